@@ -1,0 +1,44 @@
+//! The one error type. Each message names its cause in the user's terms.
+
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A parameter or argument that is malformed, out of range or at odds with another.
+    #[error("{0}")]
+    Parameter(String),
+    /// Features, labels, weights or a data file that cannot be used.
+    #[error("{0}")]
+    Data(String),
+    /// A model that is damaged, or that a format cannot express.
+    #[error("{0}")]
+    Model(String),
+    #[error("cannot {action} {}: {source}", path.display())]
+    File {
+        action: &'static str,
+        path: PathBuf,
+        source: std::io::Error,
+    },
+    #[error("out of memory: cannot allocate {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+}
+
+/// Returns early with an error: `fail!(Data, "row {row} has no label")`.
+#[macro_export]
+macro_rules! fail {
+    ($kind:ident, $($message:tt)+) => {
+        return Err($crate::Error::$kind(format!($($message)+)))
+    };
+}
+
+/// Returns early with an error unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        let true = $condition else {
+            $crate::fail!($kind, $($message)+);
+        };
+    };
+}

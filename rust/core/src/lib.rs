@@ -1,0 +1,26 @@
+//! The leafwise engine. It knows nothing of Python or R.
+//!
+//! Data flows one way: columns ([`data`]), bins ([`binning`], [`dataset`]), gradients
+//! ([`objective`]), histograms ([`backend`]), splits and trees ([`tree`]), rounds ([`boost`],
+//! [`train`]), and the resulting [`model`] to [`predict`].
+
+pub mod backend;
+pub mod binning;
+pub mod boost;
+pub mod data;
+pub mod dataset;
+pub mod error;
+pub mod files;
+pub mod memory;
+pub mod metric;
+pub mod model;
+pub mod objective;
+pub mod params;
+pub mod predict;
+pub mod random;
+pub mod simd;
+pub mod threads;
+pub mod train;
+pub mod tree;
+
+pub use error::{Error, Result};

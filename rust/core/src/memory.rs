@@ -1,0 +1,72 @@
+//! Allocations whose size the user's input decides. They fail with an error instead of aborting.
+
+use bytemuck::Zeroable;
+
+use crate::{Error, Result};
+
+fn out_of_memory<T>(len: usize) -> Error {
+    Error::OutOfMemory {
+        bytes: len.saturating_mul(size_of::<T>()),
+    }
+}
+
+/// `len` zeros. Large buffers take no memory until they are written.
+pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    let values = bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))?;
+    prefer_huge_pages(&values);
+    Ok(values)
+}
+
+pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values
+        .try_reserve_exact(capacity)
+        .map_err(|_| out_of_memory::<T>(capacity))?;
+    prefer_huge_pages(&values);
+    Ok(values)
+}
+
+pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut values = with_capacity(len)?;
+    values.resize(len, value);
+    Ok(values)
+}
+
+pub fn copied<T: Clone>(source: &[T]) -> Result<Vec<T>> {
+    let mut values = with_capacity(source.len())?;
+    values.extend_from_slice(source);
+    Ok(values)
+}
+
+/// Gathering scattered rows is bound by address translation unless pages are large.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages<T>(values: &Vec<T>) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let address = values.as_ptr() as usize;
+    let start = address.next_multiple_of(HUGE_PAGE);
+    let end = (address + values.capacity() * size_of::<T>()) / HUGE_PAGE * HUGE_PAGE;
+    if start < end {
+        // SAFETY: the range lies inside the vector's allocation, and the advice changes no byte.
+        unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages<T>(_: &[T]) {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn impossible_sizes_are_errors() {
+        assert!(matches!(
+            zeroed::<u64>(usize::MAX / 16),
+            Err(Error::OutOfMemory { .. })
+        ));
+        assert!(matches!(
+            filled(1u64, usize::MAX),
+            Err(Error::OutOfMemory { .. })
+        ));
+    }
+}
