@@ -1,0 +1,48 @@
+"""Settings and small synthetic problems that every test file can use."""
+
+import os
+import sys
+
+import numpy as np
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def regression_data():
+    """500 rows of three normal columns, with y = 3 x0 + x1 + noise."""
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(500, 3))
+    return X, 3 * X[:, 0] + X[:, 1] + rng.normal(size=500)
+
+
+@pytest.fixture
+def binary_data(regression_data):
+    X, y = regression_data
+    return X, (y > 0).astype(int)
+
+
+@pytest.fixture
+def multiclass_data(regression_data):
+    X, y = regression_data
+    return X, np.digitize(y, [-1.5, 1.5])
+
+
+@pytest.fixture
+def ranking_data(regression_data):
+    """Features, relevance from 0 to 3, and the sizes of 25 queries."""
+    X, y = regression_data
+    return X, np.digitize(y, [0, 2, 4]), np.full(25, 20)
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
