@@ -1,0 +1,105 @@
+# Each target installs what it needs: Debian packages through apt, Python packages into .venv,
+# and the R package into build/r-library. Rust and Python 3.10 or later must be present.
+
+PYTHON ?= python3
+# A folder with the five Recruit tables. Without one, the example generates synthetic tables.
+DATA ?= $(wildcard ../shared/data/recruit)
+
+BIN := .venv/bin
+BUILD := $(CURDIR)/build
+R_CRATE := r-package/src/rust/Cargo.toml
+R_INSTALLED := build/r-library/installed
+R_RUNTIME := r-base-core r-base-dev r-cran-data.table r-cran-jsonlite r-cran-matrix r-cran-r6
+TEST_TOOLS := graphviz libtirpc-dev r-cran-lintr r-cran-testthat
+R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
+
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+export R_LIBS := $(BUILD)/r-library
+export LEAFWISE_SHARED := $(abspath ../shared)
+export LEAFWISE_CARGO_TARGET_DIR := $(CURDIR)/target/r
+export TZ ?= UTC
+
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+.PRECIOUS: %/bin/pip
+.PHONY: help example test lint test-rust test-python test-r test-ecosystem test-install \
+	extension r-runtime test-tools clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
+
+example: extension $(R_INSTALLED) ## Forecast restaurant visitors from Python and from R
+	$(BIN)/python examples/recruit.py $(if $(DATA),"$(DATA)") --output build/example/python
+	Rscript examples/recruit.R $(if $(DATA),"$(DATA)") --output build/example/r
+
+test: lint test-rust test-python test-r ## Run every linter and test
+
+lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, ruff, mypy and lintr
+	cargo fmt --all --check
+	cargo fmt --check --manifest-path $(R_CRATE)
+	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --manifest-path $(R_CRATE) --target-dir target/r -- -D warnings
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	Rscript .ci/lint.R
+
+test-rust: ## Run the core's tests
+	cargo test --release -p leafwise-core
+
+test-python: .venv/dev.installed extension $(R_INSTALLED) ## Run pytest, parity with R included
+	$(BIN)/pytest
+
+# The empty repository and the clock setting keep the check off the network.
+test-r: $(R_INSTALLED) | test-tools ## Run R CMD check, and testthat through it
+	mkdir -p build/no-cran/src/contrib && touch build/no-cran/src/contrib/PACKAGES
+	echo 'options(repos = c(CRAN = "file://$(BUILD)/no-cran"))' > build/Rprofile
+	cd build && R_PROFILE_USER="$(BUILD)/Rprofile" _R_CHECK_SYSTEM_CLOCK_=0 \
+		_R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_TESTS_NLINES_=0 R CMD check --no-manual \
+		--library="$(R_LIBS)" --install=check:r-install.log leafwise_*.tar.gz
+	! grep '^Status:.*WARNING' build/leafwise.Rcheck/00check.log
+
+test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
+	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem
+
+test-install: .venv/example.installed ## Install a wheel, an sdist and a git URL; run the README on each
+	$(BIN)/python .ci/check_install.py
+
+clean: ## Remove everything that these targets made in the checkout
+	rm -rf .venv build target python/leafwise/*.so
+
+extension: .venv/example.installed
+	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release
+
+r-runtime:
+	@.ci/apt-install $(R_RUNTIME)
+
+test-tools: r-runtime
+	@.ci/apt-install $(TEST_TOOLS)
+
+# Dependency groups need pip 25.1.
+%/bin/pip:
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/apt-install python3-venv python3-dev
+	$(PYTHON) -m venv $*
+	$*/bin/python -m pip install --quiet 'pip>=25.1'
+
+.venv/example.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --group example
+	touch $@
+
+# rpy2 compiles against R, so R comes first.
+.venv/dev.installed: pyproject.toml | $(BIN)/pip test-tools
+	$(BIN)/pip install --quiet --group dev
+	touch $@
+
+build/ecosystem/installed: pyproject.toml | build/ecosystem/bin/pip
+	build/ecosystem/bin/pip install --quiet --group ecosystem
+	touch $@
+
+# One installation, made from the source tarball, serves the example, the parity tests and the check.
+$(R_INSTALLED): $(R_SOURCES) | r-runtime
+	mkdir -p "$(R_LIBS)" && rm -f build/leafwise_*.tar.gz
+	cd build && R CMD build ../r-package
+	cd build && R CMD INSTALL --library="$(R_LIBS)" leafwise_*.tar.gz > r-install.log 2>&1 \
+		|| { cat r-install.log; exit 1; }
+	touch $@
