@@ -1,0 +1,314 @@
+//! The step from raw scores to predictions, which is all that a model keeps of its objective.
+
+use std::fmt::Write;
+
+use crate::math::{exp, sigmoid, softplus};
+use crate::params::{MAX_OUTPUTS, ObjectiveKind, Params};
+use crate::{Result, ensure, fail, vectorised};
+
+/// Leads the line of a link that LightGBM lacks, so that it refuses the model.
+const SEVERAL_OUTPUTS: &str = "multi_output";
+/// Rows that are transformed together, column by column.
+const TILE: usize = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub objective: ObjectiveKind,
+    /// Classes, targets or quantile levels. A custom objective's model may have more.
+    pub outputs: usize,
+    /// The slope of the logistic function.
+    pub sigmoid: f64,
+    /// Whether the model was fitted to the square root of the label.
+    pub squares: bool,
+    /// The ascending levels, if there are several quantiles. Each row's scores are then sorted.
+    pub levels: Vec<f64>,
+    /// XGBoost's `multi:softmax`, whose front end takes the likeliest class.
+    pub predicts_class: bool,
+}
+
+impl Default for Link {
+    fn default() -> Self {
+        Link::new(ObjectiveKind::Custom, 1)
+    }
+}
+
+impl Link {
+    pub fn new(objective: ObjectiveKind, outputs: usize) -> Link {
+        Link {
+            objective,
+            outputs,
+            sigmoid: 1.0,
+            squares: false,
+            levels: Vec::new(),
+            predicts_class: false,
+        }
+    }
+
+    /// The link of a model that is trained with `params` on `num_targets` label columns.
+    pub fn from_params(params: &Params, num_targets: usize) -> Link {
+        use ObjectiveKind::*;
+        let kind = params.objective;
+        let mut link = Link::new(kind, params.num_class.max(num_targets));
+        link.squares = params.reg_sqrt && matches!(kind, Regression | L1 | Fair | Quantile | Mape);
+        link.predicts_class = params.origin.predicts_class;
+        if matches!(kind, Binary | MulticlassOva) {
+            link.sigmoid = params.sigmoid;
+        }
+        if kind == Quantile && params.alpha.len() > 1 {
+            link.levels = params.alpha.clone();
+            link.outputs = params.alpha.len();
+        }
+        link
+    }
+
+    pub fn num_outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// Reads the text after `objective=` in a model file.
+    pub fn parse(line: &str) -> Result<Link> {
+        let mut words = line
+            .split_whitespace()
+            .filter(|&word| word != SEVERAL_OUTPUTS);
+        let kind = |name: &str| match ObjectiveKind::from_name(name) {
+            Some(kind) => Ok(kind),
+            None => fail!(Model, "the model has an unknown objective, '{name}'"),
+        };
+        let mut link = Link::new(kind(words.next().unwrap_or("custom"))?, 1);
+        let number = |text: &str| text.parse().unwrap_or(f64::NAN);
+        for word in words {
+            match word.split_once(':').unwrap_or((word, "")) {
+                ("sqrt", _) => link.squares = true,
+                ("predicts_class", _) => link.predicts_class = true,
+                ("sigmoid", text) => link.sigmoid = number(text),
+                ("num_class", text) => link.outputs = text.parse().unwrap_or(0),
+                ("levels", text) => link.levels = text.split(',').map(number).collect(),
+                ("trained_as", name) => link.objective = kind(name)?,
+                _ => {}
+            }
+        }
+        let levels_fit = link.levels.len() == link.outputs
+            && link.levels.is_sorted_by(|a, b| a < b)
+            && link.levels.iter().all(|&level| level > 0.0 && level < 1.0);
+        let is_sound = (link.sigmoid > 0.0 && link.sigmoid.is_finite())
+            && (1..=MAX_OUTPUTS).contains(&link.outputs)
+            && (link.levels.is_empty() || levels_fit);
+        ensure!(
+            is_sound,
+            Model,
+            "the model's objective line is damaged: '{line}'"
+        );
+        Ok(link)
+    }
+
+    /// The text after `objective=` in a model file. A custom objective has no such line.
+    pub fn line(&self) -> Option<String> {
+        use ObjectiveKind::*;
+        // LightGBM loads our own objectives under a name of its own that predicts the same.
+        let shown = match self.objective {
+            Custom => return None,
+            SquaredLogError | PseudoHuber | LogitRaw => Regression,
+            Cox | Aft => Poisson,
+            RankPairwise | RankNdcg | RankMap => LambdaRank,
+            same => same,
+        };
+        let mut line = shown.name().to_owned();
+        if self.outputs > 1 && !shown.is_multiclass() {
+            line = format!("{SEVERAL_OUTPUTS} {line}");
+        }
+        let mut add = |word: std::fmt::Arguments<'_>| write!(line, " {word}").unwrap_or_default();
+        if self.outputs > 1 || shown.is_multiclass() {
+            add(format_args!("num_class:{}", self.outputs));
+        }
+        if matches!(shown, Binary | MulticlassOva) {
+            add(format_args!("sigmoid:{}", self.sigmoid));
+        }
+        if self.squares {
+            add(format_args!("sqrt"));
+        }
+        if !self.levels.is_empty() {
+            let levels: Vec<_> = self.levels.iter().map(f64::to_string).collect();
+            add(format_args!("levels:{}", levels.join(",")));
+        }
+        if self.predicts_class {
+            add(format_args!("predicts_class"));
+        }
+        if shown != self.objective {
+            add(format_args!("trained_as:{}", self.objective.name()));
+        }
+        Some(line)
+    }
+
+    /// The objective's name in XGBoost, or that of one which predicts in the same way.
+    pub fn xgboost_name(&self) -> Option<&'static str> {
+        use ObjectiveKind::*;
+        match self.objective {
+            _ if self.squares || self.sigmoid != 1.0 => None,
+            Multiclass if self.predicts_class => Some("multi:softmax"),
+            Huber | Fair | Mape | Custom => Some("reg:squarederror"),
+            LambdaRank | RankXendcg => Some("rank:ndcg"),
+            MulticlassOva => Some("binary:logistic"),
+            kind => kind.spellings().find(|name| name.contains(':')),
+        }
+    }
+
+    /// The link of the XGBoost objective with this name.
+    pub fn from_xgboost(name: &str, outputs: usize) -> Result<Link> {
+        let Some(kind) = ObjectiveKind::from_name(name).filter(|_| name.contains(':')) else {
+            fail!(Model, "the model has an unknown objective, '{name}'");
+        };
+        Ok(Link {
+            predicts_class: name == "multi:softmax",
+            ..Link::new(kind, outputs)
+        })
+    }
+
+    /// The raw score that XGBoost's `base_score` stands for.
+    pub fn raw_base_score(&self, base_score: f64) -> f64 {
+        match self.curve() {
+            Curve::Logistic => crate::math::ln(base_score / (1.0 - base_score)) / self.sigmoid,
+            Curve::Exponential => crate::math::ln(base_score),
+            _ => base_score,
+        }
+    }
+
+    /// The inverse of [`Link::raw_base_score`].
+    pub fn base_score(&self, raw: f64) -> f64 {
+        match self.curve() {
+            Curve::Logistic => sigmoid(self.sigmoid * raw),
+            Curve::Exponential => exp(raw),
+            _ => raw,
+        }
+    }
+
+    /// Whether predictions are the raw scores.
+    pub fn is_identity(&self) -> bool {
+        self.curve() == Curve::Identity && self.levels.is_empty()
+    }
+
+    pub(crate) fn curve(&self) -> Curve {
+        use ObjectiveKind::*;
+        match self.objective {
+            Binary | MulticlassOva | CrossEntropy => Curve::Logistic,
+            Poisson | Gamma | Tweedie | Cox | Aft => Curve::Exponential,
+            CrossEntropyLambda => Curve::Softplus,
+            Multiclass => Curve::Softmax,
+            Hinge => Curve::Step,
+            _ if self.squares => Curve::Square,
+            _ => Curve::Identity,
+        }
+    }
+
+    /// Turns raw scores into predictions, where each row's outputs are neighbours.
+    pub fn transform_rows(&self, values: &mut [f64]) {
+        if self.curve() != Curve::Softmax && self.levels.is_empty() {
+            return self.transform_each(values);
+        }
+        let outputs = self.outputs;
+        if values.len() == outputs {
+            return self.transform_columns(values);
+        }
+        let mut columns = vec![0.0; values.len().min(TILE * outputs)];
+        for tile in values.chunks_mut(TILE * outputs) {
+            let rows = tile.len() / outputs;
+            for (row, scores) in tile.chunks_exact(outputs).enumerate() {
+                for (output, &score) in scores.iter().enumerate() {
+                    columns[output * rows + row] = score;
+                }
+            }
+            self.transform_columns(&mut columns[..rows * outputs]);
+            for (row, scores) in tile.chunks_exact_mut(outputs).enumerate() {
+                for (output, score) in scores.iter_mut().enumerate() {
+                    *score = columns[output * rows + row];
+                }
+            }
+        }
+    }
+
+    /// Turns raw scores into predictions, where each output's rows are neighbours.
+    pub fn transform_columns(&self, values: &mut [f64]) {
+        let rows = values.len() / self.outputs;
+        if self.curve() == Curve::Softmax {
+            return softmax_columns(values, rows);
+        }
+        if !self.levels.is_empty() {
+            sort_across_columns(values, rows);
+        }
+        self.transform_each(values);
+    }
+
+    fn transform_each(&self, values: &mut [f64]) {
+        macro_rules! each {
+            ($score:ident => $prediction:expr) => {
+                vectorised! {
+                    for value in values {
+                        let $score = *value;
+                        *value = $prediction;
+                    }
+                }
+            };
+        }
+        let slope = self.sigmoid;
+        match self.curve() {
+            Curve::Identity | Curve::Softmax => {}
+            Curve::Logistic => each!(score => sigmoid(slope * score)),
+            Curve::Exponential => each!(score => exp(score)),
+            Curve::Softplus => each!(score => softplus(score)),
+            Curve::Square => each!(score => score * score.abs()),
+            Curve::Step => each!(score => f64::from(score > 0.0)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Curve {
+    Identity,
+    Square,
+    Logistic,
+    Exponential,
+    Softplus,
+    Step,
+    Softmax,
+}
+
+fn softmax_columns(values: &mut [f64], rows: usize) {
+    vectorised! {
+        for start in (0..rows).step_by(TILE) {
+            let tile = start..rows.min(start + TILE);
+            let (mut highest, mut total) = ([f64::NEG_INFINITY; TILE], [0.0; TILE]);
+            for column in values.chunks_exact(rows) {
+                for (highest, &score) in highest.iter_mut().zip(&column[tile.clone()]) {
+                    *highest = if score > *highest { score } else { *highest };
+                }
+            }
+            for column in values.chunks_exact_mut(rows) {
+                let column = column[tile.clone()].iter_mut();
+                for ((value, highest), total) in column.zip(&highest).zip(&mut total) {
+                    *value = exp(*value - highest);
+                    *total += *value;
+                }
+            }
+            for column in values.chunks_exact_mut(rows) {
+                for (value, total) in column[tile.clone()].iter_mut().zip(&total) {
+                    *value /= total;
+                }
+            }
+        }
+    }
+}
+
+/// Sorting a row's quantiles never raises their summed pinball loss.
+fn sort_across_columns(values: &mut [f64], rows: usize) {
+    let mut scores = Vec::new();
+    for row in 0..rows {
+        if values[row..].iter().step_by(rows).is_sorted() {
+            continue;
+        }
+        scores.clear();
+        scores.extend(values[row..].iter().step_by(rows));
+        scores.sort_unstable_by(f64::total_cmp);
+        for (value, score) in values[row..].iter_mut().step_by(rows).zip(&scores) {
+            *value = *score;
+        }
+    }
+}
