@@ -11,6 +11,7 @@ pub mod data;
 pub mod dataset;
 pub mod error;
 pub mod files;
+pub mod lanes;
 pub mod math;
 pub mod memory;
 pub mod metric;

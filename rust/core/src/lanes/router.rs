@@ -1,0 +1,380 @@
+//! Sends many rows of byte columns down one tree.
+//!
+//! Each row's place in the tree is a byte in a vector lane. Splits are applied one after another,
+//! parents first: the rows that are at the split's place and fail to stay left move to a new
+//! place. That is a few instructions a split for a whole vector of rows, with no gather and no
+//! branch. A byte names 256 places, so rows walk the rest of a larger tree one by one.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
+
+use super::{ByteSet, Kernel, Lanes, dispatch};
+use crate::simd::Level;
+
+/// Rows that fill the registers at the widest level. Multiples of it are routed fastest.
+pub const BLOCK_ROWS: usize = 512;
+const PLACES: usize = 256;
+
+/// Which bytes go right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// Those with `byte & mask > threshold`.
+    Above {
+        mask: u8,
+        threshold: u8,
+    },
+    /// Those above the threshold, except that `flipped` goes the other way.
+    AboveExcept {
+        threshold: u8,
+        flipped: u8,
+    },
+    InSet(Box<ByteSet>),
+}
+
+impl Test {
+    pub fn above(threshold: u8) -> Self {
+        Test::Above {
+            mask: u8::MAX,
+            threshold,
+        }
+    }
+
+    #[inline(always)]
+    pub fn goes_right(&self, byte: u8) -> bool {
+        match *self {
+            Test::Above { mask, threshold } => byte & mask > threshold,
+            Test::AboveExcept { threshold, flipped } => (byte > threshold) != (byte == flipped),
+            Test::InSet(ref set) => set.contains(byte),
+        }
+    }
+}
+
+/// A split. A child is a node's index, or the bitwise complement of a leaf's.
+#[derive(Clone, Debug)]
+pub struct ByteNode {
+    pub column: u32,
+    pub test: Test,
+    pub left: i32,
+    pub right: i32,
+}
+
+#[derive(Clone, Debug)]
+struct Step {
+    test: Test,
+    column: u32,
+    from: u8,
+    to: u8,
+}
+
+/// A tree over byte columns.
+///
+/// Its methods take the rows as `columns`: `columns(c)` is column `c` from the first row on, and
+/// holds at least as many rows as the output.
+#[derive(Clone, Debug)]
+pub struct Router {
+    start: u8,
+    steps: Vec<Step>,
+    /// For a tree with more leaves than places: the child that each place stands for, and the
+    /// nodes. Otherwise both are empty, and a place is a leaf's index.
+    exits: Vec<i32>,
+    nodes: Vec<ByteNode>,
+}
+
+impl Router {
+    /// `nodes` must form a tree with its root first and its leaves numbered from 0 without gaps.
+    /// No nodes make a tree of one leaf.
+    pub fn new(nodes: Vec<ByteNode>) -> Self {
+        let mut steps = Vec::with_capacity(nodes.len().min(PLACES - 1));
+        let mut exits = vec![if nodes.is_empty() { !0 } else { 0 }];
+        // Early splits tend to hold the most rows, so they are the ones that get places.
+        let mut open = BinaryHeap::from_iter(nodes.first().map(|_| Reverse((0, 0u8))));
+        while exits.len() < PLACES
+            && let Some(Reverse((index, from))) = open.pop()
+        {
+            let node = &nodes[index as usize];
+            let to = exits.len() as u8;
+            exits[usize::from(from)] = node.left;
+            exits.push(node.right);
+            for (child, place) in [(node.left, from), (node.right, to)] {
+                if child >= 0 {
+                    open.push(Reverse((child, place)));
+                }
+            }
+            steps.push(Step {
+                test: node.test.clone(),
+                column: node.column,
+                from,
+                to,
+            });
+        }
+        if !open.is_empty() {
+            return Self {
+                start: 0,
+                steps,
+                exits,
+                nodes,
+            };
+        }
+        let leaf = |place: u8| !exits[usize::from(place)] as u8;
+        for step in &mut steps {
+            (step.from, step.to) = (leaf(step.from), leaf(step.to));
+        }
+        Self {
+            start: leaf(0),
+            steps,
+            exits: Vec::new(),
+            nodes: Vec::new(),
+        }
+    }
+
+    /// Whether a byte can name every leaf, as [`Router::byte_leaves`] needs.
+    pub fn is_narrow(&self) -> bool {
+        self.exits.is_empty()
+    }
+
+    /// Writes each row's leaf in a tree of at most 256 leaves.
+    pub fn byte_leaves<'a>(&self, level: Level, columns: impl Fn(u32) -> &'a [u8], out: &mut [u8]) {
+        assert!(self.is_narrow(), "the tree has more than {PLACES} leaves");
+        self.places(level, &columns, 0, out);
+    }
+
+    /// Writes each row's leaf.
+    pub fn leaves<'a>(&self, level: Level, columns: impl Fn(u32) -> &'a [u8], out: &mut [u32]) {
+        for (block, out) in out.chunks_mut(BLOCK_ROWS).enumerate() {
+            self.block_leaves(level, &columns, block * BLOCK_ROWS, out);
+        }
+    }
+
+    /// Adds the value of each row's leaf to its score.
+    pub fn add_values<'a>(
+        &self,
+        level: Level,
+        columns: impl Fn(u32) -> &'a [u8],
+        values: &[f64],
+        scores: &mut [f64],
+    ) {
+        let mut leaves = [0; BLOCK_ROWS];
+        for (block, scores) in scores.chunks_mut(BLOCK_ROWS).enumerate() {
+            let leaves = &mut leaves[..scores.len()];
+            self.block_leaves(level, &columns, block * BLOCK_ROWS, leaves);
+            for (score, &leaf) in scores.iter_mut().zip(&*leaves) {
+                *score += values[leaf as usize];
+            }
+        }
+    }
+
+    fn block_leaves<'a>(
+        &self,
+        level: Level,
+        columns: &impl Fn(u32) -> &'a [u8],
+        first_row: usize,
+        out: &mut [u32],
+    ) {
+        let places = &mut [0; BLOCK_ROWS][..out.len()];
+        self.places(level, columns, first_row, places);
+        if self.is_narrow() {
+            for (leaf, &place) in out.iter_mut().zip(&*places) {
+                *leaf = u32::from(place);
+            }
+            return;
+        }
+        // Each pass takes the unfinished rows one step down. Their steps overlap in the processor,
+        // as none waits for another and none is a branch.
+        let mut walking = [(0u32, 0i32); BLOCK_ROWS];
+        let mut count = 0;
+        for (row, &place) in places.iter().enumerate() {
+            let child = self.exits[usize::from(place)];
+            out[row] = !child as u32;
+            walking[count] = (row as u32, child);
+            count += usize::from(child >= 0);
+        }
+        while count > 0 {
+            for position in 0..std::mem::take(&mut count) {
+                let (row, index) = walking[position];
+                let node = &self.nodes[index as usize];
+                let byte = columns(node.column)[first_row + row as usize];
+                let child = select_unpredictable(node.test.goes_right(byte), node.right, node.left);
+                out[row as usize] = !child as u32;
+                walking[count] = (row, child);
+                count += usize::from(child >= 0);
+            }
+        }
+    }
+
+    fn places<'a>(
+        &self,
+        level: Level,
+        columns: &impl Fn(u32) -> &'a [u8],
+        first_row: usize,
+        out: &mut [u8],
+    ) {
+        let routing = Routing {
+            router: self,
+            columns,
+            first_row,
+            out,
+        };
+        dispatch(level, routing);
+    }
+}
+
+struct Routing<'a, C> {
+    router: &'a Router,
+    columns: &'a C,
+    first_row: usize,
+    out: &'a mut [u8],
+}
+
+impl<'c, C: Fn(u32) -> &'c [u8]> Kernel for Routing<'_, C> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(mut self, lanes: L) {
+        let rows = self.out.len();
+        if rows < L::BYTES {
+            return self.route_singly();
+        }
+        let mut row = 0;
+        while row < rows {
+            // Eight vectors hide the latency of a step. The last vector overlaps the one before.
+            row = match (rows - row) / L::BYTES {
+                8.. => self.route::<L, 8>(lanes, row),
+                4.. => self.route::<L, 4>(lanes, row),
+                2.. => self.route::<L, 2>(lanes, row),
+                _ => self.route::<L, 1>(lanes, row.min(rows - L::BYTES)),
+            };
+        }
+    }
+}
+
+impl<'c, C: Fn(u32) -> &'c [u8]> Routing<'_, C> {
+    /// Routes `N` vectors of rows from `row` on, and returns the row after them.
+    #[inline(always)]
+    fn route<L: Lanes, const N: usize>(&mut self, lanes: L, row: usize) -> usize {
+        let mut places = [lanes.splat(self.router.start); N];
+        for step in &self.router.steps {
+            let column = &(self.columns)(step.column)[self.first_row + row..][..N * L::BYTES];
+            let (from, to) = (lanes.splat(step.from), lanes.splat(step.to));
+            macro_rules! advance {
+                (|$bytes:ident| $stays:expr) => {
+                    for vector in 0..N {
+                        let $bytes = lanes.load(&column[vector * L::BYTES..]);
+                        let moves = lanes.without(lanes.equal(places[vector], from), $stays);
+                        places[vector] = lanes.select(moves, to, places[vector]);
+                    }
+                };
+            }
+            match step.test {
+                Test::Above { mask, threshold } => {
+                    let (mask, threshold) = (lanes.splat(mask), lanes.splat(threshold));
+                    advance!(|bytes| lanes.at_most(lanes.and(bytes, mask), threshold));
+                }
+                Test::AboveExcept { threshold, flipped } => {
+                    let (threshold, flipped) = (lanes.splat(threshold), lanes.splat(flipped));
+                    advance!(|bytes| lanes
+                        .differ(lanes.at_most(bytes, threshold), lanes.equal(bytes, flipped)));
+                }
+                Test::InSet(ref set) => advance!(|bytes| lanes.outside(bytes, set)),
+            }
+        }
+        let out = &mut self.out[row..][..N * L::BYTES];
+        for (vector, places) in places.into_iter().enumerate() {
+            lanes.store(places, &mut out[vector * L::BYTES..]);
+        }
+        row + N * L::BYTES
+    }
+
+    fn route_singly(&mut self) {
+        self.out.fill(self.router.start);
+        for step in &self.router.steps {
+            let column = &(self.columns)(step.column)[self.first_row..][..self.out.len()];
+            for (place, &byte) in self.out.iter_mut().zip(column) {
+                let moves = (*place == step.from) & step.test.goes_right(byte);
+                *place = select_unpredictable(moves, step.to, *place);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const COLUMNS: u32 = 5;
+
+    fn test() -> impl Strategy<Value = Test> {
+        prop_oneof![
+            any::<u8>().prop_map(Test::above),
+            (0..8).prop_map(|bit| Test::Above {
+                mask: 1 << bit,
+                threshold: 0
+            }),
+            any::<(u8, u8)>()
+                .prop_map(|(threshold, flipped)| Test::AboveExcept { threshold, flipped }),
+            any::<[[u8; 16]; 2]>().prop_map(|bits| Test::InSet(Box::new(ByteSet(bits)))),
+        ]
+    }
+
+    /// Grows a tree by splitting a random leaf each time. Either side may keep the leaf's index.
+    fn tree() -> impl Strategy<Value = Vec<ByteNode>> {
+        let split = || (0..COLUMNS, test(), any::<u16>(), any::<bool>());
+        let splits = |count| prop::collection::vec(split(), count);
+        prop_oneof![splits(0..40), splits(254..258), splits(300..700)].prop_map(|splits| {
+            let mut nodes: Vec<ByteNode> = Vec::new();
+            for (column, test, choice, swap) in splits {
+                let index = nodes.len() as i32;
+                let leaf = !(i32::from(choice) % (index + 1));
+                for node in &mut nodes {
+                    for child in [&mut node.left, &mut node.right] {
+                        *child = if *child == leaf { index } else { *child };
+                    }
+                }
+                let new = !(index + 1);
+                let (left, right) = if swap { (new, leaf) } else { (leaf, new) };
+                nodes.push(ByteNode {
+                    column,
+                    test,
+                    left,
+                    right,
+                });
+            }
+            nodes
+        })
+    }
+
+    fn walk(nodes: &[ByteNode], byte: impl Fn(u32) -> u8) -> u32 {
+        let mut child = if nodes.is_empty() { !0 } else { 0 };
+        while let Some(node) = nodes.get(child as usize) {
+            let right = node.test.goes_right(byte(node.column));
+            child = if right { node.right } else { node.left };
+        }
+        !child as u32
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 96, failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn every_level_finds_the_leaves_of_a_plain_walk(
+            nodes in tree(),
+            bytes in prop::collection::vec(any::<u8>(), 0..6000),
+        ) {
+            let rows = bytes.len() / COLUMNS as usize;
+            let columns = |column: u32| &bytes[column as usize * rows..][..rows];
+            let expected: Vec<u32> =
+                (0..rows).map(|row| walk(&nodes, |column| columns(column)[row])).collect();
+            let values: Vec<f64> = (0..=nodes.len()).map(|leaf| leaf as f64).collect();
+            let router = Router::new(nodes);
+            for level in Level::supported() {
+                let (mut leaves, mut scores) = (vec![0; rows], vec![0.5; rows]);
+                router.leaves(level, columns, &mut leaves);
+                prop_assert_eq!(&leaves, &expected);
+                router.add_values(level, columns, &values, &mut scores);
+                prop_assert!(scores.iter().zip(&leaves).all(|(&s, &l)| s == f64::from(l) + 0.5));
+            }
+        }
+    }
+}
