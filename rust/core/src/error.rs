@@ -37,7 +37,7 @@ macro_rules! fail {
 #[macro_export]
 macro_rules! ensure {
     ($condition:expr, $kind:ident, $($message:tt)+) => {
-        let true = $condition else {
+        let true = ($condition) else {
             $crate::fail!($kind, $($message)+);
         };
     };

@@ -1,1 +1,51 @@
-//! data
+//! The user's data as it lies in memory or in a file, and the one way to read it.
+//!
+//! A host describes its arrays as a [`Table`], with no copy. A [`Schema`] remembers the names and
+//! category labels seen in training, and binds any later table to them as a [`Reader`].
+
+pub mod arrow;
+mod column;
+mod labels;
+mod reader;
+mod schema;
+mod sparse;
+mod table;
+mod values;
+
+pub use column::{Chunk, Column, Dictionary, Kind, LabelOrder, Nulls, Scale};
+pub use labels::{Label, Labels};
+pub use reader::{Floats, Matrix, Reader};
+pub use schema::{NameOrigin, Schema};
+pub use sparse::Sparse;
+pub use table::{Dense, Layout, Table};
+pub use values::{Element, Number, Values};
+
+/// Magnitudes up to this count as zero. It is 1e-35 rounded to single precision.
+pub const ZERO_THRESHOLD: f64 = 1e-35_f32 as f64;
+/// The most rows in a dataset.
+pub const MAX_ROWS: usize = i32::MAX as usize;
+/// The most columns in a table.
+pub const MAX_FEATURES: usize = 1 << 26;
+/// The largest category code. Model files hold a bit for every code up to the largest in a split.
+pub const MAX_CATEGORY: u32 = (1 << 24) - 1;
+
+/// Which values of a feature are missing. The numbers are those of the model format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum MissingType {
+    /// None are; NaN is read as zero.
+    #[default]
+    None = 0,
+    /// Zero and NaN are.
+    Zero = 1,
+    /// NaN is.
+    NaN = 2,
+}
+
+impl MissingType {
+    pub fn from_code(code: u8) -> Option<Self> {
+        [Self::None, Self::Zero, Self::NaN]
+            .get(code as usize)
+            .copied()
+    }
+}

@@ -1,0 +1,330 @@
+//! One column of a frame, in its own type.
+
+use super::labels::Interner;
+use super::{Element, Labels, Values};
+use crate::{Result, memory};
+
+/// How a chunk marks missing values, besides NaN.
+#[derive(Clone)]
+pub enum Nulls<'a> {
+    None,
+    /// Arrow's bitmap: row `i` is present if bit `offset + i` of these bytes is set.
+    Validity {
+        bytes: Values<'a>,
+        offset: usize,
+    },
+    /// pandas's mask: a row is missing where this is not zero.
+    Mask(Values<'a>),
+    /// An integer that stands for missing: `i32::MIN` in R, `i64::MIN` for integer64 and NaT.
+    Sentinel(i64),
+}
+
+/// Neighbouring rows of a column.
+#[derive(Clone)]
+pub struct Chunk<'a> {
+    pub values: Values<'a>,
+    pub nulls: Nulls<'a>,
+}
+
+/// Turns a stored number into the feature's value. Dates, times and durations all become
+/// seconds (since 1970, UTC), so that the unit they were stored in makes no difference.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    One,
+    Times(f64),
+    /// Divides by this positive number: the ticks in a second.
+    Over(i64),
+}
+
+impl Scale {
+    pub const DAYS: Scale = Scale::Times(86_400.0);
+    pub const SECONDS: Scale = Scale::One;
+    pub const MILLISECONDS: Scale = Scale::Over(1_000);
+    pub const MICROSECONDS: Scale = Scale::Over(1_000_000);
+    pub const NANOSECONDS: Scale = Scale::Over(1_000_000_000);
+}
+
+/// What the order of a dictionary's labels means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LabelOrder {
+    /// The user's: a pandas categorical, an R factor, a polars Enum. Codes follow it.
+    Declared,
+    /// A ranking (`ordered=True`). Codes follow it, and the feature is numerical by default.
+    Ranked,
+    /// An accident of storage, as with strings. Codes follow the sorted labels that occur.
+    Arbitrary,
+}
+
+/// The labels that a column's integer codes stand for. Any other code is missing.
+#[derive(Clone, Debug)]
+pub struct Dictionary {
+    pub labels: Labels,
+    pub order: LabelOrder,
+    /// The code of the first label: 1 in R, otherwise 0.
+    pub first_code: i64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Number(Scale),
+    Category(Dictionary),
+    /// A type, named here, that cannot be a feature. It is an error only if the column is used.
+    Unsupported(String),
+}
+
+#[derive(Clone)]
+pub struct Column<'a> {
+    kind: Kind,
+    chunks: Vec<Chunk<'a>>,
+    /// The row after each chunk but the last.
+    ends: Vec<usize>,
+    len: usize,
+}
+
+/// Rows converted at a time through a buffer on the stack.
+const STEP: usize = 256;
+
+impl<'a> Column<'a> {
+    pub fn new(kind: Kind, chunks: Vec<Chunk<'a>>) -> Self {
+        let (mut ends, mut len) = (Vec::new(), 0);
+        for (position, chunk) in chunks.iter().enumerate() {
+            if position > 0 {
+                ends.push(len);
+            }
+            len += chunk.values.len();
+        }
+        Self {
+            kind,
+            chunks,
+            ends,
+            len,
+        }
+    }
+
+    /// A column of one chunk.
+    pub fn single(kind: Kind, values: impl Into<Values<'a>>, nulls: Nulls<'a>) -> Self {
+        Self::new(
+            kind,
+            vec![Chunk {
+                values: values.into(),
+                nulls,
+            }],
+        )
+    }
+
+    /// Plain numbers, in which only NaN is missing.
+    pub fn numbers(values: impl Into<Values<'a>>) -> Self {
+        Self::single(Kind::Number(Scale::One), values, Nulls::None)
+    }
+
+    /// Strings, as categories. They are encoded here and not borrowed.
+    pub fn strings<S: AsRef<str>>(texts: impl ExactSizeIterator<Item = Option<S>>) -> Result<Self> {
+        let mut interner = Interner::default();
+        let mut codes = memory::with_capacity(texts.len())?;
+        codes.extend(
+            texts.map(|text| text.map_or(u32::MAX, |text| interner.code(text.as_ref().as_bytes()))),
+        );
+        Ok(Self::coded(
+            codes,
+            interner.into_labels(),
+            LabelOrder::Arbitrary,
+        ))
+    }
+
+    /// Categories given as positions in `labels`.
+    pub fn coded(codes: impl Into<Values<'a>>, labels: Labels, order: LabelOrder) -> Self {
+        let dictionary = Dictionary {
+            labels,
+            order,
+            first_code: 0,
+        };
+        Self::single(Kind::Category(dictionary), codes, Nulls::None)
+    }
+
+    pub fn unsupported(type_name: impl Into<String>, len: usize) -> Self {
+        Self {
+            len,
+            ..Self::new(Kind::Unsupported(type_name.into()), Vec::new())
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    pub(super) fn masks_are_long_enough(&self) -> bool {
+        self.chunks.iter().all(|chunk| match &chunk.nulls {
+            Nulls::Validity { bytes, offset } => {
+                bytes.len() >= (offset + chunk.values.len()).div_ceil(8)
+            }
+            Nulls::Mask(mask) => mask.len() >= chunk.values.len(),
+            Nulls::None | Nulls::Sentinel(_) => true,
+        })
+    }
+
+    /// The stored numbers, if they are the column's values as they stand.
+    pub(super) fn plain(&self) -> Option<&Values<'a>> {
+        match (&self.kind, &self.chunks[..]) {
+            (
+                Kind::Number(Scale::One),
+                [
+                    Chunk {
+                        values,
+                        nulls: Nulls::None,
+                    },
+                ],
+            ) => Some(values),
+            _ => None,
+        }
+    }
+
+    /// Whether single precision holds every value that [`Column::fill`] can give.
+    pub(super) fn fits_f32(&self) -> bool {
+        matches!(self.kind, Kind::Number(Scale::One))
+            && self
+                .chunks
+                .iter()
+                .all(|chunk| chunk.values.element().fits_f32())
+    }
+
+    /// Fills `out` with the rows from `start` on: scaled numbers or stored codes, and NaN for
+    /// the missing.
+    pub fn fill(&self, mut start: usize, mut out: &mut [f64]) {
+        let scale = match self.kind {
+            Kind::Number(scale) => scale,
+            Kind::Category(_) => Scale::One,
+            Kind::Unsupported(_) => return out.fill(f64::NAN),
+        };
+        let first = self.ends.partition_point(|&end| end <= start);
+        start -= first.checked_sub(1).map_or(0, |before| self.ends[before]);
+        for chunk in &self.chunks[first..] {
+            let (now, later) = out.split_at_mut(out.len().min(chunk.values.len() - start));
+            chunk.fill(scale, start, now);
+            (start, out) = (0, later);
+            if out.is_empty() {
+                break;
+            }
+        }
+    }
+
+    /// The whole column as numbers, for labels and weights.
+    pub fn to_numbers(&self) -> Result<Vec<f64>> {
+        let mut numbers = memory::zeroed(self.len)?;
+        self.fill(0, &mut numbers);
+        match &self.kind {
+            Kind::Number(_) => {}
+            Kind::Unsupported(name) => crate::fail!(Data, "expected numbers, but got {name}"),
+            Kind::Category(dictionary) => {
+                let values: Vec<_> = dictionary
+                    .labels
+                    .iter()
+                    .map(|label| label.number().ok_or(label))
+                    .collect();
+                for number in &mut numbers {
+                    *number = match dictionary
+                        .position(*number)
+                        .map(|position| values[position])
+                    {
+                        Some(Err(label)) => {
+                            crate::fail!(Data, "expected numbers, but got '{label}'")
+                        }
+                        Some(Ok(value)) => value,
+                        None => f64::NAN,
+                    };
+                }
+            }
+        }
+        Ok(numbers)
+    }
+}
+
+impl Dictionary {
+    /// Where a stored code's label is in the list.
+    #[inline(always)]
+    pub(super) fn position(&self, code: f64) -> Option<usize> {
+        let position = code - self.first_code as f64;
+        (position >= 0.0 && position < self.labels.len() as f64).then_some(position as u32 as usize)
+    }
+}
+
+/// `ticks / per_second`, the same for an instant whichever unit counts it.
+#[inline(always)]
+pub(super) fn seconds(ticks: i64, per_second: i64) -> f64 {
+    ticks.div_euclid(per_second) as f64 + ticks.rem_euclid(per_second) as f64 / per_second as f64
+}
+
+impl Chunk<'_> {
+    fn fill(&self, scale: Scale, start: usize, out: &mut [f64]) {
+        let element = self.values.element();
+        match scale {
+            Scale::Over(ticks) if !element.is_float() => {
+                let fill = |out: &mut [f64], ticks| {
+                    for_each_integer(&self.values, start, out, |value, out| {
+                        *out = seconds(value, ticks)
+                    });
+                };
+                fill(out, ticks.max(1));
+            }
+            _ => self.values.fill(start, out),
+        }
+        match scale {
+            Scale::Times(factor) => out.iter_mut().for_each(|value| *value *= factor),
+            Scale::Over(ticks) if element.is_float() => {
+                out.iter_mut().for_each(|value| *value /= ticks as f64)
+            }
+            _ => {}
+        }
+        let blank = |missing: bool, out: &mut f64| *out = if missing { f64::NAN } else { *out };
+        match &self.nulls {
+            Nulls::None => {}
+            Nulls::Sentinel(_) if element.is_float() => {}
+            &Nulls::Sentinel(sentinel) if element == Element::I32 && scale == Scale::One => {
+                out.iter_mut()
+                    .for_each(|out| blank(*out == sentinel as f64, out));
+            }
+            &Nulls::Sentinel(sentinel) => {
+                for_each_integer(&self.values, start, out, |value, out| {
+                    blank(value == sentinel, out)
+                });
+            }
+            Nulls::Mask(mask) => {
+                for_each_integer(mask, start, out, |flag, out| blank(flag != 0, out))
+            }
+            Nulls::Validity { bytes, offset } => {
+                let bytes = bytes.as_slice::<u8>().unwrap_or_default();
+                for (bit, out) in (offset + start..).zip(out) {
+                    blank(
+                        bytes
+                            .get(bit / 8)
+                            .is_none_or(|byte| byte >> (bit % 8) & 1 == 0),
+                        out,
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn for_each_integer(values: &Values, start: usize, out: &mut [f64], visit: impl Fn(i64, &mut f64)) {
+    if let [out] = out {
+        return visit(values.get_integer(start), out);
+    }
+    let mut integers = [0; STEP];
+    for (step, out) in out.chunks_mut(STEP).enumerate() {
+        let integers = &mut integers[..out.len()];
+        values.fill_integers(start + step * STEP, integers);
+        integers
+            .iter()
+            .zip(out)
+            .for_each(|(&integer, out)| visit(integer, out));
+    }
+}

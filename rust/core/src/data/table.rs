@@ -1,0 +1,238 @@
+//! Rows and columns in whatever layout the host holds them.
+
+use std::sync::Arc;
+
+use super::{Column, Element, MAX_FEATURES, Sparse, Values};
+use crate::{Result, ensure};
+
+/// A matrix of one element type, with any strides.
+#[derive(Clone)]
+pub struct Dense<'a> {
+    /// Gives the first cell, the element type and the owner; its length means nothing.
+    origin: Values<'a>,
+    shape: [usize; 2],
+    strides: [isize; 2],
+}
+
+impl Dense<'_> {
+    pub fn element(&self) -> Element {
+        self.origin.element()
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> Values<'_> {
+        assert!(row < self.shape[0]);
+        // SAFETY: the row is one of the matrix's.
+        unsafe {
+            self.origin.moved(
+                row as isize * self.strides[0],
+                self.shape[1],
+                self.strides[1],
+            )
+        }
+    }
+
+    #[inline]
+    pub fn column(&self, column: usize) -> Values<'_> {
+        assert!(column < self.shape[1]);
+        // SAFETY: the column is one of the matrix's.
+        unsafe {
+            self.origin.moved(
+                column as isize * self.strides[1],
+                self.shape[0],
+                self.strides[0],
+            )
+        }
+    }
+
+    /// Whether the cells of a row lie closer together than those of a column.
+    pub fn is_row_major(&self) -> bool {
+        self.shape[0] <= 1 || self.shape[1] > 1 && self.strides[1].abs() <= self.strides[0].abs()
+    }
+
+    /// Every cell in storage order, if there are no gaps between them.
+    pub(super) fn cells(&self) -> Option<Values<'_>> {
+        let size = self.element().size() as isize;
+        let (outer, inner) = if self.is_row_major() { (0, 1) } else { (1, 0) };
+        let packed = (self.shape[inner] <= 1 || self.strides[inner] == size)
+            && (self.shape[outer] <= 1 || self.strides[outer] == size * self.shape[inner] as isize);
+        // SAFETY: these are exactly the matrix's cells.
+        packed.then(|| unsafe { self.origin.moved(0, self.shape[0] * self.shape[1], size) })
+    }
+}
+
+#[derive(Clone)]
+pub enum Layout<'a> {
+    Dense(Dense<'a>),
+    Frame(Vec<Column<'a>>),
+    /// Each line is a row.
+    Csr(Sparse<'a>),
+    /// Each line is a column.
+    Csc(Sparse<'a>),
+}
+
+/// Features, with or without names. Parts made from a `Vec` are owned, so a table that borrows
+/// nothing is a `Table<'static>`.
+///
+/// Another thread may change borrowed memory during a call, so no value read from a table is
+/// trusted to be the same when read again.
+#[derive(Clone)]
+pub struct Table<'a> {
+    layout: Layout<'a>,
+    names: Option<Arc<[String]>>,
+    num_rows: usize,
+    num_columns: usize,
+    /// Columns past the last are all zero, as in a LibSVM file.
+    pub(super) open_ended: bool,
+}
+
+impl<'a> Table<'a> {
+    fn new(layout: Layout<'a>, [num_rows, num_columns]: [usize; 2]) -> Result<Self> {
+        ensure!(
+            num_columns <= MAX_FEATURES,
+            Data,
+            "the data has {num_columns} columns; the limit is {MAX_FEATURES}"
+        );
+        Ok(Self {
+            layout,
+            names: None,
+            num_rows,
+            num_columns,
+            open_ended: false,
+        })
+    }
+
+    /// A matrix of `[rows, columns]`, with strides in bytes.
+    ///
+    /// # Safety
+    /// Every cell must stay readable for `'a`.
+    pub unsafe fn strided(
+        first: *const u8,
+        element: Element,
+        shape: [usize; 2],
+        strides: [isize; 2],
+    ) -> Result<Self> {
+        // SAFETY: an empty run reads nothing.
+        let origin = unsafe { Values::from_raw(first, 0, 0, element) };
+        Self::new(
+            Layout::Dense(Dense {
+                origin,
+                shape,
+                strides,
+            }),
+            shape,
+        )
+    }
+
+    pub fn row_major(values: impl Into<Values<'a>>, rows: usize, columns: usize) -> Result<Self> {
+        Self::packed(values.into(), [rows, columns], [columns, 1])
+    }
+
+    pub fn column_major(
+        values: impl Into<Values<'a>>,
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self> {
+        Self::packed(values.into(), [rows, columns], [1, rows])
+    }
+
+    fn packed(origin: Values<'a>, shape: [usize; 2], steps: [usize; 2]) -> Result<Self> {
+        let [rows, columns] = shape;
+        ensure!(
+            rows.checked_mul(columns) == Some(origin.len()),
+            Data,
+            "{} values do not make {rows} rows of {columns} columns",
+            origin.len()
+        );
+        let strides = steps.map(|step| (step as isize).wrapping_mul(origin.stride()));
+        Self::new(
+            Layout::Dense(Dense {
+                origin,
+                shape,
+                strides,
+            }),
+            shape,
+        )
+    }
+
+    /// Columns of equal length. Name them with [`Table::with_names`].
+    pub fn frame(columns: Vec<Column<'a>>) -> Result<Self> {
+        let rows = columns.first().map_or(0, Column::len);
+        for (position, column) in columns.iter().enumerate() {
+            ensure!(
+                column.len() == rows,
+                Data,
+                "column {position} has length {}, but the first column has length {rows}",
+                column.len()
+            );
+            ensure!(
+                column.masks_are_long_enough(),
+                Data,
+                "the missing-value mask of column {position} is shorter than the column"
+            );
+        }
+        let shape = [rows, columns.len()];
+        Self::new(Layout::Frame(columns), shape)
+    }
+
+    /// Compressed sparse rows of `[rows, columns]`. Unsorted or repeated indices cost a copy, in
+    /// which repeats are summed.
+    pub fn csr(
+        starts: Values<'a>,
+        indices: Values<'a>,
+        values: Values<'a>,
+        shape: [usize; 2],
+    ) -> Result<Self> {
+        Self::new(
+            Layout::Csr(Sparse::new(starts, indices, values, shape)?),
+            shape,
+        )
+    }
+
+    /// Compressed sparse columns of `[rows, columns]`; see [`Table::csr`].
+    pub fn csc(
+        starts: Values<'a>,
+        indices: Values<'a>,
+        values: Values<'a>,
+        shape: [usize; 2],
+    ) -> Result<Self> {
+        Self::new(
+            Layout::Csc(Sparse::new(starts, indices, values, [shape[1], shape[0]])?),
+            shape,
+        )
+    }
+
+    /// Names the columns, so that they are matched by name.
+    pub fn with_names(mut self, names: impl Into<Arc<[String]>>) -> Result<Self> {
+        let names = names.into();
+        ensure!(
+            names.len() == self.num_columns,
+            Data,
+            "there are {} names for {} columns",
+            names.len(),
+            self.num_columns
+        );
+        self.names = Some(names);
+        Ok(self)
+    }
+
+    pub fn layout(&self) -> &Layout<'a> {
+        &self.layout
+    }
+
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    pub fn num_rows(&self) -> usize {
+        self.num_rows
+    }
+
+    pub fn num_columns(&self) -> usize {
+        self.num_columns
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        matches!(self.layout, Layout::Csr(_) | Layout::Csc(_))
+    }
+}

@@ -1,0 +1,299 @@
+//! A run of numbers of any type and stride, borrowed or owned.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The type of a stored number, in the machine's byte order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    F16,
+    F32,
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    /// A byte, true unless it is zero.
+    Bool,
+}
+
+impl Element {
+    pub fn size(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 | Self::Bool => 1,
+            Self::F16 | Self::I16 | Self::U16 => 2,
+            Self::F32 | Self::I32 | Self::U32 => 4,
+            Self::F64 | Self::I64 | Self::U64 => 8,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// Whether single precision holds every value of this type.
+    pub fn fits_f32(self) -> bool {
+        self.size() <= 2 || self == Self::F32
+    }
+}
+
+/// A Rust type that is laid out as an [`Element`], and for which every bit pattern is valid.
+pub trait Number: bytemuck::Pod + Send + Sync {
+    const ELEMENT: Element;
+    fn to_f64(self) -> f64;
+    fn to_f32(self) -> f32;
+    fn to_i64(self) -> i64;
+}
+
+macro_rules! numbers {
+    ($($type:ty: $element:ident, |$value:ident| $plain:expr;)+) => {$(
+        #[allow(clippy::unnecessary_cast)]
+        impl Number for $type {
+            const ELEMENT: Element = Element::$element;
+            #[inline(always)]
+            fn to_f64(self) -> f64 { let $value = self; $plain as f64 }
+            #[inline(always)]
+            fn to_f32(self) -> f32 { let $value = self; $plain as f32 }
+            #[inline(always)]
+            fn to_i64(self) -> i64 { let $value = self; $plain as i64 }
+        }
+    )+};
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub(super) struct Half(u16);
+
+impl Half {
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        let shifted = u32::from(self.0 & 0x7fff) << 13;
+        let magnitude = if self.0 & 0x7c00 == 0x7c00 {
+            f32::from_bits(shifted | 0x7f80_0000)
+        } else {
+            // Times 2^112, the difference between the two exponent biases.
+            f32::from_bits(shifted) * f32::from_bits((127 + 112) << 23)
+        };
+        if self.0 >> 15 == 1 {
+            -magnitude
+        } else {
+            magnitude
+        }
+    }
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub(super) struct Flag(u8);
+
+numbers! {
+    Half: F16, |value| value.widen();
+    f32: F32, |value| value;
+    f64: F64, |value| value;
+    i8: I8, |value| value;
+    i16: I16, |value| value;
+    i32: I32, |value| value;
+    i64: I64, |value| value;
+    u8: U8, |value| value;
+    u16: U16, |value| value;
+    u32: U32, |value| value;
+    u64: U64, |value| value;
+    Flag: Bool, |value| u8::from(value.0 != 0);
+}
+
+/// Runs `$body` with `$type` naming the Rust type of `$element`.
+macro_rules! with_type {
+    ($element:expr, $type:ident => $body:expr) => {
+        with_type!(@each $element, $type, $body, F16 Half, F32 f32, F64 f64, I8 i8, I16 i16,
+            I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool Flag)
+    };
+    (@each $element:expr, $type:ident, $body:expr, $($variant:ident $rust:ty),+) => {
+        match $element {
+            $(Element::$variant => { type $type = $rust; $body })+
+        }
+    };
+}
+
+/// What keeps memory alive for as long as a table points into it.
+pub(super) type Owner = Arc<dyn Send + Sync>;
+
+/// Numbers that lie a fixed number of bytes apart. They need not be aligned.
+#[derive(Clone)]
+pub struct Values<'a> {
+    first: *const u8,
+    len: usize,
+    stride: isize,
+    element: Element,
+    owner: Option<Owner>,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: the memory is only read, and outlives `'a` or the owner.
+unsafe impl Send for Values<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Values<'_> {}
+
+impl<'a, T: Number> From<&'a [T]> for Values<'a> {
+    fn from(values: &'a [T]) -> Self {
+        let stride = size_of::<T>() as isize;
+        // SAFETY: the slice is borrowed for `'a`.
+        unsafe { Self::from_raw(values.as_ptr().cast(), values.len(), stride, T::ELEMENT) }
+    }
+}
+
+impl<T: Number> From<Vec<T>> for Values<'_> {
+    fn from(values: Vec<T>) -> Self {
+        let (first, len, stride) = (values.as_ptr(), values.len(), size_of::<T>() as isize);
+        // SAFETY: the owner keeps the vector's buffer alive and in place.
+        unsafe { Self::from_raw(first.cast(), len, stride, T::ELEMENT) }.kept_by(Arc::new(values))
+    }
+}
+
+impl<'a> Values<'a> {
+    /// `len` numbers, `stride` bytes apart.
+    ///
+    /// # Safety
+    /// Each of them must stay readable for `'a`.
+    pub unsafe fn from_raw(first: *const u8, len: usize, stride: isize, element: Element) -> Self {
+        Self {
+            first,
+            len,
+            stride,
+            element,
+            owner: None,
+            borrow: PhantomData,
+        }
+    }
+
+    pub(super) fn kept_by(mut self, owner: Owner) -> Self {
+        self.owner = Some(owner);
+        self
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    pub(super) fn stride(&self) -> isize {
+        self.stride
+    }
+
+    /// Another run in the same memory, starting `offset` bytes from this one.
+    ///
+    /// # Safety
+    /// Each of its numbers must be readable for as long as this run's are.
+    #[inline]
+    pub(super) unsafe fn moved(&self, offset: isize, len: usize, stride: isize) -> Values<'_> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Values::from_raw(
+                self.first.wrapping_offset(offset),
+                len,
+                stride,
+                self.element,
+            )
+        }
+    }
+
+    #[inline]
+    pub fn slice(&self, range: Range<usize>) -> Values<'_> {
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the range lies inside this run.
+        unsafe { self.moved(range.start as isize * self.stride, range.len(), self.stride) }
+    }
+
+    /// The numbers as a slice, if they are of that type, adjacent and aligned.
+    #[inline]
+    pub fn as_slice<T: Number>(&self) -> Option<&[T]> {
+        let first = self.first.cast::<T>();
+        if self.element != T::ELEMENT {
+            return None;
+        }
+        if self.len == 0 {
+            return Some(&[]);
+        }
+        let adjacent = self.len == 1 || self.stride == size_of::<T>() as isize;
+        // SAFETY: the numbers are readable, adjacent, aligned and valid whatever their bits.
+        (adjacent && first.is_aligned())
+            .then(|| unsafe { std::slice::from_raw_parts(first, self.len) })
+    }
+
+    #[inline(always)]
+    fn read<T: Number>(&self, index: usize) -> T {
+        assert!(index < self.len);
+        // SAFETY: the index is in bounds, and callers pick `T` by the element type.
+        unsafe {
+            self.first
+                .offset(index as isize * self.stride)
+                .cast::<T>()
+                .read_unaligned()
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> f64 {
+        with_type!(self.element, T => self.read::<T>(index).to_f64())
+    }
+
+    #[inline]
+    pub fn get_integer(&self, index: usize) -> i64 {
+        with_type!(self.element, T => self.read::<T>(index).to_i64())
+    }
+
+    #[inline(always)]
+    fn convert<T: Number, O>(&self, start: usize, out: &mut [O], convert: impl Fn(T) -> O) {
+        assert!(start <= self.len && out.len() <= self.len - start);
+        let first = self.first.wrapping_offset(start as isize * self.stride);
+        if self.stride == size_of::<T>() as isize {
+            for (index, out) in out.iter_mut().enumerate() {
+                // SAFETY: the range was checked above, and callers pick `T` by the element type.
+                *out = convert(unsafe { first.cast::<T>().add(index).read_unaligned() });
+            }
+        } else {
+            for (index, out) in out.iter_mut().enumerate() {
+                let address = first.wrapping_offset(index as isize * self.stride);
+                // SAFETY: as above.
+                *out = convert(unsafe { address.cast::<T>().read_unaligned() });
+            }
+        }
+    }
+
+    /// Fills `out` with the numbers from `start` on.
+    pub fn fill(&self, start: usize, out: &mut [f64]) {
+        crate::vectorised! { with_type!(self.element, T => self.convert(start, out, T::to_f64)) }
+    }
+
+    pub fn fill_f32(&self, start: usize, out: &mut [f32]) {
+        crate::vectorised! { with_type!(self.element, T => self.convert(start, out, T::to_f32)) }
+    }
+
+    pub fn fill_integers(&self, start: usize, out: &mut [i64]) {
+        crate::vectorised! { with_type!(self.element, T => self.convert(start, out, T::to_i64)) }
+    }
+
+    /// Fills `out` with the numbers at `indices`.
+    pub fn gather(&self, indices: &[u32], out: &mut [f64]) {
+        with_type!(self.element, T => for (out, &index) in out.iter_mut().zip(indices) {
+            *out = self.read::<T>(index as usize).to_f64();
+        })
+    }
+
+    pub fn to_vec(&self) -> crate::Result<Vec<f64>> {
+        let mut values = crate::memory::zeroed(self.len)?;
+        self.fill(0, &mut values);
+        Ok(values)
+    }
+}

@@ -1,0 +1,274 @@
+//! What a dataset knows of each row besides its features.
+
+use crate::{Result, ensure, fail, memory};
+
+/// Read the fields freely; write them through the setters, which validate. Passing `None`
+/// clears a field.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Metadata {
+    pub num_rows: usize,
+    /// Target-major. Empty until a label is set.
+    pub label: Vec<f64>,
+    pub num_targets: usize,
+    pub weight: Option<Vec<f32>>,
+    /// Class-major.
+    pub init_score: Option<Vec<f64>>,
+    /// The first row of each query, and then `num_rows`.
+    pub query_boundaries: Option<Vec<u32>>,
+    /// Where each row was displayed, as the user numbered the positions.
+    pub position: Option<Vec<i32>>,
+    pub label_lower_bound: Option<Vec<f64>>,
+    pub label_upper_bound: Option<Vec<f64>>,
+}
+
+/// Fails with the count and the first row of the values that are `bad`.
+fn refuse<T: Copy + std::fmt::Display>(
+    field: &str,
+    values: &[T],
+    rows: usize,
+    fault: &str,
+    bad: impl Fn(T) -> bool,
+) -> Result<()> {
+    let count = crate::vectorised! { values.iter().filter(|&&value| bad(value)).count() };
+    if count == 0 {
+        return Ok(());
+    }
+    let first = values.iter().position(|&value| bad(value)).unwrap_or(0);
+    let noun = if count == 1 {
+        "value that is"
+    } else {
+        "values that are"
+    };
+    fail!(
+        Data,
+        "{field} has {count} {noun} {fault}; the first is {} in row {} (counting from 0)",
+        values[first],
+        first % rows.max(1)
+    );
+}
+
+impl Metadata {
+    pub fn new(num_rows: usize) -> Self {
+        Self {
+            num_rows,
+            num_targets: 1,
+            ..Self::default()
+        }
+    }
+
+    pub fn has_label(&self) -> bool {
+        !self.label.is_empty()
+    }
+
+    pub fn num_queries(&self) -> usize {
+        self.query_boundaries
+            .as_ref()
+            .map_or(0, |boundaries| boundaries.len() - 1)
+    }
+
+    /// The number of rows in each query.
+    pub fn group(&self) -> Option<Vec<u32>> {
+        Some(
+            self.query_boundaries
+                .as_ref()?
+                .windows(2)
+                .map(|pair| pair[1] - pair[0])
+                .collect(),
+        )
+    }
+
+    fn check_length(&self, field: &str, len: usize) -> Result<()> {
+        ensure!(
+            len == self.num_rows,
+            Data,
+            "the length of {field} ({len}) is not the number of rows ({})",
+            self.num_rows
+        );
+        Ok(())
+    }
+
+    pub fn set_label(&mut self, label: Vec<f64>) -> Result<()> {
+        self.set_targets(label, 1)
+    }
+
+    /// Several labels a row, target-major.
+    pub fn set_targets(&mut self, label: Vec<f64>, num_targets: usize) -> Result<()> {
+        ensure!(
+            num_targets > 0 && label.len().is_multiple_of(num_targets),
+            Data,
+            "{} labels do not make {num_targets} columns",
+            label.len()
+        );
+        self.check_length("label", label.len() / num_targets)?;
+        refuse(
+            "label",
+            &label,
+            self.num_rows,
+            "missing (NaN) or infinite",
+            |value| !value.is_finite(),
+        )?;
+        (self.label, self.num_targets) = (label, num_targets);
+        Ok(())
+    }
+
+    pub fn clear_label(&mut self) {
+        (self.label, self.num_targets) = (Vec::new(), 1);
+    }
+
+    /// Weights that are all 1 are the same as none.
+    pub fn set_weight(&mut self, weight: Option<Vec<f32>>) -> Result<()> {
+        if let Some(weight) = &weight {
+            self.check_length("weight", weight.len())?;
+            refuse(
+                "weight",
+                weight,
+                self.num_rows,
+                "missing (NaN), infinite or above 3.4e38",
+                |value| !value.is_finite(),
+            )?;
+            refuse("weight", weight, self.num_rows, "negative", |value| {
+                value < 0.0
+            })?;
+            ensure!(
+                weight.is_empty() || weight.iter().any(|&value| value > 0.0),
+                Data,
+                "every weight is zero; at least one must be positive"
+            );
+        }
+        self.weight = weight.filter(|weight| weight.iter().any(|&value| value != 1.0));
+        Ok(())
+    }
+
+    /// One or more scores a row, class-major.
+    pub fn set_init_score(&mut self, scores: Option<Vec<f64>>) -> Result<()> {
+        if let Some(scores) = &scores {
+            ensure!(
+                scores.len() >= self.num_rows && scores.len().is_multiple_of(self.num_rows),
+                Data,
+                "the length of init_score ({}) is not a multiple of the number of rows ({})",
+                scores.len(),
+                self.num_rows
+            );
+            refuse(
+                "init_score",
+                scores,
+                self.num_rows,
+                "missing (NaN) or infinite",
+                |value| !value.is_finite(),
+            )?;
+        }
+        self.init_score = scores;
+        Ok(())
+    }
+
+    /// The number of rows in each query, in row order. Empty queries are dropped.
+    pub fn set_group(&mut self, sizes: Option<&[i64]>) -> Result<()> {
+        let Some(sizes) = sizes else {
+            self.query_boundaries = None;
+            return Ok(());
+        };
+        let sizes = memory::copied(sizes)?;
+        if let Some(query) = sizes.iter().position(|&size| size < 0) {
+            fail!(Data, "group {query} has a negative size ({})", sizes[query]);
+        }
+        let total: i128 = sizes.iter().map(|&size| i128::from(size)).sum();
+        ensure!(
+            total == self.num_rows as i128,
+            Data,
+            "the sum of the group sizes ({total}) is not the number of rows ({})",
+            self.num_rows
+        );
+        let mut boundaries = vec![0];
+        for &size in sizes.iter().filter(|&&size| size > 0) {
+            boundaries.push(boundaries[boundaries.len() - 1] + size as u32);
+        }
+        self.query_boundaries = Some(boundaries);
+        Ok(())
+    }
+
+    /// Groups rows by an identifier for each. A query's rows must be adjacent.
+    pub fn set_query_ids(&mut self, ids: &[i64]) -> Result<()> {
+        self.check_length("the query identifiers", ids.len())?;
+        let mut seen = rustc_hash::FxHashSet::default();
+        let (mut sizes, mut row) = (Vec::new(), 0);
+        for run in ids.chunk_by(|a, b| a == b) {
+            ensure!(
+                seen.insert(run[0]),
+                Data,
+                "the query in row {row} (counting from 0) also occurs earlier; sort the rows by query"
+            );
+            sizes.push(run.len() as i64);
+            row += run.len();
+        }
+        self.set_group(Some(&sizes))
+    }
+
+    pub fn set_position(&mut self, position: Option<Vec<i32>>) -> Result<()> {
+        if let Some(position) = &position {
+            self.check_length("position", position.len())?;
+        }
+        self.position = position;
+        Ok(())
+    }
+
+    pub fn set_label_lower_bound(&mut self, bounds: Option<Vec<f64>>) -> Result<()> {
+        self.check_bounds("label_lower_bound", bounds.as_deref())?;
+        self.label_lower_bound = bounds;
+        Ok(())
+    }
+
+    pub fn set_label_upper_bound(&mut self, bounds: Option<Vec<f64>>) -> Result<()> {
+        self.check_bounds("label_upper_bound", bounds.as_deref())?;
+        self.label_upper_bound = bounds;
+        Ok(())
+    }
+
+    fn check_bounds(&self, field: &str, bounds: Option<&[f64]>) -> Result<()> {
+        let Some(bounds) = bounds else { return Ok(()) };
+        self.check_length(field, bounds.len())?;
+        refuse(field, bounds, self.num_rows, "missing (NaN)", f64::is_nan)
+    }
+
+    /// The given rows, which must exist. Each run of rows from one query becomes a query.
+    pub fn subset(&self, rows: &[u32]) -> Result<Self> {
+        fn pick<T: Copy>(values: &[T], num_rows: usize, rows: &[u32]) -> Result<Vec<T>> {
+            let columns = values.chunks(num_rows.max(1));
+            let mut picked = memory::with_capacity(rows.len() * columns.len())?;
+            for column in columns {
+                picked.extend(rows.iter().map(|&row| column[row as usize]));
+            }
+            Ok(picked)
+        }
+        macro_rules! optional {
+            ($field:ident) => {
+                self.$field
+                    .as_ref()
+                    .map(|values| pick(values, self.num_rows, rows))
+                    .transpose()?
+            };
+        }
+        let query_boundaries = self.query_boundaries.as_ref().map(|boundaries| {
+            let (mut starts, mut query) = (Vec::new(), 0..0);
+            for (position, row) in rows.iter().enumerate() {
+                if !query.contains(row) {
+                    let next = boundaries.partition_point(|start| start <= row);
+                    query = boundaries[next - 1]..boundaries[next];
+                    starts.push(position as u32);
+                }
+            }
+            starts.push(rows.len() as u32);
+            starts
+        });
+        Ok(Self {
+            num_rows: rows.len(),
+            label: pick(&self.label, self.num_rows, rows)?,
+            num_targets: self.num_targets,
+            weight: optional!(weight),
+            init_score: optional!(init_score),
+            query_boundaries,
+            position: optional!(position),
+            label_lower_bound: optional!(label_lower_bound),
+            label_upper_bound: optional!(label_upper_bound),
+        })
+    }
+}
