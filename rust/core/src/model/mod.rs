@@ -1,1 +1,268 @@
-//! model
+//! A trained model: its trees, what can be learnt from them, and its file formats.
+
+mod formats;
+mod importance;
+mod table;
+mod tree;
+
+use std::ops::Range;
+
+pub use formats::SaveOptions;
+pub use importance::{FeatureShare, Importance};
+pub use table::TreeRow;
+pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};
+
+use crate::data::Schema;
+use crate::objective::Link;
+use crate::random::Random;
+use crate::{Result, ensure};
+
+/// What training saw of one feature.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum FeatureInfo {
+    /// Dropped before training, or not recorded.
+    #[default]
+    Unused,
+    Range {
+        min: f64,
+        max: f64,
+    },
+    /// The code of each bin, with -1 for the bin of missing and rare values.
+    Categories(Vec<i32>),
+}
+
+/// The weights of a boosted linear model. A missing value adds nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LinearModel {
+    /// `weights[feature * outputs + output]`.
+    pub weights: Vec<f64>,
+    /// One for each output.
+    pub bias: Vec<f64>,
+    /// How many rounds made these weights.
+    pub rounds: usize,
+}
+
+/// A run of boosting rounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rounds {
+    pub start: usize,
+    /// `None` runs to the last round.
+    pub count: Option<usize>,
+}
+
+impl Rounds {
+    pub const ALL: Rounds = Rounds {
+        start: 0,
+        count: None,
+    };
+
+    /// LightGBM's `start_iteration` and `num_iteration`: a negative start is 0, and a count that
+    /// is not positive means all.
+    pub fn new(start: i64, count: i64) -> Self {
+        Self {
+            start: start.try_into().unwrap_or(0),
+            count: count.try_into().ok().filter(|&count| count > 0),
+        }
+    }
+}
+
+/// A row's raw score for an output is its base score, plus the linear model's, plus the sum (or
+/// with `average_output` the mean) over that output's trees.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// Tree `i` adds to output `i % trees_per_iteration`.
+    pub trees: Vec<Tree>,
+    /// The number of outputs.
+    pub trees_per_iteration: usize,
+    /// A round holds `trees_per_iteration * num_parallel_tree` trees.
+    pub num_parallel_tree: usize,
+    pub num_class: usize,
+    /// Set for random forests.
+    pub average_output: bool,
+    /// Empty, or for each output a start score that every range of rounds includes. XGBoost's
+    /// dialect uses it; LightGBM's adds the start score to the first trees.
+    pub base_scores: Vec<f64>,
+    /// Set by `booster="gblinear"`, which has no trees.
+    pub linear: Option<LinearModel>,
+    /// Whether an entry that a sparse row lacks is missing, as in XGBoost, instead of zero.
+    pub absent_is_missing: bool,
+    pub link: Link,
+    pub schema: Schema,
+    /// One for each feature.
+    pub feature_infos: Vec<FeatureInfo>,
+    /// Empty, or one for each feature.
+    pub monotone_constraints: Vec<i8>,
+    /// The label's column in text files.
+    pub label_index: i32,
+    /// The training parameters, by name.
+    pub parameters: Vec<(String, String)>,
+    /// The trainer's state after the last round, for exact resuming. Files are untrusted and
+    /// models can be cut, so the trainer checks it before use.
+    pub resume: Vec<u64>,
+    /// Anything else that must be saved with the model. Each user owns a key, and must validate
+    /// what it finds there.
+    pub extensions: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Model {
+    /// A model with no trees. `num_class` starts as `outputs`.
+    pub fn new(schema: Schema, link: Link, outputs: usize) -> Self {
+        Self {
+            trees: Vec::new(),
+            trees_per_iteration: outputs,
+            num_parallel_tree: 1,
+            num_class: outputs,
+            average_output: false,
+            base_scores: Vec::new(),
+            linear: None,
+            absent_is_missing: false,
+            link,
+            feature_infos: vec![FeatureInfo::Unused; schema.num_features()],
+            schema,
+            monotone_constraints: Vec::new(),
+            label_index: 0,
+            parameters: Vec::new(),
+            resume: Vec::new(),
+            extensions: serde_json::Map::new(),
+        }
+    }
+
+    pub fn num_features(&self) -> usize {
+        self.feature_infos.len()
+    }
+
+    pub fn trees_per_round(&self) -> usize {
+        self.trees_per_iteration * self.num_parallel_tree
+    }
+
+    /// The number of boosting rounds.
+    pub fn num_iterations(&self) -> usize {
+        match &self.linear {
+            Some(linear) => linear.rounds,
+            None => self.trees.len() / self.trees_per_round(),
+        }
+    }
+
+    /// The indices in `trees` of those of `rounds` that exist.
+    pub fn tree_range(&self, rounds: Rounds) -> Range<usize> {
+        let total = self.trees.len() / self.trees_per_round();
+        let start = rounds.start.min(total);
+        let count = rounds.count.unwrap_or(total).min(total - start);
+        start * self.trees_per_round()..(start + count) * self.trees_per_round()
+    }
+
+    pub fn is_linear_tree(&self) -> bool {
+        self.trees.iter().any(|tree| tree.linear.is_some())
+    }
+
+    /// The text of a training parameter.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        let found = self.parameters.iter().find(|(key, _)| key == name);
+        found.map(|(_, text)| text.as_str())
+    }
+
+    /// A copy with only these rounds, in this order.
+    pub fn select(&self, rounds: impl IntoIterator<Item = usize>) -> Result<Self> {
+        ensure!(
+            self.linear.is_none(),
+            Model,
+            "a gblinear model has no rounds to select"
+        );
+        let (total, width) = (self.num_iterations(), self.trees_per_round());
+        let mut trees = Vec::new();
+        for round in rounds {
+            ensure!(
+                round < total,
+                Parameter,
+                "round {round} is out of range: the model has {total}"
+            );
+            trees.extend_from_slice(&self.trees[round * width..][..width]);
+        }
+        Ok(self.with_trees(trees))
+    }
+
+    /// A copy with only those of `rounds` that exist.
+    pub fn slice(&self, rounds: Rounds) -> Self {
+        self.with_trees(self.trees[self.tree_range(rounds)].to_vec())
+    }
+
+    fn with_trees(&self, trees: Vec<Tree>) -> Self {
+        Self {
+            trees,
+            base_scores: self.base_scores.clone(),
+            linear: self.linear.clone(),
+            link: self.link.clone(),
+            schema: self.schema.clone(),
+            feature_infos: self.feature_infos.clone(),
+            monotone_constraints: self.monotone_constraints.clone(),
+            parameters: self.parameters.clone(),
+            resume: self.resume.clone(),
+            extensions: self.extensions.clone(),
+            ..*self
+        }
+    }
+
+    /// Reorders the rounds in `start..end` as LightGBM does. An `end` that is not positive means
+    /// the last round.
+    pub fn shuffle(&mut self, start: i64, end: i64) {
+        let width = self.trees_per_round();
+        let total = self.trees.len() / width;
+        let Rounds { start, count: end } = Rounds::new(start, end);
+        let end = end.unwrap_or(total).min(total);
+        let mut random = Random::new(17);
+        for round in start..end.saturating_sub(1) {
+            let other = round + 1 + random.short() as usize % (end - round - 1);
+            for tree in 0..width {
+                self.trees.swap(round * width + tree, other * width + tree);
+            }
+        }
+    }
+
+    fn check_leaf(&self, tree: usize, leaf: usize) -> Result<()> {
+        let trees = self.trees.len();
+        ensure!(
+            tree < trees,
+            Parameter,
+            "tree {tree} is out of range: the model has {trees}"
+        );
+        let leaves = self.trees[tree].num_leaves();
+        ensure!(
+            leaf < leaves,
+            Parameter,
+            "leaf {leaf} is out of range: tree {tree} has {leaves}"
+        );
+        Ok(())
+    }
+
+    pub fn leaf_value(&self, tree: usize, leaf: usize) -> Result<f64> {
+        self.check_leaf(tree, leaf)?;
+        Ok(self.trees[tree].leaves[leaf].value)
+    }
+
+    pub fn set_leaf_value(&mut self, tree: usize, leaf: usize, value: f64) -> Result<()> {
+        self.check_leaf(tree, leaf)?;
+        ensure!(
+            value.is_finite(),
+            Parameter,
+            "a leaf's value must be finite, not {value}"
+        );
+        self.trees[tree].leaves[leaf].value = value;
+        Ok(())
+    }
+
+    /// The sum over all trees of the smallest leaf value.
+    pub fn lower_bound(&self) -> f64 {
+        self.bound(f64::min)
+    }
+
+    /// The sum over all trees of the largest leaf value.
+    pub fn upper_bound(&self) -> f64 {
+        self.bound(f64::max)
+    }
+
+    fn bound(&self, pick: fn(f64, f64) -> f64) -> f64 {
+        let extreme = |tree: &Tree| tree.leaves.iter().map(|leaf| leaf.value).reduce(pick);
+        let base = self.base_scores.iter().copied();
+        (base.chain(self.trees.iter().filter_map(extreme))).fold(0.0, |sum, value| sum + value)
+    }
+}

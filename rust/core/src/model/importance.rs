@@ -1,0 +1,107 @@
+//! How much each feature matters to a model.
+
+use super::{Child, Model, Rounds, Rule};
+use crate::{Result, ensure, fail};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Importance {
+    /// The number of splits on the feature.
+    #[default]
+    Split,
+    /// The total gain of those splits.
+    Gain,
+}
+
+impl Importance {
+    pub fn from_name(name: &str) -> Result<Self> {
+        match name {
+            "split" => Ok(Self::Split),
+            "gain" => Ok(Self::Gain),
+            _ => fail!(
+                Parameter,
+                "unknown importance_type '{name}'; use split or gain"
+            ),
+        }
+    }
+}
+
+/// The splits on one feature, added up.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FeatureShare {
+    pub feature: usize,
+    pub gain: f64,
+    /// The rows that reached the splits.
+    pub cover: f64,
+    /// The number of splits.
+    pub frequency: f64,
+}
+
+impl Model {
+    /// One figure for each feature. As in LightGBM, a split with no gain is not counted.
+    pub fn importance(&self, kind: Importance, rounds: Rounds) -> Vec<f64> {
+        let mut totals = vec![0.0; self.num_features()];
+        let trees = &self.trees[self.tree_range(rounds)];
+        for node in trees.iter().flat_map(|tree| &tree.nodes) {
+            if node.gain > 0.0 {
+                totals[node.feature as usize] += match kind {
+                    Importance::Split => 1.0,
+                    Importance::Gain => f64::from(node.gain),
+                };
+            }
+        }
+        totals
+    }
+
+    /// The features that are split on, by falling gain. With `fractions`, each figure is divided
+    /// by its total over the features.
+    pub fn importance_table(&self, rounds: Rounds, fractions: bool) -> Vec<FeatureShare> {
+        let mut shares = vec![FeatureShare::default(); self.num_features()];
+        for tree in &self.trees[self.tree_range(rounds)] {
+            for (index, node) in tree.nodes.iter().enumerate() {
+                let share = &mut shares[node.feature as usize];
+                share.feature = node.feature as usize;
+                share.gain += f64::from(node.gain);
+                share.cover += tree.cover(Child::node(index));
+                share.frequency += 1.0;
+            }
+        }
+        shares.retain(|share| share.frequency > 0.0);
+        shares.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+        if fractions {
+            normalise(&mut shares, |share| &mut share.gain);
+            normalise(&mut shares, |share| &mut share.cover);
+            normalise(&mut shares, |share| &mut share.frequency);
+        }
+        shares
+    }
+
+    /// The threshold of every split on a numerical feature, for a histogram.
+    pub fn split_values(&self, feature: usize, rounds: Rounds) -> Result<Vec<f64>> {
+        let features = self.num_features();
+        ensure!(
+            feature < features,
+            Parameter,
+            "feature {feature} is out of range: the model has {features}"
+        );
+        let trees = &self.trees[self.tree_range(rounds)];
+        let nodes = trees.iter().flat_map(|tree| &tree.nodes);
+        nodes
+            .filter(|node| node.feature as usize == feature)
+            .map(|node| match node.rule {
+                Rule::Numerical { threshold, .. } => Ok(super::table::finite(threshold)),
+                Rule::Categorical { .. } => fail!(
+                    Parameter,
+                    "Cannot compute split value histogram for the categorical feature '{}'",
+                    self.schema.name(feature)
+                ),
+            })
+            .collect()
+    }
+}
+
+fn normalise(shares: &mut [FeatureShare], field: fn(&mut FeatureShare) -> &mut f64) {
+    let total: f64 = shares.iter_mut().map(|share| *field(share)).sum();
+    if total != 0.0 {
+        shares.iter_mut().for_each(|share| *field(share) /= total);
+    }
+}
