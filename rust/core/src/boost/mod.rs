@@ -1,1 +1,3 @@
-//! boost
+//! One round of boosting: everything around the growing of a tree.
+
+pub mod draws;

@@ -1,1 +1,20 @@
-//! train
+//! A fit as the host languages see it: rounds, evaluation, early stopping and folds.
+
+mod early_stopping;
+mod folds;
+mod refit;
+mod trainer;
+
+pub use early_stopping::{EarlyStopping, Stop};
+pub use folds::{Fold, Grouping, folds, hold_out};
+pub use refit::refit;
+pub use trainer::{Progress, Set, Trainer};
+
+/// One metric's value on one dataset.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evaluation {
+    pub dataset: String,
+    pub metric: String,
+    pub value: f64,
+    pub higher_is_better: bool,
+}

@@ -1,0 +1,167 @@
+//! Divides rows for cross-validation, or holds some out for early stopping.
+
+use crate::boost::draws::Draws;
+use crate::{Result, ensure};
+
+/// What a division of the rows must respect.
+#[derive(Clone, Copy, Debug)]
+pub enum Grouping<'a> {
+    /// Nothing: this many rows, all alike.
+    Rows(usize),
+    /// Each row's class. Every part gets its share of every class.
+    Classes(&'a [f64]),
+    /// Query boundaries, from 0 to the row count. A query stays whole.
+    Queries(&'a [u32]),
+}
+
+/// Row numbers, each list ascending.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fold {
+    pub train: Vec<u32>,
+    pub valid: Vec<u32>,
+}
+
+/// `count` folds whose validation rows cover every row once. With no `seed` nothing is shuffled.
+pub fn folds(grouping: Grouping<'_>, count: usize, seed: Option<i32>) -> Result<Vec<Fold>> {
+    let units = grouping.num_units();
+    ensure!(
+        (2..=units).contains(&count),
+        Parameter,
+        "nfold must be between 2 and the number of {} ({units}), but is {count}",
+        grouping.unit_name()
+    );
+    let mut fold_of_unit = vec![0; units];
+    for (position, unit) in grouping.strata(seed).concat().into_iter().enumerate() {
+        fold_of_unit[unit as usize] = match grouping {
+            Grouping::Classes(_) => position % count,
+            _ => position * count / units,
+        };
+    }
+    let fold = |fold| grouping.divide(|unit| fold_of_unit[unit] == fold);
+    Ok((0..count).map(fold).collect())
+}
+
+/// Holds out about `fraction` of the rows or queries, at random. Every class keeps a row to
+/// train on.
+pub fn hold_out(grouping: Grouping<'_>, fraction: f64, seed: i32) -> Result<Fold> {
+    ensure!(
+        fraction > 0.0 && fraction < 1.0,
+        Parameter,
+        "validation_fraction must be above 0 and below 1, but is {fraction}"
+    );
+    let mut held = vec![false; grouping.num_units()];
+    for stratum in grouping.strata(Some(seed)) {
+        let share = (stratum.len() as f64 * fraction).round() as usize;
+        for &unit in &stratum[..share.max(1).min(stratum.len() - 1)] {
+            held[unit as usize] = true;
+        }
+    }
+    ensure!(
+        held.contains(&true),
+        Data,
+        "there are too few {} to hold any out for validation_fraction",
+        grouping.unit_name()
+    );
+    Ok(grouping.divide(|unit| held[unit]))
+}
+
+impl Grouping<'_> {
+    /// A unit is what moves as one: a row or a query.
+    fn num_units(self) -> usize {
+        match self {
+            Grouping::Rows(rows) => rows,
+            Grouping::Classes(classes) => classes.len(),
+            Grouping::Queries(boundaries) => boundaries.len().saturating_sub(1),
+        }
+    }
+
+    fn unit_name(self) -> &'static str {
+        match self {
+            Grouping::Queries(_) => "queries",
+            _ => "rows",
+        }
+    }
+
+    /// The units of each class, or all as one. No list is empty.
+    fn strata(self, seed: Option<i32>) -> Vec<Vec<u32>> {
+        let mut units: Vec<u32> = (0..self.num_units() as u32).collect();
+        if let Some(seed) = seed {
+            let draws = Draws::new(seed, 0);
+            units.sort_unstable_by_key(|&unit| draws.at(unit));
+        }
+        let class = |unit: u32| match self {
+            // Adding zero makes -0.0 the same class as 0.0.
+            Grouping::Classes(classes) => (classes[unit as usize] + 0.0).to_bits(),
+            _ => 0,
+        };
+        units.sort_by_key(|&unit| class(unit));
+        let strata = units.chunk_by(|&a, &b| class(a) == class(b));
+        strata.map(<[u32]>::to_vec).collect()
+    }
+
+    fn divide(self, is_held: impl Fn(usize) -> bool) -> Fold {
+        let mut fold = Fold::default();
+        for unit in 0..self.num_units() {
+            let part = if is_held(unit) {
+                &mut fold.valid
+            } else {
+                &mut fold.train
+            };
+            match self {
+                Grouping::Queries(bounds) => part.extend(bounds[unit]..bounds[unit + 1]),
+                _ => part.push(unit as u32),
+            }
+        }
+        fold
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folds_cover_every_row_once() {
+        let made = folds(Grouping::Rows(103), 5, Some(1)).unwrap();
+        let mut rows: Vec<u32> = made.iter().flat_map(|fold| fold.valid.clone()).collect();
+        assert!(!rows.is_sorted());
+        rows.sort_unstable();
+        assert_eq!(rows, (0..103).collect::<Vec<_>>());
+        for fold in made {
+            assert!((20..=21).contains(&fold.valid.len()));
+            assert_eq!(fold.train.len() + fold.valid.len(), 103);
+        }
+    }
+
+    #[test]
+    fn every_fold_gets_its_share_of_a_rare_class() {
+        let classes: Vec<f64> = (0..100).map(|row| f64::from(row < 10)).collect();
+        for fold in folds(Grouping::Classes(&classes), 5, Some(7)).unwrap() {
+            assert_eq!(fold.valid.iter().filter(|&&row| row < 10).count(), 2);
+        }
+    }
+
+    #[test]
+    fn queries_stay_whole() {
+        let made = folds(Grouping::Queries(&[0, 2, 5, 6, 9]), 2, None).unwrap();
+        assert_eq!(made[0].valid, [0, 1, 2, 3, 4]);
+        assert_eq!(made[0].train, [5, 6, 7, 8]);
+        let error = folds(Grouping::Queries(&[0, 2, 5]), 3, None).unwrap_err();
+        assert!(error.to_string().contains("queries (2)"));
+    }
+
+    #[test]
+    fn holding_out_leaves_every_class_to_train_on() {
+        let mut classes = vec![0.0; 50];
+        classes.extend([1.0, 1.0, 2.0]);
+        let fold = hold_out(Grouping::Classes(&classes), 0.2, 0).unwrap();
+        let held = |class| {
+            fold.valid
+                .iter()
+                .filter(|&&r| classes[r as usize] == class)
+                .count()
+        };
+        assert_eq!([held(0.0), held(1.0), held(2.0)], [10, 1, 0]);
+        assert!(hold_out(Grouping::Rows(1), 0.2, 0).is_err());
+    }
+}
