@@ -16,8 +16,8 @@ pub struct Info {
     pub is_ours: bool,
     /// Whether model files record it.
     pub is_saved: bool,
-    pub(super) help: &'static str,
-    pub(super) aliases: &'static str,
+    help: &'static str,
+    aliases: &'static str,
     pub(super) range: Range,
     pub(super) access: Access,
 }
@@ -62,14 +62,37 @@ impl Range {
 }
 
 impl Info {
-    /// The other names, in the order in which they win when several are given.
+    /// The canonical name, and then the aliases.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        std::iter::once(self.name).chain(self.other_names())
+    }
+
+    /// The aliases, in the order in which they win when several are given.
     pub fn other_names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.aliases.split_whitespace()
+        let mut aliases: Vec<_> = self.aliases.split_whitespace().collect();
+        aliases.sort_unstable_by_key(|&alias| (alias.len(), alias));
+        aliases.into_iter()
+    }
+
+    pub fn help(&self) -> &'static str {
+        self.help.trim()
+    }
+
+    /// The kind of value that it takes, and its range.
+    pub fn takes(&self) -> String {
+        let parts = [(self.access.describe)(), self.range.describe()];
+        parts.join(", ").trim_end_matches(", ").to_owned()
     }
 
     /// This parameter's value in `params`.
     pub fn value(&self, params: &Params) -> Value {
-        (self.access.get)(params)
+        match (self.access.get)(params) {
+            // To LightGBM's users it is a number.
+            Value::List(mut levels) if self.name == "alpha" && levels.len() == 1 => {
+                levels.remove(0)
+            }
+            value => value,
+        }
     }
 
     pub(super) const fn new(

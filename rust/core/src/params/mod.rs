@@ -1,17 +1,30 @@
 //! Parameters: one table, read through LightGBM's names or XGBoost's.
 
 mod choices;
+mod conflicts;
+mod idle;
 mod info;
+mod metrics;
+mod names;
+#[cfg(test)]
+mod reference;
 mod table;
+#[cfg(test)]
+mod tests;
 mod value;
+mod xgboost;
 
 pub use choices::*;
 pub use info::Info;
 use info::parameters;
+pub use metrics::MetricChoice;
+use names::Assignment;
+pub use names::find;
 pub use table::{Params, TABLE};
 pub use value::Value;
 
-use crate::{Result, fail};
+use crate::Result;
+use crate::random::Random;
 
 /// The most leaves in a tree.
 pub const MAX_LEAVES: usize = 131_072;
@@ -21,17 +34,11 @@ pub const MAX_OUTPUTS: usize = 100_000;
 /// How a [`Params`] came about.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Origin {
-    /// The canonical names of the parameters that the user gave.
-    given: Vec<&'static str>,
+    /// Each parameter that the user gave: its canonical name, and the name that they used.
+    given: Vec<(&'static str, String)>,
+    takes_xgboost_names: bool,
     /// Whether the objective was named `multi:softmax`.
     pub(crate) predicts_class: bool,
-}
-
-/// The parameter that has this name or alias.
-pub fn find(name: &str) -> Option<&'static Info> {
-    TABLE
-        .iter()
-        .find(|info| info.name == name || info.other_names().any(|alias| alias == name))
 }
 
 impl Params {
@@ -42,50 +49,117 @@ impl Params {
 
     /// Reads XGBoost's parameters, with XGBoost's meanings and defaults. [`Params::updated`] on
     /// the result takes XGBoost's names too.
-    pub fn parse_xgboost(_pairs: &[(String, Value)]) -> Result<(Params, Vec<String>)> {
-        todo!()
+    pub fn parse_xgboost(pairs: &[(String, Value)]) -> Result<(Params, Vec<String>)> {
+        xgboost::defaults().updated(pairs)
     }
 
     /// A copy with some parameters changed, and the warnings that the change adds.
     pub fn updated(&self, pairs: &[(String, Value)]) -> Result<(Params, Vec<String>)> {
-        let mut params = self.clone();
-        for (name, value) in pairs.iter().filter(|(_, value)| !value.is_blank()) {
-            if let Some(info) = find(name) {
-                if let Err(wanted) = (info.access.set)(&mut params, value, &info.range) {
-                    fail!(Parameter, "{name} must be {wanted}, not {value}");
-                }
-                params.origin.given.push(info.name);
-            }
+        let (mut params, mut warnings) = (self.clone(), Vec::new());
+        let assignments = match self.origin.takes_xgboost_names {
+            true => xgboost::translate(&mut params, pairs, &mut warnings)?,
+            false => names::resolve(pairs, &mut warnings),
+        };
+        for assignment in &assignments {
+            assignment.apply(&mut params)?;
         }
-        Ok((params, Vec::new()))
+        let changed = |name| assignments.iter().any(|each| each.info.name == name);
+        if changed("seed") {
+            params.derive_seeds();
+        }
+        if ["max_depth", "grow_policy", "num_leaves"]
+            .into_iter()
+            .any(changed)
+        {
+            params.derive_num_leaves();
+        }
+        if self.origin.takes_xgboost_names {
+            xgboost::derive_defaults(&mut params)?;
+        }
+        conflicts::settle(&mut params, &mut warnings)?;
+        let earlier = idle::warnings(self);
+        warnings.extend(
+            idle::warnings(&params)
+                .into_iter()
+                .filter(|warning| !earlier.contains(warning)),
+        );
+        Ok((params, warnings))
     }
 
     /// Whether the user gave this parameter, under any of its names.
     pub fn was_given(&self, name: &str) -> bool {
-        find(name).is_some_and(|info| self.origin.given.contains(&info.name))
+        find(name).is_some_and(|info| self.origin.given.iter().any(|given| given.0 == info.name))
+    }
+
+    /// The name under which the user gave a parameter, for messages.
+    pub fn name_used<'a>(&'a self, canonical: &'a str) -> &'a str {
+        let given = self.origin.given.iter().find(|given| given.0 == canonical);
+        given.map_or(canonical, |given| &given.1)
+    }
+
+    pub fn is_xgboost(&self) -> bool {
+        self.dialect == Dialect::XgBoost
     }
 
     /// The names and texts that a model file records. Our own appear only when they are set.
     pub fn listing(&self) -> Vec<(String, String)> {
         let defaults = Params::default();
+        let text = |info: &Info| match info.name {
+            "metric" => self.metric_listing(),
+            _ => info.value(self).to_string(),
+        };
         TABLE
             .iter()
             .filter(|info| info.is_saved)
             .filter(|info| !info.is_ours || info.value(self) != info.value(&defaults))
-            .map(|info| (info.name.to_owned(), info.value(self).to_string()))
+            .map(|info| (info.name.to_owned(), text(info)))
             .collect()
     }
 
     /// The parameters in a model file's listing. What cannot be read keeps its default.
     pub fn from_listing(listing: &[(String, String)]) -> Params {
         let mut params = Params::default();
-        for (name, text) in listing {
-            if let Some(info) = find(name)
-                && (info.access.set)(&mut params, &text.as_str().into(), &info.range).is_ok()
-            {
-                params.origin.given.push(info.name);
+        for (name, text) in listing.iter().filter(|(_, text)| !text.is_empty()) {
+            if let Some(info) = find(name) {
+                Assignment::new(info, name, text.as_str().into())
+                    .apply(&mut params)
+                    .ok();
             }
         }
         params
+    }
+
+    fn derive_seeds(&mut self) {
+        let mut random = Random::new(self.seed);
+        for (name, seed) in [
+            ("data_random_seed", &mut self.data_random_seed),
+            ("bagging_seed", &mut self.bagging_seed),
+            ("drop_seed", &mut self.drop_seed),
+            ("feature_fraction_seed", &mut self.feature_fraction_seed),
+            ("objective_seed", &mut self.objective_seed),
+            ("extra_seed", &mut self.extra_seed),
+        ] {
+            let drawn = random.short() % 32767;
+            if !self.origin.given.iter().any(|given| given.0 == name) {
+                *seed = drawn as i32;
+            }
+        }
+    }
+
+    /// A depth limit alone lowers the leaves to a full tree's, and raises them too when the tree
+    /// is grown by levels.
+    fn derive_num_leaves(&mut self) {
+        if self.was_given("num_leaves") {
+            return;
+        }
+        let full_tree = match self.max_depth {
+            depth @ 1..30 => MAX_LEAVES.min(1 << depth),
+            _ => MAX_LEAVES,
+        };
+        let by_levels = self.grow_policy == GrowPolicy::Depthwise && self.max_depth > 0;
+        self.num_leaves = match by_levels || self.is_xgboost() {
+            true => full_tree,
+            false => full_tree.min(Params::default().num_leaves),
+        };
     }
 }

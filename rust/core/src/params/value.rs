@@ -67,6 +67,29 @@ impl Value {
         }
     }
 
+    pub(super) fn whole(&self) -> Option<i64> {
+        match self.single() {
+            Value::Int(number) => Some(*number),
+            other => other
+                .number()
+                .filter(|number| number.fract() == 0.0)
+                .map(|number| number as i64),
+        }
+    }
+
+    /// The value as a message shows it, cut short if it is long.
+    pub(super) fn quoted(&self) -> String {
+        let mut text = self.to_string();
+        if let Some((end, _)) = text.char_indices().nth(60) {
+            text.replace_range(end.., "...");
+        }
+        match self {
+            Value::Text(_) => format!("{text:?}"),
+            Value::List(_) => format!("[{text}]"),
+            _ => text,
+        }
+    }
+
     /// The value as one lower-case word, for looking up a choice.
     pub(super) fn word(&self) -> String {
         unquoted(&self.single().to_string()).to_lowercase()

@@ -1,0 +1,223 @@
+//! Rules that span several parameters, and the settings that are refused.
+
+use super::*;
+use crate::{ensure, fail};
+
+/// Refuses what cannot work, and adjusts what LightGBM adjusts.
+pub(super) fn settle(params: &mut Params, warnings: &mut Vec<String>) -> Result<()> {
+    refuse_unbuilt(params)?;
+    check_objective(params)?;
+    check_metrics(params)?;
+    check_sampling(params)?;
+    check_linear_models(params)?;
+    adjust(params, warnings);
+    Ok(())
+}
+
+fn refuse_unbuilt(params: &Params) -> Result<()> {
+    ensure!(
+        params.device_type == Device::Cpu,
+        Parameter,
+        "{} asks for {}, but leafwise has no GPU back end yet; train on the cpu",
+        params.name_used("device_type"),
+        params.device_type.name()
+    );
+    for (name, is_set) in [
+        ("num_machines", params.num_machines > 1),
+        ("machines", !params.machines.is_empty()),
+        (
+            "machine_list_filename",
+            !params.machine_list_filename.is_empty(),
+        ),
+    ] {
+        ensure!(
+            !is_set,
+            Parameter,
+            "{} sets up LightGBM's sockets, which leafwise does not have; for several machines, \
+             use Dask",
+            params.name_used(name)
+        );
+    }
+    ensure!(
+        params.parser_config_file.is_empty(),
+        Parameter,
+        "parser_config_file is not supported; read the file yourself and pass its values"
+    );
+    ensure!(
+        params.convert_model_language.is_empty() && params.task != Task::ConvertModel,
+        Parameter,
+        "convert_model is not supported; a compiler for LightGBM's model files, such as \
+         Treelite, reads ours too"
+    );
+    Ok(())
+}
+
+fn check_objective(params: &Params) -> Result<()> {
+    let (kind, name) = (params.objective, params.objective.name());
+    ensure!(
+        params.num_class > 1 || !kind.is_multiclass(),
+        Parameter,
+        "objective {name} needs num_class, the number of classes, to be 2 or more"
+    );
+    let may_have_classes =
+        kind.is_multiclass() || kind == ObjectiveKind::Custom || params.task != Task::Train;
+    ensure!(
+        params.num_class == 1 || may_have_classes,
+        Parameter,
+        "num_class must be 1 for objective {name}, not {}; for several classes, use a multiclass \
+         objective",
+        params.num_class
+    );
+    let weighs_classes = matches!(kind, ObjectiveKind::Binary | ObjectiveKind::MulticlassOva);
+    ensure!(
+        !(weighs_classes && params.is_unbalance && params.scale_pos_weight != 1.0),
+        Parameter,
+        "is_unbalance and scale_pos_weight both weight the positive class; give only one"
+    );
+    let (alpha, levels) = (params.name_used("alpha"), &params.alpha);
+    if kind == ObjectiveKind::Quantile {
+        ensure!(
+            (1..=MAX_OUTPUTS).contains(&levels.len())
+                && levels.is_sorted_by(|low, high| low < high)
+                && levels.iter().all(|&level| (level as f32) < 1.0),
+            Parameter,
+            "{alpha} must be a level between 0 and 1, or several in ascending order, not {}",
+            value::Setting::to_value(levels).quoted()
+        );
+    } else {
+        ensure!(
+            levels.len() == 1,
+            Parameter,
+            "{alpha} must be one number for objective {name}; only quantile takes several"
+        );
+    }
+    Ok(())
+}
+
+fn check_metrics(params: &Params) -> Result<()> {
+    use MetricKind::*;
+    if let Some((name, advice)) = params
+        .unknown_metrics()
+        .next()
+        .filter(|_| params.is_xgboost())
+    {
+        fail!(Parameter, "unknown eval_metric {name}; {advice}");
+    }
+    let has_classes = params.num_class > 1;
+    for MetricChoice { kind, name, .. } in params.metrics() {
+        let for_classes = matches!(kind, MultiLogloss | MultiError | AucMu);
+        let for_both = kind == AucPr || (kind == Auc && params.is_xgboost());
+        ensure!(
+            for_classes == has_classes || for_both || params.task != Task::Train,
+            Parameter,
+            "metric {name} does not match objective {} with num_class={}: it is {}a multiclass \
+             metric",
+            params.objective.name(),
+            params.num_class,
+            if for_classes { "" } else { "not " }
+        );
+    }
+    let (costs, classes) = (&params.auc_mu_weights, params.num_class);
+    let is_sound = |(index, &cost): (usize, &f64)| index % (classes + 1) == 0 || cost != 0.0;
+    ensure!(
+        costs.is_empty()
+            || (costs.len() == classes * classes && costs.iter().enumerate().all(is_sound)),
+        Parameter,
+        "auc_mu_weights must be {classes} rows of {classes} costs, with no zero off the diagonal"
+    );
+    Ok(())
+}
+
+fn check_sampling(params: &Params) -> Result<()> {
+    let is_bagging = params.bagging_freq > 0 && params.bagging_fraction < 1.0;
+    if params.data_sample_strategy == SampleStrategy::Goss {
+        ensure!(
+            !is_bagging,
+            Parameter,
+            "goss samples rows itself and cannot be combined with bagging; remove {} or {}",
+            params.name_used("bagging_fraction"),
+            params.name_used("bagging_freq")
+        );
+        let (top, other) = (params.top_rate, params.other_rate);
+        ensure!(
+            top > 0.0 && other > 0.0 && top + other <= 1.0,
+            Parameter,
+            "for goss, top_rate ({top}) and other_rate ({other}) must be above 0 and sum to at \
+             most 1"
+        );
+    } else if params.boosting == Boosting::RandomForest {
+        ensure!(
+            is_bagging || params.feature_fraction < 1.0,
+            Parameter,
+            "boosting=rf needs its trees to differ: set bagging_freq=1 with bagging_fraction \
+             below 1, or feature_fraction below 1"
+        );
+    }
+    Ok(())
+}
+
+fn check_linear_models(params: &Params) -> Result<()> {
+    ensure!(
+        !(params.linear_tree && params.zero_as_missing),
+        Parameter,
+        "linear_tree cannot be combined with zero_as_missing"
+    );
+    ensure!(
+        !(params.linear_tree && params.objective == ObjectiveKind::L1),
+        Parameter,
+        "linear_tree cannot be combined with objective regression_l1"
+    );
+    let visits_all = matches!(
+        params.feature_selector,
+        FeatureSelector::Cyclic | FeatureSelector::Shuffle
+    );
+    ensure!(
+        params.boosting != Boosting::Linear
+            || params.linear_updater != LinearUpdater::Shotgun
+            || visits_all,
+        Parameter,
+        "feature_selector={} needs updater=coord_descent",
+        params.feature_selector.name()
+    );
+    Ok(())
+}
+
+fn adjust(params: &mut Params, warnings: &mut Vec<String>) {
+    params.eval_at.sort_unstable();
+    let files = params.valid.len();
+    params.valid.retain(|file| *file != params.data);
+    params.is_provide_training_metric |= params.valid.len() < files;
+    params.save_binary |= params.task == Task::SaveBinary;
+
+    if params.path_smooth > 1e-15 && params.min_data_in_leaf < 2 {
+        params.min_data_in_leaf = 2;
+        warnings.push("min_data_in_leaf is raised to 2, the least that path_smooth allows".into());
+    }
+    // A leaf must hold something, which changes no split that was possible.
+    if params.min_data_in_leaf == 0 && params.min_sum_hessian_in_leaf <= 1e-15 {
+        params.min_data_in_leaf = 1;
+    }
+    let method = params.monotone_constraints_method;
+    if params.feature_fraction_bynode < 1.0 && method != MonotoneMethod::Basic {
+        params.monotone_constraints_method = MonotoneMethod::Basic;
+        warnings.push(format!(
+            "monotone_constraints_method={} is replaced by basic; it needs \
+             feature_fraction_bynode=1",
+            method.name()
+        ));
+    }
+    if params.bagging_by_query && params.data_sample_strategy == SampleStrategy::Goss {
+        params.bagging_by_query = false;
+        warnings.push("bagging_by_query has no effect; set data_sample_strategy=bagging".into());
+    }
+    if params.max_depth > 0
+        && params.monotone_penalty >= f64::from(params.max_depth)
+        && params.monotone_constraints.iter().any(|&sign| sign != 0)
+    {
+        warnings.push(
+            "monotone_penalty keeps constrained features out of every level; set it below \
+             max_depth"
+                .into(),
+        );
+    }
+}

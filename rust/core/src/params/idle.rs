@@ -1,0 +1,123 @@
+//! Warnings for parameters that were set but can change nothing.
+
+use super::ObjectiveKind::*;
+use super::*;
+
+pub(super) fn warnings(params: &Params) -> Vec<String> {
+    let defaults = match params.origin.takes_xgboost_names {
+        true => xgboost::defaults(),
+        false => Params::default(),
+    };
+    let idle = params.origin.given.iter().filter_map(|(name, used)| {
+        let (fix, info) = (fix_if_idle(name, params)?, find(name)?);
+        let value = info.value(params);
+        (value != info.value(&defaults)).then(|| format!("{used}={value} has no effect; {fix}"))
+    });
+    let unknown = params
+        .unknown_metrics()
+        .map(|(name, advice)| format!("unknown metric {name} is ignored; {advice}"));
+    idle.chain(unknown).collect()
+}
+
+/// What would give this parameter an effect, if it has none now.
+fn fix_if_idle(name: &str, params: &Params) -> Option<String> {
+    let metrics = || params.metrics().into_iter().map(|choice| choice.kind);
+    let reports = |kinds: &[MetricKind]| metrics().any(|kind| kinds.contains(&kind));
+    let unless = |is_used: bool, fix: &str| (!is_used).then(|| fix.to_owned());
+    let serves = |objectives: &[ObjectiveKind], metrics: &[MetricKind]| {
+        let names: Vec<_> = objectives.iter().map(|kind| kind.name()).collect();
+        let is_used = objectives.contains(&params.objective) || reports(metrics);
+        unless(
+            is_used,
+            &format!("it is for objective {}", names.join(" or ")),
+        )
+    };
+    let is_goss = params.data_sample_strategy == SampleStrategy::Goss;
+    let is_linear = params.boosting == Boosting::Linear;
+    let by_class = params.pos_bagging_fraction < 1.0 || params.neg_bagging_fraction < 1.0;
+    let has_fraction = params.bagging_fraction < 1.0 || by_class;
+    let needs_frequency = || match is_goss {
+        true => Some("goss samples rows itself, so remove it".into()),
+        false => unless(
+            params.bagging_freq > 0,
+            "set bagging_freq (subsample_freq) to 1 as well",
+        ),
+    };
+    let shapes_trees = |info: &Info| {
+        matches!(info.section, "Trees" | "Sampling" | "Constraints and costs")
+            && !matches!(name, "lambda_l1" | "lambda_l2" | "max_delta_step")
+    };
+    match name {
+        _ if is_linear && find(name).is_some_and(shapes_trees) => {
+            Some("gblinear grows no trees, so remove it".into())
+        }
+        "bagging_fraction" if by_class && params.objective == Binary => {
+            Some("pos_bagging_fraction and neg_bagging_fraction replace it".into())
+        }
+        "bagging_fraction" => needs_frequency(),
+        "pos_bagging_fraction" | "neg_bagging_fraction" => {
+            serves(&[Binary], &[]).or_else(needs_frequency)
+        }
+        "bagging_by_query" | "sampling_method" if has_fraction => needs_frequency(),
+        "bagging_freq" | "bagging_by_query" | "sampling_method" => unless(
+            has_fraction,
+            "set bagging_fraction (subsample) below 1 as well",
+        ),
+        "top_rate" | "other_rate" => unless(is_goss, "set data_sample_strategy=goss as well"),
+        "drop_rate" | "max_drop" | "skip_drop" | "xgboost_dart_mode" | "uniform_drop"
+        | "one_drop" | "normalize_type" => unless(
+            params.boosting == Boosting::Dart,
+            match params.origin.takes_xgboost_names {
+                true => "set booster=dart as well",
+                false => "set boosting=dart as well",
+            },
+        ),
+        "linear_lambda" => unless(params.linear_tree, "set linear_tree=true as well"),
+        "monotone_constraints_method" | "monotone_penalty" => unless(
+            !params.monotone_constraints.is_empty(),
+            "set monotone_constraints as well",
+        ),
+        "zero_as_missing" => unless(params.use_missing, "remove use_missing=false"),
+        "alpha" if !params.is_xgboost() => serves(
+            &[Huber, Quantile],
+            &[MetricKind::Huber, MetricKind::Quantile],
+        )
+        .map(|fix| fix + ", and the L1 penalty is lambda_l1"),
+        "alpha" => serves(&[Huber, Quantile], &[MetricKind::Quantile]),
+        "is_unbalance" => serves(&[Binary, MulticlassOva, LogitRaw], &[]),
+        "scale_pos_weight" if params.is_xgboost() => {
+            serves(&[Binary, LogitRaw, CrossEntropy, Regression, Gamma], &[])
+        }
+        "scale_pos_weight" => serves(&[Binary, MulticlassOva, LogitRaw], &[]),
+        "sigmoid" => serves(&[Binary, MulticlassOva, LambdaRank], &[]),
+        "reg_sqrt" => serves(&[Regression, L1, Fair, Quantile, Mape], &[]),
+        "fair_c" => serves(&[Fair], &[MetricKind::Fair]),
+        "huber_slope" => serves(&[PseudoHuber], &[MetricKind::PseudoHuber]),
+        "poisson_max_delta_step" => serves(&[Poisson], &[]),
+        "tweedie_variance_power" => serves(
+            &[Tweedie],
+            &[MetricKind::Tweedie, MetricKind::TweedieNloglik],
+        ),
+        "aft_loss_distribution" | "aft_loss_distribution_scale" => {
+            serves(&[Aft], &[MetricKind::AftNloglik])
+        }
+        "lambdarank_truncation_level" | "lambdarank_position_bias_regularization" => {
+            serves(&[LambdaRank], &[])
+        }
+        "lambdarank_norm" => serves(&[LambdaRank, RankPairwise, RankNdcg, RankMap], &[]),
+        "lambdarank_pair_method"
+        | "lambdarank_num_pair_per_sample"
+        | "lambdarank_score_normalization"
+        | "lambdarank_unbiased" => serves(&[RankPairwise, RankNdcg, RankMap], &[]),
+        "label_gain" => serves(&[LambdaRank, RankNdcg], &[MetricKind::Ndcg]),
+        "multi_error_top_k" => unless(
+            reports(&[MetricKind::MultiError]),
+            "add multi_error to metric",
+        ),
+        "auc_mu_weights" => unless(reports(&[MetricKind::AucMu]), "add auc_mu to metric"),
+        "linear_updater" | "feature_selector" | "linear_top_k" | "linear_tolerance" => {
+            unless(is_linear, "it is for booster=gblinear")
+        }
+        _ => None,
+    }
+}

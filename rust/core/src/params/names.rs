@@ -1,0 +1,130 @@
+//! From the names that users write to rows of the table.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::{Boosting, Info, Params, SampleStrategy, TABLE, Value, xgboost};
+use crate::{Result, fail};
+
+/// The parameter that has this name or alias.
+pub fn find(name: &str) -> Option<&'static Info> {
+    static BY_NAME: OnceLock<FxHashMap<&str, &Info>> = OnceLock::new();
+    let by_name = BY_NAME.get_or_init(|| {
+        let entries = |info: &'static Info| info.names().map(move |name| (name, info));
+        TABLE.iter().flat_map(entries).collect()
+    });
+    by_name.get(name).copied()
+}
+
+/// A value for one parameter.
+pub(super) struct Assignment {
+    pub info: &'static Info,
+    /// What the user called it.
+    pub name: String,
+    pub value: Value,
+}
+
+impl Assignment {
+    pub fn new(info: &'static Info, name: &str, value: Value) -> Self {
+        let name = name.to_owned();
+        Self { info, name, value }
+    }
+
+    pub fn apply(&self, params: &mut Params) -> Result<()> {
+        let Self { info, name, value } = self;
+        if info.name == "boosting" && value.word() == "goss" {
+            (params.boosting, params.data_sample_strategy) = (Boosting::Gbdt, SampleStrategy::Goss);
+        } else if let Some(seed) = value.whole().filter(|_| info.name.ends_with("seed")) {
+            // Seeds from other generators often exceed 31 bits.
+            (info.access.set)(params, &(seed as i32).into(), &info.range).ok();
+        } else if let Err(wanted) = (info.access.set)(params, value, &info.range) {
+            let alias = match name == info.name || params.origin.takes_xgboost_names {
+                true => String::new(),
+                false => format!(" (an alias of {})", info.name),
+            };
+            fail!(
+                Parameter,
+                "{name}{alias} must be {wanted}, not {}",
+                value.quoted()
+            );
+        }
+        params.origin.given.retain(|given| given.0 != info.name);
+        params.origin.given.push((info.name, name.clone()));
+        Ok(())
+    }
+
+    /// The value in its parameter's own type, so that `"1"` equals `1.0`.
+    fn typed(&self) -> Option<Value> {
+        let mut params = Params::default();
+        self.apply(&mut params).ok()?;
+        Some(self.info.value(&params))
+    }
+}
+
+/// One assignment for each parameter given, in the table's order. The canonical name beats an
+/// alias, a shorter alias beats a longer, and the first beats a repeat.
+pub(super) fn resolve(pairs: &[(String, Value)], warnings: &mut Vec<String>) -> Vec<Assignment> {
+    let mut candidates = Vec::new();
+    for (name, value) in pairs.iter().filter(|(_, value)| !value.is_blank()) {
+        match find(name.trim()) {
+            Some(info) => candidates.push(Assignment::new(info, name.trim(), value.clone())),
+            None => warnings.push(unknown(name)),
+        }
+    }
+    candidates.sort_by_cached_key(|Assignment { info, name, .. }| {
+        let row = std::ptr::from_ref(*info);
+        (row, name != info.name, name.len(), name.clone())
+    });
+    candidates.dedup_by(|loser, winner| {
+        let same_parameter = loser.info.name == winner.info.name;
+        // Estimators pass every argument, so a default that loses is no surprise.
+        if same_parameter
+            && loser.typed() != winner.typed()
+            && loser.typed() != Some(loser.info.value(&Params::default()))
+        {
+            warnings.push(format!(
+                "{}={} is ignored, as {}={} sets the same parameter; remove one of them",
+                loser.name, loser.value, winner.name, winner.value
+            ));
+        }
+        same_parameter
+    });
+    candidates
+}
+
+fn unknown(name: &str) -> String {
+    let advice = match xgboost::native_name(name) {
+        Some(native) => format!("it is XGBoost's name for {native}"),
+        None => did_you_mean(name, TABLE.iter().flat_map(Info::names))
+            .unwrap_or_else(|| "remove it, or see the parameter reference".into()),
+    };
+    format!("unknown parameter {name} is ignored; {advice}")
+}
+
+/// A question that offers the known name nearest to a misspelt one, if any is near.
+pub(super) fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    let name = name.to_lowercase().replace(['.', ' '], "_");
+    let tolerance = (name.len() / 3).clamp(1, 4);
+    let (distance, nearest) = known
+        .filter(|known| known.len().abs_diff(name.len()) <= tolerance)
+        .map(|known| (edit_distance(name.as_bytes(), known.as_bytes()), known))
+        .min_by_key(|&(distance, _)| distance)?;
+    let nearest = find(nearest)
+        .filter(|info| edit_distance(name.as_bytes(), info.name.as_bytes()) <= distance + 1)
+        .map_or(nearest, |info| info.name);
+    (distance <= tolerance).then(|| format!("did you mean {nearest}?"))
+}
+
+fn edit_distance(from: &[u8], to: &[u8]) -> usize {
+    let mut row: Vec<usize> = (0..=to.len()).collect();
+    for (done, letter) in from.iter().enumerate() {
+        let mut diagonal = std::mem::replace(&mut row[0], done + 1);
+        for (index, other) in to.iter().enumerate() {
+            let replaced = diagonal + usize::from(letter != other);
+            diagonal = row[index + 1];
+            row[index + 1] = replaced.min(diagonal + 1).min(row[index] + 1);
+        }
+    }
+    row[to.len()]
+}
