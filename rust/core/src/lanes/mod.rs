@@ -3,11 +3,13 @@
 //! A kernel is written once against [`Lanes`], and [`dispatch`] runs it with the instructions of
 //! a [`Level`]. Nothing here knows of models or bins: rows are columns of bytes.
 
+mod lookup;
 mod portable;
 mod router;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use lookup::Cuts;
 pub use router::{BLOCK_ROWS, ByteNode, Router, Test};
 
 use crate::simd::Level;
@@ -36,6 +38,8 @@ pub trait Lanes: Copy {
     fn differ(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
     /// The lanes of `a` that are not in `b`.
     fn without(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
+    /// Bit `i` is lane `i`.
+    fn bits(self, mask: Self::Mask) -> u64;
     fn select(self, mask: Self::Mask, yes: Self::Bytes, no: Self::Bytes) -> Self::Bytes;
 
     fn splat_real(self, value: f64) -> Self::Reals;

@@ -72,6 +72,14 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
+    fn bits(self, mask: Bytes) -> u64 {
+        // Each byte keeps a different bit, and the product sums the bytes into the top one.
+        let packed = |half: u64| (half & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255) >> 56;
+        let whole = u128::from_le_bytes(mask);
+        packed(whole as u64) | packed((whole >> 64) as u64) << 8
+    }
+
+    #[inline(always)]
     fn select(self, mask: Bytes, yes: Bytes, no: Bytes) -> Bytes {
         from_fn(|lane| (yes[lane] & mask[lane]) | (no[lane] & !mask[lane]))
     }

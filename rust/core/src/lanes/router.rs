@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
+use super::lookup::add_picked;
 use super::{ByteSet, Kernel, Lanes, dispatch};
 use crate::simd::Level;
 
@@ -128,15 +129,9 @@ impl Router {
         }
     }
 
-    /// Whether a byte can name every leaf, as [`Router::byte_leaves`] needs.
-    pub fn is_narrow(&self) -> bool {
+    /// Whether a byte can name every leaf.
+    fn is_narrow(&self) -> bool {
         self.exits.is_empty()
-    }
-
-    /// Writes each row's leaf in a tree of at most 256 leaves.
-    pub fn byte_leaves<'a>(&self, level: Level, columns: impl Fn(u32) -> &'a [u8], out: &mut [u8]) {
-        assert!(self.is_narrow(), "the tree has more than {PLACES} leaves");
-        self.places(level, &columns, 0, out);
     }
 
     /// Writes each row's leaf.
@@ -154,12 +149,17 @@ impl Router {
         values: &[f64],
         scores: &mut [f64],
     ) {
-        let mut leaves = [0; BLOCK_ROWS];
         for (block, scores) in scores.chunks_mut(BLOCK_ROWS).enumerate() {
-            let leaves = &mut leaves[..scores.len()];
-            self.block_leaves(level, &columns, block * BLOCK_ROWS, leaves);
-            for (score, &leaf) in scores.iter_mut().zip(&*leaves) {
-                *score += values[leaf as usize];
+            if self.is_narrow() {
+                let leaves = &mut [0; BLOCK_ROWS][..scores.len()];
+                self.places(level, &columns, block * BLOCK_ROWS, leaves);
+                add_picked(level, &values[..=self.steps.len()], leaves, scores);
+            } else {
+                let leaves = &mut [0; BLOCK_ROWS][..scores.len()];
+                self.block_leaves(level, &columns, block * BLOCK_ROWS, leaves);
+                for (score, &leaf) in scores.iter_mut().zip(&*leaves) {
+                    *score += values[leaf as usize];
+                }
             }
         }
     }
@@ -322,7 +322,13 @@ mod tests {
     fn tree() -> impl Strategy<Value = Vec<ByteNode>> {
         let split = || (0..COLUMNS, test(), any::<u16>(), any::<bool>());
         let splits = |count| prop::collection::vec(split(), count);
-        prop_oneof![splits(0..40), splits(254..258), splits(300..700)].prop_map(|splits| {
+        prop_oneof![
+            splits(0..40),
+            splits(40..140),
+            splits(254..258),
+            splits(300..700)
+        ]
+        .prop_map(|splits| {
             let mut nodes: Vec<ByteNode> = Vec::new();
             for (column, test, choice, swap) in splits {
                 let index = nodes.len() as i32;

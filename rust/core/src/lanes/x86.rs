@@ -74,6 +74,7 @@ impl Lanes for Avx2 {
         }
         fn differ(a: __m256i, b: __m256i) -> __m256i { _mm256_xor_si256(a, b) }
         fn without(a: __m256i, b: __m256i) -> __m256i { _mm256_andnot_si256(b, a) }
+        fn bits(mask: __m256i) -> u64 { u64::from(_mm256_movemask_epi8(mask) as u32) }
         fn select(mask: __m256i, yes: __m256i, no: __m256i) -> __m256i {
             _mm256_blendv_epi8(no, yes, mask)
         }
@@ -129,6 +130,7 @@ impl Lanes for Avx512 {
         }
         fn differ(a: __mmask64, b: __mmask64) -> __mmask64 { a ^ b }
         fn without(a: __mmask64, b: __mmask64) -> __mmask64 { a & !b }
+        fn bits(mask: __mmask64) -> u64 { mask }
         fn select(mask: __mmask64, yes: __m512i, no: __m512i) -> __m512i {
             _mm512_mask_blend_epi8(mask, no, yes)
         }

@@ -1,1 +1,181 @@
-//! predict
+//! Prediction and SHAP.
+//!
+//! Three engines find leaves, and all add the trees in order, so they give the same bits:
+//! the plain traversal, which needs no preparation; a walk of one row through many trees at once;
+//! and vector lanes, which take hundreds of rows through one tree at once. The last two read rows
+//! that were turned into bytes by the model's own splits. Each call picks the cheapest, and a
+//! model is encoded only once its calls have earned the cost.
+
+mod block;
+mod dependence;
+mod encode;
+mod job;
+mod options;
+mod output;
+mod scores;
+mod shap;
+mod stage;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Borrow;
+
+pub use dependence::Axis;
+pub use options::{EarlyStop, Kind, Order, PredictOptions};
+pub use output::Output;
+pub use shap::SparseRows;
+
+use self::job::Job;
+use self::output::Sink;
+use self::stage::Engines;
+use crate::data::Table;
+use crate::model::Model;
+use crate::{Result, ensure, fail, memory};
+
+/// A model (owned, borrowed or in an `Arc`) and the engines built for it so far. Making one costs
+/// nothing. Threads may predict from it at once, each with its own options.
+pub struct Predictor<M = Model> {
+    model: M,
+    engines: Engines,
+}
+
+impl Predictor {
+    /// Drops the engines, since the model may change.
+    pub fn model_mut(&mut self) -> &mut Model {
+        self.engines = Engines::default();
+        &mut self.model
+    }
+}
+
+impl<M: Borrow<Model>> Predictor<M> {
+    pub fn new(model: M) -> Self {
+        Self {
+            model,
+            engines: Engines::default(),
+        }
+    }
+
+    pub fn model(&self) -> &Model {
+        self.model.borrow()
+    }
+
+    pub fn into_model(self) -> M {
+        self.model
+    }
+
+    /// How many values each row of the result holds; see [`Kind`].
+    pub fn num_columns(&self, options: &PredictOptions) -> Result<usize> {
+        num_columns(self.model(), options)
+    }
+
+    /// The rounds that each stage of a staged prediction has used.
+    pub fn stage_rounds(&self, options: &PredictOptions) -> Vec<usize> {
+        scores::stage_rounds(self.model(), options).collect()
+    }
+
+    /// Fills `out`, which has a place for each of the table's rows and each of
+    /// [`Predictor::num_columns`].
+    pub fn predict<'o>(
+        &self,
+        table: &Table,
+        options: &PredictOptions,
+        out: impl Into<Output<'o>>,
+    ) -> Result<()> {
+        self.predict_checking(table, options, out, &mut || Ok(()))
+    }
+
+    /// As [`Predictor::predict`]. A long call runs `check` on the calling thread a few times a
+    /// second and ends with its first error, so that a host can honour Ctrl-C.
+    pub fn predict_checking<'o>(
+        &self,
+        table: &Table,
+        options: &PredictOptions,
+        out: impl Into<Output<'o>>,
+        check: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        predict(&self.job(table, options)?, out.into(), check)
+    }
+
+    pub fn predict_to_vec(&self, table: &Table, options: &PredictOptions) -> Result<Vec<f64>> {
+        let mut out = memory::zeroed(table.num_rows().saturating_mul(self.num_columns(options)?))?;
+        self.predict(table, options, &mut out)?;
+        Ok(out)
+    }
+
+    /// For each output, the SHAP values that are not zero, with the expected raw score in the
+    /// column after the features. `options.kind` plays no part.
+    pub fn sparse_contributions(
+        &self,
+        table: &Table,
+        options: &PredictOptions,
+        check: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Vec<SparseRows>> {
+        let options = PredictOptions {
+            kind: Kind::Contributions,
+            ..*options
+        };
+        shap::explain_sparsely(&self.job(table, &options)?, check)
+    }
+
+    /// Up to `points` values at which to show a feature's partial dependence, ascending: its
+    /// distinct values in the table if they are that few, else the commonest categories or evenly
+    /// spaced quantiles. A category is given by its code.
+    pub fn dependence_axis(&self, table: &Table, feature: usize, points: usize) -> Result<Axis> {
+        dependence::axis(
+            &self.job(table, &PredictOptions::default())?,
+            feature,
+            points,
+        )
+    }
+
+    /// The mean response or raw score of the table's rows when some features are set to each
+    /// combination of values. The result is `[first axis]...[last axis][output]`.
+    pub fn partial_dependence(
+        &self,
+        table: &Table,
+        axes: &[Axis],
+        options: &PredictOptions,
+        check: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Vec<f64>> {
+        dependence::partial_dependence(&self.job(table, options)?, axes, check)
+    }
+
+    fn job<'a>(&'a self, table: &'a Table<'a>, options: &PredictOptions<'a>) -> Result<Job<'a>> {
+        Job::new(self.model(), &self.engines, table, options)
+    }
+}
+
+fn num_columns(model: &Model, options: &PredictOptions) -> Result<usize> {
+    options.validate()?;
+    let (outputs, side) = (model.trees_per_iteration, model.num_features() + 1);
+    let per_output = match options.kind {
+        Kind::Response | Kind::Raw => scores::stage_rounds(model, options).len(),
+        Kind::Leaf => return Ok(model.tree_range(options.rounds).len()),
+        Kind::Contributions | Kind::ApproximateContributions => side,
+        Kind::Interactions => side.saturating_mul(side),
+    };
+    match outputs.checked_mul(per_output) {
+        Some(columns) => Ok(columns),
+        None => fail!(
+            Parameter,
+            "the result for {side} columns is too large to hold"
+        ),
+    }
+}
+
+fn predict(job: &Job, out: Output, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    let options = &job.options;
+    ensure!(
+        options.kind == Kind::Leaf || !matches!(out, Output::I32(_)),
+        Parameter,
+        "only leaves can be written as integers"
+    );
+    let shape = [job.reader.num_rows(), num_columns(job.model, options)?];
+    let sink = Sink::new(out, shape, options.order)?;
+    match options.kind {
+        Kind::Response | Kind::Raw => scores::write_scores(job, sink, check),
+        Kind::Leaf => scores::write_leaves(job, sink, check),
+        Kind::ApproximateContributions => shap::explain_approximately(job, sink, check),
+        Kind::Contributions | Kind::Interactions => shap::explain(job, sink, check),
+    }
+}

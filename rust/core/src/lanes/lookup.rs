@@ -1,0 +1,259 @@
+//! Look-ups in small tables, many rows at a time.
+//!
+//! AVX-512 permutes read a table that is held in registers. Narrower levels have no permute wide
+//! enough to beat scalar loads, so they share one scalar form.
+
+use std::hint::select_unpredictable;
+
+use crate::simd::Level;
+
+/// Searches that run side by side, so that their loads overlap.
+const INTERLEAVED: usize = 8;
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx512(level: Level) -> bool {
+    level.min(crate::simd::best()) == Level::Avx512
+}
+
+/// Adds `values[position]` to each sum. Every position must be below `values.len()`.
+pub(super) fn add_picked(level: Level, values: &[f64], positions: &[u8], sums: &mut [f64]) {
+    let mut done = 0;
+    #[cfg(target_arch = "x86_64")]
+    if has_avx512(level) {
+        // SAFETY: the processor has AVX-512.
+        done = unsafe {
+            match values.len() {
+                ..=16 => avx512::add_picked::<1>(values, positions, sums),
+                17..=32 => avx512::add_picked::<2>(values, positions, sums),
+                33..=64 => avx512::add_picked::<4>(values, positions, sums),
+                65..=128 => avx512::add_picked::<8>(values, positions, sums),
+                _ => 0,
+            }
+        };
+    }
+    let _ = (level, &mut done);
+    for (sum, &position) in sums[done..].iter_mut().zip(&positions[done..]) {
+        *sum += values[usize::from(position)];
+    }
+}
+
+/// Ascending numbers, none of them NaN, among which values are ranked.
+#[derive(Clone, Debug)]
+pub struct Cuts {
+    sorted: Vec<f64>,
+    /// The cuts in single precision as a complete search tree, padded with infinity. Level `l`
+    /// starts at `1 << l`.
+    #[cfg(target_arch = "x86_64")]
+    tree: Vec<f32>,
+}
+
+impl Cuts {
+    pub fn new(sorted: Vec<f64>) -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            tree: avx512::search_tree(&sorted),
+            sorted,
+        }
+    }
+
+    /// How many cuts lie below `value`; none do if it is NaN.
+    #[inline(always)]
+    pub fn rank(&self, value: f64) -> u32 {
+        self.sorted.partition_point(|&cut| cut < value) as u32
+    }
+
+    /// The rank of each value.
+    pub fn ranks(&self, level: Level, values: &[f64], out: &mut [u32]) {
+        let out = &mut out[..values.len()];
+        let mut done = 0;
+        #[cfg(target_arch = "x86_64")]
+        if has_avx512(level) {
+            // SAFETY: the processor has AVX-512.
+            done = unsafe { avx512::ranks(self, values, out) };
+        }
+        let _ = (level, &mut done);
+        let (groups, rest) = values[done..].as_chunks::<INTERLEAVED>();
+        let (out_groups, out_rest) = out[done..].as_chunks_mut::<INTERLEAVED>();
+        for (values, out) in groups.iter().zip(out_groups) {
+            let mut ranks = [0; INTERLEAVED];
+            let mut choices = self.sorted.len() + 1;
+            while choices > 1 {
+                let half = choices / 2;
+                for (rank, &value) in ranks.iter_mut().zip(values) {
+                    // SAFETY: `rank + choices <= len + 1` holds throughout, and `half < choices`.
+                    let cut = unsafe { *self.sorted.get_unchecked(*rank + half - 1) };
+                    *rank = select_unpredictable(cut < value, *rank + half, *rank);
+                }
+                choices -= half;
+            }
+            *out = ranks.map(|rank| rank as u32);
+        }
+        for (&value, rank) in rest.iter().zip(out_rest) {
+            *rank = self.rank(value);
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use super::Cuts;
+
+    /// Vectors that are searched side by side.
+    const GROUP: usize = 4;
+
+    /// Handles a table of up to `16 * PAIRS` values. Returns how many sums it has done.
+    #[target_feature(enable = "avx512f")]
+    pub fn add_picked<const PAIRS: usize>(
+        values: &[f64],
+        positions: &[u8],
+        sums: &mut [f64],
+    ) -> usize {
+        let mut table = [[_mm512_setzero_pd(); 2]; PAIRS];
+        for (part, register) in table.as_flattened_mut().iter_mut().enumerate() {
+            let rest = values.get(part * 8..).unwrap_or_default();
+            let present = ((1u32 << rest.len().min(8)) - 1) as u8;
+            // SAFETY: the mask admits only values that exist.
+            *register = unsafe { _mm512_maskz_loadu_pd(present, rest.as_ptr()) };
+        }
+        let sums = sums.as_chunks_mut::<8>().0;
+        for (sums, positions) in sums.iter_mut().zip(positions.as_chunks::<8>().0) {
+            let positions = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(i64::from_le_bytes(*positions)));
+            let mut found = [_mm512_setzero_pd(); PAIRS];
+            for (found, [low, high]) in found.iter_mut().zip(table) {
+                *found = _mm512_permutex2var_pd(low, positions, high);
+            }
+            for round in 0..PAIRS.ilog2() {
+                let upper = _mm512_test_epi64_mask(positions, _mm512_set1_epi64(16 << round));
+                for pair in 0..PAIRS >> (round + 1) {
+                    found[pair] = _mm512_mask_blend_pd(upper, found[2 * pair], found[2 * pair + 1]);
+                }
+            }
+            *sums = bytemuck::cast(_mm512_add_pd(bytemuck::cast(*sums), found[0]));
+        }
+        sums.len() * 8
+    }
+
+    pub fn search_tree(sorted: &[f64]) -> Vec<f32> {
+        let size = (sorted.len() + 1).next_power_of_two();
+        let cut = |node: usize| {
+            let level = node.checked_ilog2()?;
+            let span = size >> level;
+            sorted.get((node - (1 << level)) * span + span / 2 - 1)
+        };
+        let single = |node| cut(node).map_or(f32::INFINITY, |&cut| cut as f32);
+        (0..size)
+            .map(single)
+            .chain([0.0; 32].into_iter().skip(size))
+            .collect()
+    }
+
+    /// Searches in single precision. Rounding keeps the order of any two numbers that it keeps
+    /// apart, so only a value that ties with a cut needs a second, exact search. Returns how many
+    /// values it has done.
+    #[target_feature(enable = "avx512f,avx512dq")]
+    pub fn ranks(cuts: &Cuts, values: &[f64], out: &mut [u32]) -> usize {
+        let size = (cuts.sorted.len() + 1).next_power_of_two();
+        let tree = cuts.tree.as_chunks::<16>().0;
+        let pair = |pair: usize, nodes| {
+            let [low, high] = [tree[2 * pair], tree[2 * pair + 1]];
+            _mm512_permutex2var_ps(bytemuck::cast(low), nodes, bytemuck::cast(high))
+        };
+        let either = |bit, nodes, low, high| {
+            _mm512_mask_blend_ps(
+                _mm512_test_epi32_mask(nodes, _mm512_set1_epi32(bit)),
+                low,
+                high,
+            )
+        };
+        let quad = |first, nodes| either(32, nodes, pair(first, nodes), pair(first + 1, nodes));
+        let groups = values.as_chunks::<{ 16 * GROUP }>().0;
+        for (values, out) in groups.iter().zip(out.as_chunks_mut::<{ 16 * GROUP }>().0) {
+            let mut singles = [_mm512_setzero_ps(); GROUP];
+            for (singles, values) in singles.iter_mut().zip(values.as_chunks::<16>().0) {
+                let [low, high]: [__m512d; 2] = bytemuck::cast(*values);
+                let low = _mm512_castps256_ps512(_mm512_cvtpd_ps(low));
+                *singles = _mm512_insertf32x8::<1>(low, _mm512_cvtpd_ps(high));
+            }
+            let one = _mm512_set1_epi32(1);
+            let mut nodes = [one; GROUP];
+            let mut least_above = [_mm512_set1_ps(f32::INFINITY); GROUP];
+            macro_rules! descend {
+                (|$node:ident| $cut:expr) => {
+                    for vector in 0..GROUP {
+                        let $node = nodes[vector];
+                        let cut = $cut;
+                        let below = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(cut, singles[vector]);
+                        let left = _mm512_add_epi32($node, $node);
+                        nodes[vector] = _mm512_mask_add_epi32(left, below, left, one);
+                        least_above[vector] = _mm512_mask_blend_ps(below, cut, least_above[vector]);
+                    }
+                };
+            }
+            for level in 0..size.ilog2() {
+                match level {
+                    ..=4 => descend!(|node| pair(0, node)),
+                    5 => descend!(|node| pair(1, node)),
+                    6 => descend!(|node| quad(2, node)),
+                    7 => descend!(|node| either(64, node, quad(4, node), quad(6, node))),
+                    // SAFETY: a node of this level is below `2 << level`, which is at most `size`.
+                    _ => descend!(|node| unsafe {
+                        _mm512_i32gather_ps::<4>(node, cuts.tree.as_ptr())
+                    }),
+                }
+            }
+            let mut tied = 0u64;
+            for (vector, out) in out.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+                *out = bytemuck::cast(_mm512_sub_epi32(
+                    nodes[vector],
+                    _mm512_set1_epi32(size as i32),
+                ));
+                let ties = _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(least_above[vector], singles[vector]);
+                tied |= u64::from(ties) << (16 * vector);
+            }
+            while tied != 0 {
+                let lane = tied.trailing_zeros() as usize;
+                out[lane] = cuts.rank(values[lane]);
+                tied &= tied - 1;
+            }
+        }
+        groups.len() * 16 * GROUP
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Includes numbers that single precision cannot tell apart, or cannot hold.
+    fn number() -> impl Strategy<Value = f64> {
+        prop_oneof![
+            8 => -4.0..4.0,
+            2 => (0..50).prop_map(|step| 1.0 + f64::from(step) * 1e-9),
+            1 => prop::sample::select(vec![0.0, 1e-300, 1e300, 2e300, -1e300, f64::INFINITY, f64::NEG_INFINITY]),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 128, failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn ranks_count_the_cuts_below(
+            mut sorted in (0..11).prop_flat_map(|bits| prop::collection::vec(number(), 0..1usize << bits)),
+            values in prop::collection::vec(prop_oneof![20 => number(), 1 => Just(f64::NAN)], 0..200),
+        ) {
+            sorted.sort_by(f64::total_cmp);
+            let below = |value: &f64| sorted.iter().filter(|&cut| cut < value).count() as u32;
+            let expected: Vec<u32> = values.iter().map(below).collect();
+            let cuts = Cuts::new(sorted);
+            for level in Level::supported() {
+                let mut ranks = vec![u32::MAX; values.len()];
+                cuts.ranks(level, &values, &mut ranks);
+                prop_assert_eq!(&ranks, &expected);
+            }
+        }
+    }
+}

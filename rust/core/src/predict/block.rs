@@ -1,0 +1,322 @@
+//! A few rows on their way through the trees, by any engine.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::job::{Engine, Job};
+use super::stage::{Stage, WALK_TREES};
+use crate::lanes::BLOCK_ROWS;
+use crate::model::Model;
+use crate::{Result, memory};
+
+/// The lanes pad a block to a multiple of this many rows, the widest vector.
+pub const LANE_ROWS: usize = 64;
+
+/// A vector that straddles two cache lines takes twice as long to load.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+/// Scratch space that starts on a cache line.
+#[derive(Default)]
+pub struct Aligned(Vec<CacheLine>);
+
+impl Aligned {
+    /// `len` values. They are those of the last use, unless the space had to grow.
+    pub fn take<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
+        let lines = len
+            .saturating_mul(size_of::<T>())
+            .div_ceil(size_of::<CacheLine>());
+        if self.0.len() < lines {
+            self.0 = memory::zeroed(lines)?;
+        }
+        Ok(&mut bytemuck::cast_slice_mut(&mut self.0)[..len])
+    }
+
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+/// The value of an entry that a sparse row lacks.
+pub fn absent_value(model: &Model) -> f64 {
+    if model.absent_is_missing {
+        f64::NAN
+    } else {
+        0.0
+    }
+}
+
+pub struct Block<'a> {
+    job: &'a Job<'a>,
+    engine: Engine,
+    rows: Range<usize>,
+    /// The rows and their padding. Padding holds whatever was there, and its results are dropped.
+    height: usize,
+    bytes: Aligned,
+    /// The first tree of the stage for which `bytes` encodes the rows.
+    encoded_for: Option<usize>,
+    /// Whole rows, one after another, if anything needs them.
+    raw: Vec<f64>,
+    needs_raw: bool,
+    /// The places in `raw` that sparse rows have set.
+    stored: Vec<usize>,
+    /// Features that read as the same value in every row.
+    fixed: Vec<(usize, f64)>,
+}
+
+impl<'a> Block<'a> {
+    pub fn new(job: &'a Job<'a>, engine: Engine) -> Self {
+        let reads_whole_rows = match engine {
+            Engine::Plain => true,
+            Engine::Walk => !job.has_sparse_rows,
+            Engine::Lanes => false,
+        };
+        Self {
+            job,
+            engine,
+            rows: 0..0,
+            height: 0,
+            bytes: Aligned::default(),
+            encoded_for: None,
+            raw: Vec::new(),
+            needs_raw: reads_whole_rows || job.has_linear_leaves() || job.model.linear.is_some(),
+            stored: Vec::new(),
+            fixed: Vec::new(),
+        }
+    }
+
+    pub fn rows(&self) -> Range<usize> {
+        self.rows.clone()
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    pub fn load(&mut self, rows: Range<usize>) -> Result<()> {
+        self.height = match self.engine {
+            Engine::Lanes => rows.len().next_multiple_of(LANE_ROWS),
+            Engine::Plain | Engine::Walk => rows.len(),
+        };
+        (self.rows, self.encoded_for) = (rows, None);
+        self.fixed.clear();
+        if self.needs_raw {
+            self.load_raw()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn load_raw(&mut self) -> Result<()> {
+        let (reader, width) = (&self.job.reader, self.job.model.num_features());
+        let absent = absent_value(self.job.model);
+        for place in self.stored.drain(..) {
+            self.raw[place] = absent;
+        }
+        let len = self.rows.len() * width;
+        if self.raw.len() < len {
+            self.raw = if absent == 0.0 {
+                memory::zeroed(len)?
+            } else {
+                memory::filled(absent, len)?
+            };
+        }
+        for (position, row) in self.rows.clone().enumerate() {
+            let values = &mut self.raw[position * width..][..width];
+            if self.job.has_sparse_rows {
+                reader.for_each_in_row(row, |feature, value| {
+                    values[feature] = value;
+                    self.stored.push(position * width + feature);
+                });
+            } else {
+                reader.fill_row(row, values);
+            }
+        }
+        Ok(())
+    }
+
+    /// A whole row. Only the plain engine and linear models have them.
+    pub fn raw_row(&self, position: usize) -> &[f64] {
+        let width = self.job.model.num_features();
+        &self.raw[position * width..][..width]
+    }
+
+    /// Calls `visit(feature, value)` for the values of a whole row, perhaps without its zeros.
+    pub fn for_each_value(&self, position: usize, mut visit: impl FnMut(usize, f64)) {
+        if self.job.has_sparse_rows && self.fixed.is_empty() {
+            return self
+                .job
+                .reader
+                .for_each_in_row(self.rows.start + position, visit);
+        }
+        for (feature, &value) in self.raw_row(position).iter().enumerate() {
+            visit(feature, value);
+        }
+    }
+
+    /// Makes a feature read as `value` until the next rows are loaded.
+    pub fn fix_feature(&mut self, feature: usize, value: f64) {
+        self.fixed.retain(|fixed| fixed.0 != feature);
+        self.fixed.push((feature, value));
+        for position in (0..self.rows.len()).filter(|_| self.needs_raw) {
+            let place = position * self.job.model.num_features() + feature;
+            self.raw[place] = value;
+            self.stored.push(place);
+        }
+    }
+
+    /// Makes [`Block::bytes`] the rows as a stage reads them.
+    pub fn encode(&mut self, stage: &Stage) -> Result<()> {
+        let (job, rows, height) = (self.job, self.rows(), self.height);
+        let encoder = &stage.forest(job.model).encoder;
+        let bytes = self.bytes.take(encoder.num_columns() * height)?;
+        if self.encoded_for != Some(stage.trees.start) {
+            self.encoded_for = Some(stage.trees.start);
+            if job.has_sparse_rows {
+                encoder.encode_sparse(&job.reader, rows, bytes, height);
+            } else if self.engine == Engine::Walk {
+                encoder.encode_row(&self.raw, bytes);
+            } else {
+                let fill = |feature, values: &mut [f64]| {
+                    job.reader
+                        .fill_feature(feature, rows.start, &mut values[..rows.len()]);
+                };
+                encoder.encode_columns(job.level, fill, bytes, height);
+            }
+        }
+        for &(feature, value) in &self.fixed {
+            encoder.set_feature(job.level, feature, value, bytes, height);
+        }
+        Ok(())
+    }
+
+    /// The encoded rows: `bytes[column * height + row]`.
+    pub fn bytes(&self) -> &[u8] {
+        self.bytes.bytes()
+    }
+
+    fn columns<'b>(&'b self) -> impl Fn(u32) -> &'b [u8] + Copy {
+        let (bytes, height) = (self.bytes(), self.height);
+        move |column| &bytes[column as usize * height..]
+    }
+
+    /// The job's stages that hold any of `trees`.
+    fn stages(
+        &self,
+        trees: &Range<usize>,
+    ) -> impl Iterator<Item = (&'a Stage, Range<usize>)> + use<'a> {
+        let (stages, trees) = (self.job.stages, trees.clone());
+        let first = stages.partition_point(|stage| stage.trees.end <= trees.start);
+        let shares = stages[first..]
+            .iter()
+            .map(move |stage| (stage, stage.share_of(&trees)));
+        shares.take_while(|(_, share)| !share.is_empty())
+    }
+
+    /// Calls `visit(self, tree, leaves)` for each tree in order, with the leaf of each row.
+    pub fn for_each_tree(
+        &mut self,
+        trees: Range<usize>,
+        mut visit: impl FnMut(&Self, usize, &[u32]),
+    ) -> Result<()> {
+        let model = self.job.model;
+        for (stage, trees) in self.stages(&trees) {
+            match self.engine {
+                Engine::Plain => {
+                    let row = self.raw_row(0);
+                    for tree in trees {
+                        visit(
+                            self,
+                            tree,
+                            &[model.trees[tree].leaf_of(|feature| row[feature]) as u32],
+                        );
+                    }
+                }
+                Engine::Walk => {
+                    let forest = stage.forest(model);
+                    self.walk(stage, trees, |block, first, places| {
+                        for (tree, place) in (first..).zip(places) {
+                            visit(block, tree, &[place - forest.leaves_of(tree).start as u32]);
+                        }
+                    })?;
+                }
+                Engine::Lanes => {
+                    self.encode(stage)?;
+                    let (routers, leaves) =
+                        (stage.routers(model), &mut [0; BLOCK_ROWS][..self.height]);
+                    for tree in trees {
+                        routers[tree - stage.trees.start].leaves(
+                            self.job.level,
+                            self.columns(),
+                            leaves,
+                        );
+                        visit(self, tree, &leaves[..self.rows.len()]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `visit(self, first tree, places among the forest's values)` for runs of trees.
+    fn walk(
+        &mut self,
+        stage: &Stage,
+        trees: Range<usize>,
+        mut visit: impl FnMut(&Self, usize, &[u32]),
+    ) -> Result<()> {
+        self.encode(stage)?;
+        let (forest, mut places) = (stage.forest(self.job.model), [0; WALK_TREES]);
+        for first in trees.clone().step_by(WALK_TREES) {
+            let count = WALK_TREES.min(trees.end - first);
+            forest.walk(first..first + count, self.bytes(), &mut places);
+            visit(self, first, &places[..count]);
+        }
+        Ok(())
+    }
+
+    /// Adds the trees' outputs, in order, to `scores[output * height + row]`.
+    pub fn add_trees(&mut self, trees: Range<usize>, scores: &mut [f64]) -> Result<()> {
+        let (model, outputs, height) = (self.job.model, self.job.num_outputs(), self.height);
+        for (stage, trees) in self.stages(&trees) {
+            if self.engine == Engine::Plain || stage.has_linear_leaves {
+                self.for_each_tree(trees, |block, tree, leaves| {
+                    let scores = &mut scores[tree % outputs * height..];
+                    let tree = &model.trees[tree];
+                    for (position, (score, &leaf)) in scores.iter_mut().zip(leaves).enumerate() {
+                        let row = block.raw_row(position);
+                        *score += tree.leaf_output(leaf as usize, |feature| row[feature]);
+                    }
+                })?;
+                continue;
+            }
+            let forest = stage.forest(model);
+            if self.engine == Engine::Walk {
+                self.walk(stage, trees, |_, first, places| {
+                    for offset in 0..outputs.min(places.len()) {
+                        let score = &mut scores[(first + offset) % outputs];
+                        let own = places[offset..].iter().step_by(outputs);
+                        *score =
+                            own.fold(*score, |sum, &place| sum + forest.values[place as usize]);
+                    }
+                })?;
+                continue;
+            }
+            self.encode(stage)?;
+            let routers = stage.routers(model);
+            for tree in trees {
+                let values = &forest.values[forest.leaves_of(tree)];
+                let scores = &mut scores[tree % outputs * height..][..height];
+                routers[tree - stage.trees.start].add_values(
+                    self.job.level,
+                    self.columns(),
+                    values,
+                    scores,
+                );
+            }
+        }
+        Ok(())
+    }
+}

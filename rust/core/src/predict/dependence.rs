@@ -1,0 +1,157 @@
+//! Partial dependence: the mean prediction as chosen features sweep a grid.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use super::block::{Aligned, LANE_ROWS};
+use super::job::{Engine, Job, Plan};
+use super::output::Sink;
+use super::scores::score_block;
+use crate::model::{FeatureInfo, Model};
+use crate::{Result, ensure, memory};
+
+/// A feature, and the values to give it. A category is given by its code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Axis {
+    pub feature: usize,
+    pub values: Vec<f64>,
+}
+
+fn check_feature(model: &Model, feature: usize) -> Result<()> {
+    let features = model.num_features();
+    ensure!(
+        feature < features,
+        Parameter,
+        "feature {feature} is out of range: the model has {features}"
+    );
+    Ok(())
+}
+
+pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
+    check_feature(job.model, feature)?;
+    ensure!(
+        points > 0,
+        Parameter,
+        "partial dependence needs at least one grid point"
+    );
+    let mut seen = memory::zeroed::<f64>(job.reader.num_rows())?;
+    job.reader.fill_feature(feature, 0, &mut seen);
+    seen.retain(|value| value.is_finite());
+    ensure!(
+        !seen.is_empty(),
+        Data,
+        "feature '{}' has no finite value",
+        job.model.schema.name(feature)
+    );
+    seen.sort_unstable_by(f64::total_cmp);
+    let mut runs: Vec<&[f64]> = seen.chunk_by(|a, b| a == b).collect();
+    let is_categorical = matches!(job.model.feature_infos[feature], FeatureInfo::Categories(_))
+        || job.model.schema.labels(feature).is_some();
+    let mut values: Vec<f64> = if runs.len() <= points || is_categorical {
+        runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+        runs.iter().take(points).map(|run| run[0]).collect()
+    } else {
+        let middle = |point: usize| (point as f64 + 0.5) / points as f64 * seen.len() as f64;
+        (0..points)
+            .map(|point| seen[middle(point) as usize])
+            .collect()
+    };
+    values.sort_unstable_by(f64::total_cmp);
+    values.dedup();
+    Ok(Axis { feature, values })
+}
+
+/// Adds up the sums of runs of rows in row order, whichever thread finishes first.
+struct Totals {
+    sums: Vec<f64>,
+    next_run: usize,
+    waiting: BTreeMap<usize, Vec<f64>>,
+}
+
+impl Totals {
+    fn add(&mut self, run: usize, sums: Vec<f64>) {
+        self.waiting.insert(run, sums);
+        while let Some(sums) = self.waiting.remove(&self.next_run) {
+            self.next_run += 1;
+            self.sums
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(total, sum)| *total += sum);
+        }
+    }
+}
+
+pub fn partial_dependence(
+    job: &Job,
+    axes: &[Axis],
+    check: &mut dyn FnMut() -> Result<()>,
+) -> Result<Vec<f64>> {
+    ensure!(
+        job.options.gives_scores() && job.options.staged_every.is_none(),
+        Parameter,
+        "partial dependence is of responses or raw scores"
+    );
+    let (rows, outputs) = (job.reader.num_rows(), job.num_outputs());
+    ensure!(rows > 0, Data, "partial dependence needs at least one row");
+    let mut points = 1usize;
+    for (position, axis) in axes.iter().enumerate() {
+        check_feature(job.model, axis.feature)?;
+        ensure!(
+            axes[..position]
+                .iter()
+                .all(|other| other.feature != axis.feature),
+            Parameter,
+            "feature '{}' is on two axes",
+            job.model.schema.name(axis.feature)
+        );
+        points = points.saturating_mul(axis.values.len());
+    }
+    let size = points.saturating_mul(outputs);
+    let totals = Mutex::new(Totals {
+        sums: memory::zeroed(size)?,
+        next_run: 0,
+        waiting: BTreeMap::new(),
+    });
+    // Whatever the threads, a block is whole runs, so the sums do not depend on them.
+    let block_rows = (job.lanes_block_rows() / LANE_ROWS).max(1) * LANE_ROWS;
+    let plan = Plan {
+        engine: Engine::Lanes,
+        block_rows,
+        ..job.plan(points)
+    };
+    job.run(
+        plan,
+        Sink::without_columns(rows),
+        check,
+        |scratch: &mut Aligned, block, _| {
+            let (height, rows) = (block.height(), block.rows());
+            let scores = scratch.take(outputs * height)?;
+            let runs = (0..height / LANE_ROWS).map(|_| memory::with_capacity(size));
+            let mut runs: Vec<Vec<f64>> = runs.collect::<Result<_>>()?;
+            for point in 0..points {
+                let mut rest = point;
+                for axis in axes.iter().rev() {
+                    block.fix_feature(axis.feature, axis.values[rest % axis.values.len()]);
+                    rest /= axis.values.len();
+                }
+                score_block(job, block, scores)?;
+                for scores in scores.chunks_exact(height) {
+                    for (sums, run) in runs.iter_mut().zip(scores[..rows.len()].chunks(LANE_ROWS)) {
+                        sums.push(run.iter().sum());
+                    }
+                }
+            }
+            let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+            for (run, sums) in (rows.start / LANE_ROWS..).zip(runs) {
+                totals.add(run, sums);
+            }
+            Ok(())
+        },
+    )?;
+    let mut means = totals
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)
+        .sums;
+    means.iter_mut().for_each(|sum| *sum /= rows as f64);
+    Ok(means)
+}

@@ -1,0 +1,233 @@
+//! Turns rows into columns of bytes, such that every split becomes `byte & mask > threshold`.
+//!
+//! A channel holds the splits on one feature that can share a look-up, and fills some adjacent
+//! columns. Bytes lie column by column: `bytes[column * height + row]`.
+
+mod categories;
+mod numbers;
+
+use std::sync::OnceLock;
+
+use self::categories::Categories;
+use self::numbers::Numbers;
+use crate::data::Reader;
+use crate::lanes::BLOCK_ROWS;
+use crate::model::{Node, Rule};
+use crate::simd::Level;
+
+/// A split on bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ByteRule {
+    pub column: u32,
+    pub mask: u8,
+    pub threshold: u8,
+}
+
+impl ByteRule {
+    #[inline(always)]
+    pub fn goes_right(self, byte: u8) -> bool {
+        byte & self.mask > self.threshold
+    }
+}
+
+enum Coding {
+    Numbers(Numbers),
+    Categories(Categories),
+}
+
+struct Channel {
+    feature: usize,
+    first_column: usize,
+    coding: Coding,
+}
+
+impl Channel {
+    #[inline(always)]
+    fn encode_one(&self, value: f64, bytes: &mut [u8], height: usize, row: usize) {
+        let bytes = &mut bytes[self.first_column * height + row..];
+        match &self.coding {
+            Coding::Numbers(numbers) => numbers.encode_one(value, bytes, height),
+            Coding::Categories(categories) => categories.encode_one(value, bytes, height),
+        }
+    }
+
+    fn encode_many(&self, level: Level, values: &[f64], bytes: &mut [u8]) {
+        let bytes = &mut bytes[self.first_column * values.len()..];
+        match &self.coding {
+            Coding::Numbers(numbers) => numbers.encode_many(level, values, bytes),
+            Coding::Categories(categories) => categories.encode_many(level, values, bytes),
+        }
+    }
+}
+
+/// What sparse rows need beyond dense ones.
+struct SparseIndex {
+    /// Feature `f` has the channels from `starts[f]` to `starts[f + 1]`.
+    starts: Vec<u32>,
+    /// The bytes of a row with nothing stored.
+    empty_row: Vec<u8>,
+}
+
+pub struct Encoder {
+    /// By ascending feature.
+    channels: Vec<Channel>,
+    num_columns: usize,
+    /// The value of an entry that a sparse row lacks.
+    absent: f64,
+    sparse: OnceLock<SparseIndex>,
+}
+
+impl Encoder {
+    /// The encoder for some splits, and each one's rule on its bytes.
+    pub fn new(nodes: &[&Node], absent: f64) -> (Self, Vec<ByteRule>) {
+        // Sorting brings each channel's splits together, the numerical ones by threshold.
+        let key = |(index, node): (usize, &&Node)| match node.rule {
+            Rule::Numerical {
+                threshold, missing, ..
+            } => (
+                node.feature,
+                missing as u8,
+                numbers::sort_key(threshold),
+                index as u32,
+            ),
+            Rule::Categorical { .. } => (node.feature, u8::MAX, 0, index as u32),
+        };
+        let mut keys: Vec<_> = nodes.iter().enumerate().map(key).collect();
+        keys.sort_unstable();
+
+        let mut rules = vec![ByteRule::default(); nodes.len()];
+        let (mut channels, mut num_columns) = (Vec::new(), 0);
+        for group in keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let is_categorical = group[0].1 == u8::MAX;
+            let most = if is_categorical {
+                categories::MAX_SPLITS
+            } else {
+                usize::MAX
+            };
+            for keys in group.chunks(most) {
+                let splits: Vec<&Rule> =
+                    keys.iter().map(|key| &nodes[key.3 as usize].rule).collect();
+                let (coding, local_rules) = if is_categorical {
+                    let (categories, rules) = Categories::new(&splits);
+                    (Coding::Categories(categories), rules)
+                } else {
+                    let (numbers, rules) = Numbers::new(&splits);
+                    (Coding::Numbers(numbers), rules)
+                };
+                let first_column = num_columns;
+                for (key, mut rule) in keys.iter().zip(local_rules) {
+                    rule.column += first_column as u32;
+                    num_columns = num_columns.max(rule.column as usize + 1);
+                    rules[key.3 as usize] = rule;
+                }
+                channels.push(Channel {
+                    feature: keys[0].0 as usize,
+                    first_column,
+                    coding,
+                });
+            }
+        }
+        (
+            Self {
+                channels,
+                num_columns,
+                absent,
+                sparse: OnceLock::new(),
+            },
+            rules,
+        )
+    }
+
+    pub fn num_columns(&self) -> usize {
+        self.num_columns
+    }
+
+    pub fn num_channels(&self) -> usize {
+        self.channels.len()
+    }
+
+    pub fn features(&self) -> impl Iterator<Item = usize> {
+        self.channels.iter().map(|channel| channel.feature)
+    }
+
+    /// Encodes one row that holds every feature.
+    pub fn encode_row(&self, row: &[f64], bytes: &mut [u8]) {
+        for channel in &self.channels {
+            channel.encode_one(row[channel.feature], bytes, 1, 0);
+        }
+    }
+
+    /// Encodes `height` rows, at most [`BLOCK_ROWS`], whose features `fill` gives one by one.
+    pub fn encode_columns(
+        &self,
+        level: Level,
+        mut fill: impl FnMut(usize, &mut [f64]),
+        bytes: &mut [u8],
+        height: usize,
+    ) {
+        let values = &mut [0.0; BLOCK_ROWS][..height];
+        for channels in self.channels.chunk_by(|a, b| a.feature == b.feature) {
+            fill(channels[0].feature, values);
+            for channel in channels {
+                channel.encode_many(level, values, bytes);
+            }
+        }
+    }
+
+    /// Encodes rows of a compressed-row table, touching only their stored entries.
+    pub fn encode_sparse(
+        &self,
+        reader: &Reader,
+        rows: std::ops::Range<usize>,
+        bytes: &mut [u8],
+        height: usize,
+    ) {
+        let index = super::stage::cached(&self.sparse, || self.sparse_index());
+        if height == 1 {
+            bytes.copy_from_slice(&index.empty_row);
+        } else {
+            for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
+                column.fill(byte);
+            }
+        }
+        for (position, row) in rows.enumerate() {
+            reader.for_each_in_row(row, |feature, value| {
+                if let Some(&[start, end]) = index.starts.get(feature..feature + 2) {
+                    for channel in &self.channels[start as usize..end as usize] {
+                        channel.encode_one(value, bytes, height, position);
+                    }
+                }
+            });
+        }
+    }
+
+    /// Gives a feature the same value in every encoded row.
+    pub fn set_feature(
+        &self,
+        level: Level,
+        feature: usize,
+        value: f64,
+        bytes: &mut [u8],
+        height: usize,
+    ) {
+        let first = self
+            .channels
+            .partition_point(|channel| channel.feature < feature);
+        for channel in self.channels[first..]
+            .iter()
+            .take_while(|channel| channel.feature == feature)
+        {
+            channel.encode_many(level, &[value; BLOCK_ROWS][..height], bytes);
+        }
+    }
+
+    fn sparse_index(&self) -> SparseIndex {
+        let (mut starts, mut empty_row) = (Vec::new(), vec![0; self.num_columns]);
+        for (position, channel) in self.channels.iter().enumerate() {
+            starts.resize(channel.feature + 1, position as u32);
+            channel.encode_one(self.absent, &mut empty_row, 1, 0);
+        }
+        starts.push(self.channels.len() as u32);
+        SparseIndex { starts, empty_row }
+    }
+}

@@ -1,0 +1,144 @@
+//! Encodes a number by its rank among a feature's thresholds.
+
+use super::ByteRule;
+use crate::data::{MissingType, ZERO_THRESHOLD};
+use crate::lanes::{BLOCK_ROWS, Cuts};
+use crate::model::Rule;
+use crate::simd::Level;
+
+/// The thresholds that one byte can stand between.
+const SPAN: u32 = u8::MAX as u32;
+
+/// A column for the splits at up to [`SPAN`] neighbouring thresholds that send missing values
+/// the same way.
+#[derive(Clone, Copy, PartialEq)]
+struct Window {
+    first_rank: u32,
+    missing_byte: u8,
+}
+
+impl Window {
+    #[inline(always)]
+    fn byte(self, rank: u32, is_present: bool) -> u8 {
+        let byte = rank.saturating_sub(self.first_rank).min(SPAN) as u8;
+        if is_present { byte } else { self.missing_byte }
+    }
+}
+
+pub struct Numbers {
+    cuts: Cuts,
+    windows: Vec<Window>,
+    /// A value is present if its magnitude exceeds this, which NaN's never does.
+    least_magnitude: f64,
+}
+
+/// The cut that parts values as `threshold` does, given that tiny magnitudes compare as zero.
+fn cut(threshold: f64) -> f64 {
+    match threshold {
+        _ if threshold.abs() > ZERO_THRESHOLD => threshold,
+        0.0.. => ZERO_THRESHOLD,
+        _ => (-ZERO_THRESHOLD).next_down(),
+    }
+}
+
+/// An integer in the order of the threshold's cut.
+pub fn sort_key(threshold: f64) -> i64 {
+    let bits = cut(threshold).to_bits() as i64;
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
+
+impl Numbers {
+    /// `splits` have one missing type and are ordered by [`sort_key`].
+    pub fn new(splits: &[&Rule]) -> (Self, Vec<ByteRule>) {
+        let missing = splits[0].missing();
+        let (mut cuts, mut windows) = (Vec::new(), Vec::<Window>::new());
+        let mut rules = Vec::with_capacity(splits.len());
+        for split in splits {
+            let &Rule::Numerical { threshold, .. } = *split else {
+                unreachable!("a channel holds one kind of split");
+            };
+            if cuts.last() != Some(&cut(threshold)) {
+                cuts.push(cut(threshold));
+            }
+            let rank = cuts.len() as u32 - 1;
+            let first_rank = rank / SPAN * SPAN;
+            let window = Window {
+                first_rank,
+                missing_byte: if split.goes_left(f64::NAN) {
+                    0
+                } else {
+                    u8::MAX
+                },
+            };
+            // Where NaN reads as zero it has a rank like any value, and one column is enough.
+            let shared = windows
+                .last()
+                .is_some_and(|last| last.first_rank == first_rank);
+            let column = match windows
+                .iter()
+                .rev()
+                .take(2)
+                .position(|&known| known == window)
+            {
+                _ if shared && missing == MissingType::None => windows.len() - 1,
+                Some(from_end) => windows.len() - 1 - from_end,
+                None => {
+                    windows.push(window);
+                    windows.len() - 1
+                }
+            };
+            rules.push(ByteRule {
+                column: column as u32,
+                mask: u8::MAX,
+                threshold: (rank - first_rank) as u8,
+            });
+        }
+        let cuts = Cuts::new(cuts);
+        if missing == MissingType::None {
+            for window in &mut windows {
+                window.missing_byte = window.byte(cuts.rank(0.0), true);
+            }
+        }
+        let least_magnitude = if missing == MissingType::Zero {
+            ZERO_THRESHOLD
+        } else {
+            -1.0
+        };
+        (
+            Self {
+                cuts,
+                windows,
+                least_magnitude,
+            },
+            rules,
+        )
+    }
+
+    #[inline(always)]
+    pub fn encode_one(&self, value: f64, bytes: &mut [u8], height: usize) {
+        let (rank, is_present) = (self.cuts.rank(value), value.abs() > self.least_magnitude);
+        for (column, window) in self.windows.iter().enumerate() {
+            bytes[column * height] = window.byte(rank, is_present);
+        }
+    }
+
+    pub fn encode_many(&self, level: Level, values: &[f64], bytes: &mut [u8]) {
+        let ranks = &mut [0; BLOCK_ROWS][..values.len()];
+        self.cuts.ranks(level, values, ranks);
+        let least_magnitude = self.least_magnitude;
+        level.vectorised(
+            #[inline(always)]
+            || {
+                for (&window, column) in self
+                    .windows
+                    .iter()
+                    .zip(bytes.chunks_exact_mut(values.len()))
+                {
+                    for ((byte, &rank), value) in column.iter_mut().zip(&*ranks).zip(values) {
+                        *byte = window.byte(rank, value.abs() > least_magnitude);
+                    }
+                }
+            },
+        );
+    }
+}

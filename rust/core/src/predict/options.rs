@@ -1,0 +1,121 @@
+//! What a prediction call asks for.
+
+use crate::model::Rounds;
+use crate::params::Params;
+use crate::{Result, ensure};
+
+/// What each row of the result holds. Nested lists give the outermost first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// A value for each output, after the link.
+    #[default]
+    Response,
+    /// A value for each output, before the link. As in LightGBM, a random forest's raw score is
+    /// the sum of its trees, and only its response takes the mean.
+    Raw,
+    /// The leaf reached in each tree.
+    Leaf,
+    /// For each output, each feature's SHAP value and then the expected raw score.
+    Contributions,
+    /// As [`Kind::Contributions`], but each split's feature gets the change in the expected
+    /// value along the row's own path (Saabas's method).
+    ApproximateContributions,
+    /// For each output, a symmetric square of SHAP interaction values, features + 1 on a side.
+    Interactions,
+}
+
+/// How the result's rows and columns lie in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    RowMajor,
+    ColumnMajor,
+}
+
+/// Stops adding trees to a row once its class is clear. As in LightGBM, it applies only to
+/// classification and ranking.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct EarlyStop {
+    /// Rounds between checks.
+    pub every: usize,
+    /// A row stops once its best class leads the second by more than this, in raw score.
+    pub margin: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PredictOptions<'a> {
+    pub kind: Kind,
+    pub rounds: Rounds,
+    pub order: Order,
+    /// Asks for responses or raw scores after every so many rounds, and after the last. A row
+    /// then holds the outputs of each stage in turn.
+    pub staged_every: Option<usize>,
+    pub early_stop: Option<EarlyStop>,
+    /// Not positive for the default.
+    pub num_threads: i32,
+    /// Accepts a table with more or fewer columns than the model has features.
+    pub any_width: bool,
+    /// Each row's start scores, in place of the model's base scores: `[row * outputs + output]`.
+    pub base_margin: Option<&'a [f64]>,
+}
+
+impl PredictOptions<'_> {
+    /// The options that LightGBM's prediction parameters describe.
+    pub fn from_params(params: &Params) -> Self {
+        let kind = if params.predict_leaf_index {
+            Kind::Leaf
+        } else if params.predict_contrib {
+            Kind::Contributions
+        } else if params.predict_raw_score {
+            Kind::Raw
+        } else {
+            Kind::Response
+        };
+        Self {
+            kind,
+            rounds: Rounds::new(
+                params.start_iteration_predict.into(),
+                params.num_iteration_predict.into(),
+            ),
+            early_stop: params.pred_early_stop.then_some(EarlyStop {
+                every: params.pred_early_stop_freq,
+                margin: params.pred_early_stop_margin,
+            }),
+            num_threads: params.num_threads,
+            any_width: params.predict_disable_shape_check,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn gives_scores(&self) -> bool {
+        matches!(self.kind, Kind::Response | Kind::Raw)
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        if let Some(EarlyStop { every, margin }) = self.early_stop {
+            ensure!(
+                every > 0,
+                Parameter,
+                "pred_early_stop_freq must be positive"
+            );
+            ensure!(
+                margin >= 0.0,
+                Parameter,
+                "pred_early_stop_margin must be at least 0, not {margin}"
+            );
+        }
+        if let Some(every) = self.staged_every {
+            ensure!(
+                every > 0,
+                Parameter,
+                "the rounds between stages must be positive"
+            );
+            ensure!(
+                self.gives_scores() && self.early_stop.is_none(),
+                Parameter,
+                "staged predictions give responses or raw scores, without pred_early_stop"
+            );
+        }
+        Ok(())
+    }
+}

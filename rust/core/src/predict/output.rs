@@ -1,0 +1,157 @@
+//! The host's result array, which threads fill a block of rows at a time.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::Order;
+use crate::{Result, ensure};
+
+/// The array to fill. Integers suit only leaves.
+pub enum Output<'a> {
+    F64(&'a mut [f64]),
+    F32(&'a mut [f32]),
+    I32(&'a mut [i32]),
+}
+
+macro_rules! outputs {
+    ($($variant:ident: $number:ty),+) => {$(
+        impl<'a> From<&'a mut [$number]> for Output<'a> {
+            fn from(cells: &'a mut [$number]) -> Self {
+                Output::$variant(cells)
+            }
+        }
+
+        impl<'a> From<&'a mut Vec<$number>> for Output<'a> {
+            fn from(cells: &'a mut Vec<$number>) -> Self {
+                Output::$variant(cells)
+            }
+        }
+    )+};
+}
+outputs!(F64: f64, F32: f32, I32: i32);
+
+#[derive(Clone, Copy)]
+enum Cells {
+    F64(*mut f64),
+    F32(*mut f32),
+    I32(*mut i32),
+}
+
+/// A run of the result's rows. No other value can write to them.
+pub(super) struct Sink<'a> {
+    cells: Cells,
+    rows: Range<usize>,
+    /// Of the whole result.
+    shape: [usize; 2],
+    order: Order,
+    borrow: PhantomData<Output<'a>>,
+}
+
+// SAFETY: a sink stands for an exclusive borrow of its rows.
+unsafe impl Send for Sink<'_> {}
+
+impl<'a> Sink<'a> {
+    pub fn new(out: Output<'a>, [rows, columns]: [usize; 2], order: Order) -> Result<Self> {
+        let (cells, len) = match out {
+            Output::F64(cells) => (Cells::F64(cells.as_mut_ptr()), cells.len()),
+            Output::F32(cells) => (Cells::F32(cells.as_mut_ptr()), cells.len()),
+            Output::I32(cells) => (Cells::I32(cells.as_mut_ptr()), cells.len()),
+        };
+        ensure!(
+            rows.checked_mul(columns) == Some(len),
+            Parameter,
+            "the result needs {rows} rows of {columns} values, but its array holds {len}"
+        );
+        Ok(Self {
+            cells,
+            rows: 0..rows,
+            shape: [rows, columns],
+            order: if columns == 1 {
+                Order::ColumnMajor
+            } else {
+                order
+            },
+            borrow: PhantomData,
+        })
+    }
+
+    /// Rows for work that keeps its results elsewhere.
+    pub fn without_columns(rows: usize) -> Self {
+        Self {
+            cells: Cells::F64(std::ptr::dangling_mut()),
+            rows: 0..rows,
+            shape: [rows, 0],
+            order: Order::RowMajor,
+            borrow: PhantomData,
+        }
+    }
+
+    pub fn rows(&self) -> Range<usize> {
+        self.rows.clone()
+    }
+
+    /// Takes up to `count` rows off the front, if any are left.
+    pub fn split_off(&mut self, count: usize) -> Option<Self> {
+        let taken = self.rows.start..self.rows.start + count.min(self.rows.len());
+        self.rows.start = taken.end;
+        (!taken.is_empty()).then_some(Self {
+            rows: taken,
+            ..*self
+        })
+    }
+
+    /// For each item `i` below `count`, fills column `column(i)` with `value(i, row)`, where rows
+    /// count from this sink's first.
+    #[inline]
+    pub fn write(
+        &mut self,
+        count: usize,
+        column: impl Fn(usize) -> usize,
+        value: impl Fn(usize, usize) -> f64,
+    ) {
+        match self.cells {
+            Cells::F64(cells) => self.fill(cells, count, column, value),
+            Cells::F32(cells) => self.fill(cells, count, column, |i, row| value(i, row) as f32),
+            Cells::I32(cells) => self.fill(cells, count, column, |i, row| value(i, row) as i32),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.write(self.shape[1], |column| column, |_, _| 0.0);
+    }
+
+    #[inline]
+    fn fill<T>(
+        &mut self,
+        cells: *mut T,
+        count: usize,
+        column: impl Fn(usize) -> usize,
+        value: impl Fn(usize, usize) -> T,
+    ) {
+        let ([height, width], first, rows) = (self.shape, self.rows.start, self.rows.len());
+        let checked = |item| {
+            Some(column(item))
+                .filter(|&at| at < width)
+                .expect("a column")
+        };
+        // SAFETY: both loops pass the position of a checked column in one of this sink's rows.
+        let put = |position: usize, value: T| unsafe { cells.add(position).write(value) };
+        match self.order {
+            Order::RowMajor => {
+                for row in 0..rows {
+                    for item in 0..count {
+                        put((first + row) * width + checked(item), value(item, row));
+                    }
+                }
+            }
+            Order::ColumnMajor => {
+                for item in 0..count {
+                    let start = checked(item) * height + first;
+                    for row in 0..rows {
+                        put(start + row, value(item, row));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Responses, raw scores and leaves.
+
+use std::ops::Range;
+
+use super::block::{Aligned, Block};
+use super::job::Job;
+use super::output::Sink;
+use super::{EarlyStop, Kind, PredictOptions};
+use crate::model::Model;
+use crate::params::ObjectiveKind;
+use crate::{Result, ensure};
+
+/// Columns that are gathered before they are written, so that a row-major result gets whole
+/// cache lines.
+const WRITTEN_TOGETHER: usize = 32;
+
+/// The rounds used by each stage. A prediction that is not staged has one.
+pub fn stage_rounds(
+    model: &Model,
+    options: &PredictOptions,
+) -> impl ExactSizeIterator<Item = usize> + use<> {
+    let rounds = model.tree_range(options.rounds).len() / model.trees_per_round();
+    let (every, stages) = match options.staged_every {
+        Some(every) => (every, rounds.div_ceil(every.max(1))),
+        None => (rounds, 1),
+    };
+    (0..stages).map(move |stage| rounds.min((stage + 1).saturating_mul(every)))
+}
+
+/// A row's score before any tree or weight.
+pub fn base_score(job: &Job, row: usize, output: usize) -> f64 {
+    let bias = job
+        .model
+        .linear
+        .as_ref()
+        .map_or(0.0, |linear| linear.bias[output]);
+    bias + match job.options.base_margin {
+        Some(margins) => margins[row * job.num_outputs() + output],
+        None => job.model.base_scores.get(output).copied().unwrap_or(0.0),
+    }
+}
+
+/// Calls `add(feature, output, term)` for each term of a row's score under a linear model.
+pub fn for_each_linear_term(
+    job: &Job,
+    block: &Block,
+    position: usize,
+    mut add: impl FnMut(usize, usize, f64),
+) {
+    let Some(linear) = &job.model.linear else {
+        return;
+    };
+    let outputs = job.num_outputs();
+    block.for_each_value(position, |feature, value| {
+        if !value.is_nan() {
+            for (output, weight) in linear.weights[feature * outputs..][..outputs]
+                .iter()
+                .enumerate()
+            {
+                add(feature, output, weight * value);
+            }
+        }
+    });
+}
+
+/// Adds all that does not come from trees.
+fn add_base(job: &Job, block: &Block, scores: &mut [f64]) {
+    let (model, height) = (job.model, block.height());
+    if job.options.base_margin.is_none() && model.linear.is_none() {
+        for (scores, base) in scores.chunks_exact_mut(height).zip(&model.base_scores) {
+            scores.iter_mut().for_each(|score| *score += base);
+        }
+        return;
+    }
+    for (position, row) in block.rows().enumerate() {
+        for output in 0..job.num_outputs() {
+            scores[output * height + position] += base_score(job, row, output);
+        }
+        for_each_linear_term(job, block, position, |_, output, term| {
+            scores[output * height + position] += term;
+        });
+    }
+}
+
+fn start(job: &Job, block: &Block, scores: &mut [f64]) {
+    scores.fill(0.0);
+    if !job.model.average_output {
+        add_base(job, block, scores);
+    }
+}
+
+/// Turns the sums of `rounds` rounds into what was asked for.
+fn finish(job: &Job, block: &Block, rounds: usize, scores: &mut [f64]) {
+    let is_response = job.options.kind == Kind::Response;
+    if job.model.average_output {
+        if is_response && rounds > 0 {
+            scores.iter_mut().for_each(|score| *score /= rounds as f64);
+        }
+        add_base(job, block, scores);
+    }
+    if is_response {
+        job.model.link.transform_columns(scores);
+    }
+}
+
+/// The job's trees in `rounds`, which count from its first.
+fn trees_in(job: &Job, rounds: Range<usize>) -> Range<usize> {
+    let tree = |round| job.trees.start + round * job.model.trees_per_round();
+    tree(rounds.start)..tree(rounds.end)
+}
+
+/// A block's responses or raw scores: `scores[output * height + row]`.
+pub fn score_block(job: &Job, block: &mut Block, scores: &mut [f64]) -> Result<()> {
+    use ObjectiveKind::{Binary, LambdaRank, Multiclass, MulticlassOva, RankXendcg};
+    let rounds = job.trees.len() / job.model.trees_per_round();
+    start(job, block, scores);
+    match (job.options.early_stop, job.model.link.objective) {
+        (Some(rule), Binary | Multiclass | MulticlassOva | LambdaRank | RankXendcg) => {
+            add_until_clear(job, block, rule, rounds, scores)?;
+        }
+        _ => block.add_trees(job.trees.clone(), scores)?,
+    }
+    finish(job, block, rounds, scores);
+    Ok(())
+}
+
+/// How far the best class leads the second. With several yes-or-no outputs, the least clear counts.
+fn margin(job: &Job, scores: impl Iterator<Item = f64>) -> f64 {
+    if job.num_outputs() == 1 || !job.model.link.objective.is_multiclass() {
+        return scores
+            .map(|score| 2.0 * score.abs())
+            .fold(f64::INFINITY, f64::min);
+    }
+    let (mut best, mut second) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
+    for score in scores {
+        (best, second) = (best.max(score), second.max(best.min(score)));
+    }
+    best - second
+}
+
+/// Finished rows stay in their lanes, so each row's scores are set aside when it stops.
+fn add_until_clear(
+    job: &Job,
+    block: &mut Block,
+    rule: EarlyStop,
+    rounds: usize,
+    scores: &mut [f64],
+) -> Result<()> {
+    let height = block.height();
+    let mut running = scores.to_vec();
+    let mut open: Vec<usize> = (0..block.rows().len()).collect();
+    for first in (0..rounds).step_by(rule.every) {
+        let end = first.saturating_add(rule.every).min(rounds);
+        block.add_trees(trees_in(job, first..end), &mut running)?;
+        open.retain(|&row| {
+            let places = || (row..running.len()).step_by(height);
+            let stops =
+                end == rounds || margin(job, places().map(|place| running[place])) > rule.margin;
+            if stops {
+                places().for_each(|place| scores[place] = running[place]);
+            }
+            !stops
+        });
+        if open.is_empty() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub fn write_scores(job: &Job, sink: Sink, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    let outputs = job.num_outputs();
+    if job.options.staged_every.is_some() {
+        return write_stages(job, sink, check);
+    }
+    job.run(
+        job.plan(1),
+        sink,
+        check,
+        |scratch: &mut Aligned, block, mut sink| {
+            let height = block.height();
+            let scores = scratch.take(outputs * height)?;
+            score_block(job, block, scores)?;
+            sink.write(
+                outputs,
+                |output| output,
+                |output, row| scores[output * height + row],
+            );
+            Ok(())
+        },
+    )
+}
+
+fn write_stages(job: &Job, sink: Sink, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    ensure!(
+        job.model.linear.is_none(),
+        Model,
+        "a gblinear model has no stages"
+    );
+    let outputs = job.num_outputs();
+    let stages: Vec<usize> = stage_rounds(job.model, &job.options).collect();
+    let together = WRITTEN_TOGETHER.div_ceil(outputs);
+    job.run(
+        job.plan(1),
+        sink,
+        check,
+        |scratch: &mut Aligned, block, mut sink| {
+            let (height, size) = (block.height(), outputs * block.height());
+            let (sums, finished) = scratch.take((1 + together) * size)?.split_at_mut(size);
+            start(job, block, sums);
+            let mut done = 0;
+            for (group, stages) in stages.chunks(together).enumerate() {
+                for (&rounds, scores) in stages.iter().zip(finished.chunks_exact_mut(size)) {
+                    block.add_trees(trees_in(job, done..rounds), sums)?;
+                    done = rounds;
+                    scores.copy_from_slice(sums);
+                    finish(job, block, rounds, scores);
+                }
+                let first = group * together * outputs;
+                sink.write(
+                    stages.len() * outputs,
+                    |item| first + item,
+                    |item, row| finished[item * height + row],
+                );
+            }
+            Ok(())
+        },
+    )
+}
+
+pub fn write_leaves(job: &Job, sink: Sink, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    ensure!(
+        job.model.linear.is_none(),
+        Model,
+        "a gblinear model has no leaves"
+    );
+    job.run(
+        job.plan(1),
+        sink,
+        check,
+        |scratch: &mut Aligned, block, mut sink| {
+            // The odd stride keeps a row's leaves from competing for one cache set.
+            let stride = block.height() | 16;
+            let gathered: &mut [u32] = scratch.take(WRITTEN_TOGETHER * stride)?;
+            block.for_each_tree(job.trees.clone(), |_, tree, leaves| {
+                let column = tree - job.trees.start;
+                let item = column % WRITTEN_TOGETHER;
+                gathered[item * stride..][..leaves.len()].copy_from_slice(leaves);
+                if item + 1 == WRITTEN_TOGETHER || tree + 1 == job.trees.end {
+                    let first = column - item;
+                    sink.write(
+                        item + 1,
+                        |item| first + item,
+                        |item, row| gathered[item * stride + row].into(),
+                    );
+                }
+            })
+        },
+    )
+}
