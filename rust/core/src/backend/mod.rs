@@ -1,1 +1,307 @@
-//! backend
+//! The CPU back end. It owns everything that has a value for each row: the row-major bins, the
+//! leaves' rows, and the summing of histograms.
+
+mod accumulate;
+mod bin_tree;
+mod columns;
+mod gradients;
+mod histogram;
+mod layout;
+pub(crate) mod octet;
+mod partition;
+mod route;
+mod schedule;
+mod sums;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use accumulate::{MAX_BLOCK_ROWS, Source};
+pub use bin_tree::{BinNode, BinTree};
+pub use gradients::Gradients;
+use histogram::Merge;
+pub use histogram::{FeatureHistogram, Histogram, HistogramPart, Step};
+use layout::Layout;
+pub use layout::{LayoutOptions, missing_bin};
+pub use partition::Bag;
+use partition::Shard;
+pub use route::Route;
+use schedule::Schedule;
+use sums::CellBlock;
+pub use sums::{Cell, Layer, Sums};
+
+use crate::dataset::Dataset;
+use crate::threads::Crew;
+use crate::{Result, ensure, memory, simd};
+
+/// Fewer rows than this are not worth a thread of their own.
+const MIN_SHARD_ROWS: usize = 4096;
+
+pub struct Backend {
+    data: Dataset,
+    crew: Arc<Crew>,
+    layout: Layout,
+    spans: Vec<Range<usize>>,
+    shards: Vec<Shard>,
+    in_use: Vec<bool>,
+    schedule: Schedule,
+    /// A whole histogram for each layer and each group of shards, made when first needed.
+    scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
+    buffers: Vec<[Cell; MAX_BLOCK_ROWS]>,
+}
+
+/// A leaf whose histogram is to be summed from its rows.
+pub struct Build<'a> {
+    pub leaf: usize,
+    pub totals: &'a Sums,
+    pub into: &'a mut Histogram,
+    /// Names the features to sum.
+    pub parent: &'a mut Histogram,
+    /// Whether to take the sums off the parent's, which leaves the sibling's.
+    pub subtract: bool,
+}
+
+impl Backend {
+    pub fn new(data: &Dataset, options: &LayoutOptions, crew: Arc<Crew>) -> Result<Self> {
+        let rows = data.num_rows();
+        let layout = Layout::new(data, options, &crew)?;
+        let shards = (rows / MIN_SHARD_ROWS).clamp(1, crew.size());
+        let boundary = |shard: usize| (rows * shard / shards).next_multiple_of(64).min(rows);
+        let spans: Vec<_> = (0..shards).map(|s| boundary(s)..boundary(s + 1)).collect();
+        let in_use = vec![true; data.features().len()];
+        Ok(Backend {
+            data: data.clone(),
+            shards: spans
+                .iter()
+                .cloned()
+                .map(Shard::new)
+                .collect::<Result<_>>()?,
+            schedule: Schedule::new(&layout, &in_use, crew.size()),
+            scratches: Default::default(),
+            buffers: memory::zeroed(crew.size())?,
+            crew,
+            layout,
+            spans,
+            in_use,
+        })
+    }
+
+    pub fn crew(&self) -> &Arc<Crew> {
+        &self.crew
+    }
+
+    /// See [`Gradients::new`].
+    pub fn prepare<'a>(
+        &self,
+        gradients: &'a [f32],
+        hessians: Option<&'a [f32]>,
+        min_hessian: f64,
+    ) -> Result<Gradients<'a>> {
+        Gradients::new(gradients, hessians, min_hessian, &self.spans, &self.crew)
+    }
+
+    /// Puts the bag's rows in leaf 0, and returns their sums.
+    pub fn start_tree(&mut self, gradients: &Gradients<'_>, bag: Option<&Bag>) -> Result<Sums> {
+        let words = self.data.num_rows().div_ceil(64);
+        ensure!(
+            bag.is_none_or(|bag| bag.words.len() == words),
+            Data,
+            "the bag has the wrong size"
+        );
+        let mut jobs: Vec<_> = self
+            .shards
+            .iter_mut()
+            .map(|s| (s, Sums::default()))
+            .collect();
+        self.crew.for_each(&mut jobs, |_, (shard, totals)| {
+            shard.reset(bag);
+            *totals = gradients.total(shard.rows(0));
+        });
+        Ok(jobs
+            .iter()
+            .fold(Sums::default(), |all, (_, totals)| all + *totals))
+    }
+
+    /// Puts the bag's rows in leaf 0.
+    pub fn reset_rows(&mut self, bag: Option<&Bag>) {
+        self.crew
+            .for_each(&mut self.shards, |_, shard| shard.reset(bag));
+    }
+
+    /// Limits the coming histograms to some features, and returns one that just names them.
+    pub fn use_features(&mut self, in_use: &[bool]) -> Histogram {
+        if in_use != self.in_use {
+            self.in_use.copy_from_slice(in_use);
+            self.schedule = Schedule::new(&self.layout, in_use, self.crew.size());
+        }
+        self.schedule.outline.outline()
+    }
+
+    /// Moves the rows of `leaf` that go right into the next new leaf.
+    pub fn split(&mut self, leaf: usize, feature: u32, route: &Route) {
+        let column = &self.data.features()[feature as usize].column;
+        self.crew.for_each(&mut self.shards, |_, shard| {
+            shard.split(leaf, column, route)
+        });
+    }
+
+    /// A leaf's rows, ascending.
+    pub fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> + Clone {
+        self.shards.iter().map(move |shard| shard.rows(leaf))
+    }
+
+    pub fn count(&self, leaf: usize) -> usize {
+        self.rows(leaf).map(<[u32]>::len).sum()
+    }
+
+    /// The sums over the rows of `leaf` that a split would send left, and their number.
+    pub fn left_sums(
+        &self,
+        gradients: &Gradients<'_>,
+        leaf: usize,
+        feature: u32,
+        route: &Route,
+    ) -> (Sums, usize) {
+        let column = &self.data.features()[feature as usize].column;
+        let goes_left = |row: &u32| route.goes_left(column.get(*row as usize));
+        let left: Vec<u32> = self
+            .rows(leaf)
+            .flatten()
+            .copied()
+            .filter(goes_left)
+            .collect();
+        (gradients.total(&left), left.len())
+    }
+
+    /// Sums a leaf's histogram. While each part is still in its thread's cache, calls
+    /// `inspect(the leaf's part, the parent's part)` there, and returns the results.
+    pub fn build<R: Send>(
+        &mut self,
+        gradients: &Gradients<'_>,
+        build: Build<'_>,
+        inspect: impl Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        let Build {
+            leaf,
+            totals,
+            into,
+            parent,
+            subtract,
+        } = build;
+        let layers = gradients.layers();
+        let mut row_groups = 1;
+        for &layer in layers {
+            row_groups = self.accumulate(gradients, layer, leaf, parent)?;
+        }
+        let scratches: Vec<&[CellBlock]> = layers
+            .iter()
+            .flat_map(|&layer| &self.scratches[layer as usize][..row_groups])
+            .map(Vec::as_slice)
+            .collect();
+        into.parts
+            .resize_with(parent.parts.len(), HistogramPart::default);
+        let parts = into.parts.iter_mut().zip(&mut parent.parts);
+        let mut jobs: Vec<_> = parts.map(|(built, parent)| (built, parent, None)).collect();
+        self.crew.for_each(&mut jobs, |_, (built, parent, result)| {
+            *result = Some(built.shape_like(parent, layers.len()).map(|()| {
+                for (layer, scratches) in scratches.chunks(row_groups).enumerate() {
+                    let merge = Merge {
+                        scratches,
+                        slots: &self.layout.slots,
+                        layer,
+                        total: totals.layer(layers[layer]),
+                        built,
+                        parent: subtract.then_some(&mut **parent),
+                    };
+                    octet::dispatch(simd::level(), merge);
+                }
+                inspect(built, parent)
+            }));
+        });
+        jobs.into_iter()
+            .filter_map(|(_, _, result)| result)
+            .collect()
+    }
+
+    /// Sums a leaf into the first scratches of a layer, and returns how many it used.
+    fn accumulate(
+        &mut self,
+        gradients: &Gradients<'_>,
+        layer: Layer,
+        leaf: usize,
+        wanted: &Histogram,
+    ) -> Result<usize> {
+        let rows = self.count(leaf);
+        let (layout, shards) = (&self.layout, &self.shards);
+        let (row_groups, tallies) = self.schedule.share(layout, rows, shards.len());
+        let scratches = &mut self.scratches[layer as usize];
+        while scratches.len() < row_groups {
+            scratches.push(memory::zeroed(layout.num_blocks())?);
+        }
+        let mut jobs = Vec::with_capacity(row_groups * tallies.len());
+        let mut buffers = self.buffers.iter_mut();
+        for (group, scratch) in scratches[..row_groups].iter_mut().enumerate() {
+            let boundary = |group: usize| shards.len() * group / row_groups;
+            let shards = &shards[boundary(group)..boundary(group + 1)];
+            let (mut rest, mut taken) = (scratch.as_mut_slice(), 0);
+            for (tally, buffer) in tallies.iter().zip(&mut buffers) {
+                let own;
+                (own, rest) = rest[tally.blocks.start - taken..].split_at_mut(tally.blocks.len());
+                taken = tally.blocks.end;
+                jobs.push((tally, shards, own, buffer));
+            }
+        }
+        let source = Source {
+            layout,
+            gradients,
+            layer,
+        };
+        self.crew
+            .for_each(&mut jobs, |_, (tally, shards, scratch, buffer)| {
+                tally.clear(layout, wanted.features(), scratch);
+                for shard in *shards {
+                    tally.add(&source, shard.rows(leaf), scratch, buffer);
+                }
+                tally.unpack(layout, scratch);
+            });
+        Ok(row_groups)
+    }
+
+    /// Adds each leaf's value to the scores of the rows in it.
+    pub fn add_leaf_values(&self, values: &[f64], mut scores: &mut [f64]) {
+        let own = |span: &Range<usize>| scores.split_off_mut(..span.len()).unwrap_or_default();
+        let mut parts: Vec<&mut [f64]> = self.spans.iter().map(own).collect();
+        self.crew.for_each(&mut parts, |i, scores| {
+            self.shards[i].add_leaf_values(values, scores)
+        });
+    }
+}
+
+/// Cuts `0..costs.len()` into at most `count` runs of about equal cost. None is empty.
+fn balanced_runs(costs: &[f64], count: usize) -> Vec<Range<usize>> {
+    let share = costs.iter().sum::<f64>() / count as f64;
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    let mut before = 0.0;
+    for (index, cost) in costs.iter().enumerate() {
+        let is_full = runs.len() < count && before + cost / 2.0 > share * runs.len() as f64;
+        match runs.last_mut() {
+            Some(run) if !is_full => run.end = index + 1,
+            _ => runs.push(index..index + 1),
+        }
+        before += cost;
+    }
+    runs
+}
+
+/// Asks for the cache line at any address, valid or not.
+#[inline(always)]
+fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
+    }
+}

@@ -1,0 +1,343 @@
+//! Adds a leaf's rows into a scratch histogram: the loop where training spends most of its time.
+//!
+//! A core retires about one store a cycle, so a cell is a single 128-bit add. Rows go in blocks.
+//! A block is summed a few lanes at a time while the next block's records are fetched.
+
+use std::ops::Range;
+
+use super::gradients::Gradients;
+use super::layout::{Layout, List, Panel, Storage, Unit};
+use super::octet::WIDTH;
+use super::prefetch;
+use super::sums::{Cell, CellBlock, Layer, total};
+use crate::vectorised;
+
+/// Rows in a block for each panel. Wide data needs long blocks, as each one reloads every cell.
+const BLOCK_ROWS_PER_PANEL: usize = 512;
+pub const MAX_BLOCK_ROWS: usize = 4096;
+/// Lanes summed in one pass over a block. Their cells fit the first-level cache.
+const PASS_LANES: usize = 8;
+/// Rows summed between two bursts of prefetches.
+const BURST_ROWS: usize = 16;
+
+#[derive(Clone, Debug)]
+struct Pass {
+    wide: bool,
+    lanes: usize,
+    /// Each lane's place in the record.
+    offsets: [usize; PASS_LANES],
+    /// Each lane's first cell.
+    cells: [usize; PASS_LANES],
+}
+
+/// Some of the layout's units, to be summed by one thread into its own part of the scratch.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub blocks: Range<usize>,
+    units: Vec<usize>,
+    panels: Vec<(usize, Vec<Pass>)>,
+}
+
+impl Tally {
+    /// `units` must ascend.
+    pub fn new(layout: &Layout, units: &[usize]) -> Self {
+        let (Some(&first), Some(&last)) = (units.first(), units.last()) else {
+            return Tally::default();
+        };
+        let blocks = layout.units[first].blocks.start..layout.units[last].blocks.end;
+        let lane_of = |&unit: &usize| match &layout.units[unit] {
+            Unit {
+                storage: Storage::Lane(lane),
+                blocks: own,
+                ..
+            } => Some((*lane, (own.start - blocks.start) * WIDTH)),
+            _ => None,
+        };
+        let lanes: Vec<_> = units.iter().filter_map(lane_of).collect();
+        let mut panels = Vec::new();
+        for lanes in lanes.chunk_by(|a, b| a.0.panel == b.0.panel) {
+            let mut passes = Vec::new();
+            for alike in lanes.chunk_by(|a, b| a.0.bytes() == b.0.bytes()) {
+                let per_pass = alike.len().div_ceil(alike.len().div_ceil(PASS_LANES));
+                passes.extend(alike.chunks(per_pass).map(|lanes| Pass {
+                    wide: lanes[0].0.bytes() == 2,
+                    lanes: lanes.len(),
+                    offsets: std::array::from_fn(|i| lanes.get(i).map_or(0, |l| l.0.offset)),
+                    cells: std::array::from_fn(|i| lanes.get(i).map_or(0, |l| l.1)),
+                }));
+            }
+            panels.push((lanes[0].0.panel, passes));
+        }
+        Tally {
+            blocks,
+            units: units.to_vec(),
+            panels,
+        }
+    }
+
+    fn units<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (&'a Unit, Range<usize>)> {
+        self.units
+            .iter()
+            .map(|&unit| &layout.units[unit])
+            .map(|unit| {
+                (
+                    unit,
+                    unit.blocks.start - self.blocks.start..unit.blocks.end - self.blocks.start,
+                )
+            })
+    }
+
+    /// Zeroes the lanes, and of the lists only the features in `wanted`. Other listed features
+    /// gather sums that nobody reads.
+    pub fn clear(
+        &self,
+        layout: &Layout,
+        wanted: impl Iterator<Item = u32>,
+        scratch: &mut [CellBlock],
+    ) {
+        let mut has_list = false;
+        for (unit, blocks) in self.units(layout) {
+            match unit.storage {
+                Storage::Lane(_) => scratch[blocks].fill(CellBlock::default()),
+                Storage::List(_) => has_list = true,
+            }
+        }
+        if has_list {
+            let slots = wanted.map(|feature| &layout.slots[feature as usize]);
+            for slot in slots.filter(|slot| self.blocks.contains(&slot.blocks.start)) {
+                let blocks = &mut scratch[slot.blocks.start - self.blocks.start..];
+                blocks[..slot.blocks.len()].fill(CellBlock::default());
+            }
+        }
+    }
+
+    /// Adds `rows`, which must ascend, to the scratch. `buffer` holds a block's cells.
+    pub fn add(
+        &self,
+        source: &Source<'_>,
+        rows: &[u32],
+        scratch: &mut [CellBlock],
+        buffer: &mut [Cell; MAX_BLOCK_ROWS],
+    ) {
+        let Source {
+            layout,
+            gradients,
+            layer,
+        } = *source;
+        let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else {
+            return;
+        };
+        assert!((last as usize) < layout.num_rows && scratch.len() == self.blocks.len());
+        // The processor's own prefetcher follows rows that are close together.
+        let scattered = (last - first) as usize >= 2 * rows.len() && layout.num_rows > 1 << 13;
+        let block_rows = (BLOCK_ROWS_PER_PANEL * self.panels.len().max(1)).min(MAX_BLOCK_ROWS);
+        let fetch = |tile: usize, block: usize| {
+            let (tile, block) = if tile < self.panels.len() {
+                (tile, block)
+            } else {
+                (0, block + 1)
+            };
+            let rows = rows.chunks(block_rows).nth(block).filter(|_| scattered);
+            Fetch {
+                rows: rows.unwrap_or_default(),
+                panel: self
+                    .panels
+                    .get(tile)
+                    .map(|&(panel, _)| &layout.panels[panel]),
+                gradients: (tile == 0).then_some(gradients),
+            }
+        };
+        fetch(0, 0).take(usize::MAX);
+        for (block, rows) in rows.chunks(block_rows).enumerate() {
+            let values = &mut buffer[..rows.len()];
+            gradients.fill(layer, rows, values);
+            for (tile, (panel, passes)) in self.panels.iter().enumerate() {
+                let mut ahead = fetch(tile + 1, block);
+                let burst = BURST_ROWS.div_ceil(passes.len());
+                let tile = Tile {
+                    panel: &layout.panels[*panel],
+                    rows,
+                    values,
+                    burst,
+                };
+                for pass in passes {
+                    // SAFETY: the pass was made for this layout and this part of the scratch, and
+                    // the rows ascend to one that is in range, as checked above.
+                    unsafe { tile.add(pass, bytemuck::cast_slice_mut(scratch), &mut ahead) };
+                }
+            }
+            for (unit, blocks) in self.units(layout).skip(self.num_lanes()) {
+                if let Storage::List(list) = &unit.storage {
+                    let cells = bytemuck::cast_slice_mut(&mut scratch[blocks]);
+                    // SAFETY: these are all of the unit's cells.
+                    vectorised!(unsafe { add_list(list, rows, values, cells) });
+                }
+            }
+        }
+    }
+
+    fn num_lanes(&self) -> usize {
+        self.panels
+            .iter()
+            .flat_map(|(_, passes)| passes)
+            .map(|pass| pass.lanes)
+            .sum()
+    }
+
+    /// Turns each joint histogram into its features' own.
+    pub fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock]) {
+        for (unit, blocks) in self.units(layout) {
+            let Storage::Lane(lane) = &unit.storage else {
+                break;
+            };
+            if unit.features.len() == 1 {
+                continue;
+            }
+            let cells: &mut [Cell] = bytemuck::cast_slice_mut(&mut scratch[blocks]);
+            let (mut joint, slots) = cells.split_at_mut(lane.num_codes);
+            for &feature in unit.features.iter().rev() {
+                let slot = &layout.slots[feature as usize];
+                let first = (slot.blocks.start - unit.blocks.start) * WIDTH - lane.num_codes;
+                let margins = &mut slots[first..][..slot.num_bins as usize];
+                vectorised!(fold_last_digit(joint, margins));
+                let folded = joint.len() / margins.len();
+                joint = &mut joint[..folded];
+            }
+        }
+    }
+}
+
+/// What is summed.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub layout: &'a Layout,
+    pub gradients: &'a Gradients<'a>,
+    pub layer: Layer,
+}
+
+/// Rows whose records are wanted soon.
+struct Fetch<'a> {
+    rows: &'a [u32],
+    panel: Option<&'a Panel>,
+    gradients: Option<&'a Gradients<'a>>,
+}
+
+impl Fetch<'_> {
+    #[inline(always)]
+    fn take(&mut self, count: usize) {
+        let Some(panel) = self.panel else { return };
+        let now;
+        (now, self.rows) = self.rows.split_at(count.min(self.rows.len()));
+        for &row in now {
+            let record = panel
+                .records()
+                .as_ptr()
+                .wrapping_add(row as usize * panel.stride);
+            prefetch(record);
+            if !panel.stride.is_power_of_two() {
+                prefetch(record.wrapping_add(panel.stride - 1));
+            }
+            if let Some(gradients) = self.gradients {
+                gradients.prefetch(row);
+            }
+        }
+    }
+}
+
+/// One block of rows in one panel.
+struct Tile<'a> {
+    panel: &'a Panel,
+    rows: &'a [u32],
+    values: &'a [Cell],
+    /// Rows to prefetch in each burst.
+    burst: usize,
+}
+
+impl Tile<'_> {
+    /// # Safety
+    /// The panel must have a record for each row, and `cells` a cell for each of the pass's codes.
+    unsafe fn add(&self, pass: &Pass, cells: &mut [Cell], ahead: &mut Fetch<'_>) {
+        macro_rules! by_lanes {
+            ($($lanes:literal)+) => {
+                match (pass.lanes, pass.wide) {
+                    $(($lanes, false) => self.add_lanes::<u8, $lanes>(pass, cells, ahead),)+
+                    $(($lanes, true) => self.add_lanes::<u16, $lanes>(pass, cells, ahead),)+
+                    _ => unreachable!("a pass has one to eight lanes"),
+                }
+            };
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { by_lanes!(1 2 3 4 5 6 7 8) }
+    }
+
+    /// # Safety
+    /// As for [`Tile::add`], with `Code` the type of the pass's codes.
+    #[inline(never)]
+    unsafe fn add_lanes<Code: Into<usize>, const LANES: usize>(
+        &self,
+        pass: &Pass,
+        cells: &mut [Cell],
+        ahead: &mut Fetch<'_>,
+    ) {
+        let (records, stride) = (self.panel.records().as_ptr(), self.panel.stride);
+        let offsets: [usize; LANES] = std::array::from_fn(|lane| pass.offsets[lane]);
+        let cells = cells.as_mut_ptr();
+        let lanes: [*mut Cell; LANES] = std::array::from_fn(|i| cells.wrapping_add(pass.cells[i]));
+        for (rows, values) in self
+            .rows
+            .chunks(BURST_ROWS)
+            .zip(self.values.chunks(BURST_ROWS))
+        {
+            ahead.take(self.burst);
+            for (&row, &value) in rows.iter().zip(values) {
+                for lane in 0..LANES {
+                    // SAFETY: by the caller's promise, the code and its cell are in bounds.
+                    unsafe {
+                        let code = records.add(row as usize * stride + offsets[lane]);
+                        *lanes[lane].add(code.cast::<Code>().read_unaligned().into()) += value;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `cells` must hold every cell that the list names.
+#[inline(always)]
+unsafe fn add_list(list: &List, rows: &[u32], values: &[Cell], cells: &mut [Cell]) {
+    const AHEAD: usize = 8;
+    for (index, (&row, &value)) in rows.iter().zip(values).enumerate() {
+        if let Some(&far) = rows.get(index + 2 * AHEAD) {
+            prefetch(list.starts.as_ptr().wrapping_add(far as usize));
+            let near = list.starts[rows[index + AHEAD] as usize] as usize;
+            prefetch(list.quads.as_ptr().wrapping_add(near));
+            prefetch(list.quads.as_ptr().wrapping_add(near + 4));
+        }
+        let quads = list.starts[row as usize] as usize..list.starts[row as usize + 1] as usize;
+        for &quad in &list.quads[quads] {
+            for cell in quad {
+                // SAFETY: promised by the caller.
+                unsafe { *cells.get_unchecked_mut(cell as usize) += value };
+            }
+        }
+    }
+}
+
+/// Writes the sums for each value of the most significant digit, and leaves the joint histogram
+/// of the other digits at the start of `joint`.
+#[inline(always)]
+fn fold_last_digit(joint: &mut [Cell], margins: &mut [Cell]) {
+    if joint.len() == margins.len() {
+        return margins.copy_from_slice(joint);
+    }
+    let (folded, rest) = joint.split_at_mut(joint.len() / margins.len());
+    margins[0] = total(folded);
+    for (margin, cells) in margins[1..].iter_mut().zip(rest.chunks_exact(folded.len())) {
+        *margin = total(cells);
+        folded
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(sum, &cell)| *sum += cell);
+    }
+}

@@ -1,0 +1,265 @@
+//! A leaf's histogram, as running sums over each feature's bins.
+//!
+//! Running sums subtract like plain ones, so only the smaller child's are ever computed, and the
+//! split search reads the left side of every threshold directly.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::layout::Slot;
+use super::octet::{Kernel, Line, Octet, WIDTH};
+use super::sums::{Cell, CellBlock, Layer, Sums};
+use crate::{Error, Result};
+
+/// The running sums at eight bins.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Step {
+    pub gradients: Line,
+    pub hessians: Line,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    feature: u32,
+    /// Steps in each layer.
+    len: u32,
+    start: usize,
+}
+
+/// One thread's share of a histogram. It covers only the features still worth searching.
+#[derive(Debug, Default)]
+pub struct HistogramPart {
+    entries: Vec<Entry>,
+    steps: Vec<Step>,
+}
+
+#[derive(Debug, Default)]
+pub struct Histogram {
+    pub parts: Vec<HistogramPart>,
+}
+
+impl Histogram {
+    pub fn features(&self) -> impl Iterator<Item = u32> {
+        self.parts
+            .iter()
+            .flat_map(|part| &part.entries)
+            .map(|entry| entry.feature)
+    }
+
+    /// Whether it holds sums, rather than just a list of features.
+    pub fn has_sums(&self) -> bool {
+        self.parts.iter().any(|part| !part.steps.is_empty())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.parts
+            .iter()
+            .map(|part| part.steps.capacity() * size_of::<Step>())
+            .sum()
+    }
+
+    /// The same features with no sums.
+    pub fn outline(&self) -> Histogram {
+        let outline = |part: &HistogramPart| HistogramPart {
+            entries: part.entries.clone(),
+            steps: Vec::new(),
+        };
+        Histogram {
+            parts: self.parts.iter().map(outline).collect(),
+        }
+    }
+}
+
+impl HistogramPart {
+    pub(super) fn outline(features: &[u32], slots: &[Slot]) -> Self {
+        let entry = |&feature: &u32| Entry {
+            feature,
+            len: slots[feature as usize].blocks.len() as u32,
+            start: 0,
+        };
+        HistogramPart {
+            entries: features.iter().map(entry).collect(),
+            steps: Vec::new(),
+        }
+    }
+
+    /// Takes the features of `other`, and makes room for their sums.
+    pub(super) fn shape_like(&mut self, other: &HistogramPart, layers: usize) -> Result<()> {
+        let mut end = 0;
+        self.entries.clear();
+        self.entries.extend(other.entries.iter().map(|entry| {
+            let start = end;
+            end += entry.len as usize * layers;
+            Entry { start, ..*entry }
+        }));
+        if let Some(missing) = end.checked_sub(self.steps.len()) {
+            let failed = |_| Error::OutOfMemory {
+                bytes: end * size_of::<Step>(),
+            };
+            self.steps.try_reserve_exact(missing).map_err(failed)?;
+            self.steps.resize(end, Step::default());
+        }
+        Ok(())
+    }
+
+    /// Visits each feature, and drops those for which `keep` is false.
+    #[inline(always)]
+    pub fn retain<'a>(
+        &'a mut self,
+        layers: &'static [Layer],
+        mut keep: impl FnMut(u32, FeatureHistogram<'a>) -> bool,
+    ) {
+        let mut kept = 0;
+        for index in 0..self.entries.len() {
+            let entry = self.entries[index];
+            let len = entry.len as usize;
+            let steps = &self.steps[entry.start..][..len * layers.len()];
+            self.entries[kept] = entry;
+            kept += usize::from(keep(entry.feature, FeatureHistogram { steps, len, layers }));
+        }
+        self.entries.truncate(kept);
+    }
+}
+
+/// One feature's running sums. They leave out the missing bin, and go on past the last bin to the
+/// end of a step.
+#[derive(Clone, Copy)]
+pub struct FeatureHistogram<'a> {
+    steps: &'a [Step],
+    len: usize,
+    layers: &'static [Layer],
+}
+
+impl<'a> FeatureHistogram<'a> {
+    #[inline(always)]
+    pub fn coarse(&self) -> &'a [Step] {
+        &self.steps[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn layer(&self, layer: Layer) -> Option<&'a [Step]> {
+        let position = self.layers.iter().position(|&other| other == layer)?;
+        Some(&self.steps[position * self.len..][..self.len])
+    }
+
+    /// The sums over the bins up to and including `bin`.
+    #[inline(always)]
+    pub fn up_to(&self, bin: usize) -> Sums {
+        let mut sums = Sums::default();
+        for (position, &layer) in self.layers.iter().enumerate() {
+            let step = &self.steps[position * self.len + bin / WIDTH];
+            sums.0[layer as usize] = Cell {
+                gradient: step.gradients.0[bin % WIDTH],
+                hessian: step.hessians.0[bin % WIDTH],
+            };
+        }
+        sums
+    }
+
+    /// The sums over all bins but the missing one.
+    #[inline(always)]
+    pub fn present(&self) -> Sums {
+        self.up_to(self.len * WIDTH - 1)
+    }
+
+    #[inline(always)]
+    pub fn bin(&self, bin: usize) -> Sums {
+        if bin == 0 {
+            self.up_to(0)
+        } else {
+            self.up_to(bin) - self.up_to(bin - 1)
+        }
+    }
+}
+
+/// Merges threads' scratch histograms into one layer of `built`, and takes it off `parent`.
+pub(super) struct Merge<'a> {
+    pub scratches: &'a [&'a [CellBlock]],
+    pub slots: &'a [Slot],
+    /// The layer's position among those in use.
+    pub layer: usize,
+    pub total: Cell,
+    pub built: &'a mut HistogramPart,
+    /// It has the same features as `built`.
+    pub parent: Option<&'a mut HistogramPart>,
+}
+
+impl Kernel for Merge<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Octet>(mut self) {
+        for index in 0..self.built.entries.len() {
+            let entry = self.built.entries[index];
+            let (slot, len) = (&self.slots[entry.feature as usize], entry.len as usize);
+            let steps = &mut self.built.steps[entry.start + self.layer * len..][..len];
+            let present = running_sums::<V>(self.scratches, slot, steps);
+            if let Some(omitted) = slot
+                .omitted_bin
+                .filter(|&bin| Some(bin) != slot.missing_bin)
+            {
+                let mut rest = self.total - present;
+                if let Some(missing) = slot.missing_bin {
+                    let (block, place) = (missing as usize / WIDTH, missing as usize % WIDTH);
+                    for scratch in self.scratches {
+                        rest = rest - scratch[slot.blocks.start + block].0[place];
+                    }
+                }
+                add_from::<V>(omitted as usize, rest, steps);
+            }
+            if let Some(parent) = &mut self.parent {
+                let start = parent.entries[index].start + self.layer * len;
+                for (whole, part) in parent.steps[start..][..len].iter_mut().zip(&*steps) {
+                    whole.gradients = (V::load(&whole.gradients) - V::load(&part.gradients)).line();
+                    whole.hessians = (V::load(&whole.hessians) - V::load(&part.hessians)).line();
+                }
+            }
+        }
+    }
+}
+
+/// Fills `steps`, and returns the last sums.
+#[inline(always)]
+fn running_sums<V: Octet>(scratches: &[&[CellBlock]], slot: &Slot, steps: &mut [Step]) -> Cell {
+    let zero = V::splat(0.0);
+    let missing_step = slot
+        .missing_bin
+        .map_or(usize::MAX, |bin| bin as usize / WIDTH);
+    let (mut gradient, mut hessian) = (zero, zero);
+    let first = &scratches[0][slot.blocks.clone()];
+    for (index, (step, cells)) in steps.iter_mut().zip(first).enumerate() {
+        let (mut gradients, mut hessians) = V::unzip(cells);
+        for scratch in &scratches[1..] {
+            let more = V::unzip(&scratch[slot.blocks.start + index]);
+            (gradients, hessians) = (gradients + more.0, hessians + more.1);
+        }
+        if index == missing_step {
+            let place = V::splat(f64::from(slot.missing_bin.unwrap_or(0) % WIDTH as u32));
+            let present = V::places().below(place) | place.below(V::places());
+            gradients = V::select(present, gradients, zero);
+            hessians = V::select(present, hessians, zero);
+        }
+        let (gradients, hessians) = (gradients.running_sums(), hessians.running_sums());
+        step.gradients = (gradient + gradients).line();
+        step.hessians = (hessian + hessians).line();
+        (gradient, hessian) = (gradient + gradients.last(), hessian + hessians.last());
+    }
+    Cell {
+        gradient: gradient.line().0[0],
+        hessian: hessian.line().0[0],
+    }
+}
+
+/// Adds `cell` to the running sums from `bin` on.
+#[inline(always)]
+fn add_from<V: Octet>(bin: usize, cell: Cell, steps: &mut [Step]) {
+    let (gradient, hessian) = (V::splat(cell.gradient), V::splat(cell.hessian));
+    let reached = V::splat((bin % WIDTH) as f64).not_above(V::places());
+    let masked = |value: V| V::select(reached, value, V::splat(0.0));
+    let mut added = (masked(gradient), masked(hessian));
+    for step in &mut steps[bin / WIDTH..] {
+        step.gradients = (V::load(&step.gradients) + added.0).line();
+        step.hessians = (V::load(&step.hessians) + added.1).line();
+        added = (gradient, hessian);
+    }
+}

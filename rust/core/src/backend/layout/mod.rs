@@ -1,0 +1,142 @@
+//! The bins again, row by row, arranged so that a histogram takes the fewest adds.
+//!
+//! A feature lives in a *lane* or a *list*. A lane is one code in every row's record; features
+//! with few bins share a lane, whose code is their joint bin. A list holds, for each row, only the
+//! bins that differ from their feature's commonest one. Neither loses a value, so the layout never
+//! affects the model.
+
+mod lists;
+mod panels;
+mod plan;
+
+use std::ops::Range;
+
+pub use lists::{List, QUAD};
+pub use panels::{Lane, Panel};
+
+use super::octet::WIDTH;
+use crate::Result;
+use crate::binning::FeatureBins;
+use crate::data::MissingType;
+use crate::dataset::Dataset;
+use crate::threads::Crew;
+
+/// Where one feature's cells lie in a scratch histogram, which is counted in blocks of eight.
+#[derive(Clone, Debug, Default)]
+pub struct Slot {
+    pub blocks: Range<usize>,
+    pub num_bins: u32,
+    /// The bin that either side of a split may take; see [`missing_bin`].
+    pub missing_bin: Option<u32>,
+    /// The bin that a list leaves out. It is what remains of the leaf's total.
+    pub omitted_bin: Option<u32>,
+}
+
+/// The bin of missing values, if splits learn a direction for it.
+pub fn missing_bin(bins: &FeatureBins) -> Option<u32> {
+    match bins.missing_type() {
+        _ if bins.is_categorical() || bins.num_bins() <= 2 => None,
+        MissingType::None => None,
+        MissingType::Zero => Some(bins.zero_bin()),
+        MissingType::NaN => Some(bins.num_bins() as u32 - 1),
+    }
+}
+
+pub enum Storage {
+    Lane(Lane),
+    List(List),
+}
+
+/// What one thread sums on its own: a lane or a list. Units follow each other in the scratch.
+pub struct Unit {
+    pub storage: Storage,
+    /// Positions among the dataset's usable features, in the order of their slots.
+    pub features: Vec<u32>,
+    /// The cells that the unit's codes index start here. They are followed by any other slots.
+    pub blocks: Range<usize>,
+    pub adds_per_row: f32,
+}
+
+pub struct Layout {
+    pub panels: Vec<Panel>,
+    pub units: Vec<Unit>,
+    pub slots: Vec<Slot>,
+    pub num_rows: usize,
+}
+
+pub struct LayoutOptions {
+    /// Whether dense features may share lanes and lists.
+    pub bundle: bool,
+    /// Clearing and folding a joint histogram is paid for each leaf, so more leaves mean smaller
+    /// joint histograms.
+    pub num_leaves: usize,
+}
+
+impl Layout {
+    pub fn new(data: &Dataset, options: &LayoutOptions, crew: &Crew) -> Result<Self> {
+        let plan = plan::Plan::new(data, options, crew.size());
+        let mut layout = Layout {
+            panels: Vec::new(),
+            units: Vec::new(),
+            slots: vec![Slot::default(); data.features().len()],
+            num_rows: data.num_rows(),
+        };
+        let (panels, lanes) = panels::build(data, &plan.lanes, crew)?;
+        layout.panels = panels;
+        for (lane, features) in lanes.into_iter().zip(plan.lanes) {
+            let joint_cells = if features.len() > 1 {
+                lane.num_codes
+            } else {
+                0
+            };
+            let blocks = layout.place(data, &features, joint_cells, false);
+            let storage = Storage::Lane(lane);
+            layout.units.push(Unit {
+                storage,
+                features,
+                blocks,
+                adds_per_row: 1.0,
+            });
+        }
+        for features in plan.lists {
+            let blocks = layout.place(data, &features, QUAD, true);
+            let list = List::build(data, &features, &layout.slots, blocks.start, crew)?;
+            let adds_per_row = list.adds_per_row();
+            layout.units.push(Unit {
+                storage: Storage::List(list),
+                features,
+                blocks,
+                adds_per_row,
+            });
+        }
+        Ok(layout)
+    }
+
+    /// Gives slots to the next unit's features, after `own_cells` for the unit itself.
+    fn place(
+        &mut self,
+        data: &Dataset,
+        features: &[u32],
+        own_cells: usize,
+        listed: bool,
+    ) -> Range<usize> {
+        let start = self.num_blocks();
+        let mut end = start + own_cells.div_ceil(WIDTH);
+        for &position in features {
+            let feature = &data.features()[position as usize];
+            let blocks = end..end + feature.bins.num_bins().div_ceil(WIDTH);
+            end = blocks.end;
+            self.slots[position as usize] = Slot {
+                blocks,
+                num_bins: feature.bins.num_bins() as u32,
+                missing_bin: missing_bin(&feature.bins),
+                omitted_bin: listed.then(|| plan::commonest_bin(feature)),
+            };
+        }
+        start..end
+    }
+
+    pub fn num_blocks(&self) -> usize {
+        self.units.last().map_or(0, |unit| unit.blocks.end)
+    }
+}

@@ -1,0 +1,127 @@
+//! Row-major records of lane codes, a cache line or less to a row.
+
+use std::ops::Range;
+
+use crate::backend::columns::read_bins;
+use crate::dataset::Dataset;
+use crate::threads::Crew;
+use crate::{Result, memory, vectorised};
+
+const CACHE_LINE: usize = 64;
+/// Rows that are transposed at a time.
+const TILE_ROWS: usize = 512;
+
+/// One record for each row.
+pub struct Panel {
+    bytes: Vec<u8>,
+    /// Where the first record starts, on a cache line's boundary.
+    start: usize,
+    pub stride: usize,
+}
+
+impl Panel {
+    pub fn records(&self) -> &[u8] {
+        &self.bytes[self.start..]
+    }
+}
+
+/// A code's place in the records. Each code is below `num_codes`. With several features, the
+/// first is the least significant digit.
+#[derive(Clone, Copy, Debug)]
+pub struct Lane {
+    pub panel: usize,
+    pub offset: usize,
+    pub num_codes: usize,
+}
+
+impl Lane {
+    pub fn bytes(&self) -> usize {
+        if self.num_codes > 256 { 2 } else { 1 }
+    }
+}
+
+pub fn build(data: &Dataset, plan: &[Vec<u32>], crew: &Crew) -> Result<(Vec<Panel>, Vec<Lane>)> {
+    let mut lanes = Vec::with_capacity(plan.len());
+    let (mut panel, mut offset) = (0, 0);
+    for features in plan {
+        let num_bins = |&feature: &u32| data.features()[feature as usize].bins.num_bins();
+        let mut lane = Lane {
+            panel,
+            offset,
+            num_codes: features.iter().map(num_bins).product(),
+        };
+        if offset + lane.bytes() > CACHE_LINE {
+            (lane.panel, lane.offset) = (panel + 1, 0);
+        }
+        (panel, offset) = (lane.panel, lane.offset + lane.bytes());
+        lanes.push(lane);
+    }
+    let mut panels = Vec::new();
+    let mut plan = plan;
+    for lanes in lanes.chunk_by(|a, b| a.panel == b.panel) {
+        let features;
+        (features, plan) = plan.split_at(lanes.len());
+        panels.push(fill(data, lanes, features, crew)?);
+    }
+    Ok((panels, lanes))
+}
+
+fn fill(data: &Dataset, lanes: &[Lane], features: &[Vec<u32>], crew: &Crew) -> Result<Panel> {
+    // Records that straddle cache lines cost a second miss, which is worth some padding.
+    let width: usize = lanes.iter().map(Lane::bytes).sum();
+    let padded = width.next_power_of_two();
+    let stride = if 2 * padded <= 3 * width {
+        padded
+    } else {
+        width
+    };
+    let len = data.num_rows() * stride;
+    let mut bytes = memory::zeroed::<u8>(len + CACHE_LINE)?;
+    let start = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+    crew.for_each_chunk(
+        &mut bytes[start..start + len],
+        8 * TILE_ROWS * stride,
+        |at, records| {
+            for (tile, records) in records.chunks_mut(TILE_ROWS * stride).enumerate() {
+                let first = at / stride + tile * TILE_ROWS;
+                let rows = first..first + records.len() / stride;
+                for (lane, features) in lanes.iter().zip(features) {
+                    let codes = vectorised!(joint_codes(data, features, rows.clone()));
+                    let places = records.chunks_exact_mut(stride).zip(codes);
+                    match lane.bytes() {
+                        1 => places.for_each(|(record, code)| record[lane.offset] = code as u8),
+                        _ => places.for_each(|(record, code)| {
+                            record[lane.offset..][..2].copy_from_slice(&code.to_ne_bytes());
+                        }),
+                    }
+                }
+            }
+        },
+    );
+    Ok(Panel {
+        bytes,
+        start,
+        stride,
+    })
+}
+
+#[inline(always)]
+fn joint_codes(data: &Dataset, features: &[u32], rows: Range<usize>) -> [u16; TILE_ROWS] {
+    let (mut codes, mut bins) = ([0u16; TILE_ROWS], [0u16; TILE_ROWS]);
+    for &feature in features.iter().rev() {
+        let feature = &data.features()[feature as usize];
+        read_bins(
+            &feature.column,
+            rows.start,
+            &mut bins[..rows.len()],
+            |bin| bin as u16,
+        );
+        // A feature with 65,536 bins is alone in its lane, so the wrapped radix multiplies zero.
+        let radix = feature.bins.num_bins() as u16;
+        codes
+            .iter_mut()
+            .zip(&bins)
+            .for_each(|(code, bin)| *code = *code * radix + bin);
+    }
+    codes
+}

@@ -1,0 +1,90 @@
+//! Turns a run of a column into one bit a row: set if the row goes left.
+
+use std::ops::Range;
+
+use crate::backend::columns::{for_each_other_bin, pack_flags, read_bins};
+use crate::backend::route::Route;
+use crate::binning::{BinColumn, Bins};
+use crate::lanes::{Kernel, Lanes, Test, dispatch};
+use crate::simd::Level;
+
+/// Bit 0 stands for the first of `rows`. Bits past the last are arbitrary.
+pub fn mark_left(
+    level: Level,
+    column: &BinColumn,
+    route: &Route,
+    rows: Range<usize>,
+    bitmap: &mut [u64],
+) {
+    let words = &mut bitmap[..rows.len().div_ceil(64)];
+    match column {
+        BinColumn::Dense(Bins::U8(bins)) => {
+            let bins = &bins.padded()[rows.start..][..64 * words.len()];
+            dispatch(
+                level,
+                MarkBytes {
+                    bins,
+                    test: route.byte_test(),
+                    words,
+                },
+            );
+        }
+        BinColumn::Dense(_) => level.vectorised(
+            #[inline(always)]
+            || {
+                let mut flags = [[0; 64]; 16];
+                for (run, words) in words.chunks_mut(flags.len()).enumerate() {
+                    let first = rows.start + run * flags.as_flattened().len();
+                    let left = |bin| u8::from(route.goes_left(bin));
+                    read_bins(column, first, flags.as_flattened_mut(), left);
+                    words
+                        .iter_mut()
+                        .zip(&flags)
+                        .for_each(|(word, flags)| *word = pack_flags(flags));
+                }
+            },
+        ),
+        BinColumn::Sparse { default_bin, .. } => {
+            let default_left = route.goes_left(*default_bin);
+            words.fill(if default_left { u64::MAX } else { 0 });
+            for_each_other_bin(column, rows, *default_bin, |row, bin| {
+                words[row / 64] ^= u64::from(route.goes_left(bin) != default_left) << (row % 64);
+            });
+        }
+    }
+}
+
+struct MarkBytes<'a> {
+    bins: &'a [u8],
+    test: Test,
+    words: &'a mut [u64],
+}
+
+impl Kernel for MarkBytes<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        macro_rules! mark {
+            (|$bytes:ident| $left:expr) => {
+                for (word, bins) in self.words.iter_mut().zip(self.bins.as_chunks::<64>().0) {
+                    *word = 0;
+                    for first in (0..64).step_by(L::BYTES) {
+                        let $bytes = lanes.load(&bins[first..]);
+                        *word |= lanes.bits($left) << first;
+                    }
+                }
+            };
+        }
+        match self.test {
+            Test::Above { threshold, .. } => {
+                mark!(|bytes| lanes.at_most(bytes, lanes.splat(threshold)));
+            }
+            Test::AboveExcept { threshold, flipped } => mark!(|bytes| lanes.differ(
+                lanes.at_most(bytes, lanes.splat(threshold)),
+                lanes.equal(bytes, lanes.splat(flipped))
+            )),
+            Test::InSet(ref set) => mark!(|bytes| lanes.outside(bytes, set)),
+        }
+    }
+}

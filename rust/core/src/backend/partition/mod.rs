@@ -1,0 +1,218 @@
+//! Which rows are in which leaf.
+//!
+//! A shard is a run of rows that one thread looks after for the whole fit. It keeps its rows
+//! grouped by leaf, ascending within each.
+
+mod bitmap;
+mod compress;
+
+use std::ops::Range;
+
+use super::route::Route;
+use crate::binning::{BinColumn, Bins};
+use crate::{Result, memory, simd, with_bins};
+use compress::SLACK;
+
+/// Rows whose scores are updated together, so that they stay in cache.
+const SCORE_BLOCK_ROWS: usize = 4096;
+
+/// The rows that a tree is grown on: bit `row % 64` of word `row / 64`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Bag {
+    pub words: Vec<u64>,
+}
+
+impl Bag {
+    /// A bag with none of `num_rows` rows in it.
+    pub fn empty(num_rows: usize) -> Result<Self> {
+        Ok(Bag {
+            words: memory::zeroed(num_rows.div_ceil(64))?,
+        })
+    }
+
+    #[inline]
+    pub fn insert(&mut self, row: usize) {
+        self.words[row / 64] |= 1 << (row % 64);
+    }
+
+    #[inline]
+    pub fn contains(&self, row: usize) -> bool {
+        self.words[row / 64] >> (row % 64) & 1 != 0
+    }
+
+    pub fn count(&self) -> usize {
+        crate::vectorised!(
+            self.words
+                .iter()
+                .map(|word| word.count_ones() as usize)
+                .sum()
+        )
+    }
+}
+
+/// Neighbouring shards are written by different threads, so none shares a cache line.
+#[repr(align(128))]
+pub struct Shard {
+    /// It starts at a multiple of 64.
+    span: Range<usize>,
+    rows: Vec<u32>,
+    spare: Vec<u32>,
+    bitmap: Vec<u64>,
+    leaves: Vec<Range<u32>>,
+}
+
+impl Shard {
+    pub fn new(span: Range<usize>) -> Result<Self> {
+        Ok(Shard {
+            rows: memory::zeroed(span.len())?,
+            spare: memory::zeroed(span.len() + SLACK)?,
+            bitmap: memory::zeroed(span.len().div_ceil(64) + SLACK)?,
+            leaves: Vec::new(),
+            span,
+        })
+    }
+
+    pub fn rows(&self, leaf: usize) -> &[u32] {
+        let Range { start, end } = self.leaves[leaf];
+        &self.rows[start as usize..end as usize]
+    }
+
+    /// Puts the rows of the bag, or all rows, in leaf 0.
+    pub fn reset(&mut self, bag: Option<&Bag>) {
+        let first = self.span.start as u32;
+        crate::vectorised!(
+            self.rows
+                .iter_mut()
+                .zip(first..)
+                .for_each(|(row, n)| *row = n)
+        );
+        let mut count = self.rows.len();
+        if let Some(bag) = bag {
+            let words = &bag.words[self.span.start / 64..self.span.end.div_ceil(64)];
+            self.bitmap[..words.len()].copy_from_slice(words);
+            let (level, bitmap) = (simd::level(), &self.bitmap);
+            count = compress::by_bitmap(level, &mut self.rows, bitmap, first, &mut self.spare);
+        }
+        self.leaves.clear();
+        self.leaves.push(0..count as u32);
+    }
+
+    /// Moves the rows of `leaf` that go right into the next new leaf.
+    pub fn split(&mut self, leaf: usize, column: &BinColumn, route: &Route) {
+        let Range { start, end } = self.leaves[leaf];
+        let rows = &mut self.rows[start as usize..end as usize];
+        let mut left = 0;
+        if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
+            let span = first as usize / 64 * 64..last as usize + 1;
+            left = match column {
+                BinColumn::Dense(bins) if !is_worth_a_bitmap(bins, rows.len(), span.len()) => {
+                    with_bins!(bins, bins => compress::by_bins(rows, bins, route, &mut self.spare))
+                }
+                _ => {
+                    let level = simd::level();
+                    bitmap::mark_left(level, column, route, span.clone(), &mut self.bitmap);
+                    let first = span.start as u32;
+                    compress::by_bitmap(level, rows, &self.bitmap, first, &mut self.spare)
+                }
+            };
+            let right = rows.len() - left;
+            rows[left..].copy_from_slice(&self.spare[..right]);
+        }
+        self.leaves[leaf].end = start + left as u32;
+        self.leaves.push(start + left as u32..end);
+    }
+
+    /// Adds each leaf's value to its rows. `scores` starts at the shard's first row.
+    pub fn add_leaf_values(&self, values: &[f64], scores: &mut [f64]) {
+        let mut remaining: Vec<&[u32]> = (0..self.leaves.len()).map(|l| self.rows(l)).collect();
+        // Visiting a leaf costs a mispredicted branch, so each visit should find several rows.
+        let block_rows = SCORE_BLOCK_ROWS.max(128 * remaining.len());
+        for (block, scores) in scores.chunks_mut(block_rows).enumerate() {
+            let first = self.span.start + block * block_rows;
+            for (rows, &value) in remaining.iter_mut().zip(values) {
+                let mut done = 0;
+                while let Some(score) = rows
+                    .get(done)
+                    .and_then(|&row| scores.get_mut(row as usize - first))
+                {
+                    *score += value;
+                    done += 1;
+                }
+                *rows = &rows[done..];
+            }
+        }
+    }
+}
+
+/// Testing every row of a span in vectors beats looking up the leaf's rows, unless they are few.
+fn is_worth_a_bitmap(bins: &Bins, rows: usize, span: usize) -> bool {
+    let sparsest = match (simd::level(), bins) {
+        (simd::Level::Portable, _) => 0,
+        (simd::Level::Avx2, Bins::U8(_)) => 16,
+        (_, Bins::U8(_)) => 40,
+        _ => 2,
+    };
+    span <= sparsest * rows
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::binning::Buffer;
+    use crate::simd::Level;
+
+    fn route() -> impl Strategy<Value = Route> {
+        prop_oneof![
+            (0..256u32, prop::option::of(0..256u32))
+                .prop_map(|(threshold, flipped)| Route::UpTo { threshold, flipped }),
+            prop::collection::vec(0..256u32, 0..200).prop_map(Route::among),
+        ]
+    }
+
+    fn columns(bins: &[u8]) -> [BinColumn; 3] {
+        let stored = || (0..).zip(bins).filter(|&(_, &bin)| bin != 7);
+        [
+            BinColumn::Dense(Bins::U8(Buffer::from_vec(bins.to_vec()))),
+            BinColumn::Dense(Bins::U16(Buffer::from_vec(
+                bins.iter().map(|&b| b.into()).collect(),
+            ))),
+            BinColumn::Sparse {
+                rows: Buffer::from_vec(stored().map(|(row, _)| row).collect()),
+                bins: Bins::U8(Buffer::from_vec(stored().map(|(_, &bin)| bin).collect())),
+                default_bin: 7,
+            },
+        ]
+    }
+
+    proptest! {
+        #[test]
+        fn every_kernel_splits_as_a_filter_does(
+            cells in prop::collection::vec(any::<(u8, u8)>(), 1..5000),
+            one_in in prop::sample::select(vec![1, 2, 16, 128]),
+            route in route(),
+        ) {
+            let bins: Vec<u8> = cells.iter().map(|cell| cell.0).collect();
+            let rows: Vec<u32> =
+                (0..).zip(&cells).filter(|(_, cell)| cell.1 % one_in == 0).map(|c| c.0).collect();
+            let expected: (Vec<u32>, Vec<u32>) =
+                rows.iter().partition(|&&row| route.goes_left(bins[row as usize].into()));
+            let sides = |split: &dyn Fn(&mut [u32], &mut [u32]) -> usize| {
+                let (mut left, mut right) = (rows.clone(), vec![0; rows.len() + SLACK]);
+                let count = split(&mut left, &mut right);
+                (left[..count].to_vec(), right[..rows.len() - count].to_vec())
+            };
+            let direct = sides(&|rows, spare| compress::by_bins(rows, &bins, &route, spare));
+            prop_assert_eq!(&direct, &expected);
+            for column in columns(&bins) {
+                for level in Level::supported() {
+                    let mut bits = vec![u64::MAX; bins.len().div_ceil(64) + SLACK];
+                    bitmap::mark_left(level, &column, &route, 0..bins.len(), &mut bits);
+                    let got = sides(&|rows, spare| compress::by_bitmap(level, rows, &bits, 0, spare));
+                    prop_assert_eq!(&got, &expected);
+                }
+            }
+        }
+    }
+}

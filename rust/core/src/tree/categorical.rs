@@ -1,0 +1,269 @@
+//! The best set of categories to send left. Bin 0, which holds rare and missing values, always
+//! goes right.
+
+use super::gain::{EPSILON, Regulariser, Side};
+use super::search::{Feature, LeafSearch};
+use super::split::{Cut, Outcome, Split};
+use crate::backend::octet::{Octet, WIDTH};
+use crate::backend::{FeatureHistogram, Layer, Sums};
+use crate::params::Params;
+
+#[derive(Clone, Copy, Debug)]
+pub struct CategoricalSettings {
+    max_one_hot_bins: usize,
+    max_left: usize,
+    min_group_rows: f64,
+    l2: f64,
+    smoothing: f64,
+}
+
+impl CategoricalSettings {
+    pub fn new(params: &Params) -> Self {
+        CategoricalSettings {
+            max_one_hot_bins: params.max_cat_to_onehot,
+            max_left: params.max_cat_threshold,
+            min_group_rows: params.min_data_per_group as f64,
+            l2: params.cat_l2,
+            smoothing: params.cat_smooth,
+        }
+    }
+}
+
+/// A category's smoothed gradient ratio above its bin, as an integer that sorts like the pair.
+pub type Ranked = u128;
+
+fn ranked(ratio: f64, bin: usize) -> Ranked {
+    // Adding zero turns -0 into +0.
+    let bits = (ratio + 0.0).to_bits();
+    let ordered = bits ^ (((bits as i64) >> 63) as u64 | 1 << 63);
+    u128::from(ordered) << 64 | bin as u128
+}
+
+/// The best of the left sides offered so far.
+struct Contest<'a, Choice> {
+    leaf: &'a LeafSearch<'a>,
+    regulariser: Regulariser,
+    gain_to_beat: f64,
+    best_gain: f64,
+    best: Option<(Choice, Sums, [Side; 2])>,
+}
+
+impl<'a, Choice> Contest<'a, Choice> {
+    fn new(leaf: &'a LeafSearch<'a>, extra_l2: f64) -> Self {
+        let (settings, plain) = (leaf.settings, leaf.settings.regulariser);
+        let gain_to_beat = match plain.smoothing > 0.0 {
+            true => plain.gain_at(leaf.whole, leaf.output) + settings.min_gain,
+            false => leaf.gain_to_beat,
+        };
+        let regulariser = Regulariser {
+            l2: plain.l2 + extra_l2,
+            ..plain
+        };
+        Contest {
+            leaf,
+            regulariser,
+            gain_to_beat,
+            best_gain: gain_to_beat,
+            best: None,
+        }
+    }
+
+    #[inline(always)]
+    fn sides(&self, left: Sums, rows: f64) -> [Side; 2] {
+        let side = |sums: Sums, rows: f64| Side {
+            gradient: sums.gradient(),
+            hessian: sums.hessian(),
+            rows,
+        };
+        [
+            side(left, rows),
+            side(self.leaf.totals - left, self.leaf.whole.rows - rows),
+        ]
+    }
+
+    #[inline(always)]
+    fn is_large_enough(&self, side: Side) -> bool {
+        side.rows >= self.leaf.settings.min_rows && side.hessian >= self.leaf.settings.min_hessian
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, choice: Choice, left: Sums, sides: [Side; 2]) {
+        let sides = sides.map(|side| Side {
+            hessian: side.hessian + EPSILON,
+            ..side
+        });
+        let gain = self
+            .regulariser
+            .split_gain(sides, self.leaf.output, [self.leaf.bounds; 2], 0);
+        if gain > self.best_gain {
+            (self.best_gain, self.best) = (gain, Some((choice, left, sides)));
+        }
+    }
+
+    fn outcome(self, feature: &Feature, bins: impl FnOnce(Choice) -> Vec<u32>) -> Outcome {
+        let Some((choice, left, sides)) = self.best else {
+            return Outcome::NoGain;
+        };
+        let output = |side| {
+            self.regulariser
+                .bounded_output(side, self.leaf.output, self.leaf.bounds)
+        };
+        Outcome::Found(Split {
+            feature: feature.position,
+            cut: Cut::Categories(bins(choice)),
+            gain: self.best_gain - self.gain_to_beat,
+            left,
+            outputs: sides.map(output),
+        })
+    }
+}
+
+#[inline(always)]
+pub fn search<V: Octet>(
+    leaf: &LeafSearch,
+    feature: &Feature,
+    histogram: FeatureHistogram,
+    order: &mut Vec<Ranked>,
+) -> Outcome {
+    if feature.num_bins as usize <= leaf.settings.categorical.max_one_hot_bins {
+        return one_against_the_rest(leaf, feature, histogram);
+    }
+    rank_categories::<V>(leaf, feature, histogram, order);
+    best_prefix(leaf, feature, histogram, order)
+}
+
+fn one_against_the_rest(leaf: &LeafSearch, feature: &Feature, bins: FeatureHistogram) -> Outcome {
+    let mut contest = Contest::new(leaf, 0.0);
+    let all = 1..feature.num_bins;
+    for bin in feature
+        .draw(all.len() as u32)
+        .map_or(all, |drawn| drawn + 1..drawn + 2)
+    {
+        let left = bins.bin(bin as usize);
+        let sides = contest.sides(left, leaf.rows_in(&left));
+        if sides.iter().all(|&side| contest.is_large_enough(side)) {
+            contest.offer(bin, left, sides);
+        }
+    }
+    contest.outcome(feature, |bin| vec![bin])
+}
+
+/// Lists the categories that have enough rows to be trusted.
+#[inline(always)]
+fn rank_categories<V: Octet>(
+    leaf: &LeafSearch,
+    feature: &Feature,
+    histogram: FeatureHistogram,
+    order: &mut Vec<Ranked>,
+) {
+    let smoothing = V::splat(leaf.settings.categorical.smoothing);
+    let in_bins = |steps: Option<&[crate::backend::Step]>, index: usize| {
+        let zero = V::splat(0.0);
+        let Some(steps) = steps else {
+            return (zero, zero);
+        };
+        let load = |index: usize| {
+            (
+                V::load(&steps[index].gradients),
+                V::load(&steps[index].hessians),
+            )
+        };
+        let (now, before) = (
+            load(index),
+            if index == 0 {
+                (zero, zero)
+            } else {
+                load(index - 1)
+            },
+        );
+        (
+            now.0 - now.0.shifted_after(before.0),
+            now.1 - now.1.shifted_after(before.1),
+        )
+    };
+    let (fine, counted) = (histogram.layer(Layer::Fine), histogram.layer(Layer::Rows));
+    order.clear();
+    for index in 0..histogram.coarse().len() {
+        let (coarse, fine) = (
+            in_bins(Some(histogram.coarse()), index),
+            in_bins(fine, index),
+        );
+        let (gradients, hessians) = (coarse.0 + fine.0, coarse.1 + fine.1);
+        let rows = match counted {
+            Some(_) => in_bins(counted, index).1,
+            None => leaf.estimate_rows(hessians),
+        };
+        // An empty category's ratio would be 0 / 0 with no smoothing.
+        let mut kept =
+            V::bits(smoothing.not_above(rows) & V::splat(0.0).below(hessians + smoothing));
+        let ratios = if kept == 0 {
+            continue;
+        } else {
+            (gradients / (hessians + smoothing)).line()
+        };
+        while kept != 0 {
+            let place = kept.trailing_zeros() as usize;
+            kept &= kept - 1;
+            let bin = index * WIDTH + place;
+            if (1..feature.num_bins as usize).contains(&bin) {
+                order.push(ranked(ratios.0[place], bin));
+            }
+        }
+    }
+}
+
+/// Tries the first few categories from each end of their order.
+fn best_prefix(
+    leaf: &LeafSearch,
+    feature: &Feature,
+    histogram: FeatureHistogram,
+    order: &mut [Ranked],
+) -> Outcome {
+    let settings = &leaf.settings.categorical;
+    let longest = settings.max_left.min(order.len().div_ceil(2));
+    sort_ends(order, longest);
+    let only = feature.draw(longest.saturating_sub(1) as u32);
+    let bin_at = |descending: bool, rank: usize| {
+        order[if descending {
+            order.len() - 1 - rank
+        } else {
+            rank
+        }] as u32
+    };
+    let mut contest = Contest::new(leaf, settings.l2);
+    for descending in [false, true] {
+        let (mut left, mut rows, mut rows_when_scored) = (Sums::default(), 0.0, 0.0);
+        for rank in 0..longest {
+            let sums = histogram.bin(bin_at(descending, rank) as usize);
+            (left, rows) = (left + sums, rows + leaf.rows_in(&sums));
+            let sides = contest.sides(left, rows);
+            if !contest.is_large_enough(sides[0]) {
+                continue;
+            }
+            if !contest.is_large_enough(sides[1]) || sides[1].rows < settings.min_group_rows {
+                break;
+            }
+            if rows - rows_when_scored >= settings.min_group_rows {
+                rows_when_scored = rows;
+                if only.is_none_or(|only| only as usize == rank) {
+                    contest.offer((descending, rank), left, sides);
+                }
+            }
+        }
+    }
+    contest.outcome(feature, |(descending, last)| {
+        (0..=last).map(|r| bin_at(descending, r)).collect()
+    })
+}
+
+/// Puts the first and the last `count` values where sorting would.
+fn sort_ends(values: &mut [Ranked], count: usize) {
+    if values.len() <= 4 * count {
+        return values.sort_unstable();
+    }
+    let (low, _, rest) = values.select_nth_unstable(count);
+    low.sort_unstable();
+    rest.select_nth_unstable(rest.len() - count - 1)
+        .2
+        .sort_unstable();
+}

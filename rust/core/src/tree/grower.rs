@@ -1,0 +1,381 @@
+//! Grows one tree: take the best leaf, part its rows, sum the smaller child's histogram, subtract
+//! it to get the larger's, and search both.
+
+use super::frontier::Frontier;
+use super::gain::{Bounds, EPSILON, Regulariser, Side};
+use super::monotone::Monotone;
+use super::rules::Rules;
+use super::sampling::FeatureSampler;
+use super::sapling::Sapling;
+use super::search::{Findings, LeafSearch};
+use super::split::Split;
+use super::{GrownTree, costs::Costs, forced::ForcedSplit};
+use crate::Result;
+use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, Sums};
+
+pub struct Grower<'a> {
+    pub rules: &'a Rules,
+    pub gradients: &'a Gradients<'a>,
+    pub backend: &'a mut Backend,
+    pub frontier: &'a mut Frontier,
+    pub sampler: &'a mut FeatureSampler,
+    pub costs: Option<&'a mut Costs>,
+    /// Names the tree's features.
+    pub outline: Histogram,
+    pub monotone: Option<Monotone>,
+    pub tree: Sapling,
+}
+
+/// A leaf's histogram, and what was found in it.
+type Searched = (usize, Histogram, Findings);
+
+impl Grower<'_> {
+    pub fn grow(mut self) -> Result<GrownTree> {
+        self.frontier.truncate(0);
+        if self.can_split(0) {
+            self.search_from_rows(0, &mut self.outline.outline())?;
+        }
+        let mut forced = self.rules.forced.iter();
+        while self.splits_left() > 0 {
+            let next = forced.next().and_then(|forced| self.force(forced));
+            if next.is_none() {
+                // Later forced splits name leaves that the failed one would have made.
+                forced = [].iter();
+            }
+            let Some((leaf, split, histogram)) = next.or_else(|| self.take_best()) else {
+                break;
+            };
+            let (right, disturbed) = self.split(leaf, split)?;
+            self.search_children(leaf, right, histogram)?;
+            for leaf in disturbed {
+                self.search_again(leaf)?;
+            }
+            if self.costs.is_none()
+                && !self
+                    .monotone
+                    .as_ref()
+                    .is_some_and(Monotone::revisits_leaves)
+            {
+                self.frontier.truncate(self.splits_left());
+            }
+        }
+        Ok(self.tree.finish())
+    }
+
+    fn splits_left(&self) -> usize {
+        self.rules.max_leaves - self.tree.leaves.len()
+    }
+
+    fn can_split(&self, leaf: usize) -> bool {
+        let leaf = &self.tree.leaves[leaf];
+        self.splits_left() > 0
+            && leaf.depth < self.rules.max_depth
+            && leaf.rows as f64 >= 2.0 * self.rules.settings.min_rows
+    }
+
+    fn take_best(&mut self) -> Option<(usize, Split, Histogram)> {
+        let leaf = self.frontier.best()?;
+        self.frontier
+            .remove(leaf)
+            .map(|(split, histogram)| (leaf, split, histogram))
+    }
+
+    /// Makes a split. Returns the new leaf, and the others whose constraints have changed.
+    fn split(&mut self, leaf: usize, split: Split) -> Result<(usize, Vec<usize>)> {
+        let (rules, right) = (self.rules, self.tree.leaves.len());
+        if let Some(costs) = &mut self.costs {
+            let refund = costs.pay(split.feature, self.backend.rows(leaf).flatten().copied())?;
+            self.reconsider(split.feature, refund);
+        }
+        let feature = &rules.features[split.feature as usize];
+        let disturbed = self
+            .monotone
+            .as_mut()
+            .map(|tree| tree.split(leaf, feature, &split));
+        let route = split.cut.route(rules.bins(split.feature));
+        self.backend.split(leaf, split.feature, &route);
+        let tracks_paths = self.sampler.constrains_interactions();
+        self.tree.split(
+            rules,
+            leaf,
+            split,
+            route,
+            self.backend.count(leaf),
+            tracks_paths,
+        );
+        Ok((right, disturbed.unwrap_or_default()))
+    }
+
+    fn search_children(&mut self, left: usize, right: usize, mut parent: Histogram) -> Result<()> {
+        let is_left_smaller = self.tree.leaves[left].rows < self.tree.leaves[right].rows;
+        let (smaller, larger) = if is_left_smaller {
+            (left, right)
+        } else {
+            (right, left)
+        };
+        if !self.can_split(larger) {
+            self.frontier.recycle(parent);
+        } else if parent.has_sums() {
+            self.search(smaller, &mut parent, Some(larger))?;
+        } else {
+            self.search_from_rows(smaller, &mut parent)?;
+            self.search_from_rows(larger, &mut parent)?;
+        }
+        Ok(())
+    }
+
+    fn search_from_rows(&mut self, leaf: usize, features: &mut Histogram) -> Result<()> {
+        self.search(leaf, features, None)
+    }
+
+    /// Sums and searches `leaf`. With a `sibling`, the parent's histogram becomes the sibling's and
+    /// is searched too.
+    fn search(
+        &mut self,
+        leaf: usize,
+        parent: &mut Histogram,
+        sibling: Option<usize>,
+    ) -> Result<()> {
+        let mut built = self.frontier.blank();
+        // A leaf too small to split still takes its turn at the random draws, as in LightGBM.
+        let is_wanted = self.can_split(leaf) || self.rules.draws_thresholds;
+        let choices = [Some(leaf), sibling].map(|leaf| leaf.map(|leaf| self.choices(leaf)));
+        let context = Context::of(
+            self.rules,
+            self.gradients,
+            &self.tree,
+            self.monotone.as_ref(),
+        );
+        let [own, other] = choices.map(|choices| choices.map(|choices| context.search(choices)));
+        let own = own.filter(|_| is_wanted);
+        let totals = &self.tree.leaves[leaf].totals;
+        let build = Build {
+            leaf,
+            totals,
+            into: &mut built,
+            parent,
+            subtract: sibling.is_some(),
+        };
+        let search = |leaf: &Option<LeafSearch>, part: &mut HistogramPart| {
+            leaf.as_ref()
+                .map(|leaf| leaf.search(part))
+                .unwrap_or_default()
+        };
+        let parts = self.backend.build(self.gradients, build, |built, parent| {
+            (search(&own, built), search(&other, parent))
+        })?;
+        let mut findings = (Findings::default(), Findings::default());
+        for (own, other) in parts {
+            findings.0.merge(own);
+            findings.1.merge(other);
+        }
+        self.record((leaf, built, findings.0));
+        if let Some(sibling) = sibling {
+            self.record((sibling, std::mem::take(parent), findings.1));
+        }
+        Ok(())
+    }
+
+    /// Searches a leaf whose bounds have changed.
+    fn search_again(&mut self, leaf: usize) -> Result<()> {
+        let Some((_, mut histogram)) = self.frontier.remove(leaf) else {
+            return Ok(());
+        };
+        if !histogram.has_sums() {
+            return self.search_from_rows(leaf, &mut histogram);
+        }
+        let choices = self.choices(leaf);
+        let context = Context::of(
+            self.rules,
+            self.gradients,
+            &self.tree,
+            self.monotone.as_ref(),
+        );
+        let search = context.search(choices);
+        let mut parts: Vec<_> = histogram
+            .parts
+            .iter_mut()
+            .map(|p| (p, Findings::default()))
+            .collect();
+        self.backend
+            .crew()
+            .for_each(&mut parts, |_, (part, found)| *found = search.search(part));
+        let mut findings = Findings::default();
+        parts
+            .into_iter()
+            .for_each(|(_, found)| findings.merge(found));
+        self.record((leaf, histogram, findings));
+        Ok(())
+    }
+
+    fn choices(&mut self, leaf: usize) -> Choices {
+        let state = &self.tree.leaves[leaf];
+        Choices {
+            leaf,
+            allowed: self.sampler.for_leaf(state.depth, &state.path),
+            costs: self
+                .costs
+                .as_ref()
+                .map(|costs| costs.for_leaf(self.backend.rows(leaf))),
+        }
+    }
+
+    fn record(&mut self, (leaf, histogram, findings): Searched) {
+        let state = &mut self.tree.leaves[leaf];
+        state.deferred = findings.deferred;
+        match findings.best {
+            Some(split) => self.frontier.insert(leaf, state.depth, split, histogram),
+            None => self.frontier.recycle(histogram),
+        }
+    }
+
+    /// Offers each leaf its split on a feature that has just become cheaper.
+    fn reconsider(&mut self, feature: u32, refund: f64) {
+        for (leaf, state) in self
+            .tree
+            .leaves
+            .iter()
+            .enumerate()
+            .filter(|_| refund != 0.0)
+        {
+            if let Some(offer) = state.deferred.iter().find(|split| split.feature == feature)
+                && let Some((best, histogram)) = self.frontier.remove(leaf)
+            {
+                let offer = Split {
+                    gain: offer.gain + refund,
+                    ..offer.clone()
+                };
+                let best = if offer.beats(Some(&best)) {
+                    offer
+                } else {
+                    best
+                };
+                self.frontier.insert(leaf, state.depth, best, histogram);
+            }
+        }
+    }
+
+    /// The forced split, unless it gains nothing or breaks a monotone constraint.
+    fn force(&mut self, forced: &ForcedSplit) -> Option<(usize, Split, Histogram)> {
+        let &ForcedSplit {
+            leaf,
+            feature,
+            ref cut,
+        } = forced;
+        let (state, regulariser) = (&self.tree.leaves[leaf], &self.rules.settings.regulariser);
+        let route = cut.route(self.rules.bins(feature));
+        let (left, rows) = self
+            .backend
+            .left_sums(self.gradients, leaf, feature, &route);
+        let sides = [
+            padded(left, rows, 1.0),
+            padded(state.totals - left, state.rows - rows, 1.0),
+        ];
+        let bounds = self
+            .monotone
+            .as_ref()
+            .map_or(Bounds::OPEN, |tree| tree.bounds(leaf));
+        let direction = self.rules.features[feature as usize].direction;
+        let gain = regulariser.split_gain(sides, state.output, [bounds; 2], direction)
+            - regulariser.gain_at(padded(state.totals, state.rows, 2.0), state.output)
+            - self.rules.settings.min_gain;
+        let outputs = sides.map(|side| regulariser.bounded_output(side, state.output, bounds));
+        (gain > 0.0 && 0 < rows && rows < state.rows).then(|| {
+            let histogram = self.frontier.remove(leaf).map(|(_, histogram)| histogram);
+            let split = Split {
+                feature,
+                cut: cut.clone(),
+                gain,
+                left,
+                outputs,
+            };
+            (
+                leaf,
+                split,
+                histogram.unwrap_or_else(|| self.outline.outline()),
+            )
+        })
+    }
+}
+
+fn padded(sums: Sums, rows: usize, paddings: f64) -> Side {
+    let hessian = sums.hessian() + paddings * EPSILON;
+    Side {
+        gradient: sums.gradient(),
+        hessian,
+        rows: rows as f64,
+    }
+}
+
+/// The output of a tree that has no split.
+pub fn root_output(regulariser: &Regulariser, totals: Sums, rows: usize) -> f64 {
+    let unsmoothed = Regulariser {
+        smoothing: 0.0,
+        ..*regulariser
+    };
+    if totals.hessian() > 0.0 {
+        unsmoothed.output(padded(totals, rows, 0.0), 0.0)
+    } else {
+        0.0
+    }
+}
+
+/// The features open to a leaf, and what they cost there.
+struct Choices {
+    leaf: usize,
+    allowed: Option<Vec<bool>>,
+    costs: Option<Vec<super::search::Cost>>,
+}
+
+/// The parts of the grower that a search reads while the back end is busy.
+struct Context<'a> {
+    rules: &'a Rules,
+    gradients: &'a Gradients<'a>,
+    tree: &'a Sapling,
+    monotone: Option<&'a Monotone>,
+}
+
+impl<'a> Context<'a> {
+    fn of(
+        rules: &'a Rules,
+        gradients: &'a Gradients<'a>,
+        tree: &'a Sapling,
+        monotone: Option<&'a Monotone>,
+    ) -> Self {
+        Context {
+            rules,
+            gradients,
+            tree,
+            monotone,
+        }
+    }
+
+    fn search(
+        &self,
+        Choices {
+            leaf,
+            allowed,
+            costs,
+        }: Choices,
+    ) -> LeafSearch<'a> {
+        let (settings, state) = (&self.rules.settings, &self.tree.leaves[leaf]);
+        let whole = padded(state.totals, state.rows, 2.0);
+        LeafSearch {
+            settings,
+            features: &self.rules.features,
+            layers: self.gradients.layers(),
+            unit_hessians: self.gradients.has_unit_hessians(),
+            totals: state.totals,
+            whole,
+            // The nudge makes halves round up, where the processor would round them to even.
+            rows_per_hessian: whole.rows / whole.hessian * (1.0 + f64::EPSILON),
+            output: state.output,
+            gain_to_beat: settings.regulariser.gain(whole, state.output) + settings.min_gain,
+            monotone_discount: settings.monotone_discount(state.depth),
+            bounds: self.monotone.map_or(Bounds::OPEN, |tree| tree.bounds(leaf)),
+            surroundings: self.monotone.and_then(|tree| tree.surroundings(leaf)),
+            allowed,
+            costs,
+        }
+    }
+}

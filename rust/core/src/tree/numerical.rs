@@ -1,0 +1,302 @@
+//! The best threshold of a numerical feature.
+//!
+//! Most features lose to one already seen. A first pass with no division shows that, and only the
+//! others get the pass that finds the threshold.
+
+use super::gain::{Bounds, EPSILON, Side};
+use super::search::{Feature, LeafSearch, Workspace};
+use super::split::{ChildBounds, Cut, Outcome, Split};
+use crate::backend::octet::{Line, Octet, Real, WIDTH};
+use crate::backend::{Cell, FeatureHistogram, Layer, Step, Sums};
+
+/// The first pass rounds differently, so it trusts only margins larger than this.
+const MARGIN: f64 = 1e-12;
+
+/// The candidates that send missing values one way.
+#[derive(Clone, Copy)]
+struct Scan<'a> {
+    leaf: &'a LeafSearch<'a>,
+    coarse: &'a [Step],
+    fine: Option<&'a [Step]>,
+    /// Running row counts, a line for each `stride` of them.
+    counts: &'a [Line],
+    stride: usize,
+    missing_left: bool,
+    /// What the left side holds besides its bins.
+    extra: Sums,
+    extra_rows: f64,
+}
+
+impl Scan<'_> {
+    /// Both sides of eight thresholds, and which of them leave enough on each.
+    #[inline(always)]
+    fn sides<V: Octet>(&self, step: usize) -> ([Side<V>; 2], V::Mask) {
+        let (leaf, limits) = (self.leaf, &self.leaf.settings);
+        let layer = |steps: &[Step], layer: Layer| {
+            let (extra, total): (Cell, Cell) = (self.extra.layer(layer), leaf.totals.layer(layer));
+            let gradient = V::load(&steps[step].gradients) + V::splat(extra.gradient);
+            let hessian = V::load(&steps[step].hessians) + V::splat(extra.hessian);
+            [
+                gradient,
+                hessian,
+                V::splat(total.gradient) - gradient,
+                V::splat(total.hessian) - hessian,
+            ]
+        };
+        let mut sums = layer(self.coarse, Layer::Coarse);
+        if let Some(fine) = self.fine {
+            let fine = layer(fine, Layer::Fine);
+            sums = [
+                sums[0] + fine[0],
+                sums[1] + fine[1],
+                sums[2] + fine[2],
+                sums[3] + fine[3],
+            ];
+        }
+        let [left_gradient, left_hessian, right_gradient, right_hessian] = sums;
+        let left_rows = V::load(&self.counts[step * self.stride]) + V::splat(self.extra_rows);
+        let right_rows = V::splat(leaf.whole.rows) - left_rows;
+        let has_room = V::splat(limits.min_rows).not_above(left_rows.at_most(right_rows))
+            & V::splat(limits.min_hessian).not_above(left_hessian.at_most(right_hessian));
+
+        // LightGBM pads the side that its scan sums and finds the other by subtraction. Rounding
+        // as it does settles near-ties its way.
+        let padded = |hessian: V| hessian + V::splat(EPSILON);
+        let other = |summed: V| (V::splat(leaf.whole.hessian) - summed).at_least(V::splat(EPSILON));
+        let hessians = match (self.fine, self.missing_left) {
+            (Some(_), _) => (padded(left_hessian), padded(right_hessian)),
+            (None, true) => (other(padded(right_hessian)), padded(right_hessian)),
+            (None, false) => (padded(left_hessian), other(padded(left_hessian))),
+        };
+        let left = Side {
+            gradient: left_gradient,
+            hessian: hessians.0,
+            rows: left_rows,
+        };
+        let right = Side {
+            gradient: right_gradient,
+            hessian: hessians.1,
+            rows: right_rows,
+        };
+        ([left, right], has_room)
+    }
+
+    /// Whether some Newton step's gain surely exceeds `low`, and whether one may reach `high`.
+    #[inline(always)]
+    fn screen<V: Octet>(&self, low: f64, high: f64) -> (bool, bool) {
+        let regulariser = &self.leaf.settings.regulariser;
+        let (low, high) = (
+            V::splat(low * (1.0 + MARGIN)),
+            V::splat(high * (1.0 - MARGIN)),
+        );
+        let (zero, l2) = (V::splat(0.0), V::splat(regulariser.l2));
+        let (mut over_low, mut over_high) = (zero, zero);
+        for step in 0..self.coarse.len() {
+            let ([left, right], has_room) = self.sides::<V>(step);
+            let (a, b) = (
+                regulariser.shrunk(left.gradient),
+                regulariser.shrunk(right.gradient),
+            );
+            let (left_hessian, right_hessian) = (left.hessian + l2, right.hessian + l2);
+            let numerator = V::select(has_room, a * a * right_hessian + b * b * left_hessian, zero);
+            let denominator = left_hessian * right_hessian;
+            over_low = over_low.at_least(numerator - low * denominator);
+            over_high = over_high.at_least(numerator - high * denominator);
+        }
+        (
+            V::bits(zero.below(over_low)) != 0,
+            V::bits(zero.below(over_high)) != 0,
+        )
+    }
+
+    /// The best gain among the bins from `first` to `last`, its bin, and whether any had room.
+    #[inline(always)]
+    fn best<V: Octet>(
+        &self,
+        (first, last): (u32, u32),
+        direction: i8,
+        bounds: &[ChildBounds<Line>],
+    ) -> (f64, u32, bool) {
+        let leaf = self.leaf;
+        let none = V::splat(f64::NEG_INFINITY);
+        let (mut best, mut best_bins, mut any_room) = (none, V::splat(0.0), 0);
+        for step in first as usize / WIDTH..=last as usize / WIDTH {
+            let (sides, has_room) = self.sides::<V>(step);
+            let bins = V::places() + V::splat((step * WIDTH) as f64);
+            let in_range =
+                V::splat(first.into()).not_above(bins) & bins.not_above(V::splat(last.into()));
+            let bounds = self.bounds_at::<V>(step, bounds);
+            let gain = leaf
+                .settings
+                .regulariser
+                .split_gain(sides, leaf.output, bounds, direction);
+            let gain = V::select(has_room & in_range, gain, none);
+            // Across empty bins, the scan with missing values on the left keeps the highest.
+            let wins = if self.missing_left {
+                best.not_above(gain)
+            } else {
+                best.below(gain)
+            };
+            best = V::select(wins, gain, best);
+            best_bins = V::select(wins, bins, best_bins);
+            any_room |= V::bits(has_room);
+        }
+        let greatest = |values: V| {
+            let [a, b, c, d, e, f, g, h] = values.line().0;
+            a.at_least(b)
+                .at_least(c.at_least(d))
+                .at_least(e.at_least(f).at_least(g.at_least(h)))
+        };
+        let gain = greatest(best);
+        let sign = if self.missing_left { 1.0 } else { -1.0 };
+        let tied = V::select(
+            V::splat(gain).not_above(best),
+            best_bins * V::splat(sign),
+            none,
+        );
+        (gain, (greatest(tied) * sign) as u32, any_room != 0)
+    }
+
+    #[inline(always)]
+    fn bounds_at<V: Octet>(&self, step: usize, bounds: &[ChildBounds<Line>]) -> ChildBounds<V> {
+        let load = |side: &Bounds<Line>| Bounds {
+            min: V::load(&side.min),
+            max: V::load(&side.max),
+        };
+        match bounds.get(step) {
+            Some([left, right]) => [load(left), load(right)],
+            None => [self.leaf.bounds.splat(); 2],
+        }
+    }
+
+    #[inline(always)]
+    fn outputs<V: Octet>(&self, bin: u32, bounds: &[ChildBounds<Line>]) -> [f64; 2] {
+        let (step, place) = (bin as usize / WIDTH, bin as usize % WIDTH);
+        let ([left, right], bounds) = (self.sides::<V>(step).0, self.bounds_at::<V>(step, bounds));
+        let (regulariser, parent) = (&self.leaf.settings.regulariser, self.leaf.output);
+        [
+            regulariser.bounded_output(left, parent, bounds[0]).line().0[place],
+            regulariser
+                .bounded_output(right, parent, bounds[1])
+                .line()
+                .0[place],
+        ]
+    }
+}
+
+/// Running sums of each bin's rows, estimated from its share of the leaf's hessian.
+#[inline(always)]
+fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, out: &mut Vec<Line>) {
+    let (coarse, fine) = (histogram.coarse(), histogram.layer(Layer::Fine));
+    if out.len() < coarse.len() {
+        out.resize(coarse.len(), Line::default());
+    }
+    let (mut before, mut rows) = (V::splat(0.0), V::splat(0.0));
+    for (index, (step, out)) in coarse.iter().zip(out).enumerate() {
+        let mut running = V::load(&step.hessians);
+        if let Some(fine) = fine {
+            running = running + V::load(&fine[index].hessians);
+        }
+        let counts = leaf
+            .estimate_rows(running - running.shifted_after(before))
+            .running_sums();
+        *out = (rows + counts).line();
+        (before, rows) = (running, rows + counts.last());
+    }
+}
+
+/// `rival` is the gain to reach, if a feature that cannot reach it may be passed over.
+#[inline(always)]
+pub fn search<V: Octet>(
+    leaf: &LeafSearch,
+    feature: &Feature,
+    histogram: FeatureHistogram,
+    rival: Option<f64>,
+    workspace: &mut Workspace,
+) -> Outcome {
+    let coarse = histogram.coarse();
+    let exact_counts = if leaf.unit_hessians {
+        Some(coarse)
+    } else {
+        histogram.layer(Layer::Rows)
+    };
+    let (counts, stride) = match exact_counts {
+        Some(steps) => (&bytemuck::cast_slice(steps)[1..], 2),
+        None => {
+            estimate_counts::<V>(leaf, &histogram, &mut workspace.counts);
+            (workspace.counts.as_slice(), 1)
+        }
+    };
+    let last_counts: &Line = &counts[(coarse.len() - 1) * stride];
+    let missing = match feature.missing_bin {
+        Some(_) => leaf.totals - histogram.present(),
+        None => Sums::default(),
+    };
+    let leftward = Scan {
+        leaf,
+        coarse,
+        fine: histogram.layer(Layer::Fine),
+        counts,
+        stride,
+        missing_left: true,
+        extra: missing,
+        extra_rows: leaf.whole.rows - last_counts.0[WIDTH - 1],
+    };
+    let rightward = Scan {
+        missing_left: false,
+        extra: Sums::default(),
+        extra_rows: 0.0,
+        ..leftward
+    };
+    // With nothing missing in this leaf, the second scan would only repeat the first.
+    let both_ways =
+        feature.missing_bin.is_some() && (leftward.extra_rows != 0.0 || missing != Sums::default());
+
+    if let (Some(rival), None) = (rival, leftward.fine) {
+        let (low, high) = (leaf.gain_to_beat, leaf.gain_to_beat + rival);
+        let (mut gains, mut contends) = Scan {
+            fine: None,
+            ..leftward
+        }
+        .screen::<V>(low, high);
+        if both_ways && !contends {
+            let (also_gains, also_contends) = Scan {
+                fine: None,
+                ..rightward
+            }
+            .screen::<V>(low, high);
+            // This scan has one candidate too many when zero is the missing value.
+            let trusted = feature.missing_bin == Some(feature.num_bins - 1);
+            (gains, contends) = (gains || (also_gains && trusted), also_contends);
+        }
+        if gains && !contends {
+            return Outcome::Outdone;
+        }
+    }
+
+    let last = feature.num_bins - 2;
+    let range = feature.draw(last).map_or((0, last), |bin| (bin, bin));
+    let mut outcome = Outcome::NoRoom;
+    let mut gain_to_beat = leaf.gain_to_beat;
+    for scan in &[leftward, rightward][..1 + usize::from(both_ways)] {
+        let bounds = &mut workspace.bounds;
+        leaf.bounds_by_threshold(feature, scan.missing_left, bounds);
+        let (gain, bin, has_room) = scan.best::<V>(range, feature.direction, bounds);
+        if gain > gain_to_beat {
+            gain_to_beat = gain;
+            outcome = Outcome::Found(Split {
+                feature: feature.position,
+                cut: Cut::Threshold {
+                    bin,
+                    missing_left: scan.missing_left,
+                },
+                gain: gain - leaf.gain_to_beat,
+                left: histogram.up_to(bin as usize) + scan.extra,
+                outputs: scan.outputs::<V>(bin, bounds),
+            });
+        } else if has_room && matches!(outcome, Outcome::NoRoom) {
+            outcome = Outcome::NoGain;
+        }
+    }
+    outcome
+}

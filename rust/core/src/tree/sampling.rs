@@ -1,0 +1,124 @@
+//! Which features a tree, a level and a leaf may split on.
+
+use crate::dataset::Dataset;
+use crate::params::{Dialect, Params};
+use crate::random::Random;
+
+pub struct FeatureSampler {
+    pub random: Random,
+    by_tree: f64,
+    by_level: f64,
+    by_node: f64,
+    /// LightGBM rounds the number of features to the nearest, and XGBoost down.
+    rounding: f64,
+    /// The groups of `interaction_constraints`, as ascending positions.
+    groups: Vec<Vec<u32>>,
+    num_features: usize,
+    in_tree: Vec<u32>,
+    in_levels: Vec<Vec<u32>>,
+}
+
+impl FeatureSampler {
+    pub fn new(data: &Dataset, params: &Params, random: Random) -> Self {
+        let positions = |group: &Vec<usize>| {
+            let usable = group.iter().filter_map(|&column| data.position_of(column));
+            let mut positions: Vec<u32> = usable.map(|position| position as u32).collect();
+            positions.sort_unstable();
+            positions
+        };
+        let mut sampler = FeatureSampler {
+            random,
+            by_tree: params.feature_fraction,
+            by_level: params.feature_fraction_bylevel,
+            by_node: params.feature_fraction_bynode,
+            rounding: if params.dialect == Dialect::LightGbm {
+                0.5
+            } else {
+                1e-6
+            },
+            groups: params
+                .interaction_constraints
+                .iter()
+                .map(positions)
+                .collect(),
+            num_features: data.features().len(),
+            in_tree: Vec::new(),
+            in_levels: Vec::new(),
+        };
+        // LightGBM draws a sample whenever it is configured, and never uses it.
+        sampler.start_tree();
+        sampler
+    }
+
+    /// Draws the next tree's features.
+    pub fn start_tree(&mut self) -> Vec<bool> {
+        let wanted = self.share(self.num_features, self.by_tree);
+        self.in_tree = self.random.choose(wanted, self.num_features);
+        self.in_levels.clear();
+        self.mask(&self.in_tree)
+    }
+
+    pub fn constrains_interactions(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
+    /// The features for a leaf whose ancestors split on `path`, unless it may use all the tree's.
+    pub fn for_leaf(&mut self, depth: usize, path: &[u32]) -> Option<Vec<bool>> {
+        if self.by_level >= 1.0 && self.by_node >= 1.0 && self.groups.is_empty() {
+            return None;
+        }
+        while self.by_level < 1.0 && self.in_levels.len() <= depth {
+            let wanted = self.share(self.in_tree.len(), self.by_level);
+            self.in_levels
+                .push(choose(&mut self.random, wanted, &self.in_tree));
+        }
+        let mut candidates = self.in_levels.get(depth).unwrap_or(&self.in_tree).clone();
+        let wanted = self.share(candidates.len(), self.by_node);
+        if self.constrains_interactions() {
+            let covers = |group: &&Vec<u32>| path.iter().all(|f| group.binary_search(f).is_ok());
+            let allowed = self.mask(self.groups.iter().filter(covers).flatten().chain(path));
+            candidates.retain(|&feature| allowed[feature as usize]);
+        }
+        let chosen = choose(&mut self.random, wanted, &candidates);
+        Some(self.mask(&chosen))
+    }
+
+    fn share(&self, total: usize, fraction: f64) -> usize {
+        ((total as f64 * fraction + self.rounding) as usize)
+            .max(1)
+            .min(total)
+    }
+
+    fn mask<'a>(&self, features: impl IntoIterator<Item = &'a u32>) -> Vec<bool> {
+        let mut mask = vec![false; self.num_features];
+        features
+            .into_iter()
+            .for_each(|&feature| mask[feature as usize] = true);
+        mask
+    }
+}
+
+fn choose(random: &mut Random, wanted: usize, among: &[u32]) -> Vec<u32> {
+    random
+        .choose(wanted, among.len())
+        .into_iter()
+        .map(|index| among[index as usize])
+        .collect()
+}
+
+/// The number that each feature adds to `extra_seed`. LightGBM uses its place in a shuffled order
+/// of bundles, and this is that place when no features are bundled.
+pub fn seed_offsets(data: &Dataset, is_shuffled: bool) -> Vec<i32> {
+    let count = data.features().len();
+    let mut order: Vec<usize> = (0..count).collect();
+    let mut random = Random::new(data.num_rows() as i32);
+    for place in (1..count).filter(|_| is_shuffled) {
+        order.swap(place - 1, place + random.short() as usize % (count - place));
+    }
+    let mut offsets = vec![0; count];
+    order
+        .into_iter()
+        .zip(0..)
+        .for_each(|(feature, place)| offsets[feature] = place);
+    offsets
+}

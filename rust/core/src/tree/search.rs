@@ -1,0 +1,274 @@
+//! The best split of a leaf, among the features of one part of its histogram.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::categorical::{self, CategoricalSettings, Ranked};
+use super::gain::{Bounds, EPSILON, Regulariser, Side};
+use super::monotone::Surroundings;
+use super::numerical;
+use super::split::{ChildBounds, Outcome, Split};
+use crate::backend::octet::{self, Kernel, Line, Octet, Real};
+use crate::backend::{HistogramPart, Layer, Sums};
+use crate::params::{Dialect, Params};
+use crate::random::Random;
+use crate::{math, simd};
+
+/// The parameters that every search reads.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub regulariser: Regulariser,
+    pub categorical: CategoricalSettings,
+    pub min_rows: f64,
+    /// Above zero, so that no side is empty.
+    pub min_hessian: f64,
+    pub min_gain: f64,
+    monotone_penalty: f64,
+    /// LightGBM gives up on a feature below a leaf where it gained too little. XGBoost does not.
+    drops_weak_features: bool,
+    /// Whether ranking features needs more than their plain gains.
+    weighs_features: bool,
+}
+
+impl Settings {
+    pub fn new(params: &Params) -> Self {
+        Settings {
+            regulariser: Regulariser::new(params),
+            categorical: CategoricalSettings::new(params),
+            min_rows: params.min_data_in_leaf as f64,
+            min_hessian: params.min_sum_hessian_in_leaf.max(f64::MIN_POSITIVE),
+            min_gain: params.min_gain_to_split,
+            monotone_penalty: params.monotone_penalty,
+            drops_weak_features: params.dialect == Dialect::LightGbm,
+            weighs_features: params.extra_trees || !params.feature_contri.is_empty(),
+        }
+    }
+
+    /// The factor that holds back monotone splits near the root.
+    pub fn monotone_discount(&self, depth: usize) -> f64 {
+        let (penalty, depth) = (self.monotone_penalty, depth as f64);
+        EPSILON
+            + match penalty {
+                0.0 => 1.0,
+                _ if penalty >= depth + 1.0 => 0.0,
+                ..=1.0 => 1.0 - penalty / math::pow(2.0, depth),
+                _ => 1.0 - math::pow(2.0, penalty - 1.0 - depth),
+            }
+    }
+}
+
+/// What the search needs to know of a usable feature.
+#[derive(Debug)]
+pub struct Feature {
+    pub position: u32,
+    pub num_bins: u32,
+    pub missing_bin: Option<u32>,
+    pub is_categorical: bool,
+    /// Its monotone constraint: -1, 0 or 1.
+    pub direction: i8,
+    /// Its `feature_contri`.
+    pub weight: f64,
+    /// The state of its generator, under `extra_trees`. One thread at a time searches a feature.
+    pub random: Option<AtomicU32>,
+}
+
+impl Feature {
+    /// Under `extra_trees`, the one candidate to try, out of `choices`.
+    #[inline(always)]
+    pub fn draw(&self, choices: u32) -> Option<u32> {
+        let state = self.random.as_ref()?;
+        let mut random = Random {
+            state: state.load(Ordering::Relaxed),
+        };
+        let drawn = if choices == 0 {
+            0
+        } else {
+            random.below(choices)
+        };
+        state.store(random.state, Ordering::Relaxed);
+        Some(drawn)
+    }
+}
+
+/// A thread's reusable buffers.
+#[derive(Default)]
+pub struct Workspace {
+    pub counts: Vec<Line>,
+    pub bounds: Vec<ChildBounds<Line>>,
+    order: Vec<Ranked>,
+}
+
+thread_local! {
+    static WORKSPACE: std::cell::RefCell<Workspace> = Default::default();
+}
+
+/// The cost of splitting on a feature, under cost-efficient boosting.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    pub amount: f64,
+    /// Whether another leaf's split could yet lower it.
+    pub may_fall: bool,
+}
+
+/// One leaf, ready to be searched.
+pub struct LeafSearch<'a> {
+    pub settings: &'a Settings,
+    pub features: &'a [Feature],
+    pub layers: &'static [Layer],
+    pub unit_hessians: bool,
+    pub totals: Sums,
+    /// The totals as one side, with the hessian padded once for each child.
+    pub whole: Side,
+    pub rows_per_hessian: f64,
+    pub output: f64,
+    /// What the two children's gains must exceed together.
+    pub gain_to_beat: f64,
+    pub monotone_discount: f64,
+    pub bounds: Bounds,
+    /// Set if the bounds depend on the threshold.
+    pub surroundings: Option<Surroundings<'a>>,
+    /// Which features this leaf may split on, if not all.
+    pub allowed: Option<Vec<bool>>,
+    pub costs: Option<Vec<Cost>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub best: Option<Split>,
+    /// Splits whose cost may fall, with their gains before any cost.
+    pub deferred: Vec<Split>,
+}
+
+impl Findings {
+    pub fn merge(&mut self, mut other: Findings) {
+        if other
+            .best
+            .as_ref()
+            .is_some_and(|split| split.beats(self.best.as_ref()))
+        {
+            self.best = other.best;
+        }
+        self.deferred.append(&mut other.deferred);
+    }
+}
+
+impl LeafSearch<'_> {
+    /// The rows that this much hessian stands for, as LightGBM estimates them.
+    #[inline(always)]
+    pub fn estimate_rows<R: Real>(&self, hessian: R) -> R {
+        // Adding this leaves no bits for a fraction.
+        let whole = R::splat(1.5 * (1u64 << 52) as f64);
+        hessian * R::splat(self.rows_per_hessian) + whole - whole
+    }
+
+    /// The rows in a bin: counted if the histogram counts them, and otherwise estimated.
+    #[inline(always)]
+    pub fn rows_in(&self, bin: &Sums) -> f64 {
+        match self.layers.last() {
+            Some(Layer::Rows) => bin.layer(Layer::Rows).hessian,
+            _ => self.estimate_rows(bin.hessian()),
+        }
+    }
+
+    /// Fills `out` with the children's bounds at each threshold, or empties it if they are the
+    /// leaf's own throughout.
+    #[inline(always)]
+    pub fn bounds_by_threshold(
+        &self,
+        feature: &Feature,
+        missing_left: bool,
+        out: &mut Vec<ChildBounds<Line>>,
+    ) {
+        out.clear();
+        if let Some(surroundings) = &self.surroundings {
+            surroundings.bounds_by_threshold(feature, missing_left, out);
+        }
+    }
+
+    /// Searches the features of `part`, and drops those that the leaf's descendants can skip.
+    pub fn search(&self, part: &mut HistogramPart) -> Findings {
+        WORKSPACE.with_borrow_mut(|workspace| {
+            octet::dispatch(
+                simd::level(),
+                PartSearch {
+                    leaf: self,
+                    part,
+                    workspace,
+                },
+            )
+        })
+    }
+
+    /// Applies the feature's penalties to its best split, and keeps it if it is the best so far.
+    fn weigh(&self, feature: &Feature, mut split: Split, findings: &mut Findings) {
+        let position = feature.position as usize;
+        split.gain *= feature.weight;
+        if let Some(costs) = &self.costs {
+            if costs[position].may_fall {
+                findings.deferred.push(split.clone());
+            }
+            split.gain -= costs[position].amount;
+        }
+        if feature.direction != 0 {
+            split.gain *= self.monotone_discount;
+        }
+        let is_allowed = self
+            .allowed
+            .as_ref()
+            .is_none_or(|allowed| allowed[position]);
+        if !is_allowed {
+            findings
+                .deferred
+                .retain(|other| other.feature != feature.position);
+        } else if split.beats(findings.best.as_ref()) {
+            findings.best = Some(split);
+        }
+    }
+}
+
+struct PartSearch<'a> {
+    leaf: &'a LeafSearch<'a>,
+    part: &'a mut HistogramPart,
+    workspace: &'a mut Workspace,
+}
+
+impl Kernel for PartSearch<'_> {
+    type Output = Findings;
+
+    #[inline(always)]
+    fn run<V: Octet>(self) -> Findings {
+        let PartSearch {
+            leaf,
+            part,
+            workspace,
+        } = self;
+        let settings = leaf.settings;
+        let can_screen =
+            settings.regulariser.is_newton() && !settings.weighs_features && leaf.costs.is_none();
+        let mut findings = Findings::default();
+        part.retain(
+            leaf.layers,
+            #[inline(always)]
+            |position, histogram| {
+                let feature = &leaf.features[position as usize];
+                let outcome = if feature.is_categorical {
+                    categorical::search::<V>(leaf, feature, histogram, &mut workspace.order)
+                } else {
+                    let rival = match &leaf.allowed {
+                        Some(allowed) if !allowed[position as usize] => Some(f64::INFINITY),
+                        _ => findings.best.as_ref().map(|best| best.gain),
+                    };
+                    let rival = rival.filter(|_| can_screen);
+                    numerical::search::<V>(leaf, feature, histogram, rival, workspace)
+                };
+                match outcome {
+                    Outcome::NoRoom => return false,
+                    Outcome::NoGain => return !settings.drops_weak_features,
+                    Outcome::Outdone => {}
+                    Outcome::Found(split) => leaf.weigh(feature, split, &mut findings),
+                }
+                true
+            },
+        );
+        findings
+    }
+}
