@@ -3,7 +3,10 @@
 mod formats;
 mod importance;
 mod table;
+#[cfg(test)]
+pub(crate) mod testing;
 mod tree;
+mod validate;
 
 use std::ops::Range;
 

@@ -19,10 +19,12 @@ pub struct TreeRow<'a> {
     pub statistics: Leaf,
 }
 
-/// LightGBM reports an infinite number as ±1e300, which JSON can hold.
+/// LightGBM reports an infinite number as ±1e300 and NaN as 0, which JSON can hold.
 pub(super) fn finite(value: f64) -> f64 {
     if value.is_infinite() {
         1e300_f64.copysign(value)
+    } else if value.is_nan() {
+        0.0
     } else {
         value
     }
