@@ -1,0 +1,87 @@
+"""What every benchmark shares: its options, the clock, and a Markdown table of results."""
+
+import argparse
+import gc
+import importlib.metadata
+import math
+import os
+import platform
+import re
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED_DATA = ROOT.parent / "shared" / "data"
+
+T = TypeVar("T")
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    """A parser with `--quick` and row filters, to which a benchmark may add its own options."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("rows", nargs="*", help="run only the rows that match these patterns")
+    parser.add_argument("--quick", action="store_true", help="less work, for a check that it runs")
+    return parser
+
+
+def is_selected(name: str, patterns: Sequence[str]) -> bool:
+    return not patterns or any(re.search(pattern, name, re.IGNORECASE) for pattern in patterns)
+
+
+def timed(work: Callable[[], T], budget: float = 1.0, most: int = 7) -> tuple[float, T]:
+    """The least seconds that `work` takes, and its result.
+
+    It runs again, `most` times at most, until `budget` seconds have gone by.
+    """
+    best, spent = math.inf, 0.0
+    gc.collect()
+    for _ in range(most):
+        start = time.perf_counter()
+        result = work()
+        elapsed = time.perf_counter() - start
+        best, spent = min(best, elapsed), spent + elapsed
+        if spent >= budget:
+            break
+    return best, result
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    logs = [math.log(value) for value in values]
+    return math.exp(sum(logs) / len(logs))
+
+
+def duration(seconds: float | None) -> str:
+    """Three significant digits, in a unit that suits."""
+    if seconds is None:
+        return ""
+    unit, scale = next((u, s) for u, s in _UNITS if seconds * s >= 0.9995 or u == "us")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+_UNITS = (("s", 1.0), ("ms", 1e3), ("us", 1e6))
+
+
+def describe_machine(packages: Sequence[str] = ("lightgbm", "xgboost", "xgboost-cpu")) -> str:
+    """The processor, its cores, the forced instruction level and the peers' versions."""
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    facts = [model[1] if model else platform.processor(), f"{os.cpu_count()} cores"]
+    if level := os.environ.get("LEAFWISE_SIMD"):
+        facts.append(f"{level} forced")
+    installed = {d.name.lower(): d.version for d in importlib.metadata.distributions()}
+    return ", ".join(
+        facts + [f"{name} {installed[name]}" for name in packages if name in installed]
+    )
+
+
+class Table:
+    """Prints a Markdown table a row at a time."""
+
+    def __init__(self, *headings: str) -> None:
+        self.row(*headings)
+        print("|---" + "|---:" * (len(headings) - 1) + "|")
+
+    def row(self, *cells: object) -> None:
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,117 @@
+"""Times binning plus training beside LightGBM and XGBoost, on all cores.
+
+Each cell is the time and the held-out loss. The ratio is the faster peer's time over leafwise's.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import harness
+import pytest
+import workloads
+from contenders import REFERENCES, RIVALS, Fit, held_out_loss
+
+Result = tuple[float, float]
+"""Seconds, and the held-out loss."""
+
+LEVELS = ("avx2", "portable")
+
+
+def measure(job: workloads.Job, fit: Fit | None) -> Result | None:
+    if fit is None:
+        return None
+    seconds, model = harness.timed(fit, budget=2.0)
+    return seconds, held_out_loss(job, model)
+
+
+def cell(result: Result | None) -> str:
+    return "" if result is None else f"{harness.duration(result[0])} ({result[1]:.4g})"
+
+
+def load(name: str, make: Callable[[], workloads.Job]) -> workloads.Job | None:
+    try:
+        return make()
+    except pytest.skip.Exception as absent:
+        print(f"{name} is left out: {absent}", file=sys.stderr)
+        return None
+
+
+def compare(
+    jobs: dict[str, Callable[[], workloads.Job]], libraries: list[str]
+) -> dict[str, dict[str, Result | None]]:
+    """Prints a row for each job, and returns the results."""
+    contenders = RIVALS | REFERENCES
+    table, results = harness.Table("Job", *libraries, "Ratio"), {}
+    for name, make in jobs.items():
+        if (job := load(name, make)) is not None:
+            row = {library: measure(job, contenders[library](job)) for library in libraries}
+            results[name] = row
+            table.row(name, *map(cell, row.values()), f"{ratio(row):.1f}" if len(row) > 1 else "")
+    return results
+
+
+def ratio(row: dict[str, Result | None]) -> float:
+    seconds = {library: result[0] for library, result in row.items() if result is not None}
+    ours = seconds.pop("leafwise")
+    return min(time for library, time in seconds.items() if library in RIVALS) / ours
+
+
+def summarise(label: str, results: dict[str, dict[str, Result | None]]) -> None:
+    ratios = {name: ratio(row) for name, row in results.items()}
+    worst = min(ratios, key=ratios.__getitem__)
+    mean = harness.geometric_mean(ratios.values())
+    print(f"\n{label}: geometric mean {mean:.2f}x; lowest {ratios[worst]:.2f}x ({worst})")
+
+
+def at_level(level: str, arguments: list[str]) -> dict[str, dict[str, Result | None]]:
+    """leafwise alone, in a process of its own, since a level is chosen as the library loads."""
+    command = [sys.executable, __file__, *arguments, "--alone", "--json", "/dev/stdout"]
+    environment = os.environ | {"LEAFWISE_SIMD": level}
+    output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def compare_techniques(scale: float) -> None:
+    table = harness.Table("Technique", "With", "Without", "Ratio")
+    for name, makers in workloads.techniques(scale).items():
+        jobs = (make() for make in makers)
+        on, off = (measure(job, RIVALS["leafwise"](job)) for job in jobs)
+        assert on is not None and off is not None
+        table.row(name, cell(on), cell(off), f"{off[0] / on[0]:.1f}")
+
+
+def main() -> None:
+    parser = harness.options(__doc__)
+    parser.add_argument("--untuned", action="store_true", help="run the shapes kept from tuning")
+    parser.add_argument("--levels", action="store_true", help="also force AVX2 and portable code")
+    parser.add_argument("--references", action="store_true", help="add three more libraries")
+    parser.add_argument("--techniques", action="store_true", help="time leafwise against itself")
+    parser.add_argument("--alone", action="store_true", help="time leafwise only")
+    parser.add_argument("--json", type=Path, help="write the results here, for chart.py")
+    options = parser.parse_args()
+    scale = 0.02 if options.quick else 1.0
+    print(harness.describe_machine(), end="\n\n")
+    if options.techniques:
+        return compare_techniques(scale)
+
+    jobs = (workloads.untuned if options.untuned else workloads.standard)(scale)
+    jobs = {name: job for name, job in jobs.items() if harness.is_selected(name, options.rows)}
+    libraries = [*RIVALS, *(REFERENCES if options.references else ())]
+    results = compare(jobs, ["leafwise"] if options.alone else libraries)
+    if options.json:
+        options.json.write_text(json.dumps(results) + "\n")
+    if options.alone or not results:
+        return
+    summarise("Best instructions", results)
+    flags = [f"--{flag}" for flag in ("quick", "untuned") if getattr(options, flag)]
+    for level in LEVELS if options.levels else ():
+        forced = at_level(level, [*options.rows, *flags])
+        summarise(f"{level} forced", {name: row | forced[name] for name, row in results.items()})
+
+
+if __name__ == "__main__":
+    main()
