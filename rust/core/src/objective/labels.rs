@@ -1,0 +1,163 @@
+//! Labels and weights as losses and metrics hold them: checked, and in the narrowest exact type.
+
+use std::ops::Range;
+
+use crate::dataset::Metadata;
+use crate::math::sum_of;
+use crate::{Result, ensure, fail, memory, vectorised};
+
+/// What a loss or metric demands of each label.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Domain {
+    /// Small enough for residuals to fit in single precision.
+    Real,
+    NotNegative,
+    Above(f64),
+    Probability,
+    /// 0 and 1, or -1 and 1.
+    Binary,
+    /// Whole numbers from zero to below this.
+    Classes(usize),
+    /// The same, as grades of relevance.
+    Grades(usize),
+}
+
+impl Domain {
+    /// `user` says who asks, such as "objective binary".
+    pub fn check(self, metadata: &Metadata, user: &str) -> Result<()> {
+        ensure!(metadata.has_label(), Data, "{user} needs a label, and the data has none");
+        let largest = 1e37;
+        let (low, high, step) = match self {
+            Domain::Real => (-largest, largest, 0.0),
+            Domain::NotNegative => (0.0, largest, 0.0),
+            Domain::Above(limit) => (limit.next_up(), largest, 0.0),
+            Domain::Probability => (0.0, 1.0, 0.0),
+            Domain::Binary if !metadata.label.contains(&0.0) => (-1.0, 1.0, 1.0),
+            Domain::Binary => (0.0, 1.0, 1.0),
+            Domain::Classes(count) | Domain::Grades(count) => (0.0, count as f64 - 1.0, 1.0),
+        };
+        let is_bad = |label: f64| (label < low) | (label > high) | ((label - label.trunc()) * step != 0.0);
+        let count = vectorised! { metadata.label.iter().filter(|&&label| is_bad(label)).count() };
+        if count == 0 {
+            return Ok(());
+        }
+        let wanted = match self {
+            Domain::Real => format!("between -{largest:e} and {largest:e}"),
+            Domain::NotNegative => format!("that are not negative (and at most {largest:e})"),
+            Domain::Above(limit) => format!("above {limit} (and at most {largest:e})"),
+            Domain::Probability => "from 0 to 1".into(),
+            Domain::Binary => "of 0 and 1, or of -1 and 1".into(),
+            Domain::Classes(_) => format!("that are whole numbers from 0 to {high} (num_class - 1)"),
+            Domain::Grades(_) => {
+                format!("that are whole numbers from 0 to {high} (label_gain can allow more)")
+            }
+        };
+        let first = metadata.label.iter().position(|&label| is_bad(label)).unwrap_or(0);
+        fail!(
+            Data,
+            "{user} needs labels {wanted}, but {count} of them {} not; the first is {} in row {} \
+             (counting from 0)",
+            if count == 1 { "is" } else { "are" },
+            crate::params::Value::Float(metadata.label[first]),
+            first % metadata.num_rows
+        );
+    }
+}
+
+/// Labels, target-major. A narrow type saves memory, and reading it every round.
+pub(crate) enum Labels {
+    Bytes(Vec<u8>),
+    Singles(Vec<f32>),
+    Doubles(Vec<f64>),
+}
+
+impl Labels {
+    /// The result of `convert` for each label.
+    pub fn new(labels: &[f64], convert: impl Fn(f64) -> f64) -> Result<Labels> {
+        fn collect<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+            let mut collected = memory::with_capacity(values.len())?;
+            collected.extend(values);
+            Ok(collected)
+        }
+        let values = || labels.iter().map(|&label| convert(label));
+        Ok(if values().all(|value| f64::from(value as u8) == value) {
+            Labels::Bytes(collect(values().map(|value| value as u8))?)
+        } else if values().all(|value| f64::from(value as f32) == value) {
+            Labels::Singles(collect(values().map(|value| value as f32))?)
+        } else {
+            Labels::Doubles(collect(values())?)
+        })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> f64 {
+        match self {
+            Labels::Bytes(labels) => labels[index].into(),
+            Labels::Singles(labels) => labels[index].into(),
+            Labels::Doubles(labels) => labels[index],
+        }
+    }
+
+    /// A run of labels as doubles, by way of `buffer` if they are narrower.
+    pub fn read<'a>(&'a self, range: Range<usize>, buffer: &'a mut [f64]) -> &'a [f64] {
+        fn widen<'a, T: Copy + Into<f64>>(labels: &[T], buffer: &'a mut [f64]) -> &'a [f64] {
+            let buffer = &mut buffer[..labels.len()];
+            vectorised! {
+                for (wide, &label) in buffer.iter_mut().zip(labels) {
+                    *wide = label.into();
+                }
+            }
+            buffer
+        }
+        match self {
+            Labels::Bytes(labels) => widen(&labels[range], buffer),
+            Labels::Singles(labels) => widen(&labels[range], buffer),
+            Labels::Doubles(labels) => &labels[range],
+        }
+    }
+}
+
+/// The weights of the rows, which are 1 unless the user gave some.
+pub(crate) struct Weights {
+    values: Option<Vec<f32>>,
+    pub total: f64,
+}
+
+impl Weights {
+    pub fn of(metadata: &Metadata) -> Result<Weights> {
+        let values = metadata.weight.as_deref().map(memory::copied).transpose()?;
+        Ok(Weights::new(values, metadata.num_rows))
+    }
+
+    pub fn new(values: Option<Vec<f32>>, rows: usize) -> Weights {
+        let total = match &values {
+            Some(values) => sum_of(values, values, |weight, _| weight.into()),
+            None => rows as f64,
+        };
+        Weights { values, total }
+    }
+
+    pub fn all(&self) -> Option<&[f32]> {
+        self.values.as_deref()
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Option<&[f32]> {
+        self.all().map(|values| &values[rows])
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> f64 {
+        self.all().map_or(1.0, |values| values[row].into())
+    }
+
+    /// Multiplies the gradients or hessians of the rows from `first` by their weights.
+    pub fn apply(&self, first: usize, values: &mut [f32]) {
+        if let Some(weights) = self.slice(first..first + values.len()) {
+            vectorised! {
+                for (value, weight) in values.iter_mut().zip(weights) {
+                    *value *= weight;
+                }
+            }
+        }
+    }
+}

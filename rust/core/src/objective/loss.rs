@@ -1,0 +1,172 @@
+//! The losses that take one score and one label, with their derivatives.
+
+use crate::math::{exp, exp_f32, ln, ln_1p, sigmoid, softplus};
+use crate::vectorised;
+
+/// Squared log error is undefined at -1, so scores are held just above it.
+const LEAST_LOG_SCORE: f64 = -1.0 + 1e-6;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Loss {
+    Squared,
+    Absolute,
+    /// Absolute error over the size of the label.
+    Relative,
+    Pinball { level: f64 },
+    Huber { corner: f64 },
+    Fair { scale: f64 },
+    PseudoHuber { scale: f64 },
+    SquaredLog,
+    /// `damping` multiplies the hessian.
+    Poisson { damping: f64 },
+    Gamma,
+    Tweedie { power: f64 },
+    Logistic { slope: f64 },
+    /// The chance of an event when the weight is an exposure and the score is a rate's softplus.
+    Exposure,
+    Hinge,
+}
+
+#[inline(always)]
+fn sign(x: f64) -> f64 {
+    f64::from(x > 0.0) - f64::from(x < 0.0)
+}
+
+/// What [`Loss::Relative`] multiplies a row's error by.
+#[inline(always)]
+pub(super) fn relative_weight(label: f64) -> f64 {
+    1.0 / label.abs().max(1.0)
+}
+
+impl Loss {
+    pub fn has_unit_hessian(self) -> bool {
+        self.percentile().is_some() || matches!(self, Loss::Squared | Loss::Huber { .. })
+    }
+
+    /// The percentile of the residuals that minimises the loss, if one does.
+    pub fn percentile(self) -> Option<f64> {
+        match self {
+            Loss::Absolute | Loss::Relative => Some(0.5),
+            Loss::Pinball { level } => Some(level),
+            _ => None,
+        }
+    }
+
+    /// Fills the derivatives of a tile. Only [`Loss::Exposure`] reads `exposures`.
+    pub fn derive(
+        self,
+        scores: &[f64],
+        labels: &[f64],
+        exposures: &[f32],
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+    ) {
+        macro_rules! each {
+            (|$score:ident, $label:ident| $derivatives:expr) => {
+                vectorised! {
+                    let outputs = gradients.iter_mut().zip(hessians);
+                    for ((&$score, &$label), outputs) in scores.iter().zip(labels).zip(outputs) {
+                        let (gradient, hessian) = $derivatives;
+                        (*outputs.0, *outputs.1) = (gradient as f32, hessian as f32);
+                    }
+                }
+            };
+        }
+        match self {
+            Loss::Squared => each!(|score, label| (score - label, 1.0)),
+            Loss::Absolute => each!(|score, label| (sign(score - label), 1.0)),
+            Loss::Relative => each!(|score, label| (sign(score - label) * relative_weight(label), 1.0)),
+            Loss::Pinball { level } => each!(|score, label| (f64::from(score >= label) - level, 1.0)),
+            Loss::Huber { corner } => each!(|score, label| ((score - label).clamp(-corner, corner), 1.0)),
+            Loss::Fair { scale } => each!(|score, label| {
+                let damped = scale / ((score - label).abs() + scale);
+                ((score - label) * damped, damped * damped)
+            }),
+            Loss::PseudoHuber { scale } => each!(|score, label| {
+                let scaled = (score - label) * (1.0 / scale);
+                let damped = 1.0 / (1.0 + scaled * scaled).sqrt();
+                ((score - label) * damped, damped * damped * damped)
+            }),
+            Loss::SquaredLog => each!(|score, label| {
+                let inverse = 1.0 / (1.0 + score.max(LEAST_LOG_SCORE));
+                let error = -ln((1.0 + label) * inverse);
+                (error * inverse, ((1.0 - error) * inverse * inverse).max(1e-6))
+            }),
+            Loss::Poisson { damping } => each!(|score, label| {
+                let mean = exp(score);
+                (mean - label, mean * damping)
+            }),
+            Loss::Gamma => each!(|score, label| {
+                let ratio = label * exp(-score);
+                (1.0 - ratio, ratio)
+            }),
+            Loss::Tweedie { power } => each!(|score, label| {
+                let (observed, expected) = (label * exp((1.0 - power) * score), exp((2.0 - power) * score));
+                (expected - observed, (2.0 - power) * expected + (power - 1.0) * observed)
+            }),
+            Loss::Logistic { slope } => each!(|score, label| {
+                // Both chances come from the odds, so neither loses digits when it is small.
+                let odds_against = exp_f32(((-slope * score) as f32).clamp(-60.0, 60.0));
+                let yes = 1.0 / (1.0 + odds_against);
+                let (no, label, slope) = (odds_against * yes, label as f32, slope as f32);
+                (slope * ((1.0 - label) * yes - label * no), slope * slope * yes * no)
+            }),
+            Loss::Hinge => each!(|score, label| {
+                let side = 2.0 * label - 1.0;
+                let is_short = f64::from(score * side < 1.0);
+                (-side * is_short, is_short)
+            }),
+            Loss::Exposure => {
+                for (row, &exposure) in exposures.iter().enumerate() {
+                    (gradients[row], hessians[row]) = exposure_derivatives(scores[row], labels[row], exposure.into());
+                }
+            }
+        }
+    }
+
+    /// One row's loss, up to a constant, for the losses whose Newton steps can run away.
+    pub fn value(self, score: f64, label: f64, weight: f64) -> Option<f64> {
+        let residual = (score - label).abs();
+        let times_label = |value: f64| if label > 0.0 { label * value } else { 0.0 };
+        let loss = match self {
+            Loss::Fair { scale } => scale * (residual - scale * ln_1p(residual / scale)),
+            Loss::PseudoHuber { scale } => scale * (scale * scale + residual * residual).sqrt(),
+            Loss::SquaredLog => {
+                let error = ln_1p(score.max(LEAST_LOG_SCORE)) - ln_1p(label);
+                0.5 * error * error
+            }
+            Loss::Poisson { .. } | Loss::Tweedie { power: 1.0 } => exp(score) - label * score,
+            Loss::Gamma => times_label(exp(-score)) + score,
+            Loss::Tweedie { power } => {
+                exp((2.0 - power) * score) / (2.0 - power) + times_label(exp((1.0 - power) * score)) / (power - 1.0)
+            }
+            Loss::Logistic { slope } => {
+                label * softplus(-slope * score) + (1.0 - label) * softplus(slope * score)
+            }
+            Loss::Exposure if weight > 0.0 => {
+                let events = weight * softplus(score);
+                return Some((1.0 - label) * events - times_label(ln(chance_of_any(events))));
+            }
+            Loss::Exposure => 0.0,
+            _ => return None,
+        };
+        Some(if weight > 0.0 { weight * loss } else { 0.0 })
+    }
+}
+
+/// 1 - e^-events, accurate when few are expected.
+#[inline(always)]
+pub(crate) fn chance_of_any(events: f64) -> f64 {
+    let series = events * (1.0 - 0.5 * events * (1.0 - events / 3.0));
+    if events < 1e-4 { series } else { 1.0 - exp(-events) }
+}
+
+fn exposure_derivatives(score: f64, label: f64, exposure: f64) -> (f32, f32) {
+    let events = (exposure * softplus(score)).max(1e-100);
+    let (chance, rising) = (chance_of_any(events), sigmoid(score));
+    // The chain rule, through the expected number of events.
+    let (first, second) = (1.0 - label / chance, label * (1.0 - chance) / (chance * chance));
+    let slope = exposure * rising;
+    let hessian = second * slope * slope + first * slope * (1.0 - rising);
+    ((first * slope) as f32, hessian.max(0.0) as f32)
+}

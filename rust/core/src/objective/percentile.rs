@@ -1,0 +1,264 @@
+//! Percentiles of residuals, found without sorting them.
+//!
+//! A sample brackets the answer, one pass keeps the few residuals inside the bracket, and
+//! selection finds the answer among those.
+
+use super::labels::Labels;
+
+/// Fewer rows than this are not worth a sample.
+const LEAST_TO_SAMPLE: usize = 256;
+/// Rows gathered at a time.
+const BATCH: usize = 256;
+
+/// The libraries interpolate between neighbouring values in different ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Convention {
+    LightGbm,
+    XgBoost,
+}
+
+/// Labels from `offset`, less the scores if there are any.
+pub(super) struct Residuals<'a> {
+    pub labels: &'a Labels,
+    pub offset: usize,
+    pub scores: Option<&'a [f64]>,
+    pub weights: Option<&'a [f32]>,
+}
+
+/// A residual as an integer that sorts in the same way, its row and its weight.
+#[derive(Clone, Copy, Default)]
+struct Item {
+    key: i64,
+    row: u32,
+    weight: f32,
+}
+
+/// Flips the bits of a negative double so that it sorts as an integer. It is its own inverse.
+#[inline(always)]
+pub(crate) fn sortable(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+impl Item {
+    fn value(self) -> f64 {
+        f64::from_bits(sortable(self.key) as u64)
+    }
+
+    /// Ties go by row, since their weights may differ.
+    fn order(&self) -> i128 {
+        i128::from(self.key) << 32 | i128::from(self.row)
+    }
+}
+
+/// The residuals within a range, and the weights of the others.
+#[derive(Default)]
+struct Bracket {
+    inside: Vec<Item>,
+    weight_below: f64,
+    total_weight: f64,
+    has_rows_below: bool,
+    has_rows_above: bool,
+}
+
+/// The first residual at which the running weight passes a target.
+struct Found {
+    item: Item,
+    previous: Option<Item>,
+    /// How far the target lies past the weight of all before it.
+    excess: f64,
+    is_last: bool,
+}
+
+impl Residuals<'_> {
+    /// `None` if there are no rows.
+    pub fn percentile(&self, rows: &[&[u32]], level: f64, convention: Convention) -> Option<f64> {
+        let count: usize = rows.iter().map(|rows| rows.len()).sum();
+        let last = count.checked_sub(1)? as f64;
+        let position = match convention {
+            Convention::LightGbm => last * level,
+            Convention::XgBoost => ((last + 2.0) * level - 1.0).clamp(0.0, last),
+        };
+        let target = |total_weight: f64| match (self.weights, convention) {
+            (None, _) => (position + 1.0).min(last + 0.5),
+            (Some(_), Convention::LightGbm) => total_weight * level,
+            (Some(_), Convention::XgBoost) => (total_weight * level).next_down(),
+        };
+        let search = |(low, high)| {
+            let mut bracket = self.bracket(rows, low, high);
+            bracket.find(target(bracket.total_weight), self.weights.is_some())
+        };
+        let found = self.guess(rows, count, level).and_then(search);
+        let Found { item, previous, excess, is_last } = found.or_else(|| search((i64::MIN, i64::MAX)))?;
+        let Some(previous) = previous else { return Some(item.value()) };
+        let share = match (self.weights, convention) {
+            (None, _) if position < last => excess,
+            (Some(_), Convention::LightGbm) if !is_last && item.weight >= 1.0 => excess / f64::from(item.weight),
+            (Some(_), Convention::LightGbm) if !is_last => 0.0,
+            _ => return Some(item.value()),
+        };
+        Some(previous.value() + share * (item.value() - previous.value()))
+    }
+
+    /// Calls `visit` with the items of `rows`, a batch at a time.
+    fn for_each_batch(&self, rows: &[u32], mut visit: impl FnMut(&[Item])) {
+        #[inline(always)]
+        fn gather<T: Copy + Into<f64>>(labels: &[T], scores: Option<&[f64]>, rows: &[u32], items: &mut [Item]) {
+            for (item, &row) in items.iter_mut().zip(rows) {
+                let score = scores.map_or(0.0, |scores| scores[row as usize]);
+                let key = sortable((labels[row as usize].into() - score).to_bits() as i64);
+                *item = Item { key, row, weight: 1.0 };
+            }
+        }
+        let mut items = vec![Item::default(); rows.len().min(BATCH)];
+        for rows in rows.chunks(BATCH) {
+            let items = &mut items[..rows.len()];
+            match self.labels {
+                Labels::Bytes(labels) => gather(&labels[self.offset..], self.scores, rows, items),
+                Labels::Singles(labels) => gather(&labels[self.offset..], self.scores, rows, items),
+                Labels::Doubles(labels) => gather(&labels[self.offset..], self.scores, rows, items),
+            }
+            if let Some(weights) = self.weights {
+                for item in items.iter_mut() {
+                    item.weight = weights[item.row as usize];
+                }
+            }
+            visit(items);
+        }
+    }
+
+    /// Keys that almost surely lie on either side of the percentile.
+    fn guess(&self, rows: &[&[u32]], count: usize, level: f64) -> Option<(i64, i64)> {
+        if count < LEAST_TO_SAMPLE {
+            return None;
+        }
+        let stride = (count.isqrt() / 3) | 1;
+        let picked: Vec<u32> = rows.iter().flat_map(|rows| rows.iter().step_by(stride)).copied().collect();
+        let mut sample = Vec::with_capacity(picked.len());
+        self.for_each_batch(&picked, |items| sample.extend_from_slice(items));
+        sample.sort_unstable_by_key(|item| item.key);
+        let weights = || sample.iter().map(|item| f64::from(item.weight));
+        let total: f64 = weights().sum();
+        let variance = weights().map(|weight| weight * weight).sum::<f64>() / (total * total);
+        let margin = 2.5 * (level * (1.0 - level) * variance).sqrt() + variance;
+        let key_at = |share: f64| {
+            let mut running = 0.0;
+            let passes = |item: &&Item| {
+                running += f64::from(item.weight);
+                running > share * total
+            };
+            sample.iter().find(passes).filter(|_| share > 0.0).map(|item| item.key)
+        };
+        Some((key_at(level - margin).unwrap_or(i64::MIN), key_at(level + margin).unwrap_or(i64::MAX)))
+    }
+
+    fn bracket(&self, rows: &[&[u32]], low: i64, high: i64) -> Bracket {
+        let (mut bracket, mut below, mut count) = (Bracket::default(), 0, 0);
+        for rows in rows {
+            self.for_each_batch(rows, |items| {
+                let mut kept = [0; BATCH];
+                let mut len = 0;
+                // No branch here: each side of the bracket is as likely as the other.
+                for (index, item) in items.iter().enumerate() {
+                    kept[len % BATCH] = index as u8;
+                    len += usize::from((item.key >= low) & (item.key <= high));
+                    below += usize::from(item.key < low);
+                }
+                bracket.inside.extend(kept[..len].iter().map(|&index| items[usize::from(index)]));
+                count += items.len();
+                if self.weights.is_some() {
+                    for item in items {
+                        bracket.weight_below += f64::from(item.weight) * f64::from(item.key < low);
+                        bracket.total_weight += f64::from(item.weight);
+                    }
+                }
+            });
+        }
+        if self.weights.is_none() {
+            (bracket.weight_below, bracket.total_weight) = (below as f64, count as f64);
+        }
+        bracket.has_rows_below = below > 0;
+        bracket.has_rows_above = below + bracket.inside.len() < count;
+        bracket
+    }
+}
+
+impl Bracket {
+    /// `None` if the answer, or the residual before it, lies outside.
+    fn find(&mut self, target: f64, is_weighted: bool) -> Option<Found> {
+        let (items, mut before) = (&mut self.inside[..], self.weight_below);
+        let last = items.len().checked_sub(1)?;
+        let index = if is_weighted {
+            // Sorting fixes the order in which the weights are summed.
+            items.sort_unstable_by_key(Item::order);
+            let passes = |item: &Item| {
+                let after = before + f64::from(item.weight);
+                before = if after > target { before } else { after };
+                after > target
+            };
+            items.iter().position(passes).unwrap_or(last + 1)
+        } else {
+            let index = (target - before) as usize;
+            items.select_nth_unstable_by_key(index.min(last), |item| item.key);
+            before += index as f64;
+            index
+        };
+        if (index == 0 && self.has_rows_below) || (index > last && self.has_rows_above) {
+            return None;
+        }
+        let index = index.min(last);
+        Some(Found {
+            item: items[index],
+            previous: items[..index].iter().copied().max_by_key(|item| item.key),
+            excess: target - before,
+            is_last: index == last && !self.has_rows_above,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn by_sorting(values: &[f64], weights: Option<&[f32]>, level: f64) -> f64 {
+        let mut order: Vec<_> = (0..values.len()).collect();
+        order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        let (value, last) = (|rank: usize| values[order[rank]], values.len() - 1);
+        let Some(weights) = weights else {
+            let position = last as f64 * level;
+            let low = position as usize;
+            return value(low) + position.fract() * (value(last.min(low + 1)) - value(low));
+        };
+        let mut left = level * weights.iter().map(|&weight| f64::from(weight)).sum::<f64>();
+        for rank in 0..last {
+            match f64::from(weights[order[rank]]) {
+                weight if weight <= left => left -= weight,
+                _ if rank == 0 => return value(0),
+                ..1.0 => return value(rank - 1),
+                weight => return value(rank - 1) + left / weight * (value(rank) - value(rank - 1)),
+            }
+        }
+        value(last)
+    }
+
+    proptest! {
+        #[test]
+        fn selection_equals_sorting(
+            rows in prop::collection::vec((-999..999, 0u8..12), 1..1500),
+            coarseness in prop::sample::select(vec![1, 300]),
+            level in 0.001..0.999,
+            is_weighted: bool,
+        ) {
+            let values: Vec<_> = rows.iter().map(|row| f64::from(row.0 / coarseness)).collect();
+            let weights: Vec<_> = rows.iter().map(|row| f32::from(row.1 * row.1) / 4.0).collect();
+            let weights = is_weighted.then_some(&weights[..]);
+            let labels = Labels::new(&values, |value| value).unwrap();
+            let residuals = Residuals { labels: &labels, offset: 0, scores: None, weights };
+            let all = Vec::from_iter(0..rows.len() as u32);
+            let (first, second) = all.split_at(all.len() / 3);
+            let got = residuals.percentile(&[first, second], level, Convention::LightGbm).unwrap();
+            prop_assert!((got - by_sorting(&values, weights, level)).abs() < 1e-8);
+        }
+    }
+}

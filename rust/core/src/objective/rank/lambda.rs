@@ -1,0 +1,263 @@
+//! LambdaMART: a logistic loss on pairs of rows, weighted by what swapping them does to a metric.
+
+use super::pairs::{List, Rule};
+use super::position::{AdditiveBias, Propensities};
+use super::{Queries, Scratch, discounts, gains, ideal_dcg};
+use crate::dataset::Metadata;
+use crate::math::{log2, softplus};
+use crate::objective::labels::{Domain, Labels, Weights};
+use crate::params::{ObjectiveKind, PairMethod, Params};
+use crate::threads::Crew;
+use crate::{Result, memory};
+
+pub(in crate::objective) struct LambdaRank {
+    kind: ObjectiveKind,
+    queries: Queries,
+    /// Each row's gain, as a share of what its query can reach.
+    gains: Vec<f32>,
+    /// Whether a query has any two rows of different gain.
+    has_pairs: Vec<bool>,
+    discounts: Vec<f32>,
+    weights: Weights,
+    method: PairMethod,
+    /// The top rows that are paired, or the partners drawn for each row.
+    pairs: usize,
+    slope: f32,
+    damps_by_distance: bool,
+    normalises: bool,
+    /// Constant factors on gradients and on hessians.
+    factors: (f64, f64),
+    seed: u64,
+    bias: Option<AdditiveBias>,
+    propensities: Option<Propensities>,
+}
+
+impl LambdaRank {
+    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
+        let (kind, queries) = (params.objective, Queries::new(params, metadata, user)?);
+        let is_lightgbm = kind == ObjectiveKind::LambdaRank;
+        let (method, pairs, slope) = match is_lightgbm {
+            true => (PairMethod::TopK, params.lambdarank_truncation_level, params.sigmoid),
+            false => (params.lambdarank_pair_method, params.pairs_per_row(), 1.0),
+        };
+        let longest = queries.longest();
+        let (discounts, weights) = (discounts(longest), Weights::of(metadata)?);
+        let depth = if method == PairMethod::TopK { pairs.min(longest) } else { longest };
+        let gains = scaled_gains(params, metadata, &queries, &discounts[..depth], user)?;
+        // XGBoost scales the queries' weights to a mean of one.
+        let scale = match params.is_xgboost() {
+            true => queries.count() as f64 / queries.weights(&weights).iter().sum::<f64>().max(1e-300),
+            false => 1.0,
+        };
+        let places = if method == PairMethod::TopK { depth } else { longest.min(32) };
+        Ok(Self {
+            kind,
+            has_pairs: queries.iter().map(|rows| gains[rows].windows(2).any(|two| two[0] != two[1])).collect(),
+            queries,
+            gains,
+            discounts: discounts.iter().map(|&discount| discount as f32).collect(),
+            weights,
+            method,
+            pairs,
+            slope: slope as f32,
+            damps_by_distance: if is_lightgbm { params.lambdarank_norm } else { params.lambdarank_score_normalization },
+            normalises: params.lambdarank_norm,
+            factors: (scale * slope, scale * if is_lightgbm { slope * slope } else { 2.0 }),
+            seed: params.objective_seed as u64,
+            bias: metadata.position.as_ref().map(|positions| AdditiveBias::new(params, positions)),
+            propensities: (params.lambdarank_unbiased && !is_lightgbm).then(|| Propensities::new(params, places)),
+        })
+    }
+
+    /// All that is learnt besides the trees.
+    pub fn state(&self) -> Vec<f64> {
+        let biases = self.bias.iter().flat_map(|bias| &bias.biases);
+        biases.chain(self.propensities.iter().flat_map(|each| &each.ratios)).copied().collect()
+    }
+
+    pub fn restore(&mut self, state: &[f64]) {
+        if state.len() == self.state().len() && state.iter().all(|value| value.is_finite()) {
+            let biases = self.bias.iter_mut().flat_map(|bias| &mut bias.biases);
+            let values = biases.chain(self.propensities.iter_mut().flat_map(|each| &mut each.ratios));
+            values.zip(state).for_each(|(value, &saved)| *value = saved);
+        }
+    }
+
+    pub fn gradients(&mut self, scores: &[f64], iteration: usize, gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
+        let losses = self.queries.fill(gradients, hessians, crew, |losses, scratch, query, gradients, hessians| {
+            if self.has_pairs[query] {
+                self.derive(query, scores, iteration, scratch, losses, (gradients, hessians));
+            } else {
+                gradients.fill(0.0);
+                hessians.fill(0.0);
+            }
+        });
+        if let Some(bias) = &mut self.bias {
+            bias.learn(gradients, hessians);
+        }
+        if let Some(propensities) = &mut self.propensities {
+            propensities.learn(&losses);
+        }
+    }
+
+    fn derive(
+        &self,
+        query: usize,
+        scores: &[f64],
+        iteration: usize,
+        Scratch { ranker, list, reals }: &mut Scratch,
+        losses: &mut Vec<f64>,
+        (gradients, hessians): (&mut [f32], &mut [f32]),
+    ) {
+        let rows = self.queries.rows(query);
+        let scores = match &self.bias {
+            Some(bias) => {
+                reals[0].clear();
+                reals[0].extend(rows.clone().map(|row| scores[row] + bias.of(row)));
+                &reals[0]
+            }
+            None => &scores[rows.clone()],
+        };
+        let order = ranker.top(scores, scores.len());
+        self.describe(list, order, scores, &self.gains[rows.clone()]);
+        let is_damped = self.damps_by_distance && list.lag[order.len() - 1] != 0.0;
+        let rule = Rule {
+            slope: self.slope,
+            cap: if self.kind == ObjectiveKind::RankPairwise { 1.0 } else { f32::INFINITY },
+            offset: if is_damped { 0.01 } else { 1.0 },
+            factor: f32::from(is_damped),
+        };
+        let size = match (self.method, &self.propensities) {
+            (PairMethod::TopK, None) => f64::from(list.add_top_pairs(rule, self.pairs)),
+            _ => {
+                let seed = mix(mix(mix(self.seed) ^ iteration as u64) ^ query as u64);
+                self.add_pairs_one_by_one(list, rule, order, seed, losses)
+            }
+        };
+        let size = 2.0 * size * f64::from(self.slope);
+        let norm = match self.method {
+            PairMethod::Mean if self.normalises => 1.0 / self.pairs as f64,
+            PairMethod::TopK if self.normalises && size > 0.0 => log2(1.0 + size) / size,
+            _ => 1.0,
+        };
+        let factors = ((norm * self.factors.0) as f32, (norm * self.factors.1) as f32);
+        for ((&place, gradient), hessian) in order.iter().zip(&list.gradient).zip(&list.hessian) {
+            gradients[place as usize] = gradient * factors.0;
+            hessians[place as usize] = hessian * factors.1;
+        }
+        self.weights.apply(rows.start, gradients);
+        self.weights.apply(rows.start, hessians);
+    }
+
+    /// Lays a query out in rank order.
+    fn describe(&self, list: &mut List, order: &[u32], scores: &[f64], gains: &[f32]) {
+        let (len, best) = (order.len(), scores[order[0] as usize]);
+        list.reset(len);
+        for ((&place, lag), gain) in order.iter().zip(&mut list.lag).zip(&mut list.gain) {
+            *lag = ((best - scores[place as usize]) as f32).min(1e18);
+            *gain = gains[place as usize];
+        }
+        match self.kind {
+            ObjectiveKind::RankPairwise => list.as_upper.fill(1.0),
+            ObjectiveKind::RankMap => {
+                // A swap moves one relevant row, and shifts the count of each one that it passes.
+                let (mut hits, mut passed) = (0.0, 0.0);
+                for rank in 0..len {
+                    let (hit, share) = (f64::from(list.gain[rank] > 0.0), 1.0 / (rank + 1) as f64);
+                    list.as_upper[rank] = ((hits + 1.0 - hit) * share - passed) as f32;
+                    list.as_lower[rank] = ((hits + hit) * share - passed) as f32;
+                    (hits, passed) = (hits + hit, passed + hit * share);
+                }
+            }
+            _ => {
+                list.as_upper[..len].copy_from_slice(&self.discounts[..len]);
+                list.as_lower[..len].copy_from_slice(&self.discounts[..len]);
+            }
+        }
+    }
+
+    /// For pairs that are drawn at random or weighted by propensity. Returns the pulls' size.
+    fn add_pairs_one_by_one(&self, list: &mut List, rule: Rule, order: &[u32], mut seed: u64, losses: &mut Vec<f64>) -> f64 {
+        let len = order.len();
+        let mut by_gain = Vec::from_iter(list.gain[..len].iter().copied().zip(0..));
+        let mut size = 0.0;
+        let mut add = |upper: usize, lower: usize| {
+            let (pull, mut factor) = (list.pull(rule, upper, lower), 1.0);
+            if let Some(propensities) = self.propensities.as_ref().filter(|_| pull.weight > 0.0) {
+                let (clicked, passed) = if list.gain[upper] > list.gain[lower] { (upper, lower) } else { (lower, upper) };
+                let loss = f64::from(pull.weight) * softplus((list.lag[passed] - list.lag[clicked]).into());
+                factor = propensities.weigh(order[clicked] as usize, order[passed] as usize, loss, losses) as f32;
+            }
+            list.gradient[upper] -= factor * pull.gradient;
+            list.gradient[lower] += factor * pull.gradient;
+            list.hessian[upper] += factor * pull.hessian;
+            list.hessian[lower] += factor * pull.hessian;
+            size += f64::from(factor * pull.gradient.abs());
+        };
+        if self.method == PairMethod::TopK {
+            for upper in 0..self.pairs.min(len) {
+                (upper + 1..len).for_each(|lower| add(upper, lower));
+            }
+            return size;
+        }
+        by_gain.sort_by(|a: &(f32, usize), b| a.0.total_cmp(&b.0));
+        let mut first = 0;
+        for equals in by_gain.chunk_by(|a, b| a.0 == b.0) {
+            let others = (len - equals.len()) as u64;
+            for &(_, rank) in equals {
+                for _ in 0..self.pairs {
+                    seed = mix(seed);
+                    let drawn = (((seed >> 32) * others) >> 32) as usize;
+                    let partner = by_gain[if drawn < first { drawn } else { drawn + equals.len() }].1;
+                    add(rank.min(partner), rank.max(partner));
+                }
+            }
+            first += equals.len();
+        }
+        size
+    }
+}
+
+/// SplitMix64's step.
+fn mix(state: u64) -> u64 {
+    let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let state = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    state ^ (state >> 31)
+}
+
+/// Gains whose differences are the changes in each query's metric, the places aside.
+fn scaled_gains(params: &Params, metadata: &Metadata, queries: &Queries, discounts: &[f64], user: &str) -> Result<Vec<f32>> {
+    let raw = match params.objective {
+        ObjectiveKind::RankPairwise => {
+            Domain::Real.check(metadata, user)?;
+            Labels::new(&metadata.label, |label| label)?
+        }
+        ObjectiveKind::RankMap => {
+            Domain::Binary.check(metadata, user)?;
+            Labels::new(&metadata.label, |label| f64::from(label > 0.0))?
+        }
+        _ => gains(params, metadata, user)?,
+    };
+    let (mut scaled, mut sorted) = (memory::with_capacity(metadata.num_rows)?, Vec::new());
+    for rows in queries.iter() {
+        let values = rows.clone().map(|row| raw.get(row));
+        let best = match params.objective {
+            ObjectiveKind::RankPairwise => {
+                // Only the order of labels counts, so each becomes the number of those below it.
+                sorted.clear();
+                sorted.extend(values.clone());
+                sorted.sort_unstable_by(f64::total_cmp);
+                scaled.extend(values.map(|value| sorted.partition_point(|&other| other < value) as f32));
+                continue;
+            }
+            ObjectiveKind::RankMap => values.clone().sum(),
+            _ => {
+                ideal_dcg(&raw, rows, discounts, &mut sorted);
+                sorted.last().copied().unwrap_or(0.0)
+            }
+        };
+        scaled.extend(values.map(|value| if best > 0.0 { (value / best) as f32 } else { 0.0 }));
+    }
+    Ok(scaled)
+}

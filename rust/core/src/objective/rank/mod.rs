@@ -1,0 +1,148 @@
+//! Ranking: what its objectives and metrics share.
+
+mod lambda;
+mod order;
+mod pairs;
+mod position;
+mod xendcg;
+
+use std::ops::Range;
+
+pub(super) use lambda::LambdaRank;
+pub(crate) use order::Ranker;
+pub(super) use xendcg::Xendcg;
+
+use super::labels::{Domain, Labels, Weights};
+use super::shares;
+use crate::dataset::Metadata;
+use crate::math::log2;
+use crate::params::Params;
+use crate::threads::Crew;
+use crate::{Result, fail, memory};
+
+/// Queries are handed to threads, and their results summed, in batches of about this many rows.
+const BATCH_ROWS: usize = 1024;
+
+pub(crate) struct Queries {
+    /// The first row of each query, and then the number of rows.
+    boundaries: Vec<u32>,
+    /// The first query of each batch, and then the number of queries.
+    batches: Vec<usize>,
+}
+
+impl Queries {
+    /// In XGBoost's dialect, data with no groups is one query.
+    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Queries> {
+        let boundaries = match &metadata.query_boundaries {
+            Some(boundaries) => memory::copied(boundaries)?,
+            None if params.is_xgboost() => vec![0, metadata.num_rows as u32],
+            None => fail!(Data, "{user} needs query information: give the data its group sizes"),
+        };
+        let mut batches = vec![0];
+        for (query, &row) in boundaries.iter().enumerate().skip(1) {
+            let rows = (row - boundaries[batches[batches.len() - 1]]) as usize;
+            if rows >= BATCH_ROWS || query + 1 == boundaries.len() {
+                batches.push(query);
+            }
+        }
+        Ok(Queries { boundaries, batches })
+    }
+
+    pub fn count(&self) -> usize {
+        self.boundaries.len() - 1
+    }
+
+    pub fn rows(&self, query: usize) -> Range<usize> {
+        self.boundaries[query] as usize..self.boundaries[query + 1] as usize
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
+        (0..self.count()).map(|query| self.rows(query))
+    }
+
+    pub fn longest(&self) -> usize {
+        self.iter().map(|rows| rows.len()).max().unwrap_or(0)
+    }
+
+    /// A query weighs the mean of its rows.
+    pub fn weights(&self, weights: &Weights) -> Vec<f64> {
+        let mean = |rows: Range<usize>| rows.clone().map(|row| weights.get(row)).sum::<f64>() / rows.len().max(1) as f64;
+        self.iter().map(mean).collect()
+    }
+
+    /// The result of `task` for each batch of queries, in order.
+    pub fn map_batches<R: Send>(&self, crew: &Crew, task: impl Fn(Range<usize>) -> R + Sync) -> Vec<R> {
+        crew.map(self.batches.len() - 1, |batch| task(self.batches[batch]..self.batches[batch + 1]))
+    }
+
+    /// Calls `task(state, query, gradients, hessians)` for each query. Returns each batch's state.
+    fn fill<S: Default + Send>(
+        &self,
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        crew: &Crew,
+        task: impl Fn(&mut S, &mut Scratch, usize, &mut [f32], &mut [f32]) + Sync,
+    ) -> Vec<S> {
+        let cuts: Vec<_> = self.batches.iter().map(|&query| self.boundaries[query] as usize).collect();
+        let shares = shares::cut(&cuts, gradients, hessians).into_iter();
+        let mut batches: Vec<_> = shares.map(|share| (share, S::default())).collect();
+        let batches_a_thread = batches.len().div_ceil(crew.size()).max(1);
+        crew.for_each_chunk(&mut batches, batches_a_thread, |first, batches| {
+            let mut scratch = Scratch::default();
+            for ((share, state), batch) in batches.iter_mut().zip(first..) {
+                for query in self.batches[batch]..self.batches[batch + 1] {
+                    let rows = self.rows(query);
+                    let place = rows.start - share.rows.start..rows.end - share.rows.start;
+                    let (gradients, hessians) = (&mut share.gradients[0], &mut share.hessians[0]);
+                    task(state, &mut scratch, query, &mut gradients[place.clone()], &mut hessians[place]);
+                }
+            }
+        });
+        batches.into_iter().map(|(_, state)| state).collect()
+    }
+}
+
+/// Buffers that a thread reuses from query to query.
+#[derive(Default)]
+struct Scratch {
+    ranker: Ranker,
+    list: pairs::List,
+    reals: [Vec<f64>; 3],
+}
+
+/// What each row's label gains in NDCG.
+pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<Labels> {
+    if !params.ndcg_exp_gain && params.label_gain.is_empty() {
+        Domain::NotNegative.check(metadata, user)?;
+        return Labels::new(&metadata.label, |label| label);
+    }
+    let grades = if params.is_xgboost() { 32 } else { 31 };
+    let doubling: Vec<_> = (0..grades).map(|grade| ((1u64 << grade) - 1) as f64).collect();
+    let table = if params.label_gain.is_empty() { &doubling } else { &params.label_gain };
+    if !params.is_xgboost() {
+        Domain::Grades(table.len()).check(metadata, user)?;
+    } else if let Some(label) = metadata.label.iter().find(|label| !(0.0..table.len() as f64).contains(label)) {
+        fail!(Data, "{user} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false");
+    } else {
+        Domain::Real.check(metadata, user)?;
+    }
+    Labels::new(&metadata.label, |label| table[label as usize])
+}
+
+/// What NDCG counts a gain for at each of the first `count` ranks.
+pub(crate) fn discounts(count: usize) -> Vec<f64> {
+    (0..count).map(|rank| 1.0 / log2(rank as f64 + 2.0)).collect()
+}
+
+/// The DCG of the best order of `rows`, through each rank that has a discount.
+pub(crate) fn ideal_dcg(gains: &Labels, rows: Range<usize>, discounts: &[f64], running: &mut Vec<f64>) {
+    running.clear();
+    running.extend(rows.map(|row| gains.get(row)));
+    running.sort_unstable_by(|a, b| b.total_cmp(a));
+    running.truncate(discounts.len());
+    let mut sum = 0.0;
+    for (value, discount) in running.iter_mut().zip(discounts) {
+        sum += *value * discount;
+        *value = sum;
+    }
+}

@@ -1,0 +1,146 @@
+//! The pulls between pairs of rows in one ranked list.
+//!
+//! Swapping the rows at ranks `i < j` changes each of our metrics by
+//! `min(|gain[i] - gain[j]|, cap) * |as_upper[i] - as_lower[j]|`, so one kernel serves them all.
+
+use crate::math::exp_f32;
+use crate::vectorised;
+
+const LANES: usize = 16;
+/// Odds are taken against a new base once they fall below this, before they can underflow.
+const LEAST_ODDS: f32 = 1e-8;
+
+/// One query's rows in rank order, each column padded to whole vectors.
+#[derive(Default)]
+pub(super) struct List {
+    len: usize,
+    /// How far each score lies below the best.
+    pub lag: Vec<f32>,
+    pub gain: Vec<f32>,
+    pub as_upper: Vec<f32>,
+    pub as_lower: Vec<f32>,
+    /// Without the factors of the logistic function's slope.
+    pub gradient: Vec<f32>,
+    pub hessian: Vec<f32>,
+    odds: Vec<f32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Rule {
+    /// The slope of the logistic function.
+    pub slope: f32,
+    pub cap: f32,
+    /// A pair's weight is divided by `offset + factor * (the distance between its scores)`.
+    pub offset: f32,
+    pub factor: f32,
+}
+
+/// What one row brings to a pair.
+#[derive(Clone, Copy)]
+struct Side {
+    lag: f32,
+    gain: f32,
+    place: f32,
+    odds: f32,
+}
+
+/// What one pair adds.
+pub(super) struct Pull {
+    /// To the lower row's gradient, and with the other sign to the upper's.
+    pub gradient: f32,
+    pub hessian: f32,
+    pub weight: f32,
+}
+
+#[inline(always)]
+fn pull(rule: Rule, upper: Side, lower: Side) -> Pull {
+    let difference = upper.gain - lower.gain;
+    let size = if difference.abs() < rule.cap { difference.abs() } else { rule.cap };
+    let damping = rule.offset + rule.factor * (lower.lag - upper.lag).abs();
+    let total = upper.odds + lower.odds;
+    let inverse = 1.0 / (total * damping);
+    let scaled = size * (upper.place - lower.place).abs() * inverse;
+    Pull {
+        gradient: scaled * if difference > 0.0 { lower.odds } else { -upper.odds },
+        hessian: scaled * upper.odds * (lower.odds * inverse * damping),
+        weight: scaled * total,
+    }
+}
+
+#[inline(always)]
+fn odds(rule: Rule, lag: f32) -> f32 {
+    exp_f32((-rule.slope * lag).clamp(-50.0, 0.0))
+}
+
+#[inline(always)]
+fn total(mut lanes: [f32; LANES]) -> f32 {
+    for width in [8, 4, 2, 1] {
+        for lane in 0..width {
+            lanes[lane] += lanes[lane + width];
+        }
+    }
+    lanes[0]
+}
+
+impl List {
+    pub fn reset(&mut self, len: usize) {
+        self.len = len;
+        let List { lag, gain, as_upper, as_lower, gradient, hessian, odds, .. } = self;
+        for column in [lag, gain, as_upper, as_lower, gradient, hessian, odds] {
+            column.clear();
+            column.resize(len.next_multiple_of(LANES), 0.0);
+        }
+    }
+
+    /// The pull between two ranks, `upper` being the better.
+    pub fn pull(&self, rule: Rule, upper: usize, lower: usize) -> Pull {
+        let side = |rank: usize, place: f32, odds| Side { lag: self.lag[rank], gain: self.gain[rank], place, odds };
+        let odds = odds(rule, self.lag[lower] - self.lag[upper]);
+        pull(rule, side(upper, self.as_upper[upper], 1.0), side(lower, self.as_lower[lower], odds))
+    }
+
+    /// Adds the pulls between each of the `top` rows and all rows below it. Returns their size.
+    pub fn add_top_pairs(&mut self, rule: Rule, top: usize) -> f32 {
+        vectorised! {
+            let mut size = [0.0; LANES];
+            for rank in 0..top.min(self.len - 1) {
+                if self.odds[rank] < LEAST_ODDS {
+                    let (base, first) = (self.lag[rank], rank / LANES * LANES);
+                    for (value, lag) in self.odds[first..].iter_mut().zip(&self.lag[first..]) {
+                        *value = odds(rule, lag - base);
+                    }
+                }
+                self.add_pairs_below(rule, rank, &mut size);
+            }
+            total(size)
+        }
+    }
+
+    #[inline(always)]
+    fn add_pairs_below(&mut self, rule: Rule, rank: usize, size: &mut [f32; LANES]) {
+        let upper = Side { lag: self.lag[rank], gain: self.gain[rank], place: self.as_upper[rank], odds: self.odds[rank] };
+        let (mut gradient, mut hessian) = ([0.0; LANES], [0.0; LANES]);
+        let (first, below) = ((rank + 1) / LANES * LANES, (self.len - rank - 1) as u32);
+        for start in (first..self.len).step_by(LANES) {
+            let load = |column: &[f32]| -> [f32; LANES] { column[start..start + LANES].try_into().unwrap_or_default() };
+            let (lag, gain, place, odds) = (load(&self.lag), load(&self.gain), load(&self.as_lower), load(&self.odds));
+            let (mut gradients, mut hessians) = (load(&self.gradient), load(&self.hessian));
+            let distance = start.wrapping_sub(rank + 1) as u32;
+            for lane in 0..LANES {
+                // A lane outside the list gets the upper row's gain, and so no weight.
+                let is_below = distance.wrapping_add(lane as u32) < below;
+                let gain = if is_below { gain[lane] } else { upper.gain };
+                let pull = pull(rule, upper, Side { lag: lag[lane], gain, place: place[lane], odds: odds[lane] });
+                gradients[lane] += pull.gradient;
+                hessians[lane] += pull.hessian;
+                gradient[lane] += pull.gradient;
+                hessian[lane] += pull.hessian;
+                size[lane] += pull.gradient.abs();
+            }
+            self.gradient[start..start + LANES].copy_from_slice(&gradients);
+            self.hessian[start..start + LANES].copy_from_slice(&hessians);
+        }
+        self.gradient[rank] -= total(gradient);
+        self.hessian[rank] += total(hessian);
+    }
+}

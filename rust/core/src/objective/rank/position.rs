@@ -1,0 +1,87 @@
+//! Two ways to learn that where a row was shown sways its label.
+
+use crate::math::pow;
+use crate::params::Params;
+
+/// LightGBM's way: each position adds a learnt term to the scores of the rows shown there.
+pub(super) struct AdditiveBias {
+    /// Each row's index into `biases`.
+    positions: Vec<u32>,
+    pub biases: Vec<f64>,
+    learning_rate: f64,
+    penalty: f64,
+}
+
+impl AdditiveBias {
+    pub fn new(params: &Params, positions: &[i32]) -> Self {
+        let mut distinct = positions.to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let index = |position| distinct.partition_point(|other| other < position) as u32;
+        Self {
+            positions: positions.iter().map(index).collect(),
+            biases: vec![0.0; distinct.len()],
+            learning_rate: params.learning_rate,
+            penalty: params.lambdarank_position_bias_regularization,
+        }
+    }
+
+    pub fn of(&self, row: usize) -> f64 {
+        self.biases[self.positions[row] as usize]
+    }
+
+    /// Takes one Newton step for each position.
+    pub fn learn(&mut self, gradients: &[f32], hessians: &[f32]) {
+        let mut sums = vec![(0.0, 0.0); self.biases.len()];
+        for (row, &position) in self.positions.iter().enumerate() {
+            let sums = &mut sums[position as usize];
+            sums.0 += f64::from(gradients[row]) + self.penalty * self.biases[position as usize];
+            sums.1 += f64::from(hessians[row]) + self.penalty;
+        }
+        for (bias, (gradient, hessian)) in self.biases.iter_mut().zip(sums) {
+            *bias -= self.learning_rate * gradient / (hessian + 0.001);
+        }
+    }
+}
+
+/// XGBoost's way, from Unbiased LambdaMART (Hu et al., 2019): a pair is weighted by the inverse
+/// propensities of a click and of no click at its rows' places in the query.
+pub(super) struct Propensities {
+    /// Those of a click at each place, and then those of no click.
+    pub ratios: Vec<f64>,
+    exponent: f64,
+}
+
+const LEAST_RATIO: f64 = 1e-16;
+
+impl Propensities {
+    pub fn new(params: &Params, places: usize) -> Self {
+        Self { ratios: vec![1.0; 2 * places], exponent: 1.0 / (1.0 + params.lambdarank_bias_norm) }
+    }
+
+    /// The factor on a pair. Also charges the pair's `loss` to its two places in `losses`.
+    pub fn weigh(&self, clicked: usize, passed: usize, loss: f64, losses: &mut Vec<f64>) -> f64 {
+        let places = self.ratios.len() / 2;
+        if clicked.max(passed) >= places {
+            return 1.0;
+        }
+        losses.resize(self.ratios.len(), 0.0);
+        let (click, pass) = (self.ratios[clicked], self.ratios[places + passed]);
+        for (place, other) in [(clicked, pass), (places + passed, click)] {
+            losses[place] += if other >= LEAST_RATIO { loss / other } else { 0.0 };
+        }
+        if click.min(pass) >= LEAST_RATIO { 1.0 / (click * pass) } else { 1.0 }
+    }
+
+    /// Takes each batch's losses, and measures every place against the first.
+    pub fn learn(&mut self, batches: &[Vec<f64>]) {
+        let places = self.ratios.len() / 2;
+        let loss = |index: usize| batches.iter().filter_map(|losses| losses.get(index)).sum::<f64>();
+        for (index, ratio) in self.ratios.iter_mut().enumerate() {
+            let first = loss(index / places * places);
+            if first >= LEAST_RATIO {
+                *ratio = pow(loss(index) / first, self.exponent);
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The cross-entropy bound on NDCG, from Bruch, "An Alternative Cross Entropy Loss for
+//! Learning-to-Rank" (2021).
+
+use super::{Queries, Scratch};
+use crate::dataset::Metadata;
+use crate::math::{exp, sum_of};
+use crate::objective::labels::{Domain, Labels, Weights};
+use crate::params::Params;
+use crate::random::Random;
+use crate::threads::Crew;
+use crate::{Result, vectorised};
+
+pub(in crate::objective) struct Xendcg {
+    queries: Queries,
+    /// Two to the power of each label.
+    powers: Labels,
+    weights: Weights,
+    seed: i32,
+}
+
+impl Xendcg {
+    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
+        Domain::Grades(params.label_gain.len().clamp(31, 900)).check(metadata, user)?;
+        Ok(Self {
+            queries: Queries::new(params, metadata, user)?,
+            powers: Labels::new(&metadata.label, |label| f64::from_bits((1023 + label as u64) << 52))?,
+            weights: Weights::of(metadata)?,
+            seed: params.objective_seed,
+        })
+    }
+
+    pub fn gradients(&self, scores: &[f64], iteration: usize, gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
+        self.queries.fill(gradients, hessians, crew, |(), scratch: &mut Scratch, query, gradients, hessians| {
+            let rows = self.queries.rows(query);
+            // Each query has a lasting generator, which gives one draw a row in each round.
+            let mut random = Random::new(self.seed.wrapping_add(query as i32));
+            random.skip(iteration as u64 * rows.len() as u64);
+            let [targets, chances, spread] = &mut scratch.reals;
+            targets.clear();
+            targets.extend(rows.clone().map(|row| self.powers.get(row) - f64::from(random.float())));
+            chances.resize(rows.len(), 0.0);
+            spread.resize(rows.len(), 0.0);
+            vectorised! { derive(&scores[rows.clone()], targets, chances, spread, gradients, hessians) }
+            self.weights.apply(rows.start, gradients);
+            self.weights.apply(rows.start, hessians);
+        });
+    }
+}
+
+/// The softmax's hessian is not diagonal. Three terms of the series for its inverse are folded
+/// into the gradients, so that the diagonal alone gives nearly the full Newton step.
+#[inline(always)]
+fn derive(scores: &[f64], term: &mut [f64], chances: &mut [f64], spread: &mut [f64], gradients: &mut [f32], hessians: &mut [f32]) {
+    let len = scores.len();
+    let (term, chances, spread) = (&mut term[..len], &mut chances[..len], &mut spread[..len]);
+    let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
+    let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    for row in 0..len {
+        chances[row] = exp(scores[row] - highest);
+    }
+    let (odds, targets) = (sum_of(chances, chances, |odds, _| odds), sum_of(term, term, |target, _| target));
+    for row in 0..len {
+        chances[row] /= odds;
+        term[row] = chances[row] - term[row] / targets;
+        spread[row] = term[row] / (1.0 - chances[row]).max(1e-15);
+        hessians[row] = (chances[row] * (1.0 - chances[row])) as f32;
+    }
+    for _ in 0..2 {
+        let total = sum_of(spread, spread, |value, _| value);
+        for row in 0..len {
+            let next = chances[row] * (total - spread[row]);
+            term[row] += next;
+            spread[row] = next / (1.0 - chances[row]).max(1e-15);
+        }
+    }
+    for row in 0..len {
+        gradients[row] = term[row] as f32;
+    }
+}
