@@ -152,7 +152,10 @@ pub fn normal_tail(z: f64) -> f64 {
     }
     // Laplace's continued fraction.
     let far = z.abs();
-    let tail = normal_density(z) / (1..=40).rev().fold(far, |rest, term| far + f64::from(term) / rest);
+    let tail = normal_density(z)
+        / (1..=40)
+            .rev()
+            .fold(far, |rest, term| far + f64::from(term) / rest);
     if z > 0.0 { tail } else { 1.0 - tail }
 }
 
@@ -167,8 +170,15 @@ pub fn ln_factorial(x: f64) -> f64 {
     // Stirling's series needs a large argument, so small ones are moved up by ten.
     let is_small = x < 10.0;
     let skipped = (1..=10).fold(1.0, |product, step| product * (x + f64::from(step)));
-    let (x, skipped) = if is_small { (x + 10.0, skipped) } else { (x, 1.0) };
-    let series = polynomial!(1.0 / (x * x), [1. / 12., -1. / 360., 1. / 1260., -1. / 1680.]) / x;
+    let (x, skipped) = if is_small {
+        (x + 10.0, skipped)
+    } else {
+        (x, 1.0)
+    };
+    let series = polynomial!(
+        1.0 / (x * x),
+        [1. / 12., -1. / 360., 1. / 1260., -1. / 1680.]
+    ) / x;
     (x + 0.5) * ln(x) - x + series + ln(TAU.sqrt() / skipped)
 }
 
@@ -176,13 +186,17 @@ pub fn ln_factorial(x: f64) -> f64 {
 #[inline(always)]
 pub fn sum_of<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64) -> f64 {
     let mut lanes = [0.0; 16];
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) =
+        (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         for lane in 0..16 {
             lanes[lane] += term(a[lane], b[lane]);
         }
     }
-    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
+    let rest = a_rest
+        .iter()
+        .zip(b_rest)
+        .fold(0.0, |sum, (&a, &b)| sum + term(a, b));
     lanes.iter().sum::<f64>() + rest
 }
 
@@ -238,11 +252,21 @@ mod tests {
     #[test]
     fn the_ends_of_the_range_are_right() {
         let infinity = f64::INFINITY;
-        assert_eq!([-infinity, -745.0, 0.0, infinity].map(exp), [0.0, 5e-324, 1.0, infinity]);
+        assert_eq!(
+            [-infinity, -745.0, 0.0, infinity].map(exp),
+            [0.0, 5e-324, 1.0, infinity]
+        );
         assert_eq!([0.0, 1.0, infinity].map(ln), [-infinity, 0.0, infinity]);
         assert_eq!([-infinity, 0.0, infinity].map(sigmoid), [0.0, 0.5, 1.0]);
-        assert_eq!([-infinity, 1e300, infinity].map(softplus), [0.0, 1e300, infinity]);
-        assert!([exp(f64::NAN), ln(f64::NAN), ln(-1.0)].iter().all(|x| x.is_nan()));
+        assert_eq!(
+            [-infinity, 1e300, infinity].map(softplus),
+            [0.0, 1e300, infinity]
+        );
+        assert!(
+            [exp(f64::NAN), ln(f64::NAN), ln(-1.0)]
+                .iter()
+                .all(|x| x.is_nan())
+        );
     }
 
     #[test]
@@ -256,7 +280,10 @@ mod tests {
             (exp(ln_factorial(0.5)), 1.0 / FRAC_2_SQRT_PI),
             (exp(ln_factorial(12.0)), 479_001_600.0),
         ] {
-            assert!((got / expected - 1.0).abs() < 1e-11, "{got} is not {expected}");
+            assert!(
+                (got / expected - 1.0).abs() < 1e-11,
+                "{got} is not {expected}"
+            );
         }
     }
 }

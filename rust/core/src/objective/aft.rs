@@ -52,7 +52,11 @@ impl Distribution {
             Distribution::Extreme => super::chance_of_any(exp(z)),
             _ => above(-z),
         };
-        if low > 0.0 { above(low) - above(high) } else { below(high) - below(low) }
+        if low > 0.0 {
+            above(low) - above(high)
+        } else {
+            below(high) - below(low)
+        }
     }
 }
 
@@ -61,12 +65,22 @@ impl Aft {
     pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Aft> {
         let mut bounds = memory::with_capacity(metadata.num_rows)?;
         match (&metadata.label_lower_bound, &metadata.label_upper_bound) {
-            (Some(lower), Some(upper)) => bounds.extend(lower.iter().copied().zip(upper.iter().copied())),
+            (Some(lower), Some(upper)) => {
+                bounds.extend(lower.iter().copied().zip(upper.iter().copied()))
+            }
             (None, None) if metadata.has_label() && !params.is_xgboost() => {
                 let upper = |label: f64| if label < 0.0 { f64::INFINITY } else { label };
-                bounds.extend(metadata.label.iter().map(|&label| (label.abs(), upper(label))));
+                bounds.extend(
+                    metadata
+                        .label
+                        .iter()
+                        .map(|&label| (label.abs(), upper(label))),
+                );
             }
-            _ => fail!(Data, "{user} needs both label_lower_bound and label_upper_bound"),
+            _ => fail!(
+                Data,
+                "{user} needs both label_lower_bound and label_upper_bound"
+            ),
         }
         for (row, (lower, upper)) in bounds.iter_mut().enumerate() {
             ensure!(
@@ -104,15 +118,27 @@ impl Aft {
 
     fn derivatives(&self, row: usize, score: f64) -> (f64, f64) {
         let (low, high) = self.standardised(row, score);
-        let chance = if low < high { self.distribution.between(low, high) } else { 0.0 };
+        let chance = if low < high {
+            self.distribution.between(low, high)
+        } else {
+            0.0
+        };
         // Far out in a tail, or when it is very narrow, an interval acts as its nearer end does.
         let (first, second) = if chance < 1e-200 || high - low < 1e-6 {
-            let (_, slope, curve) = self.distribution.density(if low > 0.0 { low } else { high });
+            let (_, slope, curve) = self
+                .distribution
+                .density(if low > 0.0 { low } else { high });
             (slope, -curve)
         } else {
-            let (low, high) = (self.distribution.density(low), self.distribution.density(high));
+            let (low, high) = (
+                self.distribution.density(low),
+                self.distribution.density(high),
+            );
             let first = (high.0 - low.0) / chance;
-            (first, first * first - (high.0 * high.1 - low.0 * low.1) / chance)
+            (
+                first,
+                first * first - (high.0 * high.1 - low.0 * low.1) / chance,
+            )
         };
         (
             (first / self.scale).clamp(-LARGEST_DERIVATIVE, LARGEST_DERIVATIVE),
@@ -120,14 +146,26 @@ impl Aft {
         )
     }
 
-    pub fn gradients(&self, scores: &[f64], gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
-        shares::for_each(self.bounds.len(), gradients, hessians, crew, |share: &mut Share<'_>| {
-            for (place, row) in share.rows.clone().enumerate() {
-                let (gradient, hessian) = self.derivatives(row, scores[row]);
-                share.gradients[0][place] = (gradient * self.weights.get(row)) as f32;
-                share.hessians[0][place] = (hessian * self.weights.get(row)) as f32;
-            }
-        });
+    pub fn gradients(
+        &self,
+        scores: &[f64],
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        crew: &Crew,
+    ) {
+        shares::for_each(
+            self.bounds.len(),
+            gradients,
+            hessians,
+            crew,
+            |share: &mut Share<'_>| {
+                for (place, row) in share.rows.clone().enumerate() {
+                    let (gradient, hessian) = self.derivatives(row, scores[row]);
+                    share.gradients[0][place] = (gradient * self.weights.get(row)) as f32;
+                    share.hessians[0][place] = (hessian * self.weights.get(row)) as f32;
+                }
+            },
+        );
     }
 
     /// One row's negative log likelihood, without its weight.

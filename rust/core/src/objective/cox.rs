@@ -31,20 +31,36 @@ impl Cox {
         order.extend(0..metadata.num_rows as u32);
         order.sort_unstable_by_key(|&row| (time(row).to_bits(), row));
         let mut subjects = memory::with_capacity(order.len())?;
-        subjects.extend(order.iter().enumerate().map(|(rank, &row)| Subject {
-            row,
-            mass: if params.is_xgboost() { 1.0 } else { weights.get(row as usize) as f32 },
-            has_event: labels[row as usize] > 0.0,
-            ties_with_next: order.get(rank + 1).is_some_and(|&next| time(next) == time(row)),
+        subjects.extend(order.iter().enumerate().map(|(rank, &row)| {
+            Subject {
+                row,
+                mass: if params.is_xgboost() {
+                    1.0
+                } else {
+                    weights.get(row as usize) as f32
+                },
+                has_event: labels[row as usize] > 0.0,
+                ties_with_next: order
+                    .get(rank + 1)
+                    .is_some_and(|&next| time(next) == time(row)),
+            }
         }));
-        Ok(Cox { subjects, weights, is_xgboost: params.is_xgboost() })
+        Ok(Cox {
+            subjects,
+            weights,
+            is_xgboost: params.is_xgboost(),
+        })
     }
 
     /// Calls `visit` for each group of tied subjects in order of time, with their hazards and
     /// the summed hazard of all who are still at risk.
     fn for_each_time(&self, scores: &[f64], mut visit: impl FnMut(&[Subject], &[f64], f64)) {
         let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let mut hazards: Vec<f64> = self.subjects.iter().map(|subject| scores[subject.row as usize]).collect();
+        let mut hazards: Vec<f64> = self
+            .subjects
+            .iter()
+            .map(|subject| scores[subject.row as usize])
+            .collect();
         vectorised! {
             for hazard in &mut hazards {
                 *hazard = exp((*hazard - highest).max(-300.0));
@@ -57,8 +73,15 @@ impl Cox {
             *at_risk = sum;
         }
         let mut first = 0;
-        for tied in self.subjects.split_inclusive(|subject| !subject.ties_with_next) {
-            visit(tied, &hazards[first..first + tied.len()], at_risk[first].max(1e-150));
+        for tied in self
+            .subjects
+            .split_inclusive(|subject| !subject.ties_with_next)
+        {
+            visit(
+                tied,
+                &hazards[first..first + tied.len()],
+                at_risk[first].max(1e-150),
+            );
             first += tied.len();
         }
     }

@@ -25,7 +25,11 @@ pub(crate) enum Domain {
 impl Domain {
     /// `user` says who asks, such as "objective binary".
     pub fn check(self, metadata: &Metadata, user: &str) -> Result<()> {
-        ensure!(metadata.has_label(), Data, "{user} needs a label, and the data has none");
+        ensure!(
+            metadata.has_label(),
+            Data,
+            "{user} needs a label, and the data has none"
+        );
         let largest = 1e37;
         let (low, high, step) = match self {
             Domain::Real => (-largest, largest, 0.0),
@@ -36,7 +40,8 @@ impl Domain {
             Domain::Binary => (0.0, 1.0, 1.0),
             Domain::Classes(count) | Domain::Grades(count) => (0.0, count as f64 - 1.0, 1.0),
         };
-        let is_bad = |label: f64| (label < low) | (label > high) | ((label - label.trunc()) * step != 0.0);
+        let is_bad =
+            |label: f64| (label < low) | (label > high) | ((label - label.trunc()) * step != 0.0);
         let count = vectorised! { metadata.label.iter().filter(|&&label| is_bad(label)).count() };
         if count == 0 {
             return Ok(());
@@ -47,12 +52,18 @@ impl Domain {
             Domain::Above(limit) => format!("above {limit} (and at most {largest:e})"),
             Domain::Probability => "from 0 to 1".into(),
             Domain::Binary => "of 0 and 1, or of -1 and 1".into(),
-            Domain::Classes(_) => format!("that are whole numbers from 0 to {high} (num_class - 1)"),
+            Domain::Classes(_) => {
+                format!("that are whole numbers from 0 to {high} (num_class - 1)")
+            }
             Domain::Grades(_) => {
                 format!("that are whole numbers from 0 to {high} (label_gain can allow more)")
             }
         };
-        let first = metadata.label.iter().position(|&label| is_bad(label)).unwrap_or(0);
+        let first = metadata
+            .label
+            .iter()
+            .position(|&label| is_bad(label))
+            .unwrap_or(0);
         fail!(
             Data,
             "{user} needs labels {wanted}, but {count} of them {} not; the first is {} in row {} \

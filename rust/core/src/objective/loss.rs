@@ -12,16 +12,30 @@ pub(super) enum Loss {
     Absolute,
     /// Absolute error over the size of the label.
     Relative,
-    Pinball { level: f64 },
-    Huber { corner: f64 },
-    Fair { scale: f64 },
-    PseudoHuber { scale: f64 },
+    Pinball {
+        level: f64,
+    },
+    Huber {
+        corner: f64,
+    },
+    Fair {
+        scale: f64,
+    },
+    PseudoHuber {
+        scale: f64,
+    },
     SquaredLog,
     /// `damping` multiplies the hessian.
-    Poisson { damping: f64 },
+    Poisson {
+        damping: f64,
+    },
     Gamma,
-    Tweedie { power: f64 },
-    Logistic { slope: f64 },
+    Tweedie {
+        power: f64,
+    },
+    Logistic {
+        slope: f64,
+    },
     /// The chance of an event when the weight is an exposure and the score is a rate's softplus.
     Exposure,
     Hinge,
@@ -75,9 +89,15 @@ impl Loss {
         match self {
             Loss::Squared => each!(|score, label| (score - label, 1.0)),
             Loss::Absolute => each!(|score, label| (sign(score - label), 1.0)),
-            Loss::Relative => each!(|score, label| (sign(score - label) * relative_weight(label), 1.0)),
-            Loss::Pinball { level } => each!(|score, label| (f64::from(score >= label) - level, 1.0)),
-            Loss::Huber { corner } => each!(|score, label| ((score - label).clamp(-corner, corner), 1.0)),
+            Loss::Relative => {
+                each!(|score, label| (sign(score - label) * relative_weight(label), 1.0))
+            }
+            Loss::Pinball { level } => {
+                each!(|score, label| (f64::from(score >= label) - level, 1.0))
+            }
+            Loss::Huber { corner } => {
+                each!(|score, label| ((score - label).clamp(-corner, corner), 1.0))
+            }
             Loss::Fair { scale } => each!(|score, label| {
                 let damped = scale / ((score - label).abs() + scale);
                 ((score - label) * damped, damped * damped)
@@ -90,7 +110,10 @@ impl Loss {
             Loss::SquaredLog => each!(|score, label| {
                 let inverse = 1.0 / (1.0 + score.max(LEAST_LOG_SCORE));
                 let error = -ln((1.0 + label) * inverse);
-                (error * inverse, ((1.0 - error) * inverse * inverse).max(1e-6))
+                (
+                    error * inverse,
+                    ((1.0 - error) * inverse * inverse).max(1e-6),
+                )
             }),
             Loss::Poisson { damping } => each!(|score, label| {
                 let mean = exp(score);
@@ -101,15 +124,24 @@ impl Loss {
                 (1.0 - ratio, ratio)
             }),
             Loss::Tweedie { power } => each!(|score, label| {
-                let (observed, expected) = (label * exp((1.0 - power) * score), exp((2.0 - power) * score));
-                (expected - observed, (2.0 - power) * expected + (power - 1.0) * observed)
+                let (observed, expected) = (
+                    label * exp((1.0 - power) * score),
+                    exp((2.0 - power) * score),
+                );
+                (
+                    expected - observed,
+                    (2.0 - power) * expected + (power - 1.0) * observed,
+                )
             }),
             Loss::Logistic { slope } => each!(|score, label| {
                 // Both chances come from the odds, so neither loses digits when it is small.
                 let odds_against = exp_f32(((-slope * score) as f32).clamp(-60.0, 60.0));
                 let yes = 1.0 / (1.0 + odds_against);
                 let (no, label, slope) = (odds_against * yes, label as f32, slope as f32);
-                (slope * ((1.0 - label) * yes - label * no), slope * slope * yes * no)
+                (
+                    slope * ((1.0 - label) * yes - label * no),
+                    slope * slope * yes * no,
+                )
             }),
             Loss::Hinge => each!(|score, label| {
                 let side = 2.0 * label - 1.0;
@@ -118,7 +150,8 @@ impl Loss {
             }),
             Loss::Exposure => {
                 for (row, &exposure) in exposures.iter().enumerate() {
-                    (gradients[row], hessians[row]) = exposure_derivatives(scores[row], labels[row], exposure.into());
+                    (gradients[row], hessians[row]) =
+                        exposure_derivatives(scores[row], labels[row], exposure.into());
                 }
             }
         }
@@ -138,7 +171,8 @@ impl Loss {
             Loss::Poisson { .. } | Loss::Tweedie { power: 1.0 } => exp(score) - label * score,
             Loss::Gamma => times_label(exp(-score)) + score,
             Loss::Tweedie { power } => {
-                exp((2.0 - power) * score) / (2.0 - power) + times_label(exp((1.0 - power) * score)) / (power - 1.0)
+                exp((2.0 - power) * score) / (2.0 - power)
+                    + times_label(exp((1.0 - power) * score)) / (power - 1.0)
             }
             Loss::Logistic { slope } => {
                 label * softplus(-slope * score) + (1.0 - label) * softplus(slope * score)
@@ -158,14 +192,21 @@ impl Loss {
 #[inline(always)]
 pub(crate) fn chance_of_any(events: f64) -> f64 {
     let series = events * (1.0 - 0.5 * events * (1.0 - events / 3.0));
-    if events < 1e-4 { series } else { 1.0 - exp(-events) }
+    if events < 1e-4 {
+        series
+    } else {
+        1.0 - exp(-events)
+    }
 }
 
 fn exposure_derivatives(score: f64, label: f64, exposure: f64) -> (f32, f32) {
     let events = (exposure * softplus(score)).max(1e-100);
     let (chance, rising) = (chance_of_any(events), sigmoid(score));
     // The chain rule, through the expected number of events.
-    let (first, second) = (1.0 - label / chance, label * (1.0 - chance) / (chance * chance));
+    let (first, second) = (
+        1.0 - label / chance,
+        label * (1.0 - chance) / (chance * chance),
+    );
     let slope = exposure * rising;
     let hessian = second * slope * slope + first * slope * (1.0 - rising);
     ((first * slope) as f32, hessian.max(0.0) as f32)

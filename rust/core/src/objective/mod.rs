@@ -58,7 +58,10 @@ struct Start {
 
 impl Start {
     fn at(score: f64) -> Start {
-        Start { score, needs_training: true }
+        Start {
+            score,
+            needs_training: true,
+        }
     }
 }
 
@@ -84,7 +87,9 @@ impl Objective {
         };
         let outputs = link.num_outputs();
         let mut starts = match &family {
-            Family::Pointwise(pointwise) => (0..outputs).map(|output| pointwise.start(params, output)).collect(),
+            Family::Pointwise(pointwise) => (0..outputs)
+                .map(|output| pointwise.start(params, output))
+                .collect(),
             Family::Softmax(softmax) => softmax.starts(params),
             Family::Cox(cox) => vec![Start::at(cox.start())],
             Family::Aft(_) if params.is_xgboost() => vec![Start::at(ln(0.5))],
@@ -100,9 +105,18 @@ impl Objective {
         );
         for (start, &base_score) in starts.iter_mut().zip(given.iter().cycle()) {
             *start = Start::at(link.raw_base_score(base_score));
-            ensure!(start.score.is_finite(), Parameter, "base_score={base_score} is not a prediction that {user} can make");
+            ensure!(
+                start.score.is_finite(),
+                Parameter,
+                "base_score={base_score} is not a prediction that {user} can make"
+            );
         }
-        Ok(Objective { link, rows: metadata.num_rows, family, starts })
+        Ok(Objective {
+            link,
+            rows: metadata.num_rows,
+            family,
+            starts,
+        })
     }
 
     pub fn link(&self) -> &Link {
@@ -155,7 +169,9 @@ impl Objective {
             _ if len == 0 => {}
             Family::Pointwise(loss) => loss.gradients(scores, gradients, hessians, crew),
             Family::Softmax(loss) => loss.gradients(scores, gradients, hessians, crew),
-            Family::LambdaRank(loss) => loss.gradients(scores, iteration, gradients, hessians, crew),
+            Family::LambdaRank(loss) => {
+                loss.gradients(scores, iteration, gradients, hessians, crew)
+            }
             Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, crew),
             Family::Cox(loss) => loss.gradients(scores, gradients, hessians),
             Family::Aft(loss) => loss.gradients(scores, gradients, hessians, crew),
@@ -175,7 +191,12 @@ impl Objective {
 
     /// The percentile of a leaf's residuals, or `None` if it has no rows. `scores` are those of
     /// this output alone. Leaves can be renewed in parallel.
-    pub fn leaf_value<'a>(&self, output: usize, rows: impl Iterator<Item = &'a [u32]>, scores: &[f64]) -> Option<f64> {
+    pub fn leaf_value<'a>(
+        &self,
+        output: usize,
+        rows: impl Iterator<Item = &'a [u32]>,
+        scores: &[f64],
+    ) -> Option<f64> {
         match &self.family {
             Family::Pointwise(loss) => loss.leaf_value(output, &Vec::from_iter(rows), scores),
             _ => None,
@@ -184,7 +205,13 @@ impl Objective {
 
     /// The weighted loss of `rows`, up to a constant, if `step` were added to one output's score.
     /// `scores` hold all outputs. `None` for a loss whose Newton steps cannot run away.
-    pub fn loss_along(&self, output: usize, scores: &[f64], rows: &[u32], step: f64) -> Option<f64> {
+    pub fn loss_along(
+        &self,
+        output: usize,
+        scores: &[f64],
+        rows: &[u32],
+        step: f64,
+    ) -> Option<f64> {
         let moved = |row: usize| scores[output * self.rows + row] + step;
         let loss = |row: usize| match &self.family {
             Family::Pointwise(loss) => loss.loss(output, row, moved(row)),
@@ -216,12 +243,20 @@ fn check_targets(params: &Params, targets: usize, user: &str) -> Result<()> {
     let takes_one = kind.is_ranking()
         || params.num_class > 1
         || matches!(kind, ObjectiveKind::Cox | ObjectiveKind::Aft);
-    ensure!(targets <= 1 || !takes_one, Data, "{user} takes one label a row, but the label has {targets} columns");
+    ensure!(
+        targets <= 1 || !takes_one,
+        Data,
+        "{user} takes one label a row, but the label has {targets} columns"
+    );
     ensure!(
         targets <= 1 || params.alpha.len() == 1,
         Data,
         "several quantile levels take one label a row, but the label has {targets} columns"
     );
-    ensure!(targets <= MAX_OUTPUTS, Data, "the label has {targets} columns, and the limit is {MAX_OUTPUTS}");
+    ensure!(
+        targets <= MAX_OUTPUTS,
+        Data,
+        "the label has {targets} columns, and the limit is {MAX_OUTPUTS}"
+    );
     Ok(())
 }

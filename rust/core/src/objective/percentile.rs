@@ -88,11 +88,20 @@ impl Residuals<'_> {
             bracket.find(target(bracket.total_weight), self.weights.is_some())
         };
         let found = self.guess(rows, count, level).and_then(search);
-        let Found { item, previous, excess, is_last } = found.or_else(|| search((i64::MIN, i64::MAX)))?;
-        let Some(previous) = previous else { return Some(item.value()) };
+        let Found {
+            item,
+            previous,
+            excess,
+            is_last,
+        } = found.or_else(|| search((i64::MIN, i64::MAX)))?;
+        let Some(previous) = previous else {
+            return Some(item.value());
+        };
         let share = match (self.weights, convention) {
             (None, _) if position < last => excess,
-            (Some(_), Convention::LightGbm) if !is_last && item.weight >= 1.0 => excess / f64::from(item.weight),
+            (Some(_), Convention::LightGbm) if !is_last && item.weight >= 1.0 => {
+                excess / f64::from(item.weight)
+            }
             (Some(_), Convention::LightGbm) if !is_last => 0.0,
             _ => return Some(item.value()),
         };
@@ -102,11 +111,20 @@ impl Residuals<'_> {
     /// Calls `visit` with the items of `rows`, a batch at a time.
     fn for_each_batch(&self, rows: &[u32], mut visit: impl FnMut(&[Item])) {
         #[inline(always)]
-        fn gather<T: Copy + Into<f64>>(labels: &[T], scores: Option<&[f64]>, rows: &[u32], items: &mut [Item]) {
+        fn gather<T: Copy + Into<f64>>(
+            labels: &[T],
+            scores: Option<&[f64]>,
+            rows: &[u32],
+            items: &mut [Item],
+        ) {
             for (item, &row) in items.iter_mut().zip(rows) {
                 let score = scores.map_or(0.0, |scores| scores[row as usize]);
                 let key = sortable((labels[row as usize].into() - score).to_bits() as i64);
-                *item = Item { key, row, weight: 1.0 };
+                *item = Item {
+                    key,
+                    row,
+                    weight: 1.0,
+                };
             }
         }
         let mut items = vec![Item::default(); rows.len().min(BATCH)];
@@ -132,7 +150,11 @@ impl Residuals<'_> {
             return None;
         }
         let stride = (count.isqrt() / 3) | 1;
-        let picked: Vec<u32> = rows.iter().flat_map(|rows| rows.iter().step_by(stride)).copied().collect();
+        let picked: Vec<u32> = rows
+            .iter()
+            .flat_map(|rows| rows.iter().step_by(stride))
+            .copied()
+            .collect();
         let mut sample = Vec::with_capacity(picked.len());
         self.for_each_batch(&picked, |items| sample.extend_from_slice(items));
         sample.sort_unstable_by_key(|item| item.key);
@@ -146,9 +168,16 @@ impl Residuals<'_> {
                 running += f64::from(item.weight);
                 running > share * total
             };
-            sample.iter().find(passes).filter(|_| share > 0.0).map(|item| item.key)
+            sample
+                .iter()
+                .find(passes)
+                .filter(|_| share > 0.0)
+                .map(|item| item.key)
         };
-        Some((key_at(level - margin).unwrap_or(i64::MIN), key_at(level + margin).unwrap_or(i64::MAX)))
+        Some((
+            key_at(level - margin).unwrap_or(i64::MIN),
+            key_at(level + margin).unwrap_or(i64::MAX),
+        ))
     }
 
     fn bracket(&self, rows: &[&[u32]], low: i64, high: i64) -> Bracket {
@@ -163,7 +192,9 @@ impl Residuals<'_> {
                     len += usize::from((item.key >= low) & (item.key <= high));
                     below += usize::from(item.key < low);
                 }
-                bracket.inside.extend(kept[..len].iter().map(|&index| items[usize::from(index)]));
+                bracket
+                    .inside
+                    .extend(kept[..len].iter().map(|&index| items[usize::from(index)]));
                 count += items.len();
                 if self.weights.is_some() {
                     for item in items {

@@ -44,20 +44,49 @@ fn choose_loss(params: &Params, metadata: &Metadata, output: usize) -> (Loss, Do
         true => Domain::Probability,
         false => Domain::Binary,
     };
-    let alpha = params.alpha.get(output).or(params.alpha.first()).map_or(0.9, |&alpha| alpha);
+    let alpha = params
+        .alpha
+        .get(output)
+        .or(params.alpha.first())
+        .map_or(0.9, |&alpha| alpha);
     match params.objective {
         L1 => (Loss::Absolute, Domain::Real),
         Mape => (Loss::Relative, Domain::Real),
         // LightGBM holds the level in single precision, which decides ties between rows.
-        Quantile => (Loss::Pinball { level: f64::from(alpha as f32) }, Domain::Real),
+        Quantile => (
+            Loss::Pinball {
+                level: f64::from(alpha as f32),
+            },
+            Domain::Real,
+        ),
         Huber => (Loss::Huber { corner: alpha }, Domain::Real),
-        Fair => (Loss::Fair { scale: params.fair_c }, Domain::Real),
-        PseudoHuber => (Loss::PseudoHuber { scale: params.huber_slope }, Domain::Real),
+        Fair => (
+            Loss::Fair {
+                scale: params.fair_c,
+            },
+            Domain::Real,
+        ),
+        PseudoHuber => (
+            Loss::PseudoHuber {
+                scale: params.huber_slope,
+            },
+            Domain::Real,
+        ),
         SquaredLogError => (Loss::SquaredLog, Domain::Above(-1.0)),
-        Poisson => (Loss::Poisson { damping: exp(params.poisson_max_delta_step) }, Domain::NotNegative),
+        Poisson => (
+            Loss::Poisson {
+                damping: exp(params.poisson_max_delta_step),
+            },
+            Domain::NotNegative,
+        ),
         Gamma if params.is_xgboost() => (Loss::Gamma, Domain::Above(0.0)),
         Gamma => (Loss::Gamma, Domain::NotNegative),
-        Tweedie => (Loss::Tweedie { power: params.tweedie_variance_power }, Domain::NotNegative),
+        Tweedie => (
+            Loss::Tweedie {
+                power: params.tweedie_variance_power,
+            },
+            Domain::NotNegative,
+        ),
         Binary => (logistic(params.sigmoid), classes),
         LogitRaw => (logistic(1.0), classes),
         MulticlassOva => (logistic(params.sigmoid), Domain::Classes(params.num_class)),
@@ -74,7 +103,9 @@ impl Pointwise {
         domain.check(metadata, user)?;
         let labels = match domain {
             Domain::Binary => Labels::new(&metadata.label, |label| f64::from(label > 0.0)),
-            _ if link.squares => Labels::new(&metadata.label, |label| label.abs().sqrt().copysign(label)),
+            _ if link.squares => {
+                Labels::new(&metadata.label, |label| label.abs().sqrt().copysign(label))
+            }
             _ => Labels::new(&metadata.label, |label| label),
         }?;
         let (rows, weights) = (metadata.num_rows, Weights::of(metadata)?);
@@ -87,7 +118,11 @@ impl Pointwise {
         }
         let output = |output| Output {
             loss: choose_loss(params, metadata, output).0,
-            offset: if metadata.num_targets > 1 { output * rows } else { 0 },
+            offset: if metadata.num_targets > 1 {
+                output * rows
+            } else {
+                0
+            },
             class: (params.objective == ObjectiveKind::MulticlassOva).then_some(output as f64),
             class_weights: None,
         };
@@ -96,7 +131,11 @@ impl Pointwise {
             labels,
             weights,
             percentile_weights,
-            convention: if params.is_xgboost() { Convention::XgBoost } else { Convention::LightGbm },
+            convention: if params.is_xgboost() {
+                Convention::XgBoost
+            } else {
+                Convention::LightGbm
+            },
             outputs: (0..link.num_outputs()).map(output).collect(),
         };
         for output in 0..objective.outputs.len() {
@@ -122,14 +161,24 @@ impl Pointwise {
                 _ => positive = ratio,
             }
         }
-        (applies && (positive, negative) != (1.0, 1.0)).then_some((positive as f32, negative as f32))
+        (applies && (positive, negative) != (1.0, 1.0))
+            .then_some((positive as f32, negative as f32))
     }
 
     /// The labels that one output is fitted to, for at most [`TILE`] rows.
-    fn labels<'a>(&'a self, output: &Output, rows: Range<usize>, buffers: &'a mut [[f64; TILE]; 2]) -> &'a [f64] {
+    fn labels<'a>(
+        &'a self,
+        output: &Output,
+        rows: Range<usize>,
+        buffers: &'a mut [[f64; TILE]; 2],
+    ) -> &'a [f64] {
         let [wide, marks] = buffers;
-        let labels = self.labels.read(output.offset + rows.start..output.offset + rows.end, wide);
-        let Some(class) = output.class else { return labels };
+        let labels = self
+            .labels
+            .read(output.offset + rows.start..output.offset + rows.end, wide);
+        let Some(class) = output.class else {
+            return labels;
+        };
         vectorised! {
             for (mark, &label) in marks.iter_mut().zip(labels) {
                 *mark = f64::from(label == class);
@@ -160,7 +209,14 @@ impl Pointwise {
         for rows in tiles(0..self.rows, TILE) {
             let (len, [mut gradients, mut hessians]) = (rows.len(), [[0.0; TILE]; 2]);
             let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
-            self.derive(&self.outputs[output], rows, &[0.0; TILE], gradients, hessians, &mut buffers);
+            self.derive(
+                &self.outputs[output],
+                rows,
+                &[0.0; TILE],
+                gradients,
+                hessians,
+                &mut buffers,
+            );
             for (sum, values) in sums.iter_mut().zip([gradients, hessians]) {
                 *sum += values.iter().map(|&value| f64::from(value)).sum::<f64>();
             }
@@ -169,11 +225,17 @@ impl Pointwise {
     }
 
     pub fn start(&self, params: &Params, output: usize) -> Start {
-        let Output { loss, class_weights, .. } = self.outputs[output];
+        let Output {
+            loss,
+            class_weights,
+            ..
+        } = self.outputs[output];
         let mean = self.mean(output, |label| label);
         let percentile = |level| {
             let rows = Vec::from_iter(0..self.rows as u32);
-            self.residuals(output, None).percentile(&[&rows], level, self.convention).unwrap_or(0.0)
+            self.residuals(output, None)
+                .percentile(&[&rows], level, self.convention)
+                .unwrap_or(0.0)
         };
         let is_xgboost = params.is_xgboost();
         let score = match loss {
@@ -181,7 +243,9 @@ impl Pointwise {
                 class_weights.map_or(mean, |_| self.newton_step(output))
             }
             Loss::Gamma if is_xgboost && class_weights.is_some() => self.newton_step(output),
-            Loss::Logistic { .. } | Loss::Squared if is_xgboost && class_weights.is_some() => self.newton_step(output),
+            Loss::Logistic { .. } | Loss::Squared if is_xgboost && class_weights.is_some() => {
+                self.newton_step(output)
+            }
             Loss::SquaredLog if is_xgboost => self.newton_step(output),
             Loss::SquaredLog => exp(self.mean(output, |label| ln(1.0 + label))) - 1.0,
             Loss::PseudoHuber { .. } => {
@@ -194,17 +258,27 @@ impl Pointwise {
                 }
             }
             Loss::Hinge => f64::from(mean > 0.5),
-            _ if params.objective == ObjectiveKind::CrossEntropyLambda => ln((exp(mean) - 1.0).max(MARGIN)),
+            _ if params.objective == ObjectiveKind::CrossEntropyLambda => {
+                ln((exp(mean) - 1.0).max(MARGIN))
+            }
             Loss::Logistic { slope } => {
                 let share = mean.clamp(MARGIN, 1.0 - MARGIN);
                 ln(share / (1.0 - share)) / slope
             }
-            Loss::Poisson { .. } | Loss::Gamma | Loss::Tweedie { .. } => ln(if mean > 0.0 { mean } else { MARGIN }),
+            Loss::Poisson { .. } | Loss::Gamma | Loss::Tweedie { .. } => {
+                ln(if mean > 0.0 { mean } else { MARGIN })
+            }
             _ => loss.percentile().map_or(mean, percentile),
         };
         let has_both_classes = || mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0;
-        let is_binary = matches!(params.objective, ObjectiveKind::Binary | ObjectiveKind::MulticlassOva);
-        Start { score, needs_training: !is_binary || is_xgboost || has_both_classes() }
+        let is_binary = matches!(
+            params.objective,
+            ObjectiveKind::Binary | ObjectiveKind::MulticlassOva
+        );
+        Start {
+            score,
+            needs_training: !is_binary || is_xgboost || has_both_classes(),
+        }
     }
 
     fn derive(
@@ -218,7 +292,9 @@ impl Pointwise {
     ) {
         let labels = self.labels(output, rows.clone(), buffers);
         let exposures = self.weights.slice(rows.clone()).unwrap_or_default();
-        output.loss.derive(scores, labels, exposures, gradients, hessians);
+        output
+            .loss
+            .derive(scores, labels, exposures, gradients, hessians);
         for values in [gradients, hessians] {
             if let Some((positive, negative)) = output.class_weights {
                 vectorised! {
@@ -233,26 +309,46 @@ impl Pointwise {
         }
     }
 
-    pub fn gradients(&self, scores: &[f64], gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
-        shares::for_each(self.rows, gradients, hessians, crew, |share: &mut Share<'_>| {
-            let (mut buffers, mut discarded) = ([[0.0; TILE]; 2], [0.0; TILE]);
-            for (index, output) in self.outputs.iter().enumerate() {
-                let scores = &scores[index * self.rows..];
-                for rows in tiles(share.rows.clone(), TILE) {
-                    let place = rows.start - share.rows.start..rows.end - share.rows.start;
-                    let hessians = match share.hessians.get_mut(index) {
-                        Some(hessians) => &mut hessians[place.clone()],
-                        None => &mut discarded[..place.len()],
-                    };
-                    let gradients = &mut share.gradients[index][place];
-                    self.derive(output, rows.clone(), &scores[rows], gradients, hessians, &mut buffers);
+    pub fn gradients(
+        &self,
+        scores: &[f64],
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        crew: &Crew,
+    ) {
+        shares::for_each(
+            self.rows,
+            gradients,
+            hessians,
+            crew,
+            |share: &mut Share<'_>| {
+                let (mut buffers, mut discarded) = ([[0.0; TILE]; 2], [0.0; TILE]);
+                for (index, output) in self.outputs.iter().enumerate() {
+                    let scores = &scores[index * self.rows..];
+                    for rows in tiles(share.rows.clone(), TILE) {
+                        let place = rows.start - share.rows.start..rows.end - share.rows.start;
+                        let hessians = match share.hessians.get_mut(index) {
+                            Some(hessians) => &mut hessians[place.clone()],
+                            None => &mut discarded[..place.len()],
+                        };
+                        let gradients = &mut share.gradients[index][place];
+                        self.derive(
+                            output,
+                            rows.clone(),
+                            &scores[rows],
+                            gradients,
+                            hessians,
+                            &mut buffers,
+                        );
+                    }
                 }
-            }
-        });
+            },
+        );
     }
 
     pub fn has_constant_hessian(&self) -> bool {
-        let is_unit = |output: &Output| output.loss.has_unit_hessian() && output.class_weights.is_none();
+        let is_unit =
+            |output: &Output| output.loss.has_unit_hessian() && output.class_weights.is_none();
         self.weights.all().is_none() && self.outputs.iter().all(is_unit)
     }
 
@@ -266,20 +362,32 @@ impl Pointwise {
             Some(weights) => weights.slice(offset..offset + self.rows),
             None => self.weights.all(),
         };
-        Residuals { labels: &self.labels, offset, scores, weights }
+        Residuals {
+            labels: &self.labels,
+            offset,
+            scores,
+            weights,
+        }
     }
 
     pub fn leaf_value(&self, output: usize, rows: &[&[u32]], scores: &[f64]) -> Option<f64> {
         let level = self.outputs[output].loss.percentile()?;
-        self.residuals(output, Some(scores)).percentile(rows, level, self.convention)
+        self.residuals(output, Some(scores))
+            .percentile(rows, level, self.convention)
     }
 
     /// One row's weighted loss at `score`.
     pub fn loss(&self, output: usize, row: usize, score: f64) -> Option<f64> {
-        let Output { loss, offset, class, class_weights } = self.outputs[output];
+        let Output {
+            loss,
+            offset,
+            class,
+            class_weights,
+        } = self.outputs[output];
         let label = self.labels.get(offset + row);
         let label = class.map_or(label, |class| f64::from(label == class));
-        let factor = class_weights.map_or(1.0, |(one, other)| if label == 1.0 { one } else { other });
+        let factor =
+            class_weights.map_or(1.0, |(one, other)| if label == 1.0 { one } else { other });
         loss.value(score, label, self.weights.get(row) * f64::from(factor))
     }
 }

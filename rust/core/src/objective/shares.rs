@@ -18,12 +18,19 @@ pub(super) struct Share<'a> {
 }
 
 /// One share between each two neighbouring `cuts`, which run from zero to the number of rows.
-pub(super) fn cut<'a>(cuts: &[usize], gradients: &'a mut [f32], hessians: &'a mut [f32]) -> Vec<Share<'a>> {
+pub(super) fn cut<'a>(
+    cuts: &[usize],
+    gradients: &'a mut [f32],
+    hessians: &'a mut [f32],
+) -> Vec<Share<'a>> {
     let rows = cuts.last().map_or(1, |&rows| rows.max(1));
     let mut gradients: Vec<_> = gradients.chunks_mut(rows).collect();
     let mut hessians: Vec<_> = hessians.chunks_mut(rows).collect();
     let take = |columns: &mut [&'a mut [f32]], len: usize| {
-        columns.iter_mut().filter_map(|rest| rest.split_off_mut(..len)).collect()
+        columns
+            .iter_mut()
+            .filter_map(|rest| rest.split_off_mut(..len))
+            .collect()
     };
     let share = |pair: &[usize]| Share {
         rows: pair[0]..pair[1],
@@ -42,11 +49,15 @@ pub(super) fn for_each(
     task: impl Fn(&mut Share<'_>) + Sync,
 ) {
     let count = (gradients.len() / LEAST_SHARE).clamp(1, crew.size());
-    let cuts: Vec<_> = (0..=count).map(|share| (rows * share / count).next_multiple_of(16).min(rows)).collect();
+    let cuts: Vec<_> = (0..=count)
+        .map(|share| (rows * share / count).next_multiple_of(16).min(rows))
+        .collect();
     crew.for_each(&mut cut(&cuts, gradients, hessians), |_, share| task(share));
 }
 
 /// `rows` in runs of at most `len`.
 pub(crate) fn tiles(rows: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
-    rows.clone().step_by(len).map(move |start| start..rows.end.min(start + len))
+    rows.clone()
+        .step_by(len)
+        .map(move |start| start..rows.end.min(start + len))
 }

@@ -56,17 +56,31 @@ impl Softmax {
         shares.map(start).collect()
     }
 
-    pub fn gradients(&self, scores: &[f64], gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
-        shares::for_each(self.rows, gradients, hessians, crew, |share: &mut Share<'_>| {
-            let mut buffer = [0.0; TILE];
-            for rows in tiles(share.rows.clone(), TILE) {
-                let place = rows.start - share.rows.start..rows.end - share.rows.start;
-                let labels = self.labels.read(rows.clone(), &mut buffer);
-                let columns = scores.chunks_exact(self.rows).map(|column| &column[rows.clone()]);
-                let weights = self.weights.slice(rows.clone()).unwrap_or(&[1.0; TILE]);
-                vectorised! { self.derive(columns, labels, weights, share, place) }
-            }
-        });
+    pub fn gradients(
+        &self,
+        scores: &[f64],
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        crew: &Crew,
+    ) {
+        shares::for_each(
+            self.rows,
+            gradients,
+            hessians,
+            crew,
+            |share: &mut Share<'_>| {
+                let mut buffer = [0.0; TILE];
+                for rows in tiles(share.rows.clone(), TILE) {
+                    let place = rows.start - share.rows.start..rows.end - share.rows.start;
+                    let labels = self.labels.read(rows.clone(), &mut buffer);
+                    let columns = scores
+                        .chunks_exact(self.rows)
+                        .map(|column| &column[rows.clone()]);
+                    let weights = self.weights.slice(rows.clone()).unwrap_or(&[1.0; TILE]);
+                    vectorised! { self.derive(columns, labels, weights, share, place) }
+                }
+            },
+        );
     }
 
     #[inline(always)]
@@ -103,12 +117,25 @@ impl Softmax {
             classes[row] = labels[row] as f32;
         }
         let factor = self.hessian_factor;
-        for (class, (gradients, hessians)) in share.gradients.iter_mut().zip(&mut share.hessians).enumerate() {
-            let (gradients, hessians) = (&mut gradients[place.start..][..len], &mut hessians[place.start..][..len]);
+        for (class, (gradients, hessians)) in share
+            .gradients
+            .iter_mut()
+            .zip(&mut share.hessians)
+            .enumerate()
+        {
+            let (gradients, hessians) = (
+                &mut gradients[place.start..][..len],
+                &mut hessians[place.start..][..len],
+            );
             for row in 0..len {
                 let yes = gradients[row] * inverse[row];
                 let no = (leaders[row] - gradients[row] + rest[row]) * inverse[row];
-                gradients[row] = weights[row] * if classes[row] == class as f32 { -no } else { yes };
+                gradients[row] = weights[row]
+                    * if classes[row] == class as f32 {
+                        -no
+                    } else {
+                        yes
+                    };
                 hessians[row] = weights[row] * (factor * yes * no);
             }
         }
@@ -116,9 +143,15 @@ impl Softmax {
 
     /// One row's weighted loss when `step` is added to its score for the class `moved`.
     pub fn loss(&self, scores: &[f64], row: usize, moved: usize, step: f64) -> f64 {
-        let score = |class: usize| scores[class * self.rows + row] + if class == moved { step } else { 0.0 };
-        let highest = (0..self.classes).map(score).fold(f64::NEG_INFINITY, f64::max);
-        let odds: f64 = (0..self.classes).map(|class| exp(score(class) - highest)).sum();
+        let score = |class: usize| {
+            scores[class * self.rows + row] + if class == moved { step } else { 0.0 }
+        };
+        let highest = (0..self.classes)
+            .map(score)
+            .fold(f64::NEG_INFINITY, f64::max);
+        let odds: f64 = (0..self.classes)
+            .map(|class| exp(score(class) - highest))
+            .sum();
         self.weights.get(row) * (highest - score(self.labels.get(row) as usize) + ln(odds))
     }
 }

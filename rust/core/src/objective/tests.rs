@@ -19,27 +19,55 @@ pub(crate) fn problem(params: &Params, rows: usize, outputs: usize) -> (Metadata
         _ => 0.5 + 3.0 * draw,
     };
     let mut metadata = Metadata::new(rows);
-    metadata.set_label(draws(rows).into_iter().map(label).collect()).unwrap();
-    metadata.set_weight(Some(draws(rows).iter().map(|&draw| draw as f32 + 0.5).collect())).unwrap();
-    metadata.set_query_ids(&Vec::from_iter((0..rows as i64).map(i64::isqrt))).unwrap();
-    (metadata, draws(rows * outputs).iter().map(|draw| 2.0 * draw - 0.5).collect())
+    metadata
+        .set_label(draws(rows).into_iter().map(label).collect())
+        .unwrap();
+    metadata
+        .set_weight(Some(
+            draws(rows).iter().map(|&draw| draw as f32 + 0.5).collect(),
+        ))
+        .unwrap();
+    metadata
+        .set_query_ids(&Vec::from_iter((0..rows as i64).map(i64::isqrt)))
+        .unwrap();
+    (
+        metadata,
+        draws(rows * outputs)
+            .iter()
+            .map(|draw| 2.0 * draw - 0.5)
+            .collect(),
+    )
 }
 
 fn setup(text: &str, rows: usize) -> (Objective, Metadata, Vec<f64>) {
     let params = Params::of(text);
     let (metadata, scores) = problem(&params, rows, Link::from_params(&params, 1).outputs);
-    (Objective::new(&params, &metadata).unwrap(), metadata, scores)
+    (
+        Objective::new(&params, &metadata).unwrap(),
+        metadata,
+        scores,
+    )
 }
 
 fn derivatives(objective: &mut Objective, scores: &[f64], threads: i32) -> (Vec<f32>, Vec<f32>) {
     let (mut gradients, mut hessians) = (vec![0.0; scores.len()], vec![1.0; scores.len()]);
-    objective.gradients(scores, 3, &mut gradients, &mut hessians, &crew(threads)).unwrap();
+    objective
+        .gradients(scores, 3, &mut gradients, &mut hessians, &crew(threads))
+        .unwrap();
     (gradients, hessians)
 }
 
 fn every_objective() -> Vec<String> {
-    let built_in = ObjectiveKind::ALL.iter().filter(|&&kind| kind != ObjectiveKind::Custom);
-    let text = |kind: &ObjectiveKind| format!("objective={} num_class={}", kind.name(), if kind.is_multiclass() { 3 } else { 1 });
+    let built_in = ObjectiveKind::ALL
+        .iter()
+        .filter(|&&kind| kind != ObjectiveKind::Custom);
+    let text = |kind: &ObjectiveKind| {
+        format!(
+            "objective={} num_class={}",
+            kind.name(),
+            if kind.is_multiclass() { 3 } else { 1 }
+        )
+    };
     let variants = [
         "objective=quantile alpha=0.1,0.5,0.9",
         "objective=regression reg_sqrt=true",
@@ -49,11 +77,17 @@ fn every_objective() -> Vec<String> {
         "objective=rank_ndcg lambdarank_pair_method=mean lambdarank_unbiased=true",
         "xgboost objective=multi:softmax num_class=3",
     ];
-    built_in.map(text).chain(variants.map(String::from)).collect()
+    built_in
+        .map(text)
+        .chain(variants.map(String::from))
+        .collect()
 }
 
 fn assert_close(got: f32, expected: f64, what: &str) {
-    assert!((f64::from(got) - expected).abs() < 1e-4 * (1.0 + expected.abs()), "{what}: {got} is not {expected}");
+    assert!(
+        (f64::from(got) - expected).abs() < 1e-4 * (1.0 + expected.abs()),
+        "{what}: {got} is not {expected}"
+    );
 }
 
 #[test]
@@ -74,7 +108,11 @@ fn gradients_and_hessians_are_the_derivatives_of_the_loss() {
                     let mut moved = scores.clone();
                     moved[index] += step;
                     let (_, metadata, _) = setup(&text, 40);
-                    let events = metadata.label.iter().zip(metadata.weight.unwrap()).filter(|row| *row.0 > 0.0);
+                    let events = metadata
+                        .label
+                        .iter()
+                        .zip(metadata.weight.unwrap())
+                        .filter(|row| *row.0 > 0.0);
                     Some(cox.mean_loss(&moved) * events.map(|row| f64::from(row.1)).sum::<f64>())
                 }
                 _ => objective.loss_along(index / 40, &scores, &[index as u32 % 40], step),
@@ -93,7 +131,10 @@ fn threads_do_not_change_a_bit() {
     for text in every_objective() {
         let at = |threads| {
             let (mut objective, _, scores) = setup(&text, 13_001);
-            (derivatives(&mut objective, &scores, threads), objective.state())
+            (
+                derivatives(&mut objective, &scores, threads),
+                objective.state(),
+            )
         };
         assert!(at(1) == at(3), "{text}");
     }
@@ -103,11 +144,23 @@ fn threads_do_not_change_a_bit() {
 fn far_scores_give_finite_derivatives() {
     for text in every_objective() {
         let (mut objective, _, scores) = setup(&text, 300);
-        let reach = if objective.link.curve() == link::Curve::Exponential { 40.0 } else { 1e4 };
+        let reach = if objective.link.curve() == link::Curve::Exponential {
+            40.0
+        } else {
+            1e4
+        };
         let scores: Vec<_> = scores.iter().map(|score| (score - 0.5) * reach).collect();
         let (gradients, hessians) = derivatives(&mut objective, &scores, 1);
-        assert!(gradients.iter().all(|gradient| gradient.is_finite()), "{text}");
-        assert!(hessians.iter().all(|hessian| (0.0..f32::INFINITY).contains(hessian)), "{text}");
+        assert!(
+            gradients.iter().all(|gradient| gradient.is_finite()),
+            "{text}"
+        );
+        assert!(
+            hessians
+                .iter()
+                .all(|hessian| (0.0..f32::INFINITY).contains(hessian)),
+            "{text}"
+        );
     }
 }
 
@@ -117,16 +170,25 @@ fn a_link_survives_its_line() {
         let link = setup(&text, 9).0.link;
         assert_eq!(Link::parse(&link.line().unwrap()).unwrap(), link);
     }
-    for damaged in ["nonsense", "binary sigmoid:-1", "multiclass num_class:0", "quantile levels:2"] {
+    for damaged in [
+        "nonsense",
+        "binary sigmoid:-1",
+        "multiclass num_class:0",
+        "quantile levels:2",
+    ] {
         assert!(Link::parse(damaged).is_err(), "{damaged}");
     }
 }
 
 #[test]
 fn rows_and_columns_transform_alike() {
-    for text in ["objective=multiclass num_class=3", "objective=quantile alpha=0.1,0.5,0.9"] {
+    for text in [
+        "objective=multiclass num_class=3",
+        "objective=quantile alpha=0.1,0.5,0.9",
+    ] {
         let (objective, _, mut columns) = setup(text, 150);
-        let transposed = |columns: &[f64]| Vec::from_iter((0..450).map(|at| columns[at % 3 * 150 + at / 3]));
+        let transposed =
+            |columns: &[f64]| Vec::from_iter((0..450).map(|at| columns[at % 3 * 150 + at / 3]));
         let mut rows = transposed(&columns);
         objective.link.transform_columns(&mut columns);
         objective.link.transform_rows(&mut rows);
@@ -146,13 +208,20 @@ fn pairs_are_weighted_by_the_change_that_a_swap_makes() {
         let gain = |(rank, label): (usize, &f64)| (label.exp2() - 1.0) / (rank as f64 + 2.0).log2();
         let mut best = labels.to_vec();
         best.sort_by(|a, b| b.total_cmp(a));
-        labels.iter().enumerate().map(gain).sum::<f64>() / best.iter().enumerate().take(20).map(gain).sum::<f64>()
+        labels.iter().enumerate().map(gain).sum::<f64>()
+            / best.iter().enumerate().take(20).map(gain).sum::<f64>()
     };
     let map = |labels: &[f64]| {
-        let precision = |rank: usize| labels[rank] * labels[..=rank].iter().sum::<f64>() / (rank + 1) as f64;
+        let precision =
+            |rank: usize| labels[rank] * labels[..=rank].iter().sum::<f64>() / (rank + 1) as f64;
         (0..labels.len()).map(precision).sum::<f64>() / labels.iter().sum::<f64>()
     };
-    for (name, spread) in [("rank_ndcg", 1.0), ("rank_ndcg", 300.0), ("rank_map", 1.0), ("rank_pairwise", 1.0)] {
+    for (name, spread) in [
+        ("rank_ndcg", 1.0),
+        ("rank_ndcg", 300.0),
+        ("rank_map", 1.0),
+        ("rank_pairwise", 1.0),
+    ] {
         let params = Params::of(&format!(
             "objective={name} lambdarank_num_pair_per_sample=20 lambdarank_norm=false lambdarank_score_normalization=false"
         ));
@@ -162,7 +231,9 @@ fn pairs_are_weighted_by_the_change_that_a_swap_makes() {
         scores.sort_by(|a, b| b.total_cmp(a));
         scores.iter_mut().for_each(|score| *score *= spread);
         let (labels, mut expected) = (&metadata.label, [(0.0, 0.0); 45]);
-        for (upper, lower) in (0..20).flat_map(|upper| (upper + 1..45).map(move |lower| (upper, lower))) {
+        for (upper, lower) in
+            (0..20).flat_map(|upper| (upper + 1..45).map(move |lower| (upper, lower)))
+        {
             let mut swapped = labels.clone();
             swapped.swap(upper, lower);
             let weight = match name {
@@ -170,14 +241,19 @@ fn pairs_are_weighted_by_the_change_that_a_swap_makes() {
                 "rank_map" => (map(&swapped) - map(labels)).abs(),
                 _ => f64::from(labels[upper] != labels[lower]),
             };
-            let (better, worse) = if labels[upper] > labels[lower] { (upper, lower) } else { (lower, upper) };
+            let (better, worse) = if labels[upper] > labels[lower] {
+                (upper, lower)
+            } else {
+                (lower, upper)
+            };
             let wrong = 1.0 / (1.0 + (scores[better] - scores[worse]).exp());
             for (row, sign) in [(better, -1.0), (worse, 1.0)] {
                 expected[row].0 += sign * weight * wrong;
                 expected[row].1 += 2.0 * weight * wrong * (1.0 - wrong);
             }
         }
-        let (gradients, hessians) = derivatives(&mut Objective::new(&params, &metadata).unwrap(), &scores, 1);
+        let (gradients, hessians) =
+            derivatives(&mut Objective::new(&params, &metadata).unwrap(), &scores, 1);
         for (row, expected) in expected.into_iter().enumerate() {
             assert_close(gradients[row], expected.0, name);
             assert_close(hessians[row], expected.1, name);
@@ -188,18 +264,37 @@ fn pairs_are_weighted_by_the_change_that_a_swap_makes() {
 #[test]
 fn bad_labels_are_named_with_their_row() {
     for (text, labels, message) in [
-        ("objective=binary", [1.0, 2.0, 2.0], "2 of them are not; the first is 2 in row 1"),
-        ("objective=binary", [0.0, 1.0, -1.0], "of 0 and 1, or of -1 and 1"),
-        ("objective=multiclass num_class=3", [0.0, 0.75, 1.0], "whole numbers from 0 to 2"),
+        (
+            "objective=binary",
+            [1.0, 2.0, 2.0],
+            "2 of them are not; the first is 2 in row 1",
+        ),
+        (
+            "objective=binary",
+            [0.0, 1.0, -1.0],
+            "of 0 and 1, or of -1 and 1",
+        ),
+        (
+            "objective=multiclass num_class=3",
+            [0.0, 0.75, 1.0],
+            "whole numbers from 0 to 2",
+        ),
         ("objective=poisson", [0.0, 1.0, -1.0], "not negative"),
         ("objective=cross_entropy", [0.0, 1.0, 2.0], "from 0 to 1"),
         ("objective=regression", [0.0, 1.0, 1e300], "1e300 in row 2"),
         ("objective=lambdarank", [0.0, 1.0, 2.0], "group"),
-        ("objective=binary base_score=1", [0.0, 1.0, 1.0], "base_score"),
+        (
+            "objective=binary base_score=1",
+            [0.0, 1.0, 1.0],
+            "base_score",
+        ),
     ] {
         let mut metadata = Metadata::new(3);
         metadata.set_label(labels.to_vec()).unwrap();
-        let error = Objective::new(&Params::of(text), &metadata).err().unwrap().to_string();
+        let error = Objective::new(&Params::of(text), &metadata)
+            .err()
+            .unwrap()
+            .to_string();
         assert!(error.contains(message), "{text}: {error}");
     }
 }

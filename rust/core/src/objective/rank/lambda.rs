@@ -37,22 +37,39 @@ impl LambdaRank {
         let (kind, queries) = (params.objective, Queries::new(params, metadata, user)?);
         let is_lightgbm = kind == ObjectiveKind::LambdaRank;
         let (method, pairs, slope) = match is_lightgbm {
-            true => (PairMethod::TopK, params.lambdarank_truncation_level, params.sigmoid),
+            true => (
+                PairMethod::TopK,
+                params.lambdarank_truncation_level,
+                params.sigmoid,
+            ),
             false => (params.lambdarank_pair_method, params.pairs_per_row(), 1.0),
         };
         let longest = queries.longest();
         let (discounts, weights) = (discounts(longest), Weights::of(metadata)?);
-        let depth = if method == PairMethod::TopK { pairs.min(longest) } else { longest };
+        let depth = if method == PairMethod::TopK {
+            pairs.min(longest)
+        } else {
+            longest
+        };
         let gains = scaled_gains(params, metadata, &queries, &discounts[..depth], user)?;
         // XGBoost scales the queries' weights to a mean of one.
         let scale = match params.is_xgboost() {
-            true => queries.count() as f64 / queries.weights(&weights).iter().sum::<f64>().max(1e-300),
+            true => {
+                queries.count() as f64 / queries.weights(&weights).iter().sum::<f64>().max(1e-300)
+            }
             false => 1.0,
         };
-        let places = if method == PairMethod::TopK { depth } else { longest.min(32) };
+        let places = if method == PairMethod::TopK {
+            depth
+        } else {
+            longest.min(32)
+        };
         Ok(Self {
             kind,
-            has_pairs: queries.iter().map(|rows| gains[rows].windows(2).any(|two| two[0] != two[1])).collect(),
+            has_pairs: queries
+                .iter()
+                .map(|rows| gains[rows].windows(2).any(|two| two[0] != two[1]))
+                .collect(),
             queries,
             gains,
             discounts: discounts.iter().map(|&discount| discount as f32).collect(),
@@ -60,38 +77,75 @@ impl LambdaRank {
             method,
             pairs,
             slope: slope as f32,
-            damps_by_distance: if is_lightgbm { params.lambdarank_norm } else { params.lambdarank_score_normalization },
+            damps_by_distance: if is_lightgbm {
+                params.lambdarank_norm
+            } else {
+                params.lambdarank_score_normalization
+            },
             normalises: params.lambdarank_norm,
-            factors: (scale * slope, scale * if is_lightgbm { slope * slope } else { 2.0 }),
+            factors: (
+                scale * slope,
+                scale * if is_lightgbm { slope * slope } else { 2.0 },
+            ),
             seed: params.objective_seed as u64,
-            bias: metadata.position.as_ref().map(|positions| AdditiveBias::new(params, positions)),
-            propensities: (params.lambdarank_unbiased && !is_lightgbm).then(|| Propensities::new(params, places)),
+            bias: metadata
+                .position
+                .as_ref()
+                .map(|positions| AdditiveBias::new(params, positions)),
+            propensities: (params.lambdarank_unbiased && !is_lightgbm)
+                .then(|| Propensities::new(params, places)),
         })
     }
 
     /// All that is learnt besides the trees.
     pub fn state(&self) -> Vec<f64> {
         let biases = self.bias.iter().flat_map(|bias| &bias.biases);
-        biases.chain(self.propensities.iter().flat_map(|each| &each.ratios)).copied().collect()
+        biases
+            .chain(self.propensities.iter().flat_map(|each| &each.ratios))
+            .copied()
+            .collect()
     }
 
     pub fn restore(&mut self, state: &[f64]) {
         if state.len() == self.state().len() && state.iter().all(|value| value.is_finite()) {
             let biases = self.bias.iter_mut().flat_map(|bias| &mut bias.biases);
-            let values = biases.chain(self.propensities.iter_mut().flat_map(|each| &mut each.ratios));
+            let values = biases.chain(
+                self.propensities
+                    .iter_mut()
+                    .flat_map(|each| &mut each.ratios),
+            );
             values.zip(state).for_each(|(value, &saved)| *value = saved);
         }
     }
 
-    pub fn gradients(&mut self, scores: &[f64], iteration: usize, gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
-        let losses = self.queries.fill(gradients, hessians, crew, |losses, scratch, query, gradients, hessians| {
-            if self.has_pairs[query] {
-                self.derive(query, scores, iteration, scratch, losses, (gradients, hessians));
-            } else {
-                gradients.fill(0.0);
-                hessians.fill(0.0);
-            }
-        });
+    pub fn gradients(
+        &mut self,
+        scores: &[f64],
+        iteration: usize,
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        crew: &Crew,
+    ) {
+        let losses = self.queries.fill(
+            gradients,
+            hessians,
+            crew,
+            |losses, scratch, query, gradients, hessians| {
+                if self.has_pairs[query] {
+                    self.derive(
+                        query,
+                        scores,
+                        iteration,
+                        scratch,
+                        losses,
+                        (gradients, hessians),
+                    );
+                } else {
+                    gradients.fill(0.0);
+                    hessians.fill(0.0);
+                }
+            },
+        );
         if let Some(bias) = &mut self.bias {
             bias.learn(gradients, hessians);
         }
@@ -105,7 +159,11 @@ impl LambdaRank {
         query: usize,
         scores: &[f64],
         iteration: usize,
-        Scratch { ranker, list, reals }: &mut Scratch,
+        Scratch {
+            ranker,
+            list,
+            reals,
+        }: &mut Scratch,
         losses: &mut Vec<f64>,
         (gradients, hessians): (&mut [f32], &mut [f32]),
     ) {
@@ -123,7 +181,11 @@ impl LambdaRank {
         let is_damped = self.damps_by_distance && list.lag[order.len() - 1] != 0.0;
         let rule = Rule {
             slope: self.slope,
-            cap: if self.kind == ObjectiveKind::RankPairwise { 1.0 } else { f32::INFINITY },
+            cap: if self.kind == ObjectiveKind::RankPairwise {
+                1.0
+            } else {
+                f32::INFINITY
+            },
             offset: if is_damped { 0.01 } else { 1.0 },
             factor: f32::from(is_damped),
         };
@@ -140,7 +202,10 @@ impl LambdaRank {
             PairMethod::TopK if self.normalises && size > 0.0 => log2(1.0 + size) / size,
             _ => 1.0,
         };
-        let factors = ((norm * self.factors.0) as f32, (norm * self.factors.1) as f32);
+        let factors = (
+            (norm * self.factors.0) as f32,
+            (norm * self.factors.1) as f32,
+        );
         for ((&place, gradient), hessian) in order.iter().zip(&list.gradient).zip(&list.hessian) {
             gradients[place as usize] = gradient * factors.0;
             hessians[place as usize] = hessian * factors.1;
@@ -177,16 +242,33 @@ impl LambdaRank {
     }
 
     /// For pairs that are drawn at random or weighted by propensity. Returns the pulls' size.
-    fn add_pairs_one_by_one(&self, list: &mut List, rule: Rule, order: &[u32], mut seed: u64, losses: &mut Vec<f64>) -> f64 {
+    fn add_pairs_one_by_one(
+        &self,
+        list: &mut List,
+        rule: Rule,
+        order: &[u32],
+        mut seed: u64,
+        losses: &mut Vec<f64>,
+    ) -> f64 {
         let len = order.len();
         let mut by_gain = Vec::from_iter(list.gain[..len].iter().copied().zip(0..));
         let mut size = 0.0;
         let mut add = |upper: usize, lower: usize| {
             let (pull, mut factor) = (list.pull(rule, upper, lower), 1.0);
             if let Some(propensities) = self.propensities.as_ref().filter(|_| pull.weight > 0.0) {
-                let (clicked, passed) = if list.gain[upper] > list.gain[lower] { (upper, lower) } else { (lower, upper) };
-                let loss = f64::from(pull.weight) * softplus((list.lag[passed] - list.lag[clicked]).into());
-                factor = propensities.weigh(order[clicked] as usize, order[passed] as usize, loss, losses) as f32;
+                let (clicked, passed) = if list.gain[upper] > list.gain[lower] {
+                    (upper, lower)
+                } else {
+                    (lower, upper)
+                };
+                let loss = f64::from(pull.weight)
+                    * softplus((list.lag[passed] - list.lag[clicked]).into());
+                factor = propensities.weigh(
+                    order[clicked] as usize,
+                    order[passed] as usize,
+                    loss,
+                    losses,
+                ) as f32;
             }
             list.gradient[upper] -= factor * pull.gradient;
             list.gradient[lower] += factor * pull.gradient;
@@ -208,7 +290,12 @@ impl LambdaRank {
                 for _ in 0..self.pairs {
                     seed = mix(seed);
                     let drawn = (((seed >> 32) * others) >> 32) as usize;
-                    let partner = by_gain[if drawn < first { drawn } else { drawn + equals.len() }].1;
+                    let partner = by_gain[if drawn < first {
+                        drawn
+                    } else {
+                        drawn + equals.len()
+                    }]
+                    .1;
                     add(rank.min(partner), rank.max(partner));
                 }
             }
@@ -227,11 +314,17 @@ fn mix(state: u64) -> u64 {
 }
 
 /// Gains whose differences are the changes in each query's metric, the places aside.
-fn scaled_gains(params: &Params, metadata: &Metadata, queries: &Queries, discounts: &[f64], user: &str) -> Result<Vec<f32>> {
+fn scaled_gains(
+    params: &Params,
+    metadata: &Metadata,
+    queries: &Queries,
+    discounts: &[f64],
+    user: &str,
+) -> Result<Vec<f32>> {
     let raw = match params.objective {
         ObjectiveKind::RankPairwise => {
             Domain::Real.check(metadata, user)?;
-            Labels::new(&metadata.label, |label| label)?
+            Labels::new(&queries.count_lower(&metadata.label)?, |count| count)?
         }
         ObjectiveKind::RankMap => {
             Domain::Binary.check(metadata, user)?;
@@ -243,21 +336,20 @@ fn scaled_gains(params: &Params, metadata: &Metadata, queries: &Queries, discoun
     for rows in queries.iter() {
         let values = rows.clone().map(|row| raw.get(row));
         let best = match params.objective {
-            ObjectiveKind::RankPairwise => {
-                // Only the order of labels counts, so each becomes the number of those below it.
-                sorted.clear();
-                sorted.extend(values.clone());
-                sorted.sort_unstable_by(f64::total_cmp);
-                scaled.extend(values.map(|value| sorted.partition_point(|&other| other < value) as f32));
-                continue;
-            }
+            ObjectiveKind::RankPairwise => 1.0,
             ObjectiveKind::RankMap => values.clone().sum(),
             _ => {
                 ideal_dcg(&raw, rows, discounts, &mut sorted);
                 sorted.last().copied().unwrap_or(0.0)
             }
         };
-        scaled.extend(values.map(|value| if best > 0.0 { (value / best) as f32 } else { 0.0 }));
+        scaled.extend(values.map(|value| {
+            if best > 0.0 {
+                (value / best) as f32
+            } else {
+                0.0
+            }
+        }));
     }
     Ok(scaled)
 }

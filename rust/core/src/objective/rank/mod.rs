@@ -36,7 +36,10 @@ impl Queries {
         let boundaries = match &metadata.query_boundaries {
             Some(boundaries) => memory::copied(boundaries)?,
             None if params.is_xgboost() => vec![0, metadata.num_rows as u32],
-            None => fail!(Data, "{user} needs query information: give the data its group sizes"),
+            None => fail!(
+                Data,
+                "{user} needs query information: give the data its group sizes"
+            ),
         };
         let mut batches = vec![0];
         for (query, &row) in boundaries.iter().enumerate().skip(1) {
@@ -45,7 +48,10 @@ impl Queries {
                 batches.push(query);
             }
         }
-        Ok(Queries { boundaries, batches })
+        Ok(Queries {
+            boundaries,
+            batches,
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -66,13 +72,33 @@ impl Queries {
 
     /// A query weighs the mean of its rows.
     pub fn weights(&self, weights: &Weights) -> Vec<f64> {
-        let mean = |rows: Range<usize>| rows.clone().map(|row| weights.get(row)).sum::<f64>() / rows.len().max(1) as f64;
+        let mean = |rows: Range<usize>| {
+            rows.clone().map(|row| weights.get(row)).sum::<f64>() / rows.len().max(1) as f64
+        };
         self.iter().map(mean).collect()
     }
 
+    /// For each row, how many rows of its query have a lower label.
+    pub fn count_lower(&self, labels: &[f64]) -> Result<Vec<f64>> {
+        let (mut counts, mut sorted) = (memory::with_capacity(labels.len())?, Vec::new());
+        for rows in self.iter() {
+            labels[rows.clone()].clone_into(&mut sorted);
+            sorted.sort_unstable_by(f64::total_cmp);
+            let count = |label| sorted.partition_point(|other| other < label) as f64;
+            counts.extend(labels[rows].iter().map(count));
+        }
+        Ok(counts)
+    }
+
     /// The result of `task` for each batch of queries, in order.
-    pub fn map_batches<R: Send>(&self, crew: &Crew, task: impl Fn(Range<usize>) -> R + Sync) -> Vec<R> {
-        crew.map(self.batches.len() - 1, |batch| task(self.batches[batch]..self.batches[batch + 1]))
+    pub fn map_batches<R: Send>(
+        &self,
+        crew: &Crew,
+        task: impl Fn(Range<usize>) -> R + Sync,
+    ) -> Vec<R> {
+        crew.map(self.batches.len() - 1, |batch| {
+            task(self.batches[batch]..self.batches[batch + 1])
+        })
     }
 
     /// Calls `task(state, query, gradients, hessians)` for each query. Returns each batch's state.
@@ -83,7 +109,11 @@ impl Queries {
         crew: &Crew,
         task: impl Fn(&mut S, &mut Scratch, usize, &mut [f32], &mut [f32]) + Sync,
     ) -> Vec<S> {
-        let cuts: Vec<_> = self.batches.iter().map(|&query| self.boundaries[query] as usize).collect();
+        let cuts: Vec<_> = self
+            .batches
+            .iter()
+            .map(|&query| self.boundaries[query] as usize)
+            .collect();
         let shares = shares::cut(&cuts, gradients, hessians).into_iter();
         let mut batches: Vec<_> = shares.map(|share| (share, S::default())).collect();
         let batches_a_thread = batches.len().div_ceil(crew.size()).max(1);
@@ -94,7 +124,13 @@ impl Queries {
                     let rows = self.rows(query);
                     let place = rows.start - share.rows.start..rows.end - share.rows.start;
                     let (gradients, hessians) = (&mut share.gradients[0], &mut share.hessians[0]);
-                    task(state, &mut scratch, query, &mut gradients[place.clone()], &mut hessians[place]);
+                    task(
+                        state,
+                        &mut scratch,
+                        query,
+                        &mut gradients[place.clone()],
+                        &mut hessians[place],
+                    );
                 }
             }
         });
@@ -117,12 +153,25 @@ pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<
         return Labels::new(&metadata.label, |label| label);
     }
     let grades = if params.is_xgboost() { 32 } else { 31 };
-    let doubling: Vec<_> = (0..grades).map(|grade| ((1u64 << grade) - 1) as f64).collect();
-    let table = if params.label_gain.is_empty() { &doubling } else { &params.label_gain };
+    let doubling: Vec<_> = (0..grades)
+        .map(|grade| ((1u64 << grade) - 1) as f64)
+        .collect();
+    let table = if params.label_gain.is_empty() {
+        &doubling
+    } else {
+        &params.label_gain
+    };
     if !params.is_xgboost() {
         Domain::Grades(table.len()).check(metadata, user)?;
-    } else if let Some(label) = metadata.label.iter().find(|label| !(0.0..table.len() as f64).contains(label)) {
-        fail!(Data, "{user} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false");
+    } else if let Some(label) = metadata
+        .label
+        .iter()
+        .find(|label| !(0.0..table.len() as f64).contains(label))
+    {
+        fail!(
+            Data,
+            "{user} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false"
+        );
     } else {
         Domain::Real.check(metadata, user)?;
     }
@@ -131,11 +180,18 @@ pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<
 
 /// What NDCG counts a gain for at each of the first `count` ranks.
 pub(crate) fn discounts(count: usize) -> Vec<f64> {
-    (0..count).map(|rank| 1.0 / log2(rank as f64 + 2.0)).collect()
+    (0..count)
+        .map(|rank| 1.0 / log2(rank as f64 + 2.0))
+        .collect()
 }
 
 /// The DCG of the best order of `rows`, through each rank that has a discount.
-pub(crate) fn ideal_dcg(gains: &Labels, rows: Range<usize>, discounts: &[f64], running: &mut Vec<f64>) {
+pub(crate) fn ideal_dcg(
+    gains: &Labels,
+    rows: Range<usize>,
+    discounts: &[f64],
+    running: &mut Vec<f64>,
+) {
     running.clear();
     running.extend(rows.map(|row| gains.get(row)));
     running.sort_unstable_by(|a, b| b.total_cmp(a));

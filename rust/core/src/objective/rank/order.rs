@@ -17,7 +17,10 @@ impl Ranker {
     /// scores that differ only in as many last bits as a position needs are tied.
     pub fn top(&mut self, scores: &[f64], wanted: usize) -> &[u32] {
         let level = level();
-        level.vectorised(#[inline(always)] || self.rank(scores, wanted.min(scores.len()), level));
+        level.vectorised(
+            #[inline(always)]
+            || self.rank(scores, wanted.min(scores.len()), level),
+        );
         &self.order
     }
 
@@ -69,7 +72,11 @@ impl Ranker {
                 keys[..len].select_nth_unstable(wanted);
             }
             keys[..wanted].sort_unstable();
-            order.extend(keys[..wanted].iter().map(|key| (key & position_bits) as u32));
+            order.extend(
+                keys[..wanted]
+                    .iter()
+                    .map(|key| (key & position_bits) as u32),
+            );
         }
     }
 }

@@ -55,13 +55,22 @@ pub(super) struct Pull {
 #[inline(always)]
 fn pull(rule: Rule, upper: Side, lower: Side) -> Pull {
     let difference = upper.gain - lower.gain;
-    let size = if difference.abs() < rule.cap { difference.abs() } else { rule.cap };
+    let size = if difference.abs() < rule.cap {
+        difference.abs()
+    } else {
+        rule.cap
+    };
     let damping = rule.offset + rule.factor * (lower.lag - upper.lag).abs();
     let total = upper.odds + lower.odds;
     let inverse = 1.0 / (total * damping);
     let scaled = size * (upper.place - lower.place).abs() * inverse;
     Pull {
-        gradient: scaled * if difference > 0.0 { lower.odds } else { -upper.odds },
+        gradient: scaled
+            * if difference > 0.0 {
+                lower.odds
+            } else {
+                -upper.odds
+            },
         hessian: scaled * upper.odds * (lower.odds * inverse * damping),
         weight: scaled * total,
     }
@@ -85,7 +94,16 @@ fn total(mut lanes: [f32; LANES]) -> f32 {
 impl List {
     pub fn reset(&mut self, len: usize) {
         self.len = len;
-        let List { lag, gain, as_upper, as_lower, gradient, hessian, odds, .. } = self;
+        let List {
+            lag,
+            gain,
+            as_upper,
+            as_lower,
+            gradient,
+            hessian,
+            odds,
+            ..
+        } = self;
         for column in [lag, gain, as_upper, as_lower, gradient, hessian, odds] {
             column.clear();
             column.resize(len.next_multiple_of(LANES), 0.0);
@@ -94,9 +112,18 @@ impl List {
 
     /// The pull between two ranks, `upper` being the better.
     pub fn pull(&self, rule: Rule, upper: usize, lower: usize) -> Pull {
-        let side = |rank: usize, place: f32, odds| Side { lag: self.lag[rank], gain: self.gain[rank], place, odds };
+        let side = |rank: usize, place: f32, odds| Side {
+            lag: self.lag[rank],
+            gain: self.gain[rank],
+            place,
+            odds,
+        };
         let odds = odds(rule, self.lag[lower] - self.lag[upper]);
-        pull(rule, side(upper, self.as_upper[upper], 1.0), side(lower, self.as_lower[lower], odds))
+        pull(
+            rule,
+            side(upper, self.as_upper[upper], 1.0),
+            side(lower, self.as_lower[lower], odds),
+        )
     }
 
     /// Adds the pulls between each of the `top` rows and all rows below it. Returns their size.
@@ -118,19 +145,40 @@ impl List {
 
     #[inline(always)]
     fn add_pairs_below(&mut self, rule: Rule, rank: usize, size: &mut [f32; LANES]) {
-        let upper = Side { lag: self.lag[rank], gain: self.gain[rank], place: self.as_upper[rank], odds: self.odds[rank] };
+        let upper = Side {
+            lag: self.lag[rank],
+            gain: self.gain[rank],
+            place: self.as_upper[rank],
+            odds: self.odds[rank],
+        };
         let (mut gradient, mut hessian) = ([0.0; LANES], [0.0; LANES]);
         let (first, below) = ((rank + 1) / LANES * LANES, (self.len - rank - 1) as u32);
         for start in (first..self.len).step_by(LANES) {
-            let load = |column: &[f32]| -> [f32; LANES] { column[start..start + LANES].try_into().unwrap_or_default() };
-            let (lag, gain, place, odds) = (load(&self.lag), load(&self.gain), load(&self.as_lower), load(&self.odds));
+            let load = |column: &[f32]| -> [f32; LANES] {
+                column[start..start + LANES].try_into().unwrap_or_default()
+            };
+            let (lag, gain, place, odds) = (
+                load(&self.lag),
+                load(&self.gain),
+                load(&self.as_lower),
+                load(&self.odds),
+            );
             let (mut gradients, mut hessians) = (load(&self.gradient), load(&self.hessian));
             let distance = start.wrapping_sub(rank + 1) as u32;
             for lane in 0..LANES {
                 // A lane outside the list gets the upper row's gain, and so no weight.
                 let is_below = distance.wrapping_add(lane as u32) < below;
                 let gain = if is_below { gain[lane] } else { upper.gain };
-                let pull = pull(rule, upper, Side { lag: lag[lane], gain, place: place[lane], odds: odds[lane] });
+                let pull = pull(
+                    rule,
+                    upper,
+                    Side {
+                        lag: lag[lane],
+                        gain,
+                        place: place[lane],
+                        odds: odds[lane],
+                    },
+                );
                 gradients[lane] += pull.gradient;
                 hessians[lane] += pull.hessian;
                 gradient[lane] += pull.gradient;

@@ -56,7 +56,10 @@ const LEAST_RATIO: f64 = 1e-16;
 
 impl Propensities {
     pub fn new(params: &Params, places: usize) -> Self {
-        Self { ratios: vec![1.0; 2 * places], exponent: 1.0 / (1.0 + params.lambdarank_bias_norm) }
+        Self {
+            ratios: vec![1.0; 2 * places],
+            exponent: 1.0 / (1.0 + params.lambdarank_bias_norm),
+        }
     }
 
     /// The factor on a pair. Also charges the pair's `loss` to its two places in `losses`.
@@ -68,15 +71,28 @@ impl Propensities {
         losses.resize(self.ratios.len(), 0.0);
         let (click, pass) = (self.ratios[clicked], self.ratios[places + passed]);
         for (place, other) in [(clicked, pass), (places + passed, click)] {
-            losses[place] += if other >= LEAST_RATIO { loss / other } else { 0.0 };
+            losses[place] += if other >= LEAST_RATIO {
+                loss / other
+            } else {
+                0.0
+            };
         }
-        if click.min(pass) >= LEAST_RATIO { 1.0 / (click * pass) } else { 1.0 }
+        if click.min(pass) >= LEAST_RATIO {
+            1.0 / (click * pass)
+        } else {
+            1.0
+        }
     }
 
     /// Takes each batch's losses, and measures every place against the first.
     pub fn learn(&mut self, batches: &[Vec<f64>]) {
         let places = self.ratios.len() / 2;
-        let loss = |index: usize| batches.iter().filter_map(|losses| losses.get(index)).sum::<f64>();
+        let loss = |index: usize| {
+            batches
+                .iter()
+                .filter_map(|losses| losses.get(index))
+                .sum::<f64>()
+        };
         for (index, ratio) in self.ratios.iter_mut().enumerate() {
             let first = loss(index / places * places);
             if first >= LEAST_RATIO {

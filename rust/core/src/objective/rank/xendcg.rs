@@ -23,13 +23,22 @@ impl Xendcg {
         Domain::Grades(params.label_gain.len().clamp(31, 900)).check(metadata, user)?;
         Ok(Self {
             queries: Queries::new(params, metadata, user)?,
-            powers: Labels::new(&metadata.label, |label| f64::from_bits((1023 + label as u64) << 52))?,
+            powers: Labels::new(&metadata.label, |label| {
+                f64::from_bits((1023 + label as u64) << 52)
+            })?,
             weights: Weights::of(metadata)?,
             seed: params.objective_seed,
         })
     }
 
-    pub fn gradients(&self, scores: &[f64], iteration: usize, gradients: &mut [f32], hessians: &mut [f32], crew: &Crew) {
+    pub fn gradients(
+        &self,
+        scores: &[f64],
+        iteration: usize,
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        crew: &Crew,
+    ) {
         self.queries.fill(gradients, hessians, crew, |(), scratch: &mut Scratch, query, gradients, hessians| {
             let rows = self.queries.rows(query);
             // Each query has a lasting generator, which gives one draw a row in each round.
@@ -50,7 +59,14 @@ impl Xendcg {
 /// The softmax's hessian is not diagonal. Three terms of the series for its inverse are folded
 /// into the gradients, so that the diagonal alone gives nearly the full Newton step.
 #[inline(always)]
-fn derive(scores: &[f64], term: &mut [f64], chances: &mut [f64], spread: &mut [f64], gradients: &mut [f32], hessians: &mut [f32]) {
+fn derive(
+    scores: &[f64],
+    term: &mut [f64],
+    chances: &mut [f64],
+    spread: &mut [f64],
+    gradients: &mut [f32],
+    hessians: &mut [f32],
+) {
     let len = scores.len();
     let (term, chances, spread) = (&mut term[..len], &mut chances[..len], &mut spread[..len]);
     let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
@@ -58,7 +74,10 @@ fn derive(scores: &[f64], term: &mut [f64], chances: &mut [f64], spread: &mut [f
     for row in 0..len {
         chances[row] = exp(scores[row] - highest);
     }
-    let (odds, targets) = (sum_of(chances, chances, |odds, _| odds), sum_of(term, term, |target, _| target));
+    let (odds, targets) = (
+        sum_of(chances, chances, |odds, _| odds),
+        sum_of(term, term, |target, _| target),
+    );
     for row in 0..len {
         chances[row] /= odds;
         term[row] = chances[row] - term[row] / targets;

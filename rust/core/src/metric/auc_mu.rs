@@ -1,0 +1,91 @@
+//! AUC-mu, from Kleiman and Page (2019): the mean, over pairs of classes, of how well the scores
+//! separate that pair.
+
+use super::curve::Sweep;
+use crate::Result;
+use crate::dataset::Metadata;
+use crate::objective::{Domain, Weights};
+use crate::params::{MetricKind, Params};
+use crate::threads::Crew;
+
+pub(super) struct AucMu {
+    rows: usize,
+    /// The rows of each class.
+    members: Vec<Vec<u32>>,
+    weights: Weights,
+    /// The cost of each confusion, row by row. Empty when they are all equal.
+    costs: Vec<f64>,
+}
+
+impl AucMu {
+    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
+        let classes = params.num_class;
+        Domain::Classes(classes).check(metadata, user)?;
+        let mut members = vec![Vec::new(); classes];
+        for (row, &label) in metadata.label.iter().take(metadata.num_rows).enumerate() {
+            members[label as usize].push(row as u32);
+        }
+        let mut costs = params.auc_mu_weights.clone();
+        costs
+            .iter_mut()
+            .step_by(classes + 1)
+            .for_each(|cost| *cost = 0.0);
+        Ok(Self {
+            rows: metadata.num_rows,
+            members,
+            weights: Weights::of(metadata)?,
+            costs,
+        })
+    }
+
+    /// Pairs with a class that has no rows are left out.
+    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> f64 {
+        let present: Vec<_> = (0..self.members.len())
+            .filter(|&class| !self.members[class].is_empty())
+            .collect();
+        // Each task takes the classes up to half way round the circle, so all have equal work.
+        let count = present.len();
+        let sums = crew.map(count, |first| {
+            let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && first < count / 2);
+            (1..=partners)
+                .filter_map(|step| {
+                    self.separation(
+                        scores,
+                        present[first],
+                        present[(first + step) % count],
+                        crew,
+                    )
+                })
+                .fold((0.0, 0.0), |(sum, pairs), area| (sum + area, pairs + 1.0))
+        });
+        let (sum, pairs) = sums.iter().fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
+        if pairs > 0.0 { sum / pairs } else { 1.0 }
+    }
+
+    fn separation(&self, scores: &[f64], first: usize, second: usize, crew: &Crew) -> Option<f64> {
+        let classes = self.members.len();
+        let direction: Vec<(usize, f64)> = if self.costs.is_empty() {
+            vec![(first, 1.0), (second, -1.0)]
+        } else {
+            let gap =
+                |class| self.costs[first * classes + class] - self.costs[second * classes + class];
+            (0..classes)
+                .map(|class| (class, gap(class) * (gap(first) - gap(second)).signum()))
+                .collect()
+        };
+        let rows = [&self.members[first][..], &self.members[second]].concat();
+        let project = |&row: &u32| {
+            direction
+                .iter()
+                .map(|(class, factor)| factor * scores[class * self.rows + row as usize])
+                .sum()
+        };
+        let projected: Vec<f64> = rows.iter().map(project).collect();
+        let masses = |index: usize| {
+            let is_first = index < self.members[first].len();
+            [is_first, !is_first]
+                .map(|counts| f32::from(counts) * self.weights.get(rows[index] as usize) as f32)
+        };
+        Sweep::over(MetricKind::Auc, &projected, crew, masses).area(MetricKind::Auc)
+    }
+}

@@ -1,0 +1,294 @@
+//! Metrics that average a loss over the rows, and over the outputs if there are several.
+
+use std::ops::Range;
+
+use super::{map_blocks, positive_share};
+use crate::dataset::Metadata;
+use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, weighted_sum};
+use crate::objective::{Domain, Labels, Link, Weights, chance_of_any};
+use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
+use crate::threads::Crew;
+use crate::{Result, vectorised};
+
+use MetricKind::*;
+
+/// Scores that one block holds.
+const BLOCK_VALUES: usize = 2048;
+
+pub(super) struct Pointwise {
+    kind: MetricKind,
+    rows: usize,
+    targets: usize,
+    labels: Labels,
+    weights: Weights,
+    /// The metric's own number: a scale, power, threshold or count.
+    argument: f64,
+    /// The least chance or mean whose log is taken.
+    floor: f64,
+    /// Whether a label may lie between the two classes.
+    has_soft_labels: bool,
+    is_xgboost: bool,
+    /// For R², each target's variance.
+    variances: Vec<f64>,
+}
+
+impl Pointwise {
+    pub fn new(
+        choice: &MetricChoice,
+        params: &Params,
+        metadata: &Metadata,
+        user: &str,
+    ) -> Result<Self> {
+        let kind = choice.kind;
+        let domain = match kind {
+            MultiLogloss | MultiError => Domain::Classes(params.num_class),
+            CrossEntropy | CrossEntropyLambda | KullbackLeibler => Domain::Probability,
+            Gamma | GammaDeviance => Domain::Above(0.0),
+            PoissonNloglik | MeanGammaDeviance => Domain::NotNegative,
+            Rmsle => Domain::Above(-1.0),
+            _ => Domain::Real,
+        };
+        domain.check(metadata, user)?;
+        let labels = match kind {
+            BinaryLogloss | BinaryError => {
+                Labels::new(&metadata.label, positive_share(params, metadata, user)?)
+            }
+            _ => Labels::new(&metadata.label, |label| label),
+        }?;
+        let (rows, weights) = (metadata.num_rows, Weights::of(metadata)?);
+        let variance = |labels: &[f64]| {
+            let mean = weighted_sum(labels, weights.all()) / weights.total;
+            let squares: Vec<_> = labels
+                .iter()
+                .map(|label| (label - mean) * (label - mean))
+                .collect();
+            let is_constant = labels.iter().all(|&label| label == labels[0]);
+            if is_constant {
+                0.0
+            } else {
+                weighted_sum(&squares, weights.all()) / weights.total
+            }
+        };
+        Ok(Self {
+            kind,
+            rows,
+            targets: metadata.num_targets.max(1),
+            has_soft_labels: !matches!(labels, Labels::Bytes(_)),
+            labels,
+            argument: choice.argument.unwrap_or(match kind {
+                Fair => params.fair_c,
+                PseudoHuber => params.huber_slope,
+                Tweedie | TweedieNloglik => params.tweedie_variance_power,
+                BinaryError => 0.5,
+                MultiError => params.multi_error_top_k as f64,
+                _ => params.alpha.first().copied().unwrap_or(0.9),
+            }),
+            floor: match kind {
+                Poisson | Tweedie => 1e-10f32.into(),
+                CrossEntropy | CrossEntropyLambda | KullbackLeibler => 1e-12,
+                _ if params.is_xgboost() => 1e-16,
+                _ => 1e-15f32.into(),
+            },
+            is_xgboost: params.is_xgboost(),
+            variances: metadata
+                .label
+                .chunks(rows)
+                .filter(|_| kind == R2)
+                .map(variance)
+                .collect(),
+            weights,
+        })
+    }
+
+    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> f64 {
+        let outputs = scores.len() / self.rows;
+        let mut link = Link {
+            outputs,
+            ..link.clone()
+        };
+        if link.objective == ObjectiveKind::LogitRaw
+            && matches!(self.kind, BinaryLogloss | BinaryError)
+        {
+            link.objective = ObjectiveKind::Binary;
+        }
+        let block = (BLOCK_VALUES / outputs).max(128);
+        let blocks = map_blocks(self.rows, block, crew, |rows| {
+            self.sum_block(scores, &link, rows)
+        });
+        let columns = blocks[0].len();
+        let finish = |column: usize| {
+            let sum: f64 = blocks.iter().map(|sums| sums[column]).sum();
+            let mean = sum / self.weights.total;
+            match self.kind {
+                // LightGBM reports this one as a sum.
+                GammaDeviance => sum,
+                CrossEntropyLambda => sum / self.rows as f64,
+                R2 => match self.variances[column % self.targets] {
+                    0.0 => f64::from(mean <= 1e-15),
+                    variance => 1.0 - mean / variance,
+                },
+                _ => mean,
+            }
+        };
+        let mean = (0..columns).map(finish).sum::<f64>() / columns as f64;
+        if matches!(self.kind, Rmse | Rmsle) {
+            mean.sqrt()
+        } else {
+            mean
+        }
+    }
+
+    /// The weighted loss of some rows: one sum for each output, or one for all the classes.
+    fn sum_block(&self, scores: &[f64], link: &Link, rows: Range<usize>) -> Vec<f64> {
+        let len = rows.len();
+        let mut values = Vec::with_capacity(len * link.outputs);
+        for column in scores.chunks_exact(self.rows) {
+            values.extend_from_slice(&column[rows.clone()]);
+        }
+        // A softmax keeps the order of the classes.
+        if !(self.kind == MultiError && link.objective == ObjectiveKind::Multiclass) {
+            link.transform_columns(&mut values);
+        }
+        let (mut buffer, mut weights) = (vec![0.0; len], self.weights.slice(rows.clone()));
+        if matches!(self.kind, MultiLogloss | MultiError) {
+            values = self.judge_classes(&values, self.labels.read(rows.clone(), &mut buffer));
+        }
+        if self.kind == CrossEntropyLambda {
+            // Here a weight is an exposure, and not a factor on the loss.
+            let is_raw = link.objective == ObjectiveKind::Custom;
+            for (value, row) in values.iter_mut().zip(rows.clone().cycle()) {
+                let rate = if is_raw { softplus(*value) } else { *value };
+                *value = chance_of_any(rate * self.weights.get(row));
+            }
+            weights = None;
+        }
+        let sum = |(output, values): (usize, &mut [f64])| {
+            let offset = output % self.targets * self.rows;
+            let labels = self
+                .labels
+                .read(offset + rows.start..offset + rows.end, &mut buffer);
+            let level = link.levels.get(output).filter(|_| self.kind == Quantile);
+            self.to_losses(values, labels, level.map_or(self.argument, |&level| level));
+            weighted_sum(values, weights)
+        };
+        values.chunks_exact_mut(len).enumerate().map(sum).collect()
+    }
+
+    /// For each row, the chance given to its class, or how many other classes rival it.
+    fn judge_classes(&self, values: &[f64], labels: &[f64]) -> Vec<f64> {
+        let len = labels.len();
+        let own: Vec<_> = (0..len)
+            .map(|row| values[labels[row] as usize * len + row])
+            .collect();
+        if self.kind == MultiLogloss {
+            return own;
+        }
+        let (mut rivals, first_wins_ties) = (vec![0.0; len], self.is_xgboost);
+        vectorised! {
+            for (class, column) in values.chunks_exact(len).enumerate() {
+                let class = class as f64;
+                for (((rivals, &value), &own), &label) in rivals.iter_mut().zip(column).zip(&own).zip(labels) {
+                    let tie_counts = (class < label) | (!first_wins_ties & (class > label));
+                    *rivals += f64::from((value > own) | ((value == own) & tie_counts));
+                }
+            }
+        }
+        rivals
+    }
+
+    /// Replaces each prediction with its loss.
+    fn to_losses(&self, values: &mut [f64], labels: &[f64], argument: f64) {
+        macro_rules! each {
+            (|$prediction:ident, $label:pat_param| $loss:expr) => {
+                vectorised! {
+                    for (value, &label) in values.iter_mut().zip(labels) {
+                        let ($prediction, $label) = (*value, label);
+                        *value = $loss;
+                    }
+                }
+            };
+        }
+        let floor = self.floor;
+        match self.kind {
+            L2 | Rmse | R2 => each!(|mean, label| (mean - label) * (mean - label)),
+            L1 => each!(|median, label| (median - label).abs()),
+            Quantile => each!(
+                |quantile, label| (label - quantile) * (argument - f64::from(label < quantile))
+            ),
+            Mape => {
+                let least_size = if self.is_xgboost {
+                    f64::MIN_POSITIVE
+                } else {
+                    1.0
+                };
+                each!(|median, label| (median - label).abs() / label.abs().max(least_size))
+            }
+            Huber => each!(|centre, label| {
+                let inner = (centre - label).abs().min(argument);
+                inner * ((centre - label).abs() - 0.5 * inner)
+            }),
+            Fair => each!(|centre, label| {
+                let size = (centre - label).abs();
+                argument * (size - argument * ln_1p(size / argument))
+            }),
+            PseudoHuber => each!(|centre, label| {
+                let square = (centre - label) * (centre - label);
+                square / (1.0 + (1.0 + square / (argument * argument)).sqrt())
+            }),
+            Rmsle => each!(|mean, label| {
+                let error = ln((1.0 + mean).max(1e-6) / (1.0 + label));
+                error * error
+            }),
+            Tweedie | TweedieNloglik if argument > 1.0 => each!(|mean, label| {
+                let mean = mean.max(floor);
+                exp((1.0 - argument) * ln(mean))
+                    * (mean / (2.0 - argument) + label / (argument - 1.0))
+            }),
+            Poisson | Tweedie | TweedieNloglik => {
+                each!(|mean, label| mean.max(floor) - label * ln(mean.max(floor)))
+            }
+            PoissonNloglik => {
+                each!(|mean, label| mean.max(floor) - label * ln(mean.max(floor))
+                    + ln_factorial(label))
+            }
+            Gamma | GammaNloglik => each!(|mean, label| label / mean + ln(mean)),
+            GammaDeviance | MeanGammaDeviance => {
+                let nudges = if self.kind == GammaDeviance {
+                    (0.0, 1e-9)
+                } else {
+                    (1e-6, 1e-6)
+                };
+                each!(|mean, label| {
+                    let ratio = (label + nudges.0) / (mean + nudges.1);
+                    2.0 * (ratio - ln(ratio) - 1.0)
+                })
+            }
+            BinaryError => each!(|chance, label| if chance > argument {
+                1.0 - label
+            } else {
+                label
+            }),
+            MultiError => each!(|rivals, _| f64::from(rivals >= argument)),
+            MultiLogloss => each!(|chance, _| surprise(chance, floor)),
+            KullbackLeibler if self.has_soft_labels => {
+                each!(|chance, label| cross_entropy(chance, label, floor)
+                    - cross_entropy(label, label, f64::MIN_POSITIVE))
+            }
+            _ if self.has_soft_labels => each!(|chance, label| cross_entropy(chance, label, floor)),
+            _ => each!(|chance, label| surprise(
+                if label > 0.0 { chance } else { 1.0 - chance },
+                floor
+            )),
+        }
+    }
+}
+
+#[inline(always)]
+fn surprise(chance: f64, floor: f64) -> f64 {
+    -ln(if chance < floor { floor } else { chance })
+}
+
+#[inline(always)]
+fn cross_entropy(chance: f64, label: f64, floor: f64) -> f64 {
+    label * surprise(chance, floor) + (1.0 - label) * surprise(1.0 - chance, floor)
+}

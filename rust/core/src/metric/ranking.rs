@@ -1,0 +1,188 @@
+//! Metrics that score each query's order, and average over the queries.
+
+use std::ops::Range;
+
+use super::curve::Sweep;
+use crate::dataset::Metadata;
+use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
+use crate::objective::{Domain, Labels, Weights};
+use crate::params::{MetricChoice, MetricKind, Params};
+use crate::threads::Crew;
+use crate::{Result, memory};
+
+pub(super) struct Ranking {
+    kind: MetricKind,
+    queries: Queries,
+    weights: Vec<f64>,
+    /// A gain for NDCG, the count of lower labels in the query for AUC, and otherwise 0 or 1.
+    values: Labels,
+    /// Ascending.
+    cutoffs: Vec<usize>,
+    discounts: Vec<f64>,
+    /// For each query and cut-off, the most that its order can earn.
+    best: Vec<f64>,
+    /// What a query with nothing relevant scores.
+    empty_score: f64,
+}
+
+impl Ranking {
+    pub fn new(
+        choice: &MetricChoice,
+        params: &Params,
+        metadata: &Metadata,
+        user: &str,
+    ) -> Result<Self> {
+        let (kind, queries) = (choice.kind, Queries::new(params, metadata, user)?);
+        let values = match kind {
+            MetricKind::Ndcg => gains(params, metadata, user)?,
+            MetricKind::Auc => {
+                Domain::Real.check(metadata, user)?;
+                Labels::new(&queries.count_lower(&metadata.label)?, |count| count)?
+            }
+            _ => {
+                Domain::Real.check(metadata, user)?;
+                Labels::new(&metadata.label, |label| f64::from(label > 0.5))?
+            }
+        };
+        let cutoffs = match choice.argument {
+            Some(cutoff) => vec![cutoff as usize],
+            None if matches!(kind, MetricKind::Auc | MetricKind::AucPr) => vec![usize::MAX],
+            None if params.is_xgboost() => vec![usize::MAX],
+            None if params.eval_at.is_empty() => vec![1, 2, 3, 4, 5],
+            None => params.eval_at.clone(),
+        };
+        let discounts = discounts(queries.longest().min(cutoffs[cutoffs.len() - 1]));
+        let (mut best, mut running) = (
+            memory::with_capacity(queries.count() * cutoffs.len())?,
+            Vec::new(),
+        );
+        for rows in queries.iter() {
+            let reach = cutoffs.iter().map(|&cutoff| cutoff.min(rows.len()));
+            match kind {
+                MetricKind::Ndcg => {
+                    ideal_dcg(&values, rows.clone(), &discounts, &mut running);
+                    best.extend(reach.map(|reach| running[reach - 1]));
+                }
+                MetricKind::Precision => best.extend(reach.map(|reach| reach as f64)),
+                _ => {
+                    let relevant: f64 = rows.clone().map(|row| values.get(row)).sum();
+                    best.extend(reach.map(|reach| relevant.min(reach as f64)));
+                }
+            }
+        }
+        Ok(Self {
+            kind,
+            weights: queries.weights(&Weights::of(metadata)?),
+            queries,
+            values,
+            cutoffs,
+            discounts,
+            best,
+            empty_score: f64::from(!choice.empty_scores_zero),
+        })
+    }
+
+    pub fn names(&self, choice: &MetricChoice, params: &Params) -> Vec<String> {
+        if choice.argument.is_some() || params.is_xgboost() {
+            return vec![choice.name.clone()];
+        }
+        let minus = if choice.empty_scores_zero { "-" } else { "" };
+        self.cutoffs
+            .iter()
+            .map(|cutoff| format!("{}@{cutoff}{minus}", self.kind.name()))
+            .collect()
+    }
+
+    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> Vec<f64> {
+        let batches = self
+            .queries
+            .map_batches(crew, |queries| self.sum_batch(scores, queries));
+        let total: f64 = batches.iter().map(|batch| batch.1).sum();
+        let mean = |cutoff: usize| batches.iter().map(|batch| batch.0[cutoff]).sum::<f64>() / total;
+        (0..self.cutoffs.len()).map(mean).collect()
+    }
+
+    /// The weighted score at each cut-off, and the weight of the queries that have one.
+    fn sum_batch(&self, scores: &[f64], queries: Range<usize>) -> (Vec<f64>, f64) {
+        let (mut sums, mut total, mut ranker) =
+            (vec![0.0; self.cutoffs.len()], 0.0, Ranker::default());
+        for query in queries {
+            let (rows, weight) = (self.queries.rows(query), self.weights[query]);
+            let value = |place: u32| self.values.get(rows.start + place as usize);
+            let order = ranker.top(&scores[rows.clone()], self.discounts.len());
+            if matches!(self.kind, MetricKind::Auc | MetricKind::AucPr) {
+                if let Some(area) = self.area(order, &scores[rows.clone()], value) {
+                    (sums[0], total) = (sums[0] + weight * area, total + weight);
+                }
+                continue;
+            }
+            let best = &self.best[query * sums.len()..];
+            let (mut rank, mut hits, mut earned) = (0, 0.0, 0.0);
+            for ((sum, &cutoff), &best) in sums.iter_mut().zip(&self.cutoffs).zip(best) {
+                while rank < cutoff.min(order.len()) {
+                    let value = value(order[rank]);
+                    hits += value;
+                    earned += match self.kind {
+                        MetricKind::Ndcg => value * self.discounts[rank],
+                        MetricKind::Map => value * hits / (rank + 1) as f64,
+                        _ => value,
+                    };
+                    rank += 1;
+                }
+                *sum += weight
+                    * if best > 0.0 {
+                        earned / best
+                    } else {
+                        self.empty_score
+                    };
+            }
+            total += weight;
+        }
+        (sums, total)
+    }
+
+    /// One query's area under a curve. For AUC that is the share of the pairs with different
+    /// labels that are in the right order. `None` if all labels are equal.
+    fn area(&self, order: &[u32], scores: &[f64], value: impl Fn(u32) -> f64) -> Option<f64> {
+        let ties = order.chunk_by(|&a, &b| scores[a as usize] == scores[b as usize]);
+        if self.kind == MetricKind::AucPr {
+            let mut sweep = Sweep::default();
+            for tied in ties {
+                let positive = tied.iter().map(|&place| value(place)).sum();
+                sweep.add(self.kind, positive, tied.len() as f64 - positive);
+            }
+            return sweep.area(self.kind);
+        }
+        // From the lowest score up, each row counts the lower labels seen so far: once before
+        // its own group joins them and once after, which gives a tie half.
+        let mut seen = Tally(vec![0; order.len() + 1]);
+        let (mut twice_right, mut pairs) = (0, 0);
+        for tied in ties.rev() {
+            let grades = || tied.iter().map(|&place| value(place) as usize);
+            twice_right += grades().map(|grade| seen.below(grade)).sum::<usize>();
+            grades().for_each(|grade| seen.add(grade));
+            twice_right += grades().map(|grade| seen.below(grade)).sum::<usize>();
+            pairs += grades().sum::<usize>();
+        }
+        (pairs > 0).then(|| twice_right as f64 / (2 * pairs) as f64)
+    }
+}
+
+/// A Fenwick tree of counts.
+struct Tally(Vec<usize>);
+
+impl Tally {
+    fn add(&mut self, grade: usize) {
+        let mut node = grade + 1;
+        while node < self.0.len() {
+            self.0[node] += 1;
+            node += node & node.wrapping_neg();
+        }
+    }
+
+    fn below(&self, grade: usize) -> usize {
+        let nodes =
+            std::iter::successors(Some(grade), |&node| (node > 0).then(|| node & (node - 1)));
+        nodes.map(|node| self.0[node]).sum()
+    }
+}

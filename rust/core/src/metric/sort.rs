@@ -1,0 +1,162 @@
+//! Rows from the highest score down, in groups of equal score.
+//!
+//! A radix sort orders the scores rounded to single precision, and the few that this leaves tied
+//! are then compared exactly. Each thread takes one range of scores.
+
+use crate::objective::sortable;
+use crate::threads::Crew;
+use crate::vectorised;
+
+const DIGIT_BITS: u32 = 11;
+const DIGITS: usize = 1 << DIGIT_BITS;
+/// With fewer rows than this, clearing the counts costs more than comparing.
+const LEAST_FOR_RADIX: usize = 600;
+/// Fewer rows than this are not worth a second thread.
+const LEAST_PART: usize = 4096;
+
+/// A row, under a key that grows as its score falls.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry(u64);
+
+impl Entry {
+    pub fn row(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    fn key(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    fn digit(self, place: usize) -> usize {
+        (self.key() >> (place as u32 * DIGIT_BITS)) as usize % DIGITS
+    }
+}
+
+#[inline(always)]
+fn key(score: f64) -> u32 {
+    let bits = (0.0 - score as f32).to_bits();
+    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+}
+
+/// Calls `visit` for each group of equal scores, the highest first. Rows ascend within a group.
+pub(super) fn for_each_tie(scores: &[f64], crew: &Crew, mut visit: impl FnMut(&[Entry])) {
+    let parts = (scores.len() / LEAST_PART).clamp(1, crew.size());
+    let mut sample = Vec::new();
+    if parts > 1 {
+        sample.extend(
+            scores
+                .iter()
+                .step_by(scores.len() / (64 * parts))
+                .map(|&score| key(score)),
+        );
+        sample.sort_unstable();
+    }
+    let first_key = |part: usize| match part {
+        0 => 0,
+        _ => sample
+            .get(part * sample.len() / parts)
+            .map_or(1 << 32, |&key| u64::from(key)),
+    };
+    let exact = |entry: &Entry| sortable((0.0 - scores[entry.row()]).to_bits() as i64);
+    let sorted = crew.map(parts, |part| {
+        let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts);
+        sort(&mut entries);
+        // The keys have done their work, so each group's first entry now holds its length.
+        for run in entries.chunk_by_mut(|a, b| a.key() == b.key()) {
+            let is_one_group =
+                run.len() == 1 || run.iter().all(|entry| exact(entry) == exact(&run[0]));
+            if !is_one_group {
+                run.sort_by_key(exact);
+            }
+            for group in run.chunk_by_mut(|a, b| is_one_group || exact(a) == exact(b)) {
+                group[0] = Entry((group.len() as u64) << 32 | group[0].row() as u64);
+            }
+        }
+        entries
+    });
+    for entries in &sorted {
+        let mut first = 0;
+        while let Some(entry) = entries.get(first) {
+            // A branch, so that the next group need not wait for this length to load.
+            if entry.key() == 1 {
+                visit(std::slice::from_ref(entry));
+                first += 1;
+            } else {
+                visit(&entries[first..][..entry.key() as usize]);
+                first += entry.key() as usize;
+            }
+        }
+    }
+}
+
+/// The rows whose keys lie in `range`, which is one of `parts`.
+fn collect(scores: &[f64], range: std::ops::Range<u64>, parts: usize) -> Vec<Entry> {
+    const BATCH: usize = 256;
+    let mut entries = Vec::with_capacity(scores.len() / parts * 9 / 8);
+    let (mut all, mut kept) = ([Entry(0); BATCH], [Entry(0); BATCH]);
+    for (batch, scores) in scores.chunks(BATCH).enumerate() {
+        vectorised! {
+            for (index, (entry, &score)) in all.iter_mut().zip(scores).enumerate() {
+                *entry = Entry(u64::from(key(score)) << 32 | (batch * BATCH + index) as u64);
+            }
+        }
+        let mut len = 0;
+        for &entry in &all[..scores.len()] {
+            kept[len % BATCH] = entry;
+            len += usize::from(
+                u64::from(entry.key()).wrapping_sub(range.start) < range.end - range.start,
+            );
+        }
+        entries.extend_from_slice(&kept[..len]);
+    }
+    entries
+}
+
+fn sort(entries: &mut Vec<Entry>) {
+    if entries.len() < LEAST_FOR_RADIX {
+        return entries.sort_unstable();
+    }
+    let mut starts = [[0u32; DIGITS]; 3];
+    for entry in entries.iter() {
+        for (place, counts) in starts.iter_mut().enumerate() {
+            counts[entry.digit(place)] += 1;
+        }
+    }
+    let mut moved = vec![Entry(0); entries.len()];
+    for (place, starts) in starts.iter_mut().enumerate() {
+        let mut total = 0;
+        for start in starts.iter_mut() {
+            total += std::mem::replace(start, total);
+        }
+        for &entry in entries.iter() {
+            let next = &mut starts[entry.digit(place)];
+            moved[*next as usize] = entry;
+            *next += 1;
+        }
+        std::mem::swap(entries, &mut moved);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::objective::tests::crew;
+    use crate::random::Random;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(40))]
+        #[test]
+        fn groups_equal_those_of_a_stable_sort(seed: i32, rows in 1..14_000, values in 1..3000u32, threads in 1..4) {
+            let mut random = Random::new(seed);
+            let mut score = |_| f64::from(random.short() % values) / 7.0 - 9.0 + f64::from(random.short() % 2) * 1e-12;
+            let scores: Vec<_> = (0..rows).map(&mut score).collect();
+            let mut order = Vec::from_iter(0..scores.len());
+            order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+            let mut groups = Vec::new();
+            for_each_tie(&scores, &crew(threads), |group| groups.push(Vec::from_iter(group.iter().map(|entry| entry.row()))));
+            prop_assert!(groups.iter().eq(order.chunk_by(|&a, &b| scores[a] == scores[b])));
+        }
+    }
+}
