@@ -10,7 +10,7 @@ mod validate;
 
 use std::ops::Range;
 
-pub use formats::SaveOptions;
+pub use formats::{SaveOptions, xgboost};
 pub use importance::{FeatureShare, Importance};
 pub use table::TreeRow;
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};

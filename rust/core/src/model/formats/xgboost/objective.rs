@@ -1,0 +1,106 @@
+//! The objective's name and parameters, which XGBoost needs to carry on training a model.
+
+use super::document::Document;
+use crate::model::Model;
+use crate::{Result, fail};
+
+/// A group of parameters: its key, and each one's name in XGBoost, name here and default.
+type Group = (&'static str, &'static [[&'static str; 3]]);
+
+fn group_of(objective: &str) -> Option<Group> {
+    Some(match objective {
+        "reg:squaredlogerror" | "reg:absoluteerror" | "binary:hinge" | "survival:cox" => {
+            return None;
+        }
+        "multi:softmax" | "multi:softprob" => (
+            "softmax_multiclass_param",
+            &[["num_class", "num_class", ""]],
+        ),
+        "reg:pseudohubererror" => ("pseudo_huber_param", &[["huber_slope", "huber_slope", "1"]]),
+        "reg:quantileerror" => ("quantile_loss_param", &[["quantile_alpha", "alpha", "0.5"]]),
+        "count:poisson" => (
+            "poisson_regression_param",
+            &[["max_delta_step", "poisson_max_delta_step", "0.7"]],
+        ),
+        "reg:tweedie" => (
+            "tweedie_regression_param",
+            &[["tweedie_variance_power", "tweedie_variance_power", "1.5"]],
+        ),
+        "survival:aft" => (
+            "aft_loss_param",
+            &[
+                ["aft_loss_distribution", "aft_loss_distribution", "normal"],
+                [
+                    "aft_loss_distribution_scale",
+                    "aft_loss_distribution_scale",
+                    "1",
+                ],
+            ],
+        ),
+        "rank:ndcg" | "rank:map" | "rank:pairwise" => (
+            "lambdarank_param",
+            &[["lambdarank_pair_method", "lambdarank_pair_method", "topk"]],
+        ),
+        _ => (
+            "reg_loss_param",
+            &[["scale_pos_weight", "scale_pos_weight", "1"]],
+        ),
+    })
+}
+
+fn name_of(model: &Model) -> Result<&'static str> {
+    match model.link.xgboost_name() {
+        Some(name) => Ok(name),
+        None => fail!(
+            Model,
+            "XGBoost has no objective like '{}'",
+            model.link.line().unwrap_or_default()
+        ),
+    }
+}
+
+/// The objective and its parameters, under XGBoost's names. The objective comes first.
+pub fn objective_parameters(model: &Model) -> Result<Vec<(&'static str, String)>> {
+    let name = name_of(model)?;
+    let rows = group_of(name).map_or(&[][..], |(_, rows)| rows);
+    let pairs = rows.iter().map(|&[theirs, ours, default]| {
+        let text = model.parameter(ours).unwrap_or(default);
+        match theirs {
+            "num_class" => (theirs, model.trees_per_iteration.to_string()),
+            "quantile_alpha" => (theirs, format!("[{text}]")),
+            _ => (theirs, text.to_owned()),
+        }
+    });
+    Ok([("objective", name.to_owned())]
+        .into_iter()
+        .chain(pairs)
+        .collect())
+}
+
+pub fn write(model: &Model) -> Result<Document> {
+    let name = name_of(model)?;
+    let mut entries = vec![("name".to_owned(), name.into())];
+    if let Some((key, _)) = group_of(name) {
+        let pairs = objective_parameters(model)?.into_iter().skip(1);
+        let pairs = pairs.map(|(name, text)| (name.to_owned(), Document::Text(text)));
+        entries.push((key.to_owned(), Document::Map(pairs.collect())));
+    }
+    Ok(Document::Map(entries))
+}
+
+/// The objective's parameters, under our names.
+pub fn read(objective: &Document) -> Result<Vec<(String, String)>> {
+    let Some((key, rows)) = group_of(objective.text("name")?) else {
+        return Ok(Vec::new());
+    };
+    let pairs = rows.iter().filter_map(|&[theirs, ours, _]| {
+        let text = objective.find(key)?.find(theirs)?.as_text()?;
+        Some((ours.to_owned(), unbracketed(text).to_owned()))
+    });
+    Ok(pairs.collect())
+}
+
+/// The inside of a list such as `[0.1,0.9]`.
+pub fn unbracketed(text: &str) -> &str {
+    text.trim_matches(['[', ']', '(', ')', ' '])
+}

@@ -1,0 +1,153 @@
+//! Builds a model from the document in an XGBoost file.
+
+use super::document::Document;
+use super::{Annotations, flat, labels, objective, trees};
+use crate::data::{MAX_FEATURES, NameOrigin, Schema};
+use crate::model::formats::map_trees;
+use crate::model::{LinearModel, Model, Tree};
+use crate::objective::Link;
+use crate::params::MAX_OUTPUTS;
+use crate::{Result, ensure, fail};
+
+/// A guess at a tree's size, to decide whether threads are worth starting.
+const LEAVES_PER_TREE: usize = 32;
+
+pub fn read(document: &Document) -> Result<Model> {
+    ensure!(
+        document.find("tree_info").is_none(),
+        Model,
+        "it is the output of dump_model, which cannot be loaded; use save_model"
+    );
+    // XGBoost's pickles wrap the model with its configuration.
+    let learner = document.find("Model").unwrap_or(document).get("learner")?;
+    let shape = learner.get("learner_model_param")?;
+    let num_class = shape.count_or("num_class", 0)?.max(1);
+    let outputs = num_class.max(shape.count_or("num_target", 1)?);
+    ensure!(
+        outputs <= MAX_OUTPUTS,
+        Model,
+        "it has {outputs} outputs; the limit is {MAX_OUTPUTS}"
+    );
+    let objective = learner.get("objective")?;
+    let link = Link::from_xgboost(objective.text("name")?, outputs)?;
+    let mut model = Model::new(read_names(learner, shape)?, link, outputs);
+    model.absent_is_missing = true;
+    model.base_scores = read_base_scores(shape, &model.link);
+    model.parameters = objective::read(objective)?;
+    read_booster(learner.get("gradient_booster")?, &mut model)?;
+    let attributes = learner
+        .find("attributes")
+        .map_or(&[][..], Document::entries);
+    let attributes = (attributes.iter())
+        .filter_map(|(key, value)| Some((key.clone(), value.as_text()?.to_owned())));
+    let annotations = Annotations {
+        attributes: attributes.collect(),
+        feature_types: learner.text_list("feature_types")?,
+    };
+    annotations.store(&mut model);
+    model.check_shape()?;
+    Ok(model)
+}
+
+fn read_names(learner: &Document, shape: &Document) -> Result<Schema> {
+    let num_features = shape.count_or("num_feature", 0)?;
+    ensure!(
+        num_features <= MAX_FEATURES,
+        Model,
+        "it has {num_features} features; the limit is {MAX_FEATURES}"
+    );
+    let (schema, names) = (
+        Schema::unnamed(num_features),
+        learner.text_list("feature_names")?,
+    );
+    if names.is_empty() {
+        return Ok(schema);
+    }
+    schema.renamed(names, NameOrigin::Columns)
+}
+
+/// Before XGBoost 3.1, one number served every output.
+fn read_base_scores(shape: &Document, link: &Link) -> Vec<f64> {
+    let text = objective::unbracketed(shape.text("base_score").unwrap_or_default());
+    let scores = text.split(',').map(|number| {
+        let score: f32 = number.trim().parse().unwrap_or(f32::NAN);
+        link.raw_base_score(score.into())
+    });
+    match *Vec::from_iter(scores) {
+        [score] => vec![score; link.num_outputs()],
+        ref scores => scores.to_vec(),
+    }
+}
+
+fn read_booster(booster: &Document, model: &mut Model) -> Result<()> {
+    match booster.text("name")? {
+        "gbtree" => read_forest(
+            booster.get("model")?,
+            booster.float_list("weight_drop")?,
+            model,
+        ),
+        "dart" => {
+            let forest = booster.get("gbtree")?.get("model")?;
+            read_forest(forest, booster.float_list("weight_drop")?, model)
+        }
+        "gblinear" => read_linear(booster.get("model")?, model),
+        name => fail!(Model, "it has an unknown booster, '{name}'"),
+    }
+}
+
+fn read_linear(linear: &Document, model: &mut Model) -> Result<()> {
+    let weights = linear.float_list("weights")?;
+    let mut weights = Vec::from_iter(weights.into_iter().map(f64::from));
+    let bias = weights.split_off(weights.len().saturating_sub(model.trees_per_iteration));
+    let rounds = match linear.find("boosted_rounds") {
+        Some(&Document::Integer(rounds)) => rounds.try_into().unwrap_or(0),
+        _ => 1,
+    };
+    model.linear = Some(LinearModel {
+        weights,
+        bias,
+        rounds,
+    });
+    Ok(())
+}
+
+fn read_forest(forest: &Document, dart_weights: Vec<f32>, model: &mut Model) -> Result<()> {
+    let (documents, outputs_of) = (forest.list("trees")?, forest.integer_list("tree_info")?);
+    let shape = forest.get("gbtree_model_param")?;
+    let count = shape.count_or("num_trees", 0)?;
+    ensure!(
+        (documents.len(), outputs_of.len()) == (count, count)
+            && [0, count].contains(&dart_weights.len()),
+        Model,
+        "its lists disagree on the number of trees"
+    );
+    let num_features = model.num_features();
+    let trees = map_trees(documents, count * LEAVES_PER_TREE, |index, document| {
+        let scale = dart_weights.get(index).copied().map_or(1.0, f64::from);
+        flat::unflatten(trees::read(document)?, scale)?.validated(num_features)
+    })?;
+    model.trees = interleave(trees, outputs_of, model.trees_per_iteration)?;
+    model.num_parallel_tree = shape.count_or("num_parallel_tree", 1)?;
+    match forest.find("cats") {
+        Some(cats) => labels::read(cats, &mut model.schema),
+        None => Ok(()),
+    }
+}
+
+/// Orders the trees so that tree `i` adds to output `i % outputs`.
+fn interleave(trees: Vec<Tree>, outputs_of: &[i64], outputs: usize) -> Result<Vec<Tree>> {
+    let mut next: Vec<usize> = (0..outputs).collect();
+    let mut placed = vec![None; trees.len()];
+    for (tree, &output) in trees.into_iter().zip(outputs_of) {
+        let Some(place) = (next.get_mut(output as usize)).filter(|place| **place < placed.len())
+        else {
+            fail!(
+                Model,
+                "tree_info does not share the trees among its outputs"
+            );
+        };
+        placed[*place] = Some(tree);
+        *place += outputs;
+    }
+    Ok(placed.into_iter().flatten().collect())
+}

@@ -1,0 +1,111 @@
+//! Turns a model into the document of an XGBoost file.
+
+use super::document::{Document, map};
+use super::{Annotations, flat, labels, objective, tree_order, trees};
+use crate::model::formats::map_trees;
+use crate::model::{LinearModel, Model, Tree};
+use crate::objective::Link;
+use crate::{Result, ensure};
+
+/// The release of XGBoost whose layout this is.
+const VERSION: [i64; 3] = [3, 2, 0];
+
+pub fn write(model: &Model) -> Result<Document> {
+    ensure!(
+        model.link.levels.is_empty(),
+        Model,
+        "XGBoost cannot keep several quantiles in order"
+    );
+    ensure!(
+        !model.extensions.contains_key("calibration"),
+        Model,
+        "XGBoost has no place for calibrated intervals"
+    );
+    let annotations = Annotations::of(model);
+    let attributes = annotations.attributes.iter();
+    let attributes = attributes.map(|(key, text)| (key.clone(), text.as_str().into()));
+    let objective = objective::write(model)?;
+    let outputs = model.trees_per_iteration;
+    let is_multiclass = objective.text("name")?.starts_with("multi:");
+    let base_scores = (0..outputs).map(|output| {
+        let raw = model.base_scores.get(output).copied().unwrap_or(0.0);
+        format!("{:E}", base_score(&model.link, raw))
+    });
+    let names = model.schema.is_named().then(|| model.schema.names());
+    let learner = map! {
+        "attributes": Document::Map(attributes.collect()),
+        "feature_names": Document::texts(names.unwrap_or_default()),
+        "feature_types": Document::texts(&annotations.types_for(model)),
+        "gradient_booster": match &model.linear {
+            Some(linear) => write_linear(linear),
+            None => write_forest(model)?,
+        },
+        "learner_model_param": map! {
+            "base_score": format!("[{}]", Vec::from_iter(base_scores).join(",")).as_str(),
+            "boost_from_average": "0",
+            "num_class": if is_multiclass { outputs } else { 0 },
+            "num_feature": model.num_features(),
+            "num_target": if is_multiclass { 1 } else { outputs },
+        },
+        "objective": objective,
+    };
+    Ok(
+        map! { "learner": learner, "version": Document::List(VERSION.map(Document::Integer).into()) },
+    )
+}
+
+/// XGBoost's `base_score` for a raw score, kept inside the objective's range.
+pub fn base_score(link: &Link, raw: f64) -> f32 {
+    let nearest = link.base_score(raw) as f32;
+    let is_valid = |score: &f32| link.raw_base_score((*score).into()).is_finite();
+    let candidates = [nearest, nearest.next_down(), nearest.next_up()];
+    candidates.into_iter().find(is_valid).unwrap_or(nearest)
+}
+
+fn write_linear(linear: &LinearModel) -> Document {
+    let weights = linear.weights.iter().chain(&linear.bias);
+    map! {
+        "model": map! {
+            "boosted_rounds": Document::Integer(linear.rounds as i64),
+            "weights": Document::Floats(weights.map(|&weight| weight as f32).collect()),
+        },
+        "name": "gblinear",
+    }
+}
+
+fn write_forest(model: &Model) -> Result<Document> {
+    let order = Vec::from_iter(tree_order(model));
+    let leaves = model.trees.iter().map(Tree::num_leaves).sum();
+    let trees = map_trees(&order, leaves, |id, &index| {
+        let nodes = flat::flatten(&model.trees[index], leaf_scale(model))?;
+        Ok(trees::write(id, &nodes, model.num_features()))
+    })?;
+    // XGBoost reads these two as lists of single values.
+    let list = |values: &mut dyn Iterator<Item = usize>| {
+        Document::List(
+            values
+                .map(|value| Document::Integer(value as i64))
+                .collect(),
+        )
+    };
+    let forest = map! {
+        "cats": labels::write(&model.schema)?,
+        "gbtree_model_param": map! {
+            "num_parallel_tree": model.num_parallel_tree,
+            "num_trees": trees.len(),
+        },
+        "iteration_indptr": list(&mut (0..=trees.len()).step_by(model.trees_per_round())),
+        "tree_info": list(&mut order.iter().map(|index| index % model.trees_per_iteration)),
+        "trees": Document::List(trees),
+    };
+    Ok(map! { "model": forest, "name": "gbtree" })
+}
+
+/// XGBoost only sums its trees, so a forest's mean is built into its leaves.
+pub fn leaf_scale(model: &Model) -> f64 {
+    if model.average_output {
+        1.0 / model.num_iterations().max(1) as f64
+    } else {
+        1.0
+    }
+}
