@@ -73,7 +73,7 @@ fn every_objective() -> Vec<String> {
         "objective=regression reg_sqrt=true",
         "objective=binary sigmoid=2 is_unbalance=true",
         "objective=aft aft_loss_distribution=logistic",
-        "objective=aft aft_loss_distribution=extreme",
+        "objective=aft aft_loss_distribution=extreme aft_loss_distribution_scale=2",
         "objective=rank_ndcg lambdarank_pair_method=mean lambdarank_unbiased=true",
         "xgboost objective=multi:softmax num_class=3",
     ];
