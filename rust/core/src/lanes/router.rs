@@ -308,7 +308,7 @@ mod tests {
     fn test() -> impl Strategy<Value = Test> {
         prop_oneof![
             any::<u8>().prop_map(Test::above),
-            (0..8).prop_map(|bit| Test::Above {
+            (0..8u8).prop_map(|bit| Test::Above {
                 mask: 1 << bit,
                 threshold: 0
             }),
