@@ -1,3 +1,331 @@
 //! One round of boosting: everything around the growing of a tree.
 
+mod dart;
 pub mod draws;
+mod foreign;
+mod gradients;
+mod leaves;
+mod linear;
+mod refit;
+mod resume;
+mod round;
+mod sampling;
+mod scores;
+
+use std::sync::Arc;
+
+use dart::Dart;
+use gradients::Gradients;
+pub use refit::refit;
+use sampling::{Position, Sampler};
+use scores::Scores;
+
+use crate::binning::FeatureBins;
+use crate::dataset::Dataset;
+use crate::model::{FeatureInfo, Model};
+use crate::objective::Objective;
+use crate::params::{Boosting, Dialect, Params, TABLE};
+use crate::threads::{Crew, Threads};
+use crate::tree::Learner;
+use crate::{Result, ensure, fail};
+
+/// One of a fit's datasets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Set {
+    Train,
+    /// Numbered from 0, in order of adding.
+    Valid(usize),
+}
+
+/// A growing model, and all that the next round needs.
+pub struct Booster {
+    params: Params,
+    model: Model,
+    crew: Arc<Crew>,
+    objective: Objective,
+    learner: Learner,
+    sampler: Sampler,
+    dart: Option<Dart>,
+    gradients: Gradients,
+    train: Scores,
+    valid: Vec<Scores>,
+    /// Rounds that came with the initial model.
+    given_rounds: usize,
+    /// The start score that the coming round's trees take on, for each output, or nothing.
+    biases: Vec<f64>,
+    /// The constant scores that all of a forest's trees start from.
+    forest_scores: Vec<f64>,
+    /// Whether `gradients` are those of `forest_scores`.
+    has_forest_gradients: bool,
+}
+
+impl Booster {
+    pub fn new(data: Dataset, params: Params, init: Option<Model>) -> Result<Self> {
+        check_training_data(&data, &params)?;
+        let objective = Objective::new(&params, data.metadata())?;
+        let mut model = blank_model(&data, &params, &objective);
+        if let Some(init) = init {
+            foreign::adopt(&mut model, init)?;
+        }
+        let crew = Arc::new(Crew::new(Threads::new(params.num_threads)));
+        let given_rounds = model.num_iterations();
+        let position = Position {
+            first_round: given_rounds as u64,
+            bags_drawn: 0,
+        };
+        let mut booster = Self {
+            learner: Learner::new(&data, &params, Arc::clone(&crew))?,
+            sampler: Sampler::new(&params, data.metadata(), position),
+            dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
+            gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
+            train: Scores::new(data.clone(), &model, foreign::count_trees(&model, &data))?,
+            valid: Vec::new(),
+            given_rounds,
+            biases: Vec::new(),
+            forest_scores: Vec::new(),
+            has_forest_gradients: false,
+            params,
+            model,
+            crew,
+            objective,
+        };
+        booster.resume()?;
+        Ok(booster)
+    }
+
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub fn into_model(self) -> Model {
+        self.model
+    }
+
+    pub fn crew(&self) -> &Crew {
+        &self.crew
+    }
+
+    pub fn add_valid(&mut self, data: Dataset) -> Result<Set> {
+        self.valid.push(self.scores_for(data, "validation")?);
+        Ok(Set::Valid(self.valid.len() - 1))
+    }
+
+    fn scores_for(&self, data: Dataset, role: &str) -> Result<Scores> {
+        ensure!(
+            data.shares_bins_with(self.train.data()),
+            Data,
+            "the {role} data is binned differently from the training data; build it with the \
+             training dataset as its reference"
+        );
+        Scores::new(data, &self.model, self.train.foreign_trees())
+    }
+
+    fn scores(&self, set: Set) -> Result<&Scores> {
+        match set {
+            Set::Train => Ok(&self.train),
+            Set::Valid(index) if index < self.valid.len() => Ok(&self.valid[index]),
+            Set::Valid(index) => fail!(Parameter, "there is no validation set number {index}"),
+        }
+    }
+
+    /// One set's scores, with no round under way, and what they need to catch up.
+    fn scores_mut(&mut self, set: Set) -> Result<(&mut Scores, &Model, &Crew)> {
+        self.scores(set)?;
+        let scores = match set {
+            Set::Valid(index) => &mut self.valid[index],
+            Set::Train => {
+                self.close_round(false)?;
+                &mut self.train
+            }
+        };
+        Ok((scores, &self.model, &self.crew))
+    }
+
+    fn all_scores(&mut self) -> impl Iterator<Item = &mut Scores> {
+        self.valid.iter_mut().chain([&mut self.train])
+    }
+
+    pub fn dataset(&self, set: Set) -> Result<&Dataset> {
+        Ok(self.scores(set)?.data())
+    }
+
+    pub fn needs_model_scores(&self, set: Set) -> bool {
+        self.scores(set).is_ok_and(Scores::lacks_foreign_scores)
+    }
+
+    pub fn set_model_scores(&mut self, set: Set, values: Vec<f64>) -> Result<()> {
+        let (scores, model, crew) = self.scores_mut(set)?;
+        scores.set_model_scores(values, model, crew)
+    }
+
+    /// One set's raw scores, with the model and the threads to evaluate them by.
+    pub fn raw_scores(&mut self, set: Set) -> Result<(&[f64], &Model, &Crew)> {
+        let (scores, model, crew) = self.scores_mut(set)?;
+        Ok((scores.current(model, crew)?, model, crew))
+    }
+
+    /// Undoes the rounds after the first `rounds`, but none of the initial model's.
+    pub fn truncate(&mut self, rounds: usize) -> Result<()> {
+        let rounds = rounds.max(self.given_rounds);
+        if rounds < self.model.num_iterations() {
+            self.close_round(false)?;
+            match &mut self.dart {
+                Some(dart) => dart.rewind(&mut self.model, rounds),
+                None => self
+                    .model
+                    .trees
+                    .truncate(rounds * self.model.trees_per_round()),
+            }
+            // Subtracting the trees would leave rounding errors behind.
+            self.all_scores().for_each(Scores::invalidate);
+            self.record_state();
+        }
+        Ok(())
+    }
+
+    pub fn edit_model<R>(&mut self, edit: impl FnOnce(&mut Model) -> Result<R>) -> Result<R> {
+        self.close_round(false)?;
+        let foreign = self.model.trees[..self.train.foreign_trees()].to_vec();
+        let result = edit(&mut self.model);
+        self.all_scores().for_each(Scores::invalidate);
+        if !self.model.trees.starts_with(&foreign) {
+            let count = foreign::count_trees(&self.model, self.train.data());
+            self.all_scores()
+                .for_each(|scores| scores.forget_foreign_scores(count));
+        }
+        if let Some(dart) = &mut self.dart {
+            *dart = Dart::new(&self.params, &self.model, Some(dart.ledger().clone()));
+        }
+        result
+    }
+
+    pub fn set_params(&mut self, params: Params) -> Result<()> {
+        let old = &self.params;
+        for (name, is_same) in [
+            ("boosting", params.boosting == old.boosting),
+            ("num_class", params.num_class == old.num_class),
+            (
+                "num_parallel_tree",
+                params.num_parallel_tree == old.num_parallel_tree,
+            ),
+            ("dialect", params.dialect == old.dialect),
+        ] {
+            ensure!(is_same, Parameter, "cannot change {name} during training");
+        }
+        let data = self.train.data().clone();
+        check_training_data(&data, &params)?;
+        let objective = match params.objective == old.objective
+            && agree(&params, old, &["Objectives", "Ranking"])
+        {
+            true => None,
+            false => Some(self.objective_for(&params, &data)?),
+        };
+        let threads =
+            (params.num_threads != old.num_threads).then(|| Threads::new(params.num_threads));
+        match threads.filter(|threads| threads.count() != self.crew.size()) {
+            Some(threads) => self.replace_learner(&data, &params, Arc::new(Crew::new(threads)))?,
+            None => self.learner.set_params(&params)?,
+        }
+        self.close_round(false)?;
+        if let Some(mut objective) = objective {
+            objective.restore(&self.objective.state());
+            self.model.link = objective.link().clone();
+            self.objective = objective;
+            self.forest_scores.clear();
+        }
+        self.sampler.set_params(&params, data.metadata());
+        self.model.parameters = params.listing();
+        self.model
+            .monotone_constraints
+            .clone_from(&params.monotone_constraints);
+        self.params = params;
+        Ok(())
+    }
+
+    pub fn set_train_data(&mut self, data: Dataset) -> Result<()> {
+        check_training_data(&data, &self.params)?;
+        let scores = self.scores_for(data.clone(), "new training")?;
+        let objective = self.objective_for(&self.params, &data)?;
+        let gradients = Gradients::new(data.num_rows(), self.model.trees_per_iteration)?;
+        self.close_round(false)?;
+        self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.crew))?;
+        self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
+        (self.train, self.objective, self.gradients) = (scores, objective, gradients);
+        self.forest_scores.clear();
+        Ok(())
+    }
+
+    fn objective_for(&self, params: &Params, data: &Dataset) -> Result<Objective> {
+        let objective = Objective::new(params, data.metadata())?;
+        foreign::check_outputs(self.model.trees_per_iteration, objective.num_outputs())?;
+        Ok(objective)
+    }
+
+    fn replace_learner(&mut self, data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<()> {
+        let mut learner = Learner::new(data, params, Arc::clone(&crew))?;
+        // A state of another shape belongs to other parameters, whose draws start afresh.
+        learner.restore(&self.learner.state()).ok();
+        (self.learner, self.crew) = (learner, crew);
+        Ok(())
+    }
+}
+
+/// Whether all the parameters in these sections of the table are the same.
+pub fn agree(first: &Params, second: &Params, sections: &[&str]) -> bool {
+    let mut infos = TABLE.iter().filter(|info| sections.contains(&info.section));
+    infos.all(|info| info.value(first) == info.value(second))
+}
+
+fn check_training_data(data: &Dataset, params: &Params) -> Result<()> {
+    ensure!(data.num_rows() > 0, Data, "the training data has no rows");
+    ensure!(
+        params.boosting != Boosting::Linear,
+        Parameter,
+        "boosting=gblinear grows no trees; train it through leafwise.xgboost"
+    );
+    ensure!(
+        params.boosting != Boosting::RandomForest || data.metadata().init_score.is_none(),
+        Parameter,
+        "boosting=rf cannot start from an init_score"
+    );
+    if params.linear_tree {
+        let mut numerical = data.features().iter().filter(|f| !f.bins.is_categorical());
+        numerical
+            .try_for_each(|feature| linear::raw_column(data, feature.index as u32).map(drop))?;
+    }
+    Ok(())
+}
+
+fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model {
+    let outputs = objective.num_outputs();
+    let mut model = Model::new(data.schema().clone(), objective.link().clone(), outputs);
+    model.num_parallel_tree = params.num_parallel_tree;
+    model.average_output = params.boosting == Boosting::RandomForest;
+    model
+        .monotone_constraints
+        .clone_from(&params.monotone_constraints);
+    model.parameters = params.listing();
+    for feature in data.features() {
+        model.feature_infos[feature.index] = describe(&feature.bins);
+    }
+    if params.dialect == Dialect::XgBoost {
+        model.absent_is_missing = true;
+        model.base_scores = (0..outputs)
+            .map(|output| objective.start_score(output))
+            .collect();
+    }
+    model
+}
+
+fn describe(bins: &FeatureBins) -> FeatureInfo {
+    if bins.is_categorical() {
+        let codes = bins.categories().iter().map(|&code| code as i32);
+        return FeatureInfo::Categories([-1].into_iter().chain(codes).collect());
+    }
+    let (min, max) = bins.range();
+    FeatureInfo::Range { min, max }
+}

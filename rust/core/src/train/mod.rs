@@ -2,13 +2,12 @@
 
 mod early_stopping;
 mod folds;
-mod refit;
 mod trainer;
 
+pub use crate::boost::{Set, refit};
 pub use early_stopping::{EarlyStopping, Stop};
 pub use folds::{Fold, Grouping, folds, hold_out};
-pub use refit::refit;
-pub use trainer::{Progress, Set, Trainer};
+pub use trainer::{Progress, Trainer};
 
 /// One metric's value on one dataset.
 #[derive(Clone, Debug, PartialEq)]

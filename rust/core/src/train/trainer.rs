@@ -1,19 +1,14 @@
 //! What a host language holds during a fit. The host drives the loop, one step a round.
-#![allow(unused_variables)]
 
-use super::Evaluation;
-use crate::Result;
+use std::path::Path;
+
+use super::{Evaluation, Set};
+use crate::boost::{Booster, agree};
 use crate::dataset::Dataset;
-use crate::model::Model;
-use crate::params::Params;
-
-/// One of a trainer's datasets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Set {
-    Train,
-    /// Numbered from 0, in order of adding.
-    Valid(usize),
-}
+use crate::metric::Metric;
+use crate::model::{Model, SaveOptions};
+use crate::params::{Boosting, ObjectiveKind, Params};
+use crate::{Result, memory};
 
 /// The outcome of a round.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,118 +18,226 @@ pub struct Progress {
     pub warnings: Vec<String>,
 }
 
+/// How one dataset is reported.
+struct Report {
+    name: String,
+    /// Bound to the labels when first needed.
+    metrics: Option<Vec<Metric>>,
+}
+
 /// A model in training, with its datasets and their scores.
-pub struct Trainer {}
+pub struct Trainer {
+    booster: Booster,
+    /// The training set's, and then each validation set's.
+    reports: Vec<Report>,
+    revision: u64,
+    has_stalled: bool,
+}
 
 impl Trainer {
     /// Starts a fit, or continues `init`. The dataset's `init_score` adds to `init`'s scores.
     pub fn new(data: Dataset, params: Params, init: Option<Model>) -> Result<Self> {
-        todo!()
+        let report = Report {
+            name: "training".into(),
+            metrics: None,
+        };
+        Ok(Self {
+            booster: Booster::new(data, params, init)?,
+            reports: vec![report],
+            revision: 0,
+            has_stalled: false,
+        })
     }
 
     /// Adds a dataset that was binned with the training set as its reference.
     pub fn add_valid(&mut self, name: &str, data: Dataset) -> Result<Set> {
-        todo!()
+        let metrics = Some(Metric::all(self.params(), data.metadata())?);
+        let set = self.booster.add_valid(data)?;
+        let name = name.to_owned();
+        self.reports.push(Report { name, metrics });
+        Ok(set)
     }
 
     /// Whether the model holds splits that this dataset's bins cannot reproduce, as when it was
     /// trained on other rows. The host must then call [`Trainer::set_model_scores`] before the
-    /// dataset is used. Ask after `new`, `add_valid` and `set_train_data`.
+    /// dataset is used. Ask after `new`, `add_valid`, `set_train_data` and `edit_model`.
     pub fn needs_model_scores(&self, set: Set) -> bool {
-        todo!()
+        self.booster.needs_model_scores(set)
     }
 
     /// Takes the raw scores that `model()` predicts for the dataset's raw values, output-major.
     pub fn set_model_scores(&mut self, set: Set, scores: Vec<f64>) -> Result<()> {
-        todo!()
+        self.booster.set_model_scores(set, scores)
     }
 
     /// Boosts one round with the built-in objective, and writes a checkpoint if one is due.
     pub fn step(&mut self) -> Result<Progress> {
-        todo!()
+        self.advance(None)
     }
 
     /// Boosts one round on a custom objective's output-major values, which must have been
     /// computed from [`Trainer::objective_scores`].
     pub fn step_with(&mut self, gradients: &[f32], hessians: &[f32]) -> Result<Progress> {
-        todo!()
+        self.advance(Some((gradients, hessians)))
+    }
+
+    fn advance(&mut self, custom: Option<(&[f32], &[f32])>) -> Result<Progress> {
+        let rounds_before = self.model().num_iterations();
+        self.revision += 1;
+        let finished = !self.booster.step(custom)?;
+        let rounds = self.model().num_iterations();
+        let period = usize::try_from(self.params().snapshot_freq).unwrap_or(0);
+        if rounds > rounds_before && rounds.is_multiple_of(period) {
+            let path = format!("{}.snapshot_iter_{rounds}", self.params().output_model);
+            self.model()
+                .save(Path::new(&path), SaveOptions::default())?;
+        }
+        let mut warnings = Vec::new();
+        if finished && !std::mem::replace(&mut self.has_stalled, true) {
+            warnings.push(format!(
+                "round {} found no split, so the model has stopped growing; if that is too soon, \
+                 lower min_data_in_leaf, min_sum_hessian_in_leaf or min_gain_to_split",
+                rounds_before + 1
+            ));
+        }
+        Ok(Progress { finished, warnings })
     }
 
     /// The raw training scores that the next round corrects, output-major. With DART they lack
     /// the trees that the round drops.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
-        todo!()
+        self.booster.objective_scores()
     }
 
     /// Undoes the last round, unless it came with the initial model.
     pub fn rollback(&mut self) -> Result<()> {
-        todo!()
+        self.revision += 1;
+        self.booster
+            .truncate(self.model().num_iterations().saturating_sub(1))
     }
 
     /// Makes the first `iterations` rounds predict as they did when they were scored. Call it
     /// when early stopping ends a fit. DART, which rescales earlier trees, undoes the later
     /// rounds; other models need no change and keep them.
     pub fn restore_best(&mut self, iterations: usize) -> Result<()> {
-        todo!()
+        if self.params().boosting != Boosting::Dart {
+            return Ok(());
+        }
+        self.revision += 1;
+        self.booster.truncate(iterations)
     }
 
     pub fn params(&self) -> &Params {
-        todo!()
+        self.booster.params()
     }
 
-    /// Changes the parameters for later rounds: pass `params().updated(..)`.
+    /// Changes the parameters for later rounds: pass `params().updated(..)`. When the objective
+    /// turns custom, the metrics stay those of the one before.
     pub fn set_params(&mut self, params: Params) -> Result<()> {
-        todo!()
+        let old = self.params();
+        let turns_custom =
+            params.objective == ObjectiveKind::Custom && old.objective != params.objective;
+        let keeps_metrics = (turns_custom || params.objective == old.objective)
+            && agree(&params, old, &["Metrics", "Objectives", "Ranking"]);
+        if turns_custom {
+            self.bind_metrics(Set::Train)?;
+        }
+        self.revision += 1;
+        self.booster.set_params(params)?;
+        if !keeps_metrics {
+            self.reports
+                .iter_mut()
+                .for_each(|report| report.metrics = None);
+        }
+        Ok(())
     }
 
     /// Trains later rounds on other rows, or on changed labels or weights, with the same bins.
     pub fn set_train_data(&mut self, data: Dataset) -> Result<()> {
-        todo!()
+        self.booster.set_train_data(data)?;
+        self.reports[0].metrics = None;
+        Ok(())
     }
 
     /// The name that evaluations give the training set. It starts as `training`.
     pub fn set_train_name(&mut self, name: &str) {
-        todo!()
+        name.clone_into(&mut self.reports[0].name);
     }
 
     pub fn dataset(&self, set: Set) -> Result<&Dataset> {
-        todo!()
+        self.booster.dataset(set)
     }
 
     pub fn num_valid(&self) -> usize {
-        todo!()
+        self.reports.len() - 1
+    }
+
+    /// Returns the set's place in `reports`.
+    fn bind_metrics(&mut self, set: Set) -> Result<usize> {
+        let metadata = self.booster.dataset(set)?.metadata();
+        let place = match set {
+            Set::Train => 0,
+            Set::Valid(index) => index + 1,
+        };
+        if self.reports[place].metrics.is_none() {
+            self.reports[place].metrics = Some(Metric::all(self.booster.params(), metadata)?);
+        }
+        Ok(place)
     }
 
     /// The built-in metrics on one dataset.
     pub fn evaluate(&mut self, set: Set) -> Result<Vec<Evaluation>> {
-        todo!()
+        let place = self.bind_metrics(set)?;
+        let report = &self.reports[place];
+        let mut evaluations = Vec::new();
+        for metric in report.metrics.iter().flatten() {
+            let (scores, model, crew) = self.booster.raw_scores(set)?;
+            let values = metric.evaluate(scores, &model.link, crew);
+            evaluations.extend(
+                metric
+                    .names()
+                    .iter()
+                    .zip(values)
+                    .map(|(name, value)| Evaluation {
+                        dataset: report.name.clone(),
+                        metric: name.clone(),
+                        value,
+                        higher_is_better: metric.higher_is_better(),
+                    }),
+            );
+        }
+        Ok(evaluations)
     }
 
-    /// One dataset's raw scores, output-major, `init_score` included.
+    /// One dataset's raw scores, output-major, `init_score` included. A forest's are its mean.
     pub fn raw_scores(&mut self, set: Set) -> Result<&[f64]> {
-        todo!()
+        Ok(self.booster.raw_scores(set)?.0)
     }
 
     /// The same through the model's link, as a custom metric expects them.
     pub fn responses(&mut self, set: Set) -> Result<Vec<f64>> {
-        todo!()
+        let mut values = memory::copied(self.raw_scores(set)?)?;
+        self.model().link.transform_columns(&mut values);
+        Ok(values)
     }
 
     pub fn model(&self) -> &Model {
-        todo!()
+        self.booster.model()
     }
 
     /// Changes whenever the model does.
     pub fn revision(&self) -> u64 {
-        todo!()
+        self.revision
     }
 
-    /// Lets `edit` set leaf values or reorder rounds. Scores then follow the edited model.
+    /// Lets `edit` set leaf values or reorder rounds, but not add or remove any. Scores then
+    /// follow the edited model.
     pub fn edit_model<R>(&mut self, edit: impl FnOnce(&mut Model) -> Result<R>) -> Result<R> {
-        todo!()
+        self.revision += 1;
+        self.booster.edit_model(edit)
     }
 
     pub fn into_model(self) -> Model {
-        todo!()
+        self.booster.into_model()
     }
 }

@@ -1,0 +1,302 @@
+//! Boosting with dropout: a round leaves out some earlier rounds, and then shrinks them.
+//!
+//! Trees go in and out of the scores all the time, which would leave rounding errors behind. So
+//! leaf values are kept on a grid coarse enough for any sum of them to be exact. Scores then
+//! equal the model's predictions, and a resumed fit, to the bit.
+
+use super::scores::Scores;
+use crate::Result;
+use crate::model::{Model, Tree};
+use crate::params::{Dialect, NormalizeType, Params};
+use crate::random::Random;
+use crate::threads::Crew;
+
+/// What must be saved to go on with a fit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ledger {
+    pub random: Random,
+    /// Rounds before this one came from elsewhere, and are never dropped.
+    pub first_round: usize,
+    /// The factor that each later round's trees now carry.
+    pub weights: Vec<f64>,
+    /// What the weights are measured against when rounds are drawn.
+    pub total: f64,
+    /// No sum of leaf values, one from each tree, is larger.
+    pub bound: f64,
+}
+
+/// What one round does to the earlier ones.
+#[derive(Clone, Debug)]
+struct Dropout {
+    /// Counting from the ledger's first round.
+    dropped: Vec<usize>,
+    /// The factor on the dropped rounds.
+    factor: f64,
+    /// The share of their weight that leaves the total.
+    lost: f64,
+    /// The factor on the new trees.
+    rate: f64,
+    /// The ledger's fields once the round is over.
+    random: Random,
+    bound: f64,
+}
+
+pub struct Dart {
+    ledger: Ledger,
+    /// The round under way.
+    pending: Option<Dropout>,
+    /// Whether its dropped trees are out of the training scores.
+    is_dropped: bool,
+    /// An earlier ledger, each droppable tree as it was then or when it was grown, and all rounds
+    /// since. Replaying them gives the model as it was after any round.
+    start: Ledger,
+    originals: Vec<Tree>,
+    history: Vec<Dropout>,
+}
+
+impl Dart {
+    pub fn new(params: &Params, model: &Model, saved: Option<Ledger>) -> Self {
+        let ledger = saved.unwrap_or_else(|| Ledger {
+            random: Random::new(params.drop_seed),
+            first_round: model.num_iterations(),
+            weights: Vec::new(),
+            total: 0.0,
+            bound: 0.0,
+        });
+        Self {
+            originals: model.trees[ledger.first_round * model.trees_per_round()..].to_vec(),
+            start: ledger.clone(),
+            ledger,
+            pending: None,
+            is_dropped: false,
+            history: Vec::new(),
+        }
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    /// Takes the round's dropped trees out of the scores, and gives the rate for its new ones.
+    pub fn drop_out(
+        &mut self,
+        params: &Params,
+        model: &Model,
+        train: &mut Scores,
+        crew: &Crew,
+    ) -> Result<f64> {
+        let dropout = self.pending.get_or_insert_with(|| self.ledger.draw(params));
+        if !std::mem::replace(&mut self.is_dropped, true) {
+            for tree in self.ledger.trees_of(dropout, model) {
+                train.add_tree(model, tree, -1.0, crew)?;
+            }
+        }
+        Ok(dropout.rate)
+    }
+
+    /// Puts them back unchanged. The same trees will be dropped again unless `redraw` is set.
+    pub fn put_back(
+        &mut self,
+        redraw: bool,
+        model: &Model,
+        train: &mut Scores,
+        crew: &Crew,
+    ) -> Result<()> {
+        let Some(dropout) = &self.pending else {
+            return Ok(());
+        };
+        if std::mem::take(&mut self.is_dropped) {
+            for tree in self.ledger.trees_of(dropout, model) {
+                train.add_tree(model, tree, 1.0, crew)?;
+            }
+        }
+        if redraw {
+            self.ledger.random = dropout.random;
+            self.pending = None;
+        }
+        Ok(())
+    }
+
+    /// Moves a new tree onto the grid.
+    pub fn admit(&mut self, tree: &mut Tree) {
+        if let Some(dropout) = &mut self.pending {
+            let sizes = tree.leaves.iter().map(|leaf| leaf.value.abs());
+            dropout.bound += sizes.fold(0.0, f64::max);
+            snap(tree, grid(dropout.bound));
+        }
+    }
+
+    /// Ends a round whose trees are the model's last: shrinks the dropped trees, and puts them
+    /// back in the scores.
+    pub fn finish(
+        &mut self,
+        model: &mut Model,
+        train: &mut Scores,
+        valid: &mut [Scores],
+        crew: &Crew,
+    ) -> Result<()> {
+        let Some(dropout) = self.pending.take() else {
+            return Ok(());
+        };
+        self.is_dropped = false;
+        let (outputs, width) = (model.trees_per_iteration, model.trees_per_round());
+        self.originals
+            .extend_from_slice(&model.trees[model.trees.len() - width..]);
+        let dropped: Vec<usize> = self.ledger.trees_of(&dropout, model).collect();
+        let is_watched = |index: usize| valid.iter().any(|scores| scores.holds(index));
+        let watched = dropped.iter().filter(|&&index| is_watched(index));
+        let before: Vec<_> = watched.map(|&i| (i, model.trees[i].clone())).collect();
+        let same_grid = grid(dropout.bound) == grid(self.ledger.bound);
+        self.ledger.enter(&dropout, &mut model.trees, width);
+        self.history.push(dropout);
+        if !same_grid {
+            valid.iter_mut().chain([train]).for_each(Scores::invalidate);
+            return Ok(());
+        }
+        for index in dropped {
+            train.add_tree(model, index, 1.0, crew)?;
+        }
+        for (index, old) in before {
+            let (new, output) = (&model.trees[index], index % outputs);
+            let pairs = new.leaves.iter().zip(&old.leaves);
+            let changes: Vec<f64> = pairs.map(|(new, old)| new.value - old.value).collect();
+            for scores in valid.iter_mut().filter(|scores| scores.holds(index)) {
+                if new.linear.is_some() {
+                    scores.add(&old, output, -1.0, crew)?;
+                    scores.add(new, output, 1.0, crew)?;
+                } else {
+                    scores.add_values(new, output, &changes, crew)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the model to what it was after `rounds` rounds. All scores must then be rebuilt.
+    pub fn rewind(&mut self, model: &mut Model, rounds: usize) {
+        let (first, width) = (self.start.first_round, model.trees_per_round());
+        let kept = rounds.saturating_sub(first);
+        self.history
+            .truncate(kept.saturating_sub(self.start.weights.len()));
+        self.start.weights.truncate(kept);
+        self.originals.truncate(kept * width);
+        model.trees.truncate(first * width);
+        model.trees.extend_from_slice(&self.originals);
+        self.ledger = self.start.clone();
+        for dropout in &self.history {
+            let end = (first + self.ledger.weights.len() + 1) * width;
+            self.ledger.enter(dropout, &mut model.trees[..end], width);
+        }
+        (self.pending, self.is_dropped) = (None, false);
+    }
+}
+
+impl Ledger {
+    fn draw(&self, params: &Params) -> Dropout {
+        let mut random = self.random;
+        let is_skipped = f64::from(random.float()) < params.skip_drop;
+        let dropped = if is_skipped || self.weights.is_empty() {
+            Vec::new()
+        } else {
+            self.choose(params, &mut random)
+        };
+        let (count, rate) = (dropped.len() as f64, params.learning_rate);
+        // The shares of the dropped rounds and of the new one, in that order, over their sum.
+        let (old, new) = match (params.xgboost_dart_mode, params.normalize_type) {
+            _ if dropped.is_empty() => (0.0, 1.0),
+            (false, _) => (count, 1.0),
+            (true, NormalizeType::Tree) => (count, rate),
+            (true, NormalizeType::Forest) => (1.0, rate),
+        };
+        let sum = old + new;
+        Dropout {
+            dropped,
+            factor: old / sum,
+            // In its XGBoost mode LightGBM's total drifts below the sum of the weights. Its draws
+            // depend on that.
+            lost: match (params.dialect, params.normalize_type) {
+                (Dialect::LightGbm, NormalizeType::Tree) => 1.0 / sum,
+                _ => new / sum,
+            },
+            rate: rate / sum,
+            random,
+            bound: self.bound,
+        }
+    }
+
+    fn choose(&self, params: &Params, random: &mut Random) -> Vec<usize> {
+        let rounds = self.weights.len();
+        let limit = usize::try_from(params.max_drop)
+            .ok()
+            .filter(|&most| most > 0);
+        let per_weight = rounds as f64 / self.total;
+        let highest_rate = match limit {
+            None => 1.0,
+            Some(limit) if params.uniform_drop => limit as f64 / rounds as f64,
+            Some(limit) => limit as f64 * per_weight / self.total,
+        };
+        let rate = params.drop_rate.min(highest_rate);
+        let chance = |round: usize| match params.uniform_drop {
+            true => rate,
+            false => rate * self.weights[round] * per_weight,
+        };
+        let drawn = (0..rounds).filter(|&round| f64::from(random.float()) < chance(round));
+        let mut dropped: Vec<usize> = drawn.take(limit.unwrap_or(rounds)).collect();
+        if params.one_drop && dropped.is_empty() {
+            let weight = |round: usize| {
+                if params.uniform_drop {
+                    1.0
+                } else {
+                    self.weights[round]
+                }
+            };
+            let mut rest = f64::from(random.float()) * (0..rounds).map(weight).sum::<f64>();
+            let reached = (0..rounds).find(|&round| {
+                rest -= weight(round);
+                rest < 0.0
+            });
+            dropped.push(reached.unwrap_or(rounds - 1));
+        }
+        dropped
+    }
+
+    fn trees_of(&self, dropout: &Dropout, model: &Model) -> impl Iterator<Item = usize> {
+        let (first, width) = (self.first_round, model.trees_per_round());
+        let rounds = dropout.dropped.iter().map(move |round| first + round);
+        rounds.flat_map(move |round| round * width..(round + 1) * width)
+    }
+
+    /// Books a round whose `width` trees are the last of `trees`.
+    fn enter(&mut self, dropout: &Dropout, trees: &mut [Tree], width: usize) {
+        let (trees, step) = (&mut trees[self.first_round * width..], grid(dropout.bound));
+        for &round in &dropout.dropped {
+            for tree in &mut trees[round * width..][..width] {
+                tree.shrink(dropout.factor);
+                snap(tree, step);
+            }
+            self.total -= self.weights[round] * dropout.lost;
+            self.weights[round] *= dropout.factor;
+        }
+        if step != grid(self.bound) {
+            trees.iter_mut().for_each(|tree| snap(tree, step));
+        }
+        self.weights.push(dropout.rate);
+        self.total += dropout.rate;
+        (self.random, self.bound) = (dropout.random, dropout.bound);
+    }
+}
+
+/// A power of two whose multiples add exactly up to twice `bound`. It grows sixteenfold at a
+/// time, as each change means rebuilding the scores.
+fn grid(bound: f64) -> f64 {
+    let exponent = (bound.to_bits() >> 52).clamp(64, 2044) | 3;
+    f64::from_bits((exponent - 51) << 52)
+}
+
+fn snap(tree: &mut Tree, grid: f64) {
+    if tree.linear.is_none() {
+        for leaf in &mut tree.leaves {
+            leaf.value = (leaf.value / grid).round() * grid + 0.0;
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Takes over a model that was trained elsewhere, perhaps on other columns, categories or bins.
+
+use rustc_hash::FxHashMap;
+
+use crate::data::{Labels, NameOrigin, Schema};
+use crate::dataset::Dataset;
+use crate::model::{FeatureInfo, Model, Rule, Tree};
+use crate::tree::BinTree;
+use crate::{Result, ensure, fail};
+
+pub fn check_outputs(of_model: usize, of_objective: usize) -> Result<()> {
+    ensure!(
+        of_model == of_objective,
+        Parameter,
+        "the model has {of_model} output(s) (classes, targets or quantile levels), but the \
+         objective, num_class and labels call for {of_objective}"
+    );
+    Ok(())
+}
+
+/// Moves the trees of `init` into `model`, a blank one that describes the new data.
+pub fn adopt(model: &mut Model, mut init: Model) -> Result<()> {
+    ensure!(
+        init.linear.is_none(),
+        Parameter,
+        "trees cannot continue a gblinear model"
+    );
+    check_outputs(init.trees_per_iteration, model.trees_per_iteration)?;
+    ensure!(
+        init.num_parallel_tree == model.num_parallel_tree,
+        Parameter,
+        "num_parallel_tree is {}, but the initial model was trained with {}",
+        model.num_parallel_tree,
+        init.num_parallel_tree
+    );
+    let rounds = init.num_iterations();
+    if rounds == 0 {
+        return Ok(());
+    }
+    ensure!(
+        init.average_output || !model.average_output,
+        Parameter,
+        "boosting=rf can only continue another random forest"
+    );
+    if init.average_output && !model.average_output {
+        init.trees
+            .iter_mut()
+            .for_each(|tree| tree.shrink(1.0 / rounds as f64));
+    }
+    let columns = match_columns(&init.schema, &model.schema)?;
+    let codes = match_categories(&init.schema, &mut model.schema, &columns);
+    for tree in &mut init.trees {
+        translate(tree, &columns, &codes, &model.schema)?;
+    }
+    for (old, info) in init.feature_infos.into_iter().enumerate() {
+        let own = &mut model.feature_infos[columns[old] as usize];
+        if *own == FeatureInfo::Unused && !codes.contains_key(&columns[old]) {
+            *own = info;
+        }
+    }
+    if !model.schema.is_named() && init.schema.is_named() {
+        model.schema = model
+            .schema
+            .renamed(init.schema.names().to_vec(), NameOrigin::Given)?;
+    }
+    model.absent_is_missing = init.absent_is_missing;
+    (model.trees, model.base_scores, model.resume) = (init.trees, init.base_scores, init.resume);
+    Ok(())
+}
+
+/// The new column of each old one. Names decide if all the old ones are there.
+fn match_columns(old: &Schema, new: &Schema) -> Result<Vec<u32>> {
+    if old.is_named() && new.is_named() {
+        let by_name: FxHashMap<&str, u32> =
+            new.names().iter().map(String::as_str).zip(0..).collect();
+        let find = |name: &String| by_name.get(name.as_str()).copied().ok_or(name.clone());
+        match old.names().iter().map(find).collect() {
+            Ok(columns) => return Ok(columns),
+            Err(name)
+                if [old, new]
+                    .iter()
+                    .all(|s| s.name_origin() == NameOrigin::Columns) =>
+            {
+                fail!(
+                    Data,
+                    "the initial model's feature '{name}' is not a column of the data"
+                );
+            }
+            Err(_) => {}
+        }
+    }
+    ensure!(
+        old.num_features() == new.num_features(),
+        Data,
+        "the number of features in the data ({}) is not that of the initial model ({})",
+        new.num_features(),
+        old.num_features()
+    );
+    Ok((0..old.num_features() as u32).collect())
+}
+
+/// For each new column whose categories are numbered differently, the new code of each old one.
+/// Labels that only the old model knows are added to `new`.
+fn match_categories(old: &Schema, new: &mut Schema, columns: &[u32]) -> FxHashMap<u32, Vec<u32>> {
+    let placed = old.labelled_features().iter();
+    let placed = placed.map(|(feature, labels)| (columns[*feature] as usize, labels));
+    let labelled: Vec<usize> = new
+        .labelled_features()
+        .iter()
+        .map(|entry| entry.0)
+        .collect();
+    let mut codes = FxHashMap::default();
+    if labelled.is_empty() {
+        new.set_unplaced_labels(old.unplaced_labels().to_vec());
+    }
+    for (column, old_labels) in placed.chain(labelled.into_iter().zip(old.unplaced_labels())) {
+        let known = new.labels(column).unwrap_or(old_labels).clone();
+        let mut labels = known.to_vec();
+        let code = |label| {
+            known.code(label).unwrap_or_else(|| {
+                labels.push(Clone::clone(label));
+                labels.len() as u32 - 1
+            })
+        };
+        let new_codes: Vec<u32> = old_labels.iter().map(code).collect();
+        new.set_labels(column, Labels::from(labels));
+        if !new_codes.iter().copied().eq(0..new_codes.len() as u32) {
+            codes.insert(column as u32, new_codes);
+        }
+    }
+    codes
+}
+
+fn translate(
+    tree: &mut Tree,
+    columns: &[u32],
+    codes: &FxHashMap<u32, Vec<u32>>,
+    schema: &Schema,
+) -> Result<()> {
+    let linear = tree.linear.iter_mut().flatten();
+    for feature in linear.flat_map(|leaf| &mut leaf.features) {
+        *feature = columns[*feature as usize];
+    }
+    for node in &mut tree.nodes {
+        node.feature = columns[node.feature as usize];
+        match (&mut node.rule, codes.get(&node.feature)) {
+            (_, None) => {}
+            (Rule::Categorical { categories, .. }, Some(codes)) => {
+                let known = categories.iter().filter_map(|&old| codes.get(old as usize));
+                *categories = known.copied().collect();
+                categories.sort_unstable();
+                categories.dedup();
+            }
+            (Rule::Numerical { .. }, Some(_)) => fail!(
+                Data,
+                "the ordered categories of '{}' differ from those of the initial model",
+                schema.name(node.feature as usize)
+            ),
+        }
+    }
+    Ok(())
+}
+
+/// How many of the model's trees it takes to include all that the bins cannot run exactly.
+pub fn count_trees(model: &Model, data: &Dataset) -> usize {
+    let runs_on_bins = |tree: &Tree| {
+        let mut inputs = tree.linear.iter().flatten().flat_map(|leaf| &leaf.features);
+        BinTree::from_tree(tree, data).is_some()
+            && inputs.all(|&feature| super::linear::raw_column(data, feature).is_ok())
+    };
+    model
+        .trees
+        .iter()
+        .rposition(|tree| !runs_on_bins(tree))
+        .map_or(0, |last| last + 1)
+}

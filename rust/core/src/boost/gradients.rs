@@ -1,0 +1,121 @@
+//! The gradients and hessians of one round.
+
+use crate::objective::Objective;
+use crate::threads::Crew;
+use crate::{Result, ensure, memory};
+
+/// Fewer values than this are not worth another thread.
+const TASK_LEN: usize = 1 << 16;
+
+/// One output's gradients and hessians over a stretch of rows.
+pub type Stretch<'a> = (&'a mut [f32], &'a mut [f32]);
+
+/// Output-major. The buffers last for the whole fit.
+pub struct Gradients {
+    rows: usize,
+    gradients: Vec<f32>,
+    /// Empty until some round has hessians.
+    hessians: Vec<f32>,
+    /// Whether every hessian is 1, whatever the buffer holds.
+    unit_hessians: bool,
+}
+
+impl Gradients {
+    pub fn new(rows: usize, outputs: usize) -> Result<Self> {
+        Ok(Self {
+            rows,
+            gradients: memory::zeroed(rows.saturating_mul(outputs))?,
+            hessians: Vec::new(),
+            unit_hessians: true,
+        })
+    }
+
+    pub fn num_rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn num_outputs(&self) -> usize {
+        self.gradients.len() / self.rows
+    }
+
+    /// One output's gradients, and its hessians unless they are all 1.
+    pub fn of(&self, output: usize) -> (&[f32], Option<&[f32]>) {
+        let rows = output * self.rows..(output + 1) * self.rows;
+        let hessians = (!self.unit_hessians).then(|| &self.hessians[rows.clone()]);
+        (&self.gradients[rows], hessians)
+    }
+
+    pub fn compute(
+        &mut self,
+        objective: &mut Objective,
+        scores: &[f64],
+        round: usize,
+        crew: &Crew,
+    ) -> Result<()> {
+        self.unit_hessians = objective.has_constant_hessian();
+        if !self.unit_hessians {
+            self.reserve_hessians()?;
+        }
+        objective.gradients(scores, round, &mut self.gradients, &mut self.hessians, crew)
+    }
+
+    /// Takes a custom objective's values. The copy keeps them from changing under the learner.
+    pub fn copy(&mut self, gradients: &[f32], hessians: &[f32]) -> Result<()> {
+        let wanted = self.gradients.len();
+        ensure!(
+            gradients.len() == wanted && hessians.len() == wanted,
+            Data,
+            "the objective returned gradients of length {} and hessians of length {}, but {} rows \
+             with {} output(s) need {wanted} of each",
+            gradients.len(),
+            hessians.len(),
+            self.rows,
+            self.num_outputs()
+        );
+        self.reserve_hessians()?;
+        self.gradients.copy_from_slice(gradients);
+        self.hessians.copy_from_slice(hessians);
+        self.unit_hessians = false;
+        for (name, values) in [("gradient", &self.gradients), ("hessian", &self.hessians)] {
+            let bad = crate::vectorised! { values.iter().filter(|v| !v.is_finite()).count() };
+            ensure!(
+                bad == 0,
+                Data,
+                "the objective returned {bad} {name}(s) that are NaN or infinite; the first is \
+                 in row {} (counting from 0)",
+                values.iter().take_while(|v| v.is_finite()).count() % self.rows
+            );
+        }
+        Ok(())
+    }
+
+    /// Writes out hessians that are all 1, so that they can be reweighted.
+    pub fn store_hessians(&mut self, crew: &Crew) -> Result<()> {
+        if self.unit_hessians {
+            self.reserve_hessians()?;
+            crew.for_each_chunk(&mut self.hessians, TASK_LEN, |_, chunk| chunk.fill(1.0));
+            self.unit_hessians = false;
+        }
+        Ok(())
+    }
+
+    /// For each stretch of `len` rows, every output's part. The hessians must be stored.
+    pub fn stretches(&mut self, len: usize) -> Vec<Vec<Stretch<'_>>> {
+        let mut stretches: Vec<_> = (0..self.rows.div_ceil(len)).map(|_| Vec::new()).collect();
+        let outputs = self.gradients.chunks_mut(self.rows);
+        for (gradients, hessians) in outputs.zip(self.hessians.chunks_mut(self.rows)) {
+            let parts = gradients.chunks_mut(len).zip(hessians.chunks_mut(len));
+            for (stretch, part) in stretches.iter_mut().zip(parts) {
+                stretch.push(part);
+            }
+        }
+        stretches
+    }
+
+    fn reserve_hessians(&mut self) -> Result<()> {
+        if self.hessians.is_empty() {
+            self.hessians = memory::zeroed(self.gradients.len())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! Leaf values that a Newton step gets wrong: percentiles, and steps that run away.
+
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::model::Tree;
+use crate::objective::Objective;
+use crate::params::{ObjectiveKind, Params};
+use crate::threads::Crew;
+
+/// Fewer rows than this are not worth another thread.
+const TASK_ROWS: usize = 4096;
+/// A step, learning rate included, is checked against the loss from this many units on.
+const SUSPECT_STEP: f64 = 2.0;
+/// On a logarithmic scale, no data can call for a longer step: it multiplies odds by 500 million.
+const LONGEST_STEP: f64 = 20.0;
+
+/// The training rows that a tree was grown on.
+pub trait LeafRows: Sync {
+    /// One leaf's rows, ascending. Where the slices end must not affect any result.
+    fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]>;
+}
+
+/// The results of `task` for each of `leaves`. Threads take the largest leaves first.
+pub fn map_leaves<R: Send + Sync>(
+    tree: &Tree,
+    leaves: &[usize],
+    crew: &Crew,
+    task: impl Fn(usize) -> R + Sync,
+) -> Vec<R> {
+    let size = |place: usize| tree.leaves[leaves[place]].count as usize;
+    let mut order: Vec<usize> = (0..leaves.len()).collect();
+    let members = crew
+        .size()
+        .min(order.iter().map(|&place| size(place)).sum::<usize>() / TASK_ROWS);
+    if members <= 1 {
+        return leaves.iter().map(|&leaf| task(leaf)).collect();
+    }
+    order.sort_unstable_by_key(|&place| Reverse(size(place)));
+    let results: Vec<OnceLock<R>> = leaves.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    crew.map(members, |_| {
+        while let Some(&place) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            results[place].get_or_init(|| task(leaves[place]));
+        }
+    });
+    results
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .collect()
+}
+
+/// One output's loss at the scores that a tree was grown from.
+pub struct Loss<'a> {
+    pub objective: &'a Objective,
+    pub output: usize,
+    /// Of all outputs.
+    pub scores: &'a [f64],
+}
+
+impl Loss<'_> {
+    /// Replaces each leaf's value by the objective's percentile of its residuals.
+    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows, crew: &Crew) {
+        let num_rows = self.scores.len() / self.objective.num_outputs();
+        let scores = &self.scores[self.output * num_rows..][..num_rows];
+        let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
+        let values = map_leaves(tree, &leaves, crew, |leaf| {
+            self.objective
+                .leaf_value(self.output, rows.rows(leaf), scores)
+        });
+        for (leaf, value) in tree.leaves.iter_mut().zip(values) {
+            leaf.value = value.unwrap_or(leaf.value);
+        }
+    }
+
+    /// Shortens the steps that would run away once multiplied by `rate`, and lists their leaves.
+    ///
+    /// Where the loss is nearly straight, as for a rare positive, the hessian is tiny and a Newton
+    /// step lands far beyond the minimum, where the next is worse still. A step that lowers its
+    /// leaf's loss is left alone, so ordinary fits do not change.
+    pub fn restrain(
+        &self,
+        tree: &mut Tree,
+        rate: f64,
+        params: &Params,
+        rows: &impl LeafRows,
+        crew: &Crew,
+    ) -> Vec<usize> {
+        let (unit, longest) = match params.objective {
+            ObjectiveKind::Fair => (params.fair_c, f64::INFINITY),
+            ObjectiveKind::PseudoHuber => (params.huber_slope, f64::INFINITY),
+            _ => (1.0 / self.objective.link().sigmoid, LONGEST_STEP),
+        };
+        let step = |leaf: usize| tree.leaves[leaf].value * rate;
+        let is_suspect = |&leaf: &usize| step(leaf).abs() > SUSPECT_STEP * unit;
+        let mut leaves: Vec<usize> = (0..tree.num_leaves()).filter(is_suspect).collect();
+        let loss = |rows: &[u32], step| {
+            self.objective
+                .loss_along(self.output, self.scores, rows, step)
+        };
+        if leaves.is_empty() || loss(&[], 0.0).is_none() {
+            return Vec::new();
+        }
+        let shortened = map_leaves(tree, &leaves, crew, |leaf| {
+            let rows: Vec<u32> = rows.rows(leaf).flatten().copied().collect();
+            shorten(step(leaf), longest * unit, |step| {
+                loss(&rows, step).unwrap_or(0.0)
+            })
+        });
+        let mut shortened = shortened.into_iter();
+        leaves.retain(|&leaf| {
+            let best = shortened.next().flatten();
+            best.map(|best| tree.leaves[leaf].value = best / rate.max(1.0))
+                .is_some()
+        });
+        leaves
+    }
+}
+
+/// `None` if `step` is sound. Otherwise the best of its halves, for a convex `loss`.
+fn shorten(step: f64, longest: f64, loss: impl Fn(f64) -> f64) -> Option<f64> {
+    if step.abs() <= longest && loss(step) <= loss(0.0) {
+        return None;
+    }
+    let mut step = step.clamp(-longest, longest);
+    let mut least = loss(step);
+    for _ in 0..128 {
+        let halved = loss(step / 2.0);
+        if halved >= least && halved.is_finite() {
+            break;
+        }
+        (step, least) = (step / 2.0, halved);
+    }
+    Some(step)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::softplus;
+
+    /// The log loss of a leaf whose rows all start at odds of 1 in 10,000.
+    fn log_loss(positives: f64, negatives: f64) -> impl Fn(f64) -> f64 {
+        move |step| positives * softplus(9.2 - step) + negatives * softplus(step - 9.2)
+    }
+
+    #[test]
+    fn only_harmful_or_absurd_steps_are_shortened() {
+        assert_eq!(shorten(5.0, 20.0, log_loss(1.0, 19.0)), None);
+        assert_eq!(shorten(12.0, 20.0, log_loss(1.0, 19.0)), Some(6.0));
+        assert_eq!(shorten(500.0, 20.0, log_loss(1.0, 19.0)), Some(5.0));
+        assert_eq!(shorten(500.0, 20.0, log_loss(20.0, 0.0)), Some(20.0));
+    }
+}

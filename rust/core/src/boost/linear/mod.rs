@@ -1,0 +1,170 @@
+//! Linear trees: a linear model in each leaf, on the numerical features along its path.
+
+mod solve;
+
+pub use solve::Problem;
+
+use super::leaves::{LeafRows, map_leaves};
+use crate::data::ZERO_THRESHOLD;
+use crate::dataset::Dataset;
+use crate::model::{LinearLeaf, Place, Tree};
+use crate::params::Params;
+use crate::threads::Crew;
+use crate::{Result, fail};
+
+/// Rows that are grouped by leaf together. Their values stay in the second-level cache.
+const BLOCK: usize = 4096;
+
+/// A feature's raw values, which the dataset keeps if it was built for linear trees.
+pub fn raw_column(data: &Dataset, feature: u32) -> Result<&[impl Copy + Into<f64> + Sync]> {
+    let position = data.position_of(feature as usize);
+    match position.and_then(|position| data.features()[position].raw.as_deref()) {
+        Some(values) => Ok(values),
+        None => fail!(
+            Parameter,
+            "linear trees need raw values that this dataset did not keep; build it with \
+             linear_tree set in its parameters"
+        ),
+    }
+}
+
+/// Makes each leaf a linear model with no features.
+pub fn make_flat(tree: &mut Tree) {
+    let flat = tree.leaves.iter().map(|leaf| LinearLeaf {
+        constant: leaf.value,
+        ..LinearLeaf::default()
+    });
+    tree.linear = Some(flat.collect());
+}
+
+/// Fits the models of all leaves but those in `flat`.
+pub fn fit(
+    tree: &mut Tree,
+    flat: &[usize],
+    (gradients, hessians): (&[f32], Option<&[f32]>),
+    data: &Dataset,
+    params: &Params,
+    rows: &impl LeafRows,
+    crew: &Crew,
+) -> Result<()> {
+    let features = path_features(tree, &params.monotone_constraints);
+    let is_fitted = |leaf: &usize| features[*leaf].is_some() && flat.binary_search(leaf).is_err();
+    let leaves: Vec<usize> = (0..tree.num_leaves()).filter(is_fitted).collect();
+    let models = map_leaves(tree, &leaves, crew, |leaf| {
+        let features = features[leaf].as_deref().unwrap_or_default();
+        let columns = features.iter().map(|&feature| raw_column(data, feature));
+        let problem = Problem {
+            columns: columns.collect::<Result<_>>()?,
+            gradients,
+            hessians,
+            lambda: params.linear_lambda,
+        };
+        Ok(problem.solve(rows.rows(leaf)).map(|solution| {
+            let terms = features.iter().copied().zip(solution[1..].iter().copied());
+            let (features, coefficients) = terms.filter(|t| t.1.abs() > ZERO_THRESHOLD).unzip();
+            LinearLeaf {
+                constant: solution[0],
+                features,
+                coefficients,
+            }
+        }))
+    });
+    make_flat(tree);
+    for (leaf, model) in leaves.into_iter().zip(models) {
+        if let (Some(model), Some(linear)) = (model?, &mut tree.linear) {
+            linear[leaf] = model;
+        }
+    }
+    Ok(())
+}
+
+/// Each leaf's numerical features, ascending, or `None` if it lies under a constrained one.
+///
+/// Such a leaf must stay flat to keep its order among its neighbours. The others are free: no
+/// change of a constrained feature can move a row out of them, or alter their output.
+fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
+    let mut by_leaf = vec![None; tree.num_leaves()];
+    let mut pending = vec![(tree.root(), Vec::new())];
+    while let Some((child, mut features)) = pending.pop() {
+        let node = match child.place() {
+            Place::Node(node) => &tree.nodes[node],
+            Place::Leaf(leaf) => {
+                by_leaf[leaf] = Some(features);
+                continue;
+            }
+        };
+        if constraints
+            .get(node.feature as usize)
+            .is_some_and(|&sign| sign != 0)
+        {
+            continue;
+        }
+        if let (Err(place), false) = (
+            features.binary_search(&node.feature),
+            node.rule.is_categorical(),
+        ) {
+            features.insert(place, node.feature);
+        }
+        pending.extend([(node.left, features.clone()), (node.right, features)]);
+    }
+    by_leaf
+}
+
+/// Adds `sign` times the tree's output to each row's score, given its leaf. The arithmetic is that
+/// of [`Tree::leaf_output`], done for all of a block's rows in one leaf at a time.
+pub fn add_outputs<'a, T: Copy + Into<f64> + Sync + 'a>(
+    tree: &Tree,
+    column: impl Fn(u32) -> Result<&'a [T]>,
+    leaves: &[u32],
+    sign: f64,
+    scores: &mut [f64],
+    crew: &Crew,
+) -> Result<()> {
+    let models = tree.linear.as_deref().unwrap_or_default();
+    let columns = |model: &LinearLeaf| model.features.iter().map(|&f| column(f)).collect();
+    let columns: Vec<Vec<&[T]>> = models.iter().map(columns).collect::<Result<_>>()?;
+    crew.for_each_chunk(scores, BLOCK, |first, scores| {
+        let (order, starts) = group_by_leaf(&leaves[first..][..scores.len()], models.len());
+        let mut outputs = Vec::new();
+        for (leaf, (model, columns)) in models.iter().zip(&columns).enumerate() {
+            let rows = &order[starts[leaf] as usize..starts[leaf + 1] as usize];
+            outputs.clear();
+            outputs.resize(rows.len(), model.constant);
+            for (column, coefficient) in columns.iter().zip(&model.coefficients) {
+                let column = &column[first..];
+                for (output, &row) in outputs.iter_mut().zip(rows) {
+                    *output += coefficient * column[row as usize].into();
+                }
+            }
+            for (&output, &row) in outputs.iter().zip(rows) {
+                let output = if output.is_finite() {
+                    output
+                } else {
+                    tree.leaves[leaf].value
+                };
+                scores[row as usize] += sign * output;
+            }
+        }
+    });
+    Ok(())
+}
+
+/// The rows in order of leaf, and where each leaf's start, with their count last.
+pub fn group_by_leaf(leaves: &[u32], num_leaves: usize) -> (Vec<u32>, Vec<u32>) {
+    // Each count goes two places up: summing makes it a start, and filling moves it one down.
+    let mut starts = vec![0u32; num_leaves + 2];
+    for &leaf in leaves {
+        starts[leaf as usize + 2] += 1;
+    }
+    for leaf in 2..starts.len() {
+        starts[leaf] += starts[leaf - 1];
+    }
+    let mut order = vec![0; leaves.len()];
+    for (row, &leaf) in (0..).zip(leaves) {
+        let next = &mut starts[leaf as usize + 1];
+        order[*next as usize] = row;
+        *next += 1;
+    }
+    starts.pop();
+    (order, starts)
+}

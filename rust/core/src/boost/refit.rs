@@ -1,0 +1,286 @@
+//! Fits a model's leaf values to new data, keeping its splits.
+
+use rustc_hash::FxHashMap;
+
+use super::gradients::Gradients;
+use super::leaves::{LeafRows, Loss, map_leaves};
+use super::{foreign, linear};
+use crate::data::Table;
+use crate::dataset::Metadata;
+use crate::model::{Child, LinearLeaf, Model, Place, Rounds, Tree};
+use crate::objective::Objective;
+use crate::params::Params;
+use crate::predict::{Kind, Order, PredictOptions, Predictor};
+use crate::threads::{Crew, Threads};
+use crate::{Result, ensure, memory};
+
+/// Rows times trees whose leaves are found in one call.
+const BATCH: usize = 1 << 24;
+
+/// A copy of `model` whose leaves blend their old values, by `params.refit_decay_rate`, with
+/// those that the rows of `table` call for. Nothing is binned.
+pub fn refit(
+    model: &Model,
+    table: &Table<'_>,
+    labels: &Metadata,
+    params: &Params,
+) -> Result<Model> {
+    let mut refitter = Refitter::new(model, table, labels, params)?;
+    let (rows, width) = (labels.num_rows, model.trees_per_round());
+    let batch_rounds = (BATCH / (rows * width)).clamp(1, model.num_iterations().max(1));
+    let mut leaves: Vec<i32> = memory::zeroed(batch_rounds * width * rows)?;
+    let (predictor, mut refitted) = (Predictor::new(model), model.clone());
+    for (batch, trees) in refitted.trees.chunks_mut(batch_rounds * width).enumerate() {
+        let options = PredictOptions {
+            kind: Kind::Leaf,
+            rounds: Rounds {
+                start: batch * batch_rounds,
+                count: Some(batch_rounds),
+            },
+            order: Order::ColumnMajor,
+            num_threads: params.num_threads,
+            ..PredictOptions::default()
+        };
+        let leaves = &mut leaves[..trees.len() * rows];
+        predictor.predict(table, &options, &mut *leaves)?;
+        for (place, (tree, leaves)) in trees.iter_mut().zip(leaves.chunks(rows)).enumerate() {
+            let index = batch * batch_rounds * width + place;
+            refitter.refit_tree(index, tree, bytemuck::cast_slice(leaves))?;
+        }
+    }
+    refitted.resume.clear();
+    Ok(refitted)
+}
+
+struct Partition {
+    order: Vec<u32>,
+    starts: Vec<u32>,
+}
+
+impl LeafRows for Partition {
+    fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> {
+        std::iter::once(&self.order[self.starts[leaf] as usize..self.starts[leaf + 1] as usize])
+    }
+}
+
+struct Refitter<'a> {
+    model: &'a Model,
+    params: &'a Params,
+    objective: Objective,
+    crew: Crew,
+    gradients: Gradients,
+    /// Under the trees refitted so far. A forest's stay at the start.
+    scores: Vec<f64>,
+    /// The values of the features that linear leaves use.
+    columns: FxHashMap<u32, Vec<f64>>,
+}
+
+impl<'a> Refitter<'a> {
+    fn new(model: &'a Model, table: &Table, labels: &Metadata, params: &'a Params) -> Result<Self> {
+        let (rows, outputs) = (table.num_rows(), model.trees_per_iteration);
+        ensure!(
+            rows > 0 && rows == labels.num_rows,
+            Data,
+            "a refit needs as many rows ({rows}) as labels ({}), and at least one",
+            labels.num_rows
+        );
+        let objective = Objective::new(params, labels)?;
+        ensure!(
+            !objective.is_custom() && model.linear.is_none(),
+            Parameter,
+            "a refit needs trees and a built-in objective"
+        );
+        foreign::check_outputs(outputs, objective.num_outputs())?;
+        let mut scores = memory::zeroed(rows.saturating_mul(outputs))?;
+        for (output, scores) in scores.chunks_mut(rows).enumerate() {
+            scores.fill(match model.base_scores.get(output) {
+                Some(&base) => base,
+                None if model.average_output && params.boost_from_average => {
+                    objective.start_score(output)
+                }
+                None => 0.0,
+            });
+        }
+        if let Some(init) = labels.init_score.as_ref().filter(|_| !model.average_output) {
+            super::scores::check_init_score(init, rows, outputs)?;
+            scores.copy_from_slice(init);
+        }
+        let (reader, mut columns) = (model.schema.bind(table)?, FxHashMap::default());
+        let models = model
+            .trees
+            .iter()
+            .flat_map(|tree| tree.linear.iter().flatten());
+        for &feature in models.flat_map(|leaf| &leaf.features) {
+            let column: &mut Vec<f64> = columns.entry(feature).or_default();
+            if column.is_empty() {
+                *column = memory::zeroed(rows)?;
+                reader.fill_feature(feature as usize, 0, column);
+            }
+        }
+        Ok(Self {
+            model,
+            params,
+            objective,
+            crew: Crew::new(Threads::new(params.num_threads)),
+            gradients: Gradients::new(rows, outputs)?,
+            scores,
+            columns,
+        })
+    }
+
+    fn refit_tree(&mut self, index: usize, tree: &mut Tree, leaves: &[u32]) -> Result<()> {
+        let (width, output) = (
+            self.model.trees_per_round(),
+            index % self.model.trees_per_iteration,
+        );
+        if index.is_multiple_of(width) {
+            self.gradients
+                .compute(&mut self.objective, &self.scores, index / width, &self.crew)?;
+        }
+        let (order, starts) = linear::group_by_leaf(leaves, tree.num_leaves());
+        let mut fresh = self.fresh_tree(tree, output, &Partition { order, starts });
+        let scores = &mut self.scores[output * leaves.len()..][..leaves.len()];
+        fresh.shrink(tree.shrinkage);
+        if self.model.average_output && index % width == output {
+            fresh.add_bias(scores[0]);
+        }
+        blend(tree, &fresh, self.params.refit_decay_rate);
+        ensure!(
+            tree.leaves.iter().all(|leaf| leaf.value.is_finite()),
+            Data,
+            "a refitted leaf's value is not finite; rescale the labels, or raise lambda_l2"
+        );
+        if self.model.average_output {
+            return Ok(());
+        }
+        if tree.linear.is_some() {
+            let column = |feature| Ok(&self.columns[&feature][..]);
+            return linear::add_outputs(tree, column, leaves, 1.0, scores, &self.crew);
+        }
+        for (score, &leaf) in scores.iter_mut().zip(leaves) {
+            *score += tree.leaves[leaf as usize].value;
+        }
+        Ok(())
+    }
+
+    /// The tree with the values that the new rows alone call for, before shrinkage.
+    fn fresh_tree(&self, old: &Tree, output: usize, rows: &Partition) -> Tree {
+        let (params, crew) = (self.params, &self.crew);
+        let (gradients, hessians) = self.gradients.of(output);
+        let mut tree = old.clone();
+        for (leaf, span) in tree.leaves.iter_mut().zip(rows.starts.windows(2)) {
+            leaf.count = span[1] - span[0];
+        }
+        let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
+        let values = map_leaves(&tree, &leaves, crew, |leaf| {
+            let (mut gradient, mut hessian) = (0.0, 1e-15);
+            for &row in rows.rows(leaf).flatten() {
+                gradient += f64::from(gradients[row as usize]);
+                hessian += hessians.map_or(1.0, |hessians| f64::from(hessians[row as usize]));
+            }
+            gradient -= gradient.clamp(-params.lambda_l1, params.lambda_l1);
+            let longest = Some(params.max_delta_step)
+                .filter(|&step| step > 0.0)
+                .unwrap_or(f64::MAX);
+            (-gradient / (hessian + params.lambda_l2)).clamp(-longest, longest)
+        });
+        for (leaf, value) in tree.leaves.iter_mut().zip(values) {
+            leaf.value = value;
+        }
+        let loss = Loss {
+            objective: &self.objective,
+            output,
+            scores: &self.scores,
+        };
+        if self.objective.renews_leaves() {
+            loss.renew(&mut tree, rows, crew);
+        } else if !self.model.average_output {
+            loss.restrain(
+                &mut tree,
+                old.shrinkage * (1.0 - params.refit_decay_rate),
+                params,
+                rows,
+                crew,
+            );
+        }
+        order_leaves(&mut tree, &self.model.monotone_constraints);
+        tree.linear = old.linear.as_ref().map(|models| {
+            map_leaves(&tree, &leaves, crew, |leaf| {
+                let features = models[leaf].features.clone();
+                let columns = features
+                    .iter()
+                    .map(|feature| &self.columns[feature][..])
+                    .collect();
+                let problem = linear::Problem {
+                    columns,
+                    gradients,
+                    hessians,
+                    lambda: params.linear_lambda,
+                };
+                let solution = (!features.is_empty())
+                    .then(|| problem.solve(rows.rows(leaf)))
+                    .flatten();
+                let (constant, coefficients) = match solution {
+                    Some(solution) => (solution[0], solution[1..].to_vec()),
+                    None => (tree.leaves[leaf].value, vec![0.0; features.len()]),
+                };
+                LinearLeaf {
+                    constant,
+                    features,
+                    coefficients,
+                }
+            })
+        });
+        tree
+    }
+}
+
+fn blend(tree: &mut Tree, fresh: &Tree, kept: f64) {
+    let mix = |old: &mut f64, new: f64| *old = kept * *old + (1.0 - kept) * new;
+    for (old, new) in tree.leaves.iter_mut().zip(&fresh.leaves) {
+        mix(&mut old.value, new.value);
+    }
+    for (old, new) in tree
+        .linear
+        .iter_mut()
+        .flatten()
+        .zip(fresh.linear.iter().flatten())
+    {
+        mix(&mut old.constant, new.constant);
+        for (old, &new) in old.coefficients.iter_mut().zip(&new.coefficients) {
+            mix(old, new);
+        }
+    }
+}
+
+/// Walls off the two sides of each constrained split wherever their values overlap. Clamping a
+/// whole side keeps the order within it.
+fn order_leaves(tree: &mut Tree, constraints: &[i8]) {
+    let leaves_under = |root: Child| {
+        let (mut pending, mut leaves) = (vec![root], Vec::new());
+        while let Some(child) = pending.pop() {
+            match child.place() {
+                Place::Leaf(leaf) => leaves.push(leaf),
+                Place::Node(node) => {
+                    pending.extend([tree.nodes[node].left, tree.nodes[node].right])
+                }
+            }
+        }
+        leaves
+    };
+    for node in tree.nodes.iter().rev() {
+        let [low, high] = match constraints.get(node.feature as usize) {
+            None | Some(0) => continue,
+            Some(1..) => [node.left, node.right].map(leaves_under),
+            Some(_) => [node.right, node.left].map(leaves_under),
+        };
+        let value = |&leaf: &usize| tree.leaves[leaf].value;
+        let top = low.iter().map(value).fold(f64::MIN, f64::max);
+        let wall = (top + high.iter().map(value).fold(f64::MAX, f64::min)) / 2.0;
+        for (side, clamp) in [(low, f64::min as fn(f64, f64) -> f64), (high, f64::max)] {
+            for leaf in side {
+                tree.leaves[leaf].value = clamp(tree.leaves[leaf].value, wall);
+            }
+        }
+    }
+}

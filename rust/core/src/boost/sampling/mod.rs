@@ -1,0 +1,198 @@
+//! Chooses the rows that a tree sees. Every draw goes by row number and never by thread.
+
+mod by_gradient;
+mod uniform;
+
+use by_gradient::Scheme;
+use uniform::BagNumber;
+
+use super::draws::Draws;
+use super::gradients::Gradients;
+use crate::Result;
+use crate::dataset::Metadata;
+use crate::params::{Dialect, ObjectiveKind, Params, SampleStrategy, SamplingMethod};
+use crate::threads::Crew;
+use crate::tree::Bag;
+
+/// Rows to a word of a bag.
+const WORD: usize = 64;
+/// Fewer rows than this are not worth another thread.
+const TASK_ROWS: usize = 16_384;
+
+/// What decides a row's chance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Plan {
+    All,
+    Rows(f64),
+    /// For positive rows, then for negative ones.
+    Classes([f64; 2]),
+    Queries(f64),
+    ByGradient(Scheme),
+}
+
+impl Plan {
+    fn new(params: &Params, metadata: &Metadata) -> Self {
+        let share = params.bagging_fraction;
+        let by_class = [params.pos_bagging_fraction, params.neg_bagging_fraction];
+        if params.data_sample_strategy == SampleStrategy::Goss {
+            let (top, other) = (params.top_rate, params.other_rate);
+            Plan::ByGradient(Scheme::Goss { top, other })
+        } else if params.sampling_method == SamplingMethod::GradientBased && share < 1.0 {
+            Plan::ByGradient(Scheme::Proportional { share })
+        } else if params.bagging_freq == 0 {
+            Plan::All
+        } else if params.bagging_by_query && metadata.query_boundaries.is_some() && share < 1.0 {
+            Plan::Queries(share)
+        } else if params.objective == ObjectiveKind::Binary && by_class != [1.0; 2] {
+            Plan::Classes(by_class)
+        } else if share < 1.0 {
+            Plan::Rows(share)
+        } else {
+            Plan::All
+        }
+    }
+}
+
+/// How far a sampler has come in its sequence of bags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    /// The round from which `bagging_freq` counts.
+    pub first_round: u64,
+    pub bags_drawn: u64,
+}
+
+pub struct Sampler {
+    plan: Plan,
+    seed: i32,
+    frequency: u64,
+    /// Whether every tree gets a bag of its own, as in XGBoost and in a round's forest.
+    per_tree: bool,
+    /// GOSS waits this many rounds, while all gradients are still large.
+    idle_rounds: usize,
+    positives: Vec<u64>,
+    bag: Option<Bag>,
+    pub position: Position,
+}
+
+impl Sampler {
+    pub fn new(params: &Params, metadata: &Metadata, position: Position) -> Self {
+        let plan = Plan::new(params, metadata);
+        let labels = metadata
+            .label
+            .chunks(WORD)
+            .take(metadata.num_rows.div_ceil(WORD));
+        let positives = |labels: &[f64]| {
+            let backwards = labels.iter().rev();
+            backwards.fold(0, |word, &label| word << 1 | u64::from(label > 0.0))
+        };
+        Self {
+            plan,
+            seed: params.bagging_seed,
+            frequency: params.bagging_freq.max(1) as u64,
+            per_tree: params.bagging_freq == 1
+                && (params.dialect == Dialect::XgBoost || params.num_parallel_tree > 1),
+            idle_rounds: match plan {
+                Plan::ByGradient(Scheme::Goss { .. }) => (1.0 / params.learning_rate) as usize,
+                _ => 0,
+            },
+            positives: match plan {
+                Plan::Classes(_) => labels.map(positives).collect(),
+                _ => Vec::new(),
+            },
+            bag: None,
+            position,
+        }
+    }
+
+    /// Follows a change of parameters. As in LightGBM, other fractions restart the sequence.
+    pub fn set_params(&mut self, params: &Params, metadata: &Metadata) {
+        let mut next = Self::new(params, metadata, self.position);
+        if (next.plan, next.frequency, next.seed) == (self.plan, self.frequency, self.seed) {
+            next.bag = self.bag.take();
+        } else {
+            next.position.bags_drawn = 0;
+        }
+        *self = next;
+    }
+
+    /// Whether [`Sampler::advance`] overwrites the gradients.
+    pub fn reweights(&self) -> bool {
+        matches!(self.plan, Plan::ByGradient(_))
+    }
+
+    /// The rows of the next tree, or `None` for all.
+    pub fn bag(&self) -> Option<&Bag> {
+        self.bag.as_ref()
+    }
+
+    /// Moves on to a round's tree number `tree`.
+    pub fn advance(
+        &mut self,
+        round: usize,
+        tree: usize,
+        metadata: &Metadata,
+        gradients: &mut Gradients,
+        crew: &Crew,
+    ) -> Result<()> {
+        if self.plan == Plan::All || round < self.idle_rounds {
+            self.bag = None;
+            return Ok(());
+        }
+        let since_first = (round as u64).saturating_sub(self.position.first_round);
+        let is_due = match self.plan {
+            Plan::ByGradient(_) => tree == 0,
+            _ => self.per_tree || tree == 0 && since_first.is_multiple_of(self.frequency),
+        };
+        if is_due || self.position.bags_drawn == 0 {
+            self.position.bags_drawn = self.position.bags_drawn.wrapping_add(1).max(1);
+        } else if self.bag.is_some() {
+            return Ok(());
+        }
+        let (rows, seed) = (metadata.num_rows, self.seed);
+        let index = self.position.bags_drawn - 1;
+        let number = BagNumber { seed, index };
+        let mut words = match self.bag.take() {
+            Some(bag) => bag.words,
+            None => Bag::empty(rows)?.words,
+        };
+        match self.plan {
+            Plan::All => {}
+            Plan::Rows(share) => number.draw(rows, share, &mut words, crew),
+            Plan::Classes(shares) => {
+                number.draw_balanced(rows, &self.positives, shares, &mut words, crew);
+            }
+            Plan::Queries(share) => {
+                let boundaries = metadata.query_boundaries.as_deref().unwrap_or(&[0]);
+                number.draw_queries(boundaries, share, &mut words, crew);
+            }
+            Plan::ByGradient(scheme) => {
+                gradients.store_hessians(crew)?;
+                let draws = [0, 1].map(|part| Draws::new(seed, index << 1 | part));
+                by_gradient::draw(scheme, draws, gradients, &mut words, crew);
+            }
+        }
+        // A tree with no rows to learn from would end the fit, so it gets all of them.
+        if !self.reweights() && words.iter().all(|&word| word == 0) {
+            number.draw(rows, 1.0, &mut words, crew);
+        }
+        self.bag = Some(Bag { words });
+        Ok(())
+    }
+}
+
+/// Words to a task: an equal share for each thread that is worth waking.
+fn task_words(rows: usize, crew: &Crew) -> usize {
+    rows.div_ceil(crew.size()).max(TASK_ROWS).div_ceil(WORD)
+}
+
+/// One bit for each value, the first lowest.
+#[inline(always)]
+fn pack<T: Copy>(values: &[T; WORD], test: impl Fn(T) -> bool) -> u64 {
+    let mut halves = [0u32; 2];
+    for (half, values) in halves.iter_mut().zip(values.chunks_exact(WORD / 2)) {
+        for (place, &value) in values.iter().enumerate() {
+            *half |= u32::from(test(value)) << place;
+        }
+    }
+    u64::from(halves[0]) | u64::from(halves[1]) << 32
+}

@@ -1,0 +1,188 @@
+//! Bags in which every row of a class, or every query, has the same chance.
+//!
+//! Each block of 1024 rows has its own generator, as in LightGBM. Jumping ahead gives any bag's
+//! draws without those before it, so bags need no state and whole blocks vectorise.
+
+use super::{WORD, pack, task_words};
+use crate::random::Random;
+use crate::threads::Crew;
+use crate::vectorised;
+
+const BLOCK: usize = 1024;
+
+/// The multipliers and increments that lead from a block's state to each of its draws.
+static JUMPS: ([u32; BLOCK], [u32; BLOCK]) = {
+    let mut jumps = ([0; BLOCK], [0; BLOCK]);
+    let mut draw = 0;
+    while draw < BLOCK {
+        (jumps.0[draw], jumps.1[draw]) = Random::jump(draw as u64 + 1);
+        draw += 1;
+    }
+    jumps
+};
+
+/// One bag in the sequence that a seed starts.
+#[derive(Clone, Copy)]
+pub struct BagNumber {
+    pub seed: i32,
+    pub index: u64,
+}
+
+impl BagNumber {
+    /// Sets the bit of each of `rows` rows with the chance `fraction`.
+    pub fn draw(self, rows: usize, fraction: f64, words: &mut [u64], crew: &Crew) {
+        let limit = short_limit(fraction);
+        self.draw_words(
+            rows,
+            words,
+            crew,
+            #[inline(always)]
+            |_, draws| {
+                pack(
+                    draws,
+                    #[inline(always)]
+                    |draw| draw < limit,
+                )
+            },
+        );
+    }
+
+    /// As [`BagNumber::draw`], with one chance for the rows set in `positives` and one for the rest.
+    pub fn draw_balanced(
+        self,
+        rows: usize,
+        positives: &[u64],
+        fractions: [f64; 2],
+        words: &mut [u64],
+        crew: &Crew,
+    ) {
+        let [positive, negative] = fractions.map(short_limit);
+        self.draw_words(
+            rows,
+            words,
+            crew,
+            #[inline(always)]
+            |word, draws| {
+                pack(
+                    draws,
+                    #[inline(always)]
+                    |draw| draw < positive,
+                ) & positives[word]
+                    | pack(
+                        draws,
+                        #[inline(always)]
+                        |draw| draw < negative,
+                    ) & !positives[word]
+            },
+        );
+    }
+
+    /// Sets the bits of all the rows of each drawn query.
+    pub fn draw_queries(self, boundaries: &[u32], fraction: f64, words: &mut [u64], crew: &Crew) {
+        let queries = boundaries.len() - 1;
+        let mut drawn = vec![0; queries.div_ceil(WORD)];
+        self.draw(queries, fraction, &mut drawn, crew);
+        words.fill(0);
+        for query in (0..queries).filter(|query| drawn[query / WORD] >> (query % WORD) & 1 == 1) {
+            let (mut row, end) = (boundaries[query] as usize, boundaries[query + 1] as usize);
+            while row < end {
+                let run = (end - row).min(WORD - row % WORD);
+                words[row / WORD] |= u64::MAX >> (WORD - run) << (row % WORD);
+                row += run;
+            }
+        }
+    }
+
+    /// Sets each word to `decide(its index, its rows' short draws)`.
+    fn draw_words(
+        self,
+        rows: usize,
+        words: &mut [u64],
+        crew: &Crew,
+        decide: impl Fn(usize, &[u32; WORD]) -> u64 + Sync,
+    ) {
+        let skip = |block_len: usize| Random::jump(self.index.wrapping_mul(block_len as u64));
+        let skips = [skip(BLOCK), skip(rows % BLOCK)];
+        crew.for_each_chunk(words, task_words(rows, crew), |first, words| {
+            vectorised! {
+                for (index, word) in (first..).zip(words) {
+                    let (block, place) = (index * WORD / BLOCK, index * WORD % BLOCK);
+                    let (multiplier, increment) = skips[usize::from(block == rows / BLOCK)];
+                    let seed = (self.seed as u32).wrapping_add(block as u32);
+                    let state = seed.wrapping_mul(multiplier).wrapping_add(increment);
+                    let jumps = JUMPS.0[place..][..WORD].iter().zip(&JUMPS.1[place..][..WORD]);
+                    let mut draws = [0; WORD];
+                    for (draw, (&multiplier, &increment)) in draws.iter_mut().zip(jumps) {
+                        *draw = state.wrapping_mul(multiplier).wrapping_add(increment) >> 16 & 0x7fff;
+                    }
+                    *word = decide(index, &draws);
+                }
+            }
+        });
+        if let Some(last) = words.last_mut() {
+            *last &= u64::MAX >> (rows.next_multiple_of(WORD) - rows);
+        }
+    }
+}
+
+/// A float draw is below `fraction` when its short draw is below this.
+fn short_limit(fraction: f64) -> u32 {
+    (fraction * 32768.0).ceil() as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::threads::Threads;
+
+    /// The rule as it is stated: a lasting generator for each block, and a float draw a row.
+    fn naive(bag: BagNumber, rows: usize, fraction: impl Fn(usize) -> f64) -> Vec<u64> {
+        let seeds = 0..rows.div_ceil(BLOCK) as i32;
+        let mut randoms: Vec<_> = seeds
+            .map(|i| Random::new(bag.seed.wrapping_add(i)))
+            .collect();
+        let mut words = vec![0; rows.div_ceil(WORD)];
+        for _ in 0..=bag.index {
+            words.fill(0);
+            for row in 0..rows {
+                let is_in = f64::from(randoms[row / BLOCK].float()) < fraction(row);
+                words[row / WORD] |= u64::from(is_in) << (row % WORD);
+            }
+        }
+        words
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(48))]
+
+        #[test]
+        fn bags_follow_the_sequential_rule(
+            seed: i32, index in 0u64..4, rows in 1usize..40_000, fractions: [u8; 2]
+        ) {
+            let (bag, crew) = (BagNumber { seed, index }, Crew::new(Threads::new(2)));
+            let fractions = fractions.map(|fraction| f64::from(fraction) / 255.0);
+            let mut words = vec![0; rows.div_ceil(WORD)];
+            bag.draw(rows, fractions[0], &mut words, &crew);
+            prop_assert_eq!(&words, &naive(bag, rows, |_| fractions[0]));
+            let even_rows = vec![0x5555_5555_5555_5555; words.len()];
+            bag.draw_balanced(rows, &even_rows, fractions, &mut words, &crew);
+            prop_assert_eq!(&words, &naive(bag, rows, |row| fractions[row % 2]));
+        }
+    }
+
+    #[test]
+    fn queries_are_drawn_whole() {
+        let boundaries: Vec<u32> = (0..40).map(|query| query * query * 2).collect();
+        let bag = BagNumber { seed: 3, index: 1 };
+        let mut words = vec![u64::MAX; (boundaries[39] as usize).div_ceil(WORD)];
+        bag.draw_queries(&boundaries, 0.5, &mut words, &Crew::new(Threads::ONE));
+        let drawn = naive(bag, 39, |_| 0.5)[0];
+        for (query, rows) in boundaries.windows(2).enumerate() {
+            for row in rows[0] as usize..rows[1] as usize {
+                assert_eq!(words[row / WORD] >> (row % WORD) & 1, drawn >> query & 1);
+            }
+        }
+    }
+}
