@@ -12,6 +12,7 @@ pub mod dataset;
 pub mod error;
 pub mod files;
 pub mod lanes;
+pub mod linear_booster;
 pub mod math;
 pub mod memory;
 pub mod metric;

@@ -1,0 +1,255 @@
+//! Raw feature values by column, and the passes over them that coordinate descent makes.
+
+use std::ops::Range;
+
+use crate::data::Reader;
+use crate::math::sum_of;
+use crate::threads::Crew;
+use crate::{Result, fail, memory, vectorised};
+
+/// Dense rows are stored, shared among threads and summed in blocks of this many.
+const BLOCK: usize = 4096;
+/// Rows that are read for all features at once, so that a row-major source stays in cache.
+const READ_ROWS: usize = 256;
+/// With fewer blocks than this, a pass is too short to share.
+const LEAST_SHARED_BLOCKS: usize = 4;
+
+/// Values in single precision, as XGBoost holds them. A missing value is zero.
+pub(super) struct Columns {
+    pub rows: usize,
+    pub features: usize,
+    layout: Layout,
+}
+
+enum Layout {
+    /// Block by block, and within a block feature by feature.
+    Dense(Vec<f32>),
+    Sparse {
+        starts: Vec<usize>,
+        /// Each stored value and its row.
+        cells: Vec<(u32, f32)>,
+    },
+}
+
+/// The loss's first and second derivatives along one weight.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Slope {
+    pub gradient: f64,
+    pub hessian: f64,
+}
+
+impl Columns {
+    pub fn read(reader: &Reader, crew: &Crew) -> Result<Columns> {
+        let (rows, features) = (reader.num_rows(), reader.num_features());
+        let layout = if reader.is_sparse() {
+            read_sparse(reader)?
+        } else {
+            read_dense(reader, crew)?
+        };
+        let columns = Columns {
+            rows,
+            features,
+            layout,
+        };
+        let infinite = match &columns.layout {
+            Layout::Dense(values) => {
+                let any = vectorised! { values.iter().fold(false, |any, value| any | value.is_infinite()) };
+                any.then(|| values.iter().position(|value| value.is_infinite()))
+                    .flatten()
+                    .map(|at| {
+                        let first = at / (BLOCK * features) * BLOCK;
+                        (at - first * features) / BLOCK.min(rows - first)
+                    })
+            }
+            Layout::Sparse { starts, cells } => {
+                let at = cells.iter().position(|cell| cell.1.is_infinite());
+                at.map(|at| starts.partition_point(|&start| start <= at) - 1)
+            }
+        };
+        if let Some(feature) = infinite {
+            fail!(
+                Data,
+                "feature {feature} has a value that is infinite or above 3.4e38, which gblinear cannot use"
+            );
+        }
+        Ok(columns)
+    }
+
+    fn dense<'a>(&self, values: &'a [f32], feature: usize, rows: Range<usize>) -> &'a [f32] {
+        &values[rows.start * self.features + feature * rows.len()..][..rows.len()]
+    }
+
+    /// Applies the last step, `(feature, change)`, to the gradients, and then measures the slope
+    /// along `next`. Both happen while a block is in cache.
+    pub fn advance(
+        &self,
+        last: Option<(usize, f32)>,
+        next: usize,
+        gradients: &mut [f32],
+        hessians: &[f32],
+        crew: &Crew,
+    ) -> Slope {
+        let values = match &self.layout {
+            Layout::Dense(values) => values,
+            Layout::Sparse { starts, cells } => {
+                if let Some((feature, change)) = last {
+                    for &(row, value) in &cells[starts[feature]..starts[feature + 1]] {
+                        gradients[row as usize] += hessians[row as usize] * value * change;
+                    }
+                }
+                return self.slope(next, gradients, hessians);
+            }
+        };
+        let pass = |block: usize, gradients: &mut [f32]| {
+            let rows = block * BLOCK..block * BLOCK + gradients.len();
+            let hessians = &hessians[rows.clone()];
+            if let Some((feature, change)) = last {
+                let column = self.dense(values, feature, rows.clone());
+                vectorised! {
+                    for ((gradient, hessian), value) in gradients.iter_mut().zip(hessians).zip(column) {
+                        *gradient += hessian * value * change;
+                    }
+                }
+            }
+            Slope::of(self.dense(values, next, rows), gradients, hessians)
+        };
+        if self.rows < LEAST_SHARED_BLOCKS * BLOCK {
+            return gradients
+                .chunks_mut(BLOCK)
+                .enumerate()
+                .map(|(block, gradients)| pass(block, gradients))
+                .sum();
+        }
+        let mut blocks: Vec<_> = gradients
+            .chunks_mut(BLOCK)
+            .map(|block| (block, Slope::default()))
+            .collect();
+        crew.for_each(&mut blocks, |block, (gradients, slope)| {
+            *slope = pass(block, gradients)
+        });
+        blocks.into_iter().map(|(_, slope)| slope).sum()
+    }
+
+    pub fn slope(&self, feature: usize, gradients: &[f32], hessians: &[f32]) -> Slope {
+        match &self.layout {
+            Layout::Dense(values) => {
+                let blocks = (0..self.rows)
+                    .step_by(BLOCK)
+                    .map(|first| first..self.rows.min(first + BLOCK));
+                blocks
+                    .map(|rows| {
+                        Slope::of(
+                            self.dense(values, feature, rows.clone()),
+                            &gradients[rows.clone()],
+                            &hessians[rows],
+                        )
+                    })
+                    .sum()
+            }
+            Layout::Sparse { starts, cells } => {
+                let slope = |&(row, value): &(u32, f32)| {
+                    let (row, value) = (row as usize, f64::from(value));
+                    Slope {
+                        gradient: f64::from(gradients[row]) * value,
+                        hessian: f64::from(hessians[row]) * value * value,
+                    }
+                };
+                cells[starts[feature]..starts[feature + 1]]
+                    .iter()
+                    .map(slope)
+                    .sum()
+            }
+        }
+    }
+
+    /// Adds each feature times its weight to one output's scores.
+    pub fn add_products(&self, weights: &[f64], scores: &mut [f64], crew: &Crew) {
+        let used = || {
+            weights
+                .iter()
+                .copied()
+                .enumerate()
+                .filter(|&(_, weight)| weight != 0.0)
+        };
+        match &self.layout {
+            Layout::Dense(values) => crew.for_each_chunk(scores, BLOCK, |first, scores| {
+                for (feature, weight) in used() {
+                    let column = self.dense(values, feature, first..first + scores.len());
+                    vectorised! {
+                        for (score, &value) in scores.iter_mut().zip(column) {
+                            *score += weight * f64::from(value);
+                        }
+                    }
+                }
+            }),
+            Layout::Sparse { starts, cells } => {
+                for (feature, weight) in used() {
+                    for &(row, value) in &cells[starts[feature]..starts[feature + 1]] {
+                        scores[row as usize] += weight * f64::from(value);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Slope {
+    fn of(values: &[f32], gradients: &[f32], hessians: &[f32]) -> Slope {
+        vectorised! {
+            Slope {
+                gradient: sum_of(values, gradients, |value, gradient| f64::from(value) * f64::from(gradient)),
+                hessian: sum_of(values, hessians, |value, hessian| f64::from(value) * f64::from(value) * f64::from(hessian)),
+            }
+        }
+    }
+}
+
+impl std::iter::Sum for Slope {
+    fn sum<I: Iterator<Item = Slope>>(slopes: I) -> Slope {
+        slopes.fold(Slope::default(), |sum, slope| Slope {
+            gradient: sum.gradient + slope.gradient,
+            hessian: sum.hessian + slope.hessian,
+        })
+    }
+}
+
+fn read_dense(reader: &Reader, crew: &Crew) -> Result<Layout> {
+    let features = reader.num_features();
+    let mut values: Vec<f32> = memory::zeroed(reader.num_rows().saturating_mul(features))?;
+    crew.for_each_chunk(&mut values, BLOCK * features.max(1), |offset, block| {
+        let (first, rows) = (offset / features, block.len() / features);
+        for start in (0..rows).step_by(READ_ROWS) {
+            for (feature, column) in block.chunks_exact_mut(rows).enumerate() {
+                let column = &mut column[start..rows.min(start + READ_ROWS)];
+                reader.fill_feature_f32(feature, first + start, column);
+                for value in column {
+                    *value = if value.is_nan() { 0.0 } else { *value };
+                }
+            }
+        }
+    });
+    Ok(Layout::Dense(values))
+}
+
+fn read_sparse(reader: &Reader) -> Result<Layout> {
+    let mut starts: Vec<usize> = memory::zeroed(reader.num_features() + 1)?;
+    for row in 0..reader.num_rows() {
+        reader.for_each_in_row(row, |feature, _| starts[feature + 1] += 1);
+    }
+    for feature in 0..reader.num_features() {
+        starts[feature + 1] += starts[feature];
+    }
+    let mut cells = memory::filled((0, 0.0), starts[reader.num_features()])?;
+    let mut next = memory::copied(&starts)?;
+    for row in 0..reader.num_rows() {
+        reader.for_each_in_row(row, |feature, value| {
+            // Another thread may have changed the table since it was counted.
+            if next[feature] < starts[feature + 1] {
+                cells[next[feature]] =
+                    (row as u32, if value.is_nan() { 0.0 } else { value as f32 });
+                next[feature] += 1;
+            }
+        });
+    }
+    Ok(Layout::Sparse { starts, cells })
+}

@@ -1,0 +1,127 @@
+//! One round of coordinate descent on the elastic net, for one output.
+
+use super::columns::{Columns, Slope};
+use crate::math::sum_of;
+use crate::params::{FeatureSelector, Params};
+use crate::random::Random;
+use crate::threads::Crew;
+
+/// A weight along which the loss curves less than this is left alone.
+const LEAST_HESSIAN: f64 = 1e-5;
+
+/// One output's share of the model.
+#[derive(Clone)]
+pub(super) struct Coefficients {
+    pub weights: Vec<f64>,
+    pub bias: f64,
+}
+
+pub(super) struct Descent<'a> {
+    pub columns: &'a Columns,
+    pub params: &'a Params,
+    /// The penalties are for each unit of row weight.
+    pub total_weight: f64,
+    pub round: usize,
+    pub crew: &'a Crew,
+}
+
+impl Descent<'_> {
+    /// Steps along the bias and then the chosen weights. The gradients follow each step.
+    pub fn run(&self, model: &mut Coefficients, gradients: &mut [f32], hessians: &[f32]) {
+        let total =
+            |values: &[f32]| crate::vectorised! { sum_of(values, values, |value, _| value.into()) };
+        let curve = total(hessians);
+        let change = if curve > 0.0 {
+            -self.params.learning_rate * total(gradients) / curve
+        } else {
+            0.0
+        };
+        model.bias += change;
+        for (gradient, hessian) in gradients.iter_mut().zip(hessians) {
+            *gradient += hessian * change as f32;
+        }
+
+        let (features, weights) = (self.columns.features, &mut model.weights);
+        let wanted = match self.params.linear_top_k {
+            0 => features,
+            top => top.min(features),
+        };
+        let mut random = Random::new(self.params.seed);
+        random.skip(self.round as u64 * features as u64);
+        // The generator's high bits are its good ones.
+        let mut draw =
+            |bound: usize| ((u64::from(random.below(1 << 31)) * bound as u64) >> 31) as usize;
+        let mut order = Vec::from_iter(0..features);
+        match self.params.feature_selector {
+            FeatureSelector::Cyclic => {}
+            FeatureSelector::Shuffle => {
+                (0..features).for_each(|last| order.swap(last, draw(last + 1)))
+            }
+            FeatureSelector::Random => order.fill_with(|| draw(features)),
+            FeatureSelector::Thrifty => {
+                let sizes = self.step_sizes(weights, gradients, hessians);
+                order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+                order.truncate(wanted);
+            }
+            FeatureSelector::Greedy => {
+                for _ in 0..wanted {
+                    let sizes = self.step_sizes(weights, gradients, hessians);
+                    let best = (0..features)
+                        .rev()
+                        .max_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
+                    let Some(best) = best.filter(|&best| sizes[best] > 0.0) else {
+                        break;
+                    };
+                    let last = self.visit(&[best], weights, gradients, hessians);
+                    self.columns
+                        .advance(last, best, gradients, hessians, self.crew);
+                }
+                return;
+            }
+        }
+        self.visit(&order, weights, gradients, hessians);
+    }
+
+    /// Updates these weights in turn. Returns the last step, which the gradients still lack.
+    fn visit(
+        &self,
+        order: &[usize],
+        weights: &mut [f64],
+        gradients: &mut [f32],
+        hessians: &[f32],
+    ) -> Option<(usize, f32)> {
+        let mut last = None;
+        for &feature in order {
+            let slope = self
+                .columns
+                .advance(last, feature, gradients, hessians, self.crew);
+            let change = self.params.learning_rate * self.step(slope, weights[feature]);
+            weights[feature] += change;
+            last = (change != 0.0).then_some((feature, change as f32));
+        }
+        last
+    }
+
+    fn step_sizes(&self, weights: &[f64], gradients: &[f32], hessians: &[f32]) -> Vec<f64> {
+        self.crew.map(weights.len(), |feature| {
+            self.step(
+                self.columns.slope(feature, gradients, hessians),
+                weights[feature],
+            )
+            .abs()
+        })
+    }
+
+    /// The change that minimises the penalised quadratic along one weight.
+    fn step(&self, slope: Slope, weight: f64) -> f64 {
+        if slope.hessian < LEAST_HESSIAN {
+            return 0.0;
+        }
+        let (l1, l2) = (
+            self.params.lambda_l1 * self.total_weight,
+            self.params.lambda_l2 * self.total_weight,
+        );
+        let pull = slope.hessian * weight - slope.gradient;
+        (pull.abs() - l1).max(0.0).copysign(pull) / (slope.hessian + l2) - weight
+    }
+}

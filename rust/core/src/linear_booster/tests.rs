@@ -1,0 +1,93 @@
+use super::*;
+use crate::random::Random;
+
+const ROWS: usize = 20_000;
+
+/// Three features, of which the label is 1 + 2 x0 - x1 and the last is often missing.
+fn problem() -> (Vec<f64>, Metadata) {
+    let mut random = Random::new(3);
+    let mut values = Vec::from_iter((0..3 * ROWS).map(|_| f64::from(random.float()) - 0.5));
+    values
+        .iter_mut()
+        .skip(2)
+        .step_by(6)
+        .for_each(|value| *value = f64::NAN);
+    let mut metadata = Metadata::new(ROWS);
+    metadata
+        .set_label(
+            values
+                .chunks(3)
+                .map(|row| 1.0 + 2.0 * row[0] - row[1])
+                .collect(),
+        )
+        .unwrap();
+    (values, metadata)
+}
+
+fn fit(table: &Table, options: &str, rounds: usize, init: Option<Model>) -> Model {
+    let data = LinearData::new(table, &Schema::unnamed(3), problem().1, Threads::ONE).unwrap();
+    let params = Params::of(&format!(
+        "xgboost booster=gblinear updater=coord_descent {options}"
+    ));
+    let mut trainer = LinearTrainer::new(data, params, init).unwrap();
+    (0..rounds).for_each(|_| trainer.step().unwrap());
+    trainer.into_model()
+}
+
+fn assert_weights(model: &Model, expected: [f64; 3], tolerance: f64) {
+    let weights = &model.linear.as_ref().unwrap().weights;
+    assert!(
+        weights
+            .iter()
+            .zip(expected)
+            .all(|(got, expected)| (got - expected).abs() <= tolerance),
+        "{weights:?}"
+    );
+}
+
+#[test]
+fn every_selector_converges_and_resumes_on_any_number_of_threads() {
+    let table = Table::row_major(problem().0, ROWS, 3).unwrap();
+    for selector in crate::params::FeatureSelector::ALL {
+        let options = format!("feature_selector={}", selector.name());
+        let whole = fit(&table, &format!("{options} nthread=1"), 30, None);
+        assert_weights(&whole, [2.0, -1.0, 0.0], 1e-4);
+        let half = fit(&table, &format!("{options} nthread=3"), 10, None);
+        assert_eq!(fit(&table, &options, 20, Some(half)).linear, whole.linear);
+    }
+}
+
+#[test]
+fn sparse_rows_give_the_dense_weights() {
+    let starts = Vec::from_iter((0..=ROWS as i32).map(|row| 3 * row));
+    let indices = Vec::from_iter((0..3 * ROWS as i32).map(|cell| cell % 3));
+    let table = Table::csr(starts.into(), indices.into(), problem().0.into(), [ROWS, 3]).unwrap();
+    assert_weights(&fit(&table, "", 30, None), [2.0, -1.0, 0.0], 1e-4);
+}
+
+#[test]
+fn the_l1_penalty_and_top_k_leave_weights_at_zero() {
+    let table = Table::row_major(problem().0, ROWS, 3).unwrap();
+    // Each feature's variance is 1/12, so this penalty takes 1.2 off each weight.
+    assert_weights(&fit(&table, "alpha=0.1", 30, None), [0.8, 0.0, 0.0], 0.02);
+    assert_weights(
+        &fit(&table, "feature_selector=thrifty top_k=1", 1, None),
+        [1.0, 0.0, 0.0],
+        0.02,
+    );
+}
+
+#[test]
+fn an_infinite_value_is_refused_by_feature() {
+    let (mut values, metadata) = problem();
+    values[3 * ROWS - 2] = f64::INFINITY;
+    let table = Table::row_major(values, ROWS, 3).unwrap();
+    let error = LinearData::new(&table, &Schema::unnamed(3), metadata, Threads::ONE)
+        .err()
+        .unwrap();
+    assert!(
+        error
+            .to_string()
+            .contains("feature 1 has a value that is infinite")
+    );
+}
