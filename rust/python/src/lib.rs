@@ -1,1 +1,41 @@
-//! Python bindings: conversion only.
+//! `leafwise._native`: converts between Python's objects and the core's, and does nothing else.
+
+mod arrays;
+mod columns;
+mod dataset;
+mod errors;
+mod folds;
+mod model;
+mod params;
+mod predict;
+mod stopping;
+mod table;
+mod trainer;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add(
+        "LightGBMError",
+        module.py().get_type::<errors::LightGBMError>(),
+    )?;
+    module.add_class::<columns::PyLabels>()?;
+    module.add_class::<dataset::PyDataset>()?;
+    module.add_class::<folds::PyFolds>()?;
+    module.add_class::<model::PyModel>()?;
+    module.add_class::<params::PyParams>()?;
+    module.add_class::<stopping::PyEarlyStopping>()?;
+    module.add_class::<table::PyTable>()?;
+    module.add_class::<trainer::PyTrainer>()?;
+    module.add_function(wrap_pyfunction!(params::parameter_table, module)?)?;
+    module.add_function(wrap_pyfunction!(predict::dependence_grid, module)?)?;
+    module.add_function(wrap_pyfunction!(predict::partial_dependence, module)?)?;
+    module.add_function(wrap_pyfunction!(predict::predict, module)?)?;
+    module.add_function(wrap_pyfunction!(predict::predict_stages, module)?)?;
+    module.add_function(wrap_pyfunction!(predict::sparse_contributions, module)?)?;
+    module.add_function(wrap_pyfunction!(arrays::is_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
+    Ok(())
+}

@@ -1,0 +1,266 @@
+"""`Booster`: a model that can be trained round by round, copied and pickled."""
+
+from __future__ import annotations
+
+import copy
+import os
+from typing import Any
+
+from . import _input, _log, _native, _params, _prediction
+from ._dataset import Dataset
+from ._evaluation import EvalResult
+from ._fit import Fit, Metrics, Objective
+from ._forest import Forest
+from ._native import LightGBMError
+from ._types import FilePath
+
+_PICKLE_FORMAT = 1
+
+
+class Booster(Forest):
+    """A boosted model. Give it a dataset to train on, or a saved model to load.
+
+    Args:
+        params: The training parameters. A loaded model has its own.
+        train_set: The data that `update` trains on.
+        model_file: The path of a model saved by leafwise or LightGBM.
+        model_str: The text of such a model.
+
+    Attributes:
+        params: The parameters that the model was trained with.
+        best_iteration: The rounds that early stopping kept, which predicting and saving use by
+            default. It is not positive if there was no early stopping.
+        best_score: The scores of that round, or of the last, by dataset and metric.
+    """
+
+    __module__ = "leafwise.basic"
+
+    def __init__(
+        self,
+        params: dict[str, Any] | None = None,
+        train_set: Dataset | None = None,
+        model_file: FilePath | None = None,
+        model_str: str | None = None,
+    ) -> None:
+        if train_set is not None:
+            self._begin(Fit(_params.copied(params), train_set))
+            return
+        if model_file is not None:
+            self._begin(_native.Model.load(model_file))
+        elif model_str is not None:
+            self._begin(_native.Model.from_bytes(_encoded(model_str)))
+        else:
+            raise TypeError("a Booster needs a train_set, a model_file or a model_str")
+        if params and int(_params.lookup(params, "verbosity", 0)) >= 0:
+            _log.warn("params is ignored: a loaded model keeps the parameters in its file")
+
+    @classmethod
+    def _of(cls, source: Fit | _native.Model) -> Booster:
+        booster = cls.__new__(cls)
+        booster._begin(source)
+        return booster
+
+    def _begin(self, source: Fit | _native.Model) -> None:
+        self._source = source
+        self._train_data_name = "training"
+        self.best_iteration = -1
+        self.best_score: dict[str, dict[str, float]] = {}
+        self.params = source.params if isinstance(source, Fit) else source.parameters()
+        self.name_valid_sets: list[str] = []
+
+    # Copies
+
+    def _attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_source"}
+
+    def __copy__(self) -> Booster:
+        return self.__deepcopy__({})
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Booster:
+        clone = type(self).__new__(type(self))
+        vars(clone).update(copy.deepcopy(self._attributes(), memo), _source=self._model().copy())
+        return clone
+
+    def __getstate__(self) -> dict[str, Any]:
+        text = self._model().to_text((0, 0), "split")
+        return {"format": _PICKLE_FORMAT, "model": text, "attributes": self._attributes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(state.get("_handle"), str):
+            # LightGBM's own pickle, opened while leafwise is installed under its name.
+            public = {name: state[name] for name in ("params", "best_iteration", "best_score")}
+            state = {"format": _PICKLE_FORMAT, "model": state["_handle"], "attributes": public}
+        if state.get("format") != _PICKLE_FORMAT:
+            raise LightGBMError("this Booster was pickled by a newer leafwise; upgrade to open it")
+        self._begin(_native.Model.from_bytes(_encoded(state["model"])))
+        vars(self).update(state["attributes"])
+
+    def model_from_string(self, model_str: str) -> Booster:
+        """Replace the model with one from `model_to_string`."""
+        self._source = _native.Model.from_bytes(_encoded(model_str))
+        return self
+
+    # Training
+
+    def _fit(self) -> Fit:
+        if isinstance(self._source, Fit):
+            return self._source
+        raise _NoTrainingData(
+            "this Booster has no training data; pass keep_training_booster=True to train(), or "
+            "continue it with train(..., init_model=booster)"
+        )
+
+    @property
+    def train_set(self) -> Dataset:
+        """The dataset being trained on."""
+        return self._fit().datasets[0]
+
+    @property
+    def valid_sets(self) -> list[Dataset]:
+        """The validation sets, in order of adding."""
+        return self._fit().datasets[1:]
+
+    def update(self, train_set: Dataset | None = None, fobj: Objective | None = None) -> bool:
+        """Boost one round, and return whether no tree could be split.
+
+        Args:
+            train_set: Other data to train on from now on.
+            fobj: A custom objective, `fobj(raw_scores, train_set) -> (gradients, hessians)`.
+        """
+        fit = self._fit()
+        if train_set is not None and train_set is not fit.datasets[0]:
+            fit.set_train_data(train_set)
+        if fobj is not None and not fit.has_custom_objective:
+            self.params = _params.merged(self.params, {"objective": "none"})
+        return fit.step(fobj)
+
+    def rollback_one_iter(self) -> Booster:
+        """Undo the last round."""
+        self._fit().trainer.rollback()
+        return self
+
+    def reset_parameter(self, params: dict[str, Any]) -> Booster:
+        """Change parameters for the rounds to come."""
+        if isinstance(self._source, Fit):
+            self._source.voice.warn(self._source.trainer.update_params(params))
+        self.params = _params.merged(self.params, params)
+        return self
+
+    def add_valid(self, data: Dataset, name: str) -> Booster:
+        """Add a validation set, under the name that its scores will carry."""
+        self._fit().add_valid(data, name)
+        self.name_valid_sets.append(name)
+        return self
+
+    def set_train_data_name(self, name: str) -> Booster:
+        """Set the name that scores on the training set carry."""
+        self._train_data_name = name
+        if isinstance(self._source, Fit):
+            self._source.names[0] = name
+            self._source.trainer.set_train_name(str(name))
+        return self
+
+    def eval(self, data: Dataset, name: str, feval: Metrics = None) -> list[EvalResult]:
+        """Score a dataset, which becomes a validation set if it is new.
+
+        `feval` is one or more custom metrics. Each is called with the predictions and the dataset,
+        and returns `(name, value, is_higher_better)` or a list of those.
+        """
+        if not isinstance(data, Dataset):
+            raise TypeError(f"only a Dataset can be evaluated, not a {type(data).__name__}")
+        fit = self._fit()
+        if data not in fit.datasets:
+            self.add_valid(data, name)
+        number = fit.datasets.index(data)
+        return [EvalResult(name, *score[1:4]) for score in fit.evaluate(number, number + 1, feval)]
+
+    def eval_train(self, feval: Metrics = None) -> list[EvalResult]:
+        """Score the training set; see `eval`."""
+        return self._fit().evaluate(0, 1, feval)
+
+    def eval_valid(self, feval: Metrics = None) -> list[EvalResult]:
+        """Score every validation set; see `eval`."""
+        fit = self._source
+        return fit.evaluate(1, len(fit.datasets), feval) if isinstance(fit, Fit) else []
+
+    def free_dataset(self) -> Booster:
+        """Let go of the datasets and everything else that only training needs."""
+        self._source = self._model()
+        return self
+
+    def refit(
+        self,
+        data: Any,
+        label: Any,
+        decay_rate: float = 0.9,
+        reference: Dataset | None = None,
+        weight: Any = None,
+        group: Any = None,
+        init_score: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        dataset_params: dict[str, Any] | None = None,
+        free_raw_data: bool = True,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> Booster:
+        """A model with the same splits, whose leaves are fitted to new data.
+
+        Each leaf keeps `decay_rate` of its old value. Nothing is binned, so `reference`,
+        `feature_name`, `categorical_feature` and `free_raw_data` have no effect. If `data` is a
+        file, a `label` of None takes the file's.
+        """
+        model = self._model()
+        changes = {**(dataset_params or {}), **kwargs, "refit_decay_rate": decay_rate}
+        settings = _params.merged(self.params, changes)
+        params = _native.Params(settings)
+        given = {"label": label, "weight": weight, "group": group, "init_score": init_score}
+        if _input.is_path(data) and label is None:
+            in_file = Dataset(data, params=_params.of_dataset(settings)).construct()
+            given = {k: getattr(in_file, k) if v is None else v for k, v in given.items()}
+        table = _prediction.table_of(model, data, params)
+        if validate_features:
+            _prediction.check_names(model, table)
+        fields = [(k, *_input.as_field(k, v)) for k, v in given.items() if v is not None]
+        refitted = type(self)._of(model.refit(table, fields, params))
+        refitted.params = settings
+        return refitted
+
+    def set_network(
+        self,
+        machines: list[str] | set[str] | str,
+        local_listen_port: int = 12400,
+        listen_time_out: int = 120,
+        num_machines: int = 1,
+    ) -> Booster:
+        """Accept a network of one machine. Training across several is not supported."""
+        if num_machines > 1:
+            raise LightGBMError(f"num_machines is {num_machines}, but leafwise trains on one machine")
+        return self
+
+    def free_network(self) -> Booster:
+        """Leave the network of `set_network`, which holds no resources."""
+        return self
+
+
+class _NoTrainingData(LightGBMError, AttributeError):
+    """LightGBM raises one or the other when a finished model is asked to train."""
+
+
+def _encoded(text: str | bytes) -> bytes:
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"model_str must be text, not a {type(text).__name__}")
+    return text if isinstance(text, bytes) else text.encode(errors="replace")
+
+
+def initial_model(init_model: Any) -> _native.Model | None:
+    """The model that a fit continues: a booster's, or that in a file."""
+    if init_model is None:
+        return None
+    if isinstance(init_model, Booster):
+        return init_model._model()
+    if isinstance(init_model, str | os.PathLike):
+        return _native.Model.load(init_model)
+    if hasattr(init_model, "model_to_string"):
+        return _native.Model.from_bytes(_encoded(init_model.model_to_string(num_iteration=-1)))
+    raise TypeError(f"init_model must be a Booster or a path, not a {type(init_model).__name__}")

@@ -1,0 +1,93 @@
+"""NumPy and pandas columns, described so that the extension reads them where they lie."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._types import Array
+
+NUMERIC_KINDS = "fiub"
+_TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SECONDS_IN_A_TICK = {"m": 60, "h": 3600, "D": 86400}
+
+# Category labels by the identity of their index, which is immutable and shared between frames.
+_known_labels: dict[int, tuple[weakref.ref[Any], _native.Labels]] = {}
+
+
+def readable(array: Array) -> Array:
+    """A numeric array, copied only if its byte order is foreign or its floats are extra long."""
+    dtype = array.dtype
+    if dtype.itemsize > 8:
+        return array.astype(np.float64)
+    return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
+
+
+def of_array(array: Array) -> Any:
+    """One NumPy column."""
+    kind = array.dtype.kind
+    if kind in NUMERIC_KINDS:
+        return readable(array)
+    if kind in "mM":
+        unit, step = np.datetime_data(array.dtype)
+        if step != 1 or not (unit in _TICKS_IN_A_SECOND or unit in _SECONDS_IN_A_TICK):
+            unit = "ns" if unit in ("ps", "fs", "as") or unit in _TICKS_IN_A_SECOND else "s"
+            array = array.astype(f"{kind}8[{unit}]")
+        ticks = readable(array).view(np.int64)
+        return ("time", ticks, _SECONDS_IN_A_TICK.get(unit, 1), _TICKS_IN_A_SECOND.get(unit, 1))
+    if kind in "OUST":
+        return array.tolist()
+    return ("unsupported", str(array.dtype), len(array))
+
+
+def _labels(categories: Any) -> _native.Labels:
+    key = id(categories)
+    known = _known_labels.get(key)
+    if known is None or known[0]() is not categories:
+        forget = _known_labels.pop
+        reference = weakref.ref(categories, lambda _: forget(key, None))
+        known = _known_labels[key] = (reference, _native.Labels(categories.tolist()))
+    return known[1]
+
+
+def of_pandas_array(array: Any) -> Any:
+    """One pandas column, from the array that holds it."""
+    if isinstance(array, np.ndarray):
+        return of_array(array)
+    dtype = array.dtype
+    if type(dtype).__name__ == "CategoricalDtype":
+        return ("category", array.codes, _labels(dtype.categories), dtype.ordered)
+    if hasattr(array, "_mask") and hasattr(array, "_data"):
+        return ("masked", array._data, array._mask)
+    if getattr(dtype, "storage", "").startswith("pyarrow"):
+        chunks = array.__arrow_array__()
+        if hasattr(chunks, "__arrow_c_stream__"):
+            return chunks.__arrow_c_stream__()
+    if getattr(dtype, "tz", None) is not None:
+        return of_array(np.asarray(array.tz_convert(None)))
+    if type(dtype).__name__ == "PeriodDtype":
+        return of_array(np.asarray(array.to_timestamp()))
+    return of_array(np.asarray(array))
+
+
+def of_pandas_frame(frame: Any) -> _native.Table:
+    """A pandas frame. Its blocks are read directly, as a Series for each column costs far more."""
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
+    names = frame.columns.tolist()
+    if blocks is None:
+        columns = [of_pandas_array(column.array) for _, column in frame.items()]
+        return _native.Table.frame(columns, names)
+    sources, positions = [], []
+    for block in blocks:
+        values = block.values
+        positions += block.mgr_locs.as_array.tolist()
+        if values.ndim == 1:
+            sources.append(of_pandas_array(values))
+        elif type(values) is np.ndarray and values.dtype.kind in NUMERIC_KINDS:
+            sources.append(readable(values))
+        else:
+            sources += [of_pandas_array(values[line]) for line in range(len(values))]
+    return _native.Table.frame(sources, names, positions)

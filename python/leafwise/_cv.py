@@ -1,0 +1,235 @@
+"""Cross-validation, on data that is binned once."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _folds, _native, _params
+from ._booster import Booster, initial_model
+from ._dataset import Dataset
+from ._evaluation import EvalResult
+from ._fit import Fit, Metrics
+from ._rounds import Callback, Plan
+from ._types import Array, FilePath
+
+Preprocessor = Callable[[Dataset, Dataset, dict[str, Any]], tuple[Dataset, Dataset, dict[str, Any]]]
+
+# Up to this many cells a fold, whole folds keep threads busier than the parts of one tree do.
+_SMALL_FOLD = 2_000_000
+
+
+class CVBooster:
+    """The boosters of a cross-validation. Calling a `Booster` method gives a list of results.
+
+    Args:
+        model_file: A file that `save_model` wrote.
+
+    Attributes:
+        boosters: A booster for each fold.
+        best_iteration: The rounds that early stopping kept, or -1.
+    """
+
+    __module__ = "leafwise.engine"
+
+    def __init__(self, model_file: FilePath | None = None) -> None:
+        self.boosters: list[Booster] = []
+        self.best_iteration = -1
+        if model_file is not None:
+            with open(model_file, encoding="utf-8") as file:
+                self.model_from_string(file.read())
+
+    def __getattr__(self, name: str) -> Callable[..., list[Any]]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *args, **kwargs: [getattr(b, name)(*args, **kwargs) for b in self.boosters]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def model_from_string(self, model_str: str) -> CVBooster:
+        """Replace the boosters with those from `model_to_string`."""
+        import json
+
+        saved = json.loads(model_str)
+        if not isinstance(saved, dict) or not {"boosters", "best_iteration"} <= saved.keys():
+            raise _native.LightGBMError("this is not the model of a CVBooster")
+        self.boosters = [Booster(model_str=text) for text in saved["boosters"]]
+        self.best_iteration = saved["best_iteration"]
+        return self
+
+    def model_to_string(
+        self,
+        num_iteration: int | None = None,
+        start_iteration: int = 0,
+        importance_type: str = "split",
+    ) -> str:
+        """JSON that holds each booster's text; see `Booster.model_to_string`."""
+        import json
+
+        options = (num_iteration, start_iteration, importance_type)
+        texts = [booster.model_to_string(*options) for booster in self.boosters]
+        return json.dumps({"boosters": texts, "best_iteration": self.best_iteration})
+
+    def save_model(
+        self,
+        filename: FilePath,
+        num_iteration: int | None = None,
+        start_iteration: int = 0,
+        importance_type: str = "split",
+    ) -> CVBooster:
+        """Write `model_to_string` to a file. A failed write leaves an old file intact."""
+        text = self.model_to_string(num_iteration, start_iteration, importance_type)
+        _native.write_file(os.fspath(filename), text.encode())
+        return self
+
+
+def cv(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    folds: Any = None,
+    nfold: int = 5,
+    stratified: bool = True,
+    shuffle: bool = True,
+    metrics: str | list[str] | None = None,
+    feval: Metrics = None,
+    init_model: Booster | FilePath | None = None,
+    fpreproc: Preprocessor | None = None,
+    seed: int = 0,
+    callbacks: list[Callback] | None = None,
+    eval_train_metric: bool = False,
+    return_cvbooster: bool = False,
+    *,
+    return_predictions: bool = False,
+) -> dict[str, Any]:
+    """Cross-validate, and return each round's scores as "valid METRIC-mean" and "-stdv" lists.
+
+    Arguments that `train` also has mean the same. After early stopping the lists end at the best
+    round.
+
+    Args:
+        folds: Pairs of training and validation row numbers, or a scikit-learn splitter.
+        nfold: Otherwise, the number of folds. Ranking keeps each query whole.
+        stratified: Whether each fold gets its share of each class.
+        shuffle: Whether rows are assigned to folds at random, by `seed`.
+        metrics: The metrics, in place of those in `params`.
+        fpreproc: A function from a fold's `(train_set, valid_set, params)` to those to use.
+        eval_train_metric: Also give "train METRIC-mean" and "-stdv".
+        return_cvbooster: Add the `CVBooster` as "cvbooster".
+        return_predictions: Add "predictions": for each row in order, the prediction of the fold
+            that held it out. It is NaN if none did, and the mean if several did.
+    """
+    if not isinstance(train_set, Dataset):
+        raise TypeError(f"cv() only accepts a Dataset, not a {type(train_set).__name__}")
+    if metrics is not None:
+        params = _params.merged(params, {"metric": metrics})
+    plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
+    cvbooster, held_out = CVBooster(), []
+    with train_set._holding_raw() if init else contextlib.nullcontext():
+        train_set._prepare(plan.params, plan.voice)
+        if folds is None:
+            ranks = "rank" in plan.parsed["objective"]
+            pairs = _folds.drawn(train_set, nfold, ranks, stratified, seed, shuffle)
+        else:
+            pairs = _folds.given(folds, train_set)
+        for train_rows, valid_rows in pairs:
+            fold = (train_set.subset(train_rows), train_set.subset(valid_rows), dict(plan.params))
+            held_out.append(fold[1]._rows)
+            training, validation, fold_params = fpreproc(*fold) if fpreproc else fold
+            booster = Booster._of(Fit(fold_params, training, init, plan.voice))
+            if eval_train_metric:
+                booster.add_valid(training, "train")
+            cvbooster.boosters.append(booster.add_valid(validation, "valid"))
+    if not cvbooster.boosters:
+        raise ValueError("folds is empty; a generator can be used only once")
+
+    fits = [booster._fit() for booster in cvbooster.boosters]
+    history: list[list[EvalResult]] = []
+    step = _stepper(fits, plan, feval)
+
+    def advance() -> list[EvalResult]:
+        history.append(_averaged(step()))
+        return history[-1]
+
+    start = fits[0].trainer.num_iterations()
+    best, _ = plan.run(cvbooster, 0, advance)
+    if best is not None:
+        cvbooster.best_iteration = best
+        for booster, fit in zip(cvbooster.boosters, fits):
+            fit.trainer.restore_best(start + best)
+            booster.best_iteration = start + best
+
+    results: dict[str, Any] = {}
+    for scores in history[:best]:
+        for dataset, metric, mean, _, spread in scores:
+            results.setdefault(f"{dataset} {metric}-mean", []).append(mean)
+            results.setdefault(f"{dataset} {metric}-stdv", []).append(spread)
+    if return_cvbooster:
+        results["cvbooster"] = cvbooster
+    if return_predictions:
+        results["predictions"] = _out_of_fold(cvbooster, held_out, train_set.num_data())
+    return results
+
+
+def _stepper(fits: list[Fit], plan: Plan, feval: Metrics) -> Callable[[], list[list[Any]]]:
+    """A function that boosts every fold by a round and gives each fold's scores."""
+
+    def in_turn() -> list[list[Any]]:
+        for fit in fits:
+            fit.step(plan.objective)
+        return [fit.evaluate(1, len(fit.datasets), feval) for fit in fits]
+
+    first = fits[0].datasets[0]
+    if plan.objective is not None or first.num_data() * first.num_feature() > _SMALL_FOLD:
+        return in_turn
+    together = _native.Folds([fit.trainer for fit in fits], plan.parsed["num_threads"])
+
+    def side_by_side() -> list[list[Any]]:
+        for fit in fits:
+            fit.follow_train_set()
+        scores, warnings = together.step(feval is None)
+        plan.voice.warn(warnings)
+        if feval is None:
+            return scores
+        return [fit.evaluate(1, len(fit.datasets), feval) for fit in fits]
+
+    return side_by_side
+
+
+def _averaged(folds: list[list[Any]]) -> list[EvalResult]:
+    """The mean and standard deviation of each score over the folds."""
+    found: dict[tuple[str, str, bool], list[float]] = {}
+    for scores in folds:
+        for score in scores:
+            found.setdefault((score[0], score[1], score[3]), []).append(float(score[2]))
+    results = []
+    for (dataset, metric, maximize), values in found.items():
+        mean = sum(values) / len(values)
+        spread = math.sqrt(sum([(value - mean) * (value - mean) for value in values]) / len(values))
+        results.append(EvalResult(dataset, metric, mean, maximize, spread))
+    return results
+
+
+def _out_of_fold(cvbooster: CVBooster, held_out: list[Any], num_rows: int) -> Array:
+    totals, counts = None, np.zeros(num_rows)
+    for booster, rows in zip(cvbooster.boosters, held_out):
+        fit = booster._fit()
+        predictions = fit.predictions(len(fit.datasets) - 1, booster.best_iteration)
+        if len(predictions) != len(rows):
+            raise ValueError("return_predictions needs fpreproc to keep the validation rows")
+        if totals is None:
+            totals = np.zeros((num_rows, *predictions.shape[1:]))
+        np.add.at(totals, rows, predictions)
+        counts += np.bincount(rows, minlength=num_rows)
+    assert totals is not None
+    means: Array = (totals.T / np.where(counts > 0, counts, np.nan)).T
+    return means

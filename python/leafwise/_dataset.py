@@ -1,0 +1,471 @@
+"""`Dataset`: features and labels, binned when they are first needed."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _input, _log, _native, _params, _raw
+from ._native import LightGBMError
+from ._types import Array, FilePath
+
+_FIELDS = ("label", "weight", "group", "position", "init_score")
+_KEEP_RAW = "create the Dataset with free_raw_data=False"
+_PICKLE_FORMAT = 1
+
+
+class _Field:
+    """A per-row attribute: what the user gave, and after binning what the engine holds."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, dataset: Dataset | None, owner: type) -> Any:
+        if dataset is None:
+            return self
+        if self._name not in dataset._fields and dataset._handle is not None:
+            values = dataset.get_field(self._name)
+            is_boundaries = self._name == "group" and values is not None
+            dataset._fields[self._name] = np.diff(values) if is_boundaries else values
+        return dataset._fields.get(self._name)
+
+    def __set__(self, dataset: Dataset, values: Any) -> None:
+        if dataset._handle is None:
+            dataset._fields[self._name] = values
+        else:
+            dataset.set_field(self._name, values)
+
+
+def _is_auto(choice: Any) -> bool:
+    return choice is None or (isinstance(choice, str) and choice == "auto")
+
+
+def _column_choices(choices: Any, names: list[str] | None) -> list[int | str] | None:
+    """`categorical_feature` as the extension takes it. Without `names`, any name may do."""
+    if _is_auto(choices):
+        return None
+    known, picked = set(names or ()), list[int | str]()
+    for choice in [choices] if isinstance(choices, str) else choices:
+        if isinstance(choice, str) and (names is None or choice in known):
+            picked.append(choice)
+        elif isinstance(choice, int | np.integer) and not isinstance(choice, bool) and choice >= 0:
+            picked.append(int(choice))
+        else:
+            raise TypeError(f"categorical_feature has {choice!r}, which is no feature's name or index")
+    return picked
+
+
+class Dataset:
+    """Features with their labels. Nothing is read until `construct`, which training calls.
+
+    Args:
+        data: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a list of rows
+            or of arrays, one or more `Sequence` objects, or the path of a text or binary file.
+        label: The target of each row, or a matrix with a column for each of several targets.
+        reference: The training set, if this is a validation set; its bins are used.
+        weight: How much each row counts. None may be negative.
+        group: For ranking, the number of rows in each query, in row order.
+        init_score: The raw score that each row starts from, with a column for each class.
+        feature_name: A name for each column. "auto" takes those of a frame or a file's header.
+        categorical_feature: The names or indices of the categorical columns. "auto" takes a
+            frame's text and unordered category columns.
+        params: Parameters that shape the bins, such as `max_bin`. Those given to `train` win.
+        free_raw_data: Whether to let go of `data` once it is binned.
+        position: For ranking, where each row was displayed.
+    """
+
+    __module__ = "leafwise.basic"
+
+    label = _Field()
+    weight = _Field()
+    group = _Field()
+    position = _Field()
+    init_score = _Field()
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        reference: Dataset | None = None,
+        weight: Any = None,
+        group: Any = None,
+        init_score: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        params: dict[str, Any] | None = None,
+        free_raw_data: bool = True,
+        position: Any = None,
+    ) -> None:
+        self._handle: _native.Dataset | None = None
+        self._fields = dict(zip(_FIELDS, (label, weight, group, position, init_score)))
+        self._rows: Array | None = None
+        self._holds = 0
+        self._given_names = feature_name
+        self.data = data
+        self.reference = reference
+        self.feature_name = feature_name
+        self.categorical_feature = categorical_feature
+        self.params = None if params is None else _params.copied(params)
+        self.free_raw_data = free_raw_data
+        self.version = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        binned = self._handle and self._handle.to_bytes()
+        return {**vars(self), "_handle": binned, "_holds": 0, "_format": _PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("_format") != _PICKLE_FORMAT:
+            raise LightGBMError("this Dataset was pickled by LightGBM or by a newer leafwise")
+        vars(self).update({key: value for key, value in state.items() if key != "_format"})
+        self._fields = dict(self._fields)
+        self._handle = state["_handle"] and _native.Dataset.from_bytes(state["_handle"])
+
+    @property
+    def used_indices(self) -> list[int] | None:
+        """The rows of the reference that a subset has."""
+        return None if self._rows is None else list(self._rows.tolist())
+
+    @property
+    def pandas_categorical(self) -> list[list[Any]] | None:
+        """The labels of each category or text column, once the dataset is constructed."""
+        return (self._handle and self._handle.category_labels()) or None
+
+    # Binning
+
+    def construct(self) -> Dataset:
+        """Bin the data, unless that has been done."""
+        if self._handle is None:
+            self._build({}, None)
+        return self
+
+    def _binned(self, action: str) -> _native.Dataset:
+        if self._handle is None:
+            raise LightGBMError(f"Cannot {action} before construct dataset; call construct() first")
+        return self._handle
+
+    def _prepare(self, params: dict[str, Any], voice: _log.Voice) -> _native.Dataset:
+        """The bins for a fit with these parameters, made afresh if they call for others."""
+        if self._handle is None:
+            return self._build(params, voice)
+        wanted = _native.Params(_params.merged(self.get_params(), params))
+        reason = self._handle.needs_rebinning(wanted)
+        if reason is None:
+            return self._handle
+        if self.reference is not None:
+            voice.warn([f"{reason}; the bins of the reference dataset are kept"])
+            return self._handle
+        if self.data is None:
+            raise LightGBMError(f"{reason}; make a new Dataset, or {_KEEP_RAW}")
+        self._unbuild()
+        return self._build(params, voice)
+
+    def _prepare_as_validation(self, training: Dataset, voice: _log.Voice) -> _native.Dataset:
+        """The bins of this dataset, made to line up with those of a constructed training set."""
+        wanted = training._binned("validate")
+        if self._handle is not None and self._handle.shares_bins_with(wanted):
+            return self._handle
+        if self._rows is not None:
+            self._unbuild()
+            handle = self._build({}, voice)
+            if handle.shares_bins_with(wanted):
+                return handle
+            self.data = self._raw_data()
+        if self.data is None:
+            raise LightGBMError(
+                "the validation set was binned apart from the training set; give it "
+                f"reference=train_set, or {_KEEP_RAW}"
+            )
+        self._unbuild()
+        self.reference, self._rows = training, None
+        return self._build({}, voice)
+
+    def _build(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
+        own = self.params or {}
+        reference = self._constructed_reference(_params.merged(own, fit_params), voice)
+        if self.reference is not None:
+            own = _params.merged(self.reference.get_params(), own)
+        params = _native.Params(_params.merged(own, fit_params))
+        voice = voice or _log.Voice(params["verbosity"])
+        if reference is not None and self._rows is not None:
+            handle = reference.subset(self._rows)
+        else:
+            handle = self._read(params, reference)
+        for name, values in self._fields.items():
+            if values is not None:
+                _set_field(handle, name, values)
+        voice.warn(params.warnings + handle.take_warnings())
+        if reference is not None and (reason := reference.needs_rebinning(params)):
+            voice.warn([f"{reason}; the bins of the reference dataset are kept"])
+        self._handle, self._fields = handle, {}
+        self.params = _params.merged(own, _params.of_dataset(fit_params))
+        self.feature_name = handle.feature_names()
+        if self._rows is not None and not self.free_raw_data:
+            self.data = self._raw_data()
+        self._free_raw()
+        return handle
+
+    def _constructed_reference(
+        self, params: dict[str, Any], voice: _log.Voice | None
+    ) -> _native.Dataset | None:
+        if self.reference is None:
+            return None
+        if not isinstance(self.reference, Dataset):
+            raise TypeError(f"reference must be a Dataset, not a {type(self.reference).__name__}")
+        if self.reference._handle is None and self._rows is not None:
+            return self.reference._build(params, voice)
+        return self.reference._handle or self.reference._build({}, voice)
+
+    def _read(self, params: _native.Params, reference: _native.Dataset | None) -> _native.Dataset:
+        given = self._given_names if self._given_names is not None else "auto"
+        names = None if _is_auto(given) else [str(name) for name in given]
+        if _input.is_path(self.data):
+            categorical = _column_choices(self.categorical_feature, names)
+            return _native.Dataset(self.data, params, names, categorical, reference)
+        table = _input.as_table(self.data, params["num_threads"])
+        if table.shape[0] == 0 and _input.is_pandas(self.data):
+            raise ValueError("the data frame is empty: it has no rows")
+        if names is not None:
+            _check_name_count(names, table.shape[1])
+        categorical = None
+        if reference is None and not _is_auto(self.categorical_feature):
+            categorical = _column_choices(self.categorical_feature, names or table.names or [])
+        return _native.Dataset(table, params, names, categorical, reference)
+
+    def _unbuild(self) -> None:
+        """Drop the bins, keeping the labels and other fields."""
+        self._fields = {name: getattr(self, name) for name in _FIELDS}
+        self._handle = None
+
+    def _free_raw(self) -> None:
+        if self.free_raw_data and self._handle is not None and not self._holds:
+            self.data = None
+
+    @contextlib.contextmanager
+    def _holding_raw(self, *others: Dataset) -> Iterator[None]:
+        """Put off freeing the raw data, which continuing a model may need after binning."""
+        chain = self.get_ref_chain().union(*(other.get_ref_chain() for other in others))
+        for dataset in chain:
+            dataset._holds += 1
+        try:
+            yield
+        finally:
+            for dataset in chain:
+                dataset._holds -= 1
+                dataset._free_raw()
+
+    def _raw_data(self) -> Any:
+        """The raw features, taken from the reference if this is a subset, or None."""
+        if self.data is not None or self._rows is None or self.reference is None:
+            return self.data
+        whole = self.reference._raw_data()
+        return None if whole is None else _raw.take_rows(whole, self._rows)
+
+    def get_params(self) -> dict[str, Any]:
+        """The parameters that decide how the data is read and binned."""
+        return _params.of_dataset(self.params or {})
+
+    # Related datasets
+
+    def create_valid(
+        self,
+        data: Any,
+        label: Any = None,
+        weight: Any = None,
+        group: Any = None,
+        init_score: Any = None,
+        params: dict[str, Any] | None = None,
+        position: Any = None,
+    ) -> Dataset:
+        """A validation set that has this one as its reference."""
+        keep: dict[str, Any] = {"free_raw_data": self.free_raw_data, "position": position}
+        return Dataset(data, label, self, weight, group, init_score, params=params, **keep)
+
+    def subset(self, used_indices: Iterable[int], params: dict[str, Any] | None = None) -> Dataset:
+        """The rows with these numbers, in ascending order and with the same bins."""
+        subset = Dataset(
+            None,
+            reference=self,
+            categorical_feature=self.categorical_feature,
+            params=self.params if params is None else params,
+            free_raw_data=self.free_raw_data,
+        )
+        subset.feature_name, subset._rows = self.feature_name, row_numbers(used_indices)
+        return subset
+
+    def set_reference(self, reference: Dataset) -> Dataset:
+        """Take the bins and feature names of `reference`."""
+        if self.get_ref_chain() & reference.get_ref_chain():
+            return self
+        if self.data is None:
+            raise LightGBMError(f"Cannot set reference after freed raw data; {_KEEP_RAW}")
+        self._unbuild()
+        self.reference, self._rows = reference, None
+        return self
+
+    def get_ref_chain(self, ref_limit: int = 100) -> set[Dataset]:
+        """This dataset, its reference, that one's reference and so on, up to `ref_limit`."""
+        chain: set[Dataset] = set()
+        link: Dataset | None = self
+        while isinstance(link, Dataset) and link not in chain and len(chain) < ref_limit:
+            chain.add(link)
+            link = link.reference
+        return chain
+
+    def add_features_from(self, other: Dataset) -> Dataset:
+        """Append the features of a dataset with the same rows. Both must be constructed."""
+        if self._handle is None or other._handle is None:
+            raise ValueError("both datasets must be constructed before adding features")
+        self._handle.add_features_from(other._handle)
+        self.data = _raw.join_columns(self.data, other.data)
+        self.feature_name = self._given_names = self._handle.feature_names()
+        self.categorical_feature = self._handle.categorical_features() or "auto"
+        return self
+
+    def save_binary(self, filename: FilePath) -> Dataset:
+        """Write the binned data to a file that `Dataset(filename)` reads."""
+        self.construct()._binned("save").save(filename)
+        return self
+
+    # Features
+
+    def set_categorical_feature(self, categorical_feature: Any) -> Dataset:
+        """Choose the categorical columns. A constructed dataset must still have its raw data."""
+        wanted = _column_choices(categorical_feature, None)
+        if wanted is None or wanted == _column_choices(self.categorical_feature, None):
+            return self
+        if self.data is None:
+            raise LightGBMError(f"Cannot set categorical feature after freed raw data; {_KEEP_RAW}")
+        self._unbuild()
+        self.categorical_feature = categorical_feature
+        return self
+
+    def set_feature_name(self, feature_name: Any) -> Dataset:
+        """Name the features."""
+        if not _is_auto(feature_name):
+            names = [str(name) for name in feature_name]
+            if self._handle is not None:
+                _check_name_count(names, self._handle.num_features())
+                self._handle.set_feature_names(names)
+            self.feature_name = self._given_names = names
+        return self
+
+    def get_feature_name(self) -> list[str]:
+        """The names of the features."""
+        return self._binned("get feature_name").feature_names()
+
+    def get_data(self) -> Any:
+        """The raw features, if they have been kept."""
+        self._binned("get data")
+        self.data = self._raw_data()
+        if self.data is None:
+            raise LightGBMError(f"Cannot call `get_data` after freed raw data; {_KEEP_RAW}")
+        return self.data
+
+    def num_data(self) -> int:
+        """The number of rows."""
+        return self._binned("get num_data").num_rows()
+
+    def num_feature(self) -> int:
+        """The number of columns."""
+        return self._binned("get num_feature").num_features()
+
+    def feature_num_bin(self, feature: int | str) -> int:
+        """The number of bins of a feature, by index or name; 0 if it cannot be split on."""
+        handle = self._binned("get feature_num_bin")
+        if isinstance(feature, str):
+            feature = handle.feature_names().index(feature)
+        return handle.num_bins(operator.index(feature))
+
+    # Per-row fields
+
+    def set_field(self, field_name: str, data: Any) -> Dataset:
+        """Set a field of a constructed dataset by its name. None clears it."""
+        _set_field(self._binned(f"set {field_name}"), field_name, data)
+        self._fields.pop(field_name, None)
+        self.version += 1
+        return self
+
+    def get_field(self, field_name: str) -> Any:
+        """A field of a constructed dataset, or None. "group" gives the boundaries of queries."""
+        handle = self._binned(f"get {field_name}")
+        values = handle.field(field_name)
+        if values is None:
+            return None
+        if field_name == "group":
+            return values.astype(np.int32)
+        rows = handle.num_rows()
+        return values if len(values) == rows else values.reshape((rows, -1), order="F")
+
+    def set_label(self, label: Any) -> Dataset:
+        """Set the target of each row."""
+        self.label = label
+        return self
+
+    def set_weight(self, weight: Any) -> Dataset:
+        """Set how much each row counts."""
+        self.weight = weight
+        return self
+
+    def set_init_score(self, init_score: Any) -> Dataset:
+        """Set the raw score that each row starts from."""
+        self.init_score = init_score
+        return self
+
+    def set_group(self, group: Any) -> Dataset:
+        """Set the number of rows in each query."""
+        self.group = group
+        return self
+
+    def set_position(self, position: Any) -> Dataset:
+        """Set where each row was displayed."""
+        self.position = position
+        return self
+
+    def get_label(self) -> Any:
+        """The target of each row, or None."""
+        return self.label
+
+    def get_weight(self) -> Any:
+        """The weight of each row, or None if all are 1."""
+        return self.weight
+
+    def get_init_score(self) -> Any:
+        """The raw score that each row starts from, or None."""
+        return self.init_score
+
+    def get_group(self) -> Any:
+        """The number of rows in each query, or None."""
+        return self.group
+
+    def get_position(self) -> Any:
+        """Where each row was displayed, or None."""
+        return self.position
+
+
+def _set_field(handle: _native.Dataset, name: str, data: Any) -> None:
+    values, columns = (None, 1) if data is None else _input.as_field(name, data)
+    if values is not None and columns > 1 and len(values) != columns * handle.num_rows():
+        raise LightGBMError(
+            f"the length of {name} ({len(values) // columns}) is not the number of rows "
+            f"({handle.num_rows()})"
+        )
+    handle.set_field(name, values, columns)
+
+
+def _check_name_count(names: list[str], features: int) -> None:
+    if len(names) != features:
+        raise ValueError(f"feature_name has length {len(names)}, but there are {features} features")
+
+
+def row_numbers(indices: Iterable[int]) -> Array:
+    """Row numbers in ascending order, as the extension takes them."""
+    rows = np.asarray(indices if hasattr(indices, "__array__") else list(indices))
+    if rows.ndim != 1 or rows.dtype.kind not in "iuf" or np.any(rows != np.trunc(rows)):
+        raise TypeError("rows must be picked by a list of row numbers; for a mask, use flatnonzero")
+    if len(rows) and not 0 <= rows.min() <= rows.max() < 2**32:
+        raise LightGBMError(f"row numbers run from 0, but these span {rows.min()} to {rows.max()}")
+    return np.sort(rows.astype(np.uint32))

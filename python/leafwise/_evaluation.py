@@ -1,0 +1,36 @@
+"""The result of one metric on one dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class EvalResult(NamedTuple):
+    """One score. It unpacks to four values, or to five when it is a mean over folds."""
+
+    dataset_name: str
+    metric_name: str
+    metric_value: float
+    maximize: bool
+    metric_std_dev: float | None = None
+
+    def is_cv_result(self) -> bool:
+        """Whether the value is a mean over folds, with a standard deviation."""
+        return self.metric_std_dev is not None
+
+    def __len__(self) -> int:
+        return 4 if self.metric_std_dev is None else 5
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self[: len(self)])
+
+
+def describe(results: list[EvalResult], show_stdv: bool = True) -> str:
+    """One round's scores on one line."""
+
+    def one(result: EvalResult) -> str:
+        spread = f" + {result.metric_std_dev:g}" if show_stdv and result.is_cv_result() else ""
+        return f"{result.dataset_name}'s {result.metric_name}: {result.metric_value:g}{spread}"
+
+    return "\t".join(map(one, results))

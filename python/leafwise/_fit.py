@@ -1,0 +1,152 @@
+"""The part of a `Booster` that can still train: its trainer, datasets and custom functions."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _input, _log, _native, _params, _prediction
+from ._dataset import Dataset
+from ._evaluation import EvalResult
+from ._native import LightGBMError
+from ._types import Array
+
+Objective = Callable[[Array, Dataset], tuple[Any, Any]]
+Metric = Callable[[Array, Dataset], Any]
+Metrics = Metric | list[Metric] | None
+
+_new_tuple = tuple.__new__
+
+
+class Fit:
+    """A native trainer with the Python datasets behind it. Dataset 0 is the training set."""
+
+    def __init__(
+        self,
+        params: dict[str, Any],
+        train_set: Dataset,
+        init: _native.Model | None = None,
+        voice: _log.Voice | None = None,
+    ) -> None:
+        if not isinstance(train_set, Dataset):
+            raise TypeError(f"train_set must be a Dataset, not a {type(train_set).__name__}")
+        parsed = _native.Params(params)
+        self.voice = voice or _log.Voice(parsed["verbosity"])
+        self.voice.warn(parsed.warnings)
+        self.datasets = [train_set]
+        self.names = ["training"]
+        self.has_custom_objective = False
+        self._snapshot: tuple[int, _native.Model] | None = None
+        with train_set._holding_raw() if init else contextlib.nullcontext():
+            data = train_set._prepare(params, self.voice)
+            self.params = {**_params.without(train_set.get_params(), *params), **params}
+            if len(self.params) != len(params):
+                parsed = _native.Params(self.params)
+            self.trainer = _native.Trainer(data, parsed, init)
+            self._supply_model_scores(0)
+        self._train_version = train_set.version
+        self._outputs = self.trainer.num_outputs()
+
+    def model(self) -> _native.Model:
+        """The model as it stands. It is copied once for each change."""
+        revision = self.trainer.revision()
+        if self._snapshot is None or self._snapshot[0] != revision:
+            self._snapshot = (revision, self.trainer.model())
+        return self._snapshot[1]
+
+    def _supply_model_scores(self, number: int) -> None:
+        """Predict from raw values where the dataset's bins cannot reproduce the model's splits."""
+        if self.trainer.needs_model_scores(number):
+            scores = _raw_scores(self.model(), self.datasets[number])
+            self.trainer.set_model_scores(number, scores.ravel(order="F"))
+
+    def add_valid(self, data: Dataset, name: str) -> None:
+        if not isinstance(data, Dataset):
+            raise TypeError(f"validation data must be a Dataset, not a {type(data).__name__}")
+        with data._holding_raw():
+            self.trainer.add_valid(str(name), data._prepare_as_validation(self.datasets[0], self.voice))
+            self.datasets.append(data)
+            self.names.append(name)
+            self._supply_model_scores(len(self.datasets) - 1)
+
+    def set_train_data(self, data: Dataset) -> None:
+        if not isinstance(data, Dataset):
+            raise TypeError(f"train_set must be a Dataset, not a {type(data).__name__}")
+        with data._holding_raw():
+            self.trainer.set_train_data(data._prepare_as_validation(self.datasets[0], self.voice))
+            self.datasets[0], self._train_version = data, data.version
+            self._supply_model_scores(0)
+
+    def follow_train_set(self) -> None:
+        """Take in labels or weights that were set since the last round."""
+        if self.datasets[0].version != self._train_version:
+            self.set_train_data(self.datasets[0])
+
+    def step(self, objective: Objective | None = None) -> bool:
+        """Boost one round. Returns whether no tree could split."""
+        self.follow_train_set()
+        if objective is None:
+            finished, warnings = self.trainer.step()
+        else:
+            finished, warnings = self.trainer.step_with(*self._derivatives(objective))
+        if warnings:
+            self.voice.warn(warnings)
+        return finished
+
+    def _derivatives(self, objective: Objective) -> tuple[Array, Array]:
+        if not self.has_custom_objective:
+            self.trainer.update_params({"objective": "none"})
+            self.has_custom_objective = True
+        scores = self._by_row(self.trainer.objective_scores())
+        gradients, hessians = objective(scores, self.datasets[0])
+        return _like(scores, gradients, "gradient"), _like(scores, hessians, "Hessian")
+
+    def _by_row(self, scores: Array) -> Array:
+        return scores if self._outputs == 1 else scores.reshape((-1, self._outputs), order="F")
+
+    def predictions(self, number: int, rounds: int = 0) -> Array:
+        """What the model, or its first rounds, predicts for one of the datasets."""
+        return self._by_row(self.trainer.scores(number, False))
+
+    def evaluate(self, first: int, end: int, metrics: Metrics) -> list[EvalResult]:
+        """The built-in and then the custom metrics, on each dataset from `first` up to `end`."""
+        if metrics is None:
+            return [_new_tuple(EvalResult, score) for score in self.trainer.evaluate(first, end)]
+        results = []
+        for number in range(first, end):
+            results += self.evaluate(number, number + 1, None)
+            for metric in [metrics] if callable(metrics) else filter(None, metrics):
+                found = metric(self.predictions(number), self.datasets[number])
+                for score in found if isinstance(found, list) else [found]:
+                    if not isinstance(score, tuple | list) or len(score) < 3:
+                        raise TypeError(
+                            f"feval must return (name, value, is_higher_better), not {score!r}"
+                        )
+                    results.append(EvalResult(self.names[number], score[0], score[1], score[2]))
+        return results
+
+
+def _like(scores: Array, values: Any, name: str) -> Array:
+    """A custom objective's values for these scores, in the order that the trainer takes."""
+    if not (isinstance(values, np.ndarray) and values.shape == scores.shape):
+        values = _input.as_numbers(values, name)
+    if values.shape not in (scores.shape, (scores.size,)):
+        raise ValueError(f"the {name} has shape {values.shape}, but the scores have {scores.shape}")
+    with np.errstate(over="ignore"):
+        return np.array(values, dtype=np.float32, order="F").ravel(order="F")
+
+
+def _raw_scores(model: _native.Model, dataset: Dataset) -> Array:
+    if dataset.data is None and dataset._rows is not None and dataset.reference is not None:
+        return _raw_scores(model, dataset.reference)[dataset._rows]
+    if dataset.data is None:
+        raise LightGBMError(
+            "continuing this model needs the Dataset's raw data, which has been freed; create "
+            "the Dataset with free_raw_data=False"
+        )
+    params = _native.Params(dataset.get_params())
+    table = _prediction.table_of(model, dataset.data, params)
+    return _native.predict(model, table, "raw", (0, 0), params)

@@ -1,0 +1,202 @@
+"""Whatever holds the user's features or labels, as the extension takes it.
+
+No frame library is imported here: an object can only come from one that is loaded already.
+"""
+
+from __future__ import annotations
+
+import abc
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _columns, _native
+from ._columns import NUMERIC_KINDS, readable
+from ._native import Table
+from ._types import Array
+
+
+class Sequence(abc.ABC):
+    """Rows that are read in batches, from a file for instance.
+
+    Implement `__len__`, and `__getitem__` for one row number, a slice and a list of row numbers.
+    `batch_size` is the number of rows that are asked for at a time.
+    """
+
+    __module__ = "leafwise.basic"
+
+    batch_size = 4096
+
+    @abc.abstractmethod
+    def __getitem__(self, idx: int | slice | list[int]) -> Array:
+        """One row as a vector, or several as a matrix."""
+        raise NotImplementedError("a Sequence must define __getitem__")
+
+    @abc.abstractmethod
+    def __len__(self) -> int:
+        """The number of rows."""
+        raise NotImplementedError("a Sequence must define __len__")
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def is_pandas(data: Any, kind: str = "DataFrame") -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, getattr(pandas, kind))
+
+
+def is_sparse(data: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(data))
+
+
+def as_table(data: Any, num_threads: int = 0) -> Table:
+    """The features in an array, frame, sparse matrix, list, dictionary or `Sequence`."""
+    if isinstance(data, np.ndarray):
+        return _of_array(data)
+    if is_pandas(data):
+        return _columns.of_pandas_frame(data)
+    if isinstance(data, Mapping):
+        return _of_mapping(data)
+    if is_sparse(data):
+        return _of_sparse(data)
+    if isinstance(data, Table):
+        return data
+    if is_pandas(data, "Series"):
+        named = all(isinstance(name, str) for name in data.index)
+        return Table.row(dict(data.items())) if named else _of_array(data.to_numpy()[None])
+    if hasattr(data, "__arrow_c_stream__"):
+        return Table.arrow(data.__arrow_c_stream__(), num_threads)
+    if isinstance(data, Sequence):
+        return _of_list([data])
+    if isinstance(data, list | tuple) and len(data) > 0:
+        return _of_list(data)
+    if hasattr(data, "__array__"):
+        return _of_array(np.asarray(data))
+    hint = "; call its collect() first" if hasattr(data, "collect") else ""
+    raise TypeError(f"cannot read features from a {type(data).__name__}{hint}")
+
+
+def _of_array(array: Array) -> Table:
+    if array.ndim != 2:
+        raise ValueError(
+            f"the features must be 2 dimensional, but have shape {array.shape}; use "
+            "reshape(1, -1) for one row, or reshape(-1, 1) for one feature"
+        )
+    if type(array) is not np.ndarray:
+        array = _unmasked(array)
+    if array.dtype.kind in NUMERIC_KINDS:
+        return Table.dense(readable(array))
+    return Table.frame([_of_mixed_column(column) for column in array.T])
+
+
+def _unmasked(array: Any) -> Array:
+    """A plain array, with the masked values of a masked one missing."""
+    if not np.any(getattr(array, "mask", False)):
+        return np.asarray(array)
+    if array.dtype.kind in NUMERIC_KINDS:
+        return np.where(array.mask, np.nan, array.data)
+    return np.where(array.mask, np.array(None), array.data)
+
+
+def _of_mixed_column(column: Array) -> Any:
+    """NumPy turns the numbers of a mixed array into text, so text that spells numbers is numbers."""
+    if column.dtype.kind in "US":
+        try:
+            return column.astype(np.float64)
+        except ValueError:
+            pass
+    return _columns.of_array(column)
+
+
+def _of_sparse(matrix: Any) -> Table:
+    if matrix.ndim != 2:
+        raise ValueError(f"the features must be 2 dimensional, but have shape {matrix.shape}")
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsr()
+    parts = (matrix.indptr, matrix.indices, matrix.data)
+    starts, indices, values = map(readable, parts)
+    return Table.sparse(matrix.format == "csr", starts, indices, values, matrix.shape)
+
+
+def _of_mapping(data: Mapping[Any, Any]) -> Table:
+    """One row, or columns if the values are themselves lists, arrays or series."""
+    first = next(iter(data.values()), None)
+    if isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0:
+        return Table.frame([_of_vector(column) for column in data.values()], list(data))
+    return Table.row(data if type(data) is dict else dict(data))
+
+
+def _of_vector(values: Any) -> Any:
+    if is_pandas(values, "Series") or is_pandas(values, "Index"):
+        return _columns.of_pandas_array(values.array)
+    if isinstance(values, np.ndarray) and values.ndim == 1:
+        return _columns.of_array(_unmasked(values))
+    return list(values)
+
+
+def _of_list(items: list[Any] | tuple[Any, ...]) -> Table:
+    if all(isinstance(item, Sequence) for item in items):
+        return Table.stacked([batch for item in items for batch in _batches(item)])
+    if all(isinstance(item, np.ndarray) and item.ndim == 2 for item in items):
+        return Table.stacked([readable(_unmasked(item)) for item in items])
+    if all(isinstance(item, Mapping) for item in items):
+        names = list(dict.fromkeys(name for item in items for name in item))
+        return Table.frame([[item.get(name) for item in items] for name in names], names)
+    try:
+        array = np.array(items)
+    except ValueError as error:
+        raise ValueError("the rows of the list must all have the same length") from error
+    return _of_array(array if array.dtype.kind in NUMERIC_KINDS else np.array(items, dtype=object))
+
+
+def _batches(rows: Sequence) -> list[Array]:
+    size, count = rows.batch_size or Sequence.batch_size, len(rows)
+    # A source may reuse one buffer for every batch.
+    return [readable(np.array(rows[i : min(i + size, count)])) for i in range(0, count, size)]
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Labels, weights and the like as doubles: a vector, or a matrix if there are several a row."""
+    if isinstance(values, list | tuple | range):
+        values = np.array(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in NUMERIC_KINDS and values.ndim > 0:
+        numbers = _unmasked(values).astype(np.float64, copy=False)
+    else:
+        table = _table_of_field(values, name)
+        try:
+            numbers = table.numbers().reshape(table.shape, order="F")
+        except _native.LightGBMError as error:
+            raise ValueError(f"{name}: {error}") from None
+    if numbers.ndim > 2:
+        raise TypeError(f"{name} must be a vector or a matrix, but has shape {numbers.shape}")
+    return numbers[:, 0] if numbers.shape[1:] == (1,) else numbers
+
+
+def _table_of_field(values: Any, name: str) -> Table:
+    if is_pandas(values):
+        return _columns.of_pandas_frame(values)
+    if is_pandas(values, "Series") or is_pandas(values, "Index"):
+        return Table.frame([_of_vector(values)])
+    if hasattr(values, "__arrow_c_stream__"):
+        return Table.arrow(values.__arrow_c_stream__(), 1)
+    array = np.asarray(values)
+    if array.ndim not in (1, 2):
+        raise TypeError(f"{name} must be a list, array or series, not a {type(values).__name__}")
+    return Table.frame([_columns.of_array(column) for column in np.atleast_2d(array.T)])
+
+
+def as_field(name: str, values: Any) -> tuple[Array, int]:
+    """A dataset field's values, column after column, and the number of columns."""
+    numbers = as_numbers(values, name)
+    if numbers.ndim == 2 and name not in ("label", "init_score"):
+        raise TypeError(f"{name} must be a vector, but has shape {numbers.shape}")
+    whole = name in ("group", "position")
+    if whole and not np.all((numbers == np.trunc(numbers)) & (np.abs(numbers) < 2**31)):
+        raise _native.LightGBMError(f"{name} must hold whole numbers below 2**31")
+    return np.require(numbers.ravel(order="F"), requirements="CA"), (*numbers.shape, 1)[1]

@@ -1,0 +1,207 @@
+"""Callbacks for `train` and `cv`.
+
+A callback is called with a `CallbackEnv` after each round, or before it if its attribute
+`before_iteration` is true. Callbacks run by ascending `order`; those without one come first.
+"""
+
+from __future__ import annotations
+
+import numbers
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from . import _log, _native
+from ._evaluation import EvalResult as EvalResult
+from ._evaluation import describe
+
+__all__ = [
+    "EarlyStopException",
+    "early_stopping",
+    "log_evaluation",
+    "record_evaluation",
+    "reset_parameter",
+]
+
+
+class EarlyStopException(Exception):
+    """Raise it in a callback to end the fit.
+
+    Args:
+        best_iteration: The round to keep, counting from 0.
+        best_score: That round's evaluation results.
+    """
+
+    def __init__(self, best_iteration: int, best_score: Iterable[Any]) -> None:
+        super().__init__()
+        self.best_iteration = best_iteration
+        self.best_score = [EvalResult(*score) for score in best_score]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.best_iteration, self.best_score)
+
+
+@dataclass
+class CallbackEnv:
+    """The state of a fit. `model` is a `Booster`, or in `cv` a `CVBooster`."""
+
+    model: Any
+    params: dict[str, Any]
+    iteration: int
+    begin_iteration: int
+    end_iteration: int
+    evaluation_result_list: list[EvalResult] | None
+
+
+class _LogEvaluationCallback:
+    def __init__(self, period: int = 1, show_stdv: bool = True) -> None:
+        self.order = 10
+        self.before_iteration = False
+        self.period = period
+        self.show_stdv = show_stdv
+
+    def __call__(self, env: CallbackEnv) -> None:
+        number = env.iteration + 1
+        if self.period > 0 and number % self.period == 0 and env.evaluation_result_list:
+            _log.info(f"[{number}]\t{describe(env.evaluation_result_list, self.show_stdv)}")
+
+
+def log_evaluation(period: int = 1, show_stdv: bool = True) -> _LogEvaluationCallback:
+    """Log the scores every `period` rounds, in `cv` with their standard deviations if asked."""
+    return _LogEvaluationCallback(period, show_stdv)
+
+
+class _RecordEvaluationCallback:
+    def __init__(self, eval_result: dict[str, dict[str, list[Any]]]) -> None:
+        if not isinstance(eval_result, dict):
+            raise TypeError(f"eval_result should be a dictionary, not a {type(eval_result).__name__}")
+        self.order = 20
+        self.before_iteration = False
+        self.eval_result = eval_result
+
+    def __call__(self, env: CallbackEnv) -> None:
+        if env.iteration == env.begin_iteration:
+            self.eval_result.clear()
+        for result in env.evaluation_result_list or ():
+            dataset, metric, value, _, spread = result[:5]
+            if dataset not in self.eval_result:
+                self.eval_result[dataset] = OrderedDict()
+            curves = self.eval_result[dataset]
+            if spread is None:
+                curves.setdefault(metric, []).append(value)
+            else:
+                curves.setdefault(f"{metric}-mean", []).append(value)
+                curves.setdefault(f"{metric}-stdv", []).append(spread)
+
+
+def record_evaluation(eval_result: dict[str, dict[str, list[Any]]]) -> _RecordEvaluationCallback:
+    """Empty `eval_result` and fill it with every round's scores, by dataset and then metric."""
+    return _RecordEvaluationCallback(eval_result)
+
+
+class _ResetParameterCallback:
+    def __init__(self, **kwargs: list[Any] | Callable[[int], Any]) -> None:
+        self.order = 10
+        self.before_iteration = True
+        self.kwargs = kwargs
+
+    def __call__(self, env: CallbackEnv) -> None:
+        now = {name: self._value(name, env) for name in self.kwargs}
+        if changes := {name: value for name, value in now.items() if value != env.params.get(name)}:
+            env.model.reset_parameter(changes)
+            env.params.update(changes)
+
+    def _value(self, name: str, env: CallbackEnv) -> Any:
+        schedule, done = self.kwargs[name], env.iteration - env.begin_iteration
+        if callable(schedule):
+            return schedule(done)
+        if not isinstance(schedule, list):
+            raise ValueError(f"the schedule of {name} must be a list or a function of the round")
+        rounds = env.end_iteration - env.begin_iteration
+        if len(schedule) != rounds:
+            raise ValueError(
+                f"the list for {name} has {len(schedule)} values, but num_boost_round is {rounds}"
+            )
+        return schedule[done]
+
+
+def reset_parameter(**kwargs: list[Any] | Callable[[int], Any]) -> _ResetParameterCallback:
+    """Set parameters before each round, from a list or a function of the round (from 0)."""
+    return _ResetParameterCallback(**kwargs)
+
+
+class _EarlyStoppingCallback:
+    def __init__(
+        self,
+        stopping_rounds: int,
+        first_metric_only: bool = False,
+        verbose: bool = True,
+        min_delta: float | list[float] = 0.0,
+    ) -> None:
+        if not isinstance(stopping_rounds, numbers.Integral):
+            kind = type(stopping_rounds).__name__
+            raise TypeError(f"early_stopping_round should be an integer, not a {kind}")
+        self.order = 30
+        self.before_iteration = False
+        self.enabled = stopping_rounds > 0
+        self.stopping_rounds = stopping_rounds
+        self.first_metric_only = first_metric_only
+        self.verbose = verbose
+        self.min_delta = min_delta
+        # By fit, as the threads of a parallel search share one callback.
+        self._watches: dict[int, tuple[_native.EarlyStopping, dict[int, list[EvalResult]]]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_watches": {}}
+
+    def __call__(self, env: CallbackEnv) -> None:
+        if not self.enabled:
+            return
+        first = env.iteration == env.begin_iteration or id(env.model) not in self._watches
+        if first:
+            self._watches[id(env.model)] = (self._watch(env), {})
+        watch, recent = self._watches[id(env.model)]
+        results = recent[env.iteration] = env.evaluation_result_list or []
+        stop = watch.observe(env.iteration, results, env.iteration == env.end_iteration - 1)
+        if first and not watch.can_stop():
+            _log.warn("Only training set found, so early stopping is off; add a validation set")
+        elif first and self.verbose:
+            _log.info(f"Training until validation scores don't improve for {self.stopping_rounds} rounds")
+        if stop is not None:
+            del self._watches[id(env.model)]
+            best, deciding, early = stop
+            self._report(best, recent[best], deciding, early)
+            raise EarlyStopException(best, recent[best])
+
+    def _watch(self, env: CallbackEnv) -> _native.EarlyStopping:
+        is_list = isinstance(self.min_delta, Iterable)
+        deltas: Any = self.min_delta if is_list else [self.min_delta]
+        training_set = vars(env.model).get("_train_data_name", "train")
+        return _native.EarlyStopping(
+            self.stopping_rounds, bool(self.first_metric_only), list(deltas), str(training_set)
+        )
+
+    def _report(self, best: int, results: list[EvalResult], deciding: int, early: bool) -> None:
+        if self.verbose:
+            outcome = "Early stopping, best" if early else "Did not meet early stopping. Best"
+            _log.info(f"{outcome} iteration is:\n[{best + 1}]\t{describe(results)}")
+            if self.first_metric_only:
+                _log.info(f"Evaluated only: {results[deciding].metric_name}")
+
+
+def early_stopping(
+    stopping_rounds: int,
+    first_metric_only: bool = False,
+    verbose: bool = True,
+    min_delta: float | list[float] = 0.0,
+) -> _EarlyStoppingCallback:
+    """End the fit once some validation score has not improved for `stopping_rounds` rounds.
+
+    Args:
+        stopping_rounds: The patience. If it is not positive, the callback does nothing.
+        first_metric_only: Whether only the first metric can end the fit.
+        verbose: Whether to log the outcome.
+        min_delta: The least gain that counts as an improvement, for all metrics or for each.
+    """
+    return _EarlyStoppingCallback(stopping_rounds, first_metric_only, verbose, min_delta)

@@ -1,0 +1,84 @@
+"""Training and cross-validation."""
+
+from __future__ import annotations
+
+from collections import OrderedDict, defaultdict
+from typing import Any
+
+from ._booster import Booster, initial_model
+from ._cv import CVBooster, cv
+from ._dataset import Dataset
+from ._evaluation import EvalResult
+from ._fit import Fit, Metrics
+from ._rounds import Callback, Plan
+from ._types import FilePath
+
+__all__ = ["CVBooster", "cv", "train"]
+
+
+def train(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    valid_sets: list[Dataset] | Dataset | None = None,
+    valid_names: list[str] | str | None = None,
+    feval: Metrics = None,
+    init_model: Booster | FilePath | None = None,
+    keep_training_booster: bool = False,
+    callbacks: list[Callback] | None = None,
+) -> Booster:
+    """Train a model.
+
+    On Ctrl-C, the `KeyboardInterrupt` carries the finished rounds in its `booster` attribute.
+
+    Args:
+        params: The parameters. `objective` may be a function,
+            `objective(raw_scores, train_set) -> (gradients, hessians)`.
+        train_set: The data to train on.
+        num_boost_round: The number of rounds, unless `params` has `num_iterations`.
+        valid_sets: Datasets to score after each round. The training set may be one of them.
+        valid_names: Their names, by default "valid_0" and so on, and "training".
+        feval: One or more custom metrics, `feval(predictions, dataset)`, each of which returns
+            `(name, value, is_higher_better)` or a list of those.
+        init_model: A booster or a model file to continue.
+        keep_training_booster: Keep the datasets, so that `update` can go on. Otherwise the rounds
+            after `best_iteration` are dropped as well.
+        callbacks: Functions to call each round; see `leafwise.callback`.
+    """
+    if not isinstance(train_set, Dataset):
+        raise TypeError(f"train() only accepts a Dataset, not a {type(train_set).__name__}")
+    datasets = [valid_sets] if isinstance(valid_sets, Dataset) else list(valid_sets or ())
+    for position, dataset in enumerate(datasets):
+        if not isinstance(dataset, Dataset):
+            raise TypeError(
+                f"Every item in valid_sets must be a Dataset, but item {position} is a "
+                f"{type(dataset).__name__}"
+            )
+    names = dict(enumerate([valid_names] if isinstance(valid_names, str) else valid_names or ()))
+    plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
+
+    with Dataset._holding_raw(train_set, *datasets):
+        fit = Fit(plan.params, train_set, init, plan.voice)
+        booster = Booster._of(fit)
+        for position, dataset in enumerate(datasets):
+            if dataset is train_set:
+                booster.set_train_data_name(names.get(position, "training"))
+            else:
+                booster.add_valid(dataset, names.get(position, f"valid_{position}"))
+    first_scored = 0 if train_set in datasets else 1
+
+    def advance() -> list[EvalResult]:
+        fit.step(plan.objective)
+        return fit.evaluate(first_scored, len(fit.datasets), feval) if datasets else []
+
+    booster.best_iteration = 0
+    best, scores = plan.run(booster, booster.current_iteration(), advance)
+    if best is not None:
+        booster.best_iteration = best
+        fit.trainer.restore_best(best)
+    booster.best_score = defaultdict(OrderedDict)
+    for score in scores:
+        booster.best_score[score.dataset_name][score.metric_name] = score.metric_value
+    if not keep_training_booster:
+        booster._source = fit.trainer.model(booster.best_iteration)
+    return booster

@@ -1,0 +1,235 @@
+//! Binned datasets and their per-row fields.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use leafwise_core::data::Schema;
+use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions, Metadata};
+use leafwise_core::{Result, ensure, fail, memory};
+use numpy::{Element, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::columns::labels_to_python;
+use crate::errors::{detached, guarded, raised};
+use crate::params::PyParams;
+use crate::table::PyTable;
+
+/// The lock is held only briefly: long work runs on a clone, which shares the bins.
+#[pyclass(frozen, name = "Dataset", module = "leafwise._native")]
+pub(crate) struct PyDataset(Mutex<Dataset>);
+
+#[derive(FromPyObject)]
+enum Choice {
+    Index(usize),
+    Name(String),
+}
+
+fn options(names: Option<Vec<String>>, categorical: Option<Vec<Choice>>) -> DatasetOptions {
+    let choice = |choice| match choice {
+        Choice::Index(index) => ColumnChoice::Index(index),
+        Choice::Name(name) => ColumnChoice::Name(name),
+    };
+    DatasetOptions {
+        names,
+        categorical: categorical.map(|choices| choices.into_iter().map(choice).collect()),
+    }
+}
+
+pub(crate) fn copied<'py, T: Element + Clone>(py: Python<'py>, values: &[T]) -> PyResult<Bound<'py, PyAny>> {
+    Ok(PyArray1::from_vec(py, memory::copied(values).map_err(raised)?).into_any())
+}
+
+fn converted<T>(values: Option<&[f64]>, convert: impl Fn(f64) -> T) -> Result<Option<Vec<T>>> {
+    let Some(values) = values else { return Ok(None) };
+    let mut out = memory::with_capacity(values.len())?;
+    out.extend(values.iter().map(|&value| convert(value)));
+    Ok(Some(out))
+}
+
+/// Sets or clears a field, from `columns` runs of values.
+pub(crate) fn set_field(
+    metadata: &mut Metadata,
+    name: &str,
+    values: Option<&[f64]>,
+    columns: usize,
+) -> Result<()> {
+    let doubles = || values.map(memory::copied).transpose();
+    match name {
+        "label" => match doubles()? {
+            Some(label) => metadata.set_targets(label, columns)?,
+            None => metadata.clear_label(),
+        },
+        "weight" => metadata.set_weight(converted(values, |value| value as f32)?)?,
+        "init_score" => metadata.set_init_score(doubles()?)?,
+        "group" => metadata.set_group(converted(values, |value| value as i64)?.as_deref())?,
+        "position" => metadata.set_position(converted(values, |value| value as i32)?)?,
+        "label_lower_bound" => metadata.set_label_lower_bound(doubles()?)?,
+        "label_upper_bound" => metadata.set_label_upper_bound(doubles()?)?,
+        _ => fail!(Parameter, "a dataset has no field '{name}'"),
+    }
+    Ok(())
+}
+
+/// The labels of each feature that has them, in the manner of LightGBM's `pandas_categorical`.
+pub(crate) fn category_labels<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Vec<Vec<Bound<'py, PyAny>>>> {
+    let placed = schema.labelled_features().iter().map(|(_, labels)| labels);
+    placed.chain(schema.unplaced_labels()).map(|labels| labels_to_python(py, labels)).collect()
+}
+
+impl From<Dataset> for PyDataset {
+    fn from(dataset: Dataset) -> Self {
+        Self(Mutex::new(dataset))
+    }
+}
+
+impl PyDataset {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Dataset> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn cloned(&self) -> Dataset {
+        self.lock().clone()
+    }
+}
+
+#[pymethods]
+impl PyDataset {
+    /// Bins a table, or the file at a path.
+    #[new]
+    #[pyo3(signature = (data, params, names=None, categorical=None, reference=None))]
+    fn new(
+        data: &Bound<'_, PyAny>,
+        params: &PyParams,
+        names: Option<Vec<String>>,
+        categorical: Option<Vec<Choice>>,
+        reference: Option<&Self>,
+    ) -> PyResult<Self> {
+        let (py, params) = (data.py(), &params.inner);
+        let (options, reference) = (options(names, categorical), reference.map(Self::cloned));
+        let reference = reference.as_ref();
+        match data.cast::<PyTable>() {
+            Ok(table) => {
+                let table = table.get().table();
+                detached(py, || Dataset::build(table, options, params, reference))
+            }
+            Err(_) => {
+                let path: PathBuf = data.extract()?;
+                detached(py, || Dataset::from_file(&path, options, params, reference))
+            }
+        }
+        .map(Self::from)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        detached(py, || Dataset::from_bytes(bytes)).map(Self::from)
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let dataset = self.cloned();
+        Ok(PyBytes::new(py, &detached(py, || dataset.to_bytes())?))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        let dataset = self.cloned();
+        detached(py, || dataset.save(&path))
+    }
+
+    fn subset(&self, rows: PyReadonlyArray1<'_, u32>) -> PyResult<Self> {
+        let (dataset, own) = (self.cloned(), memory::copied(rows.as_slice()?).map_err(raised)?);
+        detached(rows.py(), || dataset.subset(&own)).map(Self::from)
+    }
+
+    fn add_features_from(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
+        let (mut dataset, other) = (self.cloned(), other.cloned());
+        detached(py, || dataset.add_features_from(&other))?;
+        *self.lock() = dataset;
+        Ok(())
+    }
+
+    fn needs_rebinning(&self, params: &PyParams) -> PyResult<Option<String>> {
+        guarded(|| Ok(self.lock().needs_rebinning(&params.inner)))
+    }
+
+    fn shares_bins_with(&self, other: &Self) -> PyResult<bool> {
+        let other = other.cloned();
+        guarded(|| Ok(self.lock().shares_bins_with(&other)))
+    }
+
+    fn take_warnings(&self) -> Vec<String> {
+        self.lock().take_warnings()
+    }
+
+    fn num_rows(&self) -> usize {
+        self.lock().num_rows()
+    }
+
+    fn num_features(&self) -> usize {
+        self.lock().num_features()
+    }
+
+    /// Zero for a feature that cannot be split on.
+    fn num_bins(&self, feature: i64) -> PyResult<usize> {
+        let dataset = self.lock();
+        guarded(|| {
+            let count = dataset.num_features();
+            ensure!(
+                (0..count as i64).contains(&feature),
+                Parameter,
+                "feature {feature} is out of range: the dataset has {count}"
+            );
+            let position = dataset.position_of(feature as usize);
+            Ok(position.map_or(0, |position| dataset.features()[position].bins.num_bins()))
+        })
+    }
+
+    fn feature_names(&self) -> Vec<String> {
+        self.lock().schema().names().to_vec()
+    }
+
+    fn is_named(&self) -> bool {
+        self.lock().schema().is_named()
+    }
+
+    fn set_feature_names(&self, names: Vec<String>) -> PyResult<()> {
+        guarded(|| self.lock().set_feature_names(names))
+    }
+
+    fn categorical_features(&self) -> Vec<usize> {
+        self.lock().categorical_features().to_vec()
+    }
+
+    fn category_labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vec<Bound<'py, PyAny>>>> {
+        category_labels(py, self.cloned().schema())
+    }
+
+    /// A field's values, column after column. `group` gives the boundaries of the queries.
+    fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let dataset = self.cloned();
+        let metadata = dataset.metadata();
+        match name {
+            "label" => metadata.has_label().then(|| copied(py, &metadata.label)),
+            "weight" => metadata.weight.as_ref().map(|values| copied(py, values)),
+            "init_score" => metadata.init_score.as_ref().map(|values| copied(py, values)),
+            "group" => metadata.query_boundaries.as_ref().map(|values| copied(py, values)),
+            "position" => metadata.position.as_ref().map(|values| copied(py, values)),
+            "label_lower_bound" => metadata.label_lower_bound.as_ref().map(|values| copied(py, values)),
+            "label_upper_bound" => metadata.label_upper_bound.as_ref().map(|values| copied(py, values)),
+            _ => Some(guarded(|| fail!(Parameter, "a dataset has no field '{name}'"))),
+        }
+        .transpose()
+    }
+
+    /// `group` takes the sizes of the queries.
+    #[pyo3(signature = (name, values, columns=1))]
+    fn set_field(
+        &self,
+        name: &str,
+        values: Option<PyReadonlyArray1<'_, f64>>,
+        columns: usize,
+    ) -> PyResult<()> {
+        let values = values.as_ref().map(|values| values.as_slice()).transpose()?;
+        guarded(|| set_field(self.lock().metadata_mut(), name, values, columns))
+    }
+}

@@ -1,0 +1,44 @@
+//! Calls into the core, with its errors and panics turned into Python's exceptions.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use leafwise_core::{Error, Result};
+use pyo3::exceptions::{PyException, PyMemoryError};
+use pyo3::prelude::*;
+
+pyo3::create_exception!(
+    leafwise.basic,
+    LightGBMError,
+    PyException,
+    "Data, parameters or a model that the engine cannot use."
+);
+
+pub(crate) fn raised(error: Error) -> PyErr {
+    match error {
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        _ => LightGBMError::new_err(error.to_string()),
+    }
+}
+
+/// Runs brief work, holding the GIL.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(raised),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let cause = text.or_else(|| panic.downcast_ref::<&str>().copied());
+            Err(LightGBMError::new_err(format!(
+                "leafwise has a bug; please report this panic: {}",
+                cause.unwrap_or("no message")
+            )))
+        }
+    }
+}
+
+/// Runs work while other Python threads go on.
+pub(crate) fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(|| guarded(work))
+}

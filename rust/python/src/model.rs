@@ -1,0 +1,252 @@
+//! A finished model: its files, its trees and what they tell.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use leafwise_core::{Result, files};
+use leafwise_core::data::Schema;
+use leafwise_core::dataset::Metadata;
+use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
+use leafwise_core::params::{self, Params, Value};
+use leafwise_core::predict::Predictor;
+use leafwise_core::train;
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+
+use crate::columns::labels_to_python;
+use crate::dataset::{category_labels, set_field};
+use crate::errors::{detached, guarded};
+use crate::params::{PyParams, to_python};
+use crate::table::PyTable;
+
+/// A call takes the `Arc` and lets go of the lock, so threads can predict at once, and an edit
+/// never changes a model that is being read.
+#[pyclass(frozen, name = "Model", module = "leafwise._native")]
+pub(crate) struct PyModel(Mutex<Arc<Predictor>>);
+
+/// `start_iteration` and `num_iteration`.
+pub(crate) type Span = (i64, i64);
+
+pub(crate) fn rounds((start, count): Span) -> Rounds {
+    Rounds::new(start, count)
+}
+
+fn save_options(span: Span, importance: &str) -> Result<SaveOptions> {
+    Ok(SaveOptions { rounds: rounds(span), importance: Importance::from_name(importance)? })
+}
+
+impl From<Model> for PyModel {
+    fn from(model: Model) -> Self {
+        Self(Mutex::new(Arc::new(Predictor::new(model))))
+    }
+}
+
+impl PyModel {
+    fn lock(&self) -> MutexGuard<'_, Arc<Predictor>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn shared(&self) -> Arc<Predictor> {
+        Arc::clone(&self.lock())
+    }
+
+    /// Reads the model while other Python threads go on.
+    pub(crate) fn read<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Model) -> Result<T> + Send) -> PyResult<T> {
+        let shared = self.shared();
+        detached(py, || work(shared.model()))
+    }
+
+    pub(crate) fn edit<T>(&self, work: impl FnOnce(&mut Model) -> Result<T>) -> PyResult<T> {
+        let mut shared = self.lock();
+        if Arc::get_mut(&mut shared).is_none() {
+            *shared = Arc::new(Predictor::new(shared.model().clone()));
+        }
+        guarded(|| work(Arc::get_mut(&mut shared).expect("it was just made unique").model_mut()))
+    }
+
+    fn schema(&self) -> Schema {
+        self.lock().model().schema.clone()
+    }
+}
+
+#[pymethods]
+impl PyModel {
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        detached(py, || Model::load(&path)).map(Self::from)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        detached(py, || Model::from_bytes(bytes)).map(Self::from)
+    }
+
+    /// Shares the trees until either is edited.
+    fn copy(&self) -> Self {
+        Self(Mutex::new(self.shared()))
+    }
+
+    fn to_text(&self, py: Python<'_>, span: Span, importance: &str) -> PyResult<String> {
+        self.read(py, |model| model.to_text(save_options(span, importance)?))
+    }
+
+    fn to_json(&self, py: Python<'_>, span: Span, importance: &str) -> PyResult<String> {
+        self.read(py, |model| Ok(model.to_json(save_options(span, importance)?)))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, span: Span, importance: &str) -> PyResult<()> {
+        self.read(py, |model| model.save(&path, save_options(span, importance)?))
+    }
+
+    fn num_iterations(&self) -> usize {
+        self.lock().model().num_iterations()
+    }
+
+    fn num_trees(&self) -> usize {
+        self.lock().model().trees.len()
+    }
+
+    fn num_outputs(&self) -> usize {
+        self.lock().model().trees_per_iteration
+    }
+
+    fn num_features(&self) -> usize {
+        self.lock().model().num_features()
+    }
+
+    fn averages_trees(&self) -> bool {
+        self.lock().model().average_output
+    }
+
+    /// The objective as the model file spells it, or `None` for a custom one.
+    fn objective(&self) -> Option<String> {
+        self.lock().model().link.line()
+    }
+
+    fn leaf_counts(&self) -> Vec<usize> {
+        self.lock().model().trees.iter().map(|tree| tree.num_leaves()).collect()
+    }
+
+    fn feature_names(&self) -> Vec<String> {
+        self.schema().names().to_vec()
+    }
+
+    fn is_named(&self) -> bool {
+        self.schema().is_named()
+    }
+
+    fn category_labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vec<Bound<'py, PyAny>>>> {
+        category_labels(py, &self.schema())
+    }
+
+    /// The labels of one feature's codes, if it has any.
+    fn labels_of<'py>(&self, py: Python<'py>, feature: usize) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+        self.schema().labels(feature).map(|labels| labels_to_python(py, labels)).transpose()
+    }
+
+    /// The parameters that the model file records, each in its own type.
+    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (shared, found) = (self.shared(), PyDict::new(py));
+        let listing = &shared.model().parameters;
+        let parsed = guarded(|| Ok(Params::from_listing(listing)))?;
+        for (name, text) in listing.iter().filter(|(_, text)| !text.is_empty()) {
+            let value = match params::find(name) {
+                Some(info) if parsed.was_given(name) => info.value(&parsed),
+                _ => Value::Text(text.clone()),
+            };
+            found.set_item(name, to_python(py, &value)?)?;
+        }
+        Ok(found)
+    }
+
+    fn importance<'py>(&self, py: Python<'py>, kind: &str, span: Span) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let totals = self.read(py, |model| Ok(model.importance(Importance::from_name(kind)?, rounds(span))))?;
+        Ok(PyArray1::from_vec(py, totals))
+    }
+
+    fn split_values<'py>(&self, py: Python<'py>, feature: usize, span: Span) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let values = self.read(py, |model| model.split_values(feature, rounds(span)))?;
+        Ok(PyArray1::from_vec(py, values))
+    }
+
+    /// The rows of `Booster.trees_to_dataframe`.
+    fn tree_rows<'py>(&self, py: Python<'py>, span: Span) -> PyResult<Bound<'py, PyList>> {
+        let (shared, rows) = (self.shared(), PyList::empty(py));
+        let model = shared.model();
+        for row in model.tree_table(rounds(span)) {
+            let name = |place| match place {
+                Place::Node(node) => format!("{}-S{node}", row.tree),
+                Place::Leaf(leaf) => format!("{}-L{leaf}", row.tree),
+            };
+            let (split, rule) = (row.split, row.split.map(|node| &node.rule));
+            let threshold = match rule.and_then(|rule| rule.shown_categories()) {
+                Some(categories) => categories.into_bound_py_any(py)?,
+                None => rule.and_then(|rule| rule.shown_threshold()).into_bound_py_any(py)?,
+            };
+            let side = |left| if left { "left" } else { "right" };
+            let cells = [
+                row.tree.into_bound_py_any(py)?,
+                (row.depth + 1).into_bound_py_any(py)?,
+                name(row.child.place()).into_bound_py_any(py)?,
+                split.map(|node| name(node.left.place())).into_bound_py_any(py)?,
+                split.map(|node| name(node.right.place())).into_bound_py_any(py)?,
+                row.parent.map(|node| name(Place::Node(node))).into_bound_py_any(py)?,
+                split.map(|node| model.schema.name(node.feature as usize)).into_bound_py_any(py)?,
+                split.map(|node| node.gain).into_bound_py_any(py)?,
+                threshold,
+                rule.map(|rule| rule.decision_name()).into_bound_py_any(py)?,
+                rule.map(|rule| side(rule.default_left())).into_bound_py_any(py)?,
+                rule.map(|rule| rule.missing_name()).into_bound_py_any(py)?,
+                row.statistics.value.into_bound_py_any(py)?,
+                row.statistics.weight.into_bound_py_any(py)?,
+                row.statistics.count.into_bound_py_any(py)?,
+            ];
+            rows.append(cells)?;
+        }
+        Ok(rows)
+    }
+
+    fn leaf_value(&self, tree: usize, leaf: usize) -> PyResult<f64> {
+        guarded(|| self.lock().model().leaf_value(tree, leaf))
+    }
+
+    fn set_leaf_value(&self, tree: usize, leaf: usize, value: f64) -> PyResult<()> {
+        self.edit(|model| model.set_leaf_value(tree, leaf, value))
+    }
+
+    fn shuffle(&self, start: i64, end: i64) -> PyResult<()> {
+        self.edit(|model| {
+            model.shuffle(start, end);
+            Ok(())
+        })
+    }
+
+    /// The least and the greatest raw score.
+    fn bounds(&self, py: Python<'_>) -> PyResult<(f64, f64)> {
+        self.read(py, |model| Ok((model.lower_bound(), model.upper_bound())))
+    }
+
+    /// `fields` hold each name with its values and their number of columns.
+    fn refit(
+        &self,
+        py: Python<'_>,
+        data: &PyTable,
+        fields: Vec<(String, PyReadonlyArray1<'_, f64>, usize)>,
+        params: &PyParams,
+    ) -> PyResult<Self> {
+        let mut metadata = Metadata::new(data.table().num_rows());
+        for (name, values, columns) in &fields {
+            let values = values.as_slice()?;
+            guarded(|| set_field(&mut metadata, name, Some(values), *columns))?;
+        }
+        self.read(py, |model| train::refit(model, data.table(), &metadata, &params.inner)).map(Self::from)
+    }
+}
+
+/// Writes a file whole or not at all.
+#[pyfunction]
+pub(crate) fn write_file(py: Python<'_>, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
+    detached(py, || files::write_atomically(&path, |out| out.write_all(bytes)))
+}

@@ -1,0 +1,122 @@
+//! Parameter dictionaries.
+
+use std::path::PathBuf;
+
+use leafwise_core::params::{self, Params, Value};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyFrozenSet, PyList, PySet, PyString};
+
+use crate::errors::guarded;
+
+/// No parameter nests deeper than a list of lists, and a list may contain itself.
+const MAX_NESTING: usize = 2;
+
+fn value_of(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Option<Value>> {
+    if let Ok(text) = object.cast::<PyString>() {
+        return Ok(Some(Value::Text(text.to_str()?.to_owned())));
+    }
+    if let Ok(number) = object.cast::<PyFloat>() {
+        return Ok(Some(Value::Float(number.value())));
+    }
+    if let Ok(flag) = object.extract::<bool>() {
+        return Ok(Some(Value::Bool(flag)));
+    }
+    if let Ok(whole) = object.extract::<i64>() {
+        return Ok(Some(Value::Int(whole)));
+    }
+    if object.hasattr("__fspath__")? {
+        let path = object.extract::<PathBuf>()?;
+        return Ok(Some(Value::Text(path.to_string_lossy().into_owned())));
+    }
+    if object.is_instance_of::<PyDict>() {
+        return Ok(None);
+    }
+    if depth < MAX_NESTING && object.len().is_ok() {
+        let items = object.try_iter()?.map(|item| value_of(&item?, depth + 1));
+        let mut items = items.collect::<PyResult<Option<Vec<_>>>>()?;
+        if object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>() {
+            // A set's order changes from run to run.
+            items.iter_mut().for_each(|items| items.sort_by_key(Value::to_string));
+        }
+        return Ok(items.map(Value::List));
+    }
+    // Going through the text makes NumPy's float32 0.1 mean 0.1.
+    let spelt = object.str()?.to_str()?.parse().ok();
+    Ok(spelt.or_else(|| object.extract().ok()).map(Value::Float))
+}
+
+/// The entries of a dictionary, less those that are `None`.
+pub(crate) fn pairs(params: &Bound<'_, PyDict>) -> PyResult<Vec<(String, Value)>> {
+    let mut pairs = Vec::with_capacity(params.len());
+    for (key, object) in params.copy()?.iter().filter(|(_, value)| !value.is_none()) {
+        let Some(value) = value_of(&object, 0)? else {
+            return Err(PyTypeError::new_err(format!(
+                "the parameter {key} must be a number, text or list, not a {}",
+                object.get_type().name()?
+            )));
+        };
+        pairs.push((key.str()?.to_str()?.to_owned(), value));
+    }
+    Ok(pairs)
+}
+
+pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    match value {
+        Value::Bool(flag) => PyBool::new(py, *flag).into_bound_py_any(py),
+        Value::Int(whole) => whole.into_bound_py_any(py),
+        Value::Float(number) => number.into_bound_py_any(py),
+        Value::Text(text) => text.into_bound_py_any(py),
+        Value::List(items) => {
+            let items = items.iter().map(|item| to_python(py, item));
+            PyList::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_bound_py_any(py)
+        }
+    }
+}
+
+/// Validated parameters, and the warnings that reading them gave.
+#[pyclass(frozen, name = "Params", module = "leafwise._native")]
+pub(crate) struct PyParams {
+    pub(crate) inner: Params,
+    #[pyo3(get)]
+    warnings: Vec<String>,
+}
+
+impl From<(Params, Vec<String>)> for PyParams {
+    fn from((inner, warnings): (Params, Vec<String>)) -> Self {
+        Self { inner, warnings }
+    }
+}
+
+#[pymethods]
+impl PyParams {
+    #[new]
+    fn new(params: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let pairs = pairs(params)?;
+        guarded(|| Params::parse(&pairs)).map(Self::from)
+    }
+
+    fn updated(&self, changes: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let pairs = pairs(changes)?;
+        guarded(|| self.inner.updated(&pairs)).map(Self::from)
+    }
+
+    fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        let info = params::find(name).ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
+        to_python(py, &info.value(&self.inner))
+    }
+
+    fn was_given(&self, name: &str) -> bool {
+        self.inner.was_given(name)
+    }
+}
+
+/// Each parameter's name, its aliases, and whether it shapes a dataset.
+#[pyfunction]
+pub(crate) fn parameter_table() -> Vec<(&'static str, Vec<&'static str>, bool)> {
+    params::TABLE
+        .iter()
+        .map(|info| (info.name, info.other_names().collect(), info.shapes_dataset))
+        .collect()
+}

@@ -1,0 +1,174 @@
+//! The user's features, described to the core where they lie.
+
+use std::sync::Arc;
+
+use leafwise_core::data::{Chunk, Column, Kind, Layout, Nulls, Scale, Table};
+use leafwise_core::threads::Threads;
+use leafwise_core::{fail, memory};
+use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict, PyList};
+
+use crate::arrays::{Array, Lenders};
+use crate::columns;
+use crate::errors::{detached, guarded, raised};
+
+#[pyclass(frozen, name = "Table", module = "leafwise._native")]
+pub(crate) struct PyTable {
+    table: Table<'static>,
+    _lenders: Lenders,
+}
+
+fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[String]>> {
+    labels.map(|label| Ok(label.str()?.to_string_lossy().into_owned())).collect()
+}
+
+impl PyTable {
+    pub(crate) fn new(table: Table<'static>, lenders: Lenders) -> Self {
+        Self { table, _lenders: lenders }
+    }
+
+    /// A `Table`, or a numeric matrix that need not be wrapped in one first.
+    pub(crate) fn with<T>(
+        data: &Bound<'_, PyAny>,
+        work: impl FnOnce(&Table<'_>) -> PyResult<T>,
+    ) -> PyResult<T> {
+        match data.cast::<PyUntypedArray>() {
+            Ok(array) => work(Self::dense(array)?.table()),
+            Err(_) => work(data.cast::<Self>()?.get().table()),
+        }
+    }
+
+    pub(crate) fn table(&self) -> &Table<'_> {
+        &self.table
+    }
+
+    fn of_columns(
+        columns: Vec<Column<'static>>,
+        names: Option<Arc<[String]>>,
+        lenders: Lenders,
+    ) -> PyResult<Self> {
+        let table = guarded(|| match names {
+            Some(names) => Table::frame(columns)?.with_names(names),
+            None => Table::frame(columns),
+        })?;
+        Ok(Self::new(table, lenders))
+    }
+}
+
+#[pymethods]
+impl PyTable {
+    #[staticmethod]
+    fn dense(array: &Array<'_>) -> PyResult<Self> {
+        let mut lenders = Lenders::default();
+        Ok(Self::new(lenders.matrix(array)?, lenders))
+    }
+
+    /// Matrices, one below another.
+    #[staticmethod]
+    fn stacked(arrays: Vec<Array<'_>>) -> PyResult<Self> {
+        let mut lenders = Lenders::default();
+        let mut chunks: Vec<Vec<Chunk<'static>>> = Vec::new();
+        for (position, array) in arrays.iter().enumerate() {
+            let lines = lenders.lines(array, 1)?;
+            if position == 0 {
+                chunks = memory::filled(Vec::new(), lines.len()).map_err(raised)?;
+            } else if lines.len() != chunks.len() {
+                return Err(PyValueError::new_err(format!(
+                    "the arrays must have the same number of columns, but have {} and {}",
+                    chunks.len(),
+                    lines.len()
+                )));
+            }
+            for (column, values) in chunks.iter_mut().zip(lines) {
+                column.push(Chunk { values, nulls: Nulls::None });
+            }
+        }
+        let column = |chunks| Column::new(Kind::Number(Scale::One), chunks);
+        Self::of_columns(chunks.into_iter().map(column).collect(), None, lenders)
+    }
+
+    #[staticmethod]
+    fn sparse(
+        by_row: bool,
+        starts: &Array<'_>,
+        indices: &Array<'_>,
+        values: &Array<'_>,
+        shape: [usize; 2],
+    ) -> PyResult<Self> {
+        let (py, mut lenders) = (starts.py(), Lenders::default());
+        let starts = lenders.values(starts)?;
+        let (indices, values) = (lenders.values(indices)?, lenders.values(values)?);
+        let build = if by_row { Table::csr } else { Table::csc };
+        let table = detached(py, || build(starts, indices, values, shape))?;
+        Ok(Self::new(table, lenders))
+    }
+
+    /// `sources` describe the columns, and `positions` say where each belongs. A numeric matrix
+    /// among the sources gives a column for each of its rows, as pandas stores them.
+    #[staticmethod]
+    #[pyo3(signature = (sources, labels=None, positions=None))]
+    fn frame(
+        sources: &Bound<'_, PyList>,
+        labels: Option<&Bound<'_, PyList>>,
+        positions: Option<Vec<usize>>,
+    ) -> PyResult<Self> {
+        let (mut columns, mut lenders) = (Vec::new(), Lenders::default());
+        for source in sources {
+            match source.cast::<PyUntypedArray>() {
+                Ok(block) if block.ndim() == 2 => {
+                    columns.extend(lenders.lines(block, 0)?.into_iter().map(Column::numbers));
+                }
+                _ => columns.push(columns::column(&source, &mut lenders)?),
+            }
+        }
+        if let Some(positions) = positions.filter(|positions| !positions.is_sorted()) {
+            let mut placed: Vec<_> = positions.into_iter().zip(columns).collect();
+            placed.sort_by_key(|(position, _)| *position);
+            columns = placed.into_iter().map(|(_, column)| column).collect();
+        }
+        let names = labels.map(|labels| names(labels.iter())).transpose()?;
+        Self::of_columns(columns, names, lenders)
+    }
+
+    /// One row, from a value for each name.
+    #[staticmethod]
+    fn row(values: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let values = values.copy()?;
+        let cells = values.iter().map(|(_, value)| columns::of_objects([value].into_iter()));
+        let names = names(values.iter().map(|(name, _)| name))?;
+        Self::of_columns(cells.collect::<PyResult<_>>()?, Some(names), Lenders::default())
+    }
+
+    #[staticmethod]
+    fn arrow(stream: &Bound<'_, PyCapsule>, num_threads: i32) -> PyResult<Self> {
+        let threads = if num_threads == 1 { Threads::ONE } else { Threads::new(num_threads) };
+        Ok(Self::new(columns::read_arrow(stream, threads)?, Lenders::default()))
+    }
+
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        (self.table.num_rows(), self.table.num_columns())
+    }
+
+    #[getter]
+    fn names(&self) -> Option<&[String]> {
+        self.table.names()
+    }
+
+    /// A frame's values, column after column, with NaN for the missing.
+    fn numbers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let numbers = detached(py, || {
+            let Layout::Frame(columns) = self.table.layout() else {
+                fail!(Data, "expected a series or a frame of numbers");
+            };
+            let mut numbers = memory::with_capacity(columns.len() * self.table.num_rows())?;
+            for column in columns {
+                numbers.extend(column.to_numbers()?);
+            }
+            Ok(numbers)
+        })?;
+        Ok(PyArray1::from_vec(py, numbers))
+    }
+}
