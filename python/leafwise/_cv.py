@@ -141,11 +141,14 @@ def cv(
             pairs = _folds.drawn(train_set, nfold, ranks, stratified, seed, shuffle)
         else:
             pairs = _folds.given(folds, train_set)
+        threads = _threads_across_folds(plan, train_set, len(pairs))
         for train_rows, valid_rows in pairs:
             fold = (train_set.subset(train_rows), train_set.subset(valid_rows), dict(plan.params))
             held_out.append(fold[1]._rows)
             training, validation, fold_params = fpreproc(*fold) if fpreproc else fold
-            booster = Booster._of(Fit(fold_params, training, init, plan.voice))
+            alone = {"num_threads": 1} if threads > 1 else {}
+            booster = Booster._of(Fit(_params.merged(fold_params, alone), training, init, plan.voice))
+            booster.params = _params.merged(train_set.get_params(), fold_params)
             if eval_train_metric:
                 booster.add_valid(training, "train")
             cvbooster.boosters.append(booster.add_valid(validation, "valid"))
@@ -154,7 +157,7 @@ def cv(
 
     fits = [booster._fit() for booster in cvbooster.boosters]
     history: list[list[EvalResult]] = []
-    step = _stepper(fits, plan, feval)
+    step = _stepper(fits, plan, feval, threads)
 
     def advance() -> list[EvalResult]:
         history.append(_averaged(step()))
@@ -180,7 +183,16 @@ def cv(
     return results
 
 
-def _stepper(fits: list[Fit], plan: Plan, feval: Metrics) -> Callable[[], list[list[Any]]]:
+def _threads_across_folds(plan: Plan, data: Dataset, num_folds: int) -> int:
+    """How many folds train at once, each on one thread. Otherwise each in turn uses all."""
+    threads = _native.thread_count(plan.parsed["num_threads"])
+    cells = data.num_data() * data.num_feature()
+    side_by_side = min(threads, num_folds)
+    worthwhile = cells * threads <= _SMALL_FOLD * side_by_side
+    return side_by_side if worthwhile and plan.objective is None else 1
+
+
+def _stepper(fits: list[Fit], plan: Plan, feval: Metrics, threads: int) -> Callable[[], list[list[Any]]]:
     """A function that boosts every fold by a round and gives each fold's scores."""
 
     def in_turn() -> list[list[Any]]:
@@ -188,10 +200,9 @@ def _stepper(fits: list[Fit], plan: Plan, feval: Metrics) -> Callable[[], list[l
             fit.step(plan.objective)
         return [fit.evaluate(1, len(fit.datasets), feval) for fit in fits]
 
-    first = fits[0].datasets[0]
-    if plan.objective is not None or first.num_data() * first.num_feature() > _SMALL_FOLD:
+    if threads == 1:
         return in_turn
-    together = _native.Folds([fit.trainer for fit in fits], plan.parsed["num_threads"])
+    together = _native.Folds([fit.trainer for fit in fits], threads)
 
     def side_by_side() -> list[list[Any]]:
         for fit in fits:
@@ -223,7 +234,9 @@ def _out_of_fold(cvbooster: CVBooster, held_out: list[Any], num_rows: int) -> Ar
     totals, counts = None, np.zeros(num_rows)
     for booster, rows in zip(cvbooster.boosters, held_out):
         fit = booster._fit()
-        predictions = fit.predictions(len(fit.datasets) - 1, booster.best_iteration)
+        while 0 < booster.best_iteration < fit.trainer.num_iterations():
+            fit.trainer.rollback()
+        predictions = fit.predictions(len(fit.datasets) - 1)
         if len(predictions) != len(rows):
             raise ValueError("return_predictions needs fpreproc to keep the validation rows")
         if totals is None:

@@ -107,8 +107,8 @@ class Fit:
     def _by_row(self, scores: Array) -> Array:
         return scores if self._outputs == 1 else scores.reshape((-1, self._outputs), order="F")
 
-    def predictions(self, number: int, rounds: int = 0) -> Array:
-        """What the model, or its first rounds, predicts for one of the datasets."""
+    def predictions(self, number: int) -> Array:
+        """What the model now predicts for one of the datasets."""
         return self._by_row(self.trainer.scores(number, False))
 
     def evaluate(self, first: int, end: int, metrics: Metrics) -> list[EvalResult]:

@@ -7,7 +7,6 @@ are drawn here, from NumPy's generator, and not in the core.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from ._native import LightGBMError
 from ._types import Array
 
 
-def given(folds: Any, data: Dataset) -> Iterable[tuple[Any, Any]]:
+def given(folds: Any, data: Dataset) -> list[tuple[Any, Any]]:
     """The training and validation rows that a list of pairs or a scikit-learn splitter names."""
     if hasattr(folds, "split"):
         sizes, rows = data.get_group(), data.num_data()
@@ -30,7 +29,7 @@ def given(folds: Any, data: Dataset) -> Iterable[tuple[Any, Any]]:
 
 def drawn(
     data: Dataset, count: int, by_query: bool, stratified: bool, seed: int | None, shuffle: bool
-) -> Iterable[tuple[Any, Any]]:
+) -> list[tuple[Any, Any]]:
     """The training and validation rows of `count` folds."""
     sizes = data.get_group() if by_query else None
     if by_query and sizes is None:

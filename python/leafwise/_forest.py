@@ -278,6 +278,11 @@ class Forest:
     def _has_feature_names(self) -> bool:
         return self._model().is_named()
 
+    def _category_labels(self, feature: int) -> list[Any] | None:
+        """A feature's labels by code: none if it is numerical, and empty if it has only codes."""
+        model = self._model()
+        return model.labels_of(feature) or ([] if model.is_categorical(feature) else None)
+
     @property
     def pandas_categorical(self) -> list[list[Any]] | None:
         """The labels of each category or text column, or None if the data was not a frame."""

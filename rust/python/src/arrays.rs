@@ -59,7 +59,7 @@ impl Lenders {
         self.0.push(array.clone().unbind());
         Ok(Cells {
             // SAFETY: the pointer is that of a live array.
-            first: unsafe { (*array.as_array_ptr()).data }.cast_const().cast(),
+            first: unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }.cast_const().cast(),
             element,
             shape,
             strides,

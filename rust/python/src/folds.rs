@@ -50,3 +50,9 @@ impl PyFolds {
         })
     }
 }
+
+/// The threads that a call gets when it asks for `num_threads`.
+#[pyfunction]
+pub(crate) fn thread_count(num_threads: i32) -> usize {
+    Threads::new(num_threads).count()
+}

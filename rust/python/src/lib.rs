@@ -37,5 +37,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(predict::sparse_contributions, module)?)?;
     module.add_function(wrap_pyfunction!(arrays::is_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
+    module.add_function(wrap_pyfunction!(folds::thread_count, module)?)?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use leafwise_core::{Result, files};
 use leafwise_core::data::Schema;
 use leafwise_core::dataset::Metadata;
-use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
+use leafwise_core::model::{FeatureInfo, Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::params::{self, Params, Value};
 use leafwise_core::predict::Predictor;
 use leafwise_core::train;
@@ -144,6 +144,10 @@ impl PyModel {
     /// The labels of one feature's codes, if it has any.
     fn labels_of<'py>(&self, py: Python<'py>, feature: usize) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
         self.schema().labels(feature).map(|labels| labels_to_python(py, labels)).transpose()
+    }
+
+    fn is_categorical(&self, feature: usize) -> bool {
+        matches!(self.lock().model().feature_infos.get(feature), Some(FeatureInfo::Categories(_)))
     }
 
     /// The parameters that the model file records, each in its own type.
