@@ -235,7 +235,9 @@ class Booster(Forest):
     ) -> Booster:
         """Accept a network of one machine. Training across several is not supported."""
         if num_machines > 1:
-            raise LightGBMError(f"num_machines is {num_machines}, but leafwise trains on one machine")
+            raise LightGBMError(
+                f"num_machines is {num_machines}, but leafwise trains on one machine"
+            )
         return self
 
     def free_network(self) -> Booster:

@@ -147,7 +147,9 @@ def cv(
             held_out.append(fold[1]._rows)
             training, validation, fold_params = fpreproc(*fold) if fpreproc else fold
             alone = {"num_threads": 1} if threads > 1 else {}
-            booster = Booster._of(Fit(_params.merged(fold_params, alone), training, init, plan.voice))
+            booster = Booster._of(
+                Fit(_params.merged(fold_params, alone), training, init, plan.voice)
+            )
             booster.params = _params.merged(train_set.get_params(), fold_params)
             if eval_train_metric:
                 booster.add_valid(training, "train")
@@ -192,7 +194,9 @@ def _threads_across_folds(plan: Plan, data: Dataset, num_folds: int) -> int:
     return side_by_side if worthwhile and plan.objective is None else 1
 
 
-def _stepper(fits: list[Fit], plan: Plan, feval: Metrics, threads: int) -> Callable[[], list[list[Any]]]:
+def _stepper(
+    fits: list[Fit], plan: Plan, feval: Metrics, threads: int
+) -> Callable[[], list[list[Any]]]:
     """A function that boosts every fold by a round and gives each fold's scores."""
 
     def in_turn() -> list[list[Any]]:

@@ -55,7 +55,9 @@ def _column_choices(choices: Any, names: list[str] | None) -> list[int | str] | 
         elif isinstance(choice, int | np.integer) and not isinstance(choice, bool) and choice >= 0:
             picked.append(int(choice))
         else:
-            raise TypeError(f"categorical_feature has {choice!r}, which is no feature's name or index")
+            raise TypeError(
+                f"categorical_feature has {choice!r}, which is no feature's name or index"
+            )
     return picked
 
 

@@ -67,7 +67,9 @@ class Fit:
         if not isinstance(data, Dataset):
             raise TypeError(f"validation data must be a Dataset, not a {type(data).__name__}")
         with data._holding_raw():
-            self.trainer.add_valid(str(name), data._prepare_as_validation(self.datasets[0], self.voice))
+            self.trainer.add_valid(
+                str(name), data._prepare_as_validation(self.datasets[0], self.voice)
+            )
             self.datasets.append(data)
             self.names.append(name)
             self._supply_model_scores(len(self.datasets) - 1)

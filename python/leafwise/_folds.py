@@ -20,7 +20,9 @@ def given(folds: Any, data: Dataset) -> list[tuple[Any, Any]]:
     """The training and validation rows that a list of pairs or a scikit-learn splitter names."""
     if hasattr(folds, "split"):
         sizes, rows = data.get_group(), data.num_data()
-        query = np.zeros(rows, np.int32) if sizes is None else np.repeat(np.arange(len(sizes)), sizes)
+        query = (
+            np.zeros(rows, np.int32) if sizes is None else np.repeat(np.arange(len(sizes)), sizes)
+        )
         return list(folds.split(X=np.empty(rows), y=data.get_label(), groups=query))
     if not hasattr(folds, "__iter__"):
         raise AttributeError("folds must yield (train rows, test rows), or have a split method")
@@ -48,7 +50,9 @@ def drawn(
         fold_of_row = np.empty(units, np.intp)
         for fold, rows in enumerate(np.array_split(order, count)):
             fold_of_row[rows] = fold
-    return [(np.flatnonzero(fold_of_row != k), np.flatnonzero(fold_of_row == k)) for k in range(count)]
+    return [
+        (np.flatnonzero(fold_of_row != k), np.flatnonzero(fold_of_row == k)) for k in range(count)
+    ]
 
 
 def _by_query(sizes: Array, count: int) -> Array:

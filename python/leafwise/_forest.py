@@ -309,7 +309,9 @@ class Forest:
         is a table of the right edge and the count of each bin that is not empty.
         """
         model, values = self._model(), np.empty(0)
-        if feature in (model.feature_names() if isinstance(feature, str) else range(self.num_feature())):
+        if feature in (
+            model.feature_names() if isinstance(feature, str) else range(self.num_feature())
+        ):
             index = _prediction.feature_index(model, feature)
             values = model.split_values(index, self._saved_span(0, None))
         distinct = max(len(np.unique(values)), 1)

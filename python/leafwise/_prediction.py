@@ -53,7 +53,9 @@ def check_names(model: Model, table: Table) -> None:
     if given is None or given == expected:
         return
     if len(given) != len(expected):
-        raise LightGBMError(f"the model has {len(expected)} features, but the data has {len(given)}")
+        raise LightGBMError(
+            f"the model has {len(expected)} features, but the data has {len(given)}"
+        )
     position = next(i for i, name in enumerate(expected) if given[i] != name)
     raise LightGBMError(
         f"Expected '{expected[position]}' at position {position} but found '{given[position]}'"
@@ -68,7 +70,9 @@ def sparse_contributions(
     build = sparse.csr_matrix if sparse.isspmatrix(data) else sparse.csr_array
     shape = (table.shape[0], model.num_features() + 1)
     matrices = [
-        build((values, columns, starts), shape=shape).asformat("csc" if data.format == "csc" else "csr")
+        build((values, columns, starts), shape=shape).asformat(
+            "csc" if data.format == "csc" else "csr"
+        )
         for starts, columns, values in _native.sparse_contributions(model, table, span, params)
     ]
     return matrices[0] if len(matrices) == 1 else matrices

@@ -27,7 +27,10 @@ def _objective(model: _native.Model) -> str:
 
 def as_line(booster: Forest) -> str:
     model = booster._model()
-    rounds, features = _count(model.num_iterations(), "round"), _count(model.num_features(), "feature")
+    rounds, features = (
+        _count(model.num_iterations(), "round"),
+        _count(model.num_features(), "feature"),
+    )
     return f"<leafwise.Booster: {_objective(model)}, {rounds}, {features}>"
 
 

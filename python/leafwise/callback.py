@@ -75,7 +75,9 @@ def log_evaluation(period: int = 1, show_stdv: bool = True) -> _LogEvaluationCal
 class _RecordEvaluationCallback:
     def __init__(self, eval_result: dict[str, dict[str, list[Any]]]) -> None:
         if not isinstance(eval_result, dict):
-            raise TypeError(f"eval_result should be a dictionary, not a {type(eval_result).__name__}")
+            raise TypeError(
+                f"eval_result should be a dictionary, not a {type(eval_result).__name__}"
+            )
         self.order = 20
         self.before_iteration = False
         self.eval_result = eval_result
@@ -167,7 +169,9 @@ class _EarlyStoppingCallback:
         if first and not watch.can_stop():
             _log.warn("Only training set found, so early stopping is off; add a validation set")
         elif first and self.verbose:
-            _log.info(f"Training until validation scores don't improve for {self.stopping_rounds} rounds")
+            _log.info(
+                f"Training until validation scores don't improve for {self.stopping_rounds} rounds"
+            )
         if stop is not None:
             del self._watches[id(env.model)]
             best, deciding, early = stop

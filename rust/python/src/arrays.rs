@@ -59,7 +59,9 @@ impl Lenders {
         self.0.push(array.clone().unbind());
         Ok(Cells {
             // SAFETY: the pointer is that of a live array.
-            first: unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }.cast_const().cast(),
+            first: unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }
+                .cast_const()
+                .cast(),
             element,
             shape,
             strides,
@@ -68,14 +70,28 @@ impl Lenders {
 
     /// The numbers of a one-dimensional array.
     pub(crate) fn values(&mut self, array: &Array<'_>) -> PyResult<Values<'static>> {
-        let Cells { first, element, shape: [len], strides: [stride] } = self.borrow(array)?;
+        let Cells {
+            first,
+            element,
+            shape: [len],
+            strides: [stride],
+        } = self.borrow(array)?;
         // SAFETY: NumPy vouches for these cells, and will not free or resize an array that we hold.
         Ok(unsafe { Values::from_raw(first, len, stride, element) })
     }
 
     /// The numbers of a two-dimensional array, a run for each index of `axis`.
-    pub(crate) fn lines(&mut self, array: &Array<'_>, axis: usize) -> PyResult<Vec<Values<'static>>> {
-        let Cells::<2> { first, element, shape, strides } = self.borrow(array)?;
+    pub(crate) fn lines(
+        &mut self,
+        array: &Array<'_>,
+        axis: usize,
+    ) -> PyResult<Vec<Values<'static>>> {
+        let Cells::<2> {
+            first,
+            element,
+            shape,
+            strides,
+        } = self.borrow(array)?;
         let mut lines = leafwise_core::memory::with_capacity(shape[axis]).map_err(raised)?;
         lines.extend((0..shape[axis]).map(|line| {
             let first = first.wrapping_offset(line as isize * strides[axis]);
@@ -86,7 +102,12 @@ impl Lenders {
     }
 
     pub(crate) fn matrix(&mut self, array: &Array<'_>) -> PyResult<Table<'static>> {
-        let Cells { first, element, shape, strides } = self.borrow(array)?;
+        let Cells {
+            first,
+            element,
+            shape,
+            strides,
+        } = self.borrow(array)?;
         // SAFETY: as in `values`.
         unsafe { Table::strided(first, element, shape, strides) }.map_err(raised)
     }

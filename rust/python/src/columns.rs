@@ -1,7 +1,7 @@
 //! The columns of a frame, from the descriptions that `leafwise._input` gives them.
 
-use leafwise_core::data::{Column, Kind, Label, LabelOrder, Labels, Layout, Nulls, Scale, arrow};
 use leafwise_core::data::Table;
+use leafwise_core::data::{Column, Kind, Label, LabelOrder, Labels, Layout, Nulls, Scale, arrow};
 use leafwise_core::memory;
 use leafwise_core::threads::Threads;
 use numpy::PyUntypedArray;
@@ -38,7 +38,10 @@ impl PyLabels {
     }
 }
 
-pub(crate) fn labels_to_python<'py>(py: Python<'py>, labels: &Labels) -> PyResult<Vec<Bound<'py, PyAny>>> {
+pub(crate) fn labels_to_python<'py>(
+    py: Python<'py>,
+    labels: &Labels,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let convert = |label: &Label| match label {
         Label::Bool(flag) => flag.into_bound_py_any(py),
         Label::Int(whole) => whole.into_bound_py_any(py),
@@ -98,25 +101,39 @@ pub(crate) fn of_objects<'py>(
     match (numbers.is_empty(), texts.is_empty()) {
         (false, false) => Ok(Column::unsupported("a mix of text and numbers", len)),
         (false, true) => Ok(Column::numbers(numbers)),
-        (true, true) => memory::filled(f64::NAN, len).map(Column::numbers).map_err(raised),
+        (true, true) => memory::filled(f64::NAN, len)
+            .map(Column::numbers)
+            .map_err(raised),
         (true, false) => {
-            let texts = texts.iter().map(|text| text.as_ref().map(|text| text.to_string_lossy()));
+            let texts = texts
+                .iter()
+                .map(|text| text.as_ref().map(|text| text.to_string_lossy()));
             Column::strings(texts).map_err(raised)
         }
     }
 }
 
 /// The table behind the capsule that `__arrow_c_stream__` returns.
-pub(crate) fn read_arrow(capsule: &Bound<'_, PyCapsule>, threads: Threads) -> PyResult<Table<'static>> {
-    let address = capsule.pointer_checked(Some(c"arrow_array_stream"))?.as_ptr() as usize;
+pub(crate) fn read_arrow(
+    capsule: &Bound<'_, PyCapsule>,
+    threads: Threads,
+) -> PyResult<Table<'static>> {
+    let address = capsule
+        .pointer_checked(Some(c"arrow_array_stream"))?
+        .as_ptr() as usize;
     // SAFETY: a capsule of this name holds an `ArrowArrayStream`, and outlives the call.
-    detached(capsule.py(), || unsafe { arrow::read_stream(address as *mut _, threads) })
+    detached(capsule.py(), || unsafe {
+        arrow::read_stream(address as *mut _, threads)
+    })
 }
 
 /// A column from a numeric array, a list of objects, an Arrow stream, or a tuple:
 /// `("masked", values, mask)`, `("time", ticks, seconds in a tick, ticks in a second)`,
 /// `("category", codes, labels, ordered)` or `("unsupported", type name, length)`.
-pub(crate) fn column(source: &Bound<'_, PyAny>, lenders: &mut Lenders) -> PyResult<Column<'static>> {
+pub(crate) fn column(
+    source: &Bound<'_, PyAny>,
+    lenders: &mut Lenders,
+) -> PyResult<Column<'static>> {
     if let Ok(array) = source.cast::<PyUntypedArray>() {
         return Ok(Column::numbers(lenders.values(array)?));
     }
@@ -143,7 +160,11 @@ pub(crate) fn column(source: &Bound<'_, PyAny>, lenders: &mut Lenders) -> PyResu
                 (seconds, 1) => Scale::Times(seconds),
                 (_, ticks) => Scale::Over(ticks),
             };
-            Ok(Column::single(Kind::Number(scale), values(1)?, Nulls::Sentinel(i64::MIN)))
+            Ok(Column::single(
+                Kind::Number(scale),
+                values(1)?,
+                Nulls::Sentinel(i64::MIN),
+            ))
         }
         "category" => {
             let labels = item(2)?.cast::<PyLabels>()?.get().0.clone();
@@ -153,7 +174,12 @@ pub(crate) fn column(source: &Bound<'_, PyAny>, lenders: &mut Lenders) -> PyResu
             };
             Ok(Column::coded(values(1)?, labels, order))
         }
-        "unsupported" => Ok(Column::unsupported(item(1)?.to_string(), item(2)?.extract()?)),
-        other => Err(PyTypeError::new_err(format!("no column is of kind {other}"))),
+        "unsupported" => Ok(Column::unsupported(
+            item(1)?.to_string(),
+            item(2)?.extract()?,
+        )),
+        other => Err(PyTypeError::new_err(format!(
+            "no column is of kind {other}"
+        ))),
     }
 }

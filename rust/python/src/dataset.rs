@@ -36,12 +36,17 @@ fn options(names: Option<Vec<String>>, categorical: Option<Vec<Choice>>) -> Data
     }
 }
 
-pub(crate) fn copied<'py, T: Element + Clone>(py: Python<'py>, values: &[T]) -> PyResult<Bound<'py, PyAny>> {
+pub(crate) fn copied<'py, T: Element + Clone>(
+    py: Python<'py>,
+    values: &[T],
+) -> PyResult<Bound<'py, PyAny>> {
     Ok(PyArray1::from_vec(py, memory::copied(values).map_err(raised)?).into_any())
 }
 
 fn converted<T>(values: Option<&[f64]>, convert: impl Fn(f64) -> T) -> Result<Option<Vec<T>>> {
-    let Some(values) = values else { return Ok(None) };
+    let Some(values) = values else {
+        return Ok(None);
+    };
     let mut out = memory::with_capacity(values.len())?;
     out.extend(values.iter().map(|&value| convert(value)));
     Ok(Some(out))
@@ -72,9 +77,15 @@ pub(crate) fn set_field(
 }
 
 /// The labels of each feature that has them, in the manner of LightGBM's `pandas_categorical`.
-pub(crate) fn category_labels<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Vec<Vec<Bound<'py, PyAny>>>> {
+pub(crate) fn category_labels<'py>(
+    py: Python<'py>,
+    schema: &Schema,
+) -> PyResult<Vec<Vec<Bound<'py, PyAny>>>> {
     let placed = schema.labelled_features().iter().map(|(_, labels)| labels);
-    placed.chain(schema.unplaced_labels()).map(|labels| labels_to_python(py, labels)).collect()
+    placed
+        .chain(schema.unplaced_labels())
+        .map(|labels| labels_to_python(py, labels))
+        .collect()
 }
 
 impl From<Dataset> for PyDataset {
@@ -137,7 +148,10 @@ impl PyDataset {
     }
 
     fn subset(&self, rows: PyReadonlyArray1<'_, u32>) -> PyResult<Self> {
-        let (dataset, own) = (self.cloned(), memory::copied(rows.as_slice()?).map_err(raised)?);
+        let (dataset, own) = (
+            self.cloned(),
+            memory::copied(rows.as_slice()?).map_err(raised)?,
+        );
         detached(rows.py(), || dataset.subset(&own)).map(Self::from)
     }
 
@@ -211,12 +225,26 @@ impl PyDataset {
         match name {
             "label" => metadata.has_label().then(|| copied(py, &metadata.label)),
             "weight" => metadata.weight.as_ref().map(|values| copied(py, values)),
-            "init_score" => metadata.init_score.as_ref().map(|values| copied(py, values)),
-            "group" => metadata.query_boundaries.as_ref().map(|values| copied(py, values)),
+            "init_score" => metadata
+                .init_score
+                .as_ref()
+                .map(|values| copied(py, values)),
+            "group" => metadata
+                .query_boundaries
+                .as_ref()
+                .map(|values| copied(py, values)),
             "position" => metadata.position.as_ref().map(|values| copied(py, values)),
-            "label_lower_bound" => metadata.label_lower_bound.as_ref().map(|values| copied(py, values)),
-            "label_upper_bound" => metadata.label_upper_bound.as_ref().map(|values| copied(py, values)),
-            _ => Some(guarded(|| fail!(Parameter, "a dataset has no field '{name}'"))),
+            "label_lower_bound" => metadata
+                .label_lower_bound
+                .as_ref()
+                .map(|values| copied(py, values)),
+            "label_upper_bound" => metadata
+                .label_upper_bound
+                .as_ref()
+                .map(|values| copied(py, values)),
+            _ => Some(guarded(|| {
+                fail!(Parameter, "a dataset has no field '{name}'")
+            })),
         }
         .transpose()
     }
@@ -229,7 +257,10 @@ impl PyDataset {
         values: Option<PyReadonlyArray1<'_, f64>>,
         columns: usize,
     ) -> PyResult<()> {
-        let values = values.as_ref().map(|values| values.as_slice()).transpose()?;
+        let values = values
+            .as_ref()
+            .map(|values| values.as_slice())
+            .transpose()?;
         guarded(|| set_field(self.lock().metadata_mut(), name, values, columns))
     }
 }

@@ -21,7 +21,10 @@ pub(crate) struct PyFolds {
 impl PyFolds {
     #[new]
     fn new(trainers: Vec<Py<PyTrainer>>, num_threads: i32) -> Self {
-        Self { trainers, crew: Crew::new(Threads::new(num_threads)) }
+        Self {
+            trainers,
+            crew: Crew::new(Threads::new(num_threads)),
+        }
     }
 
     /// Boosts every fold by a round. Gives each fold's validation scores, if asked, and the
@@ -37,15 +40,22 @@ impl PyFolds {
         };
         detached(py, || {
             let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-            self.crew.map(self.crew.size(), |_| loop {
-                let fold = next.fetch_add(1, Ordering::Relaxed);
-                let Some(trainer) = self.trainers.get(fold) else { break };
-                let outcome = advance(trainer.get());
-                done.lock().unwrap().push((fold, outcome));
+            self.crew.map(self.crew.size(), |_| {
+                loop {
+                    let fold = next.fetch_add(1, Ordering::Relaxed);
+                    let Some(trainer) = self.trainers.get(fold) else {
+                        break;
+                    };
+                    let outcome = advance(trainer.get());
+                    done.lock().unwrap().push((fold, outcome));
+                }
             });
             let mut done = done.into_inner().unwrap();
             done.sort_by_key(|(fold, _)| *fold);
-            let (scores, warnings): (_, Vec<_>) = done.into_iter().map(|(_, outcome)| outcome).collect::<Result<_>>()?;
+            let (scores, warnings): (_, Vec<_>) = done
+                .into_iter()
+                .map(|(_, outcome)| outcome)
+                .collect::<Result<_>>()?;
             Ok((scores, warnings.concat()))
         })
     }

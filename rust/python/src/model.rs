@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use leafwise_core::{Result, files};
 use leafwise_core::data::Schema;
 use leafwise_core::dataset::Metadata;
 use leafwise_core::model::{FeatureInfo, Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::params::{self, Params, Value};
 use leafwise_core::predict::Predictor;
 use leafwise_core::train;
+use leafwise_core::{Result, files};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -34,7 +34,10 @@ pub(crate) fn rounds((start, count): Span) -> Rounds {
 }
 
 fn save_options(span: Span, importance: &str) -> Result<SaveOptions> {
-    Ok(SaveOptions { rounds: rounds(span), importance: Importance::from_name(importance)? })
+    Ok(SaveOptions {
+        rounds: rounds(span),
+        importance: Importance::from_name(importance)?,
+    })
 }
 
 impl From<Model> for PyModel {
@@ -53,7 +56,11 @@ impl PyModel {
     }
 
     /// Reads the model while other Python threads go on.
-    pub(crate) fn read<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Model) -> Result<T> + Send) -> PyResult<T> {
+    pub(crate) fn read<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Model) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let shared = self.shared();
         detached(py, || work(shared.model()))
     }
@@ -63,7 +70,13 @@ impl PyModel {
         if Arc::get_mut(&mut shared).is_none() {
             *shared = Arc::new(Predictor::new(shared.model().clone()));
         }
-        guarded(|| work(Arc::get_mut(&mut shared).expect("it was just made unique").model_mut()))
+        guarded(|| {
+            work(
+                Arc::get_mut(&mut shared)
+                    .expect("it was just made unique")
+                    .model_mut(),
+            )
+        })
     }
 
     fn schema(&self) -> Schema {
@@ -93,11 +106,15 @@ impl PyModel {
     }
 
     fn to_json(&self, py: Python<'_>, span: Span, importance: &str) -> PyResult<String> {
-        self.read(py, |model| Ok(model.to_json(save_options(span, importance)?)))
+        self.read(py, |model| {
+            Ok(model.to_json(save_options(span, importance)?))
+        })
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, span: Span, importance: &str) -> PyResult<()> {
-        self.read(py, |model| model.save(&path, save_options(span, importance)?))
+        self.read(py, |model| {
+            model.save(&path, save_options(span, importance)?)
+        })
     }
 
     fn num_iterations(&self) -> usize {
@@ -126,7 +143,12 @@ impl PyModel {
     }
 
     fn leaf_counts(&self) -> Vec<usize> {
-        self.lock().model().trees.iter().map(|tree| tree.num_leaves()).collect()
+        self.lock()
+            .model()
+            .trees
+            .iter()
+            .map(|tree| tree.num_leaves())
+            .collect()
     }
 
     fn feature_names(&self) -> Vec<String> {
@@ -142,12 +164,22 @@ impl PyModel {
     }
 
     /// The labels of one feature's codes, if it has any.
-    fn labels_of<'py>(&self, py: Python<'py>, feature: usize) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
-        self.schema().labels(feature).map(|labels| labels_to_python(py, labels)).transpose()
+    fn labels_of<'py>(
+        &self,
+        py: Python<'py>,
+        feature: usize,
+    ) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+        self.schema()
+            .labels(feature)
+            .map(|labels| labels_to_python(py, labels))
+            .transpose()
     }
 
     fn is_categorical(&self, feature: usize) -> bool {
-        matches!(self.lock().model().feature_infos.get(feature), Some(FeatureInfo::Categories(_)))
+        matches!(
+            self.lock().model().feature_infos.get(feature),
+            Some(FeatureInfo::Categories(_))
+        )
     }
 
     /// The parameters that the model file records, each in its own type.
@@ -165,12 +197,24 @@ impl PyModel {
         Ok(found)
     }
 
-    fn importance<'py>(&self, py: Python<'py>, kind: &str, span: Span) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let totals = self.read(py, |model| Ok(model.importance(Importance::from_name(kind)?, rounds(span))))?;
+    fn importance<'py>(
+        &self,
+        py: Python<'py>,
+        kind: &str,
+        span: Span,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let totals = self.read(py, |model| {
+            Ok(model.importance(Importance::from_name(kind)?, rounds(span)))
+        })?;
         Ok(PyArray1::from_vec(py, totals))
     }
 
-    fn split_values<'py>(&self, py: Python<'py>, feature: usize, span: Span) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn split_values<'py>(
+        &self,
+        py: Python<'py>,
+        feature: usize,
+        span: Span,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let values = self.read(py, |model| model.split_values(feature, rounds(span)))?;
         Ok(PyArray1::from_vec(py, values))
     }
@@ -187,21 +231,33 @@ impl PyModel {
             let (split, rule) = (row.split, row.split.map(|node| &node.rule));
             let threshold = match rule.and_then(|rule| rule.shown_categories()) {
                 Some(categories) => categories.into_bound_py_any(py)?,
-                None => rule.and_then(|rule| rule.shown_threshold()).into_bound_py_any(py)?,
+                None => rule
+                    .and_then(|rule| rule.shown_threshold())
+                    .into_bound_py_any(py)?,
             };
             let side = |left| if left { "left" } else { "right" };
             let cells = [
                 row.tree.into_bound_py_any(py)?,
                 (row.depth + 1).into_bound_py_any(py)?,
                 name(row.child.place()).into_bound_py_any(py)?,
-                split.map(|node| name(node.left.place())).into_bound_py_any(py)?,
-                split.map(|node| name(node.right.place())).into_bound_py_any(py)?,
-                row.parent.map(|node| name(Place::Node(node))).into_bound_py_any(py)?,
-                split.map(|node| model.schema.name(node.feature as usize)).into_bound_py_any(py)?,
+                split
+                    .map(|node| name(node.left.place()))
+                    .into_bound_py_any(py)?,
+                split
+                    .map(|node| name(node.right.place()))
+                    .into_bound_py_any(py)?,
+                row.parent
+                    .map(|node| name(Place::Node(node)))
+                    .into_bound_py_any(py)?,
+                split
+                    .map(|node| model.schema.name(node.feature as usize))
+                    .into_bound_py_any(py)?,
                 split.map(|node| node.gain).into_bound_py_any(py)?,
                 threshold,
-                rule.map(|rule| rule.decision_name()).into_bound_py_any(py)?,
-                rule.map(|rule| side(rule.default_left())).into_bound_py_any(py)?,
+                rule.map(|rule| rule.decision_name())
+                    .into_bound_py_any(py)?,
+                rule.map(|rule| side(rule.default_left()))
+                    .into_bound_py_any(py)?,
                 rule.map(|rule| rule.missing_name()).into_bound_py_any(py)?,
                 row.statistics.value.into_bound_py_any(py)?,
                 row.statistics.weight.into_bound_py_any(py)?,
@@ -245,12 +301,17 @@ impl PyModel {
             let values = values.as_slice()?;
             guarded(|| set_field(&mut metadata, name, Some(values), *columns))?;
         }
-        self.read(py, |model| train::refit(model, data.table(), &metadata, &params.inner)).map(Self::from)
+        self.read(py, |model| {
+            train::refit(model, data.table(), &metadata, &params.inner)
+        })
+        .map(Self::from)
     }
 }
 
 /// Writes a file whole or not at all.
 #[pyfunction]
 pub(crate) fn write_file(py: Python<'_>, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
-    detached(py, || files::write_atomically(&path, |out| out.write_all(bytes)))
+    detached(py, || {
+        files::write_atomically(&path, |out| out.write_all(bytes))
+    })
 }

@@ -38,7 +38,9 @@ fn value_of(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Option<Value>> 
         let mut items = items.collect::<PyResult<Option<Vec<_>>>>()?;
         if object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>() {
             // A set's order changes from run to run.
-            items.iter_mut().for_each(|items| items.sort_by_key(Value::to_string));
+            items
+                .iter_mut()
+                .for_each(|items| items.sort_by_key(Value::to_string));
         }
         return Ok(items.map(Value::List));
     }

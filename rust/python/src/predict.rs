@@ -1,7 +1,7 @@
 //! Predictions, explanations and partial dependence.
 
-use leafwise_core::predict::{Axis, Kind, Order, Output, PredictOptions, Predictor};
 use leafwise_core::data::Table;
+use leafwise_core::predict::{Axis, Kind, Order, Output, PredictOptions, Predictor};
 use leafwise_core::{Error, Result};
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -23,10 +23,18 @@ fn options(kind: &str, span: Span, params: Option<&PyParams>) -> PyResult<Predic
         "leaf" => Kind::Leaf,
         "contributions" => Kind::Contributions,
         "interactions" => Kind::Interactions,
-        _ => return Err(PyValueError::new_err(format!("no prediction is of kind {kind}"))),
+        _ => {
+            return Err(PyValueError::new_err(format!(
+                "no prediction is of kind {kind}"
+            )));
+        }
     };
     let given = params.map(|params| PredictOptions::from_params(&params.inner));
-    Ok(PredictOptions { kind, rounds: rounds(span), ..given.unwrap_or_default() })
+    Ok(PredictOptions {
+        kind,
+        rounds: rounds(span),
+        ..given.unwrap_or_default()
+    })
 }
 
 /// Runs work without the GIL. It calls the given check now and then, to let Ctrl-C end it.
@@ -38,19 +46,30 @@ pub(crate) fn interruptible<T: Send>(
     let result = detached(py, || {
         work(&mut || {
             signal = Python::attach(|py| py.check_signals()).err();
-            signal.as_ref().map_or(Ok(()), |_| Err(Error::Data("interrupted".to_owned())))
+            signal
+                .as_ref()
+                .map_or(Ok(()), |_| Err(Error::Data("interrupted".to_owned())))
         })
     });
     signal.map_or(result, Err)
 }
 
 /// An array to be filled. Large ones come from `numpy.empty`, which raises `MemoryError`.
-fn allocate<'py, T: Element>(py: Python<'py>, shape: &[usize]) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+fn allocate<'py, T: Element>(
+    py: Python<'py>,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
     static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if shape.iter().fold(1, |len, &side| side.max(1).saturating_mul(len)) < SMALL_RESULT {
+    if shape
+        .iter()
+        .fold(1, |len, &side| side.max(1).saturating_mul(len))
+        < SMALL_RESULT
+    {
         return Ok(PyArrayDyn::zeros(py, shape, false));
     }
-    let array = EMPTY.import(py, "numpy", "empty")?.call1((shape, numpy::dtype::<T>(py)))?;
+    let array = EMPTY
+        .import(py, "numpy", "empty")?
+        .call1((shape, numpy::dtype::<T>(py)))?;
     Ok(array.cast_into()?)
 }
 
@@ -68,7 +87,9 @@ where
     let array = allocate::<T>(py, shape)?;
     // SAFETY: the array is new, and no one else has it yet.
     let out = unsafe { array.as_slice_mut() }?;
-    interruptible(py, |check| predictor.predict_checking(table, options, out, check))?;
+    interruptible(py, |check| {
+        predictor.predict_checking(table, options, out, check)
+    })?;
     Ok(array.into_any())
 }
 
@@ -86,7 +107,10 @@ pub(crate) fn predict<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, predictor, options) = (data.py(), model.shared(), options(kind, span, params)?);
     let columns = guarded(|| predictor.num_columns(&options))?;
-    let (outputs, side) = (predictor.model().trees_per_iteration, predictor.model().num_features() + 1);
+    let (outputs, side) = (
+        predictor.model().trees_per_iteration,
+        predictor.model().num_features() + 1,
+    );
     PyTable::with(data, |table| {
         let rows = table.num_rows();
         let shape: &[usize] = match options.kind {
@@ -115,12 +139,21 @@ pub(crate) fn predict_stages<'py>(
     let options = PredictOptions {
         order: Order::ColumnMajor,
         staged_every: Some(every),
-        base_margin: carried.as_ref().map(|scores| scores.as_slice()).transpose()?,
+        base_margin: carried
+            .as_ref()
+            .map(|scores| scores.as_slice())
+            .transpose()?,
         ..options(&kind, span, params.as_deref())?
     };
     let outputs = predictor.model().trees_per_iteration;
     let stages = guarded(|| predictor.num_columns(&options))? / outputs;
-    filled::<f64>(py, &predictor, table, &options, &[stages, outputs, table.num_rows()])
+    filled::<f64>(
+        py,
+        &predictor,
+        table,
+        &options,
+        &[stages, outputs, table.num_rows()],
+    )
 }
 
 /// SHAP values as a sparse matrix for each output.
@@ -133,7 +166,9 @@ pub(crate) fn sparse_contributions<'py>(
     params: Option<&PyParams>,
 ) -> PyResult<Vec<Csr<'py>>> {
     let (predictor, options) = (model.shared(), options("contributions", span, params)?);
-    let matrices = interruptible(py, |check| predictor.sparse_contributions(data.table(), &options, check))?;
+    let matrices = interruptible(py, |check| {
+        predictor.sparse_contributions(data.table(), &options, check)
+    })?;
     let arrays = matrices.into_iter().map(|matrix| {
         (
             PyArray1::from_vec(py, matrix.starts).into_any(),
@@ -146,9 +181,19 @@ pub(crate) fn sparse_contributions<'py>(
 
 /// Up to `points` values of a feature at which to show its partial dependence.
 #[pyfunction]
-pub(crate) fn dependence_grid(py: Python<'_>, model: &PyModel, data: &PyTable, feature: usize, points: usize) -> PyResult<Vec<f64>> {
+pub(crate) fn dependence_grid(
+    py: Python<'_>,
+    model: &PyModel,
+    data: &PyTable,
+    feature: usize,
+    points: usize,
+) -> PyResult<Vec<f64>> {
     let predictor = model.shared();
-    detached(py, || Ok(predictor.dependence_axis(data.table(), feature, points)?.values))
+    detached(py, || {
+        Ok(predictor
+            .dependence_axis(data.table(), feature, points)?
+            .values)
+    })
 }
 
 /// The mean prediction at each combination of the axes' values, flattened.
@@ -162,7 +207,12 @@ pub(crate) fn partial_dependence<'py>(
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (predictor, (kind, span, params)) = (model.shared(), request);
     let options = options(&kind, span, params.as_deref())?;
-    let axes: Vec<_> = axes.into_iter().map(|(feature, values)| Axis { feature, values }).collect();
-    let means = interruptible(py, |check| predictor.partial_dependence(data.table(), &axes, &options, check))?;
+    let axes: Vec<_> = axes
+        .into_iter()
+        .map(|(feature, values)| Axis { feature, values })
+        .collect();
+    let means = interruptible(py, |check| {
+        predictor.partial_dependence(data.table(), &axes, &options, check)
+    })?;
     Ok(PyArray1::from_vec(py, means))
 }

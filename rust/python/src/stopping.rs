@@ -20,7 +20,9 @@ impl PyEarlyStopping {
         min_delta: Vec<f64>,
         training_set: Option<String>,
     ) -> PyResult<Self> {
-        EarlyStopping::new(patience, first_metric_only, min_delta, training_set).map(Self).map_err(refused)
+        EarlyStopping::new(patience, first_metric_only, min_delta, training_set)
+            .map(Self)
+            .map_err(refused)
     }
 
     /// Once the fit should end: the best round, the position of the score that decided, and
@@ -39,8 +41,14 @@ impl PyEarlyStopping {
                 higher_is_better: result.get_item(3)?.is_truthy()?,
             })
         };
-        let evaluations = results.iter().map(evaluation).collect::<PyResult<Vec<_>>>()?;
-        let stop = self.0.observe(iteration, &evaluations, last).map_err(refused)?;
+        let evaluations = results
+            .iter()
+            .map(evaluation)
+            .collect::<PyResult<Vec<_>>>()?;
+        let stop = self
+            .0
+            .observe(iteration, &evaluations, last)
+            .map_err(refused)?;
         Ok(stop.map(|stop| (stop.best_iteration, stop.deciding, stop.early)))
     }
 

@@ -21,12 +21,17 @@ pub(crate) struct PyTable {
 }
 
 fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[String]>> {
-    labels.map(|label| Ok(label.str()?.to_string_lossy().into_owned())).collect()
+    labels
+        .map(|label| Ok(label.str()?.to_string_lossy().into_owned()))
+        .collect()
 }
 
 impl PyTable {
     pub(crate) fn new(table: Table<'static>, lenders: Lenders) -> Self {
-        Self { table, _lenders: lenders }
+        Self {
+            table,
+            _lenders: lenders,
+        }
     }
 
     /// A `Table`, or a numeric matrix that need not be wrapped in one first.
@@ -82,7 +87,10 @@ impl PyTable {
                 )));
             }
             for (column, values) in chunks.iter_mut().zip(lines) {
-                column.push(Chunk { values, nulls: Nulls::None });
+                column.push(Chunk {
+                    values,
+                    nulls: Nulls::None,
+                });
             }
         }
         let column = |chunks| Column::new(Kind::Number(Scale::One), chunks);
@@ -136,15 +144,28 @@ impl PyTable {
     #[staticmethod]
     fn row(values: &Bound<'_, PyDict>) -> PyResult<Self> {
         let values = values.copy()?;
-        let cells = values.iter().map(|(_, value)| columns::of_objects([value].into_iter()));
+        let cells = values
+            .iter()
+            .map(|(_, value)| columns::of_objects([value].into_iter()));
         let names = names(values.iter().map(|(name, _)| name))?;
-        Self::of_columns(cells.collect::<PyResult<_>>()?, Some(names), Lenders::default())
+        Self::of_columns(
+            cells.collect::<PyResult<_>>()?,
+            Some(names),
+            Lenders::default(),
+        )
     }
 
     #[staticmethod]
     fn arrow(stream: &Bound<'_, PyCapsule>, num_threads: i32) -> PyResult<Self> {
-        let threads = if num_threads == 1 { Threads::ONE } else { Threads::new(num_threads) };
-        Ok(Self::new(columns::read_arrow(stream, threads)?, Lenders::default()))
+        let threads = if num_threads == 1 {
+            Threads::ONE
+        } else {
+            Threads::new(num_threads)
+        };
+        Ok(Self::new(
+            columns::read_arrow(stream, threads)?,
+            Lenders::default(),
+        ))
     }
 
     #[getter]

@@ -19,7 +19,12 @@ pub(crate) struct PyTrainer(Mutex<Trainer>);
 pub(crate) type Score = (String, String, f64, bool, Option<f64>);
 
 pub(crate) fn score(evaluation: Evaluation) -> Score {
-    let Evaluation { dataset, metric, value, higher_is_better } = evaluation;
+    let Evaluation {
+        dataset,
+        metric,
+        value,
+        higher_is_better,
+    } = evaluation;
     (dataset, metric, value, higher_is_better, None)
 }
 
@@ -51,10 +56,19 @@ impl PyTrainer {
 impl PyTrainer {
     #[new]
     #[pyo3(signature = (data, params, init=None))]
-    fn new(py: Python<'_>, data: &PyDataset, params: &PyParams, init: Option<&PyModel>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        data: &PyDataset,
+        params: &PyParams,
+        init: Option<&PyModel>,
+    ) -> PyResult<Self> {
         let (data, init) = (data.cloned(), init.map(PyModel::shared));
         let trainer = detached(py, || {
-            Trainer::new(data, params.inner.clone(), init.map(|init| init.model().clone()))
+            Trainer::new(
+                data,
+                params.inner.clone(),
+                init.map(|init| init.model().clone()),
+            )
         })?;
         Ok(Self(Mutex::new(trainer)))
     }
@@ -70,7 +84,9 @@ impl PyTrainer {
 
     fn set_model_scores(&self, number: usize, scores: PyReadonlyArray1<'_, f64>) -> PyResult<()> {
         let own = memory::copied(scores.as_slice()?).map_err(raised)?;
-        self.with(scores.py(), |trainer| trainer.set_model_scores(set_of(number), own))
+        self.with(scores.py(), |trainer| {
+            trainer.set_model_scores(set_of(number), own)
+        })
     }
 
     /// Whether no tree could split, and the round's warnings.
@@ -83,8 +99,10 @@ impl PyTrainer {
         gradients: PyReadonlyArray1<'_, f32>,
         hessians: PyReadonlyArray1<'_, f32>,
     ) -> PyResult<(bool, Vec<String>)> {
-        let (py, gradients, hessians) = (gradients.py(), gradients.as_slice()?, hessians.as_slice()?);
-        self.with(py, |trainer| trainer.step_with(gradients, hessians)).map(outcome)
+        let (py, gradients, hessians) =
+            (gradients.py(), gradients.as_slice()?, hessians.as_slice()?);
+        self.with(py, |trainer| trainer.step_with(gradients, hessians))
+            .map(outcome)
     }
 
     fn objective_scores<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
@@ -92,7 +110,12 @@ impl PyTrainer {
         Ok(PyArray1::from_vec(py, scores))
     }
 
-    fn scores<'py>(&self, py: Python<'py>, number: usize, raw: bool) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn scores<'py>(
+        &self,
+        py: Python<'py>,
+        number: usize,
+        raw: bool,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let scores = self.with(py, |trainer| match raw {
             true => memory::copied(trainer.raw_scores(set_of(number))?),
             false => trainer.responses(set_of(number)),
@@ -141,7 +164,9 @@ impl PyTrainer {
     }
 
     fn set_leaf_value(&self, py: Python<'_>, tree: usize, leaf: usize, value: f64) -> PyResult<()> {
-        self.with(py, |trainer| trainer.edit_model(|model| model.set_leaf_value(tree, leaf, value)))
+        self.with(py, |trainer| {
+            trainer.edit_model(|model| model.set_leaf_value(tree, leaf, value))
+        })
     }
 
     fn shuffle(&self, py: Python<'_>, start: i64, end: i64) -> PyResult<()> {
