@@ -1,0 +1,89 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::data::{Label, Labels, NameOrigin};
+
+#[test]
+fn resuming_from_a_file_equals_never_stopping() {
+    let problem = Problem::new(1500, 1);
+    for settings in VARIANTS {
+        let half = reloaded(problem.fit(settings, 10).model());
+        let mut resumed = problem.trainer(settings, Some(half));
+        assert!(!resumed.needs_model_scores(Set::Train));
+        run(&mut resumed, 10);
+        let [resumed, whole] = [resumed, problem.fit(settings, 20)].map(Trainer::into_model);
+        let raw = |model| problem.predict(model, Kind::Raw);
+        assert!(raw(&resumed) == raw(&whole), "{settings}");
+        assert_eq!(resumed.resume, whole.resume, "{settings}");
+    }
+}
+
+#[test]
+fn checkpoints_are_the_models_of_their_rounds() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut params = params("snapshot_freq=2 bagging_fraction=0.5 bagging_freq=1");
+    params.output_model = folder.path().join("model.txt").display().to_string();
+    let mut trainer =
+        Trainer::new(Problem::new(200, 2).dataset(&params, None), params, None).unwrap();
+    run(&mut trainer, 4);
+    let saved = std::fs::read_to_string(folder.path().join("model.txt.snapshot_iter_4"));
+    assert_eq!(saved.unwrap(), text(trainer.model()));
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn a_model_from_other_rows_goes_on_from_the_scores_given() {
+    let (old, new) = (Problem::new(300, 3), Problem::new(400, 4));
+    let mut trainer = new.trainer("", Some(old.fit("", 5).into_model()));
+    assert!(trainer.needs_model_scores(Set::Train));
+    assert!(trainer.step().unwrap_err().to_string().contains("raw data"));
+    trainer
+        .set_model_scores(Set::Train, new.predict(trainer.model(), Kind::Raw))
+        .unwrap();
+    run(&mut trainer, 3);
+    (0..9).for_each(|_| trainer.rollback().unwrap());
+    run(&mut trainer, 2);
+    assert_eq!(trainer.model().num_iterations(), 7);
+    let predicted = new.predict(trainer.model(), Kind::Raw);
+    assert!(trainer.raw_scores(Set::Train).unwrap() == predicted);
+}
+
+#[test]
+fn a_model_follows_its_columns_to_their_new_places() {
+    let names = |order: &str| order.chars().map(String::from).collect::<Vec<_>>();
+    let problem = Problem::new(300, 5);
+    let mut model = problem.fit("", 5).into_model();
+    let expected = problem.predict(&model, Kind::Raw);
+    model.schema = model
+        .schema
+        .renamed(names("abcd"), NameOrigin::Columns)
+        .unwrap();
+    model
+        .schema
+        .set_labels(3, Labels::from(vec![Label::Int(7)]));
+    let mut reversed = problem.clone();
+    reversed
+        .values
+        .chunks_mut(COLUMNS)
+        .for_each(<[f64]>::reverse);
+    let mut data = reversed.dataset(&params(""), None);
+    data.set_feature_names(names("dcba")).unwrap();
+    let mut trainer = Trainer::new(data, params(""), Some(model)).unwrap();
+    assert!(trainer.raw_scores(Set::Train).unwrap() == expected);
+    assert!(trainer.model().schema.labels(0).is_some());
+}
+
+proptest! {
+    #![proptest_config(properties::seeded(100))]
+
+    #[test]
+    fn a_damaged_state_cannot_break_the_fit(place: prop::sample::Index, word: u64, shift in 0..64) {
+        let settings = "boosting=dart skip_drop=0 extra_trees=true bagging_fraction=0.7 bagging_freq=2";
+        let problem = Problem::new(120, 6);
+        let mut model = problem.fit(settings, 3).into_model();
+        *place.get_mut(&mut model.resume) = word >> shift;
+        let mut trainer = problem.trainer(settings, Some(model));
+        run(&mut trainer, 3);
+        prop_assert!(loss(&mut trainer, Set::Train) < 10.0);
+    }
+}

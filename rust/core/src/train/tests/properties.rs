@@ -1,0 +1,223 @@
+//! What must hold for any legal data and parameters, however degenerate.
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen the search.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+const OBJECTIVES: &[&str] = &[
+    "regression",
+    "regression reg_sqrt=true",
+    "l1",
+    "huber",
+    "fair",
+    "mape",
+    "quantile alpha=0.2,0.7",
+    "poisson",
+    "gamma",
+    "tweedie",
+    "binary",
+    "binary is_unbalance=true sigmoid=3",
+    "binary pos_bagging_fraction=0.5 neg_bagging_fraction=0.1 bagging_freq=1",
+    "cross_entropy",
+    "cross_entropy_lambda",
+    "multiclass num_class=3",
+    "multiclassova num_class=3",
+    "lambdarank bagging_by_query=true",
+    "rank_xendcg",
+];
+
+const ROUNDS: &[&str] = &[
+    "",
+    "",
+    "",
+    "bagging_fraction=0.001 bagging_freq=1",
+    "bagging_fraction=0.6 bagging_freq=2",
+    "data_sample_strategy=goss",
+    "boosting=dart skip_drop=0 drop_rate=0.6",
+    "boosting=dart drop_rate=1 max_drop=0",
+    "boosting=rf bagging_fraction=0.3 bagging_freq=1",
+    "num_parallel_tree=2 bagging_fraction=0.5 bagging_freq=1",
+    "sampling_method=gradient_based bagging_fraction=0.3 bagging_freq=1",
+    "linear_tree=true",
+    "dialect=xgboost",
+];
+
+const OPTIONS: &[&str] = &[
+    "min_data_in_leaf=0",
+    "min_data_in_leaf=1 min_data_in_bin=1",
+    "min_sum_hessian_in_leaf=0",
+    "learning_rate=1",
+    "num_leaves=2",
+    "num_leaves=300",
+    "max_depth=1",
+    "max_bin=2",
+    "max_bin=1000",
+    "lambda_l1=0.5",
+    "lambda_l2=100",
+    "max_delta_step=0.1",
+    "path_smooth=3",
+    "extra_trees=true",
+    "feature_fraction=0.01",
+    "feature_fraction_bynode=0.5",
+    "boost_from_average=false",
+    "use_missing=false",
+    "zero_as_missing=true",
+    "feature_pre_filter=false",
+    "categorical_feature=3 cat_smooth=0 cat_l2=0 min_data_per_group=1",
+    "grow_policy=depthwise",
+    "interaction_constraints=[0,1],[2]",
+    "cegb_penalty_split=0.001",
+    "histogram_pool_size=0.001",
+    "monotone_constraints=1,-1,0,0",
+    "monotone_constraints=1,-1,0,0 monotone_constraints_method=intermediate",
+    "monotone_constraints=1,-1,0,0 monotone_constraints_method=advanced",
+];
+
+/// Ways to spoil a column whose values start in `[0, 1)`.
+const SHAPES: &[fn(f64) -> f64] = &[
+    |x| x,
+    |x| x - 0.5,
+    |x| (x * 6.0).floor(),
+    |x| if x < 0.8 { 0.0 } else { (x * 100.0).floor() },
+    |x| {
+        if (x * 1e3) as i32 % 3 == 0 {
+            f64::NAN
+        } else {
+            x * 5.0
+        }
+    },
+    |_| 2.0,
+    |_| f64::NAN,
+];
+
+#[derive(Clone, Debug)]
+struct Case {
+    settings: String,
+    rows: usize,
+    seed: i32,
+    shapes: [usize; COLUMNS],
+    /// 0 makes all labels the same.
+    spread: f64,
+    /// Weights run from 1 down to 2 to the minus this, and some are zero if it is odd.
+    weight_range: u32,
+}
+
+fn cases() -> impl Strategy<Value = Case> {
+    let words = (
+        select(OBJECTIVES),
+        select(ROUNDS),
+        subsequence(OPTIONS, 0..7),
+    );
+    let settings = words.prop_map(|(objective, round, options)| {
+        format!("objective={objective} {round} {}", options.join(" "))
+    });
+    let sizes = (
+        select(&[1, 2, 5, 45, 130, 400][..]),
+        any::<i32>(),
+        [(); COLUMNS].map(|()| 0..SHAPES.len()),
+    );
+    (
+        settings,
+        sizes,
+        select(&[0.0, 0.21, 1.0, 1.0][..]),
+        select(&[0, 0, 1, 4, 40][..]),
+    )
+        .prop_map(
+            |(settings, (rows, seed, shapes), spread, weight_range)| Case {
+                settings,
+                rows,
+                seed,
+                shapes,
+                spread,
+                weight_range,
+            },
+        )
+}
+
+impl Case {
+    fn problem(&self, params: &Params) -> Problem {
+        use crate::params::ObjectiveKind::*;
+        let mut problem = Problem::new(self.rows, self.seed).relabelled(|label| {
+            let label = label * self.spread;
+            match params.objective {
+                Binary => label.floor().min(1.0),
+                CrossEntropy | CrossEntropyLambda => label / 6.0,
+                Multiclass | MulticlassOva | LambdaRank | RankXendcg => label.floor().min(2.0),
+                _ => label + 0.5,
+            }
+        });
+        for (value, &shape) in problem.values.iter_mut().zip(self.shapes.iter().cycle()) {
+            *value = SHAPES[shape](*value);
+        }
+        problem
+    }
+
+    fn dataset(&self, problem: &Problem, params: &Params) -> Dataset {
+        let mut data = problem.dataset(params, None);
+        let (draws, range) = (Draws::new(self.seed, 2), self.weight_range);
+        let weight = |row: u32| match draws.at(row) % (range + 1) {
+            1 if range % 2 == 1 && row > 0 => 0.0,
+            halvings => 0.5f32.powi(halvings as i32),
+        };
+        let metadata = data.metadata_mut();
+        metadata
+            .set_weight(Some((0..self.rows as u32).map(weight).collect()))
+            .unwrap();
+        let queries: Vec<i64> = problem
+            .labels
+            .chunks(7)
+            .map(|query| query.len() as i64)
+            .collect();
+        metadata.set_group(Some(&queries)).unwrap();
+        data
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn any_legal_fit_gives_a_sound_model(case in cases()) {
+        // Conflicting parameters are refused by name, which other tests cover.
+        let Ok((params, _)) = Params::parse(&pairs(&format!("num_threads=1 {}", case.settings))) else {
+            return Ok(());
+        };
+        let problem = case.problem(&params);
+        let mut trainer = match Trainer::new(case.dataset(&problem, &params), params.clone(), None) {
+            Err(refused) if refused.to_string().contains("weight") => return Ok(()),
+            trainer => trainer?,
+        };
+        for _ in 0..5 {
+            trainer.step()?;
+        }
+        let scores = trainer.responses(Set::Train)?;
+        let model = trainer.into_model();
+        prop_assert!(scores.iter().all(|score| score.is_finite()));
+        let predicted = problem.predict(&model, Kind::Response);
+        prop_assert!(scores == predicted);
+        prop_assert!(problem.predict(&reloaded(&model), Kind::Response) == predicted);
+
+        let raw = problem.predict(&model, Kind::Raw);
+        for (column, &sign) in params.monotone_constraints.iter().enumerate().take(2) {
+            let mut raised = problem.clone();
+            let values = raised.values.iter_mut().skip(column).step_by(COLUMNS);
+            // A missing value has no place in the order, and neither has a zero that means one.
+            let is_ordered = |value: f64| !(params.zero_as_missing && (value == 0.0 || value == -0.3));
+            values.filter(|value| is_ordered(**value)).for_each(|value| *value += 0.3);
+            let changes = raised.predict(&model, Kind::Raw).into_iter().zip(&raw);
+            prop_assert!(changes.into_iter().all(|(new, old)| (new - old) * f64::from(sign) >= 0.0));
+        }
+    }
+}

@@ -1,0 +1,211 @@
+use super::*;
+use crate::train::{Calibration, refit};
+
+#[test]
+fn scores_equal_predictions_and_the_loss_falls() {
+    let (problem, held_out) = (Problem::new(700, 1), Problem::new(300, 2));
+    for settings in VARIANTS {
+        let mut trainer = problem.trainer(settings, None);
+        let data = held_out.dataset(trainer.params(), trainer.dataset(Set::Train).ok());
+        let valid = trainer.add_valid("valid", data).unwrap();
+        let before = loss(&mut trainer, valid);
+        for _ in 0..12 {
+            trainer.step().unwrap();
+            loss(&mut trainer, valid);
+        }
+        assert!(loss(&mut trainer, valid) < before / 2.0, "{settings}");
+        for (set, rows) in [(Set::Train, &problem), (valid, &held_out)] {
+            let predicted = rows.predict(trainer.model(), Kind::Response);
+            assert!(trainer.responses(set).unwrap() == predicted, "{settings}");
+        }
+    }
+}
+
+#[test]
+fn threads_leave_no_trace() {
+    let problem = Problem::new(34_000, 3);
+    for settings in VARIANTS {
+        let fit = |threads| {
+            problem
+                .fit(&format!("{settings} num_threads={threads}"), 5)
+                .into_model()
+        };
+        assert!(fit(1).trees == fit(3).trees, "{settings}");
+    }
+}
+
+#[test]
+fn a_rollback_restores_the_model_and_its_scores() {
+    let problem = Problem::new(400, 4);
+    for settings in VARIANTS {
+        let mut trainer = problem.fit(settings, 6);
+        let (trees, scores) = (
+            trainer.model().trees.clone(),
+            trainer.responses(Set::Train).unwrap(),
+        );
+        run(&mut trainer, 3);
+        (0..3).for_each(|_| trainer.rollback().unwrap());
+        assert!(trainer.model().trees == trees, "{settings}");
+        assert!(
+            trainer.responses(Set::Train).unwrap() == scores,
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn a_custom_objective_can_reproduce_a_built_in_one() {
+    let problem = Problem::new(400, 5);
+    for settings in [
+        "",
+        "boosting=dart skip_drop=0",
+        "boosting=goss learning_rate=0.5",
+    ] {
+        let expected = problem.fit(&format!("{settings} boost_from_average=false"), 8);
+        let mut trainer = problem.trainer(&format!("{settings} objective=custom"), None);
+        for _ in 0..8 {
+            let scores = trainer
+                .objective_scores()
+                .unwrap()
+                .iter()
+                .zip(&problem.labels);
+            let gradients: Vec<f32> = scores
+                .map(|(score, label)| (score - label) as f32)
+                .collect();
+            // Neither a look at the scores nor a refused step may disturb the round.
+            trainer.raw_scores(Set::Train).unwrap();
+            let refused = trainer.step_with(&gradients, &[f32::NAN; 400]).unwrap_err();
+            assert!(refused.to_string().contains("400 hessian(s)"), "{refused}");
+            trainer.step_with(&gradients, &[1.0; 400]).unwrap();
+        }
+        let [got, wanted] = [trainer, expected].map(|fit| problem.predict(fit.model(), Kind::Raw));
+        assert!(
+            got.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 1e-5),
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn rare_positives_do_not_make_the_fit_diverge() {
+    let mut problem = Problem::new(30_000, 6).relabelled(|_| 0.0);
+    let rows = problem.values.chunks(COLUMNS).zip(&mut problem.labels);
+    rows.filter(|(x, _)| x[0] > 0.9)
+        .take(3)
+        .for_each(|(_, label)| *label = 1.0);
+    for objective in [
+        "binary",
+        "cross_entropy",
+        "multiclass num_class=2",
+        "poisson",
+    ] {
+        let mut trainer = problem.fit(&format!("objective={objective} num_leaves=31"), 1);
+        let mut last = loss(&mut trainer, Set::Train);
+        // The loss of the base rate alone is just over this.
+        assert!(last < 1.1e-3, "{objective}: {last}");
+        for round in 1..15 {
+            trainer.step().unwrap();
+            let now = loss(&mut trainer, Set::Train);
+            assert!(now <= last, "{objective}, round {round}: {last} to {now}");
+            last = now;
+        }
+    }
+}
+
+#[test]
+fn with_nothing_to_split_the_model_is_the_mean() {
+    let mut constant = Problem::new(100, 7);
+    constant.values.fill(1.0);
+    for problem in [Problem::new(1, 7), constant] {
+        let mean = problem.labels.iter().sum::<f64>() / problem.labels.len() as f64;
+        for settings in [
+            "",
+            "boost_from_average=false",
+            "boosting=dart",
+            "boosting=rf feature_fraction=0.5",
+        ] {
+            let model = problem.fit(settings, 4).into_model();
+            assert!(
+                (problem.predict(&model, Kind::Response)[0] - mean).abs() < 1e-9,
+                "{settings}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_stalled_fit_warns_once_and_stops_growing() {
+    let mut trainer = Problem::new(30, 8).trainer("", None);
+    let [first, second] = [(); 2].map(|()| trainer.step().unwrap());
+    assert!(first.finished && second.finished);
+    assert_eq!((first.warnings.len(), second.warnings.len()), (1, 0));
+    assert_eq!(trainer.model().num_iterations(), 1);
+}
+
+#[test]
+fn the_learning_rate_can_change_but_the_kind_of_boosting_cannot() {
+    let mut trainer = Problem::new(200, 9).fit("", 2);
+    trainer
+        .set_params(params("learning_rate=0.25 num_threads=2"))
+        .unwrap();
+    run(&mut trainer, 1);
+    assert_eq!(trainer.model().trees[2].shrinkage, 0.25);
+    let refused = trainer.set_params(params("boosting=dart")).unwrap_err();
+    assert!(refused.to_string().contains("boosting"));
+}
+
+#[test]
+fn a_refit_moves_towards_the_new_labels() {
+    let (old, new) = (
+        Problem::new(600, 10),
+        Problem::new(600, 11).relabelled(|label| label + 4.0),
+    );
+    let forest = "boosting=rf bagging_fraction=0.5 bagging_freq=1";
+    for settings in [
+        "",
+        "objective=l1",
+        "linear_tree=true",
+        "monotone_constraints=1,0,0,-1",
+        forest,
+    ] {
+        let model = old.fit(settings, 20).into_model();
+        let params = params(&format!("{settings} refit_decay_rate=0"));
+        let data = new.dataset(&params, None);
+        let refitted = refit(&model, &new.table(), data.metadata(), &params).unwrap();
+        let predicted = new.predict(&refitted, Kind::Response);
+        let error = predicted
+            .iter()
+            .zip(&new.labels)
+            .map(|(p, y)| (p - y).abs());
+        assert!(error.sum::<f64>() / 600.0 < 0.5, "{settings}");
+    }
+}
+
+#[test]
+fn calibrated_intervals_cover_their_share_until_the_model_changes() {
+    let [train, held_out, new] = [300, 2000, 5000].map(|rows| Problem::new(rows, rows as i32));
+    for settings in ["objective=quantile alpha=0.1,0.5,0.9", ""] {
+        let mut model = train.fit(settings, 60).into_model();
+        let predictor = Predictor::new(&model);
+        let fit = |rows: &Problem| {
+            Calibration::fit(&predictor, &rows.table(), &rows.labels, Some(0.8), None, 1)
+        };
+        assert!(
+            fit(&Problem::new(3, 0))
+                .unwrap_err()
+                .to_string()
+                .contains("at least 4")
+        );
+        fit(&held_out).unwrap().store(&mut model);
+        let mut predictor = Predictor::new(reloaded(&model));
+        let stored = Calibration::stored(predictor.model()).unwrap();
+        let ends = stored.intervals(&predictor, &new.table(), 1).unwrap();
+        let covers = |&row: &usize| (ends[row]..=ends[5000 + row]).contains(&new.labels[row]);
+        assert!(
+            (0..5000).filter(covers).count().abs_diff(4000) < 130,
+            "{settings}"
+        );
+        predictor.model_mut().set_leaf_value(0, 0, 1.0).unwrap();
+        assert!(Calibration::stored(predictor.model()).is_err());
+    }
+}
