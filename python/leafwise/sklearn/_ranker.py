@@ -1,0 +1,69 @@
+"""`LGBMRanker`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._model import LGBMModel
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class LGBMRanker(LGBMModel):
+    """Gradient-boosted trees that order each query's rows. `LGBMModel` lists the parameters."""
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        group: Any = None,
+        eval_set: Any = None,
+        eval_names: list[str] | None = None,
+        eval_sample_weight: Any = None,
+        eval_init_score: Any = None,
+        eval_group: Any = None,
+        eval_metric: Any = None,
+        eval_at: Sequence[int] = (1, 2, 3, 4, 5),
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        callbacks: list[Callable[..., Any]] | None = None,
+        init_model: Any = None,
+        *,
+        eval_X: Any = None,
+        eval_y: Any = None,
+    ) -> Self:
+        """Trains on consecutive queries, whose sizes are `group`. See `LGBMModel.fit`.
+
+        `eval_at` gives the positions at which NDCG and MAP are cut off.
+        """
+        if group is None:
+            raise ValueError("Ranking needs group: the number of rows in each query.")
+        if eval_group is None and any(each is not None for each in (eval_set, eval_X, eval_y)):
+            raise ValueError("Evaluating a ranking needs eval_group: each set's query sizes.")
+        self._eval_at = list(eval_at)
+        return super().fit(
+            X,
+            y,
+            sample_weight=sample_weight,
+            init_score=init_score,
+            group=group,
+            eval_set=eval_set,
+            eval_names=eval_names,
+            eval_sample_weight=eval_sample_weight,
+            eval_init_score=eval_init_score,
+            eval_group=eval_group,
+            eval_metric=eval_metric,
+            feature_name=feature_name,
+            categorical_feature=categorical_feature,
+            callbacks=callbacks,
+            init_model=init_model,
+            eval_X=eval_X,
+            eval_y=eval_y,
+        )
+
+    def _task_defaults(self, num_classes: int) -> dict[str, Any]:
+        return {"objective": "lambdarank", "metric": "ndcg", "eval_at": self._eval_at}

@@ -1,0 +1,80 @@
+"""`LGBMRegressor`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from ._base import RegressorMixin
+from ._inputs import as_numbers, as_targets
+from ._model import LGBMModel
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class LGBMRegressor(RegressorMixin, LGBMModel):
+    """Gradient-boosted trees for one or several numeric targets. `LGBMModel` lists the parameters.
+
+    With `objective="quantile"` and a list of levels as `alpha`, it predicts a column a level.
+    """
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        eval_set: Any = None,
+        eval_names: list[str] | None = None,
+        eval_sample_weight: Any = None,
+        eval_init_score: Any = None,
+        eval_metric: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        callbacks: list[Callable[..., Any]] | None = None,
+        init_model: Any = None,
+        *,
+        eval_X: Any = None,
+        eval_y: Any = None,
+    ) -> Self:
+        """Trains on the rows of `X` and returns the estimator. See `LGBMModel.fit`."""
+        return super().fit(
+            X,
+            y,
+            sample_weight=sample_weight,
+            init_score=init_score,
+            eval_set=eval_set,
+            eval_names=eval_names,
+            eval_sample_weight=eval_sample_weight,
+            eval_init_score=eval_init_score,
+            eval_metric=eval_metric,
+            feature_name=feature_name,
+            categorical_feature=categorical_feature,
+            callbacks=callbacks,
+            init_model=init_model,
+            eval_X=eval_X,
+            eval_y=eval_y,
+        )
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Calibrates a model of several quantiles on rows that it was not fitted to.
+
+        `predict_interval` then covers new rows at the rate that the outer levels promise.
+        """
+        self.booster_.calibrate(self._prediction_features(X, {}), as_numbers(as_targets(y, self)))
+        return self
+
+    def predict_interval(self, X: Any) -> NDArray[Any]:
+        """The lower and upper bound for each row, as two columns."""
+        return self.booster_.predict_interval(self._prediction_features(X, {}))
+
+    def _task_defaults(self, num_classes: int) -> dict[str, Any]:
+        return {"objective": "regression", "metric": "l2"}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
