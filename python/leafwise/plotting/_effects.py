@@ -1,0 +1,214 @@
+"""Plots of what the features do to predictions: SHAP values and partial dependence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..basic import Booster
+from ._drawing import AS_TEXT, Pair, axes, booster_of, checked_pair, finish, legend, require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_NO_ORDER = "#999999"
+_PANELS_IN_A_ROW = 3
+
+
+def plot_shap_summary(
+    booster: Any,
+    data: Any,
+    *,
+    max_num_features: int = 15,
+    output: int | None = None,
+    max_rows: int = 2000,
+    ax: Axes | None = None,
+    title: str | None = "SHAP summary",
+    figsize: Pair | None = None,
+    dpi: int | None = None,
+) -> Axes:
+    """Draws each row's SHAP value for the features that move predictions most.
+
+    A point's colour is the rank of the feature's value; missing values and categories are grey.
+    A model with several outputs (classes, targets or quantiles) gets stacked bars of the mean
+    absolute value instead, unless `output` picks one by position. `data` is thinned at random,
+    with a fixed seed, to `max_rows`.
+    """
+    model = booster_of(booster)
+    if max_num_features < 1:
+        raise ValueError(f"max_num_features must be at least 1, got {max_num_features}.")
+    data = _thinned(data, max_rows)
+    outputs = _contributions(model, data)
+    if output is not None:
+        if not 0 <= output < len(outputs):
+            raise ValueError(f"output must be from 0 to {len(outputs) - 1}, got {output}.")
+        outputs = [outputs[output]]
+    sizes = np.array([np.asarray(abs(each).mean(axis=0)).ravel() for each in outputs])
+    shown = np.argsort(sizes.sum(axis=0), kind="stable")[-max_num_features:]
+    names = model.feature_name()
+
+    target = axes(ax, figsize or (7, max(3, 1.6 + 0.36 * len(shown))), dpi)
+    places = np.arange(len(shown))
+    if len(outputs) > 1:
+        widths = sizes[:, shown]
+        starts = widths.cumsum(axis=0) - widths
+        bars = [target.barh(places, width, left=start) for width, start in zip(widths, starts)]
+        legend(target, bars, _output_names(booster, len(outputs)))
+        xlabel = "Mean absolute SHAP value"
+    else:
+        for place, feature in zip(places, shown):
+            ranks = _ranks(model, data, int(feature), names[feature])
+            points = _draw_swarm(target, int(place), _dense_column(outputs[0], feature), ranks)
+        scale = target.figure.colorbar(points, ax=target, aspect=40, label="Feature value")
+        scale.set_ticks([0, 1], labels=["Low", "High"])
+        target.axvline(0, color=_NO_ORDER, linewidth=0.8, zorder=0)
+        xlabel = "SHAP value (change in the raw score)"
+    target.set_yticks(places, [names[feature] for feature in shown], **AS_TEXT)
+    ylim = (-0.6, len(shown) - 0.4)
+    return finish(target, title=title, xlabel=xlabel, ylim=ylim, new_figure=ax is None)
+
+
+def plot_partial_dependence(
+    booster: Any,
+    data: Any,
+    features: int | str | Sequence[int | str],
+    *,
+    max_rows: int = 2000,
+    ax: Any = None,
+    figsize: Pair | None = None,
+    dpi: int | None = None,
+) -> Any:
+    """Draws the mean prediction over `data` as a feature is set to each value in turn.
+
+    Features are names or positions. One feature gives one `Axes`; a list gives a list of them,
+    on a common scale. `data` is thinned at random, with a fixed seed, to `max_rows`.
+    """
+    model = booster_of(booster)
+    is_single = isinstance(features, int | np.integer | str)
+    wanted: list[Any] = [features] if is_single else list(features)  # type: ignore[arg-type]
+    if not wanted:
+        raise ValueError("features must name at least one feature.")
+    data = _thinned(data, max_rows)
+    curves = [model.partial_dependence(data, feature) for feature in wanted]
+    panels = _panels(len(wanted), figsize, dpi) if ax is None else list(np.ravel(ax))
+    if len(panels) != len(wanted):
+        raise ValueError(f"ax holds {len(panels)} axes for {len(wanted)} features.")
+
+    for panel, feature, (grid, means) in zip(panels, wanted, curves):
+        index = model.feature_name().index(feature) if isinstance(feature, str) else int(feature)
+        lines = _draw_dependence(panel, grid, means, _is_categorical(model, index))
+        if len(lines) > 1 and panel is panels[0]:
+            legend(panel, lines, _output_names(booster, len(lines)))
+        panel.set_xlabel(model.feature_name()[index], **AS_TEXT)
+        starts_row = ax is not None or panels.index(panel) % _PANELS_IN_A_ROW == 0
+        is_last = ax is None and panel is panels[-1]
+        finish(
+            panel, ylabel="Mean prediction" if starts_row else None, grid=True, new_figure=is_last
+        )
+    return panels[0] if is_single else panels
+
+
+def _panels(count: int, figsize: Pair | None, dpi: int | None) -> list[Axes]:
+    columns = min(count, _PANELS_IN_A_ROW)
+    rows = math.ceil(count / columns)
+    size = checked_pair(figsize, "figsize") or (1 + 4 * columns, 3.6 * rows)
+    _, grid = require("matplotlib.pyplot").subplots(
+        rows, columns, figsize=size, dpi=dpi, sharey=True, squeeze=False
+    )
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return list(grid.flat[:count])
+
+
+def _draw_dependence(ax: Axes, grid: Any, means: NDArray[Any], is_categorical: bool) -> list[Any]:
+    if not is_categorical:
+        return ax.plot(grid, means)
+    places = np.arange(len(grid))
+    every = math.ceil(len(grid) / 25)
+    labels = [str(label) for label in grid[::every]]
+    ax.set_xticks(
+        places[::every], labels, rotation=45, ha="right", rotation_mode="anchor", **AS_TEXT
+    )
+    return ax.plot(places, means, "o")
+
+
+def _draw_swarm(ax: Axes, place: int, values: NDArray[Any], ranks: NDArray[Any]) -> Any:
+    """Scatters one feature's values, spread upwards and downwards where they crowd."""
+    counts, edges = np.histogram(values, bins=60)
+    crowding = np.sqrt(counts / counts.max())[np.digitize(values, edges[1:-1])]
+    heights = place + crowding * np.random.RandomState(place).uniform(-0.4, 0.4, len(values))
+    colours = require("matplotlib").colormaps["coolwarm"].with_extremes(bad=_NO_ORDER)
+    return ax.scatter(
+        values,
+        heights,
+        s=8,
+        c=ranks,
+        cmap=colours,
+        vmin=0,
+        vmax=1,
+        linewidths=0,
+        plotnonfinite=True,
+    )
+
+
+def _thinned(data: Any, max_rows: int) -> Any:
+    if not hasattr(data, "shape"):
+        data = np.asarray(data)
+    if len(data.shape) != 2 or min(data.shape[0], max_rows) < 1:
+        raise ValueError(
+            f"data must be a table and max_rows positive, got shape {data.shape} and {max_rows}."
+        )
+    if hasattr(data, "tocsr"):
+        data = data.tocsr()
+    if data.shape[0] <= max_rows:
+        return data
+    rows = np.sort(np.random.default_rng(0).choice(data.shape[0], max_rows, replace=False))
+    is_pandas_or_arrow = hasattr(data, "take") and hasattr(data, "columns")
+    return data.take(rows) if is_pandas_or_arrow else data[rows]
+
+
+def _contributions(model: Booster, data: Any) -> list[Any]:
+    """A matrix of rows by features for each output, without the expected value."""
+    found = model.predict(data, pred_contrib=True)
+    width = model.num_feature() + 1
+    if isinstance(found, list):
+        return [each[:, :-1] for each in found]
+    return [found[:, start : start + width - 1] for start in range(0, found.shape[1], width)]
+
+
+def _dense_column(matrix: Any, index: Any) -> NDArray[Any]:
+    column = matrix[:, [index]]
+    return np.asarray(column.toarray() if hasattr(column, "toarray") else column).ravel()
+
+
+def _ranks(model: Booster, data: Any, index: int, name: str) -> NDArray[np.float64]:
+    """Each row's value of a feature as a rank from 0 to 1, or NaN where it has no order."""
+    if hasattr(data, "columns"):
+        keys = list(getattr(data, "column_names", data.columns))
+        values = np.asarray(data[next((key for key in keys if str(key) == name), keys[index])])
+    else:
+        values = _dense_column(data, index)
+    ranks = np.full(len(values), np.nan)
+    if _is_categorical(model, index) or values.dtype.kind not in "biufmM":
+        return ranks
+    known = ~np.isnan(values)
+    distinct, places = np.unique(values[known], return_inverse=True)
+    ranks[known] = places / (len(distinct) - 1) if len(distinct) > 1 else 0.5
+    return ranks
+
+
+def _is_categorical(model: Booster, index: int) -> bool:
+    return model._category_labels(index) is not None
+
+
+def _output_names(model: Any, count: int) -> list[str]:
+    classes = getattr(model, "classes_", ())
+    return (
+        [str(label) for label in classes]
+        if len(classes) == count
+        else [f"output {index}" for index in range(count)]
+    )

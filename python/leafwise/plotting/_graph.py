@@ -1,0 +1,29 @@
+"""Graphviz: text that stays text, and a graph shown on matplotlib's axes."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING, Any
+
+from ._drawing import Pair, axes, require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Graphviz expands \N and its like even inside markup, and its parser trips on a bare bracket.
+_ESCAPES = {ord(char): f"&#{ord(char)};" for char in "<>&\"'[]"} | {ord("\\"): "\\\\"}
+
+
+def markup_text(text: Any) -> str:
+    """Text for an HTML-like label, which may hold no control character and no empty element."""
+    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+    return visible.translate(_ESCAPES) or " "
+
+
+def show_graph(graph: Any, ax: Axes | None, figsize: Pair | None, dpi: int | None) -> Axes:
+    """Renders a graph with the `dot` program and shows the picture."""
+    picture = require("matplotlib.image").imread(io.BytesIO(graph.pipe(format="png")))
+    ax = axes(ax, figsize, dpi)
+    ax.imshow(picture)
+    ax.set_axis_off()
+    return ax
