@@ -1,0 +1,173 @@
+"""The `leafwise` command, which takes LightGBM's configuration files and arguments."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import __version__, _log
+from ._settings import Settings
+from .basic import Booster, Dataset, LightGBMError
+from .callback import log_evaluation
+from .engine import train
+
+_USAGE = """\
+usage: leafwise [config=FILE] [key=value ...]
+
+Arguments override the file, which has a key=value on each line and comments after #.
+
+  task=train        data=FILE [valid=FILE,...] [input_model=FILE] [output_model=FILE]
+  task=predict      data=FILE input_model=FILE [output_result=FILE]
+  task=refit        data=FILE input_model=FILE [output_model=FILE]
+  task=save_binary  data=FILE [valid=FILE,...]
+
+Every other key is a parameter, such as objective=binary, num_trees=200 or header=true."""
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the command and returns its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments:
+        print(_USAGE, file=sys.stderr)
+        return 2
+    if "-h" in arguments or "--help" in arguments:
+        print(_USAGE)
+        return 0
+    if "--version" in arguments:
+        print(f"leafwise {__version__}")
+        return 0
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _Job(Settings(arguments)).run()
+    except (LightGBMError, ValueError, TypeError, OSError, MemoryError) as error:
+        print(f"leafwise: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"leafwise: warning: {message}", file=sys.stderr)
+
+
+class _Job:
+    """One run. A configuration file may serve several tasks, so each ignores the others' keys."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.task = settings.take("task", "train")
+        self.data = settings.take("data")
+        self.valid = [path.strip() for path in settings.take("valid").split(",") if path.strip()]
+        self.input_model = settings.take("input_model")
+        self.output_model = settings.take("output_model", "LightGBM_model.txt")
+        self.output_result = settings.take("output_result", "LightGBM_predict_result.txt")
+        self.saves_binary = settings.take_flag("save_binary")
+        self.reports_training = settings.take_flag("is_provide_training_metric")
+        self.metric_freq = settings.take_integer("metric_freq", 1)
+        self.verbosity = settings.take_integer("verbosity", 1)
+        saves_gain = settings.take_integer("saved_feature_importance_type", 0)
+        self.importance_type = "gain" if saves_gain else "split"
+        self.prediction = {
+            "start_iteration": settings.take_integer("start_iteration_predict", 0),
+            "num_iteration": settings.take_integer("num_iteration_predict", -1),
+            "raw_score": settings.take_flag("predict_raw_score"),
+            "pred_leaf": settings.take_flag("predict_leaf_index"),
+            "pred_contrib": settings.take_flag("predict_contrib"),
+        }
+        self.params = settings.params() | {"verbosity": self.verbosity}
+
+    def run(self) -> None:
+        tasks: dict[tuple[str, ...], Callable[[], object]] = {
+            ("train", "training"): self._train,
+            ("predict", "prediction", "test"): self._predict,
+            ("refit", "refit_tree"): self._refit,
+            ("save_binary",): self._save_binary,
+        }
+        task = next((run for names, run in tasks.items() if self.task.lower() in names), None)
+        if task is None:
+            raise ValueError(
+                f"task={self.task} is not supported: use train, predict, refit or save_binary"
+            )
+        if not self.data:
+            raise ValueError(f"task={self.task} needs data=FILE")
+        task()
+
+    def _train(self) -> None:
+        self._check_output("output_model", self.output_model, self.data, *self.valid)
+        datasets = self._save_binary() if self.saves_binary else self._datasets()
+        names = ["training", *(f"valid_{n}" for n in range(1, len(datasets)))]
+        first = 0 if self.reports_training else 1
+        try:
+            booster = train(
+                self.params | {"output_model": self.output_model},
+                datasets[0],
+                valid_sets=datasets[first:],
+                valid_names=names[first:],
+                init_model=self.input_model or None,
+                callbacks=[log_evaluation(self.metric_freq)] if self.verbosity > 0 else [],
+            )
+        except KeyboardInterrupt as interrupt:
+            # Under a name of its own, so as not to replace a finished model.
+            if (finished := getattr(interrupt, "booster", None)) is not None:
+                self._save(finished, f"{self.output_model}.interrupted")
+            raise
+        self._save(booster, self.output_model)
+
+    def _predict(self) -> None:
+        self._check_output("output_result", self.output_result, self.data, self.input_model)
+        options: dict[str, Any] = self.params | self.prediction
+        header = options.pop("header", False)
+        predictions = self._load().predict(self.data, data_has_header=header, **options)
+        with open(self.output_result, "w", encoding="ascii") as file:
+            for row in predictions.reshape(len(predictions), -1):
+                file.write("\t".join(map(repr, row.tolist())) + "\n")
+        self._say(f"Wrote {len(predictions)} rows of predictions to {self.output_result}")
+
+    def _refit(self) -> None:
+        self._check_output("output_model", self.output_model, self.data)
+        params = dict(self.params)
+        decay_rate = float(params.pop("refit_decay_rate", 0.9))
+        refitted = self._load().refit(self.data, None, decay_rate, dataset_params=params)
+        self._save(refitted, self.output_model)
+
+    def _save_binary(self) -> list[Dataset]:
+        datasets = self._datasets()
+        for dataset, path in zip(datasets, [self.data, *self.valid]):
+            dataset.save_binary(f"{path}.bin")
+            self._say(f"Wrote the binned rows to {path}.bin")
+        return datasets
+
+    def _datasets(self) -> list[Dataset]:
+        """The training set, and then the validation sets."""
+        options: dict[str, Any] = {"params": self.params, "free_raw_data": False}
+        training = Dataset(self.data, **options)
+        return [training, *(Dataset(path, reference=training, **options) for path in self.valid)]
+
+    def _load(self) -> Booster:
+        if not self.input_model:
+            raise ValueError(f"task={self.task} needs input_model=FILE")
+        return Booster(model_file=self.input_model)
+
+    def _save(self, booster: Booster, path: str) -> None:
+        booster.save_model(path, importance_type=self.importance_type)
+        self._say(f"Wrote a model of {booster.current_iteration()} rounds to {path}")
+
+    @staticmethod
+    def _check_output(key: str, path: str, *inputs: str) -> None:
+        """Finds out before the work that its result cannot, or must not, go to `path`."""
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            raise ValueError(f"{key}={path} must name a file in a folder that exists")
+        if os.path.isfile(path) and any(
+            os.path.isfile(each) and os.path.samefile(path, each) for each in inputs
+        ):
+            raise ValueError(f"{key}={path} would overwrite an input file")
+
+    def _say(self, message: str) -> None:
+        if self.verbosity > 0:
+            _log.info(message)
