@@ -1,0 +1,73 @@
+"""Lets tools that insist on the name `lightgbm` find leafwise under it."""
+
+from __future__ import annotations
+
+import copyreg
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+__all__ = ["install_as_lightgbm"]
+
+_LIGHTGBM_VERSION = "4.7.0"
+_SUBMODULES = ("basic", "callback", "engine", "plotting", "sklearn")
+# MLflow and skforecast recognise these classes by the dotted name alone.
+_RENAMED = {
+    "basic": ("Booster",),
+    "sklearn": ("LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"),
+}
+
+
+class _Alias(ModuleType):
+    """The package under LightGBM's name, reporting the version whose interface it has."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name != "__all__":
+            raise AttributeError(name)
+        return getattr(sys.modules["leafwise"], name)
+
+    def __dir__(self) -> list[str]:
+        return dir(sys.modules["leafwise"])
+
+
+def install_as_lightgbm() -> None:
+    """Makes `import lightgbm` give leafwise for the rest of this process.
+
+    Call it before importing the tools that need it. Nothing on disk changes, and pickles still
+    refer to leafwise, so they open in a process that has not made this call.
+    """
+    present = sys.modules.get("lightgbm")
+    if isinstance(present, _Alias):
+        return
+    if present is not None:
+        raise RuntimeError(
+            "LightGBM itself is already imported, and whatever imported it would go on using it. "
+            "Call install_as_lightgbm() before those imports, or hand the tool "
+            "booster.to_lightgbm()."
+        )
+
+    modules = {name: importlib.import_module(f"leafwise.{name}") for name in _SUBMODULES}
+    alias = _Alias("lightgbm", "leafwise, under LightGBM's name.")
+    alias.__spec__ = ModuleSpec("lightgbm", None, is_package=True)
+    vars(alias).update(modules, __path__=[], __version__=_LIGHTGBM_VERSION)
+    sys.modules["lightgbm"] = alias
+    sys.modules.update({f"lightgbm.{name}": module for name, module in modules.items()})
+
+    for module, names in _RENAMED.items():
+        for name in names:
+            renamed = getattr(modules[module], name)
+            renamed.__module__ = f"lightgbm.{module}"
+            copyreg.pickle(renamed, _reduce_under_own_name)
+    # Without this, onnxmltools loads LightGBM's C library to dump the model.
+    modules["basic"].Booster.is_mock = True
+
+
+def _reduce_under_own_name(instance: Any) -> tuple[Any, ...]:
+    return _new, (type(instance).__name__,), instance.__getstate__()
+
+
+def _new(name: str) -> Any:
+    """An empty instance of a class of the package. Pickles refer to this function by name."""
+    return object.__new__(getattr(sys.modules["leafwise"], name))

@@ -1,0 +1,43 @@
+"""`install_as_lightgbm`, which changes a whole process and so is tried in new ones."""
+
+import pickle
+import subprocess
+import sys
+
+import lightgbm
+import pytest
+
+import leafwise
+
+UNDER_THE_ALIAS = """
+import copy, importlib.util, pickle, sys
+import leafwise
+leafwise.install_as_lightgbm()
+leafwise.install_as_lightgbm()
+
+import lightgbm
+from lightgbm import *
+from lightgbm.callback import EarlyStopException
+from lightgbm.sklearn import LGBMRegressor
+
+assert (train, LGBMRegressor) == (leafwise.train, leafwise.LGBMRegressor)
+assert EarlyStopException is leafwise.EarlyStopException
+assert lightgbm.__version__ == "4.7.0" != leafwise.__version__
+assert importlib.util.find_spec("lightgbm") is not None
+model = LGBMRegressor(n_estimators=2).fit([[n] for n in range(99)], list(range(99)))
+assert type(model.booster_).__module__ == "lightgbm.basic"
+sys.stdout.buffer.write(pickle.dumps(copy.deepcopy(model)))
+"""
+
+
+def test_the_alias_is_leafwise_and_its_pickles_open_without_it():
+    model = pickle.loads(subprocess.check_output([sys.executable, "-c", UNDER_THE_ALIAS]))
+    assert type(model) is leafwise.LGBMRegressor
+    assert type(model.booster_) is leafwise.Booster
+    assert model.predict([[0]]) < model.predict([[98]])
+
+
+def test_it_refuses_once_lightgbm_itself_is_in_use():
+    with pytest.raises(RuntimeError, match="already imported"):
+        leafwise.install_as_lightgbm()
+    assert sys.modules["lightgbm"] is lightgbm
