@@ -9,8 +9,9 @@ BIN := .venv/bin
 BUILD := $(CURDIR)/build
 R_CRATE := r-package/src/rust/Cargo.toml
 R_INSTALLED := build/r-library/installed
-R_RUNTIME := r-base-core r-base-dev r-cran-data.table r-cran-jsonlite r-cran-matrix r-cran-r6
-TEST_TOOLS := graphviz libtirpc-dev r-cran-lintr r-cran-testthat
+R_RUNTIME := r-base-core r-base-dev r-cran-data.table r-cran-jsonlite r-cran-matrix \
+	r-cran-knitr r-cran-rmarkdown pandoc
+TEST_TOOLS := graphviz libtirpc-dev qpdf r-cran-bit64 r-cran-lintr r-cran-testthat r-cran-tibble
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
