@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{map_blocks, positive_share};
 use crate::dataset::Metadata;
-use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, weighted_sum};
+use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
 use crate::objective::{Domain, Labels, Link, Weights, chance_of_any};
 use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::Crew;
@@ -167,11 +167,40 @@ impl Pointwise {
             let labels = self
                 .labels
                 .read(offset + rows.start..offset + rows.end, &mut buffer);
+            let is_log_loss = matches!(self.kind, BinaryLogloss | MultiLogloss);
+            if is_log_loss && weights.is_none() && !self.has_soft_labels {
+                return self.sum_surprises(values, labels);
+            }
             let level = link.levels.get(output).filter(|_| self.kind == Quantile);
             self.to_losses(values, labels, level.map_or(self.argument, |&level| level));
             weighted_sum(values, weights)
         };
         values.chunks_exact_mut(len).enumerate().map(sum).collect()
+    }
+
+    /// Unweighted log loss, which needs only one log for the product of many chances.
+    fn sum_surprises(&self, chances: &mut [f64], labels: &[f64]) -> f64 {
+        const LANES: usize = 16;
+        let (floor, is_own_class) = (self.floor, self.kind == MultiLogloss);
+        vectorised! {
+            for (chance, &label) in chances.iter_mut().zip(labels) {
+                let own = if is_own_class | (label > 0.0) { *chance } else { 1.0 - *chance };
+                *chance = if own < floor { floor } else { own };
+            }
+            let mut sum = 0.0;
+            // Sixteen chances at the floor still have a normal product.
+            for group in chances.chunks(16 * LANES) {
+                let (mut products, (vectors, rest)) = ([1.0; LANES], group.as_chunks::<LANES>());
+                for vector in vectors {
+                    for lane in 0..LANES {
+                        products[lane] *= vector[lane];
+                    }
+                }
+                sum -= sum_of(&products, &products, #[inline(always)] |product, _| ln(product));
+                sum -= ln(rest.iter().product());
+            }
+            sum
+        }
     }
 
     /// For each row, the chance given to its class, or how many other classes rival it.

@@ -3,6 +3,8 @@
 use crate::math::{exp, exp_f32, ln, ln_1p, sigmoid, softplus};
 use crate::vectorised;
 
+/// Beyond this an exponential leaves single precision.
+const LARGEST_EXPONENT: f32 = 87.0;
 /// Squared log error is undefined at -1, so scores are held just above it.
 const LEAST_LOG_SCORE: f64 = -1.0 + 1e-6;
 
@@ -46,6 +48,22 @@ fn sign(x: f64) -> f64 {
     f64::from(x > 0.0) - f64::from(x < 0.0)
 }
 
+fn exp_in_place(values: &mut [f32], rate: f32, limit: f32) {
+    vectorised! {
+        for value in values {
+            *value = exp_f32(rate * *value, limit);
+        }
+    }
+}
+
+fn narrow(doubles: &[f64], singles: &mut [f32]) {
+    vectorised! {
+        for (single, &double) in singles.iter_mut().zip(doubles) {
+            *single = double as f32;
+        }
+    }
+}
+
 /// What [`Loss::Relative`] multiplies a row's error by.
 #[inline(always)]
 pub(super) fn relative_weight(label: f64) -> f64 {
@@ -86,6 +104,20 @@ impl Loss {
                 }
             };
         }
+        // Short passes in single precision fill whole vectors, and keep many of them in flight.
+        macro_rules! each_single {
+            (|$power:ident = exp($rate:expr, $limit:expr), $label:ident| $derivatives:expr) => {{
+                narrow(scores, hessians);
+                narrow(labels, gradients);
+                exp_in_place(hessians, $rate as f32, $limit);
+                vectorised! {
+                    for (gradient, hessian) in gradients.iter_mut().zip(hessians) {
+                        let ($power, $label) = (*hessian, *gradient);
+                        (*gradient, *hessian) = $derivatives;
+                    }
+                }
+            }};
+        }
         match self {
             Loss::Squared => each!(|score, label| (score - label, 1.0)),
             Loss::Absolute => each!(|score, label| (sign(score - label), 1.0)),
@@ -96,7 +128,10 @@ impl Loss {
                 each!(|score, label| (f64::from(score >= label) - level, 1.0))
             }
             Loss::Huber { corner } => {
-                each!(|score, label| ((score - label).clamp(-corner, corner), 1.0))
+                each!(|score, label| (
+                    (score - label).abs().min(corner).copysign(score - label),
+                    1.0
+                ))
             }
             Loss::Fair { scale } => each!(|score, label| {
                 let damped = scale / ((score - label).abs() + scale);
@@ -115,33 +150,30 @@ impl Loss {
                     ((1.0 - error) * inverse * inverse).max(1e-6),
                 )
             }),
-            Loss::Poisson { damping } => each!(|score, label| {
-                let mean = exp(score);
-                (mean - label, mean * damping)
+            Loss::Poisson { damping } => each_single!(|mean = exp(1.0, LARGEST_EXPONENT), label| {
+                (mean - label, mean * damping as f32)
             }),
-            Loss::Gamma => each!(|score, label| {
-                let ratio = label * exp(-score);
-                (1.0 - ratio, ratio)
+            Loss::Gamma => each_single!(|inverse = exp(-1.0, LARGEST_EXPONENT), label| {
+                (1.0 - label * inverse, label * inverse)
             }),
-            Loss::Tweedie { power } => each!(|score, label| {
-                let (observed, expected) = (
-                    label * exp((1.0 - power) * score),
-                    exp((2.0 - power) * score),
-                );
-                (
-                    expected - observed,
-                    (2.0 - power) * expected + (power - 1.0) * observed,
-                )
-            }),
-            Loss::Logistic { slope } => each!(|score, label| {
-                // Both chances come from the odds, so neither loses digits when it is small.
-                let odds_against = exp_f32(((-slope * score) as f32).clamp(-60.0, 60.0));
-                let yes = 1.0 / (1.0 + odds_against);
-                let (no, label, slope) = (odds_against * yes, label as f32, slope as f32);
-                (
-                    slope * ((1.0 - label) * yes - label * no),
-                    slope * slope * yes * no,
-                )
+            Loss::Tweedie { power } => {
+                let (low, high) = ((1.0 - power) as f32, (2.0 - power) as f32);
+                for (values, rate) in [(&mut *gradients, low), (&mut *hessians, high)] {
+                    narrow(scores, values);
+                    exp_in_place(values, rate, LARGEST_EXPONENT);
+                }
+                vectorised! {
+                    for ((gradient, hessian), &label) in gradients.iter_mut().zip(hessians).zip(labels) {
+                        let (observed, expected) = (label as f32 * *gradient, *hessian);
+                        (*gradient, *hessian) = (expected - observed, high * expected - low * observed);
+                    }
+                }
+            }
+            // Both chances come from the odds, so neither loses digits when it is small.
+            Loss::Logistic { slope } => each_single!(|odds_against = exp(-slope, 60.0), label| {
+                let (slope, yes) = (slope as f32, 1.0 / (1.0 + odds_against));
+                let no = odds_against * yes;
+                (slope * ((1.0 - label) * yes - label * no), slope * slope * yes * no)
             }),
             Loss::Hinge => each!(|score, label| {
                 let side = 2.0 * label - 1.0;

@@ -104,9 +104,13 @@ impl Softmax {
         for (column, odds) in columns.zip(&mut share.gradients) {
             let (column, odds) = (&column[..len], &mut odds[place.start..][..len]);
             for row in 0..len {
-                let behind = (column[row] - highest[row]) as f32;
-                let value = exp_f32(behind.clamp(-60.0, 0.0));
-                odds[row] = value;
+                odds[row] = (column[row] - highest[row]) as f32;
+            }
+            for row in 0..len {
+                odds[row] = exp_f32(odds[row], 60.0);
+            }
+            for row in 0..len {
+                let value = odds[row];
                 leaders[row] += if value == 1.0 { value } else { 0.0 };
                 rest[row] += if value == 1.0 { 0.0 } else { value };
             }

@@ -23,6 +23,8 @@ pub(super) struct List {
     pub gradient: Vec<f32>,
     pub hessian: Vec<f32>,
     odds: Vec<f32>,
+    /// What each top row has gathered from the rows below it, lane by lane.
+    own: Vec<[[f32; LANES]; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,17 +80,20 @@ fn pull(rule: Rule, upper: Side, lower: Side) -> Pull {
 
 #[inline(always)]
 fn odds(rule: Rule, lag: f32) -> f32 {
-    exp_f32((-rule.slope * lag).clamp(-50.0, 0.0))
+    exp_f32(-rule.slope * lag.max(0.0), 50.0)
 }
 
 #[inline(always)]
-fn total(mut lanes: [f32; LANES]) -> f32 {
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] += lanes[lane + width];
-        }
-    }
-    lanes[0]
+fn total(lanes: [f32; LANES]) -> f32 {
+    let eight: [f32; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
+    let four: [f32; 4] = std::array::from_fn(|lane| eight[lane] + eight[lane + 4]);
+    (four[0] + four[2]) + (four[1] + four[3])
+}
+
+/// The whole vectors of `column` from the one at `first`.
+#[inline(always)]
+fn vectors(column: &mut [f32], first: usize, count: usize) -> &mut [[f32; LANES]] {
+    &mut column.as_chunks_mut().0[first..][..count]
 }
 
 impl List {
@@ -139,6 +144,11 @@ impl List {
                 }
                 self.add_pairs_below(rule, rank, &mut size);
             }
+            // Summing across lanes here keeps that slow step out of the loop above.
+            for (rank, [gradient, hessian]) in self.own.drain(..).enumerate() {
+                self.gradient[rank] -= total(gradient);
+                self.hessian[rank] += total(hessian);
+            }
             total(size)
         }
     }
@@ -152,19 +162,25 @@ impl List {
             odds: self.odds[rank],
         };
         let (mut gradient, mut hessian) = ([0.0; LANES], [0.0; LANES]);
-        let (first, below) = ((rank + 1) / LANES * LANES, (self.len - rank - 1) as u32);
-        for start in (first..self.len).step_by(LANES) {
-            let load = |column: &[f32]| -> [f32; LANES] {
-                column[start..start + LANES].try_into().unwrap_or_default()
-            };
-            let (lag, gain, place, odds) = (
-                load(&self.lag),
-                load(&self.gain),
-                load(&self.as_lower),
-                load(&self.odds),
-            );
-            let (mut gradients, mut hessians) = (load(&self.gradient), load(&self.hessian));
-            let distance = start.wrapping_sub(rank + 1) as u32;
+        let (first, below) = ((rank + 1) / LANES, (self.len - rank - 1) as u32);
+        let count = self.len.div_ceil(LANES) - first;
+        let (lags, gains) = (
+            vectors(&mut self.lag, first, count),
+            vectors(&mut self.gain, first, count),
+        );
+        let (places, odds) = (
+            vectors(&mut self.as_lower, first, count),
+            vectors(&mut self.odds, first, count),
+        );
+        let (gradients, hessians) = (
+            vectors(&mut self.gradient, first, count),
+            vectors(&mut self.hessian, first, count),
+        );
+        for vector in 0..count {
+            let (lag, gain, place, odds) =
+                (lags[vector], gains[vector], places[vector], odds[vector]);
+            let (mut new_gradients, mut new_hessians) = (gradients[vector], hessians[vector]);
+            let distance = ((first + vector) * LANES).wrapping_sub(rank + 1) as u32;
             for lane in 0..LANES {
                 // A lane outside the list gets the upper row's gain, and so no weight.
                 let is_below = distance.wrapping_add(lane as u32) < below;
@@ -179,16 +195,14 @@ impl List {
                         odds: odds[lane],
                     },
                 );
-                gradients[lane] += pull.gradient;
-                hessians[lane] += pull.hessian;
+                new_gradients[lane] += pull.gradient;
+                new_hessians[lane] += pull.hessian;
                 gradient[lane] += pull.gradient;
                 hessian[lane] += pull.hessian;
                 size[lane] += pull.gradient.abs();
             }
-            self.gradient[start..start + LANES].copy_from_slice(&gradients);
-            self.hessian[start..start + LANES].copy_from_slice(&hessians);
+            (gradients[vector], hessians[vector]) = (new_gradients, new_hessians);
         }
-        self.gradient[rank] -= total(gradient);
-        self.hessian[rank] += total(hessian);
+        self.own.push([gradient, hessian]);
     }
 }
