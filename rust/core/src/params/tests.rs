@@ -177,12 +177,6 @@ fn xgboost_names_have_xgboost_meanings() {
             .metrics()
             .is_empty()
     );
-
-    let mut params =
-        Params::of("xgboost monotone_constraints=(1,) interaction_constraints=[[0,2]]");
-    params.complete_constraints(3);
-    assert_eq!(params.monotone_constraints, [1, 0, 0]);
-    assert_eq!(params.interaction_constraints, [vec![0, 2], vec![1]]);
 }
 
 proptest! {

@@ -211,22 +211,3 @@ pub(super) fn derive_defaults(params: &mut Params) -> Result<()> {
     );
     Ok(())
 }
-
-impl Params {
-    /// Completes XGBoost's constraints for this many features: one that `monotone_constraints`
-    /// does not reach is free, and one in no list of `interaction_constraints` stands alone.
-    pub fn complete_constraints(&mut self, num_features: usize) {
-        if !self.is_xgboost() {
-            return;
-        }
-        if (1..num_features).contains(&self.monotone_constraints.len()) {
-            self.monotone_constraints.resize(num_features, 0);
-        }
-        if !self.interaction_constraints.is_empty() {
-            let lists = &mut self.interaction_constraints;
-            let listed: rustc_hash::FxHashSet<usize> = lists.iter().flatten().copied().collect();
-            let unlisted = (0..num_features).filter(|feature| !listed.contains(feature));
-            lists.extend(unlisted.map(|feature| vec![feature]));
-        }
-    }
-}
