@@ -1,0 +1,74 @@
+"""What a fit says: nothing by default, each warning once, and a progress bar when watched."""
+
+import io
+import warnings
+from types import SimpleNamespace
+
+import pytest
+
+import leafwise as lgb
+from leafwise import _log, _progress
+
+
+@pytest.fixture
+def logged(monkeypatch):
+    monkeypatch.setattr(_log, "_sink", _log._sink)
+    lines = SimpleNamespace(infos=[], warnings=[])
+    logger = SimpleNamespace(say=lines.infos.append, shout=lines.warnings.append)
+    lgb.register_logger(logger, "say", "shout")
+    return lines
+
+
+def test_a_default_fit_says_nothing(regression_data, capfd):
+    X, y = regression_data
+    training = lgb.Dataset(X[:200], y[:200])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        lgb.train({"early_stopping_round": 5}, training, 100, training.create_valid(X, y))
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("params", "fix"), [({"num_leafs": 4}, "num_leaves"), ({"subsample": 0.3}, "freq")]
+)
+def test_an_idle_parameter_draws_one_warning_with_the_fix(binary_data, logged, params, fix):
+    X, y = binary_data
+    data = lgb.Dataset(X, y)
+    booster = lgb.train(params, data, 2, data.create_valid(X, y))
+    lgb.cv(params, lgb.Dataset(X, y), 2)
+    assert len(logged.warnings) == 2
+    assert all(fix in warning for warning in logged.warnings)
+    assert (booster.predict(X) == lgb.train({}, data, 2).predict(X)).all()
+
+
+def test_verbosity_belongs_to_the_model(regression_data):
+    with pytest.warns(UserWarning) as caught:
+        lgb.train({"verbose": -1, "silenced": 1}, lgb.Dataset(*regression_data), 1)
+        lgb.train({"heard": 1}, lgb.Dataset(*regression_data), 1)
+    assert len(caught) == 1
+    assert "heard" in str(caught[0].message)
+    assert caught[0].filename == __file__
+
+
+def test_log_lines_go_to_the_registered_logger(regression_data, logged):
+    data = lgb.Dataset(*regression_data)
+    options = {"feval": lambda p, d: ("one", 1.5, True), "callbacks": [lgb.log_evaluation(2)]}
+    lgb.train({"metric": "None"}, data, 3, data, **options)
+    lgb.cv({"metric": "None"}, data, 3, stratified=False, **options)
+    assert logged.infos == ["[2]\ttraining's one: 1.5", "[2]\tvalid's one: 1.5 + 0"]
+
+
+@pytest.mark.parametrize(
+    ("terminal", "params", "shown"), [(True, {}, True), (False, {}, False), (True, {"verbose": -1}, False)]
+)
+def test_progress_bar_shows_in_a_terminal(regression_data, monkeypatch, terminal, params, shown):
+    screen = io.StringIO()
+    screen.isatty = lambda: terminal
+    monkeypatch.setattr("sys.stderr", screen)
+    monkeypatch.setattr(_progress, "SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr(_progress, "SECONDS_BETWEEN_DRAWS", -1)
+    data = lgb.Dataset(*regression_data)
+    lgb.train(params, data, 4, data, "a\x1b[2Jb")
+    assert ("[##########----------] 2/4 rounds" in screen.getvalue()) == shown
+    assert "\x1b" not in screen.getvalue()
+    assert screen.getvalue().endswith(" \r") == shown
