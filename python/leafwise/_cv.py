@@ -210,7 +210,7 @@ def _stepper(
 
     def side_by_side() -> list[list[Any]]:
         for fit in fits:
-            fit.follow_train_set()
+            fit.catch_up()
         scores, warnings = together.step(feval is None)
         plan.voice.warn(warnings)
         if feval is None:

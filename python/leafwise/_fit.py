@@ -39,6 +39,7 @@ class Fit:
         self.datasets = [train_set]
         self.names = ["training"]
         self.has_custom_objective = False
+        self.was_edited = False
         self._snapshot: tuple[int, _native.Model] | None = None
         with train_set._holding_raw() if init else contextlib.nullcontext():
             data = train_set._prepare(params, self.voice)
@@ -82,14 +83,18 @@ class Fit:
             self.datasets[0], self._train_version = data, data.version
             self._supply_model_scores(0)
 
-    def follow_train_set(self) -> None:
-        """Take in labels or weights that were set since the last round."""
+    def catch_up(self) -> None:
+        """Take in labels, weights or leaf values that were set since the last round."""
+        if self.was_edited:
+            for number in range(len(self.datasets)):
+                self._supply_model_scores(number)
+            self.was_edited = False
         if self.datasets[0].version != self._train_version:
             self.set_train_data(self.datasets[0])
 
     def step(self, objective: Objective | None = None) -> bool:
         """Boost one round. Returns whether no tree could split."""
-        self.follow_train_set()
+        self.catch_up()
         if objective is None:
             finished, warnings = self.trainer.step()
         else:
@@ -115,6 +120,7 @@ class Fit:
 
     def evaluate(self, first: int, end: int, metrics: Metrics) -> list[EvalResult]:
         """The built-in and then the custom metrics, on each dataset from `first` up to `end`."""
+        self.catch_up()
         if metrics is None:
             return [_new_tuple(EvalResult, score) for score in self.trainer.evaluate(first, end)]
         results = []

@@ -58,6 +58,12 @@ class Forest:
         source = self._source
         return source.trainer if isinstance(source, Fit) else source
 
+    def _edited(self) -> _native.Trainer | _native.Model:
+        """The trees, about to be changed by hand."""
+        if isinstance(self._source, Fit):
+            self._source.was_edited = True
+        return self._live()
+
     def _span(self, start_iteration: int, num_iteration: int | None) -> tuple[int, int]:
         """The rounds to predict with: by default the best ones, unless some are skipped."""
         if num_iteration is None:
@@ -97,7 +103,7 @@ class Forest:
             validate_features: Insist that a frame has the model's columns in the model's order.
             **kwargs: Prediction parameters such as `num_threads` and `pred_early_stop`.
                 `pred_interactions=True` gives SHAP interaction values, of shape
-                (rows, features + 1, features + 1), with an axis after the first for several outputs.
+                (rows, features + 1, features + 1), with a second axis for several outputs.
         """
         model, span = self._model(), self._span(start_iteration, num_iteration)
         kind = "raw" if raw_score else "response"
@@ -164,6 +170,27 @@ class Forest:
         means = _native.partial_dependence(model, table, request, axes)
         outputs = [model.num_outputs()] if model.num_outputs() > 1 else []
         return shown if several else shown[0], means.reshape([*map(len, shown), *outputs])
+
+    def calibrate(
+        self: _Self, data: Any, label: Any, coverage: float | None = None, num_threads: int = 0
+    ) -> _Self:
+        """Fit the width of `predict_interval` to rows that the model was not trained on.
+
+        `coverage` is the share of new rows that the intervals should hold, by default the distance
+        between the model's outer quantile levels. The result is saved with the model.
+        """
+        model, labels = self._model(), _input.as_field("label", label)[0]
+        table = _prediction.table_of(model, data, None)
+        rounds = self.best_iteration if self.best_iteration > 0 else None
+        calibration = _native.Calibration(model, table, labels, coverage, rounds, num_threads)
+        calibration.store(self._edited())
+        return self
+
+    def predict_interval(self, data: Any, num_threads: int = 0) -> Array:
+        """The lower and upper end of each row's interval, as two columns; see `calibrate`."""
+        model = self._model()
+        table = _prediction.table_of(model, data, None)
+        return _native.predict_intervals(model, table, num_threads).reshape(2, -1).T
 
     # Saving
 
@@ -246,12 +273,12 @@ class Forest:
 
     def set_leaf_output(self: _Self, tree_id: int, leaf_id: int, value: float) -> _Self:
         """Change the value of a leaf."""
-        self._live().set_leaf_value(*_leaf(tree_id, leaf_id), value)
+        self._edited().set_leaf_value(*_leaf(tree_id, leaf_id), value)
         return self
 
     def shuffle_models(self: _Self, start_iteration: int = 0, end_iteration: int = -1) -> _Self:
         """Reorder the rounds in this range at random. An end that is not positive is the last."""
-        self._live().shuffle(start_iteration, end_iteration)
+        self._edited().shuffle(start_iteration, end_iteration)
         return self
 
     def trees_to_dataframe(self) -> Any:

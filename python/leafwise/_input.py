@@ -105,7 +105,7 @@ def _unmasked(array: Any) -> Array:
 
 
 def _of_mixed_column(column: Array) -> Any:
-    """NumPy turns the numbers of a mixed array into text, so text that spells numbers is numbers."""
+    """In an array of text, a column that spells numbers is numbers: NumPy made it text."""
     if column.dtype.kind in "US":
         try:
             return column.astype(np.float64)

@@ -1,15 +1,19 @@
-//! The trainers of a cross-validation, advanced side by side.
+//! Held-out rows, and the trainers of a cross-validation advanced side by side.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use leafwise_core::Result;
 use leafwise_core::threads::{Crew, Threads};
-use leafwise_core::train::Set;
+use leafwise_core::train::{self, Grouping, Set};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 
+use crate::dataset::PyDataset;
 use crate::errors::detached;
 use crate::trainer::{PyTrainer, Score, score};
+
+type Rows<'py> = Bound<'py, PyArray1<u32>>;
 
 #[pyclass(frozen, name = "Folds", module = "leafwise._native")]
 pub(crate) struct PyFolds {
@@ -65,4 +69,29 @@ impl PyFolds {
 #[pyfunction]
 pub(crate) fn thread_count(num_threads: i32) -> usize {
     Threads::new(num_threads).count()
+}
+
+/// The rows to train on, and about `fraction` of them to hold out. Queries stay whole.
+#[pyfunction]
+pub(crate) fn hold_out<'py>(
+    py: Python<'py>,
+    data: &PyDataset,
+    fraction: f64,
+    seed: i32,
+    stratified: bool,
+) -> PyResult<(Rows<'py>, Rows<'py>)> {
+    let data = data.cloned();
+    let metadata = data.metadata();
+    let grouping = match &metadata.query_boundaries {
+        Some(boundaries) => Grouping::Queries(boundaries),
+        None if stratified && metadata.label.len() == metadata.num_rows => {
+            Grouping::Classes(&metadata.label)
+        }
+        None => Grouping::Rows(metadata.num_rows),
+    };
+    let fold = detached(py, || train::hold_out(grouping, fraction, seed))?;
+    Ok((
+        PyArray1::from_vec(py, fold.train),
+        PyArray1::from_vec(py, fold.valid),
+    ))
 }

@@ -5,6 +5,7 @@ mod columns;
 mod dataset;
 mod errors;
 mod folds;
+mod intervals;
 mod model;
 mod params;
 mod predict;
@@ -24,6 +25,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<columns::PyLabels>()?;
     module.add_class::<dataset::PyDataset>()?;
     module.add_class::<folds::PyFolds>()?;
+    module.add_class::<intervals::PyCalibration>()?;
     module.add_class::<model::PyModel>()?;
     module.add_class::<params::PyParams>()?;
     module.add_class::<stopping::PyEarlyStopping>()?;
@@ -38,5 +40,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arrays::is_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
     module.add_function(wrap_pyfunction!(folds::thread_count, module)?)?;
+    module.add_function(wrap_pyfunction!(folds::hold_out, module)?)?;
+    module.add_function(wrap_pyfunction!(intervals::predict_intervals, module)?)?;
     Ok(())
 }
