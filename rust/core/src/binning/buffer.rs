@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::Arena;
 use crate::{Result, memory};
 
 /// Readable bytes after a buffer's last value, so that kernels may load past it. They may hold
@@ -36,11 +37,31 @@ impl<T: Pod + Send + Sync> Buffer<T> {
         let (len, padding) = (values.len(), PADDING / size_of::<T>());
         values.reserve_exact(padding);
         values.resize(len + padding, T::zeroed());
+        values.shrink_to_fit();
         Self {
             first: values.as_ptr(),
             len,
             _owner: Arc::new(values),
         }
+    }
+
+    /// `len` values that start `offset` bytes into an arena.
+    pub(super) fn within(arena: &Arc<Arena>, offset: usize, len: usize) -> Self {
+        let padded: &[T] = bytemuck::cast_slice(&arena[offset..][..len * size_of::<T>() + PADDING]);
+        Self {
+            first: padded.as_ptr(),
+            len,
+            _owner: arena.clone(),
+        }
+    }
+
+    /// The values at `rows`.
+    pub(crate) fn subset(&self, rows: &[u32]) -> Result<Self> {
+        let mut picked = Self::zeroed_vec(rows.len())?;
+        for (picked, &row) in picked.iter_mut().zip(rows) {
+            *picked = self[row as usize];
+        }
+        Ok(Self::from_vec(picked))
     }
 
     /// The values and the padding after them.

@@ -3,7 +3,7 @@
 use crate::data::MissingType;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Definition {
+pub(crate) enum Definition {
     /// Ascending upper bounds ending in infinity. The NaN bin, if any, comes after them.
     Bounds(Vec<f64>),
     Categories {
@@ -14,15 +14,23 @@ pub(super) enum Definition {
     },
 }
 
+impl Definition {
+    pub fn categories(by_bin: Vec<u32>) -> Self {
+        let mut by_code: Vec<_> = by_bin.iter().copied().zip(1..).collect();
+        by_code.sort_unstable();
+        Self::Categories { by_bin, by_code }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct FeatureBins {
-    pub(super) definition: Definition,
-    pub(super) missing: MissingType,
-    pub(super) zero_bin: u32,
-    pub(super) most_frequent_bin: u32,
-    pub(super) most_frequent_share: f64,
-    pub(super) range: (f64, f64),
-    pub(super) trivial: bool,
+    pub(crate) definition: Definition,
+    pub(crate) missing: MissingType,
+    pub(crate) zero_bin: u32,
+    pub(crate) most_frequent_bin: u32,
+    pub(crate) most_frequent_share: f64,
+    pub(crate) range: (f64, f64),
+    pub(crate) trivial: bool,
 }
 
 impl FeatureBins {
@@ -97,6 +105,7 @@ impl FeatureBins {
             .unwrap_or(u32::MAX)
     }
 
+    #[inline]
     pub fn bin_of(&self, value: f64) -> u32 {
         match &self.definition {
             Definition::Bounds(bounds) if value.is_nan() && self.missing == MissingType::NaN => {

@@ -1,10 +1,28 @@
 //! Turning values into bins: a sample gives each feature's bounds, and a search gives each row's
 //! bin.
 
+mod arena;
+mod bounds;
 mod buffer;
+mod categories;
 mod column;
+mod encode;
 mod feature;
+mod rules;
+mod sample;
+#[cfg(target_arch = "x86_64")]
+mod search;
+mod sort;
+mod tally;
+mod writer;
 
+pub use arena::Arena;
 pub use buffer::{Buffer, PADDING};
+pub(crate) use column::{Bin, Selection, with_bin_type};
 pub use column::{BinColumn, Bins};
+pub(crate) use feature::Definition;
 pub use feature::FeatureBins;
+pub(crate) use rules::{Outcome, Rules};
+pub use sample::sample_rows;
+pub(crate) use sample::{define_features, define_from_values, for_each_sampled};
+pub(crate) use writer::BinWriter;

@@ -203,6 +203,7 @@ impl<'a> Column<'a> {
             Kind::Category(_) => Scale::One,
             Kind::Unsupported(_) => return out.fill(f64::NAN),
         };
+        assert!(start + out.len() <= self.len);
         let first = self.ends.partition_point(|&end| end <= start);
         start -= first.checked_sub(1).map_or(0, |before| self.ends[before]);
         for chunk in &self.chunks[first..] {
@@ -266,12 +267,17 @@ impl Chunk<'_> {
         let element = self.values.element();
         match scale {
             Scale::Over(ticks) if !element.is_float() => {
-                let fill = |out: &mut [f64], ticks| {
+                let mut divide = |ticks| {
                     for_each_integer(&self.values, start, out, |value, out| {
                         *out = seconds(value, ticks)
                     });
                 };
-                fill(out, ticks.max(1));
+                // A known divisor compiles to a multiplication.
+                match ticks {
+                    1_000_000_000 => divide(1_000_000_000),
+                    1_000_000 => divide(1_000_000),
+                    _ => divide(ticks.max(1)),
+                }
             }
             _ => self.values.fill(start, out),
         }

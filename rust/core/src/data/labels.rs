@@ -72,7 +72,7 @@ impl Label {
     }
 
     /// Numbers by value, then texts by code point, whatever the locale.
-    pub(super) fn order(&self, other: &Self) -> Ordering {
+    fn order(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Text(left), Self::Text(right)) => left.cmp(right),
             (Self::Text(_), _) => Ordering::Greater,
@@ -146,6 +146,13 @@ impl fmt::Debug for Labels {
 }
 
 impl Labels {
+    /// The distinct labels, in an order that depends on nothing else.
+    pub(crate) fn sorted(mut list: Vec<Label>) -> Self {
+        list.sort_by(Label::order);
+        list.dedup();
+        list.into()
+    }
+
     fn index(&self) -> &Index {
         self.0.index.get_or_init(|| {
             let mut index = Index::default();

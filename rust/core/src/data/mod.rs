@@ -6,18 +6,23 @@
 pub mod arrow;
 mod column;
 mod labels;
+mod matching;
 mod reader;
 mod schema;
 mod sparse;
 mod table;
+mod tiles;
 mod values;
+pub(crate) mod workers;
 
 pub use column::{Chunk, Column, Dictionary, Kind, LabelOrder, Nulls, Scale};
 pub use labels::{Label, Labels};
 pub use reader::{Floats, Matrix, Reader};
 pub use schema::{NameOrigin, Schema};
 pub use sparse::Sparse;
+pub(crate) use sparse::Transposed;
 pub use table::{Dense, Layout, Table};
+pub(crate) use values::Float;
 pub use values::{Element, Number, Values};
 
 /// Magnitudes up to this count as zero. It is 1e-35 rounded to single precision.

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Labels, Reader, Table};
+use super::matching::training_labels;
+use super::{Kind, Labels, Layout, Reader, Table};
 use crate::{Result, ensure};
 
 /// Where feature names came from, which decides how later tables are matched.
@@ -52,6 +53,22 @@ impl Schema {
         Self::unnamed(names.len()).renamed(names, origin)
     }
 
+    /// The names and labels of a training table.
+    pub fn of(table: &Table) -> Result<Self> {
+        let mut schema = match table.names() {
+            Some(names) => Self::named(names.to_vec(), NameOrigin::Columns)?,
+            None => Self::unnamed(table.num_columns()),
+        };
+        if let Layout::Frame(columns) = table.layout() {
+            for (feature, column) in columns.iter().enumerate() {
+                if let Kind::Category(dictionary) = column.kind() {
+                    schema.set_labels(feature, training_labels(column, dictionary)?);
+                }
+            }
+        }
+        Ok(schema)
+    }
+
     /// The same labels under other names.
     pub fn renamed(&self, names: Vec<String>, origin: NameOrigin) -> Result<Self> {
         ensure!(
@@ -79,6 +96,36 @@ impl Schema {
             names: Arc::new(names.into()),
             ..self.clone()
         })
+    }
+
+    /// Takes names in place of the columns' own. Using those in another order is refused, as later
+    /// tables would be matched to the wrong features.
+    pub fn with_given_names(&self, names: Vec<String>) -> Result<Self> {
+        if self.is_named() && self.names() == names {
+            return Ok(self.clone());
+        }
+        let renamed = self.renamed(names, NameOrigin::Given)?;
+        if self.origin == NameOrigin::Columns {
+            let given: rustc_hash::FxHashSet<_> = renamed.names().iter().collect();
+            let mut pairs = self.names().iter().zip(renamed.names());
+            if let Some((name, other)) =
+                pairs.find(|(name, other)| name != other && given.contains(name))
+            {
+                crate::fail!(
+                    Data,
+                    "the feature names call column '{name}' '{other}', and another column '{name}'; list them in the order of the columns"
+                );
+            }
+        }
+        Ok(renamed)
+    }
+
+    pub(crate) fn without_labels(&self) -> Self {
+        Self {
+            labels: Arc::default(),
+            unplaced: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// Gives a feature its category labels. Panics if there is no such feature.
@@ -126,7 +173,8 @@ impl Schema {
         self.origin != NameOrigin::Generated
     }
 
-    /// A feature's labels. A ranked category has labels although it is split as a number.
+    /// A feature's labels. A ranked category has labels although it is split as a number. An
+    /// empty list means that the column was never used, so it may hold anything.
     pub fn labels(&self, feature: usize) -> Option<&Labels> {
         let position = self
             .labels
@@ -142,13 +190,13 @@ impl Schema {
 
     /// Matches the table's columns to the features by name, and its categories by label.
     pub fn bind<'t>(&self, table: &'t Table<'t>) -> Result<Reader<'t>> {
-        Reader::new(self, table, false)
+        Reader::new(self, table, false)?.with_rows()
     }
 
     /// As [`Schema::bind`], but a table matched by position may have too many columns, or too
     /// few, which read as zero (`predict_disable_shape_check`).
     pub fn bind_any_width<'t>(&self, table: &'t Table<'t>) -> Result<Reader<'t>> {
-        Reader::new(self, table, true)
+        Reader::new(self, table, true)?.with_rows()
     }
 }
 

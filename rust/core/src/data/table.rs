@@ -9,9 +9,9 @@ use crate::{Result, ensure};
 #[derive(Clone)]
 pub struct Dense<'a> {
     /// Gives the first cell, the element type and the owner; its length means nothing.
-    origin: Values<'a>,
-    shape: [usize; 2],
-    strides: [isize; 2],
+    pub(super) origin: Values<'a>,
+    pub(super) shape: [usize; 2],
+    pub(super) strides: [isize; 2],
 }
 
 impl Dense<'_> {
@@ -84,6 +84,8 @@ pub struct Table<'a> {
     num_columns: usize,
     /// Columns past the last are all zero, as in a LibSVM file.
     pub(super) open_ended: bool,
+    /// Numbers are category codes rather than labels, as the file's reader has matched labels.
+    pub(super) from_file: bool,
 }
 
 impl<'a> Table<'a> {
@@ -99,6 +101,7 @@ impl<'a> Table<'a> {
             num_rows,
             num_columns,
             open_ended: false,
+            from_file: false,
         })
     }
 
@@ -214,6 +217,23 @@ impl<'a> Table<'a> {
         );
         self.names = Some(names);
         Ok(self)
+    }
+
+    /// Makes the cells that a sparse table does not store missing rather than zero, as XGBoost has
+    /// them.
+    pub fn with_absent_missing(mut self) -> Self {
+        if let Layout::Csr(cells) | Layout::Csc(cells) = &mut self.layout {
+            cells.absent = f64::NAN;
+        }
+        self
+    }
+
+    /// The value of a cell that is not stored: zero or NaN.
+    pub fn absent_value(&self) -> f64 {
+        match &self.layout {
+            Layout::Csr(cells) | Layout::Csc(cells) => cells.absent,
+            _ => 0.0,
+        }
     }
 
     pub fn layout(&self) -> &Layout<'a> {

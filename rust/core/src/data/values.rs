@@ -50,6 +50,25 @@ pub trait Number: bytemuck::Pod + Send + Sync {
     fn to_i64(self) -> i64;
 }
 
+/// The two types that features are read as.
+pub(crate) trait Float: Number + PartialOrd {
+    fn from_number(number: impl Number) -> Self;
+}
+
+impl Float for f32 {
+    #[inline(always)]
+    fn from_number(number: impl Number) -> Self {
+        number.to_f32()
+    }
+}
+
+impl Float for f64 {
+    #[inline(always)]
+    fn from_number(number: impl Number) -> Self {
+        number.to_f64()
+    }
+}
+
 macro_rules! numbers {
     ($($type:ty: $element:ident, |$value:ident| $plain:expr;)+) => {$(
         #[allow(clippy::unnecessary_cast)]
@@ -109,15 +128,18 @@ numbers! {
 /// Runs `$body` with `$type` naming the Rust type of `$element`.
 macro_rules! with_type {
     ($element:expr, $type:ident => $body:expr) => {
-        with_type!(@each $element, $type, $body, F16 Half, F32 f32, F64 f64, I8 i8, I16 i16,
-            I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Bool Flag)
+        with_type!(@each $element, $type, $body, F16 $crate::data::values::Half, F32 f32, F64 f64, I8 i8, I16 i16,
+            I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
+            Bool $crate::data::values::Flag)
     };
     (@each $element:expr, $type:ident, $body:expr, $($variant:ident $rust:ty),+) => {
         match $element {
-            $(Element::$variant => { type $type = $rust; $body })+
+            $($crate::data::Element::$variant => { type $type = $rust; $body })+
         }
     };
 }
+
+pub(super) use with_type;
 
 /// What keeps memory alive for as long as a table points into it.
 pub(super) type Owner = Arc<dyn Send + Sync>;
@@ -187,6 +209,10 @@ impl<'a> Values<'a> {
         self.element
     }
 
+    pub(super) fn first(&self) -> *const u8 {
+        self.first
+    }
+
     pub(super) fn stride(&self) -> isize {
         self.stride
     }
@@ -231,10 +257,18 @@ impl<'a> Values<'a> {
             .then(|| unsafe { std::slice::from_raw_parts(first, self.len) })
     }
 
+    /// As [`Values::as_slice`], for as long as the memory is borrowed. Owned numbers give `None`.
+    #[inline]
+    pub(super) fn borrowed_slice<T: Number>(&self) -> Option<&'a [T]> {
+        let slice = self.as_slice().filter(|_| self.owner.is_none())?;
+        // SAFETY: with no owner, the memory lasts for `'a`.
+        Some(unsafe { &*std::ptr::from_ref(slice) })
+    }
+
     #[inline(always)]
-    fn read<T: Number>(&self, index: usize) -> T {
-        assert!(index < self.len);
-        // SAFETY: the index is in bounds, and callers pick `T` by the element type.
+    pub(super) fn read<T: Number>(&self, index: usize) -> T {
+        assert!(index < self.len && T::ELEMENT == self.element);
+        // SAFETY: the index is in bounds, and `T` is the element type.
         unsafe {
             self.first
                 .offset(index as isize * self.stride)
@@ -285,9 +319,9 @@ impl<'a> Values<'a> {
     }
 
     /// Fills `out` with the numbers at `indices`.
-    pub fn gather(&self, indices: &[u32], out: &mut [f64]) {
+    pub(crate) fn gather<F: Float>(&self, indices: &[u32], out: &mut [F]) {
         with_type!(self.element, T => for (out, &index) in out.iter_mut().zip(indices) {
-            *out = self.read::<T>(index as usize).to_f64();
+            *out = F::from_number(self.read::<T>(index as usize));
         })
     }
 

@@ -115,20 +115,25 @@ impl Metadata {
         (self.label, self.num_targets) = (Vec::new(), 1);
     }
 
+    pub(super) fn check_weight(&self, weight: &[f32]) -> Result<()> {
+        self.check_length("weight", weight.len())?;
+        refuse(
+            "weight",
+            weight,
+            self.num_rows,
+            "missing (NaN), infinite or above 3.4e38",
+            |value| !value.is_finite(),
+        )?;
+        refuse("weight", weight, self.num_rows, "negative", |value| {
+            value < 0.0
+        })
+    }
+
     /// Weights that are all 1 are the same as none.
     pub fn set_weight(&mut self, weight: Option<Vec<f32>>) -> Result<()> {
         if let Some(weight) = &weight {
-            self.check_length("weight", weight.len())?;
-            refuse(
-                "weight",
-                weight,
-                self.num_rows,
-                "missing (NaN), infinite or above 3.4e38",
-                |value| !value.is_finite(),
-            )?;
-            refuse("weight", weight, self.num_rows, "negative", |value| {
-                value < 0.0
-            })?;
+            self.check_weight(weight)?;
+
             ensure!(
                 weight.is_empty() || weight.iter().any(|&value| value > 0.0),
                 Data,

@@ -1,17 +1,25 @@
 //! Binned features with their labels: what training reads.
-#![allow(unused)]
 
+mod binary;
+mod build;
+mod combine;
 mod metadata;
+mod sample;
+mod settings;
+mod wire;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use build::DatasetBuilder;
 pub use metadata::Metadata;
+pub use sample::Sample;
+use settings::Settings;
 
-use crate::Result;
 use crate::binning::{BinColumn, Buffer, FeatureBins};
-use crate::data::{Schema, Table};
+use crate::data::Schema;
 use crate::params::Params;
+use crate::{Result, fail};
 
 /// A feature that trees can split on.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +30,7 @@ pub struct BinnedFeature {
     pub column: BinColumn,
     /// Every row's value, kept for numerical features when linear trees or an exact tree method
     /// need it.
-    pub raw: Option<Buffer<f32>>,
+    pub raw: Option<Buffer<f64>>,
 }
 
 /// A column, as the user picks it.
@@ -33,11 +41,48 @@ pub enum ColumnChoice {
     Name(String),
 }
 
+impl ColumnChoice {
+    /// Reads a parameter such as `0,2` or `name:city,shop`.
+    pub fn parse_list(text: &str) -> Vec<Self> {
+        let (by_name, list) = text
+            .strip_prefix("name:")
+            .map_or((false, text), |list| (true, list));
+        let items = list
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty());
+        let choice = |item: &str| match item.parse() {
+            Ok(index) if !by_name => Self::Index(index),
+            _ => Self::Name(item.strip_prefix("name:").unwrap_or(item).to_owned()),
+        };
+        items.map(choice).collect()
+    }
+
+    /// The chosen column's position. `parameter` is for the message.
+    pub fn find(&self, schema: &Schema, parameter: &str) -> Result<usize> {
+        let count = schema.num_features();
+        match self {
+            &Self::Index(index) if index < count => Ok(index),
+            Self::Index(index) => fail!(
+                Parameter,
+                "{parameter} has the index {index}, but the number of columns is {count}"
+            ),
+            Self::Name(name) => match schema.names().iter().position(|other| other == name) {
+                Some(index) => Ok(index),
+                None => fail!(
+                    Parameter,
+                    "{parameter} names '{name}', but the data has no such column"
+                ),
+            },
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct DatasetOptions {
     /// Feature names in place of the table's.
     pub names: Option<Vec<String>>,
-    /// The categorical features. `None` takes the `categorical_feature` parameter, or else the
+    /// The categorical features. `None` takes the `categorical_feature` parameter and the
     /// unordered category columns. String columns are always categorical.
     pub categorical: Option<Vec<ColumnChoice>>,
 }
@@ -49,71 +94,60 @@ pub struct Dataset {
     features: Arc<Vec<BinnedFeature>>,
     categorical: Arc<Vec<usize>>,
     metadata: Arc<Metadata>,
+    settings: Arc<Settings>,
+    cache_folder: Option<PathBuf>,
     warnings: Vec<String>,
 }
 
 impl Dataset {
-    /// Bins a table. With a reference, it takes that dataset's schema and bins, and its
-    /// [`Dataset::features`] line up with the reference's.
-    pub fn build(
-        table: &Table,
-        options: DatasetOptions,
-        params: &Params,
-        reference: Option<&Dataset>,
-    ) -> Result<Self> {
-        todo!()
-    }
-
     /// Reads a text file, with its side files, or a binary dataset.
     pub fn from_file(
-        path: &Path,
-        options: DatasetOptions,
-        params: &Params,
-        reference: Option<&Dataset>,
+        _path: &std::path::Path,
+        _options: DatasetOptions,
+        _params: &Params,
+        _reference: Option<&Dataset>,
     ) -> Result<Self> {
-        todo!()
-    }
-
-    pub fn load(path: &Path) -> Result<Self> {
-        todo!()
-    }
-
-    pub fn save(&self, path: &Path) -> Result<()> {
-        todo!()
-    }
-
-    /// What [`Dataset::save`] writes.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        todo!()
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        todo!()
-    }
-
-    /// The given rows, in that order and with the same bins. Rows may repeat.
-    pub fn subset(&self, rows: &[u32]) -> Result<Self> {
-        todo!()
-    }
-
-    /// Appends the features of a dataset with as many rows.
-    pub fn add_features_from(&mut self, other: &Dataset) -> Result<()> {
         todo!()
     }
 
     /// Why training with `params` needs the raw data binned again, if it does. The text names the
-    /// parameter and both values.
+    /// parameter and both values. Only parameters that the user gave count.
     pub fn needs_rebinning(&self, params: &Params) -> Option<String> {
-        todo!()
+        self.settings.conflict(params)
+    }
+
+    /// The names and values of the parameters that the bins were made with.
+    pub fn binning_parameters(&self) -> &[(String, String)] {
+        &self.settings.values
     }
 
     /// Whether a bin means the same in both, as a validation set's must.
     pub fn shares_bins_with(&self, other: &Dataset) -> bool {
-        todo!()
+        let same = |(ours, theirs): (&BinnedFeature, &BinnedFeature)| {
+            ours.index == theirs.index && ours.bins == theirs.bins
+        };
+        self.num_features() == other.num_features()
+            && self.schema.labelled_features() == other.schema.labelled_features()
+            && self.features.len() == other.features.len()
+            && (Arc::ptr_eq(&self.features, &other.features)
+                || self.features.iter().zip(&*other.features).all(same))
     }
 
     pub fn set_feature_names(&mut self, names: Vec<String>) -> Result<()> {
-        todo!()
+        self.schema = self.schema.with_given_names(names)?;
+        Ok(())
+    }
+
+    /// The bins of any column: 0 if it is not usable.
+    pub fn num_bins(&self, index: usize) -> usize {
+        self.position_of(index)
+            .map_or(0, |position| self.features[position].bins.num_bins())
+    }
+
+    /// Where the bins are kept in a mapped file, if they are. Other copies of them belong there
+    /// too; see [`Arena`](crate::binning::Arena).
+    pub fn cache_folder(&self) -> Option<&Path> {
+        self.cache_folder.as_deref()
     }
 
     /// What building had to say to the user. A second call gives nothing.

@@ -1,0 +1,341 @@
+//! Fills the columns of bins, from one table or from batches of rows.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::encode::Encoder;
+use super::{Arena, Bin, BinColumn, Buffer, FeatureBins, PADDING, with_bin_type};
+use crate::data::workers::{ranges, share, share_with};
+use crate::data::{Dense, Float, Floats, Reader};
+use crate::threads::Crew;
+use crate::{Error, Result, simd};
+
+/// Rows and features in one task.
+const STRIPE_ROWS: usize = 16_384;
+const GROUP_FEATURES: usize = 32;
+/// Rows converted at a time, few enough to stay in the first cache.
+const TILE_ROWS: usize = 256;
+const TILE_PITCH: usize = TILE_ROWS + 16;
+
+/// A feature's position in the table, and its bins.
+type Feature<'f> = (usize, &'f FeatureBins);
+
+pub(crate) enum BinWriter {
+    /// Each column follows the padding of the one before.
+    Dense(Arena),
+    Sparse(Vec<Stored>),
+}
+
+fn bin_size(bins: &FeatureBins) -> usize {
+    with_bin_type!(bins.num_bins(), B => size_of::<B>())
+}
+
+fn column_size(bins: &FeatureBins, num_rows: usize) -> usize {
+    (num_rows * bin_size(bins)).next_multiple_of(64) + PADDING
+}
+
+impl BinWriter {
+    /// The first batch decides whether columns are dense or sparse.
+    pub fn new(
+        features: &[Feature],
+        num_rows: usize,
+        first: &Reader,
+        cache: Option<&Path>,
+    ) -> Result<Self> {
+        if first.is_sparse() {
+            let column = |(_, bins): &Feature| Stored {
+                default_bin: bins.bin_of(first.absent_value()),
+                ..Stored::default()
+            };
+            return Ok(Self::Sparse(features.iter().map(column).collect()));
+        }
+        let size = features
+            .iter()
+            .map(|(_, bins)| column_size(bins, num_rows))
+            .sum();
+        Arena::new(size, cache).map(Self::Dense)
+    }
+
+    /// Bins the reader's rows as those from `first_row` on, of `num_rows` in all.
+    pub fn write(
+        &mut self,
+        features: &[Feature],
+        reader: &Reader,
+        first_row: usize,
+        num_rows: usize,
+        crew: &Crew,
+    ) -> Result<()> {
+        match self {
+            Self::Dense(arena) => {
+                let mut rest = &mut **arena;
+                let columns = features.iter().filter_map(|(_, bins)| {
+                    let column = rest.split_off_mut(..column_size(bins, num_rows))?;
+                    Some(
+                        &mut column[first_row * bin_size(bins)..]
+                            [..reader.num_rows() * bin_size(bins)],
+                    )
+                });
+                write_dense(features, reader, columns.collect(), crew)
+            }
+            Self::Sparse(columns) => write_sparse(features, reader, columns, first_row, crew),
+        }
+    }
+
+    pub fn finish(
+        self,
+        features: &[Feature],
+        num_rows: usize,
+        crew: &Crew,
+    ) -> Result<Vec<BinColumn>> {
+        match self {
+            Self::Dense(arena) => {
+                let (arena, mut end) = (Arc::new(arena), 0);
+                let column = |(_, bins): &Feature| {
+                    let offset = end;
+                    end += column_size(bins, num_rows);
+                    BinColumn::Dense(
+                        with_bin_type!(bins.num_bins(), B => B::wrap(Buffer::within(&arena, offset, num_rows))),
+                    )
+                };
+                Ok(features.iter().map(column).collect())
+            }
+            Self::Sparse(mut columns) => {
+                let step = step_for(features, crew);
+                let parts = share(
+                    crew,
+                    columns.chunks_mut(step).zip(features.chunks(step)),
+                    |(columns, features)| {
+                        let finish = |(column, (_, bins)): (&mut Stored, &Feature)| {
+                            std::mem::take(column).finish(bins, num_rows)
+                        };
+                        columns
+                            .iter_mut()
+                            .zip(features)
+                            .map(finish)
+                            .collect::<Result<Vec<_>>>()
+                    },
+                )?;
+                Ok(parts.into_iter().flatten().collect())
+            }
+        }
+    }
+}
+
+fn write_dense<'f>(
+    features: &[Feature<'f>],
+    reader: &Reader,
+    mut columns: Vec<&mut [u8]>,
+    crew: &Crew,
+) -> Result<()> {
+    let (num_rows, level) = (reader.num_rows(), simd::level());
+    let encoder = |&(index, bins): &Feature<'f>| match reader.fits_f32(index) {
+        true => Encoder::new::<f32>(bins, num_rows, level),
+        false => Encoder::new::<f64>(bins, num_rows, level),
+    };
+    let encoders: Vec<_> = features.iter().map(encoder).collect();
+    let indices: Vec<_> = features.iter().map(|feature| feature.0).collect();
+    let stripe_rows = STRIPE_ROWS.min(
+        num_rows
+            .div_ceil(crew.size())
+            .max(1)
+            .next_multiple_of(TILE_ROWS),
+    );
+    let stripes = ranges(num_rows, stripe_rows);
+    let tasks = stripes.flat_map(|rows| {
+        ranges(features.len(), GROUP_FEATURES).map(move |group| (rows.clone(), group))
+    });
+    let tasks = tasks.map(|(rows, group)| {
+        let parts = columns[group.clone()]
+            .iter_mut()
+            .zip(&features[group.clone()]);
+        let parts = parts
+            .filter_map(|(column, (_, bins))| column.split_off_mut(..rows.len() * bin_size(bins)));
+        Stripe {
+            columns: parts.collect(),
+            encoders: &encoders[group.clone()],
+            features: &indices[group],
+            rows,
+        }
+    });
+    share_with(
+        crew,
+        &mut vec![Vec::new(); crew.size()],
+        tasks,
+        |tile, mut stripe| {
+            tile.resize(GROUP_FEATURES.min(features.len()) * TILE_PITCH, 0.0);
+            match reader.row_major() {
+                Some(dense) if dense.element().fits_f32() => {
+                    stripe.by_tiles::<f32>(dense, bytemuck::cast_slice_mut(tile))
+                }
+                Some(dense) => stripe.by_tiles::<f64>(dense, tile),
+                None => stripe.by_columns(reader, tile),
+            }
+            Ok(())
+        },
+    )
+    .map(drop)
+}
+
+/// Some rows of some features, and where their bins go.
+struct Stripe<'s> {
+    rows: Range<usize>,
+    features: &'s [usize],
+    encoders: &'s [Encoder<'s>],
+    columns: Vec<&'s mut [u8]>,
+}
+
+impl Stripe<'_> {
+    fn by_tiles<T: Float>(&mut self, dense: &Dense, tile: &mut [T]) {
+        for part in ranges(self.rows.len(), TILE_ROWS) {
+            let first = self.rows.start + part.start;
+            dense.fill_tile(
+                |position| first + position,
+                part.len(),
+                self.features,
+                tile,
+                TILE_PITCH,
+            );
+            for ((encoder, column), values) in self
+                .encoders
+                .iter()
+                .zip(&mut self.columns)
+                .zip(tile.chunks(TILE_PITCH))
+            {
+                encoder.encode(&values[..part.len()], column, part.start);
+            }
+        }
+    }
+
+    fn by_columns(&mut self, reader: &Reader, buffer: &mut [f64]) {
+        let step = if buffer.len() >= 4 * TILE_ROWS {
+            4 * TILE_ROWS
+        } else {
+            TILE_ROWS
+        };
+        for ((encoder, column), &feature) in self
+            .encoders
+            .iter()
+            .zip(&mut self.columns)
+            .zip(self.features)
+        {
+            let whole = reader.feature_slice(feature);
+            for part in ranges(self.rows.len(), step) {
+                let first = self.rows.start + part.start;
+                match whole {
+                    Some(Floats::F32(values)) => {
+                        encoder.encode(&values[first..][..part.len()], column, part.start)
+                    }
+                    Some(Floats::F64(values)) => {
+                        encoder.encode(&values[first..][..part.len()], column, part.start)
+                    }
+                    None if encoder.takes_f32() => {
+                        let values = &mut bytemuck::cast_slice_mut(buffer)[..part.len()];
+                        reader.fill_feature_f32(feature, first, values);
+                        encoder.encode(values, column, part.start);
+                    }
+                    None => {
+                        reader.fill_feature(feature, first, &mut buffer[..part.len()]);
+                        encoder.encode(&buffer[..part.len()], column, part.start);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The rows of one feature that are not in its default bin.
+#[derive(Default)]
+pub(crate) struct Stored {
+    rows: Vec<u32>,
+    /// Their bins, as bytes.
+    bins: Vec<u8>,
+    default_bin: u32,
+}
+
+impl Stored {
+    fn extend(
+        &mut self,
+        bins: &FeatureBins,
+        first_row: usize,
+        rows: &[u32],
+        values: &[f64],
+    ) -> Result<()> {
+        let full = |_| Error::OutOfMemory {
+            bytes: size_of_val(rows),
+        };
+        self.rows.try_reserve(rows.len()).map_err(full)?;
+        self.bins
+            .try_reserve(rows.len() * bin_size(bins))
+            .map_err(full)?;
+        with_bin_type!(bins.num_bins(), B => for (&row, &value) in rows.iter().zip(values) {
+            let (row, bin) = (first_row as u32 + row, bins.bin_of(value));
+            // Rows ascend unless another thread has changed the matrix.
+            if bin != self.default_bin && self.rows.last().is_none_or(|&last| last < row) {
+                self.rows.push(row);
+                self.bins.extend_from_slice(&B::narrow(bin).to_ne_bytes());
+            }
+        });
+        Ok(())
+    }
+
+    fn finish(self, bins: &FeatureBins, num_rows: usize) -> Result<BinColumn> {
+        with_bin_type!(bins.num_bins(), B => {
+            let stored: Vec<B> = bytemuck::try_cast_vec(self.bins).unwrap_or_else(|(_, bytes)| bytemuck::pod_collect_to_vec(&bytes));
+            BinColumn::from_stored(self.rows, stored, self.default_bin, num_rows)
+        })
+    }
+}
+
+fn step_for(features: &[Feature], crew: &Crew) -> usize {
+    features.len().div_ceil(64 * crew.size()).max(1)
+}
+
+fn write_sparse(
+    features: &[Feature],
+    reader: &Reader,
+    columns: &mut [Stored],
+    first_row: usize,
+    crew: &Crew,
+) -> Result<()> {
+    let step = step_for(features, crew);
+    if reader.is_csc() {
+        return share(
+            crew,
+            columns.chunks_mut(step).zip(features.chunks(step)),
+            |(columns, features)| {
+                let mut cells = (Vec::new(), Vec::new());
+                columns
+                    .iter_mut()
+                    .zip(features)
+                    .try_for_each(|(column, &(index, bins))| {
+                        cells.0.clear();
+                        cells.1.clear();
+                        reader.for_each_in_feature(index, |row, value| {
+                            cells.extend([(row as u32, value)])
+                        });
+                        column.extend(bins, first_row, &cells.0, &cells.1)
+                    })
+            },
+        )
+        .map(drop);
+    }
+    // Only a few pieces of the matrix are held by feature at a time.
+    let all_pieces = Vec::from_iter(ranges(reader.num_rows(), reader.rows_per_piece()));
+    for pieces in all_pieces.chunks(2 * crew.size()) {
+        let pieces = share(crew, pieces.iter().cloned(), |rows| reader.transposed(rows))?;
+        share(
+            crew,
+            columns.chunks_mut(step).zip(features.chunks(step)),
+            |(columns, features)| {
+                for (column, &(index, bins)) in columns.iter_mut().zip(features) {
+                    for (rows, values) in pieces.iter().map(|piece| piece.get(index)) {
+                        column.extend(bins, first_row, rows, values)?;
+                    }
+                }
+                Ok(())
+            },
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,285 @@
+//! The binary dataset. Loading checks everything that the kernels take on trust.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::wire::{Input, Output};
+use super::{BinnedFeature, Dataset, Metadata, Settings};
+use crate::binning::{Bin, BinColumn, Bins, Buffer, Definition, FeatureBins, with_bin_type};
+use crate::data::{MAX_CATEGORY, MAX_ROWS, MissingType};
+use crate::{Error, Result, ensure, fail, files, with_bins};
+
+const MAGIC: &[u8] = b"leafwise dataset\0";
+const LIGHTGBM_MAGIC: &[u8] = b"______LightGBM_Binary_File_Token______";
+
+/// Whether a file that starts with these bytes is a binary dataset, ours or LightGBM's.
+pub(super) fn is_binary(start: &[u8]) -> bool {
+    start.starts_with(MAGIC) || start.starts_with(LIGHTGBM_MAGIC)
+}
+
+impl Dataset {
+    /// Writes the file whole or not at all.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        files::write_atomically(path, |sink| {
+            Output::write(sink, MAGIC, |out| self.write(out))
+        })
+    }
+
+    /// What [`Dataset::save`] writes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Output::collect(MAGIC, |out| self.write(out))
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::read(&files::read(path)?)
+            .map_err(|cause| unreadable(&path.display().to_string(), cause))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::read(bytes).map_err(|cause| unreadable("the bytes", cause))
+    }
+
+    fn write(&self, out: &mut Output) -> io::Result<()> {
+        out.schema(&self.schema)?;
+        out.list(&Vec::from_iter(
+            self.categorical.iter().map(|&index| index as u32),
+        ))?;
+        out.count(self.settings.values.len())?;
+        self.settings
+            .values
+            .iter()
+            .try_for_each(|(name, value)| out.text(name).and_then(|()| out.text(value)))?;
+        out.value(self.settings.filtered_at)?;
+        out.value(u8::from(self.settings.keeps_raw))?;
+        write_metadata(&self.metadata, out)?;
+        out.count(self.features.len())?;
+        self.features
+            .iter()
+            .try_for_each(|feature| write_feature(feature, out))
+    }
+
+    fn read(bytes: &[u8]) -> Result<Self> {
+        ensure!(
+            !bytes.starts_with(LIGHTGBM_MAGIC),
+            Data,
+            "it is in LightGBM's own format; construct the dataset from the raw data"
+        );
+        let mut input = Input::open(MAGIC, bytes)?;
+        let schema = input.schema()?;
+        let categorical: Vec<_> = input
+            .list::<u32>()?
+            .into_iter()
+            .map(|index| index as usize)
+            .collect();
+        ensure!(
+            ascend_below(&categorical, schema.num_features()),
+            Data,
+            "its list of categorical features is damaged"
+        );
+        let settings = Settings {
+            values: (0..input.count()?)
+                .map(|_| Ok((input.text()?, input.text()?)))
+                .collect::<Result<_>>()?,
+            filtered_at: input.value()?,
+            keeps_raw: input.flag()?,
+        };
+        let metadata = read_metadata(&mut input)?;
+        let features = (0..input.count()?).map(|_| {
+            let index = input.count()?;
+            let is_categorical = categorical.binary_search(&index).is_ok();
+            let bins = read_bins(&mut input, is_categorical)?;
+            let column = read_column(&mut input, &bins, metadata.num_rows)?;
+            let raw = input.optional::<f64>()?;
+            let expected = (settings.keeps_raw && !is_categorical).then_some(metadata.num_rows);
+            ensure!(
+                raw.as_ref().map(Vec::len) == expected || metadata.num_rows == 0,
+                Data,
+                "the raw values of a feature are damaged"
+            );
+            Ok(BinnedFeature {
+                index,
+                bins,
+                column,
+                raw: raw.map(Buffer::from_vec),
+            })
+        });
+        let features: Vec<_> = features.collect::<Result<_>>()?;
+        let indices: Vec<_> = features.iter().map(|feature| feature.index).collect();
+        ensure!(
+            ascend_below(&indices, schema.num_features()),
+            Data,
+            "its features are out of order"
+        );
+        input.close()?;
+        Ok(Self {
+            schema,
+            features: Arc::new(features),
+            categorical: Arc::new(categorical),
+            metadata: Arc::new(metadata),
+            settings: Arc::new(settings),
+            cache_folder: None,
+            warnings: Vec::new(),
+        })
+    }
+}
+
+fn unreadable(source: &str, cause: Error) -> Error {
+    match cause {
+        Error::Data(cause) => {
+            Error::Data(format!("cannot load {source} as a binary dataset: {cause}"))
+        }
+        other => other,
+    }
+}
+
+fn ascend_below<T: PartialOrd>(values: &[T], limit: T) -> bool {
+    values.is_sorted_by(|a, b| a < b) && values.last().is_none_or(|last| *last < limit)
+}
+
+fn write_metadata(metadata: &Metadata, out: &mut Output) -> io::Result<()> {
+    out.count(metadata.num_rows)?;
+    out.count(metadata.num_targets)?;
+    out.list(&metadata.label)?;
+    out.optional(metadata.weight.as_deref())?;
+    out.optional(metadata.init_score.as_deref())?;
+    out.optional(metadata.group().as_deref())?;
+    out.optional(metadata.position.as_deref())?;
+    out.optional(metadata.label_lower_bound.as_deref())?;
+    out.optional(metadata.label_upper_bound.as_deref())
+}
+
+fn read_metadata(input: &mut Input) -> Result<Metadata> {
+    let mut metadata = Metadata::new(input.count()?);
+    ensure!(
+        metadata.num_rows <= MAX_ROWS,
+        Data,
+        "it claims {} rows",
+        metadata.num_rows
+    );
+    let (num_targets, label) = (input.count()?, input.list()?);
+    if !label.is_empty() {
+        metadata.set_targets(label, num_targets)?;
+    }
+    // A subset's weights may be all 0 or all 1, which the setter would not keep.
+    metadata.weight = input.optional()?;
+    metadata
+        .weight
+        .iter()
+        .try_for_each(|weight| metadata.check_weight(weight))?;
+    metadata.set_init_score(input.optional()?)?;
+    let group = input
+        .optional::<u32>()?
+        .map(|sizes| Vec::from_iter(sizes.into_iter().map(i64::from)));
+    metadata.set_group(group.as_deref())?;
+    metadata.set_position(input.optional()?)?;
+    metadata.set_label_lower_bound(input.optional()?)?;
+    metadata.set_label_upper_bound(input.optional()?)?;
+    Ok(metadata)
+}
+
+fn write_feature(feature: &BinnedFeature, out: &mut Output) -> io::Result<()> {
+    let bins = &feature.bins;
+    out.count(feature.index)?;
+    match &bins.definition {
+        Definition::Bounds(bounds) => out.list(bounds)?,
+        Definition::Categories { by_bin, .. } => out.list(by_bin)?,
+    }
+    out.value(bins.missing as u8)?;
+    out.value(bins.most_frequent_bin)?;
+    out.value([bins.most_frequent_share, bins.range.0, bins.range.1])?;
+    let stored = match &feature.column {
+        BinColumn::Dense(stored) => out.optional::<u32>(None).map(|()| stored),
+        BinColumn::Sparse {
+            rows,
+            bins,
+            default_bin,
+        } => out
+            .optional(Some(rows))
+            .and_then(|()| out.value(*default_bin))
+            .map(|()| bins),
+    };
+    with_bins!(stored?, stored => out.list(stored))?;
+    out.optional(feature.raw.as_deref())
+}
+
+fn read_bins(input: &mut Input, is_categorical: bool) -> Result<FeatureBins> {
+    let definition = if is_categorical {
+        Definition::categories(input.list()?)
+    } else {
+        Definition::Bounds(input.list()?)
+    };
+    let is_sound = match &definition {
+        Definition::Bounds(bounds) => bounds.split_last().is_some_and(|(&last, rest)| {
+            last == f64::INFINITY
+                && ascend_below(rest, last)
+                && rest.iter().all(|bound| bound.is_finite())
+        }),
+        Definition::Categories { by_code, .. } => ascend_below(
+            &Vec::from_iter(by_code.iter().map(|entry| entry.0)),
+            MAX_CATEGORY + 1,
+        ),
+    };
+    let missing = MissingType::from_code(input.value()?)
+        .filter(|&missing| !(is_categorical && missing == MissingType::Zero));
+    let (true, Some(missing)) = (is_sound, missing) else {
+        fail!(Data, "the bins of a feature are damaged");
+    };
+    let (most_frequent_bin, [most_frequent_share, least, greatest]) =
+        (input.value()?, input.value::<[f64; 3]>()?);
+    let mut bins = FeatureBins {
+        definition,
+        missing,
+        zero_bin: 0,
+        most_frequent_bin,
+        most_frequent_share,
+        range: (least, greatest),
+        trivial: false,
+    };
+    bins.zero_bin = bins.bin_of(0.0);
+    let least_bins = if missing == MissingType::Zero { 3 } else { 2 };
+    ensure!(
+        (least_bins..=MAX_ROWS).contains(&bins.num_bins())
+            && (most_frequent_bin as usize) < bins.num_bins()
+            && (0.0..=1.0).contains(&most_frequent_share)
+            && least <= greatest,
+        Data,
+        "the bins of a feature are damaged"
+    );
+    Ok(bins)
+}
+
+fn read_column(input: &mut Input, bins: &FeatureBins, num_rows: usize) -> Result<BinColumn> {
+    let Some(rows) = input.optional::<u32>()? else {
+        return read_stored(input, bins, num_rows, None).map(BinColumn::Dense);
+    };
+    let default_bin = input.value()?;
+    ensure!(
+        ascend_below(&rows, num_rows as u32)
+            && [bins.zero_bin(), bins.bin_of(f64::NAN)].contains(&default_bin),
+        Data,
+        "the rows of a sparse feature are damaged"
+    );
+    let bins = read_stored(input, bins, rows.len(), Some(default_bin))?;
+    Ok(BinColumn::Sparse {
+        rows: Buffer::from_vec(rows),
+        bins,
+        default_bin,
+    })
+}
+
+fn read_stored(
+    input: &mut Input,
+    bins: &FeatureBins,
+    len: usize,
+    default_bin: Option<u32>,
+) -> Result<Bins> {
+    with_bin_type!(bins.num_bins(), B => {
+        let stored = input.list::<B>()?;
+        ensure!(stored.len() == len, Data, "a feature has {} bins for {len} rows", stored.len());
+        let largest = stored.iter().fold(0, |largest, &bin| bin.max(largest));
+        ensure!(largest <= B::narrow(bins.num_bins() as u32 - 1) && default_bin.is_none_or(|bin| !stored.contains(&B::narrow(bin))), Data,
+            "a row of a feature is in a bin that it cannot have");
+        Ok(B::wrap(Buffer::from_vec(stored)))
+    })
+}

@@ -1,0 +1,321 @@
+//! Making a dataset in two steps: define the bins from a sample, then bin every row.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::settings::{Settings, needs_raw};
+use super::{BinnedFeature, ColumnChoice, Dataset, DatasetOptions, Metadata};
+use crate::binning::{
+    Bin, BinColumn, BinWriter, Buffer, FeatureBins, Outcome, Rules, define_features, sample_rows,
+    with_bin_type,
+};
+use crate::data::workers::{crew_for, share};
+use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
+use crate::params::Params;
+use crate::threads::{Crew, Threads};
+use crate::{Result, ensure};
+
+pub(super) fn check_rows(num_rows: usize) -> Result<()> {
+    ensure!(num_rows > 0, Data, "the data has no rows");
+    ensure!(
+        num_rows <= MAX_ROWS,
+        Data,
+        "the data has {num_rows} rows; the limit is {MAX_ROWS}"
+    );
+    Ok(())
+}
+
+/// The category columns of a table, ascending.
+pub(super) fn label_orders(table: &Table) -> Vec<(usize, LabelOrder)> {
+    let Layout::Frame(columns) = table.layout() else {
+        return Vec::new();
+    };
+    let order = |(index, column): (usize, &crate::data::Column)| match column.kind() {
+        Kind::Category(dictionary) => Some((index, dictionary.order)),
+        _ => None,
+    };
+    columns.iter().enumerate().filter_map(order).collect()
+}
+
+/// The features that a dataset will have, before their bins are known.
+pub(super) struct Plan {
+    pub schema: Schema,
+    pub categorical: Vec<usize>,
+}
+
+impl Plan {
+    pub fn new(
+        own: &Schema,
+        orders: &[(usize, LabelOrder)],
+        options: DatasetOptions,
+        params: &Params,
+    ) -> Result<Self> {
+        ensure!(
+            own.num_features() > 0,
+            Data,
+            "the data has no feature columns"
+        );
+        let schema = options
+            .names
+            .map_or_else(|| Ok(own.clone()), |names| own.with_given_names(names))?;
+        let is_automatic = options.categorical.is_none();
+        let chosen = options
+            .categorical
+            .unwrap_or_else(|| ColumnChoice::parse_list(&params.categorical_feature));
+        let find = |choice: &ColumnChoice| {
+            choice
+                .find(&schema, "categorical_feature")
+                .or_else(|_| choice.find(own, "categorical_feature"))
+        };
+        let mut categorical: Vec<_> = chosen.iter().map(find).collect::<Result<_>>()?;
+        categorical.extend(orders.iter().filter_map(|&(index, order)| match order {
+            LabelOrder::Arbitrary => Some(index),
+            LabelOrder::Declared => is_automatic.then_some(index),
+            LabelOrder::Ranked => None,
+        }));
+        categorical.sort_unstable();
+        categorical.dedup();
+        Ok(Self {
+            schema,
+            categorical,
+        })
+    }
+
+    /// A dataset of no rows.
+    pub fn into_definitions(self, outcome: Outcome, params: &Params) -> Dataset {
+        let mut warnings = outcome.warnings;
+        if outcome.features.is_empty() {
+            let cause = match outcome.any_filtered {
+                true => "there are too few rows for min_data_in_leaf",
+                false => "each is constant, or there are too few rows for min_data_in_bin",
+            };
+            warnings.push(format!("no feature can be split: {cause}"));
+        }
+        let features = outcome.features.into_iter().map(empty_features());
+        Dataset {
+            schema: self.schema,
+            features: Arc::new(features.collect()),
+            categorical: Arc::new(self.categorical),
+            metadata: Arc::new(Metadata::new(0)),
+            settings: Arc::new(Settings::new(params, outcome.any_filtered)),
+            cache_folder: None,
+            warnings,
+        }
+    }
+}
+
+/// Makes features of no rows, which share their empty buffers.
+fn empty_features() -> impl Fn((usize, FeatureBins)) -> BinnedFeature {
+    let empty = [1, 1 << 16, usize::MAX]
+        .map(|bins| with_bin_type!(bins, B => B::wrap(Buffer::from_vec(Vec::new()))));
+    move |(index, bins)| {
+        let size = with_bin_type!(bins.num_bins(), B => size_of::<B>());
+        BinnedFeature {
+            index,
+            bins,
+            column: BinColumn::Dense(empty[size.ilog2() as usize].clone()),
+            raw: None,
+        }
+    }
+}
+
+impl Dataset {
+    /// Bins a table. With a reference, it takes that dataset's schema and bins, and its
+    /// [`Dataset::features`] line up with the reference's.
+    pub fn build(
+        table: &Table,
+        options: DatasetOptions,
+        params: &Params,
+        reference: Option<&Dataset>,
+    ) -> Result<Self> {
+        let num_rows = table.num_rows();
+        check_rows(num_rows)?;
+        let definitions = match reference {
+            Some(reference) => reference.definitions(),
+            None => Self::define(table, options, params)?,
+        };
+        let mut builder = DatasetBuilder::from_definitions(definitions, num_rows, params, None)?;
+        builder.push(table)?;
+        builder.finish()
+    }
+
+    fn define(table: &Table, options: DatasetOptions, params: &Params) -> Result<Self> {
+        let own = Schema::of(table)?;
+        let reader = Reader::new(&own, table, false)?;
+        let plan = Plan::new(&own, &label_orders(table), options, params)?;
+        let rows = sample_rows(table.num_rows(), params);
+        let rules = Rules::new(
+            params,
+            &plan.schema,
+            &plan.categorical,
+            rows.len(),
+            table.num_rows(),
+            table.absent_value(),
+        )?;
+        // Sorting a value takes a few times as long as binning it.
+        let crew = crew_for(reader.num_stored().saturating_mul(2), params.num_threads);
+        let outcome = define_features(&reader, &rows, &rules, &crew)?;
+        Ok(plan.into_definitions(outcome, params))
+    }
+
+    /// A dataset of no rows with this one's schema and bins. It is small, it can be saved, and it
+    /// serves as a reference.
+    pub fn definitions(&self) -> Self {
+        let features = self
+            .features
+            .iter()
+            .map(|feature| (feature.index, feature.bins.clone()));
+        Self {
+            features: Arc::new(features.map(empty_features()).collect()),
+            metadata: Arc::new(Metadata::new(0)),
+            cache_folder: None,
+            warnings: Vec::new(),
+            ..self.clone()
+        }
+    }
+}
+
+/// Bins rows batch by batch, with bins that are already defined.
+pub struct DatasetBuilder {
+    dataset: Dataset,
+    writer: Option<BinWriter>,
+    /// Each usable feature's values, or nothing if they are not kept.
+    raw: Vec<Option<Vec<f64>>>,
+    num_rows: usize,
+    written: usize,
+    /// Whether the first batch's absent cells were missing, if it was sparse.
+    absent_is_missing: Option<bool>,
+    num_threads: i32,
+    crew: Crew,
+}
+
+fn features_of(dataset: &Dataset) -> Vec<(usize, &FeatureBins)> {
+    dataset
+        .features
+        .iter()
+        .map(|feature| (feature.index, &feature.bins))
+        .collect()
+}
+
+impl DatasetBuilder {
+    /// A builder of `num_rows` rows with the bins of `reference`. Given a folder, dense bins are
+    /// kept in a mapped file there.
+    pub fn new(
+        reference: &Dataset,
+        num_rows: usize,
+        params: &Params,
+        cache_folder: Option<&Path>,
+    ) -> Result<Self> {
+        Self::from_definitions(reference.definitions(), num_rows, params, cache_folder)
+    }
+
+    pub(super) fn from_definitions(
+        mut dataset: Dataset,
+        num_rows: usize,
+        params: &Params,
+        cache_folder: Option<&Path>,
+    ) -> Result<Self> {
+        check_rows(num_rows.max(1))?;
+        dataset.cache_folder = cache_folder.map(Path::to_owned);
+        if needs_raw(params) {
+            Arc::make_mut(&mut dataset.settings).keeps_raw = true;
+        }
+        let raw = dataset
+            .features
+            .iter()
+            .filter(|_| dataset.settings.keeps_raw);
+        let raw = raw.map(|feature| {
+            (!feature.bins.is_categorical())
+                .then(|| Buffer::zeroed_vec(num_rows))
+                .transpose()
+        });
+        Ok(Self {
+            raw: raw.collect::<Result<_>>()?,
+            dataset,
+            writer: None,
+            num_rows,
+            written: 0,
+            absent_is_missing: None,
+            num_threads: params.num_threads,
+            crew: Crew::new(Threads::ONE),
+        })
+    }
+
+    /// Bins the next rows. Their columns are matched as they are in prediction.
+    pub fn push(&mut self, table: &Table) -> Result<()> {
+        let reader = Reader::new(&self.dataset.schema, table, false)?;
+        let rows = self.written..self.written + table.num_rows();
+        ensure!(
+            rows.end <= self.num_rows,
+            Data,
+            "the batches hold more rows than the {} expected",
+            self.num_rows
+        );
+        if self.crew.size() == 1 {
+            self.crew = crew_for(reader.num_stored() / 4, self.num_threads);
+        }
+        let features = features_of(&self.dataset);
+        let absent_is_missing = table.is_sparse().then(|| table.absent_value().is_nan());
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            writer => {
+                self.absent_is_missing = absent_is_missing;
+                writer.insert(BinWriter::new(
+                    &features,
+                    self.num_rows,
+                    &reader,
+                    self.dataset.cache_folder.as_deref(),
+                )?)
+            }
+        };
+        ensure!(
+            self.absent_is_missing
+                .zip(absent_is_missing)
+                .is_none_or(|(first, this)| first == this),
+            Data,
+            "absent cells are zero in one batch and missing in another"
+        );
+        writer.write(&features, &reader, rows.start, self.num_rows, &self.crew)?;
+        share(
+            &self.crew,
+            self.raw.iter_mut().zip(&features),
+            |(raw, &(index, _))| {
+                raw.iter_mut()
+                    .for_each(|raw| reader.fill_feature(index, 0, &mut raw[rows.clone()]));
+                Ok(())
+            },
+        )?;
+        self.written = rows.end;
+        Ok(())
+    }
+
+    /// The dataset, with no label yet.
+    pub fn finish(self) -> Result<Dataset> {
+        let Self {
+            mut dataset,
+            writer,
+            raw,
+            num_rows,
+            written,
+            crew,
+            ..
+        } = self;
+        ensure!(
+            written == num_rows,
+            Data,
+            "the batches hold {written} rows, but {num_rows} were expected"
+        );
+        let columns = writer
+            .map(|writer| writer.finish(&features_of(&dataset), num_rows, &crew))
+            .transpose()?;
+        let features = Arc::make_mut(&mut dataset.features);
+        for (feature, column) in features.iter_mut().zip(columns.into_iter().flatten()) {
+            feature.column = column;
+        }
+        for (feature, raw) in features.iter_mut().zip(raw) {
+            feature.raw = raw.map(Buffer::from_vec);
+        }
+        dataset.metadata = Arc::new(Metadata::new(num_rows));
+        Ok(dataset)
+    }
+}

@@ -1,0 +1,121 @@
+//! Datasets made from other datasets, with no raw data.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::build::check_rows;
+use super::{BinnedFeature, Dataset};
+use crate::binning::{BinColumn, Selection};
+use crate::data::workers::{crew_for, share};
+use crate::data::{MAX_FEATURES, NameOrigin, Schema};
+use crate::{Result, ensure, fail, memory};
+
+impl Dataset {
+    /// The given rows, in that order and with the same bins. Rows may repeat.
+    pub fn subset(&self, rows: &[u32]) -> Result<Self> {
+        self.subset_with(rows, 1)
+    }
+
+    /// As [`Dataset::subset`], on `num_threads` threads.
+    pub fn subset_with(&self, rows: &[u32], num_threads: i32) -> Result<Self> {
+        check_rows(rows.len())?;
+        let rows = memory::copied(rows)?;
+        if let Some(row) = rows.iter().find(|&&row| row as usize >= self.num_rows()) {
+            fail!(
+                Data,
+                "the subset has row {row} (counting from 0), but the number of rows is {}",
+                self.num_rows()
+            );
+        }
+        let any_sparse = self
+            .features
+            .iter()
+            .any(|feature| matches!(feature.column, BinColumn::Sparse { .. }));
+        let selection = Selection::new(&rows, self.num_rows(), any_sparse)?;
+        let crew = crew_for(
+            rows.len().saturating_mul(self.features.len()) / 4,
+            num_threads,
+        );
+        let features = share(&crew, self.features.iter(), |feature| {
+            Ok(BinnedFeature {
+                index: feature.index,
+                bins: feature.bins.clone(),
+                column: feature.column.subset(&selection)?,
+                raw: feature
+                    .raw
+                    .as_ref()
+                    .map(|raw| raw.subset(&rows))
+                    .transpose()?,
+            })
+        })?;
+        Ok(Self {
+            features: Arc::new(features),
+            metadata: Arc::new(self.metadata.subset(&rows)?),
+            warnings: Vec::new(),
+            ..self.clone()
+        })
+    }
+
+    /// Appends the features of a dataset with as many rows. A name that is taken gets a prefix
+    /// such as `D1_`.
+    pub fn add_features_from(&mut self, other: &Dataset) -> Result<()> {
+        ensure!(
+            other.num_rows() == self.num_rows(),
+            Data,
+            "cannot add features from a dataset with a different number of rows ({}, not {})",
+            other.num_rows(),
+            self.num_rows()
+        );
+        let offset = self.num_features();
+        ensure!(
+            offset + other.num_features() <= MAX_FEATURES,
+            Data,
+            "a dataset may have at most {MAX_FEATURES} columns"
+        );
+        let mut names = self.schema.names().to_vec();
+        let mut taken = FxHashSet::from_iter(names.clone());
+        let mut origin = NameOrigin::Given;
+        if [self, other]
+            .iter()
+            .all(|dataset| dataset.schema.name_origin() == NameOrigin::Columns)
+        {
+            origin = NameOrigin::Columns;
+        }
+        for name in other.schema.names() {
+            let (mut free, mut attempt) = (name.clone(), 0);
+            while !taken.insert(free.clone()) {
+                attempt += 1;
+                (free, origin) = (format!("D{attempt}_{name}"), NameOrigin::Given);
+            }
+            if attempt > 0 && other.schema.is_named() {
+                self.warnings.push(format!(
+                    "the added feature '{name}' is called '{free}', as its name is taken"
+                ));
+            }
+            names.push(free);
+        }
+        let mut schema = Schema::named(names, origin)?;
+        for (source, offset) in [(&self.schema, 0), (&other.schema, offset)] {
+            for (feature, labels) in source.labelled_features() {
+                schema.set_labels(feature + offset, labels.clone());
+            }
+        }
+        self.schema = schema;
+        let moved = |feature: &BinnedFeature| BinnedFeature {
+            index: feature.index + offset,
+            ..feature.clone()
+        };
+        let features = Arc::make_mut(&mut self.features);
+        features.extend(other.features.iter().map(moved));
+        Arc::make_mut(&mut self.categorical)
+            .extend(other.categorical.iter().map(|index| index + offset));
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.filtered_at = settings.filtered_at.max(other.settings.filtered_at);
+        settings.keeps_raw &= other.settings.keeps_raw;
+        if !settings.keeps_raw {
+            features.iter_mut().for_each(|feature| feature.raw = None);
+        }
+        Ok(())
+    }
+}

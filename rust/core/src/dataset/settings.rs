@@ -1,0 +1,81 @@
+//! The parameters that a dataset's bins were made with.
+
+use crate::params::{self, Params, TreeMethod};
+
+/// Any change to one of these needs the raw data.
+const FIXED: [&str; 9] = [
+    "max_bin",
+    "max_bin_by_feature",
+    "min_data_in_bin",
+    "bin_construct_sample_cnt",
+    "data_random_seed",
+    "use_missing",
+    "zero_as_missing",
+    "feature_pre_filter",
+    "forcedbins_filename",
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Settings {
+    pub values: Vec<(String, String)>,
+    /// The `min_data_in_leaf` that ruled out a feature, or 0 if none was.
+    pub filtered_at: u64,
+    pub keeps_raw: bool,
+}
+
+fn text_of(name: &str, params: &Params) -> String {
+    params::find(name).map_or_else(String::new, |info| info.value(params).to_string())
+}
+
+pub(super) fn needs_raw(params: &Params) -> bool {
+    params.linear_tree || params.tree_method != TreeMethod::Hist
+}
+
+impl Settings {
+    pub fn new(params: &Params, any_filtered: bool) -> Self {
+        Self {
+            values: FIXED
+                .iter()
+                .map(|&name| (name.to_owned(), text_of(name, params)))
+                .collect(),
+            filtered_at: if any_filtered {
+                params.min_data_in_leaf as u64
+            } else {
+                0
+            },
+            keeps_raw: needs_raw(params),
+        }
+    }
+
+    pub fn conflict(&self, params: &Params) -> Option<String> {
+        for (name, old) in self
+            .values
+            .iter()
+            .filter(|(name, _)| params.was_given(name))
+        {
+            let new = text_of(name, params);
+            if new != *old {
+                return Some(format!(
+                    "cannot change {name} from '{old}' to '{new}' after the dataset is constructed"
+                ));
+            }
+        }
+        if needs_raw(params) && !self.keeps_raw {
+            let name = if params.linear_tree {
+                "linear_tree"
+            } else {
+                "tree_method"
+            };
+            return Some(format!(
+                "cannot change {name} after the dataset is constructed, as it kept no raw values"
+            ));
+        }
+        let (old, new) = (self.filtered_at, params.min_data_in_leaf as u64);
+        (new < old && params.was_given("min_data_in_leaf")).then(|| {
+            format!(
+                "cannot lower min_data_in_leaf from {old} to {new} after the dataset is constructed, as the \
+                 higher value ruled out some features; construct it with feature_pre_filter=false"
+            )
+        })
+    }
+}
