@@ -7,7 +7,6 @@ use bytemuck::{Pod, Zeroable};
 use super::job::{Engine, Job};
 use super::stage::{Stage, WALK_TREES};
 use crate::lanes::BLOCK_ROWS;
-use crate::model::Model;
 use crate::{Result, memory};
 
 /// The lanes pad a block to a multiple of this many rows, the widest vector.
@@ -36,15 +35,6 @@ impl Aligned {
 
     fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
-    }
-}
-
-/// The value of an entry that a sparse row lacks.
-pub fn absent_value(model: &Model) -> f64 {
-    if model.absent_is_missing {
-        f64::NAN
-    } else {
-        0.0
     }
 }
 
@@ -111,7 +101,7 @@ impl<'a> Block<'a> {
 
     fn load_raw(&mut self) -> Result<()> {
         let (reader, width) = (&self.job.reader, self.job.model.num_features());
-        let absent = absent_value(self.job.model);
+        let absent = self.job.absent;
         for place in self.stored.drain(..) {
             self.raw[place] = absent;
         }
@@ -175,7 +165,7 @@ impl<'a> Block<'a> {
         if self.encoded_for != Some(stage.trees.start) {
             self.encoded_for = Some(stage.trees.start);
             if job.has_sparse_rows {
-                encoder.encode_sparse(&job.reader, rows, bytes, height);
+                encoder.encode_sparse(&job.reader, job.absent, rows, bytes, height);
             } else if self.engine == Engine::Walk {
                 encoder.encode_row(&self.raw, bytes);
             } else {

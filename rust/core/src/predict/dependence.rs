@@ -34,8 +34,18 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
         Parameter,
         "partial dependence needs at least one grid point"
     );
-    let mut seen = memory::zeroed::<f64>(job.reader.num_rows())?;
-    job.reader.fill_feature(feature, 0, &mut seen);
+    let mut seen = memory::filled(job.absent, job.reader.num_rows())?;
+    if job.has_sparse_rows {
+        for (row, seen) in seen.iter_mut().enumerate() {
+            job.reader.for_each_in_row(row, |stored, value| {
+                if stored == feature {
+                    *seen = value;
+                }
+            });
+        }
+    } else {
+        job.reader.fill_feature(feature, 0, &mut seen);
+    }
     seen.retain(|value| value.is_finite());
     ensure!(
         !seen.is_empty(),

@@ -55,6 +55,8 @@ pub struct Job<'a> {
     pub trees: Range<usize>,
     pub reader: Reader<'a>,
     pub has_sparse_rows: bool,
+    /// The value of an entry that a sparse row lacks.
+    pub absent: f64,
     /// Rough nanoseconds to read one whole row.
     row_cost: f64,
     pub options: PredictOptions<'a>,
@@ -86,9 +88,9 @@ impl<'a> Job<'a> {
         }
         let trees = model.tree_range(options.rounds);
         let value_cost = match table.layout() {
-            Layout::Csr(_) => 0.0,
+            Layout::Csr(_) | Layout::Csc(_) => 0.0,
             Layout::Dense(_) => 0.5,
-            Layout::Frame(_) | Layout::Csc(_) => 10.0,
+            Layout::Frame(_) => 10.0,
         };
         Ok(Self {
             model,
@@ -96,7 +98,12 @@ impl<'a> Job<'a> {
             stages: engines.stages(model, &trees),
             trees,
             reader,
-            has_sparse_rows: matches!(table.layout(), Layout::Csr(_)),
+            has_sparse_rows: table.is_sparse(),
+            absent: if model.absent_is_missing {
+                f64::NAN
+            } else {
+                table.absent_value()
+            },
             row_cost: value_cost * model.num_features() as f64,
             options: *options,
             level: simd::level(),

@@ -142,7 +142,7 @@ impl ByteForest {
     fn new(model: &Model, trees: Range<usize>) -> Self {
         let (first_tree, trees) = (trees.start, &model.trees[trees]);
         let nodes: Vec<&Node> = trees.iter().flat_map(|tree| &tree.nodes).collect();
-        let (encoder, rules) = Encoder::new(&nodes, super::block::absent_value(model));
+        let (encoder, rules) = Encoder::new(&nodes);
         let mut splits = Vec::with_capacity(nodes.len());
         let (mut roots, mut first_leaves, mut values) = (Vec::new(), vec![0], Vec::new());
         for tree in trees {

@@ -72,14 +72,13 @@ pub struct Encoder {
     /// By ascending feature.
     channels: Vec<Channel>,
     num_columns: usize,
-    /// The value of an entry that a sparse row lacks.
-    absent: f64,
-    sparse: OnceLock<SparseIndex>,
+    /// For tables whose absent entries are zero, and for those where they are missing.
+    sparse: [OnceLock<SparseIndex>; 2],
 }
 
 impl Encoder {
     /// The encoder for some splits, and each one's rule on its bytes.
-    pub fn new(nodes: &[&Node], absent: f64) -> (Self, Vec<ByteRule>) {
+    pub fn new(nodes: &[&Node]) -> (Self, Vec<ByteRule>) {
         // Sorting brings each channel's splits together, the numerical ones by threshold.
         let key = |(index, node): (usize, &&Node)| match node.rule {
             Rule::Numerical {
@@ -131,8 +130,7 @@ impl Encoder {
             Self {
                 channels,
                 num_columns,
-                absent,
-                sparse: OnceLock::new(),
+                sparse: Default::default(),
             },
             rules,
         )
@@ -174,15 +172,18 @@ impl Encoder {
         }
     }
 
-    /// Encodes rows of a compressed-row table, touching only their stored entries.
+    /// Encodes rows of a sparse table, touching only their stored entries.
     pub fn encode_sparse(
         &self,
         reader: &Reader,
+        absent: f64,
         rows: std::ops::Range<usize>,
         bytes: &mut [u8],
         height: usize,
     ) {
-        let index = super::stage::cached(&self.sparse, || self.sparse_index());
+        let index = super::stage::cached(&self.sparse[usize::from(absent.is_nan())], || {
+            self.sparse_index(absent)
+        });
         if height == 1 {
             bytes.copy_from_slice(&index.empty_row);
         } else {
@@ -221,11 +222,11 @@ impl Encoder {
         }
     }
 
-    fn sparse_index(&self) -> SparseIndex {
+    fn sparse_index(&self, absent: f64) -> SparseIndex {
         let (mut starts, mut empty_row) = (Vec::new(), vec![0; self.num_columns]);
         for (position, channel) in self.channels.iter().enumerate() {
             starts.resize(channel.feature + 1, position as u32);
-            channel.encode_one(self.absent, &mut empty_row, 1, 0);
+            channel.encode_one(absent, &mut empty_row, 1, 0);
         }
         starts.push(self.channels.len() as u32);
         SparseIndex { starts, empty_row }

@@ -197,10 +197,11 @@ fn a_tree_ten_thousand_deep_is_explained() {
 
 #[test]
 fn features_that_play_the_same_part_share_equally() {
-    // With no data anywhere, each split halves it. Only the last leaf has a value.
+    // Every node and leaf weighs the same, so each split halves the data. Only the last leaf has a value.
     let leaf = |index| Leaf {
         value: f64::from(index == 400),
-        ..Leaf::default()
+        weight: 1.0,
+        count: 0,
     };
     let values = chain(400, 400, leaf)
         .predict_to_vec(&dense(&[1.0; 400], 400), &options(Kind::Contributions));
