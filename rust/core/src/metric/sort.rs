@@ -16,10 +16,10 @@ const LEAST_PART: usize = 4096;
 
 /// A row, under a key that grows as its score falls.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Entry(u64);
+struct Entry(u64);
 
 impl Entry {
-    pub fn row(self) -> usize {
+    fn row(self) -> usize {
         self.0 as u32 as usize
     }
 
@@ -38,8 +38,41 @@ fn key(score: f64) -> u32 {
     bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
 }
 
-/// Calls `visit` for each group of equal scores, the highest first. Rows ascend within a group.
-pub(super) fn for_each_tie(scores: &[f64], crew: &Crew, mut visit: impl FnMut(&[Entry])) {
+/// A row's weight as a positive and as a negative.
+pub(super) type Masses = [f32; 2];
+
+/// Calls `visit(positive, negative, rows)` with the totals of each group of equal scores, the
+/// highest first. `masses` gives a row's share, which must not be negative.
+#[inline(always)]
+pub(super) fn for_each_tie(
+    scores: &[f64],
+    crew: &Crew,
+    masses: impl Fn(usize) -> Masses + Sync,
+    mut visit: impl FnMut(f64, f64, usize),
+) {
+    let mut group = (0.0, 0.0, 0);
+    for part in sorted_masses(scores, crew, masses) {
+        for [positive, negative] in part {
+            group = (
+                group.0 + f64::from(positive.abs()),
+                group.1 + f64::from(negative),
+                group.2 + 1,
+            );
+            if positive.is_sign_positive() {
+                visit(group.0, group.1, group.2);
+                group = (0.0, 0.0, 0);
+            }
+        }
+    }
+}
+
+/// The masses in order, in one list for each thread. A minus sign on the first of the two says
+/// that the next row has the same score. Tied rows keep their order.
+fn sorted_masses(
+    scores: &[f64],
+    crew: &Crew,
+    masses: impl Fn(usize) -> Masses + Sync,
+) -> Vec<Vec<Masses>> {
     let parts = (scores.len() / LEAST_PART).clamp(1, crew.size());
     let mut sample = Vec::new();
     if parts > 1 {
@@ -58,35 +91,34 @@ pub(super) fn for_each_tie(scores: &[f64], crew: &Crew, mut visit: impl FnMut(&[
             .map_or(1 << 32, |&key| u64::from(key)),
     };
     let exact = |entry: &Entry| sortable((0.0 - scores[entry.row()]).to_bits() as i64);
-    let sorted = crew.map(parts, |part| {
+    crew.map(parts, |part| {
         let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts);
         sort(&mut entries);
-        // The keys have done their work, so each group's first entry now holds its length.
+        // Adding zero turns a negative zero, which would read as a tie, into a positive one.
+        let masses = |row| masses(row).map(|mass| mass + 0.0);
+        let mut sorted: Vec<_> = entries.iter().map(|entry| masses(entry.row())).collect();
+        let mut first = 0;
         for run in entries.chunk_by_mut(|a, b| a.key() == b.key()) {
-            let is_one_group =
-                run.len() == 1 || run.iter().all(|entry| exact(entry) == exact(&run[0]));
+            let sorted = &mut sorted[first..first + run.len()];
+            first += run.len();
+            if run.len() == 1 {
+                continue;
+            }
+            let is_one_group = run.iter().all(|entry| exact(entry) == exact(&run[0]));
             if !is_one_group {
                 run.sort_by_key(exact);
+                run.iter()
+                    .zip(&mut *sorted)
+                    .for_each(|(entry, sorted)| *sorted = masses(entry.row()));
             }
-            for group in run.chunk_by_mut(|a, b| is_one_group || exact(a) == exact(b)) {
-                group[0] = Entry((group.len() as u64) << 32 | group[0].row() as u64);
-            }
-        }
-        entries
-    });
-    for entries in &sorted {
-        let mut first = 0;
-        while let Some(entry) = entries.get(first) {
-            // A branch, so that the next group need not wait for this length to load.
-            if entry.key() == 1 {
-                visit(std::slice::from_ref(entry));
-                first += 1;
-            } else {
-                visit(&entries[first..][..entry.key() as usize]);
-                first += entry.key() as usize;
+            for (two, [positive, _]) in run.windows(2).zip(sorted) {
+                if is_one_group || exact(&two[0]) == exact(&two[1]) {
+                    *positive = -*positive;
+                }
             }
         }
-    }
+        sorted
+    })
 }
 
 /// The rows whose keys lie in `range`, which is one of `parts`.
@@ -155,8 +187,9 @@ mod tests {
             let mut order = Vec::from_iter(0..scores.len());
             order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             let mut groups = Vec::new();
-            for_each_tie(&scores, &crew(threads), |group| groups.push(Vec::from_iter(group.iter().map(|entry| entry.row()))));
-            prop_assert!(groups.iter().eq(order.chunk_by(|&a, &b| scores[a] == scores[b])));
+            for_each_tie(&scores, &crew(threads), |row| [row as f32, 1.0], |sum, _, rows| groups.push((sum, rows)));
+            let expected = order.chunk_by(|&a, &b| scores[a] == scores[b]);
+            prop_assert!(groups.into_iter().eq(expected.map(|rows| (rows.iter().sum::<usize>() as f64, rows.len()))));
         }
     }
 }

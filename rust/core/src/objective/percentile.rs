@@ -4,6 +4,8 @@
 //! selection finds the answer among those.
 
 use super::labels::Labels;
+use crate::math::sum_of;
+use crate::vectorised;
 
 /// Fewer rows than this are not worth a sample.
 const LEAST_TO_SAMPLE: usize = 256;
@@ -26,7 +28,7 @@ pub(super) struct Residuals<'a> {
 }
 
 /// A residual as an integer that sorts in the same way, its row and its weight.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Item {
     key: i64,
     row: u32,
@@ -72,6 +74,10 @@ struct Found {
 impl Residuals<'_> {
     /// `None` if there are no rows.
     pub fn percentile(&self, rows: &[&[u32]], level: f64, convention: Convention) -> Option<f64> {
+        if self.weights.is_some() && rows.len() > 1 {
+            // Weights must be summed in one way however the threads have cut the rows.
+            return self.percentile(&[&rows.concat()], level, convention);
+        }
         let count: usize = rows.iter().map(|rows| rows.len()).sum();
         let last = count.checked_sub(1)? as f64;
         let position = match convention {
@@ -108,40 +114,29 @@ impl Residuals<'_> {
         Some(previous.value() + share * (item.value() - previous.value()))
     }
 
-    /// Calls `visit` with the items of `rows`, a batch at a time.
-    fn for_each_batch(&self, rows: &[u32], mut visit: impl FnMut(&[Item])) {
-        #[inline(always)]
+    /// Fills `keys` with the residuals of `rows`, as integers that sort in the same way.
+    fn gather(&self, rows: &[u32], keys: &mut [i64]) {
         fn gather<T: Copy + Into<f64>>(
             labels: &[T],
             scores: Option<&[f64]>,
             rows: &[u32],
-            items: &mut [Item],
+            keys: &mut [i64],
         ) {
-            for (item, &row) in items.iter_mut().zip(rows) {
+            for (key, &row) in keys.iter_mut().zip(rows) {
                 let score = scores.map_or(0.0, |scores| scores[row as usize]);
-                let key = sortable((labels[row as usize].into() - score).to_bits() as i64);
-                *item = Item {
-                    key,
-                    row,
-                    weight: 1.0,
-                };
+                *key = sortable((labels[row as usize].into() - score).to_bits() as i64);
             }
         }
-        let mut items = vec![Item::default(); rows.len().min(BATCH)];
-        for rows in rows.chunks(BATCH) {
-            let items = &mut items[..rows.len()];
-            match self.labels {
-                Labels::Bytes(labels) => gather(&labels[self.offset..], self.scores, rows, items),
-                Labels::Singles(labels) => gather(&labels[self.offset..], self.scores, rows, items),
-                Labels::Doubles(labels) => gather(&labels[self.offset..], self.scores, rows, items),
-            }
-            if let Some(weights) = self.weights {
-                for item in items.iter_mut() {
-                    item.weight = weights[item.row as usize];
-                }
-            }
-            visit(items);
+        match self.labels {
+            Labels::Bytes(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
+            Labels::Singles(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
+            Labels::Doubles(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
         }
+    }
+
+    fn item(&self, key: i64, row: u32) -> Item {
+        let weight = self.weights.map_or(1.0, |weights| weights[row as usize]);
+        Item { key, row, weight }
     }
 
     /// Keys that almost surely lie on either side of the percentile.
@@ -155,8 +150,13 @@ impl Residuals<'_> {
             .flat_map(|rows| rows.iter().step_by(stride))
             .copied()
             .collect();
-        let mut sample = Vec::with_capacity(picked.len());
-        self.for_each_batch(&picked, |items| sample.extend_from_slice(items));
+        let mut keys = vec![0; picked.len()];
+        self.gather(&picked, &mut keys);
+        let mut sample: Vec<_> = keys
+            .into_iter()
+            .zip(picked)
+            .map(|(key, row)| self.item(key, row))
+            .collect();
         sample.sort_unstable_by_key(|item| item.key);
         let weights = || sample.iter().map(|item| f64::from(item.weight));
         let total: f64 = weights().sum();
@@ -182,27 +182,31 @@ impl Residuals<'_> {
 
     fn bracket(&self, rows: &[&[u32]], low: i64, high: i64) -> Bracket {
         let (mut bracket, mut below, mut count) = (Bracket::default(), 0, 0);
-        for rows in rows {
-            self.for_each_batch(rows, |items| {
-                let mut kept = [0; BATCH];
-                let mut len = 0;
-                // No branch here: each side of the bracket is as likely as the other.
-                for (index, item) in items.iter().enumerate() {
-                    kept[len % BATCH] = index as u8;
-                    len += usize::from((item.key >= low) & (item.key <= high));
-                    below += usize::from(item.key < low);
-                }
-                bracket
-                    .inside
-                    .extend(kept[..len].iter().map(|&index| items[usize::from(index)]));
-                count += items.len();
-                if self.weights.is_some() {
-                    for item in items {
-                        bracket.weight_below += f64::from(item.weight) * f64::from(item.key < low);
-                        bracket.total_weight += f64::from(item.weight);
+        let (mut keys, mut weights) = ([0; BATCH], [0.0; BATCH]);
+        for rows in rows.iter().flat_map(|rows| rows.chunks(BATCH)) {
+            let keys = &mut keys[..rows.len()];
+            self.gather(rows, keys);
+            count += rows.len();
+            vectorised! {
+                below += keys.iter().filter(|&&key| key < low).count();
+                // Marking first avoids a branch that goes either way.
+                for (keys, rows) in keys.chunks(64).zip(rows.chunks(64)) {
+                    let mark = |(bit, &key): (usize, &i64)| u64::from((key >= low) & (key <= high)) << bit;
+                    let mut marks = keys.iter().enumerate().map(mark).fold(0, |marks, mark| marks | mark);
+                    while marks != 0 {
+                        let bit = marks.trailing_zeros() as usize;
+                        bracket.inside.push(self.item(keys[bit], rows[bit]));
+                        marks &= marks - 1;
                     }
                 }
-            });
+                if let Some(all) = self.weights {
+                    for (weight, &row) in weights.iter_mut().zip(rows) {
+                        *weight = f64::from(all[row as usize]);
+                    }
+                    bracket.weight_below += sum_of(keys, &weights, |key, weight| if key < low { weight } else { 0.0 });
+                    bracket.total_weight += sum_of(keys, &weights, |_, weight| weight);
+                }
+            }
         }
         if self.weights.is_none() {
             (bracket.weight_below, bracket.total_weight) = (below as f64, count as f64);

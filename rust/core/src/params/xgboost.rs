@@ -121,6 +121,8 @@ pub(super) fn translate(
                 (native, Value::Int(value.whole().unwrap_or(1) - 1))
             }
             ("verbosity", _) => fail!(Parameter, "verbosity must be 0, 1, 2 or 3, not {word}"),
+            // A saved configuration writes "not set" in this way.
+            ("lambdarank_num_pair_per_sample", "4294967295") => (native, Value::Int(0)),
             ("num_class", "0") => (native, Value::Int(1)),
             ("max_leaves", "0") => {
                 params.origin.given.retain(|given| given.0 != native);
