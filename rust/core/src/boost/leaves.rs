@@ -99,7 +99,7 @@ impl Loss<'_> {
             self.objective
                 .loss_along(self.output, self.scores, rows, step)
         };
-        if leaves.is_empty() || loss(&[], 0.0).is_none() {
+        if leaves.is_empty() || loss(&[0], 0.0).is_none() {
             return Vec::new();
         }
         let shortened = map_leaves(tree, &leaves, crew, |leaf| {

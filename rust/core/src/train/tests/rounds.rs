@@ -113,6 +113,17 @@ fn rare_positives_do_not_make_the_fit_diverge() {
 }
 
 #[test]
+fn long_steps_of_squared_loss_are_left_alone() {
+    let problem = Problem::new(300, 12);
+    let scaled = problem.clone().relabelled(|label| label * 1048576.0);
+    let [small, large] = [problem, scaled].map(|rows| rows.fit("", 3).into_model());
+    assert_eq!(
+        large.trees[2].leaves[0].value,
+        small.trees[2].leaves[0].value * 1048576.0
+    );
+}
+
+#[test]
 fn with_nothing_to_split_the_model_is_the_mean() {
     let mut constant = Problem::new(100, 7);
     constant.values.fill(1.0);
