@@ -7,6 +7,7 @@ import pytest
 import leafwise
 
 ROWS = 3000
+QUIET = {"verbosity": -1, "num_threads": 1}
 REGRESSION = "l1,l2,rmse,quantile,mape,huber,fair,poisson,gamma,gamma_deviance,tweedie,r2"
 BINARY = "binary_logloss,binary_error,auc,average_precision,cross_entropy,kullback_leibler"
 MULTICLASS = {"num_class": 4, "metric": "multi_logloss,multi_error,auc_mu"}
@@ -53,11 +54,13 @@ def test_metrics_equal_lightgbm(params, decimals, is_weighted, rng):
         fields["group"] = [15] * 40 + [200] * 2 + [2000]
 
     def evaluate(library):
-        data = library.Dataset(X, y, params={"verbosity": -1}, **fields)
-        return library.Booster(params | {"verbosity": -1}, data).eval_train()
+        data = library.Dataset(X, y, params=QUIET, **fields)
+        return library.Booster(params | QUIET, data).eval_train()
 
     ours, theirs = evaluate(leafwise), evaluate(lightgbm)
-    assert [(row[1], row[3]) for row in ours] == [(row[1], row[3]) for row in theirs]
+    # LightGBM's Python package takes a lower R² for a better one.
+    directions = [(row[1], row[3] or row[1] == "r2") for row in theirs]
+    assert [(row[1], row[3]) for row in ours] == directions
     values = [{row[1]: row[2] for row in rows} for rows in (ours, theirs)]
     assert values[0] == pytest.approx(values[1], rel=1e-6)
 
@@ -65,5 +68,7 @@ def test_metrics_equal_lightgbm(params, decimals, is_weighted, rng):
 def test_bad_validation_labels_are_refused(binary_data):
     X, y = binary_data
     train = leafwise.Dataset(X, y)
-    with pytest.raises(leafwise.basic.LightGBMError, match="binary_logloss needs labels of 0 and 1"):
+    with pytest.raises(
+        leafwise.basic.LightGBMError, match="binary_logloss needs labels of 0 and 1"
+    ):
         leafwise.train({"objective": "binary"}, train, 1, [train.create_valid(X, y + 1)])

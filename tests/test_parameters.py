@@ -15,7 +15,7 @@ ALIASES = lightgbm.basic._ConfigAliases._get_all_param_aliases()
 
 def listed(library, params, data):
     """The parameters that a model file records, as text."""
-    booster = library.train(params | {"verbosity": -1}, library.Dataset(*data), 1)
+    booster = library.train(params | {"verbosity": -1, "num_threads": 1}, library.Dataset(*data), 1)
     return dict(re.findall(r"(?m)^\[(\w+): (.*)\]$", booster.model_to_string()))
 
 

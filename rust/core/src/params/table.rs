@@ -153,7 +153,8 @@ parameters! {
     /// For each feature, a factor on the gain of its splits.
     feature_contri: Vec<f64> = Vec::new(), aliases("fc fp feature_contrib feature_penalty");
     /// A JSON file of splits that start every tree.
-    forcedsplits_filename: String = String::new(), aliases("fs forced_splits forced_splits_file");
+    forcedsplits_filename: String = String::new(),
+        aliases("fs forced_splits forced_splits_file forced_splits_filename");
     /// A factor on all the `cegb_penalty` costs.
     cegb_tradeoff: f64 = 1.0, at_least(0.0);
     /// The cost of a split, for each row that it handles.
