@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import __version__, _log
+from . import __version__, _log, _native
 from ._settings import Settings
 from .basic import Booster, Dataset, LightGBMError
 from .callback import log_evaluation
@@ -55,6 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
     print(f"leafwise: warning: {message}", file=sys.stderr)
+
+
+def _tab_separated(row: Any) -> str:
+    return "\t".join(map(repr, row.tolist()))
 
 
 class _Job:
@@ -124,9 +128,11 @@ class _Job:
         options: dict[str, Any] = self.params | self.prediction
         header = options.pop("header", False)
         predictions = self._load().predict(self.data, data_has_header=header, **options)
-        with open(self.output_result, "w", encoding="ascii") as file:
-            for row in predictions.reshape(len(predictions), -1):
-                file.write("\t".join(map(repr, row.tolist())) + "\n")
+        if predictions.ndim == 1:
+            lines = map(repr, predictions.tolist())
+        else:
+            lines = map(_tab_separated, predictions)
+        _native.write_file(self.output_result, "\n".join([*lines, ""]).encode())
         self._say(f"Wrote {len(predictions)} rows of predictions to {self.output_result}")
 
     def _refit(self) -> None:

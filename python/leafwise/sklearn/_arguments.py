@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _native
 from .._params import canonical
 
 PREDICTION_PARAMETERS = frozenset(
@@ -42,11 +43,7 @@ def _thread_count(n_jobs: Any) -> Any:
     """A count for the core, to which 0 means all that it may use. As in joblib, -2 spares one."""
     if not isinstance(n_jobs, int | np.integer) or n_jobs >= 0:
         return n_jobs
-    if n_jobs == -1:
-        return 0
-    from joblib import cpu_count
-
-    return max(cpu_count() + 1 + int(n_jobs), 1)
+    return 0 if n_jobs == -1 else max(_native.thread_count(0) + 1 + int(n_jobs), 1)
 
 
 def draw_seed(generator: np.random.RandomState | np.random.Generator) -> int:

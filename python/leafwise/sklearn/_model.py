@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _log, _params
-from ..basic import Booster, Dataset
+from ..basic import Booster
 from ..callback import record_evaluation
 from ._arguments import (
     PREDICTION_PARAMETERS,
@@ -19,7 +19,6 @@ from ._arguments import (
 )
 from ._base import BoosterEstimator
 from ._evaluation import LabelsFirst, as_list, entry_for_set, evaluation_pairs
-from ._holdout import held_out_rows
 from ._inputs import as_prediction_features, as_targets, is_frame
 from ._rows import Rows
 
@@ -190,7 +189,10 @@ class LGBMModel(BoosterEstimator):
             is_training = features is X and valid.add_nothing_to(rows)
             valid_sets.append(train_set if is_training else valid.dataset(params))
         if self._holds_rows_out(params, bool(valid_sets), bool(callbacks)):
-            train_set, *valid_sets = self._hold_out(train_set, rows, classes, params)
+            seed = _params.lookup(params, "seed", 0)
+            parts = rows.divide(self.validation_fraction, seed, stratified=classes is not None)
+            # Subsets are cut from the bins, so `X` is never copied.
+            train_set, *valid_sets = (train_set.subset(part) for part in parts)
 
         def keep(booster: Booster) -> None:
             booster.free_dataset()
@@ -312,19 +314,6 @@ class LGBMModel(BoosterEstimator):
         if int(_params.lookup(params, "verbosity", 0)) >= 0:
             _log.warn(f"validation_fraction has no effect: {problem}")
         return False
-
-    def _hold_out(
-        self, whole: Dataset, rows: Rows, classes: NDArray[Any] | None, params: dict[str, Any]
-    ) -> list[Dataset]:
-        """The training and validation parts, cut from the bins so that `X` is never copied."""
-        held_out = held_out_rows(
-            self.validation_fraction,
-            len(rows.label),
-            int(_params.lookup(params, "seed", 0)),
-            rows.label if classes is not None and rows.label.ndim == 1 else None,
-            rows.group,
-        )
-        return [whole.subset(np.flatnonzero(part)) for part in (~held_out, held_out)]
 
     def predict(
         self,

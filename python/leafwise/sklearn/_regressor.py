@@ -59,12 +59,15 @@ class LGBMRegressor(RegressorMixin, LGBMModel):
             eval_y=eval_y,
         )
 
-    def calibrate(self, X: Any, y: Any) -> Self:
+    def calibrate(self, X: Any, y: Any, coverage: float | None = None) -> Self:
         """Calibrates a model of several quantiles on rows that it was not fitted to.
 
-        `predict_interval` then covers new rows at the rate that the outer levels promise.
+        `predict_interval` then covers new rows at the rate `coverage`, which is by default the
+        distance between the outer levels.
         """
-        self.booster_.calibrate(self._prediction_features(X, {}), as_numbers(as_targets(y, self)))
+        self.booster_.calibrate(
+            self._prediction_features(X, {}), as_numbers(as_targets(y, self)), coverage
+        )
         return self
 
     def predict_interval(self, X: Any) -> NDArray[Any]:
