@@ -194,6 +194,40 @@ impl Labels {
     }
 }
 
+/// Gives each distinct label of several lists a code, in order of appearance.
+#[derive(Default)]
+pub(crate) struct LabelUnion {
+    list: Vec<Label>,
+    texts: FxHashMap<Box<str>, u32>,
+    numbers: FxHashMap<Option<Quantity>, u32>,
+}
+
+impl LabelUnion {
+    pub fn code(&mut self, label: &Label) -> u32 {
+        let add = || {
+            self.list.push(label.clone());
+            self.list.len() as u32 - 1
+        };
+        match label {
+            Label::Text(text) => *self.texts.entry(text.as_str().into()).or_insert_with(add),
+            _ => *self.numbers.entry(label.quantity()).or_insert_with(add),
+        }
+    }
+
+    /// Adds the labels and gives their codes.
+    pub fn codes(&mut self, labels: &[Label]) -> Vec<u32> {
+        labels.iter().map(|label| self.code(label)).collect()
+    }
+
+    pub fn list(&self) -> &[Label] {
+        &self.list
+    }
+
+    pub fn into_list(self) -> Vec<Label> {
+        self.list
+    }
+}
+
 /// Gives each distinct text a code, in order of appearance.
 #[derive(Default)]
 pub(super) struct Interner {
@@ -209,6 +243,10 @@ impl Interner {
         let code = self.codes.len() as u32;
         self.codes.insert(text.into(), code);
         code
+    }
+
+    pub fn len(&self) -> usize {
+        self.codes.len()
     }
 
     /// The texts, by code.

@@ -4,6 +4,7 @@
 //! category labels seen in training, and binds any later table to them as a [`Reader`].
 
 pub mod arrow;
+mod choice;
 mod column;
 mod labels;
 mod matching;
@@ -11,11 +12,14 @@ mod reader;
 mod schema;
 mod sparse;
 mod table;
+pub mod text;
 mod tiles;
 mod values;
 pub(crate) mod workers;
 
+pub use choice::ColumnChoice;
 pub use column::{Chunk, Column, Dictionary, Kind, LabelOrder, Nulls, Scale};
+pub(crate) use labels::LabelUnion;
 pub use labels::{Label, Labels};
 pub use reader::{Floats, Matrix, Reader};
 pub use schema::{NameOrigin, Schema};

@@ -192,6 +192,13 @@ impl<'a> Values<'a> {
         }
     }
 
+    /// `len` NaN, which take no memory.
+    pub fn missing(len: usize) -> Self {
+        static NAN: f32 = f32::NAN;
+        // SAFETY: with a stride of 0, every number is this static one.
+        unsafe { Self::from_raw((&raw const NAN).cast(), len, 0, Element::F32) }
+    }
+
     pub(super) fn kept_by(mut self, owner: Owner) -> Self {
         self.owner = Some(owner);
         self

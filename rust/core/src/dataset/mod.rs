@@ -3,6 +3,7 @@
 mod binary;
 mod build;
 mod combine;
+mod file;
 mod metadata;
 mod sample;
 mod settings;
@@ -16,10 +17,11 @@ pub use metadata::Metadata;
 pub use sample::Sample;
 use settings::Settings;
 
+use crate::Result;
 use crate::binning::{BinColumn, Buffer, FeatureBins};
+pub use crate::data::ColumnChoice;
 use crate::data::Schema;
 use crate::params::Params;
-use crate::{Result, fail};
 
 /// A feature that trees can split on.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,51 +33,6 @@ pub struct BinnedFeature {
     /// Every row's value, kept for numerical features when linear trees or an exact tree method
     /// need it.
     pub raw: Option<Buffer<f64>>,
-}
-
-/// A column, as the user picks it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum ColumnChoice {
-    /// Counting from 0.
-    Index(usize),
-    Name(String),
-}
-
-impl ColumnChoice {
-    /// Reads a parameter such as `0,2` or `name:city,shop`.
-    pub fn parse_list(text: &str) -> Vec<Self> {
-        let (by_name, list) = text
-            .strip_prefix("name:")
-            .map_or((false, text), |list| (true, list));
-        let items = list
-            .split(',')
-            .map(str::trim)
-            .filter(|item| !item.is_empty());
-        let choice = |item: &str| match item.parse() {
-            Ok(index) if !by_name => Self::Index(index),
-            _ => Self::Name(item.strip_prefix("name:").unwrap_or(item).to_owned()),
-        };
-        items.map(choice).collect()
-    }
-
-    /// The chosen column's position. `parameter` is for the message.
-    pub fn find(&self, schema: &Schema, parameter: &str) -> Result<usize> {
-        let count = schema.num_features();
-        match self {
-            &Self::Index(index) if index < count => Ok(index),
-            Self::Index(index) => fail!(
-                Parameter,
-                "{parameter} has the index {index}, but the number of columns is {count}"
-            ),
-            Self::Name(name) => match schema.names().iter().position(|other| other == name) {
-                Some(index) => Ok(index),
-                None => fail!(
-                    Parameter,
-                    "{parameter} names '{name}', but the data has no such column"
-                ),
-            },
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -100,16 +57,6 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// Reads a text file, with its side files, or a binary dataset.
-    pub fn from_file(
-        _path: &std::path::Path,
-        _options: DatasetOptions,
-        _params: &Params,
-        _reference: Option<&Dataset>,
-    ) -> Result<Self> {
-        todo!()
-    }
-
     /// Why training with `params` needs the raw data binned again, if it does. The text names the
     /// parameter and both values. Only parameters that the user gave count.
     pub fn needs_rebinning(&self, params: &Params) -> Option<String> {

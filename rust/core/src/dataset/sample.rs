@@ -7,7 +7,7 @@ use super::wire::{Input, Output};
 use super::{Dataset, DatasetOptions};
 use crate::binning::{Rules, define_from_values, for_each_sampled};
 use crate::data::workers::crew_for;
-use crate::data::{Floats, Label, LabelOrder, Labels, Reader, Schema, Table};
+use crate::data::{Floats, LabelOrder, LabelUnion, Labels, Reader, Schema, Table};
 use crate::params::Params;
 use crate::{Error, Result, ensure, fail, memory};
 
@@ -17,31 +17,6 @@ const ORDERS: [LabelOrder; 3] = [
     LabelOrder::Ranked,
     LabelOrder::Arbitrary,
 ];
-
-/// The labels of one column over all batches, in order of appearance.
-struct Union {
-    order: LabelOrder,
-    list: Vec<Label>,
-    codes: FxHashMap<(bool, String), u32>,
-}
-
-impl Union {
-    fn new(order: LabelOrder) -> Self {
-        Self {
-            order,
-            list: Vec::new(),
-            codes: FxHashMap::default(),
-        }
-    }
-
-    fn code(&mut self, label: &Label) -> u32 {
-        let key = (matches!(label, Label::Text(_)), label.to_string());
-        *self.codes.entry(key).or_insert_with(|| {
-            self.list.push(label.clone());
-            self.list.len() as u32 - 1
-        })
-    }
-}
 
 /// The sampled rows of some batches, and the labels of all their rows. Merged in row order, the
 /// samples of any batches define the bins that the whole table would.
@@ -53,7 +28,7 @@ pub struct Sample {
     absent_is_missing: bool,
     /// Each feature's sampled values in any order, absent cells aside.
     values: Vec<Vec<f64>>,
-    labels: FxHashMap<usize, Union>,
+    labels: FxHashMap<usize, (LabelOrder, LabelUnion)>,
 }
 
 fn recode(values: &mut [f64], codes: &[u32]) {
@@ -93,12 +68,9 @@ impl Sample {
             .into_iter()
             .zip(own.labelled_features())
             .map(|((index, order), (_, labels))| {
-                let mut union = Union::new(order);
-                recode(
-                    &mut values[index],
-                    &Vec::from_iter(labels.iter().map(|label| union.code(label))),
-                );
-                (index, union)
+                let mut union = LabelUnion::default();
+                recode(&mut values[index], &union.codes(labels));
+                (index, (order, union))
             });
         Ok(Self {
             labels: labels.collect(),
@@ -151,15 +123,12 @@ impl Sample {
                     ours.name(index)
                 );
             }
-            if let Some(labels) = later.labels.get(&source) {
-                let union = self
+            if let Some((order, labels)) = later.labels.get(&source) {
+                let (_, union) = self
                     .labels
                     .entry(index)
-                    .or_insert_with(|| Union::new(labels.order));
-                recode(
-                    more,
-                    &Vec::from_iter(labels.list.iter().map(|label| union.code(label))),
-                );
+                    .or_insert_with(|| (*order, LabelUnion::default()));
+                recode(more, &union.codes(labels.list()));
             }
             values
                 .try_reserve(more.len())
@@ -190,9 +159,10 @@ impl Sample {
         unions.sort_by_key(|entry| entry.0);
         let orders: Vec<_> = unions
             .iter()
-            .map(|(index, union)| (*index, union.order))
+            .map(|(index, (order, _))| (*index, *order))
             .collect();
-        for (index, Union { order, list, .. }) in unions {
+        for (index, (order, union)) in unions {
+            let list = union.into_list();
             let labels = if order == LabelOrder::Arbitrary {
                 Labels::sorted(list.clone())
             } else {
@@ -233,10 +203,10 @@ impl Sample {
             out.value(u8::from(self.absent_is_missing))?;
             self.values.iter().try_for_each(|values| out.list(values))?;
             out.count(self.labels.len())?;
-            self.labels.iter().try_for_each(|(&index, union)| {
+            self.labels.iter().try_for_each(|(&index, (order, union))| {
                 out.count(index)?;
-                out.value(union.order as u8)?;
-                out.labels(&union.list)
+                out.value(*order as u8)?;
+                out.labels(union.list())
             })
         })
     }
@@ -260,12 +230,9 @@ impl Sample {
                 Data,
                 "the sample has labels for no column"
             );
-            let mut union = Union::new(ORDERS[usize::from(order)]);
-            input
-                .labels()?
-                .iter()
-                .for_each(|label| _ = union.code(label));
-            labels.insert(index, union);
+            let mut union = LabelUnion::default();
+            union.codes(&input.labels()?);
+            labels.insert(index, (ORDERS[usize::from(order)], union));
         }
         input.close()?;
         Ok(Self {
