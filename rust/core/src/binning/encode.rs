@@ -151,18 +151,6 @@ mod tests {
     use crate::binning::Definition;
     use crate::data::MissingType;
 
-    fn feature(definition: Definition, missing: MissingType) -> FeatureBins {
-        FeatureBins {
-            definition,
-            missing,
-            zero_bin: 0,
-            most_frequent_bin: 0,
-            most_frequent_share: 0.0,
-            range: (0.0, 0.0),
-            trivial: false,
-        }
-    }
-
     fn check<T: Float>(bins: &FeatureBins, values: &[f64], naive: impl Fn(f64) -> usize) {
         let values: Vec<T> = values.iter().map(|&value| T::from_number(value)).collect();
         for level in Level::supported() {
@@ -198,7 +186,7 @@ mod tests {
             values.extend([f64::NAN, f64::NEG_INFINITY, -0.0]);
             values.extend(bounds.iter().flat_map(|&bound| [bound.next_down(), bound, bound.next_up()]));
             let missing = if has_nan_bin { MissingType::NaN } else { MissingType::None };
-            let bins = feature(Definition::Bounds(bounds.clone()), missing);
+            let bins = FeatureBins::new(Definition::Bounds(bounds.clone()), missing);
             let below = |value: f64| bounds.iter().filter(|&&bound| bound < value).count();
             let naive = |value: f64| match value.is_nan() {
                 true if has_nan_bin => bounds.len(),
@@ -216,7 +204,7 @@ mod tests {
         ) {
             values.extend([f64::NAN, f64::INFINITY, 1e12, -1.0]);
             let codes = Vec::from_iter(codes);
-            let bins = feature(Definition::categories(codes.clone()), MissingType::NaN);
+            let bins = FeatureBins::new(Definition::categories(codes.clone()), MissingType::NaN);
             check::<f64>(&bins, &values, |value| {
                 codes.iter().position(|&code| f64::from(code) == value.trunc()).map_or(0, |position| position + 1)
             });

@@ -30,10 +30,37 @@ pub struct FeatureBins {
     pub(crate) most_frequent_bin: u32,
     pub(crate) most_frequent_share: f64,
     pub(crate) range: (f64, f64),
-    pub(crate) trivial: bool,
 }
 
 impl FeatureBins {
+    /// Bins with nothing known of the sample.
+    pub(crate) fn new(definition: Definition, missing: MissingType) -> Self {
+        let mut bins = Self {
+            definition,
+            missing,
+            zero_bin: 0,
+            most_frequent_bin: 0,
+            most_frequent_share: 0.0,
+            range: (0.0, 0.0),
+        };
+        bins.zero_bin = bins.bin_of(0.0);
+        bins.most_frequent_bin = bins.zero_bin;
+        bins
+    }
+
+    /// Numerical bins from bounds that ascend to infinity.
+    pub fn from_bounds(bounds: Vec<f64>, has_nan_bin: bool) -> Self {
+        assert_eq!(bounds.last(), Some(&f64::INFINITY));
+        Self::new(
+            Definition::Bounds(bounds),
+            if has_nan_bin {
+                MissingType::NaN
+            } else {
+                MissingType::None
+            },
+        )
+    }
+
     #[inline]
     pub fn num_bins(&self) -> usize {
         match &self.definition {
@@ -124,7 +151,7 @@ impl FeatureBins {
 
     /// Whether no split on this feature is possible.
     pub fn is_trivial(&self) -> bool {
-        self.trivial
+        self.num_bins() < 2
     }
 
     /// The least and greatest sampled value.

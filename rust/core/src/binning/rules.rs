@@ -118,17 +118,8 @@ impl<'r> Rules<'r> {
             outcome.any_filtered = true;
             return Ok(());
         }
-        let range = (tally.values[0], tally.values[tally.len() - 1]);
-        let mut bins = FeatureBins {
-            definition,
-            missing,
-            zero_bin: 0,
-            most_frequent_bin: 0,
-            most_frequent_share: 0.0,
-            range,
-            trivial: false,
-        };
-        bins.zero_bin = bins.bin_of(0.0);
+        let mut bins = FeatureBins::new(definition, missing);
+        bins.range = (tally.values[0], tally.values[tally.len() - 1]);
         let share = |bin: u32| f64::from(counts[bin as usize]) / f64::from(rows);
         bins.most_frequent_bin = (0..counts.len() as u32)
             .find(|&bin| share(bin) >= DOMINANT_SHARE)

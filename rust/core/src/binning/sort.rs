@@ -132,7 +132,7 @@ mod tests {
         ) {
             check(values.iter().copied());
             check(values.iter().map(|&value| value as f32));
-            check(values.iter().map(|&value| (value % 100.0).round()));
+            check(values.iter().map(|&value: &f64| (value % 100.0).round()));
         }
     }
 }

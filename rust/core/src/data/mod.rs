@@ -12,6 +12,8 @@ mod reader;
 mod schema;
 mod sparse;
 mod table;
+#[cfg(test)]
+mod tests;
 pub mod text;
 mod tiles;
 mod values;

@@ -227,16 +227,12 @@ fn read_bins(input: &mut Input, is_categorical: bool) -> Result<FeatureBins> {
     };
     let (most_frequent_bin, [most_frequent_share, least, greatest]) =
         (input.value()?, input.value::<[f64; 3]>()?);
-    let mut bins = FeatureBins {
-        definition,
-        missing,
-        zero_bin: 0,
+    let bins = FeatureBins {
         most_frequent_bin,
         most_frequent_share,
         range: (least, greatest),
-        trivial: false,
+        ..FeatureBins::new(definition, missing)
     };
-    bins.zero_bin = bins.bin_of(0.0);
     let least_bins = if missing == MissingType::Zero { 3 } else { 2 };
     ensure!(
         (least_bins..=MAX_ROWS).contains(&bins.num_bins())

@@ -7,6 +7,8 @@ mod file;
 mod metadata;
 mod sample;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::path::{Path, PathBuf};
@@ -83,6 +85,15 @@ impl Dataset {
     pub fn set_feature_names(&mut self, names: Vec<String>) -> Result<()> {
         self.schema = self.schema.with_given_names(names)?;
         Ok(())
+    }
+
+    /// The same rows with their features binned another way.
+    #[allow(dead_code)]
+    pub(crate) fn with_features(&self, features: Vec<BinnedFeature>) -> Self {
+        Self {
+            features: Arc::new(features),
+            ..self.clone()
+        }
     }
 
     /// The bins of any column: 0 if it is not usable.

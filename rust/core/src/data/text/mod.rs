@@ -12,6 +12,8 @@ mod records;
 mod roles;
 mod side;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,183 @@
+use super::*;
+use crate::data::Label;
+
+fn params(settings: &str) -> Params {
+    let pair = |setting: &str| {
+        setting
+            .split_once('=')
+            .map(|(name, value)| (name.to_owned(), value.into()))
+    };
+    Params::parse(&Vec::from_iter(settings.split(' ').filter_map(pair)))
+        .unwrap()
+        .0
+}
+
+fn with_file<R>(text: &[u8], read: impl FnOnce(&Path) -> R) -> R {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    read(file.path())
+}
+
+fn columns(schema: &Schema, table: &Table) -> String {
+    let reader = schema.bind(table).unwrap();
+    let column =
+        |feature| Vec::from_iter((0..table.num_rows()).map(|row| reader.get(row, feature)));
+    format!(
+        "{:?}",
+        Vec::from_iter((0..schema.num_features()).map(column))
+    )
+}
+
+fn train(text: impl AsRef<[u8]>, settings: &str) -> Result<(Schema, Rows)> {
+    let rows = with_file(text.as_ref(), |path| {
+        TextFile::for_training(path, &params(settings), &[], None)?.read()
+    })?;
+    Ok((Schema::of(&rows.table)?, rows))
+}
+
+/// The labels and then the features, or the error.
+fn outcome(text: impl AsRef<[u8]>, settings: &str) -> String {
+    train(text, settings).map_or_else(
+        |error| error.to_string(),
+        |(schema, rows)| format!("{:?} {}", rows.extras.label, columns(&schema, &rows.table)),
+    )
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_rows() {
+    for text in [
+        "1,2.5,\n0,-3,4\n",
+        "1\t2.5\tNA\r\n0\t-3\t4",
+        "1,2.5,null\r0,-3,4\r",
+        "\u{feff}y;a;b\n1;2,5;#N/A\n0;-3;4\n",
+        "\n\n\"y\",\"a \"\"\n\",\"b\"\n\"1\",\"2.5\",\"\"\n,,\n  \n0 , -3e0 , +4,\n\n",
+        "Sales, by month\n\ny,a,b\nTRUE,2.5,?\nfalse,-3,4\n",
+        "Sales;;\n;;\ny;a;b\n1;2.5;\n0;-3;4\n",
+        "sep=|\n1|2.5|nan\n0|-3|4\n",
+        "# made today\n1  2.5 NaN\n 0 -3   4 \n",
+        "y,a,b,\n1,\"2,5\",,\n0,-3,4,\n",
+        "# pairs\n1 1:nan 0:2.5 # first\n\n0 0:-3 1:4\r\n",
+    ] {
+        assert_eq!(
+            outcome(text, ""),
+            "[1.0, 0.0] [[2.5, -3.0], [NaN, 4.0]]",
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn faults_name_their_line_and_cause() {
+    for (text, message) in [
+        (
+            &b"1,2,3\n\n4,5,6\n7,8\n"[..],
+            "line 4: the row has 2 columns",
+        ),
+        (b"1,2\n3,4\n5,6,7\n", "line 3: the row has 3 columns"),
+        (
+            b"y,a\n1,2\n3,4\n5,x6\n",
+            "line 4: 'x6' in column 'a' is not a number",
+        ),
+        (b"y,a\n1,$2\n3,$4\n", "line 2: '$2'"),
+        (b"y;a\n1;2,500\n3;4,100\n", "decimal mark"),
+        (b"y,a\n1,2\n,4\n", "line 3: the label is missing"),
+        (b"y,a\n1,2\n2,\"4\n3,5\n", "line 3: a quote is never closed"),
+        (
+            b"y,a\n1,01/01/2020\n2,01/02/2020\n",
+            "line 3: the dates in column 'a' could have",
+        ),
+        (
+            b"y,a\n1,caf\xe9\n",
+            "line 2: the text is not in the UTF-8 encoding",
+        ),
+        (b",y,a\n0,1,2\n1,3,4\n", "row index"),
+        (b"\xff\xfe1\0", "UTF-16"),
+        (b"\n \n", "no rows"),
+        (b"1 0:1\n0 2:x\n", "line 2: '2:x' is not a LibSVM pair"),
+        (b"1 99999999999:1\n", "limit"),
+        (b"1 qid:1 0:1\n0 0:2\n", "line 2: some rows have a qid"),
+    ] {
+        let outcome = outcome(text, "");
+        assert!(outcome.contains(message), "{outcome}");
+    }
+}
+
+#[test]
+fn words_become_labels_and_dates_seconds() {
+    let (schema, rows) = train(
+        "y,city,day,size\n1,\"Oslo, NO\",02/01/1970,5\" disk\n2,NA,13/01/1970,b\n3,Bern,,b\n",
+        "",
+    )
+    .unwrap();
+    assert_eq!(
+        schema.labels(0).unwrap()[..],
+        [Label::from("Bern"), Label::from("Oslo, NO")]
+    );
+    assert_eq!(
+        columns(&schema, &rows.table),
+        "[[1.0, NaN, 0.0], [86400.0, 1036800.0, NaN], [0.0, 1.0, 1.0]]"
+    );
+}
+
+#[test]
+fn a_late_row_can_settle_a_type() {
+    let text = format!("y,a,b\n{}1,word,3+\n", "1,,2\n".repeat(60_000));
+    assert!(outcome(&text, "").contains("line 60002: '3+'"));
+    let (schema, _) = train(&text, "categorical_feature=name:b").unwrap();
+    assert_eq!(
+        [0, 1].map(|feature| schema.labels(feature).unwrap().len()),
+        [1, 2]
+    );
+}
+
+#[test]
+fn quoted_line_breaks_survive_chunking() {
+    let (schema, rows) = train(
+        format!("y,a\n{}", "1,\"a\n\"\"b\"\",\n\"\n2,5\" x\n".repeat(50_000)),
+        "num_threads=2",
+    )
+    .unwrap();
+    assert_eq!(
+        (rows.table.num_rows(), schema.labels(0).unwrap().len()),
+        (100_000, 2)
+    );
+}
+
+#[test]
+fn columns_can_be_set_aside() {
+    let text = "id,w,y,q,a\nx1,2,1,k,5\nx2,3,0,k,6\n";
+    for settings in [
+        "label=name:y weight=name:w group=name:q ignore_column=name:id",
+        "label=2 weight=1 group=2 ignore_column=0",
+    ] {
+        let (schema, Rows { table, extras }) = train(text, settings).unwrap();
+        assert_eq!(
+            (extras.label, extras.weight),
+            (vec![1.0, 0.0], vec![2.0, 3.0])
+        );
+        assert_eq!(extras.query_ids[0], extras.query_ids[1]);
+        assert_eq!(
+            columns(&schema, &table),
+            "[[NaN, NaN], [NaN, NaN], [NaN, NaN], [5.0, 6.0]]"
+        );
+    }
+}
+
+#[test]
+fn prediction_reads_files_with_or_without_labels() {
+    let (schema, _) = train("y,a,kind\n1,2,x\n1,2,7\n1,2,z\n", "").unwrap();
+    for text in [
+        "5,7\n,\n",
+        "1,5,7\n0,,new\n",
+        "kind,note,a\n7,$1,5\nnew,,\n",
+    ] {
+        let rows = with_file(text.as_bytes(), |path| {
+            TextFile::for_prediction(path, &params(""), &schema)?.read()
+        });
+        assert_eq!(
+            columns(&schema, &rows.unwrap().table),
+            "[[5.0, NaN], [0.0, NaN]]",
+            "{text:?}"
+        );
+    }
+}
