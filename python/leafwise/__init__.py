@@ -60,6 +60,7 @@ __all__ = [
 
 # Modules that are slow to import, with the names that they lend to the package on first use.
 _LAZY = {
+    "batches": [],
     "compat": ["install_as_lightgbm"],
     "plotting": [
         "create_tree_digraph",

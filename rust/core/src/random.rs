@@ -1,7 +1,5 @@
 //! The random sequence that LightGBM draws, so that a seed picks the same rows and features.
 
-use std::collections::BTreeSet;
-
 const MULTIPLIER: u32 = 214_013;
 const INCREMENT: u32 = 2_531_011;
 
@@ -69,23 +67,32 @@ impl Random {
             return (0..total as u32).collect();
         }
         if wanted > 1 && wanted as f64 > total as f64 / (wanted as f64).log2() {
-            let mut chosen = Vec::with_capacity(wanted);
+            // An index is kept if a float draw is below needed / available, here in integers.
+            let (mut chosen, mut kept) = (vec![0; wanted + 1], 0);
             for index in 0..total {
-                let chance = (wanted - chosen.len()) as f64 / (total - index) as f64;
-                if f64::from(self.float()) < chance {
-                    chosen.push(index as u32);
-                }
+                let draw = u64::from(self.short()) * (total - index) as u64;
+                chosen[kept] = index as u32;
+                kept += usize::from(draw >> 15 < (wanted - kept) as u64);
             }
+            chosen.truncate(kept);
             return chosen;
         }
-        // Floyd's algorithm.
-        let mut chosen = BTreeSet::new();
-        for last in (total - wanted) as u32..total as u32 {
-            if !chosen.insert(self.below(last + 1)) {
-                chosen.insert(last);
+        // Floyd's algorithm, with a bit for each index.
+        let mut taken = vec![0u64; total.div_ceil(64)];
+        for last in total - wanted..total {
+            let drawn = self.below(last as u32 + 1) as usize;
+            let is_taken = taken[drawn / 64] >> (drawn % 64) & 1 == 1;
+            let index = if is_taken { last } else { drawn };
+            taken[index / 64] |= 1 << (index % 64);
+        }
+        let mut chosen = Vec::with_capacity(wanted);
+        for (word, mut bits) in (0u32..).zip(taken) {
+            while bits != 0 {
+                chosen.push(word * 64 + bits.trailing_zeros());
+                bits &= bits - 1;
             }
         }
-        chosen.into_iter().collect()
+        chosen
     }
 }
 

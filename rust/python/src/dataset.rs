@@ -20,12 +20,15 @@ use crate::table::PyTable;
 pub(crate) struct PyDataset(Mutex<Dataset>);
 
 #[derive(FromPyObject)]
-enum Choice {
+pub(crate) enum Choice {
     Index(usize),
     Name(String),
 }
 
-fn options(names: Option<Vec<String>>, categorical: Option<Vec<Choice>>) -> DatasetOptions {
+pub(crate) fn options(
+    names: Option<Vec<String>>,
+    categorical: Option<Vec<Choice>>,
+) -> DatasetOptions {
     let choice = |choice| match choice {
         Choice::Index(index) => ColumnChoice::Index(index),
         Choice::Name(name) => ColumnChoice::Name(name),

@@ -1,6 +1,7 @@
 //! `leafwise._native`: converts between Python's objects and the core's, and does nothing else.
 
 mod arrays;
+mod batches;
 mod columns;
 mod dataset;
 mod errors;
@@ -22,6 +23,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         "LightGBMError",
         module.py().get_type::<errors::LightGBMError>(),
     )?;
+    batches::register(module)?;
     module.add_class::<columns::PyLabels>()?;
     module.add_class::<dataset::PyDataset>()?;
     module.add_class::<folds::PyFolds>()?;

@@ -206,7 +206,12 @@ impl DatasetBuilder {
         params: &Params,
         cache_folder: Option<&Path>,
     ) -> Result<Self> {
-        Self::from_definitions(reference.definitions(), num_rows, params, cache_folder)
+        let mut definitions = reference.definitions();
+        // Bare definitions speak for the dataset that is made with them.
+        if reference.num_rows() == 0 {
+            definitions.warnings.clone_from(&reference.warnings);
+        }
+        Self::from_definitions(definitions, num_rows, params, cache_folder)
     }
 
     pub(super) fn from_definitions(

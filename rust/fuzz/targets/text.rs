@@ -1,0 +1,57 @@
+//! Text files. The first byte picks the parameters. Reading whole and in batches must agree.
+#![no_main]
+
+use leafwise_core::data::text::TextFile;
+use leafwise_core::dataset::{Dataset, DatasetOptions};
+use leafwise_core::params::Params;
+
+const SETTINGS: [(&str, &str); 8] = [
+    ("header", "true"),
+    ("label_column", "1"),
+    ("weight_column", "1"),
+    ("group_column", "0"),
+    ("ignore_column", "2"),
+    ("categorical_feature", "1"),
+    ("zero_as_missing", "true"),
+    ("max_bin", "3"),
+];
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Some((choices, text)) = bytes.split_first() else {
+        return;
+    };
+    let chosen = (0..)
+        .zip(SETTINGS)
+        .filter(|(bit, _)| choices >> bit & 1 == 1)
+        .map(|(_, setting)| setting);
+    let always = [
+        ("num_threads", "1"),
+        ("min_data_in_leaf", "1"),
+        ("min_data_in_bin", "1"),
+    ];
+    let pairs = Vec::from_iter(
+        chosen
+            .chain(always)
+            .map(|(name, value)| (name.to_owned(), value.into())),
+    );
+    let params = Params::parse(&pairs).unwrap().0;
+    let path = std::env::temp_dir().join(format!("leafwise-fuzz-{}", std::process::id()));
+    std::fs::write(&path, text).unwrap();
+
+    let rows = TextFile::for_training(&path, &params, &[], None).and_then(|file| file.read());
+    let options = DatasetOptions::default;
+    // A few bytes can name millions of columns, which is legal but slow.
+    if rows.is_ok_and(|rows| rows.table.num_columns() < 2000)
+        && let Ok(whole) = Dataset::from_file(&path, options(), &params, None)
+    {
+        let saved = whole.to_bytes().unwrap();
+        let batched = Dataset::from_file_in_batches(&path, options(), &params, None, None);
+        assert!(batched.unwrap().to_bytes().unwrap() == saved);
+        Dataset::from_bytes(&saved).unwrap();
+        let _ = Dataset::from_file(&path, options(), &params, Some(&whole));
+        let rows =
+            TextFile::for_prediction(&path, &params, whole.schema()).and_then(|file| file.read());
+        let _ = rows.map(|rows| whole.schema().bind(&rows.table).map(drop));
+    }
+    std::fs::remove_file(&path).unwrap();
+});
