@@ -95,9 +95,8 @@ impl LinearTrainer {
         let mut model = match init {
             Some(model) => model,
             None => Model {
-                base_scores: (0..count)
-                    .map(|output| objective.start_score(output))
-                    .collect(),
+                // XGBoost adds the first output's base score to all, when it reads our files too.
+                base_scores: vec![objective.start_score(0); count],
                 linear: Some(LinearModel {
                     weights: memory::zeroed(features.saturating_mul(count))?,
                     bias: vec![0.0; count],
