@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let _ = Model::from_bytes(&bytes);
         }
     }
-    let _ = Dumper::new(&model, None, DumpFormat::Json, true).dump(0);
+    let _ = Dumper::new(&model, Vec::new(), DumpFormat::Json, true).dump(0);
 
     let cells = Vec::from_iter(CELLS.into_iter().cycle().take(ROWS * features));
     let table = Table::row_major(cells, ROWS, features).unwrap();

@@ -45,6 +45,10 @@ struct Cells<const N: usize> {
 pub(crate) struct Lenders(Vec<Py<PyUntypedArray>>);
 
 impl Lenders {
+    pub(crate) fn clone_ref(&self, py: Python<'_>) -> Self {
+        Self(self.0.iter().map(|array| array.clone_ref(py)).collect())
+    }
+
     fn borrow<const N: usize>(&mut self, array: &Array<'_>) -> PyResult<Cells<N>> {
         let element = element_of(array).ok_or_else(|| {
             PyTypeError::new_err(format!("expected numbers, but got {}", array.dtype()))

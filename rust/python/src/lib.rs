@@ -13,6 +13,7 @@ mod predict;
 mod stopping;
 mod table;
 mod trainer;
+mod xgboost;
 
 use pyo3::prelude::*;
 
@@ -24,6 +25,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.py().get_type::<errors::LightGBMError>(),
     )?;
     batches::register(module)?;
+    xgboost::register(module)?;
     module.add_class::<columns::PyLabels>()?;
     module.add_class::<dataset::PyDataset>()?;
     module.add_class::<folds::PyFolds>()?;

@@ -49,6 +49,16 @@ impl PyTable {
         &self.table
     }
 
+    /// Another view of the same memory.
+    pub(crate) fn derived(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(Table<'static>) -> leafwise_core::Result<Table<'static>>,
+    ) -> PyResult<Self> {
+        let table = guarded(|| change(self.table.clone()))?;
+        Ok(Self::new(table, self._lenders.clone_ref(py)))
+    }
+
     fn of_columns(
         columns: Vec<Column<'static>>,
         names: Option<Arc<[String]>>,

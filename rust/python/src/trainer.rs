@@ -28,7 +28,7 @@ pub(crate) fn score(evaluation: Evaluation) -> Score {
     (dataset, metric, value, higher_is_better, None)
 }
 
-fn set_of(number: usize) -> Set {
+pub(crate) fn set_of(number: usize) -> Set {
     number.checked_sub(1).map_or(Set::Train, Set::Valid)
 }
 

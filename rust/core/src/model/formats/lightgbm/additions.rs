@@ -30,6 +30,9 @@ pub struct Additions {
     /// The features that the first lists of `pandas_categorical` belong to.
     #[serde(skip_serializing_if = "is_default")]
     labelled_features: Vec<usize>,
+    /// The features whose list of labels is empty, which marks a column that is never read.
+    #[serde(skip_serializing_if = "is_default")]
+    ignored_features: Vec<usize>,
     #[serde(skip_serializing_if = "is_default")]
     category_codes: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -60,11 +63,18 @@ impl Additions {
     pub fn of(model: &Model, sets: Sets, names_differ: bool) -> Self {
         let schema = &model.schema;
         let outside_block = model.parameters.iter().filter(|pair| !fits_block(pair));
+        let labelled = |is_empty| {
+            let all = schema.labelled_features().iter();
+            all.filter_map(move |(feature, labels)| {
+                (labels.is_empty() == is_empty).then_some(*feature)
+            })
+        };
         Self {
             version: VERSION,
             names_are_columns: schema.name_origin() == NameOrigin::Columns,
             names: if names_differ { schema.names() } else { &[] }.to_vec(),
-            labelled_features: (schema.labelled_features().iter().map(|pair| pair.0)).collect(),
+            labelled_features: labelled(false).collect(),
+            ignored_features: labelled(true).collect(),
             category_codes: sets == Sets::Codes,
             num_parallel_tree: Some(model.num_parallel_tree).filter(|&count| count != 1),
             base_scores: model.base_scores.clone(),
@@ -143,11 +153,17 @@ impl Additions {
             Model,
             "it is truncated: its category labels are missing"
         );
+        let are_valid = |features: &[usize]| {
+            features.is_sorted_by(|a, b| a < b) && features.last() < Some(&schema.num_features())
+        };
         ensure!(
-            features.is_sorted_by(|a, b| a < b) && features.last() < Some(&schema.num_features()),
+            are_valid(features) && are_valid(&self.ignored_features),
             Model,
             "its category labels belong to features that it does not have"
         );
+        for &feature in &self.ignored_features {
+            schema.set_labels(feature, Vec::new().into());
+        }
         let mut labels = labels.into_iter();
         for (&feature, labels) in features.iter().zip(&mut labels) {
             schema.set_labels(feature, labels);

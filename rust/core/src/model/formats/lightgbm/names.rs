@@ -36,6 +36,7 @@ pub fn plain_names(names: &[String]) -> Cow<'_, [String]> {
 /// The value of `pandas_categorical`: the labels of each column that has any, in column order.
 pub fn write_labels(out: &mut String, schema: &Schema) {
     let placed = schema.labelled_features().iter().map(|(_, labels)| labels);
+    let placed = placed.filter(|labels| !labels.is_empty());
     let lists: Vec<&Labels> = placed.chain(schema.unplaced_labels()).collect();
     if lists.is_empty() && schema.name_origin() != NameOrigin::Columns {
         return out.push_str("null");

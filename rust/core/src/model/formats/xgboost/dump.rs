@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::flat::FlatNode;
-use super::{Annotations, flat_tree};
+use super::flat_tree;
 use crate::model::formats::json;
 use crate::model::formats::numbers::{Number, write_list};
 use crate::model::{LinearModel, Model};
@@ -54,21 +54,14 @@ enum Test<'a> {
 }
 
 impl<'a> Dumper<'a> {
-    /// `feature_map` gives names and types to use in place of the model's own.
+    /// `features` gives each feature's name and type. One that it lacks is `f0`, `f1` and so on.
     pub fn new(
         model: &'a Model,
-        feature_map: Option<Vec<(String, String)>>,
+        features: Vec<(String, String)>,
         format: DumpFormat,
         with_stats: bool,
     ) -> Self {
-        let (names, types) = feature_map.map_or_else(
-            || {
-                let names = model.schema.is_named().then(|| model.schema.names());
-                let types = Annotations::of(model).feature_types;
-                (names.unwrap_or_default().to_vec(), types)
-            },
-            |pairs| pairs.into_iter().unzip(),
-        );
+        let (names, types) = features.into_iter().unzip();
         Self {
             model,
             names,

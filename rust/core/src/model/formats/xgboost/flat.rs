@@ -195,6 +195,20 @@ pub fn unflatten(mut flat: Vec<FlatNode>, scale: f64) -> Result<Tree> {
     })
 }
 
+/// Numbers the nodes level by level and from left to right, as XGBoost's depth-wise growth does.
+pub fn by_level(mut flat: Vec<FlatNode>) -> Result<Vec<FlatNode>> {
+    let mut next = 1;
+    let nodes = reached(&flat)?.into_iter().map(|id| {
+        let mut node = std::mem::take(&mut flat[id]);
+        if let Some(children) = &mut node.children {
+            (*children, next) = ([next, next + 1], next + 2);
+        }
+        node
+    });
+    Ok(nodes.collect())
+}
+
+/// The ids under node 0, breadth first.
 fn reached(flat: &[FlatNode]) -> Result<Vec<usize>> {
     let (mut ids, mut seen, mut next) = (vec![0], vec![false; flat.len()], 0);
     while let Some(&id) = ids.get(next) {

@@ -55,7 +55,18 @@ pub fn write(model: &Model, encoding: Encoding) -> Result<Vec<u8>> {
 /// The model as XGBoost would hold it, so that saving and loading changes no prediction.
 pub fn rounded(model: &Model) -> Result<Model> {
     let scale = write::leaf_scale(model);
-    let trees = (model.trees.iter()).map(|tree| flat::unflatten(flat::flatten(tree, scale)?, 1.0));
+    let by_level = model.parameter("grow_policy") == Some("depthwise");
+    let trees = model.trees.iter().map(|tree| {
+        let nodes = flat::flatten(tree, scale)?;
+        flat::unflatten(
+            if by_level {
+                flat::by_level(nodes)?
+            } else {
+                nodes
+            },
+            1.0,
+        )
+    });
     let mut rounded = model.with_trees(Result::from_iter(trees)?);
     (rounded.average_output, rounded.absent_is_missing) = (false, true);
     rounded.link.levels.clear();
@@ -95,7 +106,7 @@ pub fn flat_tree(model: &Model, id: usize) -> Result<Vec<FlatNode>> {
 }
 
 /// Turns rows of predicted leaf indices into XGBoost's node ids, in its order of trees.
-pub fn renumber_leaves(model: &Model, rounds: Rounds, leaves: &mut [f64]) {
+pub fn renumber_leaves(model: &Model, rounds: Rounds, leaves: &mut [f32]) {
     let trees = model.tree_range(rounds);
     let columns = trees.clone().map(|id| tree_index(model, id));
     let columns: Vec<_> = columns
@@ -105,7 +116,7 @@ pub fn renumber_leaves(model: &Model, rounds: Rounds, leaves: &mut [f64]) {
     for row in leaves.chunks_exact_mut(columns.len().max(1)) {
         before.copy_from_slice(row);
         for (cell, (column, ids)) in row.iter_mut().zip(&columns) {
-            *cell = ids[before[*column] as usize] as f64;
+            *cell = ids[before[*column] as usize] as f32;
         }
     }
 }

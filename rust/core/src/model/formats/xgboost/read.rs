@@ -81,11 +81,11 @@ fn read_base_scores(shape: &Document, link: &Link) -> Vec<f64> {
 
 fn read_booster(booster: &Document, model: &mut Model) -> Result<()> {
     match booster.text("name")? {
-        "gbtree" => read_forest(
-            booster.get("model")?,
-            booster.float_list("weight_drop")?,
-            model,
-        ),
+        "gbtree" => {
+            // In later releases DART is a forest that has weights.
+            let forest = booster.get("model")?;
+            read_forest(forest, forest.float_list("weight_drop")?, model)
+        }
         "dart" => {
             let forest = booster.get("gbtree")?.get("model")?;
             read_forest(forest, booster.float_list("weight_drop")?, model)
@@ -103,6 +103,10 @@ fn read_linear(linear: &Document, model: &mut Model) -> Result<()> {
         Some(&Document::Integer(rounds)) => rounds.try_into().unwrap_or(0),
         _ => 1,
     };
+    // XGBoost starts every output of a linear model from the first base score.
+    if let [first, others @ ..] = &mut model.base_scores[..] {
+        others.fill(*first);
+    }
     model.linear = Some(LinearModel {
         weights,
         bias,

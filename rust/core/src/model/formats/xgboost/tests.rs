@@ -75,7 +75,7 @@ proptest! {
 
     #[test]
     fn json_dumps_parse(model in any_forest()) {
-        let dump = Dumper::new(&model, None, DumpFormat::Json, true).dump(0).unwrap();
+        let dump = Dumper::new(&model, Vec::new(), DumpFormat::Json, true).dump(0).unwrap();
         serde_json::from_str::<serde_json::Value>(&dump).unwrap();
         prop_assert_eq!(dump.matches("\"leaf\"").count(), model.trees[0].num_leaves());
     }
@@ -90,6 +90,13 @@ fn an_old_file_loads() {
         (model.base_scores[0], model.trees[0].num_leaves()),
         (0.0, 2)
     );
+}
+
+#[test]
+fn dart_weights_inside_the_forest_scale_its_leaves() {
+    let file = OLD_FILE.replace(r#""tree_info""#, r#""weight_drop":[5E-1],"tree_info""#);
+    let model = Model::from_bytes(file.as_bytes()).unwrap();
+    assert_eq!(model.trees[0].predict(&[1.0]), 1.0);
 }
 
 #[test]

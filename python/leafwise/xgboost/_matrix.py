@@ -1,0 +1,396 @@
+"""Features with their labels, as `train` and `predict` take them."""
+
+from __future__ import annotations
+
+import math
+import os
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _input, _native
+from .._types import Array
+from . import _fields, _storage
+from ._errors import XGBoostError, translated
+from ._features import Features, table_of, types_of
+from ._storage import Contents
+from .config import get_config
+
+_TYPES = ("float", "int", "i", "q", "c")
+# The parameters that XGBoost's dialect can set and that shape the bins.
+_BINNING = ("max_bin", "tree_method", "data_random_seed")
+
+
+def checked_names(names: Any, width: int | None) -> list[str] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+        raise ValueError("feature_names must be a sequence of strings")
+    if len(set(names)) < len(names):
+        raise ValueError("feature_names must be unique")
+    if width not in (None, len(names)):
+        raise ValueError(f"there are {len(names)} feature_names for {width} columns")
+    return [str(name) for name in names]
+
+
+def checked_types(types: Any, width: int) -> list[str] | None:
+    if types is None:
+        return None
+    listed = [types] * width if isinstance(types, str) else list(types)
+    if len(listed) != width or not set(listed) <= set(_TYPES):
+        raise ValueError(f"feature_types must name one of {_TYPES} for each of {width} columns")
+    return listed
+
+
+class DMatrix:
+    """A copy of the features in single precision, with labels, weights and the like.
+
+    `data` is an array, a frame, a sparse matrix (whose absent entries are missing), a `DataIter`,
+    or the path of a LibSVM, CSV or `save_binary` file. Values equal to `missing` are missing, as
+    NaN always is. Category and text columns are categorical, and so are columns of codes whose
+    `feature_types` entry is "c". In ranking, `group` gives the size of each query or `qid` each
+    row's query, and `weight` has a value for each query.
+    """
+
+    __module__ = "leafwise.xgboost.core"
+
+    @translated
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        nthread: int | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = False,
+        data_split_mode: int = 0,
+    ) -> None:
+        if data_split_mode != 0:
+            raise XGBoostError("data_split_mode must be 0: columns cannot be split among workers")
+        self.missing = math.nan if missing is None else float(missing)
+        self.nthread = get_config()["nthread"] if nthread is None else nthread
+        self._adopt(self._read(data))
+        self.set_info(
+            label=label,
+            weight=weight,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_names=feature_names,
+            feature_types=feature_types,
+            feature_weights=feature_weights,
+        )
+
+    def _read(self, data: Any) -> Contents:
+        if _input.is_path(data):
+            return _storage.load(data, self.missing, self.nthread)
+        if hasattr(type(data), "_gather"):
+            gathered: Contents = data._gather(self.missing, self.nthread)
+            return gathered
+        table = table_of(data, self.nthread)
+        features = Features.of(table, _input.is_sparse(data), self.missing, self.nthread)
+        return Contents(features, table.names, types_of(data, features))
+
+    def _adopt(self, contents: Contents) -> None:
+        self._contents = contents
+        # Changes with every field, so that a fit notices.
+        self._version = 0
+        self._binned: tuple[list[Any], _native.Dataset] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        raise TypeError("a DMatrix cannot be pickled; use save_binary")
+
+    # What a booster asks of a matrix.
+
+    def _tables(self, by_name: bool, width: int) -> Iterator[_native.Table]:
+        """The rows, in one table or several."""
+        yield self._contents.features.table(self.feature_names if by_name else None, width)
+
+    def _core_fields(self) -> list[tuple[str, Array, int]]:
+        return _fields.for_core(self._contents.fields, self.num_row())
+
+    def _categorical(self) -> list[int | str]:
+        marked = (column for column, kind in enumerate(self.feature_types or ()) if kind == "c")
+        return sorted({*marked, *self._contents.features.labels})
+
+    def _bin(
+        self, params: _native.Params, reference: _native.Dataset | None, width: int
+    ) -> _native.Dataset:
+        (table,) = self._tables(True, width)
+        return _native.Dataset(table, params, None, self._categorical(), reference)
+
+    def _dataset(
+        self, params: _native.Params, reference: _native.Dataset | None, width: int
+    ) -> _native.Dataset:
+        """The binned rows with their fields. The latest bins are kept for the next fit."""
+        key = [reference, width, self.feature_names, self.feature_types]
+        key += [params[name] for name in _BINNING]
+        binned = self._binned
+        if binned is None or binned[0] != key:
+            binned = self._binned = (key, self._bin(params, reference, width))
+        for name in (*_fields.FLOAT_FIELDS.values(), "group"):
+            binned[1].set_field(name, None)
+        for field in self._core_fields():
+            binned[1].set_field(*field)
+        return binned[1]
+
+    def _defaults(self) -> dict[str, Any]:
+        """Training parameters that the matrix implies."""
+        return {}
+
+    # Fields.
+
+    def set_info(
+        self,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        feature_weights: Any = None,
+    ) -> None:
+        """Sets each field that is not None."""
+        if group is not None and qid is not None:
+            raise ValueError("give group or qid, not both")
+        if qid is not None:
+            group = _fields.sizes_of_queries(qid, self.num_row())
+        if group is not None:
+            self.set_group(group)
+        floats = (label, weight, base_margin, label_lower_bound, label_upper_bound, feature_weights)
+        for name, values in zip((*_fields.FLOAT_FIELDS, "feature_weights"), floats, strict=True):
+            if values is not None:
+                self.set_float_info(name, values)
+        if feature_names is not None:
+            self.feature_names = list(feature_names)
+        if feature_types is not None:
+            self.feature_types = checked_types(feature_types, self.num_col())
+
+    @translated
+    def _set(self, name: str, values: Array | None) -> None:
+        fields, rows = self._contents.fields, self.num_row()
+        if values is None or len(values) == 0:
+            fields.pop(name, None)
+        else:
+            # Weights by query may come before their groups.
+            if name != "weight" or len(values) >= rows:
+                _native.check_fields(rows, _fields.for_core({name: values}, rows))
+            fields[name] = values.astype(np.int64) if name == "group" else values
+        self._version += 1
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        """Sets `label`, `weight`, `base_margin`, `label_lower_bound` or `label_upper_bound`."""
+        values = None if data is None else _fields.as_floats(field, data, self.num_row())
+        if field != "feature_weights":
+            self._set(_known(field), values)
+        elif values is not None and len(np.unique(values)) > 1:
+            raise XGBoostError("feature_weights is not supported: features are sampled evenly")
+
+    set_float_info_npy2d = set_float_info
+
+    def get_float_info(self, field: str) -> Array:
+        """A field's values, with a column for each output if there are several. Empty if unset."""
+        values = None if field == "feature_weights" else self._contents.fields.get(_known(field))
+        return np.empty(0, np.float32) if values is None else values.copy()
+
+    def set_uint_info(self, field: str, data: Any) -> None:
+        """Sets `group` (the sizes of the queries) or `group_ptr` (their first rows and the end)."""
+        if field not in ("group", "group_ptr"):
+            raise XGBoostError(f"a DMatrix has no field {field!r}; use group or group_ptr")
+        values = _input.as_numbers(data, field)
+        self._set("group", np.diff(values) if field == "group_ptr" else values)
+
+    def get_uint_info(self, field: str) -> Array:
+        """`group_ptr`: the first row of each query, and then the number of rows."""
+        if field != "group_ptr":
+            raise XGBoostError(f"a DMatrix has no field {field!r}; use group_ptr")
+        sizes = self._contents.fields.get("group")
+        return np.cumsum([] if sizes is None else [0, *sizes]).astype(np.uint32)
+
+    def set_label(self, label: Any) -> None:
+        """Sets the labels: a vector, or a column for each target."""
+        self.set_float_info("label", label)
+
+    def set_weight(self, weight: Any) -> None:
+        """Sets the weight of each row, or in ranking of each query."""
+        self.set_float_info("weight", weight)
+
+    def set_base_margin(self, margin: Any) -> None:
+        """Sets each row's starting margin, which takes the place of `base_score`."""
+        self.set_float_info("base_margin", margin)
+
+    def set_group(self, group: Any) -> None:
+        """Sets the size of each query."""
+        self.set_uint_info("group", group)
+
+    def get_label(self) -> Array:
+        """The labels."""
+        return self.get_float_info("label")
+
+    def get_weight(self) -> Array:
+        """The weights."""
+        return self.get_float_info("weight")
+
+    def get_base_margin(self) -> Array:
+        """The starting margins."""
+        return self.get_float_info("base_margin")
+
+    def get_group(self) -> Array:
+        """The size of each query."""
+        return np.diff(self.get_uint_info("group_ptr"))
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The columns' names."""
+        return self._contents.names and list(self._contents.names)
+
+    @feature_names.setter
+    def feature_names(self, names: list[str] | None) -> None:
+        self._contents.names = checked_names(names, self.num_col())
+
+    @property
+    def feature_types(self) -> list[str] | None:
+        """For each column "float", "int", "i" (indicator), "q" (quantity) or "c" (category)."""
+        return self._contents.types and list(self._contents.types)
+
+    @feature_types.setter
+    def feature_types(self, types: list[str] | None) -> None:
+        self._contents.types = checked_types(types, self.num_col())
+
+    # Features.
+
+    def _features(self) -> Features:
+        return self._contents.features
+
+    def num_row(self) -> int:
+        """The number of rows."""
+        return self._contents.features.height
+
+    def num_col(self) -> int:
+        """The number of features."""
+        return self._contents.features.width
+
+    def num_nonmissing(self) -> int:
+        """The number of values that are not missing."""
+        return int(np.count_nonzero(~np.isnan(self._features().values)))
+
+    def data_split_mode(self) -> int:
+        """Always 0: by row."""
+        return 0
+
+    def get_data(self) -> Any:
+        """The values that are not missing, as a SciPy CSR matrix."""
+        from scipy.sparse import csr_matrix
+
+        shape = (self.num_row(), self.num_col())
+        return csr_matrix(self._features().sparse_parts(), shape=shape, copy=True)
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The labels of the categorical columns."""
+        labels = self._contents.features.labels
+        return Categories(self.feature_names, [labels.get(i) for i in range(self.num_col())])
+
+    @translated
+    def get_quantile_cut(self) -> tuple[Array, Array]:
+        """Where each feature's cuts begin in the second array, and the cuts of the latest fit."""
+        params = _native.xgboost_params(self._defaults())
+        dataset = self._binned[1] if self._binned else self._bin(params, None, 0)
+        cuts = _native.quantile_cuts(dataset)
+        starts = np.cumsum([0, *map(len, cuts)], dtype=np.uint64)
+        return starts, np.array([cut for each in cuts for cut in each], np.float32)
+
+    def slice(self, rindex: Any, allow_groups: bool = False) -> DMatrix:
+        """A matrix of the given rows. Queries are kept only with `allow_groups`."""
+        contents, rows, total = self._contents, np.asarray(rindex), self.num_row()
+        if "group" in contents.fields and not allow_groups:
+            raise XGBoostError("slicing a matrix with groups needs allow_groups=True")
+        is_whole = rows.ndim == 1 and (rows.dtype.kind in "iu" or len(rows) == 0)
+        if not is_whole or ((rows < 0) | (rows >= total)).any():
+            raise XGBoostError(f"rindex must list row numbers from 0 to {total - 1}")
+        rows = rows.astype(np.intp)
+        part = DMatrix.__new__(DMatrix)
+        part.missing, part.nthread = self.missing, self.nthread
+        fields = _fields.take(contents.fields, rows, total)
+        part._adopt(Contents(self._features().take(rows), contents.names, contents.types, fields))
+        return part
+
+    @translated
+    def save_binary(self, fname: str | os.PathLike[str], silent: bool = True) -> None:
+        """Saves the matrix in a file that `DMatrix(fname)` reads quickly."""
+        contents = self._contents
+        whole = Contents(self._features(), contents.names, contents.types, contents.fields)
+        _storage.save(os.path.expanduser(fname), whole)
+
+
+def _known(field: str) -> str:
+    if field not in _fields.FLOAT_FIELDS:
+        known = ", ".join(_fields.FLOAT_FIELDS)
+        raise XGBoostError(f"a DMatrix has no field {field!r}; use one of {known}")
+    return field
+
+
+class Categories:
+    """The category labels of a matrix or a model."""
+
+    def __init__(self, names: list[str] | None, labels: list[list[Any] | None]) -> None:
+        self._names = names or [str(column) for column in range(len(labels))]
+        self._labels = labels
+
+    def empty(self) -> bool:
+        """Whether no feature has labels."""
+        return not any(self._labels)
+
+    def to_arrow(self) -> list[tuple[str, Any]]:
+        """Each feature's name, with its labels as a pyarrow array or None."""
+        import pyarrow as pa
+
+        arrays = [labels and pa.array(labels) for labels in self._labels]
+        return list(zip(self._names, arrays, strict=True))
+
+
+class QuantileDMatrix(DMatrix):
+    """A `DMatrix` that also carries the `max_bin` to train with.
+
+    A validation matrix always takes the training matrix's bins, so `ref` only lends its `max_bin`.
+    """
+
+    __module__ = "leafwise.xgboost.core"
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        max_quantile_batches: int | None = None,
+        **fields: Any,
+    ) -> None:
+        self._ref = None if ref is None else weakref.ref(ref)
+        self.max_bin: int | None = max_bin or getattr(ref, "max_bin", None)
+        super().__init__(data, label, **fields)
+
+    @property
+    def ref(self) -> weakref.ref[DMatrix] | None:
+        """A weak reference to the matrix that was given as `ref`."""
+        return self._ref
+
+    def _defaults(self) -> dict[str, Any]:
+        return {"max_bin": self.max_bin}

@@ -1,0 +1,295 @@
+"""What a booster can tell once it has a model: predictions, importance and dumps."""
+
+from __future__ import annotations
+
+import abc
+import math
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import _input, _native
+from .._types import Array
+from . import _fields
+from ._errors import XGBoostError, translated
+from ._features import table_of
+from ._matrix import Categories, DMatrix
+
+FeatureMap = str | os.PathLike[str]
+Attributes = dict[str, Any] | None
+
+
+class Trained(abc.ABC):
+    """The methods of `Booster` that only read its model."""
+
+    _names: list[str] | None
+    _types: list[str] | None
+
+    @abc.abstractmethod
+    def _current(self) -> _native.XgboostModel: ...
+
+    @abc.abstractmethod
+    def _threads(self) -> int: ...
+
+    @abc.abstractmethod
+    def _margins_in_training(self, data: DMatrix) -> Array | None: ...
+
+    def _check_names(self, names: list[str] | None) -> None:
+        """Columns may come in any order, but must be the model's."""
+        if self._names is None or names == self._names:
+            return
+        if names is None:
+            raise ValueError(
+                "data did not contain feature names, but the model expects: "
+                + ", ".join(self._names)
+            )
+        lacking, extra = set(self._names) - set(names), set(names) - set(self._names)
+        if lacking or extra:
+            raise ValueError(
+                f"feature_names mismatch: the data lacks {sorted(lacking)}, and has "
+                f"{sorted(extra)} that the model was not trained on"
+            )
+
+    def _predict(
+        self,
+        tables: Iterable[Any],
+        kind: str,
+        iteration_range: tuple[int, int],
+        base_margin: Array | None,
+        strict_shape: bool,
+    ) -> Array:
+        model = self._current()
+        rounds, outputs, parallel, features = model.shape
+        begin, end = int(iteration_range[0]), int(iteration_range[1]) or rounds
+        if not 0 <= begin <= end <= rounds:
+            raise XGBoostError(
+                f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
+            )
+        if kind == "leaf" and model.is_linear:
+            raise XGBoostError("a gblinear model has no leaves")
+        parts, row = [], 0
+        for table in tables:
+            margins = None
+            if base_margin is not None:
+                margins = base_margin[row : (row := row + table.shape[0])].astype(float).ravel()
+            parts.append(model.predict(table, kind, (begin, end), margins, self._threads()))
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if kind == "value" and model.predicts_class:
+            values, outputs = values.argmax(axis=1).astype(np.float32), 1
+        if kind == "leaf":
+            shape = [end - begin, outputs, parallel] if strict_shape else [values.shape[1]]
+        else:
+            sides = {"value": 0, "margin": 0, "interactions": 2}.get(kind, 1)
+            shape = [outputs, *[features + 1] * sides]
+        is_dropped = shape[0] == 1 and not strict_shape
+        return values.reshape(len(values), *shape[is_dropped:])
+
+    @translated
+    def predict(
+        self,
+        data: DMatrix,
+        output_margin: bool = False,
+        *,
+        pred_leaf: bool = False,
+        pred_contribs: bool = False,
+        approx_contribs: bool = False,
+        pred_interactions: bool = False,
+        validate_features: bool = True,
+        training: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+        strict_shape: bool = False,
+    ) -> Array:
+        """Predicts in single precision, with the rounds in `iteration_range` (default: all).
+
+        `output_margin` skips the link. `pred_leaf` gives each tree's node id, `pred_contribs`
+        SHAP values with the bias last (or Saabas's with `approx_contribs`), and
+        `pred_interactions` SHAP interaction values. `strict_shape` keeps axes of length 1.
+        Without `validate_features`, columns are matched by position whatever their names.
+        With `training`, the training matrix's margins lack the trees that DART drops next.
+        """
+        if not isinstance(data, DMatrix):
+            raise TypeError(
+                f"predict takes a DMatrix, not a {type(data).__name__}; or use inplace_predict"
+            )
+        flags = {
+            "leaf": pred_leaf,
+            "contributions": pred_contribs,
+            "interactions": pred_interactions,
+        }
+        kinds = [kind for kind, flag in flags.items() if flag]
+        if len(kinds) > 1:
+            raise ValueError("choose one of pred_leaf, pred_contribs and pred_interactions")
+        if approx_contribs and pred_interactions:
+            raise ValueError("interaction values are always exact: leave approx_contribs out")
+        kind = kinds[0] if kinds else "margin" if output_margin else "value"
+        kind = "approximate" if approx_contribs and pred_contribs else kind
+        if validate_features:
+            self._check_names(data.feature_names)
+        is_plain = kind == "margin" and not any(iteration_range) and not strict_shape
+        if training and is_plain and (current := self._margins_in_training(data)) is not None:
+            return current
+        tables = data._tables(validate_features, self._current().shape[3])
+        margins = data._contents.fields.get("base_margin")
+        return self._predict(tables, kind, iteration_range, margins, strict_shape)
+
+    @translated
+    def inplace_predict(
+        self,
+        data: Any,
+        iteration_range: tuple[int, int] = (0, 0),
+        predict_type: str = "value",
+        missing: float | None = math.nan,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        strict_shape: bool = False,
+    ) -> Array:
+        """Predicts a "value" or a "margin" straight from an array, frame or sparse matrix."""
+        if predict_type not in ("value", "margin"):
+            raise ValueError(f"predict_type must be value or margin, not {predict_type!r}")
+        table = table_of(data, self._threads())
+        names = table.names
+        if names is not None and validate_features:
+            self._check_names(names)
+        if (missing is not None and not math.isnan(missing)) or (names and not validate_features):
+            (table,) = DMatrix(data, missing=missing)._tables(validate_features, 0)
+        elif _input.is_sparse(data):
+            table = _native.with_absent_missing(table, None)
+        if base_margin is not None:
+            base_margin = _fields.as_floats("base_margin", base_margin, table.shape[0])
+            if len(base_margin) != table.shape[0]:
+                raise XGBoostError("base_margin must have a value for each row and output")
+        return self._predict([table], predict_type, iteration_range, base_margin, strict_shape)
+
+    def _features(self, fmap: FeatureMap) -> list[tuple[str, str]]:
+        """Each feature's name and type: those in a feature map, or else the model's own."""
+        count = self._current().shape[3]
+        if os.fspath(fmap):
+            return _read_feature_map(fmap, count)
+        names = self._names or [f"f{feature}" for feature in range(count)]
+        return list(zip(names, self._types or ["q"] * count, strict=False))
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The labels of the categorical features."""
+        model = self._current().native()
+        return Categories(self._names, list(map(model.labels_of, range(model.num_features()))))
+
+    @translated
+    def get_score(self, fmap: FeatureMap = "", importance_type: str = "weight") -> dict[str, Any]:
+        """The importance of each feature that is split on, by name.
+
+        "weight" counts its splits. "gain" and "cover" are the mean gain and hessian sum of those
+        splits, and "total_gain" and "total_cover" their sums. For gblinear, "weight" is the
+        coefficient.
+        """
+        model, features = self._current(), self._features(fmap)
+        if not model.is_linear:
+            return {features[feature][0]: score for feature, score in model.scores(importance_type)}
+        if importance_type != "weight":
+            raise XGBoostError("gblinear has only the importance_type weight")
+        weights = model.weights().reshape(-1, model.shape[1])[:-1].tolist()
+        pairs = zip(features, weights, strict=False)
+        return {name: row[0] if len(row) == 1 else row for (name, _), row in pairs}
+
+    def get_fscore(self, fmap: FeatureMap = "") -> dict[str, Any]:
+        """The number of splits on each feature."""
+        return self.get_score(fmap)
+
+    @translated
+    def _dump(
+        self,
+        fmap: FeatureMap,
+        with_stats: bool,
+        dump_format: str,
+        tree: int | None = None,
+        colors: tuple[str | None, str | None] = (None, None),
+        attributes: tuple[Attributes, Attributes, Attributes] = ({"rankdir": "TB"}, None, None),
+    ) -> list[str]:
+        if tree is not None and tree < 0:
+            raise XGBoostError(f"tree {tree} is out of range: trees are numbered from 0")
+        pairs = [
+            [(name, str(value)) for name, value in (each or {}).items()] for each in attributes
+        ]
+        style = ([colors[0] or "#0000FF", colors[1] or "#FF0000"], pairs)
+        request = (dump_format, bool(with_stats), tree)
+        return self._current().dump(self._features(fmap), request, style)
+
+    def get_dump(
+        self, fmap: FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> list[str]:
+        """Each tree as "text", "json" or "dot", with gains and covers if `with_stats` is set.
+
+        `fmap` is a file with a line for each feature: its number, name and type, between tabs.
+        """
+        return self._dump(fmap, with_stats, dump_format)
+
+    @translated
+    def dump_model(
+        self, fout: Any, fmap: FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> None:
+        """Writes `get_dump` to a path or an open text file. A dump cannot be loaded."""
+        trees = self.get_dump(fmap, with_stats, dump_format)
+        if dump_format == "json":
+            text = "[\n" + ",\n".join(trees) + "\n]"
+        else:
+            text = "".join(f"booster[{number}]:\n{tree}" for number, tree in enumerate(trees))
+        if _input.is_path(fout):
+            _native.write_file(os.path.expanduser(fout), text.encode())
+        else:
+            fout.write(text)
+
+    @translated
+    def trees_to_dataframe(self, fmap: FeatureMap = "") -> Any:
+        """A pandas frame with a row for each node. A leaf's value stands under `Gain`."""
+        import pandas as pd
+
+        if self._current().is_linear:
+            raise ValueError("a gblinear model has no trees")
+        features, rows = self._features(fmap), []
+        for tree, nodes in enumerate(self._current().nodes()):
+            for node, (branches, feature, condition, codes, gain, cover) in enumerate(nodes):
+                cells: list[Any] = ["Leaf", *[math.nan] * 4, condition, cover, math.nan]
+                if branches is not None:
+                    name, kind = features[feature]
+                    condition = math.ceil(condition) if kind == "int" else condition
+                    split = condition if codes is None else math.nan
+                    ids = [f"{tree}-{child}" for child in branches]
+                    cells = [name, split, *ids, gain, cover, codes and list(map(str, codes))]
+                rows.append([tree, node, f"{tree}-{node}", *cells])
+        columns = "Tree Node ID Feature Split Yes No Missing Gain Cover Category"
+        return pd.DataFrame(rows, columns=columns.split())
+
+    @translated
+    def get_split_value_histogram(
+        self, feature: str, fmap: FeatureMap = "", bins: int | None = None, as_pandas: bool = True
+    ) -> Any:
+        """The right edge and the count of each occupied bin of a feature's thresholds."""
+        names = [name for name, _ in self._features(fmap)]
+        if feature not in names:
+            raise ValueError(f"the model has no feature named {feature!r}")
+        values = self._current().native().split_values(names.index(feature), (0, 0))
+        distinct = max(len(np.unique(values)), 1)
+        counts, edges = np.histogram(values, bins=max(min(bins or distinct, distinct), 1))
+        table = np.column_stack([edges[1:], counts])[counts > 0]
+        if not as_pandas:
+            return table
+        import pandas as pd
+
+        return pd.DataFrame(table, columns=["SplitValue", "Count"])
+
+
+def _read_feature_map(path: FeatureMap, count: int) -> list[tuple[str, str]]:
+    features = [(f"f{feature}", "q") for feature in range(count)]
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no feature map at {os.fspath(path)}")
+    with open(path, encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            words = line.strip().split("\t" if "\t" in line else None)
+            if not any(words):
+                continue
+            if len(words) != 3 or not words[0].isdecimal():
+                raise ValueError(f"line {number} of {path} is not a number, a name and a type")
+            if int(words[0]) < count:
+                features[int(words[0])] = (words[1], words[2])
+    return features

@@ -1,0 +1,262 @@
+"""Objects that `train` and `cv` call around each round."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _log, _native
+
+__all__ = [
+    "CallbackContainer",
+    "EarlyStopping",
+    "EvaluationMonitor",
+    "LearningRateScheduler",
+    "TrainingCallback",
+    "TrainingCheckPoint",
+]
+
+# Scores by dataset, metric and round. In `cv` a score is a mean and a standard deviation.
+_Log: TypeAlias = dict[str, dict[str, list[Any]]]
+_RISING_METRICS = ("auc", "aucpr", "pre", "map", "ndcg", "ams", "interval-regression-accuracy")
+
+
+class TrainingCallback:
+    """The base of all callbacks. A round's method ends training by returning True."""
+
+    EvalsLog: TypeAlias = _Log
+
+    def __init__(self) -> None:
+        pass
+
+    def before_training(self, model: Any) -> Any:
+        """Returns the model to train."""
+        return model
+
+    def after_training(self, model: Any) -> Any:
+        """Returns the model to hand back."""
+        return model
+
+    def before_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Runs before round `epoch`, which counts from 0."""
+        return False
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Runs once the round has been scored."""
+        return False
+
+
+class CallbackContainer:
+    """Scores each round, keeps the `history`, and calls the callbacks in order."""
+
+    def __init__(
+        self,
+        callbacks: Sequence[TrainingCallback],
+        metric: Callable[..., Any] | None = None,
+        output_margin: bool = True,
+        is_cv: bool = False,
+    ) -> None:
+        self.callbacks = list(dict.fromkeys(callbacks))
+        for callback in self.callbacks:
+            if not isinstance(callback, TrainingCallback):
+                raise TypeError(f"a callback must be a TrainingCallback, not {callback!r}")
+        if metric is not None and not callable(metric):
+            raise TypeError("custom_metric must be a function; name built-in ones in eval_metric")
+        self.metric, self.is_cv = metric, is_cv
+        self.history: _Log = {}
+        self._output_margin = output_margin
+
+    def _pass_along(self, stage: str, model: Any) -> Any:
+        for callback in self.callbacks:
+            returned = getattr(callback, stage)(model=model)
+            if not isinstance(returned, type(model)):
+                raise TypeError(f"{type(callback).__name__}.{stage} must return the model")
+            model = returned
+        return model
+
+    def before_training(self, model: Any) -> Any:
+        """Lets each callback replace the model."""
+        return self._pass_along("before_training", model)
+
+    def after_training(self, model: Any) -> Any:
+        """Lets each callback replace the model."""
+        return self._pass_along("after_training", model)
+
+    def before_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
+        """Whether a callback ends training before this round."""
+        return any(each.before_iteration(model, epoch, self.history) for each in self.callbacks)
+
+    def after_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
+        """Records the round's scores, and tells whether a callback ends training."""
+        for data, metric, score in model._evaluate(evals or (), self.metric, self._output_margin):
+            self.history.setdefault(data, {}).setdefault(metric, []).append(score)
+        return any(each.after_iteration(model, epoch, self.history) for each in self.callbacks)
+
+
+class LearningRateScheduler(TrainingCallback):
+    """Sets the learning rate after each round, from a list or a function of that round."""
+
+    def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
+        if not callable(learning_rates) and not isinstance(learning_rates, Sequence | np.ndarray):
+            raise TypeError("learning_rates must be a function or a sequence")
+        self.learning_rates = learning_rates
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Sets the next round's rate."""
+        rates = self.learning_rates
+        model.set_param("learning_rate", rates(epoch) if callable(rates) else rates[epoch])
+        return False
+
+
+class EarlyStopping(TrainingCallback):
+    """Ends training once a score has not improved by `min_delta` for `rounds` rounds.
+
+    It watches the last metric on the last dataset unless they are named, and sets the model's
+    `best_iteration` and `best_score`. With `save_best`, the later rounds are dropped.
+    """
+
+    def __init__(
+        self,
+        *,
+        rounds: int,
+        metric_name: str | None = None,
+        data_name: str | None = None,
+        maximize: bool | None = None,
+        save_best: bool | None = False,
+        min_delta: float = 0.0,
+    ) -> None:
+        if min_delta < 0:
+            raise ValueError(f"min_delta must be at least 0, not {min_delta}")
+        self.rounds, self.metric_name, self.data = rounds, metric_name, data_name
+        self.maximize, self.save_best, self._min_delta = maximize, save_best, min_delta
+        self.starting_round = 0
+        self._watch: _native.EarlyStopping | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_watch": None}
+
+    def before_training(self, model: Any) -> Any:
+        """Forgets any earlier fit."""
+        if self.save_best and not hasattr(model, "__getitem__"):
+            raise ValueError("save_best does not apply to cv, which returns no model")
+        self.starting_round, self._watch = model.num_boosted_rounds(), None
+        return model
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Notes the best round so far, and tells whether patience has run out."""
+        if not evals_log:
+            raise ValueError("Must have at least 1 validation dataset for early stopping.")
+        data = _pick(evals_log, self.data, "dataset")
+        metric = _pick(evals_log[data], self.metric_name, "metric")
+        score = evals_log[data][metric][-1]
+        score = score[0] if isinstance(score, tuple) else score
+        rises = self.maximize
+        if rises is None:
+            rises = metric.startswith(_RISING_METRICS) and not metric.startswith("mape")
+        if self._watch is None:
+            self._watch = _native.EarlyStopping(max(self.rounds, 1), False, [self._min_delta], None)
+        now = self.starting_round + epoch
+        # Calling every round the last makes the core report the best one so far.
+        outcome = self._watch.observe(now, [(data, metric, score, rises)], True)
+        best, _, is_over = outcome or (now, 0, False)
+        if best == now:
+            model.set_attr(best_score=score, best_iteration=now)
+        return is_over
+
+    def after_training(self, model: Any) -> Any:
+        """Returns the model, cut to its best round if `save_best` is set."""
+        if self._watch is None or not hasattr(model, "__getitem__"):
+            return model
+        best, score = model.best_iteration, model.best_score
+        model._restore_best(best + 1)
+        if self.save_best:
+            model = model[: best + 1]
+            model.set_attr(best_score=score, best_iteration=best)
+        return model
+
+
+def _pick(choices: dict[str, Any], name: str | None, kind: str) -> str:
+    if name is not None and name not in choices:
+        raise ValueError(f"No {kind} named {name!r} is scored; choose from {list(choices)}")
+    return next(reversed(choices)) if name is None else name
+
+
+class EvaluationMonitor(TrainingCallback):
+    """Prints the scores of every `period`-th round, and of the last."""
+
+    def __init__(
+        self,
+        rank: int = 0,
+        period: int = 1,
+        show_stdv: bool = False,
+        logger: Callable[[str], None] = _log.info,
+    ) -> None:
+        if period < 1:
+            raise ValueError(f"period must be at least 1, not {period}")
+        self.printer_rank, self.period, self.show_stdv = rank, period, show_stdv
+        self._logger = logger
+        self._unprinted: str | None = None
+
+    def _shown(self, score: Any) -> str:
+        parts = score[: 1 + self.show_stdv] if isinstance(score, tuple) else (score,)
+        return "+".join(f"{part:.5f}" for part in parts)
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Prints the round's line if it is due."""
+        if evals_log and self.printer_rank == 0:
+            self._unprinted = f"[{epoch}]" + "".join(
+                f"\t{data}-{metric}:{self._shown(scores[-1])}"
+                for data, metrics in evals_log.items()
+                for metric, scores in metrics.items()
+            )
+            if epoch % self.period == 0:
+                self._flush()
+        return False
+
+    def after_training(self, model: Any) -> Any:
+        """Prints the last round's line if it was held back."""
+        self._flush()
+        return model
+
+    def _flush(self) -> None:
+        if self._unprinted is not None:
+            self._logger(self._unprinted)
+        self._unprinted = None
+
+
+class TrainingCheckPoint(TrainingCallback):
+    """Saves the model as `directory/name_ROUND.ubj` (or `.pkl`) every `interval` rounds."""
+
+    default_format = "ubj"
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        name: str = "model",
+        as_pickle: bool = False,
+        interval: int = 100,
+    ) -> None:
+        if interval < 1:
+            raise ValueError(f"interval must be at least 1, not {interval}")
+        self._stem, self._as_pickle, self._interval = Path(directory, name), as_pickle, interval
+        self._first_round = 0
+
+    def before_training(self, model: Any) -> Any:
+        """Notes how many rounds the model starts with."""
+        self._first_round = model.num_boosted_rounds()
+        return model
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Saves the model if a checkpoint is due."""
+        if epoch > 0 and epoch % self._interval == 0:
+            stem = f"{self._stem}_{self._first_round + epoch}"
+            if self._as_pickle:
+                _native.write_file(f"{stem}.pkl", pickle.dumps(model))
+            else:
+                model.save_model(f"{stem}.{self.default_format}")
+        return False

@@ -1,0 +1,107 @@
+"""Pictures of a booster or an estimator."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from ..plotting._drawing import Pair, axes, finish, require
+from ..plotting._graph import show_graph
+from ..plotting._importance import draw_bars
+from ._booster import Booster
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["plot_importance", "plot_tree", "to_graphviz"]
+
+
+def _booster_of(model: Any) -> Booster:
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if not isinstance(booster, Booster):
+        raise ValueError(f"expected a Booster or an XGBModel, not {type(model).__name__}")
+    return booster
+
+
+def plot_importance(
+    booster: Any,
+    ax: Axes | None = None,
+    height: float = 0.2,
+    xlim: Pair | None = None,
+    ylim: Pair | None = None,
+    title: str | None = "Feature importance",
+    xlabel: str | None = "Importance score",
+    ylabel: str | None = "Features",
+    fmap: str | os.PathLike[str] = "",
+    importance_type: str = "weight",
+    max_num_features: int | None = None,
+    grid: bool = True,
+    show_values: bool = True,
+    values_format: str = "{v}",
+    **kwargs: Any,
+) -> Axes:
+    """Draws a bar for each feature of a model, or of a dict of scores, the highest on top.
+
+    `importance_type` is as in `Booster.get_score`. Other keywords go to `Axes.barh`.
+    """
+    scores = booster
+    if not isinstance(scores, dict):
+        scores = _booster_of(booster).get_score(fmap, importance_type)
+    if not scores:
+        raise ValueError("No feature has any importance, as the model has no splits.")
+    names = sorted(scores, key=scores.__getitem__)[-(max_num_features or 0) :]
+    values = [scores[name] for name in names]
+    # Left to itself, a gain would show all 17 digits.
+    shown = [float(f"{value:.6g}") for value in values] if values_format == "{v}" else values
+    texts = [values_format.format(v=value) for value in shown] if show_values else []
+    target = axes(ax, None, None)
+    draw_bars(target, names, values, texts, height=height, **kwargs)
+    labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
+    return finish(target, **labels, xlim=xlim, ylim=ylim, grid=grid, new_figure=ax is None)
+
+
+def to_graphviz(
+    booster: Any,
+    fmap: str | os.PathLike[str] = "",
+    num_trees: int | None = None,
+    rankdir: str | None = None,
+    yes_color: str | None = None,
+    no_color: str | None = None,
+    condition_node_params: dict[str, Any] | None = None,
+    leaf_node_params: dict[str, Any] | None = None,
+    with_stats: bool = False,
+    tree_idx: int = 0,
+    **kwargs: Any,
+) -> Any:
+    """Tree `tree_idx` (or `num_trees`, its older name) as a `graphviz.Source`.
+
+    The two dicts hold Graphviz attributes for splits and leaves, and other keywords those of the
+    graph. `with_stats` adds each node's gain and cover.
+    """
+    if num_trees is not None and tree_idx not in (0, num_trees):
+        raise ValueError("num_trees is the older name of tree_idx: give only one")
+    graph = {"rankdir": rankdir or "TB", **kwargs}
+    source = _booster_of(booster)._dump(
+        fmap,
+        with_stats,
+        "dot",
+        tree=tree_idx if num_trees is None else num_trees,
+        colors=(yes_color, no_color),
+        attributes=(graph, condition_node_params, leaf_node_params),
+    )
+    return require("graphviz").Source(source[0])
+
+
+def plot_tree(
+    booster: Any,
+    fmap: str | os.PathLike[str] = "",
+    num_trees: int | None = None,
+    rankdir: str | None = None,
+    ax: Axes | None = None,
+    with_stats: bool = False,
+    tree_idx: int = 0,
+    **kwargs: Any,
+) -> Axes:
+    """Draws the graph of `to_graphviz` on matplotlib's axes."""
+    chosen = {"with_stats": with_stats, "tree_idx": tree_idx, **kwargs}
+    return show_graph(to_graphviz(booster, fmap, num_trees, rankdir, **chosen), ax, None, None)

@@ -1,0 +1,308 @@
+"""What all of XGBoost's estimators share."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._types import Array
+from ...sklearn import _inputs
+from ...sklearn._base import NotFittedError
+from .._booster import Booster
+from .._matrix import DMatrix
+from ..training import train
+from ._parameters import Parameters
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+EvalSet = Sequence[tuple[Any, Any]] | None
+Range = tuple[int, int] | None
+
+
+class XGBModel(Parameters):
+    """The base of the estimators. Its arguments are XGBoost's parameters, and a few more.
+
+    `n_estimators` is the number of rounds (100). `objective` may be a function
+    `(y_true, margins) -> (gradients, hessians)`, and `eval_metric` a function such as those of
+    `sklearn.metrics`, for which lower is better. After early stopping, `predict` uses the rounds
+    up to the best. `importance_type` picks the score behind `feature_importances_`.
+    """
+
+    __module__ = "leafwise.xgboost.sklearn"
+
+    _Booster: Any = None
+    _kind = "regressor"
+
+    def get_booster(self) -> Booster:
+        """The fitted booster."""
+        booster: Any = self._fitted_booster()
+        assert isinstance(booster, Booster)
+        return booster
+
+    def _labels(self, y: Any) -> Array:
+        """The targets as the booster learns them."""
+        return _inputs.as_numbers(_inputs.as_targets(y, self))
+
+    def _training_params(self) -> dict[str, Any]:
+        return self.get_xgb_params()
+
+    def _matrix(self, X: Any, y: Any, weight: Any, **fields: Any) -> DMatrix:
+        X, labels = _inputs.as_features(X, self), self._labels(y)
+        weights = _inputs.as_weights(weight, len(labels))
+        is_by_query = any(fields.get(name) is not None for name in ("group", "qid"))
+        _inputs.check_lengths(X, y=labels, sample_weight=None if is_by_query else weights)
+        return self._unlabelled(X, label=labels, weight=weights, **fields)
+
+    def _unlabelled(self, X: Any, **fields: Any) -> DMatrix:
+        fields.update(missing=self.missing, nthread=self.n_jobs, feature_types=self.feature_types)
+        return DMatrix(X, **fields)
+
+    def _evals(
+        self, dtrain: DMatrix, own: dict[str, Any], eval_set: EvalSet, lists: dict[str, Any]
+    ) -> list[tuple[DMatrix, str]]:
+        """A matrix for each of `eval_set`. `own` are the arguments that made the training one."""
+        evals = []
+        for name, values in lists.items():
+            if values is not None and len(values) != len(eval_set or ()):
+                raise ValueError(f"there must be one {name} for each of eval_set")
+        for number, (X, y) in enumerate(eval_set or ()):
+            fields = {name: each and each[number] for name, each in lists.items()}
+            fields.update(X=X, y=y)
+            is_own = all(fields[name] is own[name] for name in own)
+            evals.append((dtrain if is_own else self._matrix(**fields), f"validation_{number}"))
+        return evals
+
+    def _metric(self, function: Callable[..., Any]) -> Callable[[Array, DMatrix], Any]:
+        def metric(predictions: Array, data: DMatrix) -> tuple[str, float]:
+            name = getattr(function, "__name__", type(function).__name__)
+            return name, _call(function, predictions, data)
+
+        return metric
+
+    def _fit(
+        self, own: dict[str, Any], eval_set: EvalSet, lists: dict[str, Any], **options: Any
+    ) -> Self:
+        """Trains on `own`, the arguments of `_matrix`. `lists` hold those for `eval_set`."""
+        dtrain, params = self._matrix(**own), self._training_params()
+        feature_weights = options.pop("feature_weights")
+        dtrain.set_info(
+            feature_weights=self.feature_weights if feature_weights is None else feature_weights
+        )
+        if callable(self.objective):
+            options["obj"] = lambda margins, data: _call(self.objective, margins, data)
+            params["objective"] = (
+                params["objective"] if isinstance(params["objective"], str) else None
+            )
+        metrics = params.pop("eval_metric") or []
+        metrics = [metrics] if isinstance(metrics, str) or callable(metrics) else metrics
+        params["eval_metric"] = [metric for metric in metrics if not callable(metric)]
+        if functions := [self._metric(metric) for metric in metrics if callable(metric)]:
+            options["custom_metric"] = lambda *given: [metric(*given) for metric in functions]
+        if isinstance(options["xgb_model"], XGBModel):
+            options["xgb_model"] = options["xgb_model"].get_booster()
+        results: dict[str, Any] = {}
+        self._Booster = train(
+            params,
+            dtrain,
+            self.get_num_boosting_rounds(),
+            evals=self._evals(dtrain, own, eval_set, lists),
+            early_stopping_rounds=self.early_stopping_rounds,
+            evals_result=results,
+            callbacks=self.callbacks,
+            **options,
+        )
+        self.__dict__.pop("evals_result_", None)
+        if results:
+            self.evals_result_ = results
+        return self
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: EvalSet = None,
+        verbose: bool | int | None = True,
+        xgb_model: Any = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        feature_weights: Any = None,
+    ) -> Self:
+        """Fits the model, on top of `xgb_model` if that is given, and returns the estimator.
+
+        Each `(X, y)` of `eval_set` is scored every round, and printed every `verbose` rounds.
+        """
+        self._study(y)
+        return self._fit(
+            {"X": X, "y": y, "weight": sample_weight, "base_margin": base_margin},
+            eval_set,
+            {"weight": sample_weight_eval_set, "base_margin": base_margin_eval_set},
+            verbose_eval=verbose,
+            xgb_model=xgb_model,
+            feature_weights=feature_weights,
+        )
+
+    def _study(self, y: Any) -> None:
+        """Learns what `_labels` needs from the training targets."""
+
+    def _range(self, iteration_range: Range) -> tuple[int, int]:
+        booster = self.get_booster()
+        if iteration_range is not None and iteration_range[1] != 0:
+            return iteration_range
+        best = booster.attr("best_iteration")
+        return (iteration_range or (0, 0))[0], 0 if best is None else int(best) + 1
+
+    def _predict(
+        self, X: Any, kind: str, validate_features: bool, base_margin: Any, iteration_range: Range
+    ) -> Array:
+        booster = self.get_booster()
+        X = _inputs.as_prediction_features(X, self, booster.num_features())
+        span = self._range(iteration_range)
+        return booster.inplace_predict(X, span, kind, self.missing, validate_features, base_margin)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: Range = None,
+    ) -> Array:
+        """The predictions, or with `output_margin` the scores before the link."""
+        kind = "margin" if output_margin else "value"
+        return self._predict(X, kind, validate_features, base_margin, iteration_range)
+
+    def apply(self, X: Any, iteration_range: Range = None) -> Array:
+        """The id of the leaf that each row reaches in each tree."""
+        booster, data = self.get_booster(), self._unlabelled(X)
+        by_name, span = data.feature_names is not None, self._range(iteration_range)
+        return booster.predict(
+            data, pred_leaf=True, validate_features=by_name, iteration_range=span
+        )
+
+    def evals_result(self) -> dict[str, Any]:
+        """Each round's scores on `eval_set`, by dataset and metric."""
+        if not hasattr(self, "evals_result_"):
+            raise NotFittedError("there are no scores, as fit was given no eval_set")
+        return self.evals_result_
+
+    def _description(self) -> dict[str, Any]:
+        """What a model file records of the estimator."""
+        return {"_estimator_type": self._kind}
+
+    def _restore(self, description: dict[str, Any]) -> None:
+        """Takes in what `_description` gave."""
+
+    def save_model(self, fname: str | os.PathLike[str]) -> None:
+        """Saves the model as `Booster.save_model` does."""
+        booster = self.get_booster().copy()
+        booster.set_attr(scikit_learn=json.dumps(self._description()))
+        booster.save_model(fname)
+
+    def load_model(self, fname: str | os.PathLike[str] | bytearray) -> None:
+        """Loads a model that an estimator or a booster saved, here or in XGBoost."""
+        booster = Booster({"nthread": self.n_jobs}, model_file=fname)
+        description = json.loads(booster.attr("scikit_learn") or "{}")
+        if (kind := description.get("_estimator_type", self._kind)) != self._kind:
+            raise TypeError(f"the model is a {kind}, but this estimator is a {self._kind}")
+        booster.set_attr(scikit_learn=None)
+        self._Booster = booster
+        self.objective = booster._all_settings()["objective"]
+        if booster._current().is_linear:
+            self.booster = "gblinear"
+        self._restore(description)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features."""
+        return self.get_booster().num_features()
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The features' names, if the training data had any."""
+        names = self.get_booster().feature_names
+        if names is None:
+            raise AttributeError("feature_names_in_ is defined only when X has feature names")
+        return np.array(names, dtype=object)
+
+    @property
+    def best_score(self) -> float:
+        """The best score that early stopping saw."""
+        return self.get_booster().best_score
+
+    @property
+    def best_iteration(self) -> int:
+        """The round of that score, counting from 0."""
+        return self.get_booster().best_iteration
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the importance: by default gain, or gblinear's coefficient."""
+        booster = self.get_booster()
+        is_linear = booster._current().is_linear
+        found = booster.get_score("", self.importance_type or ("weight" if is_linear else "gain"))
+        scores = np.array([found.get(name, 0) for name, _ in booster._features("")], np.float32)
+        total = scores.sum()
+        return scores / total if total else scores
+
+    @property
+    def coef_(self) -> Array:
+        """The coefficients of gblinear, with a row for each output if there are several."""
+        model = self.get_booster()._current()
+        if not model.is_linear:
+            raise AttributeError("coef_ is defined only for booster='gblinear'")
+        weights = model.weights().reshape(-1, model.shape[1])[:-1].T
+        return weights[0] if len(weights) == 1 else weights
+
+    @property
+    def intercept_(self) -> Array:
+        """The bias of gblinear, or the `base_score` of trees, for each output."""
+        model = self.get_booster()._current()
+        scores = model.weights()[-model.shape[1] :] if model.is_linear else model.base_scores()
+        return np.array(scores, np.float32)
+
+
+def _call(function: Callable[..., Any], predictions: Array, data: DMatrix) -> Any:
+    """Calls a function in scikit-learn's manner, which takes weights only if there are any."""
+    weights = data.get_weight()
+    keywords = {"sample_weight": weights} if len(weights) else {}
+    return function(data.get_label(), predictions, **keywords)
+
+
+class Forest(XGBModel):
+    """One round of `n_estimators` trees, side by side."""
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 1.0,
+        subsample: float = 0.8,
+        colsample_bynode: float = 0.8,
+        reg_lambda: float = 1e-5,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            learning_rate=learning_rate,
+            subsample=subsample,
+            colsample_bynode=colsample_bynode,
+            reg_lambda=reg_lambda,
+            **kwargs,
+        )
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        """The parameters for `train`."""
+        return {**super().get_xgb_params(), "num_parallel_tree": super().get_num_boosting_rounds()}
+
+    def get_num_boosting_rounds(self) -> int:
+        """Always 1."""
+        if self.early_stopping_rounds is not None or self.callbacks is not None:
+            raise NotImplementedError("a forest has one round: it takes no callback or early stop")
+        return 1

@@ -1,0 +1,103 @@
+"""The ranker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ... import _input
+from ..._types import Array
+from .._matrix import DMatrix
+from ._model import EvalSet, Range, XGBModel
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+def _without_qid(X: Any) -> tuple[Any, Any]:
+    """The features, and the `qid` column of a pandas frame that has one."""
+    if _input.is_pandas(X) and "qid" in X.columns:
+        return X.drop(columns="qid"), X["qid"]
+    return X, None
+
+
+class XGBRanker(XGBModel):
+    """Learns to order the rows of each query. `XGBModel` describes the arguments."""
+
+    __module__ = "leafwise.xgboost.sklearn"
+
+    _kind = "ranker"
+
+    def __init__(self, *, objective: str = "rank:ndcg", **kwargs: Any) -> None:
+        super().__init__(objective=objective, **kwargs)
+
+    def _matrix(self, X: Any, y: Any, weight: Any, **fields: Any) -> DMatrix:
+        X, column = _without_qid(X)
+        if column is not None:
+            if fields.get("qid") is not None:
+                raise ValueError("give qid as an argument or as a column of X, not both")
+            fields["qid"] = column
+        if fields.get("group") is None and fields.get("qid") is None:
+            raise ValueError("ranking needs group or qid, and eval_group or eval_qid for eval_set")
+        return super()._matrix(X, y, weight, **fields)
+
+    def _metric(self, function: Callable[..., Any]) -> Callable[[Array, DMatrix], Any]:
+        def metric(scores: Array, data: DMatrix) -> tuple[str, float]:
+            cuts = data.get_uint_info("group_ptr")[1:-1]
+            queries = zip(np.split(data.get_label(), cuts), np.split(scores, cuts), strict=True)
+            each = [function(y[None], s[None]) if len(y) > 1 else 1.0 for y, s in queries]
+            return getattr(function, "__name__", type(function).__name__), float(np.mean(each))
+
+        return metric
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        group: Any = None,
+        qid: Any = None,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: EvalSet = None,
+        eval_group: Sequence[Any] | None = None,
+        eval_qid: Sequence[Any] | None = None,
+        verbose: bool | int | None = False,
+        xgb_model: Any = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        feature_weights: Any = None,
+    ) -> Self:
+        """As `XGBModel.fit`, with a weight for each query.
+
+        `group` gives the size of each query. `qid`, or a column of that name in a pandas frame,
+        gives each row's query instead.
+        """
+        if not isinstance(self.objective, str) or not self.objective.startswith("rank:"):
+            raise ValueError(f"XGBRanker needs a rank: objective, not {self.objective!r}")
+        own = {"X": X, "y": y, "weight": sample_weight, "base_margin": base_margin}
+        lists = {"weight": sample_weight_eval_set, "base_margin": base_margin_eval_set}
+        return self._fit(
+            {**own, "group": group, "qid": qid},
+            eval_set,
+            {**lists, "group": eval_group, "qid": eval_qid},
+            verbose_eval=verbose,
+            xgb_model=xgb_model,
+            feature_weights=feature_weights,
+        )
+
+    def _predict(self, X: Any, *request: Any) -> Array:
+        return super()._predict(_without_qid(X)[0], *request)
+
+    def apply(self, X: Any, iteration_range: Range = None) -> Array:
+        """The id of the leaf that each row reaches in each tree."""
+        return super().apply(_without_qid(X)[0], iteration_range)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The last of `eval_metric` on a pandas frame that has a `qid` column."""
+        booster = self.get_booster()
+        rounds = booster[: self._range(None)[1] or None]
+        metric = self._metric(self.eval_metric) if callable(self.eval_metric) else None
+        return rounds._evaluate([(self._matrix(X, y, None), "")], metric, True)[-1][2]

@@ -1,0 +1,212 @@
+"""Training and cross-validation."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._booster import Booster, CustomMetric, CustomObjective
+from ._matrix import DMatrix
+from ._settings import as_dict
+from .callback import CallbackContainer, EarlyStopping, EvaluationMonitor, TrainingCallback
+
+Rows = NDArray[np.integer[Any]]
+
+
+def train(
+    params: Any,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    evals: Iterable[tuple[DMatrix, str]] | None = None,
+    obj: CustomObjective | None = None,
+    feval: CustomMetric | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    evals_result: dict[str, Any] | None = None,
+    verbose_eval: bool | int | None = True,
+    xgb_model: str | os.PathLike[str] | Booster | bytearray | None = None,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    custom_metric: CustomMetric | None = None,
+) -> Booster:
+    """Boosts `num_boost_round` rounds, on top of `xgb_model` if that is given.
+
+    `params` is a dict or a list of pairs. Each `(matrix, name)` of `evals` is scored every round,
+    into `evals_result`, and printed every `verbose_eval` rounds. `obj(margins, dtrain)` returns
+    gradients and hessians. `custom_metric(predictions, matrix)` returns a name and a value; it
+    gets margins if `obj` is given, as the older `feval` always does. After early stopping the
+    model keeps all its rounds, and `best_iteration` is the best of them.
+    """
+    evals = list(evals or ())
+    booster = Booster(params, [dtrain, *(data for data, _ in evals)], model_file=xgb_model)
+    booster.set_attr(best_iteration=None, best_score=None)
+    chosen = _with_built_in(callbacks, verbose_eval, False, early_stopping_rounds, maximize)
+    container = CallbackContainer(chosen, *_metric(custom_metric, feval, obj))
+    try:
+        trained: Booster = _run(booster, container, num_boost_round, dtrain, evals, obj)
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["booster"] = booster.reset()
+        raise
+    if evals_result is not None:
+        evals_result.update(container.history)
+    return trained.reset()
+
+
+def _metric(custom_metric: Any, feval: Any, obj: Any) -> tuple[Any, bool]:
+    """The user's metric, and whether it takes margins."""
+    if custom_metric is not None and feval is not None:
+        raise ValueError("give custom_metric or feval, not both")
+    return (custom_metric, callable(obj)) if feval is None else (feval, True)
+
+
+def _with_built_in(
+    callbacks: Sequence[TrainingCallback] | None,
+    period: int | None,
+    show_stdv: bool,
+    patience: int | None,
+    maximize: bool | None,
+) -> list[TrainingCallback]:
+    chosen = list(callbacks or ())
+    if period:
+        chosen.append(EvaluationMonitor(period=int(period), show_stdv=show_stdv))
+    if patience:
+        chosen.append(EarlyStopping(rounds=patience, maximize=maximize))
+    return chosen
+
+
+def _run(
+    model: Any, container: CallbackContainer, rounds: int, dtrain: Any, evals: Any, obj: Any
+) -> Any:
+    model = container.before_training(model)
+    for epoch in range(rounds):
+        if container.before_iteration(model, epoch, dtrain, evals):
+            break
+        model.update(dtrain, epoch, obj)
+        if container.after_iteration(model, epoch, dtrain, evals):
+            break
+    return container.after_training(model)
+
+
+class CVPack:
+    """One fold: its two matrices, and its booster `bst`."""
+
+    def __init__(self, dtrain: DMatrix, dtest: DMatrix, param: Any) -> None:
+        self.dtrain, self.dtest = dtrain, dtest
+        self.watchlist = [(dtrain, "train"), (dtest, "test")]
+        self.bst = Booster(param, [dtrain, dtest])
+
+
+class _Folds:
+    """What `cv` gives its callbacks as the model. `cvfolds` holds each fold."""
+
+    def __init__(self, cvfolds: list[CVPack]) -> None:
+        self.cvfolds = cvfolds
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("attr", "num_boosted_rounds", "best_iteration", "best_score"):
+            raise AttributeError(f"the model of a cross-validation has no attribute {name!r}")
+        return getattr(self.cvfolds[0].bst, name)
+
+    def set_attr(self, **kwargs: Any) -> None:
+        for fold in self.cvfolds:
+            fold.bst.set_attr(**kwargs)
+
+    def set_param(self, params: Any, value: Any = None) -> None:
+        for fold in self.cvfolds:
+            fold.bst.set_param(params, value)
+
+    def update(self, _: None, iteration: int, obj: CustomObjective | None) -> None:
+        for fold in self.cvfolds:
+            fold.bst.update(fold.dtrain, iteration, obj)
+
+    def _evaluate(self, _: Any, metric: Any, output_margin: bool) -> list[tuple[str, str, Any]]:
+        folds = [fold.bst._evaluate(fold.watchlist, metric, output_margin) for fold in self.cvfolds]
+        scores = np.array([[score for _, _, score in fold] for fold in folds])
+        spreads = zip(scores.mean(axis=0).tolist(), scores.std(axis=0).tolist(), strict=True)
+        return [(*row[:2], spread) for row, spread in zip(folds[0], spreads, strict=True)]
+
+
+def _split(
+    data: DMatrix, nfold: int, stratified: bool, folds: Any, shuffle: bool, seed: int
+) -> list[tuple[Rows, Rows]]:
+    """Each fold's training and test rows, drawn as XGBoost draws them."""
+    if folds is None and stratified:
+        from sklearn.model_selection import StratifiedKFold
+
+        folds = StratifiedKFold(nfold, shuffle=shuffle, random_state=seed if shuffle else None)
+    if hasattr(folds, "split"):
+        folds = folds.split(np.arange(data.num_row()), data.get_label())
+    if folds is not None:
+        return [(np.asarray(inside), np.asarray(outside)) for inside, outside, *_ in folds]
+    starts = data.get_uint_info("group_ptr")
+    count = len(starts) - 1 if len(starts) else data.num_row()
+    if not 2 <= nfold <= count:
+        raise ValueError(f"nfold must be from 2 to the {count} rows or queries, not {nfold}")
+    order = np.random.RandomState(seed).permutation(count) if shuffle else np.arange(count)
+    parts = np.array_split(order, nfold)
+    if len(starts):
+        parts = [np.concatenate([np.arange(*starts[q : q + 2]) for q in part]) for part in parts]
+    return [(np.concatenate(parts[:k] + parts[k + 1 :]), parts[k]) for k in range(nfold)]
+
+
+def cv(
+    params: Any,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    nfold: int = 3,
+    stratified: bool = False,
+    folds: Any = None,
+    metrics: str | Sequence[str] = (),
+    obj: CustomObjective | None = None,
+    feval: CustomMetric | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    fpreproc: Callable[..., tuple[DMatrix, DMatrix, Any]] | None = None,
+    as_pandas: bool = True,
+    verbose_eval: bool | int | None = None,
+    show_stdv: bool = True,
+    seed: int = 0,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    shuffle: bool = True,
+    custom_metric: CustomMetric | None = None,
+) -> Any:
+    """The mean and standard deviation over folds of each round's training and test scores.
+
+    `folds` is a scikit-learn splitter or pairs of row indices; without it, `nfold` folds are drawn
+    that keep queries whole. `metrics` replaces `eval_metric`. `fpreproc(dtrain, dtest, params)`
+    may change all three for each fold. Early stopping cuts the result at the best round. The
+    result is a pandas frame if `as_pandas` is set and pandas is installed, or else a dict.
+    """
+    if not isinstance(dtrain, DMatrix):
+        raise TypeError(f"dtrain must be a DMatrix, not {type(dtrain).__name__}")
+    params = as_dict(params)
+    if metrics:
+        params["eval_metric"] = metrics
+    packs = []
+    for rows in _split(dtrain, nfold, stratified, folds, shuffle, seed):
+        fold = (dtrain.slice(rows[0], True), dtrain.slice(rows[1], True), dict(params))
+        packs.append(CVPack(*(fold if fpreproc is None else fpreproc(*fold))))
+        packs[-1].bst._voice = packs[0].bst._voice
+    if not packs:
+        raise ValueError("folds is empty")
+    chosen = _with_built_in(callbacks, verbose_eval, show_stdv, early_stopping_rounds, maximize)
+    container = CallbackContainer(chosen, *_metric(custom_metric, feval, obj), is_cv=True)
+    model = _run(_Folds(packs), container, num_boost_round, None, None, obj)
+    stopped = model.num_boosted_rounds() < num_boost_round and model.attr("best_iteration")
+    kept = model.best_iteration + 1 if stopped else None
+    results = {
+        f"{data}-{metric}-{part}": [score[position] for score in scores[:kept]]
+        for data, by_metric in container.history.items()
+        for metric, scores in by_metric.items()
+        for position, part in enumerate(("mean", "std"))
+    }
+    if as_pandas:
+        try:
+            import pandas as pd
+        except ImportError:
+            return results
+        return pd.DataFrame(results)
+    return results
