@@ -1,0 +1,121 @@
+"""Threads, forks and signals."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+import leafwise as lgb
+
+
+@pytest.fixture
+def tall(rng):
+    """Enough rows that work is shared between threads."""
+    X = rng.normal(size=(40_000, 6))
+    return X, X[:, 0] * X[:, 1] + rng.normal(size=len(X))
+
+
+def test_threads_predict_from_one_model_each_with_its_own_options(regression_data):
+    X, y = regression_data
+    text = lgb.train({}, lgb.Dataset(X, y), 20).model_to_string()
+    options = [{}, {"num_iteration": 3}, {"pred_leaf": True}, {"pred_contrib": True}] * 10
+    expected = [lgb.Booster(model_str=text).predict(X, **each) for each in options]
+    shared = lgb.Booster(model_str=text)
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_equal(list(pool.map(lambda o: shared.predict(X, **o), options)), expected)
+
+
+def test_fits_in_threads_share_a_dataset_and_a_callback(regression_data):
+    X, y = regression_data
+    training, stopping = lgb.Dataset(X[:300], y[:300]), lgb.early_stopping(3, verbose=False)
+    valid = training.create_valid(X[300:], y[300:])
+
+    def fit(rate):
+        return lgb.train({"eta": rate}, training, 99, valid, callbacks=[stopping]).model_to_string()
+
+    rates = [0.1, 0.2, 0.3, 0.4] * 2
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fit, rates)) == list(map(fit, rates))
+
+
+@pytest.mark.parametrize("kind", ["array", "categories", "sparse"])
+def test_data_that_another_thread_scribbles_on_does_no_harm(tall, kind):
+    X, y = tall
+    if kind == "array":
+        data, target, junk = X, X.reshape(-1), [np.nan, 1e300, -np.inf, 0]
+    elif kind == "categories":
+        data = pd.DataFrame({"c": pd.Categorical.from_codes(np.arange(len(y)) % 5, list("abcde"))})
+        target, junk = data["c"].array._ndarray, [127, -128, 2]
+    else:
+        data = scipy.sparse.csr_matrix(X * (X > 1))
+        target, junk = data.indices, [2**31 - 1, -5, 0]
+    booster, original, done = lgb.train({}, lgb.Dataset(data, y), 3), target.copy(), threading.Event()
+
+    def scribble():
+        while not done.is_set():
+            for value in junk:
+                target[::3] = value
+                target[:] = original
+
+    thread = threading.Thread(target=scribble)
+    thread.start()
+    try:
+        for _ in range(8):
+            try:
+                assert np.isfinite(booster.predict(data)).all()
+                assert lgb.train({"verbose": -1}, lgb.Dataset(data, y), 2).num_trees() > 0
+            except lgb.LightGBMError as error:
+                assert "panic" not in str(error)
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_trains_afresh_and_goes_on_with_its_parents_fit(tall):
+    X, y = tall
+    params = {"num_threads": 2}
+    expected = lgb.train(params, lgb.Dataset(X, y), 4).predict(X)
+    unfinished = lgb.train(params, lgb.Dataset(X, y), 3, keep_training_booster=True)
+
+    def child():
+        unfinished.update()
+        for booster in (unfinished, lgb.train(params, lgb.Dataset(X, y), 4)):
+            np.testing.assert_array_equal(booster.predict(X, num_threads=2), expected)
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(300)
+    assert process.exitcode == 0
+
+
+@pytest.mark.parametrize("run", [lgb.train, lgb.cv])
+def test_ctrl_c_raises_and_keeps_the_finished_rounds(binary_data, run):
+    def press(env):
+        if env.iteration == 4:
+            signal.raise_signal(signal.SIGINT)
+
+    X, y = binary_data
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt) as interrupt:
+            run({}, lgb.Dataset(X, y), 100, callbacks=[press])
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert np.all(np.array(interrupt.value.booster.current_iteration()) == 5)
+    assert np.isfinite(interrupt.value.booster.predict(X)).all()
+
+
+def test_the_thread_count_follows_the_environment_unless_given():
+    code = "from leafwise._native import thread_count as count; print(count(0), count(3))"
+    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).split() == [b"1", b"3"]
