@@ -188,9 +188,7 @@ class Dataset:
     def _build(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
         own = self.params or {}
         reference = self._constructed_reference(_params.merged(own, fit_params), voice)
-        if self.reference is not None:
-            own = _params.merged(self.reference.get_params(), own)
-        params = _native.Params(_params.merged(own, fit_params))
+        params = _native.Params(_params.merged(_params.merged(self.get_params(), own), fit_params))
         voice = voice or _log.Voice(params["verbosity"])
         if reference is not None and self._rows is not None:
             handle = reference.subset(self._rows)
@@ -200,7 +198,8 @@ class Dataset:
             if values is not None:
                 _set_field(handle, name, values)
         voice.warn(params.warnings + handle.take_warnings())
-        if reference is not None and (reason := reference.needs_rebinning(params)):
+        has_wishes = fit_params or _params.of_dataset(own)
+        if reference is not None and has_wishes and (reason := reference.needs_rebinning(params)):
             voice.warn([f"{reason}; the bins of the reference dataset are kept"])
         self._handle, self._fields = handle, {}
         self.params = _params.merged(own, _params.of_dataset(fit_params))
@@ -268,7 +267,8 @@ class Dataset:
 
     def get_params(self) -> dict[str, Any]:
         """The parameters that decide how the data is read and binned."""
-        return _params.of_dataset(self.params or {})
+        inherited = self.reference.get_params() if isinstance(self.reference, Dataset) else {}
+        return _params.merged(inherited, _params.of_dataset(self.params or {}))
 
     # Related datasets
 
@@ -292,7 +292,7 @@ class Dataset:
             None,
             reference=self,
             categorical_feature=self.categorical_feature,
-            params=self.params if params is None else params,
+            params=params,
             free_raw_data=self.free_raw_data,
         )
         subset.feature_name, subset._rows = self.feature_name, row_numbers(used_indices)
