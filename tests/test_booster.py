@@ -20,10 +20,10 @@ TASKS = {"binary": {"objective": "binary"}, "three": {"objective": "multiclass",
 def pair(request, multiclass_data):
     """The features, and one LightGBM model as each library loads it."""
     X, y = multiclass_data
-    X[:, 2] = np.digitize(X[:, 1], [-1, 0, 1])
+    X[:, 2] = np.digitize(X[:, 1], [-0.5, 0.5])
     X[::9, 0] = np.nan
     data = lightgbm.Dataset(X, y % 2 if request.param == "binary" else y, categorical_feature=[2])
-    params = {"num_leaves": 6, "verbose": -1, "feature_fraction": 0.5, **TASKS[request.param]}
+    params = {"num_leaves": 6, "verbose": -1, "feature_fraction_bynode": 0.3, **TASKS[request.param]}
     text = lightgbm.train(params, data, 6).model_to_string()
     return X, lgb.Booster(model_str=text), lightgbm.Booster(model_str=text)
 

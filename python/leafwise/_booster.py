@@ -116,6 +116,11 @@ class Booster(Forest):
         return self._fit().datasets[0]
 
     @property
+    def train_set_version(self) -> int:
+        """The `version` of the training set when its fields were last read."""
+        return self._fit().train_version
+
+    @property
     def valid_sets(self) -> list[Dataset]:
         """The validation sets, in order of adding."""
         return self._fit().datasets[1:]

@@ -146,9 +146,12 @@ def cv(
             fold = (train_set.subset(train_rows), train_set.subset(valid_rows), dict(plan.params))
             held_out.append(fold[1]._rows)
             training, validation, fold_params = fpreproc(*fold) if fpreproc else fold
-            alone = {"num_threads": 1} if threads > 1 else {}
+            overrides = {"num_threads": 1} if threads > 1 else {}
+            if plan.parsed["snapshot_freq"] > 0:
+                plan.voice.warn(["snapshot_freq has no effect in cv; use it with train"])
+                overrides["snapshot_freq"] = -1
             booster = Booster._of(
-                Fit(_params.merged(fold_params, alone), training, init, plan.voice)
+                Fit(_params.merged(fold_params, overrides), training, init, plan.voice)
             )
             booster.params = _params.merged(train_set.get_params(), fold_params)
             if eval_train_metric:

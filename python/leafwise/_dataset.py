@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -106,6 +107,8 @@ class Dataset:
         self._fields = dict(zip(_FIELDS, (label, weight, group, position, init_score)))
         self._rows: Array | None = None
         self._holds = 0
+        # Fits in several threads may all find the dataset unconstructed.
+        self._lock = threading.RLock()
         self._given_names = feature_name
         self.data = data
         self.reference = reference
@@ -117,13 +120,14 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, Any]:
         binned = self._handle and self._handle.to_bytes()
-        return {**vars(self), "_handle": binned, "_holds": 0, "_format": _PICKLE_FORMAT}
+        state = {name: value for name, value in vars(self).items() if name != "_lock"}
+        return {**state, "_handle": binned, "_holds": 0, "_format": _PICKLE_FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.get("_format") != _PICKLE_FORMAT:
             raise LightGBMError("this Dataset was pickled by LightGBM or by a newer leafwise")
         vars(self).update({key: value for key, value in state.items() if key != "_format"})
-        self._fields = dict(self._fields)
+        self._fields, self._lock = dict(self._fields), threading.RLock()
         self._handle = state["_handle"] and _native.Dataset.from_bytes(state["_handle"])
 
     @property

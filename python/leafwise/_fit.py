@@ -48,7 +48,7 @@ class Fit:
                 parsed = _native.Params(self.params)
             self.trainer = _native.Trainer(data, parsed, init)
             self._supply_model_scores(0)
-        self._train_version = train_set.version
+        self.train_version = train_set.version
         self._outputs = self.trainer.num_outputs()
 
     def model(self) -> _native.Model:
@@ -80,7 +80,7 @@ class Fit:
             raise TypeError(f"train_set must be a Dataset, not a {type(data).__name__}")
         with data._holding_raw():
             self.trainer.set_train_data(data._prepare_as_validation(self.datasets[0], self.voice))
-            self.datasets[0], self._train_version = data, data.version
+            self.datasets[0], self.train_version = data, data.version
             self._supply_model_scores(0)
 
     def catch_up(self) -> None:
@@ -89,7 +89,7 @@ class Fit:
             for number in range(len(self.datasets)):
                 self._supply_model_scores(number)
             self.was_edited = False
-        if self.datasets[0].version != self._train_version:
+        if self.datasets[0].version != self.train_version:
             self.set_train_data(self.datasets[0])
 
     def step(self, objective: Objective | None = None) -> bool:
