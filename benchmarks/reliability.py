@@ -113,7 +113,13 @@ def main() -> None:
         for shape in ((rows, 28), (10 * rows, 28), (rows, 280)):
             seconds, peak = base if shape == (rows, 28) else in_fresh_process(cost, *shape)
             ratios = f"{seconds / base[0]:.1f}", f"{peak / base[1]:.1f}"
-            table.row("{:,} x {}".format(*shape), duration(seconds), ratios[0], f"{peak:.0f} MiB", ratios[1])
+            table.row(
+                "{:,} x {}".format(*shape),
+                duration(seconds),
+                ratios[0],
+                f"{peak:.0f} MiB",
+                ratios[1],
+            )
 
     if is_selected("sharing", chosen.rows):
         print()

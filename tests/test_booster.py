@@ -23,7 +23,12 @@ def pair(request, multiclass_data):
     X[:, 2] = np.digitize(X[:, 1], [-0.5, 0.5])
     X[::9, 0] = np.nan
     data = lightgbm.Dataset(X, y % 2 if request.param == "binary" else y, categorical_feature=[2])
-    params = {"num_leaves": 6, "verbose": -1, "feature_fraction_bynode": 0.3, **TASKS[request.param]}
+    params = {
+        "num_leaves": 6,
+        "verbose": -1,
+        "feature_fraction_bynode": 0.3,
+        **TASKS[request.param],
+    }
     text = lightgbm.train(params, data, 6).model_to_string()
     return X, lgb.Booster(model_str=text), lightgbm.Booster(model_str=text)
 
@@ -68,7 +73,7 @@ def test_interactions_add_up_to_contributions(pair):
 
 def test_descriptions_equal_lightgbms(pair):
     _, ours, theirs = pair
-    for name in "current_iteration num_model_per_iteration num_trees num_feature".split():
+    for name in ["current_iteration", "num_model_per_iteration", "num_trees", "num_feature"]:
         assert getattr(ours, name)() == getattr(theirs, name)()
     assert (ours.lower_bound(), ours.upper_bound()) == (theirs.lower_bound(), theirs.upper_bound())
     assert (ours.feature_name(), ours.best_iteration) == (theirs.feature_name(), -1)
@@ -124,7 +129,7 @@ MISUSES = {
 @pytest.mark.parametrize("misuse", MISUSES.values(), ids=MISUSES)
 def test_misuse_raises_what_lightgbm_raises(pair, misuse):
     X, ours, theirs = pair
-    with pytest.raises(Exception) as error:  # noqa: B017
+    with pytest.raises(Exception) as error:
         misuse(lightgbm, theirs, X)
     with pytest.raises(lgb.LightGBMError if error.typename == "LightGBMError" else error.type):
         misuse(lgb, ours, X)
@@ -205,3 +210,37 @@ def test_notebook_summary_shows_names_as_text(regression_data):
     assert "&lt;img src=&quot;x&quot;&gt;" in page and "<img" not in page
     assert "&lt;b&gt; l2" in page and "num_leaves" in page
     assert repr(booster) == "<leafwise.Booster: regression, 3 rounds, 3 features>"
+
+
+def test_category_labels_can_be_given_to_a_model_trained_on_codes():
+    codes = np.arange(300)[:, None] % 3
+    booster = lgb.train({"eta": 1}, lgb.Dataset(codes, codes * 2, categorical_feature=[0]), 1)
+    assert booster.pandas_categorical is None
+    booster.pandas_categorical = [["z", "y", "x"]]
+    frame = pd.DataFrame({"letter": pd.Categorical(["x", "y"])})
+    assert copy.deepcopy(booster).predict(frame) == pytest.approx([4, 2])
+
+
+@pytest.mark.parametrize("params", [{}, {"boosting": "rf", "feature_fraction": 0.5}])
+@pytest.mark.parametrize("values_ahead", [1, 3000, 10**7])
+def test_staged_predictions_equal_predictions(multiclass_data, monkeypatch, params, values_ahead):
+    monkeypatch.setattr(lgb._prediction, "_STAGED_VALUES", values_ahead)
+    X, y = multiclass_data
+    booster = lgb.train({**TASKS["three"], **params}, lgb.Dataset(X, y), 10)
+    for raw in (False, True):
+        expected = [booster.predict(X, 1, rounds, raw) for rounds in (2, 4, 6, 8, 9)]
+        np.testing.assert_equal(list(booster.staged_predict(X, raw, 1, every=2)), expected)
+
+
+def test_partial_dependence_is_the_mean_prediction(regression_data):
+    X, y = regression_data
+    frame = pd.DataFrame({"a": X[:, 0], "sign": np.where(X[:, 1] > 0, "+", "-"), "c": X[:, 2]})
+    booster = lgb.train({}, lgb.Dataset(frame, y), 10)
+    (values, signs), means = booster.partial_dependence(frame, ("a", "sign"), num_points=4)
+    expected = [[booster.predict(frame.assign(a=a, sign=s)).mean() for s in signs] for a in values]
+    np.testing.assert_allclose(means, expected, strict=True)
+    grid, chosen = booster.partial_dependence(frame, 1, ["-"])
+    assert (list(grid), chosen) == (
+        ["-"],
+        pytest.approx(booster.predict(frame.assign(sign="-")).mean()),
+    )

@@ -57,7 +57,11 @@ def test_data_that_another_thread_scribbles_on_does_no_harm(tall, kind):
     else:
         data = scipy.sparse.csr_matrix(X * (X > 1))
         target, junk = data.indices, [2**31 - 1, -5, 0]
-    booster, original, done = lgb.train({}, lgb.Dataset(data, y), 3), target.copy(), threading.Event()
+    booster, original, done = (
+        lgb.train({}, lgb.Dataset(data, y), 3),
+        target.copy(),
+        threading.Event(),
+    )
 
     def scribble():
         while not done.is_set():
@@ -118,4 +122,7 @@ def test_ctrl_c_raises_and_keeps_the_finished_rounds(binary_data, run):
 def test_the_thread_count_follows_the_environment_unless_given():
     code = "from leafwise._native import thread_count as count; print(count(0), count(3))"
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
-    assert subprocess.check_output([sys.executable, "-c", code], env=environment).split() == [b"1", b"3"]
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).split() == [
+        b"1",
+        b"3",
+    ]

@@ -29,7 +29,9 @@ def test_fields_come_back_as_from_lightgbm(ranking_data, rng):
         np.testing.assert_array_equal(ours.get_field(name), theirs.get_field(name))
         np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
     assert ours.get_feature_name() == ours.feature_name == theirs.feature_name
-    assert [ours.feature_num_bin(i) for i in range(3)] == [theirs.feature_num_bin(i) for i in range(3)]
+    assert [ours.feature_num_bin(i) for i in range(3)] == [
+        theirs.feature_num_bin(i) for i in range(3)
+    ]
     assert (ours.num_data(), ours.num_feature(), ours.data) == (500, 3, None)
     assert ours.set_weight(None).get_weight() is None
 
@@ -39,7 +41,9 @@ MISUSES = {
     "names before construct": lambda lgb, X, y: lgb.Dataset(X, y).get_feature_name(),
     "field before construct": lambda lgb, X, y: lgb.Dataset(X, y).get_field("label"),
     "freed data": lambda lgb, X, y: lgb.Dataset(X, y).construct().get_data(),
-    "late categoricals": lambda lgb, X, y: lgb.Dataset(X, y).construct().set_categorical_feature([0]),
+    "late categoricals": lambda lgb, X, y: (
+        lgb.Dataset(X, y).construct().set_categorical_feature([0])
+    ),
     "late reference": lambda lgb, X, y: lgb.Dataset(X, y).construct().set_reference(lgb.Dataset(X)),
     "vector": lambda lgb, X, y: lgb.Dataset(y, y).construct(),
     "object": lambda lgb, X, y: lgb.Dataset(object(), y).construct(),
@@ -63,7 +67,7 @@ MISUSES = {
 
 @pytest.mark.parametrize("misuse", MISUSES.values(), ids=MISUSES)
 def test_misuse_raises_what_lightgbm_raises(regression_data, misuse):
-    with pytest.raises(Exception) as theirs:  # noqa: B017
+    with pytest.raises(Exception) as theirs:
         misuse(lightgbm, *regression_data)
     expected = lgb.LightGBMError if theirs.type is lightgbm.basic.LightGBMError else theirs.type
     with pytest.raises(TypeError if expected is AttributeError else expected):
@@ -84,7 +88,9 @@ def test_training_parameters_shape_the_bins(regression_data):
 
 def test_one_dataset_serves_fits_with_other_objectives(multiclass_data):
     data = lgb.Dataset(*multiclass_data)
-    assert lgb.train({"objective": "multiclass", "num_class": 3, "seed": 1}, data, 1).num_trees() == 3
+    assert (
+        lgb.train({"objective": "multiclass", "num_class": 3, "seed": 1}, data, 1).num_trees() == 3
+    )
     assert lgb.train({"objective": "l1", "seed": 2}, data, 1).num_trees() == 1
 
 
@@ -146,6 +152,8 @@ def test_text_files_train_predict_and_refit(regression_data, tmp_path):
     booster = lgb.train({}, lgb.Dataset(path, params={"header": True}), 3)
     expected = lgb.train({}, lgb.Dataset(frame, y), 3).predict(X)
     np.testing.assert_array_equal(booster.predict(path, data_has_header=True), expected)
-    np.testing.assert_array_equal(booster.refit(path, None).predict(X), booster.refit(X, y).predict(X))
+    np.testing.assert_array_equal(
+        booster.refit(path, None).predict(X), booster.refit(X, y).predict(X)
+    )
     np.savetxt(path, X, delimiter="\t")
     np.testing.assert_array_equal(booster.predict(str(path)), expected)

@@ -124,7 +124,7 @@ MISUSES = {
 
 @pytest.mark.parametrize("misuse", MISUSES.values(), ids=MISUSES)
 def test_misuse_raises_what_lightgbm_raises(regression_data, misuse):
-    with pytest.raises(Exception) as error:  # noqa: B017
+    with pytest.raises(Exception) as error:
         misuse(lightgbm, lightgbm.Dataset(*regression_data))
     with pytest.raises(lgb.LightGBMError if error.typename == "LightGBMError" else error.type):
         misuse(lgb, lgb.Dataset(*regression_data))

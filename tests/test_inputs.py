@@ -51,7 +51,7 @@ def chunked(X):
 
 
 CONTAINERS = {
-    **{code: lambda X, code=code: X.astype(code) for code in "e f g b B h H i I q Q O U5".split()},
+    **{code: lambda X, code=code: X.astype(code) for code in ["e", "f", "g", "b", "B", "h", "H", "i", "I", "q", "Q", "O", "U5"]},
     **{code: lambda X, code=code: X.astype(code) for code in (">f8", ">f4", ">i2")},
     "fortran": np.asfortranarray,
     "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
@@ -112,7 +112,9 @@ TEXT_FRAMES = {
     "arrow strings": lambda c: pd.DataFrame({"colour": c}, dtype="string[pyarrow]"),
     "polars strings": lambda c: pl.DataFrame({"colour": c}),
     "polars categorical": lambda c: pl.DataFrame({"colour": c}).cast(pl.Categorical),
-    "polars enum": lambda c: pl.DataFrame({"colour": c}).cast(pl.Enum(["red", "?", "green", "blue"])),
+    "polars enum": lambda c: pl.DataFrame({"colour": c}).cast(
+        pl.Enum(["red", "?", "green", "blue"])
+    ),
     "arrow dictionary": lambda c: pa.table({"colour": pa.array(c).dictionary_encode()}),
     "columns": lambda c: {"colour": c},
 }
@@ -147,8 +149,12 @@ def test_an_instant_is_the_same_in_every_unit_and_zone():
     ]
     for spelling in spellings:
         np.testing.assert_array_equal(booster.predict(spelling.to_frame("day")), expected)
-    np.testing.assert_array_equal(booster.predict(days.to_numpy("datetime64[D]")[:, None]), expected)
-    np.testing.assert_array_equal(booster.predict(pl.DataFrame({"day": list(days.dt.date)})), expected)
+    np.testing.assert_array_equal(
+        booster.predict(days.to_numpy("datetime64[D]")[:, None]), expected
+    )
+    np.testing.assert_array_equal(
+        booster.predict(pl.DataFrame({"day": list(days.dt.date)})), expected
+    )
     assert booster.predict({"day": datetime.date(2020, 7, 1)})[0] == expected[182]
     assert booster.predict({"day": pd.NaT}) == booster.predict({"day": None})
 

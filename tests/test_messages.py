@@ -59,7 +59,8 @@ def test_log_lines_go_to_the_registered_logger(regression_data, logged):
 
 
 @pytest.mark.parametrize(
-    ("terminal", "params", "shown"), [(True, {}, True), (False, {}, False), (True, {"verbose": -1}, False)]
+    ("terminal", "params", "shown"),
+    [(True, {}, True), (False, {}, False), (True, {"verbose": -1}, False)],
 )
 def test_progress_bar_shows_in_a_terminal(regression_data, monkeypatch, terminal, params, shown):
     screen = io.StringIO()

@@ -26,7 +26,9 @@ LABELS = {
     **dict.fromkeys(["l2", "l1", "huber", "fair", "quantile", "mape"], lambda signal: signal),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], np.exp),
     **dict.fromkeys(["binary", "cross_entropy"], lambda signal: signal > 0),
-    **dict.fromkeys(["multiclass", "multiclassova", "lambdarank"], lambda s: np.digitize(s, [-1, 1])),
+    **dict.fromkeys(
+        ["multiclass", "multiclassova", "lambdarank"], lambda s: np.digitize(s, [-1, 1])
+    ),
 }
 OPTIONS = {
     "num_leaves": [2, 7, 300],
@@ -82,7 +84,13 @@ def test_any_fit_is_sound(seed, rows, kinds, objective, options, sampling, least
     rng = np.random.default_rng(seed)
     X = np.column_stack([rng.normal(size=rows), *(COLUMNS[kind](rng, rows) for kind in kinds)])
     y = LABELS[objective](np.tanh(np.nan_to_num(X)) @ rng.normal(size=X.shape[1]))
-    params = {"objective": objective, "min_data_in_leaf": least, "verbose": -1, **options, **sampling}
+    params = {
+        "objective": objective,
+        "min_data_in_leaf": least,
+        "verbose": -1,
+        **options,
+        **sampling,
+    }
     params["num_class"] = 3 if "multiclass" in objective else 1
     if "monotone" in traits:
         params["monotone_constraints"] = [1] + [0] * len(kinds)
@@ -95,7 +103,9 @@ def test_any_fit_is_sound(seed, rows, kinds, objective, options, sampling, least
         group=np.bincount(np.arange(rows) // 10) if objective == "lambdarank" else None,
         categorical_feature=[i + 1 for i, kind in enumerate(kinds) if kind == "category"],
     )
-    booster = lgb.train(params, data, 6, data.create_valid(X, y, group=data.group), keep_training_booster=True)
+    booster = lgb.train(
+        params, data, 6, data.create_valid(X, y, group=data.group), keep_training_booster=True
+    )
 
     predicted = booster.predict(X)
     assert np.isfinite(predicted).all()

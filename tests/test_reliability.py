@@ -98,7 +98,13 @@ def test_any_feature_name_comes_back_and_lightgbm_loads_the_file(regression_data
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("num_leaves", 2**70), ("max_bin", 2.5), ("learning_rate", np.nan), ("num_class", 10**9), ("seed", "x")],
+    [
+        ("num_leaves", 2**70),
+        ("max_bin", 2.5),
+        ("learning_rate", np.nan),
+        ("num_class", 10**9),
+        ("seed", "x"),
+    ],
 )
 def test_impossible_parameters_are_named(regression_data, name, value):
     with pytest.raises(lgb.LightGBMError, match=name):

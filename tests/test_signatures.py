@@ -66,6 +66,8 @@ def test_objects_have_every_public_attribute(regression_data):
 
 def test_importing_loads_no_optional_library():
     code = "import sys, leafwise; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
     heavy = {"pandas", "scipy", "sklearn", "matplotlib", "pyarrow", "polars", "leafwise.xgboost"}
     assert heavy.isdisjoint(loaded.stdout.split())

@@ -10,35 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from . import _input, _log, _native, _params, _raw
+from . import _fields, _input, _log, _native, _params, _raw
 from ._native import LightGBMError
 from ._types import Array, FilePath
 
-_FIELDS = ("label", "weight", "group", "position", "init_score")
 _KEEP_RAW = "create the Dataset with free_raw_data=False"
 _PICKLE_FORMAT = 1
-
-
-class _Field:
-    """A per-row attribute: what the user gave, and after binning what the engine holds."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, dataset: Dataset | None, owner: type) -> Any:
-        if dataset is None:
-            return self
-        if self._name not in dataset._fields and dataset._handle is not None:
-            values = dataset.get_field(self._name)
-            is_boundaries = self._name == "group" and values is not None
-            dataset._fields[self._name] = np.diff(values) if is_boundaries else values
-        return dataset._fields.get(self._name)
-
-    def __set__(self, dataset: Dataset, values: Any) -> None:
-        if dataset._handle is None:
-            dataset._fields[self._name] = values
-        else:
-            dataset.set_field(self._name, values)
 
 
 def _is_auto(choice: Any) -> bool:
@@ -62,7 +39,7 @@ def _column_choices(choices: Any, names: list[str] | None) -> list[int | str] | 
     return picked
 
 
-class Dataset:
+class Dataset(_fields.RowFields):
     """Features with their labels. Nothing is read until `construct`, which training calls.
 
     Args:
@@ -83,12 +60,6 @@ class Dataset:
 
     __module__ = "leafwise.basic"
 
-    label = _Field()
-    weight = _Field()
-    group = _Field()
-    position = _Field()
-    init_score = _Field()
-
     def __init__(
         self,
         data: Any,
@@ -104,7 +75,7 @@ class Dataset:
         position: Any = None,
     ) -> None:
         self._handle: _native.Dataset | None = None
-        self._fields = dict(zip(_FIELDS, (label, weight, group, position, init_score)))
+        self._fields = dict(zip(_fields.NAMES, (label, weight, group, position, init_score)))
         self._rows: Array | None = None
         self._holds = 0
         # Fits in several threads may all find the dataset unconstructed.
@@ -144,50 +115,50 @@ class Dataset:
 
     def construct(self) -> Dataset:
         """Bin the data, unless that has been done."""
-        if self._handle is None:
-            self._build({}, None)
+        self._built({}, None)
         return self
 
-    def _binned(self, action: str) -> _native.Dataset:
-        if self._handle is None:
-            raise LightGBMError(f"Cannot {action} before construct dataset; call construct() first")
-        return self._handle
+    def _built(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
+        with self._lock:
+            return self._handle or self._build(fit_params, voice)
 
     def _prepare(self, params: dict[str, Any], voice: _log.Voice) -> _native.Dataset:
         """The bins for a fit with these parameters, made afresh if they call for others."""
-        if self._handle is None:
+        with self._lock:
+            if self._handle is None:
+                return self._build(params, voice)
+            wanted = _native.Params(_params.merged(self.get_params(), params))
+            reason = self._handle.needs_rebinning(wanted)
+            if reason is None:
+                return self._handle
+            if self.reference is not None:
+                voice.warn([f"{reason}; the bins of the reference dataset are kept"])
+                return self._handle
+            if self.data is None:
+                raise LightGBMError(f"{reason}; make a new Dataset, or {_KEEP_RAW}")
+            self._unbuild()
             return self._build(params, voice)
-        wanted = _native.Params(_params.merged(self.get_params(), params))
-        reason = self._handle.needs_rebinning(wanted)
-        if reason is None:
-            return self._handle
-        if self.reference is not None:
-            voice.warn([f"{reason}; the bins of the reference dataset are kept"])
-            return self._handle
-        if self.data is None:
-            raise LightGBMError(f"{reason}; make a new Dataset, or {_KEEP_RAW}")
-        self._unbuild()
-        return self._build(params, voice)
 
     def _prepare_as_validation(self, training: Dataset, voice: _log.Voice) -> _native.Dataset:
         """The bins of this dataset, made to line up with those of a constructed training set."""
         wanted = training._binned("validate")
-        if self._handle is not None and self._handle.shares_bins_with(wanted):
-            return self._handle
-        if self._rows is not None:
+        with self._lock:
+            if self._handle is not None and self._handle.shares_bins_with(wanted):
+                return self._handle
+            if self._rows is not None:
+                self._unbuild()
+                handle = self._build({}, voice)
+                if handle.shares_bins_with(wanted):
+                    return handle
+                self.data = self._raw_data()
+            if self.data is None:
+                raise LightGBMError(
+                    "the validation set was binned apart from the training set; give it "
+                    f"reference=train_set, or {_KEEP_RAW}"
+                )
             self._unbuild()
-            handle = self._build({}, voice)
-            if handle.shares_bins_with(wanted):
-                return handle
-            self.data = self._raw_data()
-        if self.data is None:
-            raise LightGBMError(
-                "the validation set was binned apart from the training set; give it "
-                f"reference=train_set, or {_KEEP_RAW}"
-            )
-        self._unbuild()
-        self.reference, self._rows = training, None
-        return self._build({}, voice)
+            self.reference, self._rows = training, None
+            return self._build({}, voice)
 
     def _build(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
         own = self.params or {}
@@ -195,12 +166,12 @@ class Dataset:
         params = _native.Params(_params.merged(_params.merged(self.get_params(), own), fit_params))
         voice = voice or _log.Voice(params["verbosity"])
         if reference is not None and self._rows is not None:
-            handle = reference.subset(self._rows)
+            handle = reference.subset(self._rows, params["num_threads"])
         else:
             handle = self._read(params, reference)
         for name, values in self._fields.items():
             if values is not None:
-                _set_field(handle, name, values)
+                _fields.store(handle, name, values)
         voice.warn(params.warnings + handle.take_warnings())
         has_wishes = fit_params or _params.of_dataset(own)
         if reference is not None and has_wishes and (reason := reference.needs_rebinning(params)):
@@ -220,9 +191,7 @@ class Dataset:
             return None
         if not isinstance(self.reference, Dataset):
             raise TypeError(f"reference must be a Dataset, not a {type(self.reference).__name__}")
-        if self.reference._handle is None and self._rows is not None:
-            return self.reference._build(params, voice)
-        return self.reference._handle or self.reference._build({}, voice)
+        return self.reference._built({} if self._rows is None else params, voice)
 
     def _read(self, params: _native.Params, reference: _native.Dataset | None) -> _native.Dataset:
         given = self._given_names if self._given_names is not None else "auto"
@@ -230,6 +199,12 @@ class Dataset:
         if _input.is_path(self.data):
             categorical = _column_choices(self.categorical_feature, names)
             return _native.Dataset(self.data, params, names, categorical, reference)
+        if sequences := _input.as_sequences(self.data):
+            from ._passes import bin_batches
+
+            categorical = _column_choices(self.categorical_feature, names or [])
+            batches, rows = lambda: _input.batches(sequences), sum(map(len, sequences))
+            return bin_batches(batches, params, names, categorical, reference, num_rows=rows)
         table = _input.as_table(self.data, params["num_threads"])
         if table.shape[0] == 0 and _input.is_pandas(self.data):
             raise ValueError("the data frame is empty: it has no rows")
@@ -242,7 +217,7 @@ class Dataset:
 
     def _unbuild(self) -> None:
         """Drop the bins, keeping the labels and other fields."""
-        self._fields = {name: getattr(self, name) for name in _FIELDS}
+        self._fields = {name: getattr(self, name) for name in _fields.NAMES}
         self._handle = None
 
     def _free_raw(self) -> None:
@@ -268,6 +243,11 @@ class Dataset:
             return self.data
         whole = self.reference._raw_data()
         return None if whole is None else _raw.take_rows(whole, self._rows)
+
+    def _raw_parts(self) -> Iterator[Any]:
+        """The raw features, in as many runs of rows as suits them."""
+        sequences = _input.as_sequences(self.data)
+        return _input.batches(sequences) if sequences else iter([self.data])
 
     def get_params(self) -> dict[str, Any]:
         """The parameters that decide how the data is read and binned."""
@@ -385,81 +365,6 @@ class Dataset:
         if isinstance(feature, str):
             feature = handle.feature_names().index(feature)
         return handle.num_bins(operator.index(feature))
-
-    # Per-row fields
-
-    def set_field(self, field_name: str, data: Any) -> Dataset:
-        """Set a field of a constructed dataset by its name. None clears it."""
-        _set_field(self._binned(f"set {field_name}"), field_name, data)
-        self._fields.pop(field_name, None)
-        self.version += 1
-        return self
-
-    def get_field(self, field_name: str) -> Any:
-        """A field of a constructed dataset, or None. "group" gives the boundaries of queries."""
-        handle = self._binned(f"get {field_name}")
-        values = handle.field(field_name)
-        if values is None:
-            return None
-        if field_name == "group":
-            return values.astype(np.int32)
-        rows = handle.num_rows()
-        return values if len(values) == rows else values.reshape((rows, -1), order="F")
-
-    def set_label(self, label: Any) -> Dataset:
-        """Set the target of each row."""
-        self.label = label
-        return self
-
-    def set_weight(self, weight: Any) -> Dataset:
-        """Set how much each row counts."""
-        self.weight = weight
-        return self
-
-    def set_init_score(self, init_score: Any) -> Dataset:
-        """Set the raw score that each row starts from."""
-        self.init_score = init_score
-        return self
-
-    def set_group(self, group: Any) -> Dataset:
-        """Set the number of rows in each query."""
-        self.group = group
-        return self
-
-    def set_position(self, position: Any) -> Dataset:
-        """Set where each row was displayed."""
-        self.position = position
-        return self
-
-    def get_label(self) -> Any:
-        """The target of each row, or None."""
-        return self.label
-
-    def get_weight(self) -> Any:
-        """The weight of each row, or None if all are 1."""
-        return self.weight
-
-    def get_init_score(self) -> Any:
-        """The raw score that each row starts from, or None."""
-        return self.init_score
-
-    def get_group(self) -> Any:
-        """The number of rows in each query, or None."""
-        return self.group
-
-    def get_position(self) -> Any:
-        """Where each row was displayed, or None."""
-        return self.position
-
-
-def _set_field(handle: _native.Dataset, name: str, data: Any) -> None:
-    values, columns = (None, 1) if data is None else _input.as_field(name, data)
-    if values is not None and columns > 1 and len(values) != columns * handle.num_rows():
-        raise LightGBMError(
-            f"the length of {name} ({len(values) // columns}) is not the number of rows "
-            f"({handle.num_rows()})"
-        )
-    handle.set_field(name, values, columns)
 
 
 def _check_name_count(names: list[str], features: int) -> None:

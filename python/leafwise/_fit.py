@@ -156,5 +156,5 @@ def _raw_scores(model: _native.Model, dataset: Dataset) -> Array:
             "the Dataset with free_raw_data=False"
         )
     params = _native.Params(dataset.get_params())
-    table = _prediction.table_of(model, dataset.data, params)
-    return _native.predict(model, table, "raw", (0, 0), params)
+    tables = (_prediction.table_of(model, part, params) for part in dataset._raw_parts())
+    return np.concatenate([_native.predict(model, each, "raw", (0, 0), params) for each in tables])

@@ -316,6 +316,12 @@ class Forest:
         model = self._model()
         return model.category_labels() or ([] if model.is_named() else None)
 
+    @pandas_categorical.setter
+    def pandas_categorical(self, categories: list[list[Any]] | None) -> None:
+        if isinstance(self._source, Fit):
+            raise LightGBMError("labels cannot change during training; call free_dataset() first")
+        self._source.set_category_labels([_native.Labels(list(each)) for each in categories or ()])
+
     def feature_importance(
         self, importance_type: str = "split", iteration: int | None = None
     ) -> Array:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import abc
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,10 @@ from . import _columns, _native
 from ._columns import NUMERIC_KINDS, readable
 from ._native import Table
 from ._types import Array
+
+
+class ColumnTypeError(_native.LightGBMError, ValueError):
+    """A frame has a column of a type that cannot be a feature."""
 
 
 class Sequence(abc.ABC):
@@ -72,8 +76,8 @@ def as_table(data: Any, num_threads: int = 0) -> Table:
         return Table.row(dict(data.items())) if named else _of_array(data.to_numpy()[None])
     if hasattr(data, "__arrow_c_stream__"):
         return Table.arrow(data.__arrow_c_stream__(), num_threads)
-    if isinstance(data, Sequence):
-        return _of_list([data])
+    if sequences := as_sequences(data):
+        return Table.stacked([readable(batch) for batch in batches(sequences)])
     if isinstance(data, list | tuple) and len(data) > 0:
         return _of_list(data)
     if hasattr(data, "__array__"):
@@ -141,8 +145,6 @@ def _of_vector(values: Any) -> Any:
 
 
 def _of_list(items: list[Any] | tuple[Any, ...]) -> Table:
-    if all(isinstance(item, Sequence) for item in items):
-        return Table.stacked([batch for item in items for batch in _batches(item)])
     if all(isinstance(item, np.ndarray) and item.ndim == 2 for item in items):
         return Table.stacked([readable(_unmasked(item)) for item in items])
     if all(isinstance(item, Mapping) for item in items):
@@ -155,10 +157,18 @@ def _of_list(items: list[Any] | tuple[Any, ...]) -> Table:
     return _of_array(array if array.dtype.kind in NUMERIC_KINDS else np.array(items, dtype=object))
 
 
-def _batches(rows: Sequence) -> list[Array]:
-    size, count = rows.batch_size or Sequence.batch_size, len(rows)
-    # A source may reuse one buffer for every batch.
-    return [readable(np.array(rows[i : min(i + size, count)])) for i in range(0, count, size)]
+def as_sequences(data: Any) -> list[Sequence]:
+    """The sequences that `data` is, or none if it is anything else."""
+    items = data if isinstance(data, list) else [data]
+    return items if all(isinstance(item, Sequence) for item in items) else []
+
+
+def batches(sequences: list[Sequence]) -> Iterator[Array]:
+    for rows in sequences:
+        size, count = rows.batch_size or Sequence.batch_size, len(rows)
+        for start in range(0, count, size):
+            # A copy, as a source may reuse one buffer for every batch.
+            yield np.array(rows[start : min(start + size, count)])
 
 
 def as_numbers(values: Any, name: str) -> Array:

@@ -43,7 +43,9 @@ def table_of(model: Model, data: Any, params: Params | None, has_header: bool = 
         raise TypeError("Cannot use Dataset instance for prediction; pass the raw features")
     if _input.is_path(data):
         params = params or Params({})
-        return model.read_file(data, params.updated({"header": True}) if has_header else params)
+        table, warnings = model.read_file(data, params.updated({"header": has_header or None}))
+        _log.Voice(params["verbosity"]).warn(warnings)
+        return table
     return _input.as_table(data, 0 if params is None else params["num_threads"])
 
 

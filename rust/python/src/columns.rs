@@ -16,7 +16,7 @@ use crate::errors::{detached, raised};
 
 /// The labels of a categorical column. Converting thousands is worth doing once.
 #[pyclass(frozen, name = "Labels", module = "leafwise._native")]
-pub(crate) struct PyLabels(Labels);
+pub(crate) struct PyLabels(pub(crate) Labels);
 
 #[pymethods]
 impl PyLabels {

@@ -13,7 +13,7 @@ use pyo3::types::PyBytes;
 use crate::columns::labels_to_python;
 use crate::errors::{detached, guarded, raised};
 use crate::params::PyParams;
-use crate::table::PyTable;
+use crate::table::{PyTable, blaming_types};
 
 /// The lock is held only briefly: long work runs on a clone, which shares the bins.
 #[pyclass(frozen, name = "Dataset", module = "leafwise._native")]
@@ -86,6 +86,7 @@ pub(crate) fn category_labels<'py>(
 ) -> PyResult<Vec<Vec<Bound<'py, PyAny>>>> {
     let placed = schema.labelled_features().iter().map(|(_, labels)| labels);
     placed
+        .filter(|labels| !labels.is_empty())
         .chain(schema.unplaced_labels())
         .map(|labels| labels_to_python(py, labels))
         .collect()
@@ -126,6 +127,7 @@ impl PyDataset {
             Ok(table) => {
                 let table = table.get().table();
                 detached(py, || Dataset::build(table, options, params, reference))
+                    .map_err(|error| blaming_types(py, table, error))
             }
             Err(_) => {
                 let path: PathBuf = data.extract()?;
@@ -150,12 +152,13 @@ impl PyDataset {
         detached(py, || dataset.save(&path))
     }
 
-    fn subset(&self, rows: PyReadonlyArray1<'_, u32>) -> PyResult<Self> {
+    #[pyo3(signature = (rows, num_threads=0))]
+    fn subset(&self, rows: PyReadonlyArray1<'_, u32>, num_threads: i32) -> PyResult<Self> {
         let (dataset, own) = (
             self.cloned(),
             memory::copied(rows.as_slice()?).map_err(raised)?,
         );
-        detached(rows.py(), || dataset.subset(&own)).map(Self::from)
+        detached(rows.py(), || dataset.subset_with(&own, num_threads)).map(Self::from)
     }
 
     fn add_features_from(&self, py: Python<'_>, other: &Self) -> PyResult<()> {

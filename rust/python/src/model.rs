@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leafwise_core::data::Schema;
+use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::Metadata;
 use leafwise_core::model::{FeatureInfo, Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::params::{self, Params, Value};
@@ -15,7 +16,8 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
-use crate::columns::labels_to_python;
+use crate::arrays::Lenders;
+use crate::columns::{PyLabels, labels_to_python};
 use crate::dataset::{category_labels, set_field};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, to_python};
@@ -117,6 +119,24 @@ impl PyModel {
         })
     }
 
+    /// The features in a text file, with or without labels, and the warnings of reading it.
+    fn read_file(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        params: &PyParams,
+    ) -> PyResult<(PyTable, Vec<String>)> {
+        let (table, warnings) = self.read(py, |model| {
+            let mut params = params.inner.clone();
+            if params.label_column.is_empty() && model.label_index > 0 {
+                params.label_column = model.label_index.to_string();
+            }
+            let file = TextFile::for_prediction(&path, &params, &model.schema)?;
+            Ok((file.read()?.table, file.warnings))
+        })?;
+        Ok((PyTable::new(table, Lenders::default()), warnings))
+    }
+
     fn num_iterations(&self) -> usize {
         self.lock().model().num_iterations()
     }
@@ -163,6 +183,25 @@ impl PyModel {
         category_labels(py, &self.schema())
     }
 
+    /// Replaces all labels. A list for each labelled feature goes to those features, and any other
+    /// number of lists to the category columns of each frame, in order.
+    fn set_category_labels(&self, labels: Vec<PyRef<'_, PyLabels>>) -> PyResult<()> {
+        let labels: Vec<_> = labels.iter().map(|labels| labels.0.clone()).collect();
+        self.edit(|model| {
+            let old = &model.schema;
+            let mut schema = Schema::named(old.names().to_vec(), old.name_origin())?;
+            if labels.len() == old.labelled_features().len() {
+                for ((feature, _), labels) in old.labelled_features().iter().zip(labels) {
+                    schema.set_labels(*feature, labels);
+                }
+            } else {
+                schema.set_unplaced_labels(labels);
+            }
+            model.schema = schema;
+            Ok(())
+        })
+    }
+
     /// The labels of one feature's codes, if it has any.
     fn labels_of<'py>(
         &self,
@@ -189,6 +228,10 @@ impl PyModel {
         let parsed = guarded(|| Ok(Params::from_listing(listing)))?;
         for (name, text) in listing.iter().filter(|(_, text)| !text.is_empty()) {
             let value = match params::find(name) {
+                _ if name == "categorical_feature" => {
+                    let column = |part: &str| part.parse().map_or_else(|_| part.into(), Value::Int);
+                    Value::List(text.split(',').map(column).collect())
+                }
                 Some(info) if parsed.was_given(name) => info.value(&parsed),
                 _ => Value::Text(text.clone()),
             };

@@ -26,6 +26,21 @@ fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[
         .collect()
 }
 
+/// Makes the error about a column of an unusable type a `ValueError` too, as LightGBM's is.
+pub(crate) fn blaming_types(py: Python<'_>, table: &Table<'_>, error: PyErr) -> PyErr {
+    let Layout::Frame(columns) = table.layout() else {
+        return error;
+    };
+    let message = error.value(py).to_string();
+    let is_blamed = |column: &Column<'_>| matches!(column.kind(), Kind::Unsupported(name) if message.contains(name));
+    if !columns.iter().any(is_blamed) {
+        return error;
+    }
+    py.import("leafwise._input")
+        .and_then(|module| module.call_method1("ColumnTypeError", (message,)))
+        .map_or(error, PyErr::from_value)
+}
+
 impl PyTable {
     pub(crate) fn new(table: Table<'static>, lenders: Lenders) -> Self {
         Self {
