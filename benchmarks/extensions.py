@@ -1,0 +1,189 @@
+"""Times leafwise's additions to LightGBM's interface, beside the usual way with LightGBM."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import harness
+import lightgbm
+import numpy as np
+import workloads
+from sklearn.model_selection import KFold, train_test_split
+from workloads import Array, Job
+
+import leafwise
+
+QUIET = {"verbosity": -1}
+LEVELS = [0.05, 0.5, 0.95]
+SAMPLED = QUIET | {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
+
+Work = Callable[[], Any]
+Row = tuple[Work, Work, Callable[[Any], str]]
+"""The work with leafwise, the work with LightGBM, and what to say of either's result."""
+
+
+def rmse(predicted: Array, y: Array) -> str:
+    return f"RMSE {np.sqrt(np.mean((predicted - y) ** 2)):.4f}"
+
+
+def separate_quantiles(X: Array, y: Array, levels: list[float], rounds: int) -> list[Any]:
+    rows = lightgbm.Dataset(X, y)
+    params = QUIET | {"objective": "quantile"}
+    return [lightgbm.train(params | {"alpha": level}, rows, rounds) for level in levels]
+
+
+def joint_quantiles(X: Array, y: Array, levels: list[float], rounds: int) -> Any:
+    params = QUIET | {"objective": "quantile", "alpha": levels}
+    return leafwise.train(params, leafwise.Dataset(X, y), rounds)
+
+
+def quantiles(job: Job) -> Row:
+    def theirs() -> Array:
+        models = separate_quantiles(job.X, job.y, LEVELS, job.rounds)
+        return np.column_stack([model.predict(job.X_test) for model in models])
+
+    def describe(predicted: Array) -> str:
+        error = job.y_test[:, None] - predicted
+        pinball = np.maximum(error * LEVELS, error * np.subtract(LEVELS, 1)).mean()
+        return f"pinball {pinball:.4f}, {(np.diff(predicted) < 0).any(axis=1).sum()} rows cross"
+
+    def ours() -> Array:
+        return joint_quantiles(job.X, job.y, LEVELS, job.rounds).predict(job.X_test)
+
+    return ours, theirs, describe
+
+
+def intervals(job: Job) -> Row:
+    X, X_held, y, y_held = train_test_split(job.X, job.y, test_size=0.2, random_state=0)
+
+    def ours() -> Array:
+        model = joint_quantiles(X, y, LEVELS[::2], job.rounds)
+        return model.calibrate(X_held, y_held).predict_interval(job.X_test).T
+
+    def theirs() -> Array:
+        low, high = separate_quantiles(X, y, LEVELS[::2], job.rounds)
+        misses = np.maximum(low.predict(X_held) - y_held, y_held - high.predict(X_held))
+        margin = np.quantile(misses, 0.9, method="higher")
+        return np.array([low.predict(job.X_test) - margin, high.predict(job.X_test) + margin])
+
+    def describe(ends: Array) -> str:
+        return f"covers {np.mean((ends[0] <= job.y_test) & (job.y_test <= ends[1])):.1%}"
+
+    return ours, theirs, describe
+
+
+def _targets(job: Job, other: Any) -> Row:
+    def widen(X: Array, y: Array) -> Array:
+        return y[:, None] + X[:, :4] * X[:, 4:8]
+
+    targets = widen(job.X, job.y)
+
+    def ours() -> Array:
+        model = leafwise.train(QUIET, leafwise.Dataset(job.X, targets), job.rounds)
+        return model.predict(job.X_test)
+
+    def theirs() -> Array:
+        models = (other.train(QUIET, other.Dataset(job.X, y.copy()), job.rounds) for y in targets.T)
+        return np.column_stack([model.predict(job.X_test) for model in models])
+
+    return ours, theirs, lambda predicted: rmse(predicted, widen(job.X_test, job.y_test))
+
+
+def own_validation(job: Job) -> Row:
+    params = QUIET | {"n_estimators": job.rounds}
+
+    def ours() -> Any:
+        model = leafwise.LGBMRegressor(validation_fraction=0.1, early_stopping_rounds=10, **params)
+        return model.fit(job.X, job.y)
+
+    def theirs() -> Any:
+        X, X_held, y, y_held = train_test_split(job.X, job.y, test_size=0.1, random_state=0)
+        model = lightgbm.LGBMRegressor(early_stopping_rounds=10, **params)
+        return model.fit(X, y, eval_X=X_held, eval_y=y_held)
+
+    return ours, theirs, lambda model: rmse(model.booster_.predict(job.X_test), job.y_test)
+
+
+def resuming(job: Job) -> Row:
+    def second_half(library: Any) -> Work:
+        half = library.train(SAMPLED, library.Dataset(job.X, job.y), job.rounds // 2)
+        whole = library.train(SAMPLED, library.Dataset(job.X, job.y), job.rounds)
+        text = half.model_to_string()
+
+        def work() -> tuple[Any, Any]:
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "model.txt")
+                path.write_text(text)
+                rows = library.Dataset(job.X, job.y)
+                return library.train(SAMPLED, rows, job.rounds // 2, init_model=path), whole
+
+        return work
+
+    def describe(models: tuple[Any, Any]) -> str:
+        resumed, whole = (model.predict(job.X_test) for model in models)
+        return f"off an unbroken fit by {np.abs(resumed - whole).max():.2g}"
+
+    return second_half(leafwise), second_half(lightgbm), describe
+
+
+def out_of_fold(job: Job) -> Row:
+    folds = list(KFold(3).split(job.X))
+
+    def ours() -> Array:
+        rows = leafwise.Dataset(job.X, job.y)
+        return leafwise.cv(QUIET, rows, job.rounds, folds, return_predictions=True)["predictions"]
+
+    def theirs() -> Array:
+        rows, predicted = lightgbm.Dataset(job.X, job.y), np.empty(len(job.y))
+        result = lightgbm.cv(QUIET, rows, job.rounds, folds, return_cvbooster=True)
+        for model, (_, left_out) in zip(result["cvbooster"].boosters, folds):
+            predicted[left_out] = model.predict(job.X[left_out])
+        return predicted
+
+    return ours, theirs, lambda predicted: rmse(predicted, job.y)
+
+
+def staged(job: Job) -> Row:
+    model = leafwise.train(QUIET, leafwise.Dataset(job.X, job.y), job.rounds)
+    peer = model.to_lightgbm()
+
+    def theirs() -> Any:
+        # Summing one round at a time is far quicker than predicting each prefix.
+        steps = [peer.predict(job.X_test, start, 1) for start in range(job.rounds)]
+        return np.cumsum(steps, axis=0)
+
+    def ours() -> Any:
+        return list(model.staged_predict(job.X_test))
+
+    return ours, theirs, lambda stages: rmse(stages[-1], job.y_test)
+
+
+ROWS: dict[str, Callable[[Job], Row]] = {
+    "3 quantiles": quantiles,
+    "90% intervals": intervals,
+    "4 targets": lambda job: _targets(job, lightgbm),
+    "4 targets, against a leafwise model for each": lambda job: _targets(job, leafwise),
+    "validation_fraction": own_validation,
+    "resuming half a fit": resuming,
+    "out-of-fold predictions": out_of_fold,
+    "staged predictions": staged,
+}
+
+
+def main() -> None:
+    arguments = harness.options(__doc__).parse_args()
+    job = workloads.dense(2_000 if arguments.quick else 100_000, objective="regression")
+    print(f"{len(job.y):,} x 28, {job.rounds} rounds; {harness.describe_machine(['lightgbm'])}\n")
+    table = harness.Table("Task", "leafwise", "Usual way", "Ratio", "Result", "Usual way's result")
+    for name, build in ROWS.items():
+        if harness.is_selected(name, arguments.rows):
+            *works, describe = build(job)
+            budget = 0.0 if arguments.quick else 2.0
+            times, results = zip(*(harness.timed(work, budget) for work in works))
+            ratio = f"{times[1] / times[0]:.1f}"
+            table.row(name, *map(harness.duration, times), ratio, *map(describe, results))
+
+
+if __name__ == "__main__":
+    main()
