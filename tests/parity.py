@@ -4,8 +4,10 @@ comparison = parity.compare(datasets.adult(), {"path_smooth": 5})
 comparison.check()
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
+import datasets
 import lightgbm
 import numpy as np
 
@@ -16,6 +18,13 @@ TOLERANCE = 0.005
 
 # With these, LightGBM's sums have one order.
 REFERENCE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
+
+
+@cache
+def housing():
+    """California's house values in units of 100,000, which suits every regression objective."""
+    data = datasets.california()
+    return replace(data, y_train=data.y_train / 1e5, y_test=data.y_test / 1e5)
 
 
 def fit(library, data, params, rounds=100, **options):
@@ -29,21 +38,23 @@ def trees_text(booster):
     return text[text.index("Tree=0") : text.index("end of trees")]
 
 
-def _branches(node, path=()):
-    """Each leaf under the splits that lead to it, which does not depend on their numbering."""
+def _splits(node, path=""):
+    """Each split under the turns that lead to it, which does not depend on their numbering."""
     if "split_feature" not in node:
-        return {path: node}
+        return {}
     split = tuple(node[key] for key in ("split_feature", "threshold", "default_left"))
-    left, right = (_branches(node[side], (*path, (*split, side))) for side in _SIDES)
-    return left | right
+    left, right = (_splits(node[f"{side}_child"], path + side[0]) for side in ("left", "right"))
+    return {path: split} | left | right
 
 
-_SIDES = ("left_child", "right_child")
-
-
-def first_trees(booster, count):
+def structure(booster, count):
+    """The splits of the first `count` trees."""
     trees = booster.dump_model(num_iteration=count)["tree_info"][:count]
-    return [_branches(tree["tree_structure"]) for tree in trees]
+    return [_splits(tree["tree_structure"]) for tree in trees]
+
+
+def _tree_outputs(booster, rows, rounds):
+    return [booster.predict(rows, first, 1, raw_score=True) for first in range(rounds)]
 
 
 def held_out_loss(booster, data, params):
@@ -67,20 +78,19 @@ class Comparison:
     ours: leafwise.Booster
     theirs: lightgbm.Booster
 
-    def first_difference(self, count=5):
-        """How the first `count` trees differ, or None."""
-        pairs = zip(first_trees(self.ours, count), first_trees(self.theirs, count), strict=True)
-        for index, (ours, theirs) in enumerate(pairs):
-            if ours.keys() != theirs.keys():
-                own, other = (
-                    min(a.keys() - b.keys(), key=len) for a, b in [(ours, theirs), (theirs, ours)]
-                )
-                return f"tree {index}: only ours has {own}; only theirs has {other}"
-            values = [[tree[path]["leaf_value"] for path in ours] for tree in (ours, theirs)]
-            error = np.max(np.abs(np.subtract(*values)))
-            if error > 1e-3 * np.max(np.abs(values[1])):
-                return f"tree {index}: leaf values differ by up to {error:.3g}"
-        return None
+    def has_same_structure(self, count=5):
+        return structure(self.ours, count) == structure(self.theirs, count)
+
+    def check_first_trees(self, rounds=5):
+        """Each round adds the same to the training rows' scores.
+
+        Unlike the structure, this is blind to ties between splits that part the rows alike.
+        """
+        rows = self.data.X_train[:3000]
+        outputs = [_tree_outputs(fit, rows, rounds) for fit in (self.ours, self.theirs)]
+        for index, (ours, theirs) in enumerate(zip(*outputs, strict=True)):
+            slack = 1e-3 * np.ptp(theirs)
+            np.testing.assert_allclose(ours, theirs, atol=slack, err_msg=f"round {index}")
 
     def losses(self):
         return [held_out_loss(fit, self.data, self.params) for fit in (self.ours, self.theirs)]
@@ -91,9 +101,8 @@ class Comparison:
             loaded = other.Booster(model_str=booster.model_to_string())
             np.testing.assert_allclose(loaded.predict(rows), booster.predict(rows), rtol=1e-11)
 
-    def check(self, same_trees=5):
-        difference = self.first_difference(same_trees) if same_trees else None
-        assert difference is None, difference
+    def check(self):
+        self.check_first_trees()
         check_losses([self])
         self.check_files()
 
@@ -101,6 +110,13 @@ class Comparison:
 def compare(data, params, rounds=100):
     fits = (fit(library, data, params, rounds) for library in (leafwise, lightgbm))
     return Comparison(data, params, *fits)
+
+
+def compare_seeds(data, params, seeds=4):
+    """For draws that cannot match LightGBM's."""
+    comparisons = [compare(data, params | {"seed": seed}) for seed in range(seeds)]
+    check_losses(comparisons)
+    comparisons[0].check_files()
 
 
 def check_losses(comparisons):

@@ -1,0 +1,98 @@
+"""Every objective on real data, against LightGBM."""
+
+from dataclasses import replace
+
+import datasets
+import lightgbm
+import numpy as np
+import parity
+import pytest
+from parity import housing
+
+import leafwise
+
+
+def weighted(data):
+    weight = np.random.default_rng(0).uniform(0.2, 3, len(data.y_train))
+    return replace(data, train_fields=data.train_fields | {"weight": weight})
+
+
+def shares():
+    data = housing()
+    return replace(data, y_train=data.y_train / 5.1, y_test=data.y_test / 5.1)
+
+
+def weighted_housing():
+    return weighted(housing())
+
+
+def weighted_shares():
+    return weighted(shares())
+
+
+def shown_in_order():
+    data = datasets.mq2008()
+    position = np.concatenate([np.arange(size) % 10 for size in data.train_fields["group"]])
+    return replace(data, train_fields=data.train_fields | {"position": position})
+
+
+def three_cover_types():
+    data = datasets.covertype()
+    return replace(data, y_train=data.y_train % 3, y_test=data.y_test % 3)
+
+
+REGRESSIONS = ["l1", "huber", "fair", "poisson", "quantile", "mape", "gamma", "tweedie"]
+
+
+@pytest.mark.parametrize(
+    ("load", "params"),
+    [
+        *((housing, {"objective": name}) for name in REGRESSIONS),
+        *((weighted_housing, {"objective": name}) for name in ["l2", "l1", "quantile"]),
+        (housing, {"reg_sqrt": True}),
+        (housing, {"boost_from_average": False}),
+        (shares, {"objective": "cross_entropy"}),
+        (weighted_shares, {"objective": "cross_entropy_lambda"}),
+        (datasets.adult, {"is_unbalance": True}),
+        (datasets.adult, {"scale_pos_weight": 3, "sigmoid": 2}),
+        (three_cover_types, {"objective": "multiclassova", "num_class": 3}),
+        (datasets.mq2008, {"lambdarank_norm": False, "lambdarank_truncation_level": 5}),
+        (datasets.mq2008, {"objective": "rank_xendcg"}),
+        (shown_in_order, {"lambdarank_position_bias_regularization": 0.1}),
+    ],
+    ids=parity.case_name,
+)
+def test_the_same_model(load, params):
+    parity.compare(load(), params).check()
+
+
+def test_weighted_mape_is_no_worse():
+    parity.check_losses([parity.compare(weighted_housing(), {"objective": "mape"})])
+
+
+def test_initial_scores():
+    data = housing()
+    data = replace(data, train_fields={"init_score": data.X_train["median_income"] / 10})
+    parity.compare(data, {}).check()
+
+
+@pytest.mark.parametrize("boosting", ["gbdt", "dart"])
+def test_a_custom_objective_and_metric(boosting):
+    data = housing()
+
+    def log_cosh(scores, rows):
+        slope = np.tanh(scores - rows.get_label())
+        return slope, 1.1 - slope**2
+
+    def bias(scores, rows):
+        return "bias", np.mean(scores - rows.get_label()), False
+
+    def history(library):
+        rows, scores = library.Dataset(data.X_train, data.y_train), {}
+        params = parity.REFERENCE | {"objective": log_cosh, "metric": "l1", "boosting": boosting}
+        valid = [rows.create_valid(data.X_test, data.y_test)]
+        record = [library.record_evaluation(scores)]
+        library.train(params, rows, 15, valid, feval=bias, callbacks=record)
+        return [scores["valid_0"][name] for name in ("l1", "bias")]
+
+    np.testing.assert_allclose(history(leafwise), history(lightgbm), rtol=1e-3)
