@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import harness
 import lightgbm
 import numpy as np
-import workloads
 from sklearn.model_selection import KFold, train_test_split
-from workloads import Array, Job
 
+import harness
 import leafwise
+import workloads
+from workloads import Array, Job
 
 QUIET = {"verbosity": -1}
 LEVELS = [0.05, 0.5, 0.95]

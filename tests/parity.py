@@ -7,10 +7,10 @@ comparison.check()
 from dataclasses import dataclass, replace
 from functools import cache
 
-import datasets
 import lightgbm
 import numpy as np
 
+import datasets
 import leafwise
 
 TOLERANCE = 0.005

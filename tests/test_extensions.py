@@ -6,14 +6,14 @@ import subprocess
 import sys
 import time
 
-import datasets
 import lightgbm
 import numpy as np
-import parity
 import pytest
 from sklearn.metrics import mean_pinball_loss
 
+import datasets
 import leafwise
+import parity
 
 LEVELS = [0.1, 0.5, 0.9]
 QUANTILES = {"objective": "quantile", "alpha": LEVELS}
@@ -71,7 +71,10 @@ def test_a_90_percent_interval_covers_88_to_92_percent(load):
     ends = booster.predict_interval(data.X_test[1::2])
     y = data.y_test[1::2]
     assert 0.88 <= np.mean((ends[:, 0] <= y) & (y <= ends[:, 1])) <= 0.92
-    copies = leafwise.Booster(model_str=booster.model_to_string()), pickle.loads(pickle.dumps(booster))
+    copies = (
+        leafwise.Booster(model_str=booster.model_to_string()),
+        pickle.loads(pickle.dumps(booster)),
+    )
     for copy in copies:
         np.testing.assert_array_equal(copy.predict_interval(data.X_test[1::2]), ends)
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
+import pytest
+
 import datasets
 import parity
-import pytest
 
 SAMPLED = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
 CASES = [(load, sampled) for load in datasets.LIGHTGBM_SETS for sampled in (False, True)]

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-import datasets
 import lightgbm
 import numpy as np
-import parity
 import pytest
-from parity import housing
 
+import datasets
 import leafwise
+import parity
+from parity import housing
 
 
 def weighted(data):

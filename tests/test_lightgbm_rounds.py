@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-import datasets
 import lightgbm
 import numpy as np
-import parity
 import pytest
-from parity import housing
 
+import datasets
 import leafwise
+import parity
+from parity import housing
 
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 2}
 DART = {"boosting": "dart", "drop_rate": 0.2}
@@ -139,3 +139,14 @@ def test_cross_validation(load):
         return [curve for name, curve in result.items() if name.endswith("-mean")]
 
     check_alike(curves)
+
+
+def test_rare_positives_beat_the_base_rate():
+    data = datasets.french_motor_claims()
+    claims = (data.y_train * data.train_fields["weight"]).round()
+    X, y = data.X_train[::5], claims[::5] >= 3
+    assert 0 < y.mean() < 3e-4
+    rare = datasets.Split(X, y, X, y, {"objective": "binary"})
+    base = -(y.mean() * np.log(y.mean()) + (1 - y.mean()) * np.log(1 - y.mean()))
+    ours, theirs = parity.compare(rare, {}, 20).losses()
+    assert ours < base < theirs

@@ -2,9 +2,10 @@
 
 import json
 
+import pytest
+
 import datasets
 import parity
-import pytest
 from parity import housing
 
 MONOTONE = {"monotone_constraints": [0, 0, 1, 0, 0, -1, 0, 1, 0]}

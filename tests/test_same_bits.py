@@ -5,11 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import datasets
-import parity
 import pytest
 
+import datasets
 import leafwise
+import parity
 
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
 CASES = [
@@ -38,7 +38,9 @@ def test_one_two_and_four_threads(load, params):
 def test_every_instruction_level(level):
     expected = "".join(trees(*case, 2) for case in CASES)
     forced = os.environ | {"LEAFWISE_SIMD": level}
-    run = subprocess.run([sys.executable, Path(__file__)], env=forced, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, Path(__file__)], env=forced, capture_output=True, text=True
+    )
     if "cannot run" in run.stderr:
         pytest.skip(f"this processor cannot run {level} instructions")
     assert run.returncode == 0, run.stderr

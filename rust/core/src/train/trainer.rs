@@ -31,7 +31,6 @@ pub struct Trainer {
     /// The training set's, and then each validation set's.
     reports: Vec<Report>,
     revision: u64,
-    has_stalled: bool,
 }
 
 impl Trainer {
@@ -45,7 +44,6 @@ impl Trainer {
             booster: Booster::new(data, params, init)?,
             reports: vec![report],
             revision: 0,
-            has_stalled: false,
         })
     }
 
@@ -93,12 +91,13 @@ impl Trainer {
                 .save(Path::new(&path), SaveOptions::default())?;
         }
         let mut warnings = Vec::new();
-        if finished && !std::mem::replace(&mut self.has_stalled, true) {
-            warnings.push(format!(
-                "round {} found no split, so the model has stopped growing; if that is too soon, \
-                 lower min_data_in_leaf, min_sum_hessian_in_leaf or min_gain_to_split",
-                rounds_before + 1
-            ));
+        // Later rounds that find nothing are the ordinary end of a converged fit.
+        if finished && rounds_before == 0 {
+            warnings.push(
+                "the first round found no split; if the model stays constant, lower \
+                 min_data_in_leaf, min_sum_hessian_in_leaf or min_gain_to_split"
+                    .into(),
+            );
         }
         Ok(Progress { finished, warnings })
     }
