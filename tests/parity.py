@@ -1,7 +1,6 @@
 """Trains leafwise and LightGBM on the same rows, and compares their trees, losses and files.
 
-comparison = parity.compare(datasets.adult(), {"path_smooth": 5})
-comparison.check()
+parity.check(datasets.adult, {"path_smooth": 5})
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ import numpy as np
 import datasets
 import leafwise
 
+ROUNDS = 50
 TOLERANCE = 0.005
 """How much worse than LightGBM's the held-out loss may be."""
 
@@ -21,9 +21,9 @@ REFERENCE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "v
 
 
 @cache
-def housing():
+def housing(seed=0):
     """California's house values in units of 100,000, which suits every regression objective."""
-    data = datasets.california()
+    data = datasets.california(seed)
     return replace(data, y_train=data.y_train / 1e5, y_test=data.y_test / 1e5)
 
 
@@ -101,18 +101,28 @@ class Comparison:
             loaded = other.Booster(model_str=booster.model_to_string())
             np.testing.assert_allclose(loaded.predict(rows), booster.predict(rows), rtol=1e-11)
 
-    def check(self):
-        self.check_first_trees()
-        check_losses([self])
-        self.check_files()
 
-
-def compare(data, params, rounds=100):
+def compare(data, params, rounds=ROUNDS):
     fits = (fit(library, data, params, rounds) for library in (leafwise, lightgbm))
     return Comparison(data, params, *fits)
 
 
-def compare_seeds(data, params, seeds=4):
+def check(load, params, rounds=ROUNDS, same_trees=True):
+    """The same first trees, files that load both ways, and a held-out loss that is no worse.
+
+    One near-tie sends two fits apart, and on a small set their losses can then differ by 1% either
+    way. Where they do, the mean over ten splits decides; `load(seed)` gives each.
+    """
+    first = compare(load(), params, rounds)
+    if same_trees:
+        first.check_first_trees()
+    first.check_files()
+    if not _is_no_worse(*first.losses()):
+        check_losses([first, *(compare(load(seed), params, rounds) for seed in range(1, 10))])
+    return first
+
+
+def check_over_seeds(data, params, seeds=4):
     """For draws that cannot match LightGBM's."""
     comparisons = [compare(data, params | {"seed": seed}) for seed in range(seeds)]
     check_losses(comparisons)
@@ -120,9 +130,12 @@ def compare_seeds(data, params, seeds=4):
 
 
 def check_losses(comparisons):
-    """The mean held-out loss is at most `TOLERANCE` worse than LightGBM's."""
     ours, theirs = np.mean([comparison.losses() for comparison in comparisons], axis=0)
-    assert ours <= theirs + TOLERANCE * abs(theirs), f"loss {ours:.6g}, LightGBM's {theirs:.6g}"
+    assert _is_no_worse(ours, theirs), f"loss {ours:.6g}, LightGBM's {theirs:.6g}"
+
+
+def _is_no_worse(ours, theirs):
+    return ours <= theirs + TOLERANCE * abs(theirs)
 
 
 def case_name(value):

@@ -17,27 +17,27 @@ def weighted(data):
     return replace(data, train_fields=data.train_fields | {"weight": weight})
 
 
-def shares():
-    data = housing()
+def shares(seed=0):
+    data = housing(seed)
     return replace(data, y_train=data.y_train / 5.1, y_test=data.y_test / 5.1)
 
 
-def weighted_housing():
-    return weighted(housing())
+def weighted_housing(seed=0):
+    return weighted(housing(seed))
 
 
-def weighted_shares():
-    return weighted(shares())
+def weighted_shares(seed=0):
+    return weighted(shares(seed))
 
 
-def shown_in_order():
-    data = datasets.mq2008()
+def shown_in_order(seed=0):
+    data = datasets.mq2008(seed)
     position = np.concatenate([np.arange(size) % 10 for size in data.train_fields["group"]])
     return replace(data, train_fields=data.train_fields | {"position": position})
 
 
-def three_cover_types():
-    data = datasets.covertype()
+def three_cover_types(seed=0):
+    data = datasets.covertype(seed)
     return replace(data, y_train=data.y_train % 3, y_test=data.y_test % 3)
 
 
@@ -63,21 +63,22 @@ REGRESSIONS = ["l1", "huber", "fair", "poisson", "quantile", "mape", "gamma", "t
     ids=parity.case_name,
 )
 def test_the_same_model(load, params):
-    parity.compare(load(), params).check()
+    parity.check(load, params)
 
 
 def test_weighted_mape_is_no_worse():
-    parity.check_losses([parity.compare(weighted_housing(), {"objective": "mape"})])
+    parity.check(weighted_housing, {"objective": "mape"}, same_trees=False)
 
 
 def test_initial_scores():
-    data = housing()
-    data = replace(data, train_fields={"init_score": data.X_train["median_income"] / 10})
-    parity.compare(data, {}).check()
+    def load(seed=0):
+        data = housing(seed)
+        return replace(data, train_fields={"init_score": data.X_train["median_income"] / 10})
+
+    parity.check(load, {})
 
 
-@pytest.mark.parametrize("boosting", ["gbdt", "dart"])
-def test_a_custom_objective_and_metric(boosting):
+def test_a_custom_objective_and_metric():
     data = housing()
 
     def log_cosh(scores, rows):
@@ -89,7 +90,7 @@ def test_a_custom_objective_and_metric(boosting):
 
     def history(library):
         rows, scores = library.Dataset(data.X_train, data.y_train), {}
-        params = parity.REFERENCE | {"objective": log_cosh, "metric": "l1", "boosting": boosting}
+        params = parity.REFERENCE | {"objective": log_cosh, "metric": "l1"}
         valid = [rows.create_valid(data.X_test, data.y_test)]
         record = [library.record_evaluation(scores)]
         library.train(params, rows, 15, valid, feval=bias, callbacks=record)

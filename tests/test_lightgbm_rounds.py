@@ -31,12 +31,12 @@ DART = {"boosting": "dart", "drop_rate": 0.2}
     ids=parity.case_name,
 )
 def test_the_same_model(load, params):
-    parity.compare(load(), params).check()
+    parity.check(load, params)
 
 
 @pytest.mark.parametrize("load", [housing, datasets.adult])
 def test_goss_is_no_worse(load):
-    parity.compare_seeds(load(), {"data_sample_strategy": "goss"})
+    parity.check_over_seeds(load(), {"data_sample_strategy": "goss"})
 
 
 def check_alike(work):
@@ -72,7 +72,7 @@ def test_continuing_on_a_frame_with_other_categories():
 
 @pytest.mark.parametrize(
     ("load", "params"),
-    [(housing, {"lambda_l2": 3}), (datasets.binary_example, {}), (housing, {"linear_tree": True})],
+    [(housing, {"lambda_l2": 3}), (datasets.binary_example, {})],
     ids=parity.case_name,
 )
 def test_refit(load, params):
@@ -83,6 +83,13 @@ def test_refit(load, params):
         return booster.refit(data.X_train, data.y_train, 0.5).predict(data.X_train[::2])
 
     check_alike(refitted)
+
+
+def test_a_refit_of_linear_trees_is_no_worse():
+    data = housing()
+    first = parity.compare(part(data, slice(0, None, 2)), {"linear_tree": True}, 30)
+    refitted = (fit.refit(data.X_train, data.y_train) for fit in (first.ours, first.theirs))
+    parity.check_losses([parity.Comparison(data, {}, *refitted)])
 
 
 def test_rollback_and_parameter_changes():

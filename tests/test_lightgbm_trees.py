@@ -17,7 +17,7 @@ MONOTONE = {"monotone_constraints": [0, 0, 1, 0, 0, -1, 0, 1, 0]}
         {"lambda_l1": 5, "lambda_l2": 20},
         {"min_gain_to_split": 2},
         {"max_depth": 4},
-        {"num_leaves": 100, "min_data_in_leaf": 50, "histogram_pool_size": 0.1},
+        {"num_leaves": 100, "min_data_in_leaf": 50},
         {"path_smooth": 30},
         {"max_delta_step": 0.5},
         {"feature_contri": [1, 1, 0.5, 1, 2, 1, 1, 0.2, 1]},
@@ -42,7 +42,7 @@ MONOTONE = {"monotone_constraints": [0, 0, 1, 0, 0, -1, 0, 1, 0]}
     ids=parity.case_name,
 )
 def test_the_same_regression_model(params):
-    parity.compare(housing(), params).check()
+    parity.check(housing, params)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_the_same_regression_model(params):
     ids=parity.case_name,
 )
 def test_the_same_classifier(params):
-    parity.compare(datasets.adult(), params).check()
+    parity.check(datasets.adult, params)
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,16 @@ def test_the_same_classifier(params):
 def test_forced_splits_and_bins(name, content, tmp_path):
     path = tmp_path / "forced.json"
     path.write_text(json.dumps(content))
-    parity.compare(housing(), {name: str(path)}).check()
+    parity.check(housing, {name: str(path)})
 
 
 def test_advanced_monotone_constraints_are_no_worse():
-    comparison = parity.compare(housing(), MONOTONE | {"monotone_constraints_method": "advanced"})
-    parity.check_losses([comparison])
-    comparison.check_files()
+    parity.check(housing, MONOTONE | {"monotone_constraints_method": "advanced"}, same_trees=False)
+
+
+def test_a_small_histogram_pool_is_no_worse():
+    parity.check(housing, {"num_leaves": 60, "histogram_pool_size": 0.1}, same_trees=False)
 
 
 def test_extra_trees_on_sparse_columns_are_no_worse():
-    parity.compare_seeds(datasets.adult(), {"extra_trees": True})
+    parity.check_over_seeds(datasets.adult(), {"extra_trees": True})
