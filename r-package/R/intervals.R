@@ -1,0 +1,54 @@
+#' Calibrate prediction intervals
+#'
+#' Widens or narrows the outer quantiles of a model, so that the interval between them holds a new
+#' row's label with the stated chance (split-conformal calibration). The result is kept in the
+#' model and in its files. `predict(type = "interval")` uses it; other predictions do not change.
+#'
+#' @param model A model with `objective = "quantile"` and several levels in `alpha`. It is changed
+#'   in place.
+#' @param data Rows that the model was not trained on.
+#' @param label Their labels. A model from [leafwise()] finds them in `data`.
+#' @param coverage The chance to aim for. By default, the distance between the outer levels.
+#' @return `model`, invisibly.
+#' @examples
+#' part <- rep_len(c("train", "calibrate", "test"), nrow(quakes))
+#' model <- leafwise(
+#'   stations ~ ., quakes[part == "train", ],
+#'   objective = "quantile", alpha = c(0.05, 0.5, 0.95)
+#' )
+#' lgb.calibrate(model, quakes[part == "calibrate", ], coverage = 0.9)
+#'
+#' test <- quakes[part == "test", ]
+#' interval <- predict(model, test, type = "interval")
+#' mean(interval[, "lower"] <= test$stations & test$stations <= interval[, "upper"])
+#' @export
+lgb.calibrate <- function(model, data, label = NULL, coverage = NULL) {
+  model <- as_booster(model)
+  design <- state_of(model)$design
+  if (is.null(label) && !is.null(design)) {
+    label <- design_value(design, design$response, data)
+  }
+  if (is.null(check_field("label", label))) {
+    fail("calibration needs the label of each row")
+  }
+  if (!is.null(coverage) && !is_number(coverage)) {
+    fail("coverage must be a single number")
+  }
+  input <- model_input(model, data)
+  if (!is.null(input$offset)) {
+    label <- label - input$offset
+  }
+  request <- prediction_request(model, "response")
+  checked(.Call(wrap__calibrate, booster_handle(model), input$table, request, label, coverage))
+  mark_changed(state_of(model))
+  invisible(model)
+}
+
+prediction_intervals <- function(booster, input, request) {
+  if (!all(request[[2L]] == chosen_rounds(booster, 0L, NULL))) {
+    fail("intervals hold only for the rounds that were calibrated, so they take no other range")
+  }
+  ends <- checked(.Call(wrap__predict_intervals, booster_handle(booster), input$table, request))
+  names <- list(input$row_names, c("lower", "upper"))
+  matrix(ends + (input$offset %||% 0), ncol = 2L, dimnames = names)
+}

@@ -1,0 +1,114 @@
+#' Train a model from features and labels
+#'
+#' A short form of [lgb.Dataset()] and [lgb.train()] that also takes classes as a factor.
+#'
+#' @param data The features, in any form that [lgb.Dataset()] takes, or a dataset.
+#' @param label The target of each row: numbers, a matrix with a column for each target, or classes
+#'   as a factor or as text.
+#' @param weights The weight of each row.
+#' @param objective The objective. `"auto"` means `"binary"` for two classes, `"multiclass"` for
+#'   more, and else `"regression"`.
+#' @param num_threads The number of threads. By default, all that the process may use.
+#' @param ... More arguments of [lgb.train()], such as `valids` and `eval`.
+#' @param validation_fraction The share of rows to hold out and score as the set `"valid"`, for
+#'   `early_stopping_rounds`. Classes keep their shares and queries stay whole. The rows are drawn
+#'   from `seed` in `params` if it is given, and else from R's generator.
+#' @inheritParams lgb.train
+#' @inheritParams lgb.Dataset
+#' @return An `lgb.Booster`; see [lgb.train()].
+#' @examples
+#' model <- lightgbm(
+#'   iris[-5L], iris$Species,
+#'   validation_fraction = 0.2, early_stopping_rounds = 5L, verbose = 0L
+#' )
+#' table(predict(model, iris, type = "class"), iris$Species)
+#' @export
+lightgbm <- function(data, label = NULL, weights = NULL, params = list(), nrounds = 100L,
+                     verbose = 1L, eval_freq = 1L, early_stopping_rounds = NULL,
+                     init_model = NULL, callbacks = list(), serializable = TRUE,
+                     objective = "auto", init_score = NULL, num_threads = NULL, colnames = NULL,
+                     categorical_feature = NULL, ..., validation_fraction = NULL) {
+  params <- with_defaults(check_params(params), num_threads = num_threads)
+  init_model <- as_init_model(init_model)
+  if (!is_dataset(data)) {
+    data <- labelled_dataset(
+      data, label, if (!is.null(init_model)) state_of(init_model)$classes,
+      weight = weights, init_score = init_score, colnames = colnames,
+      categorical_feature = categorical_feature
+    )
+  } else if (!is.null(label %||% weights %||% init_score %||% colnames %||% categorical_feature)) {
+    warn("data is a dataset, so its own label, weights, init_score and columns are used")
+  }
+  arguments <- list(...)
+  objective <- arguments[["obj"]] %||% if (!identical(objective, "auto")) objective
+  arguments$obj <- NULL
+  params <- with_objective(params, objective, state_of(data)$classes)
+  if (!is.null(validation_fraction)) {
+    parts <- hold_out(data, params, validation_fraction)
+    data <- parts$train
+    arguments$valids <- c(list(valid = parts$valid), arguments[["valids"]])
+  }
+  train <- function(...) {
+    lgb.train(
+      params, data, nrounds,
+      verbose = verbose, eval_freq = eval_freq, init_model = init_model,
+      early_stopping_rounds = early_stopping_rounds, callbacks = callbacks,
+      serializable = serializable, ...
+    )
+  }
+  do.call(train, arguments)
+}
+
+# A dataset that remembers the classes of its label. `classes` fixes them, if given.
+labelled_dataset <- function(data, label, classes = NULL, ...) {
+  if (is.data.frame(label) && length(label) == 1L) {
+    label <- label[[1L]]
+  }
+  if (is.factor(label) || is.character(label)) {
+    # Sorting by bytes gives the same classes in every locale.
+    classes <- classes %||% levels(label) %||% sort(unique(label), method = "radix")
+    codes <- match(label, classes)
+    unknown <- is.na(codes) & !is.na(label)
+    if (any(unknown)) {
+      fail("the label has unknown classes: ", quoted(unique(label[unknown])), kind = "data")
+    }
+    label <- codes - 1L
+  }
+  dataset <- lgb.Dataset(data, label = label, ...)
+  state <- state_of(dataset)
+  state$classes <- classes
+  dataset
+}
+
+with_objective <- function(params, objective, classes) {
+  by_classes <- if (length(classes) > 2L) "multiclass" else if (length(classes) > 0L) "binary"
+  params <- with_defaults(params, objective = objective %||% by_classes %||% "regression")
+  objective <- get_param(params, "objective")
+  if (is.null(classes) || is.function(objective) && length(classes) <= 2L) {
+    return(params)
+  }
+  if (is.function(objective) || describe_objective(objective)$multiclass) {
+    params <- with_defaults(params, num_class = length(classes))
+  }
+  params
+}
+
+describe_objective <- function(objective) checked(.Call(wrap__params_objective, objective))
+
+hold_out <- function(data, params, fraction) {
+  if (!is_number(fraction) || fraction <= 0 || fraction >= 1) {
+    fail("validation_fraction must be a number above 0 and below 1")
+  }
+  state <- state_of(data)
+  objective <- get_param(params, "objective")
+  classifies <- !is.null(state$classes) ||
+    !is.function(objective) && describe_objective(objective)$classifies
+  label <- dataset_get_field(data, "label")
+  classes <- if (classifies && is.null(dim(label))) label
+  group <- dataset_get_field(data, "group")
+  rows <- checked(.Call(wrap__split_rows, nrow(data), classes, group, fraction, draw_seed(params)))
+  list(
+    train = dataset_slice(data, seq_len(nrow(data))[-rows[[1L]]]),
+    valid = dataset_slice(data, rows[[1L]])
+  )
+}

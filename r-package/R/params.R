@@ -1,0 +1,93 @@
+# Parameter lists. The engine knows the names, aliases and ranges.
+
+check_params <- function(params) {
+  if (length(params) == 0L) {
+    return(list())
+  }
+  if (!is.list(params) || is.null(names(params)) || !all(nzchar(names(params)))) {
+    fail("params must be a list in which every item has a name")
+  }
+  # A row of expand.grid() is a data frame, and holds its text as factors.
+  params <- lapply(params, function(value) if (is.factor(value)) as.character(value) else value)
+  params[lengths(params) > 0L]
+}
+
+describe_params <- function(params) {
+  checked(.Call(wrap__params_describe, as.character(names(params))))
+}
+
+canonical_names <- function(params) describe_params(params)$name
+
+# The value of a parameter under its own name or else an alias.
+get_param <- function(params, name) {
+  params[[name]] %||% params[canonical_names(params) == name][1L][[1L]]
+}
+
+# `params` with `changes` in place of any of their aliases.
+merge_params <- function(params, changes) {
+  if (length(params) == 0L || length(changes) == 0L) {
+    return(c(params, changes))
+  }
+  c(params[!canonical_names(params) %in% canonical_names(changes)], changes)
+}
+
+# Adds a function's own arguments to `params`, which win over them.
+with_defaults <- function(params, ...) merge_params(check_params(list(...)), params)
+
+dataset_params <- function(params) params[describe_params(params)$shapes_dataset]
+
+# Validates `params`, and gives the values of those named, with the warnings that arose.
+read_params <- function(params, names) {
+  answer <- checked(.Call(wrap__params_read, params, names))
+  c(stats::setNames(answer$values, names), answer[c("warnings", "classifies")])
+}
+
+# The positions, from 1, of features that are given by name or by position.
+feature_positions <- function(features, feature_names, what) {
+  if (is.list(features)) {
+    return(unlist(lapply(features, feature_positions, feature_names, what)))
+  }
+  if (!is.character(features)) {
+    return(check_rows(features, length(feature_names), what))
+  }
+  if (!all(features %in% feature_names)) {
+    fail(what, " names unknown features: ", quoted(setdiff(features, feature_names)))
+  }
+  match(features, feature_names)
+}
+
+# The engine counts the features in interaction constraints from 0.
+resolve_constraints <- function(params, feature_names) {
+  groups <- params[["interaction_constraints"]]
+  if (is.list(groups)) {
+    params$interaction_constraints <- lapply(groups, function(group) {
+      as.list(feature_positions(group, feature_names, "interaction_constraints") - 1L)
+    })
+  } else if (!is.null(groups) && !is_string(groups)) {
+    fail("interaction_constraints must be a list of vectors of feature names or positions")
+  }
+  params
+}
+
+#' Cap the number of threads
+#'
+#' The cap holds for every later call in this R process, whatever its `num_threads`. With no cap
+#' and no `num_threads`, a call uses the least of the CPU quota, the affinity mask and
+#' `OMP_NUM_THREADS`. Results do not depend on the number of threads.
+#'
+#' @param num_threads The most threads to use. A number below 1 lifts the cap.
+#' @return `getLGBMthreads()` gives the cap, or -1 if there is none.
+#' @examples
+#' before <- getLGBMthreads()
+#' setLGBMthreads(2L)
+#' getLGBMthreads()
+#' setLGBMthreads(before)
+#' @export
+setLGBMthreads <- function(num_threads) {
+  checked(.Call(wrap__threads_set, check_whole(num_threads)))
+  invisible(NULL)
+}
+
+#' @rdname setLGBMthreads
+#' @export
+getLGBMthreads <- function() checked(.Call(wrap__threads_get))

@@ -1,0 +1,65 @@
+#include <R.h>
+#include <Rinternals.h>
+
+#include <R_ext/Altrep.h>
+#include <R_ext/GraphicsEngine.h>
+#include <R_ext/Rdynload.h>
+
+void R_init_leafwise_extendr(DllInfo *dll);
+void register_extendr_panic_hook(void);
+
+/* A "store" is a raw vector that stands for a live Rust object. Its bytes are made only when
+   something reads them, as saveRDS() does, and R then writes it as an ordinary raw vector. So a
+   saved object is always current, and an unsaved one costs nothing.
+   data1 is an environment in which to_bytes(handle) can run. data2 caches the result. */
+static R_altrep_class_t store_class;
+
+static SEXP store_bytes(SEXP store) {
+  if (R_altrep_data2(store) == R_NilValue) {
+    SEXP call = PROTECT(Rf_lang2(Rf_install("to_bytes"), Rf_install("handle")));
+    R_set_altrep_data2(store, Rf_eval(call, R_altrep_data1(store)));
+    UNPROTECT(1);
+  }
+  return R_altrep_data2(store);
+}
+
+static R_xlen_t store_length(SEXP store) { return XLENGTH(store_bytes(store)); }
+
+static void *store_data(SEXP store, Rboolean writable) { return RAW(store_bytes(store)); }
+
+static SEXP store_new(SEXP args) { return R_new_altrep(store_class, CADR(args), R_NilValue); }
+
+/* The environment, or NULL for a store that was read back from a file. */
+static SEXP store_live(SEXP args) {
+  SEXP store = CADR(args);
+  return R_altrep_inherits(store, store_class) ? R_altrep_data1(store) : R_NilValue;
+}
+
+static SEXP store_forget_bytes(SEXP args) {
+  if (R_altrep_inherits(CADR(args), store_class)) R_set_altrep_data2(CADR(args), R_NilValue);
+  return R_NilValue;
+}
+
+/* R looks for Ctrl-C only once in about a thousand evaluations, which may be many rounds. */
+static SEXP check_interrupt(SEXP args) {
+  R_CheckUserInterrupt();
+  return R_NilValue;
+}
+
+int leafwise_interrupt_pending(void) { return R_interrupts_pending && !R_interrupts_suspended; }
+
+static const R_ExternalMethodDef routines[] = {
+    {"c_store_new", (DL_FUNC)&store_new, 1},
+    {"c_store_live", (DL_FUNC)&store_live, 1},
+    {"c_store_forget_bytes", (DL_FUNC)&store_forget_bytes, 1},
+    {"c_check_interrupt", (DL_FUNC)&check_interrupt, 0},
+    {NULL, NULL, 0}};
+
+void R_init_leafwise(DllInfo *dll) {
+  store_class = R_make_altraw_class("store", "leafwise", dll);
+  R_set_altrep_Length_method(store_class, store_length);
+  R_set_altvec_Dataptr_method(store_class, store_data);
+  R_registerRoutines(dll, NULL, NULL, NULL, routines);
+  register_extendr_panic_hook();
+  R_init_leafwise_extendr(dll);
+}

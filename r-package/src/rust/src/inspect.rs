@@ -1,0 +1,135 @@
+//! What a model holds, as R's lists and columns.
+
+use extendr_api::prelude::*;
+use leafwise_core::model::{Place, Rounds};
+use leafwise_core::params::{self, Params};
+
+use crate::booster::booster;
+use crate::params::to_r;
+use crate::reply::{reply, strings};
+use crate::values::{self, NA_INTEGER, flag};
+
+/// The numbers of rounds, trees, outputs and features.
+#[extendr]
+fn booster_counts(model: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        let model = booster.model();
+        Ok(list!(
+            rounds = model.num_iterations() as i32,
+            trees = model.trees.len() as i32,
+            outputs = model.trees_per_iteration as i32,
+            features = model.num_features() as i32
+        ))
+    })
+}
+
+#[extendr]
+fn booster_link(model: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        let link = &booster.model().link;
+        Ok(list!(
+            objective = link.objective.name(),
+            classifies = link.objective.is_classification(),
+            multiclass = link.objective.is_multiclass(),
+            levels = &link.levels
+        ))
+    })
+}
+
+#[extendr]
+fn booster_features(model: Robj) -> Robj {
+    reply(|| Ok(strings(booster(&model)?.model().schema.names())))
+}
+
+/// The parameters that the model's file records.
+#[extendr]
+fn booster_params(model: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        let listing = &booster.model().parameters;
+        let values = Params::from_listing(listing);
+        let known = listing.iter().filter_map(|(name, _)| params::find(name));
+        let pairs: Vec<_> = known
+            .map(|info| (info.name, to_r(info.value(&values))))
+            .collect();
+        Ok(List::from_pairs(pairs))
+    })
+}
+
+#[extendr]
+fn booster_bounds(model: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        Ok([booster.model().lower_bound(), booster.model().upper_bound()])
+    })
+}
+
+#[extendr]
+fn booster_importance(model: Robj, rounds: Robj, fractions: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        let model = booster.model();
+        let shares = model.importance_table(values::rounds(&rounds)?, flag(&fractions)?);
+        Ok(list!(
+            Feature = strings(shares.iter().map(|share| model.schema.name(share.feature))),
+            Gain = shares.iter().map(|share| share.gain).collect_robj(),
+            Cover = shares.iter().map(|share| share.cover).collect_robj(),
+            Frequency = shares.iter().map(|share| share.frequency).collect_robj()
+        ))
+    })
+}
+
+/// A row for each node and leaf. Columns that describe a split are `NA` for a leaf.
+#[extendr]
+fn booster_trees(model: Robj, rounds: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        let rounds: Rounds = values::rounds(&rounds)?;
+        let rows: Vec<_> = booster.model().tree_table(rounds).collect();
+        let splits = || rows.iter().map(|row| row.split);
+        let whole = |value: Option<usize>| value.map_or(NA_INTEGER, |value| value as i32);
+        let index = |place| match place {
+            Place::Node(index) | Place::Leaf(index) => index as i32,
+        };
+        let feature = splits().map(|node| whole(node.map(|node| node.feature as usize + 1)));
+        let categories = splits().filter_map(|node| node?.rule.shown_categories());
+        Ok(list!(
+            tree = rows.iter().map(|row| row.tree as i32).collect_robj(),
+            depth = rows.iter().map(|row| row.depth as i32).collect_robj(),
+            index = rows
+                .iter()
+                .map(|row| index(row.child.place()))
+                .collect_robj(),
+            parent = rows.iter().map(|row| whole(row.parent)).collect_robj(),
+            value = rows.iter().map(|row| row.statistics.value).collect_robj(),
+            count = rows
+                .iter()
+                .map(|row| row.statistics.count as i32)
+                .collect_robj(),
+            feature = feature.collect_robj(),
+            gain = splits()
+                .map(|node| node.map(|node| f64::from(node.gain)))
+                .collect_robj(),
+            threshold = splits()
+                .map(|node| node?.rule.shown_threshold())
+                .collect_robj(),
+            default_left = splits()
+                .map(|node| node.map(|node| node.rule.default_left()))
+                .collect_robj(),
+            categories = strings(categories)
+        ))
+    })
+}
+
+extendr_module! {
+    mod inspect;
+    fn booster_counts;
+    fn booster_link;
+    fn booster_features;
+    fn booster_params;
+    fn booster_bounds;
+    fn booster_importance;
+    fn booster_trees;
+}

@@ -1,0 +1,28 @@
+//! Conversions between R's values and the engine's. No logic lives here.
+//!
+//! Every routine takes plain `Robj`s and answers through [`reply::reply`], because extendr's own
+//! errors pass their text to R as a format string. No routine calls back into R.
+
+mod booster;
+mod dataset;
+mod folds;
+mod inspect;
+mod params;
+mod predict;
+mod reply;
+mod table;
+mod training;
+mod values;
+
+use extendr_api::prelude::*;
+
+extendr_module! {
+    mod leafwise;
+    use booster;
+    use dataset;
+    use folds;
+    use inspect;
+    use params;
+    use predict;
+    use training;
+}

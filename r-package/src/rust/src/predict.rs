@@ -1,0 +1,222 @@
+//! Predictions, SHAP values and partial dependence.
+
+use std::ffi::c_int;
+
+use extendr_api::prelude::*;
+use leafwise_core::data::text::TextFile;
+use leafwise_core::predict::{Axis, Kind, Order, PredictOptions};
+use leafwise_core::train::Calibration;
+use leafwise_core::{Result, ensure, fail};
+
+use crate::booster::booster;
+use crate::params::parsed;
+use crate::reply::{or_null, reply, strings};
+use crate::table::Source;
+use crate::values::{
+    self, count, mapped, new_handle, number, numbers, optional, parts, path, text,
+};
+
+unsafe extern "C" {
+    safe fn leafwise_interrupt_pending() -> c_int;
+}
+
+/// Ends a long call on Ctrl-C. R then finds the interrupt still pending and raises it.
+fn check_interrupt() -> Result<()> {
+    ensure!(leafwise_interrupt_pending() == 0, Data, "interrupted");
+    Ok(())
+}
+
+/// Reads what R's `prediction_request()` returns.
+fn options(request: &Robj) -> Result<PredictOptions<'static>> {
+    let [kind, rounds, staged_every, params] = parts(request)?;
+    let mut options = match params.is_empty() {
+        true => PredictOptions::default(),
+        false => PredictOptions::from_params(&parsed(&params)?),
+    };
+    options.kind = match text(&kind)?.as_str() {
+        "raw" => Kind::Raw,
+        "leaf" => Kind::Leaf,
+        "contrib" => Kind::Contributions,
+        "interactions" => Kind::Interactions,
+        _ => Kind::Response,
+    };
+    options.rounds = values::rounds(&rounds)?;
+    options.staged_every = optional(&staged_every, count)?;
+    options.order = Order::ColumnMajor;
+    Ok(options)
+}
+
+#[extendr]
+fn predict_width(model: Robj, request: Robj) -> Robj {
+    reply(|| {
+        Ok(booster(&model)?
+            .predictor()
+            .num_columns(&options(&request)?)? as f64)
+    })
+}
+
+/// Fills `out`, a fresh vector. R allocates it, since a failure here would skip destructors.
+/// `offsets`, if given, holds each row's start score.
+#[extendr]
+fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj) -> Robj {
+    reply(|| {
+        let mut out = out;
+        let Some(out) = out.as_real_slice_mut() else {
+            fail!(Parameter, "predictions need a vector of doubles");
+        };
+        let offsets = optional(&offsets, numbers)?;
+        let options = PredictOptions {
+            base_margin: offsets.as_deref(),
+            ..options(&request)?
+        };
+        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        booster
+            .predictor()
+            .predict_checking(&source.table()?, &options, out, &mut check_interrupt)
+    })
+}
+
+#[extendr]
+fn predict_stage_rounds(model: Robj, request: Robj) -> Robj {
+    reply(|| {
+        let rounds = booster(&model)?
+            .predictor()
+            .stage_rounds(&options(&request)?);
+        mapped(&rounds, |round| round as i32)
+    })
+}
+
+/// For each output, the slots of a matrix in compressed sparse rows.
+#[extendr]
+fn predict_sparse_contributions(model: Robj, data: Robj, request: Robj) -> Robj {
+    reply(|| {
+        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        let outputs = booster.predictor().sparse_contributions(
+            &source.table()?,
+            &options(&request)?,
+            &mut check_interrupt,
+        )?;
+        let stored: usize = outputs.iter().map(|rows| rows.values.len()).sum();
+        ensure!(
+            stored <= i32::MAX as usize,
+            Data,
+            "{stored} contributions are more than a sparse matrix can hold; predict fewer rows"
+        );
+        Ok(List::from_values(outputs.into_iter().map(|rows| {
+            let starts = rows.starts.iter().map(|&start| start as i32).collect_robj();
+            list!(p = starts, j = rows.columns, x = rows.values)
+        })))
+    })
+}
+
+/// Some features as the model reads them: matched by name, with categories as codes.
+#[extendr]
+fn predict_inputs(model: Robj, data: Robj, features: Robj) -> Robj {
+    reply(|| {
+        let (booster, source) = (booster(&model)?, Source::new(&data)?);
+        let (schema, table) = (&booster.model().schema, source.table()?);
+        let reader = schema.bind(&table)?;
+        let column = |&feature: &u32| {
+            let mut column = leafwise_core::memory::zeroed(table.num_rows())?;
+            reader.fill_feature(feature as usize, 0, &mut column);
+            let labelled = schema.labels(feature as usize).is_some();
+            Ok(list!(values = column, labelled = labelled))
+        };
+        let columns: Result<Vec<_>> = values::rows(&features)?.iter().map(column).collect();
+        Ok(List::from_values(columns?))
+    })
+}
+
+/// The grid of each feature, and the mean predictions, with the output varying fastest.
+#[extendr]
+fn predict_dependence(
+    model: Robj,
+    data: Robj,
+    request: Robj,
+    features: Robj,
+    points: Robj,
+) -> Robj {
+    reply(|| {
+        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        let (predictor, table) = (booster.predictor(), source.table()?);
+        let axis =
+            |&feature: &u32| predictor.dependence_axis(&table, feature as usize, count(&points)?);
+        let axes: Vec<Axis> = values::rows(&features)?
+            .iter()
+            .map(axis)
+            .collect::<Result<_>>()?;
+        let options = PredictOptions {
+            order: Order::RowMajor,
+            ..options(&request)?
+        };
+        let means = predictor.partial_dependence(&table, &axes, &options, &mut check_interrupt)?;
+        let described = axes.iter().map(|axis| {
+            let labels = predictor.model().schema.labels(axis.feature).map(|labels| {
+                let label = |&code: &f64| labels.get(code as usize).map(ToString::to_string);
+                strings(
+                    axis.values
+                        .iter()
+                        .map(|code| label(code).unwrap_or_default()),
+                )
+            });
+            list!(values = &axis.values, labels = or_null(labels))
+        });
+        Ok(list!(axes = List::from_values(described), means = means))
+    })
+}
+
+#[extendr]
+fn calibrate(model: Robj, data: Robj, request: Robj, labels: Robj, coverage: Robj) -> Robj {
+    reply(|| {
+        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        let options = options(&request)?;
+        let calibration = Calibration::fit(
+            booster.predictor(),
+            &source.table()?,
+            &numbers(&labels)?,
+            optional(&coverage, number)?,
+            options.rounds.count,
+            options.num_threads,
+        )?;
+        booster.edit_model(|model| calibration.store(model))
+    })
+}
+
+/// Every row's lower end, and then every row's upper end.
+#[extendr]
+fn predict_intervals(model: Robj, data: Robj, request: Robj) -> Robj {
+    reply(|| {
+        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        let (predictor, threads) = (booster.predictor(), options(&request)?.num_threads);
+        Calibration::stored(predictor.model())?.intervals(predictor, &source.table()?, threads)
+    })
+}
+
+/// The features in a text file, as this model needs them.
+#[extendr]
+fn table_read(file: Robj, params: Robj, model: Robj) -> Robj {
+    reply(|| {
+        let booster = booster(&model)?;
+        let schema = &booster.model().schema;
+        let file = TextFile::for_prediction(&path(&file)?, &parsed(&params)?, schema)?;
+        let table = file.read()?.table;
+        Ok(list!(
+            shape = [table.num_rows() as f64, table.num_columns() as f64],
+            handle = new_handle(table),
+            warnings = strings(&file.warnings)
+        ))
+    })
+}
+
+extendr_module! {
+    mod predict;
+    fn table_read;
+    fn calibrate;
+    fn predict_intervals;
+    fn predict_width;
+    fn predict_into;
+    fn predict_stage_rounds;
+    fn predict_sparse_contributions;
+    fn predict_inputs;
+    fn predict_dependence;
+}

@@ -1,0 +1,210 @@
+//! R's matrices, data frames and sparse matrices, lent to the engine without a copy.
+
+use extendr_api::prelude::*;
+use leafwise_core::data::{
+    Column, Dictionary, Kind, Label, LabelOrder, Labels, Nulls, Scale, Table, Values,
+};
+use leafwise_core::{Result, fail, memory};
+use rustc_hash::FxHashMap;
+
+use crate::values::{
+    NA_INTEGER, Text, Vector, attribute, handle, items, mapped, numbers, optional, parts, text,
+    texts, vector,
+};
+
+const INTEGER_NULLS: Nulls<'static> = Nulls::Sentinel(NA_INTEGER as i64);
+const INTEGER64_NULLS: Nulls<'static> = Nulls::Sentinel(i64::MIN);
+/// A code that no label has, and so a missing value.
+const NO_CODE: u32 = u32::MAX;
+
+/// What R's `as_table()` returns. It keeps the vectors that a [`Table`] borrows.
+pub struct Source {
+    layout: String,
+    vectors: Vec<Robj>,
+    shape: [usize; 2],
+    names: Robj,
+}
+
+impl Source {
+    pub fn new(description: &Robj) -> Result<Self> {
+        let [layout, vectors, shape, names] = parts(description)?;
+        let [rows, columns] = *numbers(&shape)? else {
+            fail!(Data, "the data must have rows and columns");
+        };
+        Ok(Self {
+            layout: text(&layout)?,
+            vectors: items(&vectors)?,
+            shape: [rows as usize, columns as usize],
+            names,
+        })
+    }
+
+    pub fn table(&self) -> Result<Table<'_>> {
+        let shape = self.shape;
+        let table = match (self.layout.as_str(), &self.vectors[..]) {
+            ("matrix", [cells]) => matrix(cells, shape)?,
+            ("file", [table]) => (*handle::<Table<'static>>(table)?).clone(),
+            ("csc", [starts, indices, cells]) => {
+                Table::csc(plain(starts)?, plain(indices)?, plain(cells)?, shape)?
+            }
+            ("csr", [starts, indices, cells]) => {
+                Table::csr(plain(starts)?, plain(indices)?, plain(cells)?, shape)?
+            }
+            (_, columns) => {
+                let columns = columns.iter().map(|values| column(values, shape[0]));
+                Table::frame(columns.collect::<Result<_>>()?)?
+            }
+        };
+        let Some(mut names) = optional(&self.names, texts)? else {
+            return Ok(table);
+        };
+        // `cbind(x, 1)` leaves some names blank.
+        for (index, name) in names.iter_mut().enumerate() {
+            if name.is_empty() {
+                *name = format!("Column_{index}");
+            }
+        }
+        table.with_names(names)
+    }
+}
+
+fn plain(values: &Robj) -> Result<Values<'_>> {
+    match vector(values) {
+        Vector::Doubles(values) => Ok(values.into()),
+        Vector::Integers(values) => Ok(values.into()),
+        _ => fail!(Data, "the sparse matrix is malformed"),
+    }
+}
+
+fn matrix(cells: &Robj, [rows, columns]: [usize; 2]) -> Result<Table<'_>> {
+    let number = || Kind::Number(Scale::One);
+    match vector(cells) {
+        Vector::Doubles(cells) => Table::column_major(cells, rows, columns),
+        Vector::Bytes(cells) => Table::column_major(cells, rows, columns),
+        // Only a frame's columns can mark integers as missing.
+        Vector::Integers(cells) | Vector::Logicals(cells) if cells.contains(&NA_INTEGER) => {
+            let column = |cells| Column::single(number(), cells, INTEGER_NULLS);
+            Table::frame(cells.chunks(rows).map(column).collect())
+        }
+        Vector::Integers(cells) | Vector::Logicals(cells) => {
+            Table::column_major(cells, rows, columns)
+        }
+        Vector::Integers64(cells) if cells.contains(&i64::MIN) => {
+            let column = |cells| Column::single(number(), cells, INTEGER64_NULLS);
+            Table::frame(cells.chunks(rows).map(column).collect())
+        }
+        Vector::Integers64(cells) => Table::column_major(cells, rows, columns),
+        _ => fail!(
+            Data,
+            "a matrix of features must be numeric or logical. For text or factors, pass the data \
+             frame itself, without as.matrix()"
+        ),
+    }
+}
+
+fn column(values: &Robj, rows: usize) -> Result<Column<'_>> {
+    if values.len() != rows && values.is_matrix() {
+        return Ok(Column::unsupported("matrix", rows));
+    }
+    let number = || Ok::<_, leafwise_core::Error>(Kind::Number(scale(values)?));
+    let column = match vector(values) {
+        Vector::Integers(codes) if values.is_factor() => factor(values, codes),
+        Vector::Texts(texts) => strings(texts),
+        Vector::Doubles(cells) => Ok(Column::single(number()?, cells, Nulls::None)),
+        Vector::Bytes(cells) => Ok(Column::numbers(cells)),
+        Vector::Integers(cells) | Vector::Logicals(cells) => {
+            Ok(Column::single(number()?, cells, INTEGER_NULLS))
+        }
+        Vector::Integers64(cells) => Ok(Column::single(number()?, cells, INTEGER64_NULLS)),
+        Vector::Other => {
+            let class = values.class().and_then(|mut class| class.next());
+            let name = class.map_or(
+                format!("{:?}", values.rtype()).to_lowercase(),
+                str::to_owned,
+            );
+            Ok(Column::unsupported(name, rows))
+        }
+    };
+    // A column that cannot be read is an error only if the model uses it.
+    Ok(column.unwrap_or_else(|cause| Column::unsupported(format!("text ({cause})"), rows)))
+}
+
+fn scale(values: &Robj) -> Result<Scale> {
+    if !values.is_object() {
+        return Ok(Scale::One);
+    }
+    if values.inherits("Date") {
+        return Ok(Scale::DAYS);
+    }
+    if !values.inherits("difftime") {
+        return Ok(Scale::One);
+    }
+    Ok(match text(&attribute(values, "units"))?.as_str() {
+        "mins" => Scale::Times(60.0),
+        "hours" => Scale::Times(3_600.0),
+        "days" => Scale::DAYS,
+        "weeks" => Scale::Times(604_800.0),
+        _ => Scale::SECONDS,
+    })
+}
+
+fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
+    let levels = attribute(values, "levels");
+    let Vector::Texts(levels) = vector(&levels) else {
+        fail!(Data, "its levels are not strings");
+    };
+    let order = match values.inherits("ordered") {
+        true => LabelOrder::Ranked,
+        false => LabelOrder::Declared,
+    };
+    let mut labels = Vec::with_capacity(levels.len());
+    let mut positions = Vec::with_capacity(levels.len());
+    for level in levels {
+        let level = level.decode()?;
+        positions.push(level.as_ref().map_or(NO_CODE, |_| labels.len() as u32));
+        labels.extend(level.map(|level| Label::Text(level.into_owned())));
+    }
+    if labels.len() < levels.len() {
+        // The level that `addNA()` makes is a missing value too.
+        let position = |code: i32| positions.get((code as usize).wrapping_sub(1)).copied();
+        let codes = mapped(codes, |code| position(code).unwrap_or(NO_CODE))?;
+        return Ok(Column::coded(codes, labels.into(), order));
+    }
+    let dictionary = Dictionary {
+        labels: labels.into(),
+        order,
+        first_code: 1,
+    };
+    Ok(Column::single(
+        Kind::Category(dictionary),
+        codes,
+        INTEGER_NULLS,
+    ))
+}
+
+/// R interns its strings, so only the first sight of each needs decoding.
+fn strings(texts: &[Text]) -> Result<Column<'static>> {
+    let mut by_object = FxHashMap::<Text, u32>::default();
+    let mut by_content = FxHashMap::default();
+    let mut labels = Vec::new();
+    let mut codes: Vec<u32> = memory::with_capacity(texts.len())?;
+    for text in texts {
+        if let Some(&code) = by_object.get(text) {
+            codes.push(code);
+            continue;
+        }
+        let code = text.decode()?.map_or(NO_CODE, |label| {
+            *by_content.entry(label).or_insert_with_key(|label| {
+                labels.push(Label::from(&**label));
+                labels.len() as u32 - 1
+            })
+        });
+        by_object.insert(*text, code);
+        codes.push(code);
+    }
+    Ok(Column::coded(
+        codes,
+        Labels::from(labels),
+        LabelOrder::Arbitrary,
+    ))
+}

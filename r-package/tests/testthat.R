@@ -1,0 +1,5 @@
+library(testthat)
+library(leafwise)
+
+setLGBMthreads(2L)
+test_check("leafwise")
