@@ -51,7 +51,7 @@ def chunked(X):
 
 
 CONTAINERS = {
-    **{code: lambda X, code=code: X.astype(code) for code in ["e", "f", "g", "b", "B", "h", "H", "i", "I", "q", "Q", "O", "U5"]},
+    **{code: lambda X, code=code: X.astype(code) for code in [*"efgbBhHiIqQO", "U5"]},
     **{code: lambda X, code=code: X.astype(code) for code in (">f8", ">f4", ">i2")},
     "fortran": np.asfortranarray,
     "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],

@@ -209,4 +209,4 @@ def as_field(name: str, values: Any) -> tuple[Array, int]:
     whole = name in ("group", "position")
     if whole and not np.all((numbers == np.trunc(numbers)) & (np.abs(numbers) < 2**31)):
         raise _native.LightGBMError(f"{name} must hold whole numbers below 2**31")
-    return np.require(numbers.ravel(order="F"), requirements="CA"), (*numbers.shape, 1)[1]
+    return np.require(numbers.ravel(order="F"), requirements=["C", "A"]), (*numbers.shape, 1)[1]

@@ -49,7 +49,8 @@ def _section(title: str, rows: list[tuple[str, ...]]) -> str:
     body = "".join(f'<tr style="background:none">{row}</tr>' for row in cells)
     return (
         f'<div><div style="font-weight:600;margin-bottom:4px">{title}</div>'
-        f'<table style="border-collapse:collapse;margin:0;font-size:inherit">{body}</table></div>'
+        f'<table style="border-collapse:collapse;margin:0;font:inherit;color:inherit">'
+        f"{body}</table></div>"
     )
 
 
@@ -84,7 +85,7 @@ def _changed_parameters(booster: Forest) -> list[tuple[str, ...]]:
     defaults = _native.Params({})
     shown = _params.without(booster.params, "objective", "num_iterations", "verbosity")
     return [
-        (_text(name), _text(value))
+        (_text(name), _text(", ".join(map(str, value)) if isinstance(value, list) else value))
         for name, value in shown.items()
         if value is not None and _params.is_known(name) and str(value) != str(defaults[name])
     ]

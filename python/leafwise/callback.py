@@ -6,7 +6,6 @@ A callback is called with a `CallbackEnv` after each round, or before it if its 
 
 from __future__ import annotations
 
-import numbers
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -141,7 +140,7 @@ class _EarlyStoppingCallback:
         verbose: bool = True,
         min_delta: float | list[float] = 0.0,
     ) -> None:
-        if not isinstance(stopping_rounds, numbers.Integral):
+        if not hasattr(stopping_rounds, "__index__"):
             kind = type(stopping_rounds).__name__
             raise TypeError(f"early_stopping_round should be an integer, not a {kind}")
         self.order = 30
