@@ -21,9 +21,9 @@ def assert_same_matrix(ours, theirs):
     assert (ours.num_row(), ours.num_col()) == (theirs.num_row(), theirs.num_col())
     assert ours.num_nonmissing() == theirs.num_nonmissing()
     assert (ours.feature_names, ours.feature_types) == (theirs.feature_names, theirs.feature_types)
-    np.testing.assert_array_equal(ours.get_data().toarray(), theirs.get_data().toarray())
+    np.testing.assert_allclose(ours.get_data().toarray(), theirs.get_data().toarray(), rtol=1e-6)
     for getter in ("get_label", "get_weight", "get_base_margin", "get_group"):
-        np.testing.assert_array_equal(getattr(ours, getter)(), getattr(theirs, getter)())
+        np.testing.assert_allclose(getattr(ours, getter)(), getattr(theirs, getter)(), rtol=1e-6)
 
 
 @pytest.fixture

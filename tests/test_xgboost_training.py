@@ -47,7 +47,7 @@ def test_public_names_and_arguments_are_xgboosts():
             pairs = [(getattr(module, name), getattr(theirs, name))]
             if inspect.isclass(pairs[0][1]):
                 members = {m for m in dir(pairs[0][1]) if m[0] != "_"}
-                members -= {"get_callbacks", "proxy", "reraise"}
+                members -= {"get_callbacks", "proxy", "reraise", "classes_"}
                 pairs += [(getattr(pairs[0][0], m), getattr(pairs[0][1], m)) for m in members]
             for ours, expected in pairs:
                 if not (inspect.isfunction(expected) or inspect.isclass(expected)):

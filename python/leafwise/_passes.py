@@ -23,8 +23,6 @@ class Batch:
     The fields are as in `Dataset`. A query in `group` cannot go on into the next batch.
     """
 
-    __module__ = "leafwise.batches"
-
     data: Any
     label: Any = None
     weight: Any = None
@@ -33,6 +31,8 @@ class Batch:
     position: Any = None
 
 
+# Set afterwards, as `dataclass` needs the module that a class names to be loaded.
+Batch.__module__ = "leafwise.batches"
 Source: TypeAlias = Callable[[], Iterable[Any]]
 _FIELDS = [field.name for field in dataclasses.fields(Batch)][1:]
 _EXPECTED = "a batch must be features, a (features, label) pair or a leafwise.batches.Batch"

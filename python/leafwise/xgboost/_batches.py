@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import abc
+import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ._features import stacked
-from ._fields import Fields, sizes_of_queries
+from .. import _native
+from .._passes import bin_batches
+from ._features import Features, stacked
+from ._fields import sizes_of_queries
 from ._matrix import DMatrix, QuantileDMatrix
 from ._storage import Contents
 
@@ -18,7 +22,8 @@ class DataIter(abc.ABC):
     """A source of batches that can be read again from its start.
 
     `next` passes one batch to `input_data`, with the keywords of `DMatrix`, and returns True; it
-    returns False once there are no more. The other arguments have no effect.
+    returns False once there are no more. `cache_prefix` tells `ExtMemQuantileDMatrix` where to
+    keep its bins. The other arguments have no effect.
     """
 
     __module__ = "leafwise.xgboost.core"
@@ -60,24 +65,92 @@ class DataIter(abc.ABC):
     def _gather(self, missing: float, threads: int) -> Contents:
         """All the batches as one."""
         batches = list(self._batches(missing, threads))
-        if not batches:
-            raise ValueError("the DataIter gave no batch")
-        names, types = batches[0].names, batches[0].types
-        if any(batch.names != names for batch in batches):
-            raise ValueError("every batch must have the same columns, in the same order")
-        features = stacked([batch.features for batch in batches])
-        fields = _joined([batch.fields for batch in batches], features.height)
-        return Contents(features, names, types, fields)
+        return _joined(batches, sum(batch.features.height for batch in batches))
 
 
-def _joined(parts: list[Fields], rows: int) -> Fields:
-    if any(part.keys() != parts[0].keys() for part in parts):
+def _joined(batches: list[Contents], rows: int) -> Contents:
+    if not batches:
+        raise ValueError("the DataIter gave no batch")
+    first = batches[0]
+    if any(batch.names != first.names for batch in batches):
+        raise ValueError("every batch must have the same columns, in the same order")
+    if any(batch.fields.keys() != first.fields.keys() for batch in batches):
         raise ValueError("every batch must come with the same fields (label, weight and so on)")
-    fields = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    fields = {
+        name: np.concatenate([each.fields[name] for each in batches]) for name in first.fields
+    }
     if "qid" in fields:
         fields["group"] = sizes_of_queries(fields.pop("qid"), rows)
-    return fields
+    features = stacked([batch.features for batch in batches])
+    return Contents(features, first.names, first.types, fields)
 
 
 class ExtMemQuantileDMatrix(QuantileDMatrix):
-    pass
+    """A matrix that holds one batch of a `DataIter` at a time, and reads them all when it must.
+
+    Its bins lie in a temporary file in the folder of the iterator's `cache_prefix`, if it has one.
+    """
+
+    __module__ = "leafwise.xgboost.core"
+
+    def __init__(
+        self,
+        data: DataIter,
+        *,
+        missing: float | None = None,
+        nthread: int | None = None,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        enable_categorical: bool = False,
+        max_quantile_batches: int | None = None,
+        cache_host_ratio: float | None = None,
+    ) -> None:
+        if not isinstance(data, DataIter):
+            raise TypeError(f"data must be a DataIter, not a {type(data).__name__}")
+        self._source, self._rows = data, 0
+        super().__init__(data, missing=missing, nthread=nthread, max_bin=max_bin, ref=ref)
+
+    def _read(self, data: Any) -> Contents:
+        """The fields, with the columns of the features but none of their rows."""
+        outlines = []
+        for batch in self._source._batches(self.missing, self.nthread):
+            self._rows += batch.features.height
+            outlines.append(replace(batch, features=batch.features.take(np.arange(0))))
+        return _joined(outlines, self._rows)
+
+    def _parts(self) -> Iterator[Features]:
+        rows = 0
+        for batch in self._source._batches(self.missing, self.nthread):
+            rows += batch.features.height
+            yield batch.features
+        if rows != self._rows:
+            raise ValueError(f"the DataIter gave {self._rows} rows at first, and now {rows}")
+
+    def _tables(self, by_name: bool, width: int) -> Iterator[_native.Table]:
+        names = self.feature_names if by_name else None
+        return (part.table(names, width) for part in self._parts())
+
+    def _bin(
+        self, params: _native.Params, reference: _native.Dataset | None, width: int
+    ) -> _native.Dataset:
+        prefix = getattr(self._source, "cache_prefix", None)
+        return bin_batches(
+            lambda: self._tables(True, width),
+            params,
+            None,
+            self._categorical(),
+            reference,
+            num_rows=self._rows,
+            cache_dir=None if prefix is None else os.path.dirname(prefix) or ".",
+        )
+
+    def _features(self) -> Features:
+        return stacked(list(self._parts()))
+
+    def num_row(self) -> int:
+        """The number of rows."""
+        return self._rows
+
+    def num_nonmissing(self) -> int:
+        """The number of values that are not missing."""
+        return sum(int(np.count_nonzero(~np.isnan(part.values))) for part in self._parts())
