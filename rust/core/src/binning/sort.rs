@@ -54,43 +54,42 @@ pub(super) fn sort<'k, K: Key>(mut keys: &'k mut [K], mut spare: &'k mut [K]) ->
         keys.sort_unstable();
         return keys;
     }
-    let (least, greatest) = crate::vectorised! {
-        keys.iter().fold((keys[0], keys[0]), |(least, greatest), &key| (least.min(key), greatest.max(key)))
-    };
+
     // Three digits tell most keys apart. The few that they leave tied are compared afterwards.
-    let least: u64 = least.into();
-    let bits = u64::BITS - (greatest.into() - least).leading_zeros();
-    let dropped = if size_of::<K>() <= 4 {
-        0
+    let (least, dropped) = if size_of::<K>() <= 4 {
+        (0, 0)
     } else {
-        bits.saturating_sub(PASSES as u32 * DIGIT_BITS)
+        let (least, greatest) = crate::vectorised! {
+            keys.iter().fold((u64::MAX, 0), |(least, greatest), &key| (least.min(key.into()), greatest.max(key.into())))
+        };
+        let bits = u64::BITS - (greatest - least).leading_zeros();
+        (least, bits.saturating_sub(PASSES as u32 * DIGIT_BITS))
     };
     let prefix = move |key: K| (key.into() - least) >> dropped;
     let digit =
         move |key: K, pass: usize| (prefix(key) >> (pass as u32 * DIGIT_BITS)) as usize % BUCKETS;
 
     let mut counts = [[0u32; BUCKETS]; PASSES];
-    crate::vectorised! {
+    for &key in keys.iter() {
+        for (pass, counts) in counts.iter_mut().enumerate() {
+            counts[digit(key, pass)] += 1;
+        }
+    }
+    for (pass, places) in counts.iter_mut().enumerate() {
+        if places[digit(keys[0], pass)] as usize == keys.len() {
+            continue;
+        }
+        let mut total = 0;
+        for place in places.iter_mut() {
+            total += std::mem::replace(place, total);
+        }
         for &key in keys.iter() {
-            for (pass, counts) in counts.iter_mut().enumerate() {
-                counts[digit(key, pass)] += 1;
-            }
+            let bucket = digit(key, pass);
+            let place = places[bucket];
+            places[bucket] = place + 1;
+            spare[place as usize] = key;
         }
-        for (pass, places) in counts.iter_mut().enumerate() {
-            if places[digit(keys[0], pass)] as usize == keys.len() {
-                continue;
-            }
-            let mut total = 0;
-            for place in places.iter_mut() {
-                total += std::mem::replace(place, total);
-            }
-            for &key in keys.iter() {
-                let place = &mut places[digit(key, pass)];
-                spare[*place as usize] = key;
-                *place += 1;
-            }
-            std::mem::swap(&mut keys, &mut spare);
-        }
+        std::mem::swap(&mut keys, &mut spare);
     }
 
     let mut next = if dropped > 0 { 1 } else { keys.len() };

@@ -9,6 +9,9 @@ use crate::{Result, memory};
 /// Slots in the table that counts a column of few values without sorting it.
 const SLOTS: usize = 4096;
 const MOST_COUNTED: usize = SLOTS / 4;
+/// With up to this many values, comparing every row with each is quicker still.
+const MOST_COMPARED: usize = 12;
+const BLOCK: usize = 512;
 
 /// Distinct values, ascending, with running counts.
 #[derive(Clone, Copy)]
@@ -130,17 +133,51 @@ impl Tallier {
         grow(starts, stored + 2)?;
         let (keys, spare) = bytemuck::cast_slice_mut::<u64, T::Key>(keys).split_at_mut(stored);
         let (mut nonzero, mut nans) = (0, 0);
-        for &value in pieces.iter().copied().flatten() {
-            keys[nonzero] = value.key();
-            // Judged by the key, which no other thread can change.
-            let value = T::from_key(keys[nonzero]).to_f64();
-            nonzero += usize::from(is_nonzero(value));
-            nans += u32::from(value.is_nan());
+        for values in pieces.iter().flat_map(|piece| piece.chunks(BLOCK)) {
+            let (kept, missing) = nonzero_keys(values, &mut keys[nonzero..][..values.len()]);
+            (nonzero, nans) = (nonzero + kept, nans + missing);
         }
         let sorted = sort(&mut keys[..nonzero], &mut spare[..nonzero]);
         let (runs, nans) = runs(values, starts, nans, nonzero as u32);
         Ok((runs.collect::<T, _>(sorted, |key| (key, 1)), nans))
     }
+}
+
+/// Puts the keys of the nonzero values first in `keys`. Gives their number, and that of the NaN.
+fn nonzero_keys<T: Keyed>(values: &[T], keys: &mut [T::Key]) -> (usize, u32) {
+    // Values are judged by their keys, which no other thread can change.
+    let value = |key: T::Key| T::from_key(key).to_f64();
+    let (nonzero, nans) = crate::vectorised! {
+        let (mut nonzero, mut nans) = (0u32, 0);
+        for (key, source) in keys.iter_mut().zip(values) {
+            *key = source.key();
+            nonzero += u32::from(is_nonzero(value(*key)));
+            nans += u32::from(value(*key).is_nan());
+        }
+        (nonzero, nans)
+    };
+    if (nonzero as usize) < keys.len() {
+        let mut kept = 0;
+        for position in 0..keys.len() {
+            keys[kept] = keys[position];
+            kept += usize::from(is_nonzero(value(keys[kept])));
+        }
+    }
+    (nonzero as usize, nans)
+}
+
+/// The rows that have each of the `known` keys, if no row has another.
+fn count_known<T: Keyed>(values: &[T], known: &[(T::Key, usize)]) -> Option<[u32; MOST_COMPARED]> {
+    if known.len() > MOST_COMPARED {
+        return None;
+    }
+    let mut counts = [0; MOST_COMPARED];
+    crate::vectorised! {
+        for (count, &(key, _)) in counts.iter_mut().zip(known) {
+            *count = values.iter().map(|value| u32::from(value.key() == key)).sum();
+        }
+    }
+    (counts.iter().sum::<u32>() as usize == values.len()).then_some(counts)
 }
 
 /// Each distinct key with its count, unless there are many.
@@ -149,8 +186,14 @@ fn count_few<T: Keyed>(pieces: &[&[T]], slots: &mut Vec<(u64, u32)>) -> Option<V
     slots.resize(SLOTS, (0, 0));
     let slots: &mut [(u64, u32); SLOTS] = slots.as_mut_slice().try_into().ok()?;
     let mut used = Vec::new();
-    for piece in pieces {
-        for value in *piece {
+    for values in pieces.iter().flat_map(|piece| piece.chunks(BLOCK)) {
+        if let Some(counts) = count_known(values, &used) {
+            used.iter()
+                .zip(counts)
+                .for_each(|(&(_, slot), count)| slots[slot].1 += count);
+            continue;
+        }
+        for value in values {
             let key = value.key();
             let wide: u64 = key.into();
             let mut slot =

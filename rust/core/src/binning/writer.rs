@@ -9,7 +9,7 @@ use super::{Arena, Bin, BinColumn, Buffer, FeatureBins, PADDING, with_bin_type};
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Float, Floats, Reader};
 use crate::threads::Crew;
-use crate::{Error, Result, simd};
+use crate::{Error, Result, memory, simd};
 
 /// Rows and features in one task.
 const STRIPE_ROWS: usize = 16_384;
@@ -254,6 +254,20 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
+    /// Makes room for more rows, and for the padding that finishing adds.
+    #[inline]
+    fn reserve(&mut self, bins: &FeatureBins, more: usize) -> Result<()> {
+        let full = |_| Error::OutOfMemory {
+            bytes: more * size_of::<u32>(),
+        };
+        self.rows
+            .try_reserve(more + PADDING / size_of::<u32>())
+            .map_err(full)?;
+        self.bins
+            .try_reserve(more * bin_size(bins) + PADDING)
+            .map_err(full)
+    }
+
     fn extend(
         &mut self,
         bins: &FeatureBins,
@@ -261,13 +275,7 @@ impl Stored {
         rows: &[u32],
         values: &[f64],
     ) -> Result<()> {
-        let full = |_| Error::OutOfMemory {
-            bytes: size_of_val(rows),
-        };
-        self.rows.try_reserve(rows.len()).map_err(full)?;
-        self.bins
-            .try_reserve(rows.len() * bin_size(bins))
-            .map_err(full)?;
+        self.reserve(bins, rows.len())?;
         with_bin_type!(bins.num_bins(), B => for (&row, &value) in rows.iter().zip(values) {
             let (row, bin) = (first_row as u32 + row, bins.bin_of(value));
             // Rows ascend unless another thread has changed the matrix.
@@ -319,6 +327,25 @@ fn write_sparse(
             },
         )
         .map(drop);
+    }
+    // Columns that grew piece by piece would spend most of their time in the allocator.
+    let counts = share(
+        crew,
+        ranges(
+            reader.num_rows(),
+            reader.num_rows().div_ceil(crew.size().min(4)).max(1),
+        ),
+        |rows| {
+            let mut counts = memory::zeroed::<u32>(reader.num_features())?;
+            rows.for_each(|row| reader.for_each_in_row(row, |feature, _| counts[feature] += 1));
+            Ok(counts)
+        },
+    )?;
+    for (column, &(index, bins)) in columns.iter_mut().zip(features) {
+        column.reserve(
+            bins,
+            counts.iter().map(|counts| counts[index] as usize).sum(),
+        )?;
     }
     // Only a few pieces of the matrix are held by feature at a time.
     let all_pieces = Vec::from_iter(ranges(reader.num_rows(), reader.rows_per_piece()));

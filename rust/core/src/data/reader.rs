@@ -207,15 +207,19 @@ impl<'t> Reader<'t> {
             return (0..self.num_features)
                 .for_each(|feature| visit(feature, self.get(row, feature)));
         };
-        cells.for_each_in(row, |column, value| {
-            let feature = self
-                .features
-                .as_ref()
-                .map_or(column, |features| features[column] as usize);
-            if feature < self.num_features {
-                visit(feature, value);
-            }
-        });
+        cells.for_each_in(
+            row,
+            #[inline(always)]
+            |column, value| {
+                let feature = self
+                    .features
+                    .as_ref()
+                    .map_or(column, |features| features[column] as usize);
+                if feature < self.num_features {
+                    visit(feature, value);
+                }
+            },
+        );
     }
 
     /// The table's own memory, if it is a packed matrix of floats that needs no translation.

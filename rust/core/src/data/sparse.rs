@@ -273,13 +273,18 @@ impl Transposed {
             memory::zeroed(total as usize)?,
         );
         for line in lines {
-            source.for_each_cell(line, |index, value| {
-                let position = starts[index + 1];
-                if position < total {
-                    (owners[position as usize], values[position as usize]) = (line as u32, value);
-                    starts[index + 1] += 1;
-                }
-            });
+            source.for_each_cell(
+                line,
+                #[inline(always)]
+                |index, value| {
+                    let position = starts[index + 1];
+                    if position < total {
+                        (owners[position as usize], values[position as usize]) =
+                            (line as u32, value);
+                        starts[index + 1] += 1;
+                    }
+                },
+            );
         }
         starts.pop();
         Ok(Self {

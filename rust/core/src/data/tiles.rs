@@ -19,7 +19,7 @@ fn prefetch(address: *const u8) {
 
 impl Dense<'_> {
     /// Writes column `columns[c]` of row `row_at(r)` to `tile[c * pitch + r]`, for each `r` below
-    /// `count`. `row_at` is also asked for a few later rows, and may answer anything.
+    /// `count`, and up to 7 spare values after them. `row_at` is also asked for a few later rows, and may answer anything.
     #[inline(always)]
     pub(crate) fn fill_tile<F: Float>(
         &self,
@@ -45,7 +45,11 @@ impl Dense<'_> {
         let (Some(&low), Some(&high)) = (columns.iter().min(), columns.iter().max()) else {
             return;
         };
-        assert!(high < self.shape[1] && count <= pitch && columns.len() * pitch <= tile.len());
+        assert!(
+            high < self.shape[1]
+                && count.next_multiple_of(ROWS) <= pitch
+                && columns.len() * pitch <= tile.len()
+        );
         let [row_stride, column_stride] = self.strides;
         let address = |row: usize| {
             self.origin
@@ -70,10 +74,7 @@ impl Dense<'_> {
                 let values = rows.map(|row| {
                     F::from_number(unsafe { row.offset(offset).cast::<T>().read_unaligned() })
                 });
-                match out[first..count].first_chunk_mut() {
-                    Some(out) => *out = values,
-                    None => out[first..count].copy_from_slice(&values[..count - first]),
-                }
+                out[first..first + ROWS].copy_from_slice(&values);
             }
         }
     }
