@@ -126,3 +126,9 @@ def test_the_thread_count_follows_the_environment_unless_given():
         b"1",
         b"3",
     ]
+
+
+def test_the_instruction_set_can_be_forced():
+    code = "from leafwise._native import simd_level; print(simd_level(), end='')"
+    environment = {**os.environ, "LEAFWISE_SIMD": "portable"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"portable"

@@ -173,6 +173,16 @@ def test_columns_are_matched_by_name(regression_data):
         booster.predict(frame.iloc[:, ::-1], validate_features=True)
 
 
+def test_column_labels_that_pandas_made_up_are_positions(regression_data):
+    X, y = regression_data
+    numbered, named = pd.DataFrame(X), pd.DataFrame(X, columns=list("abc"))
+    expected = fit(X, y).predict(X)
+    reordered = numbered[[1, 0, 2]]
+    for training, predicting in [(numbered, named), (named, numbered), (numbered, reordered)]:
+        np.testing.assert_array_equal(fit(training, y).predict(predicting), expected)
+    np.testing.assert_array_equal(fit(reordered, y).predict(numbered), expected)
+
+
 @pytest.mark.parametrize("value", [1j, ["a"], "?"])
 def test_an_unusable_column_is_named(counts, value):
     X, y = counts

@@ -250,8 +250,8 @@ class Booster(Forest):
         return self
 
 
-class _NoTrainingData(LightGBMError, AttributeError):
-    """LightGBM raises one or the other when a finished model is asked to train."""
+class _NoTrainingData(LightGBMError, AttributeError, ValueError):
+    """LightGBM raises one of these three when a finished model is asked to train."""
 
 
 def _encoded(text: str | bytes) -> bytes:

@@ -73,10 +73,10 @@ def of_pandas_array(array: Any) -> Any:
     return of_array(np.asarray(array))
 
 
-def of_pandas_frame(frame: Any) -> _native.Table:
+def of_pandas_frame(frame: Any, named: bool = True) -> _native.Table:
     """A pandas frame. Its blocks are read directly, as a Series for each column costs far more."""
     blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
-    names = frame.columns.tolist()
+    names = frame.columns.tolist() if named else None
     if blocks is None:
         columns = [of_pandas_array(column.array) for _, column in frame.items()]
         return _native.Table.frame(columns, names)

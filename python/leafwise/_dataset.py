@@ -27,7 +27,7 @@ def _column_choices(choices: Any, names: list[str] | None) -> list[int | str] | 
     if _is_auto(choices):
         return None
     known, picked = set(names or ()), list[int | str]()
-    for choice in [choices] if isinstance(choices, str) else choices:
+    for choice in filter(None, [choices]) if isinstance(choices, str) else choices:
         if isinstance(choice, str) and (names is None or choice in known):
             picked.append(choice)
         elif isinstance(choice, int | np.integer) and not isinstance(choice, bool) and choice >= 0:
@@ -109,7 +109,9 @@ class Dataset(_fields.RowFields):
     @property
     def pandas_categorical(self) -> list[list[Any]] | None:
         """The labels of each category or text column, once the dataset is constructed."""
-        return (self._handle and self._handle.category_labels()) or None
+        if self._handle is None:
+            return None
+        return self._handle.category_labels() or ([] if self._handle.is_named() else None)
 
     # Binning
 
@@ -194,8 +196,7 @@ class Dataset(_fields.RowFields):
         return self.reference._built({} if self._rows is None else params, voice)
 
     def _read(self, params: _native.Params, reference: _native.Dataset | None) -> _native.Dataset:
-        given = self._given_names if self._given_names is not None else "auto"
-        names = None if _is_auto(given) else [str(name) for name in given]
+        names = None if _is_auto(self._given_names) else [str(name) for name in self._given_names]
         if _input.is_path(self.data):
             categorical = _column_choices(self.categorical_feature, names)
             return _native.Dataset(self.data, params, names, categorical, reference)
@@ -205,9 +206,13 @@ class Dataset(_fields.RowFields):
             categorical = _column_choices(self.categorical_feature, names or [])
             batches, rows = lambda: _input.batches(sequences), sum(map(len, sequences))
             return bin_batches(batches, params, names, categorical, reference, num_rows=rows)
-        table = _input.as_table(self.data, params["num_threads"])
-        if table.shape[0] == 0 and _input.is_pandas(self.data):
-            raise ValueError("the data frame is empty: it has no rows")
+        table = _input.as_table(self.data, params["num_threads"], reference)
+        if _input.is_pandas(self.data):
+            if table.shape[0] == 0:
+                raise ValueError("the data frame is empty: it has no rows")
+            if names is None and reference is None and _input.is_numbered(self.data):
+                # As given names, these let a later frame with real ones be matched by position.
+                names = table.names
         if names is not None:
             _check_name_count(names, table.shape[1])
         categorical = None

@@ -48,6 +48,8 @@ class Fit:
                 parsed = _native.Params(self.params)
             self.trainer = _native.Trainer(data, parsed, init)
             self._supply_model_scores(0)
+        if categorical := data.categorical_features():
+            self.params = _params.merged(self.params, {"categorical_column": categorical})
         self.train_version = train_set.version
         self._outputs = self.trainer.num_outputs()
 

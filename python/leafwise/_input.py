@@ -59,12 +59,24 @@ def is_sparse(data: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(data))
 
 
-def as_table(data: Any, num_threads: int = 0) -> Table:
-    """The features in an array, frame, sparse matrix, list, dictionary or `Sequence`."""
+def is_numbered(frame: Any) -> bool:
+    """Whether a pandas frame has the column labels that pandas makes up: 0, 1, 2 and so on."""
+    columns = frame.columns
+    return type(columns).__name__ == "RangeIndex" and columns.start == 0 and columns.step == 1
+
+
+def as_table(
+    data: Any, num_threads: int = 0, trained: _native.Model | _native.Dataset | None = None
+) -> Table:
+    """The features in an array, frame, sparse matrix, list, dictionary or `Sequence`.
+
+    Made-up column labels count as names only if `trained` has such names too.
+    """
     if isinstance(data, np.ndarray):
         return _of_array(data)
     if is_pandas(data):
-        return _columns.of_pandas_frame(data)
+        named = trained is None or not is_numbered(data) or "0" in trained.feature_names()
+        return _columns.of_pandas_frame(data, named)
     if isinstance(data, Mapping):
         return _of_mapping(data)
     if is_sparse(data):

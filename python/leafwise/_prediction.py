@@ -46,7 +46,7 @@ def table_of(model: Model, data: Any, params: Params | None, has_header: bool = 
         table, warnings = model.read_file(data, params.updated({"header": has_header or None}))
         _log.Voice(params["verbosity"]).warn(warnings)
         return table
-    return _input.as_table(data, 0 if params is None else params["num_threads"])
+    return _input.as_table(data, 0 if params is None else params["num_threads"], model)
 
 
 def check_names(model: Model, table: Table) -> None:

@@ -99,7 +99,7 @@ pub(crate) fn of_objects<'py>(
         }
     }
     match (numbers.is_empty(), texts.is_empty()) {
-        (false, false) => Ok(Column::unsupported("a mix of text and numbers", len)),
+        (false, false) => Ok(Column::unsupported("object, mixing text and numbers", len)),
         (false, true) => Ok(Column::numbers(numbers)),
         (true, true) => memory::filled(f64::NAN, len)
             .map(Column::numbers)

@@ -17,8 +17,15 @@ mod xgboost;
 
 use pyo3::prelude::*;
 
+/// The instruction set in use.
+#[pyfunction]
+fn simd_level() -> &'static str {
+    leafwise_core::simd::level().name()
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    leafwise_core::simd::force_from_environment().map_err(errors::raised)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add(
         "LightGBMError",
@@ -46,5 +53,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(folds::thread_count, module)?)?;
     module.add_function(wrap_pyfunction!(folds::hold_out, module)?)?;
     module.add_function(wrap_pyfunction!(intervals::predict_intervals, module)?)?;
+    module.add_function(wrap_pyfunction!(simd_level, module)?)?;
     Ok(())
 }
