@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _fields, _input, _log, _native, _params, _raw
+from . import _columns, _fields, _input, _log, _native, _params, _raw
 from ._native import LightGBMError
 from ._types import Array, FilePath
 
@@ -206,13 +206,15 @@ class Dataset(_fields.RowFields):
             categorical = _column_choices(self.categorical_feature, names or [])
             batches, rows = lambda: _input.batches(sequences), sum(map(len, sequences))
             return bin_batches(batches, params, names, categorical, reference, num_rows=rows)
-        table = _input.as_table(self.data, params["num_threads"], reference)
-        if _input.is_pandas(self.data):
-            if table.shape[0] == 0:
-                raise ValueError("the data frame is empty: it has no rows")
-            if names is None and reference is None and _input.is_numbered(self.data):
-                # As given names, these let a later frame with real ones be matched by position.
-                names = table.names
+        is_pandas = _input.is_pandas(self.data)
+        if is_pandas and len(self.data) == 0:
+            raise ValueError("the data frame is empty: it has no rows")
+        if is_pandas and reference is None and _input.is_numbered(self.data):
+            # Names given apart from the table let a later frame be matched by position.
+            table = _columns.of_pandas_frame(self.data, named=False)
+            names = names or [str(number) for number in self.data.columns]
+        else:
+            table = _input.as_table(self.data, params["num_threads"], reference)
         if names is not None:
             _check_name_count(names, table.shape[1])
         categorical = None
