@@ -204,34 +204,39 @@ impl<'a> Refitter<'a> {
             );
         }
         order_leaves(&mut tree, &self.model.monotone_constraints);
-        tree.linear = old.linear.as_ref().map(|models| {
-            map_leaves(&tree, &leaves, crew, |leaf| {
-                let features = models[leaf].features.clone();
-                let columns = features
-                    .iter()
-                    .map(|feature| &self.columns[feature][..])
-                    .collect();
-                let problem = linear::Problem {
-                    columns,
-                    gradients,
-                    hessians,
-                    lambda: params.linear_lambda,
-                };
-                let solution = (!features.is_empty())
-                    .then(|| problem.solve(rows.rows(leaf)))
-                    .flatten();
-                let (constant, coefficients) = match solution {
-                    Some(solution) => (solution[0], solution[1..].to_vec()),
-                    None => (tree.leaves[leaf].value, vec![0.0; features.len()]),
-                };
-                LinearLeaf {
-                    constant,
-                    features,
-                    coefficients,
-                }
-            })
-        });
+        let lambda = params.linear_lambda;
+        self.fit_linear_leaves(
+            &mut tree,
+            linear::Targets {
+                gradients,
+                hessians,
+                lambda,
+            },
+            rows,
+        );
         tree
+    }
+
+    /// Each leaf keeps its features. One that cannot be solved turns flat.
+    fn fit_linear_leaves(&self, tree: &mut Tree, targets: linear::Targets<'_>, rows: &Partition) {
+        let Some(models) = &mut tree.linear else {
+            return;
+        };
+        let columns = |model: &LinearLeaf| {
+            model
+                .features
+                .iter()
+                .map(|f| &self.columns[f][..])
+                .collect()
+        };
+        let inputs: Vec<_> = models.iter().map(columns).enumerate().collect();
+        let solutions = linear::solve(&inputs, targets, rows, &self.crew);
+        for ((model, leaf), solution) in models.iter_mut().zip(&tree.leaves).zip(solutions) {
+            (model.constant, model.coefficients) = match solution.as_deref() {
+                Some([constant, rest @ ..]) if !rest.is_empty() => (*constant, rest.to_vec()),
+                _ => (leaf.value, vec![0.0; model.features.len()]),
+            };
+        }
     }
 }
 

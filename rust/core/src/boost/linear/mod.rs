@@ -2,9 +2,9 @@
 
 mod solve;
 
-pub use solve::Problem;
+pub use solve::{Targets, solve};
 
-use super::leaves::{LeafRows, map_leaves};
+use super::leaves::LeafRows;
 use crate::data::ZERO_THRESHOLD;
 use crate::dataset::Dataset;
 use crate::model::{LinearLeaf, Place, Tree};
@@ -16,7 +16,7 @@ use crate::{Result, fail};
 const BLOCK: usize = 4096;
 
 /// A feature's raw values, which the dataset keeps if it was built for linear trees.
-pub fn raw_column(data: &Dataset, feature: u32) -> Result<&[impl Copy + Into<f64> + Sync]> {
+pub fn raw_column(data: &Dataset, feature: u32) -> Result<&[f64]> {
     let position = data.position_of(feature as usize);
     match position.and_then(|position| data.features()[position].raw.as_deref()) {
         Some(values) => Ok(values),
@@ -48,31 +48,35 @@ pub fn fit(
     crew: &Crew,
 ) -> Result<()> {
     let features = path_features(tree, &params.monotone_constraints);
-    let is_fitted = |leaf: &usize| features[*leaf].is_some() && flat.binary_search(leaf).is_err();
-    let leaves: Vec<usize> = (0..tree.num_leaves()).filter(is_fitted).collect();
-    let models = map_leaves(tree, &leaves, crew, |leaf| {
-        let features = features[leaf].as_deref().unwrap_or_default();
-        let columns = features.iter().map(|&feature| raw_column(data, feature));
-        let problem = Problem {
-            columns: columns.collect::<Result<_>>()?,
+    let mut inputs = Vec::new();
+    for (leaf, features) in features.iter().enumerate() {
+        if let (Some(features), Err(_)) = (features, flat.binary_search(&leaf)) {
+            let columns = features.iter().map(|&feature| raw_column(data, feature));
+            inputs.push((leaf, columns.collect::<Result<_>>()?));
+        }
+    }
+    let lambda = params.linear_lambda;
+    let solutions = solve(
+        &inputs,
+        Targets {
             gradients,
             hessians,
-            lambda: params.linear_lambda,
-        };
-        Ok(problem.solve(rows.rows(leaf)).map(|solution| {
-            let terms = features.iter().copied().zip(solution[1..].iter().copied());
-            let (features, coefficients) = terms.filter(|t| t.1.abs() > ZERO_THRESHOLD).unzip();
-            LinearLeaf {
+            lambda,
+        },
+        rows,
+        crew,
+    );
+    make_flat(tree);
+    for (&(leaf, _), solution) in inputs.iter().zip(solutions) {
+        if let (Some(solution), Some(models)) = (solution, &mut tree.linear) {
+            let terms = features[leaf].iter().flatten().zip(&solution[1..]);
+            let terms = terms.filter(|(_, coefficient)| coefficient.abs() > ZERO_THRESHOLD);
+            let (features, coefficients) = terms.map(|(&feature, &value)| (feature, value)).unzip();
+            models[leaf] = LinearLeaf {
                 constant: solution[0],
                 features,
                 coefficients,
-            }
-        }))
-    });
-    make_flat(tree);
-    for (leaf, model) in leaves.into_iter().zip(models) {
-        if let (Some(model), Some(linear)) = (model?, &mut tree.linear) {
-            linear[leaf] = model;
+            };
         }
     }
     Ok(())
@@ -112,9 +116,9 @@ fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
 
 /// Adds `sign` times the tree's output to each row's score, given its leaf. The arithmetic is that
 /// of [`Tree::leaf_output`], done for all of a block's rows in one leaf at a time.
-pub fn add_outputs<'a, T: Copy + Into<f64> + Sync + 'a>(
+pub fn add_outputs<'a>(
     tree: &Tree,
-    column: impl Fn(u32) -> Result<&'a [T]>,
+    column: impl Fn(u32) -> Result<&'a [f64]>,
     leaves: &[u32],
     sign: f64,
     scores: &mut [f64],
@@ -122,7 +126,7 @@ pub fn add_outputs<'a, T: Copy + Into<f64> + Sync + 'a>(
 ) -> Result<()> {
     let models = tree.linear.as_deref().unwrap_or_default();
     let columns = |model: &LinearLeaf| model.features.iter().map(|&f| column(f)).collect();
-    let columns: Vec<Vec<&[T]>> = models.iter().map(columns).collect::<Result<_>>()?;
+    let columns: Vec<Vec<&[f64]>> = models.iter().map(columns).collect::<Result<_>>()?;
     crew.for_each_chunk(scores, BLOCK, |first, scores| {
         let (order, starts) = group_by_leaf(&leaves[first..][..scores.len()], models.len());
         let mut outputs = Vec::new();
@@ -133,7 +137,7 @@ pub fn add_outputs<'a, T: Copy + Into<f64> + Sync + 'a>(
             for (column, coefficient) in columns.iter().zip(&model.coefficients) {
                 let column = &column[first..];
                 for (output, &row) in outputs.iter_mut().zip(rows) {
-                    *output += coefficient * column[row as usize].into();
+                    *output += coefficient * column[row as usize];
                 }
             }
             for (&output, &row) in outputs.iter().zip(rows) {

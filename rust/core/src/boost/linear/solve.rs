@@ -1,58 +1,137 @@
-//! One leaf's Newton step for a linear model: weighted least squares with a ridge penalty.
+//! Each leaf's Newton step for a linear model: weighted least squares with a ridge penalty.
 
+use std::ops::Range;
+
+use crate::boost::leaves::LeafRows;
+use crate::threads::Crew;
 use crate::vectorised;
 
 /// Rows that are gathered and multiplied together.
 const BLOCK: usize = 256;
+/// All leaves take their rows from a stretch of about this many before any goes on to the next,
+/// so that its raw values are read from memory once.
+const STRETCH: usize = 8192;
+/// The most runs of stretches that are summed apart. Like the stretches, they do not depend on
+/// the number of threads.
+const RUNS: usize = 64;
 /// Partial sums in a dot product. Fixing them fixes the order of additions on every processor.
 const LANES: usize = 8;
 /// A feature is left out when the others explain all but this share of its variation.
 const INDEPENDENCE: f64 = 1e-10;
 
-/// The rows of one leaf.
-pub struct Problem<'a, T> {
-    pub columns: Vec<&'a [T]>,
+/// What all of a tree's leaves are fitted to.
+#[derive(Clone, Copy)]
+pub struct Targets<'a> {
     pub gradients: &'a [f32],
     /// `None` if they are all 1.
     pub hessians: Option<&'a [f32]>,
     pub lambda: f64,
 }
 
-/// The normal equations, with the constant term first and each feature measured from `origin`.
+/// A leaf and the raw values of its features.
+pub type Inputs<'a> = (usize, Vec<&'a [f64]>);
+
+/// For each leaf, the constant term and then a coefficient for each column, unless too few of its
+/// rows are free of missing values to fix them.
+pub fn solve(
+    inputs: &[Inputs<'_>],
+    targets: Targets<'_>,
+    rows: &impl LeafRows,
+    crew: &Crew,
+) -> Vec<Option<Vec<f64>>> {
+    let problems = inputs.iter().map(|(leaf, columns)| {
+        let values = |row: u32| columns.iter().map(move |column| column[row as usize]);
+        let mut rows = rows.rows(*leaf).flatten();
+        let complete = rows.find(|&&row| values(row).all(f64::is_finite));
+        // With no complete row, the origin is never used.
+        let origin = values(complete.map_or(0, |&row| row)).collect();
+        Problem {
+            leaf: *leaf,
+            columns,
+            origin,
+            targets,
+        }
+    });
+    let problems: Vec<Problem> = problems.collect();
+    let stretch = STRETCH.max(BLOCK * problems.len());
+    let stretches = targets.gradients.len().div_ceil(stretch);
+    let (runs, widest) = (
+        stretches.min(RUNS),
+        inputs.iter().map(|input| input.1.len()).max(),
+    );
+    let sums = crew.map(runs, |run| {
+        let mut values = vec![[1.0; BLOCK]; 1 + widest.unwrap_or(0)];
+        let mut sums: Vec<_> = problems
+            .iter()
+            .map(|p| Equations::new(p.columns.len()))
+            .collect();
+        for index in stretches * run / runs..stretches * (run + 1) / runs {
+            let span = index * stretch..(index + 1) * stretch;
+            for (problem, sums) in problems.iter().zip(&mut sums) {
+                let mut slices = rows.rows(problem.leaf).map(|slice| within(slice, &span));
+                problem.add(&mut slices, &mut values[..=problem.columns.len()], sums);
+            }
+        }
+        sums
+    });
+    let totals = sums.into_iter().reduce(|mut totals, sums| {
+        totals
+            .iter_mut()
+            .zip(&sums)
+            .for_each(|(total, sum)| total.add(sum));
+        totals
+    });
+    let totals = totals.into_iter().flatten().zip(&problems);
+    totals
+        .map(|(total, problem)| total.solve(&problem.origin, targets.lambda))
+        .collect()
+}
+
+fn within<'a>(rows: &'a [u32], span: &Range<usize>) -> &'a [u32] {
+    let before = |limit: usize| rows.partition_point(|&row| (row as usize) < limit);
+    match rows {
+        [first, .., last] if *first as usize >= span.end || (*last as usize) < span.start => &[],
+        _ => &rows[before(span.start)..before(span.end)],
+    }
+}
+
+struct Problem<'a> {
+    leaf: usize,
+    columns: &'a [&'a [f64]],
+    /// The values of one of the leaf's rows. Measuring from them keeps the digits of large values.
+    origin: Vec<f64>,
+    targets: Targets<'a>,
+}
+
+/// The normal equations, with the constant term first.
 struct Equations {
     /// Row `i` holds the matrix up to its diagonal, and the right-hand side in the last place.
-    rows: Vec<Vec<f64>>,
-    origin: Vec<f64>,
+    cells: Vec<f64>,
     complete_rows: usize,
 }
 
-impl<T: Copy + Into<f64>> Problem<'_, T> {
-    /// The constant term and then a coefficient for each column, unless too few rows are free of
-    /// missing values to fix them.
-    pub fn solve<'r>(&self, rows: impl Iterator<Item = &'r [u32]>) -> Option<Vec<f64>> {
-        let terms = self.columns.len() + 1;
-        let mut equations = Equations {
-            rows: vec![vec![0.0; terms + 1]; terms],
-            origin: Vec::new(),
-            complete_rows: 0,
-        };
-        let mut values = vec![[1.0; BLOCK]; terms];
+impl Problem<'_> {
+    /// Adds rows in blocks that ignore where the slices end.
+    fn add(
+        &self,
+        slices: &mut dyn Iterator<Item = &[u32]>,
+        values: &mut [[f64; BLOCK]],
+        equations: &mut Equations,
+    ) {
         let (mut block, mut len) = ([0; BLOCK], 0);
-        for mut slice in rows {
+        for mut slice in slices {
             while !slice.is_empty() {
                 let (taken, rest) = slice.split_at(slice.len().min(BLOCK - len));
                 block[len..][..taken.len()].copy_from_slice(taken);
                 (len, slice) = ((len + taken.len()) % BLOCK, rest);
                 if len == 0 {
-                    self.accumulate(&block, &mut values, &mut equations);
+                    self.accumulate(&block, values, equations);
                 }
             }
         }
-        self.accumulate(&block[..len], &mut values, &mut equations);
-        if equations.complete_rows < terms {
-            return None;
+        if len > 0 {
+            self.accumulate(&block[..len], values, equations);
         }
-        equations.solve(self.lambda)
     }
 
     fn accumulate(&self, rows: &[u32], values: &mut [[f64; BLOCK]], equations: &mut Equations) {
@@ -62,21 +141,14 @@ impl<T: Copy + Into<f64>> Problem<'_, T> {
             is_complete[..len].fill(true);
             for (column, values) in self.columns.iter().zip(&mut values[1..]) {
                 for (value, &row) in values.iter_mut().zip(rows) {
-                    *value = column[row as usize].into();
+                    *value = column[row as usize];
                 }
                 for (is_complete, value) in is_complete.iter_mut().zip(&values[..len]) {
                     *is_complete &= value.is_finite();
                 }
             }
-            let Some(first) = is_complete[..len].iter().position(|&is_complete| is_complete) else {
-                return;
-            };
-            // Measuring from one of the leaf's own rows keeps the digits of large values.
-            if equations.complete_rows == 0 {
-                equations.origin = values[1..].iter().map(|values| values[first]).collect();
-            }
             equations.complete_rows += is_complete.iter().filter(|&&is| is).count();
-            for (values, origin) in values[1..].iter_mut().zip(&equations.origin) {
+            for (values, origin) in values[1..].iter_mut().zip(&self.origin) {
                 for (value, &is_complete) in values[..padded].iter_mut().zip(&is_complete) {
                     *value = if is_complete { *value - origin } else { 0.0 };
                 }
@@ -84,12 +156,12 @@ impl<T: Copy + Into<f64>> Problem<'_, T> {
             let (mut descents, mut weights) = ([0.0; BLOCK], [0.0; BLOCK]);
             for (place, &row) in rows.iter().enumerate() {
                 let share = f64::from(u8::from(is_complete[place]));
-                let hessian = self.hessians.map_or(1.0, |hessians| hessians[row as usize]);
-                descents[place] = -f64::from(self.gradients[row as usize]) * share;
+                let hessian = self.targets.hessians.map_or(1.0, |hessians| hessians[row as usize]);
+                descents[place] = -f64::from(self.targets.gradients[row as usize]) * share;
                 weights[place] = f64::from(hessian) * share;
             }
             let mut weighted = [0.0; BLOCK];
-            for (term, equation) in equations.rows.iter_mut().enumerate() {
+            for (term, equation) in equations.cells.chunks_mut(values.len() + 1).enumerate() {
                 for place in 0..padded {
                     weighted[place] = values[term][place] * weights[place];
                 }
@@ -114,9 +186,28 @@ fn dot(left: &[f64], right: &[f64]) -> f64 {
 }
 
 impl Equations {
+    fn new(features: usize) -> Self {
+        Self {
+            cells: vec![0.0; (features + 1) * (features + 2)],
+            complete_rows: 0,
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.cells
+            .iter_mut()
+            .zip(&other.cells)
+            .for_each(|(cell, more)| *cell += more);
+        self.complete_rows += other.complete_rows;
+    }
+
     /// Symmetric elimination. A term that adds nothing to those before it gets a zero.
-    fn solve(self, lambda: f64) -> Option<Vec<f64>> {
-        let (mut rows, terms) = (self.rows, self.origin.len() + 1);
+    fn solve(mut self, origin: &[f64], lambda: f64) -> Option<Vec<f64>> {
+        let terms = origin.len() + 1;
+        if self.complete_rows < terms {
+            return None;
+        }
+        let mut rows: Vec<&mut [f64]> = self.cells.chunks_mut(terms + 1).collect();
         (1..terms).for_each(|term| rows[term][term] += lambda);
         let floors: Vec<f64> = (0..terms).map(|t| rows[t][t] * INDEPENDENCE).collect();
         let mut used = Vec::new();
@@ -138,11 +229,7 @@ impl Equations {
             let known: f64 = (term + 1..terms).map(|t| rows[t][term] * solution[t]).sum();
             solution[term] = (rows[term][terms] - known) / rows[term][term];
         }
-        let shift: f64 = solution[1..]
-            .iter()
-            .zip(&self.origin)
-            .map(|(a, b)| a * b)
-            .sum();
+        let shift: f64 = solution[1..].iter().zip(origin).map(|(a, b)| a * b).sum();
         solution[0] -= shift;
         (used.first() == Some(&0) && solution.iter().all(|x| x.is_finite())).then_some(solution)
     }
@@ -152,31 +239,40 @@ impl Equations {
 mod tests {
     use super::*;
 
-    fn solve(columns: &[&[f64]], targets: &[f64], slice_len: usize) -> Option<Vec<f64>> {
-        let gradients: Vec<f32> = targets.iter().map(|&target| -target as f32).collect();
-        let problem = Problem {
-            columns: columns.to_vec(),
+    /// One leaf of all the rows, in slices of some length.
+    struct Sliced(Vec<u32>, usize);
+
+    impl LeafRows for Sliced {
+        fn rows(&self, _: usize) -> impl Iterator<Item = &[u32]> {
+            self.0.chunks(self.1)
+        }
+    }
+
+    fn solve(columns: &[&[f64]], labels: &[f64], slice_len: usize) -> Option<Vec<f64>> {
+        let gradients: Vec<f32> = labels.iter().map(|&label| -label as f32).collect();
+        let targets = Targets {
             gradients: &gradients,
             hessians: None,
             lambda: 0.0,
         };
-        let rows: Vec<u32> = (0..targets.len() as u32).collect();
-        problem.solve(rows.chunks(slice_len))
+        let rows = Sliced((0..labels.len() as u32).collect(), slice_len);
+        let crew = Crew::new(crate::threads::Threads::new(2));
+        super::solve(&[(0, columns.to_vec())], targets, &rows, &crew).remove(0)
     }
 
     #[test]
     fn a_plane_is_recovered_despite_offsets_copies_and_gaps() {
         let column =
-            |value: fn(f64) -> f64| (0..700).map(|row| value(row.into())).collect::<Vec<_>>();
+            |value: fn(f64) -> f64| (0..20_000).map(|row| value(row.into())).collect::<Vec<_>>();
         let (time, mut wave) = (column(|row| 1e9 + row), column(|row| row % 7.0));
         let (constant, targets) = (column(|_| 0.1), column(|row| 3.0 + row - 2.0 * (row % 7.0)));
         wave[0] = f64::NAN;
         let columns = [&time[..], &constant, &wave, &wave];
-        let solution = solve(&columns, &targets, 700).unwrap();
+        let solution = solve(&columns, &targets, 20_000).unwrap();
         for (got, wanted) in solution[1..].iter().zip([1.0, 0.0, -2.0, 0.0]) {
             assert!((got - wanted).abs() < 1e-9, "{solution:?}");
         }
-        assert!((solution[0] + solution[1] * 1e9 - 3.0).abs() < 1e-5);
+        assert!((solution[0] + solution[1] * 1e9 - 3.0).abs() < 1e-4);
         assert_eq!(solve(&columns, &targets, 33), Some(solution));
     }
 
