@@ -10,7 +10,7 @@ mod router;
 mod x86;
 
 pub use lookup::Cuts;
-pub use router::{BLOCK_ROWS, ByteNode, Router, Test};
+pub use router::{BLOCK_ROWS, ByteNode, Router, Test, descend};
 
 use crate::simd::Level;
 
@@ -36,8 +36,8 @@ pub trait Lanes: Copy {
     fn at_most(self, a: Self::Bytes, b: Self::Bytes) -> Self::Mask;
     fn outside(self, bytes: Self::Bytes, set: &ByteSet) -> Self::Mask;
     fn differ(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
-    /// The lanes of `a` that are not in `b`.
-    fn without(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
+    /// The lanes where `a` equals `b`, but for those in `excluded`.
+    fn equal_unless(self, excluded: Self::Mask, a: Self::Bytes, b: Self::Bytes) -> Self::Mask;
     /// Bit `i` is lane `i`.
     fn bits(self, mask: Self::Mask) -> u64;
     fn select(self, mask: Self::Mask, yes: Self::Bytes, no: Self::Bytes) -> Self::Bytes;

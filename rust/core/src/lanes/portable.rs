@@ -67,8 +67,8 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn without(self, a: Bytes, b: Bytes) -> Bytes {
-        from_fn(|lane| a[lane] & !b[lane])
+    fn equal_unless(self, excluded: Bytes, a: Bytes, b: Bytes) -> Bytes {
+        from_fn(|lane| mask(a[lane] == b[lane]) & !excluded[lane])
     }
 
     #[inline(always)]

@@ -179,26 +179,17 @@ impl Router {
             }
             return;
         }
-        // Each pass takes the unfinished rows one step down. Their steps overlap in the processor,
-        // as none waits for another and none is a branch.
-        let mut walking = [(0u32, 0i32); BLOCK_ROWS];
-        let mut count = 0;
-        for (row, &place) in places.iter().enumerate() {
-            let child = self.exits[usize::from(place)];
-            out[row] = !child as u32;
-            walking[count] = (row as u32, child);
-            count += usize::from(child >= 0);
+        let children = &mut [0; BLOCK_ROWS][..out.len()];
+        for (child, &place) in children.iter_mut().zip(&*places) {
+            *child = self.exits[usize::from(place)];
         }
-        while count > 0 {
-            for position in 0..std::mem::take(&mut count) {
-                let (row, index) = walking[position];
-                let node = &self.nodes[index as usize];
-                let byte = columns(node.column)[first_row + row as usize];
-                let child = select_unpredictable(node.test.goes_right(byte), node.right, node.left);
-                out[row as usize] = !child as u32;
-                walking[count] = (row, child);
-                count += usize::from(child >= 0);
-            }
+        descend(children, |row, index| {
+            let node = &self.nodes[index];
+            let byte = columns(node.column)[first_row + row];
+            select_unpredictable(node.test.goes_right(byte), node.right, node.left)
+        });
+        for (leaf, child) in out.iter_mut().zip(children) {
+            *leaf = !*child as u32;
         }
     }
 
@@ -216,6 +207,33 @@ impl Router {
             out,
         };
         dispatch(level, routing);
+    }
+}
+
+/// Replaces each of up to [`BLOCK_ROWS`] children by the leaf that it leads to. `step(position,
+/// node)` gives the next child.
+///
+/// Each pass takes every unfinished child one step down. The steps overlap in the processor, as
+/// none waits for another and none is a branch.
+#[inline(always)]
+pub fn descend(children: &mut [i32], step: impl Fn(usize, usize) -> i32) {
+    let unfinished = &mut [0u64; BLOCK_ROWS / 64][..children.len().div_ceil(64)];
+    for (bits, children) in unfinished.iter_mut().zip(children.chunks(64)) {
+        *bits = (children.iter().rev()).fold(0, |bits, &child| bits << 1 | u64::from(child >= 0));
+    }
+    while unfinished.iter().any(|&bits| bits != 0) {
+        for (word, bits) in unfinished.iter_mut().enumerate() {
+            let (mut pending, mut kept) = (*bits, 0);
+            while pending != 0 {
+                let position = word * 64 + pending.trailing_zeros() as usize;
+                let child = step(position, children[position] as usize);
+                children[position] = child;
+                let rest = pending & (pending - 1);
+                kept |= (pending ^ rest) & !(i64::from(child) >> 63) as u64;
+                pending = rest;
+            }
+            *bits = kept;
+        }
     }
 }
 
@@ -253,29 +271,45 @@ impl<'c, C: Fn(u32) -> &'c [u8]> Routing<'_, C> {
     #[inline(always)]
     fn route<L: Lanes, const N: usize>(&mut self, lanes: L, row: usize) -> usize {
         let mut places = [lanes.splat(self.router.start); N];
-        for step in &self.router.steps {
-            let column = &(self.columns)(step.column)[self.first_row + row..][..N * L::BYTES];
-            let (from, to) = (lanes.splat(step.from), lanes.splat(step.to));
-            macro_rules! advance {
-                (|$bytes:ident| $stays:expr) => {
-                    for vector in 0..N {
-                        let $bytes = lanes.load(&column[vector * L::BYTES..]);
-                        let moves = lanes.without(lanes.equal(places[vector], from), $stays);
-                        places[vector] = lanes.select(moves, to, places[vector]);
-                    }
-                };
+        let (columns, first) = (self.columns, self.first_row + row);
+        macro_rules! advance {
+            ($step:ident, |$bytes:ident| $stays:expr) => {{
+                let column = &columns($step.column)[first..][..N * L::BYTES];
+                let (from, to) = (lanes.splat($step.from), lanes.splat($step.to));
+                for vector in 0..N {
+                    let $bytes = lanes.load(&column[vector * L::BYTES..]);
+                    let moves = lanes.equal_unless($stays, places[vector], from);
+                    places[vector] = lanes.select(moves, to, places[vector]);
+                }
+            }};
+        }
+        // Each kind of test has a loop of its own. In a shared loop the compiler hoists what they
+        // have in common, and runs out of mask registers.
+        let mut steps = &self.router.steps[..];
+        while !steps.is_empty() {
+            while let [step, rest @ ..] = steps
+                && let Test::Above { mask, threshold } = step.test
+            {
+                let (mask, threshold) = (lanes.splat(mask), lanes.splat(threshold));
+                advance!(step, |bytes| lanes
+                    .at_most(lanes.and(bytes, mask), threshold));
+                steps = rest;
             }
-            match step.test {
-                Test::Above { mask, threshold } => {
-                    let (mask, threshold) = (lanes.splat(mask), lanes.splat(threshold));
-                    advance!(|bytes| lanes.at_most(lanes.and(bytes, mask), threshold));
-                }
-                Test::AboveExcept { threshold, flipped } => {
-                    let (threshold, flipped) = (lanes.splat(threshold), lanes.splat(flipped));
-                    advance!(|bytes| lanes
-                        .differ(lanes.at_most(bytes, threshold), lanes.equal(bytes, flipped)));
-                }
-                Test::InSet(ref set) => advance!(|bytes| lanes.outside(bytes, set)),
+            while let [step, rest @ ..] = steps
+                && let Test::AboveExcept { threshold, flipped } = step.test
+            {
+                let (threshold, flipped) = (lanes.splat(threshold), lanes.splat(flipped));
+                advance!(step, |bytes| lanes.differ(
+                    lanes.at_most(bytes, threshold),
+                    lanes.equal(bytes, flipped)
+                ));
+                steps = rest;
+            }
+            while let [step, rest @ ..] = steps
+                && let Test::InSet(set) = &step.test
+            {
+                advance!(step, |bytes| lanes.outside(bytes, set));
+                steps = rest;
             }
         }
         let out = &mut self.out[row..][..N * L::BYTES];

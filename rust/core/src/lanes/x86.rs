@@ -1,5 +1,6 @@
 //! Lanes in AVX2 and AVX-512 registers.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::{ByteSet, Kernel, Lanes};
@@ -73,7 +74,9 @@ impl Lanes for Avx2 {
             _mm256_cmpeq_epi8(_mm256_and_si256(found, bit), _mm256_setzero_si256())
         }
         fn differ(a: __m256i, b: __m256i) -> __m256i { _mm256_xor_si256(a, b) }
-        fn without(a: __m256i, b: __m256i) -> __m256i { _mm256_andnot_si256(b, a) }
+        fn equal_unless(excluded: __m256i, a: __m256i, b: __m256i) -> __m256i {
+            _mm256_andnot_si256(excluded, _mm256_cmpeq_epi8(a, b))
+        }
         fn bits(mask: __m256i) -> u64 { u64::from(_mm256_movemask_epi8(mask) as u32) }
         fn select(mask: __m256i, yes: __m256i, no: __m256i) -> __m256i {
             _mm256_blendv_epi8(no, yes, mask)
@@ -97,6 +100,16 @@ impl Lanes for Avx2 {
             _mm256_castps_pd(_mm256_permutevar8x32_ps(halves, picks))
         }
     }
+}
+
+/// Makes the compiler compute a mask first. Left to itself it reorders two chained comparisons,
+/// which puts both on the router's critical path.
+#[inline]
+#[target_feature(enable = "avx512bw")]
+fn settled(mut mask: __mmask64) -> __mmask64 {
+    // SAFETY: the assembly is empty.
+    unsafe { asm!("/* {} */", inout(kreg) mask, options(pure, nomem, nostack, preserves_flags)) };
+    mask
 }
 
 impl Lanes for Avx512 {
@@ -129,7 +142,9 @@ impl Lanes for Avx512 {
             _mm512_testn_epi8_mask(found, _mm512_shuffle_epi8(_mm512_set1_epi64(BITS), position))
         }
         fn differ(a: __mmask64, b: __mmask64) -> __mmask64 { a ^ b }
-        fn without(a: __mmask64, b: __mmask64) -> __mmask64 { a & !b }
+        fn equal_unless(excluded: __mmask64, a: __m512i, b: __m512i) -> __mmask64 {
+            _mm512_mask_cmpeq_epi8_mask(settled(!excluded), a, b)
+        }
         fn bits(mask: __mmask64) -> u64 { mask }
         fn select(mask: __mmask64, yes: __m512i, no: __m512i) -> __m512i {
             _mm512_mask_blend_epi8(mask, no, yes)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::job::{Engine, Job};
-use super::stage::{Stage, WALK_TREES};
+use super::stage::Stage;
 use crate::lanes::BLOCK_ROWS;
 use crate::{Result, memory};
 
@@ -258,11 +258,13 @@ impl<'a> Block<'a> {
         mut visit: impl FnMut(&Self, usize, &[u32]),
     ) -> Result<()> {
         self.encode(stage)?;
-        let (forest, mut places) = (stage.forest(self.job.model), [0; WALK_TREES]);
-        for first in trees.clone().step_by(WALK_TREES) {
-            let count = WALK_TREES.min(trees.end - first);
-            forest.walk(first..first + count, self.bytes(), &mut places);
-            visit(self, first, &places[..count]);
+        let (forest, mut places) = (stage.forest(self.job.model), [0; BLOCK_ROWS]);
+        for first in trees.clone().step_by(BLOCK_ROWS) {
+            let count = BLOCK_ROWS.min(trees.end - first);
+            let places = &mut places[..count];
+            forest.walk(first, self.bytes(), places);
+            places.iter_mut().for_each(|leaf| *leaf = !*leaf);
+            visit(self, first, bytemuck::cast_slice(places));
         }
         Ok(())
     }

@@ -7,14 +7,12 @@ use std::sync::atomic::AtomicU64;
 
 use super::encode::{ByteRule, Encoder};
 use super::shap::Paths;
-use crate::lanes::{ByteNode, Router, Test};
+use crate::lanes::{ByteNode, Router, Test, descend};
 use crate::model::{Child, Model, Node};
 
 /// A stage ends once it has this many leaves. That bounds the bytes of a block of rows, and lets
 /// a call on a few rounds of a long model skip the rest.
 const STAGE_LEAVES: usize = if cfg!(test) { 1 << 11 } else { 1 << 16 };
-/// Trees that one row walks at once.
-pub const WALK_TREES: usize = 256;
 
 /// Like `get_or_init`, but it holds no lock while building, which a fork could inherit. Threads
 /// that race both build.
@@ -190,33 +188,16 @@ impl ByteForest {
             .map(|split| split.rule)
     }
 
-    /// Writes the place in [`ByteForest::values`] that one row reaches in each of at most
-    /// [`WALK_TREES`] trees.
-    ///
-    /// Each pass takes every unfinished tree one step down. The steps overlap in the processor,
-    /// as none waits for another and none is a branch.
-    pub fn walk(&self, trees: Range<usize>, bytes: &[u8], out: &mut [u32; WALK_TREES]) {
-        let roots = &self.roots[trees.start - self.first_tree..][..trees.len()];
+    /// Writes the leaf that one row reaches in each tree from `first` on, as the complement of its
+    /// place in [`ByteForest::values`].
+    pub fn walk(&self, first: usize, bytes: &[u8], out: &mut [i32]) {
+        out.copy_from_slice(&self.roots[first - self.first_tree..][..out.len()]);
         let bytes = &bytes[..self.encoder.num_columns()];
-        let mut walking = [(0u8, 0i32); WALK_TREES];
-        let mut count = 0;
-        for (tree, &root) in roots.iter().enumerate() {
-            out[tree] = !root as u32;
-            walking[count % WALK_TREES] = (tree as u8, root);
-            count += usize::from(root >= 0);
-        }
-        while count > 0 {
-            for position in 0..std::mem::take(&mut count).min(WALK_TREES) {
-                let (tree, index) = walking[position];
-                let split = &self.splits[index as usize];
-                // SAFETY: the encoder counts every column that its rules name.
-                let byte = unsafe { *bytes.get_unchecked(split.rule.column as usize) };
-                let child =
-                    select_unpredictable(split.rule.goes_right(byte), split.right, split.left);
-                out[usize::from(tree)] = !child as u32;
-                walking[count % WALK_TREES] = (tree, child);
-                count += usize::from(child >= 0);
-            }
-        }
+        descend(out, |_, index| {
+            let split = &self.splits[index];
+            // SAFETY: the encoder counts every column that its rules name.
+            let byte = unsafe { *bytes.get_unchecked(split.rule.column as usize) };
+            select_unpredictable(split.rule.goes_right(byte), split.right, split.left)
+        });
     }
 }

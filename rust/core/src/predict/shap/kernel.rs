@@ -14,21 +14,24 @@
 //! the change that the edge makes to `a`, and those changes add up to the `a` of every leaf.
 
 use super::paths::{Edge, Paths};
-use super::quadrature::Point;
 use crate::lanes::{Kernel, Lanes};
-use crate::predict::block::{Aligned, LANE_ROWS};
+use crate::predict::block::Aligned;
 use crate::{Result, memory};
 
 /// The most rows at once. Their values along a path then fit the first-level cache.
 pub const MAX_ROWS: usize = 128;
 /// Rows are padded to a multiple of this, the widest vector of reals.
 pub const ROW_STEP: usize = 8;
-/// The most points in one pass over a tree, which bounds the memory that a deep one needs.
-const MAX_POINTS: usize = 16;
+/// The most points in one pass over a tree. Their tables stay in registers.
+const MAX_POINTS: usize = 4;
 
-/// The state of a row that passes an edge and all above it with the same feature. It is 1 if the
-/// row fails only this edge, and 0 if it has failed an earlier one. Tables are indexed by state.
+// A row's state at an edge, by which tables are indexed.
+/// It failed an edge above with the same feature.
+const FAILED: u8 = 0;
+/// This is the first edge with its feature that it fails.
+const FAILS: u8 = 1;
 const PASSES: u8 = 2;
+
 type Table = [f64; 4];
 
 /// An edge of the current path.
@@ -58,6 +61,11 @@ impl Cells<'_> {
         }
     }
 
+    #[inline(always)]
+    fn of(self, edge: &Edge) -> usize {
+        self.of_feature[edge.feature as usize] as usize
+    }
+
     /// The cell that holds twice the interaction value of two different features' cells.
     #[inline(always)]
     pub fn of_pair(self, a: usize, b: usize) -> usize {
@@ -72,9 +80,20 @@ pub struct Scratch {
     reals: Aligned,
 }
 
+impl Scratch {
+    fn make_room(&mut self, depth: usize) -> Result<()> {
+        if self.frames.len() <= depth {
+            let root = Frame { states: [PASSES; MAX_ROWS], credits: [[0.0; 4]; MAX_POINTS], edge: 0 };
+            self.frames = memory::filled(root, depth + 1)?;
+            self.latest = memory::zeroed(depth)?;
+        }
+        Ok(())
+    }
+}
+
 /// The reals of scratch space that a tree needs for each row.
 pub fn reals_per_row(paths: &Paths, has_pairs: bool) -> usize {
-    (paths.depth + 1) * paths.points.len().min(MAX_POINTS) * (2 + usize::from(has_pairs))
+    (paths.depth + 1) * MAX_POINTS * (2 + usize::from(has_pairs))
 }
 
 /// Adds one tree's values to `sums`.
@@ -94,43 +113,41 @@ impl Kernel for Explaining<'_> {
     type Output = Result<()>;
 
     #[inline(always)]
-    fn run<L: Lanes>(self, lanes: L) -> Result<()> {
-        let Self { paths, scratch, .. } = self;
-        if scratch.frames.len() <= paths.depth {
-            let root = Frame {
-                states: [PASSES; MAX_ROWS],
-                credits: [[0.0; 4]; MAX_POINTS],
-                edge: 0,
-            };
-            scratch.frames = memory::filled(root, paths.depth + 1)?;
-            scratch.latest = memory::zeroed(paths.depth)?;
+    fn run<L: Lanes>(mut self, lanes: L) -> Result<()> {
+        self.scratch.make_room(self.paths.depth)?;
+        match self.paths.points.len() % MAX_POINTS {
+            0 => self.make_passes::<L, MAX_POINTS>(lanes),
+            _ => self.make_passes::<L, 3>(lanes),
         }
-        let reals = scratch
-            .reals
-            .take(reals_per_row(paths, self.cells.has_pairs) * self.width)?;
-        for points in paths.points.chunks(MAX_POINTS) {
-            let size = points.len() * self.width;
-            let (products, rest) = reals.split_at_mut((paths.depth + 1) * size);
-            let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * size);
-            products[..size].fill(1.0);
+    }
+}
+
+impl Explaining<'_> {
+    #[inline(always)]
+    fn make_passes<L: Lanes, const P: usize>(&mut self, lanes: L) -> Result<()> {
+        let (paths, size) = (self.paths, P * self.width);
+        let reals = self.scratch.reals.take(reals_per_row(paths, self.cells.has_pairs) * self.width)?;
+        let (products, rest) = reals.split_at_mut((paths.depth + 1) * size);
+        let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * size);
+        products[..size].fill(1.0);
+        for points in paths.points.as_chunks::<P>().0 {
             let mut pass = Pass {
                 lanes,
                 edges: &paths.edges,
-                points,
+                at: points.map(|point| point.at),
+                weights: points.map(|point| point.weight),
+                a_fails: points.map(|point| -1.0 / (1.0 - point.at)),
                 width: self.width,
                 cells: self.cells,
                 sums: self.sums,
-                frames: &mut scratch.frames,
-                latest: &mut scratch.latest,
+                frames: &mut self.scratch.frames,
+                latest: &mut self.scratch.latest,
                 products,
                 totals,
                 slopes,
             };
             for (index, edge) in paths.edges.iter().enumerate() {
-                pass.enter(
-                    index,
-                    &self.bytes[edge.rule.column as usize * self.height..][..self.height],
-                );
+                pass.enter(index, &self.bytes[edge.rule.column as usize * self.height..]);
                 let next_depth = paths.edges.get(index + 1).map_or(1, |next| next.depth);
                 for depth in (next_depth..edge.depth + 1).rev() {
                     pass.leave(depth as usize);
@@ -141,12 +158,15 @@ impl Kernel for Explaining<'_> {
     }
 }
 
-/// One pass over a tree, for some of its points. The stacks of reals are indexed by depth, then
-/// by vector of rows, then by point.
-struct Pass<'a, L> {
+/// One pass over a tree, for `P` of its points. The stacks of reals are indexed by depth, then by
+/// vector of rows, then by point.
+struct Pass<'a, L, const P: usize> {
     lanes: L,
     edges: &'a [Edge],
-    points: &'a [Point],
+    at: [f64; P],
+    weights: [f64; P],
+    /// The `a` of any feature that the row fails.
+    a_fails: [f64; P],
     width: usize,
     cells: Cells<'a>,
     sums: &'a mut [f64],
@@ -161,94 +181,88 @@ struct Pass<'a, L> {
     slopes: &'a mut [f64],
 }
 
-impl<L: Lanes> Pass<'_, L> {
+impl<L: Lanes, const P: usize> Pass<'_, L, P> {
+    /// The reals of one vector of rows at one depth.
+    const GROUP: usize = P * L::REALS;
+
     #[inline(always)]
     fn enter(&mut self, index: usize, column: &[u8]) {
         let (lanes, edge) = (self.lanes, &self.edges[index]);
-        let depth = edge.depth as usize;
+        let (depth, size) = (edge.depth as usize, P * self.width);
         let (above, frame) = self.frames.split_at_mut(depth);
         let (before, frame) = (&above[edge.previous as usize], &mut frame[0]);
         frame.edge = index;
-        let (rule, is_right) = (edge.rule, edge.is_right);
-        let states = frame.states.as_chunks_mut::<LANE_ROWS>().0.iter_mut();
-        let inputs = before
-            .states
-            .as_chunks::<LANE_ROWS>()
-            .0
-            .iter()
-            .zip(column.as_chunks::<LANE_ROWS>().0);
-        for (states, (&before, &bytes)) in states.zip(inputs) {
-            for row in 0..LANE_ROWS {
-                let follows = rule.goes_right(bytes[row]) == is_right;
-                states[row] = if follows {
-                    before[row] & PASSES
-                } else {
-                    before[row] / PASSES
-                };
-            }
+        self.latest[edge.position as usize] = edge.depth;
+
+        let (mask, threshold) = (lanes.splat(edge.rule.mask), lanes.splat(edge.rule.threshold));
+        let (left, right) = if edge.is_right { (FAILS, PASSES) } else { (PASSES, FAILS) };
+        for row in (0..self.width).step_by(L::BYTES) {
+            let goes_left = lanes.at_most(lanes.and(lanes.load(&column[row..]), mask), threshold);
+            let here = lanes.select(goes_left, lanes.splat(left), lanes.splat(right));
+            let has_passed = lanes.equal(lanes.load(&before.states[row..]), lanes.splat(PASSES));
+            lanes.store(lanes.select(has_passed, here, lanes.splat(FAILED)), &mut frame.states[row..]);
         }
 
-        let (mut ratios, mut slopes) = ([[0.0; 4]; MAX_POINTS], [[0.0; 4]; MAX_POINTS]);
+        let (mut ratios, mut slopes) = ([[0.0; 4]; P], [[0.0; 4]; P]);
         let (z_above, z) = (edge.share_above, edge.share_above * edge.share);
-        for (point, &Point { at, weight }) in self.points.iter().enumerate().take(MAX_POINTS) {
-            let rest = 1.0 - at;
-            let f = z * rest + at;
-            let per_f_above = 1.0 / (z_above * rest + at);
-            let (a_above, a_fails, a_passes) =
-                ((1.0 - z_above) * per_f_above, -1.0 / rest, (1.0 - z) / f);
+        for point in 0..P {
+            let (at, weight, a_fails) = (self.at[point], self.weights[point], self.a_fails[point]);
+            let (f_passes, f_fails) = (z * (1.0 - at) + at, z * (1.0 - at));
+            let per_f_above = 1.0 / (z_above * (1.0 - at) + at);
+            let (a_above, a_passes) = ((1.0 - z_above) * per_f_above, (1.0 - z) / f_passes);
             let scale = edge.value * per_f_above;
-            ratios[point] = [edge.value * edge.share, scale * z * rest, scale * f, 0.0];
-            frame.credits[point] = [
-                0.0,
-                weight * (a_fails - a_above),
-                weight * (a_passes - a_above),
-                0.0,
-            ];
+            ratios[point] = [edge.value * edge.share, scale * f_fails, scale * f_passes, 0.0];
+            frame.credits[point] = [0.0, weight * (a_fails - a_above), weight * (a_passes - a_above), 0.0];
             slopes[point] = [a_fails, a_fails, a_passes, 0.0];
         }
 
-        let (count, size) = (self.points.len(), self.points.len() * self.width);
         let (from, below) = self.products[(depth - 1) * size..].split_at_mut(size);
-        let to = if edge.is_leaf {
-            &mut self.totals[depth * size..]
-        } else {
-            below
-        };
-        for vector in 0..self.width / L::REALS {
-            let picks = lanes.load_picks(&frame.states[vector * L::REALS..]);
-            let own = vector * count * L::REALS..(vector + 1) * count * L::REALS;
-            let (from, to) = (
-                from[own.clone()].chunks_exact(L::REALS),
-                to[own.clone()].chunks_exact_mut(L::REALS),
-            );
-            for ((from, to), ratio) in from.zip(to).zip(&ratios) {
-                lanes.store_reals(
-                    lanes.multiply(lanes.load_reals(from), lanes.pick(picks, ratio)),
-                    to,
-                );
+        let to = if edge.is_leaf { &mut self.totals[depth * size..] } else { below };
+        let groups = from.chunks_exact(Self::GROUP).zip(to.chunks_exact_mut(Self::GROUP));
+        for ((from, to), states) in groups.zip(frame.states.chunks_exact(L::REALS)) {
+            let picks = lanes.load_picks(states);
+            for (point, ratio) in ratios.iter().enumerate() {
+                let product = lanes.load_reals(&from[point * L::REALS..]);
+                lanes.store_reals(lanes.multiply(product, lanes.pick(picks, ratio)), &mut to[point * L::REALS..]);
             }
-            if self.cells.has_pairs && !edge.is_leaf {
-                for (to, slope) in self.slopes[depth * size..][own]
-                    .chunks_exact_mut(L::REALS)
-                    .zip(&slopes)
-                {
-                    lanes.store_reals(lanes.pick(picks, slope), to);
+        }
+        if self.cells.has_pairs && !edge.is_leaf {
+            let groups = self.slopes[depth * size..][..size].chunks_exact_mut(Self::GROUP);
+            for (to, states) in groups.zip(frame.states.chunks_exact(L::REALS)) {
+                let picks = lanes.load_picks(states);
+                for (point, slope) in slopes.iter().enumerate() {
+                    lanes.store_reals(lanes.pick(picks, slope), &mut to[point * L::REALS..]);
                 }
             }
         }
-        self.latest[edge.position as usize] = edge.depth;
     }
 
+    /// Credits the edge's feature, and passes its totals up; the left child's come first. For
+    /// pairs, each point's credit then replaces its total.
     #[inline(always)]
     fn leave(&mut self, depth: usize) {
-        let edge = &self.edges[self.frames[depth].edge];
-        match (edge.is_right, self.cells.has_pairs) {
-            (false, false) => self.credit::<false, false>(edge),
-            (true, false) => self.credit::<true, false>(edge),
-            (false, true) => self.credit::<false, true>(edge),
-            (true, true) => self.credit::<true, true>(edge),
+        let (lanes, frame, size) = (self.lanes, &self.frames[depth], P * self.width);
+        let (edge, credits) = (&self.edges[frame.edge], frame.credits);
+        let (is_right, has_pairs) = (edge.is_right, self.cells.has_pairs);
+        let (parent, totals) = self.totals[(depth - 1) * size..].split_at_mut(size);
+        let groups = parent.chunks_exact_mut(Self::GROUP).zip(totals.chunks_exact_mut(Self::GROUP));
+        let sums = self.sums[self.cells.of(edge) * self.width..].chunks_exact_mut(L::REALS);
+        for (((parent, totals), sums), states) in groups.zip(sums).zip(frame.states.chunks_exact(L::REALS)) {
+            let (picks, mut sum) = (lanes.load_picks(states), lanes.load_reals(sums));
+            for (point, credits) in credits[..P].iter().enumerate() {
+                let (parent, place) = (&mut parent[point * L::REALS..], &mut totals[point * L::REALS..]);
+                let total = lanes.load_reals(place);
+                let both = if is_right { lanes.add(lanes.load_reals(parent), total) } else { total };
+                lanes.store_reals(both, parent);
+                let credit = lanes.multiply(total, lanes.pick(picks, credits));
+                if has_pairs {
+                    lanes.store_reals(credit, place);
+                }
+                sum = lanes.add(sum, credit);
+            }
+            lanes.store_reals(sum, sums);
         }
-        if self.cells.has_pairs {
+        if has_pairs {
             for position in (0..edge.distinct).filter(|&position| position != edge.position) {
                 self.credit_pair(edge, self.latest[position as usize] as usize);
             }
@@ -256,72 +270,20 @@ impl<L: Lanes> Pass<'_, L> {
         self.latest[edge.position as usize] = edge.previous;
     }
 
-    /// Credits the edge's feature, and passes its totals up; the left child's come first. With
-    /// `KEEP`, each point's credit replaces its total.
-    #[inline(always)]
-    fn credit<const IS_RIGHT: bool, const KEEP: bool>(&mut self, edge: &Edge) {
-        let (lanes, depth) = (self.lanes, edge.depth as usize);
-        let (count, size) = (self.points.len(), self.points.len() * self.width);
-        let frame = &self.frames[depth];
-        let (parent, totals) = self.totals[(depth - 1) * size..].split_at_mut(size);
-        let cell = self.cells.of_feature[edge.feature as usize] as usize;
-        let sums = self.sums[cell * self.width..][..self.width].chunks_exact_mut(L::REALS);
-        for (vector, sums) in sums.enumerate() {
-            let picks = lanes.load_picks(&frame.states[vector * L::REALS..]);
-            let own = vector * count * L::REALS..(vector + 1) * count * L::REALS;
-            let (parent, totals) = (
-                parent[own.clone()].chunks_exact_mut(L::REALS),
-                totals[own].chunks_exact_mut(L::REALS),
-            );
-            let mut sum = lanes.splat_real(0.0);
-            for ((parent, place), credits) in parent.zip(totals).zip(&frame.credits) {
-                let total = lanes.load_reals(place);
-                let both = if IS_RIGHT {
-                    lanes.add(lanes.load_reals(parent), total)
-                } else {
-                    total
-                };
-                lanes.store_reals(both, parent);
-                let credit = lanes.multiply(total, lanes.pick(picks, credits));
-                if KEEP {
-                    lanes.store_reals(credit, place);
-                }
-                sum = lanes.add(sum, credit);
-            }
-            lanes.store_reals(lanes.add(lanes.load_reals(sums), sum), sums);
-        }
-    }
-
     /// Credits the pair of this edge's feature and that of the edge at depth `other`.
     #[inline(always)]
     fn credit_pair(&mut self, edge: &Edge, other: usize) {
-        let (lanes, count, size) = (
-            self.lanes,
-            self.points.len(),
-            self.points.len() * self.width,
-        );
-        let cell_of = |edge: &Edge| self.cells.of_feature[edge.feature as usize] as usize;
-        let cell = self
-            .cells
-            .of_pair(cell_of(edge), cell_of(&self.edges[self.frames[other].edge]));
-        let (credits, slopes) = (
-            &self.totals[edge.depth as usize * size..],
-            &self.slopes[other * size..],
-        );
-        let sums = self.sums[cell * self.width..][..self.width].chunks_exact_mut(L::REALS);
-        for (vector, sums) in sums.enumerate() {
-            let own = vector * count * L::REALS..(vector + 1) * count * L::REALS;
-            let mut sum = lanes.splat_real(0.0);
-            for (credit, slope) in credits[own.clone()]
-                .chunks_exact(L::REALS)
-                .zip(slopes[own].chunks_exact(L::REALS))
-            {
-                sum = lanes.add(
-                    sum,
-                    lanes.multiply(lanes.load_reals(credit), lanes.load_reals(slope)),
-                );
+        let (lanes, cells, size) = (self.lanes, self.cells, P * self.width);
+        let cell = cells.of_pair(cells.of(edge), cells.of(&self.edges[self.frames[other].edge]));
+        let credits = self.totals[edge.depth as usize * size..][..size].chunks_exact(Self::GROUP);
+        let groups = credits.zip(self.slopes[other * size..].chunks_exact(Self::GROUP));
+        for ((credits, slopes), sums) in groups.zip(self.sums[cell * self.width..].chunks_exact_mut(L::REALS)) {
+            let mut sum = lanes.load_reals(sums);
+            for place in (0..P).map(|point| point * L::REALS) {
+                let (credit, slope) = (lanes.load_reals(&credits[place..]), lanes.load_reals(&slopes[place..]));
+                sum = lanes.add(sum, lanes.multiply(credit, slope));
             }
-            lanes.store_reals(lanes.add(lanes.load_reals(sums), sum), sums);
+            lanes.store_reals(sum, sums);
         }
     }
 }

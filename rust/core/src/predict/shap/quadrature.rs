@@ -14,7 +14,9 @@ pub struct Point {
 /// Bernstein ellipse of radius `e^s`, so `n` points err by about `exp(-2 n^2 / factors)`: past 80
 /// factors, fewer points already err less than rounding does.
 pub fn rule(factors: usize) -> Vec<Point> {
-    let count = factors.div_ceil(2).min((20 * factors).isqrt() + 1);
+    let needed = factors.div_ceil(2).min((20 * factors).isqrt() + 1);
+    // The kernel takes points three or four at a time.
+    let count = needed.next_multiple_of(3).min(needed.next_multiple_of(4));
     (0..count).map(|index| point(index, count)).collect()
 }
 
