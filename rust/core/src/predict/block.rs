@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::encode::{Encoder, SparseScratch};
 use super::job::{Engine, Job};
 use super::stage::Stage;
 use crate::lanes::BLOCK_ROWS;
@@ -11,6 +12,8 @@ use crate::{Result, memory};
 
 /// The lanes pad a block to a multiple of this many rows, the widest vector.
 pub const LANE_ROWS: usize = 64;
+/// Features of a row-major matrix that are read in one sweep over a block.
+const TILE_FEATURES: usize = 32;
 
 /// A vector that straddles two cache lines takes twice as long to load.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -38,6 +41,41 @@ impl Aligned {
     }
 }
 
+fn encode_columns(
+    job: &Job,
+    encoder: &Encoder,
+    rows: Range<usize>,
+    height: usize,
+    tile: &mut Aligned,
+    bytes: &mut [u8],
+) -> Result<()> {
+    let Some(dense) = job.reader.row_major() else {
+        let values = tile.take(height)?;
+        for &feature in encoder.features() {
+            job.reader
+                .fill_feature(feature, rows.start, &mut values[..rows.len()]);
+            encoder.encode_feature(job.level, feature, values, bytes);
+        }
+        return Ok(());
+    };
+    // The gap of a cache line keeps a row's values from competing for one cache set.
+    let pitch = height + 8;
+    for features in encoder.features().chunks(TILE_FEATURES) {
+        let tile = tile.take(features.len() * pitch)?;
+        dense.fill_tile(
+            |position| rows.start + position,
+            rows.len(),
+            features,
+            tile,
+            pitch,
+        );
+        for (&feature, values) in features.iter().zip(tile.chunks_exact(pitch)) {
+            encoder.encode_feature(job.level, feature, &values[..height], bytes);
+        }
+    }
+    Ok(())
+}
+
 pub struct Block<'a> {
     job: &'a Job<'a>,
     engine: Engine,
@@ -45,6 +83,9 @@ pub struct Block<'a> {
     /// The rows and their padding. Padding holds whatever was there, and its results are dropped.
     height: usize,
     bytes: Aligned,
+    /// A few features' values on their way to `bytes`.
+    tile: Aligned,
+    sparse: SparseScratch,
     /// The first tree of the stage for which `bytes` encodes the rows.
     encoded_for: Option<usize>,
     /// Whole rows, one after another, if anything needs them.
@@ -69,6 +110,8 @@ impl<'a> Block<'a> {
             rows: 0..0,
             height: 0,
             bytes: Aligned::default(),
+            tile: Aligned::default(),
+            sparse: SparseScratch::default(),
             encoded_for: None,
             raw: Vec::new(),
             needs_raw: reads_whole_rows || job.has_linear_leaves() || job.model.linear.is_some(),
@@ -165,19 +208,15 @@ impl<'a> Block<'a> {
         if self.encoded_for != Some(stage.trees.start) {
             self.encoded_for = Some(stage.trees.start);
             if job.has_sparse_rows {
-                encoder.encode_sparse(&job.reader, job.absent, rows, bytes, height);
+                encoder.encode_sparse(job, rows, &mut self.sparse, bytes, height)?;
             } else if self.engine == Engine::Walk {
                 encoder.encode_row(&self.raw, bytes);
             } else {
-                let fill = |feature, values: &mut [f64]| {
-                    job.reader
-                        .fill_feature(feature, rows.start, &mut values[..rows.len()]);
-                };
-                encoder.encode_columns(job.level, fill, bytes, height);
+                encode_columns(job, encoder, rows, height, &mut self.tile, bytes)?;
             }
         }
         for &(feature, value) in &self.fixed {
-            encoder.set_feature(job.level, feature, value, bytes, height);
+            encoder.encode_feature(job.level, feature, &[value; BLOCK_ROWS][..height], bytes);
         }
         Ok(())
     }

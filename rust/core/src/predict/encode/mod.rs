@@ -5,13 +5,14 @@
 
 mod categories;
 mod numbers;
+mod sparse;
 
 use std::sync::OnceLock;
 
 use self::categories::Categories;
 use self::numbers::Numbers;
-use crate::data::Reader;
-use crate::lanes::BLOCK_ROWS;
+use self::sparse::SparseIndex;
+pub use self::sparse::SparseScratch;
 use crate::model::{Node, Rule};
 use crate::simd::Level;
 
@@ -60,17 +61,10 @@ impl Channel {
     }
 }
 
-/// What sparse rows need beyond dense ones.
-struct SparseIndex {
-    /// Feature `f` has the channels from `starts[f]` to `starts[f + 1]`.
-    starts: Vec<u32>,
-    /// The bytes of a row with nothing stored.
-    empty_row: Vec<u8>,
-}
-
 pub struct Encoder {
     /// By ascending feature.
     channels: Vec<Channel>,
+    features: Vec<usize>,
     num_columns: usize,
     /// For tables whose absent entries are zero, and for those where they are missing.
     sparse: [OnceLock<SparseIndex>; 2],
@@ -126,9 +120,12 @@ impl Encoder {
                 });
             }
         }
+        let mut features: Vec<usize> = channels.iter().map(|channel| channel.feature).collect();
+        features.dedup();
         (
             Self {
                 channels,
+                features,
                 num_columns,
                 sparse: Default::default(),
             },
@@ -144,8 +141,9 @@ impl Encoder {
         self.channels.len()
     }
 
-    pub fn features(&self) -> impl Iterator<Item = usize> {
-        self.channels.iter().map(|channel| channel.feature)
+    /// The features that have splits, ascending.
+    pub fn features(&self) -> &[usize] {
+        &self.features
     }
 
     /// Encodes one row that holds every feature.
@@ -155,62 +153,8 @@ impl Encoder {
         }
     }
 
-    /// Encodes `height` rows, at most [`BLOCK_ROWS`], whose features `fill` gives one by one.
-    pub fn encode_columns(
-        &self,
-        level: Level,
-        mut fill: impl FnMut(usize, &mut [f64]),
-        bytes: &mut [u8],
-        height: usize,
-    ) {
-        let values = &mut [0.0; BLOCK_ROWS][..height];
-        for channels in self.channels.chunk_by(|a, b| a.feature == b.feature) {
-            fill(channels[0].feature, values);
-            for channel in channels {
-                channel.encode_many(level, values, bytes);
-            }
-        }
-    }
-
-    /// Encodes rows of a sparse table, touching only their stored entries.
-    pub fn encode_sparse(
-        &self,
-        reader: &Reader,
-        absent: f64,
-        rows: std::ops::Range<usize>,
-        bytes: &mut [u8],
-        height: usize,
-    ) {
-        let index = super::stage::cached(&self.sparse[usize::from(absent.is_nan())], || {
-            self.sparse_index(absent)
-        });
-        if height == 1 {
-            bytes.copy_from_slice(&index.empty_row);
-        } else {
-            for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
-                column.fill(byte);
-            }
-        }
-        for (position, row) in rows.enumerate() {
-            reader.for_each_in_row(row, |feature, value| {
-                if let Some(&[start, end]) = index.starts.get(feature..feature + 2) {
-                    for channel in &self.channels[start as usize..end as usize] {
-                        channel.encode_one(value, bytes, height, position);
-                    }
-                }
-            });
-        }
-    }
-
-    /// Gives a feature the same value in every encoded row.
-    pub fn set_feature(
-        &self,
-        level: Level,
-        feature: usize,
-        value: f64,
-        bytes: &mut [u8],
-        height: usize,
-    ) {
+    /// Encodes one feature of as many rows as there are values, at most `BLOCK_ROWS`.
+    pub fn encode_feature(&self, level: Level, feature: usize, values: &[f64], bytes: &mut [u8]) {
         let first = self
             .channels
             .partition_point(|channel| channel.feature < feature);
@@ -218,17 +162,7 @@ impl Encoder {
             .iter()
             .take_while(|channel| channel.feature == feature)
         {
-            channel.encode_many(level, &[value; BLOCK_ROWS][..height], bytes);
+            channel.encode_many(level, values, bytes);
         }
-    }
-
-    fn sparse_index(&self, absent: f64) -> SparseIndex {
-        let (mut starts, mut empty_row) = (Vec::new(), vec![0; self.num_columns]);
-        for (position, channel) in self.channels.iter().enumerate() {
-            starts.resize(channel.feature + 1, position as u32);
-            channel.encode_one(absent, &mut empty_row, 1, 0);
-        }
-        starts.push(self.channels.len() as u32);
-        SparseIndex { starts, empty_row }
     }
 }

@@ -83,7 +83,11 @@ pub struct Scratch {
 impl Scratch {
     fn make_room(&mut self, depth: usize) -> Result<()> {
         if self.frames.len() <= depth {
-            let root = Frame { states: [PASSES; MAX_ROWS], credits: [[0.0; 4]; MAX_POINTS], edge: 0 };
+            let root = Frame {
+                states: [PASSES; MAX_ROWS],
+                credits: [[0.0; 4]; MAX_POINTS],
+                edge: 0,
+            };
             self.frames = memory::filled(root, depth + 1)?;
             self.latest = memory::zeroed(depth)?;
         }
@@ -126,7 +130,10 @@ impl Explaining<'_> {
     #[inline(always)]
     fn make_passes<L: Lanes, const P: usize>(&mut self, lanes: L) -> Result<()> {
         let (paths, size) = (self.paths, P * self.width);
-        let reals = self.scratch.reals.take(reals_per_row(paths, self.cells.has_pairs) * self.width)?;
+        let reals = self
+            .scratch
+            .reals
+            .take(reals_per_row(paths, self.cells.has_pairs) * self.width)?;
         let (products, rest) = reals.split_at_mut((paths.depth + 1) * size);
         let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * size);
         products[..size].fill(1.0);
@@ -147,7 +154,10 @@ impl Explaining<'_> {
                 slopes,
             };
             for (index, edge) in paths.edges.iter().enumerate() {
-                pass.enter(index, &self.bytes[edge.rule.column as usize * self.height..]);
+                pass.enter(
+                    index,
+                    &self.bytes[edge.rule.column as usize * self.height..],
+                );
                 let next_depth = paths.edges.get(index + 1).map_or(1, |next| next.depth);
                 for depth in (next_depth..edge.depth + 1).rev() {
                     pass.leave(depth as usize);
@@ -194,13 +204,23 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
         frame.edge = index;
         self.latest[edge.position as usize] = edge.depth;
 
-        let (mask, threshold) = (lanes.splat(edge.rule.mask), lanes.splat(edge.rule.threshold));
-        let (left, right) = if edge.is_right { (FAILS, PASSES) } else { (PASSES, FAILS) };
+        let (mask, threshold) = (
+            lanes.splat(edge.rule.mask),
+            lanes.splat(edge.rule.threshold),
+        );
+        let (left, right) = if edge.is_right {
+            (FAILS, PASSES)
+        } else {
+            (PASSES, FAILS)
+        };
         for row in (0..self.width).step_by(L::BYTES) {
             let goes_left = lanes.at_most(lanes.and(lanes.load(&column[row..]), mask), threshold);
             let here = lanes.select(goes_left, lanes.splat(left), lanes.splat(right));
             let has_passed = lanes.equal(lanes.load(&before.states[row..]), lanes.splat(PASSES));
-            lanes.store(lanes.select(has_passed, here, lanes.splat(FAILED)), &mut frame.states[row..]);
+            lanes.store(
+                lanes.select(has_passed, here, lanes.splat(FAILED)),
+                &mut frame.states[row..],
+            );
         }
 
         let (mut ratios, mut slopes) = ([[0.0; 4]; P], [[0.0; 4]; P]);
@@ -211,19 +231,38 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
             let per_f_above = 1.0 / (z_above * (1.0 - at) + at);
             let (a_above, a_passes) = ((1.0 - z_above) * per_f_above, (1.0 - z) / f_passes);
             let scale = edge.value * per_f_above;
-            ratios[point] = [edge.value * edge.share, scale * f_fails, scale * f_passes, 0.0];
-            frame.credits[point] = [0.0, weight * (a_fails - a_above), weight * (a_passes - a_above), 0.0];
+            ratios[point] = [
+                edge.value * edge.share,
+                scale * f_fails,
+                scale * f_passes,
+                0.0,
+            ];
+            frame.credits[point] = [
+                0.0,
+                weight * (a_fails - a_above),
+                weight * (a_passes - a_above),
+                0.0,
+            ];
             slopes[point] = [a_fails, a_fails, a_passes, 0.0];
         }
 
         let (from, below) = self.products[(depth - 1) * size..].split_at_mut(size);
-        let to = if edge.is_leaf { &mut self.totals[depth * size..] } else { below };
-        let groups = from.chunks_exact(Self::GROUP).zip(to.chunks_exact_mut(Self::GROUP));
+        let to = if edge.is_leaf {
+            &mut self.totals[depth * size..]
+        } else {
+            below
+        };
+        let groups = from
+            .chunks_exact(Self::GROUP)
+            .zip(to.chunks_exact_mut(Self::GROUP));
         for ((from, to), states) in groups.zip(frame.states.chunks_exact(L::REALS)) {
             let picks = lanes.load_picks(states);
             for (point, ratio) in ratios.iter().enumerate() {
                 let product = lanes.load_reals(&from[point * L::REALS..]);
-                lanes.store_reals(lanes.multiply(product, lanes.pick(picks, ratio)), &mut to[point * L::REALS..]);
+                lanes.store_reals(
+                    lanes.multiply(product, lanes.pick(picks, ratio)),
+                    &mut to[point * L::REALS..],
+                );
             }
         }
         if self.cells.has_pairs && !edge.is_leaf {
@@ -245,14 +284,25 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
         let (edge, credits) = (&self.edges[frame.edge], frame.credits);
         let (is_right, has_pairs) = (edge.is_right, self.cells.has_pairs);
         let (parent, totals) = self.totals[(depth - 1) * size..].split_at_mut(size);
-        let groups = parent.chunks_exact_mut(Self::GROUP).zip(totals.chunks_exact_mut(Self::GROUP));
+        let groups = parent
+            .chunks_exact_mut(Self::GROUP)
+            .zip(totals.chunks_exact_mut(Self::GROUP));
         let sums = self.sums[self.cells.of(edge) * self.width..].chunks_exact_mut(L::REALS);
-        for (((parent, totals), sums), states) in groups.zip(sums).zip(frame.states.chunks_exact(L::REALS)) {
+        for (((parent, totals), sums), states) in
+            groups.zip(sums).zip(frame.states.chunks_exact(L::REALS))
+        {
             let (picks, mut sum) = (lanes.load_picks(states), lanes.load_reals(sums));
             for (point, credits) in credits[..P].iter().enumerate() {
-                let (parent, place) = (&mut parent[point * L::REALS..], &mut totals[point * L::REALS..]);
+                let (parent, place) = (
+                    &mut parent[point * L::REALS..],
+                    &mut totals[point * L::REALS..],
+                );
                 let total = lanes.load_reals(place);
-                let both = if is_right { lanes.add(lanes.load_reals(parent), total) } else { total };
+                let both = if is_right {
+                    lanes.add(lanes.load_reals(parent), total)
+                } else {
+                    total
+                };
                 lanes.store_reals(both, parent);
                 let credit = lanes.multiply(total, lanes.pick(picks, credits));
                 if has_pairs {
@@ -274,13 +324,21 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
     #[inline(always)]
     fn credit_pair(&mut self, edge: &Edge, other: usize) {
         let (lanes, cells, size) = (self.lanes, self.cells, P * self.width);
-        let cell = cells.of_pair(cells.of(edge), cells.of(&self.edges[self.frames[other].edge]));
+        let cell = cells.of_pair(
+            cells.of(edge),
+            cells.of(&self.edges[self.frames[other].edge]),
+        );
         let credits = self.totals[edge.depth as usize * size..][..size].chunks_exact(Self::GROUP);
         let groups = credits.zip(self.slopes[other * size..].chunks_exact(Self::GROUP));
-        for ((credits, slopes), sums) in groups.zip(self.sums[cell * self.width..].chunks_exact_mut(L::REALS)) {
+        for ((credits, slopes), sums) in
+            groups.zip(self.sums[cell * self.width..].chunks_exact_mut(L::REALS))
+        {
             let mut sum = lanes.load_reals(sums);
             for place in (0..P).map(|point| point * L::REALS) {
-                let (credit, slope) = (lanes.load_reals(&credits[place..]), lanes.load_reals(&slopes[place..]));
+                let (credit, slope) = (
+                    lanes.load_reals(&credits[place..]),
+                    lanes.load_reals(&slopes[place..]),
+                );
                 sum = lanes.add(sum, lanes.multiply(credit, slope));
             }
             lanes.store_reals(sum, sums);

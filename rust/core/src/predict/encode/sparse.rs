@@ -1,0 +1,123 @@
+//! Encodes sparse rows, touching only their stored entries.
+
+use std::ops::Range;
+
+use super::Encoder;
+use crate::predict::job::Job;
+use crate::predict::stage::cached;
+use crate::{Result, memory};
+
+pub struct SparseIndex {
+    /// For each feature, one more than the position of its first channel, or 0 if it has none.
+    /// The last place serves all later features.
+    slots: Vec<u32>,
+    /// The bytes of a row with nothing stored.
+    empty_row: Vec<u8>,
+}
+
+impl SparseIndex {
+    fn new(encoder: &Encoder, absent: f64) -> Self {
+        let mut slots = vec![0; encoder.features.last().map_or(1, |last| last + 2)];
+        let mut empty_row = vec![0; encoder.num_columns];
+        for (position, channel) in encoder.channels.iter().enumerate().rev() {
+            slots[channel.feature] = position as u32 + 1;
+            channel.encode_one(absent, &mut empty_row, 1, 0);
+        }
+        Self { slots, empty_row }
+    }
+
+    #[inline]
+    fn slot(&self, feature: usize) -> u32 {
+        self.slots[feature.min(self.slots.len() - 1)]
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    slot: u32,
+    row: u32,
+    value: f64,
+}
+
+#[derive(Default)]
+pub struct SparseScratch {
+    entries: Vec<Entry>,
+    sorted: Vec<Entry>,
+}
+
+impl SparseScratch {
+    /// Takes the entries that have a channel, in order of their slots.
+    fn sort(&mut self, num_slots: usize) -> Result<&[Entry]> {
+        if self.sorted.len() < self.entries.len() {
+            self.sorted = memory::filled(Entry::default(), self.entries.capacity())?;
+        }
+        let mut next = vec![0; num_slots];
+        self.entries
+            .iter()
+            .for_each(|entry| next[entry.slot as usize] += 1);
+        let (unused, mut total) = (next[0], 0);
+        for next in &mut next {
+            total += std::mem::replace(next, total);
+        }
+        for entry in self.entries.drain(..) {
+            let next = &mut next[entry.slot as usize];
+            self.sorted[*next] = entry;
+            *next += 1;
+        }
+        Ok(&self.sorted[unused..total])
+    }
+}
+
+impl Encoder {
+    pub fn encode_sparse(
+        &self,
+        job: &Job,
+        rows: Range<usize>,
+        scratch: &mut SparseScratch,
+        bytes: &mut [u8],
+        height: usize,
+    ) -> Result<()> {
+        let index = &self.sparse[usize::from(job.absent.is_nan())];
+        let index = cached(index, || SparseIndex::new(self, job.absent));
+        let channels_at = |slot: u32| {
+            let from_slot = &self.channels[slot as usize - 1..];
+            from_slot
+                .iter()
+                .take_while(|channel| channel.feature == from_slot[0].feature)
+        };
+        if height == 1 {
+            bytes.copy_from_slice(&index.empty_row);
+            job.reader.for_each_in_row(rows.start, |feature, value| {
+                if let slot @ 1.. = index.slot(feature) {
+                    channels_at(slot).for_each(|channel| channel.encode_one(value, bytes, 1, 0));
+                }
+            });
+            return Ok(());
+        }
+
+        for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
+            column.fill(byte);
+        }
+        for (row, table_row) in (0..).zip(rows) {
+            job.reader.for_each_in_row(table_row, |feature, value| {
+                scratch.entries.push(Entry {
+                    slot: index.slot(feature),
+                    row,
+                    value,
+                });
+            });
+        }
+        // One feature at a time keeps the searches' branches predictable, and their tables cached.
+        for entries in scratch
+            .sort(self.channels.len() + 1)?
+            .chunk_by(|a, b| a.slot == b.slot)
+        {
+            for channel in channels_at(entries[0].slot) {
+                for entry in entries {
+                    channel.encode_one(entry.value, bytes, height, entry.row as usize);
+                }
+            }
+        }
+        Ok(())
+    }
+}
