@@ -210,3 +210,14 @@ def test_vector_leaves_are_refused_by_name(regression_data):
     theirs = fit(xgboost, X, X[:, :2], {"multi_strategy": "multi_output_tree"})
     with pytest.raises(xgb.core.XGBoostError, match="multi_output_tree"):
         xgb.Booster(model_file=theirs.save_raw())
+
+
+def test_labels_outside_ascii_survive_unless_xgboost_may_have_garbled_them():
+    X, y = pd.DataFrame({"town": pd.Categorical(["Bern", "Zürich"] * 9)}), np.arange(18) % 2
+    ours = fit(xgb, X, y, {})
+    assert_close(
+        xgb.Booster(model_file=ours.save_raw()).inplace_predict(X), ours.inplace_predict(X)
+    )
+    theirs = json.loads(fit(xgboost, X, y, {}).save_raw("json")) | {"version": [3, 2, 0]}
+    with pytest.raises(xgb.core.XGBoostError, match=r"'town'.*ASCII"):
+        xgb.Booster(model_file=json.dumps(theirs).encode())

@@ -132,3 +132,12 @@ def test_plots_show_names_as_text(regression_data):
     picture = xgb.to_graphviz(model, num_trees=1, leaf_node_params={"shape": "box"}).pipe("svg")
     assert b"a &quot;$x$&quot; \\N&lt;" in picture
     assert xgb.plot_tree(model, rankdir="LR", with_stats=True).images
+
+
+@pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"]])
+def test_training_on_with_one_class_keeps_the_labels(binary_data, labels):
+    X, y = binary_data[0], np.array(labels)[binary_data[1]]
+    first, rows = xgb.XGBClassifier(**SMALL).fit(X, y), y == labels[1]
+    for earlier in (first, first.get_booster()):
+        more = xgb.XGBClassifier(**SMALL).fit(X[rows], y[rows], xgb_model=earlier)
+        assert (more.predict_proba(X)[:, 1] > first.predict_proba(X)[:, 1]).all()

@@ -151,6 +151,15 @@ def test_a_loop_of_ones_own_gives_xgboosts_model(coarse):
     np.testing.assert_allclose(*found, atol=1e-5)
 
 
+def test_a_custom_objective_needs_no_label(coarse):
+    X, y = coarse
+    models = [
+        xgb.train({}, data, 2, obj=lambda margins, _: (margins - y, np.ones(500)))
+        for data in (xgb.DMatrix(X), xgb.DMatrix(X, y))
+    ]
+    assert models[0].save_raw() == models[1].save_raw()
+
+
 def test_a_base_margin_replaces_the_base_score(coarse):
     X, y = coarse
     found = []

@@ -160,6 +160,8 @@ class Booster(Trained):
         settings = {**dtrain._defaults(), **self._all_settings()}
         if not fits_intercept:
             settings.setdefault("base_score", 0.5)
+            if "label" not in dtrain._contents.fields and init is None:
+                settings.setdefault("objective", "custom")
         params = self._parse(settings)
         self._session = Session(params, dtrain, init, self._voice, fits_intercept)
         self._model = None
@@ -259,6 +261,8 @@ class Booster(Trained):
             raise IndexError(f"the model has only {len(rounds)} rounds")
         if not isinstance(val, slice | int | np.integer) and val is not Ellipsis:
             raise TypeError(f"a booster's index must be an integer or a slice, not {val!r}")
+        if isinstance(val, int | np.integer) and not -len(rounds) <= val < len(rounds):
+            raise IndexError(f"the model has only {len(rounds)} rounds")
         chosen = rounds if val is Ellipsis else rounds[val]
         part = self.copy()
         part._model = self._current().select([chosen] if isinstance(chosen, int) else list(chosen))

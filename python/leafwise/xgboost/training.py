@@ -41,6 +41,8 @@ def train(
     model keeps all its rounds, and `best_iteration` is the best of them.
     """
     evals = list(evals or ())
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in evals):
+        raise TypeError("evals must list pairs of a DMatrix and a name")
     booster = Booster(params, [dtrain, *(data for data, _ in evals)], model_file=xgb_model)
     booster.set_attr(best_iteration=None, best_score=None)
     chosen = _with_built_in(callbacks, verbose_eval, False, early_stopping_rounds, maximize)

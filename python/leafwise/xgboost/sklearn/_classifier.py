@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,17 @@ import numpy as np
 from ..._types import Array
 from ...sklearn import _inputs, _labels
 from ...sklearn._base import ClassifierMixin
+from .._booster import Booster
 from ._model import Forest, Range, XGBModel
+
+# The booster's attribute for labels other than 0, 1, 2 and so on.
+_CLASSES = "leafwise_classes"
+
+
+def _classes_of(booster: Booster) -> Array:
+    """The labels that were saved with a model, or else XGBoost's own: 0, 1, 2 and so on."""
+    saved = booster.attr(_CLASSES)
+    return np.array(json.loads(saved)) if saved else np.arange(max(booster._current().shape[1], 2))
 
 
 class XGBClassifier(ClassifierMixin, XGBModel):
@@ -30,9 +41,15 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _study(self, y: Any) -> None:
+    def _study(self, y: Any, earlier: Any) -> None:
         targets = _inputs.as_targets(y, self)
-        self.classes_ = _labels.find_classes(targets)
+        classes = _labels.find_classes(targets)
+        # The new rows may lack a class, which must not renumber the others.
+        if earlier is not None:
+            source = earlier.get_booster() if isinstance(earlier, XGBModel) else earlier
+            booster = Booster(model_file=source)
+            classes = _classes_of(booster) if booster.num_boosted_rounds() else classes
+        self.classes_ = classes
         self.n_classes_ = len(self.classes_)
         self._is_multilabel = targets.ndim == 2
 
@@ -53,12 +70,14 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             params["num_class"] = max(self.n_classes_, 2)
         return params
 
-    def _description(self) -> dict[str, Any]:
-        return {**super()._description(), "leafwise_classes": self.classes_.tolist()}
+    def _annotate(self, booster: Booster) -> None:
+        labels = json.dumps(self.classes_.tolist(), default=str)
+        if labels != json.dumps(list(range(max(self.n_classes_, 2)))):
+            booster.set_attr(**{_CLASSES: labels})
 
-    def _restore(self, description: dict[str, Any]) -> None:
+    def _restore(self) -> None:
         outputs = self.get_booster()._current().shape[1]
-        self.classes_ = np.array(description.get("leafwise_classes", range(max(outputs, 2))))
+        self.classes_ = _classes_of(self.get_booster())
         self.n_classes_ = len(self.classes_)
         self._is_multilabel = outputs > 1 and not self.objective.startswith("multi:")
 

@@ -116,6 +116,7 @@ class XGBModel(Parameters):
             callbacks=self.callbacks,
             **options,
         )
+        self._annotate(self._Booster)
         self.__dict__.pop("evals_result_", None)
         if results:
             self.evals_result_ = results
@@ -139,7 +140,7 @@ class XGBModel(Parameters):
 
         Each `(X, y)` of `eval_set` is scored every round, and printed every `verbose` rounds.
         """
-        self._study(y)
+        self._study(y, xgb_model)
         return self._fit(
             {"X": X, "y": y, "weight": sample_weight, "base_margin": base_margin},
             eval_set,
@@ -149,8 +150,8 @@ class XGBModel(Parameters):
             feature_weights=feature_weights,
         )
 
-    def _study(self, y: Any) -> None:
-        """Learns what `_labels` needs from the training targets."""
+    def _study(self, y: Any, earlier: Any) -> None:
+        """Learns what `_labels` needs from the training targets and any model to continue."""
 
     def _range(self, iteration_range: Range) -> tuple[int, int]:
         booster = self.get_booster()
@@ -194,17 +195,16 @@ class XGBModel(Parameters):
             raise NotFittedError("there are no scores, as fit was given no eval_set")
         return self.evals_result_
 
-    def _description(self) -> dict[str, Any]:
-        """What a model file records of the estimator."""
-        return {"_estimator_type": self._kind}
+    def _annotate(self, booster: Booster) -> None:
+        """Stores with a new booster what `_study` learnt."""
 
-    def _restore(self, description: dict[str, Any]) -> None:
-        """Takes in what `_description` gave."""
+    def _restore(self) -> None:
+        """Learns the same from a loaded booster."""
 
     def save_model(self, fname: str | os.PathLike[str]) -> None:
         """Saves the model as `Booster.save_model` does."""
         booster = self.get_booster().copy()
-        booster.set_attr(scikit_learn=json.dumps(self._description()))
+        booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
         booster.save_model(fname)
 
     def load_model(self, fname: str | os.PathLike[str] | bytearray) -> None:
@@ -218,7 +218,7 @@ class XGBModel(Parameters):
         self.objective = booster._all_settings()["objective"]
         if booster._current().is_linear:
             self.booster = "gblinear"
-        self._restore(description)
+        self._restore()
 
     @property
     def n_features_in_(self) -> int:

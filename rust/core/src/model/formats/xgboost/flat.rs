@@ -1,6 +1,6 @@
 //! A tree as XGBoost holds it: nodes and leaves in one array, with single-precision numbers.
 
-use crate::data::MissingType;
+use crate::data::{MissingType, ZERO_THRESHOLD};
 use crate::model::{Child, Leaf, Node, Place, Rule, Tree};
 use crate::{Result, ensure, fail};
 
@@ -44,6 +44,10 @@ pub fn threshold_below(condition: f32) -> f64 {
 
 /// The condition that routes every single-precision value as `threshold` does.
 fn condition_above(threshold: f64) -> f32 {
+    if (-ZERO_THRESHOLD..0.0).contains(&threshold) {
+        // The bound below the bin of zero.
+        return 0.0;
+    }
     let nearest = threshold as f32;
     let is_above = f64::from(nearest) > threshold;
     single(if is_above { nearest } else { nearest.next_up() }.into())

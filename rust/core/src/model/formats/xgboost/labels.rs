@@ -76,7 +76,9 @@ fn write_integers(labels: &[Label], order: &mut Vec<i64>) -> Option<Document> {
     })
 }
 
-pub fn read(cats: &Document, schema: &mut Schema) -> Result<()> {
+/// Early releases measured pandas labels in characters but cut them as bytes, and the file does not
+/// show whether they did.
+pub fn read(cats: &Document, may_be_garbled: bool, schema: &mut Schema) -> Result<()> {
     let columns = cats.list("enc")?;
     ensure!(
         [0, schema.num_features()].contains(&columns.len()),
@@ -87,14 +89,17 @@ pub fn read(cats: &Document, schema: &mut Schema) -> Result<()> {
         let values = column.integer_list("values")?;
         let labels = match column.find("offsets") {
             None => values.iter().copied().map(Label::Int).collect(),
-            Some(_) => read_texts(column.integer_list("offsets")?, values).ok_or_else(|| {
-                Error::Model(format!(
-                    "the category labels of '{}' are garbled, as XGBoost 3.1 and 3.2 leave those \
-                     of a pandas column that are not ASCII; save it from XGBoost after training \
-                     on ASCII labels, integer labels or a polars frame",
-                    schema.name(feature)
-                ))
-            })?,
+            Some(_) => {
+                let name = schema.name(feature);
+                ensure!(
+                    !may_be_garbled || values.iter().all(|&byte| (byte as u8).is_ascii()),
+                    Model,
+                    "'{name}' has category labels outside ASCII, which XGBoost before 3.4 can \
+                     garble as it saves; train the model with a later XGBoost, or with leafwise"
+                );
+                read_texts(column.integer_list("offsets")?, values)
+                    .ok_or_else(|| Error::Model(format!("the labels of '{name}' are corrupt")))?
+            }
         };
         if !labels.is_empty() {
             schema.set_labels(feature, labels);

@@ -19,7 +19,8 @@ pub fn read(document: &Document) -> Result<Model> {
         "it is the output of dump_model, which cannot be loaded; use save_model"
     );
     // XGBoost's pickles wrap the model with its configuration.
-    let learner = document.find("Model").unwrap_or(document).get("learner")?;
+    let document = document.find("Model").unwrap_or(document);
+    let learner = document.get("learner")?;
     let shape = learner.get("learner_model_param")?;
     let num_class = shape.count_or("num_class", 0)?.max(1);
     let outputs = num_class.max(shape.count_or("num_target", 1)?);
@@ -34,7 +35,14 @@ pub fn read(document: &Document) -> Result<Model> {
     model.absent_is_missing = true;
     model.base_scores = read_base_scores(shape, &model.link);
     model.parameters = objective::read(objective)?;
-    read_booster(learner.get("gradient_booster")?, &mut model)?;
+    let booster = learner.get("gradient_booster")?;
+    read_booster(booster, &mut model)?;
+    let forest = booster.find("gbtree").unwrap_or(booster).get("model")?;
+    if let Some(cats) = forest.find("cats") {
+        let is_early = document.integer_list("version")? < &[3, 4][..];
+        let is_ours = document.find("leafwise").is_some();
+        labels::read(cats, is_early && !is_ours, &mut model.schema)?;
+    }
     let attributes = learner
         .find("attributes")
         .map_or(&[][..], Document::entries);
@@ -132,10 +140,7 @@ fn read_forest(forest: &Document, dart_weights: Vec<f32>, model: &mut Model) -> 
     })?;
     model.trees = interleave(trees, outputs_of, model.trees_per_iteration)?;
     model.num_parallel_tree = shape.count_or("num_parallel_tree", 1)?;
-    match forest.find("cats") {
-        Some(cats) => labels::read(cats, &mut model.schema),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 /// Orders the trees so that tree `i` adds to output `i % outputs`.

@@ -9,6 +9,8 @@ use crate::{Result, ensure};
 
 /// The release of XGBoost whose layout this is.
 const VERSION: [i64; 3] = [3, 2, 0];
+/// Marks a file as ours. XGBoost skips it.
+const OWN_VERSION: i64 = 1;
 
 pub fn write(model: &Model) -> Result<Document> {
     ensure!(
@@ -50,7 +52,7 @@ pub fn write(model: &Model) -> Result<Document> {
         "objective": objective,
     };
     Ok(
-        map! { "learner": learner, "version": Document::List(VERSION.map(Document::Integer).into()) },
+        map! { "leafwise": Document::Integer(OWN_VERSION), "learner": learner, "version": Document::List(VERSION.map(Document::Integer).into()) },
     )
 }
 
