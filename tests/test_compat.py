@@ -37,6 +37,20 @@ def test_the_alias_is_leafwise_and_its_pickles_open_without_it():
     assert model.predict([[0]]) < model.predict([[98]])
 
 
+def test_lightgbms_own_pickles_open_under_the_alias(binary_data):
+    X, y = binary_data
+    theirs = lightgbm.LGBMClassifier(n_estimators=3, max_bin=15, verbosity=-1).fit(X, y + 1)
+    code = (
+        "import leafwise, pickle, sys; leafwise.install_as_lightgbm(); "
+        "pickle.dump(pickle.load(sys.stdin.buffer), sys.stdout.buffer)"
+    )
+    converted = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(theirs))
+    ours = pickle.loads(converted)
+    assert type(ours) is leafwise.LGBMClassifier
+    assert ours.get_params() == theirs.get_params()
+    assert (ours.predict(X) == theirs.predict(X)).all()
+
+
 def test_it_refuses_once_lightgbm_itself_is_in_use():
     with pytest.raises(RuntimeError, match="already imported"):
         leafwise.install_as_lightgbm()

@@ -31,7 +31,9 @@ def awkward(rng):
     codes = rng.integers(0, 4, 400)
     y = frame.sum(axis=1) + codes
     frame["kind"] = np.array(AWKWARD)[codes]
-    model = lgb.LGBMRegressor(n_estimators=3, num_leaves=40, min_child_samples=5, metric="none")
+    model = lgb.LGBMRegressor(
+        n_estimators=3, num_leaves=40, min_child_samples=5, metric="none", min_data_per_group=1
+    )
     model.fit(
         frame,
         y,

@@ -252,7 +252,7 @@ def test_a_failed_fit_leaves_the_model_whole(binary_data):
 @pytest.mark.parametrize("rows", [1, 50])
 def test_one_class(binary_data, rows):
     X = binary_data[0][:rows]
-    assert set(LGBMClassifier().fit(X, ["only"] * rows).predict(X)) == {"only"}
+    assert set(LGBMClassifier(verbosity=-1).fit(X, ["only"] * rows).predict(X)) == {"only"}
 
 
 @pytest.mark.parametrize("seed", [np.random.RandomState, np.random.default_rng])

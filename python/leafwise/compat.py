@@ -23,14 +23,6 @@ _RENAMED = {
 class _Alias(ModuleType):
     """The package under LightGBM's name, reporting the version whose interface it has."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name != "__all__":
-            raise AttributeError(name)
-        return getattr(sys.modules["leafwise"], name)
-
-    def __dir__(self) -> list[str]:
-        return dir(sys.modules["leafwise"])
-
 
 def install_as_lightgbm() -> None:
     """Makes `import lightgbm` give leafwise for the rest of this process.
@@ -51,7 +43,10 @@ def install_as_lightgbm() -> None:
     modules = {name: importlib.import_module(f"leafwise.{name}") for name in _SUBMODULES}
     alias = _Alias("lightgbm", "leafwise, under LightGBM's name.")
     alias.__spec__ = ModuleSpec("lightgbm", None, is_package=True)
-    vars(alias).update(modules, __path__=[], __version__=_LIGHTGBM_VERSION)
+    # Optuna reads the module's own dictionary, so no name can be left to load lazily.
+    package = sys.modules["leafwise"]
+    vars(alias).update({name: getattr(package, name) for name in package.__all__}, **modules)
+    vars(alias).update(__all__=package.__all__, __path__=[], __version__=_LIGHTGBM_VERSION)
     sys.modules["lightgbm"] = alias
     sys.modules.update({f"lightgbm.{name}": module for name, module in modules.items()})
 
@@ -62,6 +57,8 @@ def install_as_lightgbm() -> None:
             copyreg.pickle(renamed, _reduce_under_own_name)
     # Without this, onnxmltools loads LightGBM's C library to dump the model.
     modules["basic"].Booster.is_mock = True
+    # MLflow's autolog finds the estimators through this private name of LightGBM's.
+    vars(modules["sklearn"])["_LGBMModelBase"] = modules["sklearn"].LGBMModel.__base__
 
 
 def _reduce_under_own_name(instance: Any) -> tuple[Any, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING, Any
 
-from ._drawing import Pair, axes, require
+from ._drawing import Pair, axes, finish, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ def markup_text(text: Any) -> str:
 def show_graph(graph: Any, ax: Axes | None, figsize: Pair | None, dpi: int | None) -> Axes:
     """Renders a graph with the `dot` program and shows the picture."""
     picture = require("matplotlib.image").imread(io.BytesIO(graph.pipe(format="png")))
-    ax = axes(ax, figsize, dpi)
-    ax.imshow(picture)
-    ax.set_axis_off()
-    return ax
+    target = axes(ax, figsize, dpi)
+    target.imshow(picture)
+    target.set_axis_off()
+    return finish(target, new_figure=ax is None)

@@ -85,9 +85,9 @@ def draw_bars(
     places = np.arange(len(names))
     bars = ax.barh(places, values, **style)
     if texts:
-        ax.bar_label(bars, texts, padding=3)
+        ax.bar_label(bars, texts, padding=3, bbox={"color": ax.get_facecolor(), "pad": 0})
     ax.set_yticks(places, names, **AS_TEXT)
-    room_for_text = 0.05 + 0.02 * len(texts[-1] if texts else "")
+    room_for_text = 0.05 + 0.025 * len(texts[-1] if texts else "")
     ax.set_xlim(0, (max(values) or 1) * (1 + min(room_for_text, 1)))
     ax.set_ylim(-1, len(names))
 

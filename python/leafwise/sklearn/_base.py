@@ -103,3 +103,7 @@ class BoosterEstimator(BaseEstimator):
                 f"reads up to {_PICKLE_VERSION}: upgrade leafwise"
             )
         self.__dict__.update(state)
+        if "_other_params" in state:
+            # LightGBM's own pickle, opened while leafwise is installed under its name.
+            self.set_params(**self.__dict__.pop("_other_params"))
+            self._has_feature_names = state.get("_fitted_with_feature_names", True)

@@ -59,6 +59,7 @@ class LGBMModel(BoosterEstimator):
 
     _classes: NDArray[Any] | None = None
     _seed: int | None = None
+    _target_dtype: str | None = None
 
     # Subclasses add those of their own parameters that `train` must not see.
     _NOT_FOR_TRAINING = frozenset(
