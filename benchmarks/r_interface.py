@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import timed
 
 import leafwise
+from harness import timed
 
 folder = Path(sys.argv[1])
 task = json.loads((folder / "task.json").read_text())

@@ -5,12 +5,12 @@ import re
 import shutil
 import subprocess
 
-import datasets
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 
+import datasets
 import leafwise as lgb
 
 if not shutil.which("Rscript"):
@@ -92,8 +92,20 @@ def train_both(r, X, y, params, rounds=8, **fields):
 
 @pytest.mark.parametrize(
     "objective",
-    "regression regression_l1 huber fair poisson quantile mape gamma tweedie "
-    "squared_log_error pseudo_huber cox".split(),
+    [
+        "regression",
+        "regression_l1",
+        "huber",
+        "fair",
+        "poisson",
+        "quantile",
+        "mape",
+        "gamma",
+        "tweedie",
+        "squared_log_error",
+        "pseudo_huber",
+        "cox",
+    ],
 )
 def test_objectives_for_numbers(r, regression_data, rng, objective):
     X, y = regression_data
@@ -218,7 +230,8 @@ def test_categories_in_another_order_cross_between_languages(r, cities, tmp_path
     model = train_both(r, frame, y, {"min_data_per_group": 10})
     model.save_model(tmp_path / "python.txt")
     r(
-        """shuffled <- data.table::data.table(size = X$size, city = factor(X$city, rev(levels(X$city))))
+        """city <- factor(X$city, rev(levels(X$city)))
+        shuffled <- data.table::data.table(size = X$size, city)
         own <- lightgbm(shuffled, y, params = params, nrounds = 8)
         lgb.save(own, file.path(folder, "r.txt"))""",
         folder=str(tmp_path),
@@ -354,6 +367,32 @@ def test_binary_datasets_cross_between_languages(r, regression_data, tmp_path):
 def test_real_data(r, load):
     data = load()
     train_both(r, data.X_train, data.y_train, data.params, **data.train_fields)
+
+
+def test_the_manual_runs(tmp_path):
+    page = (datasets.ROOT / "docs" / "r.md").read_text()
+    blocks = re.findall(r"^```r\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    assert blocks
+    (tmp_path / "manual.R").write_text("".join(blocks))
+    subprocess.run(["Rscript", "manual.R"], cwd=tmp_path, check=True)
+
+
+def test_the_recruit_features_reach_lightgbms_error(r):
+    data = datasets.recruit()
+    r(
+        """categories <- c("air_genre_name", "air_area_name")
+        train <- lgb.Dataset(as.matrix(X), label = y, categorical_feature = categories)
+        valid <- lgb.Dataset(as.matrix(new_X), label = new_y, categorical_feature = categories)
+        model <- lgb.train(params, train, 1000, list(valid = valid), early_stopping_rounds = 10,
+                           verbose = -1)""",
+        X=data.X_train, y=data.y_train, new_X=data.X_test, new_y=data.y_test,
+        # The last two have no effect, and are no error either.
+        params={
+            "metric": "mse", "max_depth": 7, "feature_fraction": 0.7, "min_data_in_leaf": 30,
+            "learning_rate": 0.02, "bagging_fraction": 0.8, "weight": "wgt",
+        },
+    )  # fmt: skip
+    assert r("sd(predict(model, as.matrix(new_X)) - new_y)")[0] <= 0.587
 
 
 def run_example(output, *folder):

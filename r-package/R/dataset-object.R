@@ -78,7 +78,7 @@ construct_dataset <- function(dataset, params = list(), voice = NULL) {
     bin_features(state, params, voice)
   } else {
     parent <- construct_dataset(state$parent, params, voice)
-    checked(.Call(wrap__dataset_subset, dataset_handle(parent), state$rows))
+    checked(.Call(wrap__dataset_subset, dataset_handle(parent), state$rows, params))
   }
   for (name in names(state$fields)) {
     send_field(handle, name, state$fields[[name]])

@@ -81,7 +81,7 @@ lgb.model.dt.tree <- function(model, num_iteration = NULL, start_iteration = 1L)
 #' Explain single predictions by their paths
 #'
 #' Credits each split's feature with the change in value from the split to the child that the row
-#' takes. For SHAP values, use `predict(type = "contrib")`.
+#' takes. For SHAP values, use `predict(type = "contrib")`. The two spellings are one function.
 #'
 #' @param model An `lgb.Booster`.
 #' @param data The features, in any form that [predict()][predict.leafwise.Booster] takes.
@@ -107,6 +107,10 @@ lgb.interprete <- function(model, data, idxset, num_iteration = NULL) {
   names <- feature_names(model)
   lapply(seq_along(rows), function(row) path_contributions(nodes, ends[row, ], names, outputs))
 }
+
+#' @rdname lgb.interprete
+#' @export
+lgb.interpret <- lgb.interprete
 
 # Climbs from the nodes numbered `at` to their roots, adding up each feature's steps.
 path_contributions <- function(nodes, at, names, outputs) {

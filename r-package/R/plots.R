@@ -192,7 +192,7 @@ plot_surface <- function(axes, means, title) {
     places[[1L]], places[[2L]], matrix(means, length(places[[1L]]), byrow = TRUE),
     col = colours, axes = FALSE, main = title, xlab = names(axes)[1L], ylab = ""
   )
-  graphics::mtext(names(axes)[2L], 2L, margins[2L] - 1.5)
+  graphics::mtext(names(axes)[2L], 2L, margins[2L] - 1.5, cex = graphics::par("cex"))
   for (side in 1:2) {
     if (is.factor(values[[side]])) {
       graphics::axis(side, places[[side]], values[[side]], las = 1L)

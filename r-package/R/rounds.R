@@ -84,20 +84,22 @@ format_scores <- function(round, scores) {
   paste0("[", round, "]:  ", paste(parts, collapse = "  "))
 }
 
-# LightGBM's `record_evals`, from the scores of each round.
-as_record <- function(history, first_round) {
-  if (length(history) == 0L) {
-    return(list())
+# Adds the scores of some more rounds to `record`, which is LightGBM's `record_evals`.
+extend_record <- function(record, rounds, first_round) {
+  if (length(rounds) == 0L) {
+    return(record)
   }
-  record <- list(start_iter = first_round)
-  layout <- history[[1L]]
-  series <- function(part, index) {
-    if (is.null(layout[[part]])) list() else lapply(history, function(round) round[[part]][index])
-  }
+  record$start_iter <- first_round
+  layout <- rounds[[1L]]
   for (index in seq_along(layout$names)) {
-    record[[layout$data_names[index]]][[layout$names[index]]] <- list(
-      eval = series("values", index),
-      eval_err = series("errors", index)
+    data_name <- layout$data_names[index]
+    earlier <- record[[data_name]][[layout$names[index]]]
+    series <- function(part) {
+      if (is.null(layout[[part]])) list() else lapply(rounds, function(round) round[[part]][index])
+    }
+    record[[data_name]][[layout$names[index]]] <- list(
+      eval = c(earlier[["eval"]], series("values")),
+      eval_err = c(earlier[["eval_err"]], series("errors"))
     )
   }
   record
@@ -141,8 +143,12 @@ call_before <- function(hooks, round, boosters) {
   for (booster in boosters) sync_training_set(booster, booster_live(booster))
 }
 
-call_after <- function(hooks, scores) {
+call_after <- function(hooks, scores, record) {
   env <- hooks$env
+  if (record && length(scores$values) > 0L) {
+    model <- env$model
+    model$record_evals <- extend_record(model$record_evals, list(scores), env$begin_iteration)
+  }
   env$eval_list <- do.call(evaluation_list, unname(scores[1:4]))
   env$eval_err_list <- as.list(scores$errors)
   for (callback in hooks$after) callback(env)
@@ -169,7 +175,7 @@ run_rounds <- function(model, boosters, plan, evaluate, callbacks, record, eval_
   history <- list()
   recorded <- function() if (record) history
   stopper <- verdict <- NULL
-  on.exit(model$record_evals <- as_record(recorded(), first))
+  on.exit(model$record_evals <- extend_record(list(), recorded(), first))
 
   withCallingHandlers(
     for (round in seq.int(first, length.out = last - first + 1L)) {
@@ -181,11 +187,7 @@ run_rounds <- function(model, boosters, plan, evaluate, callbacks, record, eval_
         history[[round - first + 1L]] <- scores
         print_scores(round, scores)
       }
-      if (has_callbacks) {
-        # Few callbacks read the record, so it is built only for one that does.
-        delayedAssign("record_evals", as_record(recorded(), first), assign.env = model)
-        call_after(hooks, scores)
-      }
+      if (has_callbacks) call_after(hooks, scores, record)
       if (round == first) stopper <- new_stopper(plan, scores)
       is_last <- round == last || has_callbacks && isTRUE(hooks$env$met_early_stop)
       if (!is.null(stopper)) {

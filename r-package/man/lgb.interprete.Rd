@@ -2,9 +2,12 @@
 % Please edit documentation in R/inspect.R
 \name{lgb.interprete}
 \alias{lgb.interprete}
+\alias{lgb.interpret}
 \title{Explain single predictions by their paths}
 \usage{
 lgb.interprete(model, data, idxset, num_iteration = NULL)
+
+lgb.interpret(model, data, idxset, num_iteration = NULL)
 }
 \arguments{
 \item{model}{An \code{lgb.Booster}.}
@@ -22,7 +25,7 @@ first, or for several classes \code{Feature}, \verb{Class 0}, \verb{Class 1} and
 }
 \description{
 Credits each split's feature with the change in value from the split to the child that the row
-takes. For SHAP values, use \code{predict(type = "contrib")}.
+takes. For SHAP values, use \code{predict(type = "contrib")}. The two spellings are one function.
 }
 \examples{
 model <- lightgbm(quakes[-4L], quakes$mag, nrounds = 20L)

@@ -52,8 +52,11 @@ fn dataset_build(
 }
 
 #[extendr]
-fn dataset_subset(data: Robj, rows: Robj) -> Robj {
-    reply(|| Ok(new_handle(dataset(&data)?.subset(&values::rows(&rows)?)?)))
+fn dataset_subset(data: Robj, rows: Robj, params: Robj) -> Robj {
+    reply(|| {
+        let (rows, threads) = (values::rows(&rows)?, parsed(&params)?.num_threads);
+        Ok(new_handle(dataset(&data)?.subset_with(&rows, threads)?))
+    })
 }
 
 #[extendr]
