@@ -15,6 +15,7 @@
 #' @useDynLib leafwise, .registration = TRUE
 #' @importFrom stats predict
 #' @importFrom utils .DollarNames
+#' @aliases leafwise-package NULL
 #' @keywords internal
 "_PACKAGE"
 

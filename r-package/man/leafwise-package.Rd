@@ -2,7 +2,6 @@
 % Please edit documentation in R/leafwise-package.R
 \docType{package}
 \name{leafwise-package}
-\alias{leafwise}
 \alias{leafwise-package}
 \title{Fast gradient-boosted trees}
 \description{
