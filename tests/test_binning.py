@@ -32,7 +32,7 @@ def bounds(library, column, params):
     thresholds = np.array(fields["threshold"].split(), dtype=float)
     # Which side of the empty zero bin a split takes is no matter of binning.
     inner = thresholds[(np.abs(thresholds) > 1e-30) & (thresholds < 1e299)]
-    return sorted(set(inner)), fields["feature_infos"]
+    return sorted(set(inner)), json.loads(fields["feature_infos"].replace(":", ","))
 
 
 def columns(rows=6000):
