@@ -309,6 +309,7 @@ fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model 
         .monotone_constraints
         .clone_from(&params.monotone_constraints);
     model.parameters = params.listing();
+    model.label_index = data.label_index() as i32;
     for feature in data.features() {
         model.feature_infos[feature.index] = describe(&feature.bins);
     }

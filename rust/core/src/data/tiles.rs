@@ -70,8 +70,8 @@ impl Dense<'_> {
             });
             for (&column, out) in columns.iter().zip(tile.chunks_exact_mut(pitch)) {
                 let offset = column as isize * column_stride;
-                // SAFETY: the row and the column were checked above, and `T` is the element type.
                 let values = rows.map(|row| {
+                    // SAFETY: the row and column were checked above, and `T` is the element type.
                     F::from_number(unsafe { row.offset(offset).cast::<T>().read_unaligned() })
                 });
                 out[first..first + ROWS].copy_from_slice(&values);

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{Dataset, DatasetBuilder, DatasetOptions, Metadata, Sample, binary};
 use crate::binning::sample_rows;
@@ -98,6 +99,7 @@ impl Dataset {
                 rows.extras,
             )
         };
+        Arc::make_mut(&mut dataset.settings).set_label_index(file.label_index());
         dataset.warnings.splice(..0, file.warnings);
         *dataset.metadata_mut() = Metadata::from_file(path, extras)?;
         Ok(dataset)

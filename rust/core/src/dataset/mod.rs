@@ -65,11 +65,6 @@ impl Dataset {
         self.settings.conflict(params)
     }
 
-    /// The names and values of the parameters that the bins were made with.
-    pub fn binning_parameters(&self) -> &[(String, String)] {
-        &self.settings.values
-    }
-
     /// Whether a bin means the same in both, as a validation set's must.
     pub fn shares_bins_with(&self, other: &Dataset) -> bool {
         let same = |(ours, theirs): (&BinnedFeature, &BinnedFeature)| {
@@ -94,6 +89,11 @@ impl Dataset {
             features: Arc::new(features),
             ..self.clone()
         }
+    }
+
+    /// The label's column in the text file that this came from, or else 0.
+    pub fn label_index(&self) -> usize {
+        self.settings.label_index().min(self.num_features())
     }
 
     /// The bins of any column: 0 if it is not usable.

@@ -15,6 +15,8 @@ const FIXED: [&str; 9] = [
     "forcedbins_filename",
 ];
 
+const LABEL_INDEX: &str = "label_index";
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Settings {
     pub values: Vec<(String, String)>,
@@ -45,6 +47,18 @@ impl Settings {
             },
             keeps_raw: needs_raw(params),
         }
+    }
+
+    /// The label's column in a text file is listed only if it is not the first.
+    pub fn set_label_index(&mut self, index: usize) {
+        self.values.retain(|(name, _)| name != LABEL_INDEX);
+        self.values
+            .extend((index > 0).then(|| (LABEL_INDEX.to_owned(), index.to_string())));
+    }
+
+    pub fn label_index(&self) -> usize {
+        let entry = self.values.iter().find(|(name, _)| name == LABEL_INDEX);
+        entry.and_then(|(_, index)| index.parse().ok()).unwrap_or(0)
     }
 
     pub fn conflict(&self, params: &Params) -> Option<String> {

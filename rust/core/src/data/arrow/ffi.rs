@@ -87,12 +87,11 @@ unsafe impl Sync for Field {}
 /// # Safety
 /// `text` must be null or a C string that lasts for `'t`.
 unsafe fn text<'t>(text: *const c_char) -> std::borrow::Cow<'t, str> {
-    // SAFETY: the caller's promise.
     if text.is_null() {
-        "".into()
-    } else {
-        unsafe { CStr::from_ptr(text) }.to_string_lossy()
+        return "".into();
     }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy()
 }
 
 impl Field {
@@ -140,8 +139,8 @@ impl Field {
 impl Array {
     /// Null if the array has no such buffer.
     pub fn buffer(&self, index: usize) -> *const u8 {
-        // SAFETY: the array owns this many buffer pointers.
         if (index as i64) < self.n_buffers {
+            // SAFETY: the array owns this many buffer pointers.
             unsafe { *self.buffers.add(index) }
         } else {
             std::ptr::null()

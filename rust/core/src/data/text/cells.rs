@@ -108,6 +108,7 @@ fn is_formatted_number(text: &[u8]) -> bool {
         ],
         "",
     );
+    let bare = bare.trim_end_matches('-').to_owned();
     let has_thousands_points =
         text.contains(',') || bare.split('.').skip(1).all(|group| group.len() == 3);
     (if has_thousands_points {
@@ -154,8 +155,8 @@ mod tests {
         );
         assert_eq!(look("-12,500"), Look::CommaNumber { is_sure: false });
         assert_eq!(
-            ["$5", "12%", "1.234,5", "1,234,567", "1/2/03"].map(look),
-            [Look::Formatted; 5]
+            ["$5", "3.5-", "12%", "1.234,5", "1,234,567", "1/2/03"].map(look),
+            [Look::Formatted; 6]
         );
         assert_eq!(
             ["10-20", "1.2.10", "A1", "10.0.0.1", "3+"].map(look),

@@ -257,12 +257,13 @@ pub(super) fn detect(
         width > 1 && (is_comment(record) || is_lone(record) || record.cells.len() < width)
     };
     let short = records.iter().take_while(is_short).count();
-    let plain = records
-        .iter()
-        .take_while(|record| {
-            width > 1 && (is_comment(record) || is_lone(record) && record.cells.len() != width)
-        })
-        .count();
+    let is_plain = |&at: &usize| {
+        let record = &records[at];
+        is_comment(record)
+            || is_lone(record)
+                && (record.cells.len() != width || looks_like_header(record, &records[at + 1..]))
+    };
+    let plain = (0..short).take_while(is_plain).count();
     let titles = if is_header(short)
         || says_header
             && records

@@ -334,6 +334,14 @@ impl TextFile {
         )
     }
 
+    /// The label's place among the file's columns.
+    pub fn label_index(&self) -> usize {
+        self.roles
+            .iter()
+            .position(|role| !role.is_feature())
+            .unwrap_or(0)
+    }
+
     /// Gives each batch of a LibSVM file at least this many columns.
     pub fn widen_to(&mut self, num_columns: usize) {
         self.least_width = self.least_width.max(num_columns);

@@ -117,6 +117,8 @@ impl Expectation {
 #[derive(Clone, Default)]
 struct Evidence {
     numbers: usize,
+    /// Those of the numbers that have a decimal point.
+    fractions: usize,
     dates: usize,
     formatted: usize,
     words: usize,
@@ -139,7 +141,9 @@ impl Evidence {
         match look {
             Look::Missing => {}
             Look::Number { has_point } => {
-                (self.numbers, marks.point) = (self.numbers + 1, marks.point || has_point)
+                self.numbers += 1;
+                self.fractions += usize::from(has_point);
+                marks.point |= has_point;
             }
             Look::CommaNumber { is_sure } => {
                 (self.formatted, marks.comma) = (self.formatted + 1, marks.comma || is_sure)
@@ -171,7 +175,8 @@ impl Evidence {
                 self.words + self.formatted + self.dates > 0
                     || expected.labels.as_ref().is_some_and(Labels::has_numbers)
             }
-            false => self.words > values && !expected.is_numerical,
+            // Many fractions mean measurements, with an unknown word for the missing ones.
+            false => self.words > values.max(10 * self.fractions) && !expected.is_numerical,
         };
         match () {
             () if is_words && !labels_are_dates => Role::Words(expected.labels.clone()),
