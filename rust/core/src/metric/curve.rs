@@ -125,7 +125,7 @@ impl Curve {
         [(share * weight) as f32, ((1.0 - share) * weight) as f32]
     }
 
-    /// Targets count equally. A class is judged against the rest, and counts as much as it weighs.
+    /// The mean over the outputs. A class is judged against the rest, and AUC weighs it by size.
     pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> f64 {
         if self.kind == MetricKind::Ams {
             return self.median_significance(&scores[..self.rows], crew);
@@ -141,11 +141,8 @@ impl Curve {
                 self.masses(output, offset, row)
             });
             if let Some(area) = sweep.area(self.kind) {
-                let weight = if self.has_classes {
-                    sweep.positive
-                } else {
-                    1.0
-                };
+                let is_by_size = self.has_classes && self.kind == MetricKind::Auc;
+                let weight = if is_by_size { sweep.positive } else { 1.0 };
                 (sum, total) = (sum + weight * area, total + weight);
             }
         }

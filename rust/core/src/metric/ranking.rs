@@ -47,7 +47,9 @@ impl Ranking {
         let cutoffs = match choice.argument {
             Some(cutoff) => vec![cutoff as usize],
             None if matches!(kind, MetricKind::Auc | MetricKind::AucPr) => vec![usize::MAX],
-            None if params.is_xgboost() => vec![usize::MAX],
+            // XGBoost cuts a list at 32, unless the metric is the default for random pairs.
+            None if params.is_xgboost() && params.metric.is_empty() => vec![usize::MAX],
+            None if params.is_xgboost() => vec![32],
             None if params.eval_at.is_empty() => vec![1, 2, 3, 4, 5],
             None => params.eval_at.clone(),
         };

@@ -106,8 +106,8 @@ impl Softmax {
             for row in 0..len {
                 odds[row] = (column[row] - highest[row]) as f32;
             }
-            for row in 0..len {
-                odds[row] = exp_f32(odds[row], 60.0);
+            for value in odds.iter_mut() {
+                *value = exp_f32(*value, 60.0);
             }
             for row in 0..len {
                 let value = odds[row];
