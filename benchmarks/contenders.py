@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from sklearn import metrics
+
 from workloads import Array, Job
 
 Predictor = Callable[[], Array]

@@ -10,8 +10,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import harness
 import pytest
+
+import harness
 import workloads
 from contenders import REFERENCES, RIVALS, Fit, held_out_loss
 

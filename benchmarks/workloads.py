@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from harness import ROOT
 from numpy.typing import NDArray
 from sklearn.datasets import load_diabetes
+
+from harness import ROOT
 
 Array = NDArray[Any]
 
@@ -155,10 +156,19 @@ def validated(job: Job, metric: str) -> Job:
     return replace(job.with_params(metric=metric), validates=True)
 
 
-REAL_SETS = (
-    "adult agaricus amazon_access binary_example california covertype french_motor_claims "
-    "movie_reviews mq2008 nhanes veterans_lung_cancer"
-).split()
+REAL_SETS = [
+    "adult",
+    "agaricus",
+    "amazon_access",
+    "binary_example",
+    "california",
+    "covertype",
+    "french_motor_claims",
+    "movie_reviews",
+    "mq2008",
+    "nhanes",
+    "veterans_lung_cancer",
+]
 
 
 def standard(scale: float) -> dict[str, Callable[[], Job]]:

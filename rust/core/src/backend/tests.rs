@@ -1,1 +1,112 @@
+//! The back end against plain loops over the rows.
 
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::data::Table;
+use crate::dataset::DatasetOptions;
+use crate::params::Params;
+use crate::random::Random;
+use crate::threads::Threads;
+
+/// Columns of every kind that the layout treats differently.
+pub fn mixed_values(rows: usize, columns: usize, random: &mut Random) -> Vec<f64> {
+    let mut value = |column: usize| {
+        let (chance, real) = (random.short() % 100, f64::from(random.float()) - 0.3);
+        match column % 6 {
+            0 => real,
+            1 => (real * 3.0).round(),
+            2 if chance < 15 => f64::NAN,
+            2 => (real * 20.0).round(),
+            3 if chance < 3 => real,
+            4 if chance < 2 => f64::NAN,
+            4 if chance < 5 => real,
+            4 => 0.25,
+            5 if chance < 4 => -real.abs(),
+            _ => 0.0,
+        }
+    };
+    (0..rows * columns).map(|cell| value(cell % columns)).collect()
+}
+
+pub fn bin(values: &[f64], columns: usize, params: &Params) -> Dataset {
+    let table = Table::row_major(values, values.len() / columns, columns).unwrap();
+    Dataset::build(&table, DatasetOptions::default(), params, None).unwrap()
+}
+
+fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, rows: &[u32]) {
+    part.retain(gradients.layers(), |position, histogram| {
+        let feature = &data.features()[position as usize];
+        let mut by_bin = vec![Vec::new(); feature.bins.num_bins()];
+        rows.iter().for_each(|&row| by_bin[feature.column.get(row as usize) as usize].push(row));
+        if let Some(missing) = missing_bin(&feature.bins) {
+            by_bin[missing as usize].clear();
+        }
+        for (bin, rows) in by_bin.iter().enumerate() {
+            assert_eq!(histogram.bin(bin), gradients.total(rows), "feature {position}, bin {bin}");
+        }
+        true
+    });
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn histograms_equal_plain_sums(
+        (rows, columns) in prop::sample::select(vec![(40, 7), (900, 150), (9000, 4), (13_000, 60)]),
+        max_bin in prop::sample::select(vec![15, 255, 700]),
+        (bundle, zero_as_missing, counts_rows) in any::<(bool, bool, bool)>(),
+        threads in 1..5,
+        seed: i32,
+    ) {
+        let mut random = Random::new(seed);
+        let mut params = Params::default();
+        (params.max_bin, params.zero_as_missing) = (max_bin, zero_as_missing);
+        params.min_data_in_leaf = 1;
+        let data = bin(&mixed_values(rows, columns, &mut random), columns, &params);
+        let [gradients, hessians] = [0.5, 0.0].map(|centre| {
+            (0..rows).map(|_| (random.float() - centre) / 3.0).collect::<Vec<f32>>()
+        });
+        let mut bag = Bag::empty(rows).unwrap();
+        (0..rows).filter(|_| random.float() < 0.7).for_each(|row| bag.insert(row));
+        let in_use: Vec<bool> = data.features().iter().map(|_| random.float() < 0.8).collect();
+
+        let crew = Arc::new(Crew::new(Threads::new(threads)));
+        let options = LayoutOptions { bundle, num_leaves: 2 };
+        let mut backend = Backend::new(&data, &options, crew).unwrap();
+        let mut gradients = backend.prepare(&gradients, Some(&hessians), 0.0).unwrap();
+        if counts_rows {
+            gradients.count_rows();
+        }
+        let totals = backend.start_tree(&gradients, Some(&bag)).unwrap();
+        let rows_of = |backend: &Backend, leaf| backend.rows(leaf).flatten().copied().collect();
+        let all: Vec<u32> = rows_of(&backend, 0);
+        prop_assert!(all.len() == bag.count() && all.iter().all(|&r| bag.contains(r as usize)));
+
+        let (mut root, mut outline) = (Histogram::default(), backend.use_features(&in_use));
+        let build =
+            Build { leaf: 0, totals: &totals, into: &mut root, parent: &mut outline, subtract: false };
+        backend.build(&gradients, build, |part, _| check(part, &data, &gradients, &all)).unwrap();
+        prop_assert_eq!(root.features().count(), in_use.iter().filter(|&&used| used).count());
+
+        backend.split(0, 0, &Route::up_to(3, None, true));
+        let (left, right): (Vec<u32>, Vec<u32>) = (rows_of(&backend, 0), rows_of(&backend, 1));
+        let (totals, into) = (&gradients.total(&left), &mut Histogram::default());
+        let build = Build { leaf: 0, totals, into, parent: &mut root, subtract: true };
+        let both = |built: &mut HistogramPart, sibling: &mut HistogramPart| {
+            check(built, &data, &gradients, &left);
+            check(sibling, &data, &gradients, &right);
+        };
+        backend.build(&gradients, build, both).unwrap();
+    }
+}
+
+#[test]
+fn runs_are_balanced_and_never_empty() {
+    assert_eq!(balanced_runs(&[1.0; 6], 3), [0..2, 2..4, 4..6]);
+    assert_eq!(balanced_runs(&[9.0, 1.0, 1.0], 2), [0..1, 1..3]);
+    assert_eq!(balanced_runs(&[1.0, 1.0], 5), [0..1, 1..2]);
+}

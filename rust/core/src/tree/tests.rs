@@ -1,1 +1,147 @@
+//! Grown trees against a plain search and against their own constraints.
 
+use proptest::prelude::*;
+
+use super::*;
+use crate::backend::missing_bin;
+use crate::backend::tests::{bin, mixed_values};
+use crate::params::MonotoneMethod;
+use crate::threads::Threads;
+
+const COLUMNS: usize = 8;
+
+struct Problem {
+    values: Vec<f64>,
+    gradients: Vec<f32>,
+    hessians: Option<Vec<f32>>,
+}
+
+impl Problem {
+    fn new(rows: usize, seed: i32, varied_hessians: bool) -> Self {
+        let mut random = Random::new(seed);
+        let values = mixed_values(rows, COLUMNS, &mut random);
+        let mut gradient = |row: &[f64]| {
+            let third = if row[2].is_nan() { 9.0 } else { row[2] };
+            ((9.0 * row[0]).sin() * third / 5.0 + row[1] * row[6]) as f32 + random.float()
+        };
+        let gradients = values.chunks(COLUMNS).map(&mut gradient).collect();
+        let hessians = varied_hessians.then(|| (0..rows).map(|_| 0.1 + random.float()).collect());
+        Problem { values, gradients, hessians }
+    }
+
+    fn grow(&self, params: &Params, threads: i32) -> (Dataset, Learner, GrownTree) {
+        let data = bin(&self.values, COLUMNS, params);
+        let crew = Arc::new(Crew::new(Threads::new(threads)));
+        let mut learner = Learner::new(&data, params, crew).unwrap();
+        let (gradients, hessians) = (&self.gradients, self.hessians.as_deref());
+        let grown = learner.grow(TreeInput { gradients, hessians, bag: None }).unwrap();
+        (data, learner, grown)
+    }
+}
+
+/// The best gain of any threshold with unit hessians, trying each in turn.
+fn plain_best_gain(data: &Dataset, gradients: &[f32], params: &Params) -> f64 {
+    let gain = |rows: &[usize]| {
+        let sum: f64 = rows.iter().map(|&row| f64::from(gradients[row])).sum();
+        (sum.abs() - params.lambda_l1).max(0.0).powi(2) / (rows.len() as f64 + params.lambda_l2)
+    };
+    let all: Vec<usize> = (0..gradients.len()).collect();
+    let mut best = 0.0f64;
+    for feature in data.features() {
+        for threshold in 0..feature.bins.num_bins() as u32 - 1 {
+            for missing_left in [true, false] {
+                let goes_left = |&&row: &&usize| match feature.column.get(row) {
+                    bin if Some(bin) == missing_bin(&feature.bins) => missing_left,
+                    bin => bin <= threshold,
+                };
+                let (left, right): (Vec<usize>, Vec<usize>) = all.iter().partition(goes_left);
+                if left.len().min(right.len()) >= params.min_data_in_leaf {
+                    best = best.max(gain(&left) + gain(&right) - gain(&all));
+                }
+            }
+        }
+    }
+    best
+}
+
+/// Sweeps each constrained feature of some rows, and checks the direction of every step.
+fn assert_monotone(tree: &Tree, leaf_values: &[f64], rows: &[f64], directions: &[i8]) {
+    for (column, &direction) in directions.iter().enumerate() {
+        let mut sweep: Vec<f64> = rows.iter().skip(column).step_by(COLUMNS).copied().collect();
+        sweep.retain(|value| !value.is_nan());
+        sweep.sort_by(f64::total_cmp);
+        sweep.dedup();
+        for row in rows.chunks(COLUMNS).take(150).filter(|_| direction != 0) {
+            let output = |&value: &f64| {
+                let leaf = tree.leaf_of(|other| if other == column { value } else { row[other] });
+                leaf_values[leaf] * f64::from(direction)
+            };
+            assert!(sweep.iter().map(output).is_sorted(), "feature {column} at {row:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 32, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_root_takes_the_best_threshold(
+        seed: i32,
+        lambda_l1 in prop::sample::select(vec![0.0, 2.0]),
+        lambda_l2 in 0.0..5.0,
+        min_data_in_leaf in 1..60usize,
+    ) {
+        let mut params = Params::default();
+        (params.lambda_l1, params.lambda_l2) = (lambda_l1, lambda_l2);
+        params.min_data_in_leaf = min_data_in_leaf;
+        let problem = Problem::new(300, seed, false);
+        let (data, _, grown) = problem.grow(&params, 1);
+        let expected = plain_best_gain(&data, &problem.gradients, &params);
+        prop_assert!((f64::from(grown.tree.nodes[0].gain) / expected - 1.0).abs() < 1e-6);
+    }
+
+    #[test]
+    fn threads_layout_and_pool_size_change_nothing(seed: i32, varied: bool, zero_as_missing: bool) {
+        let mut params = Params::default();
+        params.zero_as_missing = zero_as_missing;
+        let problem = Problem::new(13_000, seed, varied);
+        let (data, learner, expected) = problem.grow(&params, 1);
+        (params.enable_bundle, params.histogram_pool_size) = (false, 0.03);
+        prop_assert_eq!(&problem.grow(&params, 3).2.tree, &expected.tree);
+
+        let routes = BinTree::from_tree(&expected.tree, &data).unwrap();
+        let (mut leaves, mut scores) = (vec![0; 13_000], vec![0.0; 13_000]);
+        routes.leaves(&data, &mut leaves, learner.backend.crew());
+        let numbers: Vec<f64> = (0..expected.tree.num_leaves()).map(|leaf| leaf as f64).collect();
+        learner.add_leaf_values(&numbers, &mut scores);
+        for (row, values) in problem.values.chunks(COLUMNS).enumerate() {
+            let leaf = expected.tree.leaf_of(|column| values[column]);
+            prop_assert_eq!((leaves[row] as usize, scores[row]), (leaf, leaf as f64));
+        }
+    }
+
+    #[test]
+    fn monotone_constraints_hold_with_missing_values(
+        seed: i32,
+        directions in prop::collection::vec(-1..=1i8, COLUMNS),
+        method in prop::sample::select(
+            vec![MonotoneMethod::Basic, MonotoneMethod::Intermediate, MonotoneMethod::Advanced]
+        ),
+    ) {
+        let mut params = Params::default();
+        (params.num_leaves, params.min_data_in_leaf) = (80, 3);
+        params.monotone_constraints.clone_from(&directions);
+        params.monotone_constraints_method = method;
+        let problem = Problem::new(1200, seed, true);
+        let (_, learner, grown) = problem.grow(&params, 2);
+        let grown_values: Vec<f64> = grown.tree.leaves.iter().map(|leaf| leaf.value).collect();
+        assert_monotone(&grown.tree, &grown_values, &problem.values, &directions);
+
+        let mut values = grown_values.clone();
+        learner.enforce_monotone(&grown, &mut values);
+        prop_assert_eq!(&values, &grown_values);
+        values.reverse();
+        learner.enforce_monotone(&grown, &mut values);
+        assert_monotone(&grown.tree, &values, &problem.values, &directions);
+    }
+}
