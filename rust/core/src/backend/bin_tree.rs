@@ -1,7 +1,6 @@
 //! A tree in terms of bins, which scores binned rows with no need for their raw values.
 
-use super::columns::read_bins;
-use super::route::Route;
+use super::route::{Fork, Route};
 use crate::binning::{BinColumn, Bins, FeatureBins};
 use crate::data::MissingType;
 use crate::dataset::Dataset;
@@ -19,7 +18,7 @@ const MAX_FLAG_COLUMNS: usize = 512;
 pub struct BinNode {
     /// A position among the dataset's usable features.
     pub feature: u32,
-    pub route: Route,
+    pub fork: Fork,
     pub left: Child,
     pub right: Child,
 }
@@ -35,10 +34,17 @@ impl BinTree {
     pub fn from_tree(tree: &Tree, data: &Dataset) -> Option<Self> {
         let nodes = tree.nodes.iter().map(|node| {
             let position = data.position_of(node.feature as usize)?;
-            let route = route_of(&node.rule, &data.features()[position].bins)?;
+            let feature = &data.features()[position];
+            let fork = match route_of(&node.rule, &feature.bins) {
+                Some(route) => Fork::Bins(route),
+                None if feature.raw.is_some() && parts_floats(&node.rule) => {
+                    Fork::Values(node.rule.clone())
+                }
+                None => return None,
+            };
             Some(BinNode {
                 feature: position as u32,
-                route,
+                fork,
                 left: node.left,
                 right: node.right,
             })
@@ -105,14 +111,20 @@ impl BinTree {
                 Place::Leaf(leaf) => return leaf as u32,
                 Place::Node(index) => &self.nodes[index],
             };
-            let bin = data.features()[node.feature as usize].column.get(row);
-            child = if node.route.goes_left(bin) {
+            let feature = &data.features()[node.feature as usize];
+            child = if node.fork.goes_left(feature, row) {
                 node.left
             } else {
                 node.right
             };
         }
     }
+}
+
+/// Whether a value goes the same way before and after it is rounded to a float.
+fn parts_floats(rule: &Rule) -> bool {
+    matches!(*rule, Rule::Numerical { threshold, .. }
+        if threshold.is_infinite() || (threshold as f32) < threshold.next_up() as f32)
 }
 
 fn route_of(rule: &Rule, bins: &FeatureBins) -> Option<Route> {
@@ -169,10 +181,10 @@ impl<'a> Engine<'a> {
     fn new(tree: &'a BinTree, data: &'a Dataset) -> Self {
         let (mut bytes, mut flagged, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
         for (node, column) in tree.nodes.iter().zip(0..) {
-            let test = match &data.features()[node.feature as usize].column {
-                BinColumn::Dense(Bins::U8(bins)) => {
+            let test = match (&data.features()[node.feature as usize].column, &node.fork) {
+                (BinColumn::Dense(Bins::U8(bins)), Fork::Bins(route)) => {
                     bytes.push(Bytes::Stored(bins));
-                    node.route.byte_test()
+                    route.byte_test()
                 }
                 _ => {
                     bytes.push(Bytes::Flags(flagged.len()));
@@ -202,9 +214,8 @@ impl<'a> Engine<'a> {
     fn columns(&self, first_row: usize, rows: usize) -> Columns<'_> {
         let mut flags = vec![0; self.flagged.len() * rows];
         for (node, flags) in self.flagged.iter().zip(flags.chunks_mut(rows)) {
-            let column = &self.data.features()[node.feature as usize].column;
-            let goes_right = |bin| u8::from(!node.route.goes_left(bin));
-            vectorised!(read_bins(column, first_row, flags, goes_right));
+            let feature = &self.data.features()[node.feature as usize];
+            vectorised!(node.fork.flag_right(feature, first_row, flags));
         }
         Columns {
             bytes: &self.bytes,

@@ -18,6 +18,13 @@ pub struct Step {
     pub hessians: Line,
 }
 
+impl Step {
+    #[inline(always)]
+    pub(super) fn set(&mut self, place: usize, sums: Cell) {
+        (self.gradients.0[place], self.hessians.0[place]) = (sums.gradient, sums.hessian);
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     feature: u32,
@@ -92,6 +99,27 @@ impl HistogramPart {
             end += entry.len as usize * layers;
             Entry { start, ..*entry }
         }));
+        self.reserve(end)
+    }
+
+    /// Makes room for just feature 0, and returns its steps in each layer.
+    pub(super) fn shape_for_one(
+        &mut self,
+        num_bins: usize,
+        layers: usize,
+    ) -> Result<impl Iterator<Item = &mut [Step]>> {
+        let len = num_bins.div_ceil(WIDTH);
+        self.entries.clear();
+        self.entries.push(Entry {
+            feature: 0,
+            len: len as u32,
+            start: 0,
+        });
+        self.reserve(len * layers)?;
+        Ok(self.steps.chunks_mut(len))
+    }
+
+    fn reserve(&mut self, end: usize) -> Result<()> {
         if let Some(missing) = end.checked_sub(self.steps.len()) {
             let failed = |_| Error::OutOfMemory {
                 bytes: end * size_of::<Step>(),

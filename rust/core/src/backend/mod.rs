@@ -11,6 +11,7 @@ pub(crate) mod octet;
 mod partition;
 mod route;
 mod schedule;
+mod sorted;
 mod sums;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -27,8 +28,9 @@ use layout::Layout;
 pub use layout::{LayoutOptions, missing_bin};
 pub use partition::Bag;
 use partition::Shard;
-pub use route::Route;
+pub use route::{Fork, Route};
 use schedule::Schedule;
+pub use sorted::{SortedColumns, SortedLeaves};
 use sums::CellBlock;
 pub use sums::{Cell, Layer, Sums};
 
@@ -140,10 +142,10 @@ impl Backend {
     }
 
     /// Moves the rows of `leaf` that go right into the next new leaf.
-    pub fn split(&mut self, leaf: usize, feature: u32, route: &Route) {
-        let column = &self.data.features()[feature as usize].column;
+    pub fn split(&mut self, leaf: usize, feature: u32, fork: &Fork) {
+        let feature = &self.data.features()[feature as usize];
         self.crew.for_each(&mut self.shards, |_, shard| {
-            shard.split(leaf, column, route)
+            shard.split(leaf, feature, fork)
         });
     }
 
@@ -162,10 +164,10 @@ impl Backend {
         gradients: &Gradients<'_>,
         leaf: usize,
         feature: u32,
-        route: &Route,
+        fork: &Fork,
     ) -> (Sums, usize) {
-        let column = &self.data.features()[feature as usize].column;
-        let goes_left = |row: &u32| route.goes_left(column.get(*row as usize));
+        let feature = &self.data.features()[feature as usize];
+        let goes_left = |row: &u32| fork.goes_left(feature, *row as usize);
         let left: Vec<u32> = self
             .rows(leaf)
             .flatten()

@@ -1,6 +1,52 @@
-//! Splits in terms of bins.
+//! Splits in terms of a dataset's columns.
 
+use super::columns::read_bins;
+use crate::dataset::BinnedFeature;
 use crate::lanes::Test;
+use crate::model::Rule;
+
+/// How a split sends a dataset's rows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fork {
+    Bins(Route),
+    /// By the raw values that the `exact` and `approx` tree methods keep.
+    Values(Rule),
+}
+
+impl Fork {
+    #[inline(always)]
+    pub fn goes_left(&self, feature: &BinnedFeature, row: usize) -> bool {
+        match self {
+            Fork::Bins(route) => route.goes_left(feature.column.get(row)),
+            Fork::Values(rule) => rule.goes_left(raw_values(feature)[row]),
+        }
+    }
+
+    /// Writes 1 for each row from `first_row` on that goes right, and 0 for the others.
+    #[inline(always)]
+    pub(super) fn flag_right(&self, feature: &BinnedFeature, first_row: usize, flags: &mut [u8]) {
+        match self {
+            Fork::Bins(route) => {
+                read_bins(&feature.column, first_row, flags, |bin| {
+                    u8::from(!route.goes_left(bin))
+                });
+            }
+            Fork::Values(rule) => {
+                for (flag, &value) in flags.iter_mut().zip(&raw_values(feature)[first_row..]) {
+                    *flag = u8::from(!rule.goes_left(value));
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn raw_values(feature: &BinnedFeature) -> &[f64] {
+    feature
+        .raw
+        .as_deref()
+        .expect("datasets for this tree method keep their raw values")
+}
 
 /// Which bins of a feature go left.
 #[derive(Clone, Debug, PartialEq, Eq)]

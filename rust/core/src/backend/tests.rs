@@ -28,7 +28,9 @@ pub fn mixed_values(rows: usize, columns: usize, random: &mut Random) -> Vec<f64
             _ => 0.0,
         }
     };
-    (0..rows * columns).map(|cell| value(cell % columns)).collect()
+    (0..rows * columns)
+        .map(|cell| value(cell % columns))
+        .collect()
 }
 
 pub fn bin(values: &[f64], columns: usize, params: &Params) -> Dataset {
@@ -40,12 +42,17 @@ fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, ro
     part.retain(gradients.layers(), |position, histogram| {
         let feature = &data.features()[position as usize];
         let mut by_bin = vec![Vec::new(); feature.bins.num_bins()];
-        rows.iter().for_each(|&row| by_bin[feature.column.get(row as usize) as usize].push(row));
+        rows.iter()
+            .for_each(|&row| by_bin[feature.column.get(row as usize) as usize].push(row));
         if let Some(missing) = missing_bin(&feature.bins) {
             by_bin[missing as usize].clear();
         }
         for (bin, rows) in by_bin.iter().enumerate() {
-            assert_eq!(histogram.bin(bin), gradients.total(rows), "feature {position}, bin {bin}");
+            assert_eq!(
+                histogram.bin(bin),
+                gradients.total(rows),
+                "feature {position}, bin {bin}"
+            );
         }
         true
     });
@@ -92,7 +99,7 @@ proptest! {
         backend.build(&gradients, build, |part, _| check(part, &data, &gradients, &all)).unwrap();
         prop_assert_eq!(root.features().count(), in_use.iter().filter(|&&used| used).count());
 
-        backend.split(0, 0, &Route::up_to(3, None, true));
+        backend.split(0, 0, &Fork::Bins(Route::up_to(3, None, true)));
         let (left, right): (Vec<u32>, Vec<u32>) = (rows_of(&backend, 0), rows_of(&backend, 1));
         let (totals, into) = (&gradients.total(&left), &mut Histogram::default());
         let build = Build { leaf: 0, totals, into, parent: &mut root, subtract: true };

@@ -9,9 +9,9 @@ use super::sampling::FeatureSampler;
 use super::sapling::Sapling;
 use super::search::{Findings, LeafSearch};
 use super::split::Split;
-use super::{GrownTree, costs::Costs, forced::ForcedSplit};
+use super::{costs::Costs, exact, forced::ForcedSplit};
 use crate::Result;
-use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, Sums};
+use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, SortedLeaves, Sums};
 
 pub struct Grower<'a> {
     pub rules: &'a Rules,
@@ -20,6 +20,8 @@ pub struct Grower<'a> {
     pub frontier: &'a mut Frontier,
     pub sampler: &'a mut FeatureSampler,
     pub costs: Option<&'a mut Costs>,
+    /// Set under the `exact` tree method, which sums no histograms.
+    pub sorted: Option<&'a mut SortedLeaves>,
     /// Names the tree's features.
     pub outline: Histogram,
     pub monotone: Option<Monotone>,
@@ -30,7 +32,7 @@ pub struct Grower<'a> {
 type Searched = (usize, Histogram, Findings);
 
 impl Grower<'_> {
-    pub fn grow(mut self) -> Result<GrownTree> {
+    pub fn grow(&mut self) -> Result<()> {
         self.frontier.truncate(0);
         if self.can_split(0) {
             self.search_from_rows(0, &mut self.outline.outline())?;
@@ -59,7 +61,15 @@ impl Grower<'_> {
                 self.frontier.truncate(self.splits_left());
             }
         }
-        Ok(self.tree.finish())
+        Ok(())
+    }
+
+    /// Starts the tree again from `root`, with just these splits. The rows must be in leaf 0.
+    pub fn regrow(&mut self, root: Sapling, splits: Vec<(usize, Split)>) -> Result<()> {
+        (self.tree, self.monotone) = (root, None);
+        splits
+            .into_iter()
+            .try_for_each(|(leaf, split)| self.split(leaf, split).map(drop))
     }
 
     fn splits_left(&self) -> usize {
@@ -92,14 +102,14 @@ impl Grower<'_> {
             .monotone
             .as_mut()
             .map(|tree| tree.split(leaf, feature, &split));
-        let route = split.cut.route(rules.bins(split.feature));
-        self.backend.split(leaf, split.feature, &route);
+        let fork = split.cut.fork(rules.bins(split.feature));
+        self.backend.split(leaf, split.feature, &fork);
         let tracks_paths = self.sampler.constrains_interactions();
         self.tree.split(
             rules,
             leaf,
             split,
-            route,
+            fork,
             self.backend.count(leaf),
             tracks_paths,
         );
@@ -118,6 +128,9 @@ impl Grower<'_> {
         } else if parent.has_sums() {
             self.search(smaller, &mut parent, Some(larger))?;
         } else {
+            if let Some(sorted) = &mut self.sorted {
+                sorted.split([left, right], self.backend.rows(right), self.backend.crew());
+            }
             self.search_from_rows(smaller, &mut parent)?;
             self.search_from_rows(larger, &mut parent)?;
         }
@@ -125,7 +138,25 @@ impl Grower<'_> {
     }
 
     fn search_from_rows(&mut self, leaf: usize, features: &mut Histogram) -> Result<()> {
-        self.search(leaf, features, None)
+        if self.sorted.is_none() {
+            return self.search(leaf, features, None);
+        }
+        let choices = self.choices(leaf);
+        let context = Context::of(
+            self.rules,
+            self.gradients,
+            &self.tree,
+            self.monotone.as_ref(),
+        );
+        let (search, listed) = (
+            context.search(choices),
+            features.features().collect::<Vec<_>>(),
+        );
+        if let Some(sorted) = &self.sorted {
+            let findings = exact::search(sorted, leaf, &search, &listed, self.backend.crew())?;
+            self.record((leaf, features.outline(), findings));
+        }
+        Ok(())
     }
 
     /// Sums and searches `leaf`. With a `sibling`, the parent's histogram becomes the sibling's and
@@ -263,10 +294,8 @@ impl Grower<'_> {
             ref cut,
         } = forced;
         let (state, regulariser) = (&self.tree.leaves[leaf], &self.rules.settings.regulariser);
-        let route = cut.route(self.rules.bins(feature));
-        let (left, rows) = self
-            .backend
-            .left_sums(self.gradients, leaf, feature, &route);
+        let fork = cut.fork(self.rules.bins(feature));
+        let (left, rows) = self.backend.left_sums(self.gradients, leaf, feature, &fork);
         let sides = [
             padded(left, rows, 1.0),
             padded(state.totals - left, state.rows - rows, 1.0),

@@ -2,6 +2,7 @@
 
 mod categorical;
 mod costs;
+mod exact;
 mod forced;
 mod frontier;
 mod gain;
@@ -17,7 +18,7 @@ mod split;
 mod tests;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 
 use costs::Costs;
 use frontier::Frontier;
@@ -27,11 +28,11 @@ use rules::Rules;
 use sampling::FeatureSampler;
 use sapling::Sapling;
 
-use crate::backend::{Backend, Gradients, LayoutOptions};
+use crate::backend::{Backend, Gradients, LayoutOptions, SortedColumns, SortedLeaves};
 pub use crate::backend::{Bag, BinTree};
 use crate::dataset::Dataset;
 use crate::model::Tree;
-use crate::params::Params;
+use crate::params::{Params, TreeMethod};
 use crate::random::Random;
 use crate::threads::Crew;
 use crate::{Result, ensure};
@@ -79,8 +80,35 @@ impl Weights {
     }
 }
 
+/// Where candidate thresholds come from.
+enum Method {
+    /// The dataset's bins.
+    Histogram,
+    /// Bins made anew for each tree, from its hessians.
+    Approximate {
+        sorted: SortedColumns,
+        has_unweighted_bins: bool,
+    },
+    Exact(SortedLeaves),
+}
+
+impl Method {
+    fn new(data: &Dataset, params: &Params, crew: &Crew) -> Result<Self> {
+        Ok(match params.tree_method {
+            TreeMethod::Hist => Method::Histogram,
+            TreeMethod::Approx => Method::Approximate {
+                sorted: SortedColumns::new(data, crew)?,
+                has_unweighted_bins: false,
+            },
+            TreeMethod::Exact => Method::Exact(SortedLeaves::new(SortedColumns::new(data, crew)?)?),
+        })
+    }
+}
+
 /// Grows trees on one dataset, and keeps what lasts from one to the next.
 pub struct Learner {
+    data: Dataset,
+    method: Method,
     params: Params,
     rules: Rules,
     backend: Backend,
@@ -95,13 +123,11 @@ pub struct Learner {
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<Self> {
         let rules = Rules::new(data, params)?;
-        let options = LayoutOptions {
-            bundle: params.enable_bundle,
-            num_leaves: rules.max_leaves.min(1 << rules.max_depth.min(30)),
-        };
         Ok(Learner {
+            data: data.clone(),
+            method: Method::new(data, params, &crew)?,
             params: params.clone(),
-            backend: Backend::new(data, &options, crew)?,
+            backend: backend_for(&rules, params, crew)?,
             frontier: Frontier::new(params),
             sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
             costs: Costs::new(data, params),
@@ -113,11 +139,14 @@ impl Learner {
 
     /// Random sequences go on where they were, unless their seed has changed.
     pub fn set_params(&mut self, params: &Params) -> Result<()> {
+        ensure!(
+            params.tree_method == self.params.tree_method,
+            Parameter,
+            "tree_method cannot change during training"
+        );
         let rules = Rules::new(&self.rules.data, params)?;
         if params.extra_seed == self.params.extra_seed {
-            for (new, old) in generators(&rules).zip(generators(&self.rules)) {
-                new.store(old.load(Ordering::Relaxed), Ordering::Relaxed);
-            }
+            rules.continue_from(&self.rules);
         }
         let random = match params.feature_fraction_seed {
             seed if seed == self.params.feature_fraction_seed => self.sampler.random,
@@ -146,6 +175,7 @@ impl Learner {
         let mut gradients = self
             .backend
             .prepare(input.gradients, input.hessians, min_hessian)?;
+        self.renew_bins(input.hessians)?;
         let weights = if input.hessians.is_some() {
             self.weights
         } else {
@@ -161,8 +191,35 @@ impl Learner {
             gradients.count_rows();
             grown = self.grow_with(&gradients, input.bag, &features)?;
         }
+        if matches!(self.method, Method::Approximate { .. }) {
+            // Other datasets do not have this tree's bins.
+            for (routed, node) in grown.routes.nodes.iter_mut().zip(&grown.tree.nodes) {
+                if !node.rule.is_categorical() {
+                    routed.fork = crate::backend::Fork::Values(node.rule.clone());
+                }
+            }
+        }
         self.bagged_tree = input.bag.map(|_| grown.routes.clone());
         Ok(grown)
+    }
+
+    fn renew_bins(&mut self, hessians: Option<&[f32]>) -> Result<()> {
+        if let Method::Approximate {
+            sorted,
+            has_unweighted_bins,
+        } = &mut self.method
+            && !(*has_unweighted_bins && hessians.is_none())
+        {
+            let crew = Arc::clone(self.backend.crew());
+            let rules = Rules::new(
+                &sorted.rebin(&self.data, hessians, self.params.max_bin, &crew)?,
+                &self.params,
+            )?;
+            rules.continue_from(&self.rules);
+            self.backend = backend_for(&rules, &self.params, crew)?;
+            (self.rules, *has_unweighted_bins) = (rules, hessians.is_none());
+        }
+        Ok(())
     }
 
     fn grow_with(
@@ -174,7 +231,15 @@ impl Learner {
         let totals = self.backend.start_tree(gradients, bag)?;
         let rows = self.backend.count(0);
         let output = grower::root_output(&self.rules.settings.regulariser, totals, rows);
-        let grower = Grower {
+        let mut sorted = match &mut self.method {
+            Method::Exact(sorted) => Some(sorted),
+            _ => None,
+        };
+        if let Some(sorted) = &mut sorted {
+            sorted.start_tree(gradients, bag, features, self.backend.crew())?;
+        }
+        let mut grower = Grower {
+            sorted,
             rules: &self.rules,
             gradients,
             outline: self.backend.use_features(features),
@@ -185,7 +250,15 @@ impl Learner {
             monotone: self.rules.monotone.map(Monotone::new),
             tree: Sapling::new(totals, rows, output),
         };
-        grower.grow()
+        grower.grow()?;
+        let pruning_gain = self.rules.settings.pruning_gain;
+        if pruning_gain > 0.0
+            && let Some(splits) = grower.tree.worth_keeping(pruning_gain)
+        {
+            grower.backend.reset_rows(bag);
+            grower.regrow(Sapling::new(totals, rows, output), splits)?;
+        }
+        Ok(grower.tree.finish())
     }
 
     /// The in-bag rows of one of the last tree's leaves, ascending.
@@ -211,7 +284,10 @@ impl Learner {
 
     /// The states of the random sequences, from which [`Learner::restore`] goes on.
     pub fn state(&self) -> Vec<u32> {
-        let thresholds = generators(&self.rules).map(|state| state.load(Ordering::Relaxed));
+        let thresholds = self
+            .rules
+            .generators()
+            .map(|state| state.load(Ordering::Relaxed));
         [self.sampler.random.state]
             .into_iter()
             .chain(thresholds)
@@ -226,7 +302,7 @@ impl Learner {
             "the saved training state does not fit these features and parameters"
         );
         self.sampler.random.state = state[0];
-        for (generator, &state) in generators(&self.rules).zip(&state[1..]) {
+        for (generator, &state) in self.rules.generators().zip(&state[1..]) {
             generator.store(state, Ordering::Relaxed);
         }
         Ok(())
@@ -245,15 +321,20 @@ impl Learner {
         self.backend.reset_rows(bag);
         for (node, leaf) in tree.nodes.iter().zip(tree.split_leaves()) {
             costs.pay(node.feature, self.backend.rows(leaf).flatten().copied())?;
-            self.backend.split(leaf, node.feature, &node.route);
+            self.backend.split(leaf, node.feature, &node.fork);
         }
         Ok(())
     }
 }
 
-fn generators(rules: &Rules) -> impl Iterator<Item = &AtomicU32> {
-    rules
-        .features
-        .iter()
-        .filter_map(|feature| feature.random.as_ref())
+fn backend_for(rules: &Rules, params: &Params, crew: Arc<Crew>) -> Result<Backend> {
+    let num_leaves = rules.max_leaves.min(1 << rules.max_depth.min(30));
+    Backend::new(
+        &rules.data,
+        &LayoutOptions {
+            bundle: params.enable_bundle,
+            num_leaves,
+        },
+        crew,
+    )
 }

@@ -12,7 +12,7 @@ use super::gain::Bounds;
 use super::search::Feature;
 use super::split::{ChildBounds, Cut, Split};
 use crate::backend::octet::{Line, Real, WIDTH};
-use crate::backend::{BinTree, Route};
+use crate::backend::{BinTree, Fork, Route};
 use crate::params::MonotoneMethod;
 
 /// The bins of one numerical feature that reach a leaf.
@@ -93,7 +93,7 @@ impl Order {
         }
     }
 
-    /// Splits `leaf`, giving its right side the next index. A categorical split has no threshold.
+    /// Splits `leaf`, giving its right side the next index. Splits by category or by raw value have no threshold.
     fn split(&mut self, leaf: usize, feature: &Feature, threshold: Option<(u32, bool)>) {
         let parent = std::mem::take(&mut self.regions[leaf]);
         let children = [leaf, self.regions.len()];
@@ -203,7 +203,7 @@ impl Monotone {
         let mut changed: Vec<usize> = self.order.neighbours(leaf).iter().map(|n| n.leaf).collect();
         let threshold = match split.cut {
             Cut::Threshold { bin, missing_left } => Some((bin, missing_left)),
-            Cut::Categories(_) => None,
+            Cut::Categories(_) | Cut::Value(_) => None,
         };
         self.order.split(leaf, feature, threshold);
         for child in children {
@@ -293,12 +293,12 @@ pub fn repair(tree: &BinTree, features: &[Feature], weights: &[f64], values: &mu
     let mut order = Order::new();
     for (node, leaf) in tree.nodes.iter().zip(tree.split_leaves()) {
         let feature = &features[node.feature as usize];
-        let missing_left = feature
-            .missing_bin
-            .is_some_and(|bin| node.route.goes_left(bin));
-        let threshold = match node.route {
-            Route::UpTo { threshold, .. } => Some((threshold, missing_left)),
-            Route::Among(_) => None,
+        let threshold = match &node.fork {
+            Fork::Bins(route @ Route::UpTo { threshold, .. }) => Some((
+                *threshold,
+                feature.missing_bin.is_some_and(|bin| route.goes_left(bin)),
+            )),
+            _ => None,
         };
         order.split(leaf, feature, threshold);
     }

@@ -278,7 +278,12 @@ pub fn search<V: Octet>(
     let range = feature.draw(last).map_or((0, last), |bin| (bin, bin));
     let mut outcome = Outcome::NoRoom;
     let mut gain_to_beat = leaf.gain_to_beat;
-    for scan in &[leftward, rightward][..1 + usize::from(both_ways)] {
+    let scans = if feature.prefers_missing_right {
+        [&rightward, &leftward]
+    } else {
+        [&leftward, &rightward]
+    };
+    for scan in &scans[..1 + usize::from(both_ways)] {
         let bounds = &mut workspace.bounds;
         leaf.bounds_by_threshold(feature, scan.missing_left, bounds);
         let (gain, bin, has_room) = scan.best::<V>(range, feature.direction, bounds);

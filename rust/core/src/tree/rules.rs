@@ -1,6 +1,6 @@
 //! The parameters that shape a tree, checked against a dataset.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::forced::{self, ForcedSplit};
 use super::sampling::seed_offsets;
@@ -8,7 +8,7 @@ use super::search::{Feature, Settings};
 use crate::backend::missing_bin;
 use crate::binning::FeatureBins;
 use crate::dataset::Dataset;
-use crate::params::{MonotoneMethod, Params};
+use crate::params::{MonotoneMethod, Params, TreeMethod};
 use crate::{Result, ensure, fail};
 
 pub struct Rules {
@@ -39,6 +39,7 @@ impl Rules {
                 num_bins: feature.bins.num_bins() as u32,
                 missing_bin: missing_bin(&feature.bins),
                 is_categorical: feature.bins.is_categorical(),
+                prefers_missing_right: params.is_xgboost(),
                 direction: params
                     .monotone_constraints
                     .get(feature.index)
@@ -68,6 +69,19 @@ impl Rules {
             draws_thresholds: params.extra_trees,
             settings,
         })
+    }
+
+    /// Goes on with the random thresholds of earlier rules.
+    pub fn continue_from(&self, earlier: &Rules) {
+        for (new, old) in self.generators().zip(earlier.generators()) {
+            new.store(old.load(Ordering::Relaxed), Ordering::Relaxed);
+        }
+    }
+
+    pub fn generators(&self) -> impl Iterator<Item = &AtomicU32> {
+        self.features
+            .iter()
+            .filter_map(|feature| feature.random.as_ref())
     }
 
     pub fn bins(&self, feature: u32) -> &FeatureBins {
@@ -106,6 +120,31 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
         fail!(
             Parameter,
             "interaction_constraints names feature {column}, but the data has {columns} features"
+        );
+    }
+    let is_exact = params.tree_method == TreeMethod::Exact;
+    let keeps_values = params.tree_method != TreeMethod::Hist;
+    for (is_at_odds, name) in [
+        (keeps_values && params.zero_as_missing, "zero_as_missing"),
+        (keeps_values && !params.use_missing, "use_missing=false"),
+        (
+            keeps_values && !params.forcedsplits_filename.is_empty(),
+            "forcedsplits_filename",
+        ),
+        (is_exact && params.extra_trees, "extra_trees"),
+        (
+            is_exact && !params.cegb_penalty_feature_coupled.is_empty(),
+            "cegb_penalty_feature_coupled",
+        ),
+        (
+            is_exact && !data.categorical_features().is_empty(),
+            "categorical features",
+        ),
+    ] {
+        ensure!(
+            !is_at_odds,
+            Parameter,
+            "this tree_method cannot be used with {name}; use hist"
         );
     }
     for &column in data.categorical_features() {

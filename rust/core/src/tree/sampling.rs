@@ -26,6 +26,15 @@ impl FeatureSampler {
             positions.sort_unstable();
             positions
         };
+        let mut groups: Vec<Vec<u32>> = params
+            .interaction_constraints
+            .iter()
+            .map(positions)
+            .collect();
+        if params.is_xgboost() && !groups.is_empty() {
+            // XGBoost lets a feature that is in no group be used alone.
+            groups.extend((0..data.features().len() as u32).map(|feature| vec![feature]));
+        }
         let mut sampler = FeatureSampler {
             random,
             by_tree: params.feature_fraction,
@@ -36,11 +45,7 @@ impl FeatureSampler {
             } else {
                 1e-6
             },
-            groups: params
-                .interaction_constraints
-                .iter()
-                .map(positions)
-                .collect(),
+            groups,
             num_features: data.features().len(),
             in_tree: Vec::new(),
             in_levels: Vec::new(),

@@ -3,8 +3,8 @@
 use super::GrownTree;
 use super::rules::Rules;
 use super::split::Split;
-use crate::backend::{BinNode, BinTree, Route, Sums};
-use crate::model::{Child, Leaf, Node, Tree};
+use crate::backend::{BinNode, BinTree, Fork, Sums};
+use crate::model::{Child, Leaf, Node, Place, Tree};
 
 #[derive(Debug, Default)]
 pub struct OpenLeaf {
@@ -22,7 +22,9 @@ pub struct OpenLeaf {
 pub struct Sapling {
     pub leaves: Vec<OpenLeaf>,
     nodes: Vec<Node>,
-    routes: Vec<(u32, Route)>,
+    forks: Vec<(u32, Fork)>,
+    /// Each node's split, and the leaf that it split.
+    history: Vec<(usize, Split)>,
 }
 
 impl Sapling {
@@ -36,7 +38,8 @@ impl Sapling {
         Sapling {
             leaves: vec![root],
             nodes: Vec::new(),
-            routes: Vec::new(),
+            forks: Vec::new(),
+            history: Vec::new(),
         }
     }
 
@@ -46,7 +49,7 @@ impl Sapling {
         rules: &Rules,
         leaf: usize,
         split: Split,
-        route: Route,
+        fork: Fork,
         left_rows: usize,
         tracks_paths: bool,
     ) {
@@ -70,7 +73,7 @@ impl Sapling {
             weight: whole.totals.hessian(),
             count: whole.rows as u32,
         });
-        self.routes.push((split.feature, route));
+        self.forks.push((split.feature, fork));
         if tracks_paths && !whole.path.contains(&split.feature) {
             whole.path.push(split.feature);
         }
@@ -89,6 +92,29 @@ impl Sapling {
             whole.rows - left_rows,
             split.outputs[1],
         ));
+        self.history.push((leaf, split));
+    }
+
+    /// The splits that gain at least `min_gain` or lead to one that does, with the leaves that they
+    /// split in a tree of them alone. `None` if that is all of them.
+    pub fn worth_keeping(&self, min_gain: f64) -> Option<Vec<(usize, Split)>> {
+        let mut kept: Vec<bool> = self
+            .nodes
+            .iter()
+            .map(|n| f64::from(n.gain) >= min_gain)
+            .collect();
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let is_kept = |child: Child| matches!(child.place(), Place::Node(child) if kept[child]);
+            kept[index] |= is_kept(node.left) || is_kept(node.right);
+        }
+        let (mut renumbered, mut splits) = (vec![0], Vec::new());
+        for ((leaf, split), &is_kept) in self.history.iter().zip(&kept) {
+            if is_kept {
+                splits.push((renumbered[*leaf], split.clone()));
+            }
+            renumbered.push(splits.len());
+        }
+        kept.contains(&false).then_some(splits)
     }
 
     pub fn finish(self) -> GrownTree {
@@ -97,14 +123,14 @@ impl Sapling {
             weight: open.totals.hessian(),
             count: open.rows as u32,
         };
-        let bin_node = |((feature, route), node): (_, &Node)| BinNode {
+        let bin_node = |((feature, fork), node): (_, &Node)| BinNode {
             feature,
-            route,
+            fork,
             left: node.left,
             right: node.right,
         };
         let nodes = self
-            .routes
+            .forks
             .into_iter()
             .zip(&self.nodes)
             .map(bin_node)

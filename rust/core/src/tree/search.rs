@@ -9,9 +9,11 @@ use super::numerical;
 use super::split::{ChildBounds, Outcome, Split};
 use crate::backend::octet::{self, Kernel, Line, Octet, Real};
 use crate::backend::{HistogramPart, Layer, Sums};
-use crate::params::{Dialect, Params};
+use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
 use crate::{math, simd};
+
+const XGBOOST_MIN_GAIN: f64 = 1e-6;
 
 /// The parameters that every search reads.
 #[derive(Clone, Debug)]
@@ -22,6 +24,8 @@ pub struct Settings {
     /// Above zero, so that no side is empty.
     pub min_hessian: f64,
     pub min_gain: f64,
+    /// XGBoost's exact method grows past weak splits, and removes those that lead to nothing.
+    pub pruning_gain: f64,
     monotone_penalty: f64,
     /// LightGBM gives up on a feature below a leaf where it gained too little. XGBoost does not.
     drops_weak_features: bool,
@@ -31,12 +35,22 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(params: &Params) -> Self {
+        let prunes = params.is_xgboost() && params.tree_method == TreeMethod::Exact;
         Settings {
             regulariser: Regulariser::new(params),
             categorical: CategoricalSettings::new(params),
             min_rows: params.min_data_in_leaf as f64,
             min_hessian: params.min_sum_hessian_in_leaf.max(f64::MIN_POSITIVE),
-            min_gain: params.min_gain_to_split,
+            min_gain: match (params.is_xgboost(), prunes) {
+                (true, true) => XGBOOST_MIN_GAIN,
+                (true, false) => params.min_gain_to_split.max(XGBOOST_MIN_GAIN),
+                (false, _) => params.min_gain_to_split,
+            },
+            pruning_gain: if prunes {
+                params.min_gain_to_split
+            } else {
+                0.0
+            },
             monotone_penalty: params.monotone_penalty,
             drops_weak_features: params.dialect == Dialect::LightGbm,
             weighs_features: params.extra_trees || !params.feature_contri.is_empty(),
@@ -63,6 +77,8 @@ pub struct Feature {
     pub num_bins: u32,
     pub missing_bin: Option<u32>,
     pub is_categorical: bool,
+    /// Where missing values go when it makes no difference: LightGBM says left, XGBoost right.
+    pub prefers_missing_right: bool,
     /// Its monotone constraint: -1, 0 or 1.
     pub direction: i8,
     /// Its `feature_contri`.
@@ -186,16 +202,30 @@ impl LeafSearch<'_> {
 
     /// Searches the features of `part`, and drops those that the leaf's descendants can skip.
     pub fn search(&self, part: &mut HistogramPart) -> Findings {
+        let mut findings = Findings::default();
+        self.search_into(self.features, part, &mut findings);
+        findings
+    }
+
+    /// The same for a part whose features are numbered as in `features`.
+    pub fn search_into(
+        &self,
+        features: &[Feature],
+        part: &mut HistogramPart,
+        findings: &mut Findings,
+    ) {
         WORKSPACE.with_borrow_mut(|workspace| {
             octet::dispatch(
                 simd::level(),
                 PartSearch {
                     leaf: self,
+                    features,
                     part,
                     workspace,
+                    findings,
                 },
-            )
-        })
+            );
+        });
     }
 
     /// Applies the feature's penalties to its best split, and keeps it if it is the best so far.
@@ -229,32 +259,35 @@ struct PartSearch<'a> {
     leaf: &'a LeafSearch<'a>,
     part: &'a mut HistogramPart,
     workspace: &'a mut Workspace,
+    features: &'a [Feature],
+    findings: &'a mut Findings,
 }
 
 impl Kernel for PartSearch<'_> {
-    type Output = Findings;
+    type Output = ();
 
     #[inline(always)]
-    fn run<V: Octet>(self) -> Findings {
+    fn run<V: Octet>(self) {
         let PartSearch {
             leaf,
+            features,
             part,
             workspace,
+            findings,
         } = self;
         let settings = leaf.settings;
         let can_screen =
             settings.regulariser.is_newton() && !settings.weighs_features && leaf.costs.is_none();
-        let mut findings = Findings::default();
         part.retain(
             leaf.layers,
             #[inline(always)]
-            |position, histogram| {
-                let feature = &leaf.features[position as usize];
+            |index, histogram| {
+                let feature = &features[index as usize];
                 let outcome = if feature.is_categorical {
                     categorical::search::<V>(leaf, feature, histogram, &mut workspace.order)
                 } else {
                     let rival = match &leaf.allowed {
-                        Some(allowed) if !allowed[position as usize] => Some(f64::INFINITY),
+                        Some(allowed) if !allowed[feature.position as usize] => Some(f64::INFINITY),
                         _ => findings.best.as_ref().map(|best| best.gain),
                     };
                     let rival = rival.filter(|_| can_screen);
@@ -264,11 +297,10 @@ impl Kernel for PartSearch<'_> {
                     Outcome::NoRoom => return false,
                     Outcome::NoGain => return !settings.drops_weak_features,
                     Outcome::Outdone => {}
-                    Outcome::Found(split) => leaf.weigh(feature, split, &mut findings),
+                    Outcome::Found(split) => leaf.weigh(feature, split, findings),
                 }
                 true
             },
         );
-        findings
     }
 }

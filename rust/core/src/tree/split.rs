@@ -1,7 +1,7 @@
 //! A split that the search has found.
 
 use super::gain::Bounds;
-use crate::backend::{Route, Sums, missing_bin};
+use crate::backend::{Fork, Route, Sums, missing_bin};
 use crate::binning::FeatureBins;
 use crate::data::MissingType;
 use crate::model::Rule;
@@ -12,21 +12,25 @@ pub enum Cut {
     Threshold { bin: u32, missing_left: bool },
     /// These bins go left.
     Categories(Vec<u32>),
+    /// A threshold that need not be a bin's bound.
+    Value(Rule),
 }
 
 impl Cut {
-    pub fn route(&self, bins: &FeatureBins) -> Route {
+    pub fn fork(&self, bins: &FeatureBins) -> Fork {
         match *self {
             Cut::Threshold { bin, missing_left } => {
-                Route::up_to(bin, missing_bin(bins), missing_left)
+                Fork::Bins(Route::up_to(bin, missing_bin(bins), missing_left))
             }
-            Cut::Categories(ref left) => Route::among(left.iter().copied()),
+            Cut::Categories(ref left) => Fork::Bins(Route::among(left.iter().copied())),
+            Cut::Value(ref rule) => Fork::Values(rule.clone()),
         }
     }
 
     pub fn rule(&self, bins: &FeatureBins) -> Rule {
         let missing = bins.missing_type();
         match *self {
+            Cut::Value(ref rule) => rule.clone(),
             Cut::Threshold { bin, missing_left } => Rule::Numerical {
                 threshold: bins.upper_bound(bin),
                 // With two bins, NaN is simply the upper one.

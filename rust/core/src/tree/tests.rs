@@ -26,7 +26,11 @@ impl Problem {
         };
         let gradients = values.chunks(COLUMNS).map(&mut gradient).collect();
         let hessians = varied_hessians.then(|| (0..rows).map(|_| 0.1 + random.float()).collect());
-        Problem { values, gradients, hessians }
+        Problem {
+            values,
+            gradients,
+            hessians,
+        }
     }
 
     fn grow(&self, params: &Params, threads: i32) -> (Dataset, Learner, GrownTree) {
@@ -34,7 +38,13 @@ impl Problem {
         let crew = Arc::new(Crew::new(Threads::new(threads)));
         let mut learner = Learner::new(&data, params, crew).unwrap();
         let (gradients, hessians) = (&self.gradients, self.hessians.as_deref());
-        let grown = learner.grow(TreeInput { gradients, hessians, bag: None }).unwrap();
+        let grown = learner
+            .grow(TreeInput {
+                gradients,
+                hessians,
+                bag: None,
+            })
+            .unwrap();
         (data, learner, grown)
     }
 }
@@ -76,7 +86,10 @@ fn assert_monotone(tree: &Tree, leaf_values: &[f64], rows: &[f64], directions: &
                 let leaf = tree.leaf_of(|other| if other == column { value } else { row[other] });
                 leaf_values[leaf] * f64::from(direction)
             };
-            assert!(sweep.iter().map(output).is_sorted(), "feature {column} at {row:?}");
+            assert!(
+                sweep.iter().map(output).is_sorted(),
+                "feature {column} at {row:?}"
+            );
         }
     }
 }
@@ -98,6 +111,22 @@ proptest! {
         let (data, _, grown) = problem.grow(&params, 1);
         let expected = plain_best_gain(&data, &problem.gradients, &params);
         prop_assert!((f64::from(grown.tree.nodes[0].gain) / expected - 1.0).abs() < 1e-6);
+    }
+
+    #[test]
+    fn exact_and_approximate_trees_route_rows_as_they_were_grown(seed: i32, is_exact: bool) {
+        let mut params = Params::default();
+        params.tree_method = if is_exact { TreeMethod::Exact } else { TreeMethod::Approx };
+        let problem = Problem::new(900, seed, true);
+        let (data, learner, grown) = problem.grow(&params, 2);
+        let mut leaves = vec![0; 900];
+        grown.routes.leaves(&data, &mut leaves, learner.backend.crew());
+        for leaf in 0..params.num_leaves {
+            for row in learner.leaf_rows(leaf).flatten().map(|&row| row as usize) {
+                let by_value = grown.tree.leaf_of(|column| problem.values[row * COLUMNS + column]);
+                prop_assert_eq!((by_value, leaves[row] as usize), (leaf, leaf));
+            }
+        }
     }
 
     #[test]

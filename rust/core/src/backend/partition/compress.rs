@@ -3,21 +3,14 @@
 //! Each kernel leaves the left rows at the start of `rows`, writes the right ones to `spare`, and
 //! returns how many went left.
 
-use crate::backend::route::Route;
 use crate::simd::Level;
 
 /// Vector stores reach this many values past the end of `spare`, and loads this many words past
 /// the end of a bitmap.
 pub const SLACK: usize = 16;
 
-/// Looks up each row's bin.
-pub fn by_bins<Bin: Copy + Into<u32>>(
-    rows: &mut [u32],
-    bins: &[Bin],
-    route: &Route,
-    spare: &mut [u32],
-) -> usize {
-    let bin = |row: u32| bins[row as usize].into();
+/// Asks of each row in turn.
+pub fn by_test(rows: &mut [u32], goes_left: impl Fn(usize) -> bool, spare: &mut [u32]) -> usize {
     // Looking up a run of rows before moving any lets the cache misses overlap.
     let mut progress = Progress::default();
     let mut flags = [false; 256];
@@ -27,7 +20,7 @@ pub fn by_bins<Bin: Copy + Into<u32>>(
         flags
             .iter_mut()
             .zip(run)
-            .for_each(|(flag, &row)| *flag = route.goes_left(bin(row)));
+            .for_each(|(flag, &row)| *flag = goes_left(row as usize));
         progress.advance(rows, flags.len(), spare, |index, _| flags[index]);
     }
     progress.left

@@ -8,8 +8,9 @@ mod compress;
 
 use std::ops::Range;
 
-use super::route::Route;
+use super::route::Fork;
 use crate::binning::{BinColumn, Bins};
+use crate::dataset::BinnedFeature;
 use crate::{Result, memory, simd, with_bins};
 use compress::SLACK;
 
@@ -98,21 +99,33 @@ impl Shard {
     }
 
     /// Moves the rows of `leaf` that go right into the next new leaf.
-    pub fn split(&mut self, leaf: usize, column: &BinColumn, route: &Route) {
+    pub fn split(&mut self, leaf: usize, feature: &BinnedFeature, fork: &Fork) {
         let Range { start, end } = self.leaves[leaf];
         let rows = &mut self.rows[start as usize..end as usize];
         let mut left = 0;
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
             let span = first as usize / 64 * 64..last as usize + 1;
-            left = match column {
-                BinColumn::Dense(bins) if !is_worth_a_bitmap(bins, rows.len(), span.len()) => {
-                    with_bins!(bins, bins => compress::by_bins(rows, bins, route, &mut self.spare))
+            let spare = &mut self.spare;
+            left = match (&feature.column, fork) {
+                (_, Fork::Values(_)) => {
+                    compress::by_test(rows, |row| fork.goes_left(feature, row), spare)
                 }
-                _ => {
+                (BinColumn::Dense(bins), Fork::Bins(route))
+                    if !is_worth_a_bitmap(bins, rows.len(), span.len()) =>
+                {
+                    #[allow(
+                        clippy::useless_conversion,
+                        reason = "the bins have one of three widths"
+                    )]
+                    with_bins!(bins, bins => {
+                        compress::by_test(rows, |row| route.goes_left(bins[row].into()), spare)
+                    })
+                }
+                (column, Fork::Bins(route)) => {
                     let level = simd::level();
                     bitmap::mark_left(level, column, route, span.clone(), &mut self.bitmap);
                     let first = span.start as u32;
-                    compress::by_bitmap(level, rows, &self.bitmap, first, &mut self.spare)
+                    compress::by_bitmap(level, rows, &self.bitmap, first, spare)
                 }
             };
             let right = rows.len() - left;
@@ -160,6 +173,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::backend::Route;
     use crate::binning::Buffer;
     use crate::simd::Level;
 
@@ -203,7 +217,8 @@ mod tests {
                 let count = split(&mut left, &mut right);
                 (left[..count].to_vec(), right[..rows.len() - count].to_vec())
             };
-            let direct = sides(&|rows, spare| compress::by_bins(rows, &bins, &route, spare));
+            let test = |row: usize| route.goes_left(bins[row].into());
+            let direct = sides(&|rows, spare| compress::by_test(rows, test, spare));
             prop_assert_eq!(&direct, &expected);
             for column in columns(&bins) {
                 for level in Level::supported() {
