@@ -1,31 +1,42 @@
 //! Adds a leaf's rows into a scratch histogram: the loop where training spends most of its time.
 //!
 //! A core retires about one store a cycle, so a cell is a single 128-bit add. Rows go in blocks.
-//! A block is summed a few lanes at a time while the next block's records are fetched.
+//! A block's records are copied side by side, which keeps each add's chain of loads short, and
+//! then summed a few lanes at a time while the next block's records are fetched.
 
 use std::ops::Range;
 
 use super::gradients::Gradients;
-use super::layout::{Layout, List, Panel, Storage, Unit};
+use super::layout::{Layout, List, MAX_RECORD_BYTES, Panel, Storage, Unit};
 use super::octet::WIDTH;
 use super::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
 use crate::vectorised;
 
 /// Rows in a block for each panel. Wide data needs long blocks, as each one reloads every cell.
-const BLOCK_ROWS_PER_PANEL: usize = 512;
-pub const MAX_BLOCK_ROWS: usize = 4096;
-/// Lanes summed in one pass over a block. Their cells fit the first-level cache.
+const BLOCK_ROWS_PER_PANEL: usize = 1024;
+const MAX_BLOCK_ROWS: usize = 4096;
+/// Lanes summed in one pass over a block. Their addresses fit the registers, and their cells the
+/// first-level cache.
 const PASS_LANES: usize = 8;
 /// Rows summed between two bursts of prefetches.
-const BURST_ROWS: usize = 16;
+const BURST_ROWS: usize = 32;
 
+/// One thread's copy of a block.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub struct Block {
+    values: [Cell; MAX_BLOCK_ROWS],
+    records: [u8; (MAX_BLOCK_ROWS + 1) * MAX_RECORD_BYTES],
+}
+
+/// Lanes that lie side by side in a record.
 #[derive(Clone, Debug)]
 struct Pass {
     wide: bool,
     lanes: usize,
-    /// Each lane's place in the record.
-    offsets: [usize; PASS_LANES],
+    /// The first lane's place in the record.
+    offset: usize,
     /// Each lane's first cell.
     cells: [usize; PASS_LANES],
 }
@@ -57,12 +68,14 @@ impl Tally {
         let mut panels = Vec::new();
         for lanes in lanes.chunk_by(|a, b| a.0.panel == b.0.panel) {
             let mut passes = Vec::new();
-            for alike in lanes.chunk_by(|a, b| a.0.bytes() == b.0.bytes()) {
+            for alike in lanes.chunk_by(|(a, _), (b, _)| {
+                a.bytes() == b.bytes() && a.offset + a.bytes() == b.offset
+            }) {
                 let per_pass = alike.len().div_ceil(alike.len().div_ceil(PASS_LANES));
                 passes.extend(alike.chunks(per_pass).map(|lanes| Pass {
                     wide: lanes[0].0.bytes() == 2,
                     lanes: lanes.len(),
-                    offsets: std::array::from_fn(|i| lanes.get(i).map_or(0, |l| l.0.offset)),
+                    offset: lanes[0].0.offset,
                     cells: std::array::from_fn(|i| lanes.get(i).map_or(0, |l| l.1)),
                 }));
             }
@@ -111,13 +124,13 @@ impl Tally {
         }
     }
 
-    /// Adds `rows`, which must ascend, to the scratch. `buffer` holds a block's cells.
+    /// Adds `rows`, which must ascend, to the scratch.
     pub fn add(
         &self,
         source: &Source<'_>,
         rows: &[u32],
         scratch: &mut [CellBlock],
-        buffer: &mut [Cell; MAX_BLOCK_ROWS],
+        buffer: &mut Block,
     ) {
         let Source {
             layout,
@@ -127,7 +140,7 @@ impl Tally {
         let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else {
             return;
         };
-        assert!((last as usize) < layout.num_rows && scratch.len() == self.blocks.len());
+        assert_eq!(scratch.len(), self.blocks.len());
         // The processor's own prefetcher follows rows that are close together.
         let scattered = (last - first) as usize >= 2 * rows.len() && layout.num_rows > 1 << 13;
         let block_rows = (BLOCK_ROWS_PER_PANEL * self.panels.len().max(1)).min(MAX_BLOCK_ROWS);
@@ -149,20 +162,22 @@ impl Tally {
         };
         fetch(0, 0).take(usize::MAX);
         for (block, rows) in rows.chunks(block_rows).enumerate() {
-            let values = &mut buffer[..rows.len()];
+            let values = &mut buffer.values[..rows.len()];
             gradients.fill(layer, rows, values);
             for (tile, (panel, passes)) in self.panels.iter().enumerate() {
                 let mut ahead = fetch(tile + 1, block);
                 let burst = BURST_ROWS.div_ceil(passes.len());
+                let panel = &layout.panels[*panel];
+                let records = panel.gather(rows, &mut buffer.records);
                 let tile = Tile {
-                    panel: &layout.panels[*panel],
-                    rows,
+                    records,
+                    stride: panel.stride,
                     values,
                     burst,
                 };
                 for pass in passes {
-                    // SAFETY: the pass was made for this layout and this part of the scratch, and
-                    // the rows ascend to one that is in range, as checked above.
+                    // SAFETY: the pass was made for this panel and this part of the scratch, and there
+                    // is a record for each value.
                     unsafe { tile.add(pass, bytemuck::cast_slice_mut(scratch), &mut ahead) };
                 }
             }
@@ -246,8 +261,8 @@ impl Fetch<'_> {
 
 /// One block of rows in one panel.
 struct Tile<'a> {
-    panel: &'a Panel,
-    rows: &'a [u32],
+    records: &'a [u8],
+    stride: usize,
     values: &'a [Cell],
     /// Rows to prefetch in each burst.
     burst: usize,
@@ -255,7 +270,7 @@ struct Tile<'a> {
 
 impl Tile<'_> {
     /// # Safety
-    /// The panel must have a record for each row, and `cells` a cell for each of the pass's codes.
+    /// There must be a record for each value, and `cells` a cell for each of the pass's codes.
     unsafe fn add(&self, pass: &Pass, cells: &mut [Cell], ahead: &mut Fetch<'_>) {
         macro_rules! by_lanes {
             ($($lanes:literal)+) => {
@@ -279,24 +294,19 @@ impl Tile<'_> {
         cells: &mut [Cell],
         ahead: &mut Fetch<'_>,
     ) {
-        let (records, stride) = (self.panel.records().as_ptr(), self.panel.stride);
-        let offsets: [usize; LANES] = std::array::from_fn(|lane| pass.offsets[lane]);
+        let (mut record, stride) = (self.records.as_ptr().wrapping_add(pass.offset), self.stride);
         let cells = cells.as_mut_ptr();
         let lanes: [*mut Cell; LANES] = std::array::from_fn(|i| cells.wrapping_add(pass.cells[i]));
-        for (rows, values) in self
-            .rows
-            .chunks(BURST_ROWS)
-            .zip(self.values.chunks(BURST_ROWS))
-        {
+        for values in self.values.chunks(BURST_ROWS) {
             ahead.take(self.burst);
-            for (&row, &value) in rows.iter().zip(values) {
-                for lane in 0..LANES {
+            for &value in values {
+                for (lane, cells) in lanes.into_iter().enumerate() {
                     // SAFETY: by the caller's promise, the code and its cell are in bounds.
                     unsafe {
-                        let code = records.add(row as usize * stride + offsets[lane]);
-                        *lanes[lane].add(code.cast::<Code>().read_unaligned().into()) += value;
-                    }
+                        *cells.add(record.cast::<Code>().add(lane).read_unaligned().into()) += value
+                    };
                 }
+                record = record.wrapping_add(stride);
             }
         }
     }

@@ -37,9 +37,7 @@ impl BinTree {
             let feature = &data.features()[position];
             let fork = match route_of(&node.rule, &feature.bins) {
                 Some(route) => Fork::Bins(route),
-                None if feature.raw.is_some() && parts_floats(&node.rule) => {
-                    Fork::Values(node.rule.clone())
-                }
+                None if feature.raw.is_some() => Fork::Values(node.rule.clone()),
                 None => return None,
             };
             Some(BinNode {
@@ -119,12 +117,6 @@ impl BinTree {
             };
         }
     }
-}
-
-/// Whether a value goes the same way before and after it is rounded to a float.
-fn parts_floats(rule: &Rule) -> bool {
-    matches!(*rule, Rule::Numerical { threshold, .. }
-        if threshold.is_infinite() || (threshold as f32) < threshold.next_up() as f32)
 }
 
 fn route_of(rule: &Rule, bins: &FeatureBins) -> Option<Route> {

@@ -19,7 +19,7 @@ pub(crate) mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
-use accumulate::{MAX_BLOCK_ROWS, Source};
+use accumulate::{Block, Source};
 pub use bin_tree::{BinNode, BinTree};
 pub use gradients::Gradients;
 use histogram::Merge;
@@ -51,7 +51,7 @@ pub struct Backend {
     schedule: Schedule,
     /// A whole histogram for each layer and each group of shards, made when first needed.
     scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
-    buffers: Vec<[Cell; MAX_BLOCK_ROWS]>,
+    buffers: Vec<Block>,
 }
 
 /// A leaf whose histogram is to be summed from its rows.

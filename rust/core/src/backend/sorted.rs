@@ -52,11 +52,11 @@ impl SortedColumns {
             let present = || values.iter().zip(0..).filter(|(value, _)| !value.is_nan());
             let mut entries = memory::with_capacity(present().count())?;
             // A model reads tiny magnitudes as zero.
-            let flushed = |v: f32| {
-                if f64::from(v.abs()) <= ZERO_THRESHOLD {
+            let flushed = |v: f64| {
+                if v.abs() <= ZERO_THRESHOLD {
                     0.0
                 } else {
-                    v
+                    v as f32
                 }
             };
             entries.extend(present().map(|(&value, row)| Entry {

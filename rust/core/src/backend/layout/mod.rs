@@ -12,7 +12,7 @@ mod plan;
 use std::ops::Range;
 
 pub use lists::{List, QUAD};
-pub use panels::{Lane, Panel};
+pub use panels::{Lane, MAX_RECORD_BYTES, Panel};
 
 use super::octet::WIDTH;
 use crate::Result;

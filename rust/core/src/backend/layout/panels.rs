@@ -8,6 +8,7 @@ use crate::threads::Crew;
 use crate::{Result, memory, vectorised};
 
 const CACHE_LINE: usize = 64;
+pub const MAX_RECORD_BYTES: usize = CACHE_LINE;
 /// Rows that are transposed at a time.
 const TILE_ROWS: usize = 512;
 
@@ -20,8 +21,46 @@ pub struct Panel {
 }
 
 impl Panel {
+    /// The records, and then at least [`MAX_RECORD_BYTES`] of zeros.
     pub fn records(&self) -> &[u8] {
         &self.bytes[self.start..]
+    }
+
+    /// The records of `rows`, which ascend, one after another. `buffer` needs room for one more.
+    pub fn gather<'a>(&'a self, rows: &[u32], buffer: &'a mut [u8]) -> &'a [u8] {
+        let len = rows.len() * self.stride;
+        if let (Some(&first), Some(&last)) = (rows.first(), rows.last())
+            && (last - first) as usize + 1 == rows.len()
+        {
+            return &self.records()[first as usize * self.stride..][..len];
+        }
+        match self.stride {
+            ..=8 => self.copy::<8>(rows, buffer),
+            9..=16 => self.copy::<16>(rows, buffer),
+            17..=32 => vectorised!(self.copy::<32>(rows, buffer)),
+            _ => vectorised!(self.copy::<MAX_RECORD_BYTES>(rows, buffer)),
+        }
+        &buffer[..len]
+    }
+
+    /// A copy of fixed size is one move. The next copy overwrites what it takes too much.
+    #[inline(always)]
+    fn copy<const BYTES: usize>(&self, rows: &[u32], buffer: &mut [u8]) {
+        let (records, stride) = (self.records(), self.stride);
+        let last = records.len() - BYTES;
+        assert!(rows.len() * stride + BYTES <= buffer.len());
+        for (index, &row) in rows.iter().enumerate() {
+            let from = row as usize * stride;
+            assert!(from <= last);
+            // SAFETY: the two assertions bound the read and the write.
+            unsafe {
+                std::ptr::copy_nonoverlapping(
+                    records.as_ptr().add(from),
+                    buffer.as_mut_ptr().add(index * stride),
+                    BYTES,
+                );
+            }
+        }
     }
 }
 
@@ -50,7 +89,7 @@ pub fn build(data: &Dataset, plan: &[Vec<u32>], crew: &Crew) -> Result<(Vec<Pane
             offset,
             num_codes: features.iter().map(num_bins).product(),
         };
-        if offset + lane.bytes() > CACHE_LINE {
+        if offset + lane.bytes() > MAX_RECORD_BYTES {
             (lane.panel, lane.offset) = (panel + 1, 0);
         }
         (panel, offset) = (lane.panel, lane.offset + lane.bytes());
@@ -76,7 +115,7 @@ fn fill(data: &Dataset, lanes: &[Lane], features: &[Vec<u32>], crew: &Crew) -> R
         width
     };
     let len = data.num_rows() * stride;
-    let mut bytes = memory::zeroed::<u8>(len + CACHE_LINE)?;
+    let mut bytes = memory::zeroed::<u8>(len + CACHE_LINE + MAX_RECORD_BYTES)?;
     let start = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
     crew.for_each_chunk(
         &mut bytes[start..start + len],
