@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::gradients::Gradients;
-use super::layout::{Layout, List, MAX_RECORD_BYTES, Panel, Storage, Unit};
+use super::layout::{Bundle, Layout, List, MAX_RECORD_BYTES, Panel, Storage, Unit};
 use super::octet::WIDTH;
 use super::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
@@ -58,7 +58,7 @@ impl Tally {
         let blocks = layout.units[first].blocks.start..layout.units[last].blocks.end;
         let lane_of = |&unit: &usize| match &layout.units[unit] {
             Unit {
-                storage: Storage::Lane(lane),
+                storage: Storage::Lane(lane, _),
                 blocks: own,
                 ..
             } => Some((*lane, (own.start - blocks.start) * WIDTH)),
@@ -111,7 +111,7 @@ impl Tally {
         let mut has_list = false;
         for (unit, blocks) in self.units(layout) {
             match unit.storage {
-                Storage::Lane(_) => scratch[blocks].fill(CellBlock::default()),
+                Storage::Lane(..) => scratch[blocks].fill(CellBlock::default()),
                 Storage::List(_) => has_list = true,
             }
         }
@@ -202,7 +202,7 @@ impl Tally {
     /// Turns each joint histogram into its features' own.
     pub fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock]) {
         for (unit, blocks) in self.units(layout) {
-            let Storage::Lane(lane) = &unit.storage else {
+            let Storage::Lane(lane, bundles) = &unit.storage else {
                 break;
             };
             if unit.features.len() == 1 {
@@ -210,12 +210,35 @@ impl Tally {
             }
             let cells: &mut [Cell] = bytemuck::cast_slice_mut(&mut scratch[blocks]);
             let (mut joint, slots) = cells.split_at_mut(lane.num_codes);
-            for &feature in unit.features.iter().rev() {
+            let place = |feature: u32| {
                 let slot = &layout.slots[feature as usize];
                 let first = (slot.blocks.start - unit.blocks.start) * WIDTH - lane.num_codes;
-                let margins = &mut slots[first..][..slot.num_bins as usize];
-                vectorised!(fold_last_digit(joint, margins));
-                let folded = joint.len() / margins.len();
+                (
+                    first..first + slot.num_bins as usize,
+                    slot.omitted_bin.unwrap_or_default() as usize,
+                )
+            };
+            for Bundle {
+                features,
+                num_codes,
+            } in bundles.iter().rev()
+            {
+                if let [feature] = features[..] {
+                    vectorised!(fold_last_digit(joint, &mut slots[place(feature).0]));
+                } else {
+                    let margins = &mut [Cell::default(); 256][..*num_codes];
+                    vectorised!(fold_last_digit(joint, margins));
+                    let cells = features.iter().map(|&feature| place(feature)).flat_map(
+                        |(cells, omitted)| {
+                            let skipped = cells.start + omitted;
+                            cells.filter(move |&cell| cell != skipped)
+                        },
+                    );
+                    cells
+                        .zip(&margins[1..])
+                        .for_each(|(cell, &sums)| slots[cell] = sums);
+                }
+                let folded = joint.len() / num_codes;
                 joint = &mut joint[..folded];
             }
         }

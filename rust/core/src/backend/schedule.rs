@@ -19,6 +19,7 @@ const WIDE_ADDS_PER_ROW: f32 = 48.0;
 /// The least work worth a thread, in adds and in blocks to search.
 const ADDS_PER_THREAD: f32 = 8192.0;
 const BLOCKS_PER_THREAD: usize = 96;
+const MAX_PART_COST: usize = 1024;
 
 pub struct Schedule {
     /// The units that hold a feature in use.
@@ -44,6 +45,10 @@ impl Schedule {
         // A feature costs about as much to start on as four blocks do to search.
         let costs: Vec<f64> = features.iter().map(|f| (blocks(f) + 4) as f64).collect();
         let searchers = (costs.iter().sum::<f64>() as usize / BLOCKS_PER_THREAD).clamp(1, threads);
+        // Parts that fit the cache are summed, subtracted and searched while they are still there.
+        let rounds = (costs.iter().sum::<f64>() as usize)
+            .div_ceil(searchers * MAX_PART_COST)
+            .max(1);
         let part = |run: Range<usize>| HistogramPart::outline(&features[run], &layout.slots);
         Schedule {
             adds_per_row: units
@@ -55,7 +60,7 @@ impl Schedule {
             threads,
             tallies: (0..threads).map(|_| Vec::new()).collect(),
             outline: Histogram {
-                parts: balanced_runs(&costs, searchers)
+                parts: balanced_runs(&costs, searchers * rounds)
                     .into_iter()
                     .map(part)
                     .collect(),

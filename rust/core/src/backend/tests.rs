@@ -13,9 +13,18 @@ use crate::threads::Threads;
 
 /// Columns of every kind that the layout treats differently.
 pub fn mixed_values(rows: usize, columns: usize, random: &mut Random) -> Vec<f64> {
+    let mut level = 0;
     let mut value = |column: usize| {
         let (chance, real) = (random.short() % 100, f64::from(random.float()) - 0.3);
-        match column % 6 {
+        if column % 12 == 0 {
+            level = random.short() as usize % 5;
+        }
+        match column % 12 {
+            // Mutually exclusive columns.
+            8.. if level + 8 == column % 12 => (real * 4.0).round(),
+            8.. => 0.0,
+            6 => real,
+            7 => (real * 2.0).round(),
             0 => real,
             1 => (real * 3.0).round(),
             2 if chance < 15 => f64::NAN,

@@ -405,6 +405,7 @@ impl<'a> Context<'a> {
             surroundings: self.monotone.and_then(|tree| tree.surroundings(leaf)),
             allowed,
             costs,
+            best_gain: Default::default(),
         }
     }
 }

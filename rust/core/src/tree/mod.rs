@@ -12,6 +12,7 @@ mod numerical;
 mod rules;
 mod sampling;
 mod sapling;
+mod screen;
 mod search;
 mod split;
 #[cfg(test)]

@@ -1,16 +1,11 @@
 //! The best threshold of a numerical feature.
-//!
-//! Most features lose to one already seen. A first pass with no division shows that, and only the
-//! others get the pass that finds the threshold.
 
 use super::gain::{Bounds, EPSILON, Side};
+use super::screen::Screen;
 use super::search::{Feature, LeafSearch, Workspace};
 use super::split::{ChildBounds, Cut, Outcome, Split};
 use crate::backend::octet::{Line, Octet, Real, WIDTH};
 use crate::backend::{Cell, FeatureHistogram, Layer, Step, Sums};
-
-/// The first pass rounds differently, so it trusts only margins larger than this.
-const MARGIN: f64 = 1e-12;
 
 /// The candidates that send missing values one way.
 #[derive(Clone, Copy)]
@@ -56,7 +51,7 @@ impl Scan<'_> {
         let [left_gradient, left_hessian, right_gradient, right_hessian] = sums;
         let left_rows = V::load(&self.counts[step * self.stride]) + V::splat(self.extra_rows);
         let right_rows = V::splat(leaf.whole.rows) - left_rows;
-        let has_room = V::splat(limits.min_rows).not_above(left_rows.at_most(right_rows))
+        let has_room = V::splat(leaf.min_rows()).not_above(left_rows.at_most(right_rows))
             & V::splat(limits.min_hessian).not_above(left_hessian.at_most(right_hessian));
 
         // LightGBM pads the side that its scan sums and finds the other by subtraction. Rounding
@@ -79,34 +74,6 @@ impl Scan<'_> {
             rows: right_rows,
         };
         ([left, right], has_room)
-    }
-
-    /// Whether some Newton step's gain surely exceeds `low`, and whether one may reach `high`.
-    #[inline(always)]
-    fn screen<V: Octet>(&self, low: f64, high: f64) -> (bool, bool) {
-        let regulariser = &self.leaf.settings.regulariser;
-        let (low, high) = (
-            V::splat(low * (1.0 + MARGIN)),
-            V::splat(high * (1.0 - MARGIN)),
-        );
-        let (zero, l2) = (V::splat(0.0), V::splat(regulariser.l2));
-        let (mut over_low, mut over_high) = (zero, zero);
-        for step in 0..self.coarse.len() {
-            let ([left, right], has_room) = self.sides::<V>(step);
-            let (a, b) = (
-                regulariser.shrunk(left.gradient),
-                regulariser.shrunk(right.gradient),
-            );
-            let (left_hessian, right_hessian) = (left.hessian + l2, right.hessian + l2);
-            let numerator = V::select(has_room, a * a * right_hessian + b * b * left_hessian, zero);
-            let denominator = left_hessian * right_hessian;
-            over_low = over_low.at_least(numerator - low * denominator);
-            over_high = over_high.at_least(numerator - high * denominator);
-        }
-        (
-            V::bits(zero.below(over_low)) != 0,
-            V::bits(zero.below(over_high)) != 0,
-        )
     }
 
     /// The best gain among the bins from `first` to `last`, its bin, and whether any had room.
@@ -205,16 +172,21 @@ fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, ou
     }
 }
 
-/// `rival` is the gain to reach, if a feature that cannot reach it may be passed over.
+/// `screen` comes with the gain of the best split so far.
 #[inline(always)]
 pub fn search<V: Octet>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    rival: Option<f64>,
+    screen: Option<(&Screen<V>, f64)>,
     workspace: &mut Workspace,
 ) -> Outcome {
     let coarse = histogram.coarse();
+    if let (Some((screen, rival)), [step]) = (screen, coarse)
+        && let Some(outcome) = screen.few_bins(feature, step, rival)
+    {
+        return outcome;
+    }
     let exact_counts = if leaf.unit_hessians {
         Some(coarse)
     } else {
@@ -222,12 +194,19 @@ pub fn search<V: Octet>(
     };
     let (counts, stride) = match exact_counts {
         Some(steps) => (&bytemuck::cast_slice(steps)[1..], 2),
+        // Any stand-in will do when no limit or smoothing reads them.
+        None if !leaf.needs_counts() => (&bytemuck::cast_slice(coarse)[1..], 2),
         None => {
             estimate_counts::<V>(leaf, &histogram, &mut workspace.counts);
             (workspace.counts.as_slice(), 1)
         }
     };
     let last_counts: &Line = &counts[(coarse.len() - 1) * stride];
+    if let Some((screen, rival)) = screen
+        && let Some(outcome) = screen.many_bins(feature, coarse, (counts, stride), rival)
+    {
+        return outcome;
+    }
     let missing = match feature.missing_bin {
         Some(_) => leaf.totals - histogram.present(),
         None => Sums::default(),
@@ -249,30 +228,8 @@ pub fn search<V: Octet>(
         ..leftward
     };
     // With nothing missing in this leaf, the second scan would only repeat the first.
-    let both_ways =
-        feature.missing_bin.is_some() && (leftward.extra_rows != 0.0 || missing != Sums::default());
-
-    if let (Some(rival), None) = (rival, leftward.fine) {
-        let (low, high) = (leaf.gain_to_beat, leaf.gain_to_beat + rival);
-        let (mut gains, mut contends) = Scan {
-            fine: None,
-            ..leftward
-        }
-        .screen::<V>(low, high);
-        if both_ways && !contends {
-            let (also_gains, also_contends) = Scan {
-                fine: None,
-                ..rightward
-            }
-            .screen::<V>(low, high);
-            // This scan has one candidate too many when zero is the missing value.
-            let trusted = feature.missing_bin == Some(feature.num_bins - 1);
-            (gains, contends) = (gains || (also_gains && trusted), also_contends);
-        }
-        if gains && !contends {
-            return Outcome::Outdone;
-        }
-    }
+    let both_ways = feature.missing_bin.is_some()
+        && ((leaf.needs_counts() && leftward.extra_rows != 0.0) || missing != Sums::default());
 
     let last = feature.num_bins - 2;
     let range = feature.draw(last).map_or((0, last), |bin| (bin, bin));

@@ -39,7 +39,7 @@ impl Rules {
                 num_bins: feature.bins.num_bins() as u32,
                 missing_bin: missing_bin(&feature.bins),
                 is_categorical: feature.bins.is_categorical(),
-                prefers_missing_right: params.is_xgboost(),
+                prefers_missing_right: params.is_xgboost() && missing_bin(&feature.bins).is_some(),
                 direction: params
                     .monotone_constraints
                     .get(feature.index)

@@ -1,11 +1,12 @@
 //! The best split of a leaf, among the features of one part of its histogram.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::categorical::{self, CategoricalSettings, Ranked};
 use super::gain::{Bounds, EPSILON, Regulariser, Side};
 use super::monotone::Surroundings;
 use super::numerical;
+use super::screen::Screen;
 use super::split::{ChildBounds, Outcome, Split};
 use crate::backend::octet::{self, Kernel, Line, Octet, Real};
 use crate::backend::{HistogramPart, Layer, Sums};
@@ -145,6 +146,8 @@ pub struct LeafSearch<'a> {
     /// Which features this leaf may split on, if not all.
     pub allowed: Option<Vec<bool>>,
     pub costs: Option<Vec<Cost>>,
+    /// The bits of the best gain in any finished part. It saves work and changes no result.
+    pub best_gain: AtomicU64,
 }
 
 #[derive(Debug, Default)]
@@ -168,6 +171,21 @@ impl Findings {
 }
 
 impl LeafSearch<'_> {
+    #[inline(always)]
+    pub fn needs_counts(&self) -> bool {
+        self.settings.min_rows > 0.0 || self.settings.regulariser.smoothing > 0.0
+    }
+
+    /// The fewest rows on a side.
+    #[inline(always)]
+    pub fn min_rows(&self) -> f64 {
+        if self.needs_counts() {
+            self.settings.min_rows
+        } else {
+            f64::NEG_INFINITY
+        }
+    }
+
     /// The rows that this much hessian stands for, as LightGBM estimates them.
     #[inline(always)]
     pub fn estimate_rows<R: Real>(&self, hessian: R) -> R {
@@ -276,8 +294,9 @@ impl Kernel for PartSearch<'_> {
             findings,
         } = self;
         let settings = leaf.settings;
-        let can_screen =
-            settings.regulariser.is_newton() && !settings.weighs_features && leaf.costs.is_none();
+        let screen =
+            Screen::<V>::new(leaf).filter(|_| !settings.weighs_features && leaf.costs.is_none());
+        let earlier_best = f64::from_bits(leaf.best_gain.load(Ordering::Relaxed));
         part.retain(
             leaf.layers,
             #[inline(always)]
@@ -287,11 +306,20 @@ impl Kernel for PartSearch<'_> {
                     categorical::search::<V>(leaf, feature, histogram, &mut workspace.order)
                 } else {
                     let rival = match &leaf.allowed {
-                        Some(allowed) if !allowed[feature.position as usize] => Some(f64::INFINITY),
-                        _ => findings.best.as_ref().map(|best| best.gain),
+                        Some(allowed) if !allowed[feature.position as usize] => f64::INFINITY,
+                        _ => findings
+                            .best
+                            .as_ref()
+                            .map_or(0.0, |best| best.gain)
+                            .at_least(earlier_best),
                     };
-                    let rival = rival.filter(|_| can_screen);
-                    numerical::search::<V>(leaf, feature, histogram, rival, workspace)
+                    numerical::search::<V>(
+                        leaf,
+                        feature,
+                        histogram,
+                        screen.as_ref().map(|s| (s, rival)),
+                        workspace,
+                    )
                 };
                 match outcome {
                     Outcome::NoRoom => return false,
@@ -302,5 +330,13 @@ impl Kernel for PartSearch<'_> {
                 true
             },
         );
+        if let Some(best) = findings
+            .best
+            .as_ref()
+            .filter(|best| best.gain > earlier_best)
+        {
+            leaf.best_gain
+                .fetch_max(best.gain.to_bits(), Ordering::Relaxed);
+        }
     }
 }

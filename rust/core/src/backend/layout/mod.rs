@@ -1,16 +1,18 @@
 //! The bins again, row by row, arranged so that a histogram takes the fewest adds.
 //!
 //! A feature lives in a *lane* or a *list*. A lane is one code in every row's record; features
-//! with few bins share a lane, whose code is their joint bin. A list holds, for each row, only the
-//! bins that differ from their feature's commonest one. Neither loses a value, so the layout never
-//! affects the model.
+//! that exclude each other share a code, and those with few codes share a lane, whose code is their
+//! joint one. A list holds, for each row, only the bins that differ from their feature's commonest.
+//! Neither loses a value, so the layout never affects the model.
 
+mod bundles;
 mod lists;
 mod panels;
 mod plan;
 
 use std::ops::Range;
 
+pub use bundles::Bundle;
 pub use lists::{List, QUAD};
 pub use panels::{Lane, MAX_RECORD_BYTES, Panel};
 
@@ -28,7 +30,7 @@ pub struct Slot {
     pub num_bins: u32,
     /// The bin that either side of a split may take; see [`missing_bin`].
     pub missing_bin: Option<u32>,
-    /// The bin that a list leaves out. It is what remains of the leaf's total.
+    /// The bin that a list or a bundle leaves out. It is what remains of the leaf's total.
     pub omitted_bin: Option<u32>,
 }
 
@@ -43,7 +45,7 @@ pub fn missing_bin(bins: &FeatureBins) -> Option<u32> {
 }
 
 pub enum Storage {
-    Lane(Lane),
+    Lane(Lane, Vec<Bundle>),
     List(List),
 }
 
@@ -74,7 +76,7 @@ pub struct LayoutOptions {
 
 impl Layout {
     pub fn new(data: &Dataset, options: &LayoutOptions, crew: &Crew) -> Result<Self> {
-        let plan = plan::Plan::new(data, options, crew.size());
+        let plan = plan::Plan::new(data, options, crew.size())?;
         let mut layout = Layout {
             panels: Vec::new(),
             units: Vec::new(),
@@ -83,14 +85,18 @@ impl Layout {
         };
         let (panels, lanes) = panels::build(data, &plan.lanes, crew)?;
         layout.panels = panels;
-        for (lane, features) in lanes.into_iter().zip(plan.lanes) {
+        for (lane, bundles) in lanes.into_iter().zip(plan.lanes) {
+            let features: Vec<u32> = bundles.iter().flat_map(|b| &b.features).copied().collect();
             let joint_cells = if features.len() > 1 {
                 lane.num_codes
             } else {
                 0
             };
-            let blocks = layout.place(data, &features, joint_cells, false);
-            let storage = Storage::Lane(lane);
+            let blocks = layout.place(data, &features, joint_cells);
+            for bundle in bundles.iter().filter(|bundle| bundle.features.len() > 1) {
+                layout.omit_commonest_bins(data, &bundle.features);
+            }
+            let storage = Storage::Lane(lane, bundles);
             layout.units.push(Unit {
                 storage,
                 features,
@@ -99,7 +105,8 @@ impl Layout {
             });
         }
         for features in plan.lists {
-            let blocks = layout.place(data, &features, QUAD, true);
+            let blocks = layout.place(data, &features, QUAD);
+            layout.omit_commonest_bins(data, &features);
             let list = List::build(data, &features, &layout.slots, blocks.start, crew)?;
             let adds_per_row = list.adds_per_row();
             layout.units.push(Unit {
@@ -113,13 +120,7 @@ impl Layout {
     }
 
     /// Gives slots to the next unit's features, after `own_cells` for the unit itself.
-    fn place(
-        &mut self,
-        data: &Dataset,
-        features: &[u32],
-        own_cells: usize,
-        listed: bool,
-    ) -> Range<usize> {
+    fn place(&mut self, data: &Dataset, features: &[u32], own_cells: usize) -> Range<usize> {
         let start = self.num_blocks();
         let mut end = start + own_cells.div_ceil(WIDTH);
         for &position in features {
@@ -130,10 +131,17 @@ impl Layout {
                 blocks,
                 num_bins: feature.bins.num_bins() as u32,
                 missing_bin: missing_bin(&feature.bins),
-                omitted_bin: listed.then(|| plan::commonest_bin(feature)),
+                omitted_bin: None,
             };
         }
         start..end
+    }
+
+    fn omit_commonest_bins(&mut self, data: &Dataset, features: &[u32]) {
+        for &position in features {
+            let feature = &data.features()[position as usize];
+            self.slots[position as usize].omitted_bin = Some(plan::commonest_bin(feature));
+        }
     }
 
     pub fn num_blocks(&self) -> usize {

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use super::bundles::Bundle;
+use super::plan::{commonest_bin, num_codes};
 use crate::backend::columns::read_bins;
+use crate::binning::Arena;
 use crate::dataset::Dataset;
 use crate::threads::Crew;
-use crate::{Result, memory, vectorised};
+use crate::{Result, vectorised};
 
 const CACHE_LINE: usize = 64;
 pub const MAX_RECORD_BYTES: usize = CACHE_LINE;
@@ -14,16 +17,14 @@ const TILE_ROWS: usize = 512;
 
 /// One record for each row.
 pub struct Panel {
-    bytes: Vec<u8>,
-    /// Where the first record starts, on a cache line's boundary.
-    start: usize,
+    bytes: Arena,
     pub stride: usize,
 }
 
 impl Panel {
     /// The records, and then at least [`MAX_RECORD_BYTES`] of zeros.
     pub fn records(&self) -> &[u8] {
-        &self.bytes[self.start..]
+        &self.bytes
     }
 
     /// The records of `rows`, which ascend, one after another. `buffer` needs room for one more.
@@ -64,7 +65,7 @@ impl Panel {
     }
 }
 
-/// A code's place in the records. Each code is below `num_codes`. With several features, the
+/// A code's place in the records. Each code is below `num_codes`. With several bundles, the
 /// first is the least significant digit.
 #[derive(Clone, Copy, Debug)]
 pub struct Lane {
@@ -79,15 +80,14 @@ impl Lane {
     }
 }
 
-pub fn build(data: &Dataset, plan: &[Vec<u32>], crew: &Crew) -> Result<(Vec<Panel>, Vec<Lane>)> {
+pub fn build(data: &Dataset, plan: &[Vec<Bundle>], crew: &Crew) -> Result<(Vec<Panel>, Vec<Lane>)> {
     let mut lanes = Vec::with_capacity(plan.len());
     let (mut panel, mut offset) = (0, 0);
-    for features in plan {
-        let num_bins = |&feature: &u32| data.features()[feature as usize].bins.num_bins();
+    for bundles in plan {
         let mut lane = Lane {
             panel,
             offset,
-            num_codes: features.iter().map(num_bins).product(),
+            num_codes: num_codes(bundles),
         };
         if offset + lane.bytes() > MAX_RECORD_BYTES {
             (lane.panel, lane.offset) = (panel + 1, 0);
@@ -98,14 +98,14 @@ pub fn build(data: &Dataset, plan: &[Vec<u32>], crew: &Crew) -> Result<(Vec<Pane
     let mut panels = Vec::new();
     let mut plan = plan;
     for lanes in lanes.chunk_by(|a, b| a.panel == b.panel) {
-        let features;
-        (features, plan) = plan.split_at(lanes.len());
-        panels.push(fill(data, lanes, features, crew)?);
+        let bundles;
+        (bundles, plan) = plan.split_at(lanes.len());
+        panels.push(fill(data, lanes, bundles, crew)?);
     }
     Ok((panels, lanes))
 }
 
-fn fill(data: &Dataset, lanes: &[Lane], features: &[Vec<u32>], crew: &Crew) -> Result<Panel> {
+fn fill(data: &Dataset, lanes: &[Lane], bundles: &[Vec<Bundle>], crew: &Crew) -> Result<Panel> {
     // Records that straddle cache lines cost a second miss, which is worth some padding.
     let width: usize = lanes.iter().map(Lane::bytes).sum();
     let padded = width.next_power_of_two();
@@ -115,52 +115,58 @@ fn fill(data: &Dataset, lanes: &[Lane], features: &[Vec<u32>], crew: &Crew) -> R
         width
     };
     let len = data.num_rows() * stride;
-    let mut bytes = memory::zeroed::<u8>(len + CACHE_LINE + MAX_RECORD_BYTES)?;
-    let start = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-    crew.for_each_chunk(
-        &mut bytes[start..start + len],
-        8 * TILE_ROWS * stride,
-        |at, records| {
-            for (tile, records) in records.chunks_mut(TILE_ROWS * stride).enumerate() {
-                let first = at / stride + tile * TILE_ROWS;
-                let rows = first..first + records.len() / stride;
-                for (lane, features) in lanes.iter().zip(features) {
-                    let codes = vectorised!(joint_codes(data, features, rows.clone()));
-                    let places = records.chunks_exact_mut(stride).zip(codes);
-                    match lane.bytes() {
-                        1 => places.for_each(|(record, code)| record[lane.offset] = code as u8),
-                        _ => places.for_each(|(record, code)| {
-                            record[lane.offset..][..2].copy_from_slice(&code.to_ne_bytes());
-                        }),
-                    }
+    let mut bytes = Arena::new(len + MAX_RECORD_BYTES, data.cache_folder())?;
+    crew.for_each_chunk(&mut bytes[..len], 8 * TILE_ROWS * stride, |at, records| {
+        for (tile, records) in records.chunks_mut(TILE_ROWS * stride).enumerate() {
+            let first = at / stride + tile * TILE_ROWS;
+            let rows = first..first + records.len() / stride;
+            for (lane, bundles) in lanes.iter().zip(bundles) {
+                let codes = vectorised!(joint_codes(data, bundles, rows.clone()));
+                let places = records.chunks_exact_mut(stride).zip(codes);
+                match lane.bytes() {
+                    1 => places.for_each(|(record, code)| record[lane.offset] = code as u8),
+                    _ => places.for_each(|(record, code)| {
+                        record[lane.offset..][..2].copy_from_slice(&code.to_ne_bytes());
+                    }),
                 }
             }
-        },
-    );
-    Ok(Panel {
-        bytes,
-        start,
-        stride,
-    })
+        }
+    });
+    Ok(Panel { bytes, stride })
 }
 
 #[inline(always)]
-fn joint_codes(data: &Dataset, features: &[u32], rows: Range<usize>) -> [u16; TILE_ROWS] {
+fn joint_codes(data: &Dataset, bundles: &[Bundle], rows: Range<usize>) -> [u16; TILE_ROWS] {
     let (mut codes, mut bins) = ([0u16; TILE_ROWS], [0u16; TILE_ROWS]);
-    for &feature in features.iter().rev() {
-        let feature = &data.features()[feature as usize];
-        read_bins(
-            &feature.column,
-            rows.start,
-            &mut bins[..rows.len()],
-            |bin| bin as u16,
-        );
+    for bundle in bundles.iter().rev() {
         // A feature with 65,536 bins is alone in its lane, so the wrapped radix multiplies zero.
-        let radix = feature.bins.num_bins() as u16;
         codes
             .iter_mut()
-            .zip(&bins)
-            .for_each(|(code, bin)| *code = *code * radix + bin);
+            .for_each(|code| *code *= bundle.num_codes as u16);
+        let mut before = 0;
+        for &feature in &bundle.features {
+            let feature = &data.features()[feature as usize];
+            read_bins(
+                &feature.column,
+                rows.start,
+                &mut bins[..rows.len()],
+                |bin| bin as u16,
+            );
+            if bundle.features.len() > 1 {
+                let commonest = commonest_bin(feature) as u16;
+                let code = |bin: u16| {
+                    u16::from(bin != commonest) * (before + bin + u16::from(bin < commonest))
+                };
+                bins[..rows.len()]
+                    .iter_mut()
+                    .for_each(|bin| *bin = code(*bin));
+                before += feature.bins.num_bins() as u16 - 1;
+            }
+            codes[..rows.len()]
+                .iter_mut()
+                .zip(&bins)
+                .for_each(|(code, bin)| *code += bin);
+        }
     }
     codes
 }

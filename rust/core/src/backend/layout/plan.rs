@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::LayoutOptions;
+use super::bundles::{self, Bundle};
+use crate::Result;
 use crate::binning::BinColumn;
 use crate::dataset::{BinnedFeature, Dataset};
 
@@ -17,8 +19,8 @@ const LISTED_ROW_COST: f64 = 8.0;
 const VALUES_PER_LIST: f64 = 12.0;
 
 pub struct Plan {
-    /// The features of each lane. Lanes with more codes come first.
-    pub lanes: Vec<Vec<u32>>,
+    /// The bundles of each lane. Lanes of two bytes come first.
+    pub lanes: Vec<Vec<Bundle>>,
     pub lists: Vec<Vec<u32>>,
 }
 
@@ -30,7 +32,7 @@ pub fn commonest_bin(feature: &BinnedFeature) -> u32 {
 }
 
 /// About what share of the rows lie outside the commonest bin.
-fn density(feature: &BinnedFeature, num_rows: usize) -> f64 {
+pub fn density(feature: &BinnedFeature, num_rows: usize) -> f64 {
     match &feature.column {
         BinColumn::Dense(_) => 1.0 - feature.bins.most_frequent_share(),
         BinColumn::Sparse { rows, .. } => rows.len() as f64 / num_rows as f64,
@@ -38,66 +40,87 @@ fn density(feature: &BinnedFeature, num_rows: usize) -> f64 {
 }
 
 impl Plan {
-    pub fn new(data: &Dataset, options: &LayoutOptions, threads: usize) -> Self {
+    pub fn new(data: &Dataset, options: &LayoutOptions, threads: usize) -> Result<Self> {
         let (features, rows) = (data.features(), data.num_rows());
-        let joint_cells = match options.bundle {
-            true => (rows / options.num_leaves.max(1) / 4).clamp(8, MAX_JOINT_CELLS),
-            false => 1,
+        let (bundles, joint_cells) = match options.bundle {
+            true => {
+                let rows_per_leaf = rows / options.num_leaves.max(1);
+                (
+                    bundles::find(data)?,
+                    (rows_per_leaf / 4).clamp(8, MAX_JOINT_CELLS),
+                )
+            }
+            false => (
+                (0..features.len() as u32)
+                    .map(|f| Bundle::single(data, f))
+                    .collect(),
+                1,
+            ),
         };
-        let saving = |feature: &BinnedFeature| {
+        let values = |&position: &u32| density(&features[position as usize], rows);
+        let saving = |bundle: &Bundle| {
             let bits = |cells: usize| f64::from(cells.next_power_of_two().ilog2());
-            let lane_share = (bits(feature.bins.num_bins()) / bits(joint_cells)).min(1.0);
-            let may_list = options.bundle || matches!(feature.column, BinColumn::Sparse { .. });
-            match feature.bins.num_bins() > LANE_CODES {
+            let lane_share = (bits(bundle.num_codes) / bits(joint_cells)).min(1.0);
+            let listed_cost = LISTED_VALUE_COST * bundle.features.iter().map(values).sum::<f64>();
+            let column = &features[bundle.features[0] as usize].column;
+            match bundle.num_codes > LANE_CODES {
                 true => f64::INFINITY,
-                false if may_list => lane_share - LISTED_VALUE_COST * density(feature, rows),
+                false if options.bundle || matches!(column, BinColumn::Sparse { .. }) => {
+                    lane_share - listed_cost
+                }
                 false => 0.0,
             }
         };
-        let lists_pay = features.iter().map(|f| saving(f).max(0.0)).sum::<f64>() > LISTED_ROW_COST;
-        let (listed, laned): (Vec<u32>, Vec<u32>) = (0..features.len() as u32)
-            .partition(|&position| lists_pay && saving(&features[position as usize]) > 0.0);
+        let lists_pay = bundles.iter().map(|b| saving(b).max(0.0)).sum::<f64>() > LISTED_ROW_COST;
+        let (listed, laned): (Vec<Bundle>, Vec<Bundle>) = bundles
+            .into_iter()
+            .partition(|bundle| lists_pay && saving(bundle) > 0.0);
 
-        let values = |&position: &u32| density(&features[position as usize], rows);
+        let listed: Vec<u32> = listed
+            .into_iter()
+            .flat_map(|bundle| bundle.features)
+            .collect();
         let wanted = (listed.iter().map(values).sum::<f64>() / VALUES_PER_LIST) as usize;
-        let weights: Vec<f64> = listed.iter().map(values).collect();
-        let lists = crate::backend::balanced_runs(&weights, wanted.clamp(1, threads));
-        Plan {
-            lanes: pack(
-                &laned,
-                |position| features[position as usize].bins.num_bins(),
-                joint_cells,
-            ),
-            lists: lists.into_iter().map(|run| listed[run].to_vec()).collect(),
-        }
+        // Dealing features out in turn gives each list its share of both common and rare ones.
+        let count = wanted.clamp(1, threads).min(listed.len());
+        let list = |first: usize| listed[first..].iter().copied().step_by(count).collect();
+        Ok(Plan {
+            lanes: pack(laned, joint_cells),
+            lists: (0..count).map(list).collect(),
+        })
     }
 }
 
-/// Starts each lane with the largest feature left, and adds the largest that still fits.
-fn pack(features: &[u32], num_bins: impl Fn(u32) -> usize, joint_cells: usize) -> Vec<Vec<u32>> {
-    let mut by_size: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
-    for &feature in features.iter().rev() {
-        by_size.entry(num_bins(feature)).or_default().push(feature);
+/// Starts each lane with the largest bundle left, and adds the largest that still fits.
+fn pack(bundles: Vec<Bundle>, joint_cells: usize) -> Vec<Vec<Bundle>> {
+    let mut by_size: BTreeMap<usize, Vec<Bundle>> = BTreeMap::new();
+    for bundle in bundles.into_iter().rev() {
+        by_size.entry(bundle.num_codes).or_default().push(bundle);
     }
     let mut take_largest = |at_most: usize| {
-        let (&size, features) = by_size.range_mut(..=at_most).next_back()?;
-        let feature = features.pop()?;
-        if features.is_empty() {
+        let (&size, bundles) = by_size.range_mut(..=at_most).next_back()?;
+        let bundle = bundles.pop()?;
+        if bundles.is_empty() {
             by_size.remove(&size);
         }
-        Some((feature, size))
+        Some(bundle)
     };
     let mut lanes = Vec::new();
-    while let Some((first, mut codes)) = take_largest(usize::MAX) {
+    while let Some(first) = take_largest(usize::MAX) {
         let mut lane = vec![first];
-        while let Some((feature, size)) = take_largest(joint_cells / codes) {
-            lane.push(feature);
-            codes *= size;
+        while let Some(bundle) = take_largest(joint_cells / num_codes(&lane)) {
+            lane.push(bundle);
         }
-        lanes.push((codes, lane));
+        lanes.push(lane);
     }
-    lanes.sort_by_key(|&(codes, _)| std::cmp::Reverse(codes));
-    lanes.into_iter().map(|(_, lane)| lane).collect()
+    let (mut wide, narrow): (Vec<_>, Vec<_>) =
+        lanes.into_iter().partition(|lane| num_codes(lane) > 256);
+    wide.extend(narrow);
+    wide
+}
+
+pub fn num_codes(lane: &[Bundle]) -> usize {
+    lane.iter().map(|bundle| bundle.num_codes).product()
 }
 
 #[cfg(test)]
@@ -105,13 +128,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn small_features_share_lanes() {
-        let sizes = [255, 2, 2, 16, 2, 300, 2, 7];
-        let lanes = pack(
-            &[0, 1, 2, 3, 4, 5, 6, 7],
-            |feature| sizes[feature as usize],
-            256,
-        );
+    fn small_bundles_share_lanes() {
+        let sizes = (0..).zip([255, 2, 2, 16, 2, 300, 2, 7]);
+        let bundles = sizes.map(|(feature, num_codes)| Bundle {
+            features: vec![feature],
+            num_codes,
+        });
+        let features = |lane: Vec<Bundle>| lane.iter().map(|bundle| bundle.features[0]).collect();
+        let lanes: Vec<Vec<u32>> = pack(bundles.collect(), 256)
+            .into_iter()
+            .map(features)
+            .collect();
         assert_eq!(lanes, [vec![5], vec![0], vec![3, 7, 1], vec![2, 4, 6]]);
     }
 }

@@ -99,6 +99,10 @@ impl Shard {
     }
 
     /// Moves the rows of `leaf` that go right into the next new leaf.
+    #[allow(
+        clippy::useless_conversion,
+        reason = "the bins have one of three widths"
+    )]
     pub fn split(&mut self, leaf: usize, feature: &BinnedFeature, fork: &Fork) {
         let Range { start, end } = self.leaves[leaf];
         let rows = &mut self.rows[start as usize..end as usize];
@@ -113,10 +117,6 @@ impl Shard {
                 (BinColumn::Dense(bins), Fork::Bins(route))
                     if !is_worth_a_bitmap(bins, rows.len(), span.len()) =>
                 {
-                    #[allow(
-                        clippy::useless_conversion,
-                        reason = "the bins have one of three widths"
-                    )]
                     with_bins!(bins, bins => {
                         compress::by_test(rows, |row| route.goes_left(bins[row].into()), spare)
                     })
