@@ -283,8 +283,11 @@ fn running_sums<V: Octet>(scratches: &[&[CellBlock]], slot: &Slot, steps: &mut [
 fn add_from<V: Octet>(bin: usize, cell: Cell, steps: &mut [Step]) {
     let (gradient, hessian) = (V::splat(cell.gradient), V::splat(cell.hessian));
     let reached = V::splat((bin % WIDTH) as f64).not_above(V::places());
-    let masked = |value: V| V::select(reached, value, V::splat(0.0));
-    let mut added = (masked(gradient), masked(hessian));
+    let zero = V::splat(0.0);
+    let mut added = (
+        V::select(reached, gradient, zero),
+        V::select(reached, hessian, zero),
+    );
     for step in &mut steps[bin / WIDTH..] {
         step.gradients = (V::load(&step.gradients) + added.0).line();
         step.hessians = (V::load(&step.hessians) + added.1).line();

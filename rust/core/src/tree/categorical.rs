@@ -5,7 +5,7 @@ use super::gain::{EPSILON, Regulariser, Side};
 use super::search::{Feature, LeafSearch};
 use super::split::{Cut, Outcome, Split};
 use crate::backend::octet::{Octet, WIDTH};
-use crate::backend::{FeatureHistogram, Layer, Sums};
+use crate::backend::{FeatureHistogram, Layer, Step, Sums};
 use crate::params::Params;
 
 #[derive(Clone, Copy, Debug)]
@@ -148,6 +148,27 @@ fn one_against_the_rest(leaf: &LeafSearch, feature: &Feature, bins: FeatureHisto
     contest.outcome(feature, |bin| vec![bin])
 }
 
+/// The gradients and hessians of eight single bins, which are zero in a layer not in use.
+#[inline(always)]
+fn in_bins<V: Octet>(steps: Option<&[Step]>, index: usize) -> (V, V) {
+    let Some(steps) = steps else {
+        return (V::splat(0.0), V::splat(0.0));
+    };
+    let before = if index == 0 {
+        &Step::default()
+    } else {
+        &steps[index - 1]
+    };
+    let (gradients, hessians) = (
+        V::load(&steps[index].gradients),
+        V::load(&steps[index].hessians),
+    );
+    (
+        gradients - gradients.shifted_after(V::load(&before.gradients)),
+        hessians - hessians.shifted_after(V::load(&before.hessians)),
+    )
+}
+
 /// Lists the categories that have enough rows to be trusted.
 #[inline(always)]
 fn rank_categories<V: Octet>(
@@ -157,40 +178,17 @@ fn rank_categories<V: Octet>(
     order: &mut Vec<Ranked>,
 ) {
     let smoothing = V::splat(leaf.settings.categorical.smoothing);
-    let in_bins = |steps: Option<&[crate::backend::Step]>, index: usize| {
-        let zero = V::splat(0.0);
-        let Some(steps) = steps else {
-            return (zero, zero);
-        };
-        let load = |index: usize| {
-            (
-                V::load(&steps[index].gradients),
-                V::load(&steps[index].hessians),
-            )
-        };
-        let (now, before) = (
-            load(index),
-            if index == 0 {
-                (zero, zero)
-            } else {
-                load(index - 1)
-            },
-        );
-        (
-            now.0 - now.0.shifted_after(before.0),
-            now.1 - now.1.shifted_after(before.1),
-        )
-    };
+
     let (fine, counted) = (histogram.layer(Layer::Fine), histogram.layer(Layer::Rows));
     order.clear();
     for index in 0..histogram.coarse().len() {
         let (coarse, fine) = (
-            in_bins(Some(histogram.coarse()), index),
-            in_bins(fine, index),
+            in_bins::<V>(Some(histogram.coarse()), index),
+            in_bins::<V>(fine, index),
         );
         let (gradients, hessians) = (coarse.0 + fine.0, coarse.1 + fine.1);
         let rows = match counted {
-            Some(_) => in_bins(counted, index).1,
+            Some(_) => in_bins::<V>(counted, index).1,
             None => leaf.estimate_rows(hessians),
         };
         // An empty category's ratio would be 0 / 0 with no smoothing.

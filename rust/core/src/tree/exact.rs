@@ -56,6 +56,7 @@ fn search_share(
             missing_bin: Some(distinct + 1),
             prefers_missing_right: sorted.all.is_varied_and_incomplete(position),
             random: None,
+            infers_first_bin: false,
             ..search.features[position as usize]
         };
         search.search_into(&[feature], &mut part, &mut findings);

@@ -1,6 +1,6 @@
 //! A leaf's output and the loss that it saves, for one leaf or for eight at once.
 
-use crate::backend::octet::Real;
+use crate::backend::octet::{Line, Octet, Real};
 use crate::params::Params;
 
 /// Added to hessians so that none is zero. LightGBM's constant is a 32-bit float.
@@ -32,6 +32,16 @@ impl Bounds {
         Bounds {
             min: self.min.at_least(other.min),
             max: self.max.at_most(other.max),
+        }
+    }
+}
+
+impl Bounds<Line> {
+    #[inline(always)]
+    pub fn load<V: Octet>(&self) -> Bounds<V> {
+        Bounds {
+            min: V::load(&self.min),
+            max: V::load(&self.max),
         }
     }
 }

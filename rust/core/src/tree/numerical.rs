@@ -1,11 +1,11 @@
 //! The best threshold of a numerical feature.
 
-use super::gain::{Bounds, EPSILON, Side};
+use super::gain::{EPSILON, Side};
 use super::screen::Screen;
 use super::search::{Feature, LeafSearch, Workspace};
 use super::split::{ChildBounds, Cut, Outcome, Split};
 use crate::backend::octet::{Line, Octet, Real, WIDTH};
-use crate::backend::{Cell, FeatureHistogram, Layer, Step, Sums};
+use crate::backend::{FeatureHistogram, Layer, Step, Sums};
 
 /// The candidates that send missing values one way.
 #[derive(Clone, Copy)]
@@ -23,24 +23,28 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    /// The left gradients and hessians of eight thresholds in one layer, then the right ones.
+    #[inline(always)]
+    fn sums<V: Octet>(&self, step: &Step, layer: Layer) -> [V; 4] {
+        let (extra, total) = (self.extra.layer(layer), self.leaf.totals.layer(layer));
+        let gradient = V::load(&step.gradients) + V::splat(extra.gradient);
+        let hessian = V::load(&step.hessians) + V::splat(extra.hessian);
+        [
+            gradient,
+            hessian,
+            V::splat(total.gradient) - gradient,
+            V::splat(total.hessian) - hessian,
+        ]
+    }
+
     /// Both sides of eight thresholds, and which of them leave enough on each.
     #[inline(always)]
     fn sides<V: Octet>(&self, step: usize) -> ([Side<V>; 2], V::Mask) {
         let (leaf, limits) = (self.leaf, &self.leaf.settings);
-        let layer = |steps: &[Step], layer: Layer| {
-            let (extra, total): (Cell, Cell) = (self.extra.layer(layer), leaf.totals.layer(layer));
-            let gradient = V::load(&steps[step].gradients) + V::splat(extra.gradient);
-            let hessian = V::load(&steps[step].hessians) + V::splat(extra.hessian);
-            [
-                gradient,
-                hessian,
-                V::splat(total.gradient) - gradient,
-                V::splat(total.hessian) - hessian,
-            ]
-        };
-        let mut sums = layer(self.coarse, Layer::Coarse);
+
+        let mut sums = self.sums::<V>(&self.coarse[step], Layer::Coarse);
         if let Some(fine) = self.fine {
-            let fine = layer(fine, Layer::Fine);
+            let fine = self.sums::<V>(&fine[step], Layer::Fine);
             sums = [
                 sums[0] + fine[0],
                 sums[1] + fine[1],
@@ -56,12 +60,12 @@ impl Scan<'_> {
 
         // LightGBM pads the side that its scan sums and finds the other by subtraction. Rounding
         // as it does settles near-ties its way.
-        let padded = |hessian: V| hessian + V::splat(EPSILON);
-        let other = |summed: V| (V::splat(leaf.whole.hessian) - summed).at_least(V::splat(EPSILON));
+        let (padding, whole) = (V::splat(EPSILON), V::splat(leaf.whole.hessian));
+        let padded = (left_hessian + padding, right_hessian + padding);
         let hessians = match (self.fine, self.missing_left) {
-            (Some(_), _) => (padded(left_hessian), padded(right_hessian)),
-            (None, true) => (other(padded(right_hessian)), padded(right_hessian)),
-            (None, false) => (padded(left_hessian), other(padded(left_hessian))),
+            (Some(_), _) => padded,
+            (None, true) => ((whole - padded.1).at_least(padding), padded.1),
+            (None, false) => (padded.0, (whole - padded.0).at_least(padding)),
         };
         let left = Side {
             gradient: left_gradient,
@@ -108,30 +112,21 @@ impl Scan<'_> {
             best_bins = V::select(wins, bins, best_bins);
             any_room |= V::bits(has_room);
         }
-        let greatest = |values: V| {
-            let [a, b, c, d, e, f, g, h] = values.line().0;
-            a.at_least(b)
-                .at_least(c.at_least(d))
-                .at_least(e.at_least(f).at_least(g.at_least(h)))
-        };
-        let gain = greatest(best);
+
+        let gain = best.line().greatest();
         let sign = if self.missing_left { 1.0 } else { -1.0 };
         let tied = V::select(
             V::splat(gain).not_above(best),
             best_bins * V::splat(sign),
             none,
         );
-        (gain, (greatest(tied) * sign) as u32, any_room != 0)
+        (gain, (tied.line().greatest() * sign) as u32, any_room != 0)
     }
 
     #[inline(always)]
     fn bounds_at<V: Octet>(&self, step: usize, bounds: &[ChildBounds<Line>]) -> ChildBounds<V> {
-        let load = |side: &Bounds<Line>| Bounds {
-            min: V::load(&side.min),
-            max: V::load(&side.max),
-        };
         match bounds.get(step) {
-            Some([left, right]) => [load(left), load(right)],
+            Some([left, right]) => [left.load(), right.load()],
             None => [self.leaf.bounds.splat(); 2],
         }
     }
@@ -202,8 +197,14 @@ pub fn search<V: Octet>(
         }
     };
     let last_counts: &Line = &counts[(coarse.len() - 1) * stride];
+    let uncounted = leaf.whole.rows - last_counts.0[WIDTH - 1];
+    let mut extra_rows = [uncounted, 0.0];
+    if feature.infers_first_bin && exact_counts.is_none() && leaf.needs_counts() {
+        extra_rows[1] = uncounted - leaf.rows_in(&(leaf.totals - histogram.present()));
+    }
     if let Some((screen, rival)) = screen
-        && let Some(outcome) = screen.many_bins(feature, coarse, (counts, stride), rival)
+        && let Some(outcome) =
+            screen.many_bins(feature, coarse, (counts, stride), extra_rows, rival)
     {
         return outcome;
     }
@@ -219,17 +220,17 @@ pub fn search<V: Octet>(
         stride,
         missing_left: true,
         extra: missing,
-        extra_rows: leaf.whole.rows - last_counts.0[WIDTH - 1],
+        extra_rows: extra_rows[0],
     };
     let rightward = Scan {
         missing_left: false,
         extra: Sums::default(),
-        extra_rows: 0.0,
+        extra_rows: extra_rows[1],
         ..leftward
     };
     // With nothing missing in this leaf, the second scan would only repeat the first.
     let both_ways = feature.missing_bin.is_some()
-        && ((leaf.needs_counts() && leftward.extra_rows != 0.0) || missing != Sums::default());
+        && ((leaf.needs_counts() && extra_rows[0] != extra_rows[1]) || missing != Sums::default());
 
     let last = feature.num_bins - 2;
     let range = feature.draw(last).map_or((0, last), |bin| (bin, bin));

@@ -7,6 +7,7 @@ use super::sampling::seed_offsets;
 use super::search::{Feature, Settings};
 use crate::backend::missing_bin;
 use crate::binning::FeatureBins;
+use crate::data::MissingType;
 use crate::dataset::Dataset;
 use crate::params::{MonotoneMethod, Params, TreeMethod};
 use crate::{Result, ensure, fail};
@@ -39,6 +40,9 @@ impl Rules {
                 num_bins: feature.bins.num_bins() as u32,
                 missing_bin: missing_bin(&feature.bins),
                 is_categorical: feature.bins.is_categorical(),
+                infers_first_bin: feature.bins.missing_type() == MissingType::NaN
+                    && missing_bin(&feature.bins).is_some()
+                    && feature.bins.most_frequent_bin() == 0,
                 prefers_missing_right: params.is_xgboost() && missing_bin(&feature.bins).is_some(),
                 direction: params
                     .monotone_constraints

@@ -151,13 +151,31 @@ impl<V: Octet> Screen<V> {
         }
     }
 
-    /// Judges any feature. Its running row counts are every `stride`th of `counts`.
+    /// The thresholds whose sides have enough rows, whose lighter side reaches the first of
+    /// `bars`, and whose gain exceeds the second.
+    #[inline(always)]
+    fn over(
+        &self,
+        step: &Step,
+        counts: &Line,
+        (extra, extra_rows): ((V, V), f64),
+        bars: (V, V),
+    ) -> u8 {
+        let (gains, counts) = (self.gains(step, extra), V::load(counts));
+        let has_rows = V::splat(self.min_rows - extra_rows).not_above(counts)
+            & counts.not_above(V::splat(self.rows - self.min_rows - extra_rows));
+        V::bits(has_rows & bars.0.not_above(gains.lighter) & gains.exceed(bars.1))
+    }
+
+    /// Judges any feature. Its running row counts are every `stride`th of `counts`, and
+    /// `extra_rows` more are on the left when missing values go there and when they do not.
     #[inline(always)]
     pub fn many_bins(
         &self,
         feature: &Feature,
         steps: &[Step],
         (counts, stride): (&[Line], usize),
+        extra_rows: [f64; 2],
         rival: f64,
     ) -> Option<Outcome> {
         if rival == 0.0 {
@@ -165,22 +183,21 @@ impl<V: Octet> Screen<V> {
         }
         let (enough, contending) = self.bars(rival);
         let last = steps.len() - 1;
-        let uncounted = self.rows - counts[last * stride].0[WIDTH - 1];
+
         let [leftward, rightward] = self.extras(&steps[last]);
-        let over =
-            |step: &Step, counts: &Line, (extra, extra_rows): ((V, V), f64), bars: (V, V)| {
-                let (gains, counts) = (self.gains(step, extra), V::load(counts));
-                let has_rows = V::splat(self.min_rows - extra_rows).not_above(counts)
-                    & counts.not_above(V::splat(self.rows - self.min_rows - extra_rows));
-                V::bits(has_rows & bars.0.not_above(gains.lighter) & gains.exceed(bars.1))
-            };
+
         let blur = V::splat(self.margin) * self.min_hessian;
         let (maybe, surely) = (self.min_hessian - blur, self.min_hessian + blur);
-        let directions = [(leftward, uncounted), (rightward, 0.0)];
+        let directions = [(leftward, extra_rows[0]), (rightward, extra_rows[1])];
         for &direction in &directions[..1 + usize::from(feature.missing_bin.is_some())] {
             let mut contends = 0;
-            for (step, counts) in steps.iter().zip(counts.iter().step_by(stride)) {
-                contends |= over(step, counts, direction, (maybe, contending));
+            for (index, step) in steps.iter().enumerate() {
+                contends |= self.over(
+                    step,
+                    &counts[index * stride],
+                    direction,
+                    (maybe, contending),
+                );
             }
             if contends != 0 {
                 return None;
@@ -188,7 +205,7 @@ impl<V: Octet> Screen<V> {
         }
         // Thresholds near the middle are the likeliest to leave room on both sides.
         for index in (last / 2..=last).chain(0..last / 2) {
-            if over(
+            if self.over(
                 &steps[index],
                 &counts[index * stride],
                 directions[0],

@@ -80,6 +80,9 @@ pub struct Feature {
     pub is_categorical: bool,
     /// Where missing values go when it makes no difference: LightGBM says left, XGBoost right.
     pub prefers_missing_right: bool,
+    /// Whether bin 0's row count is what the other bins' estimates leave, when missing values go
+    /// right. LightGBM does that if bin 0 is the commonest and there is a NaN bin.
+    pub infers_first_bin: bool,
     /// Its monotone constraint: -1, 0 or 1.
     pub direction: i8,
     /// Its `feature_contri`.

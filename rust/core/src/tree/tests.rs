@@ -121,7 +121,7 @@ proptest! {
         let (data, learner, grown) = problem.grow(&params, 2);
         let mut leaves = vec![0; 900];
         grown.routes.leaves(&data, &mut leaves, learner.backend.crew());
-        for leaf in 0..params.num_leaves {
+        for leaf in 0..grown.tree.num_leaves() {
             for row in learner.leaf_rows(leaf).flatten().map(|&row| row as usize) {
                 let by_value = grown.tree.leaf_of(|column| problem.values[row * COLUMNS + column]);
                 prop_assert_eq!((by_value, leaves[row] as usize), (leaf, leaf));

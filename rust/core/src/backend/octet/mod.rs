@@ -51,7 +51,8 @@ pub trait Octet: Real {
     }
 }
 
-/// Work that is generic over the vector type. Mark `run` `#[inline(always)]`.
+/// Work that is generic over the vector type. Mark `run`, and all that it calls with vectors,
+/// `#[inline(always)]`. A closure that is not inlined calls each instruction as a function.
 pub trait Kernel {
     type Output;
     fn run<V: Octet>(self) -> Self::Output;
@@ -119,6 +120,14 @@ macro_rules! operators {
 }
 
 impl Line {
+    #[inline(always)]
+    pub fn greatest(self) -> f64 {
+        let [a, b, c, d, e, f, g, h] = self.0;
+        a.at_least(e)
+            .at_least(b.at_least(f))
+            .at_least(c.at_least(g).at_least(d.at_least(h)))
+    }
+
     #[inline(always)]
     fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
         let mut result = self;
