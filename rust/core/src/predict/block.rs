@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::encode::{Encoder, SparseScratch};
 use super::job::{Engine, Job};
+use super::linear::add_outputs;
 use super::stage::Stage;
 use crate::lanes::BLOCK_ROWS;
 use crate::{Result, memory};
@@ -114,7 +115,7 @@ impl<'a> Block<'a> {
             sparse: SparseScratch::default(),
             encoded_for: None,
             raw: Vec::new(),
-            needs_raw: reads_whole_rows || job.has_linear_leaves() || job.model.linear.is_some(),
+            needs_raw: reads_whole_rows || job.needs_whole_rows(),
             stored: Vec::new(),
             fixed: Vec::new(),
         }
@@ -313,13 +314,11 @@ impl<'a> Block<'a> {
         let (model, outputs, height) = (self.job.model, self.job.num_outputs(), self.height);
         for (stage, trees) in self.stages(&trees) {
             if self.engine == Engine::Plain || stage.has_linear_leaves {
+                let mut terms = Vec::new();
                 self.for_each_tree(trees, |block, tree, leaves| {
                     let scores = &mut scores[tree % outputs * height..];
-                    let tree = &model.trees[tree];
-                    for (position, (score, &leaf)) in scores.iter_mut().zip(leaves).enumerate() {
-                        let row = block.raw_row(position);
-                        *score += tree.leaf_output(leaf as usize, |feature| row[feature]);
-                    }
+                    let row = |position| block.raw_row(position);
+                    add_outputs(&model.trees[tree], leaves, row, &mut terms, scores);
                 })?;
                 continue;
             }

@@ -17,12 +17,13 @@ use crate::threads::{Crew, Threads};
 use crate::{Result, ensure};
 
 // Rough costs in nanoseconds. They choose engines and threads, and never change a result.
-pub const PLAIN_TREE: f64 = 50.0;
-const WALKED_TREE: f64 = 6.0;
-const WALKED_CHANNEL: f64 = 8.0;
+pub const PLAIN_STEP: f64 = 9.0;
+const WALKED_STEP: f64 = 1.8;
+const WALKED_CHANNEL: f64 = 20.0;
 const BUILT_LEAF: f64 = 60.0;
+const LINEAR_LEAF: f64 = 5.0;
 /// For the fewest rows that the lanes take.
-const LANES_LEAF: f64 = 1.5;
+const LANES_LEAF: f64 = 2.0;
 const LANES_CHANNEL: f64 = 120.0;
 /// Work below this is done before another thread would wake.
 const PARALLEL_WORK: f64 = 150e3;
@@ -57,8 +58,8 @@ pub struct Job<'a> {
     pub has_sparse_rows: bool,
     /// The value of an entry that a sparse row lacks.
     pub absent: f64,
-    /// Rough nanoseconds to read one whole row.
-    row_cost: f64,
+    /// Rough nanoseconds to read every row whole.
+    pub reading_work: f64,
     pub options: PredictOptions<'a>,
     pub level: Level,
     /// Set by tests.
@@ -88,10 +89,11 @@ impl<'a> Job<'a> {
         }
         let trees = model.tree_range(options.rounds);
         let value_cost = match table.layout() {
-            Layout::Csr(_) | Layout::Csc(_) => 0.0,
+            Layout::Csr(_) | Layout::Csc(_) => 3.0,
             Layout::Dense(_) => 0.5,
             Layout::Frame(_) => 10.0,
         };
+        let reading_work = value_cost * reader.num_stored() as f64;
         Ok(Self {
             model,
             engines,
@@ -104,7 +106,7 @@ impl<'a> Job<'a> {
             } else {
                 table.absent_value()
             },
-            row_cost: value_cost * model.num_features() as f64,
+            reading_work,
             options: *options,
             level: simd::level(),
             forced_engine: None,
@@ -119,6 +121,11 @@ impl<'a> Job<'a> {
         self.stages.iter().any(|stage| stage.has_linear_leaves)
     }
 
+    /// Whether the model multiplies by raw values.
+    pub fn needs_whole_rows(&self) -> bool {
+        self.has_linear_leaves() || self.model.linear.is_some()
+    }
+
     /// The leaves of the job's trees, roughly.
     pub fn num_leaves(&self) -> f64 {
         let leaves = |stage: &Stage| {
@@ -128,9 +135,13 @@ impl<'a> Job<'a> {
         self.stages.iter().map(leaves).sum()
     }
 
-    /// Rough nanoseconds to read every row whole.
-    pub fn reading_work(&self) -> f64 {
-        self.row_cost * self.reader.num_rows() as f64
+    /// The splits that all rows pass, roughly.
+    pub fn num_steps(&self) -> f64 {
+        let trees = self.trees.len();
+        let depth = (self.num_leaves() as usize)
+            .checked_div(trees)
+            .map_or(0, |leaves| leaves.max(1).ilog2() + 1);
+        self.reader.num_rows() as f64 * trees as f64 * f64::from(depth)
     }
 
     /// The cheapest way to send every row down the trees `passes` times.
@@ -150,13 +161,16 @@ impl<'a> Job<'a> {
             channels /= 16.0;
         }
         let passes = passes as f64;
-        let plain = rows * (self.row_cost + passes * trees * PLAIN_TREE);
-        let walk =
-            rows * (self.row_cost + channels * WALKED_CHANNEL + passes * trees * WALKED_TREE);
+        let steps = passes * self.num_steps();
+        let plain = self.reading_work + steps * PLAIN_STEP;
+        let walk = self.reading_work + rows * channels * WALKED_CHANNEL + steps * WALKED_STEP;
         // The lanes leave a tree after 256 leaves, and further rows cost them less than the first.
-        let leaves = self.num_leaves().min(256.0 * trees) + 16.0 * trees;
-        let lanes =
+        let leaves = self.num_leaves().min(256.0 * trees) + 8.0 * trees;
+        let mut lanes =
             (1.0 + rows / 256.0) * (channels * LANES_CHANNEL + passes * leaves * LANES_LEAF);
+        if self.has_sparse_rows || self.needs_whole_rows() {
+            lanes += self.reading_work;
+        }
         let fast = if walk < lanes {
             (Engine::Walk, walk)
         } else {
@@ -165,7 +179,7 @@ impl<'a> Job<'a> {
 
         // Building pays once the plain traversal has cost as much, over all calls so far.
         let spent = self.engines.plain_time.load(Ordering::Relaxed) as f64;
-        let (engine, work) = if plain <= fast.1 || spent + plain < building {
+        let (engine, mut work) = if plain <= fast.1 || spent + plain < building {
             self.engines
                 .plain_time
                 .fetch_add(plain as u64, Ordering::Relaxed);
@@ -173,6 +187,10 @@ impl<'a> Job<'a> {
         } else {
             (fast.0, fast.1 + building)
         };
+        if self.needs_whole_rows() {
+            work += passes
+                * (rows * trees * LINEAR_LEAF + self.reading_work * self.num_outputs() as f64);
+        }
         let engine = self.forced_engine.unwrap_or(engine);
         let block_rows = match engine {
             Engine::Plain | Engine::Walk => 1,
@@ -186,7 +204,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn lanes_block_rows(&self) -> usize {
-        match self.has_linear_leaves() || self.model.linear.is_some() {
+        match self.needs_whole_rows() {
             true => (RAW_VALUES / self.model.num_features().max(1)).clamp(1, BLOCK_ROWS),
             false => BLOCK_ROWS,
         }

@@ -10,6 +10,7 @@ mod block;
 mod dependence;
 mod encode;
 mod job;
+mod linear;
 mod options;
 mod output;
 mod scores;

@@ -5,7 +5,7 @@ use super::paths::node_means;
 use crate::Result;
 use crate::model::Place;
 use crate::predict::block::Aligned;
-use crate::predict::job::{Engine, Job, PLAIN_TREE, Plan};
+use crate::predict::job::{Engine, Job, PLAIN_STEP, Plan};
 use crate::predict::output::Sink;
 use crate::predict::scores::{base_score, for_each_linear_term};
 
@@ -18,7 +18,7 @@ pub fn explain_approximately(
     let trees = &job.model.trees[job.trees.clone()];
     let means: Vec<_> = trees.iter().map(node_means).collect();
     let (outputs, side) = (job.num_outputs(), job.model.num_features() + 1);
-    let work = job.reader.num_rows() as f64 * trees.len() as f64 * PLAIN_TREE + job.reading_work();
+    let work = job.num_steps() * PLAIN_STEP + job.reading_work;
     let plan = Plan {
         engine: Engine::Plain,
         block_rows: 1,

@@ -82,7 +82,7 @@ impl<'a> Explainer<'a> {
     fn new(job: &'a Job<'a>) -> Result<Self> {
         ensure_constant_leaves(job)?;
         let (model, rows) = (job.model, job.reader.num_rows() as f64);
-        let work = job.num_leaves() * (BLOCK_LEAF + ROW_LEAF * rows) + job.reading_work();
+        let work = job.num_leaves() * (BLOCK_LEAF + ROW_LEAF * rows) + job.reading_work;
         if job.stages.len() > 1 {
             job.crew(work)
                 .map(job.stages.len(), |stage| _ = job.stages[stage].paths(model));
