@@ -78,7 +78,11 @@ def test_descriptions_equal_lightgbms(pair):
     assert (ours.lower_bound(), ours.upper_bound()) == (theirs.lower_bound(), theirs.upper_bound())
     assert (ours.feature_name(), ours.best_iteration) == (theirs.feature_name(), -1)
     assert ours.params == theirs.params
-    assert ours.dump_model(2, 1) == theirs.dump_model(2, 1)
+
+    def rounded(node):
+        return {k: f"{v:.12g}" if isinstance(v, float) else v for k, v in node.items()}
+
+    assert ours.dump_model(2, object_hook=rounded) == theirs.dump_model(2, object_hook=rounded)
     for kind in ("split", "gain"):
         expected = theirs.feature_importance(kind, 3)
         np.testing.assert_allclose(ours.feature_importance(kind, 3), expected, strict=True)

@@ -8,7 +8,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 import leafwise as lgb
-from leafwise import _cv
+
+pytestmark = pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 
 SMALL = {"num_leaves": 5, "verbose": -1}
 
@@ -157,11 +158,10 @@ def test_cv_has_lightgbms_folds_and_results(ranking_data, objective, options):
         assert_close(ours[1], theirs[1])
 
 
-def test_folds_side_by_side_equal_folds_in_turn(binary_data, monkeypatch):
+def test_folds_side_by_side_equal_folds_in_turn(binary_data):
     params = {"objective": "binary", "num_threads": 3, "bagging_fraction": 0.5, "bagging_freq": 1}
     together = lgb.cv(params, lgb.Dataset(*binary_data), 5)
-    monkeypatch.setattr(_cv, "_SMALL_FOLD", 0)
-    assert lgb.cv(params, lgb.Dataset(*binary_data), 5) == together
+    assert lgb.cv({**params, "num_threads": 1}, lgb.Dataset(*binary_data), 5) == together
 
 
 def test_cv_stops_early_and_predicts_out_of_fold(multiclass_data, tmp_path):

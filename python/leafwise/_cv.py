@@ -20,8 +20,10 @@ from ._types import Array, FilePath
 
 Preprocessor = Callable[[Dataset, Dataset, dict[str, Any]], tuple[Dataset, Dataset, dict[str, Any]]]
 
-# Up to this many cells a fold, whole folds keep threads busier than the parts of one tree do.
+# Whole folds keep threads busier than the parts of one tree do, if the data has at most this many
+# cells, or if the folds divide evenly enough to fill this share of the threads' time.
 _SMALL_FOLD = 2_000_000
+_BUSY_ENOUGH = 0.8
 
 
 class CVBooster:
@@ -191,10 +193,10 @@ def cv(
 def _threads_across_folds(plan: Plan, data: Dataset, num_folds: int) -> int:
     """How many folds train at once, each on one thread. Otherwise each in turn uses all."""
     threads = _native.thread_count(plan.parsed["num_threads"])
-    cells = data.num_data() * data.num_feature()
-    side_by_side = min(threads, num_folds)
-    worthwhile = cells * threads <= _SMALL_FOLD * side_by_side
-    return side_by_side if worthwhile and plan.objective is None else 1
+    busy_share = num_folds / (math.ceil(num_folds / threads) * threads)
+    is_small = data.num_data() * data.num_feature() <= _SMALL_FOLD * busy_share
+    worthwhile = is_small or busy_share >= _BUSY_ENOUGH
+    return min(threads, num_folds) if worthwhile and plan.objective is None else 1
 
 
 def _stepper(
