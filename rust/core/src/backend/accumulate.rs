@@ -7,7 +7,8 @@
 use std::ops::Range;
 
 use super::gradients::Gradients;
-use super::layout::{Bundle, Layout, List, MAX_RECORD_BYTES, Panel, Storage, Unit};
+use super::histogram::Histogram;
+use super::layout::{Bundle, Layout, List, MAX_RECORD_BYTES, QUAD, SHORT_ROW_QUADS, Storage, Unit};
 use super::octet::WIDTH;
 use super::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
@@ -28,6 +29,16 @@ const BURST_ROWS: usize = 32;
 pub struct Block {
     values: [Cell; MAX_BLOCK_ROWS],
     records: [u8; (MAX_BLOCK_ROWS + 1) * MAX_RECORD_BYTES],
+    queue: Queue,
+}
+
+const QUEUE_QUADS: usize = 256;
+
+/// Quads that wait to be added, and the place in the block of the row that each is from.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Queue {
+    quads: [[u32; QUAD]; QUEUE_QUADS + SHORT_ROW_QUADS],
+    owners: [u16; QUEUE_QUADS + SHORT_ROW_QUADS],
 }
 
 /// Lanes that lie side by side in a record.
@@ -100,32 +111,35 @@ impl Tally {
             })
     }
 
-    /// Zeroes the lanes, and of the lists only the features in `wanted`. Other listed features
-    /// gather sums that nobody reads.
-    pub fn clear(
-        &self,
-        layout: &Layout,
-        wanted: impl Iterator<Item = u32>,
-        scratch: &mut [CellBlock],
-    ) {
-        let mut has_list = false;
+    /// Zeroes the scratch. If few of the listed features are `wanted`, the others are left to gather
+    /// sums that nobody reads.
+    fn clear(&self, layout: &Layout, wanted: Option<&Histogram>, scratch: &mut [CellBlock]) {
+        let wanted = wanted.filter(|wanted| wanted.num_features() * 8 < layout.num_blocks());
+        let mut has_skipped = false;
         for (unit, blocks) in self.units(layout) {
-            match unit.storage {
-                Storage::Lane(..) => scratch[blocks].fill(CellBlock::default()),
-                Storage::List(_) => has_list = true,
+            match (&unit.storage, wanted) {
+                (Storage::List(_), Some(_)) => has_skipped = true,
+                _ => scratch[blocks].fill(CellBlock::default()),
             }
         }
-        if has_list {
-            let slots = wanted.map(|feature| &layout.slots[feature as usize]);
-            for slot in slots.filter(|slot| self.blocks.contains(&slot.blocks.start)) {
-                let blocks = &mut scratch[slot.blocks.start - self.blocks.start..];
-                blocks[..slot.blocks.len()].fill(CellBlock::default());
+        let (cells, first) = (
+            bytemuck::cast_slice_mut::<_, Cell>(scratch),
+            self.blocks.start * WIDTH,
+        );
+        for feature in wanted
+            .filter(|_| has_skipped)
+            .into_iter()
+            .flat_map(Histogram::features)
+        {
+            let slot = &layout.slots[feature as usize];
+            if self.blocks.contains(&(slot.first_cell / WIDTH)) {
+                cells[slot.first_cell - first..][..slot.num_bins as usize].fill(Cell::default());
             }
         }
     }
 
     /// Adds `rows`, which must ascend, to the scratch.
-    pub fn add(
+    fn add(
         &self,
         source: &Source<'_>,
         rows: &[u32],
@@ -153,10 +167,9 @@ impl Tally {
             let rows = rows.chunks(block_rows).nth(block).filter(|_| scattered);
             Fetch {
                 rows: rows.unwrap_or_default(),
-                panel: self
-                    .panels
-                    .get(tile)
-                    .map(|&(panel, _)| &layout.panels[panel]),
+                records: self.panels.get(tile).map(|&(panel, _)| {
+                    (layout.panels[panel].records(), layout.panels[panel].stride)
+                }),
                 gradients: (tile == 0).then_some(gradients),
             }
         };
@@ -185,10 +198,24 @@ impl Tally {
                 if let Storage::List(list) = &unit.storage {
                     let cells = bytemuck::cast_slice_mut(&mut scratch[blocks]);
                     // SAFETY: these are all of the unit's cells.
-                    vectorised!(unsafe { add_list(list, rows, values, cells) });
+                    vectorised!(unsafe { add_list(list, rows, values, cells, &mut buffer.queue) });
                 }
             }
         }
+    }
+
+    /// Clears the scratch and sums `rows` into it. See [`Tally::clear`] for `wanted`.
+    pub fn sum<'a>(
+        &self,
+        source: &Source<'_>,
+        rows: impl Iterator<Item = &'a [u32]>,
+        wanted: Option<&Histogram>,
+        scratch: &mut [CellBlock],
+        buffer: &mut Block,
+    ) {
+        self.clear(source.layout, wanted, scratch);
+        rows.for_each(|rows| self.add(source, rows, scratch, buffer));
+        self.unpack(source.layout, scratch);
     }
 
     fn num_lanes(&self) -> usize {
@@ -200,7 +227,7 @@ impl Tally {
     }
 
     /// Turns each joint histogram into its features' own.
-    pub fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock]) {
+    fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock]) {
         for (unit, blocks) in self.units(layout) {
             let Storage::Lane(lane, bundles) = &unit.storage else {
                 break;
@@ -212,7 +239,7 @@ impl Tally {
             let (mut joint, slots) = cells.split_at_mut(lane.num_codes);
             let place = |feature: u32| {
                 let slot = &layout.slots[feature as usize];
-                let first = (slot.blocks.start - unit.blocks.start) * WIDTH - lane.num_codes;
+                let first = slot.first_cell - unit.blocks.start * WIDTH - lane.num_codes;
                 (
                     first..first + slot.num_bins as usize,
                     slot.omitted_bin.unwrap_or_default() as usize,
@@ -256,24 +283,24 @@ pub struct Source<'a> {
 /// Rows whose records are wanted soon.
 struct Fetch<'a> {
     rows: &'a [u32],
-    panel: Option<&'a Panel>,
+    /// A panel's records and their stride.
+    records: Option<(&'a [u8], usize)>,
     gradients: Option<&'a Gradients<'a>>,
 }
 
 impl Fetch<'_> {
     #[inline(always)]
     fn take(&mut self, count: usize) {
-        let Some(panel) = self.panel else { return };
+        let Some((records, stride)) = self.records else {
+            return;
+        };
         let now;
         (now, self.rows) = self.rows.split_at(count.min(self.rows.len()));
         for &row in now {
-            let record = panel
-                .records()
-                .as_ptr()
-                .wrapping_add(row as usize * panel.stride);
+            let record = records.as_ptr().wrapping_add(row as usize * stride);
             prefetch(record);
-            if !panel.stride.is_power_of_two() {
-                prefetch(record.wrapping_add(panel.stride - 1));
+            if !stride.is_power_of_two() {
+                prefetch(record.wrapping_add(stride - 1));
             }
             if let Some(gradients) = self.gradients {
                 gradients.prefetch(row);
@@ -338,8 +365,20 @@ impl Tile<'_> {
 /// # Safety
 /// `cells` must hold every cell that the list names.
 #[inline(always)]
-unsafe fn add_list(list: &List, rows: &[u32], values: &[Cell], cells: &mut [Cell]) {
+unsafe fn add_list(
+    list: &List,
+    rows: &[u32],
+    values: &[Cell],
+    cells: &mut [Cell],
+    queue: &mut Queue,
+) {
     const AHEAD: usize = 8;
+    let mut add = |quad: &[u32; QUAD], value: Cell| {
+        // SAFETY: promised by the caller.
+        quad.iter()
+            .for_each(|&cell| unsafe { *cells.get_unchecked_mut(cell as usize) += value });
+    };
+    let mut queued = 0;
     for (index, (&row, &value)) in rows.iter().zip(values).enumerate() {
         if let Some(&far) = rows.get(index + 2 * AHEAD) {
             prefetch(list.starts.as_ptr().wrapping_add(far as usize));
@@ -348,11 +387,21 @@ unsafe fn add_list(list: &List, rows: &[u32], values: &[Cell], cells: &mut [Cell
             prefetch(list.quads.as_ptr().wrapping_add(near + 4));
         }
         let quads = list.starts[row as usize] as usize..list.starts[row as usize + 1] as usize;
-        for &quad in &list.quads[quads] {
-            for cell in quad {
-                // SAFETY: promised by the caller.
-                unsafe { *cells.get_unchecked_mut(cell as usize) += value };
+        if quads.len() > SHORT_ROW_QUADS {
+            list.quads[quads].iter().for_each(|quad| add(quad, value));
+        } else {
+            // A loop over a short row would end in a mispredicted branch, so short rows are copied
+            // into a queue and added from there.
+            queue.quads[queued..][..SHORT_ROW_QUADS]
+                .copy_from_slice(&list.quads[quads.start..][..SHORT_ROW_QUADS]);
+            queue.owners[queued..][..SHORT_ROW_QUADS].fill(index as u16);
+            queued += quads.len();
+        }
+        if queued >= QUEUE_QUADS || index + 1 == rows.len() {
+            for (quad, &owner) in queue.quads[..queued].iter().zip(&queue.owners) {
+                add(quad, values[usize::from(owner)]);
             }
+            queued = 0;
         }
     }
 }

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::layout::Slot;
 use super::octet::{Kernel, Line, Octet, WIDTH};
-use super::sums::{Cell, CellBlock, Layer, Sums};
+use super::sums::{Cell, Layer, Sums};
 use crate::{Error, Result};
 
 /// The running sums at eight bins.
@@ -35,6 +35,7 @@ struct Entry {
 
 /// One thread's share of a histogram. It covers only the features still worth searching.
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub struct HistogramPart {
     entries: Vec<Entry>,
     steps: Vec<Step>,
@@ -51,6 +52,10 @@ impl Histogram {
             .iter()
             .flat_map(|part| &part.entries)
             .map(|entry| entry.feature)
+    }
+
+    pub fn num_features(&self) -> usize {
+        self.parts.iter().map(|part| part.entries.len()).sum()
     }
 
     /// Whether it holds sums, rather than just a list of features.
@@ -81,7 +86,7 @@ impl HistogramPart {
     pub(super) fn outline(features: &[u32], slots: &[Slot]) -> Self {
         let entry = |&feature: &u32| Entry {
             feature,
-            len: slots[feature as usize].blocks.len() as u32,
+            len: slots[feature as usize].steps() as u32,
             start: 0,
         };
         HistogramPart {
@@ -202,7 +207,9 @@ impl<'a> FeatureHistogram<'a> {
 
 /// Merges threads' scratch histograms into one layer of `built`, and takes it off `parent`.
 pub(super) struct Merge<'a> {
-    pub scratches: &'a [&'a [CellBlock]],
+    pub scratches: &'a [&'a [Cell]],
+    /// The cell at which the scratches start.
+    pub first_cell: usize,
     pub slots: &'a [Slot],
     /// The layer's position among those in use.
     pub layer: usize,
@@ -221,16 +228,16 @@ impl Kernel for Merge<'_> {
             let entry = self.built.entries[index];
             let (slot, len) = (&self.slots[entry.feature as usize], entry.len as usize);
             let steps = &mut self.built.steps[entry.start + self.layer * len..][..len];
-            let present = running_sums::<V>(self.scratches, slot, steps);
+            let first = slot.first_cell - self.first_cell;
+            let present = running_sums::<V>(self.scratches, first, slot, steps);
             if let Some(omitted) = slot
                 .omitted_bin
                 .filter(|&bin| Some(bin) != slot.missing_bin)
             {
                 let mut rest = self.total - present;
                 if let Some(missing) = slot.missing_bin {
-                    let (block, place) = (missing as usize / WIDTH, missing as usize % WIDTH);
                     for scratch in self.scratches {
-                        rest = rest - scratch[slot.blocks.start + block].0[place];
+                        rest = rest - scratch[first + missing as usize];
                     }
                 }
                 add_from::<V>(omitted as usize, rest, steps);
@@ -248,22 +255,26 @@ impl Kernel for Merge<'_> {
 
 /// Fills `steps`, and returns the last sums.
 #[inline(always)]
-fn running_sums<V: Octet>(scratches: &[&[CellBlock]], slot: &Slot, steps: &mut [Step]) -> Cell {
+fn running_sums<V: Octet>(
+    scratches: &[&[Cell]],
+    first: usize,
+    slot: &Slot,
+    steps: &mut [Step],
+) -> Cell {
     let zero = V::splat(0.0);
-    let missing_step = slot
-        .missing_bin
-        .map_or(usize::MAX, |bin| bin as usize / WIDTH);
+    let (missing, last_step) = (slot.missing_bin.unwrap_or(u32::MAX), steps.len() - 1);
     let (mut gradient, mut hessian) = (zero, zero);
-    let first = &scratches[0][slot.blocks.clone()];
-    for (index, (step, cells)) in steps.iter_mut().zip(first).enumerate() {
+    let blocks = scratches[0][first..].as_chunks().0;
+    for (index, (step, cells)) in steps.iter_mut().zip(blocks).enumerate() {
         let (mut gradients, mut hessians) = V::unzip(cells);
         for scratch in &scratches[1..] {
-            let more = V::unzip(&scratch[slot.blocks.start + index]);
+            let more = V::unzip(&scratch[first..].as_chunks().0[index]);
             (gradients, hessians) = (gradients + more.0, hessians + more.1);
         }
-        if index == missing_step {
-            let place = V::splat(f64::from(slot.missing_bin.unwrap_or(0) % WIDTH as u32));
-            let present = V::places().below(place) | place.below(V::places());
+        if index == last_step || index == missing as usize / WIDTH {
+            let bins = V::places() + V::splat(f64::from((index * WIDTH) as u32));
+            let (missing, end) = (V::splat(missing.into()), V::splat(slot.num_bins.into()));
+            let present = (bins.below(missing) | missing.below(bins)) & bins.below(end);
             gradients = V::select(present, gradients, zero);
             hessians = V::select(present, hessians, zero);
         }

@@ -3,6 +3,7 @@
 
 mod accumulate;
 mod bin_tree;
+mod build;
 mod columns;
 mod gradients;
 mod histogram;
@@ -19,10 +20,10 @@ pub(crate) mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
-use accumulate::{Block, Source};
+use accumulate::Block;
 pub use bin_tree::{BinNode, BinTree};
+pub use build::Build;
 pub use gradients::Gradients;
-use histogram::Merge;
 pub use histogram::{FeatureHistogram, Histogram, HistogramPart, Step};
 use layout::Layout;
 pub use layout::{LayoutOptions, missing_bin};
@@ -36,7 +37,7 @@ pub use sums::{Cell, Layer, Sums};
 
 use crate::dataset::Dataset;
 use crate::threads::Crew;
-use crate::{Result, ensure, memory, simd};
+use crate::{Result, ensure, memory};
 
 /// Fewer rows than this are not worth a thread of their own.
 const MIN_SHARD_ROWS: usize = 4096;
@@ -52,17 +53,6 @@ pub struct Backend {
     /// A whole histogram for each layer and each group of shards, made when first needed.
     scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
     buffers: Vec<Block>,
-}
-
-/// A leaf whose histogram is to be summed from its rows.
-pub struct Build<'a> {
-    pub leaf: usize,
-    pub totals: &'a Sums,
-    pub into: &'a mut Histogram,
-    /// Names the features to sum.
-    pub parent: &'a mut Histogram,
-    /// Whether to take the sums off the parent's, which leaves the sibling's.
-    pub subtract: bool,
 }
 
 impl Backend {
@@ -175,100 +165,6 @@ impl Backend {
             .filter(goes_left)
             .collect();
         (gradients.total(&left), left.len())
-    }
-
-    /// Sums a leaf's histogram. While each part is still in its thread's cache, calls
-    /// `inspect(the leaf's part, the parent's part)` there, and returns the results.
-    pub fn build<R: Send>(
-        &mut self,
-        gradients: &Gradients<'_>,
-        build: Build<'_>,
-        inspect: impl Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync,
-    ) -> Result<Vec<R>> {
-        let Build {
-            leaf,
-            totals,
-            into,
-            parent,
-            subtract,
-        } = build;
-        let layers = gradients.layers();
-        let mut row_groups = 1;
-        for &layer in layers {
-            row_groups = self.accumulate(gradients, layer, leaf, parent)?;
-        }
-        let scratches: Vec<&[CellBlock]> = layers
-            .iter()
-            .flat_map(|&layer| &self.scratches[layer as usize][..row_groups])
-            .map(Vec::as_slice)
-            .collect();
-        into.parts
-            .resize_with(parent.parts.len(), HistogramPart::default);
-        let parts = into.parts.iter_mut().zip(&mut parent.parts);
-        let mut jobs: Vec<_> = parts.map(|(built, parent)| (built, parent, None)).collect();
-        self.crew.for_each(&mut jobs, |_, (built, parent, result)| {
-            *result = Some(built.shape_like(parent, layers.len()).map(|()| {
-                for (layer, scratches) in scratches.chunks(row_groups).enumerate() {
-                    let merge = Merge {
-                        scratches,
-                        slots: &self.layout.slots,
-                        layer,
-                        total: totals.layer(layers[layer]),
-                        built,
-                        parent: subtract.then_some(&mut **parent),
-                    };
-                    octet::dispatch(simd::level(), merge);
-                }
-                inspect(built, parent)
-            }));
-        });
-        jobs.into_iter()
-            .filter_map(|(_, _, result)| result)
-            .collect()
-    }
-
-    /// Sums a leaf into the first scratches of a layer, and returns how many it used.
-    fn accumulate(
-        &mut self,
-        gradients: &Gradients<'_>,
-        layer: Layer,
-        leaf: usize,
-        wanted: &Histogram,
-    ) -> Result<usize> {
-        let rows = self.count(leaf);
-        let (layout, shards) = (&self.layout, &self.shards);
-        let (row_groups, tallies) = self.schedule.share(layout, rows, shards.len());
-        let scratches = &mut self.scratches[layer as usize];
-        while scratches.len() < row_groups {
-            scratches.push(memory::zeroed(layout.num_blocks())?);
-        }
-        let mut jobs = Vec::with_capacity(row_groups * tallies.len());
-        let mut buffers = self.buffers.iter_mut();
-        for (group, scratch) in scratches[..row_groups].iter_mut().enumerate() {
-            let boundary = |group: usize| shards.len() * group / row_groups;
-            let shards = &shards[boundary(group)..boundary(group + 1)];
-            let (mut rest, mut taken) = (scratch.as_mut_slice(), 0);
-            for (tally, buffer) in tallies.iter().zip(&mut buffers) {
-                let own;
-                (own, rest) = rest[tally.blocks.start - taken..].split_at_mut(tally.blocks.len());
-                taken = tally.blocks.end;
-                jobs.push((tally, shards, own, buffer));
-            }
-        }
-        let source = Source {
-            layout,
-            gradients,
-            layer,
-        };
-        self.crew
-            .for_each(&mut jobs, |_, (tally, shards, scratch, buffer)| {
-                tally.clear(layout, wanted.features(), scratch);
-                for shard in *shards {
-                    tally.add(&source, shard.rows(leaf), scratch, buffer);
-                }
-                tally.unpack(layout, scratch);
-            });
-        Ok(row_groups)
     }
 
     /// Adds each leaf's value to the scores of the rows in it.

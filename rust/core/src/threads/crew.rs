@@ -17,7 +17,7 @@ use super::{Threads, pool};
 /// How long a helper waits for the next step before it goes back to the pool.
 const PATIENCE: Duration = Duration::from_micros(300);
 /// Spins between offers of the core to other threads.
-const SPINS: u32 = 256;
+const SPINS: u32 = 1024;
 
 type Task<'a> = dyn Fn(usize) + Sync + 'a;
 

@@ -14,6 +14,8 @@ use crate::{Result, ensure, memory};
 
 /// Rows are padded to a multiple of this many cells, so that fewer branches are mispredicted.
 pub const QUAD: usize = 4;
+/// This many quads can be read from the start of any row.
+pub const SHORT_ROW_QUADS: usize = 8;
 /// Rows are filled in tiles of about this many values, so that the writes stay in cache.
 const TILE_VALUES: usize = 1 << 18;
 
@@ -33,11 +35,11 @@ impl List {
         first_block: usize,
         crew: &Crew,
     ) -> Result<Self> {
-        let blocks = features
+        let end = features
             .last()
-            .map_or(0, |&last| slots[last as usize].blocks.end);
+            .map_or(0, |&last| slots[last as usize].cells().end);
         ensure!(
-            (blocks - first_block) * WIDTH <= u32::MAX as usize,
+            end - first_block * WIDTH <= u32::MAX as usize,
             Data,
             "the sparse features have more than {} bins in all",
             u32::MAX
@@ -69,7 +71,7 @@ impl List {
             "the sparse features store too many values"
         );
 
-        let mut quads = memory::filled([0, 1, 2, 3], total)?;
+        let mut quads = memory::filled([0, 1, 2, 3], total + SHORT_ROW_QUADS)?;
         // Each tile searches every column for its first row, so many columns mean large tiles.
         let tiles = (total * QUAD / TILE_VALUES.max(32 * features.len())).max(crew.size());
         let tile_rows = rows.div_ceil(tiles).max(1);
@@ -111,7 +113,7 @@ impl Cells<'_> {
     fn for_each(&self, rows: Range<usize>, mut visit: impl FnMut(usize, u32)) {
         for &feature in self.features {
             let slot = &self.slots[feature as usize];
-            let first_cell = ((slot.blocks.start - self.first_block) * WIDTH) as u32;
+            let first_cell = (slot.first_cell - self.first_block * WIDTH) as u32;
             let column = &self.data.features()[feature as usize].column;
             let omitted = slot.omitted_bin.unwrap_or_default();
             for_each_other_bin(column, rows.clone(), omitted, |row, bin| {

@@ -13,7 +13,7 @@ mod plan;
 use std::ops::Range;
 
 pub use bundles::Bundle;
-pub use lists::{List, QUAD};
+pub use lists::{List, QUAD, SHORT_ROW_QUADS};
 pub use panels::{Lane, MAX_RECORD_BYTES, Panel};
 
 use super::octet::WIDTH;
@@ -23,15 +23,26 @@ use crate::data::MissingType;
 use crate::dataset::Dataset;
 use crate::threads::Crew;
 
-/// Where one feature's cells lie in a scratch histogram, which is counted in blocks of eight.
+/// Where one feature's cells lie in a scratch histogram.
 #[derive(Clone, Debug, Default)]
 pub struct Slot {
-    pub blocks: Range<usize>,
+    pub first_cell: usize,
     pub num_bins: u32,
     /// The bin that either side of a split may take; see [`missing_bin`].
     pub missing_bin: Option<u32>,
     /// The bin that a list or a bundle leaves out. It is what remains of the leaf's total.
     pub omitted_bin: Option<u32>,
+}
+
+impl Slot {
+    /// How many steps of eight its bins take.
+    pub fn steps(&self) -> usize {
+        (self.num_bins as usize).div_ceil(WIDTH)
+    }
+
+    pub fn cells(&self) -> Range<usize> {
+        self.first_cell..self.first_cell + self.num_bins as usize
+    }
 }
 
 /// The bin of missing values, if splits learn a direction for it.
@@ -54,7 +65,7 @@ pub struct Unit {
     pub storage: Storage,
     /// Positions among the dataset's usable features, in the order of their slots.
     pub features: Vec<u32>,
-    /// The cells that the unit's codes index start here. They are followed by any other slots.
+    /// Its part of the scratch, in blocks of eight cells. The cells that its codes index come first.
     pub blocks: Range<usize>,
     pub adds_per_row: f32,
 }
@@ -122,19 +133,22 @@ impl Layout {
     /// Gives slots to the next unit's features, after `own_cells` for the unit itself.
     fn place(&mut self, data: &Dataset, features: &[u32], own_cells: usize) -> Range<usize> {
         let start = self.num_blocks();
-        let mut end = start + own_cells.div_ceil(WIDTH);
+        let mut end = start * WIDTH + own_cells;
+        // Slots are read eight cells at a time, which may run past the last.
+        let mut reach = end;
         for &position in features {
             let feature = &data.features()[position as usize];
-            let blocks = end..end + feature.bins.num_bins().div_ceil(WIDTH);
-            end = blocks.end;
+            let first_cell = end;
+            end += feature.bins.num_bins();
+            reach = reach.max(first_cell + feature.bins.num_bins().next_multiple_of(WIDTH));
             self.slots[position as usize] = Slot {
-                blocks,
+                first_cell,
                 num_bins: feature.bins.num_bins() as u32,
                 missing_bin: missing_bin(&feature.bins),
                 omitted_bin: None,
             };
         }
-        start..end
+        start..reach.div_ceil(WIDTH)
     }
 
     fn omit_commonest_bins(&mut self, data: &Dataset, features: &[u32]) {

@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::sums::CellBlock;
+use super::sums::Cell;
 use crate::simd::Level;
 
 pub const WIDTH: usize = 8;
@@ -34,7 +34,7 @@ pub trait Octet: Real {
     fn load(line: &Line) -> Self;
     fn line(self) -> Line;
     /// The gradients and the hessians of eight cells.
-    fn unzip(cells: &CellBlock) -> (Self, Self);
+    fn unzip(cells: &[Cell; WIDTH]) -> (Self, Self);
     /// Running sums. Levels add in different orders, so the sums must be exact.
     fn running_sums(self) -> Self;
     /// The last value, in every place.
@@ -200,10 +200,10 @@ impl Octet for Line {
         self
     }
     #[inline(always)]
-    fn unzip(cells: &CellBlock) -> (Self, Self) {
+    fn unzip(cells: &[Cell; WIDTH]) -> (Self, Self) {
         (
-            Line(cells.0.map(|cell| cell.gradient)),
-            Line(cells.0.map(|cell| cell.hessian)),
+            Line(cells.map(|cell| cell.gradient)),
+            Line(cells.map(|cell| cell.hessian)),
         )
     }
     #[inline(always)]

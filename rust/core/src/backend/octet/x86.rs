@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 
 use bytemuck::cast;
 
-use super::{CellBlock, Line, Octet, Real};
+use super::{Cell, Line, Octet, Real, WIDTH};
 
 macro_rules! intrinsics {
     ($($body:tt)*) => {
@@ -75,7 +75,7 @@ impl Octet for Zmm {
         cast(self.0)
     }
     #[inline(always)]
-    fn unzip(cells: &CellBlock) -> (Self, Self) {
+    fn unzip(cells: &[Cell; WIDTH]) -> (Self, Self) {
         let [low, high]: [__m512d; 2] = cast(*cells);
         let even = cast([0i64, 2, 4, 6, 8, 10, 12, 14]);
         let odd = cast([1i64, 3, 5, 7, 9, 11, 13, 15]);
@@ -166,7 +166,7 @@ impl Octet for YmmPair {
         cast([self.0, self.1])
     }
     #[inline(always)]
-    fn unzip(cells: &CellBlock) -> (Self, Self) {
+    fn unzip(cells: &[Cell; WIDTH]) -> (Self, Self) {
         let [a, b, c, d]: [__m256d; 4] = cast(*cells);
         let (first, second) = (YmmPair(a, c), YmmPair(b, d));
         let even = both_halves!(_mm256_permute2f128_pd::<0x20>, first, second);
