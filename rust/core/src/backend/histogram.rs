@@ -20,6 +20,14 @@ pub struct Step {
 
 impl Step {
     #[inline(always)]
+    fn get(&self, place: usize) -> Cell {
+        Cell {
+            gradient: self.gradients.0[place],
+            hessian: self.hessians.0[place],
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn set(&mut self, place: usize, sums: Cell) {
         (self.gradients.0[place], self.hessians.0[place]) = (sums.gradient, sums.hessian);
     }
@@ -171,22 +179,26 @@ impl<'a> FeatureHistogram<'a> {
 
     #[inline(always)]
     pub fn layer(&self, layer: Layer) -> Option<&'a [Step]> {
-        let position = self.layers.iter().position(|&other| other == layer)?;
+        let position = match (layer, self.layers) {
+            (Layer::Coarse, _) => 0,
+            (Layer::Fine, [_, Layer::Fine, ..]) => 1,
+            (Layer::Rows, [before @ .., Layer::Rows]) => before.len(),
+            _ => return None,
+        };
         Some(&self.steps[position * self.len..][..self.len])
     }
 
     /// The sums over the bins up to and including `bin`.
     #[inline(always)]
     pub fn up_to(&self, bin: usize) -> Sums {
-        let mut sums = Sums::default();
-        for (position, &layer) in self.layers.iter().enumerate() {
-            let step = &self.steps[position * self.len + bin / WIDTH];
-            sums.0[layer as usize] = Cell {
-                gradient: step.gradients.0[bin % WIDTH],
-                hessian: step.hessians.0[bin % WIDTH],
-            };
-        }
-        sums
+        let cell = |steps: Option<&[Step]>| {
+            steps.map_or(Cell::default(), |steps| steps[bin / WIDTH].get(bin % WIDTH))
+        };
+        Sums([
+            cell(Some(self.coarse())),
+            cell(self.layer(Layer::Fine)),
+            cell(self.layer(Layer::Rows)),
+        ])
     }
 
     /// The sums over all bins but the missing one.

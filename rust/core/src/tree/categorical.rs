@@ -88,10 +88,11 @@ impl<'a, Choice> Contest<'a, Choice> {
 
     #[inline(always)]
     fn offer(&mut self, choice: Choice, left: Sums, sides: [Side; 2]) {
-        let sides = sides.map(|side| Side {
+        let padded = |side: Side| Side {
             hessian: side.hessian + EPSILON,
             ..side
-        });
+        };
+        let sides = [padded(sides[0]), padded(sides[1])];
         let gain = self
             .regulariser
             .split_gain(sides, self.leaf.output, [self.leaf.bounds; 2], 0);

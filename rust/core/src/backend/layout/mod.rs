@@ -28,6 +28,7 @@ use crate::threads::Crew;
 pub struct Slot {
     pub first_cell: usize,
     pub num_bins: u32,
+    pub is_categorical: bool,
     /// The bin that either side of a split may take; see [`missing_bin`].
     pub missing_bin: Option<u32>,
     /// The bin that a list or a bundle leaves out. It is what remains of the leaf's total.
@@ -145,6 +146,7 @@ impl Layout {
                 first_cell,
                 num_bins: feature.bins.num_bins() as u32,
                 missing_bin: missing_bin(&feature.bins),
+                is_categorical: feature.bins.is_categorical(),
                 omitted_bin: None,
             };
         }
