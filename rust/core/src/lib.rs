@@ -7,6 +7,7 @@
 pub mod backend;
 pub mod binning;
 pub mod boost;
+pub mod collective;
 pub mod data;
 pub mod dataset;
 pub mod error;

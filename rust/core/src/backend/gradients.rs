@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::sums::{Cell, Layer, Sums, total};
+use crate::collective::Collective;
 use crate::threads::Crew;
 use crate::{Result, ensure, vectorised};
 
@@ -16,7 +17,8 @@ const STARVED_STEPS: f64 = 1024.0;
 const STARVED_ONE_IN: usize = 64;
 
 /// The magnitudes in an array, as the bits of an `f32`, which order the same way.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 struct Extent {
     largest: u32,
     /// One less than the smallest, so that zero wraps round and is ignored.
@@ -100,13 +102,15 @@ pub struct Gradients<'a> {
 
 impl<'a> Gradients<'a> {
     /// Checks the values and picks the grid. Rows whose hessians could not add up to
-    /// `min_hessian` can never form a leaf, so their precision does not count.
+    /// `min_hessian` can never form a leaf, so their precision does not count. With a `link`, the grid
+    /// suits all workers' rows.
     pub fn new(
         gradients: &'a [f32],
         hessians: Option<&'a [f32]>,
         min_hessian: f64,
         shards: &[Range<usize>],
         crew: &Crew,
+        link: Option<&dyn Collective>,
     ) -> Result<Self> {
         let rows = shards.last().map_or(0, |shard| shard.end);
         let extent = |values: &[f32], name: &str| {
@@ -134,6 +138,12 @@ impl<'a> Gradients<'a> {
         };
         let gradient_extent = extent(gradients, "gradient")?;
         let hessian_extent = hessians.map_or(Ok(Extent::of(&[1.0])), |h| extent(h, "hessian"))?;
+        let (mut extents, rows) = (
+            [gradient_extent, hessian_extent],
+            link.map_or(Ok(rows), |link| link.sum(rows))?,
+        );
+        link.map_or(Ok(()), |link| link.reduce(&mut extents, Extent::join))?;
+        let [gradient_extent, hessian_extent] = extents;
         let mut result = Gradients {
             gradients,
             hessians,
@@ -148,7 +158,8 @@ impl<'a> Gradients<'a> {
             let starved = crew.map(shards.len(), |shard| {
                 result.starved(&shards[shard], relevant)
             });
-            if starved.iter().sum::<usize>() > rows / STARVED_ONE_IN {
+            let starved = starved.iter().sum();
+            if link.map_or(Ok(starved), |link| link.sum(starved))? > rows / STARVED_ONE_IN {
                 result.layers = &[Layer::Coarse, Layer::Fine];
             }
         }
@@ -276,7 +287,14 @@ mod tests {
 
     fn prepare(gradients: &[f32]) -> Result<Gradients<'_>> {
         let shards = [0..1, 1..gradients.len()];
-        Gradients::new(gradients, None, 0.0, &shards, &Crew::new(Threads::ONE))
+        Gradients::new(
+            gradients,
+            None,
+            0.0,
+            &shards,
+            &Crew::new(Threads::ONE),
+            None,
+        )
     }
 
     #[test]

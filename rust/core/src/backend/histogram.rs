@@ -4,6 +4,7 @@
 //! split search reads the left side of every threshold directly.
 
 use bytemuck::{Pod, Zeroable};
+use rustc_hash::FxHashMap;
 
 use super::layout::Slot;
 use super::octet::{Kernel, Line, Octet, WIDTH};
@@ -19,6 +20,13 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn plus(self, other: Step) -> Step {
+        Step {
+            gradients: self.gradients + other.gradients,
+            hessians: self.hessians + other.hessians,
+        }
+    }
+
     #[inline(always)]
     fn get(&self, place: usize) -> Cell {
         Cell {
@@ -41,6 +49,12 @@ struct Entry {
     start: usize,
 }
 
+impl Entry {
+    fn steps(&self, layers: usize) -> std::ops::Range<usize> {
+        self.start..self.start + self.len as usize * layers
+    }
+}
+
 /// One thread's share of a histogram. It covers only the features still worth searching.
 #[derive(Debug, Default)]
 #[repr(align(64))]
@@ -52,6 +66,8 @@ pub struct HistogramPart {
 #[derive(Debug, Default)]
 pub struct Histogram {
     pub parts: Vec<HistogramPart>,
+    /// Whether it holds sums, rather than just a list of features.
+    pub(super) has_sums: bool,
 }
 
 impl Histogram {
@@ -66,9 +82,8 @@ impl Histogram {
         self.parts.iter().map(|part| part.entries.len()).sum()
     }
 
-    /// Whether it holds sums, rather than just a list of features.
     pub fn has_sums(&self) -> bool {
-        self.parts.iter().any(|part| !part.steps.is_empty())
+        self.has_sums
     }
 
     pub fn bytes(&self) -> usize {
@@ -86,6 +101,72 @@ impl Histogram {
         };
         Histogram {
             parts: self.parts.iter().map(outline).collect(),
+            has_sums: false,
+        }
+    }
+}
+
+/// Moving sums between workers, whose features are laid out in different orders.
+impl Histogram {
+    /// Each feature's steps, layer after layer.
+    pub fn by_feature(&self, layers: usize) -> FxHashMap<u32, &[Step]> {
+        let entries = self
+            .parts
+            .iter()
+            .flat_map(|part| part.entries.iter().map(move |entry| (part, entry)));
+        entries
+            .map(|(part, entry)| (entry.feature, &part.steps[entry.steps(layers)]))
+            .collect()
+    }
+
+    pub fn steps_needed(&self, layers: usize) -> usize {
+        self.parts
+            .iter()
+            .flat_map(|part| &part.entries)
+            .map(|entry| entry.steps(layers).len())
+            .sum()
+    }
+
+    /// Gives an outline of one part its features' steps, in their order.
+    pub fn with_sums(mut self, steps: Vec<Step>, layers: usize) -> Histogram {
+        let mut end = 0;
+        for entry in &mut self.parts[0].entries {
+            entry.start = end;
+            end = entry.steps(layers).end;
+        }
+        (self.parts[0].steps, self.has_sums) = (steps, true);
+        self
+    }
+
+    /// Takes from `source` the sums of the features in `shape`.
+    pub fn copy_from(
+        &mut self,
+        source: &Histogram,
+        shape: &Histogram,
+        layers: usize,
+    ) -> Result<()> {
+        let sums = source.by_feature(layers);
+        self.parts
+            .resize_with(shape.parts.len(), HistogramPart::default);
+        for (part, shape) in self.parts.iter_mut().zip(&shape.parts) {
+            part.shape_like(shape, layers)?;
+            for entry in &part.entries {
+                part.steps[entry.steps(layers)].copy_from_slice(sums[&entry.feature]);
+            }
+        }
+        self.has_sums = true;
+        Ok(())
+    }
+
+    /// `other` must have the same features.
+    pub fn subtract(&mut self, other: &Histogram, layers: usize) {
+        for (part, other) in self.parts.iter_mut().zip(&other.parts) {
+            for (own, theirs) in part.entries.iter().zip(&other.entries) {
+                subtract::<Line>(
+                    &mut part.steps[own.steps(layers)],
+                    &other.steps[theirs.steps(layers)],
+                );
+            }
         }
     }
 }
@@ -141,6 +222,14 @@ impl HistogramPart {
             self.steps.resize(end, Step::default());
         }
         Ok(())
+    }
+
+    /// Runs `work`, and then puts back any features that it dropped.
+    pub fn keeping_features<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let entries = self.entries.clone();
+        let result = work(self);
+        self.entries = entries;
+        result
     }
 
     /// Visits each feature, and drops those for which `keep` is false.
@@ -256,12 +345,17 @@ impl Kernel for Merge<'_> {
             }
             if let Some(parent) = &mut self.parent {
                 let start = parent.entries[index].start + self.layer * len;
-                for (whole, part) in parent.steps[start..][..len].iter_mut().zip(&*steps) {
-                    whole.gradients = (V::load(&whole.gradients) - V::load(&part.gradients)).line();
-                    whole.hessians = (V::load(&whole.hessians) - V::load(&part.hessians)).line();
-                }
+                subtract::<V>(&mut parent.steps[start..][..len], steps);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn subtract<V: Octet>(whole: &mut [Step], part: &[Step]) {
+    for (whole, part) in whole.iter_mut().zip(part) {
+        whole.gradients = (V::load(&whole.gradients) - V::load(&part.gradients)).line();
+        whole.hessians = (V::load(&whole.hessians) - V::load(&part.hessians)).line();
     }
 }
 

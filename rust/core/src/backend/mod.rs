@@ -35,6 +35,7 @@ pub use sorted::{SortedColumns, SortedLeaves};
 use sums::CellBlock;
 pub use sums::{Cell, Layer, Sums};
 
+use crate::collective::Collective;
 use crate::dataset::Dataset;
 use crate::threads::Crew;
 use crate::{Result, ensure, memory};
@@ -90,8 +91,16 @@ impl Backend {
         gradients: &'a [f32],
         hessians: Option<&'a [f32]>,
         min_hessian: f64,
+        link: Option<&dyn Collective>,
     ) -> Result<Gradients<'a>> {
-        Gradients::new(gradients, hessians, min_hessian, &self.spans, &self.crew)
+        Gradients::new(
+            gradients,
+            hessians,
+            min_hessian,
+            &self.spans,
+            &self.crew,
+            link,
+        )
     }
 
     /// Puts the bag's rows in leaf 0, and returns their sums.
@@ -129,6 +138,20 @@ impl Backend {
             self.schedule = Schedule::new(&self.layout, in_use, self.crew.size());
         }
         self.schedule.outline.outline()
+    }
+
+    /// A histogram of one part that just names these features.
+    pub fn outline_of(&self, features: &[u32]) -> Histogram {
+        Histogram {
+            parts: vec![HistogramPart::outline(features, &self.layout.slots)],
+            has_sums: false,
+        }
+    }
+
+    /// The sums over a leaf's rows.
+    pub fn total(&self, gradients: &Gradients<'_>, leaf: usize) -> Sums {
+        self.rows(leaf)
+            .fold(Sums::default(), |all, rows| all + gradients.total(rows))
     }
 
     /// Moves the rows of `leaf` that go right into the next new leaf.

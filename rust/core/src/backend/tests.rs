@@ -93,7 +93,7 @@ proptest! {
         let crew = Arc::new(Crew::new(Threads::new(threads)));
         let options = LayoutOptions { bundle, num_leaves: 2 };
         let mut backend = Backend::new(&data, &options, crew).unwrap();
-        let mut gradients = backend.prepare(&gradients, Some(&hessians), 0.0).unwrap();
+        let mut gradients = backend.prepare(&gradients, Some(&hessians), 0.0, None).unwrap();
         if counts_rows {
             gradients.count_rows();
         }

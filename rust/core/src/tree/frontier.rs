@@ -41,8 +41,13 @@ pub struct Frontier {
 }
 
 impl Frontier {
-    pub fn new(params: &Params) -> Self {
-        let size = params.histogram_pool_size;
+    /// Workers must agree on which leaves have sums, so their pools have no limit.
+    pub fn new(params: &Params, is_worker: bool) -> Self {
+        let size = if is_worker {
+            f64::INFINITY
+        } else {
+            params.histogram_pool_size
+        };
         Frontier {
             by_levels: params.grow_policy == GrowPolicy::Depthwise,
             max_bytes: (if size > 0.0 {

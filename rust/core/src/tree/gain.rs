@@ -1,5 +1,6 @@
 //! A leaf's output and the loss that it saves, for one leaf or for eight at once.
 
+use crate::backend::Sums;
 use crate::backend::octet::{Line, Octet, Real};
 use crate::params::Params;
 
@@ -47,11 +48,22 @@ impl Bounds<Line> {
 }
 
 /// One side of a split, or a whole leaf.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Side<R = f64> {
     pub gradient: R,
     pub hessian: R,
     pub rows: R,
+}
+
+impl Side {
+    /// With [`EPSILON`] added to the hessian `paddings` times.
+    pub fn padded(sums: Sums, rows: usize, paddings: f64) -> Side {
+        Side {
+            gradient: sums.gradient(),
+            hessian: sums.hessian() + paddings * EPSILON,
+            rows: rows as f64,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,17 +1,18 @@
 //! Grows one tree: take the best leaf, part its rows, sum the smaller child's histogram, subtract
 //! it to get the larger's, and search both.
 
+use super::cluster::Cluster;
 use super::frontier::Frontier;
-use super::gain::{Bounds, EPSILON, Regulariser, Side};
+use super::gain::{Bounds, Regulariser, Side};
 use super::monotone::Monotone;
 use super::rules::Rules;
 use super::sampling::FeatureSampler;
 use super::sapling::Sapling;
-use super::search::{Findings, LeafSearch};
+use super::search::{Findings, LeafSearch, search_both};
 use super::split::Split;
 use super::{costs::Costs, exact, forced::ForcedSplit};
 use crate::Result;
-use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, SortedLeaves, Sums};
+use crate::backend::{Backend, Build, Gradients, Histogram, SortedLeaves, Sums};
 
 pub struct Grower<'a> {
     pub rules: &'a Rules,
@@ -22,7 +23,8 @@ pub struct Grower<'a> {
     pub costs: Option<&'a mut Costs>,
     /// Set under the `exact` tree method, which sums no histograms.
     pub sorted: Option<&'a mut SortedLeaves>,
-    /// Names the tree's features.
+    pub cluster: Option<&'a mut Cluster>,
+    /// Names the features that this machine searches.
     pub outline: Histogram,
     pub monotone: Option<Monotone>,
     pub tree: Sapling,
@@ -39,7 +41,9 @@ impl Grower<'_> {
         }
         let mut forced = self.rules.forced.iter();
         while self.splits_left() > 0 {
-            let next = forced.next().and_then(|forced| self.force(forced));
+            let next = forced
+                .next()
+                .map_or(Ok(None), |forced| self.force(forced))?;
             if next.is_none() {
                 // Later forced splits name leaves that the failed one would have made.
                 forced = [].iter();
@@ -104,15 +108,14 @@ impl Grower<'_> {
             .map(|tree| tree.split(leaf, feature, &split));
         let fork = split.cut.fork(rules.bins(split.feature));
         self.backend.split(leaf, split.feature, &fork);
+        let left_rows = match self.cluster.as_deref().and_then(Cluster::rows_link) {
+            Some(_) if self.gradients.has_unit_hessians() => split.left.hessian() as usize,
+            Some(link) => link.sum(self.backend.count(leaf))?,
+            None => self.backend.count(leaf),
+        };
         let tracks_paths = self.sampler.constrains_interactions();
-        self.tree.split(
-            rules,
-            leaf,
-            split,
-            fork,
-            self.backend.count(leaf),
-            tracks_paths,
-        );
+        self.tree
+            .split(rules, leaf, split, fork, left_rows, tracks_paths);
         Ok((right, disturbed.unwrap_or_default()))
     }
 
@@ -177,8 +180,9 @@ impl Grower<'_> {
             &self.tree,
             self.monotone.as_ref(),
         );
-        let [own, other] = choices.map(|choices| choices.map(|choices| context.search(choices)));
-        let own = own.filter(|_| is_wanted);
+        let mut leaves =
+            choices.map(|choices| choices.map(|choices| (choices.leaf, context.search(choices))));
+        leaves[0].take_if(|_| !is_wanted);
         let totals = &self.tree.leaves[leaf].totals;
         let build = Build {
             leaf,
@@ -187,22 +191,13 @@ impl Grower<'_> {
             parent,
             subtract: sibling.is_some(),
         };
-        let search = |leaf: &Option<LeafSearch>, part: &mut HistogramPart| {
-            leaf.as_ref()
-                .map(|leaf| leaf.search(part))
-                .unwrap_or_default()
+        let [own, other] = match &mut self.cluster {
+            Some(cluster) => cluster.search(self.backend, self.gradients, build, &leaves)?,
+            None => search_both(self.backend, self.gradients, build, &leaves)?,
         };
-        let parts = self.backend.build(self.gradients, build, |built, parent| {
-            (search(&own, built), search(&other, parent))
-        })?;
-        let mut findings = (Findings::default(), Findings::default());
-        for (own, other) in parts {
-            findings.0.merge(own);
-            findings.1.merge(other);
-        }
-        self.record((leaf, built, findings.0));
+        self.record((leaf, built, own));
         if let Some(sibling) = sibling {
-            self.record((sibling, std::mem::take(parent), findings.1));
+            self.record((sibling, std::mem::take(parent), other));
         }
         Ok(())
     }
@@ -212,7 +207,7 @@ impl Grower<'_> {
         let Some((_, mut histogram)) = self.frontier.remove(leaf) else {
             return Ok(());
         };
-        if !histogram.has_sums() {
+        if !histogram.has_sums() || self.cluster.is_some() {
             return self.search_from_rows(leaf, &mut histogram);
         }
         let choices = self.choices(leaf);
@@ -287,7 +282,7 @@ impl Grower<'_> {
     }
 
     /// The forced split, unless it gains nothing or breaks a monotone constraint.
-    fn force(&mut self, forced: &ForcedSplit) -> Option<(usize, Split, Histogram)> {
+    fn force(&mut self, forced: &ForcedSplit) -> Result<Option<(usize, Split, Histogram)>> {
         let &ForcedSplit {
             leaf,
             feature,
@@ -295,10 +290,11 @@ impl Grower<'_> {
         } = forced;
         let (state, regulariser) = (&self.tree.leaves[leaf], &self.rules.settings.regulariser);
         let fork = cut.fork(self.rules.bins(feature));
-        let (left, rows) = self.backend.left_sums(self.gradients, leaf, feature, &fork);
+        let own = self.backend.left_sums(self.gradients, leaf, feature, &fork);
+        let (left, rows) = Cluster::add_up(self.cluster.as_deref(), own)?;
         let sides = [
-            padded(left, rows, 1.0),
-            padded(state.totals - left, state.rows - rows, 1.0),
+            Side::padded(left, rows, 1.0),
+            Side::padded(state.totals - left, state.rows - rows, 1.0),
         ];
         let bounds = self
             .monotone
@@ -306,10 +302,10 @@ impl Grower<'_> {
             .map_or(Bounds::OPEN, |tree| tree.bounds(leaf));
         let direction = self.rules.features[feature as usize].direction;
         let gain = regulariser.split_gain(sides, state.output, [bounds; 2], direction)
-            - regulariser.gain_at(padded(state.totals, state.rows, 2.0), state.output)
+            - regulariser.gain_at(Side::padded(state.totals, state.rows, 2.0), state.output)
             - self.rules.settings.min_gain;
         let outputs = sides.map(|side| regulariser.bounded_output(side, state.output, bounds));
-        (gain > 0.0 && 0 < rows && rows < state.rows).then(|| {
+        Ok((gain > 0.0 && 0 < rows && rows < state.rows).then(|| {
             let histogram = self.frontier.remove(leaf).map(|(_, histogram)| histogram);
             let split = Split {
                 feature,
@@ -323,16 +319,7 @@ impl Grower<'_> {
                 split,
                 histogram.unwrap_or_else(|| self.outline.outline()),
             )
-        })
-    }
-}
-
-fn padded(sums: Sums, rows: usize, paddings: f64) -> Side {
-    let hessian = sums.hessian() + paddings * EPSILON;
-    Side {
-        gradient: sums.gradient(),
-        hessian,
-        rows: rows as f64,
+        }))
     }
 }
 
@@ -343,7 +330,7 @@ pub fn root_output(regulariser: &Regulariser, totals: Sums, rows: usize) -> f64 
         ..*regulariser
     };
     if totals.hessian() > 0.0 {
-        unsmoothed.output(padded(totals, rows, 0.0), 0.0)
+        unsmoothed.output(Side::padded(totals, rows, 0.0), 0.0)
     } else {
         0.0
     }
@@ -388,18 +375,16 @@ impl<'a> Context<'a> {
         }: Choices,
     ) -> LeafSearch<'a> {
         let (settings, state) = (&self.rules.settings, &self.tree.leaves[leaf]);
-        let whole = padded(state.totals, state.rows, 2.0);
         LeafSearch {
             settings,
             features: &self.rules.features,
             layers: self.gradients.layers(),
             unit_hessians: self.gradients.has_unit_hessians(),
-            totals: state.totals,
-            whole,
-            // The nudge makes halves round up, where the processor would round them to even.
-            rows_per_hessian: whole.rows / whole.hessian * (1.0 + f64::EPSILON),
+            totals: Sums::default(),
+            whole: Side::default(),
+            rows_per_hessian: 0.0,
             output: state.output,
-            gain_to_beat: settings.regulariser.gain(whole, state.output) + settings.min_gain,
+            gain_to_beat: 0.0,
             monotone_discount: settings.monotone_discount(state.depth),
             bounds: self.monotone.map_or(Bounds::OPEN, |tree| tree.bounds(leaf)),
             surroundings: self.monotone.and_then(|tree| tree.surroundings(leaf)),
@@ -407,5 +392,6 @@ impl<'a> Context<'a> {
             costs,
             best_gain: Default::default(),
         }
+        .with_totals(state.totals, state.rows)
     }
 }

@@ -1,6 +1,7 @@
 //! Growing one tree from gradients and hessians.
 
 mod categorical;
+mod cluster;
 mod costs;
 mod exact;
 mod forced;
@@ -21,6 +22,7 @@ mod tests;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use cluster::Cluster;
 use costs::Costs;
 use frontier::Frontier;
 use grower::Grower;
@@ -31,6 +33,7 @@ use sapling::Sapling;
 
 use crate::backend::{Backend, Gradients, LayoutOptions, SortedColumns, SortedLeaves};
 pub use crate::backend::{Bag, BinTree};
+use crate::collective::Collective;
 use crate::dataset::Dataset;
 use crate::model::Tree;
 use crate::params::{Params, TreeMethod};
@@ -66,7 +69,10 @@ enum Weights {
 
 impl Weights {
     fn of(data: &Dataset) -> Self {
-        let weights = data.metadata().weight.as_deref().unwrap_or_default();
+        Self::judge(data.metadata().weight.as_deref().unwrap_or_default())
+    }
+
+    fn judge(weights: &[f32]) -> Self {
         if weights.is_sorted_by(|a, b| a == b) {
             return Weights::Equal;
         }
@@ -116,6 +122,7 @@ pub struct Learner {
     frontier: Frontier,
     sampler: FeatureSampler,
     costs: Option<Costs>,
+    cluster: Option<Cluster>,
     weights: Weights,
     /// The last tree, if it was grown on a bag and so the back end knows only some rows' leaves.
     bagged_tree: Option<BinTree>,
@@ -123,19 +130,36 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<Self> {
-        let rules = Rules::new(data, params)?;
+        let rules = Rules::new(data, params, data.num_rows())?;
         Ok(Learner {
             data: data.clone(),
             method: Method::new(data, params, &crew)?,
             params: params.clone(),
             backend: backend_for(&rules, params, crew)?,
-            frontier: Frontier::new(params),
+            frontier: Frontier::new(params, false),
+            cluster: None,
             sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
             costs: Costs::new(data, params),
             weights: Weights::of(data),
             bagged_tree: None,
             rules,
         })
+    }
+
+    /// Makes this one of several workers, which all call this first and then grow each tree together.
+    ///
+    /// Their datasets must have the same bins. Under `tree_learner=feature` they have the same rows
+    /// too, and otherwise each has its own. Inputs, leaves' rows and scores are always the worker's
+    /// own, and the grown tree is the same on all.
+    pub fn join(&mut self, link: Arc<dyn Collective>) -> Result<()> {
+        let cluster = Cluster::new(link, &self.params)?;
+        if let Some(link) = cluster.rows_link() {
+            self.rules = Rules::new(&self.data, &self.params, link.sum(self.data.num_rows())?)?;
+            let own = self.data.metadata().weight.as_deref().unwrap_or_default();
+            self.weights = Weights::judge(&link.gather(own)?.concat());
+        }
+        (self.cluster, self.frontier) = (Some(cluster), Frontier::new(&self.params, true));
+        Ok(())
     }
 
     /// Random sequences go on where they were, unless their seed has changed.
@@ -145,7 +169,10 @@ impl Learner {
             Parameter,
             "tree_method cannot change during training"
         );
-        let rules = Rules::new(&self.rules.data, params)?;
+        if self.cluster.is_some() {
+            Cluster::check(params)?;
+        }
+        let rules = Rules::new(&self.rules.data, params, self.rules.total_rows)?;
         if params.extra_seed == self.params.extra_seed {
             rules.continue_from(&self.rules);
         }
@@ -160,7 +187,7 @@ impl Learner {
         }
         let pool = |params: &Params| (params.histogram_pool_size, params.grow_policy);
         if pool(params) != pool(&self.params) {
-            self.frontier = Frontier::new(params);
+            self.frontier = Frontier::new(params, self.cluster.is_some());
         }
         (self.params, self.rules) = (params.clone(), rules);
         Ok(())
@@ -173,9 +200,10 @@ impl Learner {
 
     pub fn grow(&mut self, input: TreeInput<'_>) -> Result<GrownTree> {
         let min_hessian = self.rules.settings.min_hessian;
-        let mut gradients = self
-            .backend
-            .prepare(input.gradients, input.hessians, min_hessian)?;
+        let link = self.cluster.as_ref().and_then(Cluster::rows_link);
+        let mut gradients =
+            self.backend
+                .prepare(input.gradients, input.hessians, min_hessian, link)?;
         self.renew_bins(input.hessians)?;
         let weights = if input.hessians.is_some() {
             self.weights
@@ -200,6 +228,9 @@ impl Learner {
                 }
             }
         }
+        if let Some(cluster) = &self.cluster {
+            cluster.share_generators(&self.rules)?;
+        }
         self.bagged_tree = input.bag.map(|_| grown.routes.clone());
         Ok(grown)
     }
@@ -215,6 +246,7 @@ impl Learner {
             let rules = Rules::new(
                 &sorted.rebin(&self.data, hessians, self.params.max_bin, &crew)?,
                 &self.params,
+                self.rules.total_rows,
             )?;
             rules.continue_from(&self.rules);
             self.backend = backend_for(&rules, &self.params, crew)?;
@@ -230,7 +262,8 @@ impl Learner {
         features: &[bool],
     ) -> Result<GrownTree> {
         let totals = self.backend.start_tree(gradients, bag)?;
-        let rows = self.backend.count(0);
+        let (totals, rows) =
+            Cluster::add_up(self.cluster.as_ref(), (totals, self.backend.count(0)))?;
         let output = grower::root_output(&self.rules.settings.regulariser, totals, rows);
         let mut sorted = match &mut self.method {
             Method::Exact(sorted) => Some(sorted),
@@ -243,7 +276,11 @@ impl Learner {
             sorted,
             rules: &self.rules,
             gradients,
-            outline: self.backend.use_features(features),
+            outline: match &mut self.cluster {
+                Some(cluster) => cluster.use_features(&mut self.backend, features),
+                None => self.backend.use_features(features),
+            },
+            cluster: self.cluster.as_mut(),
             backend: &mut self.backend,
             frontier: &mut self.frontier,
             sampler: &mut self.sampler,

@@ -4,7 +4,7 @@ use super::gain::{EPSILON, Side};
 use super::screen::Screen;
 use super::search::{Feature, LeafSearch, Workspace};
 use super::split::{ChildBounds, Cut, Outcome, Split};
-use crate::backend::octet::{Line, Octet, Real, WIDTH};
+use crate::backend::octet::{Line, Octet, WIDTH};
 use crate::backend::{FeatureHistogram, Layer, Step, Sums};
 
 /// The candidates that send missing values one way.

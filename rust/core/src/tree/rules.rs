@@ -14,6 +14,8 @@ use crate::{Result, ensure, fail};
 
 pub struct Rules {
     pub data: Dataset,
+    /// The rows of all workers.
+    pub total_rows: usize,
     pub settings: Settings,
     pub features: Vec<Feature>,
     pub forced: Vec<ForcedSplit>,
@@ -25,11 +27,11 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn new(data: &Dataset, params: &Params) -> Result<Self> {
+    pub fn new(data: &Dataset, params: &Params, total_rows: usize) -> Result<Self> {
         check(data, params)?;
         let offsets = params
             .extra_trees
-            .then(|| seed_offsets(data, params.enable_bundle));
+            .then(|| seed_offsets(data.features().len(), total_rows, params.enable_bundle));
         let seed = |offset: i32| AtomicU32::new(params.extra_seed.wrapping_add(offset) as u32);
         let features = data
             .features()
@@ -58,6 +60,7 @@ impl Rules {
         let settings = Settings::new(params);
         Ok(Rules {
             data: data.clone(),
+            total_rows,
             features: features.collect(),
             forced: forced::read(&params.forcedsplits_filename, data)?,
             max_leaves: params.num_leaves.max(1),

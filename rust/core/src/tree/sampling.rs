@@ -113,10 +113,9 @@ fn choose(random: &mut Random, wanted: usize, among: &[u32]) -> Vec<u32> {
 
 /// The number that each feature adds to `extra_seed`. LightGBM uses its place in a shuffled order
 /// of bundles, and this is that place when no features are bundled.
-pub fn seed_offsets(data: &Dataset, is_shuffled: bool) -> Vec<i32> {
-    let count = data.features().len();
+pub fn seed_offsets(count: usize, num_rows: usize, is_shuffled: bool) -> Vec<i32> {
     let mut order: Vec<usize> = (0..count).collect();
-    let mut random = Random::new(data.num_rows() as i32);
+    let mut random = Random::new(num_rows as i32);
     for place in (1..count).filter(|_| is_shuffled) {
         order.swap(place - 1, place + random.short() as usize % (count - place));
     }

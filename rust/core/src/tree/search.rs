@@ -9,10 +9,10 @@ use super::numerical;
 use super::screen::Screen;
 use super::split::{ChildBounds, Outcome, Split};
 use crate::backend::octet::{self, Kernel, Line, Octet, Real};
-use crate::backend::{HistogramPart, Layer, Sums};
+use crate::backend::{Backend, Build, Gradients, HistogramPart, Layer, Sums};
 use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
-use crate::{math, simd};
+use crate::{Result, math, simd};
 
 const XGBOOST_MIN_GAIN: f64 = 1e-6;
 
@@ -189,6 +189,38 @@ impl LeafSearch<'_> {
         }
     }
 
+    /// The same search on other rows, with the leaf's own bounds for every threshold.
+    pub fn on_other_rows<'b>(
+        &'b self,
+        settings: &'b Settings,
+        totals: Sums,
+        rows: usize,
+    ) -> LeafSearch<'b> {
+        LeafSearch {
+            settings,
+            surroundings: None,
+            allowed: self.allowed.clone(),
+            costs: None,
+            best_gain: AtomicU64::new(0),
+            ..*self
+        }
+        .with_totals(totals, rows)
+    }
+
+    /// Sets the totals, and all that follows from them.
+    pub fn with_totals(self, totals: Sums, rows: usize) -> Self {
+        let whole = Side::padded(totals, rows, 2.0);
+        LeafSearch {
+            totals,
+            whole,
+            // The nudge makes halves round up, where the processor would round them to even.
+            rows_per_hessian: whole.rows / whole.hessian * (1.0 + f64::EPSILON),
+            gain_to_beat: self.settings.regulariser.gain(whole, self.output)
+                + self.settings.min_gain,
+            ..self
+        }
+    }
+
     /// The rows that this much hessian stands for, as LightGBM estimates them.
     #[inline(always)]
     pub fn estimate_rows<R: Real>(&self, hessian: R) -> R {
@@ -274,6 +306,31 @@ impl LeafSearch<'_> {
             findings.best = Some(split);
         }
     }
+}
+
+/// Sums the first leaf's histogram, and searches it and its sibling's.
+pub fn search_both(
+    backend: &mut Backend,
+    gradients: &Gradients<'_>,
+    build: Build<'_>,
+    leaves: &[Option<(usize, LeafSearch<'_>)>; 2],
+) -> Result<[Findings; 2]> {
+    let search = |side: usize, part: &mut HistogramPart| {
+        leaves[side]
+            .as_ref()
+            .map(|(_, leaf)| leaf.search(part))
+            .unwrap_or_default()
+    };
+    let mut findings = [Findings::default(), Findings::default()];
+    for found in backend.build(gradients, build, |built, parent| {
+        [search(0, built), search(1, parent)]
+    })? {
+        findings
+            .iter_mut()
+            .zip(found)
+            .for_each(|(all, found)| all.merge(found));
+    }
+    Ok(findings)
 }
 
 struct PartSearch<'a> {

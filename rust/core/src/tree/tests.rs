@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use super::*;
 use crate::backend::missing_bin;
 use crate::backend::tests::{bin, mixed_values};
-use crate::params::MonotoneMethod;
+use crate::collective::tests::{Channels, connect};
+use crate::params::{MonotoneMethod, TreeLearner};
 use crate::threads::Threads;
 
 const COLUMNS: usize = 8;
@@ -46,6 +47,63 @@ impl Problem {
             })
             .unwrap();
         (data, learner, grown)
+    }
+}
+
+/// The tree of each of three workers, of which the second has a single row.
+fn grow_on_workers(problem: &Problem, data: &Dataset, params: &Params) -> Vec<Tree> {
+    let grow = |link: Channels| {
+        let rows = match params.tree_learner {
+            TreeLearner::Feature => 0..data.num_rows(),
+            _ => [0..700, 700..701, 701..data.num_rows()][link.rank()].clone(),
+        };
+        let own = data
+            .subset(&rows.clone().map(|row| row as u32).collect::<Vec<_>>())
+            .unwrap();
+        let mut learner = Learner::new(&own, params, Arc::new(Crew::new(Threads::ONE))).unwrap();
+        learner.join(Arc::new(link)).unwrap();
+        let hessians = problem
+            .hessians
+            .as_ref()
+            .map(|hessians| &hessians[rows.clone()]);
+        learner
+            .grow(TreeInput {
+                gradients: &problem.gradients[rows],
+                hessians,
+                bag: None,
+            })
+            .unwrap()
+            .tree
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = connect(3)
+            .into_iter()
+            .map(|link| scope.spawn(|| grow(link)))
+            .collect();
+        workers
+            .into_iter()
+            .map(|worker| worker.join().unwrap())
+            .collect()
+    })
+}
+
+#[test]
+fn workers_grow_the_tree_of_one_machine() {
+    for learner in [TreeLearner::Data, TreeLearner::Feature, TreeLearner::Voting] {
+        for varied in [false, true] {
+            let mut params = Params::default();
+            (params.tree_learner, params.num_leaves) = (learner, 12);
+            params.feature_fraction_bynode = 0.8;
+            params.extra_trees = varied && learner != TreeLearner::Voting;
+            let problem = Problem::new(2000, 5, varied);
+            let (data, _, expected) = problem.grow(&params, 2);
+            // There are so few features that voting elects them all.
+            let trees = grow_on_workers(&problem, &data, &params);
+            assert!(
+                trees.iter().all(|tree| *tree == expected.tree),
+                "{learner:?}, {varied}"
+            );
+        }
     }
 }
 
