@@ -6,13 +6,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import harness
 import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.sparse
 
+import harness
 import leafwise
 
 Make = Callable[[], Any]

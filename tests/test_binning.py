@@ -4,7 +4,6 @@ import datetime
 import decimal
 import json
 
-import datasets
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 
+import datasets
 import leafwise
 
 REFERENCE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
@@ -181,8 +181,18 @@ def test_every_frame_gives_the_same_model(make):
 
 @pytest.mark.parametrize(
     "kind",
-    [pa.int8(), pa.uint8(), pa.int16(), pa.uint16(), pa.int32(), pa.uint32(), pa.uint64()]
-    + [pa.float16(), pa.float32(), pa.decimal256(40, 2)],
+    [
+        pa.int8(),
+        pa.uint8(),
+        pa.int16(),
+        pa.uint16(),
+        pa.int32(),
+        pa.uint32(),
+        pa.uint64(),
+        pa.float16(),
+        pa.float32(),
+        pa.decimal256(40, 2),
+    ],
     ids=str,
 )
 def test_every_arrow_number_reads_alike(kind):

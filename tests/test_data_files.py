@@ -2,12 +2,12 @@
 
 import gzip
 
-import datasets
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 
+import datasets
 import leafwise
 
 REFERENCE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}

@@ -173,7 +173,12 @@ def bin_batches(
         go_through(lambda _, table, first_row: sampler.add(table, first_row, dropped))
         reference = sampler.define(names, categorical)
     builder, fields = _native.Builder(reference, num_rows, params, cache_dir), _Fields(columns)
-    go_through(lambda batch, table, _: (builder.push(table, dropped), fields.add(batch, table)))
+
+    def take(batch: Batch, table: _native.Table, _: int) -> None:
+        builder.push(table, dropped)
+        fields.add(batch, table)
+
+    go_through(take)
     dataset = builder.finish()
     fields.store(dataset)
     return dataset

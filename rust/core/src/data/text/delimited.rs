@@ -160,7 +160,7 @@ impl TextFile {
             (Look::Formatted, _) => {
                 "write numbers with no unit or thousands separator and dates as 2024-12-31, or list the column in categorical_feature"
             }
-            (_, Role::Label) => "this column is taken as the label; label_column picks another",
+            (_, Role::Label) => "this column is taken as the label (see label_column and header)",
             (_, Role::Weight) => "this column is the weight",
             _ => {
                 "leave a missing value empty, or list the column in categorical_feature or ignore_column"

@@ -9,6 +9,8 @@ use crate::{Result, ensure, fail};
 
 /// Rows that settle a column's type, if they show enough of it.
 const SURVEYED_ROWS: usize = 1000;
+/// A wide file is judged by fewer rows.
+const SURVEYED_CELLS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Role {
@@ -216,6 +218,7 @@ impl TextFile {
             .map(|role| matches!(role, Role::Number | Role::Label | Role::Weight))
             .collect();
         let (mut marks, mut rows) = (Marks::default(), 0);
+        let enough = (SURVEYED_CELLS / self.roles.len()).clamp(32, SURVEYED_ROWS);
         'file: for chunk in self.chunks(1 << 17)? {
             let chunk = chunk?;
             let mut cursor = Cursor::new(&chunk.bytes, self.format.syntax);
@@ -235,7 +238,7 @@ impl TextFile {
                 };
                 read_record().map_err(|fault| chunk.error(&self.path, fault))?;
                 rows += 1;
-                if rows % SURVEYED_ROWS == 0 {
+                if rows % enough == 0 {
                     let lacks_mark =
                         self.format.syntax.separator == b';' && !marks.point && !marks.comma;
                     for ((open, evidence), expected) in open.iter_mut().zip(&evidence).zip(expected)
