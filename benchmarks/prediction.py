@@ -1,0 +1,281 @@
+"""Times prediction and SHAP beside LightGBM, oneDAL and XGBoost, conversion included.
+
+Every library runs the same trees on the same number of threads. A peer's cell is its time, and
+that time over leafwise's. oneDAL (`daal4py`) and XGBoost are left out if they are not installed.
+"""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+import harness
+import leafwise
+
+Work = dict[str, Callable[[], Any]]
+"""What each library does for one row of the table."""
+
+PEERS = ("LightGBM", "oneDAL", "XGBoost")
+FEATURES = 28
+
+
+@dataclass(frozen=True)
+class Case:
+    work: Work
+    calls: int = 1
+    """The calls that the work makes. The table gives the time of one."""
+
+
+def dense(rows: int, seed: int) -> tuple[Any, Any]:
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, FEATURES))
+    signal = X[:, :20] @ np.linspace(-0.6, 0.6, 20) + X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2])
+    return X, signal + rng.normal(size=rows)
+
+
+def frame(rows: int, seed: int) -> tuple[Any, Any]:
+    """Twelve numbers, some missing, and six categoricals of 4 to 8,000 levels."""
+    X, y = dense(rows, seed)
+    rng = np.random.default_rng(seed)
+    X[rng.random(rows) < 0.1, :3] = np.nan
+    table = pd.DataFrame(X[:, :12]).add_prefix("number_")
+    for levels in (4, 12, 60, 300, 2000, 8000):
+        codes = (levels * rng.random(rows) ** 4).astype(int)
+        labels = [f"level {code}" for code in range(levels)]
+        table[f"category_{levels}"] = pd.Categorical.from_codes(codes, labels)
+        y = y + np.random.default_rng(levels).normal(size=levels)[codes]
+    return table, y
+
+
+def sparse(rows: int, seed: int) -> tuple[Any, Any]:
+    """Up to 50 of 20,000 columns in each row, the low ones more often, like words in texts."""
+    rng, columns = np.random.default_rng(seed), 20_000
+    places = np.repeat(np.arange(rows), 50), (columns ** rng.random(rows * 50)).astype(int)
+    X = scipy.sparse.csr_matrix((rng.random(rows * 50), places), shape=(rows, columns))
+    return X, X @ np.random.default_rng(0).normal(size=columns)
+
+
+class Trees:
+    """One model, as each library holds it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.leafwise = leafwise.Booster(model_str=text)
+        self.lightgbm = lightgbm.Booster(model_str=text)
+
+    @cached_property
+    def onedal(self) -> Any:
+        import daal4py
+
+        return daal4py.mb.convert_model(self.lightgbm)
+
+    @cached_property
+    def xgboost(self) -> Any:
+        import xgboost
+
+        import leafwise.xgboost
+
+        ours = leafwise.xgboost.Booster(model_file=bytearray(self.text.encode()))
+        return xgboost.Booster(model_file=ours.save_raw())
+
+
+@dataclass(frozen=True)
+class Bench:
+    threads: int
+    scale: float
+    alone: bool
+
+    def scaled(self, count: int) -> int:
+        return max(2, int(count * self.scale))
+
+    @cache  # noqa: B019 - there is one bench, and it lasts as long as the process.
+    def trees(self, data: Any, leaves: int, rounds: int, classes: int = 1) -> Trees:
+        X, y = data(30_000, seed=0)
+        params: dict[str, Any] = {"num_leaves": leaves, "verbose": -1}
+        if classes > 1:
+            y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
+            params |= {"objective": "multiclass", "num_class": classes}
+        model = leafwise.train(params, leafwise.Dataset(X, y), self.scaled(rounds))
+        return Trees(model.model_to_string())
+
+    def has(self, module: str) -> bool:
+        return not self.alone and importlib.util.find_spec(module) is not None
+
+    def drop_ins(self, trees: Trees, **options: Any) -> dict[str, Callable[[Any], Any]]:
+        models = {"leafwise": trees.leafwise, "LightGBM": trees.lightgbm}
+        return {
+            name: partial(model.predict, num_threads=self.threads, **options)
+            for name, model in models.items()
+        }
+
+    def predictors(self, trees: Trees) -> dict[str, Callable[[Any], Any]]:
+        predictors = self.drop_ins(trees)
+        if self.has("daal4py"):
+            importlib.import_module("daal4py").daalinit(self.threads)
+            predictors["oneDAL"] = trees.onedal.predict
+        if self.has("xgboost"):
+            trees.xgboost.set_param({"nthread": self.threads})
+            predictors["XGBoost"] = partial(trees.xgboost.inplace_predict, validate_features=False)
+        return predictors
+
+    def batch(self, leaves: int, convert: Callable[[Any], Any] = np.asarray) -> Case:
+        X = convert(dense(self.scaled(100_000), seed=1)[0])
+        return on(self.predictors(self.trees(dense, leaves, 100)), X)
+
+    def other_batch(self, data: Any, rounds: int = 100, classes: int = 1, **options: Any) -> Case:
+        X = data(self.scaled(50_000), seed=1)[0]
+        return on(self.drop_ins(self.trees(data, 31, rounds, classes), **options), X)
+
+    def small_batches(self, rows: int, calls: int) -> Case:
+        """Each call gets new rows, so that no branch predictor learns their paths."""
+        batches = np.split(dense(rows * calls, seed=1)[0], calls)
+        return on_each(self.predictors(self.trees(dense, 31, 300)), batches)
+
+    def frame_rows(self, data: Any) -> Case:
+        table = pd.DataFrame(data(100, seed=1)[0])
+        rows = [table.iloc[[row]] for row in range(len(table))]
+        return on_each(self.drop_ins(self.trees(data, 31, 300)), rows)
+
+    def shap(self, leaves: int, rows: int, kind: str = "pred_contribs") -> Case:
+        trees, X = self.trees(dense, leaves, 100), dense(self.scaled(rows), seed=1)[0]
+        explainers = self.drop_ins(trees, pred_contrib=True)
+        if kind == "pred_interactions":
+            explainers = {"leafwise": self.drop_ins(trees, pred_interactions=True)["leafwise"]}
+        if self.has("xgboost"):
+            import xgboost
+
+            trees.xgboost.set_param({"nthread": self.threads})
+            explainers["XGBoost"] = lambda X: trees.xgboost.predict(
+                xgboost.DMatrix(X, nthread=self.threads), validate_features=False, **{kind: True}
+            )
+        return on(explainers, X)
+
+    def first_row(self, folder: str) -> Case:
+        path, X = Path(folder, "long.txt"), dense(1, seed=1)[0]
+        path.write_text(self.trees(dense, 31, 5000).text)
+
+        def load_and_predict(library: Any) -> Any:
+            return library.Booster(model_file=path).predict(X, num_threads=self.threads)
+
+        libraries = {"leafwise": leafwise, "LightGBM": lightgbm}
+        return Case({name: partial(load_and_predict, lib) for name, lib in libraries.items()})
+
+    def stages(self) -> Case:
+        trees, X = self.trees(dense, 31, 100), dense(self.scaled(2000), seed=1)[0]
+        theirs, rounds = self.drop_ins(trees)["LightGBM"], range(1, self.scaled(100) + 1)
+        work: Work = {
+            "leafwise": lambda: list(trees.leafwise.staged_predict(X, num_threads=self.threads)),
+            "LightGBM": lambda: [theirs(X, num_iteration=count) for count in rounds],
+        }
+        return Case(work)
+
+    def dependence(self) -> Case:
+        trees, X = self.trees(dense, 31, 100), dense(self.scaled(5000), seed=1)[0]
+        theirs, grid = self.drop_ins(trees)["LightGBM"], np.linspace(-2, 2, 20)
+
+        def mean_at(value: float) -> Any:
+            edited = X.copy()
+            edited[:, 0] = value
+            return theirs(edited).mean()
+
+        ours = partial(trees.leafwise.partial_dependence, num_threads=self.threads)
+        work: Work = {
+            "leafwise": lambda: ours(X, 0, grid=grid)[1],
+            "LightGBM": lambda: [mean_at(value) for value in grid],
+        }
+        return Case(work)
+
+    def cases(self, folder: str) -> dict[str, Callable[[], Case]]:
+        return {
+            "Dense batch, 31 leaves": lambda: self.batch(31),
+            "Dense batch, 255 leaves": lambda: self.batch(255),
+            "Dense batch, 1,023 leaves": lambda: self.batch(1023),
+            "Dense batch, float32": lambda: self.batch(31, partial(np.asarray, dtype=np.float32)),
+            "Dense batch, column-major": lambda: self.batch(31, np.asfortranarray),
+            "Dense batch, 5 classes": lambda: self.other_batch(dense, rounds=40, classes=5),
+            "pandas batch with categoricals": lambda: self.other_batch(frame),
+            "Sparse batch": lambda: self.other_batch(sparse),
+            "Leaves": lambda: self.other_batch(dense, pred_leaf=True),
+            "One row from NumPy": lambda: self.small_batches(1, calls=1000),
+            "One row from pandas": lambda: self.frame_rows(dense),
+            "One row from pandas, with categoricals": lambda: self.frame_rows(frame),
+            "10 rows": lambda: self.small_batches(10, calls=200),
+            "100 rows": lambda: self.small_batches(100, calls=40),
+            "1,000 rows": lambda: self.small_batches(1000, calls=10),
+            "SHAP, 31 leaves": lambda: self.shap(31, rows=2000),
+            "SHAP, 255 leaves": lambda: self.shap(255, rows=256),
+            "SHAP, one row": lambda: on_each(
+                self.drop_ins(self.trees(dense, 31, 100), pred_contrib=True),
+                np.split(dense(50, seed=1)[0], 50),
+            ),
+            "SHAP interactions, 31 leaves": lambda: self.shap(31, 500, "pred_interactions"),
+            "Load 5,000 trees and predict a row": lambda: self.first_row(folder),
+            "Staged predictions, 100 rounds": self.stages,
+            "Partial dependence, 20 points": self.dependence,
+        }
+
+
+def on(predictors: dict[str, Callable[[Any], Any]], X: Any) -> Case:
+    return Case({name: partial(predict, X) for name, predict in predictors.items()})
+
+
+def on_each(predictors: dict[str, Callable[[Any], Any]], batches: list[Any]) -> Case:
+    def each(predict: Callable[[Any], Any]) -> Any:
+        return [predict(batch) for batch in batches]
+
+    return Case({name: partial(each, p) for name, p in predictors.items()}, len(batches))
+
+
+def cells(case: Case, budget: float) -> list[str]:
+    ours, expected = harness.timed(case.work["leafwise"], budget, most=20)
+    row = [harness.duration(ours / case.calls)]
+    for peer in PEERS:
+        if peer not in case.work:
+            row.append("")
+            continue
+        theirs, result = harness.timed(case.work[peer], budget, most=20)
+        if peer == "LightGBM":
+            np.testing.assert_allclose(result, expected, rtol=0, atol=1e-7)
+        else:
+            # These two round values and thresholds to float32, which reroutes the odd row.
+            assert np.isclose(result, expected, atol=1e-3).mean() > 0.99, f"{peer} disagrees"
+        row.append(f"{harness.duration(theirs / case.calls)} ({theirs / ours:.1f}x)")
+    return row
+
+
+def main() -> None:
+    parser = harness.options(__doc__)
+    parser.add_argument("--threads", type=int, default=os.cpu_count(), help="default: all cores")
+    parser.add_argument("--alone", action="store_true", help="compare with LightGBM only")
+    parser.add_argument("--levels", action="store_true", help="also force AVX2 and portable code")
+    options = parser.parse_args()
+    bench = Bench(options.threads, 0.02 if options.quick else 1.0, options.alone)
+    machine = harness.describe_machine(("lightgbm", "scikit-learn-intelex", "xgboost"))
+    print(f"{machine}; {bench.threads} threads", end="\n\n")
+    table = harness.Table("Work", "leafwise", *PEERS)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, make in bench.cases(folder).items():
+            if harness.is_selected(name, options.rows):
+                table.row(name, *cells(make(), budget=0.3 * bench.scale))
+
+    # A level is chosen as the library loads, so each needs a process of its own.
+    flags = ["--alone", f"--threads={bench.threads}", *["--quick"] * options.quick]
+    for level in ("avx2", "portable") if options.levels else ():
+        print(flush=True)
+        command = [sys.executable, __file__, *flags, "^(Dense batch|SHAP), (31|255) leaves"]
+        subprocess.run(command, env=os.environ | {"LEAFWISE_SIMD": level}, check=True)
+
+
+if __name__ == "__main__":
+    main()
