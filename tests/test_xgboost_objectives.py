@@ -123,7 +123,7 @@ def test_metrics_equal_xgboost(params, metrics, is_weighted, rng):
     def evaluate(library):
         data, history = library.DMatrix(X, base_margin=margins.squeeze(), **fields), {}
         options = {"evals": [(data, "train")], "evals_result": history, "verbose_eval": False}
-        settings = {"eval_metric": metrics.split(), "eta": 1e-12, "nthread": 1}
+        settings = {"eval_metric": metrics.split(), "eta": 0, "nthread": 1}
         library.train(params | settings, data, 1, **options)
         return {metric: values[0] for metric, values in history["train"].items()}
 
@@ -181,8 +181,10 @@ def in_units(price):
 )
 def test_held_out_loss_is_within_one_percent_of_xgboost(load, params, label):
     params = params | {"eta": 0.1, "max_depth": 4, "nthread": 1}
+    # Small sets need the mean over several splits.
+    seeds = range(3 if len(load().y_test) < 4000 else 1)
     ours, theirs = (
-        np.mean([held_out(library, load(seed), params, 30, label)[0] for seed in range(3)])
+        np.mean([held_out(library, load(seed), params, 30, label)[0] for seed in seeds])
         for library in LIBRARIES
     )
     if params["objective"].startswith(("rank", "binary:logitraw")):

@@ -79,27 +79,60 @@ impl Columns {
         &values[rows.start * self.features + feature * rows.len()..][..rows.len()]
     }
 
+    /// Visits the features in `order`. `step` turns each one's slope into a change of its weight,
+    /// and the gradients follow.
+    pub fn sweep(
+        &self,
+        order: &[usize],
+        gradients: &mut [f32],
+        hessians: &[f32],
+        crew: &Crew,
+        mut step: impl FnMut(usize, Slope) -> f32,
+    ) {
+        match &self.layout {
+            Layout::Dense(values) => {
+                let mut last = None;
+                for &feature in order {
+                    let slope =
+                        self.advance(values, last, Some(feature), gradients, hessians, crew);
+                    last = Some((feature, step(feature, slope))).filter(|last| last.1 != 0.0);
+                }
+                self.advance(values, last, None, gradients, hessians, crew);
+            }
+            Layout::Sparse { starts, cells } => {
+                // Side by side, a row's two derivatives cost one cache miss.
+                let mut pairs: Vec<_> = gradients
+                    .iter()
+                    .copied()
+                    .zip(hessians.iter().copied())
+                    .collect();
+                for &feature in order {
+                    let cells = &cells[starts[feature]..starts[feature + 1]];
+                    let change = step(feature, Slope::of_cells(cells, |row| pairs[row]));
+                    for &(row, value) in if change == 0.0 { &[] } else { cells } {
+                        let (gradient, hessian) = &mut pairs[row as usize];
+                        *gradient += *hessian * value * change;
+                    }
+                }
+                gradients
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(gradient, pair)| *gradient = pair.0);
+            }
+        }
+    }
+
     /// Applies the last step, `(feature, change)`, to the gradients, and then measures the slope
     /// along `next`. Both happen while a block is in cache.
-    pub fn advance(
+    fn advance(
         &self,
+        values: &[f32],
         last: Option<(usize, f32)>,
-        next: usize,
+        next: Option<usize>,
         gradients: &mut [f32],
         hessians: &[f32],
         crew: &Crew,
     ) -> Slope {
-        let values = match &self.layout {
-            Layout::Dense(values) => values,
-            Layout::Sparse { starts, cells } => {
-                if let Some((feature, change)) = last {
-                    for &(row, value) in &cells[starts[feature]..starts[feature + 1]] {
-                        gradients[row as usize] += hessians[row as usize] * value * change;
-                    }
-                }
-                return self.slope(next, gradients, hessians);
-            }
-        };
         let pass = |block: usize, gradients: &mut [f32]| {
             let rows = block * BLOCK..block * BLOCK + gradients.len();
             let hessians = &hessians[rows.clone()];
@@ -111,7 +144,9 @@ impl Columns {
                     }
                 }
             }
-            Slope::of(self.dense(values, next, rows), gradients, hessians)
+            next.map_or_else(Slope::default, |next| {
+                Slope::of(self.dense(values, next, rows), gradients, hessians)
+            })
         };
         if self.rows < LEAST_SHARED_BLOCKS * BLOCK {
             return gradients
@@ -147,17 +182,8 @@ impl Columns {
                     .sum()
             }
             Layout::Sparse { starts, cells } => {
-                let slope = |&(row, value): &(u32, f32)| {
-                    let (row, value) = (row as usize, f64::from(value));
-                    Slope {
-                        gradient: f64::from(gradients[row]) * value,
-                        hessian: f64::from(hessians[row]) * value * value,
-                    }
-                };
-                cells[starts[feature]..starts[feature + 1]]
-                    .iter()
-                    .map(slope)
-                    .sum()
+                let cells = &cells[starts[feature]..starts[feature + 1]];
+                Slope::of_cells(cells, |row| (gradients[row], hessians[row]))
             }
         }
     }
@@ -183,17 +209,42 @@ impl Columns {
                 }
             }),
             Layout::Sparse { starts, cells } => {
-                for (feature, weight) in used() {
-                    for &(row, value) in &cells[starts[feature]..starts[feature + 1]] {
-                        scores[row as usize] += weight * f64::from(value);
+                // Each thread searches every column for its rows, which pays only in long columns.
+                let parts = (cells.len() / starts.len() / 32).clamp(1, crew.size());
+                crew.for_each_chunk(scores, self.rows.div_ceil(parts), |first, scores| {
+                    for (feature, weight) in used() {
+                        let cells = &cells[starts[feature]..starts[feature + 1]];
+                        let skipped = if first == 0 {
+                            0
+                        } else {
+                            cells.partition_point(|cell| (cell.0 as usize) < first)
+                        };
+                        for &(row, value) in &cells[skipped..] {
+                            let Some(score) = scores.get_mut((row as usize).wrapping_sub(first))
+                            else {
+                                break;
+                            };
+                            *score += weight * f64::from(value);
+                        }
                     }
-                }
+                });
             }
         }
     }
 }
 
 impl Slope {
+    fn of_cells(cells: &[(u32, f32)], derivatives: impl Fn(usize) -> (f32, f32)) -> Slope {
+        let slope = |&(row, value): &(u32, f32)| {
+            let ((gradient, hessian), value) = (derivatives(row as usize), f64::from(value));
+            Slope {
+                gradient: f64::from(gradient) * value,
+                hessian: f64::from(hessian) * value * value,
+            }
+        };
+        cells.iter().map(slope).sum()
+    }
+
     fn of(values: &[f32], gradients: &[f32], hessians: &[f32]) -> Slope {
         vectorised! {
             Slope {

@@ -72,9 +72,7 @@ impl Descent<'_> {
                     let Some(best) = best.filter(|&best| sizes[best] > 0.0) else {
                         break;
                     };
-                    let last = self.visit(&[best], weights, gradients, hessians);
-                    self.columns
-                        .advance(last, best, gradients, hessians, self.crew);
+                    self.visit(&[best], weights, gradients, hessians);
                 }
                 return;
             }
@@ -82,24 +80,14 @@ impl Descent<'_> {
         self.visit(&order, weights, gradients, hessians);
     }
 
-    /// Updates these weights in turn. Returns the last step, which the gradients still lack.
-    fn visit(
-        &self,
-        order: &[usize],
-        weights: &mut [f64],
-        gradients: &mut [f32],
-        hessians: &[f32],
-    ) -> Option<(usize, f32)> {
-        let mut last = None;
-        for &feature in order {
-            let slope = self
-                .columns
-                .advance(last, feature, gradients, hessians, self.crew);
-            let change = self.params.learning_rate * self.step(slope, weights[feature]);
-            weights[feature] += change;
-            last = (change != 0.0).then_some((feature, change as f32));
-        }
-        last
+    /// Updates these weights in turn.
+    fn visit(&self, order: &[usize], weights: &mut [f64], gradients: &mut [f32], hessians: &[f32]) {
+        self.columns
+            .sweep(order, gradients, hessians, self.crew, |feature, slope| {
+                let change = self.params.learning_rate * self.step(slope, weights[feature]);
+                weights[feature] += change;
+                change as f32
+            });
     }
 
     fn step_sizes(&self, weights: &[f64], gradients: &[f32], hessians: &[f32]) -> Vec<f64> {

@@ -158,6 +158,12 @@ impl LinearTrainer {
             Data,
             "the data has {features} features, but the model has {expected}"
         );
+        let (given, known) = (&data.schema, &self.model.schema);
+        ensure!(
+            !(given.is_named() && known.is_named()) || given.names() == known.names(),
+            Data,
+            "the data's features do not have the names and order of the model's"
+        );
         let len = data.columns.rows * self.outputs.len();
         ensure!(
             data.metadata

@@ -5,6 +5,12 @@ use crate::{ensure, fail};
 
 /// Refuses what cannot work, and adjusts what LightGBM adjusts.
 pub(super) fn settle(params: &mut Params, warnings: &mut Vec<String>) -> Result<()> {
+    ensure!(
+        params.learning_rate > 0.0 || params.is_xgboost(),
+        Parameter,
+        "{} must be above 0, not 0",
+        params.name_used("learning_rate")
+    );
     refuse_unbuilt(params)?;
     check_objective(params)?;
     check_metrics(params)?;

@@ -16,8 +16,8 @@ parameters! {
     num_iterations: usize = 100,
         aliases("n_iter nrounds max_iter num_tree num_round num_trees num_rounds n_estimators \
                  num_iteration num_boost_round");
-    /// The share of each tree's step that is taken.
-    learning_rate: f64 = 0.1, above(0.0), aliases("eta shrinkage_rate");
+    /// The share of each tree's step that is taken. Only XGBoost's dialect allows 0.
+    learning_rate: f64 = 0.1, at_least(0.0), aliases("eta shrinkage_rate");
     /// The most leaves in a tree.
     num_leaves: usize = 31, between(2.0, MAX_LEAVES as f64),
         aliases("max_leaf num_leaf max_leaves max_leaf_nodes");

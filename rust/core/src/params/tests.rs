@@ -109,6 +109,7 @@ fn errors_name_the_parameter() {
             "eta=nan",
             "eta (an alias of learning_rate) must be a finite number",
         ),
+        ("learning_rate=0", "learning_rate must be above 0"),
         ("min_data=2.5", "a whole number"),
         ("mc=1,2", "each item at least -1 and at most 1"),
         (
