@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Encoder;
+use crate::data::Reader;
 use crate::predict::job::Job;
 use crate::predict::stage::cached;
 use crate::{Result, memory};
@@ -46,7 +47,25 @@ pub struct SparseScratch {
 }
 
 impl SparseScratch {
-    /// Takes the entries that have a channel, in order of their slots.
+    /// Collects the rows' entries that have a channel, which are often a small part.
+    fn gather(&mut self, reader: &Reader, rows: Range<usize>, index: &SparseIndex) {
+        let (mut recent, mut count) = ([Entry::default(); 64], 0);
+        for (row, table_row) in (0..).zip(rows) {
+            reader.for_each_in_row(table_row, |feature, value| {
+                // An unwanted entry is overwritten by the next, which spares a branch.
+                let slot = index.slot(feature);
+                recent[count] = Entry { slot, row, value };
+                count += usize::from(slot > 0);
+                if count == recent.len() {
+                    self.entries.extend_from_slice(&recent);
+                    count = 0;
+                }
+            });
+        }
+        self.entries.extend_from_slice(&recent[..count]);
+    }
+
+    /// Takes the entries, in order of their slots.
     fn sort(&mut self, num_slots: usize) -> Result<&[Entry]> {
         if self.sorted.len() < self.entries.len() {
             self.sorted = memory::filled(Entry::default(), self.entries.capacity())?;
@@ -55,7 +74,7 @@ impl SparseScratch {
         self.entries
             .iter()
             .for_each(|entry| next[entry.slot as usize] += 1);
-        let (unused, mut total) = (next[0], 0);
+        let mut total = 0;
         for next in &mut next {
             total += std::mem::replace(next, total);
         }
@@ -64,7 +83,7 @@ impl SparseScratch {
             self.sorted[*next] = entry;
             *next += 1;
         }
-        Ok(&self.sorted[unused..total])
+        Ok(&self.sorted[..total])
     }
 }
 
@@ -98,15 +117,7 @@ impl Encoder {
         for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
             column.fill(byte);
         }
-        for (row, table_row) in (0..).zip(rows) {
-            job.reader.for_each_in_row(table_row, |feature, value| {
-                scratch.entries.push(Entry {
-                    slot: index.slot(feature),
-                    row,
-                    value,
-                });
-            });
-        }
+        scratch.gather(&job.reader, rows, index);
         // One feature at a time keeps the searches' branches predictable, and their tables cached.
         for entries in scratch
             .sort(self.channels.len() + 1)?
