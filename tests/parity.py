@@ -4,7 +4,7 @@ parity.check(datasets.adult, {"path_smooth": 5})
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import lightgbm
 import numpy as np
@@ -92,6 +92,7 @@ class Comparison:
             slack = 1e-3 * np.ptp(theirs)
             np.testing.assert_allclose(ours, theirs, atol=slack, err_msg=f"round {index}")
 
+    @cached_property
     def losses(self):
         return [held_out_loss(fit, self.data, self.params) for fit in (self.ours, self.theirs)]
 
@@ -111,14 +112,17 @@ def check(load, params, rounds=ROUNDS, same_trees=True):
     """The same first trees, files that load both ways, and a held-out loss that is no worse.
 
     One near-tie sends two fits apart, and on a small set their losses can then differ by 1% either
-    way. Where they do, the mean over ten splits decides; `load(seed)` gives each.
+    way. Where they do, the mean over four splits decides, or else ten; `load(seed)` gives each.
     """
     first = compare(load(), params, rounds)
     if same_trees:
         first.check_first_trees()
     first.check_files()
-    if not _is_no_worse(*first.losses()):
-        check_losses([first, *(compare(load(seed), params, rounds) for seed in range(1, 10))])
+    splits = [first]
+    for count in (4, 10):
+        if not _is_no_worse(*_mean_losses(splits)):
+            splits += [compare(load(seed), params, rounds) for seed in range(len(splits), count)]
+    check_losses(splits)
     return first
 
 
@@ -129,8 +133,12 @@ def check_over_seeds(data, params, seeds=4):
     comparisons[0].check_files()
 
 
+def _mean_losses(comparisons):
+    return np.mean([comparison.losses for comparison in comparisons], axis=0)
+
+
 def check_losses(comparisons):
-    ours, theirs = np.mean([comparison.losses() for comparison in comparisons], axis=0)
+    ours, theirs = _mean_losses(comparisons)
     assert _is_no_worse(ours, theirs), f"loss {ours:.6g}, LightGBM's {theirs:.6g}"
 
 

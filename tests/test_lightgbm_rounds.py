@@ -155,5 +155,5 @@ def test_rare_positives_beat_the_base_rate():
     assert 0 < y.mean() < 3e-4
     rare = datasets.Split(X, y, X, y, {"objective": "binary"})
     base = -(y.mean() * np.log(y.mean()) + (1 - y.mean()) * np.log(1 - y.mean()))
-    ours, theirs = parity.compare(rare, {}, 20).losses()
+    ours, theirs = parity.compare(rare, {}, 20).losses
     assert ours < base < theirs

@@ -1,8 +1,10 @@
 """The same input gives the same model, whatever the threads and the instruction level."""
 
+import hashlib
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,24 +21,31 @@ CASES = [
     (datasets.california, {"objective": "quantile", "alpha": [0.2, 0.8], "max_bin": 1000}),
     (datasets.california, {"linear_tree": True, "boosting": "dart", "skip_drop": 0}),
     (datasets.covertype, {}),
-    (datasets.french_motor_claims, BAGGED),
+    (parity.housing, {"objective": "poisson", "boosting": "rf"} | BAGGED),
+    (datasets.recruit, {}),
     (datasets.movie_reviews, {}),
     (datasets.mq2008, {}),
 ]
 
 
-def trees(load, params, threads):
+@cache
+def trees(case, threads):
+    load, params = CASES[case]
     return parity.trees_text(parity.fit(leafwise, load(), params | {"num_threads": threads}, 6))
 
 
-@pytest.mark.parametrize(("load", "params"), CASES, ids=parity.case_name)
-def test_one_two_and_four_threads(load, params):
-    assert len({trees(load, params, threads) for threads in (1, 2, 4)}) == 1
+def digests():
+    return [hashlib.sha256(trees(case, 2).encode()).hexdigest() for case in range(len(CASES))]
+
+
+@pytest.mark.parametrize("case", range(len(CASES)))
+def test_one_two_and_four_threads(case):
+    assert len({trees(case, threads) for threads in (1, 2, 4)}) == 1
 
 
 @pytest.mark.parametrize("level", ["portable", "avx2", "avx512"])
 def test_every_instruction_level(level):
-    expected = "".join(trees(*case, 2) for case in CASES)
+    expected = digests()  # First, so that absent data skips the test.
     forced = os.environ | {"LEAFWISE_SIMD": level}
     run = subprocess.run(
         [sys.executable, Path(__file__)], env=forced, capture_output=True, text=True
@@ -44,8 +53,8 @@ def test_every_instruction_level(level):
     if "cannot run" in run.stderr:
         pytest.skip(f"this processor cannot run {level} instructions")
     assert run.returncode == 0, run.stderr
-    assert hash(run.stdout) == hash(expected)
+    assert run.stdout.split() == expected
 
 
 if __name__ == "__main__":
-    sys.stdout.write("".join(trees(*case, 2) for case in CASES))
+    print(*digests())

@@ -217,6 +217,11 @@ impl Booster {
             ensure!(is_same, Parameter, "cannot change {name} during training");
         }
         let data = self.train.data().clone();
+        if let Some(reason) = data.needs_rebinning(&params)
+            && data.needs_rebinning(old).as_ref() != Some(&reason)
+        {
+            fail!(Parameter, "{reason}");
+        }
         check_training_data(&data, &params)?;
         let objective = match params.objective == old.objective
             && agree(&params, old, &["Objectives", "Ranking"])

@@ -19,6 +19,27 @@ fn resuming_from_a_file_equals_never_stopping() {
 }
 
 #[test]
+fn a_state_of_version_1_is_taken_up() {
+    let settings = "boosting=dart bagging_fraction=0.5 bagging_freq=2 feature_fraction=0.5";
+    let reals = [0.15, 4.0, 0.1, 0.05].map(f64::to_bits);
+    let sections: [&[u64]; 6] = [
+        &[1, 2],
+        &[3, 2, 6, 4],
+        &[0, 9],
+        &[12_345],
+        &[],
+        &[77, reals[0], reals[1], reals[2], reals[3]],
+    ];
+    let words = sections
+        .map(|words| [&[words.len() as u64], words].concat())
+        .concat();
+    let problem = Problem::new(200, 7);
+    let mut model = problem.fit(settings, 2).into_model();
+    model.resume.clone_from(&words);
+    assert_eq!(problem.trainer(settings, Some(model)).model().resume, words);
+}
+
+#[test]
 fn checkpoints_are_the_models_of_their_rounds() {
     let folder = tempfile::tempdir().unwrap();
     let mut params = params("snapshot_freq=2 bagging_fraction=0.5 bagging_freq=1");

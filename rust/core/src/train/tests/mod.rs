@@ -124,5 +124,7 @@ const VARIANTS: &[&str] = &[
     "objective=quantile alpha=0.1,0.5,0.9 bagging_fraction=0.7 bagging_freq=1",
     "num_parallel_tree=3 bagging_fraction=0.5 bagging_freq=1",
     "linear_tree=true",
+    "tree_method=exact boosting=dart skip_drop=0.2 bagging_fraction=0.7 bagging_freq=1",
+    "tree_method=approx objective=fair bagging_fraction=0.7 bagging_freq=1",
     "cegb_penalty_feature_lazy=0.01,0.01,0.01,0.01 bagging_fraction=0.5 bagging_freq=2",
 ];

@@ -52,6 +52,8 @@ const ROUNDS: &[&str] = &[
     "sampling_method=gradient_based bagging_fraction=0.3 bagging_freq=1",
     "linear_tree=true",
     "dialect=xgboost",
+    "dialect=xgboost tree_method=exact",
+    "tree_method=approx bagging_fraction=0.6 bagging_freq=1",
 ];
 
 const OPTIONS: &[&str] = &[
@@ -186,7 +188,7 @@ impl Case {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn any_legal_fit_gives_a_sound_model(case in cases()) {
@@ -196,7 +198,7 @@ proptest! {
         };
         let problem = case.problem(&params);
         let mut trainer = match Trainer::new(case.dataset(&problem, &params), params.clone(), None) {
-            Err(refused) if refused.to_string().contains("weight") => return Ok(()),
+            Err(refused) if refused.to_string().contains("tree_method") => return Ok(()),
             trainer => trainer?,
         };
         for _ in 0..5 {

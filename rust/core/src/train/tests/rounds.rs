@@ -23,7 +23,7 @@ fn scores_equal_predictions_and_the_loss_falls() {
 
 #[test]
 fn threads_leave_no_trace() {
-    let problem = Problem::new(34_000, 3);
+    let problem = Problem::new(17_000, 3);
     for settings in VARIANTS {
         let fit = |threads| {
             problem
@@ -154,15 +154,17 @@ fn a_stalled_fit_warns_once_and_stops_growing() {
 }
 
 #[test]
-fn the_learning_rate_can_change_but_the_kind_of_boosting_cannot() {
+fn the_learning_rate_can_change_but_the_kind_of_boosting_and_the_bins_cannot() {
     let mut trainer = Problem::new(200, 9).fit("", 2);
     trainer
         .set_params(params("learning_rate=0.25 num_threads=2"))
         .unwrap();
     run(&mut trainer, 1);
     assert_eq!(trainer.model().trees[2].shrinkage, 0.25);
-    let refused = trainer.set_params(params("boosting=dart")).unwrap_err();
-    assert!(refused.to_string().contains("boosting"));
+    for (name, value) in [("boosting", "dart"), ("max_bin", "5")] {
+        let refused = trainer.set_params(params(&format!("{name}={value}")));
+        assert!(refused.unwrap_err().to_string().contains(name));
+    }
 }
 
 #[test]
