@@ -103,11 +103,20 @@ def test_added_objectives_learn_and_never_mislead_lightgbm(objective, like, rng)
 
     text = booster.model_to_string()
     np.testing.assert_array_equal(leafwise.Booster(model_str=text).predict(X), booster.predict(X))
-    if objective == "hinge":
+    if objective in ("hinge", "squared_log_error"):
         with pytest.raises(lightgbm.basic.LightGBMError, match="Unknown objective"):
             lightgbm.Booster(model_str=text)
     else:
         np.testing.assert_allclose(lightgbm.Booster(model_str=text).predict(X), booster.predict(X))
+
+
+def test_squared_log_error_fits_labels_of_any_size(regression_data):
+    X, signal = regression_data
+    y = np.exp(12 + signal)
+    predicted = leafwise.train({"objective": "squared_log_error"}, leafwise.Dataset(X, y)).predict(
+        X
+    )
+    assert np.std(np.log1p(predicted) - np.log1p(y)) < 0.3 * np.std(signal)
 
 
 def test_labels_of_minus_one_are_the_negative_class(binary_data):

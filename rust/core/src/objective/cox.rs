@@ -87,6 +87,8 @@ impl Cox {
     }
 
     pub fn gradients(&self, scores: &[f64], gradients: &mut [f32], hessians: &mut [f32]) {
+        // With no L2 penalty by default, only a floor under the hessian bounds a leaf's step.
+        let least_share = if self.is_xgboost { 0.0 } else { 0.005 };
         let (mut first_order, mut second_order) = (0.0, 0.0);
         self.for_each_time(scores, |tied, hazards, at_risk| {
             let (inverse, batch) = (1.0 / at_risk, if self.is_xgboost { 1 } else { tied.len() });
@@ -98,7 +100,8 @@ impl Cox {
                     let (row, expected) = (subject.row as usize, hazard * first_order);
                     let overlap = f64::from(subject.mass) * hazard * hazard * second_order;
                     gradients[row] = (expected - f64::from(subject.has_event)) as f32;
-                    hessians[row] = (expected - overlap).max(0.0) as f32;
+                    hessians[row] =
+                        ((expected - overlap) as f32).max(least_share * gradients[row].abs());
                 }
             }
         });

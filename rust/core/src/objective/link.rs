@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::math::{exp, sigmoid, softplus};
+use crate::math::{exp, ln, ln_1p, sigmoid, softplus};
 use crate::params::{MAX_OUTPUTS, ObjectiveKind, Params};
 use crate::{Result, ensure, fail, vectorised};
 
@@ -20,6 +20,8 @@ pub struct Link {
     pub sigmoid: f64,
     /// Whether the model was fitted to the square root of the label.
     pub squares: bool,
+    /// Whether it was fitted to ln(1 + label).
+    pub undoes_log: bool,
     /// The ascending levels, if there are several quantiles. Each row's scores are then sorted.
     pub levels: Vec<f64>,
     /// XGBoost's `multi:softmax`, whose front end takes the likeliest class.
@@ -39,6 +41,7 @@ impl Link {
             outputs,
             sigmoid: 1.0,
             squares: false,
+            undoes_log: false,
             levels: Vec::new(),
             predicts_class: false,
         }
@@ -50,6 +53,9 @@ impl Link {
         let kind = params.objective;
         let mut link = Link::new(kind, params.num_class.max(num_targets));
         link.squares = params.reg_sqrt && matches!(kind, Regression | L1 | Fair | Quantile | Mape);
+        // XGBoost takes Newton steps on the label's own scale, which stall or run away when the
+        // labels are large. The same loss is plain squared error on the log scale.
+        link.undoes_log = kind == SquaredLogError && !params.is_xgboost();
         link.predicts_class = params.origin.predicts_class;
         if matches!(kind, Binary | MulticlassOva) {
             link.sigmoid = params.sigmoid;
@@ -79,6 +85,7 @@ impl Link {
         for word in words {
             match word.split_once(':').unwrap_or((word, "")) {
                 ("sqrt", _) => link.squares = true,
+                ("log1p", _) => link.undoes_log = true,
                 ("predicts_class", _) => link.predicts_class = true,
                 ("sigmoid", text) => link.sigmoid = number(text),
                 ("num_class", text) => link.outputs = text.parse().unwrap_or(0),
@@ -107,6 +114,7 @@ impl Link {
         // LightGBM loads our own objectives under a name of its own that predicts the same.
         let shown = match self.objective {
             Custom => return None,
+            SquaredLogError if self.undoes_log => SquaredLogError,
             SquaredLogError | PseudoHuber | LogitRaw => Regression,
             Cox | Aft => Poisson,
             RankPairwise | RankNdcg | RankMap => LambdaRank,
@@ -126,6 +134,9 @@ impl Link {
         if self.squares {
             add(format_args!("sqrt"));
         }
+        if self.undoes_log {
+            add(format_args!("log1p"));
+        }
         if !self.levels.is_empty() {
             let levels: Vec<_> = self.levels.iter().map(f64::to_string).collect();
             add(format_args!("levels:{}", levels.join(",")));
@@ -143,7 +154,7 @@ impl Link {
     pub fn xgboost_name(&self) -> Option<&'static str> {
         use ObjectiveKind::*;
         match self.objective {
-            _ if self.squares || self.sigmoid != 1.0 => None,
+            _ if self.squares || self.undoes_log || self.sigmoid != 1.0 => None,
             Multiclass if self.predicts_class => Some("multi:softmax"),
             Huber | Fair | Mape | Custom => Some("reg:squarederror"),
             LambdaRank | RankXendcg => Some("rank:ndcg"),
@@ -166,8 +177,11 @@ impl Link {
     /// The raw score that XGBoost's `base_score` stands for.
     pub fn raw_base_score(&self, base_score: f64) -> f64 {
         match self.curve() {
-            Curve::Logistic => crate::math::ln(base_score / (1.0 - base_score)) / self.sigmoid,
-            Curve::Exponential => crate::math::ln(base_score),
+            Curve::Logistic => ln(base_score / (1.0 - base_score)) / self.sigmoid,
+            Curve::Exponential => ln(base_score),
+            Curve::ExponentialLessOne => ln_1p(base_score),
+            Curve::Square => base_score.abs().sqrt().copysign(base_score),
+            Curve::Softplus => ln(exp(base_score) - 1.0),
             _ => base_score,
         }
     }
@@ -177,6 +191,9 @@ impl Link {
         match self.curve() {
             Curve::Logistic => sigmoid(self.sigmoid * raw),
             Curve::Exponential => exp(raw),
+            Curve::ExponentialLessOne => exp(raw) - 1.0,
+            Curve::Square => raw * raw.abs(),
+            Curve::Softplus => softplus(raw),
             _ => raw,
         }
     }
@@ -195,6 +212,7 @@ impl Link {
             Multiclass => Curve::Softmax,
             Hinge => Curve::Step,
             _ if self.squares => Curve::Square,
+            _ if self.undoes_log => Curve::ExponentialLessOne,
             _ => Curve::Identity,
         }
     }
@@ -253,6 +271,7 @@ impl Link {
             Curve::Identity | Curve::Softmax => {}
             Curve::Logistic => each!(score => sigmoid(slope * score)),
             Curve::Exponential => each!(score => exp(score)),
+            Curve::ExponentialLessOne => each!(score => exp(score) - 1.0),
             Curve::Softplus => each!(score => softplus(score)),
             Curve::Square => each!(score => score * score.abs()),
             Curve::Step => each!(score => f64::from(score > 0.0)),
@@ -266,6 +285,7 @@ pub(crate) enum Curve {
     Square,
     Logistic,
     Exponential,
+    ExponentialLessOne,
     Softplus,
     Step,
     Softmax,

@@ -9,7 +9,7 @@ use super::percentile::{Convention, Residuals};
 use super::shares::{self, Share, TILE, tiles};
 use super::{Link, Start};
 use crate::dataset::Metadata;
-use crate::math::{exp, ln, weighted_sum};
+use crate::math::{exp, ln, ln_1p, weighted_sum};
 use crate::params::{ObjectiveKind, Params};
 use crate::threads::Crew;
 use crate::{Result, memory, vectorised};
@@ -72,7 +72,8 @@ fn choose_loss(params: &Params, metadata: &Metadata, output: usize) -> (Loss, Do
             },
             Domain::Real,
         ),
-        SquaredLogError => (Loss::SquaredLog, Domain::Above(-1.0)),
+        SquaredLogError if params.is_xgboost() => (Loss::SquaredLog, Domain::Above(-1.0)),
+        SquaredLogError => (Loss::Squared, Domain::Above(-1.0)),
         Poisson => (
             Loss::Poisson {
                 damping: exp(params.poisson_max_delta_step),
@@ -103,6 +104,7 @@ impl Pointwise {
         domain.check(metadata, user)?;
         let labels = match domain {
             Domain::Binary => Labels::new(&metadata.label, |label| f64::from(label > 0.0)),
+            _ if link.undoes_log => Labels::new(&metadata.label, ln_1p),
             _ if link.squares => {
                 Labels::new(&metadata.label, |label| label.abs().sqrt().copysign(label))
             }
@@ -246,8 +248,7 @@ impl Pointwise {
             Loss::Logistic { .. } | Loss::Squared if is_xgboost && class_weights.is_some() => {
                 self.newton_step(output)
             }
-            Loss::SquaredLog if is_xgboost => self.newton_step(output),
-            Loss::SquaredLog => exp(self.mean(output, |label| ln(1.0 + label))) - 1.0,
+            Loss::SquaredLog => self.newton_step(output),
             Loss::PseudoHuber { .. } => {
                 // XGBoost's one step overshoots every label when they lie far from zero.
                 let step = self.newton_step(output);

@@ -76,6 +76,7 @@ fn every_objective() -> Vec<String> {
         "objective=aft aft_loss_distribution=extreme aft_loss_distribution_scale=2",
         "objective=rank_ndcg lambdarank_pair_method=mean lambdarank_unbiased=true",
         "xgboost objective=multi:softmax num_class=3",
+        "xgboost objective=reg:squaredlogerror",
     ];
     built_in
         .map(text)
