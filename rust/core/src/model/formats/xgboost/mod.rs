@@ -20,8 +20,8 @@ pub use flat::{FlatNode, threshold_below};
 pub use objective::objective_parameters;
 use serde::{Deserialize, Serialize};
 
-use super::within;
-use crate::model::{Model, Rounds};
+use super::{map_trees, within};
+use crate::model::{Model, Rounds, Tree};
 use crate::{Result, fail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,8 @@ pub fn write(model: &Model, encoding: Encoding) -> Result<Vec<u8>> {
 pub fn rounded(model: &Model) -> Result<Model> {
     let scale = write::leaf_scale(model);
     let by_level = model.parameter("grow_policy") == Some("depthwise");
-    let trees = model.trees.iter().map(|tree| {
+    let leaves = model.trees.iter().map(Tree::num_leaves).sum();
+    let trees = map_trees(&model.trees, leaves, |_, tree| {
         let nodes = flat::flatten(tree, scale)?;
         flat::unflatten(
             if by_level {
@@ -67,7 +68,7 @@ pub fn rounded(model: &Model) -> Result<Model> {
             1.0,
         )
     });
-    let mut rounded = model.with_trees(Result::from_iter(trees)?);
+    let mut rounded = model.with_trees(trees?);
     (rounded.average_output, rounded.absent_is_missing) = (false, true);
     rounded.link.levels.clear();
     rounded.base_scores.resize(model.trees_per_iteration, 0.0);

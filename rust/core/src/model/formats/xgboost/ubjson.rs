@@ -117,10 +117,15 @@ impl<'a> Input<'a> {
             "its UBJSON is corrupt or truncated"
         );
         let count = self.length()?;
-        let values = self.take(count.saturating_mul(size))?.chunks_exact(size);
+        let bytes = self.take(count.saturating_mul(size))?;
+        // Nearly all of a file is in the first two kinds, whose fixed width makes them quick.
+        let words = bytes.as_chunks().0.iter().copied();
+        let each = bytes.chunks_exact(size);
         Ok(match marker {
-            b'd' | b'D' => Document::Floats(values.map(float).collect()),
-            _ => Document::integers(Width::I64, values.map(|bytes| integer(marker, bytes))),
+            b'd' => Document::Floats(words.map(f32::from_be_bytes).collect()),
+            b'l' => Document::integers(Width::I64, words.map(i32::from_be_bytes).map(i64::from)),
+            b'D' => Document::Floats(each.map(float).collect()),
+            _ => Document::integers(Width::I64, each.map(|bytes| integer(marker, bytes))),
         })
     }
 }
