@@ -91,7 +91,7 @@ pub struct Model {
     pub absent_is_missing: bool,
     pub link: Link,
     pub schema: Schema,
-    /// One for each feature.
+    /// One for each feature, or empty in a model from XGBoost.
     pub feature_infos: Vec<FeatureInfo>,
     /// Empty, or one for each feature.
     pub monotone_constraints: Vec<i8>,
@@ -131,7 +131,7 @@ impl Model {
     }
 
     pub fn num_features(&self) -> usize {
-        self.feature_infos.len()
+        self.schema.num_features()
     }
 
     pub fn trees_per_round(&self) -> usize {

@@ -55,8 +55,10 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
     );
     seen.sort_unstable_by(f64::total_cmp);
     let mut runs: Vec<&[f64]> = seen.chunk_by(|a, b| a == b).collect();
-    let is_categorical = matches!(job.model.feature_infos[feature], FeatureInfo::Categories(_))
-        || job.model.schema.labels(feature).is_some();
+    let is_categorical = matches!(
+        job.model.feature_infos.get(feature),
+        Some(FeatureInfo::Categories(_))
+    ) || job.model.schema.labels(feature).is_some();
     let mut values: Vec<f64> = if runs.len() <= points || is_categorical {
         runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
         runs.iter().take(points).map(|run| run[0]).collect()

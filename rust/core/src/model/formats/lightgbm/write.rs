@@ -108,17 +108,17 @@ fn write_header(
         write_line(out, "monotone_constraints", constraints);
     }
     out.push_str("feature_infos=");
-    for (feature, info) in model.feature_infos.iter().enumerate() {
+    for feature in 0..model.num_features() {
         if feature > 0 {
             out.push(' ');
         }
-        match info {
-            FeatureInfo::Range { min, max } => {
+        match model.feature_infos.get(feature) {
+            Some(FeatureInfo::Range { min, max }) => {
                 out.push('[');
                 numbers::write_list(out, [*min, *max], ':');
                 out.push(']');
             }
-            FeatureInfo::Categories(codes) if !codes.is_empty() => {
+            Some(FeatureInfo::Categories(codes)) if !codes.is_empty() => {
                 numbers::write_list(out, codes.iter().copied(), ':');
             }
             _ => out.push_str("none"),

@@ -31,7 +31,9 @@ pub fn read(document: &Document) -> Result<Model> {
     );
     let objective = learner.get("objective")?;
     let link = Link::from_xgboost(objective.text("name")?, outputs)?;
-    let mut model = Model::new(read_names(learner, shape)?, link, outputs);
+    // Nothing is held for each feature, as a short file may claim millions.
+    let mut model = Model::new(Schema::unnamed(0), link, outputs);
+    model.schema = read_names(learner, shape)?;
     model.absent_is_missing = true;
     model.base_scores = read_base_scores(shape, &model.link);
     model.parameters = objective::read(objective)?;

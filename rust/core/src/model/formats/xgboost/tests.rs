@@ -100,6 +100,16 @@ fn dart_weights_inside_the_forest_scale_its_leaves() {
 }
 
 #[test]
+fn a_short_file_with_millions_of_features_takes_no_room_for_them() {
+    let file = OLD_FILE.replace(r#""num_feature":"1""#, r#""num_feature":"60000000""#);
+    let model = Model::from_bytes(file.as_bytes()).unwrap();
+    assert_eq!(
+        (model.num_features(), model.feature_infos.len()),
+        (60_000_000, 0)
+    );
+}
+
+#[test]
 fn damage_is_named() {
     let edits = [
         ("[1,-1,-1,-1,-1]", "[0,-1,-1,-1,-1]", "cycle"),
