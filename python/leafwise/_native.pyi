@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
 from ._types import Array, FilePath
@@ -145,6 +145,13 @@ class Model:
 class Trainer:
     def __new__(cls, data: Dataset, params: Params, init: Model | None = None) -> Trainer: ...
     def add_valid(self, name: str, data: Dataset) -> None: ...
+    def join(
+        self,
+        exchange: Callable[[list[bytes]], list[bytes]],
+        rank: int,
+        size: int,
+        rows: list[tuple[int, int]],
+    ) -> None: ...
     def needs_model_scores(self, number: int) -> bool: ...
     def set_model_scores(self, number: int, scores: Array) -> None: ...
     def step(self) -> tuple[bool, list[str]]: ...

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod batches;
+mod collective;
 mod columns;
 mod dataset;
 mod errors;

@@ -1,12 +1,13 @@
 //! A fit in progress. Datasets are numbered from 0, the training set.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use leafwise_core::train::{Evaluation, Progress, Set, Trainer};
 use leafwise_core::{Error, Result, memory};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
+use crate::collective::HostLink;
 use crate::dataset::PyDataset;
 use crate::errors::{detached, raised};
 use crate::model::PyModel;
@@ -71,6 +72,28 @@ impl PyTrainer {
             )
         })?;
         Ok(Self(Mutex::new(trainer)))
+    }
+
+    /// Makes this one of several workers. `exchange` takes and returns bytes for each worker.
+    fn join(
+        &self,
+        py: Python<'_>,
+        exchange: Py<PyAny>,
+        rank: usize,
+        size: usize,
+        rows: Vec<(usize, usize)>,
+    ) -> PyResult<()> {
+        let rows: Vec<_> = rows.into_iter().map(|(start, end)| start..end).collect();
+        self.with(py, |trainer| {
+            trainer.join(
+                Arc::new(HostLink {
+                    exchange,
+                    rank,
+                    size,
+                }),
+                &rows,
+            )
+        })
     }
 
     fn add_valid(&self, py: Python<'_>, name: &str, data: &PyDataset) -> PyResult<()> {

@@ -74,6 +74,47 @@ impl Loss<'_> {
         }
     }
 
+    /// The unit in which steps are judged, and the longest that can be right.
+    fn limits(&self, params: &Params) -> (f64, f64) {
+        match params.objective {
+            ObjectiveKind::Fair => (params.fair_c, f64::INFINITY),
+            ObjectiveKind::PseudoHuber => (params.huber_slope, f64::INFINITY),
+            _ => (1.0 / self.objective.link().sigmoid, LONGEST_STEP),
+        }
+    }
+
+    /// The leaves whose steps are long enough to need checking.
+    pub fn suspects(&self, tree: &Tree, rate: f64, params: &Params) -> Vec<usize> {
+        let limit = SUSPECT_STEP * self.limits(params).0;
+        let is_suspect = |&leaf: &usize| (tree.leaves[leaf].value * rate).abs() > limit;
+        let mut leaves: Vec<usize> = (0..tree.num_leaves()).filter(is_suspect).collect();
+        if !leaves.is_empty()
+            && self
+                .objective
+                .loss_along(self.output, self.scores, &[0], 0.0)
+                .is_none()
+        {
+            leaves.clear();
+        }
+        leaves
+    }
+
+    /// Renews the leaves if the objective asks for that, and otherwise restrains them.
+    pub fn correct(
+        &self,
+        tree: &mut Tree,
+        rate: f64,
+        params: &Params,
+        rows: &impl LeafRows,
+        crew: &Crew,
+    ) -> Vec<usize> {
+        if self.objective.renews_leaves() {
+            self.renew(tree, rows, crew);
+            return Vec::new();
+        }
+        self.restrain(tree, rate, params, rows, crew)
+    }
+
     /// Shortens the steps that would run away once multiplied by `rate`, and lists their leaves.
     ///
     /// Where the loss is nearly straight, as for a rare positive, the hessian is tiny and a Newton
@@ -87,21 +128,13 @@ impl Loss<'_> {
         rows: &impl LeafRows,
         crew: &Crew,
     ) -> Vec<usize> {
-        let (unit, longest) = match params.objective {
-            ObjectiveKind::Fair => (params.fair_c, f64::INFINITY),
-            ObjectiveKind::PseudoHuber => (params.huber_slope, f64::INFINITY),
-            _ => (1.0 / self.objective.link().sigmoid, LONGEST_STEP),
-        };
+        let (unit, longest) = self.limits(params);
         let step = |leaf: usize| tree.leaves[leaf].value * rate;
-        let is_suspect = |&leaf: &usize| step(leaf).abs() > SUSPECT_STEP * unit;
-        let mut leaves: Vec<usize> = (0..tree.num_leaves()).filter(is_suspect).collect();
+        let mut leaves = self.suspects(tree, rate, params);
         let loss = |rows: &[u32], step| {
             self.objective
                 .loss_along(self.output, self.scores, rows, step)
         };
-        if leaves.is_empty() || loss(&[0], 0.0).is_none() {
-            return Vec::new();
-        }
         let shortened = map_leaves(tree, &leaves, crew, |leaf| {
             let rows: Vec<u32> = rows.rows(leaf).flatten().copied().collect();
             shorten(step(leaf), longest * unit, |step| {

@@ -11,6 +11,7 @@ mod resume;
 mod round;
 mod sampling;
 mod scores;
+mod team;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use gradients::Gradients;
 pub use refit::refit;
 use sampling::{Position, Sampler};
 use scores::Scores;
+use team::Team;
 
 use crate::binning::FeatureBins;
 use crate::dataset::Dataset;
@@ -57,6 +59,10 @@ pub struct Booster {
     forest_scores: Vec<f64>,
     /// Whether `gradients` are those of `forest_scores`.
     has_forest_gradients: bool,
+    /// Whether the learner has joined other workers.
+    is_worker: bool,
+    /// Set if those workers hold other rows.
+    team: Option<Team>,
 }
 
 impl Booster {
@@ -84,6 +90,8 @@ impl Booster {
             biases: Vec::new(),
             forest_scores: Vec::new(),
             has_forest_gradients: false,
+            is_worker: false,
+            team: None,
             params,
             model,
             crew,
@@ -229,6 +237,11 @@ impl Booster {
             true => None,
             false => Some(self.objective_for(&params, &data)?),
         };
+        ensure!(
+            objective.is_none() || !self.is_worker,
+            Parameter,
+            "on several workers, the objective cannot change during training"
+        );
         let threads =
             (params.num_threads != old.num_threads).then(|| Threads::new(params.num_threads));
         match threads.filter(|threads| threads.count() != self.crew.size()) {
@@ -242,7 +255,11 @@ impl Booster {
             self.objective = objective;
             self.forest_scores.clear();
         }
-        self.sampler.set_params(&params, data.metadata());
+        let metadata = self
+            .team
+            .as_ref()
+            .map_or(data.metadata(), |team| &team.metadata);
+        self.sampler.set_params(&params, metadata);
         self.model.parameters = params.listing();
         self.model
             .monotone_constraints
@@ -271,6 +288,11 @@ impl Booster {
     }
 
     fn replace_learner(&mut self, data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<()> {
+        ensure!(
+            !self.is_worker,
+            Parameter,
+            "on several workers, the data and num_threads cannot change during training"
+        );
         let mut learner = Learner::new(data, params, Arc::clone(&crew))?;
         // A state of another shape belongs to other parameters, whose draws start afresh.
         learner.restore(&self.learner.state()).ok();

@@ -139,17 +139,30 @@ impl Booster {
                 } else {
                     self.train.sums()
                 };
-                self.gradients
-                    .compute(&mut self.objective, scores, round, &self.crew)?;
+                match self.team.as_mut().filter(|team| team.needs_all_scores) {
+                    Some(team) => team.compute(&mut self.gradients, scores, round, &self.crew)?,
+                    None => {
+                        self.gradients
+                            .compute(&mut self.objective, scores, round, &self.crew)?
+                    }
+                }
             }
         }
         self.has_forest_gradients = self.model.average_output && !self.sampler.reweights();
         // These rounds count even with nothing to split, as their leaves still move the scores.
         let mut any_split = self.model.average_output || self.params.dialect == Dialect::XgBoost;
         for place in 0..self.model.trees_per_round() {
-            let metadata = self.train.data().metadata();
-            self.sampler
-                .advance(round, place, metadata, &mut self.gradients, &self.crew)?;
+            let (sampler, gradients) = (&mut self.sampler, &mut self.gradients);
+            match &mut self.team {
+                Some(team) => team.sample(sampler, (round, place), gradients, &self.crew)?,
+                None => sampler.advance(
+                    round,
+                    place,
+                    self.train.data().metadata(),
+                    gradients,
+                    &self.crew,
+                )?,
+            }
             any_split |= self.grow_tree(place, rate, custom.is_some())?;
         }
         Ok(any_split)
@@ -177,7 +190,11 @@ impl Booster {
             if is_first && !is_custom && self.lacks_a_start() {
                 bias = self.objective.start_score(output);
             }
-            let mut tree = Tree::constant(0.0, self.gradients.num_rows() as u32);
+            let rows = self
+                .team
+                .as_ref()
+                .map_or(self.gradients.num_rows(), |team| team.metadata.num_rows);
+            let mut tree = Tree::constant(0.0, rows as u32);
             if self.params.linear_tree {
                 linear::make_flat(&mut tree);
             }
@@ -202,7 +219,10 @@ impl Booster {
     /// Grows a tree and settles its values, or gives `None` if it is to be a constant.
     fn fit_tree(&mut self, output: usize, rate: f64, is_custom: bool) -> Result<Option<Tree>> {
         let (gradients, hessians) = self.gradients.of(output);
-        let bag = self.sampler.bag();
+        let bag = self
+            .team
+            .as_ref()
+            .map_or(self.sampler.bag(), |team| team.bag.as_ref());
         let mut grown = self.learner.grow(TreeInput {
             gradients,
             hessians,
@@ -224,11 +244,25 @@ impl Booster {
         };
         let is_renewed = !is_custom && self.objective.renews_leaves();
         let mut restrained = Vec::new();
-        if is_renewed {
-            loss.renew(&mut grown.tree, learner, crew);
-        } else if !is_custom && !is_forest {
-            let round_rate = rate * params.num_parallel_tree as f64;
-            restrained = loss.restrain(&mut grown.tree, round_rate, params, learner, crew);
+        let (tree, round_rate) = (&mut grown.tree, rate * params.num_parallel_tree as f64);
+        if is_renewed
+            || !(is_custom || is_forest || loss.suspects(tree, round_rate, params).is_empty())
+        {
+            restrained = match &self.team {
+                None => loss.correct(tree, round_rate, params, learner, crew),
+                Some(team) => {
+                    let (scores, rows) = (
+                        team.all_scores(loss.scores)?,
+                        team.pool_rows(learner, tree.num_leaves())?,
+                    );
+                    let whole = Loss {
+                        objective: &team.objective,
+                        output,
+                        scores: &scores,
+                    };
+                    whole.correct(tree, round_rate, params, &rows, crew)
+                }
+            };
         }
         if (is_renewed || !restrained.is_empty()) && !params.monotone_constraints.is_empty() {
             let mut values: Vec<f64> = grown.tree.leaves.iter().map(|leaf| leaf.value).collect();

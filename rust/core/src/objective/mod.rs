@@ -137,6 +137,11 @@ impl Objective {
         self.starts[output].score
     }
 
+    /// Takes the start scores of an objective that has seen all workers' rows.
+    pub fn start_as(&mut self, whole: &Objective) {
+        self.starts.clone_from(&whole.starts);
+    }
+
     /// False for a class that holds every row or none: its start score is all there is to learn.
     pub fn needs_training(&self, output: usize) -> bool {
         self.starts[output].needs_training

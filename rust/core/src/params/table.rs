@@ -368,9 +368,9 @@ parameters! {
     quant_train_renew_leaf: bool = false;
     /// As `use_quantized_grad`.
     stochastic_rounding: bool = true;
-    /// On one machine, every learner grows the same trees.
+    /// How Dask workers share the work; `serial` there means `data`. On one machine it has no effect.
     tree_learner: TreeLearner = TreeLearner::Serial, aliases("tree tree_type tree_learner_type");
-    /// It tunes LightGBM's voting learner.
+    /// With `tree_learner=voting` on Dask, the features that each worker votes for.
     top_k: usize = 20, at_least(1.0), aliases("topk");
     /// It concerns LightGBM's sockets.
     pre_partition: bool = false, aliases("is_pre_partition");

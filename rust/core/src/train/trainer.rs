@@ -1,9 +1,12 @@
 //! What a host language holds during a fit. The host drives the loop, one step a round.
 
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{Evaluation, Set};
 use crate::boost::{Booster, agree};
+use crate::collective::Collective;
 use crate::dataset::Dataset;
 use crate::metric::Metric;
 use crate::model::{Model, SaveOptions};
@@ -45,6 +48,11 @@ impl Trainer {
             reports: vec![report],
             revision: 0,
         })
+    }
+
+    /// See [`Booster::join`]. Validation sets are not shared: each is scored where it is added.
+    pub fn join(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {
+        self.booster.join(link, rows)
     }
 
     /// Adds a dataset that was binned with the training set as its reference.

@@ -155,8 +155,9 @@ impl Learner {
         let cluster = Cluster::new(link, &self.params)?;
         if let Some(link) = cluster.rows_link() {
             self.rules = Rules::new(&self.data, &self.params, link.sum(self.data.num_rows())?)?;
-            let own = self.data.metadata().weight.as_deref().unwrap_or_default();
-            self.weights = Weights::judge(&link.gather(own)?.concat());
+            let ones = || vec![1.0; self.data.num_rows()];
+            let own = self.data.metadata().weight.clone().unwrap_or_else(ones);
+            self.weights = Weights::judge(&link.gather(&own)?.concat());
         }
         (self.cluster, self.frontier) = (Some(cluster), Frontier::new(&self.params, true));
         Ok(())

@@ -176,6 +176,9 @@ pub fn search<V: Octet>(
     screen: Option<(&Screen<V>, f64)>,
     workspace: &mut Workspace,
 ) -> Outcome {
+    if feature.num_bins < 2 {
+        return Outcome::NoRoom;
+    }
     let coarse = histogram.coarse();
     if let (Some((screen, rival)), [step]) = (screen, coarse)
         && let Some(outcome) = screen.few_bins(feature, step, rival)

@@ -120,6 +120,10 @@ impl Sampler {
         matches!(self.plan, Plan::ByGradient(_))
     }
 
+    pub fn reweights_in(&self, round: usize) -> bool {
+        self.reweights() && round >= self.idle_rounds
+    }
+
     /// The rows of the next tree, or `None` for all.
     pub fn bag(&self) -> Option<&Bag> {
         self.bag.as_ref()

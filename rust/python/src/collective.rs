@@ -1,0 +1,34 @@
+//! A link between workers that Python carries.
+
+use leafwise_core::collective::Collective;
+use leafwise_core::{Error, Result};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+pub(crate) struct HostLink {
+    pub(crate) exchange: Py<PyAny>,
+    pub(crate) rank: usize,
+    pub(crate) size: usize,
+}
+
+impl Collective for HostLink {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn exchange(&self, outgoing: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+        Python::attach(|py| {
+            let incoming = self.exchange.bind(py).call1((outgoing,))?;
+            let incoming: Vec<Bound<'_, PyBytes>> = incoming.extract()?;
+            Ok(incoming
+                .iter()
+                .map(|bytes| bytes.as_bytes().to_vec())
+                .collect())
+        })
+        .map_err(|cause: PyErr| Error::Data(format!("cannot reach the other workers: {cause}")))
+    }
+}
