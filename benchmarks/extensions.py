@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -174,6 +175,7 @@ ROWS: dict[str, Callable[[Job], Row]] = {
 def main() -> None:
     arguments = harness.options(__doc__).parse_args()
     job = workloads.dense(2_000 if arguments.quick else 100_000, objective="regression")
+    job = replace(job, rounds=6) if arguments.quick else job
     print(f"{len(job.y):,} x 28, {job.rounds} rounds; {harness.describe_machine(['lightgbm'])}\n")
     table = harness.Table("Task", "leafwise", "Usual way", "Ratio", "Result", "Usual way's result")
     for name, build in ROWS.items():
