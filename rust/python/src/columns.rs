@@ -68,6 +68,35 @@ fn plain(object: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
     Ok(Some(convert.call1((object,))?).filter(is_plain))
 }
 
+/// The first whole number whose neighbour no double holds.
+const EXACT_WHOLES: f64 = (1u64 << 53) as f64;
+
+fn of_numbers(
+    numbers: Vec<f64>,
+    long_wholes: &[(usize, i64)],
+) -> leafwise_core::Result<Column<'static>> {
+    let is_whole = |number: &f64| number.is_nan() || *number as i64 as f64 == *number;
+    if long_wholes.is_empty() || !numbers.iter().all(is_whole) {
+        return Ok(Column::numbers(numbers));
+    }
+    let mut wholes = memory::with_capacity(numbers.len())?;
+    wholes.extend(numbers.iter().map(|&number| {
+        if number.is_nan() {
+            i64::MIN
+        } else {
+            number as i64
+        }
+    }));
+    for &(row, whole) in long_wholes {
+        wholes[row] = whole;
+    }
+    Ok(Column::single(
+        Kind::Number(Scale::One),
+        wholes,
+        Nulls::Sentinel(i64::MIN),
+    ))
+}
+
 /// A column of Python objects: all numbers or all text, apart from the missing.
 pub(crate) fn of_objects<'py>(
     objects: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
@@ -75,6 +104,8 @@ pub(crate) fn of_objects<'py>(
     let len = objects.len();
     let mut numbers: Vec<f64> = Vec::new();
     let mut texts = Vec::new();
+    // Whole numbers that a double would round, as it would a hashed identifier.
+    let mut long_wholes: Vec<(usize, i64)> = Vec::new();
     for (row, object) in objects.enumerate() {
         let kind = object.get_type();
         let Some(value) = plain(object)? else {
@@ -88,7 +119,11 @@ pub(crate) fn of_objects<'py>(
                 texts[row] = Some(text);
             }
             Err(other) => {
-                let number = other.into_inner().extract::<Option<f64>>()?;
+                let other = other.into_inner();
+                let number = other.extract::<Option<f64>>()?;
+                if number.is_some_and(|number| number.abs() >= EXACT_WHOLES) {
+                    long_wholes.extend(other.extract().ok().map(|whole| (row, whole)));
+                }
                 if let Some(number) = number.filter(|number| !number.is_nan()) {
                     if numbers.is_empty() {
                         numbers = memory::filled(f64::NAN, len).map_err(raised)?;
@@ -100,7 +135,7 @@ pub(crate) fn of_objects<'py>(
     }
     match (numbers.is_empty(), texts.is_empty()) {
         (false, false) => Ok(Column::unsupported("object, mixing text and numbers", len)),
-        (false, true) => Ok(Column::numbers(numbers)),
+        (false, true) => of_numbers(numbers, &long_wholes).map_err(raised),
         (true, true) => memory::filled(f64::NAN, len)
             .map(Column::numbers)
             .map_err(raised),

@@ -92,6 +92,10 @@ pub(crate) fn category_labels<'py>(
         .collect()
 }
 
+pub(crate) fn has_feature(schema: &Schema, name: &str) -> bool {
+    schema.is_named() && schema.names().iter().any(|known| known == name)
+}
+
 impl From<Dataset> for PyDataset {
     fn from(dataset: Dataset) -> Self {
         Self(Mutex::new(dataset))
@@ -206,6 +210,14 @@ impl PyDataset {
 
     fn feature_names(&self) -> Vec<String> {
         self.lock().schema().names().to_vec()
+    }
+
+    fn has_feature(&self, name: &str) -> bool {
+        has_feature(self.lock().schema(), name)
+    }
+
+    fn has_labels(&self) -> bool {
+        !self.lock().schema().labelled_features().is_empty()
     }
 
     fn is_named(&self) -> bool {

@@ -18,7 +18,7 @@ use pyo3::types::{PyDict, PyList};
 
 use crate::arrays::Lenders;
 use crate::columns::{PyLabels, labels_to_python};
-use crate::dataset::{category_labels, set_field};
+use crate::dataset::{category_labels, has_feature, set_field};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, to_python};
 use crate::table::PyTable;
@@ -173,6 +173,14 @@ impl PyModel {
 
     fn feature_names(&self) -> Vec<String> {
         self.schema().names().to_vec()
+    }
+
+    fn has_feature(&self, name: &str) -> bool {
+        has_feature(&self.lock().model().schema, name)
+    }
+
+    fn has_labels(&self) -> bool {
+        !self.lock().model().schema.labelled_features().is_empty()
     }
 
     fn is_named(&self) -> bool {

@@ -55,7 +55,7 @@ impl PyTable {
         work: impl FnOnce(&Table<'_>) -> PyResult<T>,
     ) -> PyResult<T> {
         match data.cast::<PyUntypedArray>() {
-            Ok(array) => work(Self::dense(array)?.table()),
+            Ok(array) => work(Self::dense(array, None)?.table()),
             Err(_) => work(data.cast::<Self>()?.get().table()),
         }
     }
@@ -90,9 +90,14 @@ impl PyTable {
 #[pymethods]
 impl PyTable {
     #[staticmethod]
-    fn dense(array: &Array<'_>) -> PyResult<Self> {
+    #[pyo3(signature = (array, labels=None))]
+    fn dense(array: &Array<'_>, labels: Option<&Bound<'_, PyList>>) -> PyResult<Self> {
         let mut lenders = Lenders::default();
-        Ok(Self::new(lenders.matrix(array)?, lenders))
+        let mut table = lenders.matrix(array)?;
+        if let Some(labels) = labels {
+            table = table.with_names(names(labels.iter())?).map_err(raised)?;
+        }
+        Ok(Self::new(table, lenders))
     }
 
     /// Matrices, one below another.
