@@ -18,6 +18,9 @@ from .engine import CVBooster, cv, train
 
 if TYPE_CHECKING:
     from .compat import install_as_lightgbm
+    from .dask import DaskLGBMClassifier as DaskLGBMClassifier
+    from .dask import DaskLGBMRanker as DaskLGBMRanker
+    from .dask import DaskLGBMRegressor as DaskLGBMRegressor
     from .plotting import (
         create_tree_digraph,
         plot_importance,
@@ -62,6 +65,7 @@ __all__ = [
 _LAZY = {
     "batches": [],
     "compat": ["install_as_lightgbm"],
+    "dask": ["DaskLGBMClassifier", "DaskLGBMRanker", "DaskLGBMRegressor"],
     "plotting": [
         "create_tree_digraph",
         "plot_importance",

@@ -45,26 +45,18 @@ def train(
             after `best_iteration` are dropped as well.
         callbacks: Functions to call each round; see `leafwise.callback`.
     """
-    if not isinstance(train_set, Dataset):
-        raise TypeError(f"train() only accepts a Dataset, not a {type(train_set).__name__}")
-    datasets = [valid_sets] if isinstance(valid_sets, Dataset) else list(valid_sets or ())
-    for position, dataset in enumerate(datasets):
-        if not isinstance(dataset, Dataset):
-            raise TypeError(
-                f"Every item in valid_sets must be a Dataset, but item {position} is a "
-                f"{type(dataset).__name__}"
-            )
-    names = dict(enumerate([valid_names] if isinstance(valid_names, str) else valid_names or ()))
+    named = _named_sets(train_set, valid_sets, valid_names, Dataset)
+    datasets = [dataset for _, dataset in named]
     plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
 
     with Dataset._holding_raw(train_set, *datasets):
         fit = Fit(plan.params, train_set, init, plan.voice)
         booster = Booster._of(fit)
-        for position, dataset in enumerate(datasets):
+        for name, dataset in named:
             if dataset is train_set:
-                booster.set_train_data_name(names.get(position, "training"))
+                booster.set_train_data_name(name)
             else:
-                booster.add_valid(dataset, names.get(position, f"valid_{position}"))
+                booster.add_valid(dataset, name)
     first_scored = 0 if train_set in datasets else 1
 
     def advance() -> list[EvalResult]:
@@ -74,11 +66,36 @@ def train(
     booster.best_iteration = 0
     best, scores = plan.run(booster, booster.current_iteration(), advance)
     if best is not None:
-        booster.best_iteration = best
         fit.trainer.restore_best(best)
-    booster.best_score = defaultdict(OrderedDict)
-    for score in scores:
-        booster.best_score[score.dataset_name][score.metric_name] = score.metric_value
+    _keep_scores(booster, best, scores)
     if not keep_training_booster:
         booster._source = fit.trainer.model(booster.best_iteration)
     return booster
+
+
+def _named_sets(
+    train_set: Any, valid_sets: Any, valid_names: list[str] | str | None, kind: type
+) -> list[tuple[str, Any]]:
+    """The validation sets with their names, once all are known to be of the right `kind`."""
+    if not isinstance(train_set, kind):
+        raise TypeError(f"train() only accepts a Dataset, not a {type(train_set).__name__}")
+    names = dict(enumerate([valid_names] if isinstance(valid_names, str) else valid_names or ()))
+    named = []
+    for position, data in enumerate(
+        [valid_sets] if isinstance(valid_sets, kind) else valid_sets or ()
+    ):
+        if not isinstance(data, kind):
+            raise TypeError(
+                f"Every item in valid_sets must be a Dataset, but item {position} is a "
+                f"{type(data).__name__}"
+            )
+        usual = "training" if data is train_set else f"valid_{position}"
+        named.append((names.get(position, usual), data))
+    return named
+
+
+def _keep_scores(booster: Booster, best: int | None, scores: list[EvalResult]) -> None:
+    booster.best_iteration = best or 0
+    booster.best_score = defaultdict(OrderedDict)
+    for score in scores:
+        booster.best_score[score.dataset_name][score.metric_name] = score.metric_value

@@ -61,6 +61,7 @@ class LGBMModel(BoosterEstimator):
     _seed: int | None = None
     _target_dtype: str | None = None
 
+    _ROWS = Rows
     # Subclasses add those of their own parameters that `train` must not see.
     _NOT_FOR_TRAINING = frozenset(
         {"class_weight", "importance_type", "n_estimators", "validation_fraction", "warm_start"}
@@ -155,7 +156,7 @@ class LGBMModel(BoosterEstimator):
         """
         y = as_targets(y, self)
         classes = self._find_classes(y)
-        rows = Rows.checked(
+        rows = self._ROWS.checked(
             self, classes, X, y, sample_weight, self.class_weight, init_score, group
         )
         resuming = bool(self.warm_start) and self._Booster is not None and init_model is None
@@ -186,7 +187,7 @@ class LGBMModel(BoosterEstimator):
         valid_sets = []
         for index, (features, targets) in enumerate(pairs):
             fields = (entry_for_set(entries, index, name) for name, entries in per_set.items())
-            valid = Rows.checked(self, classes, features, as_targets(targets, self), *fields)
+            valid = self._ROWS.checked(self, classes, features, as_targets(targets, self), *fields)
             is_training = features is X and valid.add_nothing_to(rows)
             valid_sets.append(train_set if is_training else valid.dataset(params))
         if self._holds_rows_out(params, bool(valid_sets), bool(callbacks)):
@@ -207,9 +208,7 @@ class LGBMModel(BoosterEstimator):
             self._seed = params.get("random_state")
             self.fitted_ = True
 
-        # Looked up on each call, since MLflow logs a fit by replacing `leafwise.sklearn.train`.
-        from . import train
-
+        train = self._train_function()
         history: dict[str, Any] = {}
         metrics = [LabelsFirst(each, "metric") for each in as_list(eval_metric) if callable(each)]
         try:
@@ -235,6 +234,12 @@ class LGBMModel(BoosterEstimator):
                 keep(finished)
             raise
         return self
+
+    def _train_function(self) -> Callable[..., Booster]:
+        # Looked up on each call, since MLflow logs a fit by replacing `leafwise.sklearn.train`.
+        from . import train
+
+        return train
 
     def _find_classes(self, y: NDArray[Any]) -> NDArray[Any] | None:
         """The labels that targets are encoded by, or None when targets are plain numbers."""

@@ -1,0 +1,101 @@
+"""`train` and `predict` for Dask collections."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array
+import distributed
+import numpy as np
+
+from .._booster import Booster, initial_model
+from .._fit import Metrics
+from .._rounds import Callback, Plan
+from .._types import FilePath
+from ..engine import _keep_scores, _named_sets
+from ._dataset import Dataset, partitions
+from ._team import Team
+
+
+class _RemoteBooster:
+    """What callbacks get as `env.model`. Any other use of it fetches the model as it stands."""
+
+    def __init__(self, team: Team, train_data_name: str) -> None:
+        self._team, self._train_data_name = team, train_data_name
+
+    def reset_parameter(self, params: dict[str, Any]) -> _RemoteBooster:
+        self._team.change(params)
+        return self
+
+    def traffic(self) -> tuple[int, int]:
+        """The messages and bytes that the workers have sent each other during the rounds."""
+        return self._team.traffic()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(Booster._of(self._team.model()), name)
+
+
+def train(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    valid_sets: list[Dataset] | Dataset | None = None,
+    valid_names: list[str] | str | None = None,
+    feval: Metrics = None,
+    init_model: Booster | FilePath | None = None,
+    callbacks: list[Callback] | None = None,
+    client: Any = None,
+) -> Booster:
+    """Like `leafwise.train`, on the workers of `client`, which is by default the current one.
+
+    Callbacks run here. A custom objective runs on each worker, on that worker's rows.
+    """
+    named = _named_sets(train_set, valid_sets, valid_names, Dataset)
+    plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
+    client = client or distributed.get_client()
+    train_name = next((name for name, data in named if data is train_set), "training")
+    named.sort(key=lambda pair: pair[1] is not train_set)
+    first = init.num_iterations() if init else 0
+    with client.as_current(), closing(Team(client, plan, train_set, named, feval, init)) as team:
+        try:
+            best, scores = plan.run(_RemoteBooster(team, train_name), first, team.step)
+        except KeyboardInterrupt as interrupt:
+            vars(interrupt)["booster"] = Booster._of(team.model())
+            raise
+        booster = Booster._of(team.model(best))
+    booster.params = plan.params
+    _keep_scores(booster, best, scores)
+    return booster
+
+
+def predict(model: Booster, data: Any, **options: Any) -> Any:
+    """A lazy Dask array of `model.predict(data, **options)`, with the partitions of `data`."""
+    return predict_with(partial(model.predict, **options), data)
+
+
+def predict_with(function: Callable[[Any], Any], data: Any) -> Any:
+    parts, is_array = partitions(data), hasattr(data, "chunks")
+    # A trial checks the columns now, and gives the result's type and width.
+    sample = _dense(function, np.zeros((1, data.shape[1])) if is_array else data._meta)[:0]
+    shared = dask.delayed(lambda rows: _dense(function, rows) if rows.shape[0] else sample)
+    blocks = [
+        dask.array.from_delayed(shared(part), (rows, *sample.shape[1:]), sample.dtype)
+        for part, rows in zip(parts, data.chunks[0] if is_array else [np.nan] * len(parts))
+    ]
+    return dask.array.concatenate(blocks)
+
+
+def _dense(function: Callable[[Any], Any], rows: Any) -> Any:
+    """SHAP values of sparse rows come as a sparse matrix for each class."""
+    result = function(rows)
+    if isinstance(result, np.ndarray):
+        return result
+    return np.hstack(
+        [part.toarray() for part in (result if isinstance(result, list) else [result])]
+    )

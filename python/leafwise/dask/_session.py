@@ -1,0 +1,187 @@
+"""What one worker does for a fit. The client calls it, a round at a time, through `serve`."""
+
+from __future__ import annotations
+
+import asyncio
+import pickle
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from distributed.protocol import to_serialize
+
+from .. import _input, _log, _native, _params
+from .._dataset import Dataset, _column_choices, _is_auto
+from .._evaluation import EvalResult
+from .._fit import Fit, Metrics, Objective
+from .._types import Array
+from ..batches import BatchDataset
+from ._dataset import Span, joined
+from ._link import Link
+
+_FETCH = "leafwise_partition"
+
+
+@dataclass(frozen=True)
+class Partition:
+    key: Any
+    address: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Share:
+    """The rows of one dataset that a worker bins."""
+
+    partitions: list[Partition]
+    fields: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    steps: int
+    """The rounds run so far, including any that found no split."""
+    model: str | None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    params: dict[str, Any]
+    objective: Objective | None
+    metrics: Metrics
+    feature_name: Any
+    categorical_feature: Any
+    num_rows: int
+    training: Share
+    validation: dict[int, tuple[str, Share]]
+    """By their numbers among all validation sets."""
+    start: Checkpoint
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: BaseException
+    is_lost_peer: bool
+
+
+class Session:
+    def __init__(self, worker: Any, name: str, addresses: list[str]) -> None:
+        self.link = Link(worker, name, addresses)
+        self.thread = ThreadPoolExecutor(1, thread_name_prefix="leafwise")
+        self._worker = worker
+        self._saved: tuple[int, _native.Model] | None = None
+
+    def assign(self, assignment: Assignment) -> None:
+        self._assignment = assignment
+
+    def start(self) -> None:
+        """Bin this worker's rows, and join the others."""
+        task, link = self._assignment, self.link
+        link.wait_for(link.open())
+        params = task.params
+        if _params.lookup(params, "num_threads", 0) <= 0:
+            params = _params.merged(params, {"num_threads": self._worker.state.nthreads})
+        reference = Dataset(None, params=params)
+        reference._handle = self._agree_on_bins(_native.Params(params))
+
+        def bin_share(share: Share) -> Dataset:
+            rows = sum(end - start for start, end in (part.span for part in share.partitions))
+            fields: dict[str, Any] = share.fields
+            return BatchDataset(
+                lambda: self._read(share.partitions), reference=reference, num_rows=rows, **fields
+            )
+
+        init = _native.Model.from_bytes(task.start.model.encode()) if task.start.model else None
+        # The client has already given the parameters' warnings.
+        self._fit = Fit(params, bin_share(task.training), init, _log.Voice(-1))
+        spans = [part.span for part in task.training.partitions]
+        self._fit.trainer.join(link.exchange, link.rank, link.size, spans)
+        for name, share in task.validation.values():
+            self._fit.add_valid(bin_share(share), name)
+        self._steps, link.messages, link.bytes = task.start.steps, 0, 0
+
+    def _read(self, partitions: list[Partition]) -> Iterator[Any]:
+        async def fetch(part: Partition) -> Any:
+            if part.key in self._worker.data:
+                return self._worker.data[part.key]
+            return await getattr(self._worker.rpc(part.address), _FETCH)(key=part.key)
+
+        return (self.link.wait_for(fetch(part)) for part in partitions)
+
+    def _agree_on_bins(self, params: _native.Params) -> _native.Dataset:
+        """Sample by row number, so that the bins are those of the whole."""
+        task, samples = self._assignment, {}
+        partitions = task.training.partitions
+        for start, end in joined([part.span for part in partitions]):
+            sampler = _native.Sampler(task.num_rows, params)
+            run = [part for part in partitions if start <= part.span[0] < end]
+            for part, data in zip(run, self._read(run)):
+                sampler.add(_input.as_table(data, params["num_threads"]), part.span[0])
+            samples[start] = sampler.to_bytes()
+        if params["tree_learner"] != "feature":
+            for theirs in self.link.exchange([pickle.dumps(samples)] * self.link.size):
+                samples |= pickle.loads(theirs)
+        whole = _native.Sampler(task.num_rows, params)
+        for start in sorted(samples):
+            whole.merge(samples[start])
+        names = None if _is_auto(task.feature_name) else [str(name) for name in task.feature_name]
+        return whole.define(names, _column_choices(task.categorical_feature, None))
+
+    def advance(
+        self, steps: int, changes: dict[int, dict[str, Any]]
+    ) -> dict[int, list[EvalResult]]:
+        """Boost until `steps` rounds have run, and score this worker's validation sets."""
+        task, fit = self._assignment, self._fit
+        while self._steps < steps:
+            if self._steps in changes:
+                fit.trainer.update_params(changes[self._steps])
+            fit.step(task.objective)
+            self._steps += 1
+            # A round that fails has already used up random draws, so keep the state before it.
+            self._saved = (self._steps, fit.model())
+        numbers = enumerate(task.validation, start=1)
+        return {number: fit.evaluate(own, own + 1, task.metrics) for own, number in numbers}
+
+    def checkpoint(self) -> Checkpoint:
+        if self._saved is None:
+            return self._assignment.start
+        return Checkpoint(self._saved[0], self._saved[1].to_text((0, 0), "split"))
+
+    def result(self, best: int | None) -> str:
+        if best is not None:
+            self._fit.trainer.restore_best(best)
+        return self._fit.trainer.model(best or 0).to_text((0, 0), "split")
+
+    def traffic(self) -> tuple[int, int]:
+        return self.link.messages, self.link.bytes
+
+
+def _sessions(worker: Any) -> dict[str, Session]:
+    sessions: dict[str, Session] = vars(worker).setdefault("_leafwise_sessions", {})
+    return sessions
+
+
+async def begin(name: str, addresses: list[str], dask_worker: Any) -> None:
+    """Let this worker lend its partitions, and start its session if it is one of `addresses`."""
+    dask_worker.handlers[_FETCH] = lambda key: to_serialize(dask_worker.data[key])
+    if dask_worker.address in addresses:
+        _sessions(dask_worker)[name] = Session(dask_worker, name, addresses)
+
+
+async def serve(name: str, method: str, arguments: tuple[Any, ...], dask_worker: Any) -> Any:
+    """Run a session's method on its own thread, which leaves the worker responsive."""
+    session = _sessions(dask_worker)[name]
+    try:
+        work = getattr(session, method)
+        return await asyncio.wrap_future(session.thread.submit(work, *arguments))
+    except Exception as error:
+        failure = Failure(error, session.link.is_broken)
+        session.link.close()
+        return failure
+
+
+async def end(name: str, dask_worker: Any) -> None:
+    if session := _sessions(dask_worker).pop(name, None):
+        session.link.close()
+        session.thread.shutdown(wait=False)
