@@ -32,7 +32,7 @@ def main() -> None:
     options = harness.options(__doc__).parse_args()
     job = workloads.dense(40_000 if options.quick else 5_000_000)
     print(harness.describe_machine(("lightgbm", "dask")), end="\n\n")
-    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=WORKERS, **settings) as cluster, Client(cluster) as client:
         X, y = deal(client, job.X), deal(client, job.y)
         table = harness.Table("Learner", "Time", "Log loss", "Messages a tree", "kB a tree")

@@ -25,7 +25,7 @@ SAMPLED = {"bagging_fraction": 0.6, "bagging_freq": 2, "feature_fraction": 0.7}
 
 @contextmanager
 def cluster_of(workers):
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     cluster = LocalCluster(n_workers=workers, scheduler_port=0, **options)
     with cluster, Client(cluster) as client:
         yield client

@@ -38,7 +38,9 @@ class Fit:
         self.voice.warn(parsed.warnings)
         self.datasets = [train_set]
         self.names = ["training"]
-        self.has_custom_objective = False
+        # Switching to a custom objective uses up a feature sample, as in LightGBM. A fit that
+        # resumes has done so already.
+        self.has_custom_objective = init is not None and parsed["objective"] == "custom"
         self.was_edited = False
         self._snapshot: tuple[int, _native.Model] | None = None
         with train_set._holding_raw() if init else contextlib.nullcontext():

@@ -21,7 +21,7 @@ from ._engine import predict_with, train
 
 class _DaskRows(Rows):
     @classmethod
-    def checked(cls, estimator: Any, classes: Any, X: Any, y: Any, *fields: Any) -> Rows:  # type: ignore[override]
+    def checked(cls, estimator: Any, classes: Any, X: Any, y: Any, *fields: Any) -> Rows:
         # The labels are checked here. The features stay on the workers, which check them.
         stand_in = np.broadcast_to(np.int8(0), (len(y), 1))
         computed = (each.compute() if dask.is_dask_collection(each) else each for each in fields)
@@ -56,7 +56,7 @@ class _OnDask(LGBMModel):
 
     def to_local(self) -> Any:
         """The same estimator, for data on one machine."""
-        local = self._LOCAL.__new__(self._LOCAL)
+        local: Any = object.__new__(self._LOCAL)
         vars(local).update({name: value for name, value in vars(self).items() if name != "client"})
         return local
 
@@ -78,13 +78,13 @@ class _OnDask(LGBMModel):
         return type(self)(client=self.client, **clone(self.to_local()).get_params())
 
 
-class DaskLGBMRegressor(_OnDask, LGBMRegressor):  # type: ignore[misc]
+class DaskLGBMRegressor(_OnDask, LGBMRegressor):
     """`LGBMRegressor` for Dask arrays and data frames. It also takes a `client`."""
 
     _LOCAL = LGBMRegressor
 
 
-class DaskLGBMClassifier(_OnDask, LGBMClassifier):  # type: ignore[misc]
+class DaskLGBMClassifier(_OnDask, LGBMClassifier):
     """`LGBMClassifier` for Dask arrays and data frames. It also takes a `client`."""
 
     _LOCAL = LGBMClassifier
@@ -96,7 +96,7 @@ class DaskLGBMClassifier(_OnDask, LGBMClassifier):  # type: ignore[misc]
         return self._distributed("decision_function", X, **options)
 
 
-class DaskLGBMRanker(_OnDask, LGBMRanker):  # type: ignore[misc]
+class DaskLGBMRanker(_OnDask, LGBMRanker):
     """`LGBMRanker` for Dask arrays and data frames. It also takes a `client`."""
 
     _LOCAL = LGBMRanker
