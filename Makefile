@@ -9,9 +9,9 @@ BIN := .venv/bin
 BUILD := $(CURDIR)/build
 R_CRATE := r-package/src/rust/Cargo.toml
 R_INSTALLED := build/r-library/installed
-R_RUNTIME := r-base-core r-base-dev r-cran-data.table r-cran-jsonlite r-cran-matrix \
-	r-cran-knitr r-cran-rmarkdown pandoc
-TEST_TOOLS := graphviz libtirpc-dev qpdf r-cran-bit64 r-cran-lintr r-cran-testthat r-cran-tibble
+R_RUNTIME := r-base-core r-base-dev r-cran-data.table
+TEST_TOOLS := graphviz libtirpc-dev r-cran-bit64 r-cran-jsonlite r-cran-knitr r-cran-lintr \
+	r-cran-matrix r-cran-testthat r-cran-tibble
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
@@ -38,6 +38,7 @@ test: lint test-rust test-python test-r ## Run every linter and test
 lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, ruff, mypy and lintr
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path $(R_CRATE)
+	rustfmt --check --edition 2024 rust/fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --manifest-path $(R_CRATE) --target-dir target/r -- -D warnings
 	$(BIN)/ruff format --check .
@@ -46,7 +47,7 @@ lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, ruff, mypy and 
 	Rscript .ci/lint.R
 
 test-rust: ## Run the core's tests
-	cargo test --release -p leafwise-core
+	cargo test --release -p leafwise-core --tests
 
 test-python: .venv/dev.installed extension $(R_INSTALLED) ## Run pytest, parity with R included
 	$(BIN)/pytest
@@ -57,8 +58,11 @@ test-r: $(R_INSTALLED) | test-tools ## Run R CMD check, and testthat through it
 	echo 'options(repos = c(CRAN = "file://$(BUILD)/no-cran"))' > build/Rprofile
 	cd build && R_PROFILE_USER="$(BUILD)/Rprofile" _R_CHECK_SYSTEM_CLOCK_=0 \
 		_R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_TESTS_NLINES_=0 R CMD check --no-manual \
-		--library="$(R_LIBS)" --install=check:r-install.log leafwise_*.tar.gz
+		--ignore-vignettes --library="$(R_LIBS)" --install=check:r-install.log leafwise_*.tar.gz
 	! grep '^Status:.*WARNING' build/leafwise.Rcheck/00check.log
+	cd build && Rscript -e 'knitr::opts_knit$$set(root.dir = getwd())' \
+		-e 'knitr::opts_chunk$$set(error = FALSE)' \
+		-e 'knitr::knit("../r-package/vignettes/leafwise.Rmd", quiet = TRUE)'
 
 test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
 	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem
@@ -98,9 +102,10 @@ build/ecosystem/installed: pyproject.toml | build/ecosystem/bin/pip
 	touch $@
 
 # One installation, made from the source tarball, serves the example, the parity tests and the check.
+# Building the vignette would compile the core a second time, so test-r knits it instead.
 $(R_INSTALLED): $(R_SOURCES) | r-runtime
 	mkdir -p "$(R_LIBS)" && rm -f build/leafwise_*.tar.gz
-	cd build && R CMD build ../r-package
+	cd build && R CMD build --no-build-vignettes ../r-package
 	cd build && R CMD INSTALL --library="$(R_LIBS)" leafwise_*.tar.gz > r-install.log 2>&1 \
 		|| { cat r-install.log; exit 1; }
 	touch $@
