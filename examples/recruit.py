@@ -53,7 +53,7 @@ def synthetic_tables(num_stores: int = 120) -> Tables:
     days = pd.date_range("2016-01-01", "2017-05-31")
     holiday = rng.random(len(days)) < 0.06
     ids = [f"air_{store:016x}" for store in range(num_stores)]
-    busy_day = holiday | (days.dayofweek == 4) | (days.dayofweek == 5)
+    busy_day = holiday | (days.day_of_week == 4) | (days.day_of_week == 5)
     level = rng.normal(2.7, 0.5, (num_stores, 1)) + 0.3 * busy_day
 
     grid = pd.MultiIndex.from_product([ids, days], names=KEY).to_frame(index=False)
@@ -103,7 +103,7 @@ def build_features(tables: Tables) -> pd.DataFrame:
     calendar = pd.DataFrame(
         {
             "visit_date": dates.calendar_date,
-            "weekday": (dates.calendar_date.dt.dayofweek + 1) % 7 + 1,
+            "weekday": (dates.calendar_date.dt.day_of_week + 1) % 7 + 1,
             "day_of_month": dates.calendar_date.dt.day,
             "holiday": dates.holiday_flg,
             "holiday_tomorrow": dates.holiday_flg.shift(-1, fill_value=0),

@@ -133,8 +133,11 @@ def test_custom_objectives_get_labels_first(multiclass_data):
         return (scores - np.eye(3)[y_true.astype(int)]) * weight[:, None], np.ones_like(scores)
 
     weight = np.full(500, 2.0)
-    ours, theirs = fit_both("LGBMClassifier", {"objective": squared_error}, X, y, weight)
+    ours, theirs = fit_both(
+        "LGBMClassifier", {"objective": squared_error}, X, y, weight, eval_set=(X[:99], y[:99])
+    )
     assert ours.objective_ is squared_error
+    assert list(ours.best_score_["valid_0"]) == ["multi_logloss"]
     with pytest.warns(UserWarning, match="raw scores"):
         assert_allclose(ours.predict_proba(X), theirs.decision_function(X), atol=1e-4)
 

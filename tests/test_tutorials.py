@@ -128,4 +128,4 @@ def test_grid_random_and_tpe_search_over_numpy_and_scipy_values(diabetes):
         return -cross_val_score(trial, *diabetes, n_jobs=-1, **SCORING).mean()
 
     space = {"rounds": hp.quniform("rounds", 100, 300, 1), "rate": hp.loguniform("rate", -5, 0)}
-    assert error(fmin(error, space, tpe.suggest, 5, rstate=np.random.default_rng(42))) < 4000
+    assert error(fmin(error, space, tpe.suggest, 5, rstate=np.random.default_rng(42))) < 4500

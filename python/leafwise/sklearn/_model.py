@@ -170,9 +170,7 @@ class LGBMModel(BoosterEstimator):
                 _log.warn("warm_start added no rounds: raise n_estimators to add some")
                 return self
 
-        train_set = rows.dataset(
-            params, feature_name=feature_name, categorical_feature=categorical_feature
-        )
+        train_set = rows.dataset(feature_name=feature_name, categorical_feature=categorical_feature)
         pairs = evaluation_pairs(eval_set, eval_X, eval_y)
         if pairs and eval_group is not None and len(eval_group) != len(pairs):
             raise ValueError(
@@ -189,7 +187,7 @@ class LGBMModel(BoosterEstimator):
             fields = (entry_for_set(entries, index, name) for name, entries in per_set.items())
             valid = self._ROWS.checked(self, classes, features, as_targets(targets, self), *fields)
             is_training = features is X and valid.add_nothing_to(rows)
-            valid_sets.append(train_set if is_training else valid.dataset(params))
+            valid_sets.append(train_set if is_training else valid.dataset())
         if self._holds_rows_out(params, bool(valid_sets), bool(callbacks)):
             seed = _params.lookup(params, "seed", 0)
             parts = rows.divide(self.validation_fraction, seed, stratified=classes is not None)

@@ -64,13 +64,13 @@ class Rows:
             outline.construct()._binned("divide"), float(fraction), seed, stratified
         )
 
-    def dataset(self, params: dict[str, Any], **columns: Any) -> Dataset:
+    def dataset(self, **columns: Any) -> Dataset:
+        """The rows, not yet binned: `train` does that with the fit's parameters."""
         return Dataset(
             self.features,
             label=self.label,
             weight=self.weight,
             group=self.group,
             init_score=self.init_score,
-            params=params,
             **columns,
         )
