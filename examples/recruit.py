@@ -17,13 +17,13 @@ import leafwise as lgb
 
 Tables = dict[str, pd.DataFrame]
 
-# Each table, with its columns of dates.
+# The columns that are used of each table.
 TABLES = {
-    "air_visit_data": ["visit_date"],
-    "air_reserve": ["visit_datetime", "reserve_datetime"],
-    "air_store_info": [],
-    "date_info": ["calendar_date"],
-    "sample_submission": [],
+    "air_visit_data": ["air_store_id", "visit_date", "visitors"],
+    "air_reserve": ["air_store_id", "visit_datetime", "reserve_datetime", "reserve_visitors"],
+    "air_store_info": ["air_store_id", "air_genre_name", "air_area_name", "latitude", "longitude"],
+    "date_info": ["calendar_date", "holiday_flg"],
+    "sample_submission": ["id"],
 }
 KEY = ["air_store_id", "visit_date"]
 # The forecast runs 39 days ahead, so no feature looks at visits from the last six weeks.
@@ -39,13 +39,17 @@ PARAMS = {
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
-    for path in (folder / f"{name}.csv", folder / f"{name}.csv.gz"):
-        if path.exists():
-            table = pd.read_csv(path)
-            for column in TABLES[name]:
-                table[column] = pd.to_datetime(table[column], format="ISO8601")
-            return table
-    raise SystemExit(f"{folder} has neither {name}.csv nor {name}.csv.gz")
+    paths = [path for end in (".csv", ".csv.gz") if (path := folder / f"{name}{end}").exists()]
+    if not paths:
+        raise SystemExit(f"{folder} has neither {name}.csv nor {name}.csv.gz")
+    try:
+        table = pd.read_csv(paths[0], usecols=TABLES[name]).dropna(how="all")
+        for column in table.filter(like="_date"):
+            table[column] = pd.to_datetime(table[column], format="ISO8601")
+    except ValueError as error:
+        expected = "comma-separated, with a header line and dates like 2016-01-31"
+        raise SystemExit(f"{paths[0]} must be {expected}: {error}") from None
+    return table
 
 
 def synthetic_tables(num_stores: int = 120) -> Tables:

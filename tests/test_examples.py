@@ -48,10 +48,10 @@ def test_recruit_says_that_its_own_tables_are_synthetic(tmp_path):
     assert is_picture(tmp_path / "importance.png")
 
 
-def test_recruit_names_a_missing_table(tmp_path):
-    result = run("recruit.py", tmp_path)
-    assert result.returncode == 1
-    assert "neither air_visit_data.csv nor" in result.stderr
+def test_recruit_names_a_table_that_is_missing_or_unreadable(tmp_path):
+    assert "neither air_visit_data.csv nor" in run("recruit.py", tmp_path).stderr
+    (tmp_path / "air_visit_data.csv").write_text("air_store_id;visit_date;visitors\n")
+    assert "air_visit_data.csv must be comma-separated" in run("recruit.py", tmp_path).stderr
 
 
 def test_classifier(tmp_path):
