@@ -10,16 +10,15 @@ use super::gradients::Gradients;
 use super::histogram::Histogram;
 use super::layout::{Bundle, Layout, List, MAX_RECORD_BYTES, QUAD, SHORT_ROW_QUADS, Storage, Unit};
 use super::octet::WIDTH;
+use super::passes::{self, Codes, Pass, WINDOW};
 use super::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
-use crate::vectorised;
+use crate::{simd, vectorised};
 
 /// Rows in a block for each panel. Wide data needs long blocks, as each one reloads every cell.
 const BLOCK_ROWS_PER_PANEL: usize = 1024;
 const MAX_BLOCK_ROWS: usize = 4096;
-/// Lanes summed in one pass over a block. Their addresses fit the registers, and their cells the
-/// first-level cache.
-const PASS_LANES: usize = 8;
+
 /// Rows summed between two bursts of prefetches.
 const BURST_ROWS: usize = 32;
 
@@ -29,6 +28,7 @@ const BURST_ROWS: usize = 32;
 pub struct Block {
     values: [Cell; MAX_BLOCK_ROWS],
     records: [u8; (MAX_BLOCK_ROWS + 1) * MAX_RECORD_BYTES],
+    shuffled: [[u8; WINDOW]; MAX_BLOCK_ROWS],
     queue: Queue,
 }
 
@@ -39,17 +39,6 @@ const QUEUE_QUADS: usize = 256;
 struct Queue {
     quads: [[u32; QUAD]; QUEUE_QUADS + SHORT_ROW_QUADS],
     owners: [u16; QUEUE_QUADS + SHORT_ROW_QUADS],
-}
-
-/// Lanes that lie side by side in a record.
-#[derive(Clone, Debug)]
-struct Pass {
-    wide: bool,
-    lanes: usize,
-    /// The first lane's place in the record.
-    offset: usize,
-    /// Each lane's first cell.
-    cells: [usize; PASS_LANES],
 }
 
 /// Some of the layout's units, to be summed by one thread into its own part of the scratch.
@@ -76,22 +65,10 @@ impl Tally {
             _ => None,
         };
         let lanes: Vec<_> = units.iter().filter_map(lane_of).collect();
-        let mut panels = Vec::new();
-        for lanes in lanes.chunk_by(|a, b| a.0.panel == b.0.panel) {
-            let mut passes = Vec::new();
-            for alike in lanes.chunk_by(|(a, _), (b, _)| {
-                a.bytes() == b.bytes() && a.offset + a.bytes() == b.offset
-            }) {
-                let per_pass = alike.len().div_ceil(alike.len().div_ceil(PASS_LANES));
-                passes.extend(alike.chunks(per_pass).map(|lanes| Pass {
-                    wide: lanes[0].0.bytes() == 2,
-                    lanes: lanes.len(),
-                    offset: lanes[0].0.offset,
-                    cells: std::array::from_fn(|i| lanes.get(i).map_or(0, |l| l.1)),
-                }));
-            }
-            panels.push((lanes[0].0.panel, passes));
-        }
+        let by_panel = lanes.chunk_by(|a, b| a.0.panel == b.0.panel);
+        let panels = by_panel
+            .map(|lanes| (lanes[0].0.panel, passes::plan(lanes, simd::level())))
+            .collect();
         Tally {
             blocks,
             units: units.to_vec(),
@@ -182,13 +159,19 @@ impl Tally {
                 let burst = BURST_ROWS.div_ceil(passes.len());
                 let panel = &layout.panels[*panel];
                 let records = panel.gather(rows, &mut buffer.records);
-                let tile = Tile {
-                    records,
-                    stride: panel.stride,
-                    values,
-                    burst,
-                };
                 for pass in passes {
+                    let (mut records, mut stride) = (&records[pass.offset..], panel.stride);
+                    if let Codes::Scattered(shuffle) = pass.codes {
+                        let shuffled = &mut buffer.shuffled[..rows.len()];
+                        shuffle.apply(records, stride, shuffled);
+                        (records, stride) = (shuffled.as_flattened(), WINDOW);
+                    }
+                    let tile = Tile {
+                        records,
+                        stride,
+                        values,
+                        burst,
+                    };
                     // SAFETY: the pass was made for this panel and this part of the scratch, and there
                     // is a record for each value.
                     unsafe { tile.add(pass, bytemuck::cast_slice_mut(scratch), &mut ahead) };
@@ -309,7 +292,7 @@ impl Fetch<'_> {
     }
 }
 
-/// One block of rows in one panel.
+/// One block of rows, for one pass. Each record starts at the pass's first code.
 struct Tile<'a> {
     records: &'a [u8],
     stride: usize,
@@ -324,7 +307,7 @@ impl Tile<'_> {
     unsafe fn add(&self, pass: &Pass, cells: &mut [Cell], ahead: &mut Fetch<'_>) {
         macro_rules! by_lanes {
             ($($lanes:literal)+) => {
-                match (pass.lanes, pass.wide) {
+                match (pass.lanes, !matches!(pass.codes, Codes::Narrow)) {
                     $(($lanes, false) => self.add_lanes::<u8, $lanes>(pass, cells, ahead),)+
                     $(($lanes, true) => self.add_lanes::<u16, $lanes>(pass, cells, ahead),)+
                     _ => unreachable!("a pass has one to eight lanes"),
@@ -344,7 +327,7 @@ impl Tile<'_> {
         cells: &mut [Cell],
         ahead: &mut Fetch<'_>,
     ) {
-        let (mut record, stride) = (self.records.as_ptr().wrapping_add(pass.offset), self.stride);
+        let (mut record, stride) = (self.records.as_ptr(), self.stride);
         let cells = cells.as_mut_ptr();
         let lanes: [*mut Cell; LANES] = std::array::from_fn(|i| cells.wrapping_add(pass.cells[i]));
         for values in self.values.chunks(BURST_ROWS) {
@@ -379,6 +362,8 @@ unsafe fn add_list(
             .for_each(|&cell| unsafe { *cells.get_unchecked_mut(cell as usize) += value });
     };
     let mut queued = 0;
+    // When nearly every row has one quad, the branch at its end is predicted well.
+    let is_regular = 4 * list.quads.len() < 6 * list.starts.len();
     for (index, (&row, &value)) in rows.iter().zip(values).enumerate() {
         if let Some(&far) = rows.get(index + 2 * AHEAD) {
             prefetch(list.starts.as_ptr().wrapping_add(far as usize));
@@ -387,7 +372,7 @@ unsafe fn add_list(
             prefetch(list.quads.as_ptr().wrapping_add(near + 4));
         }
         let quads = list.starts[row as usize] as usize..list.starts[row as usize + 1] as usize;
-        if quads.len() > SHORT_ROW_QUADS {
+        if is_regular || quads.len() > SHORT_ROW_QUADS {
             list.quads[quads].iter().for_each(|quad| add(quad, value));
         } else {
             // A loop over a short row would end in a mispredicted branch, so short rows are copied

@@ -10,6 +10,7 @@ mod histogram;
 mod layout;
 pub(crate) mod octet;
 mod partition;
+mod passes;
 mod route;
 mod schedule;
 mod sorted;

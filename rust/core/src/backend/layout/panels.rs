@@ -27,13 +27,13 @@ impl Panel {
         &self.bytes
     }
 
-    /// The records of `rows`, which ascend, one after another. `buffer` needs room for one more.
+    /// The records of `rows`, which ascend, one after another. At least
+    /// [`MAX_RECORD_BYTES`] follow them, for which `buffer` needs room too.
     pub fn gather<'a>(&'a self, rows: &[u32], buffer: &'a mut [u8]) -> &'a [u8] {
-        let len = rows.len() * self.stride;
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last())
             && (last - first) as usize + 1 == rows.len()
         {
-            return &self.records()[first as usize * self.stride..][..len];
+            return &self.records()[first as usize * self.stride..];
         }
         match self.stride {
             ..=8 => self.copy::<8>(rows, buffer),
@@ -41,7 +41,7 @@ impl Panel {
             17..=32 => vectorised!(self.copy::<32>(rows, buffer)),
             _ => vectorised!(self.copy::<MAX_RECORD_BYTES>(rows, buffer)),
         }
-        &buffer[..len]
+        buffer
     }
 
     /// A copy of fixed size is one move. The next copy overwrites what it takes too much.
