@@ -23,6 +23,12 @@ _RENAMED = {
 class _Alias(ModuleType):
     """The package under LightGBM's name, reporting the version whose interface it has."""
 
+    def __getattr__(self, name: str) -> Any:
+        # What the package loads only on demand, such as the Dask estimators.
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(sys.modules["leafwise"], name)
+
 
 def install_as_lightgbm() -> None:
     """Makes `import lightgbm` give leafwise for the rest of this process.
