@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::Result;
 use crate::model::Tree;
 use crate::objective::Objective;
 use crate::params::{ObjectiveKind, Params};
@@ -61,7 +62,7 @@ pub struct Loss<'a> {
 
 impl Loss<'_> {
     /// Replaces each leaf's value by the objective's percentile of its residuals.
-    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows, crew: &Crew) {
+    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows, crew: &Crew) -> Result<()> {
         let num_rows = self.scores.len() / self.objective.num_outputs();
         let scores = &self.scores[self.output * num_rows..][..num_rows];
         let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
@@ -70,8 +71,9 @@ impl Loss<'_> {
                 .leaf_value(self.output, rows.rows(leaf), scores)
         });
         for (leaf, value) in tree.leaves.iter_mut().zip(values) {
-            leaf.value = value.unwrap_or(leaf.value);
+            leaf.value = value?.unwrap_or(leaf.value);
         }
+        Ok(())
     }
 
     /// The unit in which steps are judged, and the longest that can be right.
@@ -107,12 +109,12 @@ impl Loss<'_> {
         params: &Params,
         rows: &impl LeafRows,
         crew: &Crew,
-    ) -> Vec<usize> {
+    ) -> Result<Vec<usize>> {
         if self.objective.renews_leaves() {
-            self.renew(tree, rows, crew);
-            return Vec::new();
+            self.renew(tree, rows, crew)?;
+            return Ok(Vec::new());
         }
-        self.restrain(tree, rate, params, rows, crew)
+        Ok(self.restrain(tree, rate, params, rows, crew))
     }
 
     /// Shortens the steps that would run away once multiplied by `rate`, and lists their leaves.

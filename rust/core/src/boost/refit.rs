@@ -138,7 +138,7 @@ impl<'a> Refitter<'a> {
                 .compute(&mut self.objective, &self.scores, index / width, &self.crew)?;
         }
         let (order, starts) = linear::group_by_leaf(leaves, tree.num_leaves());
-        let mut fresh = self.fresh_tree(tree, output, &Partition { order, starts });
+        let mut fresh = self.fresh_tree(tree, output, &Partition { order, starts })?;
         let scores = &mut self.scores[output * leaves.len()..][..leaves.len()];
         fresh.shrink(tree.shrinkage);
         if self.model.average_output && index % width == output {
@@ -164,7 +164,7 @@ impl<'a> Refitter<'a> {
     }
 
     /// The tree with the values that the new rows alone call for, before shrinkage.
-    fn fresh_tree(&self, old: &Tree, output: usize, rows: &Partition) -> Tree {
+    fn fresh_tree(&self, old: &Tree, output: usize, rows: &Partition) -> Result<Tree> {
         let (params, crew) = (self.params, &self.crew);
         let (gradients, hessians) = self.gradients.of(output);
         let mut tree = old.clone();
@@ -193,7 +193,7 @@ impl<'a> Refitter<'a> {
             scores: &self.scores,
         };
         if self.objective.renews_leaves() {
-            loss.renew(&mut tree, rows, crew);
+            loss.renew(&mut tree, rows, crew)?;
         } else if !self.model.average_output {
             loss.restrain(
                 &mut tree,
@@ -214,7 +214,7 @@ impl<'a> Refitter<'a> {
             },
             rows,
         );
-        tree
+        Ok(tree)
     }
 
     /// Each leaf keeps its features. One that cannot be solved turns flat.

@@ -262,7 +262,7 @@ impl Booster {
                     };
                     whole.correct(tree, round_rate, params, &rows, crew)
                 }
-            };
+            }?;
         }
         if (is_renewed || !restrained.is_empty()) && !params.monotone_constraints.is_empty() {
             let mut values: Vec<f64> = grown.tree.leaves.iter().map(|leaf| leaf.value).collect();

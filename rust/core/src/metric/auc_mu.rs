@@ -4,7 +4,7 @@
 use super::curve::Sweep;
 use crate::Result;
 use crate::dataset::Metadata;
-use crate::objective::{Domain, Weights};
+use crate::objective::{Domain, Weights, buffers};
 use crate::params::{MetricKind, Params};
 use crate::threads::Crew;
 
@@ -39,30 +39,36 @@ impl AucMu {
     }
 
     /// Pairs with a class that has no rows are left out.
-    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> f64 {
+    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> Result<f64> {
         let present: Vec<_> = (0..self.members.len())
             .filter(|&class| !self.members[class].is_empty())
             .collect();
         // Each task takes the classes up to half way round the circle, so all have equal work.
         let count = present.len();
-        let sums = crew.map(count, |first| {
+        let areas = crew.map(count, |first| {
             let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && first < count / 2);
-            (1..=partners)
-                .filter_map(|step| {
-                    self.separation(
-                        scores,
-                        present[first],
-                        present[(first + step) % count],
-                        crew,
-                    )
-                })
-                .fold((0.0, 0.0), |(sum, pairs), area| (sum + area, pairs + 1.0))
+            (1..=partners).try_fold((0.0, 0.0), |(sum, pairs), step| {
+                let area = self.separation(
+                    scores,
+                    present[first],
+                    present[(first + step) % count],
+                    crew,
+                )?;
+                Ok(area.map_or((sum, pairs), |area| (sum + area, pairs + 1.0)))
+            })
         });
-        let (sum, pairs) = sums.iter().fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
-        if pairs > 0.0 { sum / pairs } else { 1.0 }
+        let areas: Vec<(f64, f64)> = areas.into_iter().collect::<Result<_>>()?;
+        let (sum, pairs) = areas.iter().fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
+        Ok(if pairs > 0.0 { sum / pairs } else { 1.0 })
     }
 
-    fn separation(&self, scores: &[f64], first: usize, second: usize, crew: &Crew) -> Option<f64> {
+    fn separation(
+        &self,
+        scores: &[f64],
+        first: usize,
+        second: usize,
+        crew: &Crew,
+    ) -> Result<Option<f64>> {
         let classes = self.members.len();
         let direction: Vec<(usize, f64)> = if self.costs.is_empty() {
             vec![(first, 1.0), (second, -1.0)]
@@ -73,19 +79,19 @@ impl AucMu {
                 .map(|class| (class, gap(class) * (gap(first) - gap(second)).signum()))
                 .collect()
         };
-        let rows = [&self.members[first][..], &self.members[second]].concat();
+        let rows = buffers::joined(&[&self.members[first], &self.members[second]])?;
         let project = |&row: &u32| {
             direction
                 .iter()
                 .map(|(class, factor)| factor * scores[class * self.rows + row as usize])
                 .sum()
         };
-        let projected: Vec<f64> = rows.iter().map(project).collect();
+        let projected: Vec<f64> = buffers::collected(rows.iter().map(project))?;
         let masses = |index: usize| {
             let is_first = index < self.members[first].len();
             [is_first, !is_first]
                 .map(|counts| f32::from(counts) * self.weights.get(rows[index] as usize) as f32)
         };
-        Sweep::over(MetricKind::Auc, &projected, crew, masses).area(MetricKind::Auc)
+        Ok(Sweep::over(MetricKind::Auc, &projected, crew, masses)?.area(MetricKind::Auc))
     }
 }

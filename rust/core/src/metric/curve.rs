@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use super::positive_share;
 use super::sort::{Masses, for_each_tie};
-use crate::Result;
 use crate::dataset::Metadata;
 use crate::math::{ln, ln_1p};
 use crate::objective::{Domain, Labels, Link, Weights};
 use crate::params::{MetricChoice, MetricKind, Params};
 use crate::threads::Crew;
+use crate::{Result, memory};
 
 /// The area under a curve, built up one group of tied scores at a time.
 #[derive(Clone, Copy, Default)]
@@ -61,7 +61,7 @@ impl Sweep {
         scores: &[f64],
         crew: &Crew,
         masses: impl Fn(usize) -> Masses + Sync,
-    ) -> Sweep {
+    ) -> Result<Sweep> {
         let mut sweep = Sweep::default();
         for_each_tie(
             scores,
@@ -69,8 +69,8 @@ impl Sweep {
             masses,
             #[inline(always)]
             |positive, negative, _| sweep.add(kind, positive, negative),
-        );
-        sweep
+        )?;
+        Ok(sweep)
     }
 }
 
@@ -126,12 +126,13 @@ impl Curve {
     }
 
     /// The mean over the outputs. A class is judged against the rest, and AUC weighs it by size.
-    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> f64 {
+    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<f64> {
         if self.kind == MetricKind::Ams {
             return self.median_significance(&scores[..self.rows], crew);
         }
         let mut scores = Cow::Borrowed(scores);
         if self.has_classes {
+            scores = Cow::Owned(memory::copied(&scores)?);
             link.transform_columns(scores.to_mut());
         }
         let (mut sum, mut total) = (0.0, 0.0);
@@ -139,22 +140,22 @@ impl Curve {
             let offset = output % self.targets * self.rows;
             let sweep = Sweep::over(self.kind, scores, crew, |row| {
                 self.masses(output, offset, row)
-            });
+            })?;
             if let Some(area) = sweep.area(self.kind) {
                 let is_by_size = self.has_classes && self.kind == MetricKind::Auc;
                 let weight = if is_by_size { sweep.positive } else { 1.0 };
                 (sum, total) = (sum + weight * area, total + weight);
             }
         }
-        if total > 0.0 {
+        Ok(if total > 0.0 {
             sum / total
         } else {
             self.undefined
-        }
+        })
     }
 
     /// The Higgs challenge's score for the top rows, or at the best threshold if all are accepted.
-    fn median_significance(&self, scores: &[f64], crew: &Crew) -> f64 {
+    fn median_significance(&self, scores: &[f64], crew: &Crew) -> Result<f64> {
         let (mut signal, mut background, mut best) = (0.0, 10.0, 0f64);
         let significance = |signal: f64, background: f64| {
             (2.0 * ((signal + background) * ln(1.0 + signal / background) - signal))
@@ -176,11 +177,11 @@ impl Curve {
                     best = best.max(significance(signal, background));
                 }
             },
-        );
-        if seeks_best {
+        )?;
+        Ok(if seeks_best {
             best
         } else {
             significance(signal, background)
-        }
+        })
     }
 }

@@ -115,14 +115,14 @@ impl Metric {
     }
 
     /// Takes raw scores, output-major.
-    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Vec<f64> {
+    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<Vec<f64>> {
         let value = match &self.family {
-            _ if scores.is_empty() => return vec![f64::NAN; self.names.len()],
-            Family::Ranking(ranking) => return ranking.evaluate(scores, crew),
+            _ if scores.is_empty() => return Ok(vec![f64::NAN; self.names.len()]),
+            Family::Ranking(ranking) => return Ok(ranking.evaluate(scores, crew)),
             Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, crew),
-            Family::Curve(curve) => curve.evaluate(scores, link, crew),
-            Family::AucMu(auc_mu) => auc_mu.evaluate(scores, crew),
-            Family::Cox(cox) => cox.mean_loss(scores),
+            Family::Curve(curve) => curve.evaluate(scores, link, crew)?,
+            Family::AucMu(auc_mu) => auc_mu.evaluate(scores, crew)?,
+            Family::Cox(cox) => cox.mean_loss(scores)?,
             Family::Aft(aft) => {
                 let value = |row: usize| match self.kind {
                     MetricKind::IntervalAccuracy => f64::from(aft.covers(row, scores[row])),
@@ -135,7 +135,7 @@ impl Metric {
                 map_blocks(scores.len(), 512, crew, sum).iter().sum::<f64>() / aft.weights.total
             }
         };
-        vec![value]
+        Ok(vec![value])
     }
 }
 

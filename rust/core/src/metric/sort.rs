@@ -3,9 +3,9 @@
 //! A radix sort orders the scores rounded to single precision, and the few that this leaves tied
 //! are then compared exactly. Each thread takes one range of scores.
 
-use crate::objective::sortable;
+use crate::objective::{buffers, sortable};
 use crate::threads::Crew;
-use crate::vectorised;
+use crate::{Result, memory, vectorised};
 
 const DIGIT_BITS: u32 = 11;
 const DIGITS: usize = 1 << DIGIT_BITS;
@@ -49,10 +49,10 @@ pub(super) fn for_each_tie(
     crew: &Crew,
     masses: impl Fn(usize) -> Masses + Sync,
     mut visit: impl FnMut(f64, f64, usize),
-) {
+) -> Result<()> {
     let mut group = (0.0, 0.0, 0);
     for part in sorted_masses(scores, crew, masses) {
-        for [positive, negative] in part {
+        for [positive, negative] in part? {
             group = (
                 group.0 + f64::from(positive.abs()),
                 group.1 + f64::from(negative),
@@ -64,6 +64,7 @@ pub(super) fn for_each_tie(
             }
         }
     }
+    Ok(())
 }
 
 /// The masses in order, in one list for each thread. A minus sign on the first of the two says
@@ -72,7 +73,7 @@ fn sorted_masses(
     scores: &[f64],
     crew: &Crew,
     masses: impl Fn(usize) -> Masses + Sync,
-) -> Vec<Vec<Masses>> {
+) -> Vec<Result<Vec<Masses>>> {
     let parts = (scores.len() / LEAST_PART).clamp(1, crew.size());
     let mut sample = Vec::new();
     if parts > 1 {
@@ -92,11 +93,11 @@ fn sorted_masses(
     };
     let exact = |entry: &Entry| sortable((0.0 - scores[entry.row()]).to_bits() as i64);
     crew.map(parts, |part| {
-        let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts);
-        sort(&mut entries);
+        let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts)?;
+        sort(&mut entries)?;
         // Adding zero turns a negative zero, which would read as a tie, into a positive one.
         let masses = |row| masses(row).map(|mass| mass + 0.0);
-        let mut sorted: Vec<_> = entries.iter().map(|entry| masses(entry.row())).collect();
+        let mut sorted = buffers::collected(entries.iter().map(|entry| masses(entry.row())))?;
         let mut first = 0;
         for run in entries.chunk_by_mut(|a, b| a.key() == b.key()) {
             let sorted = &mut sorted[first..first + run.len()];
@@ -106,7 +107,7 @@ fn sorted_masses(
             }
             let is_one_group = run.iter().all(|entry| exact(entry) == exact(&run[0]));
             if !is_one_group {
-                run.sort_by_key(exact);
+                run.sort_unstable_by_key(|entry| (exact(entry), entry.row()));
                 run.iter()
                     .zip(&mut *sorted)
                     .for_each(|(entry, sorted)| *sorted = masses(entry.row()));
@@ -117,14 +118,14 @@ fn sorted_masses(
                 }
             }
         }
-        sorted
+        Ok(sorted)
     })
 }
 
 /// The rows whose keys lie in `range`, which is one of `parts`.
-fn collect(scores: &[f64], range: std::ops::Range<u64>, parts: usize) -> Vec<Entry> {
+fn collect(scores: &[f64], range: std::ops::Range<u64>, parts: usize) -> Result<Vec<Entry>> {
     const BATCH: usize = 256;
-    let mut entries = Vec::with_capacity(scores.len() / parts * 9 / 8);
+    let mut entries = memory::with_capacity(scores.len() / parts * 9 / 8)?;
     let (mut all, mut kept) = ([Entry(0); BATCH], [Entry(0); BATCH]);
     for (batch, scores) in scores.chunks(BATCH).enumerate() {
         vectorised! {
@@ -139,14 +140,16 @@ fn collect(scores: &[f64], range: std::ops::Range<u64>, parts: usize) -> Vec<Ent
                 u64::from(entry.key()).wrapping_sub(range.start) < range.end - range.start,
             );
         }
+        buffers::reserve(&mut entries, len)?;
         entries.extend_from_slice(&kept[..len]);
     }
-    entries
+    Ok(entries)
 }
 
-fn sort(entries: &mut Vec<Entry>) {
+fn sort(entries: &mut Vec<Entry>) -> Result<()> {
     if entries.len() < LEAST_FOR_RADIX {
-        return entries.sort_unstable();
+        entries.sort_unstable();
+        return Ok(());
     }
     let mut starts = [[0u32; DIGITS]; 3];
     for entry in entries.iter() {
@@ -154,7 +157,7 @@ fn sort(entries: &mut Vec<Entry>) {
             counts[entry.digit(place)] += 1;
         }
     }
-    let mut moved = vec![Entry(0); entries.len()];
+    let mut moved = memory::filled(Entry(0), entries.len())?;
     for (place, starts) in starts.iter_mut().enumerate() {
         let mut total = 0;
         for start in starts.iter_mut() {
@@ -167,6 +170,7 @@ fn sort(entries: &mut Vec<Entry>) {
         }
         std::mem::swap(entries, &mut moved);
     }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -187,7 +191,7 @@ mod tests {
             let mut order = Vec::from_iter(0..scores.len());
             order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             let mut groups = Vec::new();
-            for_each_tie(&scores, &crew(threads), |row| [row as f32, 1.0], |sum, _, rows| groups.push((sum, rows)));
+            for_each_tie(&scores, &crew(threads), |row| [row as f32, 1.0], |sum, _, rows| groups.push((sum, rows))).unwrap();
             let expected = order.chunk_by(|&a, &b| scores[a] == scores[b]);
             prop_assert!(groups.into_iter().eq(expected.map(|rows| (rows.iter().sum::<usize>() as f64, rows.len()))));
         }

@@ -9,7 +9,7 @@ fn evaluate(text: &str, metadata: &Metadata, scores: &[f64], threads: i32) -> Ve
     let metrics = Metric::all(&params, metadata).unwrap();
     metrics
         .iter()
-        .flat_map(|metric| metric.evaluate(scores, &link, &crew(threads)))
+        .flat_map(|metric| metric.evaluate(scores, &link, &crew(threads)).unwrap())
         .collect()
 }
 

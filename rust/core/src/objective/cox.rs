@@ -1,5 +1,6 @@
 //! Cox's proportional hazards, with Breslow's rule for ties. A negative label is a censored time.
 
+use super::buffers;
 use super::labels::{Domain, Weights};
 use crate::dataset::Metadata;
 use crate::math::{exp, ln};
@@ -54,20 +55,24 @@ impl Cox {
 
     /// Calls `visit` for each group of tied subjects in order of time, with their hazards and
     /// the summed hazard of all who are still at risk.
-    fn for_each_time(&self, scores: &[f64], mut visit: impl FnMut(&[Subject], &[f64], f64)) {
+    fn for_each_time(
+        &self,
+        scores: &[f64],
+        mut visit: impl FnMut(&[Subject], &[f64], f64),
+    ) -> Result<()> {
         let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let mut hazards: Vec<f64> = self
-            .subjects
-            .iter()
-            .map(|subject| scores[subject.row as usize])
-            .collect();
+        let mut hazards = buffers::collected(
+            self.subjects
+                .iter()
+                .map(|subject| scores[subject.row as usize]),
+        )?;
         vectorised! {
             for hazard in &mut hazards {
                 *hazard = exp((*hazard - highest).max(-300.0));
             }
         }
         // Summed from the end, as subtracting those who leave would cancel.
-        let (mut at_risk, mut sum) = (hazards.clone(), 0.0);
+        let (mut at_risk, mut sum) = (memory::copied(&hazards)?, 0.0);
         for (at_risk, subject) in at_risk.iter_mut().zip(&self.subjects).rev() {
             sum += *at_risk * f64::from(subject.mass);
             *at_risk = sum;
@@ -84,9 +89,15 @@ impl Cox {
             );
             first += tied.len();
         }
+        Ok(())
     }
 
-    pub fn gradients(&self, scores: &[f64], gradients: &mut [f32], hessians: &mut [f32]) {
+    pub fn gradients(
+        &self,
+        scores: &[f64],
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+    ) -> Result<()> {
         // With no L2 penalty by default, only a floor under the hessian bounds a leaf's step.
         let least_share = if self.is_xgboost { 0.0 } else { 0.005 };
         let (mut first_order, mut second_order) = (0.0, 0.0);
@@ -104,33 +115,34 @@ impl Cox {
                         ((expected - overlap) as f32).max(least_share * gradients[row].abs());
                 }
             }
-        });
+        })?;
         self.weights.apply(0, gradients);
         self.weights.apply(0, hessians);
+        Ok(())
     }
 
     /// Adding a constant to every score changes nothing, yet XGBoost starts with a Newton step.
-    pub fn start(&self) -> f64 {
+    pub fn start(&self) -> Result<f64> {
         if !self.is_xgboost {
-            return 0.0;
+            return Ok(0.0);
         }
         let rows = self.subjects.len();
-        let (mut gradients, mut hessians) = (vec![0.0; rows], vec![0.0; rows]);
-        self.gradients(&vec![0.0; rows], &mut gradients, &mut hessians);
+        let (mut gradients, mut hessians) = (memory::zeroed(rows)?, memory::zeroed(rows)?);
+        self.gradients(&memory::zeroed(rows)?, &mut gradients, &mut hessians)?;
         let sum = |values: &[f32]| values.iter().map(|&value| f64::from(value)).sum::<f64>();
-        -sum(&gradients) / sum(&hessians).max(1e-6)
+        Ok(-sum(&gradients) / sum(&hessians).max(1e-6))
     }
 
     /// The negative log of the partial likelihood, for each event.
-    pub fn mean_loss(&self, scores: &[f64]) -> f64 {
+    pub fn mean_loss(&self, scores: &[f64]) -> Result<f64> {
         let (mut loss, mut events) = (0.0, 0.0);
         self.for_each_time(scores, |tied, hazards, at_risk| {
             for (subject, &hazard) in tied.iter().zip(hazards).filter(|pair| pair.0.has_event) {
                 loss += subject.event_mass() * ln(at_risk / hazard);
                 events += subject.event_mass();
             }
-        });
-        if events > 0.0 { loss / events } else { 0.0 }
+        })?;
+        Ok(if events > 0.0 { loss / events } else { 0.0 })
     }
 }
 

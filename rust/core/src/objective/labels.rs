@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::buffers;
 use crate::dataset::Metadata;
 use crate::math::sum_of;
 use crate::{Result, ensure, fail, memory, vectorised};
@@ -85,18 +86,13 @@ pub(crate) enum Labels {
 impl Labels {
     /// The result of `convert` for each label.
     pub fn new(labels: &[f64], convert: impl Fn(f64) -> f64) -> Result<Labels> {
-        fn collect<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-            let mut collected = memory::with_capacity(values.len())?;
-            collected.extend(values);
-            Ok(collected)
-        }
         let values = || labels.iter().map(|&label| convert(label));
         Ok(if values().all(|value| f64::from(value as u8) == value) {
-            Labels::Bytes(collect(values().map(|value| value as u8))?)
+            Labels::Bytes(buffers::collected(values().map(|value| value as u8))?)
         } else if values().all(|value| f64::from(value as f32) == value) {
-            Labels::Singles(collect(values().map(|value| value as f32))?)
+            Labels::Singles(buffers::collected(values().map(|value| value as f32))?)
         } else {
-            Labels::Doubles(collect(values())?)
+            Labels::Doubles(buffers::collected(values())?)
         })
     }
 

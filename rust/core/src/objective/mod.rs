@@ -3,6 +3,7 @@
 //! Scores, gradients and hessians are output-major: `values[output * num_rows + row]`.
 
 mod aft;
+pub(crate) mod buffers;
 mod cox;
 mod labels;
 mod link;
@@ -89,9 +90,9 @@ impl Objective {
         let mut starts = match &family {
             Family::Pointwise(pointwise) => (0..outputs)
                 .map(|output| pointwise.start(params, output))
-                .collect(),
+                .collect::<Result<_>>()?,
             Family::Softmax(softmax) => softmax.starts(params),
-            Family::Cox(cox) => vec![Start::at(cox.start())],
+            Family::Cox(cox) => vec![Start::at(cox.start()?)],
             Family::Aft(_) if params.is_xgboost() => vec![Start::at(ln(0.5))],
             Family::Aft(aft) => vec![Start::at(aft.typical_score())],
             _ => vec![Start::at(0.0); outputs],
@@ -178,7 +179,7 @@ impl Objective {
                 loss.gradients(scores, iteration, gradients, hessians, crew)
             }
             Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, crew),
-            Family::Cox(loss) => loss.gradients(scores, gradients, hessians),
+            Family::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
             Family::Aft(loss) => loss.gradients(scores, gradients, hessians, crew),
         }
         Ok(())
@@ -201,10 +202,10 @@ impl Objective {
         output: usize,
         rows: impl Iterator<Item = &'a [u32]>,
         scores: &[f64],
-    ) -> Option<f64> {
+    ) -> Result<Option<f64>> {
         match &self.family {
             Family::Pointwise(loss) => loss.leaf_value(output, &Vec::from_iter(rows), scores),
-            _ => None,
+            _ => Ok(None),
         }
     }
 

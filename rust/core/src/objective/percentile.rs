@@ -3,9 +3,10 @@
 //! A sample brackets the answer, one pass keeps the few residuals inside the bracket, and
 //! selection finds the answer among those.
 
+use super::buffers;
 use super::labels::Labels;
 use crate::math::sum_of;
-use crate::vectorised;
+use crate::{Result, vectorised};
 
 /// Fewer rows than this are not worth a sample.
 const LEAST_TO_SAMPLE: usize = 256;
@@ -73,13 +74,18 @@ struct Found {
 
 impl Residuals<'_> {
     /// `None` if there are no rows.
-    pub fn percentile(&self, rows: &[&[u32]], level: f64, convention: Convention) -> Option<f64> {
+    pub fn percentile(
+        &self,
+        rows: &[&[u32]],
+        level: f64,
+        convention: Convention,
+    ) -> Result<Option<f64>> {
         if self.weights.is_some() && rows.len() > 1 {
             // Weights must be summed in one way however the threads have cut the rows.
-            return self.percentile(&[&rows.concat()], level, convention);
+            return self.percentile(&[&buffers::joined(rows)?], level, convention);
         }
         let count: usize = rows.iter().map(|rows| rows.len()).sum();
-        let last = count.checked_sub(1)? as f64;
+        let last = count.saturating_sub(1) as f64;
         let position = match convention {
             Convention::LightGbm => last * level,
             Convention::XgBoost => ((last + 2.0) * level - 1.0).clamp(0.0, last),
@@ -89,19 +95,25 @@ impl Residuals<'_> {
             (Some(_), Convention::LightGbm) => total_weight * level,
             (Some(_), Convention::XgBoost) => (total_weight * level).next_down(),
         };
-        let search = |(low, high)| {
-            let mut bracket = self.bracket(rows, low, high);
-            bracket.find(target(bracket.total_weight), self.weights.is_some())
+        let search = |(low, high)| -> Result<_> {
+            let mut bracket = self.bracket(rows, low, high)?;
+            Ok(bracket.find(target(bracket.total_weight), self.weights.is_some()))
         };
-        let found = self.guess(rows, count, level).and_then(search);
-        let Found {
+        let mut found = self.guess(rows, count, level).map_or(Ok(None), search)?;
+        if found.is_none() {
+            found = search((i64::MIN, i64::MAX))?;
+        }
+        let Some(Found {
             item,
             previous,
             excess,
             is_last,
-        } = found.or_else(|| search((i64::MIN, i64::MAX)))?;
+        }) = found
+        else {
+            return Ok(None);
+        };
         let Some(previous) = previous else {
-            return Some(item.value());
+            return Ok(Some(item.value()));
         };
         let share = match (self.weights, convention) {
             (None, _) if position < last => excess,
@@ -109,9 +121,11 @@ impl Residuals<'_> {
                 excess / f64::from(item.weight)
             }
             (Some(_), Convention::LightGbm) if !is_last => 0.0,
-            _ => return Some(item.value()),
+            _ => return Ok(Some(item.value())),
         };
-        Some(previous.value() + share * (item.value() - previous.value()))
+        Ok(Some(
+            previous.value() + share * (item.value() - previous.value()),
+        ))
     }
 
     /// Fills `keys` with the residuals of `rows`, as integers that sort in the same way.
@@ -180,13 +194,14 @@ impl Residuals<'_> {
         ))
     }
 
-    fn bracket(&self, rows: &[&[u32]], low: i64, high: i64) -> Bracket {
+    fn bracket(&self, rows: &[&[u32]], low: i64, high: i64) -> Result<Bracket> {
         let (mut bracket, mut below, mut count) = (Bracket::default(), 0, 0);
         let (mut keys, mut weights) = ([0; BATCH], [0.0; BATCH]);
         for rows in rows.iter().flat_map(|rows| rows.chunks(BATCH)) {
             let keys = &mut keys[..rows.len()];
             self.gather(rows, keys);
             count += rows.len();
+            buffers::reserve(&mut bracket.inside, rows.len())?;
             vectorised! {
                 below += keys.iter().filter(|&&key| key < low).count();
                 // Marking first avoids a branch that goes either way.
@@ -213,7 +228,7 @@ impl Residuals<'_> {
         }
         bracket.has_rows_below = below > 0;
         bracket.has_rows_above = below + bracket.inside.len() < count;
-        bracket
+        Ok(bracket)
     }
 }
 
@@ -292,7 +307,7 @@ mod tests {
             let residuals = Residuals { labels: &labels, offset: 0, scores: None, weights };
             let all = Vec::from_iter(0..rows.len() as u32);
             let (first, second) = all.split_at(all.len() / 3);
-            let got = residuals.percentile(&[first, second], level, Convention::LightGbm).unwrap();
+            let got = residuals.percentile(&[first, second], level, Convention::LightGbm).unwrap().unwrap();
             prop_assert!((got - by_sorting(&values, weights, level)).abs() < 1e-8);
         }
     }

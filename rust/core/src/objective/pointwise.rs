@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::buffers;
 use super::labels::{Domain, Labels, Weights};
 use super::loss::{Loss, relative_weight};
 use super::percentile::{Convention, Residuals};
@@ -226,18 +227,19 @@ impl Pointwise {
         -sums[0] / sums[1].max(1e-6)
     }
 
-    pub fn start(&self, params: &Params, output: usize) -> Start {
+    pub fn start(&self, params: &Params, output: usize) -> Result<Start> {
         let Output {
             loss,
             class_weights,
             ..
         } = self.outputs[output];
         let mean = self.mean(output, |label| label);
-        let percentile = |level| {
-            let rows = Vec::from_iter(0..self.rows as u32);
-            self.residuals(output, None)
-                .percentile(&[&rows], level, self.convention)
-                .unwrap_or(0.0)
+        let percentile = |level| -> Result<f64> {
+            let rows = buffers::collected(0..self.rows as u32)?;
+            let residuals = self.residuals(output, None);
+            Ok(residuals
+                .percentile(&[&rows], level, self.convention)?
+                .unwrap_or(0.0))
         };
         let is_xgboost = params.is_xgboost();
         let score = match loss {
@@ -255,7 +257,7 @@ impl Pointwise {
                 let share_below = self.mean(output, |label| f64::from(label < step));
                 match is_xgboost && share_below > 0.0 && share_below < 1.0 {
                     true => step,
-                    false => percentile(0.5),
+                    false => percentile(0.5)?,
                 }
             }
             Loss::Hinge => f64::from(mean > 0.5),
@@ -269,17 +271,17 @@ impl Pointwise {
             Loss::Poisson { .. } | Loss::Gamma | Loss::Tweedie { .. } => {
                 ln(if mean > 0.0 { mean } else { MARGIN })
             }
-            _ => loss.percentile().map_or(mean, percentile),
+            _ => loss.percentile().map_or(Ok(mean), percentile)?,
         };
         let has_both_classes = || mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0;
         let is_binary = matches!(
             params.objective,
             ObjectiveKind::Binary | ObjectiveKind::MulticlassOva
         );
-        Start {
+        Ok(Start {
             score,
             needs_training: !is_binary || is_xgboost || has_both_classes(),
-        }
+        })
     }
 
     fn derive(
@@ -371,8 +373,15 @@ impl Pointwise {
         }
     }
 
-    pub fn leaf_value(&self, output: usize, rows: &[&[u32]], scores: &[f64]) -> Option<f64> {
-        let level = self.outputs[output].loss.percentile()?;
+    pub fn leaf_value(
+        &self,
+        output: usize,
+        rows: &[&[u32]],
+        scores: &[f64],
+    ) -> Result<Option<f64>> {
+        let Some(level) = self.outputs[output].loss.percentile() else {
+            return Ok(None);
+        };
         self.residuals(output, Some(scores))
             .percentile(rows, level, self.convention)
     }

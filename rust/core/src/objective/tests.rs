@@ -114,7 +114,10 @@ fn gradients_and_hessians_are_the_derivatives_of_the_loss() {
                         .iter()
                         .zip(metadata.weight.unwrap())
                         .filter(|row| *row.0 > 0.0);
-                    Some(cox.mean_loss(&moved) * events.map(|row| f64::from(row.1)).sum::<f64>())
+                    Some(
+                        cox.mean_loss(&moved).unwrap()
+                            * events.map(|row| f64::from(row.1)).sum::<f64>(),
+                    )
                 }
                 _ => objective.loss_along(index / 40, &scores, &[index as u32 % 40], step),
             };

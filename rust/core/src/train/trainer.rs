@@ -199,7 +199,7 @@ impl Trainer {
         let mut evaluations = Vec::new();
         for metric in report.metrics.iter().flatten() {
             let (scores, model, crew) = self.booster.raw_scores(set)?;
-            let values = metric.evaluate(scores, &model.link, crew);
+            let values = metric.evaluate(scores, &model.link, crew)?;
             evaluations.extend(
                 metric
                     .names()
