@@ -30,7 +30,7 @@ class _DaskRows(Rows):
     def divide(self, fraction: Any, seed: Any, stratified: bool) -> Any:
         raise ValueError("validation_fraction does not work on Dask; pass eval_set instead")
 
-    def dataset(self, params: dict[str, Any], **columns: Any) -> Any:
+    def dataset(self, **columns: Any) -> Any:
         return Dataset(
             self.features, self.label, self.weight, self.group, self.init_score, **columns
         )
