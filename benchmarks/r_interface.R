@@ -84,6 +84,25 @@ tasks <- list(
 )
 
 cat(R.version.string, ", lightgbm ", format(utils::packageVersion("lightgbm")), "\n\n", sep = "")
+resident_megabytes <- function() {
+  as.numeric(gsub("\\D", "", grep("^VmRSS", readLines("/proc/self/status"), value = TRUE))) / 1024
+}
+
+# This comes before the large tasks grow R's heap. It calls no gc(), as a user's loop would not.
+if (is_selected("memory") && file.exists("/proc/self/status")) {
+  task <- make_task(2000L, 10L, 10L, list(objective = "binary"))
+  cycles <- if (quick) 200L else 2000L
+  resident <- vapply(seq_len(cycles), function(cycle) {
+    predict(fit_with(asNamespace("leafwise"), task), task$x)
+    resident_megabytes()
+  }, 0)
+  peaks <- tapply(resident, cut(seq_len(cycles), 4L), max)
+  cat(
+    "Peak resident memory in each quarter of", cycles, "fit and predict cycles:",
+    toString(round(peaks)), "MB\n\n"
+  )
+}
+
 table_row("Task", "Step", "leafwise R", "LightGBM R", "Speed-up", "leafwise Python", "R / Python")
 cat("|---|---|---:|---:|---:|---:|---:|\n")
 for (name in Filter(is_selected, names(tasks))) {
@@ -110,23 +129,4 @@ if (is_selected("one row")) {
   }, 0)
   speed_up <- sprintf("%.1fx", seconds[2L] / seconds[1L])
   table_row("One row, 300 trees", "predict", vapply(seconds, duration, ""), speed_up, "", "")
-}
-
-resident_megabytes <- function() {
-  as.numeric(gsub("\\D", "", grep("^VmRSS", readLines("/proc/self/status"), value = TRUE))) / 1024
-}
-
-# Nothing here calls gc(): the figures are what a user's loop would see.
-if (is_selected("memory") && file.exists("/proc/self/status")) {
-  task <- make_task(2000L, 10L, 10L, list(objective = "binary"))
-  cycles <- if (quick) 200L else 2000L
-  resident <- vapply(seq_len(cycles), function(cycle) {
-    predict(fit_with(asNamespace("leafwise"), task), task$x)
-    resident_megabytes()
-  }, 0)
-  peaks <- tapply(resident, cut(seq_len(cycles), 4L), max)
-  cat(
-    "\nPeak resident memory in each quarter of", cycles, "fit and predict cycles:",
-    toString(round(peaks)), "MB\n"
-  )
 }

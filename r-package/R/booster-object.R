@@ -63,8 +63,10 @@ start_booster <- function(data, params, voice, init_model = NULL, raw = NULL) {
   live$revision <- state_of(data)$revision
   live$voice <- voice
   score_with_model(booster, 0L, raw)
-  outputs <- booster_counts(booster)$outputs
-  note_native_memory(checked(.Call(wrap__dataset_size, handle)) + 32 * outputs * nrow(data))
+  # Roughly: a second layout of the bins, scores and gradients, and histograms.
+  scores <- 32 * booster_counts(booster)$outputs * nrow(data)
+  histograms <- min(1e5 * ncol(data), 1e7)
+  note_native_memory(checked(.Call(wrap__dataset_size, handle)) + scores + histograms)
   booster
 }
 
@@ -195,6 +197,12 @@ booster_reset_parameter <- function(self, params) {
   live <- training_part(self)
   params <- check_params(params)
   changes <- resolve_constraints(params, feature_names(self))
+  all_params <- unconstrained(merge_params(self$params, params))
+  data <- dataset_handle(live$sets[[1L]])
+  conflict <- checked(.Call(wrap__dataset_needs_rebinning, data, all_params))
+  if (!is.null(conflict)) {
+    fail(conflict)
+  }
   live$voice(checked(.Call(wrap__trainer_update_params, live$handle, changes)))
   mark_changed(state_of(self))
   self$params <- merge_params(self$params, params)

@@ -7,7 +7,8 @@ new_design <- function(formula, data) {
   }
   others <- lapply(setdiff(names(data), all.vars(formula[[2L]])), as.name)
   terms <- formula_terms(formula[[3L]], others)
-  terms <- terms[!duplicated(names(terms))]
+  response_label <- names(labelled(list(formula[[2L]])))
+  terms <- terms[!duplicated(names(terms)) & names(terms) != response_label]
   is_offset <- vapply(terms, operator_of, "") == "offset"
   if (all(is_offset)) {
     fail("the formula has no features")

@@ -24,7 +24,7 @@
 
 # What the package remembers during a session.
 session <- new.env(parent = emptyenv())
-session$native_bytes <- 0
+session$native_bytes <- c(quick = 0, full = 0)
 
 .onLoad <- function(libname, pkgname) {
   if (isNamespaceLoaded("parsnip")) {

@@ -45,11 +45,13 @@ live_part <- function(state, from_bytes, to_bytes) {
 
 mark_changed <- function(state) .External(c_store_forget_bytes, state$store)
 
-# R's collector cannot see native memory, so a loop of fits could pile up dead datasets.
+# R's collector cannot see native memory, so a loop of fits could pile up dead datasets. Quick
+# collections free the small, short-lived ones, and a rare full one frees the rest.
 note_native_memory <- function(bytes) {
-  if (session$native_bytes > 256e6) {
-    session$native_bytes <- 0
-    gc(verbose = FALSE)
+  is_due <- session$native_bytes > c(quick = 32e6, full = 512e6)
+  if (any(is_due)) {
+    session$native_bytes[is_due] <- 0
+    gc(verbose = FALSE, full = is_due[[2L]])
   }
   session$native_bytes <- session$native_bytes + bytes
 }

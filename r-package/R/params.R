@@ -9,6 +9,10 @@ check_params <- function(params) {
   }
   # A row of expand.grid() is a data frame, and holds its text as factors.
   params <- lapply(params, function(value) if (is.factor(value)) as.character(value) else value)
+  is_missing <- vapply(params, function(value) is.atomic(value) && anyNA(value), NA)
+  if (any(is_missing)) {
+    fail("parameter ", names(params)[is_missing][1L], " must not be NA")
+  }
   params[lengths(params) > 0L]
 }
 

@@ -91,12 +91,14 @@ model_input <- function(booster, data, header = FALSE, params = list()) {
   list(table = as_table(columns$features), row_names = row_names(data), offset = columns$offset)
 }
 
-# A bare matrix with a row for each of the table's.
-predict_table <- function(handle, table, request, offset = NULL) {
+# A bare matrix with a row for each of the table's or, if `drop` allows, a vector.
+predict_table <- function(handle, table, request, offset = NULL, drop = FALSE) {
   width <- checked(.Call(wrap__predict_width, handle, request))
-  values <- numeric(table[[3L]][1L] * width)
+  values <- .External(c_unset_doubles, table[[3L]][1L] * width)
   checked(.Call(wrap__predict_into, handle, table, request, offset, values))
-  dim(values) <- c(table[[3L]][1L], width)
+  if (!drop || width != 1L) {
+    dim(values) <- c(table[[3L]][1L], width)
+  }
   values
 }
 
@@ -109,7 +111,8 @@ predict_rows <- function(booster, data, request, header = FALSE) {
   if (type == "interval") {
     return(prediction_intervals(booster, input, request))
   }
-  values <- predict_table(booster_handle(booster), input$table, request, input$offset)
+  is_score <- type == "response" || type == "raw"
+  values <- predict_table(booster_handle(booster), input$table, request, input$offset, is_score)
   rows <- input$row_names
   switch(type,
     leaf = with_dimnames(values, list(rows, NULL)),
@@ -139,11 +142,12 @@ output_names <- function(booster) {
 }
 
 shaped_scores <- function(booster, values, rows) {
-  if (ncol(values) != 1L) {
+  if (is.matrix(values) && ncol(values) != 1L) {
     return(with_dimnames(values, list(rows, output_names(booster))))
   }
-  dim(values) <- NULL
-  names(values) <- rows
+  if (is.matrix(values) || !is.null(rows)) {
+    attributes(values) <- list(names = rows)
+  }
   values
 }
 

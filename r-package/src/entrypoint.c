@@ -46,6 +46,13 @@ static SEXP check_interrupt(SEXP args) {
   return R_NilValue;
 }
 
+/* Unlike numeric(), this leaves the pages for the threads that fill them to touch. */
+static SEXP unset_doubles(SEXP args) {
+  double length = Rf_asReal(CADR(args));
+  if (!(length >= 0 && length <= (double)R_XLEN_T_MAX)) Rf_error("the result is too large for R");
+  return Rf_allocVector(REALSXP, (R_xlen_t)length);
+}
+
 int leafwise_interrupt_pending(void) { return R_interrupts_pending && !R_interrupts_suspended; }
 
 static const R_ExternalMethodDef routines[] = {
@@ -53,6 +60,7 @@ static const R_ExternalMethodDef routines[] = {
     {"c_store_live", (DL_FUNC)&store_live, 1},
     {"c_store_forget_bytes", (DL_FUNC)&store_forget_bytes, 1},
     {"c_check_interrupt", (DL_FUNC)&check_interrupt, 0},
+    {"c_unset_doubles", (DL_FUNC)&unset_doubles, 1},
     {NULL, NULL, 0}};
 
 void R_init_leafwise(DllInfo *dll) {

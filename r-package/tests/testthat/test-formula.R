@@ -14,6 +14,7 @@ test_that("the operators of formulas pick the features", {
   expect_identical(features_of(y ~ . - b), c("a", "c"))
   expect_identical(features_of(y ~ c * a + c - 1), c("c", "a"))
   expect_identical(features_of(log(y^2) ~ (a + b)^2 + I(a / b)), c("a", "b", "I(a/b)"))
+  expect_identical(features_of(y ~ a + y), "a")
   expect_error(features_of(y ~ . - typo), "typo")
   expect_error(features_of(y ~ 1), "no features")
 })

@@ -121,4 +121,8 @@ test_that("text files train and predict", {
   expected <- predict(fit_on(x, base$binary, nrounds = 5L), x)
   expect_identical(predict(model, x), expected)
   expect_identical(predict(model, file, header = TRUE), expected)
+
+  utils::write.table(cbind(x, base$binary), file, sep = ",", row.names = FALSE, col.names = FALSE)
+  model <- lgb.train(list(), lgb.Dataset(file, params = list(label_column = 3L)), 5L)
+  expect_identical(predict(model, file), expected)
 })

@@ -84,6 +84,7 @@ test_that("a booster can be stepped by hand", {
   expect_equal(model$eval_train()[[1L]]$value, mean((two - base$y)[1:400]^2))
   expect_equal(model$eval(validation_set(), "new")[[1L]]$value, mean((two - base$y)[401:600]^2))
   expect_identical(model$eval_valid()[[1L]]$data_name, "new")
+  expect_error(model$reset_parameter(list(max_bin = 3L)), "max_bin")
   expect_lte(model$lower_bound(), min(two))
   expect_error(lgb.train(list(), data, 1L, reset_data = TRUE)$update(), "init_model")
 })

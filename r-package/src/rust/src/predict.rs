@@ -197,8 +197,11 @@ fn predict_intervals(model: Robj, data: Robj, request: Robj) -> Robj {
 fn table_read(file: Robj, params: Robj, model: Robj) -> Robj {
     reply(|| {
         let booster = booster(&model)?;
-        let schema = &booster.model().schema;
-        let file = TextFile::for_prediction(&path(&file)?, &parsed(&params)?, schema)?;
+        let (model, mut params) = (booster.model(), parsed(&params)?);
+        if params.label_column.is_empty() && model.label_index > 0 {
+            params.label_column = model.label_index.to_string();
+        }
+        let file = TextFile::for_prediction(&path(&file)?, &params, &model.schema)?;
         let table = file.read()?.table;
         Ok(list!(
             shape = [table.num_rows() as f64, table.num_columns() as f64],
