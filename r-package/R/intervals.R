@@ -4,11 +4,11 @@
 #' row's label with the stated chance (split-conformal calibration). The result is kept in the
 #' model and in its files. `predict(type = "interval")` uses it; other predictions do not change.
 #'
-#' @param model A model with `objective = "quantile"` and several levels in `alpha`. It is changed
-#'   in place.
+#' @param model A model with `objective = "quantile"` and several levels in `alpha`, which is
+#'   changed in place. A model of one number gets intervals of constant width.
 #' @param data Rows that the model was not trained on.
 #' @param label Their labels. A model from [leafwise()] finds them in `data`.
-#' @param coverage The chance to aim for. By default, the distance between the outer levels.
+#' @param coverage The chance to aim for. By default, the distance between the outer levels, or 0.9.
 #' @return `model`, invisibly.
 #' @examples
 #' part <- rep_len(c("train", "calibrate", "test"), nrow(quakes))

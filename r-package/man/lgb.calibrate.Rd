@@ -7,14 +7,14 @@
 lgb.calibrate(model, data, label = NULL, coverage = NULL)
 }
 \arguments{
-\item{model}{A model with \code{objective = "quantile"} and several levels in \code{alpha}. It is changed
-in place.}
+\item{model}{A model with \code{objective = "quantile"} and several levels in \code{alpha}, which is
+changed in place. A model of one number gets intervals of constant width.}
 
 \item{data}{Rows that the model was not trained on.}
 
 \item{label}{Their labels. A model from \code{\link[=leafwise]{leafwise()}} finds them in \code{data}.}
 
-\item{coverage}{The chance to aim for. By default, the distance between the outer levels.}
+\item{coverage}{The chance to aim for. By default, the distance between the outer levels, or 0.9.}
 }
 \value{
 \code{model}, invisibly.
