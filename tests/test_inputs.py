@@ -133,6 +133,15 @@ def test_categories_are_matched_by_label_between_containers(training):
     assert booster.predict(pd.Series({"colour": "red"})) == pytest.approx([2])
 
 
+@pytest.mark.parametrize("first", [10])
+def test_numbers_in_a_frame_are_matched_to_category_labels(first):
+    ids = first + np.arange(300) % 3
+    frame = pd.DataFrame({"id": pd.Categorical(ids)})
+    booster = lgb.train({"learning_rate": 1}, lgb.Dataset(frame, ids - first), 1)
+    for rows in (pd.DataFrame({"id": ids[:3]}), [{"id": each} for each in ids[:3].tolist()]):
+        assert booster.predict(rows) == pytest.approx([0, 1, 2], abs=1e-6)
+
+
 def test_an_instant_is_the_same_in_every_unit_and_zone():
     days = pd.Series(pd.date_range("2020-01-01", periods=300, freq="D"))
     booster = fit(days.to_frame("day"), np.arange(300.0))

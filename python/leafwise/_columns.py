@@ -16,6 +16,7 @@ _SECONDS_IN_A_TICK = {"m": 60, "h": 3600, "D": 86400}
 
 # Category labels by the identity of their index, which is immutable and shared between frames.
 _known_labels: dict[int, tuple[weakref.ref[Any], _native.Labels]] = {}
+_last_names: tuple[Any, list[Any]] = (None, [])
 
 
 def readable(array: Array) -> Array:
@@ -73,20 +74,42 @@ def of_pandas_array(array: Any) -> Any:
     return of_array(np.asarray(array))
 
 
-def of_pandas_frame(frame: Any, named: bool = True) -> _native.Table:
-    """A pandas frame. Its blocks are read directly, as a Series for each column costs far more."""
+def _names(columns: Any) -> list[Any]:
+    """An index's labels. Listing Arrow strings is slow, so the last list is kept."""
+    global _last_names
+    strings = getattr(getattr(columns, "_data", None), "_pa_array", None)
+    known, names = _last_names
+    if strings is None or strings is not known:
+        names = columns.tolist()
+        _last_names = (strings, names)
+    return names
+
+
+def _is_numeric_matrix(values: Any) -> bool:
+    return type(values) is np.ndarray and values.ndim == 2 and values.dtype.kind in NUMERIC_KINDS
+
+
+def of_pandas_frame(frame: Any, named: bool = True, as_matrix: bool = False) -> _native.Table:
+    """A pandas frame. Its blocks are read directly, as a Series for each column costs far more.
+
+    `as_matrix` allows a frame of one numeric block to be lent whole, and not as columns.
+    """
     blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
-    names = frame.columns.tolist() if named else None
+    names = _names(frame.columns) if named else None
     if blocks is None:
         columns = [of_pandas_array(column.array) for _, column in frame.items()]
         return _native.Table.frame(columns, names)
+    if as_matrix and len(blocks) == 1 and _is_numeric_matrix(values := blocks[0].values):
+        place = blocks[0].mgr_locs.indexer
+        if type(place) is slice and place.step == 1:
+            return _native.Table.dense(readable(values.T), names)
     sources, positions = [], []
     for block in blocks:
         values = block.values
         positions += block.mgr_locs.as_array.tolist()
         if values.ndim == 1:
             sources.append(of_pandas_array(values))
-        elif type(values) is np.ndarray and values.dtype.kind in NUMERIC_KINDS:
+        elif _is_numeric_matrix(values):
             sources.append(readable(values))
         else:
             sources += [of_pandas_array(values[line]) for line in range(len(values))]

@@ -75,8 +75,10 @@ def as_table(
     if isinstance(data, np.ndarray):
         return _of_array(data)
     if is_pandas(data):
-        named = trained is None or not is_numbered(data) or "0" in trained.feature_names()
-        return _columns.of_pandas_frame(data, named)
+        named = trained is None or not is_numbered(data) or trained.has_feature("0")
+        # Numbers in a matrix are category codes, where those in a frame are labels.
+        as_matrix = trained is not None and not trained.has_labels()
+        return _columns.of_pandas_frame(data, named, as_matrix)
     if isinstance(data, Mapping):
         return _of_mapping(data)
     if is_sparse(data):
