@@ -50,6 +50,13 @@ OPTIONS = {
     "min_data_per_group": [1],
     "cat_smooth": [0],
     "monotone_constraints_method": ["basic", "intermediate", "advanced"],
+    "min_gain_to_split": [0.1],
+    "cegb_penalty_split": [0.001],
+    "monotone_penalty": [1.5],
+    "max_cat_to_onehot": [1, 99],
+    "feature_pre_filter": [False],
+    "bin_construct_sample_cnt": [1, 30],
+    "histogram_pool_size": [0.001],
     "grow_policy": ["depthwise"],
     "num_threads": [1, 3],
 }
@@ -78,7 +85,7 @@ SAMPLING = [
     options=st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in OPTIONS.items()}),
     sampling=st.sampled_from(SAMPLING),
     least=st.sampled_from([0, 1, 20]),
-    traits=st.sets(st.sampled_from(["weighted", "sparse", "monotone", "apart"])),
+    traits=st.sets(st.sampled_from(["weighted", "sparse", "monotone", "apart", "linear"])),
 )
 def test_any_fit_is_sound(seed, rows, kinds, objective, options, sampling, least, traits):
     rng = np.random.default_rng(seed)
@@ -94,6 +101,8 @@ def test_any_fit_is_sound(seed, rows, kinds, objective, options, sampling, least
     params["num_class"] = 3 if "multiclass" in objective else 1
     if "monotone" in traits:
         params["monotone_constraints"] = [1] + [0] * len(kinds)
+    elif "linear" in traits and objective not in ("l1", "quantile", "mape"):
+        params |= {"linear_tree": True, "zero_as_missing": False}
     if "apart" in traits:
         params["interaction_constraints"] = [[0], list(range(1, X.shape[1]))]
     data = lgb.Dataset(
