@@ -86,6 +86,12 @@ def test_training_parameters_shape_the_bins(regression_data):
     assert booster.params["max_bins"] == 20
 
 
+def test_one_dictionary_serves_the_datasets_and_the_fit(regression_data):
+    params = {"objective": lambda p, data: (p - data.get_label(), np.ones_like(p)), "metric": "l1"}
+    training, valid = (lgb.Dataset(*regression_data, params=params) for _ in range(2))
+    assert lgb.train(params, training, 30, valid).best_score["valid_0"]["l1"] < 1
+
+
 def test_one_dataset_serves_fits_with_other_objectives(multiclass_data):
     data = lgb.Dataset(*multiclass_data)
     assert (

@@ -164,6 +164,8 @@ class Dataset(_fields.RowFields):
 
     def _build(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
         own = self.params or {}
+        if callable(_params.lookup(own, "objective")):
+            own = _params.merged(own, {"objective": "none"})
         reference = self._constructed_reference(_params.merged(own, fit_params), voice)
         params = _native.Params(_params.merged(_params.merged(self.get_params(), own), fit_params))
         voice = voice or _log.Voice(params["verbosity"])
