@@ -2,15 +2,17 @@
 //!
 //! A core retires about one store a cycle, so a cell is a single 128-bit add. Rows go in blocks.
 //! A block's records are copied side by side, which keeps each add's chain of loads short, and
-//! then summed a few lanes at a time while the next block's records are fetched.
+//! then summed several lanes at a time while the next block's records are fetched.
 
 use std::ops::Range;
 
 use super::gradients::Gradients;
 use super::histogram::Histogram;
-use super::layout::{Bundle, Layout, List, MAX_RECORD_BYTES, QUAD, SHORT_ROW_QUADS, Storage, Unit};
+use super::layout::{
+    Bundle, Layout, List, MAX_RECORD_BYTES, Panel, QUAD, SHORT_ROW_QUADS, Storage, Unit,
+};
 use super::octet::WIDTH;
-use super::passes::{self, Codes, Pass, WINDOW};
+use super::passes::{self, Pass, SHUFFLED_LANES};
 use super::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
 use crate::{simd, vectorised};
@@ -28,7 +30,7 @@ const BURST_ROWS: usize = 32;
 pub struct Block {
     values: [Cell; MAX_BLOCK_ROWS],
     records: [u8; (MAX_BLOCK_ROWS + 1) * MAX_RECORD_BYTES],
-    shuffled: [[u8; WINDOW]; MAX_BLOCK_ROWS],
+    shuffled: [[u16; SHUFFLED_LANES]; MAX_BLOCK_ROWS],
     queue: Queue,
 }
 
@@ -158,23 +160,23 @@ impl Tally {
                 let mut ahead = fetch(tile + 1, block);
                 let burst = BURST_ROWS.div_ceil(passes.len());
                 let panel = &layout.panels[*panel];
-                let records = panel.gather(rows, &mut buffer.records);
+                let is_direct = |pass: &Pass| matches!(pass, Pass::Direct { .. });
+                let gathered = if passes.iter().any(is_direct) {
+                    rows
+                } else {
+                    &[]
+                };
+                let records = panel.gather(gathered, &mut buffer.records);
+                let cells: &mut [Cell] = bytemuck::cast_slice_mut(scratch);
                 for pass in passes {
-                    let (mut records, mut stride) = (&records[pass.offset..], panel.stride);
-                    if let Codes::Scattered(shuffle) = pass.codes {
-                        let shuffled = &mut buffer.shuffled[..rows.len()];
-                        shuffle.apply(records, stride, shuffled);
-                        (records, stride) = (shuffled.as_flattened(), WINDOW);
-                    }
-                    let tile = Tile {
-                        records,
-                        stride,
+                    let mut tile = Tile {
                         values,
                         burst,
+                        ahead: &mut ahead,
                     };
-                    // SAFETY: the pass was made for this panel and this part of the scratch, and there
-                    // is a record for each value.
-                    unsafe { tile.add(pass, bytemuck::cast_slice_mut(scratch), &mut ahead) };
+                    // SAFETY: the pass was made for this panel and this part of the scratch, and the
+                    // rows' records were gathered if it is direct.
+                    unsafe { tile.add(pass, (panel, rows, records), &mut buffer.shuffled, cells) };
                 }
             }
             for (unit, blocks) in self.units(layout).skip(self.num_lanes()) {
@@ -205,7 +207,7 @@ impl Tally {
         self.panels
             .iter()
             .flat_map(|(_, passes)| passes)
-            .map(|pass| pass.lanes)
+            .map(Pass::lanes)
             .sum()
     }
 
@@ -292,46 +294,85 @@ impl Fetch<'_> {
     }
 }
 
-/// One block of rows, for one pass. Each record starts at the pass's first code.
-struct Tile<'a> {
-    records: &'a [u8],
-    stride: usize,
+/// One block of rows, for one pass.
+struct Tile<'a, 'b> {
     values: &'a [Cell],
+    ahead: &'a mut Fetch<'b>,
     /// Rows to prefetch in each burst.
     burst: usize,
 }
 
-impl Tile<'_> {
-    /// # Safety
-    /// There must be a record for each value, and `cells` a cell for each of the pass's codes.
-    unsafe fn add(&self, pass: &Pass, cells: &mut [Cell], ahead: &mut Fetch<'_>) {
-        macro_rules! by_lanes {
-            ($($lanes:literal)+) => {
-                match (pass.lanes, !matches!(pass.codes, Codes::Narrow)) {
-                    $(($lanes, false) => self.add_lanes::<u8, $lanes>(pass, cells, ahead),)+
-                    $(($lanes, true) => self.add_lanes::<u16, $lanes>(pass, cells, ahead),)+
-                    _ => unreachable!("a pass has one to eight lanes"),
-                }
-            };
+/// Runs an expression with a constant that equals `$count`.
+macro_rules! by_count {
+    ($count:expr, [$($lanes:literal)+], |$constant:ident| $call:expr) => {
+        match $count {
+            $($lanes => {
+                const $constant: usize = $lanes;
+                $call
+            })+
+            _ => unreachable!("no pass has this many lanes"),
         }
-        // SAFETY: the caller's promise is passed on.
-        unsafe { by_lanes!(1 2 3 4 5 6 7 8) }
+    };
+}
+
+impl Tile<'_, '_> {
+    /// # Safety
+    /// `pass` must have been planned for `panel` and `cells`. For a direct pass, `records` must be those
+    /// of `rows`, of which there is one for each value.
+    unsafe fn add(
+        &mut self,
+        pass: &Pass,
+        (panel, rows, records): (&Panel, &[u32], &[u8]),
+        shuffled: &mut [[u16; SHUFFLED_LANES]],
+        cells: &mut [Cell],
+    ) {
+        match *pass {
+            Pass::Direct {
+                lanes,
+                offset,
+                wide,
+                cells: ref firsts,
+            } => {
+                let records = (&records[offset..], panel.stride);
+                // SAFETY: the caller's promise is passed on.
+                by_count!(lanes, [1 2 3 4 5 6 7 8], |LANES| unsafe {
+                    match wide {
+                        true => self.add_direct::<u16, LANES>(records, firsts, cells),
+                        false => self.add_direct::<u8, LANES>(records, firsts, cells),
+                    }
+                })
+            }
+            Pass::Shuffled {
+                lanes,
+                first_cell,
+                ref shuffle,
+            } => {
+                let codes = &mut shuffled[..rows.len()];
+                shuffle.apply(panel, rows, codes);
+                let cells = &mut cells[first_cell..];
+                // SAFETY: the shuffle gives the cells of the pass's lanes.
+                by_count!(lanes, [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16], |LANES| unsafe {
+                    self.add_shuffled::<LANES>(codes, cells)
+                })
+            }
+        }
     }
 
     /// # Safety
-    /// As for [`Tile::add`], with `Code` the type of the pass's codes.
+    /// There must be a record for each value, starting with `LANES` codes. Each code must be a place
+    /// in `cells`, counted from its lane's first cell.
     #[inline(never)]
-    unsafe fn add_lanes<Code: Into<usize>, const LANES: usize>(
-        &self,
-        pass: &Pass,
+    unsafe fn add_direct<Code: Into<usize>, const LANES: usize>(
+        &mut self,
+        (records, stride): (&[u8], usize),
+        firsts: &[usize],
         cells: &mut [Cell],
-        ahead: &mut Fetch<'_>,
     ) {
-        let (mut record, stride) = (self.records.as_ptr(), self.stride);
-        let cells = cells.as_mut_ptr();
-        let lanes: [*mut Cell; LANES] = std::array::from_fn(|i| cells.wrapping_add(pass.cells[i]));
+        let (mut record, cells) = (records.as_ptr(), cells.as_mut_ptr());
+        let lanes: [*mut Cell; LANES] =
+            std::array::from_fn(|lane| cells.wrapping_add(firsts[lane]));
         for values in self.values.chunks(BURST_ROWS) {
-            ahead.take(self.burst);
+            self.ahead.take(self.burst);
             for &value in values {
                 for (lane, cells) in lanes.into_iter().enumerate() {
                     // SAFETY: by the caller's promise, the code and its cell are in bounds.
@@ -340,6 +381,26 @@ impl Tile<'_> {
                     };
                 }
                 record = record.wrapping_add(stride);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The first `LANES` codes of each row must each be twice a place in `cells`.
+    #[inline(never)]
+    unsafe fn add_shuffled<const LANES: usize>(
+        &mut self,
+        codes: &[[u16; SHUFFLED_LANES]],
+        cells: &mut [Cell],
+    ) {
+        let halves = cells.as_mut_ptr().cast::<f64>();
+        for (values, codes) in self.values.chunks(BURST_ROWS).zip(codes.chunks(BURST_ROWS)) {
+            self.ahead.take(self.burst);
+            for (&value, codes) in values.iter().zip(codes) {
+                for &code in &codes[..LANES] {
+                    // SAFETY: promised by the caller; a cell is two doubles.
+                    unsafe { *halves.add(code.into()).cast::<Cell>() += value };
+                }
             }
         }
     }

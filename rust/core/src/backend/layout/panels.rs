@@ -22,13 +22,12 @@ pub struct Panel {
 }
 
 impl Panel {
-    /// The records, and then at least [`MAX_RECORD_BYTES`] of zeros.
+    /// The records, and then twice [`MAX_RECORD_BYTES`] of zeros for vector loads to run into.
     pub fn records(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// The records of `rows`, which ascend, one after another. At least
-    /// [`MAX_RECORD_BYTES`] follow them, for which `buffer` needs room too.
+    /// The records of `rows`, which ascend, one after another. `buffer` needs room for one more.
     pub fn gather<'a>(&'a self, rows: &[u32], buffer: &'a mut [u8]) -> &'a [u8] {
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last())
             && (last - first) as usize + 1 == rows.len()
@@ -115,7 +114,7 @@ fn fill(data: &Dataset, lanes: &[Lane], bundles: &[Vec<Bundle>], crew: &Crew) ->
         width
     };
     let len = data.num_rows() * stride;
-    let mut bytes = Arena::new(len + MAX_RECORD_BYTES, data.cache_folder())?;
+    let mut bytes = Arena::new(len + 2 * MAX_RECORD_BYTES, data.cache_folder())?;
     crew.for_each_chunk(&mut bytes[..len], 8 * TILE_ROWS * stride, |at, records| {
         for (tile, records) in records.chunks_mut(TILE_ROWS * stride).enumerate() {
             let first = at / stride + tile * TILE_ROWS;
