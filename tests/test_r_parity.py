@@ -171,12 +171,18 @@ def test_kinds_of_boosting(r, regression_data, params):
 def test_custom_objective(r, regression_data):
     X, y = regression_data
     params = {"objective": lambda scores, data: (scores - y, np.ones_like(y))}
+    params["feature_fraction"] = 0.7
     r(
         """squared <- function(scores, data) list(grad = scores - y, hess = rep(1, length(y)))
-        model <- lgb.train(list(), lgb.Dataset(X, label = y), 5, obj = squared)""",
+        fit <- function(...) {
+          lgb.train(list(feature_fraction = 0.7), lgb.Dataset(X, label = y), obj = squared, ...)
+        }
+        model <- fit(nrounds = 5)
+        resumed <- fit(nrounds = 3, init_model = fit(nrounds = 2))""",
         X=X, y=y,
     )  # fmt: skip
-    assert r.trees() == trees(lgb.train(params, lgb.Dataset(X, y), 5).model_to_string())
+    expected = trees(lgb.train(params, lgb.Dataset(X, y), 5).model_to_string())
+    assert r.trees() == r.trees("resumed") == expected
 
 
 @pytest.mark.parametrize("threads", [1, 2, 4])
