@@ -175,6 +175,12 @@ impl TextFile {
                 });
             return Ok(file);
         }
+        ensure!(
+            file.roles.len() > 1,
+            Data,
+            "{} has one column, but needs a label and a feature separated by a comma, tab or semicolon",
+            path.display()
+        );
         let label = file.label_column()?;
         ensure!(
             !params.label_column.is_empty()

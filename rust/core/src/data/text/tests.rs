@@ -183,3 +183,42 @@ fn prediction_reads_files_with_or_without_labels() {
         );
     }
 }
+
+const TOKENS: [&str; 24] = [
+    ",",
+    ",",
+    "\n",
+    "\n",
+    "1",
+    "2.5",
+    "\"",
+    ";",
+    "\t",
+    " ",
+    "\r",
+    "a",
+    "é",
+    ":",
+    "qid:",
+    "#",
+    "NA",
+    "-",
+    "|",
+    "\u{feff}",
+    "01/02/2020",
+    "13",
+    "1e999",
+    " Feb ",
+];
+
+proptest::proptest! {
+    #[test]
+    fn no_text_panics(tokens in proptest::collection::vec(proptest::sample::select(&TOKENS[..]), 0..40), header: bool) {
+        let (text, settings) = (tokens.concat(), format!("header={header}"));
+        if let Ok((_, rows)) = train(&text, &settings) {
+            assert_eq!(rows.extras.label.len(), rows.table.num_rows());
+        }
+        let schema = Schema::named(vec!["a".into(), "1".into()], crate::data::NameOrigin::Columns).unwrap();
+        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &params(&settings), &schema)?.read());
+    }
+}
