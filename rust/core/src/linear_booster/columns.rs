@@ -209,25 +209,11 @@ impl Columns {
                 }
             }),
             Layout::Sparse { starts, cells } => {
-                // Each thread searches every column for its rows, which pays only in long columns.
-                let parts = (cells.len() / starts.len() / 32).clamp(1, crew.size());
-                crew.for_each_chunk(scores, self.rows.div_ceil(parts), |first, scores| {
-                    for (feature, weight) in used() {
-                        let cells = &cells[starts[feature]..starts[feature + 1]];
-                        let skipped = if first == 0 {
-                            0
-                        } else {
-                            cells.partition_point(|cell| (cell.0 as usize) < first)
-                        };
-                        for &(row, value) in &cells[skipped..] {
-                            let Some(score) = scores.get_mut((row as usize).wrapping_sub(first))
-                            else {
-                                break;
-                            };
-                            *score += weight * f64::from(value);
-                        }
+                for (feature, weight) in used() {
+                    for &(row, value) in &cells[starts[feature]..starts[feature + 1]] {
+                        scores[row as usize] += weight * f64::from(value);
                     }
-                });
+                }
             }
         }
     }
