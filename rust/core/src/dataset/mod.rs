@@ -83,7 +83,6 @@ impl Dataset {
     }
 
     /// The same rows with their features binned another way.
-    #[allow(dead_code)]
     pub(crate) fn with_features(&self, features: Vec<BinnedFeature>) -> Self {
         Self {
             features: Arc::new(features),
