@@ -4,8 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-import harness
 import matplotlib.pyplot as plt
+
+import harness
 from training import ratio
 
 

@@ -6,9 +6,10 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-import harness
 import numpy as np
 import pandas as pd
+
+import harness
 import workloads
 from contenders import lightgbm_style
 

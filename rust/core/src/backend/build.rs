@@ -47,11 +47,13 @@ impl Backend {
         } = self;
         let (layout, shards) = (&*layout, shards.as_slice());
         let sharing = schedule.share(layout, rows, shards.len(), layers.len());
-        let row_groups = if let Sharing::Groups(count, _) = sharing {
-            count
-        } else {
-            1
+        let (row_groups, tallies) = match sharing {
+            Sharing::Stints(stints) => (1, stints.len()),
+            Sharing::Groups(count, tallies) => (count, tallies.len()),
         };
+        if buffers.len() < row_groups * tallies {
+            *buffers = memory::zeroed(row_groups * tallies)?;
+        }
         for &layer in layers {
             while scratches[layer as usize].len() < row_groups {
                 scratches[layer as usize].push(memory::zeroed(layout.num_blocks())?);

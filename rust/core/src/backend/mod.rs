@@ -39,7 +39,7 @@ pub use sums::{Cell, Layer, Sums};
 use crate::collective::Collective;
 use crate::dataset::Dataset;
 use crate::threads::Crew;
-use crate::{Result, ensure, memory};
+use crate::{Result, ensure};
 
 /// Fewer rows than this are not worth a thread of their own.
 const MIN_SHARD_ROWS: usize = 4096;
@@ -54,6 +54,7 @@ pub struct Backend {
     schedule: Schedule,
     /// A whole histogram for each layer and each group of shards, made when first needed.
     scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
+    /// One for each thread that has summed at once.
     buffers: Vec<Block>,
 }
 
@@ -74,7 +75,7 @@ impl Backend {
                 .collect::<Result<_>>()?,
             schedule: Schedule::new(&layout, &in_use, crew.size()),
             scratches: Default::default(),
-            buffers: memory::zeroed(crew.size())?,
+            buffers: Vec::new(),
             crew,
             layout,
             spans,

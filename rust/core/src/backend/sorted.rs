@@ -103,7 +103,7 @@ impl SortedColumns {
             let bounds = bounds.chain([f64::INFINITY]).collect();
             let bins = match starts.len() + usize::from(column.len() < self.num_rows) {
                 ..=0x100 => Bins::U8(self.scatter(column, &starts, |bin| bin as u8)?),
-                ..=0x1_0000 => Bins::U16(self.scatter(column, &starts, |bin| bin as u16)?),
+                0x101..=0x1_0000 => Bins::U16(self.scatter(column, &starts, |bin| bin as u16)?),
                 _ => Bins::U32(self.scatter(column, &starts, |bin| bin as u32)?),
             };
             Ok(BinnedFeature {

@@ -9,6 +9,7 @@ use crate::data::Table;
 use crate::dataset::DatasetOptions;
 use crate::params::Params;
 use crate::random::Random;
+use crate::simd::Level;
 use crate::threads::Threads;
 
 /// Columns of every kind that the layout treats differently.
@@ -16,7 +17,7 @@ pub fn mixed_values(rows: usize, columns: usize, random: &mut Random) -> Vec<f64
     let mut level = 0;
     let mut value = |column: usize| {
         let (chance, real) = (random.short() % 100, f64::from(random.float()) - 0.3);
-        if column % 12 == 0 {
+        if column.is_multiple_of(12) {
             level = random.short() as usize % 5;
         }
         match column % 12 {
@@ -68,7 +69,7 @@ fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, ro
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 48, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn histograms_equal_plain_sums(
@@ -76,8 +77,11 @@ proptest! {
         max_bin in prop::sample::select(vec![15, 255, 700]),
         (bundle, zero_as_missing, counts_rows) in any::<(bool, bool, bool)>(),
         threads in 1..5,
+        level in prop::sample::select(Level::supported().collect::<Vec<_>>()),
         seed: i32,
     ) {
+        // Other tests may run meanwhile, but no result depends on the level.
+        crate::simd::force(level.name()).unwrap();
         let mut random = Random::new(seed);
         let mut params = Params::default();
         (params.max_bin, params.zero_as_missing) = (max_bin, zero_as_missing);

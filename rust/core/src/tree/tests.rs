@@ -173,8 +173,9 @@ proptest! {
 
     #[test]
     fn exact_and_approximate_trees_route_rows_as_they_were_grown(seed: i32, is_exact: bool) {
+        let tree_method = if is_exact { TreeMethod::Exact } else { TreeMethod::Approx };
         let mut params = Params::default();
-        params.tree_method = if is_exact { TreeMethod::Exact } else { TreeMethod::Approx };
+        (params.tree_method, params.num_leaves) = (tree_method, 20);
         let problem = Problem::new(900, seed, true);
         let (data, learner, grown) = problem.grow(&params, 2);
         let mut leaves = vec![0; 900];
@@ -190,7 +191,7 @@ proptest! {
     #[test]
     fn threads_layout_and_pool_size_change_nothing(seed: i32, varied: bool, zero_as_missing: bool) {
         let mut params = Params::default();
-        params.zero_as_missing = zero_as_missing;
+        (params.zero_as_missing, params.num_leaves) = (zero_as_missing, 40);
         let problem = Problem::new(13_000, seed, varied);
         let (data, learner, expected) = problem.grow(&params, 1);
         (params.enable_bundle, params.histogram_pool_size) = (false, 0.03);
