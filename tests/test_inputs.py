@@ -133,7 +133,7 @@ def test_categories_are_matched_by_label_between_containers(training):
     assert booster.predict(pd.Series({"colour": "red"})) == pytest.approx([2])
 
 
-@pytest.mark.parametrize("first", [10])
+@pytest.mark.parametrize("first", [10, 2**60])
 def test_numbers_in_a_frame_are_matched_to_category_labels(first):
     ids = first + np.arange(300) % 3
     frame = pd.DataFrame({"id": pd.Categorical(ids)})

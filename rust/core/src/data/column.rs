@@ -1,7 +1,7 @@
 //! One column of a frame, in its own type.
 
 use super::labels::Interner;
-use super::{Element, Labels, Values};
+use super::{Element, Label, Labels, Values};
 use crate::{Result, memory};
 
 /// How a chunk marks missing values, besides NaN.
@@ -213,6 +213,21 @@ impl<'a> Column<'a> {
             if out.is_empty() {
                 break;
             }
+        }
+    }
+
+    /// A row's stored number as a label, if it is of a type that a double may round.
+    pub(super) fn long_label(&self, row: usize) -> Option<Label> {
+        let chunk = self.ends.partition_point(|&end| end <= row);
+        let first = chunk.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let values = &self.chunks.get(chunk)?.values;
+        let whole = values.get_integer(row - first);
+        match (&self.kind, values.element()) {
+            (Kind::Number(Scale::One), Element::U64) if whole < 0 => {
+                Some(Label::Text((whole as u64).to_string()))
+            }
+            (Kind::Number(Scale::One), Element::I64 | Element::U64) => Some(Label::Int(whole)),
+            _ => None,
         }
     }
 

@@ -173,8 +173,9 @@ impl<'t> Recode<'t> {
         })
     }
 
+    /// `values` are the column's, from `first_row` on.
     #[inline]
-    pub fn apply(&self, values: &mut [f64]) {
+    pub fn apply(&self, column: &Column, first_row: usize, values: &mut [f64]) {
         match self {
             Self::Keep => {}
             Self::AllMissing => values.fill(f64::NAN),
@@ -192,8 +193,14 @@ impl<'t> Recode<'t> {
                 }
             }
             Self::ByNumber(labels) => {
-                for value in values.iter_mut().filter(|value| !value.is_nan()) {
-                    *value = code_or_missing(labels, &Label::Float(*value));
+                for (row, value) in (first_row..)
+                    .zip(values)
+                    .filter(|(_, value)| !value.is_nan())
+                {
+                    // Hashed identifiers are longer than a double.
+                    let is_rounded = value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64;
+                    let exact = is_rounded.then(|| column.long_label(row)).flatten();
+                    *value = code_or_missing(labels, &exact.unwrap_or(Label::Float(*value)));
                 }
             }
         }

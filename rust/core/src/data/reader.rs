@@ -129,7 +129,7 @@ impl<'t> Reader<'t> {
             Layout::Dense(dense) => dense.column(column).fill(first_row, out),
             Layout::Frame(columns) => {
                 columns[column].fill(first_row, out);
-                self.recodes[feature].apply(out);
+                self.recodes[feature].apply(&columns[column], first_row, out);
             }
             Layout::Csr(cells) => cells.fill_across(column, first_row, out),
             Layout::Csc(cells) => cells.fill_line(column, first_row, out),
