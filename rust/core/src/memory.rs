@@ -38,6 +38,26 @@ pub fn copied<T: Clone>(source: &[T]) -> Result<Vec<T>> {
     Ok(values)
 }
 
+pub fn collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut collected = with_capacity(values.len())?;
+    collected.extend(values);
+    Ok(collected)
+}
+
+pub fn joined<T: Clone>(parts: &[&[T]]) -> Result<Vec<T>> {
+    let mut values = with_capacity(parts.iter().map(|part| part.len()).sum())?;
+    parts.iter().for_each(|part| values.extend_from_slice(part));
+    Ok(values)
+}
+
+/// Makes room for `more` values.
+pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+    let len = values.len().saturating_add(more);
+    values
+        .try_reserve(more)
+        .map_err(|_| out_of_memory::<T>(len))
+}
+
 /// Gathering scattered rows is bound by address translation unless pages are large.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages<T>(values: &Vec<T>) {

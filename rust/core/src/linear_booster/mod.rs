@@ -17,7 +17,7 @@ use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
 use crate::metric::Metric;
 use crate::model::{LinearModel, Model};
-use crate::objective::{Objective, Weights, buffers};
+use crate::objective::{Objective, Weights};
 use crate::params::Params;
 use crate::threads::{Crew, Threads};
 use crate::train::{Evaluation, Set};
@@ -297,7 +297,7 @@ impl LinearTrainer {
         let Scored { data, scores, .. } = &mut self.sets[place];
         if scores.is_empty() {
             let rows = data.columns.rows;
-            buffers::reserve(scores, rows * self.outputs.len())?;
+            memory::reserve(scores, rows * self.outputs.len())?;
             scores.resize(rows * self.outputs.len(), 0.0);
             let mut columns: Vec<_> = scores.chunks_mut(rows).collect();
             self.crew.for_each(&mut columns, |output, scores| {

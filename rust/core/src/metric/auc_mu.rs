@@ -4,7 +4,8 @@
 use super::curve::Sweep;
 use crate::Result;
 use crate::dataset::Metadata;
-use crate::objective::{Domain, Weights, buffers};
+use crate::memory;
+use crate::objective::{Domain, Weights};
 use crate::params::{MetricKind, Params};
 use crate::threads::Crew;
 
@@ -79,14 +80,14 @@ impl AucMu {
                 .map(|class| (class, gap(class) * (gap(first) - gap(second)).signum()))
                 .collect()
         };
-        let rows = buffers::joined(&[&self.members[first], &self.members[second]])?;
+        let rows = memory::joined(&[&self.members[first], &self.members[second]])?;
         let project = |&row: &u32| {
             direction
                 .iter()
                 .map(|(class, factor)| factor * scores[class * self.rows + row as usize])
                 .sum()
         };
-        let projected: Vec<f64> = buffers::collected(rows.iter().map(project))?;
+        let projected: Vec<f64> = memory::collected(rows.iter().map(project))?;
         let masses = |index: usize| {
             let is_first = index < self.members[first].len();
             [is_first, !is_first]

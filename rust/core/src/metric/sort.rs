@@ -3,7 +3,7 @@
 //! A radix sort orders the scores rounded to single precision, and the few that this leaves tied
 //! are then compared exactly. Each thread takes one range of scores.
 
-use crate::objective::{buffers, sortable};
+use crate::objective::sortable;
 use crate::threads::Crew;
 use crate::{Result, memory, vectorised};
 
@@ -97,7 +97,7 @@ fn sorted_masses(
         sort(&mut entries)?;
         // Adding zero turns a negative zero, which would read as a tie, into a positive one.
         let masses = |row| masses(row).map(|mass| mass + 0.0);
-        let mut sorted = buffers::collected(entries.iter().map(|entry| masses(entry.row())))?;
+        let mut sorted = memory::collected(entries.iter().map(|entry| masses(entry.row())))?;
         let mut first = 0;
         for run in entries.chunk_by_mut(|a, b| a.key() == b.key()) {
             let sorted = &mut sorted[first..first + run.len()];
@@ -140,7 +140,7 @@ fn collect(scores: &[f64], range: std::ops::Range<u64>, parts: usize) -> Result<
                 u64::from(entry.key()).wrapping_sub(range.start) < range.end - range.start,
             );
         }
-        buffers::reserve(&mut entries, len)?;
+        memory::reserve(&mut entries, len)?;
         entries.extend_from_slice(&kept[..len]);
     }
     Ok(entries)

@@ -1,6 +1,5 @@
 //! Cox's proportional hazards, with Breslow's rule for ties. A negative label is a censored time.
 
-use super::buffers;
 use super::labels::{Domain, Weights};
 use crate::dataset::Metadata;
 use crate::math::{exp, ln};
@@ -61,7 +60,7 @@ impl Cox {
         mut visit: impl FnMut(&[Subject], &[f64], f64),
     ) -> Result<()> {
         let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let mut hazards = buffers::collected(
+        let mut hazards = memory::collected(
             self.subjects
                 .iter()
                 .map(|subject| scores[subject.row as usize]),

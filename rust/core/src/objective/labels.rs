@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::buffers;
 use crate::dataset::Metadata;
 use crate::math::sum_of;
 use crate::{Result, ensure, fail, memory, vectorised};
@@ -88,11 +87,11 @@ impl Labels {
     pub fn new(labels: &[f64], convert: impl Fn(f64) -> f64) -> Result<Labels> {
         let values = || labels.iter().map(|&label| convert(label));
         Ok(if values().all(|value| f64::from(value as u8) == value) {
-            Labels::Bytes(buffers::collected(values().map(|value| value as u8))?)
+            Labels::Bytes(memory::collected(values().map(|value| value as u8))?)
         } else if values().all(|value| f64::from(value as f32) == value) {
-            Labels::Singles(buffers::collected(values().map(|value| value as f32))?)
+            Labels::Singles(memory::collected(values().map(|value| value as f32))?)
         } else {
-            Labels::Doubles(buffers::collected(values())?)
+            Labels::Doubles(memory::collected(values())?)
         })
     }
 

@@ -3,7 +3,6 @@
 //! Scores, gradients and hessians are output-major: `values[output * num_rows + row]`.
 
 mod aft;
-pub(crate) mod buffers;
 mod cox;
 mod labels;
 mod link;

@@ -3,9 +3,9 @@
 //! A sample brackets the answer, one pass keeps the few residuals inside the bracket, and
 //! selection finds the answer among those.
 
-use super::buffers;
 use super::labels::Labels;
 use crate::math::sum_of;
+use crate::memory;
 use crate::{Result, vectorised};
 
 /// Fewer rows than this are not worth a sample.
@@ -82,7 +82,7 @@ impl Residuals<'_> {
     ) -> Result<Option<f64>> {
         if self.weights.is_some() && rows.len() > 1 {
             // Weights must be summed in one way however the threads have cut the rows.
-            return self.percentile(&[&buffers::joined(rows)?], level, convention);
+            return self.percentile(&[&memory::joined(rows)?], level, convention);
         }
         let count: usize = rows.iter().map(|rows| rows.len()).sum();
         let last = count.saturating_sub(1) as f64;
@@ -201,7 +201,7 @@ impl Residuals<'_> {
             let keys = &mut keys[..rows.len()];
             self.gather(rows, keys);
             count += rows.len();
-            buffers::reserve(&mut bracket.inside, rows.len())?;
+            memory::reserve(&mut bracket.inside, rows.len())?;
             vectorised! {
                 below += keys.iter().filter(|&&key| key < low).count();
                 // Marking first avoids a branch that goes either way.

@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use super::buffers;
 use super::labels::{Domain, Labels, Weights};
 use super::loss::{Loss, relative_weight};
 use super::percentile::{Convention, Residuals};
@@ -235,7 +234,7 @@ impl Pointwise {
         } = self.outputs[output];
         let mean = self.mean(output, |label| label);
         let percentile = |level| -> Result<f64> {
-            let rows = buffers::collected(0..self.rows as u32)?;
+            let rows = memory::collected(0..self.rows as u32)?;
             let residuals = self.residuals(output, None);
             Ok(residuals
                 .percentile(&[&rows], level, self.convention)?
