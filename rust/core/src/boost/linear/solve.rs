@@ -218,6 +218,10 @@ impl Equations {
             used.push(pivot);
             for term in pivot + 1..terms {
                 let factor = rows[term][pivot] / rows[pivot][pivot];
+                #[allow(
+                    clippy::needless_range_loop,
+                    reason = "it reads one row and writes another"
+                )]
                 for other in pivot + 1..=term {
                     rows[term][other] -= factor * rows[other][pivot];
                 }
