@@ -15,7 +15,10 @@ import leafwise as lgb
 
 if not shutil.which("Rscript"):
     pytest.skip("R is not installed", allow_module_level=True)
-ro = pytest.importorskip("rpy2.robjects")
+# Starting R sets LD_LIBRARY_PATH, which would make other tests' subprocesses load the system's libpython.
+with pytest.MonkeyPatch.context() as patch:
+    patch.setenv("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
+    ro = pytest.importorskip("rpy2.robjects")
 if not ro.r("nzchar(system.file(package = 'leafwise'))")[0]:
     pytest.skip("the R package is not installed: `make test` does it", allow_module_level=True)
 ro.r("library(leafwise)")

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hyperopt import fmin, hp, tpe
 from scipy.stats import randint
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import (
@@ -121,7 +122,9 @@ def test_grid_random_and_tpe_search_over_numpy_and_scipy_values(diabetes):
 
     ranges = grid | {"max_depth": randint(2, 20), "n_estimators": randint(100, 500)}
     search = RandomizedSearchCV(model, ranges, n_iter=5, n_jobs=-1, random_state=42, **SCORING)
-    assert -search.fit(*diabetes).best_score_ < 4000
+    theirs = clone(search).set_params(estimator=lightgbm.LGBMRegressor(random_state=42, verbose=-1))
+    expected = theirs.set_params(n_jobs=1).fit(*diabetes).best_score_
+    assert search.fit(*diabetes).best_score_ == pytest.approx(expected, rel=0.02)
 
     def error(point):
         trial = LGBMRegressor(n_estimators=int(point["rounds"]), learning_rate=point["rate"])

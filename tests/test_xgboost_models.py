@@ -221,3 +221,14 @@ def test_labels_outside_ascii_survive_unless_xgboost_may_have_garbled_them():
     theirs = json.loads(fit(xgboost, X, y, {}).save_raw("json")) | {"version": [3, 2, 0]}
     with pytest.raises(xgb.core.XGBoostError, match=r"'town'.*ASCII"):
         xgb.Booster(model_file=json.dumps(theirs).encode())
+
+
+def test_another_objective_on_a_finished_model_is_not_ignored(binary_data):
+    data = xgb.DMatrix(*binary_data)
+    trained = xgb.train({"objective": "binary:logistic"}, data, 2)
+    booster = xgb.Booster(model_file=trained.save_raw())
+    booster.set_param("objective", "binary:logitraw")
+    with pytest.raises(xgb.core.XGBoostError, match="binary:logitraw"):
+        booster.predict(data)
+    booster.set_param("objective", "binary:logistic")
+    np.testing.assert_array_equal(booster.predict(data), trained.predict(data))

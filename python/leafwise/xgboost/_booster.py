@@ -67,6 +67,7 @@ class Booster(Trained):
         self._model: _native.XgboostModel | None = None
         self._session: Session | None = None
         self._first = None
+        self._objective_to_come: str | None = None
         self._voice = _log.Voice()
 
     def _copy_from(self, other: Booster) -> None:
@@ -95,6 +96,16 @@ class Booster(Trained):
         model = self._existing()
         if model is None:
             raise XGBoostError("the booster has no model: train it, or call load_model")
+        return model
+
+    def _predicting(self) -> _native.XgboostModel:
+        """The model, unless it was given another objective and has not trained with it since."""
+        model = self._current()
+        if self._objective_to_come is not None:
+            raise XGBoostError(
+                f"the objective was set to {self._objective_to_come!r}, which takes effect only "
+                "with further training; set it back to predict with this model"
+            )
         return model
 
     def _threads(self) -> int:
@@ -132,6 +143,11 @@ class Booster(Trained):
             self._voice.warn(self._session.trainer.update_params(changes))
         else:
             self.reset()
+        if self._model is not None and (wanted := changes.get("objective")) is not None:
+            held = dict(self._model.objective_parameters())["objective"]
+            # `reg:linear` and a custom objective are both saved as the default.
+            is_same = wanted == held or wanted in ("reg:linear", "custom")
+            self._objective_to_come = None if is_same else wanted
         self._settings = _settings.merged(self._settings, changes.items())
 
     @translated
@@ -164,7 +180,7 @@ class Booster(Trained):
                 settings.setdefault("objective", "custom")
         params = self._parse(settings)
         self._session = Session(params, dtrain, init, self._voice, fits_intercept)
-        self._model = None
+        self._model = self._objective_to_come = None
         return self._session
 
     def _margins_in_training(self, data: DMatrix) -> Array | None:
@@ -366,6 +382,7 @@ class Booster(Trained):
             raise TypeError(f"cannot load a model from a {type(fname).__name__}")
         model = _native.XgboostModel(loaded)
         self._model, self._session, self._names = model, None, model.feature_names()
+        self._objective_to_come = None
         self._attributes, types = model.annotations()
         self._types = types or None
         for name in ("objective", "num_class", "num_parallel_tree"):

@@ -30,6 +30,9 @@ class Trained(abc.ABC):
     @abc.abstractmethod
     def _current(self) -> _native.XgboostModel: ...
 
+    @abstractmethod
+    def _predicting(self) -> _native.XgboostModel: ...
+
     @abc.abstractmethod
     def _threads(self) -> int: ...
 
@@ -60,7 +63,7 @@ class Trained(abc.ABC):
         base_margin: Array | None,
         strict_shape: bool,
     ) -> Array:
-        model = self._current()
+        model = self._predicting()
         rounds, outputs, parallel, features = model.shape
         begin, end = int(iteration_range[0]), int(iteration_range[1]) or rounds
         if not 0 <= begin <= end <= rounds:
