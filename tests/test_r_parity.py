@@ -15,7 +15,7 @@ import leafwise as lgb
 
 if not shutil.which("Rscript"):
     pytest.skip("R is not installed", allow_module_level=True)
-# Starting R sets LD_LIBRARY_PATH, which would make other tests' subprocesses load the system's libpython.
+# Starting R sets this variable, and other tests' subprocesses would load the wrong libpython.
 with pytest.MonkeyPatch.context() as patch:
     patch.setenv("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
     ro = pytest.importorskip("rpy2.robjects")

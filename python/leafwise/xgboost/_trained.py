@@ -30,7 +30,7 @@ class Trained(abc.ABC):
     @abc.abstractmethod
     def _current(self) -> _native.XgboostModel: ...
 
-    @abstractmethod
+    @abc.abstractmethod
     def _predicting(self) -> _native.XgboostModel: ...
 
     @abc.abstractmethod
