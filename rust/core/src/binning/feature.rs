@@ -149,11 +149,6 @@ impl FeatureBins {
         }
     }
 
-    /// Whether no split on this feature is possible.
-    pub fn is_trivial(&self) -> bool {
-        self.num_bins() < 2
-    }
-
     /// The least and greatest sampled value.
     pub fn range(&self) -> (f64, f64) {
         self.range

@@ -60,12 +60,6 @@ impl Metadata {
         !self.label.is_empty()
     }
 
-    pub fn num_queries(&self) -> usize {
-        self.query_boundaries
-            .as_ref()
-            .map_or(0, |boundaries| boundaries.len() - 1)
-    }
-
     /// The number of rows in each query.
     pub fn group(&self) -> Option<Vec<u32>> {
         Some(

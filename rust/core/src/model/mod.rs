@@ -154,10 +154,6 @@ impl Model {
         start * self.trees_per_round()..(start + count) * self.trees_per_round()
     }
 
-    pub fn is_linear_tree(&self) -> bool {
-        self.trees.iter().any(|tree| tree.linear.is_some())
-    }
-
     /// The text of a training parameter.
     pub fn parameter(&self, name: &str) -> Option<&str> {
         let found = self.parameters.iter().find(|(key, _)| key == name);

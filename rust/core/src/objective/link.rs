@@ -198,11 +198,6 @@ impl Link {
         }
     }
 
-    /// Whether predictions are the raw scores.
-    pub fn is_identity(&self) -> bool {
-        self.curve() == Curve::Identity && self.levels.is_empty()
-    }
-
     pub(crate) fn curve(&self) -> Curve {
         use ObjectiveKind::*;
         match self.objective {

@@ -194,11 +194,6 @@ impl Learner {
         Ok(())
     }
 
-    /// Takes note of new weights for the same rows.
-    pub fn set_weights_from(&mut self, data: &Dataset) {
-        self.weights = Weights::of(data);
-    }
-
     pub fn grow(&mut self, input: TreeInput<'_>) -> Result<GrownTree> {
         let min_hessian = self.rules.settings.min_hessian;
         let link = self.cluster.as_ref().and_then(Cluster::rows_link);
