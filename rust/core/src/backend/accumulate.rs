@@ -1,36 +1,45 @@
 //! Adds a leaf's rows into a scratch histogram: the loop where training spends most of its time.
 //!
 //! A core retires about one store a cycle, so a cell is a single 128-bit add. Rows go in blocks.
-//! A block's records are copied side by side, which keeps each add's chain of loads short, and
-//! then summed several lanes at a time while the next block's records are fetched.
+//! A block's codes are read into a buffer, which keeps each add's chain of loads short, and then
+//! summed several lanes at a time while the next block's records are fetched.
 
 use std::ops::Range;
 
+use super::codes::{self, Column, GROUP_LANES, MAX_BLOCK_ROWS, SWEEP_GROUPS};
+use super::feed::Feed;
 use super::gradients::Gradients;
 use super::histogram::Histogram;
-use super::layout::{
-    Bundle, Layout, List, MAX_RECORD_BYTES, Panel, QUAD, SHORT_ROW_QUADS, Storage, Unit,
-};
+use super::layout::{Bundle, Layout, List, Panel, QUAD, SHORT_ROW_QUADS, Storage, Unit};
 use super::octet::WIDTH;
-use super::passes::{self, Pass, SHUFFLED_LANES};
+use super::passes::{self, Pass, Sweep};
 use super::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
 use crate::{simd, vectorised};
 
-/// Rows in a block for each panel. Wide data needs long blocks, as each one reloads every cell.
-const BLOCK_ROWS_PER_PANEL: usize = 1024;
-const MAX_BLOCK_ROWS: usize = 4096;
-
+/// Rows in a block for each sweep. Wide data needs long blocks, as each one reloads every cell.
+const BLOCK_ROWS_PER_SWEEP: usize = 1024;
+/// Nothing hides the wait for a leaf's first block, so scattered rows start with a short one.
+const FIRST_BLOCK_ROWS: usize = 256;
+/// Records and gradients that take no more than this stay in a core's own cache.
+const CACHED_BYTES: usize = 1 << 19;
 /// Rows summed between two bursts of prefetches.
 const BURST_ROWS: usize = 32;
 
-/// One thread's copy of a block.
+/// One thread's buffers.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-pub struct Block {
+pub struct Buffers {
+    /// The rows of this block and of the next.
+    rows: [[u32; MAX_BLOCK_ROWS]; 2],
+    block: Block,
+}
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Block {
     values: [Cell; MAX_BLOCK_ROWS],
-    records: [u8; (MAX_BLOCK_ROWS + 1) * MAX_RECORD_BYTES],
-    shuffled: [[u16; SHUFFLED_LANES]; MAX_BLOCK_ROWS],
+    codes: [Column; SWEEP_GROUPS],
     queue: Queue,
 }
 
@@ -48,7 +57,9 @@ struct Queue {
 pub struct Tally {
     pub blocks: Range<usize>,
     units: Vec<usize>,
-    panels: Vec<(usize, Vec<Pass>)>,
+    /// How many of the units, from the first, are lanes.
+    lanes: usize,
+    sweeps: Vec<Sweep>,
 }
 
 impl Tally {
@@ -68,18 +79,23 @@ impl Tally {
         };
         let lanes: Vec<_> = units.iter().filter_map(lane_of).collect();
         let by_panel = lanes.chunk_by(|a, b| a.0.panel == b.0.panel);
-        let panels = by_panel
-            .map(|lanes| (lanes[0].0.panel, passes::plan(lanes, simd::level())))
-            .collect();
         Tally {
             blocks,
             units: units.to_vec(),
-            panels,
+            lanes: lanes.len(),
+            sweeps: by_panel
+                .flat_map(|lanes| passes::plan(lanes, simd::level()))
+                .collect(),
         }
     }
 
-    fn units<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (&'a Unit, Range<usize>)> {
-        self.units
+    /// Some of its units, with their blocks in its part of the scratch.
+    fn units<'a>(
+        &'a self,
+        layout: &'a Layout,
+        which: Range<usize>,
+    ) -> impl Iterator<Item = (&'a Unit, Range<usize>)> {
+        self.units[which]
             .iter()
             .map(|&unit| &layout.units[unit])
             .map(|unit| {
@@ -95,10 +111,10 @@ impl Tally {
     fn clear(&self, layout: &Layout, wanted: Option<&Histogram>, scratch: &mut [CellBlock]) {
         let wanted = wanted.filter(|wanted| wanted.num_features() * 8 < layout.num_blocks());
         let mut has_skipped = false;
-        for (unit, blocks) in self.units(layout) {
+        for (unit, blocks) in self.units(layout, 0..self.units.len()) {
             match (&unit.storage, wanted) {
                 (Storage::List(_), Some(_)) => has_skipped = true,
-                _ => scratch[blocks].fill(CellBlock::default()),
+                _ => bytemuck::fill_zeroes(&mut scratch[blocks]),
             }
         }
         let (cells, first) = (
@@ -117,103 +133,92 @@ impl Tally {
         }
     }
 
-    /// Adds `rows`, which must ascend, to the scratch.
+    /// Adds a block of rows to the scratch, and meanwhile fetches those in `coming`.
     fn add(
         &self,
         source: &Source<'_>,
-        rows: &[u32],
+        [rows, coming]: [&[u32]; 2],
         scratch: &mut [CellBlock],
-        buffer: &mut Block,
+        block: &mut Block,
     ) {
-        let Source {
-            layout,
-            gradients,
-            layer,
-        } = *source;
-        let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else {
-            return;
-        };
+        let layout = source.layout;
         assert_eq!(scratch.len(), self.blocks.len());
-        // The processor's own prefetcher follows rows that are close together.
-        let scattered = (last - first) as usize >= 2 * rows.len() && layout.num_rows > 1 << 13;
-        let block_rows = (BLOCK_ROWS_PER_PANEL * self.panels.len().max(1)).min(MAX_BLOCK_ROWS);
-        let fetch = |tile: usize, block: usize| {
-            let (tile, block) = if tile < self.panels.len() {
-                (tile, block)
-            } else {
-                (0, block + 1)
+        let values = &mut block.values[..rows.len()];
+        source.gradients.fill(source.layer, rows, values);
+        let mut panels = self.sweeps.chunk_by(|a, b| a.panel == b.panel).peekable();
+        while let Some(sweeps) = panels.next() {
+            let mut ahead = match panels.peek() {
+                Some(next) => Fetch::new(layout, rows, &next[0], None),
+                None => Fetch::new(layout, coming, &self.sweeps[0], Some(source.gradients)),
             };
-            let rows = rows.chunks(block_rows).nth(block).filter(|_| scattered);
-            Fetch {
-                rows: rows.unwrap_or_default(),
-                records: self.panels.get(tile).map(|&(panel, _)| {
-                    (layout.panels[panel].records(), layout.panels[panel].stride)
-                }),
-                gradients: (tile == 0).then_some(gradients),
-            }
-        };
-        fetch(0, 0).take(usize::MAX);
-        for (block, rows) in rows.chunks(block_rows).enumerate() {
-            let values = &mut buffer.values[..rows.len()];
-            gradients.fill(layer, rows, values);
-            for (tile, (panel, passes)) in self.panels.iter().enumerate() {
-                let mut ahead = fetch(tile + 1, block);
-                let burst = BURST_ROWS.div_ceil(passes.len());
-                let panel = &layout.panels[*panel];
-                let is_direct = |pass: &Pass| matches!(pass, Pass::Direct { .. });
-                let gathered = if passes.iter().any(is_direct) {
-                    rows
-                } else {
-                    &[]
-                };
-                let records = panel.gather(gathered, &mut buffer.records);
-                let cells: &mut [Cell] = bytemuck::cast_slice_mut(scratch);
-                for pass in passes {
-                    let mut tile = Tile {
-                        values,
-                        burst,
-                        ahead: &mut ahead,
-                    };
-                    // SAFETY: the pass was made for this panel and this part of the scratch, and the
-                    // rows' records were gathered if it is direct.
-                    unsafe { tile.add(pass, (panel, rows, records), &mut buffer.shuffled, cells) };
+            let passes: usize = sweeps.iter().map(|sweep| sweep.passes.len()).sum();
+            let bursts = passes * rows.len().div_ceil(BURST_ROWS);
+            let mut tile = Tile {
+                values,
+                burst: ahead.rows.len().div_ceil(bursts),
+                ahead: &mut ahead,
+            };
+            for sweep in sweeps {
+                codes::read(
+                    &sweep.groups,
+                    &layout.panels[sweep.panel],
+                    rows,
+                    &mut block.codes,
+                );
+                for pass in &sweep.passes {
+                    // SAFETY: the sweep was planned for this part of the scratch, and its codes were
+                    // just read for as many rows as there are values.
+                    unsafe { tile.add(pass, &block.codes, bytemuck::cast_slice_mut(scratch)) };
                 }
             }
-            for (unit, blocks) in self.units(layout).skip(self.num_lanes()) {
-                if let Storage::List(list) = &unit.storage {
-                    let cells = bytemuck::cast_slice_mut(&mut scratch[blocks]);
-                    // SAFETY: these are all of the unit's cells.
-                    vectorised!(unsafe { add_list(list, rows, values, cells, &mut buffer.queue) });
-                }
+        }
+        for (unit, blocks) in self.units(layout, self.lanes..self.units.len()) {
+            if let Storage::List(list) = &unit.storage {
+                let cells = bytemuck::cast_slice_mut(&mut scratch[blocks]);
+                // SAFETY: these are all of the unit's cells.
+                vectorised!(unsafe { add_list(list, rows, values, cells, &mut block.queue) });
             }
         }
     }
 
-    /// Clears the scratch and sums `rows` into it. See [`Tally::clear`] for `wanted`.
-    pub fn sum<'a>(
+    /// Clears the scratch and sums into it the rows that `feed` gives. See [`Tally::clear`] for
+    /// `wanted`.
+    pub fn sum(
         &self,
         source: &Source<'_>,
-        rows: impl Iterator<Item = &'a [u32]>,
+        feed: Feed<'_>,
         wanted: Option<&Histogram>,
         scratch: &mut [CellBlock],
-        buffer: &mut Block,
+        buffers: &mut Buffers,
     ) {
-        self.clear(source.layout, wanted, scratch);
-        rows.for_each(|rows| self.add(source, rows, scratch, buffer));
-        self.unpack(source.layout, scratch);
-    }
-
-    fn num_lanes(&self) -> usize {
-        self.panels
-            .iter()
-            .flat_map(|(_, passes)| passes)
-            .map(Pass::lanes)
-            .sum()
+        let layout = source.layout;
+        let longest = match self.sweeps.len() {
+            0 => MAX_BLOCK_ROWS,
+            sweeps => MAX_BLOCK_ROWS.min(BLOCK_ROWS_PER_SWEEP * sweeps),
+        };
+        let mut limit = match self.sweeps.len() {
+            1 if is_scattered(layout, feed.rows.len, layout.num_rows) => FIRST_BLOCK_ROWS,
+            _ => longest,
+        };
+        let [mut rows, mut coming] = buffers.rows.each_mut();
+        let mut len = feed.next(&mut rows[..limit]);
+        if let Some(first) = self.sweeps.first() {
+            Fetch::new(layout, &rows[..len], first, Some(source.gradients)).take(len);
+        }
+        self.clear(layout, wanted, scratch);
+        while len > 0 {
+            limit = longest.min(2 * limit);
+            let coming_len = feed.next(&mut coming[..limit]);
+            let blocks = [&rows[..len], &coming[..coming_len]];
+            self.add(source, blocks, scratch, &mut buffers.block);
+            (rows, coming, len) = (coming, rows, coming_len);
+        }
+        self.unpack(layout, scratch);
     }
 
     /// Turns each joint histogram into its features' own.
     fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock]) {
-        for (unit, blocks) in self.units(layout) {
+        for (unit, blocks) in self.units(layout, 0..self.lanes) {
             let Storage::Lane(lane, bundles) = &unit.storage else {
                 break;
             };
@@ -265,20 +270,40 @@ pub struct Source<'a> {
     pub layer: Layer,
 }
 
+/// Whether `rows` that lie within a `span` need fetching. The processor's own prefetcher follows
+/// rows that are close together.
+fn is_scattered(layout: &Layout, rows: usize, span: usize) -> bool {
+    span >= 2 * rows && layout.num_rows * (layout.record_bytes + 8) > CACHED_BYTES
+}
+
 /// Rows whose records are wanted soon.
 struct Fetch<'a> {
     rows: &'a [u32],
-    /// A panel's records and their stride.
-    records: Option<(&'a [u8], usize)>,
+    panel: &'a Panel,
     gradients: Option<&'a Gradients<'a>>,
 }
 
-impl Fetch<'_> {
-    #[inline(always)]
-    fn take(&mut self, count: usize) {
-        let Some((records, stride)) = self.records else {
-            return;
+impl<'a> Fetch<'a> {
+    fn new(
+        layout: &'a Layout,
+        rows: &'a [u32],
+        sweep: &Sweep,
+        gradients: Option<&'a Gradients<'a>>,
+    ) -> Self {
+        let rows = match *rows {
+            [first, .., last] if is_scattered(layout, rows.len(), (last - first) as usize) => rows,
+            _ => &[],
         };
+        Fetch {
+            rows,
+            panel: &layout.panels[sweep.panel],
+            gradients,
+        }
+    }
+
+    #[inline(never)]
+    fn take(&mut self, count: usize) {
+        let (records, stride) = (self.panel.records(), self.panel.stride);
         let now;
         (now, self.rows) = self.rows.split_at(count.min(self.rows.len()));
         for &row in now {
@@ -287,14 +312,14 @@ impl Fetch<'_> {
             if !stride.is_power_of_two() {
                 prefetch(record.wrapping_add(stride - 1));
             }
-            if let Some(gradients) = self.gradients {
-                gradients.prefetch(row);
-            }
+        }
+        if let Some(gradients) = self.gradients {
+            gradients.prefetch(now);
         }
     }
 }
 
-/// One block of rows, for one pass.
+/// One block of rows, for one panel.
 struct Tile<'a, 'b> {
     values: &'a [Cell],
     ahead: &'a mut Fetch<'b>,
@@ -302,102 +327,39 @@ struct Tile<'a, 'b> {
     burst: usize,
 }
 
-/// Runs an expression with a constant that equals `$count`.
-macro_rules! by_count {
-    ($count:expr, [$($lanes:literal)+], |$constant:ident| $call:expr) => {
-        match $count {
-            $($lanes => {
-                const $constant: usize = $lanes;
-                $call
-            })+
-            _ => unreachable!("no pass has this many lanes"),
-        }
-    };
-}
-
 impl Tile<'_, '_> {
     /// # Safety
-    /// `pass` must have been planned for `panel` and `cells`. For a direct pass, `records` must be those
-    /// of `rows`, of which there is one for each value.
-    unsafe fn add(
-        &mut self,
-        pass: &Pass,
-        (panel, rows, records): (&Panel, &[u32], &[u8]),
-        shuffled: &mut [[u16; SHUFFLED_LANES]],
-        cells: &mut [Cell],
-    ) {
-        match *pass {
-            Pass::Direct {
-                lanes,
-                offset,
-                wide,
-                cells: ref firsts,
-            } => {
-                let records = (&records[offset..], panel.stride);
-                // SAFETY: the caller's promise is passed on.
-                by_count!(lanes, [1 2 3 4 5 6 7 8], |LANES| unsafe {
-                    match wide {
-                        true => self.add_direct::<u16, LANES>(records, firsts, cells),
-                        false => self.add_direct::<u8, LANES>(records, firsts, cells),
-                    }
-                })
-            }
-            Pass::Shuffled {
-                lanes,
-                first_cell,
-                ref shuffle,
-            } => {
-                let codes = &mut shuffled[..rows.len()];
-                shuffle.apply(panel, rows, codes);
-                let cells = &mut cells[first_cell..];
-                // SAFETY: the shuffle gives the cells of the pass's lanes.
-                by_count!(lanes, [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16], |LANES| unsafe {
-                    self.add_shuffled::<LANES>(codes, cells)
-                })
-            }
-        }
-    }
-
-    /// # Safety
-    /// There must be a record for each value, starting with `LANES` codes. Each code must be a place
-    /// in `cells`, counted from its lane's first cell.
-    #[inline(never)]
-    unsafe fn add_direct<Code: Into<usize>, const LANES: usize>(
-        &mut self,
-        (records, stride): (&[u8], usize),
-        firsts: &[usize],
-        cells: &mut [Cell],
-    ) {
-        let (mut record, cells) = (records.as_ptr(), cells.as_mut_ptr());
-        let lanes: [*mut Cell; LANES] =
-            std::array::from_fn(|lane| cells.wrapping_add(firsts[lane]));
-        for values in self.values.chunks(BURST_ROWS) {
-            self.ahead.take(self.burst);
-            for &value in values {
-                for (lane, cells) in lanes.into_iter().enumerate() {
-                    // SAFETY: by the caller's promise, the code and its cell are in bounds.
-                    unsafe {
-                        *cells.add(record.cast::<Code>().add(lane).read_unaligned().into()) += value
-                    };
+    /// `pass` must have been planned for `cells`, and its `codes` read for each value's row.
+    unsafe fn add(&mut self, pass: &Pass, codes: &[Column], cells: &mut [Cell]) {
+        let (codes, cells) = (&codes[pass.group..], &mut cells[pass.first_cell..]);
+        macro_rules! by_count {
+            ($($lanes:literal)+) => {
+                match pass.lanes {
+                    // SAFETY: the caller's promise is passed on.
+                    $($lanes => unsafe { self.add_lanes::<$lanes>(codes, cells) },)+
+                    _ => unreachable!("no pass has this many lanes"),
                 }
-                record = record.wrapping_add(stride);
-            }
+            };
         }
+        by_count!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
     }
 
     /// # Safety
-    /// The first `LANES` codes of each row must each be twice a place in `cells`.
+    /// For each value, the first `LANES` codes must each be twice a place in `cells`.
     #[inline(never)]
-    unsafe fn add_shuffled<const LANES: usize>(
-        &mut self,
-        codes: &[[u16; SHUFFLED_LANES]],
-        cells: &mut [Cell],
-    ) {
+    unsafe fn add_lanes<const LANES: usize>(&mut self, codes: &[Column], cells: &mut [Cell]) {
         let halves = cells.as_mut_ptr().cast::<f64>();
-        for (values, codes) in self.values.chunks(BURST_ROWS).zip(codes.chunks(BURST_ROWS)) {
-            self.ahead.take(self.burst);
-            for (&value, codes) in values.iter().zip(codes) {
-                for &code in &codes[..LANES] {
+        let [first, second] =
+            [0, (LANES - 1) / GROUP_LANES].map(|group| codes[group].chunks(BURST_ROWS));
+        for (values, (first, second)) in self.values.chunks(BURST_ROWS).zip(first.zip(second)) {
+            if self.burst > 0 {
+                self.ahead.take(self.burst);
+            }
+            for (&value, (first, second)) in values.iter().zip(first.iter().zip(second)) {
+                // Taking codes from words leaves the load ports to the cells.
+                let words = [first[0], first[1], second[0], second[1]];
+                for lane in 0..LANES {
+                    let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
                     // SAFETY: promised by the caller; a cell is two doubles.
                     unsafe { *halves.add(code.into()).cast::<Cell>() += value };
                 }

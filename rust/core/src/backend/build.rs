@@ -1,6 +1,7 @@
 //! One leaf's histogram, from its rows to the search, across threads.
 
 use super::accumulate::{Source, Tally};
+use super::feed::{Feed, Listing, Stretch};
 use super::histogram::Merge;
 use super::octet::{self, WIDTH};
 use super::schedule::Sharing;
@@ -35,7 +36,7 @@ impl Backend {
             parent,
             subtract,
         } = build;
-        let (rows, layers) = (self.count(leaf), gradients.layers());
+        let layers = gradients.layers();
         let Backend {
             layout,
             shards,
@@ -45,8 +46,9 @@ impl Backend {
             crew,
             ..
         } = self;
-        let (layout, shards) = (&*layout, shards.as_slice());
-        let sharing = schedule.share(layout, rows, shards.len(), layers.len());
+        let layout = &**layout;
+        let rows = &Listing::new(shards.iter().flat_map(|shard| shard.rows(leaf)));
+        let sharing = schedule.share(layout, rows.len, layers.len());
         let (row_groups, tallies) = match sharing {
             Sharing::Stints(stints) => (1, stints.len()),
             Sharing::Groups(count, tallies) => (count, tallies.len()),
@@ -59,12 +61,6 @@ impl Backend {
                 scratches[layer as usize].push(memory::zeroed(layout.num_blocks())?);
             }
         }
-        let rows_in = |group: usize| {
-            let boundary = |group: usize| shards.len() * group / row_groups;
-            shards[boundary(group)..boundary(group + 1)]
-                .iter()
-                .map(|shard| shard.rows(leaf))
-        };
         let finish = |scratches: &[&[Cell]], first_cell: usize, part: &mut Part<'_, R>| {
             let Part {
                 built,
@@ -112,7 +108,18 @@ impl Backend {
                         .zip(buffers)
                         .collect();
                 crew.for_each(&mut jobs, |_, (((tally, scratch), parts), buffer)| {
-                    tally.sum(&source, rows_in(0), None, scratch, buffer);
+                    let stretches = &[Stretch::new(rows, 0, 1)];
+                    tally.sum(
+                        &source,
+                        Feed {
+                            rows,
+                            stretches,
+                            own: 0,
+                        },
+                        None,
+                        scratch,
+                        buffer,
+                    );
                     let (cells, first_cell) =
                         (bytemuck::cast_slice(scratch), tally.blocks.start * WIDTH);
                     parts
@@ -133,14 +140,15 @@ impl Backend {
                         gradients,
                         layer,
                     };
+                    let stretch = |index| Stretch::new(rows, index % row_groups, row_groups);
+                    let stretches: Vec<_> = (0..jobs.len()).map(stretch).collect();
                     crew.for_each(&mut jobs, |job, ((tally, scratch), buffer)| {
-                        tally.sum(
-                            &source,
-                            rows_in(job / tallies.len()),
-                            Some(parent),
-                            scratch,
-                            buffer,
-                        );
+                        let feed = Feed {
+                            rows,
+                            stretches: &stretches[job % tallies.len() * row_groups..][..row_groups],
+                            own: job / tallies.len(),
+                        };
+                        tally.sum(&source, feed, Some(parent), scratch, buffer);
                     });
                 }
                 let used = layers

@@ -86,6 +86,20 @@ impl Grid {
         Self::round(f64::from(value) - self.coarse(value), self.fine)
     }
 
+    /// The sum of the values on the coarse grid.
+    fn total(self, values: &[f32]) -> f64 {
+        vectorised! {
+            let (runs, rest) = values.as_chunks::<32>();
+            let mut sums = [0.0; 32];
+            for run in runs {
+                for (sum, &value) in sums.iter_mut().zip(run) {
+                    *sum += self.coarse(value);
+                }
+            }
+            sums.iter().sum::<f64>() + rest.iter().map(|&value| self.coarse(value)).sum::<f64>()
+        }
+    }
+
     fn starved_below(self) -> f32 {
         (self.coarse * STARVED_STEPS) as f32
     }
@@ -113,17 +127,30 @@ impl<'a> Gradients<'a> {
         link: Option<&dyn Collective>,
     ) -> Result<Self> {
         let rows = shards.last().map_or(0, |shard| shard.end);
-        let extent = |values: &[f32], name: &str| {
+        let named = [
+            ("gradient", gradients),
+            ("hessian", hessians.unwrap_or(gradients)),
+        ];
+        for (name, values) in named {
             ensure!(
                 values.len() == rows,
                 Data,
                 "the length of the {name}s is {}, but the data has {rows} rows",
                 values.len()
             );
-            let parts = crew.map(shards.len(), |shard| {
-                Extent::of(&values[shards[shard].clone()])
-            });
-            let extent = parts.into_iter().fold(Extent::of(&[]), Extent::join);
+        }
+        let parts = crew.map(shards.len(), |shard| {
+            let own = |values: &'a [f32]| &values[shards[shard].clone()];
+            [own(gradients), hessians.map_or(&[1.0], own)].map(Extent::of)
+        });
+        let joined = |which: usize| {
+            parts
+                .iter()
+                .map(|part| part[which])
+                .fold(Extent::of(&[]), Extent::join)
+        };
+        let mut extents = [joined(0), joined(1)];
+        for ((name, values), extent) in named.into_iter().zip(extents) {
             ensure!(
                 f32::from_bits(extent.largest).is_finite(),
                 Data,
@@ -134,14 +161,8 @@ impl<'a> Gradients<'a> {
                     .position(|value| !value.is_finite())
                     .unwrap_or(0)
             );
-            Ok(extent)
-        };
-        let gradient_extent = extent(gradients, "gradient")?;
-        let hessian_extent = hessians.map_or(Ok(Extent::of(&[1.0])), |h| extent(h, "hessian"))?;
-        let (mut extents, rows) = (
-            [gradient_extent, hessian_extent],
-            link.map_or(Ok(rows), |link| link.sum(rows))?,
-        );
+        }
+        let rows = link.map_or(Ok(rows), |link| link.sum(rows))?;
         link.map_or(Ok(()), |link| link.reduce(&mut extents, Extent::join))?;
         let [gradient_extent, hessian_extent] = extents;
         let mut result = Gradients {
@@ -203,10 +224,11 @@ impl<'a> Gradients<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(&self, row: u32) {
-        super::prefetch(self.gradients.as_ptr().wrapping_add(row as usize));
-        if let Some(hessians) = self.hessians {
-            super::prefetch(hessians.as_ptr().wrapping_add(row as usize));
+    pub(super) fn prefetch(&self, rows: &[u32]) {
+        for values in [self.gradients].into_iter().chain(self.hessians) {
+            for &row in rows {
+                super::prefetch(values.as_ptr().wrapping_add(row as usize));
+            }
         }
     }
 
@@ -250,21 +272,59 @@ impl<'a> Gradients<'a> {
                     .for_each(|(out, &g)| *out = cell(g, 1.0));
             }
             Some(hessians) => {
-                let hessians = &hessians[..self.gradients.len()];
-                for (out, &row) in cells.iter_mut().zip(rows) {
-                    *out = cell(self.gradients[row as usize], hessians[row as usize]);
-                }
+                let (gradients, hessians) = (self.gradients, &hessians[..self.gradients.len()]);
+                self.gather(rows, cells, round, |row| [gradients[row], hessians[row]]);
             }
-            None => {
-                for (out, &row) in cells.iter_mut().zip(rows) {
-                    *out = cell(self.gradients[row as usize], 1.0);
-                }
-            }
+            None => self.gather(rows, cells, round, |row| [self.gradients[row], 1.0]),
+        }
+    }
+
+    /// Fetches four rows' values and rounds them as one vector.
+    #[inline(always)]
+    fn gather(
+        &self,
+        rows: &[u32],
+        cells: &mut [Cell],
+        round: impl Fn(Grid, f32) -> f64,
+        values: impl Fn(usize) -> [f32; 2],
+    ) {
+        let grids = [self.gradient_grid, self.hessian_grid];
+        let ((rows, last_rows), (cells, last_cells)) =
+            (rows.as_chunks::<4>(), cells.as_chunks_mut::<4>());
+        let rounded = |[gradient, hessian]: [f32; 2]| Cell {
+            gradient: round(grids[0], gradient),
+            hessian: round(grids[1], hessian),
+        };
+        for (&[a, b, c, d], out) in rows.iter().zip(cells) {
+            let [a, b, c, d] = [
+                values(a as usize),
+                values(b as usize),
+                values(c as usize),
+                values(d as usize),
+            ];
+            *out = [rounded(a), rounded(b), rounded(c), rounded(d)];
+        }
+        for (&row, out) in last_rows.iter().zip(last_cells) {
+            *out = rounded(values(row as usize));
         }
     }
 
     /// The sums over `rows`, which ascend.
     pub(super) fn total(&self, rows: &[u32]) -> Sums {
+        if let (&[first, .., last], [Layer::Coarse]) = (rows, self.layers)
+            && (last - first) as usize + 1 == rows.len()
+        {
+            let sum =
+                |grid: Grid, values: &[f32]| grid.total(&values[first as usize..=last as usize]);
+            let mut sums = Sums::default();
+            sums.0[0] = Cell {
+                gradient: sum(self.gradient_grid, self.gradients),
+                hessian: self
+                    .hessians
+                    .map_or(rows.len() as f64, |h| sum(self.hessian_grid, h)),
+            };
+            return sums;
+        }
         let mut sums = Sums::default();
         let mut cells = [Cell::default(); 256];
         for &layer in self.layers {

@@ -28,6 +28,12 @@ impl Step {
     }
 
     #[inline(always)]
+    fn subtract<V: Octet>(&mut self, (gradients, hessians): (V, V)) {
+        self.gradients = (V::load(&self.gradients) - gradients).line();
+        self.hessians = (V::load(&self.hessians) - hessians).line();
+    }
+
+    #[inline(always)]
     fn get(&self, place: usize) -> Cell {
         Cell {
             gradient: self.gradients.0[place],
@@ -280,6 +286,10 @@ impl<'a> FeatureHistogram<'a> {
     /// The sums over the bins up to and including `bin`.
     #[inline(always)]
     pub fn up_to(&self, bin: usize) -> Sums {
+        if let [_] = self.layers {
+            let coarse = self.steps[bin / WIDTH].get(bin % WIDTH);
+            return Sums([coarse, Cell::default(), Cell::default()]);
+        }
         let cell = |steps: Option<&[Step]>| {
             steps.map_or(Cell::default(), |steps| steps[bin / WIDTH].get(bin % WIDTH))
         };
@@ -330,22 +340,51 @@ impl Kernel for Merge<'_> {
             let (slot, len) = (&self.slots[entry.feature as usize], entry.len as usize);
             let steps = &mut self.built.steps[entry.start + self.layer * len..][..len];
             let first = slot.first_cell - self.first_cell;
-            let present = running_sums::<V>(self.scratches, first, slot, steps);
-            if let Some(omitted) = slot
+            let parent = self.parent.as_mut().map(|parent| {
+                let start = parent.entries[index].start + self.layer * len;
+                &mut parent.steps[start..][..len]
+            });
+            let omitted = slot
                 .omitted_bin
-                .filter(|&bin| Some(bin) != slot.missing_bin)
-            {
-                let mut rest = self.total - present;
-                if let Some(missing) = slot.missing_bin {
-                    for scratch in self.scratches {
-                        rest = rest - scratch[first + missing as usize];
+                .filter(|&bin| Some(bin) != slot.missing_bin);
+            let cells = (self.scratches, first);
+            match (omitted, parent) {
+                (None, Some(parent)) => {
+                    running_sums::<V>(
+                        cells,
+                        slot,
+                        steps,
+                        #[inline(always)]
+                        |index, sums| parent[index].subtract(sums),
+                    );
+                }
+                (omitted, parent) => {
+                    let present = running_sums::<V>(
+                        cells,
+                        slot,
+                        steps,
+                        #[inline(always)]
+                        |_, _| (),
+                    );
+                    if let Some(omitted) = omitted {
+                        let mut rest = (
+                            V::splat(self.total.gradient) - present.0,
+                            V::splat(self.total.hessian) - present.1,
+                        );
+                        for scratch in self.scratches.iter().filter(|_| slot.missing_bin.is_some())
+                        {
+                            let missing = scratch[first + slot.missing_bin.unwrap_or(0) as usize];
+                            rest = (
+                                rest.0 - V::splat(missing.gradient),
+                                rest.1 - V::splat(missing.hessian),
+                            );
+                        }
+                        add_from::<V>(omitted as usize, rest, steps);
+                    }
+                    if let Some(parent) = parent {
+                        subtract::<V>(parent, steps);
                     }
                 }
-                add_from::<V>(omitted as usize, rest, steps);
-            }
-            if let Some(parent) = &mut self.parent {
-                let start = parent.entries[index].start + self.layer * len;
-                subtract::<V>(&mut parent.steps[start..][..len], steps);
             }
         }
     }
@@ -354,19 +393,19 @@ impl Kernel for Merge<'_> {
 #[inline(always)]
 fn subtract<V: Octet>(whole: &mut [Step], part: &[Step]) {
     for (whole, part) in whole.iter_mut().zip(part) {
-        whole.gradients = (V::load(&whole.gradients) - V::load(&part.gradients)).line();
-        whole.hessians = (V::load(&whole.hessians) - V::load(&part.hessians)).line();
+        whole.subtract((V::load(&part.gradients), V::load(&part.hessians)));
     }
 }
 
-/// Fills `steps`, and returns the last sums.
+/// Fills `steps` from the cells at `first` in each scratch, and shows each step's sums to `visit`.
+/// Returns the last sums, in every place.
 #[inline(always)]
 fn running_sums<V: Octet>(
-    scratches: &[&[Cell]],
-    first: usize,
+    (scratches, first): (&[&[Cell]], usize),
     slot: &Slot,
     steps: &mut [Step],
-) -> Cell {
+    mut visit: impl FnMut(usize, (V, V)),
+) -> (V, V) {
     let zero = V::splat(0.0);
     let (missing, last_step) = (slot.missing_bin.unwrap_or(u32::MAX), steps.len() - 1);
     let (mut gradient, mut hessian) = (zero, zero);
@@ -385,20 +424,17 @@ fn running_sums<V: Octet>(
             hessians = V::select(present, hessians, zero);
         }
         let (gradients, hessians) = (gradients.running_sums(), hessians.running_sums());
-        step.gradients = (gradient + gradients).line();
-        step.hessians = (hessian + hessians).line();
+        let sums = (gradient + gradients, hessian + hessians);
+        (step.gradients, step.hessians) = (sums.0.line(), sums.1.line());
+        visit(index, sums);
         (gradient, hessian) = (gradient + gradients.last(), hessian + hessians.last());
     }
-    Cell {
-        gradient: gradient.line().0[0],
-        hessian: hessian.line().0[0],
-    }
+    (gradient, hessian)
 }
 
-/// Adds `cell` to the running sums from `bin` on.
+/// Adds a gradient and a hessian to the running sums from `bin` on.
 #[inline(always)]
-fn add_from<V: Octet>(bin: usize, cell: Cell, steps: &mut [Step]) {
-    let (gradient, hessian) = (V::splat(cell.gradient), V::splat(cell.hessian));
+fn add_from<V: Octet>(bin: usize, (gradient, hessian): (V, V), steps: &mut [Step]) {
     let reached = V::splat((bin % WIDTH) as f64).not_above(V::places());
     let zero = V::splat(0.0);
     let mut added = (

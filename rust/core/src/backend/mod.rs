@@ -4,7 +4,9 @@
 mod accumulate;
 mod bin_tree;
 mod build;
+mod codes;
 mod columns;
+mod feed;
 mod gradients;
 mod histogram;
 mod layout;
@@ -21,7 +23,7 @@ pub(crate) mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
-use accumulate::Block;
+use accumulate::Buffers;
 pub use bin_tree::{BinNode, BinTree};
 pub use build::Build;
 pub use gradients::Gradients;
@@ -38,7 +40,7 @@ pub use sums::{Cell, Layer, Sums};
 
 use crate::collective::Collective;
 use crate::dataset::Dataset;
-use crate::threads::Crew;
+use crate::threads::{Crew, Threads};
 use crate::{Result, ensure};
 
 /// Fewer rows than this are not worth a thread of their own.
@@ -47,21 +49,30 @@ const MIN_SHARD_ROWS: usize = 4096;
 pub struct Backend {
     data: Dataset,
     crew: Arc<Crew>,
-    layout: Layout,
+    layout: Arc<Layout>,
     spans: Vec<Range<usize>>,
     shards: Vec<Shard>,
     in_use: Vec<bool>,
     schedule: Schedule,
-    /// A whole histogram for each layer and each group of shards, made when first needed.
+    /// A whole histogram for each layer and each group of rows, made when first needed.
     scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
     /// One for each thread that has summed at once.
-    buffers: Vec<Block>,
+    buffers: Vec<Buffers>,
 }
 
 impl Backend {
     pub fn new(data: &Dataset, options: &LayoutOptions, crew: Arc<Crew>) -> Result<Self> {
+        Self::with_layout(data, Arc::new(Layout::new(data, options, &crew)?), crew)
+    }
+
+    /// A back end for one thread, which shares this one's bins.
+    pub fn sibling(&self) -> Result<Self> {
+        let crew = Arc::new(Crew::new(Threads::ONE));
+        Self::with_layout(&self.data, Arc::clone(&self.layout), crew)
+    }
+
+    fn with_layout(data: &Dataset, layout: Arc<Layout>, crew: Arc<Crew>) -> Result<Self> {
         let rows = data.num_rows();
-        let layout = Layout::new(data, options, &crew)?;
         let shards = (rows / MIN_SHARD_ROWS).clamp(1, crew.size());
         let boundary = |shard: usize| (rows * shard / shards).next_multiple_of(64).min(rows);
         let spans: Vec<_> = (0..shards).map(|s| boundary(s)..boundary(s + 1)).collect();
@@ -120,7 +131,9 @@ impl Backend {
             .collect();
         self.crew.for_each(&mut jobs, |_, (shard, totals)| {
             shard.reset(bag);
-            *totals = gradients.total(shard.rows(0));
+            *totals = shard
+                .rows(0)
+                .fold(*totals, |all, rows| all + gradients.total(rows));
         });
         Ok(jobs
             .iter()
@@ -166,7 +179,7 @@ impl Backend {
 
     /// A leaf's rows, ascending.
     pub fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> + Clone {
-        self.shards.iter().map(move |shard| shard.rows(leaf))
+        self.shards.iter().flat_map(move |shard| shard.rows(leaf))
     }
 
     pub fn count(&self, leaf: usize) -> usize {
@@ -193,11 +206,15 @@ impl Backend {
     }
 
     /// Adds each leaf's value to the scores of the rows in it.
-    pub fn add_leaf_values(&self, values: &[f64], mut scores: &mut [f64]) {
+    pub fn add_leaf_values(&mut self, values: &[f64], mut scores: &mut [f64]) {
         let own = |span: &Range<usize>| scores.split_off_mut(..span.len()).unwrap_or_default();
-        let mut parts: Vec<&mut [f64]> = self.spans.iter().map(own).collect();
-        self.crew.for_each(&mut parts, |i, scores| {
-            self.shards[i].add_leaf_values(values, scores)
+        let mut parts: Vec<_> = self
+            .shards
+            .iter_mut()
+            .zip(self.spans.iter().map(own))
+            .collect();
+        self.crew.for_each(&mut parts, |_, (shard, scores)| {
+            shard.add_leaf_values(values, scores)
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use super::columns::read_bins;
 use crate::dataset::BinnedFeature;
-use crate::lanes::Test;
+use crate::lanes::{ByteSet, Test};
 use crate::model::Rule;
 
 /// How a split sends a dataset's rows.
@@ -67,10 +67,10 @@ impl Route {
     }
 
     pub fn among(bins: impl IntoIterator<Item = u32>) -> Self {
-        let mut words = Vec::new();
+        let mut words = vec![0];
         for bin in bins {
             let word = bin as usize / 64;
-            words.resize(words.len().max(word + 1), 0);
+            words.resize(words.len().max(word + 2), 0);
             words[word] |= 1 << (bin % 64);
         }
         Route::Among(words)
@@ -82,10 +82,14 @@ impl Route {
             Route::UpTo { threshold, flipped } => {
                 (bin <= *threshold) != (bin == flipped.unwrap_or(u32::MAX))
             }
-            Route::Among(words) => {
-                words.get(bin as usize / 64).copied().unwrap_or(0) >> (bin % 64) & 1 != 0
-            }
+            Route::Among(words) => Self::is_among(words, bin),
         }
+    }
+
+    /// The last word is zero, and stands for all later ones, so that no branch depends on the bin.
+    #[inline(always)]
+    pub(super) fn is_among(words: &[u64], bin: u32) -> bool {
+        words[(bin as usize / 64).min(words.len() - 1)] >> (bin % 64) & 1 != 0
     }
 
     /// The same split for a feature whose bins are bytes.
@@ -103,9 +107,15 @@ impl Route {
                 threshold: byte(threshold),
                 flipped: byte(flipped),
             },
-            Route::Among(_) => {
-                let right = (0..=u8::MAX).filter(|&bin| !self.goes_left(bin.into()));
-                Test::InSet(Box::new(right.collect()))
+            Route::Among(ref words) => {
+                let mut left = ByteSet::default();
+                for (mut word, first) in words.iter().copied().zip([0, 64, 128, 192]) {
+                    while word != 0 {
+                        left.insert(first + word.trailing_zeros() as u8);
+                        word &= word - 1;
+                    }
+                }
+                Test::InSet(Box::new(left.complement()))
             }
         }
     }

@@ -17,6 +17,7 @@ const ADDS_PER_MERGED_CELL: f32 = 8.0;
 const WIDE_ADDS_PER_ROW: f32 = 48.0;
 /// The least work worth a thread, in adds and in steps to search.
 const ADDS_PER_THREAD: f32 = 8192.0;
+const MIN_GROUP_ROWS: usize = 512;
 const COST_PER_THREAD: usize = 96;
 const MAX_PART_COST: usize = 1024;
 
@@ -30,7 +31,7 @@ pub struct Stint {
 /// How one leaf is summed.
 pub enum Sharing<'a> {
     Stints(&'a [Stint]),
-    /// This many groups of shards, each running all of the tallies at once. The search follows.
+    /// This many groups of rows, each running all of the tallies at once. The search follows.
     Groups(usize, &'a [Tally]),
 }
 
@@ -113,22 +114,17 @@ impl Schedule {
         }
     }
 
-    pub fn share(
-        &mut self,
-        layout: &Layout,
-        rows: usize,
-        shards: usize,
-        layers: usize,
-    ) -> Sharing<'_> {
+    pub fn share(&mut self, layout: &Layout, rows: usize, layers: usize) -> Sharing<'_> {
         let adds = rows as f32 * self.adds_per_row;
         let by_features = match self.lists {
             0 => ((self.adds_per_row / WIDE_ADDS_PER_ROW) as usize).clamp(1, self.threads),
             lists => lists,
         };
         let affordable = 1 + (adds / (ADDS_PER_MERGED_CELL * self.cells.max(1) as f32)) as usize;
-        let most = affordable.min(shards).min(self.threads / by_features);
-        // Unequal groups would wait for the largest.
-        let row_groups = shards.div_ceil(shards.div_ceil(most));
+        let row_groups = affordable
+            .min(rows / MIN_GROUP_ROWS)
+            .min(self.threads / by_features)
+            .max(1);
         let useful = ((adds / ADDS_PER_THREAD) as usize)
             .max(self.lists)
             .min(self.units.len());

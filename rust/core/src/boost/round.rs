@@ -4,7 +4,7 @@ use super::leaves::{LeafRows, Loss};
 use super::{Booster, linear};
 use crate::model::Tree;
 use crate::params::Dialect;
-use crate::tree::{Learner, TreeInput};
+use crate::tree::{GrownTree, Learner, TreeInput};
 use crate::{Result, ensure, memory};
 
 impl LeafRows for Learner {
@@ -151,6 +151,7 @@ impl Booster {
         self.has_forest_gradients = self.model.average_output && !self.sampler.reweights();
         // These rounds count even with nothing to split, as their leaves still move the scores.
         let mut any_split = self.model.average_output || self.params.dialect == Dialect::XgBoost;
+        let mut ahead = Vec::new().into_iter();
         for place in 0..self.model.trees_per_round() {
             let (sampler, gradients) = (&mut self.sampler, &mut self.gradients);
             match &mut self.team {
@@ -163,17 +164,52 @@ impl Booster {
                     &self.crew,
                 )?,
             }
-            any_split |= self.grow_tree(place, rate, custom.is_some())?;
+            if place == 0 {
+                ahead = self.grow_ahead(custom.is_some())?.into_iter();
+            }
+            any_split |= self.grow_tree(place, rate, custom.is_some(), &mut ahead)?;
         }
         Ok(any_split)
     }
 
+    fn needs_tree(&self, output: usize, is_custom: bool) -> bool {
+        is_custom
+            || self.params.dialect == Dialect::XgBoost
+            || self.objective.needs_training(output)
+    }
+
+    /// The round's first trees, if they can be grown side by side.
+    fn grow_ahead(&mut self, is_custom: bool) -> Result<Vec<GrownTree>> {
+        if !self.sampler.has_one_bag_a_round() {
+            return Ok(Vec::new());
+        }
+        let places = 0..self.model.trees_per_round();
+        let inputs: Vec<TreeInput> = places
+            .map(|place| place % self.model.trees_per_iteration)
+            .filter(|&output| self.needs_tree(output, is_custom))
+            .map(|output| {
+                let (gradients, hessians) = self.gradients.of(output);
+                TreeInput {
+                    gradients,
+                    hessians,
+                    bag: self.sampler.bag(),
+                }
+            })
+            .collect();
+        self.learner.grow_side_by_side(&inputs)
+    }
+
     /// Adds the round's tree number `place` to the model, and says whether it has a split.
-    fn grow_tree(&mut self, place: usize, rate: f64, is_custom: bool) -> Result<bool> {
+    fn grow_tree(
+        &mut self,
+        place: usize,
+        rate: f64,
+        is_custom: bool,
+        ahead: &mut impl Iterator<Item = GrownTree>,
+    ) -> Result<bool> {
         let output = place % self.model.trees_per_iteration;
-        let is_xgboost = self.params.dialect == Dialect::XgBoost;
-        let grown = match is_custom || is_xgboost || self.objective.needs_training(output) {
-            true => self.fit_tree(output, rate, is_custom)?,
+        let grown = match self.needs_tree(output, is_custom) {
+            true => self.fit_tree(output, rate, is_custom, ahead.next())?,
             false => None,
         };
         let is_first = place == output;
@@ -216,22 +252,33 @@ impl Booster {
         Ok(is_grown)
     }
 
-    /// Grows a tree and settles its values, or gives `None` if it is to be a constant.
-    fn fit_tree(&mut self, output: usize, rate: f64, is_custom: bool) -> Result<Option<Tree>> {
+    /// Grows a tree, unless that was done `ahead`, and settles its values. Gives `None` if it is to
+    /// be a constant.
+    fn fit_tree(
+        &mut self,
+        output: usize,
+        rate: f64,
+        is_custom: bool,
+        ahead: Option<GrownTree>,
+    ) -> Result<Option<Tree>> {
         let (gradients, hessians) = self.gradients.of(output);
         let bag = self
             .team
             .as_ref()
             .map_or(self.sampler.bag(), |team| team.bag.as_ref());
-        let mut grown = self.learner.grow(TreeInput {
-            gradients,
-            hessians,
-            bag,
-        })?;
+        let is_ahead = ahead.is_some();
+        let mut grown = match ahead {
+            Some(grown) => grown,
+            None => self.learner.grow(TreeInput {
+                gradients,
+                hessians,
+                bag,
+            })?,
+        };
         if grown.tree.nodes.is_empty() && self.params.dialect != Dialect::XgBoost {
             return Ok(None);
         }
-        let (params, learner, crew) = (&self.params, &self.learner, &*self.crew);
+        let (params, crew) = (&self.params, &*self.crew);
         let is_forest = self.model.average_output;
         let loss = Loss {
             objective: &self.objective,
@@ -244,10 +291,19 @@ impl Booster {
         };
         let is_renewed = !is_custom && self.objective.renews_leaves();
         let mut restrained = Vec::new();
-        let (tree, round_rate) = (&mut grown.tree, rate * params.num_parallel_tree as f64);
-        if is_renewed
-            || !(is_custom || is_forest || loss.suspects(tree, round_rate, params).is_empty())
-        {
+        let round_rate = rate * params.num_parallel_tree as f64;
+        let is_corrected = is_renewed
+            || !(is_custom
+                || is_forest
+                || loss.suspects(&grown.tree, round_rate, params).is_empty());
+        if is_ahead {
+            self.learner.take_up(&grown);
+            if is_corrected || params.linear_tree {
+                self.learner.replay(&grown.routes, bag)?;
+            }
+        }
+        let (tree, learner) = (&mut grown.tree, &self.learner);
+        if is_corrected {
             restrained = match &self.team {
                 None => loss.correct(tree, round_rate, params, learner, crew),
                 Some(team) => {

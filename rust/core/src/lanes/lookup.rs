@@ -16,7 +16,7 @@ fn has_avx512(level: Level) -> bool {
 }
 
 /// Adds `values[position]` to each sum. Every position must be below `values.len()`.
-pub(super) fn add_picked(level: Level, values: &[f64], positions: &[u8], sums: &mut [f64]) {
+pub fn add_picked(level: Level, values: &[f64], positions: &[u8], sums: &mut [f64]) {
     let mut done = 0;
     #[cfg(target_arch = "x86_64")]
     if has_avx512(level) {

@@ -9,7 +9,7 @@ mod router;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use lookup::Cuts;
+pub use lookup::{Cuts, add_picked};
 pub use router::{BLOCK_ROWS, ByteNode, Router, Test, descend};
 
 use crate::simd::Level;
@@ -80,6 +80,10 @@ pub struct ByteSet([[u8; 16]; 2]);
 impl ByteSet {
     pub fn insert(&mut self, value: u8) {
         self.0[usize::from(value >> 7)][usize::from(value & 15)] |= 1 << (value >> 4 & 7);
+    }
+
+    pub fn complement(self) -> Self {
+        Self(self.0.map(|half| half.map(|bits| !bits)))
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@
 use super::gain::{EPSILON, Regulariser, Side};
 use super::search::{Feature, LeafSearch};
 use super::split::{Cut, Outcome, Split};
-use crate::backend::octet::{Octet, WIDTH};
+use crate::backend::octet::{Line, Octet, WIDTH};
 use crate::backend::{FeatureHistogram, Layer, Step, Sums};
 use crate::params::Params;
 
@@ -29,14 +29,64 @@ impl CategoricalSettings {
     }
 }
 
-/// A category's smoothed gradient ratio above its bin, as an integer that sorts like the pair.
-pub type Ranked = u128;
+/// The categories that have enough rows to be trusted.
+///
+/// Each is one integer, which sorts by smoothed gradient ratio and then by bin. The bin takes the
+/// place of the ratio's last digits, which only a near-tie could depend on.
+#[derive(Default)]
+pub struct Ranking {
+    keys: Vec<u64>,
+    len: usize,
+    bin_mask: u64,
+}
 
-fn ranked(ratio: f64, bin: usize) -> Ranked {
-    // Adding zero turns -0 into +0.
-    let bits = (ratio + 0.0).to_bits();
-    let ordered = bits ^ (((bits as i64) >> 63) as u64 | 1 << 63);
-    u128::from(ordered) << 64 | bin as u128
+impl Ranking {
+    fn start(&mut self, steps: usize) {
+        let bins = steps * WIDTH;
+        self.keys.resize(self.keys.len().max(bins), 0);
+        (self.len, self.bin_mask) = (0, bins.next_power_of_two() as u64 - 1);
+    }
+
+    /// Adds those of the eight bins from `first` on whose bits are set in `kept`.
+    #[inline(always)]
+    fn extend(&mut self, first: usize, ratios: Line, kept: u8) {
+        let mut keys = [0; WIDTH];
+        for (place, key) in keys.iter_mut().enumerate() {
+            // Adding zero turns -0 into +0.
+            let bits = (ratios.0[place] + 0.0).to_bits();
+            let ordered = bits ^ (((bits as i64) >> 63) as u64 | 1 << 63);
+            *key = ordered & !self.bin_mask | (first + place) as u64;
+        }
+        let (out, mut added) = (&mut self.keys[self.len..][..WIDTH], 0);
+        for (place, key) in keys.into_iter().enumerate() {
+            out[added] = key;
+            added += usize::from(kept >> place & 1);
+        }
+        self.len += added;
+    }
+
+    /// Puts the first and the last `count` where sorting would.
+    fn sort_ends(&mut self, count: usize) {
+        let keys = &mut self.keys[..self.len];
+        if keys.len() <= 4 * count {
+            return keys.sort_unstable();
+        }
+        let (low, _, rest) = keys.select_nth_unstable(count);
+        low.sort_unstable();
+        rest.select_nth_unstable(rest.len() - count - 1)
+            .2
+            .sort_unstable();
+    }
+
+    #[inline(always)]
+    fn bin_at(&self, descending: bool, rank: usize) -> u32 {
+        let place = if descending {
+            self.len - 1 - rank
+        } else {
+            rank
+        };
+        (self.keys[place] & self.bin_mask) as u32
+    }
 }
 
 /// The best of the left sides offered so far.
@@ -124,7 +174,7 @@ pub fn search<V: Octet>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    order: &mut Vec<Ranked>,
+    order: &mut Ranking,
 ) -> Outcome {
     if feature.num_bins as usize <= leaf.settings.categorical.max_one_hot_bins {
         return one_against_the_rest(leaf, feature, histogram);
@@ -170,18 +220,17 @@ fn in_bins<V: Octet>(steps: Option<&[Step]>, index: usize) -> (V, V) {
     )
 }
 
-/// Lists the categories that have enough rows to be trusted.
 #[inline(always)]
 fn rank_categories<V: Octet>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    order: &mut Vec<Ranked>,
+    order: &mut Ranking,
 ) {
     let smoothing = V::splat(leaf.settings.categorical.smoothing);
 
     let (fine, counted) = (histogram.layer(Layer::Fine), histogram.layer(Layer::Rows));
-    order.clear();
+    order.start(histogram.coarse().len());
     for index in 0..histogram.coarse().len() {
         let (coarse, fine) = (
             in_bins::<V>(Some(histogram.coarse()), index),
@@ -195,45 +244,35 @@ fn rank_categories<V: Octet>(
         // An empty category's ratio would be 0 / 0 with no smoothing.
         let mut kept =
             V::bits(smoothing.not_above(rows) & V::splat(0.0).below(hessians + smoothing));
-        let ratios = if kept == 0 {
-            continue;
-        } else {
-            (gradients / (hessians + smoothing)).line()
-        };
-        while kept != 0 {
-            let place = kept.trailing_zeros() as usize;
-            kept &= kept - 1;
-            let bin = index * WIDTH + place;
-            if (1..feature.num_bins as usize).contains(&bin) {
-                order.push(ranked(ratios.0[place], bin));
-            }
+        // Bin 0 is never ranked, and the bins past the last are empty.
+        let first = index * WIDTH;
+        kept &= !u8::from(index == 0);
+        if let Some(beyond @ 1..) = (first + WIDTH).checked_sub(feature.num_bins as usize) {
+            kept &= u8::MAX >> beyond;
+        }
+        if kept != 0 {
+            order.extend(first, (gradients / (hessians + smoothing)).line(), kept);
         }
     }
 }
 
 /// Tries the first few categories from each end of their order.
+#[inline(always)]
 fn best_prefix(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    order: &mut [Ranked],
+    order: &mut Ranking,
 ) -> Outcome {
     let settings = &leaf.settings.categorical;
-    let longest = settings.max_left.min(order.len().div_ceil(2));
-    sort_ends(order, longest);
+    let longest = settings.max_left.min(order.len.div_ceil(2));
+    order.sort_ends(longest);
     let only = feature.draw(longest.saturating_sub(1) as u32);
-    let bin_at = |descending: bool, rank: usize| {
-        order[if descending {
-            order.len() - 1 - rank
-        } else {
-            rank
-        }] as u32
-    };
     let mut contest = Contest::new(leaf, settings.l2);
     for descending in [false, true] {
         let (mut left, mut rows, mut rows_when_scored) = (Sums::default(), 0.0, 0.0);
         for rank in 0..longest {
-            let sums = histogram.bin(bin_at(descending, rank) as usize);
+            let sums = histogram.bin(order.bin_at(descending, rank) as usize);
             (left, rows) = (left + sums, rows + leaf.rows_in(&sums));
             let sides = contest.sides(left, rows);
             if !contest.is_large_enough(sides[0]) {
@@ -251,18 +290,6 @@ fn best_prefix(
         }
     }
     contest.outcome(feature, |(descending, last)| {
-        (0..=last).map(|r| bin_at(descending, r)).collect()
+        (0..=last).map(|r| order.bin_at(descending, r)).collect()
     })
-}
-
-/// Puts the first and the last `count` values where sorting would.
-fn sort_ends(values: &mut [Ranked], count: usize) {
-    if values.len() <= 4 * count {
-        return values.sort_unstable();
-    }
-    let (low, _, rest) = values.select_nth_unstable(count);
-    low.sort_unstable();
-    rest.select_nth_unstable(rest.len() - count - 1)
-        .2
-        .sort_unstable();
 }

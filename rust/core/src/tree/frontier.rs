@@ -10,6 +10,13 @@ use crate::params::{GrowPolicy, Params};
 /// What histograms may take when `histogram_pool_size` sets no limit.
 const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
 
+pub fn pool_megabytes(params: &Params) -> f64 {
+    match params.histogram_pool_size {
+        size if size > 0.0 => size,
+        _ => DEFAULT_POOL_MEGABYTES,
+    }
+}
+
 /// The least is split first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
@@ -46,15 +53,11 @@ impl Frontier {
         let size = if is_worker {
             f64::INFINITY
         } else {
-            params.histogram_pool_size
+            pool_megabytes(params)
         };
         Frontier {
             by_levels: params.grow_policy == GrowPolicy::Depthwise,
-            max_bytes: (if size > 0.0 {
-                size
-            } else {
-                DEFAULT_POOL_MEGABYTES
-            } * 1048576.0) as usize,
+            max_bytes: (size * 1048576.0) as usize,
             ..Frontier::default()
         }
     }

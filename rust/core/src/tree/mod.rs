@@ -13,8 +13,10 @@ mod numerical;
 mod rules;
 mod sampling;
 mod sapling;
+mod scan;
 mod screen;
 mod search;
+mod side_by_side;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -124,24 +126,33 @@ pub struct Learner {
     costs: Option<Costs>,
     cluster: Option<Cluster>,
     weights: Weights,
-    /// The last tree, if it was grown on a bag and so the back end knows only some rows' leaves.
-    bagged_tree: Option<BinTree>,
+    /// The last tree, unless the back end knows every row's leaf in it.
+    routed_tree: Option<BinTree>,
+    /// One for each thread, once trees have been grown side by side.
+    apprentices: Vec<Learner>,
 }
 
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<Self> {
         let rules = Rules::new(data, params, data.num_rows())?;
+        let backend = backend_for(&rules, params, crew)?;
+        Self::with_backend(rules, params, backend)
+    }
+
+    fn with_backend(rules: Rules, params: &Params, backend: Backend) -> Result<Self> {
+        let data = &rules.data;
         Ok(Learner {
             data: data.clone(),
-            method: Method::new(data, params, &crew)?,
+            method: Method::new(data, params, backend.crew())?,
             params: params.clone(),
-            backend: backend_for(&rules, params, crew)?,
+            backend,
             frontier: Frontier::new(params, false),
             cluster: None,
             sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
             costs: Costs::new(data, params),
             weights: Weights::of(data),
-            bagged_tree: None,
+            routed_tree: None,
+            apprentices: Vec::new(),
             rules,
         })
     }
@@ -191,7 +202,10 @@ impl Learner {
             self.frontier = Frontier::new(params, self.cluster.is_some());
         }
         (self.params, self.rules) = (params.clone(), rules);
-        Ok(())
+        let count = self.backend.crew().size();
+        self.apprentices.iter_mut().try_for_each(|apprentice| {
+            apprentice.set_params(&side_by_side::apprentice_params(params, count))
+        })
     }
 
     pub fn grow(&mut self, input: TreeInput<'_>) -> Result<GrownTree> {
@@ -227,7 +241,7 @@ impl Learner {
         if let Some(cluster) = &self.cluster {
             cluster.share_generators(&self.rules)?;
         }
-        self.bagged_tree = input.bag.map(|_| grown.routes.clone());
+        self.routed_tree = input.bag.map(|_| grown.routes.clone());
         Ok(grown)
     }
 
@@ -301,8 +315,8 @@ impl Learner {
     }
 
     /// Adds to each row's score, in the bag or not, the value of its leaf in the last tree.
-    pub fn add_leaf_values(&self, values: &[f64], scores: &mut [f64]) {
-        match &self.bagged_tree {
+    pub fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
+        match &self.routed_tree {
             Some(tree) => tree.add_values(&self.rules.data, values, scores, self.backend.crew()),
             None => self.backend.add_leaf_values(values, scores),
         }
@@ -347,14 +361,14 @@ impl Learner {
         self.costs.is_some()
     }
 
-    /// Pays the costs of an earlier tree again, given the bag that it was grown on.
+    /// Parts the rows as an earlier tree did, and pays its costs again, given the bag that it was
+    /// grown on.
     pub fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) -> Result<()> {
-        let Some(costs) = &mut self.costs else {
-            return Ok(());
-        };
         self.backend.reset_rows(bag);
         for (node, leaf) in tree.nodes.iter().zip(tree.split_leaves()) {
-            costs.pay(node.feature, self.backend.rows(leaf).flatten().copied())?;
+            if let Some(costs) = &mut self.costs {
+                costs.pay(node.feature, self.backend.rows(leaf).flatten().copied())?;
+            }
             self.backend.split(leaf, node.feature, &node.fork);
         }
         Ok(())

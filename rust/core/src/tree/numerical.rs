@@ -1,8 +1,8 @@
 //! The best threshold of a numerical feature.
 
 use super::gain::{EPSILON, Side};
-use super::screen::Screen;
-use super::search::{Feature, LeafSearch, Workspace};
+use super::scan::Workspace;
+use super::search::{Feature, LeafSearch};
 use super::split::{ChildBounds, Cut, Outcome, Split};
 use crate::backend::octet::{Line, Octet, WIDTH};
 use crate::backend::{FeatureHistogram, Layer, Step, Sums};
@@ -167,50 +167,68 @@ fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, ou
     }
 }
 
-/// `screen` comes with the gain of the best split so far.
+/// A feature's running row counts.
+pub struct Counts<'a> {
+    /// A line for each `stride` of them.
+    pub lines: &'a [Line],
+    stride: usize,
+    /// The rows that the left side has besides, when missing values go there and when they do not.
+    pub extra_rows: [f64; 2],
+}
+
+impl<'a> Counts<'a> {
+    #[inline(always)]
+    pub fn new<V: Octet>(
+        leaf: &LeafSearch,
+        feature: &Feature,
+        histogram: FeatureHistogram<'a>,
+        room: &'a mut Vec<Line>,
+    ) -> Self {
+        let coarse = histogram.coarse();
+        let exact_counts = if leaf.unit_hessians {
+            Some(coarse)
+        } else {
+            histogram.layer(Layer::Rows)
+        };
+        let (lines, stride) = match exact_counts {
+            Some(steps) => (&bytemuck::cast_slice(steps)[1..], 2),
+            // Any stand-in will do when no limit or smoothing reads them.
+            None if !leaf.needs_counts() => (&bytemuck::cast_slice(coarse)[1..], 2),
+            None => {
+                estimate_counts::<V>(leaf, &histogram, room);
+                (room.as_slice(), 1)
+            }
+        };
+        let last: &Line = &lines[(coarse.len() - 1) * stride];
+        let uncounted = leaf.whole.rows - last.0[WIDTH - 1];
+        let mut extra_rows = [uncounted, 0.0];
+        if feature.infers_first_bin && exact_counts.is_none() && leaf.needs_counts() {
+            extra_rows[1] = uncounted - leaf.rows_in(&(leaf.totals - histogram.present()));
+        }
+        Counts {
+            lines,
+            stride,
+            extra_rows,
+        }
+    }
+}
+
 #[inline(always)]
 pub fn search<V: Octet>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    screen: Option<(&Screen<V>, f64)>,
     workspace: &mut Workspace,
 ) -> Outcome {
     if feature.num_bins < 2 {
         return Outcome::NoRoom;
     }
     let coarse = histogram.coarse();
-    if let (Some((screen, rival)), [step]) = (screen, coarse)
-        && let Some(outcome) = screen.few_bins(feature, step, rival)
-    {
-        return outcome;
-    }
-    let exact_counts = if leaf.unit_hessians {
-        Some(coarse)
-    } else {
-        histogram.layer(Layer::Rows)
-    };
-    let (counts, stride) = match exact_counts {
-        Some(steps) => (&bytemuck::cast_slice(steps)[1..], 2),
-        // Any stand-in will do when no limit or smoothing reads them.
-        None if !leaf.needs_counts() => (&bytemuck::cast_slice(coarse)[1..], 2),
-        None => {
-            estimate_counts::<V>(leaf, &histogram, &mut workspace.counts);
-            (workspace.counts.as_slice(), 1)
-        }
-    };
-    let last_counts: &Line = &counts[(coarse.len() - 1) * stride];
-    let uncounted = leaf.whole.rows - last_counts.0[WIDTH - 1];
-    let mut extra_rows = [uncounted, 0.0];
-    if feature.infers_first_bin && exact_counts.is_none() && leaf.needs_counts() {
-        extra_rows[1] = uncounted - leaf.rows_in(&(leaf.totals - histogram.present()));
-    }
-    if let Some((screen, rival)) = screen
-        && let Some(outcome) =
-            screen.many_bins(feature, coarse, (counts, stride), extra_rows, rival)
-    {
-        return outcome;
-    }
+    let Counts {
+        lines: counts,
+        stride,
+        extra_rows,
+    } = Counts::new::<V>(leaf, feature, histogram, &mut workspace.counts);
     let missing = match feature.missing_bin {
         Some(_) => leaf.totals - histogram.present(),
         None => Sums::default(),

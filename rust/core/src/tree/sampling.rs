@@ -63,13 +63,18 @@ impl FeatureSampler {
         self.mask(&self.in_tree)
     }
 
+    /// Whether the draws that a tree takes depend on its shape.
+    pub fn draws_within_trees(&self) -> bool {
+        self.by_level < 1.0 || self.by_node < 1.0
+    }
+
     pub fn constrains_interactions(&self) -> bool {
         !self.groups.is_empty()
     }
 
     /// The features for a leaf whose ancestors split on `path`, unless it may use all the tree's.
     pub fn for_leaf(&mut self, depth: usize, path: &[u32]) -> Option<Vec<bool>> {
-        if self.by_level >= 1.0 && self.by_node >= 1.0 && self.groups.is_empty() {
+        if !self.draws_within_trees() && self.groups.is_empty() {
             return None;
         }
         while self.by_level < 1.0 && self.in_levels.len() <= depth {

@@ -1,13 +1,22 @@
-//! A quick look at a numerical feature, with no division.
+//! A quick look at a numerical feature, with no exact division.
 //!
-//! Most features lose to one already seen. The screen answers only when it is sure of what the
-//! full search would say, so it never changes a result.
+//! All but one of a leaf's features lose. The screen answers only with what it is sure that the full
+//! search would say, so it never changes a result.
 
 use super::gain::{EPSILON, Regulariser};
+use super::numerical::Counts;
 use super::search::{Feature, LeafSearch};
 use super::split::Outcome;
-use crate::backend::octet::{Line, Octet, WIDTH};
-use crate::backend::{Layer, Step};
+use crate::backend::octet::{Line, Octet, ROUGHNESS, Real, WIDTH};
+use crate::backend::{Cell, Layer, Step};
+
+/// What the screen can say of a feature.
+pub enum Verdict {
+    Settled(Outcome),
+    /// It has a split, whose gain lies between these.
+    Between(f64, f64),
+    Unsure,
+}
 
 /// Constants for one leaf. Hessians include the L2 penalty.
 pub struct Screen<V> {
@@ -16,8 +25,10 @@ pub struct Screen<V> {
     hessian: f64,
     /// The sum of the two sides' hessians.
     both_hessians: V,
-    /// A side has room from this hessian up.
-    min_hessian: V,
+    /// A side has room from this hessian up, before the penalty.
+    min_hessian: f64,
+    /// Whether room also depends on estimated row counts.
+    estimates_rows: bool,
     rows: f64,
     min_rows: f64,
     /// The hessians at which a side of at most eight bins may, and surely does, have enough rows.
@@ -79,7 +90,11 @@ impl<V: Octet> Screen<V> {
             gradient: totals.gradient,
             hessian: totals.hessian,
             both_hessians: V::splat(totals.hessian + 2.0 * l2),
-            min_hessian: V::splat(settings.min_hessian + l2),
+            min_hessian: match leaf.unit_hessians {
+                true => settings.min_hessian.max(min_rows),
+                false => settings.min_hessian,
+            },
+            estimates_rows: leaf.needs_counts() && !leaf.unit_hessians,
             rows: leaf.whole.rows,
             min_rows,
             few_bins_limits,
@@ -129,7 +144,7 @@ impl<V: Octet> Screen<V> {
 
     /// Judges a feature of at most eight bins, with no need for row counts.
     #[inline(always)]
-    pub fn few_bins(&self, feature: &Feature, step: &Step, rival: f64) -> Option<Outcome> {
+    pub fn few_bins(&self, feature: &Feature, step: &Step, rival: f64) -> Verdict {
         let ((enough, contending), [maybe, surely]) = (self.bars(rival), self.few_bins_limits);
         let (mut has_room, mut gains_enough, mut contends) = (0, 0, 0);
         for (direction, extra) in self.extras(step).into_iter().enumerate() {
@@ -145,76 +160,114 @@ impl<V: Octet> Screen<V> {
             }
         }
         match (has_room, gains_enough, contends) {
-            (0, _, _) => Some(Outcome::NoRoom),
-            (_, 1.., 0) => Some(Outcome::Outdone),
-            _ => None,
+            (0, _, _) => Verdict::Settled(Outcome::NoRoom),
+            (_, 1.., 0) => Verdict::Settled(Outcome::Outdone),
+            _ => Verdict::Unsure,
         }
     }
 
-    /// The thresholds whose sides have enough rows, whose lighter side reaches the first of
-    /// `bars`, and whose gain exceeds the second.
+    /// Limits on the best gain of the thresholds that leave room, which are negative if none does.
+    /// The left side has `extra` and `extra_rows` besides its bins. `PLAIN` means that there are no
+    /// penalties and no `extra`.
     #[inline(always)]
-    fn over(
+    fn best_gain<const PLAIN: bool, const COUNTED: bool>(
         &self,
-        step: &Step,
-        counts: &Line,
-        (extra, extra_rows): ((V, V), f64),
-        bars: (V, V),
-    ) -> u8 {
-        let (gains, counts) = (self.gains(step, extra), V::load(counts));
-        let has_rows = V::splat(self.min_rows - extra_rows).not_above(counts)
-            & counts.not_above(V::splat(self.rows - self.min_rows - extra_rows));
-        V::bits(has_rows & bars.0.not_above(gains.lighter) & gains.exceed(bars.1))
-    }
-
-    /// Judges any feature. Its running row counts are every `stride`th of `counts`, and
-    /// `extra_rows` more are on the left when missing values go there and when they do not.
-    #[inline(always)]
-    pub fn many_bins(
-        &self,
-        feature: &Feature,
         steps: &[Step],
-        (counts, stride): (&[Line], usize),
-        extra_rows: [f64; 2],
-        rival: f64,
-    ) -> Option<Outcome> {
-        if rival == 0.0 {
-            return None;
+        counts: &[Line],
+        (extra, extra_rows): (Cell, f64),
+    ) -> (f64, f64) {
+        let (l2, has_l1) = (V::splat(self.regulariser.l2), self.regulariser.l1 > 0.0);
+        let both_hessians = self.hessian + 2.0 * self.regulariser.l2;
+        let mean = V::splat(self.gradient / both_hessians);
+        let fewest = V::splat(self.min_rows - extra_rows);
+        let most = V::splat(self.rows - self.min_rows - extra_rows);
+        let mut best = V::splat(-1.0);
+        let counts = if COUNTED {
+            &counts[..steps.len()]
+        } else {
+            counts
+        };
+        for (index, step) in steps.iter().enumerate() {
+            let (mut gradient, mut left) = (V::load(&step.gradients), V::load(&step.hessians));
+            if !PLAIN {
+                gradient = gradient + V::splat(extra.gradient);
+                left = left + V::splat(extra.hessian);
+            }
+            let mut right = V::splat(self.hessian) - left;
+            let mut has_room = V::splat(self.min_hessian).not_above(left.at_most(right));
+            if COUNTED {
+                let rows = V::load(&counts[index]);
+                has_room = has_room & fewest.not_above(rows) & rows.not_above(most);
+            }
+            if !PLAIN {
+                (left, right) = (left + l2, right + l2);
+            }
+            let numerator = if !PLAIN && has_l1 {
+                let first = self.regulariser.shrunk(gradient);
+                let second = self.regulariser.shrunk(V::splat(self.gradient) - gradient);
+                first * first * right + second * second * left
+            } else {
+                // What a split adds to the gain of the whole follows from how far the left side is
+                // from the mean.
+                let excess = gradient - mean * left;
+                excess * excess
+            };
+            let gain = numerator * (left * right).rough_reciprocal();
+            best = V::select(has_room, best.at_least(gain), best);
         }
-        let (enough, contending) = self.bars(rival);
-        let last = steps.len() - 1;
+        let best = best.line().greatest();
+        let (whole, added) = match has_l1 {
+            _ if best < 0.0 => return (best, best),
+            true => (0.0, best),
+            false => (
+                self.gradient * self.gradient / both_hessians,
+                best * both_hessians,
+            ),
+        };
+        let doubt = 2.0 * ROUGHNESS * added + self.margin * (whole + added);
+        ((whole + added - doubt).max(0.0), whole + added + doubt)
+    }
 
-        let [leftward, rightward] = self.extras(&steps[last]);
-
-        let blur = V::splat(self.margin) * self.min_hessian;
-        let (maybe, surely) = (self.min_hessian - blur, self.min_hessian + blur);
-        let directions = [(leftward, extra_rows[0]), (rightward, extra_rows[1])];
-        for &direction in &directions[..1 + usize::from(feature.missing_bin.is_some())] {
-            let mut contends = 0;
-            for (index, step) in steps.iter().enumerate() {
-                contends |= self.over(
-                    step,
-                    &counts[index * stride],
-                    direction,
-                    (maybe, contending),
-                );
-            }
-            if contends != 0 {
-                return None;
+    /// Judges any feature.
+    #[inline(always)]
+    pub fn many_bins(&self, feature: &Feature, steps: &[Step], counts: &Counts<'_>) -> Verdict {
+        let last = &steps[steps.len() - 1];
+        let missing = match feature.missing_bin {
+            Some(_) => Cell {
+                gradient: self.gradient - last.gradients.0[WIDTH - 1],
+                hessian: self.hessian - last.hessians.0[WIDTH - 1],
+            },
+            None => Cell::default(),
+        };
+        let both_ways = feature.missing_bin.is_some()
+            && (missing != Cell::default()
+                || self.estimates_rows && counts.extra_rows[0] != counts.extra_rows[1]);
+        let (mut least, mut most) = (-1.0f64, -1.0f64);
+        for direction in 0..=usize::from(both_ways) {
+            let extra = (
+                [missing, Cell::default()][direction],
+                counts.extra_rows[direction],
+            );
+            let is_plain =
+                self.regulariser.l1 + self.regulariser.l2 == 0.0 && extra.0 == Cell::default();
+            let limits = match (is_plain, self.estimates_rows) {
+                (true, true) => self.best_gain::<true, true>(steps, counts.lines, extra),
+                (true, false) => self.best_gain::<true, false>(steps, counts.lines, extra),
+                (false, true) => self.best_gain::<false, true>(steps, counts.lines, extra),
+                (false, false) => self.best_gain::<false, false>(steps, counts.lines, extra),
+            };
+            most = most.at_least(limits.1);
+            // Parting the missing values from all others is a candidate only if theirs is the last bin.
+            if direction == 0 || feature.missing_bin == Some(feature.num_bins - 1) {
+                least = least.at_least(limits.0);
             }
         }
-        // Thresholds near the middle are the likeliest to leave room on both sides.
-        for index in (last / 2..=last).chain(0..last / 2) {
-            if self.over(
-                &steps[index],
-                &counts[index * stride],
-                directions[0],
-                (surely, enough),
-            ) != 0
-            {
-                return Some(Outcome::Outdone);
-            }
+        if least > self.gain_to_beat {
+            Verdict::Between(least - self.gain_to_beat, most - self.gain_to_beat)
+        } else if most < 0.0 {
+            Verdict::Settled(Outcome::NoRoom)
+        } else {
+            Verdict::Unsure
         }
-        None
     }
 }

@@ -2,17 +2,16 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use super::categorical::{self, CategoricalSettings, Ranked};
+use super::categorical::CategoricalSettings;
 use super::gain::{Bounds, EPSILON, Regulariser, Side};
 use super::monotone::Surroundings;
-use super::numerical;
-use super::screen::Screen;
-use super::split::{ChildBounds, Outcome, Split};
-use crate::backend::octet::{self, Kernel, Line, Octet, Real};
+use super::scan;
+use super::split::{ChildBounds, Split};
+use crate::backend::octet::{Line, Real};
 use crate::backend::{Backend, Build, Gradients, HistogramPart, Layer, Sums};
 use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
-use crate::{Result, math, simd};
+use crate::{Result, math};
 
 const XGBOOST_MIN_GAIN: f64 = 1e-6;
 
@@ -29,9 +28,9 @@ pub struct Settings {
     pub pruning_gain: f64,
     monotone_penalty: f64,
     /// LightGBM gives up on a feature below a leaf where it gained too little. XGBoost does not.
-    drops_weak_features: bool,
+    pub drops_weak_features: bool,
     /// Whether ranking features needs more than their plain gains.
-    weighs_features: bool,
+    pub weighs_features: bool,
 }
 
 impl Settings {
@@ -107,18 +106,6 @@ impl Feature {
         state.store(random.state, Ordering::Relaxed);
         Some(drawn)
     }
-}
-
-/// A thread's reusable buffers.
-#[derive(Default)]
-pub struct Workspace {
-    pub counts: Vec<Line>,
-    pub bounds: Vec<ChildBounds<Line>>,
-    order: Vec<Ranked>,
-}
-
-thread_local! {
-    static WORKSPACE: std::cell::RefCell<Workspace> = Default::default();
 }
 
 /// The cost of splitting on a feature, under cost-efficient boosting.
@@ -224,9 +211,7 @@ impl LeafSearch<'_> {
     /// The rows that this much hessian stands for, as LightGBM estimates them.
     #[inline(always)]
     pub fn estimate_rows<R: Real>(&self, hessian: R) -> R {
-        // Adding this leaves no bits for a fraction.
-        let whole = R::splat(1.5 * (1u64 << 52) as f64);
-        hessian * R::splat(self.rows_per_hessian) + whole - whole
+        (hessian * R::splat(self.rows_per_hessian)).rounded()
     }
 
     /// The rows in a bin: counted if the histogram counts them, and otherwise estimated.
@@ -267,22 +252,11 @@ impl LeafSearch<'_> {
         part: &mut HistogramPart,
         findings: &mut Findings,
     ) {
-        WORKSPACE.with_borrow_mut(|workspace| {
-            octet::dispatch(
-                simd::level(),
-                PartSearch {
-                    leaf: self,
-                    features,
-                    part,
-                    workspace,
-                    findings,
-                },
-            );
-        });
+        scan::search(self, features, part, findings);
     }
 
     /// Applies the feature's penalties to its best split, and keeps it if it is the best so far.
-    fn weigh(&self, feature: &Feature, mut split: Split, findings: &mut Findings) {
+    pub fn weigh(&self, feature: &Feature, mut split: Split, findings: &mut Findings) {
         let position = feature.position as usize;
         split.gain *= feature.weight;
         if let Some(costs) = &self.costs {
@@ -331,72 +305,4 @@ pub fn search_both(
             .for_each(|(all, found)| all.merge(found));
     }
     Ok(findings)
-}
-
-struct PartSearch<'a> {
-    leaf: &'a LeafSearch<'a>,
-    part: &'a mut HistogramPart,
-    workspace: &'a mut Workspace,
-    features: &'a [Feature],
-    findings: &'a mut Findings,
-}
-
-impl Kernel for PartSearch<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Octet>(self) {
-        let PartSearch {
-            leaf,
-            features,
-            part,
-            workspace,
-            findings,
-        } = self;
-        let settings = leaf.settings;
-        let screen =
-            Screen::<V>::new(leaf).filter(|_| !settings.weighs_features && leaf.costs.is_none());
-        let earlier_best = f64::from_bits(leaf.best_gain.load(Ordering::Relaxed));
-        part.retain(
-            leaf.layers,
-            #[inline(always)]
-            |index, histogram| {
-                let feature = &features[index as usize];
-                let outcome = if feature.is_categorical {
-                    categorical::search::<V>(leaf, feature, histogram, &mut workspace.order)
-                } else {
-                    let rival = match &leaf.allowed {
-                        Some(allowed) if !allowed[feature.position as usize] => f64::INFINITY,
-                        _ => findings
-                            .best
-                            .as_ref()
-                            .map_or(0.0, |best| best.gain)
-                            .at_least(earlier_best),
-                    };
-                    numerical::search::<V>(
-                        leaf,
-                        feature,
-                        histogram,
-                        screen.as_ref().map(|s| (s, rival)),
-                        workspace,
-                    )
-                };
-                match outcome {
-                    Outcome::NoRoom => return false,
-                    Outcome::NoGain => return !settings.drops_weak_features,
-                    Outcome::Outdone => {}
-                    Outcome::Found(split) => leaf.weigh(feature, split, findings),
-                }
-                true
-            },
-        );
-        if let Some(best) = findings
-            .best
-            .as_ref()
-            .filter(|best| best.gain > earlier_best)
-        {
-            leaf.best_gain
-                .fetch_max(best.gain.to_bits(), Ordering::Relaxed);
-        }
-    }
 }

@@ -193,7 +193,7 @@ proptest! {
         let mut params = Params::default();
         (params.zero_as_missing, params.num_leaves) = (zero_as_missing, 40);
         let problem = Problem::new(13_000, seed, varied);
-        let (data, learner, expected) = problem.grow(&params, 1);
+        let (data, mut learner, expected) = problem.grow(&params, 1);
         (params.enable_bundle, params.histogram_pool_size) = (false, 0.03);
         prop_assert_eq!(&problem.grow(&params, 3).2.tree, &expected.tree);
 

@@ -14,7 +14,8 @@ use std::ops::Range;
 
 pub use bundles::Bundle;
 pub use lists::{List, QUAD, SHORT_ROW_QUADS};
-pub use panels::{Lane, MAX_RECORD_BYTES, Panel};
+pub use panels::{Lane, Panel};
+pub use plan::LANE_CODES;
 
 use super::octet::WIDTH;
 use crate::Result;
@@ -76,6 +77,8 @@ pub struct Layout {
     pub units: Vec<Unit>,
     pub slots: Vec<Slot>,
     pub num_rows: usize,
+    /// What one row takes in all the panels.
+    pub record_bytes: usize,
 }
 
 pub struct LayoutOptions {
@@ -89,14 +92,14 @@ pub struct LayoutOptions {
 impl Layout {
     pub fn new(data: &Dataset, options: &LayoutOptions, crew: &Crew) -> Result<Self> {
         let plan = plan::Plan::new(data, options, crew.size())?;
+        let (panels, lanes) = panels::build(data, &plan.lanes, crew)?;
         let mut layout = Layout {
-            panels: Vec::new(),
+            record_bytes: panels.iter().map(|panel| panel.stride).sum(),
+            panels,
             units: Vec::new(),
             slots: vec![Slot::default(); data.features().len()],
             num_rows: data.num_rows(),
         };
-        let (panels, lanes) = panels::build(data, &plan.lanes, crew)?;
-        layout.panels = panels;
         for (lane, bundles) in lanes.into_iter().zip(plan.lanes) {
             let features: Vec<u32> = bundles.iter().flat_map(|b| &b.features).copied().collect();
             let joint_cells = if features.len() > 1 {

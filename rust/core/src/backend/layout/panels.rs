@@ -11,7 +11,7 @@ use crate::threads::Crew;
 use crate::{Result, vectorised};
 
 const CACHE_LINE: usize = 64;
-pub const MAX_RECORD_BYTES: usize = CACHE_LINE;
+const MAX_RECORD_BYTES: usize = CACHE_LINE;
 /// Rows that are transposed at a time.
 const TILE_ROWS: usize = 512;
 
@@ -25,42 +25,6 @@ impl Panel {
     /// The records, and then twice [`MAX_RECORD_BYTES`] of zeros for vector loads to run into.
     pub fn records(&self) -> &[u8] {
         &self.bytes
-    }
-
-    /// The records of `rows`, which ascend, one after another. `buffer` needs room for one more.
-    pub fn gather<'a>(&'a self, rows: &[u32], buffer: &'a mut [u8]) -> &'a [u8] {
-        if let (Some(&first), Some(&last)) = (rows.first(), rows.last())
-            && (last - first) as usize + 1 == rows.len()
-        {
-            return &self.records()[first as usize * self.stride..];
-        }
-        match self.stride {
-            ..=8 => self.copy::<8>(rows, buffer),
-            9..=16 => self.copy::<16>(rows, buffer),
-            17..=32 => vectorised!(self.copy::<32>(rows, buffer)),
-            _ => vectorised!(self.copy::<MAX_RECORD_BYTES>(rows, buffer)),
-        }
-        buffer
-    }
-
-    /// A copy of fixed size is one move. The next copy overwrites what it takes too much.
-    #[inline(always)]
-    fn copy<const BYTES: usize>(&self, rows: &[u32], buffer: &mut [u8]) {
-        let (records, stride) = (self.records(), self.stride);
-        let last = records.len() - BYTES;
-        assert!(rows.len() * stride + BYTES <= buffer.len());
-        for (index, &row) in rows.iter().enumerate() {
-            let from = row as usize * stride;
-            assert!(from <= last);
-            // SAFETY: the two assertions bound the read and the write.
-            unsafe {
-                std::ptr::copy_nonoverlapping(
-                    records.as_ptr().add(from),
-                    buffer.as_mut_ptr().add(index * stride),
-                    BYTES,
-                );
-            }
-        }
     }
 }
 
@@ -138,7 +102,6 @@ fn fill(data: &Dataset, lanes: &[Lane], bundles: &[Vec<Bundle>], crew: &Crew) ->
 fn joint_codes(data: &Dataset, bundles: &[Bundle], rows: Range<usize>) -> [u16; TILE_ROWS] {
     let (mut codes, mut bins) = ([0u16; TILE_ROWS], [0u16; TILE_ROWS]);
     for bundle in bundles.iter().rev() {
-        // A feature with 65,536 bins is alone in its lane, so the wrapped radix multiplies zero.
         codes
             .iter_mut()
             .for_each(|code| *code *= bundle.num_codes as u16);

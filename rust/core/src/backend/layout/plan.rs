@@ -8,8 +8,8 @@ use crate::Result;
 use crate::binning::BinColumn;
 use crate::dataset::{BinnedFeature, Dataset};
 
-/// The most codes that a lane can hold.
-const LANE_CODES: usize = 1 << 16;
+/// The most codes that a lane can hold. Twice each must fit 16 bits.
+pub const LANE_CODES: usize = 1 << 15;
 /// A larger joint histogram no longer stays in cache.
 const MAX_JOINT_CELLS: usize = 2048;
 /// The costs of a listed value and of finding a row's list, in adds to a lane.

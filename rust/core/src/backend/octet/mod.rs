@@ -8,6 +8,7 @@ use super::sums::Cell;
 use crate::simd::Level;
 
 pub const WIDTH: usize = 8;
+pub const ROUGHNESS: f64 = 1.0 / 16384.0;
 
 /// Eight doubles in one cache line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -28,6 +29,14 @@ pub trait Real:
     fn below(self, other: Self) -> Self::Mask;
     fn not_above(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+
+    /// The nearest whole number to a value under 2^51, or the even one of two.
+    #[inline(always)]
+    fn rounded(self) -> Self {
+        // Adding this leaves no bits for a fraction.
+        let whole = Self::splat(1.5 * (1u64 << 52) as f64);
+        self + whole - whole
+    }
 }
 
 pub trait Octet: Real {
@@ -43,6 +52,12 @@ pub trait Octet: Real {
     fn shifted_after(self, before: Self) -> Self;
     /// Bit `i` is set where place `i` of the mask is.
     fn bits(mask: Self::Mask) -> u8;
+
+    /// One over each value, with a relative error of at most [`ROUGHNESS`]. Levels differ within that.
+    #[inline(always)]
+    fn rough_reciprocal(self) -> Self {
+        Self::splat(1.0) / self
+    }
 
     /// 0 to 7.
     #[inline(always)]
@@ -252,6 +267,7 @@ mod tests {
                 a.at_least(b),
                 a.at_most(b),
                 V::select(a.below(b) | a.below(V::places()), a, b),
+                (a * V::splat(0.25)).rounded(),
                 a.running_sums(),
                 a.last(),
                 a.shifted_after(b),

@@ -7,6 +7,8 @@ use bytemuck::cast;
 
 use super::{Cell, Line, Octet, Real, WIDTH};
 
+const TO_NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+
 macro_rules! intrinsics {
     ($($body:tt)*) => {
         // SAFETY: these types are named only by `dispatch`, once it knows that the processor has
@@ -63,6 +65,10 @@ impl Real for Zmm {
     fn select(mask: __mmask8, yes: Self, no: Self) -> Self {
         Zmm(intrinsics!(_mm512_mask_blend_pd(mask, no.0, yes.0)))
     }
+    #[inline(always)]
+    fn rounded(self) -> Self {
+        Zmm(intrinsics!(_mm512_roundscale_pd::<TO_NEAREST>(self.0)))
+    }
 }
 
 impl Octet for Zmm {
@@ -105,6 +111,10 @@ impl Octet for Zmm {
     #[inline(always)]
     fn bits(mask: __mmask8) -> u8 {
         mask
+    }
+    #[inline(always)]
+    fn rough_reciprocal(self) -> Self {
+        Zmm(intrinsics!(_mm512_rcp14_pd(self.0)))
     }
 }
 
@@ -152,6 +162,10 @@ impl Real for YmmPair {
     #[inline(always)]
     fn select(mask: Self, yes: Self, no: Self) -> Self {
         both_halves!(_mm256_blendv_pd, no, yes, mask)
+    }
+    #[inline(always)]
+    fn rounded(self) -> Self {
+        both_halves!(_mm256_round_pd::<TO_NEAREST>, self)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each kernel leaves the left rows at the start of `rows`, writes the right ones to `spare`, and
 //! returns how many went left.
 
+use crate::backend::route::Route;
 use crate::simd::Level;
 
 /// Vector stores reach this many values past the end of `spare`, and loads this many words past
@@ -10,20 +11,44 @@ use crate::simd::Level;
 pub const SLACK: usize = 16;
 
 /// Asks of each row in turn.
+#[inline(always)]
 pub fn by_test(rows: &mut [u32], goes_left: impl Fn(usize) -> bool, spare: &mut [u32]) -> usize {
     // Looking up a run of rows before moving any lets the cache misses overlap.
     let mut progress = Progress::default();
-    let mut flags = [false; 256];
+    let mut flags = [0; 512];
     while progress.done < rows.len() {
         let run = &rows[progress.done..rows.len().min(progress.done + flags.len())];
         let flags = &mut flags[..run.len()];
         flags
             .iter_mut()
             .zip(run)
-            .for_each(|(flag, &row)| *flag = goes_left(row as usize));
-        progress.advance(rows, flags.len(), spare, |index, _| flags[index]);
+            .for_each(|(flag, &row)| *flag = u8::from(goes_left(row as usize)));
+        progress.follow(rows, flags, spare);
     }
     progress.left
+}
+
+/// Looks up each row's bin.
+pub fn by_bins<Bin: Copy + Into<u32>>(
+    rows: &mut [u32],
+    bins: &[Bin],
+    route: &Route,
+    spare: &mut [u32],
+) -> usize {
+    match *route {
+        Route::UpTo {
+            threshold,
+            flipped: None,
+        } => by_test(rows, |row| bins[row].into() <= threshold, spare),
+        Route::UpTo { threshold, flipped } => {
+            let route = Route::UpTo { threshold, flipped };
+            by_test(rows, |row| route.goes_left(bins[row].into()), spare)
+        }
+        Route::Among(ref words) => {
+            let words = words.as_slice();
+            by_test(rows, |row| Route::is_among(words, bins[row].into()), spare)
+        }
+    }
 }
 
 /// Looks up each row in a bitmap whose bit 0 is `first_row`. The rows must ascend from there.
@@ -68,6 +93,19 @@ struct Progress {
 }
 
 impl Progress {
+    /// Moves a row for each flag, to the left if it is 1.
+    fn follow(&mut self, rows: &mut [u32], flags: &[u8], spare: &mut [u32]) {
+        #[cfg(target_arch = "x86_64")]
+        let flags = if crate::simd::level() == Level::Avx512 {
+            assert!(spare.len() >= rows.len() + SLACK);
+            // SAFETY: the processor has these instructions, and `spare` its slack.
+            unsafe { x86::follow_avx512(self, rows, flags, spare) }
+        } else {
+            flags
+        };
+        self.advance(rows, flags.len(), spare, |index, _| flags[index] != 0);
+    }
+
     /// Moves the next `count` rows, by `goes_left(index among them, row)`, with no branch.
     #[inline(always)]
     fn advance(
@@ -125,24 +163,62 @@ mod x86 {
         first_row: u32,
         spare: &mut [u32],
     ) {
-        let Progress { mut done, mut left } = *progress;
-        while let Some((run, window, start)) = window::<16, 32>(&rows[done..], words, first_row) {
+        let mut now = *progress;
+        while let Some((run, window, start)) = window::<16, 32>(&rows[now.done..], words, first_row)
+        {
             let (run, [low, high]): (__m512i, [__m512i; 2]) = (cast(run), cast(window));
             let bits = _mm512_sub_epi32(run, _mm512_set1_epi32(start));
             let held = _mm512_permutex2var_epi32(low, _mm512_srli_epi32::<5>(bits), high);
             let mask = _mm512_test_epi32_mask(_mm512_rorv_epi32(held, bits), _mm512_set1_epi32(1));
-            // SAFETY: `left <= done`, so the first store ends within the rows just read. The
-            // second is covered by the slack.
-            unsafe {
-                let lefts = _mm512_maskz_compress_epi32(mask, run);
-                _mm512_storeu_si512(rows.as_mut_ptr().add(left).cast(), lefts);
-                let rights = _mm512_maskz_compress_epi32(!mask, run);
-                _mm512_storeu_si512(spare.as_mut_ptr().add(done - left).cast(), rights);
-            }
-            left += mask.count_ones() as usize;
-            done += 16;
+            // SAFETY: the run was just read, and the caller promises the slack.
+            unsafe { part_sixteen(&mut now, run, mask, rows, spare) };
         }
-        *progress = Progress { done, left };
+        *progress = now;
+    }
+
+    /// Returns the flags that do not fill a vector.
+    ///
+    /// # Safety
+    /// `spare` must be 16 longer than `rows`.
+    #[target_feature(enable = "avx512f,popcnt")]
+    pub unsafe fn follow_avx512<'a>(
+        progress: &mut Progress,
+        rows: &mut [u32],
+        flags: &'a [u8],
+        spare: &mut [u32],
+    ) -> &'a [u8] {
+        let (mut now, (runs, rest)) = (*progress, flags.as_chunks::<16>());
+        for &flags in runs {
+            let run = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&rows[now.done..][..16]));
+            let mask = _mm_movemask_epi8(_mm_slli_epi16::<7>(cast(flags))) as u16;
+            // SAFETY: the run was just read, and the caller promises the slack.
+            unsafe { part_sixteen(&mut now, run, mask, rows, spare) };
+        }
+        *progress = now;
+        rest
+    }
+
+    /// # Safety
+    /// `run` must be the next 16 of `rows`, and `spare` 16 longer than `rows`.
+    #[inline]
+    #[target_feature(enable = "avx512f,popcnt")]
+    unsafe fn part_sixteen(
+        Progress { done, left }: &mut Progress,
+        run: __m512i,
+        goes_left: u16,
+        rows: &mut [u32],
+        spare: &mut [u32],
+    ) {
+        // SAFETY: `left <= done`, so the first store ends within the rows just read. The second is
+        // covered by the slack.
+        unsafe {
+            let lefts = _mm512_maskz_compress_epi32(goes_left, run);
+            _mm512_storeu_si512(rows.as_mut_ptr().add(*left).cast(), lefts);
+            let rights = _mm512_maskz_compress_epi32(!goes_left, run);
+            _mm512_storeu_si512(spare.as_mut_ptr().add(*done - *left).cast(), rights);
+        }
+        *left += goes_left.count_ones() as usize;
+        *done += 16;
     }
 
     /// For each mask, the places of its set bits, a byte each.

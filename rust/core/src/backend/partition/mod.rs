@@ -1,21 +1,23 @@
 //! Which rows are in which leaf.
 //!
-//! A shard is a run of rows that one thread looks after for the whole fit. It keeps its rows
-//! grouped by leaf, ascending within each.
+//! A shard is a run of rows that one thread looks after for the whole fit. It is cut into
+//! segments that fit the cache, each of which keeps its rows grouped by leaf, ascending within each.
 
 mod bitmap;
 mod compress;
 
 use std::ops::Range;
 
-use super::route::Fork;
+use super::route::{Fork, Route};
 use crate::binning::{BinColumn, Bins};
 use crate::dataset::BinnedFeature;
+use crate::lanes::add_picked;
 use crate::{Result, memory, simd, with_bins};
 use compress::SLACK;
 
-/// Rows whose scores are updated together, so that they stay in cache.
-const SCORE_BLOCK_ROWS: usize = 4096;
+const SEGMENT_ROWS: usize = 1 << 16;
+/// Every split visits every segment, so past this many in a shard they grow instead.
+const MAX_SEGMENTS: usize = 32;
 
 /// The rows that a tree is grown on: bit `row % 64` of word `row / 64`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,32 +56,97 @@ impl Bag {
 /// Neighbouring shards are written by different threads, so none shares a cache line.
 #[repr(align(128))]
 pub struct Shard {
+    segments: Vec<Segment>,
+    room: Room,
+}
+
+/// What a segment needs while it is worked on.
+struct Room {
+    spare: Vec<u32>,
+    bitmap: Vec<u64>,
+}
+
+struct Segment {
     /// It starts at a multiple of 64.
     span: Range<usize>,
     rows: Vec<u32>,
-    spare: Vec<u32>,
-    bitmap: Vec<u64>,
     leaves: Vec<Range<u32>>,
 }
 
 impl Shard {
+    /// `span` must start at a multiple of 64.
     pub fn new(span: Range<usize>) -> Result<Self> {
+        let count = span.len().div_ceil(SEGMENT_ROWS).clamp(1, MAX_SEGMENTS);
+        let len = span.len().div_ceil(count).next_multiple_of(64).max(64);
+        let segment = |start: usize| {
+            let span = start..span.end.min(start + len);
+            Ok(Segment {
+                rows: memory::zeroed(span.len())?,
+                leaves: Vec::new(),
+                span,
+            })
+        };
         Ok(Shard {
-            rows: memory::zeroed(span.len())?,
-            spare: memory::zeroed(span.len() + SLACK)?,
-            bitmap: memory::zeroed(span.len().div_ceil(64) + SLACK)?,
-            leaves: Vec::new(),
-            span,
+            segments: span
+                .clone()
+                .step_by(len)
+                .map(segment)
+                .collect::<Result<_>>()?,
+            room: Room {
+                spare: memory::zeroed(len + SLACK)?,
+                bitmap: memory::zeroed(len / 64 + SLACK)?,
+            },
         })
     }
 
-    pub fn rows(&self, leaf: usize) -> &[u32] {
-        let Range { start, end } = self.leaves[leaf];
-        &self.rows[start as usize..end as usize]
+    /// A leaf's rows, ascending.
+    pub fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> + Clone {
+        self.segments.iter().map(move |segment| segment.rows(leaf))
     }
 
     /// Puts the rows of the bag, or all rows, in leaf 0.
     pub fn reset(&mut self, bag: Option<&Bag>) {
+        for segment in &mut self.segments {
+            segment.reset(bag, &mut self.room);
+        }
+    }
+
+    /// Moves the rows of `leaf` that go right into the next new leaf.
+    pub fn split(&mut self, leaf: usize, feature: &BinnedFeature, fork: &Fork) {
+        for segment in &mut self.segments {
+            segment.split(leaf, feature, fork, &mut self.room);
+        }
+    }
+
+    /// Adds each leaf's value to its rows, which must be all of the shard's. `scores` starts at the
+    /// first.
+    pub fn add_leaf_values(&mut self, values: &[f64], mut scores: &mut [f64]) {
+        for segment in &self.segments {
+            let own = scores
+                .split_off_mut(..segment.span.len())
+                .unwrap_or_default();
+            // Scattering leaf numbers stays in cache, and the scores are then visited in order.
+            if values.len() <= 256 {
+                let leaves = bytemuck::cast_slice_mut(&mut self.room.spare);
+                segment.write_leaves(leaves, |leaf| leaf as u8);
+                add_picked(simd::level(), values, &leaves[..own.len()], own);
+            } else {
+                segment.write_leaves(&mut self.room.spare, |leaf| leaf as u32);
+                for (score, &leaf) in own.iter_mut().zip(&self.room.spare) {
+                    *score += values[leaf as usize];
+                }
+            }
+        }
+    }
+}
+
+impl Segment {
+    fn rows(&self, leaf: usize) -> &[u32] {
+        let Range { start, end } = self.leaves[leaf];
+        &self.rows[start as usize..end as usize]
+    }
+
+    fn reset(&mut self, bag: Option<&Bag>, room: &mut Room) {
         let first = self.span.start as u32;
         crate::vectorised!(
             self.rows
@@ -90,80 +157,62 @@ impl Shard {
         let mut count = self.rows.len();
         if let Some(bag) = bag {
             let words = &bag.words[self.span.start / 64..self.span.end.div_ceil(64)];
-            self.bitmap[..words.len()].copy_from_slice(words);
-            let (level, bitmap) = (simd::level(), &self.bitmap);
-            count = compress::by_bitmap(level, &mut self.rows, bitmap, first, &mut self.spare);
+            room.bitmap[..words.len()].copy_from_slice(words);
+            let (level, bitmap) = (simd::level(), &room.bitmap);
+            count = compress::by_bitmap(level, &mut self.rows, bitmap, first, &mut room.spare);
         }
         self.leaves.clear();
         self.leaves.push(0..count as u32);
     }
 
-    /// Moves the rows of `leaf` that go right into the next new leaf.
-    #[allow(
-        clippy::useless_conversion,
-        reason = "the bins have one of three widths"
-    )]
-    pub fn split(&mut self, leaf: usize, feature: &BinnedFeature, fork: &Fork) {
+    fn split(&mut self, leaf: usize, feature: &BinnedFeature, fork: &Fork, room: &mut Room) {
         let Range { start, end } = self.leaves[leaf];
         let rows = &mut self.rows[start as usize..end as usize];
         let mut left = 0;
         if let (Some(&first), Some(&last)) = (rows.first(), rows.last()) {
             let span = first as usize / 64 * 64..last as usize + 1;
-            let spare = &mut self.spare;
+            let spare = &mut room.spare;
             left = match (&feature.column, fork) {
                 (_, Fork::Values(_)) => {
                     compress::by_test(rows, |row| fork.goes_left(feature, row), spare)
                 }
                 (BinColumn::Dense(bins), Fork::Bins(route))
-                    if !is_worth_a_bitmap(bins, rows.len(), span.len()) =>
+                    if !is_worth_a_bitmap(bins, route, rows.len(), span.len()) =>
                 {
-                    with_bins!(bins, bins => {
-                        compress::by_test(rows, |row| route.goes_left(bins[row].into()), spare)
-                    })
+                    with_bins!(bins, bins => compress::by_bins(rows, bins, route, spare))
                 }
                 (column, Fork::Bins(route)) => {
                     let level = simd::level();
-                    bitmap::mark_left(level, column, route, span.clone(), &mut self.bitmap);
+                    bitmap::mark_left(level, column, route, span.clone(), &mut room.bitmap);
                     let first = span.start as u32;
-                    compress::by_bitmap(level, rows, &self.bitmap, first, spare)
+                    compress::by_bitmap(level, rows, &room.bitmap, first, spare)
                 }
             };
             let right = rows.len() - left;
-            rows[left..].copy_from_slice(&self.spare[..right]);
+            rows[left..].copy_from_slice(&room.spare[..right]);
         }
         self.leaves[leaf].end = start + left as u32;
         self.leaves.push(start + left as u32..end);
     }
 
-    /// Adds each leaf's value to its rows. `scores` starts at the shard's first row.
-    pub fn add_leaf_values(&self, values: &[f64], scores: &mut [f64]) {
-        let mut remaining: Vec<&[u32]> = (0..self.leaves.len()).map(|l| self.rows(l)).collect();
-        // Visiting a leaf costs a mispredicted branch, so each visit should find several rows.
-        let block_rows = SCORE_BLOCK_ROWS.max(128 * remaining.len());
-        for (block, scores) in scores.chunks_mut(block_rows).enumerate() {
-            let first = self.span.start + block * block_rows;
-            for (rows, &value) in remaining.iter_mut().zip(values) {
-                let mut done = 0;
-                while let Some(score) = rows
-                    .get(done)
-                    .and_then(|&row| scores.get_mut(row as usize - first))
-                {
-                    *score += value;
-                    done += 1;
-                }
-                *rows = &rows[done..];
+    fn write_leaves<T: Copy>(&self, out: &mut [T], number: impl Fn(usize) -> T) {
+        for leaf in 0..self.leaves.len() {
+            let (rows, number) = (self.rows(leaf), number(leaf));
+            for &row in rows {
+                out[row as usize - self.span.start] = number;
             }
         }
     }
 }
 
 /// Testing every row of a span in vectors beats looking up the leaf's rows, unless they are few.
-fn is_worth_a_bitmap(bins: &Bins, rows: usize, span: usize) -> bool {
+fn is_worth_a_bitmap(bins: &Bins, route: &Route, rows: usize, span: usize) -> bool {
     let sparsest = match (simd::level(), bins) {
         (simd::Level::Portable, _) => 0,
         (simd::Level::Avx2, Bins::U8(_)) => 16,
         (_, Bins::U8(_)) => 40,
-        _ => 2,
+        _ if matches!(route, Route::Among(_)) => 0,
+        _ => 8,
     };
     span <= sparsest * rows
 }
@@ -173,7 +222,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::backend::Route;
     use crate::binning::Buffer;
     use crate::simd::Level;
 
@@ -217,8 +265,7 @@ mod tests {
                 let count = split(&mut left, &mut right);
                 (left[..count].to_vec(), right[..rows.len() - count].to_vec())
             };
-            let test = |row: usize| route.goes_left(bins[row].into());
-            let direct = sides(&|rows, spare| compress::by_test(rows, test, spare));
+            let direct = sides(&|rows, spare| compress::by_bins(rows, &bins, &route, spare));
             prop_assert_eq!(&direct, &expected);
             for column in columns(&bins) {
                 for level in Level::supported() {

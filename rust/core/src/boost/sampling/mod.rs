@@ -124,6 +124,11 @@ impl Sampler {
         self.reweights() && round >= self.idle_rounds
     }
 
+    /// Whether all of a round's trees get the same rows.
+    pub fn has_one_bag_a_round(&self) -> bool {
+        !self.per_tree || matches!(self.plan, Plan::All | Plan::ByGradient(_))
+    }
+
     /// The rows of the next tree, or `None` for all.
     pub fn bag(&self) -> Option<&Bag> {
         self.bag.as_ref()
