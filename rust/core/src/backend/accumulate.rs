@@ -13,13 +13,13 @@ use super::histogram::Histogram;
 use super::layout::{Bundle, Layout, List, Panel, QUAD, SHORT_ROW_QUADS, Storage, Unit};
 use super::octet::WIDTH;
 use super::passes::{self, Pass, Sweep};
-use super::prefetch;
+use super::prefetch::{prefetch, prefetch_rows};
 use super::sums::{Cell, CellBlock, Layer, total};
 use crate::{simd, vectorised};
 
 /// Rows in a block for each sweep. Wide data needs long blocks, as each one reloads every cell.
 const BLOCK_ROWS_PER_SWEEP: usize = 1024;
-/// Nothing hides the wait for a leaf's first block, so scattered rows start with a short one.
+/// Nothing hides the wait for a leaf's first block, so it is a short one.
 const FIRST_BLOCK_ROWS: usize = 256;
 /// Records and gradients that take no more than this stay in a core's own cache.
 const CACHED_BYTES: usize = 1 << 19;
@@ -84,7 +84,7 @@ impl Tally {
             units: units.to_vec(),
             lanes: lanes.len(),
             sweeps: by_panel
-                .flat_map(|lanes| passes::plan(lanes, simd::level()))
+                .flat_map(|lanes| passes::plan(lanes, &layout.panels, simd::level()))
                 .collect(),
         }
     }
@@ -197,7 +197,7 @@ impl Tally {
             sweeps => MAX_BLOCK_ROWS.min(BLOCK_ROWS_PER_SWEEP * sweeps),
         };
         let mut limit = match self.sweeps.len() {
-            1 if is_scattered(layout, feed.rows.len, layout.num_rows) => FIRST_BLOCK_ROWS,
+            1 if needs_fetching(layout) => FIRST_BLOCK_ROWS,
             _ => longest,
         };
         let [mut rows, mut coming] = buffers.rows.each_mut();
@@ -270,10 +270,8 @@ pub struct Source<'a> {
     pub layer: Layer,
 }
 
-/// Whether `rows` that lie within a `span` need fetching. The processor's own prefetcher follows
-/// rows that are close together.
-fn is_scattered(layout: &Layout, rows: usize, span: usize) -> bool {
-    span >= 2 * rows && layout.num_rows * (layout.record_bytes + 8) > CACHED_BYTES
+fn needs_fetching(layout: &Layout) -> bool {
+    layout.num_rows * (layout.record_bytes + 8) > CACHED_BYTES
 }
 
 /// Rows whose records are wanted soon.
@@ -290,10 +288,7 @@ impl<'a> Fetch<'a> {
         sweep: &Sweep,
         gradients: Option<&'a Gradients<'a>>,
     ) -> Self {
-        let rows = match *rows {
-            [first, .., last] if is_scattered(layout, rows.len(), (last - first) as usize) => rows,
-            _ => &[],
-        };
+        let rows = if needs_fetching(layout) { rows } else { &[] };
         Fetch {
             rows,
             panel: &layout.panels[sweep.panel],
@@ -303,16 +298,11 @@ impl<'a> Fetch<'a> {
 
     #[inline(never)]
     fn take(&mut self, count: usize) {
-        let (records, stride) = (self.panel.records(), self.panel.stride);
-        let now;
-        (now, self.rows) = self.rows.split_at(count.min(self.rows.len()));
-        for &row in now {
-            let record = records.as_ptr().wrapping_add(row as usize * stride);
-            prefetch(record);
-            if !stride.is_power_of_two() {
-                prefetch(record.wrapping_add(stride - 1));
-            }
-        }
+        let Some(now) = self.rows.split_off(..count.min(self.rows.len())) else {
+            return;
+        };
+        let panel = self.panel;
+        prefetch_rows(panel.records().as_ptr(), panel.stride, panel.reach(), now);
         if let Some(gradients) = self.gradients {
             gradients.prefetch(now);
         }

@@ -2,7 +2,7 @@
 
 use super::accumulate::{Source, Tally};
 use super::feed::{Feed, Listing, Stretch};
-use super::histogram::Merge;
+use super::merge::Merge;
 use super::octet::{self, WIDTH};
 use super::schedule::Sharing;
 use super::sums::CellBlock;
@@ -165,6 +165,8 @@ impl Backend {
     }
 }
 
+/// Neighbours are written by different threads, so none shares a cache line.
+#[repr(align(64))]
 struct Part<'a, R> {
     built: &'a mut HistogramPart,
     parent: &'a mut HistogramPart,

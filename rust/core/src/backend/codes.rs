@@ -34,10 +34,15 @@ impl Group {
     const ZERO: u8 = 0x80;
 
     /// As many of the leading `lanes` as fit one group, counting their cells from `first_cell`.
-    pub fn of(lanes: &[Placed], first_cell: usize, level: Level) -> Self {
+    pub fn of(lanes: &[Placed], panel: &Panel, first_cell: usize, level: Level) -> Self {
+        let offset = lanes.first().map_or(0, |(lane, _)| lane.offset);
         let mut group = Group {
             lanes: 0,
-            window: lanes.first().map_or(0, |(lane, _)| lane.offset),
+            // A window that ran past its record could miss the cache a second time.
+            window: match level {
+                Level::Portable => offset,
+                _ => offset.min(panel.reach().saturating_sub(WINDOW)),
+            },
             places: [[Self::ZERO; 2]; GROUP_LANES],
             cells: [0; GROUP_LANES],
             is_run: level == Level::Portable,
@@ -95,10 +100,11 @@ pub fn read(groups: &[Group], panel: &Panel, rows: &[u32], out: &mut [Column; SW
         // SAFETY: every level above the portable one includes AVX2.
         return unsafe {
             match groups.len() {
-                1 => shuffle::<1>(groups, panel, rows, out),
-                2 => shuffle::<2>(groups, panel, rows, out),
-                3 => shuffle::<3>(groups, panel, rows, out),
-                _ => shuffle::<SWEEP_GROUPS>(groups, panel, rows, out),
+                1 if panel.reach() < WINDOW => shuffle::<1, true>(groups, panel, rows, out),
+                1 => shuffle::<1, false>(groups, panel, rows, out),
+                2 => shuffle::<2, false>(groups, panel, rows, out),
+                3 => shuffle::<3, false>(groups, panel, rows, out),
+                _ => shuffle::<SWEEP_GROUPS, false>(groups, panel, rows, out),
             }
         };
     }
@@ -107,10 +113,10 @@ pub fn read(groups: &[Group], panel: &Panel, rows: &[u32], out: &mut [Column; SW
     }
 }
 
-/// Takes two rows at a time.
+/// Takes two rows at a time. With `HALF`, it reads only the first half of each window.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
-fn shuffle<const GROUPS: usize>(
+fn shuffle<const GROUPS: usize, const HALF: bool>(
     groups: &[Group],
     panel: &Panel,
     rows: &[u32],
@@ -136,8 +142,13 @@ fn shuffle<const GROUPS: usize>(
         assert!(first.max(second) <= last);
         for ((from, [places, cells]), out) in plans.iter().zip(out.iter_mut()) {
             // SAFETY: the assertion keeps both windows within the records.
-            let windows =
-                unsafe { _mm256_loadu2_m128i(from.add(second).cast(), from.add(first).cast()) };
+            let windows = unsafe {
+                let [first, second] = [from.add(first).cast(), from.add(second).cast()];
+                match HALF {
+                    true => _mm256_set_m128i(_mm_loadl_epi64(second), _mm_loadl_epi64(first)),
+                    false => _mm256_loadu2_m128i(second, first),
+                }
+            };
             let codes = _mm256_add_epi16(_mm256_shuffle_epi8(windows, *places), *cells);
             out.as_chunks_mut::<2>().0[index] = cast(_mm256_add_epi16(codes, codes));
         }

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::prefetch::prefetch_rows;
 use super::sums::{Cell, Layer, Sums, total};
 use crate::collective::Collective;
 use crate::threads::Crew;
@@ -226,9 +227,12 @@ impl<'a> Gradients<'a> {
     #[inline(always)]
     pub(super) fn prefetch(&self, rows: &[u32]) {
         for values in [self.gradients].into_iter().chain(self.hessians) {
-            for &row in rows {
-                super::prefetch(values.as_ptr().wrapping_add(row as usize));
-            }
+            prefetch_rows(
+                values.as_ptr().cast(),
+                size_of::<f32>(),
+                size_of::<f32>(),
+                rows,
+            );
         }
     }
 

@@ -7,7 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
 use super::layout::Slot;
-use super::octet::{Kernel, Line, Octet, WIDTH};
+use super::merge::subtract;
+use super::octet::{Line, Octet, WIDTH};
 use super::sums::{Cell, Layer, Sums};
 use crate::{Error, Result};
 
@@ -28,7 +29,7 @@ impl Step {
     }
 
     #[inline(always)]
-    fn subtract<V: Octet>(&mut self, (gradients, hessians): (V, V)) {
+    pub(super) fn subtract<V: Octet>(&mut self, (gradients, hessians): (V, V)) {
         self.gradients = (V::load(&self.gradients) - gradients).line();
         self.hessians = (V::load(&self.hessians) - hessians).line();
     }
@@ -85,7 +86,7 @@ impl Histogram {
     }
 
     pub fn num_features(&self) -> usize {
-        self.parts.iter().map(|part| part.entries.len()).sum()
+        self.parts.iter().map(HistogramPart::num_features).sum()
     }
 
     pub fn has_sums(&self) -> bool {
@@ -230,6 +231,24 @@ impl HistogramPart {
         Ok(())
     }
 
+    /// The feature at `index`, and its steps in the layer at this position.
+    #[inline(always)]
+    pub(super) fn steps_of(&mut self, index: usize, layer: usize) -> (u32, &mut [Step]) {
+        let Entry {
+            feature,
+            len,
+            start,
+        } = self.entries[index];
+        (
+            feature,
+            &mut self.steps[start + layer * len as usize..][..len as usize],
+        )
+    }
+
+    pub(super) fn num_features(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Runs `work`, and then puts back any features that it dropped.
     pub fn keeping_features<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let entries = self.entries.clone();
@@ -313,137 +332,5 @@ impl<'a> FeatureHistogram<'a> {
         } else {
             self.up_to(bin) - self.up_to(bin - 1)
         }
-    }
-}
-
-/// Merges threads' scratch histograms into one layer of `built`, and takes it off `parent`.
-pub(super) struct Merge<'a> {
-    pub scratches: &'a [&'a [Cell]],
-    /// The cell at which the scratches start.
-    pub first_cell: usize,
-    pub slots: &'a [Slot],
-    /// The layer's position among those in use.
-    pub layer: usize,
-    pub total: Cell,
-    pub built: &'a mut HistogramPart,
-    /// It has the same features as `built`.
-    pub parent: Option<&'a mut HistogramPart>,
-}
-
-impl Kernel for Merge<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Octet>(mut self) {
-        for index in 0..self.built.entries.len() {
-            let entry = self.built.entries[index];
-            let (slot, len) = (&self.slots[entry.feature as usize], entry.len as usize);
-            let steps = &mut self.built.steps[entry.start + self.layer * len..][..len];
-            let first = slot.first_cell - self.first_cell;
-            let parent = self.parent.as_mut().map(|parent| {
-                let start = parent.entries[index].start + self.layer * len;
-                &mut parent.steps[start..][..len]
-            });
-            let omitted = slot
-                .omitted_bin
-                .filter(|&bin| Some(bin) != slot.missing_bin);
-            let cells = (self.scratches, first);
-            match (omitted, parent) {
-                (None, Some(parent)) => {
-                    running_sums::<V>(
-                        cells,
-                        slot,
-                        steps,
-                        #[inline(always)]
-                        |index, sums| parent[index].subtract(sums),
-                    );
-                }
-                (omitted, parent) => {
-                    let present = running_sums::<V>(
-                        cells,
-                        slot,
-                        steps,
-                        #[inline(always)]
-                        |_, _| (),
-                    );
-                    if let Some(omitted) = omitted {
-                        let mut rest = (
-                            V::splat(self.total.gradient) - present.0,
-                            V::splat(self.total.hessian) - present.1,
-                        );
-                        for scratch in self.scratches.iter().filter(|_| slot.missing_bin.is_some())
-                        {
-                            let missing = scratch[first + slot.missing_bin.unwrap_or(0) as usize];
-                            rest = (
-                                rest.0 - V::splat(missing.gradient),
-                                rest.1 - V::splat(missing.hessian),
-                            );
-                        }
-                        add_from::<V>(omitted as usize, rest, steps);
-                    }
-                    if let Some(parent) = parent {
-                        subtract::<V>(parent, steps);
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn subtract<V: Octet>(whole: &mut [Step], part: &[Step]) {
-    for (whole, part) in whole.iter_mut().zip(part) {
-        whole.subtract((V::load(&part.gradients), V::load(&part.hessians)));
-    }
-}
-
-/// Fills `steps` from the cells at `first` in each scratch, and shows each step's sums to `visit`.
-/// Returns the last sums, in every place.
-#[inline(always)]
-fn running_sums<V: Octet>(
-    (scratches, first): (&[&[Cell]], usize),
-    slot: &Slot,
-    steps: &mut [Step],
-    mut visit: impl FnMut(usize, (V, V)),
-) -> (V, V) {
-    let zero = V::splat(0.0);
-    let (missing, last_step) = (slot.missing_bin.unwrap_or(u32::MAX), steps.len() - 1);
-    let (mut gradient, mut hessian) = (zero, zero);
-    let blocks = scratches[0][first..].as_chunks().0;
-    for (index, (step, cells)) in steps.iter_mut().zip(blocks).enumerate() {
-        let (mut gradients, mut hessians) = V::unzip(cells);
-        for scratch in &scratches[1..] {
-            let more = V::unzip(&scratch[first..].as_chunks().0[index]);
-            (gradients, hessians) = (gradients + more.0, hessians + more.1);
-        }
-        if index == last_step || index == missing as usize / WIDTH {
-            let bins = V::places() + V::splat(f64::from((index * WIDTH) as u32));
-            let (missing, end) = (V::splat(missing.into()), V::splat(slot.num_bins.into()));
-            let present = (bins.below(missing) | missing.below(bins)) & bins.below(end);
-            gradients = V::select(present, gradients, zero);
-            hessians = V::select(present, hessians, zero);
-        }
-        let (gradients, hessians) = (gradients.running_sums(), hessians.running_sums());
-        let sums = (gradient + gradients, hessian + hessians);
-        (step.gradients, step.hessians) = (sums.0.line(), sums.1.line());
-        visit(index, sums);
-        (gradient, hessian) = (gradient + gradients.last(), hessian + hessians.last());
-    }
-    (gradient, hessian)
-}
-
-/// Adds a gradient and a hessian to the running sums from `bin` on.
-#[inline(always)]
-fn add_from<V: Octet>(bin: usize, (gradient, hessian): (V, V), steps: &mut [Step]) {
-    let reached = V::splat((bin % WIDTH) as f64).not_above(V::places());
-    let zero = V::splat(0.0);
-    let mut added = (
-        V::select(reached, gradient, zero),
-        V::select(reached, hessian, zero),
-    );
-    for step in &mut steps[bin / WIDTH..] {
-        step.gradients = (V::load(&step.gradients) + added.0).line();
-        step.hessians = (V::load(&step.hessians) + added.1).line();
-        added = (gradient, hessian);
     }
 }

@@ -10,9 +10,11 @@ mod feed;
 mod gradients;
 mod histogram;
 mod layout;
+mod merge;
 pub(crate) mod octet;
 mod partition;
 mod passes;
+mod prefetch;
 mod route;
 mod schedule;
 mod sorted;
@@ -233,15 +235,4 @@ fn balanced_runs(costs: &[f64], count: usize) -> Vec<Range<usize>> {
         before += cost;
     }
     runs
-}
-
-/// Asks for the cache line at any address, valid or not.
-#[inline(always)]
-fn prefetch<T>(_address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
-    }
 }

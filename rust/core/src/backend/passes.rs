@@ -5,7 +5,7 @@
 //! lanes hide that wait, so passes are kept as full as possible.
 
 use super::codes::{GROUP_LANES, Group, SWEEP_GROUPS};
-use super::layout::Lane;
+use super::layout::{Lane, Panel};
 use crate::simd::Level;
 
 /// A pass of this many cells fits the cache beside a block's codes and values.
@@ -33,7 +33,7 @@ pub struct Sweep {
 }
 
 /// The sweeps for the lanes in use in one panel.
-pub fn plan(mut lanes: &[Placed], level: Level) -> Vec<Sweep> {
+pub fn plan(mut lanes: &[Placed], panels: &[Panel], level: Level) -> Vec<Sweep> {
     let even_share = |left: usize, most: usize| left.div_ceil(left.div_ceil(most));
     let are_few = lanes.len() <= 2 * GROUP_LANES;
     let mut sweeps: Vec<Sweep> = Vec::new();
@@ -44,8 +44,8 @@ pub fn plan(mut lanes: &[Placed], level: Level) -> Vec<Sweep> {
             true => double,
             false => &lanes[..even_share(lanes.len(), GROUP_LANES)],
         };
-        let first = Group::of(wanted, first_cell, level);
-        let second = Group::of(&wanted[first.lanes..], first_cell, level);
+        let first = Group::of(wanted, &panels[panel], first_cell, level);
+        let second = Group::of(&wanted[first.lanes..], &panels[panel], first_cell, level);
         let groups = match first.lanes == GROUP_LANES && second.lanes > 0 {
             true => &[first, second][..],
             false => &[first],

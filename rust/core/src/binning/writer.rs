@@ -276,12 +276,19 @@ impl Stored {
         values: &[f64],
     ) -> Result<()> {
         self.reserve(bins, rows.len())?;
+        // Flags and counts repeat one value, whose bin is then found once.
+        let (mut last_value, mut bin) = (0.0, bins.bin_of(0.0));
+        let mut next_row = self.rows.last().map_or(0, |&last| last + 1);
         with_bin_type!(bins.num_bins(), B => for (&row, &value) in rows.iter().zip(values) {
-            let (row, bin) = (first_row as u32 + row, bins.bin_of(value));
+            if value != last_value {
+                (last_value, bin) = (value, bins.bin_of(value));
+            }
             // Rows ascend unless another thread has changed the matrix.
-            if bin != self.default_bin && self.rows.last().is_none_or(|&last| last < row) {
+            let row = first_row as u32 + row;
+            if bin != self.default_bin && next_row <= row {
                 self.rows.push(row);
                 self.bins.extend_from_slice(&B::narrow(bin).to_ne_bytes());
+                next_row = row + 1;
             }
         });
         Ok(())

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::Values;
 use super::workers::ranges;
-use super::{Number, Values};
 use crate::{Result, ensure, fail, memory};
 
 /// Lines (rows or columns) of stored cells, each in ascending order of index. The structure was
@@ -155,28 +155,37 @@ impl<'a> Sparse<'a> {
     #[inline]
     pub(super) fn for_each_in(&self, line: usize, mut visit: impl FnMut(usize, f64)) {
         #[inline(always)]
-        fn walk<T: Number>(
-            indices: &[i32],
-            values: &[T],
+        fn walk<I: Copy + Into<i64>>(
+            indices: &[I],
+            (values, first): (&Values<'_>, usize),
             width: usize,
             mut visit: impl FnMut(usize, f64),
         ) {
-            for (index, value) in indices.iter().zip(values) {
-                // SAFETY: this reads through a reference. Being volatile, it reads only once.
-                let index = unsafe { std::ptr::read_volatile(index) } as usize;
-                if index < width {
-                    visit(index, value.to_f64());
-                }
+            macro_rules! along {
+                ($values:expr) => {
+                    for (index, value) in indices.iter().zip($values) {
+                        // SAFETY: this reads through a reference. Being volatile, it reads only once.
+                        let index = unsafe { std::ptr::read_volatile(index) }.into() as usize;
+                        if index < width {
+                            visit(index, value);
+                        }
+                    }
+                };
+            }
+            if let Some(values) = values.as_slice::<f64>() {
+                along!(values[first..].iter().copied())
+            } else if let Some(values) = values.as_slice::<f32>() {
+                along!(values[first..].iter().map(|&value| f64::from(value)))
+            } else {
+                along!((first..first + indices.len()).map(|position| values.get(position)))
             }
         }
         let span = self.span(line);
+        let values = (&self.values, span.start);
         if let Some(indices) = self.indices.as_slice::<i32>() {
-            let indices = &indices[span.clone()];
-            if let Some(values) = self.values.as_slice::<f64>() {
-                return walk(indices, &values[span], self.width, visit);
-            } else if let Some(values) = self.values.as_slice::<f32>() {
-                return walk(indices, &values[span], self.width, visit);
-            }
+            return walk(&indices[span], values, self.width, visit);
+        } else if let Some(indices) = self.indices.as_slice::<i64>() {
+            return walk(&indices[span], values, self.width, visit);
         }
         for position in span {
             let index = self.indices.get_integer(position) as usize;

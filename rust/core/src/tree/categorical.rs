@@ -102,8 +102,8 @@ impl<'a, Choice> Contest<'a, Choice> {
     fn new(leaf: &'a LeafSearch<'a>, extra_l2: f64) -> Self {
         let (settings, plain) = (leaf.settings, leaf.settings.regulariser);
         let gain_to_beat = match plain.smoothing > 0.0 {
-            true => plain.gain_at(leaf.whole, leaf.output) + settings.min_gain,
-            false => leaf.gain_to_beat,
+            true => plain.gain_at(leaf.totals.whole, leaf.output) + settings.min_gain,
+            false => leaf.totals.gain_to_beat,
         };
         let regulariser = Regulariser {
             l2: plain.l2 + extra_l2,
@@ -127,7 +127,10 @@ impl<'a, Choice> Contest<'a, Choice> {
         };
         [
             side(left, rows),
-            side(self.leaf.totals - left, self.leaf.whole.rows - rows),
+            side(
+                self.leaf.totals.sums - left,
+                self.leaf.totals.whole.rows - rows,
+            ),
         ]
     }
 

@@ -15,6 +15,7 @@ use super::split::{Cut, Split};
 use crate::backend::{Backend, Build, Gradients, Histogram, Step, Sums};
 use crate::collective::{Collective, OUT_OF_STEP, combined};
 use crate::params::{Params, TreeLearner, TreeMethod};
+use crate::threads::Crew;
 use crate::{Result, ensure, fail};
 
 pub struct Cluster {
@@ -224,7 +225,7 @@ impl Cluster {
         if subtract {
             parent.subtract(into, layers);
         }
-        Ok([search_all(&leaves[0], into), search_all(&leaves[1], parent)])
+        Ok(search_each(leaves, [into, parent], backend.crew()))
     }
 
     fn vote(
@@ -282,13 +283,9 @@ impl Cluster {
         self.link.reduce(&mut steps, Step::plus)?;
         let first = backend.outline_of(&elected[0]);
         let second = steps.split_off(first.steps_needed(layers));
-        Ok([
-            search_all(&leaves[0], &mut first.with_sums(steps, layers)),
-            search_all(
-                &leaves[1],
-                &mut backend.outline_of(&elected[1]).with_sums(second, layers),
-            ),
-        ])
+        let first = &mut first.with_sums(steps, layers);
+        let second = &mut backend.outline_of(&elected[1]).with_sums(second, layers);
+        Ok(search_each(leaves, [first, second], backend.crew()))
     }
 
     /// The `top_k` features on this worker's rows, with their gains.
@@ -345,13 +342,12 @@ impl Cluster {
     }
 }
 
-fn search_all(leaf: &Option<(usize, LeafSearch<'_>)>, histogram: &mut Histogram) -> Findings {
-    let mut findings = Findings::default();
-    if let Some((_, search)) = leaf {
-        histogram
-            .parts
-            .iter_mut()
-            .for_each(|part| findings.merge(search.search(part)));
+fn search_each(leaves: &Pair<'_>, histograms: [&mut Histogram; 2], crew: &Crew) -> [Findings; 2] {
+    let mut findings = [Findings::default(), Findings::default()];
+    for ((leaf, histogram), findings) in leaves.iter().zip(histograms).zip(&mut findings) {
+        if let Some((_, search)) = leaf {
+            *findings = search.search_all(histogram, crew);
+        }
     }
     findings
 }

@@ -7,8 +7,8 @@ use super::gain::{Bounds, Regulariser, Side};
 use super::monotone::Monotone;
 use super::rules::Rules;
 use super::sampling::FeatureSampler;
-use super::sapling::Sapling;
-use super::search::{Findings, LeafSearch, search_both};
+use super::sapling::{Choices, Sapling};
+use super::search::{Findings, search_both};
 use super::split::Split;
 use super::{costs::Costs, exact, forced::ForcedSplit};
 use crate::Result;
@@ -26,7 +26,6 @@ pub struct Grower<'a> {
     pub cluster: Option<&'a mut Cluster>,
     /// Names the features that this machine searches.
     pub outline: Histogram,
-    pub monotone: Option<Monotone>,
     pub tree: Sapling,
 }
 
@@ -58,6 +57,7 @@ impl Grower<'_> {
             }
             if self.costs.is_none()
                 && !self
+                    .tree
                     .monotone
                     .as_ref()
                     .is_some_and(Monotone::revisits_leaves)
@@ -70,7 +70,7 @@ impl Grower<'_> {
 
     /// Starts the tree again from `root`, with just these splits. The rows must be in leaf 0.
     pub fn regrow(&mut self, root: Sapling, splits: Vec<(usize, Split)>) -> Result<()> {
-        (self.tree, self.monotone) = (root, None);
+        self.tree = root;
         splits
             .into_iter()
             .try_for_each(|(leaf, split)| self.split(leaf, split).map(drop))
@@ -103,6 +103,7 @@ impl Grower<'_> {
         }
         let feature = &rules.features[split.feature as usize];
         let disturbed = self
+            .tree
             .monotone
             .as_mut()
             .map(|tree| tree.split(leaf, feature, &split));
@@ -145,16 +146,8 @@ impl Grower<'_> {
             return self.search(leaf, features, None);
         }
         let choices = self.choices(leaf);
-        let context = Context::of(
-            self.rules,
-            self.gradients,
-            &self.tree,
-            self.monotone.as_ref(),
-        );
-        let (search, listed) = (
-            context.search(choices),
-            features.features().collect::<Vec<_>>(),
-        );
+        let search = self.tree.search(self.rules, self.gradients, choices);
+        let listed: Vec<_> = features.features().collect();
         if let Some(sorted) = &self.sorted {
             let findings = exact::search(sorted, leaf, &search, &listed, self.backend.crew())?;
             self.record((leaf, features.outline(), findings));
@@ -174,14 +167,13 @@ impl Grower<'_> {
         // A leaf too small to split still takes its turn at the random draws, as in LightGBM.
         let is_wanted = self.can_split(leaf) || self.rules.draws_thresholds;
         let choices = [Some(leaf), sibling].map(|leaf| leaf.map(|leaf| self.choices(leaf)));
-        let context = Context::of(
-            self.rules,
-            self.gradients,
-            &self.tree,
-            self.monotone.as_ref(),
-        );
-        let mut leaves =
-            choices.map(|choices| choices.map(|choices| (choices.leaf, context.search(choices))));
+        let search = |choices: Choices| {
+            (
+                choices.leaf,
+                self.tree.search(self.rules, self.gradients, choices),
+            )
+        };
+        let mut leaves = choices.map(|choices| choices.map(search));
         leaves[0].take_if(|_| !is_wanted);
         let totals = &self.tree.leaves[leaf].totals;
         let build = Build {
@@ -211,25 +203,8 @@ impl Grower<'_> {
             return self.search_from_rows(leaf, &mut histogram);
         }
         let choices = self.choices(leaf);
-        let context = Context::of(
-            self.rules,
-            self.gradients,
-            &self.tree,
-            self.monotone.as_ref(),
-        );
-        let search = context.search(choices);
-        let mut parts: Vec<_> = histogram
-            .parts
-            .iter_mut()
-            .map(|p| (p, Findings::default()))
-            .collect();
-        self.backend
-            .crew()
-            .for_each(&mut parts, |_, (part, found)| *found = search.search(part));
-        let mut findings = Findings::default();
-        parts
-            .into_iter()
-            .for_each(|(_, found)| findings.merge(found));
+        let search = self.tree.search(self.rules, self.gradients, choices);
+        let findings = search.search_all(&mut histogram, self.backend.crew());
         self.record((leaf, histogram, findings));
         Ok(())
     }
@@ -238,6 +213,7 @@ impl Grower<'_> {
         let state = &self.tree.leaves[leaf];
         Choices {
             leaf,
+            has_many_parts: self.outline.parts.len() > self.backend.crew().size(),
             allowed: self.sampler.for_leaf(state.depth, &state.path),
             costs: self
                 .costs
@@ -297,6 +273,7 @@ impl Grower<'_> {
             Side::padded(state.totals - left, state.rows - rows, 1.0),
         ];
         let bounds = self
+            .tree
             .monotone
             .as_ref()
             .map_or(Bounds::OPEN, |tree| tree.bounds(leaf));
@@ -333,65 +310,5 @@ pub fn root_output(regulariser: &Regulariser, totals: Sums, rows: usize) -> f64 
         unsmoothed.output(Side::padded(totals, rows, 0.0), 0.0)
     } else {
         0.0
-    }
-}
-
-/// The features open to a leaf, and what they cost there.
-struct Choices {
-    leaf: usize,
-    allowed: Option<Vec<bool>>,
-    costs: Option<Vec<super::search::Cost>>,
-}
-
-/// The parts of the grower that a search reads while the back end is busy.
-struct Context<'a> {
-    rules: &'a Rules,
-    gradients: &'a Gradients<'a>,
-    tree: &'a Sapling,
-    monotone: Option<&'a Monotone>,
-}
-
-impl<'a> Context<'a> {
-    fn of(
-        rules: &'a Rules,
-        gradients: &'a Gradients<'a>,
-        tree: &'a Sapling,
-        monotone: Option<&'a Monotone>,
-    ) -> Self {
-        Context {
-            rules,
-            gradients,
-            tree,
-            monotone,
-        }
-    }
-
-    fn search(
-        &self,
-        Choices {
-            leaf,
-            allowed,
-            costs,
-        }: Choices,
-    ) -> LeafSearch<'a> {
-        let (settings, state) = (&self.rules.settings, &self.tree.leaves[leaf]);
-        LeafSearch {
-            settings,
-            features: &self.rules.features,
-            layers: self.gradients.layers(),
-            unit_hessians: self.gradients.has_unit_hessians(),
-            totals: Sums::default(),
-            whole: Side::default(),
-            rows_per_hessian: 0.0,
-            output: state.output,
-            gain_to_beat: 0.0,
-            monotone_discount: settings.monotone_discount(state.depth),
-            bounds: self.monotone.map_or(Bounds::OPEN, |tree| tree.bounds(leaf)),
-            surroundings: self.monotone.and_then(|tree| tree.surroundings(leaf)),
-            allowed,
-            costs,
-            best_gain: Default::default(),
-        }
-        .with_totals(state.totals, state.rows)
     }
 }

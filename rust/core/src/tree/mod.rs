@@ -295,8 +295,7 @@ impl Learner {
             frontier: &mut self.frontier,
             sampler: &mut self.sampler,
             costs: self.costs.as_mut(),
-            monotone: self.rules.monotone.map(Monotone::new),
-            tree: Sapling::new(totals, rows, output),
+            tree: Sapling::new(totals, rows, output, self.rules.monotone.map(Monotone::new)),
         };
         grower.grow()?;
         let pruning_gain = self.rules.settings.pruning_gain;
@@ -304,7 +303,7 @@ impl Learner {
             && let Some(splits) = grower.tree.worth_keeping(pruning_gain)
         {
             grower.backend.reset_rows(bag);
-            grower.regrow(Sapling::new(totals, rows, output), splits)?;
+            grower.regrow(Sapling::new(totals, rows, output, None), splits)?;
         }
         Ok(grower.tree.finish())
     }

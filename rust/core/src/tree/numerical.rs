@@ -26,7 +26,7 @@ impl Scan<'_> {
     /// The left gradients and hessians of eight thresholds in one layer, then the right ones.
     #[inline(always)]
     fn sums<V: Octet>(&self, step: &Step, layer: Layer) -> [V; 4] {
-        let (extra, total) = (self.extra.layer(layer), self.leaf.totals.layer(layer));
+        let (extra, total) = (self.extra.layer(layer), self.leaf.totals.sums.layer(layer));
         let gradient = V::load(&step.gradients) + V::splat(extra.gradient);
         let hessian = V::load(&step.hessians) + V::splat(extra.hessian);
         [
@@ -54,13 +54,13 @@ impl Scan<'_> {
         }
         let [left_gradient, left_hessian, right_gradient, right_hessian] = sums;
         let left_rows = V::load(&self.counts[step * self.stride]) + V::splat(self.extra_rows);
-        let right_rows = V::splat(leaf.whole.rows) - left_rows;
+        let right_rows = V::splat(leaf.totals.whole.rows) - left_rows;
         let has_room = V::splat(leaf.min_rows()).not_above(left_rows.at_most(right_rows))
             & V::splat(limits.min_hessian).not_above(left_hessian.at_most(right_hessian));
 
         // LightGBM pads the side that its scan sums and finds the other by subtraction. Rounding
         // as it does settles near-ties its way.
-        let (padding, whole) = (V::splat(EPSILON), V::splat(leaf.whole.hessian));
+        let (padding, whole) = (V::splat(EPSILON), V::splat(leaf.totals.whole.hessian));
         let padded = (left_hessian + padding, right_hessian + padding);
         let hessians = match (self.fine, self.missing_left) {
             (Some(_), _) => padded,
@@ -154,16 +154,23 @@ fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, ou
         out.resize(coarse.len(), Line::default());
     }
     let (mut before, mut rows) = (V::splat(0.0), V::splat(0.0));
-    for (index, (step, out)) in coarse.iter().zip(out).enumerate() {
-        let mut running = V::load(&step.hessians);
-        if let Some(fine) = fine {
-            running = running + V::load(&fine[index].hessians);
+    macro_rules! count {
+        ($out:ident, $running:expr) => {
+            let running = $running;
+            let counts = leaf.estimate_rows(running - running.shifted_after(before));
+            let counts = counts.running_sums();
+            *$out = (rows + counts).line();
+            (before, rows) = (running, rows + counts.last());
+        };
+    }
+    if let Some(fine) = fine {
+        for ((step, fine), out) in coarse.iter().zip(fine).zip(out) {
+            count!(out, V::load(&step.hessians) + V::load(&fine.hessians));
         }
-        let counts = leaf
-            .estimate_rows(running - running.shifted_after(before))
-            .running_sums();
-        *out = (rows + counts).line();
-        (before, rows) = (running, rows + counts.last());
+    } else {
+        for (step, out) in coarse.iter().zip(out) {
+            count!(out, V::load(&step.hessians));
+        }
     }
 }
 
@@ -200,10 +207,10 @@ impl<'a> Counts<'a> {
             }
         };
         let last: &Line = &lines[(coarse.len() - 1) * stride];
-        let uncounted = leaf.whole.rows - last.0[WIDTH - 1];
+        let uncounted = leaf.totals.whole.rows - last.0[WIDTH - 1];
         let mut extra_rows = [uncounted, 0.0];
         if feature.infers_first_bin && exact_counts.is_none() && leaf.needs_counts() {
-            extra_rows[1] = uncounted - leaf.rows_in(&(leaf.totals - histogram.present()));
+            extra_rows[1] = uncounted - leaf.rows_in(&(leaf.totals.sums - histogram.present()));
         }
         Counts {
             lines,
@@ -230,7 +237,7 @@ pub fn search<V: Octet>(
         extra_rows,
     } = Counts::new::<V>(leaf, feature, histogram, &mut workspace.counts);
     let missing = match feature.missing_bin {
-        Some(_) => leaf.totals - histogram.present(),
+        Some(_) => leaf.totals.sums - histogram.present(),
         None => Sums::default(),
     };
     let leftward = Scan {
@@ -256,7 +263,7 @@ pub fn search<V: Octet>(
     let last = feature.num_bins - 2;
     let range = feature.draw(last).map_or((0, last), |bin| (bin, bin));
     let mut outcome = Outcome::NoRoom;
-    let mut gain_to_beat = leaf.gain_to_beat;
+    let mut gain_to_beat = leaf.totals.gain_to_beat;
     let scans = if feature.prefers_missing_right {
         [&rightward, &leftward]
     } else {
@@ -274,7 +281,7 @@ pub fn search<V: Octet>(
                     bin,
                     missing_left: scan.missing_left,
                 },
-                gain: gain - leaf.gain_to_beat,
+                gain: gain - leaf.totals.gain_to_beat,
                 left: histogram.up_to(bin as usize) + scan.extra,
                 outputs: scan.outputs::<V>(bin, bounds),
             });

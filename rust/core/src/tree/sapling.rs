@@ -1,9 +1,12 @@
 //! The record of a tree while it grows.
 
 use super::GrownTree;
+use super::gain::Bounds;
+use super::monotone::Monotone;
 use super::rules::Rules;
+use super::search::{Cost, LeafSearch, Totals};
 use super::split::Split;
-use crate::backend::{BinNode, BinTree, Fork, Sums};
+use crate::backend::{BinNode, BinTree, Fork, Gradients, Sums};
 use crate::model::{Child, Leaf, Node, Place, Tree};
 
 #[derive(Debug, Default)]
@@ -19,8 +22,18 @@ pub struct OpenLeaf {
     pub deferred: Vec<Split>,
 }
 
+/// The features open to a leaf, and what they cost there.
+pub struct Choices {
+    pub leaf: usize,
+    pub allowed: Option<Vec<bool>>,
+    pub costs: Option<Vec<Cost>>,
+    /// Whether a thread searches several parts of its histogram.
+    pub has_many_parts: bool,
+}
+
 pub struct Sapling {
     pub leaves: Vec<OpenLeaf>,
+    pub monotone: Option<Monotone>,
     nodes: Vec<Node>,
     forks: Vec<(u32, Fork)>,
     /// Each node's split, and the leaf that it split.
@@ -28,7 +41,7 @@ pub struct Sapling {
 }
 
 impl Sapling {
-    pub fn new(totals: Sums, rows: usize, output: f64) -> Self {
+    pub fn new(totals: Sums, rows: usize, output: f64, monotone: Option<Monotone>) -> Self {
         let root = OpenLeaf {
             totals,
             rows,
@@ -37,9 +50,35 @@ impl Sapling {
         };
         Sapling {
             leaves: vec![root],
+            monotone,
             nodes: Vec::new(),
             forks: Vec::new(),
             history: Vec::new(),
+        }
+    }
+
+    /// Makes a leaf ready to be searched.
+    pub fn search<'a>(
+        &'a self,
+        rules: &'a Rules,
+        gradients: &Gradients<'_>,
+        choices: Choices,
+    ) -> LeafSearch<'a> {
+        let (settings, leaf) = (&rules.settings, choices.leaf);
+        let (state, monotone) = (&self.leaves[leaf], self.monotone.as_ref());
+        LeafSearch {
+            settings,
+            features: &rules.features,
+            layers: gradients.layers(),
+            unit_hessians: gradients.has_unit_hessians(),
+            totals: Totals::new(settings, state.totals, state.rows, state.output),
+            output: state.output,
+            monotone_discount: settings.monotone_discount(state.depth),
+            bounds: monotone.map_or(Bounds::OPEN, |tree| tree.bounds(leaf)),
+            surroundings: monotone.and_then(|tree| tree.surroundings(leaf)),
+            allowed: choices.allowed,
+            costs: choices.costs,
+            best_gain: choices.has_many_parts.then(Default::default),
         }
     }
 

@@ -92,7 +92,8 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
         let (leaf, features) = (scan.leaf, scan.features);
         let screen = Screen::<V>::new(leaf)
             .filter(|_| !leaf.settings.weighs_features && leaf.costs.is_none());
-        let earlier_best = f64::from_bits(leaf.best_gain.load(Ordering::Relaxed));
+        let shared = leaf.best_gain.as_ref();
+        let earlier_best = shared.map_or(0.0, |bits| f64::from_bits(bits.load(Ordering::Relaxed)));
         // A gain that some split surely has.
         let mut rival = earlier_best.at_least(scan.best_gain());
         // The likely winner, and the most that it can gain. It is searched last, if it still leads.
@@ -144,9 +145,8 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
         if let Some((feature, histogram)) = favourite.filter(|_| favourite_gain >= rival) {
             scan.search_in_full(feature, histogram);
         }
-        if scan.best_gain() > earlier_best {
-            leaf.best_gain
-                .fetch_max(scan.best_gain().to_bits(), Ordering::Relaxed);
+        if let Some(bits) = shared.filter(|_| scan.best_gain() > earlier_best) {
+            bits.fetch_max(scan.best_gain().to_bits(), Ordering::Relaxed);
         }
     }
 }

@@ -55,7 +55,7 @@ impl<V: Octet> Gains<V> {
 impl<V: Octet> Screen<V> {
     #[inline(always)]
     pub fn new(leaf: &LeafSearch) -> Option<Self> {
-        let (settings, totals) = (leaf.settings, leaf.totals.layer(Layer::Coarse));
+        let (settings, totals) = (leaf.settings, leaf.totals.sums.layer(Layer::Coarse));
         let (l2, min_rows) = (settings.regulariser.l2, leaf.min_rows());
         let margin = 1e-12 + 8.0 * EPSILON / (settings.min_hessian + l2);
         // Adding the penalty rounds, so the limit on hessians is blurred.
@@ -64,7 +64,8 @@ impl<V: Octet> Screen<V> {
         } else {
             0.0
         };
-        let hessian_for = |rows: f64| (rows / leaf.rows_per_hessian).max(settings.min_hessian) + l2;
+        let hessian_for =
+            |rows: f64| (rows / leaf.totals.rows_per_hessian).max(settings.min_hessian) + l2;
         // Each bin's estimated count is off by half a row at most.
         let slack = if leaf.unit_hessians {
             0.5
@@ -95,10 +96,10 @@ impl<V: Octet> Screen<V> {
                 false => settings.min_hessian,
             },
             estimates_rows: leaf.needs_counts() && !leaf.unit_hessians,
-            rows: leaf.whole.rows,
+            rows: leaf.totals.whole.rows,
             min_rows,
             few_bins_limits,
-            gain_to_beat: leaf.gain_to_beat,
+            gain_to_beat: leaf.totals.gain_to_beat,
             margin: margin + 4.0 * blur / (settings.min_hessian + l2),
         })
     }

@@ -8,9 +8,10 @@ use super::monotone::Surroundings;
 use super::scan;
 use super::split::{ChildBounds, Split};
 use crate::backend::octet::{Line, Real};
-use crate::backend::{Backend, Build, Gradients, HistogramPart, Layer, Sums};
+use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, Layer, Sums};
 use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
+use crate::threads::Crew;
 use crate::{Result, math};
 
 const XGBOOST_MIN_GAIN: f64 = 1e-6;
@@ -122,13 +123,8 @@ pub struct LeafSearch<'a> {
     pub features: &'a [Feature],
     pub layers: &'static [Layer],
     pub unit_hessians: bool,
-    pub totals: Sums,
-    /// The totals as one side, with the hessian padded once for each child.
-    pub whole: Side,
-    pub rows_per_hessian: f64,
+    pub totals: Totals,
     pub output: f64,
-    /// What the two children's gains must exceed together.
-    pub gain_to_beat: f64,
     pub monotone_discount: f64,
     pub bounds: Bounds,
     /// Set if the bounds depend on the threshold.
@@ -136,8 +132,33 @@ pub struct LeafSearch<'a> {
     /// Which features this leaf may split on, if not all.
     pub allowed: Option<Vec<bool>>,
     pub costs: Option<Vec<Cost>>,
-    /// The bits of the best gain in any finished part. It saves work and changes no result.
-    pub best_gain: AtomicU64,
+    /// The bits of the best gain in any finished part. It saves work and changes no result. With a
+    /// part to a thread there is none, as it would only pass a cache line between them.
+    pub best_gain: Option<AtomicU64>,
+}
+
+/// What a leaf's sums and its number of rows imply.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    pub sums: Sums,
+    /// The sums as one side, with the hessian padded once for each child.
+    pub whole: Side,
+    pub rows_per_hessian: f64,
+    /// What the two children's gains must exceed together.
+    pub gain_to_beat: f64,
+}
+
+impl Totals {
+    pub fn new(settings: &Settings, sums: Sums, rows: usize, output: f64) -> Self {
+        let whole = Side::padded(sums, rows, 2.0);
+        Totals {
+            sums,
+            whole,
+            // The nudge makes halves round up, where the processor would round them to even.
+            rows_per_hessian: whole.rows / whole.hessian * (1.0 + f64::EPSILON),
+            gain_to_beat: settings.regulariser.gain(whole, output) + settings.min_gain,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -188,30 +209,16 @@ impl LeafSearch<'_> {
             surroundings: None,
             allowed: self.allowed.clone(),
             costs: None,
-            best_gain: AtomicU64::new(0),
+            best_gain: None,
+            totals: Totals::new(settings, totals, rows, self.output),
             ..*self
-        }
-        .with_totals(totals, rows)
-    }
-
-    /// Sets the totals, and all that follows from them.
-    pub fn with_totals(self, totals: Sums, rows: usize) -> Self {
-        let whole = Side::padded(totals, rows, 2.0);
-        LeafSearch {
-            totals,
-            whole,
-            // The nudge makes halves round up, where the processor would round them to even.
-            rows_per_hessian: whole.rows / whole.hessian * (1.0 + f64::EPSILON),
-            gain_to_beat: self.settings.regulariser.gain(whole, self.output)
-                + self.settings.min_gain,
-            ..self
         }
     }
 
     /// The rows that this much hessian stands for, as LightGBM estimates them.
     #[inline(always)]
     pub fn estimate_rows<R: Real>(&self, hessian: R) -> R {
-        (hessian * R::splat(self.rows_per_hessian)).rounded()
+        (hessian * R::splat(self.totals.rows_per_hessian)).rounded()
     }
 
     /// The rows in a bin: counted if the histogram counts them, and otherwise estimated.
@@ -236,6 +243,19 @@ impl LeafSearch<'_> {
         if let Some(surroundings) = &self.surroundings {
             surroundings.bounds_by_threshold(feature, missing_left, out);
         }
+    }
+
+    /// Searches every part of a histogram.
+    pub fn search_all(&self, histogram: &mut Histogram, crew: &Crew) -> Findings {
+        let mut parts = Vec::from_iter(histogram.parts.iter_mut().map(|part| (part, None)));
+        crew.for_each(&mut parts, |_, (part, found)| {
+            *found = Some(self.search(part))
+        });
+        let mut findings = Findings::default();
+        for found in parts.into_iter().filter_map(|(_, found)| found) {
+            findings.merge(found);
+        }
+        findings
     }
 
     /// Searches the features of `part`, and drops those that the leaf's descendants can skip.

@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::bundles::Bundle;
 use super::plan::{commonest_bin, num_codes};
 use crate::backend::columns::read_bins;
+use crate::backend::prefetch::CACHE_LINE;
 use crate::binning::Arena;
 use crate::dataset::Dataset;
 use crate::threads::Crew;
 use crate::{Result, vectorised};
 
-const CACHE_LINE: usize = 64;
 const MAX_RECORD_BYTES: usize = CACHE_LINE;
 /// Rows that are transposed at a time.
 const TILE_ROWS: usize = 512;
@@ -25,6 +25,15 @@ impl Panel {
     /// The records, and then twice [`MAX_RECORD_BYTES`] of zeros for vector loads to run into.
     pub fn records(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// How far from a record's start its loads go. They take 8 or 16 bytes.
+    pub fn reach(&self) -> usize {
+        if self.stride <= 8 {
+            8
+        } else {
+            self.stride.max(16)
+        }
     }
 }
 

@@ -31,10 +31,25 @@ impl Zmm {
     /// The eight values from place `START` of `before` followed by `self`.
     #[inline(always)]
     fn window<const START: i32>(self, before: Self) -> Self {
-        Zmm(cast(intrinsics!(_mm512_alignr_epi64::<START>(
-            cast(self.0),
-            cast(before.0)
-        ))))
+        // The compiler turns this intrinsic into slower instructions when `before` is zero.
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        fn align<const START: i32>(after: __m512d, before: __m512d) -> __m512d {
+            let window;
+            // SAFETY: the instruction touches only these registers.
+            unsafe {
+                std::arch::asm!(
+                    "valignq {}, {}, {}, {}",
+                    lateout(zmm_reg) window,
+                    in(zmm_reg) after,
+                    in(zmm_reg) before,
+                    const START,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            window
+        }
+        Zmm(intrinsics!(align::<START>(self.0, before.0)))
     }
 }
 
