@@ -46,7 +46,11 @@ pub fn by_bins<Bin: Copy + Into<u32>>(
         }
         Route::Among(ref words) => {
             let words = words.as_slice();
-            by_test(rows, |row| Route::is_among(words, bins[row].into()), spare)
+            crate::vectorised!(by_test(
+                rows,
+                |row| Route::is_among(words, bins[row].into()),
+                spare
+            ))
         }
     }
 }
