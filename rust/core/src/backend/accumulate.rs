@@ -24,7 +24,7 @@ const FIRST_BLOCK_ROWS: usize = 256;
 /// Records and gradients that take no more than this stay in a core's own cache.
 const CACHED_BYTES: usize = 1 << 19;
 /// Rows summed between two bursts of prefetches.
-const BURST_ROWS: usize = 32;
+const BURST_ROWS: usize = 64;
 
 /// One thread's buffers.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -213,11 +213,12 @@ impl Tally {
             self.add(source, blocks, scratch, &mut buffers.block);
             (rows, coming, len) = (coming, rows, coming_len);
         }
-        self.unpack(layout, scratch);
+        vectorised!(self.unpack(layout, scratch, &mut buffers.block.values));
     }
 
-    /// Turns each joint histogram into its features' own.
-    fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock]) {
+    /// Turns each joint histogram into its features' own. `margins` is room to work in.
+    #[inline(always)]
+    fn unpack(&self, layout: &Layout, scratch: &mut [CellBlock], margins: &mut [Cell]) {
         for (unit, blocks) in self.units(layout, 0..self.lanes) {
             let Storage::Lane(lane, bundles) = &unit.storage else {
                 break;
@@ -241,19 +242,18 @@ impl Tally {
             } in bundles.iter().rev()
             {
                 if let [feature] = features[..] {
-                    vectorised!(fold_last_digit(joint, &mut slots[place(feature).0]));
+                    fold_last_digit(joint, &mut slots[place(feature).0]);
                 } else {
-                    let margins = &mut [Cell::default(); 256][..*num_codes];
-                    vectorised!(fold_last_digit(joint, margins));
-                    let cells = features.iter().map(|&feature| place(feature)).flat_map(
-                        |(cells, omitted)| {
-                            let skipped = cells.start + omitted;
-                            cells.filter(move |&cell| cell != skipped)
-                        },
-                    );
-                    cells
-                        .zip(&margins[1..])
-                        .for_each(|(cell, &sums)| slots[cell] = sums);
+                    fold_last_digit(joint, &mut margins[..*num_codes]);
+                    let mut code = 1;
+                    for &feature in features {
+                        let (cells, omitted) = place(feature);
+                        let cells = &mut slots[cells];
+                        for other in 0..cells.len() - 1 {
+                            cells[other + usize::from(other >= omitted)] = margins[code];
+                            code += 1;
+                        }
+                    }
                 }
                 let folded = joint.len() / num_codes;
                 joint = &mut joint[..folded];
@@ -347,7 +347,7 @@ impl Tile<'_, '_> {
             }
             for (&value, (first, second)) in values.iter().zip(first.iter().zip(second)) {
                 // Taking codes from words leaves the load ports to the cells.
-                let words = [first[0], first[1], second[0], second[1]];
+                let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
                 for lane in 0..LANES {
                     let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
                     // SAFETY: promised by the caller; a cell is two doubles.

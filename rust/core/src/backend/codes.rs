@@ -11,7 +11,7 @@ pub const MAX_BLOCK_ROWS: usize = 2048;
 const WINDOW: usize = 16;
 
 /// For each of a group's lanes, twice the place of one row's cell, which an instruction can scale to
-/// an address. Each takes 16 bits, from the low end of the first word on.
+/// an address. Each takes 16 bits, little-endian.
 pub type Codes = [u64; 2];
 
 /// One group's codes for a block. The padding keeps the groups in different sets of the cache.
@@ -66,29 +66,26 @@ impl Group {
     /// Codes past the last lane are arbitrary.
     fn read_run(&self, panel: &Panel, rows: &[u32], out: &mut Column) {
         let (records, stride) = (&panel.records()[self.window..], panel.stride);
-        let cells = words(self.cells);
-        // No sum of a lane in use carries into the next, so four are added at a time.
-        let doubled = |codes: [u16; GROUP_LANES]| {
-            let codes = words(codes);
-            [0, 1].map(|word| codes[word].wrapping_add(cells[word]) << 1)
-        };
         let rows = rows.iter().map(|&row| &records[row as usize * stride..]);
+        let rows = rows.zip(bytemuck::cast_slice_mut::<_, [u16; GROUP_LANES]>(out));
+        let cells = self.cells;
+        let place = |code: u16, lane: usize| (code.wrapping_add(cells[lane]) << 1).to_le();
         if self.places[0][1] == Self::ZERO {
-            for (record, out) in rows.zip(out) {
-                let bytes: [u8; GROUP_LANES] = bytemuck::pod_read_unaligned(&record[..GROUP_LANES]);
-                *out = doubled(bytes.map(u16::from));
+            for (record, out) in rows {
+                let codes: [u8; GROUP_LANES] = bytemuck::pod_read_unaligned(&record[..GROUP_LANES]);
+                for lane in 0..GROUP_LANES {
+                    out[lane] = place(codes[lane].into(), lane);
+                }
             }
         } else {
-            for (record, out) in rows.zip(out) {
-                *out = doubled(bytemuck::pod_read_unaligned(&record[..WINDOW]));
+            for (record, out) in rows {
+                let codes: [u16; GROUP_LANES] = bytemuck::pod_read_unaligned(&record[..WINDOW]);
+                for lane in 0..GROUP_LANES {
+                    out[lane] = place(codes[lane], lane);
+                }
             }
         }
     }
-}
-
-#[inline(always)]
-fn words(codes: [u16; GROUP_LANES]) -> Codes {
-    bytemuck::cast::<_, Codes>(codes.map(u16::to_le)).map(u64::from_le)
 }
 
 /// Writes each group's codes for `rows`.

@@ -62,6 +62,8 @@ impl Seat {
         true
     }
 
+    /// Never inlined, so that a profile shows the time spent waiting.
+    #[inline(never)]
     fn serve(&self, member: usize) {
         let mut idle_since = None;
         loop {

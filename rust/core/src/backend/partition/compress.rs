@@ -120,10 +120,15 @@ impl Progress {
         goes_left: impl Fn(usize, u32) -> bool,
     ) {
         let Progress { done, mut left } = *self;
+        assert!(left <= done && done + count <= rows.len().min(spare.len()));
         for index in 0..count {
-            let row = rows[done + index];
-            rows[left] = row;
-            spare[done + index - left] = row;
+            // SAFETY: `left` grows no faster than `index`, so no place is past `done + index`.
+            let row = unsafe {
+                let row = *rows.get_unchecked(done + index);
+                *rows.get_unchecked_mut(left) = row;
+                *spare.get_unchecked_mut(done + index - left) = row;
+                row
+            };
             left += usize::from(goes_left(index, row));
         }
         *self = Progress {

@@ -15,7 +15,7 @@ use crate::lanes::add_picked;
 use crate::{Result, memory, simd, with_bins};
 use compress::SLACK;
 
-const SEGMENT_ROWS: usize = 1 << 16;
+const SEGMENT_ROWS: usize = 1 << 17;
 /// Every split visits every segment, so past this many in a shard they grow instead.
 const MAX_SEGMENTS: usize = 32;
 

@@ -2,6 +2,9 @@
 
 mod solve;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 pub use solve::{Targets, solve};
 
 use super::leaves::LeafRows;
@@ -114,6 +117,32 @@ fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
     by_leaf
 }
 
+/// Given each leaf's number of rows and its columns, those of which nearly every cache line is read.
+fn busy_columns<'a, 'b: 'a>(
+    leaves: impl Iterator<Item = (usize, &'a Vec<&'b [f64]>)>,
+) -> Vec<&'b [f64]> {
+    let (mut readers, mut total) = (BTreeMap::new(), 0);
+    for (rows, columns) in leaves {
+        total += rows;
+        for &column in columns {
+            readers.entry(column.as_ptr()).or_insert((column, 0)).1 += rows;
+        }
+    }
+    let busy = readers.into_values().filter(|&(_, rows)| 8 * rows > total);
+    busy.map(|(column, _)| column).collect()
+}
+
+/// Reads some rows of each column in order, which brings them to the cache much faster than the
+/// leaves' scattered reads would.
+fn fetch(columns: &[&[f64]], rows: Range<usize>) {
+    for column in columns {
+        let values = column[rows.start..rows.end.min(column.len())]
+            .iter()
+            .step_by(8);
+        std::hint::black_box(values.fold(0, |bits, value| bits ^ value.to_bits()));
+    }
+}
+
 /// Adds `sign` times the tree's output to each row's score, given its leaf. The arithmetic is that
 /// of [`Tree::leaf_output`], done for all of a block's rows in one leaf at a time.
 pub fn add_outputs<'a>(
@@ -127,7 +156,14 @@ pub fn add_outputs<'a>(
     let models = tree.linear.as_deref().unwrap_or_default();
     let columns = |model: &LinearLeaf| model.features.iter().map(|&f| column(f)).collect();
     let columns: Vec<Vec<&[f64]>> = models.iter().map(columns).collect::<Result<_>>()?;
+    let busy = busy_columns(
+        tree.leaves
+            .iter()
+            .map(|leaf| leaf.count as usize)
+            .zip(&columns),
+    );
     crew.for_each_chunk(scores, BLOCK, |first, scores| {
+        fetch(&busy, first..first + scores.len());
         let (order, starts) = group_by_leaf(&leaves[first..][..scores.len()], models.len());
         let mut outputs = Vec::new();
         for (leaf, (model, columns)) in models.iter().zip(&columns).enumerate() {

@@ -53,6 +53,8 @@ pub fn solve(
         }
     });
     let problems: Vec<Problem> = problems.collect();
+    let count = |leaf: usize| rows.rows(leaf).map(<[u32]>::len).sum();
+    let busy = super::busy_columns(inputs.iter().map(|(leaf, columns)| (count(*leaf), columns)));
     let stretch = STRETCH.max(BLOCK * problems.len());
     let stretches = targets.gradients.len().div_ceil(stretch);
     let (runs, widest) = (
@@ -67,6 +69,7 @@ pub fn solve(
             .collect();
         for index in stretches * run / runs..stretches * (run + 1) / runs {
             let span = index * stretch..(index + 1) * stretch;
+            super::fetch(&busy, span.clone());
             for (problem, sums) in problems.iter().zip(&mut sums) {
                 let mut slices = rows.rows(problem.leaf).map(|slice| within(slice, &span));
                 problem.add(&mut slices, &mut values[..=problem.columns.len()], sums);
