@@ -4,7 +4,7 @@ use super::accumulate::{Source, Tally};
 use super::feed::{Feed, Listing, Stretch};
 use super::merge::Merge;
 use super::octet::{self, WIDTH};
-use super::schedule::Sharing;
+use super::schedule::{Piece, Sharing};
 use super::sums::CellBlock;
 use super::{Backend, Cell, Gradients, Histogram, HistogramPart, Sums};
 use crate::{Result, memory, simd};
@@ -98,33 +98,44 @@ impl Backend {
                 };
                 let mut parts = pair(into, parent);
                 let mut rest = parts.as_mut_slice();
-                let mut jobs: Vec<_> =
-                    share_out(&mut scratches[0][0], stints.iter().map(|s| &s.tally))
-                        .zip(
-                            stints
-                                .iter()
-                                .map(|stint| rest.split_off_mut(..stint.parts).unwrap_or_default()),
-                        )
-                        .zip(buffers)
-                        .collect();
-                crew.for_each(&mut jobs, |_, (((tally, scratch), parts), buffer)| {
-                    let stretches = &[Stretch::new(rows, 0, 1)];
-                    tally.sum(
-                        &source,
-                        Feed {
-                            rows,
-                            stretches,
-                            own: 0,
-                        },
-                        None,
-                        scratch,
-                        buffer,
-                    );
-                    let (cells, first_cell) =
-                        (bytemuck::cast_slice(scratch), tally.blocks.start * WIDTH);
-                    parts
-                        .iter_mut()
-                        .for_each(|part| finish(&[cells], first_cell, part));
+                let tallies = stints.iter().map(|stint| &stint.whole().tally);
+                let mut jobs: Vec<_> = share_out(&mut scratches[0][0], tallies)
+                    .zip(stints.iter().zip(buffers))
+                    .map(|((_, scratch), (stint, buffer))| {
+                        let parts = rest
+                            .split_off_mut(..stint.whole().parts)
+                            .unwrap_or_default();
+                        (stint, scratch, parts, buffer)
+                    })
+                    .collect();
+                crew.for_each(&mut jobs, |_, (stint, scratch, parts, buffer)| {
+                    let mut parts = parts.iter_mut();
+                    for Piece {
+                        tally,
+                        parts: count,
+                    } in stint.pieces(rows.len)
+                    {
+                        let scratch = &mut scratch[..tally.blocks.len()];
+                        let stretches = &[Stretch::new(rows, 0, 1)];
+                        tally.sum(
+                            &source,
+                            Feed {
+                                rows,
+                                stretches,
+                                own: 0,
+                            },
+                            None,
+                            scratch,
+                            buffer,
+                        );
+                        for part in parts.by_ref().take(*count) {
+                            finish(
+                                &[bytemuck::cast_slice(scratch)],
+                                tally.blocks.start * WIDTH,
+                                part,
+                            );
+                        }
+                    }
                 });
                 parts
             }

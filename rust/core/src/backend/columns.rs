@@ -82,7 +82,7 @@ pub fn for_each_other_bin(
 
 /// Bit `i` is flag `i`, which is 0 or 1.
 #[inline(always)]
-pub fn pack_flags(flags: &[u8; 64]) -> u64 {
+fn pack_flags(flags: &[u8; 64]) -> u64 {
     // The product moves the low bit of each of eight bytes into the top byte.
     const GATHER: u64 = 0x0102_0408_1020_4080;
     let byte = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56;

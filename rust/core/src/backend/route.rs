@@ -1,6 +1,7 @@
 //! Splits in terms of a dataset's columns.
 
 use super::columns::read_bins;
+use crate::binning::{BinColumn, Bins};
 use crate::dataset::BinnedFeature;
 use crate::lanes::{ByteSet, Test};
 use crate::model::Rule;
@@ -26,11 +27,7 @@ impl Fork {
     #[inline(always)]
     pub(super) fn flag_right(&self, feature: &BinnedFeature, first_row: usize, flags: &mut [u8]) {
         match self {
-            Fork::Bins(route) => {
-                read_bins(&feature.column, first_row, flags, |bin| {
-                    u8::from(!route.goes_left(bin))
-                });
-            }
+            Fork::Bins(route) => route.flag_right(&feature.column, first_row, flags),
             Fork::Values(rule) => {
                 for (flag, &value) in flags.iter_mut().zip(&raw_values(feature)[first_row..]) {
                     *flag = u8::from(!rule.goes_left(value));
@@ -82,14 +79,39 @@ impl Route {
             Route::UpTo { threshold, flipped } => {
                 (bin <= *threshold) != (bin == flipped.unwrap_or(u32::MAX))
             }
-            Route::Among(words) => Self::is_among(words, bin),
+            // The last word is zero, and stands for all later ones.
+            Route::Among(words) => {
+                words[(bin as usize / 64).min(words.len() - 1)] >> (bin % 64) & 1 != 0
+            }
         }
     }
 
-    /// The last word is zero, and stands for all later ones, so that no branch depends on the bin.
+    /// Writes 1 for each row from `first_row` on that goes right, and 0 for the others.
     #[inline(always)]
-    pub(super) fn is_among(words: &[u64], bin: u32) -> bool {
-        words[(bin as usize / 64).min(words.len() - 1)] >> (bin % 64) & 1 != 0
+    pub(super) fn flag_right(&self, column: &BinColumn, first_row: usize, flags: &mut [u8]) {
+        match (self, column) {
+            // Comparing at the bins' own width fills the vectors.
+            (&Route::UpTo { threshold, flipped }, BinColumn::Dense(Bins::U16(bins))) => {
+                let threshold = threshold.min(u16::MAX.into()) as u16;
+                let flipped = flipped.and_then(|bin| u16::try_from(bin).ok());
+                let (flips, flipped) = (flipped.is_some(), flipped.unwrap_or(0));
+                for (flag, &bin) in flags.iter_mut().zip(&bins[first_row..]) {
+                    *flag = u8::from((bin > threshold) ^ (flips & (bin == flipped)));
+                }
+            }
+            _ => read_bins(column, first_row, flags, |bin| {
+                u8::from(!self.goes_left(bin))
+            }),
+        }
+    }
+
+    /// The bins whose bits are set.
+    pub(super) fn members(words: &[u64]) -> impl Iterator<Item = u32> {
+        (0..).step_by(64).zip(words).flat_map(|(first, &word)| {
+            let nonzero = |word: u64| (word != 0).then_some(word);
+            std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
+                .map(move |word| first + word.trailing_zeros())
+        })
     }
 
     /// The same split for a feature whose bins are bytes.
@@ -108,13 +130,9 @@ impl Route {
                 flipped: byte(flipped),
             },
             Route::Among(ref words) => {
-                let mut left = ByteSet::default();
-                for (mut word, first) in words.iter().copied().zip([0, 64, 128, 192]) {
-                    while word != 0 {
-                        left.insert(first + word.trailing_zeros() as u8);
-                        word &= word - 1;
-                    }
-                }
+                let left: ByteSet = Self::members(words)
+                    .filter_map(|bin| bin.try_into().ok())
+                    .collect();
                 Test::InSet(Box::new(left.complement()))
             }
         }

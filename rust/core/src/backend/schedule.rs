@@ -21,11 +21,34 @@ const MIN_GROUP_ROWS: usize = 512;
 const COST_PER_THREAD: usize = 96;
 const MAX_PART_COST: usize = 1024;
 
+/// A leaf of up to this many rows is summed and searched one panel at a time.
+const MAX_ROWS_BY_PANEL: usize = 1 << 15;
+
 /// Units that one thread can sum and then search, with no wait for the others in between.
 pub struct Stint {
+    whole: Piece,
+    /// The same, cut where panels end. A piece's cells stay in cache from clearing to searching, but
+    /// each piece gathers the gradients again.
+    pieces: Vec<Piece>,
+}
+
+pub struct Piece {
     pub tally: Tally,
     /// How many of the histogram's parts hold its features.
     pub parts: usize,
+}
+
+impl Stint {
+    pub fn whole(&self) -> &Piece {
+        &self.whole
+    }
+
+    pub fn pieces(&self, rows: usize) -> &[Piece] {
+        match rows <= MAX_ROWS_BY_PANEL {
+            true => &self.pieces,
+            false => std::slice::from_ref(&self.whole),
+        }
+    }
 }
 
 /// How one leaf is summed.
@@ -80,21 +103,40 @@ impl Schedule {
             (unit_costs.iter().sum::<f64>() as usize / COST_PER_THREAD).clamp(1, threads);
 
         let (mut outline, mut stints) = (Histogram::default(), Vec::new());
-        let runs = if lists == 0 { searchers } else { 1 };
-        for run in balanced_runs(&unit_costs, runs) {
-            let features: Vec<u32> = units[run.clone()].iter().flat_map(features_of).collect();
+        let mut add_parts = |units: &[usize], searchers: usize| {
+            let features: Vec<u32> = units.iter().flat_map(features_of).collect();
             let costs: Vec<f64> = features.iter().copied().map(cost).collect();
             // Parts that fit the cache are subtracted and searched while they are still there.
             let count = (costs.iter().sum::<f64>() as usize).div_ceil(MAX_PART_COST);
-            let parts = balanced_runs(&costs, count.next_multiple_of(searchers / runs));
-            if lists == 0 {
-                stints.push(Stint {
-                    tally: Tally::new(layout, &units[run]),
-                    parts: parts.len(),
-                });
+            let parts = balanced_runs(&costs, count.next_multiple_of(searchers));
+            let part =
+                |run: &Range<usize>| HistogramPart::outline(&features[run.clone()], &layout.slots);
+            outline.parts.extend(parts.iter().map(part));
+            parts.len()
+        };
+        if lists > 0 {
+            add_parts(&units, searchers);
+        } else {
+            let panel = |unit: usize| match layout.units[unit].storage {
+                Storage::Lane(lane, _) => Some(lane.panel),
+                Storage::List(_) => None,
+            };
+            for run in balanced_runs(&unit_costs, searchers) {
+                let piece = |units: &[usize]| Piece {
+                    tally: Tally::new(layout, units),
+                    parts: add_parts(units, 1),
+                };
+                let own = &units[run];
+                let pieces: Vec<_> = own
+                    .chunk_by(|&a, &b| panel(a) == panel(b))
+                    .map(piece)
+                    .collect();
+                let whole = Piece {
+                    tally: Tally::new(layout, own),
+                    parts: pieces.iter().map(|piece| piece.parts).sum(),
+                };
+                stints.push(Stint { whole, pieces });
             }
-            let part = |run: Range<usize>| HistogramPart::outline(&features[run], &layout.slots);
-            outline.parts.extend(parts.into_iter().map(part));
         }
         Schedule {
             adds_per_row: units

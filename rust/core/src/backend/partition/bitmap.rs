@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::backend::columns::{for_each_other_bin, pack_flags, read_bins};
+use crate::backend::columns::for_each_other_bin;
 use crate::backend::route::Route;
 use crate::binning::{BinColumn, Bins};
 use crate::lanes::{Kernel, Lanes, Test, dispatch};
@@ -29,21 +29,25 @@ pub fn mark_left(
                 },
             );
         }
-        BinColumn::Dense(_) => level.vectorised(
-            #[inline(always)]
-            || {
-                let mut flags = [[0; 64]; 16];
-                for (run, words) in words.chunks_mut(flags.len()).enumerate() {
-                    let first = rows.start + run * flags.as_flattened().len();
-                    let left = |bin| u8::from(route.goes_left(bin));
-                    read_bins(column, first, flags.as_flattened_mut(), left);
-                    words
-                        .iter_mut()
-                        .zip(&flags)
-                        .for_each(|(word, flags)| *word = pack_flags(flags));
-                }
-            },
-        ),
+        BinColumn::Dense(_) => {
+            let mut flags = [0; 2048];
+            for (run, words) in words.chunks_mut(flags.len() / 64).enumerate() {
+                let first = rows.start + run * flags.len();
+                let bins = &mut flags[..64 * words.len()];
+                level.vectorised(
+                    #[inline(always)]
+                    || route.flag_right(column, first, bins),
+                );
+                dispatch(
+                    level,
+                    MarkBytes {
+                        bins,
+                        test: Test::above(0),
+                        words,
+                    },
+                );
+            }
+        }
         BinColumn::Sparse { default_bin, .. } => {
             let default_left = route.goes_left(*default_bin);
             words.fill(if default_left { u64::MAX } else { 0 });

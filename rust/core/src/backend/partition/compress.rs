@@ -44,15 +44,23 @@ pub fn by_bins<Bin: Copy + Into<u32>>(
             let route = Route::UpTo { threshold, flipped };
             by_test(rows, |row| route.goes_left(bins[row].into()), spare)
         }
-        Route::Among(ref words) => {
-            let words = words.as_slice();
-            crate::vectorised!(by_test(
-                rows,
-                |row| Route::is_among(words, bins[row].into()),
-                spare
-            ))
-        }
+        Route::Among(ref words) if size_of::<Bin>() <= size_of::<u16>() => BIN_FLAGS
+            .with_borrow_mut(|flags| {
+                let left = || Route::members(words).filter_map(|bin| u16::try_from(bin).ok());
+                flags.resize(1 << 16, false);
+                let flags = &mut flags[..1 << 16];
+                left().for_each(|bin| flags[usize::from(bin)] = true);
+                let count = by_test(rows, |row| flags[bins[row].into() as usize], spare);
+                left().for_each(|bin| flags[usize::from(bin)] = false);
+                count
+            }),
+        Route::Among(_) => by_test(rows, |row| route.goes_left(bins[row].into()), spare),
     }
+}
+
+thread_local! {
+    /// A flag for every bin that two bytes can name. All are clear between splits.
+    static BIN_FLAGS: std::cell::RefCell<Vec<bool>> = const { std::cell::RefCell::new(Vec::new()) };
 }
 
 /// Looks up each row in a bitmap whose bit 0 is `first_row`. The rows must ascend from there.

@@ -212,7 +212,8 @@ fn is_worth_a_bitmap(bins: &Bins, route: &Route, rows: usize, span: usize) -> bo
         (simd::Level::Avx2, Bins::U8(_)) => 16,
         (_, Bins::U8(_)) => 40,
         _ if matches!(route, Route::Among(_)) => 0,
-        _ => 8,
+        (_, Bins::U16(_)) => 12,
+        _ => 2,
     };
     span <= sparsest * rows
 }
