@@ -42,7 +42,9 @@ impl Booster {
             }
             self.close_round(grown.is_ok())?;
         }
-        self.record_state();
+        if grown.is_ok() {
+            self.record_state();
+        }
         grown
     }
 
@@ -121,7 +123,8 @@ impl Booster {
         Ok(())
     }
 
-    fn grow_round(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
+    /// Opens a round and finds its gradients. Gives the rate for each of its trees.
+    pub(super) fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
         ensure!(
             custom.is_some() || !self.objective.is_custom(),
             Parameter,
@@ -149,6 +152,12 @@ impl Booster {
             }
         }
         self.has_forest_gradients = self.model.average_output && !self.sampler.reweights();
+        Ok(rate)
+    }
+
+    fn grow_round(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
+        let rate = self.find_gradients(custom)?;
+        let round = self.model.num_iterations();
         // These rounds count even with nothing to split, as their leaves still move the scores.
         let mut any_split = self.model.average_output || self.params.dialect == Dialect::XgBoost;
         for place in 0..self.model.trees_per_round() {
