@@ -70,7 +70,6 @@ class Session:
         self.link = Link(worker, name, addresses)
         self.thread = ThreadPoolExecutor(1, thread_name_prefix="leafwise")
         self._worker = worker
-        self._saved: tuple[int, _native.Model] | None = None
 
     def assign(self, assignment: Assignment) -> None:
         self._assignment = assignment
@@ -138,15 +137,14 @@ class Session:
                 fit.trainer.update_params(changes[self._steps])
             fit.step(task.objective)
             self._steps += 1
-            # A round that fails has already used up random draws, so keep the state before it.
-            self._saved = (self._steps, fit.model())
         numbers = enumerate(task.validation, start=1)
         return {number: fit.evaluate(own, own + 1, task.metrics) for own, number in numbers}
 
     def checkpoint(self) -> Checkpoint:
-        if self._saved is None:
+        """The finished rounds. One that failed has left no trace in the model."""
+        if self._steps == self._assignment.start.steps:
             return self._assignment.start
-        return Checkpoint(self._saved[0], self._saved[1].to_text((0, 0), "split"))
+        return Checkpoint(self._steps, self._fit.trainer.model().to_text((0, 0), "split"))
 
     def result(self, best: int | None) -> str:
         if best is not None:
