@@ -135,7 +135,7 @@ class Booster(Forest):
         fit = self._fit()
         if train_set is not None and train_set is not fit.datasets[0]:
             fit.set_train_data(train_set)
-        if fobj is not None and not fit.has_custom_objective:
+        if fobj is not None and self.params.get("objective") != "none":
             self.params = _params.merged(self.params, {"objective": "none"})
         return fit.step(fobj)
 

@@ -38,9 +38,6 @@ class Fit:
         self.voice.warn(parsed.warnings)
         self.datasets = [train_set]
         self.names = ["training"]
-        # Switching to a custom objective uses up a feature sample, as in LightGBM. A fit that
-        # resumes has done so already.
-        self.has_custom_objective = init is not None and parsed["objective"] == "custom"
         self.was_edited = False
         self._snapshot: tuple[int, _native.Model] | None = None
         with train_set._holding_raw() if init else contextlib.nullcontext():
@@ -108,9 +105,6 @@ class Fit:
         return finished
 
     def _derivatives(self, objective: Objective) -> tuple[Array, Array]:
-        if not self.has_custom_objective:
-            self.trainer.update_params({"objective": "none"})
-            self.has_custom_objective = True
         scores = self._by_row(self.trainer.objective_scores())
         gradients, hessians = objective(scores, self.datasets[0])
         return _like(scores, gradients, "gradient"), _like(scores, hessians, "Hessian")

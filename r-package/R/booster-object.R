@@ -62,7 +62,6 @@ start_booster <- function(data, params, voice, init_model = NULL, raw = NULL) {
   live$sets <- list(training = data)
   live$revision <- state_of(data)$revision
   live$voice <- voice
-  live$is_custom <- !is.null(init) && booster_link(booster)$objective == "custom"
   score_with_model(booster, 0L, raw)
   # Roughly: a second layout of the bins, scores and gradients, and histograms.
   scores <- 32 * booster_counts(booster)$outputs * nrow(data)
@@ -128,12 +127,6 @@ boost_once <- function(state, live, objective) {
   warnings <- if (is.null(objective)) {
     checked(.Call(wrap__trainer_step, live$handle))
   } else {
-    # As in LightGBM, switching to a custom objective uses up a sample of features. A fit that
-    # resumes has switched already.
-    if (!live$is_custom) {
-      checked(.Call(wrap__trainer_update_params, live$handle, list(objective = "none")))
-      live$is_custom <- TRUE
-    }
     scores <- checked(.Call(wrap__trainer_objective_scores, live$handle))
     steps <- objective(scores, live$sets[[1L]])
     if (!is.list(steps) || !is.numeric(steps[["grad"]]) || !is.numeric(steps[["hess"]])) {

@@ -12,6 +12,59 @@ use crate::tree::BinTree;
 
 const VERSION: u64 = 1;
 
+struct State<'a> {
+    rounds: u64,
+    seeds: [u64; 4],
+    /// The fields of the sampler's [`Position`].
+    position: [u64; 2],
+    learner: &'a [u64],
+    objective: &'a [u64],
+    ledger: &'a [u64],
+    /// A round that finds no split is discarded, but uses up bags. Where the bags must be drawn
+    /// again, these pairs hold the next round that was kept and the count of bags before it.
+    /// The section is left out when it is empty.
+    detours: &'a [u64],
+}
+
+impl<'a> State<'a> {
+    fn words(&self) -> Vec<u64> {
+        let sections: [&[u64]; 6] = [
+            &[VERSION, self.rounds],
+            &self.seeds,
+            &self.position,
+            self.learner,
+            self.objective,
+            self.ledger,
+        ];
+        let detours = Some(self.detours).filter(|pairs| !pairs.is_empty());
+        let mut words = Vec::new();
+        for section in sections.into_iter().chain(detours) {
+            words.push(section.len() as u64);
+            words.extend_from_slice(section);
+        }
+        words
+    }
+
+    fn read(mut words: &'a [u64]) -> Option<Self> {
+        let mut section = || {
+            let len = usize::try_from(*words.split_off_first()?).ok()?;
+            words.split_off(..len)
+        };
+        let &[VERSION, rounds] = section()? else {
+            return None;
+        };
+        Some(Self {
+            rounds,
+            seeds: section()?.try_into().ok()?,
+            position: section()?.try_into().ok()?,
+            learner: section()?,
+            objective: section()?,
+            ledger: section()?,
+            detours: section().unwrap_or_default(),
+        })
+    }
+}
+
 impl Booster {
     /// Each part of the state belongs to the seeds that it grew from.
     fn seeds(&self) -> [u64; 4] {
@@ -27,135 +80,188 @@ impl Booster {
     }
 
     pub(super) fn record_state(&mut self) {
+        let rounds = self.model.num_iterations();
         let Position {
             first_round,
             bags_drawn,
         } = self.sampler.position;
-        let (params, objective) = (&self.params, self.objective.state());
+        let objective = match &self.team {
+            Some(team) if team.needs_all_scores => team.objective.state(),
+            _ => self.objective.state(),
+        };
+        let objective: Vec<u64> = objective.into_iter().map(f64::to_bits).collect();
+        let learner = self.learner_state();
+        if bags_drawn == 0 && learner.is_empty() && objective.is_empty() && self.dart.is_none() {
+            self.model.resume.last.clear();
+            return self.model.resume.keep(rounds, &[]);
+        }
+        let mut state = State {
+            rounds: rounds as u64,
+            seeds: self.seeds(),
+            position: [first_round, bags_drawn],
+            learner: &learner,
+            objective: &objective,
+            ledger: &[],
+            detours: &self.detours(),
+        };
+        // DART's later rounds rescale these trees, so no ledger fits a model that is cut here.
+        self.model.resume.keep(rounds, &state.words());
+        let ledger = self.dart.as_ref().map(|dart| write_ledger(dart.ledger()));
+        state.ledger = ledger.as_deref().unwrap_or_default();
+        self.model.resume.last = state.words();
+    }
+
+    fn learner_state(&self) -> Vec<u64> {
+        let params = &self.params;
         let shares = [
             params.feature_fraction,
             params.feature_fraction_bylevel,
             params.feature_fraction_bynode,
         ];
-        let has_state = shares != [1.0; 3] || params.extra_trees || self.learner.remembers_trees();
-        let learner = if has_state {
-            self.learner.state()
-        } else {
-            Vec::new()
-        };
-        let (seeds, rounds) = (self.seeds(), self.model.num_iterations() as u64);
-        let words = &mut self.model.resume;
-        words.clear();
-        if bags_drawn == 0 && learner.is_empty() && objective.is_empty() && self.dart.is_none() {
-            return;
+        match shares != [1.0; 3] || params.extra_trees || self.learner.remembers_trees() {
+            true => self.learner.state().into_iter().map(u64::from).collect(),
+            false => Vec::new(),
         }
-        let mut section = |content: &mut dyn Iterator<Item = u64>| {
-            let start = words.len();
-            words.push(0);
-            words.extend(content);
-            words[start] = (words.len() - start - 1) as u64;
+    }
+
+    /// The detours so far, with another if bags were drawn since the last state for no new round.
+    fn detours(&self) -> Vec<u64> {
+        let before = State::read(&self.model.resume.last);
+        let Some(before) = before.filter(|_| self.pays_by_row()) else {
+            return Vec::new();
         };
-        section(&mut [VERSION, rounds].into_iter());
-        section(&mut seeds.into_iter());
-        section(&mut [first_round, bags_drawn].into_iter());
-        section(&mut learner.into_iter().map(u64::from));
-        section(&mut objective.into_iter().map(f64::to_bits));
-        let ledger = self.dart.as_ref().map(Dart::ledger);
-        section(&mut ledger.into_iter().flat_map(|ledger| {
-            let reals = [&ledger.total, &ledger.bound]
-                .into_iter()
-                .chain(&ledger.weights);
-            [ledger.random.state.into()]
-                .into_iter()
-                .chain(reals.map(|real| real.to_bits()))
-        }));
+        let rounds = self.model.num_iterations() as u64;
+        let bags_drawn = self.sampler.position.bags_drawn;
+        if rounds > before.rounds || bags_drawn == before.position[1] {
+            return before.detours.to_vec();
+        }
+        let earlier = before.detours.chunks_exact(2).filter(|at| at[0] < rounds);
+        let earlier = earlier.flatten().copied();
+        earlier.chain([rounds, bags_drawn]).collect()
+    }
+
+    fn pays_by_row(&self) -> bool {
+        !self.params.cegb_penalty_feature_lazy.is_empty()
     }
 
     /// Takes up the state in the initial model.
     pub(super) fn resume(&mut self) -> Result<()> {
-        let words = std::mem::take(&mut self.model.resume);
+        let words = self.model.resume.last.clone();
         let rounds = self.model.num_iterations();
-        let Some([header, seeds, position, learner, objective, ledger]) = sections(&words) else {
+        let Some(state) = State::read(&words).filter(|state| state.rounds == rounds as u64) else {
+            self.model.resume.last.clear();
             return Ok(());
         };
-        let own_seeds = self.seeds();
-        if header != [VERSION, rounds as u64] || seeds.len() != own_seeds.len() {
-            return Ok(());
+        if self.learner.remembers_trees() {
+            self.repay_costs(&state)?;
         }
-        if let &[first_round, bags_drawn] = position {
-            let bags_drawn = if seeds[0] == own_seeds[0] {
-                bags_drawn
-            } else {
-                0
-            };
-            self.sampler.position = Position {
-                first_round,
-                bags_drawn,
-            };
-        }
-        if seeds[1..3] == own_seeds[1..3] {
-            let state: Vec<u32> = learner.iter().map(|&word| word as u32).collect();
-            self.learner.restore(&state).ok();
-        }
-        if let Some(state) = reals(objective) {
-            self.objective.restore(&state);
-        }
+        self.restore_draws(&state);
         // Trees that the bins cannot run cannot be dropped either.
         let foreign_rounds = self
             .train
             .foreign_trees()
             .div_ceil(self.model.trees_per_round());
         let ledger =
-            read_ledger(ledger, rounds).filter(|saved| saved.first_round >= foreign_rounds);
+            read_ledger(state.ledger, rounds).filter(|saved| saved.first_round >= foreign_rounds);
+        let has_same_seed = state.seeds[3] == self.seeds()[3];
         if let (Some(dart), Some(mut ledger)) = (&mut self.dart, ledger) {
-            if seeds[3] != own_seeds[3] {
+            if !has_same_seed {
                 ledger.random = Random::new(self.params.drop_seed);
             }
             *dart = Dart::new(&self.params, &self.model, Some(ledger));
         }
         self.record_state();
-        if self.learner.remembers_trees() {
-            self.repay_costs()?;
+        Ok(())
+    }
+
+    /// Like [`Booster::truncate`], but the draws of the undone rounds will be made again.
+    pub fn rewind(&mut self, rounds: usize) -> Result<()> {
+        let rounds = rounds.max(self.given_rounds);
+        let words = self.model.resume.kept(rounds).unwrap_or_default().to_vec();
+        self.truncate(rounds)?;
+        if let Some(state) = State::read(&words) {
+            let metadata = match &self.team {
+                Some(team) => &team.metadata,
+                None => self.train.data().metadata(),
+            };
+            // The bag in hand belongs to a later round.
+            self.sampler = Sampler::new(&self.params, metadata, self.sampler.position);
+            self.restore_draws(&state);
+            self.model.resume.last.clone_from(&words);
+            self.record_state();
         }
         Ok(())
     }
 
+    fn restore_draws(&mut self, state: &State<'_>) {
+        let (seeds, [first_round, bags_drawn]) = (self.seeds(), state.position);
+        let has_same_bags = state.seeds[0] == seeds[0];
+        self.sampler.position = Position {
+            first_round,
+            bags_drawn: if has_same_bags { bags_drawn } else { 0 },
+        };
+        if state.seeds[1..3] == seeds[1..3] {
+            let words: Vec<u32> = state.learner.iter().map(|&word| word as u32).collect();
+            self.learner.restore(&words).ok();
+        }
+        if let Some(reals) = reals(state.objective) {
+            self.objective.restore(&reals);
+            if let Some(team) = &mut self.team {
+                team.objective.restore(&reals);
+            }
+        }
+    }
+
     /// Shows the learner which features the earlier trees have already paid for, and on which
-    /// rows. Bags that followed the gradients are gone, so they count as holding every row.
-    fn repay_costs(&mut self) -> Result<()> {
-        let (data, width) = (self.train.data(), self.model.trees_per_round());
+    /// rows, by drawing their bags again. A bag that followed gradients which cannot be found
+    /// again counts as holding every row.
+    fn repay_costs(&mut self, state: &State<'_>) -> Result<()> {
+        let (data, width) = (self.train.data().clone(), self.model.trees_per_round());
         let start = Position {
+            first_round: state.position[0],
             bags_drawn: 0,
-            ..self.sampler.position
         };
         let mut sampler = Sampler::new(&self.params, data.metadata(), start);
+        let can_find_gradients =
+            !self.objective.is_custom() && self.dart.is_none() && self.train.foreign_trees() == 0;
+        let draws_bags = self.pays_by_row() && (can_find_gradients || !sampler.reweights());
         let skipped = (start.first_round as usize).saturating_mul(width);
-        for (index, tree) in self.model.trees.iter().enumerate().skip(skipped) {
-            if !sampler.reweights() {
-                let (round, place) = (index / width, index % width);
-                sampler.advance(
-                    round,
-                    place,
-                    data.metadata(),
-                    &mut self.gradients,
-                    &self.crew,
-                )?;
+        let replayed = self
+            .model
+            .trees
+            .split_off(skipped.min(self.model.trees.len()));
+        let mut detours = state.detours.chunks_exact(2).peekable();
+        for tree in replayed {
+            let index = self.model.trees.len();
+            let (round, place) = (index / width, index % width);
+            if let Some(detour) = detours.next_if(|at| at[0] <= round as u64) {
+                sampler.position.bags_drawn = detour[1];
             }
-            if let Some(routes) = BinTree::from_tree(tree, data) {
+            if draws_bags {
+                if place == 0 && sampler.reweights() {
+                    self.find_gradients(None)?;
+                    self.close_round(false)?;
+                }
+                let gradients = &mut self.gradients;
+                sampler.advance(round, place, data.metadata(), gradients, &self.crew)?;
+            }
+            if let Some(routes) = BinTree::from_tree(&tree, &data) {
                 self.learner.replay(&routes, sampler.bag())?;
             }
+            self.model.trees.push(tree);
         }
         Ok(())
     }
 }
 
-fn sections<const N: usize>(mut words: &[u64]) -> Option<[&[u64]; N]> {
-    let mut sections = [&words[..0]; N];
-    for section in &mut sections {
-        let len = usize::try_from(*words.split_off_first()?).ok()?;
-        *section = words.split_off(..len)?;
-    }
-    Some(sections)
+fn write_ledger(ledger: &Ledger) -> Vec<u64> {
+    let reals = [&ledger.total, &ledger.bound]
+        .into_iter()
+        .chain(&ledger.weights);
+    [ledger.random.state.into()]
+        .into_iter()
+        .chain(reals.map(|real| real.to_bits()))
+        .collect()
 }
 
 fn reals(words: &[u64]) -> Option<Vec<f64>> {

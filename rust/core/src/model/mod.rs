@@ -2,6 +2,7 @@
 
 mod formats;
 mod importance;
+mod resume;
 mod table;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 pub use formats::{SaveOptions, xgboost};
 pub use importance::{FeatureShare, Importance};
+pub use resume::Resume;
 pub use table::TreeRow;
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};
 
@@ -99,9 +101,8 @@ pub struct Model {
     pub label_index: i32,
     /// The training parameters, by name.
     pub parameters: Vec<(String, String)>,
-    /// The trainer's state after the last round, for exact resuming. Files are untrusted and
-    /// models can be cut, so the trainer checks it before use.
-    pub resume: Vec<u64>,
+    /// The trainer's state, for exact resuming.
+    pub resume: Resume,
     /// Anything else that must be saved with the model. Each user owns a key, and must validate
     /// what it finds there.
     pub extensions: serde_json::Map<String, serde_json::Value>,
@@ -125,7 +126,7 @@ impl Model {
             monotone_constraints: Vec::new(),
             label_index: 0,
             parameters: Vec::new(),
-            resume: Vec::new(),
+            resume: Resume::default(),
             extensions: serde_json::Map::new(),
         }
     }
@@ -185,8 +186,17 @@ impl Model {
         self.with_trees(self.trees[self.tree_range(rounds)].to_vec())
     }
 
+    /// The trainer's states for a copy that has this many of the trees.
+    fn resume_with(&self, trees: usize) -> Resume {
+        match trees == self.trees.len() {
+            true => self.resume.clone(),
+            false => self.resume.cut(trees / self.trees_per_round()),
+        }
+    }
+
     fn with_trees(&self, trees: Vec<Tree>) -> Self {
         Self {
+            resume: self.resume_with(trees.len()),
             trees,
             base_scores: self.base_scores.clone(),
             linear: self.linear.clone(),
@@ -195,7 +205,6 @@ impl Model {
             feature_infos: self.feature_infos.clone(),
             monotone_constraints: self.monotone_constraints.clone(),
             parameters: self.parameters.clone(),
-            resume: self.resume.clone(),
             extensions: self.extensions.clone(),
             ..*self
         }

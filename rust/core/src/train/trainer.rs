@@ -34,6 +34,8 @@ pub struct Trainer {
     /// The training set's, and then each validation set's.
     reports: Vec<Report>,
     revision: u64,
+    /// Whether the first round on a custom objective's values must still set the parameter.
+    awaits_custom: bool,
 }
 
 impl Trainer {
@@ -43,7 +45,10 @@ impl Trainer {
             name: "training".into(),
             metrics: None,
         };
+        // A fit that resumes has made the switch already.
+        let has_switched = init.is_some() && params.objective == ObjectiveKind::Custom;
         Ok(Self {
+            awaits_custom: !has_switched && !params.is_xgboost(),
             booster: Booster::new(data, params, init)?,
             reports: vec![report],
             revision: 0,
@@ -84,7 +89,18 @@ impl Trainer {
     /// Boosts one round on a custom objective's output-major values, which must have been
     /// computed from [`Trainer::objective_scores`].
     pub fn step_with(&mut self, gradients: &[f32], hessians: &[f32]) -> Result<Progress> {
+        self.turn_custom()?;
         self.advance(Some((gradients, hessians)))
+    }
+
+    /// As in LightGBM, this uses up a sample of features, even if the objective was custom before.
+    fn turn_custom(&mut self) -> Result<()> {
+        if self.awaits_custom {
+            let change = [("objective".into(), "none".into())];
+            self.set_params(self.params().updated(&change)?.0)?;
+            self.awaits_custom = false;
+        }
+        Ok(())
     }
 
     fn advance(&mut self, custom: Option<(&[f32], &[f32])>) -> Result<Progress> {
@@ -111,8 +127,9 @@ impl Trainer {
     }
 
     /// The raw training scores that the next round corrects, output-major. With DART they lack
-    /// the trees that the round drops.
+    /// the trees that the round drops. In LightGBM's dialect, the objective turns custom.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
+        self.turn_custom()?;
         self.booster.objective_scores()
     }
 
@@ -125,13 +142,13 @@ impl Trainer {
 
     /// Makes the first `iterations` rounds predict as they did when they were scored. Call it
     /// when early stopping ends a fit. DART, which rescales earlier trees, undoes the later
-    /// rounds; other models need no change and keep them.
+    /// rounds and their draws; other models need no change and keep them.
     pub fn restore_best(&mut self, iterations: usize) -> Result<()> {
         if self.params().boosting != Boosting::Dart {
             return Ok(());
         }
         self.revision += 1;
-        self.booster.truncate(iterations)
+        self.booster.rewind(iterations)
     }
 
     pub fn params(&self) -> &Params {

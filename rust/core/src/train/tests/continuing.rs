@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::data::{Label, Labels, NameOrigin};
+use crate::model::Rounds;
 
 #[test]
 fn resuming_from_a_file_equals_never_stopping() {
@@ -16,6 +17,64 @@ fn resuming_from_a_file_equals_never_stopping() {
         assert!(raw(&resumed) == raw(&whole), "{settings}");
         assert_eq!(resumed.resume, whole.resume, "{settings}");
     }
+}
+
+#[test]
+fn a_model_that_is_cut_to_its_best_round_is_the_fit_that_ended_there() {
+    let problem = Problem::new(600, 1);
+    let rounds = Rounds::new(0, 7);
+    for settings in VARIANTS {
+        // Rounds that find no split are not kept.
+        let grown_to = |rounds| {
+            let mut trainer = problem.trainer(settings, None);
+            while trainer.model().num_iterations() < rounds {
+                run(&mut trainer, 1);
+            }
+            trainer
+        };
+        let mut long = grown_to(12);
+        long.restore_best(7).unwrap();
+        let options = SaveOptions {
+            rounds,
+            ..SaveOptions::default()
+        };
+        let short = text(grown_to(7).model());
+        assert!(text(&long.model().slice(rounds)) == short, "{settings}");
+        assert!(
+            long.model().to_text(options).unwrap() == short,
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn costs_by_row_are_paid_again_on_the_bags_of_their_trees() {
+    let problem = Problem::new(600, 2);
+    let mut discarded = 0;
+    for sampling in [
+        "data_sample_strategy=goss learning_rate=0.5",
+        "data_sample_strategy=goss learning_rate=0.5 objective=quantile alpha=0.2,0.8",
+        "data_sample_strategy=goss learning_rate=0.5 linear_tree=true",
+        "data_sample_strategy=goss learning_rate=0.5 boosting=rf",
+        "sampling_method=gradient_based bagging_fraction=0.1 bagging_freq=1",
+        "bagging_fraction=0.1 bagging_freq=1 feature_fraction=0.3",
+        "bagging_fraction=0.1 bagging_freq=2 feature_fraction=0.3 boosting=dart",
+    ] {
+        for cost in [0.002, 0.02, 0.1] {
+            let settings = &format!(
+                "{sampling} min_data_in_leaf=5 cegb_penalty_feature_lazy={cost},{cost},{cost},{cost}"
+            );
+            let half = reloaded(problem.fit(settings, 10).model());
+            discarded += 10 - half.num_iterations();
+            let mut resumed = problem.trainer(settings, Some(half));
+            run(&mut resumed, 10);
+            let whole = problem.fit(settings, 20);
+            let raw = |fit: &Trainer| problem.predict(fit.model(), Kind::Raw);
+            assert!(raw(&resumed) == raw(&whole), "{settings}");
+            assert_eq!(resumed.model().resume, whole.model().resume, "{settings}");
+        }
+    }
+    assert!(discarded > 0);
 }
 
 #[test]
@@ -35,8 +94,11 @@ fn a_state_of_version_1_is_taken_up() {
         .concat();
     let problem = Problem::new(200, 7);
     let mut model = problem.fit(settings, 2).into_model();
-    model.resume.clone_from(&words);
-    assert_eq!(problem.trainer(settings, Some(model)).model().resume, words);
+    model.resume.last.clone_from(&words);
+    assert_eq!(
+        problem.trainer(settings, Some(model)).model().resume.last,
+        words
+    );
 }
 
 #[test]
@@ -102,7 +164,7 @@ proptest! {
         let settings = "boosting=dart skip_drop=0 extra_trees=true bagging_fraction=0.7 bagging_freq=2";
         let problem = Problem::new(120, 6);
         let mut model = problem.fit(settings, 3).into_model();
-        *place.get_mut(&mut model.resume) = word >> shift;
+        *place.get_mut(&mut model.resume.last) = word >> shift;
         let mut trainer = problem.trainer(settings, Some(model));
         run(&mut trainer, 3);
         prop_assert!(loss(&mut trainer, Set::Train) < 10.0);

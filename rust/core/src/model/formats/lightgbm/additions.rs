@@ -60,7 +60,8 @@ pub fn fits_block((name, text): &(String, String)) -> bool {
 }
 
 impl Additions {
-    pub fn of(model: &Model, sets: Sets, names_differ: bool) -> Self {
+    /// For a file with `num_trees` of the model's trees.
+    pub fn of(model: &Model, num_trees: usize, sets: Sets, names_differ: bool) -> Self {
         let schema = &model.schema;
         let outside_block = model.parameters.iter().filter(|pair| !fits_block(pair));
         let labelled = |is_empty| {
@@ -81,7 +82,7 @@ impl Additions {
             absent_is_missing: model.absent_is_missing,
             linear: (model.linear.clone()).map(|model| (model.weights, model.bias, model.rounds)),
             parameters: outside_block.cloned().collect(),
-            resume: model.resume.clone(),
+            resume: model.resume_with(num_trees).last,
             extensions: model.extensions.clone(),
         }
     }
@@ -182,7 +183,7 @@ impl Additions {
             rounds,
         });
         model.parameters.extend(self.parameters);
-        model.resume = self.resume;
+        model.resume.last = self.resume;
         model.extensions = self.extensions;
     }
 }

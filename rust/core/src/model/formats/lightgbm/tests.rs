@@ -51,7 +51,7 @@ fn the_first_version_of_the_format_loads_whole() {
     assert_eq!(**model.schema.labels(2).unwrap(), labels);
     assert_eq!(model.parameter("num_leaves"), Some("3"));
     assert_eq!(model.parameter("grow_policy"), Some("depthwise"));
-    assert_eq!(model.resume, [1, u64::MAX]);
+    assert_eq!(model.resume.last, [1, u64::MAX]);
     assert_eq!(raw_score(&model, &[0.0, 0.0, 1.0]), 0.75);
     assert_eq!(raw_score(&model, &[2.0, 0.0, 1.0]), 2.25);
     assert_eq!(raw_score(&model, &[f64::NAN, 0.0, 0.0]), -0.75);

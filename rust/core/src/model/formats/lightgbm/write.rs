@@ -20,7 +20,7 @@ pub fn write(model: &Model, options: SaveOptions) -> Result<String> {
         Ok(tree::write(index, tree, sets))
     })?;
     let names = plain_names(model.schema.names());
-    let additions = Additions::of(model, sets, *names != *model.schema.names());
+    let additions = Additions::of(model, trees.len(), sets, *names != *model.schema.names());
 
     let mut text = String::with_capacity(blocks.iter().map(|block| block.len() + 8).sum());
     let out = &mut text;

@@ -1,0 +1,81 @@
+//! The trainer's states that a model carries. `boost/resume.rs` writes and reads their words.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// Past this many words (64 MB), the states of the earliest rounds are forgotten.
+const MAX_EARLIER_WORDS: usize = 8 << 20;
+
+/// Files are untrusted and models can be cut, so the trainer checks a state before use.
+#[derive(Clone, Debug, Default)]
+pub struct Resume {
+    /// The state after the last round, which is the only one that a file holds.
+    pub last: Vec<u64>,
+    /// Counts of rounds, ascending, each with the state for a model that is cut there.
+    earlier: VecDeque<(usize, Arc<[u64]>)>,
+    earlier_words: usize,
+}
+
+impl Resume {
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Keeps the first state that is given for a cut after `rounds`, and forgets later rounds.
+    pub fn keep(&mut self, rounds: usize, state: &[u64]) {
+        self.forget_after(rounds);
+        if state.is_empty() || self.kept(rounds).is_some() {
+            return;
+        }
+        self.earlier.push_back((rounds, state.into()));
+        self.earlier_words += state.len();
+        while self.earlier_words > MAX_EARLIER_WORDS
+            && let Some((_, oldest)) = self.earlier.pop_front()
+        {
+            self.earlier_words -= oldest.len();
+        }
+    }
+
+    /// The state that was kept for a cut after `rounds`.
+    pub fn kept(&self, rounds: usize) -> Option<&[u64]> {
+        let place = self.earlier.binary_search_by_key(&rounds, |each| each.0);
+        Some(&self.earlier[place.ok()?].1)
+    }
+
+    /// The states of a model that is cut after `rounds`.
+    pub(super) fn cut(&self, rounds: usize) -> Self {
+        let mut cut = self.clone();
+        cut.forget_after(rounds);
+        cut.last = self.kept(rounds).unwrap_or(&self.last).to_vec();
+        cut
+    }
+
+    fn forget_after(&mut self, rounds: usize) {
+        let first = self.earlier.partition_point(|each| each.0 <= rounds);
+        for (_, state) in self.earlier.drain(first..) {
+            self.earlier_words -= state.len();
+        }
+    }
+}
+
+/// A model equals what its file loads as.
+impl PartialEq for Resume {
+    fn eq(&self, other: &Self) -> bool {
+        self.last == other.last
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_latest_states_are_kept_once_they_are_large() {
+        let mut resume = Resume::default();
+        for rounds in [1, 2, 3, 4, 3] {
+            resume.keep(rounds, &vec![rounds as u64; MAX_EARLIER_WORDS / 3]);
+        }
+        let firsts = [1, 2, 3, 4].map(|rounds| resume.kept(rounds).map(|state| state[0]));
+        assert_eq!(firsts, [None, Some(2), Some(3), None]);
+    }
+}
