@@ -110,6 +110,13 @@ def test_added_objectives_learn_and_never_mislead_lightgbm(objective, like, rng)
         np.testing.assert_allclose(lightgbm.Booster(model_str=text).predict(X), booster.predict(X))
 
 
+@pytest.mark.parametrize("cut", [-1.5, 1.5])
+def test_the_hinge_loss_learns_whichever_class_is_commoner(regression_data, cut):
+    X, y = regression_data
+    booster = leafwise.train({"objective": "hinge"}, leafwise.Dataset(X, y > cut), 20)
+    assert np.mean(booster.predict(X) == (y > cut)) > 0.88
+
+
 def test_squared_log_error_fits_labels_of_any_size(regression_data):
     X, signal = regression_data
     y = np.exp(12 + signal)

@@ -259,7 +259,9 @@ impl Pointwise {
                     false => percentile(0.5)?,
                 }
             }
-            Loss::Hinge => f64::from(mean > 0.5),
+            Loss::Hinge if params.is_xgboost() => f64::from(mean > 0.5),
+            // Within the margin, or one class would have no gradient and no tree could split.
+            Loss::Hinge => 2.0 * mean - 1.0,
             _ if params.objective == ObjectiveKind::CrossEntropyLambda => {
                 ln((exp(mean) - 1.0).max(MARGIN))
             }
