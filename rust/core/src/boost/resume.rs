@@ -85,10 +85,7 @@ impl Booster {
             first_round,
             bags_drawn,
         } = self.sampler.position;
-        let objective = match &self.team {
-            Some(team) if team.needs_all_scores => team.objective.state(),
-            _ => self.objective.state(),
-        };
+        let objective = self.objective.state();
         let objective: Vec<u64> = objective.into_iter().map(f64::to_bits).collect();
         let learner = self.learner_state();
         if bags_drawn == 0 && learner.is_empty() && objective.is_empty() && self.dart.is_none() {
@@ -204,12 +201,14 @@ impl Booster {
             let words: Vec<u32> = state.learner.iter().map(|&word| word as u32).collect();
             self.learner.restore(&words).ok();
         }
-        if let Some(reals) = reals(state.objective) {
+        if let Some(reals) = reals(state.objective).filter(|_| !self.keeps_first_gradients()) {
             self.objective.restore(&reals);
-            if let Some(team) = &mut self.team {
-                team.objective.restore(&reals);
-            }
         }
+    }
+
+    /// Whether every round grows on the first one's gradients, which a resumed fit must find again.
+    pub(super) fn keeps_first_gradients(&self) -> bool {
+        self.model.average_output && !self.sampler.reweights()
     }
 
     /// Shows the learner which features the earlier trees have already paid for, and on which

@@ -131,7 +131,10 @@ impl Booster {
             "the objective is custom, so each round needs its gradients and hessians"
         );
         let rate = self.open_round(custom.is_some())? / self.params.num_parallel_tree as f64;
-        let round = self.model.num_iterations();
+        let round = match self.keeps_first_gradients() {
+            true => 0,
+            false => self.model.num_iterations(),
+        };
         match custom {
             Some((gradients, hessians)) => self.gradients.copy(gradients, hessians)?,
             None if self.has_forest_gradients => {}
@@ -151,7 +154,7 @@ impl Booster {
                 }
             }
         }
-        self.has_forest_gradients = self.model.average_output && !self.sampler.reweights();
+        self.has_forest_gradients = self.keeps_first_gradients();
         Ok(rate)
     }
 
