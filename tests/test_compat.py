@@ -37,6 +37,17 @@ def test_the_alias_is_leafwise_and_its_pickles_open_without_it():
     assert model.predict([[0]]) < model.predict([[98]])
 
 
+def test_the_dask_module_is_imported_when_asked_for():
+    pytest.importorskip("distributed")
+    code = """import sys, leafwise
+leafwise.install_as_lightgbm()
+assert "distributed" not in sys.modules
+import lightgbm.dask
+from lightgbm.dask import DaskLGBMRanker
+assert lightgbm.dask is leafwise.dask and DaskLGBMRanker is leafwise.DaskLGBMRanker"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 def test_lightgbms_own_pickles_open_under_the_alias(binary_data):
     X, y = binary_data
     theirs = lightgbm.LGBMClassifier(n_estimators=3, max_bin=15, verbosity=-1).fit(X, y + 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copyreg
 import importlib
 import sys
+from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,16 @@ class _Alias(ModuleType):
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(sys.modules["leafwise"], name)
+
+
+class _DaskImporter(MetaPathFinder, Loader):
+    """Gives `lightgbm.dask` when it is asked for, since Dask is slow to import, or absent."""
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(fullname, self) if fullname == "lightgbm.dask" else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module("leafwise.dask")
 
 
 def install_as_lightgbm() -> None:
@@ -55,6 +66,7 @@ def install_as_lightgbm() -> None:
     vars(alias).update(__all__=package.__all__, __path__=[], __version__=_LIGHTGBM_VERSION)
     sys.modules["lightgbm"] = alias
     sys.modules.update({f"lightgbm.{name}": module for name, module in modules.items()})
+    sys.meta_path.append(_DaskImporter())
 
     for module, names in _RENAMED.items():
         for name in names:
