@@ -332,18 +332,7 @@ impl LinearTrainer {
         let mut evaluations = Vec::new();
         for metric in set.metrics.iter().flatten() {
             let values = metric.evaluate(&set.scores, &self.model.link, &self.crew)?;
-            evaluations.extend(
-                metric
-                    .names()
-                    .iter()
-                    .zip(values)
-                    .map(|(name, value)| Evaluation {
-                        dataset: set.name.clone(),
-                        metric: name.clone(),
-                        value,
-                        higher_is_better: metric.higher_is_better(),
-                    }),
-            );
+            evaluations.extend(Evaluation::of(&set.name, metric, values));
         }
         Ok(evaluations)
     }

@@ -217,18 +217,7 @@ impl Trainer {
         for metric in report.metrics.iter().flatten() {
             let (scores, model, crew) = self.booster.raw_scores(set)?;
             let values = metric.evaluate(scores, &model.link, crew)?;
-            evaluations.extend(
-                metric
-                    .names()
-                    .iter()
-                    .zip(values)
-                    .map(|(name, value)| Evaluation {
-                        dataset: report.name.clone(),
-                        metric: name.clone(),
-                        value,
-                        higher_is_better: metric.higher_is_better(),
-                    }),
-            );
+            evaluations.extend(Evaluation::of(&report.name, metric, values));
         }
         Ok(evaluations)
     }
