@@ -88,8 +88,10 @@ impl Additions {
     }
 
     /// Whether a reader that skipped this line would predict wrongly.
-    pub fn change_predictions(&self) -> bool {
+    pub fn change_predictions(&self, model: &Model) -> bool {
         self.category_codes
+            // It would divide a forest's sum by the trees, and not by the rounds.
+            || self.num_parallel_tree.is_some() && model.average_output
             || self.absent_is_missing
             || self.linear.is_some()
             || !self.base_scores.is_empty()

@@ -96,7 +96,7 @@ fn write_header(
     write_line(out, "num_tree_per_iteration", [model.trees_per_iteration]);
     write_line(out, "label_index", [model.label_index]);
     write_line(out, "max_feature_idx", [model.num_features() as i64 - 1]);
-    if let Some(objective) = objective(model, additions.change_predictions()) {
+    if let Some(objective) = objective(model, additions.change_predictions(model)) {
         out.extend(["objective=", &objective, "\n"]);
     }
     if model.average_output {
