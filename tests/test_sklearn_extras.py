@@ -11,6 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import datasets
 import leafwise
+import parity
 from leafwise import LGBMClassifier, LGBMRanker, LGBMRegressor
 
 STOPPING = {"n_estimators": 2000, "validation_fraction": 0.2, "early_stopping_rounds": 5}
@@ -35,6 +36,13 @@ def test_early_stopping_inside_a_search_on_real_data():
     best = search.fit(data.X_train, data.y_train).best_estimator_[-1]
     assert 20 < best.best_iteration_ == best.n_iter_ < 1000
     assert search.score(data.X_test, data.y_test) > 0.8
+
+
+def test_a_ranker_stops_early_on_real_queries():
+    data = datasets.mq2008()
+    model = LGBMRanker(**STOPPING).fit(data.X_train, data.y_train, **data.train_fields)
+    assert 0 < model.best_iteration_ < 200
+    assert -parity.held_out_loss(model.booster_, data, {}) > 0.7
 
 
 def test_held_out_rows_are_not_trained_on_and_keep_their_weights(regression_data):
@@ -101,6 +109,26 @@ def test_a_warm_start_equals_one_fit_to_the_bit(extra):
     whole = LGBMClassifier(n_estimators=20, **sampling, **extra()).fit(X, y)
     assert halves.n_iter_ == 20
     assert_array_equal(halves.predict_proba(data.X_test), whole.predict_proba(data.X_test))
+
+
+def test_a_warm_start_counts_the_rounds_that_found_no_split(regression_data, rng):
+    X, y = regression_data
+    X = np.column_stack([X, rng.normal(size=(len(y), 3))])
+    params = {"colsample_bytree": 0.3, "min_split_gain": 200, "learning_rate": 0.02, "verbose": -1}
+    halves = LGBMRegressor(n_estimators=10, warm_start=True, **params).fit(X, y)
+    assert halves.n_iter_ < 10
+    whole = LGBMRegressor(n_estimators=20, **params).fit(X, y)
+    assert_array_equal(halves.set_params(n_estimators=20).fit(X, y).predict(X), whole.predict(X))
+
+
+def test_a_warm_start_goes_on_from_the_best_round():
+    data = datasets.binary_example()
+    params = STOPPING | {"subsample": 0.6, "subsample_freq": 2, "colsample_bytree": 0.6}
+    model = LGBMClassifier(warm_start=True, learning_rate=0.5, **params)
+    first = model.fit(data.X_train, data.y_train).evals_result_["valid_0"]["binary_logloss"]
+    best = model.best_iteration_
+    again = model.fit(data.X_train, data.y_train).evals_result_["valid_0"]["binary_logloss"]
+    assert again[:5] == first[best:]
 
 
 def test_a_warm_start_refuses_fewer_rounds_and_other_classes(binary_data):

@@ -58,6 +58,7 @@ class LGBMModel(BoosterEstimator):
     warm_start: bool = False
 
     _classes: NDArray[Any] | None = None
+    _discarded_rounds = 0
     _seed: int | None = None
     _target_dtype: str | None = None
 
@@ -163,6 +164,7 @@ class LGBMModel(BoosterEstimator):
 
         params, objective = self._training_params(y, classes, as_list(eval_metric), resuming)
         rounds = self.n_estimators
+        wanted = _params.lookup(params, "num_iterations", rounds)
         if resuming:
             init_model, rounds = self._Booster, self._rounds_left(params, classes)
             params = _params.without(params, "num_iterations")
@@ -204,6 +206,7 @@ class LGBMModel(BoosterEstimator):
             self._target_dtype = y.dtype.str if y.ndim == 2 else None
             self._has_feature_names = is_frame(X) or not isinstance(feature_name, str)
             self._seed = params.get("random_state")
+            self._discarded_rounds = 0
             self.fitted_ = True
 
         train = self._train_function()
@@ -231,6 +234,8 @@ class LGBMModel(BoosterEstimator):
             if (finished := getattr(interrupt, "booster", None)) is not None:
                 keep(finished)
             raise
+        if (resuming or init_model is None) and not self.best_iteration_:
+            self._discarded_rounds = int(wanted) - self.n_iter_
         return self
 
     def _train_function(self) -> Callable[..., Booster]:
@@ -302,7 +307,8 @@ class LGBMModel(BoosterEstimator):
                 f"With warm_start, n_estimators counts all rounds: it is {wanted}, and "
                 f"{self.n_iter_} are already fitted."
             )
-        return wanted - self.n_iter_
+        # Rounds that found no split left no trees, but a single fit would count them.
+        return max(wanted - self.n_iter_ - self._discarded_rounds, 0)
 
     def _holds_rows_out(
         self, params: dict[str, Any], has_eval_set: bool, has_callbacks: bool
