@@ -216,6 +216,14 @@ def test_notebook_summary_shows_names_as_text(regression_data):
     assert repr(booster) == "<leafwise.Booster: regression, 3 rounds, 3 features>"
 
 
+@pytest.mark.parametrize(
+    "params", [{"objective": "cox"}, {"objective": "quantile", "alpha": [0.1, 0.9]}]
+)
+def test_a_summary_names_the_objective_as_the_user_did(regression_data, params):
+    booster = lgb.train(params, lgb.Dataset(*regression_data), 2)
+    assert repr(booster) == f"<leafwise.Booster: {params['objective']}, 2 rounds, 3 features>"
+
+
 def test_category_labels_can_be_given_to_a_model_trained_on_codes():
     codes = np.arange(300)[:, None] % 3
     booster = lgb.train({"eta": 1}, lgb.Dataset(codes, codes * 2, categorical_feature=[0]), 1)

@@ -159,6 +159,31 @@ def test_several_classes_get_stacked_bars_and_a_line_each(multiclass_data):
     assert_allclose(points[:, 0], model.predict(X, pred_contrib=True)[:, 8])
 
 
+def test_quantiles_and_targets_are_named(regression_data):
+    X, y = regression_data
+    quantiles = lgb.LGBMRegressor(n_estimators=2, objective="quantile", alpha=[0.1, 0.9]).fit(X, y)
+    labels = lgb.LGBMClassifier(n_estimators=2).fit(X, X[:, :2] > 0)
+    legends = (lgb.plot_shap_summary(model, X).get_legend() for model in (quantiles, labels))
+    assert [texts(legend.get_texts()) for legend in legends] == [
+        ["quantile 0.1", "quantile 0.9"],
+        ["target 0", "target 1"],
+    ]
+
+
+def test_shap_summary_on_real_data_has_lightgbms_values_and_greys_what_has_no_order():
+    data = datasets.california()
+    model = lgb.train({}, lgb.Dataset(data.X_train, data.y_train), 10)
+    rows = data.X_test[:500]
+    expected = dict(zip(rows, model.to_lightgbm().predict(rows, pred_contrib=True).T))
+    ax = lgb.plot_shap_summary(model, rows)
+    names = texts(ax.get_yticklabels())
+    assert names[-1] == "median_income"
+    for name, points in zip(names, ax.collections, strict=True):
+        assert_allclose(points.get_offsets()[:, 0], expected[name], atol=1e-6)
+        is_grey = np.isnan(points.get_array().filled(np.nan))
+        assert_array_equal(is_grey, rows[name].isna() | (name == "ocean_proximity"))
+
+
 def test_partial_dependence_on_real_data_is_the_mean_prediction():
     data = datasets.california()
     model = lgb.LGBMRegressor(n_estimators=10).fit(data.X_train, data.y_train)

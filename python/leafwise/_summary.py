@@ -22,7 +22,7 @@ def _count(number: int, noun: str) -> str:
 
 
 def _objective(model: _native.Model) -> str:
-    return (model.objective() or "custom objective").split(" num_class")[0].split(" sigmoid")[0]
+    return model.objective().replace("custom", "custom objective")
 
 
 def as_line(booster: Forest) -> str:
@@ -83,7 +83,8 @@ def _importances(booster: Forest) -> list[tuple[str, ...]]:
 
 def _changed_parameters(booster: Forest) -> list[tuple[str, ...]]:
     defaults = _native.Params({})
-    shown = _params.without(booster.params, "objective", "num_iterations", "verbosity")
+    hidden = ("objective", "num_iterations", "verbosity", "categorical_feature")
+    shown = _params.without(booster.params, *hidden)
     return [
         (_text(name), _text(", ".join(map(str, value)) if isinstance(value, list) else value))
         for name, value in shown.items()

@@ -2,6 +2,8 @@
 
 positive_colour <- "#B2182B"
 negative_colour <- "#2166AC"
+# As the option `scipen`, this has an axis say 100000 for 1e+05.
+plain_digits <- 4L
 
 series_colours <- function(count) {
   if (count == 1L) negative_colour else grDevices::hcl.colors(count, "Dark 3")
@@ -11,6 +13,13 @@ series_colours <- function(count) {
 label_margins <- function(labels, right = 1.5) {
   inches <- min(max(graphics::strwidth(labels, "inches")), graphics::par("fin")[1L] / 2)
   c(4.5, inches / graphics::par("csi") + 1.5, 3, right)
+}
+
+# Writes labels at right angles to an axis, and small enough for none to be left out.
+label_places <- function(side, places, labels) {
+  room <- graphics::par("pin")[side] / (length(labels) + 1L) / graphics::par("csi")
+  size <- min(1, 1.2 * room)
+  graphics::axis(side, places, labels, las = 2L, tick = FALSE, cex.axis = size, gap.axis = -1)
 }
 
 plot_bars <- function(values, labels, colours, main, xlab, cex) {
@@ -105,6 +114,8 @@ plot_learning <- function(model) {
 
 plot_curves <- function(x, curves, xlab, ylab) {
   colours <- series_colours(length(curves))
+  before <- options(scipen = plain_digits)
+  on.exit(options(before))
   limits <- range(unlist(curves), finite = TRUE)
   graphics::plot(x, curves[[1L]], type = "n", ylim = limits, xlab = xlab, ylab = ylab, bty = "l")
   style <- if (length(x) > 5L) "l" else "o"
@@ -172,7 +183,7 @@ plot_dots <- function(categories, curves, xlab, feature) {
     range(unlist(curves)), c(0.5, length(heights) + 0.5),
     type = "n", xlab = paste(xlab, "by", feature), ylab = "", yaxt = "n", bty = "n"
   )
-  graphics::axis(2L, heights, categories, las = 1L, tick = FALSE)
+  label_places(2L, heights, categories)
   graphics::abline(h = heights, col = "grey90")
   for (index in seq_along(curves)) {
     graphics::points(curves[[index]], heights, pch = 19L, col = colours[index])
@@ -185,17 +196,20 @@ plot_surface <- function(axes, means, title) {
   places <- lapply(values, function(at) if (is.factor(at)) seq_along(at) else as.numeric(at))
   labels <- if (is.factor(values[[2L]])) levels(values[[2L]]) else format(pretty(values[[2L]]))
   margins <- label_margins(labels, right = 6) + c(0, 1.5, 0, 0)
+  if (is.factor(values[[1L]])) {
+    margins[1L] <- label_margins(levels(values[[1L]]))[2L] + 1.5
+  }
   before <- graphics::par(mar = margins)
   on.exit(graphics::par(before))
   colours <- grDevices::hcl.colors(64L, "viridis")
   graphics::image(
     places[[1L]], places[[2L]], matrix(means, length(places[[1L]]), byrow = TRUE),
-    col = colours, axes = FALSE, main = title, xlab = names(axes)[1L], ylab = ""
+    col = colours, axes = FALSE, main = title, xlab = "", ylab = ""
   )
-  graphics::mtext(names(axes)[2L], 2L, margins[2L] - 1.5, cex = graphics::par("cex"))
   for (side in 1:2) {
+    graphics::mtext(names(axes)[side], side, margins[side] - 1.5, cex = graphics::par("cex"))
     if (is.factor(values[[side]])) {
-      graphics::axis(side, places[[side]], values[[side]], las = 1L)
+      label_places(side, places[[side]], values[[side]])
     } else {
       graphics::Axis(values[[side]], side = side, las = 1L)
     }
@@ -260,7 +274,7 @@ plot_swarms <- function(shap, inputs, labels, xlab) {
     range(shap), c(0.5, length(labels) + 0.5),
     type = "n", xlab = xlab, ylab = "", yaxt = "n", bty = "n"
   )
-  graphics::axis(2L, heights, labels, las = 1L, tick = FALSE)
+  label_places(2L, heights, labels)
   graphics::abline(h = heights, v = 0, col = "grey85")
   palette <- grDevices::colorRampPalette(c("#008BFB", "#8B3FBF", "#FF0051"))(64L)
   for (index in seq_along(labels)) {

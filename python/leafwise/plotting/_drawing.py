@@ -86,9 +86,9 @@ def filled(template: str | None, placeholder: str, name: Any) -> str | None:
     return template and template.replace(placeholder, str(name).replace("$", r"\$"))
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
+def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], **options: Any) -> None:
     """A legend with every name as it is: matplotlib would drop those that start with `_`."""
-    for text, name in zip(ax.legend(handles, ["-"] * len(names)).get_texts(), names):
+    for text, name in zip(ax.legend(handles, ["-"] * len(names), **options).get_texts(), names):
         text.set(text=name, **AS_TEXT)
 
 

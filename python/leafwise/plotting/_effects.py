@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._prediction import feature_index
 from ..basic import Booster
 from ._drawing import AS_TEXT, Pair, axes, booster_of, checked_pair, finish, legend, require
 
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _NO_ORDER = "#999999"
+# With no grey in the middle, which would pass for the colour above.
+_LOW_TO_HIGH = ("#008BFB", "#8B3FBF", "#FF0051")
 _PANELS_IN_A_ROW = 3
+_MOST_CATEGORIES = 20
+_DISTINCT_COLOURS = 10
 
 
 def plot_shap_summary(
@@ -67,6 +72,7 @@ def plot_shap_summary(
         scale.set_ticks([0, 1], labels=["Low", "High"])
         target.axvline(0, color=_NO_ORDER, linewidth=0.8, zorder=0)
         xlabel = "SHAP value (change in the raw score)"
+    target.locator_params(axis="x", nbins=5)
     target.set_yticks(places, [names[feature] for feature in shown], **AS_TEXT)
     ylim = (-0.6, len(shown) - 0.4)
     return finish(target, title=title, xlabel=xlabel, ylim=ylim, new_figure=ax is None)
@@ -85,7 +91,8 @@ def plot_partial_dependence(
     """Draws the mean prediction over `data` as a feature is set to each value in turn.
 
     Features are names or positions. One feature gives one `Axes`; a list gives a list of them,
-    on a common scale. `data` is thinned at random, with a fixed seed, to `max_rows`.
+    on a common scale. Of a categorical feature, the 20 commonest categories are drawn. `data` is
+    thinned at random, with a fixed seed, to `max_rows`.
     """
     model = booster_of(booster)
     is_single = isinstance(features, int | np.integer | str)
@@ -93,16 +100,24 @@ def plot_partial_dependence(
     if not wanted:
         raise ValueError("features must name at least one feature.")
     data = _thinned(data, max_rows)
-    curves = [model.partial_dependence(data, feature) for feature in wanted]
+    indices = [feature_index(model._model(), feature) for feature in wanted]
+    curves = [
+        model.partial_dependence(data, index, num_points=_MOST_CATEGORIES)
+        if _is_categorical(model, index)
+        else model.partial_dependence(data, index)
+        for index in indices
+    ]
     panels = _panels(len(wanted), figsize, dpi) if ax is None else list(np.ravel(ax))
     if len(panels) != len(wanted):
         raise ValueError(f"ax holds {len(panels)} axes for {len(wanted)} features.")
 
-    for panel, feature, (grid, means) in zip(panels, wanted, curves):
-        index = model.feature_name().index(feature) if isinstance(feature, str) else int(feature)
+    for panel, index, (grid, means) in zip(panels, indices, curves):
         lines = _draw_dependence(panel, grid, means, _is_categorical(model, index))
-        if len(lines) > 1 and panel is panels[0]:
-            legend(panel, lines, _output_names(booster, len(lines)))
+        if 1 < len(lines) <= _DISTINCT_COLOURS and panel is panels[0]:
+            # Above the panel, where it hides no curve.
+            above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False}
+            names = _output_names(booster, len(lines))
+            legend(panel, lines, names, ncols=3, fontsize="small", columnspacing=1, **above)
         panel.set_xlabel(model.feature_name()[index], **AS_TEXT)
         starts_row = ax is not None or panels.index(panel) % _PANELS_IN_A_ROW == 0
         is_last = ax is None and panel is panels[-1]
@@ -128,11 +143,8 @@ def _draw_dependence(ax: Axes, grid: Any, means: NDArray[Any], is_categorical: b
     if not is_categorical:
         return ax.plot(grid, means)
     places = np.arange(len(grid))
-    every = math.ceil(len(grid) / 25)
-    labels = [str(label) for label in grid[::every]]
-    ax.set_xticks(
-        places[::every], labels, rotation=45, ha="right", rotation_mode="anchor", **AS_TEXT
-    )
+    slanted: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(places, [str(label) for label in grid], fontsize="small", **slanted, **AS_TEXT)
     return ax.plot(places, means, "o")
 
 
@@ -141,13 +153,13 @@ def _draw_swarm(ax: Axes, place: int, values: NDArray[Any], ranks: NDArray[Any])
     counts, edges = np.histogram(values, bins=60)
     crowding = np.sqrt(counts / counts.max())[np.digitize(values, edges[1:-1])]
     heights = place + crowding * np.random.RandomState(place).uniform(-0.4, 0.4, len(values))
-    colours = require("matplotlib").colormaps["coolwarm"].with_extremes(bad=_NO_ORDER)
+    scale = require("matplotlib.colors").LinearSegmentedColormap.from_list("rank", _LOW_TO_HIGH)
     return ax.scatter(
         values,
         heights,
         s=8,
         c=ranks,
-        cmap=colours,
+        cmap=scale.with_extremes(bad=_NO_ORDER),
         vmin=0,
         vmax=1,
         linewidths=0,
@@ -196,8 +208,9 @@ def _ranks(model: Booster, data: Any, index: int, name: str) -> NDArray[np.float
     if _is_categorical(model, index) or values.dtype.kind not in "biufmM":
         return ranks
     known = ~np.isnan(values)
-    distinct, places = np.unique(values[known], return_inverse=True)
-    ranks[known] = places / (len(distinct) - 1) if len(distinct) > 1 else 0.5
+    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    middles = counts.cumsum() - counts / 2
+    ranks[known] = ((middles - middles[0]) / np.ptp(middles))[places] if len(counts) > 1 else 0.5
     return ranks
 
 
@@ -206,9 +219,11 @@ def _is_categorical(model: Booster, index: int) -> bool:
 
 
 def _output_names(model: Any, count: int) -> list[str]:
-    classes = getattr(model, "classes_", ())
-    return (
-        [str(label) for label in classes]
-        if len(classes) == count
-        else [f"output {index}" for index in range(count)]
-    )
+    native, classes = booster_of(model)._model(), getattr(model, "classes_", ())
+    if levels := native.quantile_levels():
+        return [f"quantile {level:g}" for level in levels]
+    if not native.is_multiclass() and native.objective() != "custom":
+        return [f"target {index}" for index in range(count)]
+    if len(classes) == count:
+        return [str(label) for label in classes]
+    return [f"{'class' if native.is_multiclass() else 'output'} {index}" for index in range(count)]

@@ -157,9 +157,17 @@ impl PyModel {
         self.lock().model().average_output
     }
 
-    /// The objective as the model file spells it, or `None` for a custom one.
-    fn objective(&self) -> Option<String> {
-        self.lock().model().link.line()
+    fn objective(&self) -> &'static str {
+        self.lock().model().link.objective.name()
+    }
+
+    /// Empty, unless the model predicts several quantiles.
+    fn quantile_levels(&self) -> Vec<f64> {
+        self.lock().model().link.levels.clone()
+    }
+
+    fn is_multiclass(&self) -> bool {
+        self.lock().model().link.objective.is_multiclass()
     }
 
     fn leaf_counts(&self) -> Vec<usize> {

@@ -63,14 +63,30 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
         runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
         runs.iter().take(points).map(|run| run[0]).collect()
     } else {
-        let middle = |point: usize| (point as f64 + 0.5) / points as f64 * seen.len() as f64;
-        (0..points)
-            .map(|point| seen[middle(point) as usize])
-            .collect()
+        quantiles(&runs, points)
     };
     values.sort_unstable_by(f64::total_cmp);
-    values.dedup();
     Ok(Axis { feature, values })
+}
+
+/// Quantiles of more than `points` ascending runs of equal values. No run counts for more than one
+/// point's share of the rows, or a feature that is mostly zero would have hardly any other points.
+fn quantiles(runs: &[&[f64]], points: usize) -> Vec<f64> {
+    let mut lengths: Vec<usize> = runs.iter().map(|run| run.len()).collect();
+    lengths.sort_unstable();
+    let (mut rows, mut shares) = (lengths.iter().sum::<usize>(), points);
+    while let Some(longest) = lengths.pop_if(|length| length.saturating_mul(shares) > rows) {
+        (rows, shares) = (rows - longest, shares - 1);
+    }
+    let share = rows as f64 / shares as f64;
+    let (mut values, mut passed) = (Vec::new(), 0.0);
+    for run in runs {
+        passed += share.min(run.len() as f64);
+        if passed > (values.len() as f64 + 0.5) * share {
+            values.push(run[0]);
+        }
+    }
+    values
 }
 
 /// Adds up the sums of runs of rows in row order, whichever thread finishes first.

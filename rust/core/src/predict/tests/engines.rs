@@ -194,6 +194,14 @@ fn an_axis_has_the_distinct_values_or_quantiles() {
 }
 
 #[test]
+fn a_common_value_takes_one_point_of_an_axis() {
+    let values: Vec<f64> = (-90..10).map(|row| f64::from(row.max(0))).collect();
+    let predictor = Predictor::new(Model::new(Schema::unnamed(1), Link::default(), 1));
+    let axis = predictor.dependence_axis(&dense(&values, 1), 0, 4);
+    assert_eq!(axis.unwrap().values, [0.0, 2.0, 5.0, 8.0]);
+}
+
+#[test]
 fn a_linear_model_skips_missing_values_and_takes_a_margin() {
     let mut model = Model::new(Schema::unnamed(2), Link::default(), 2);
     model.linear = Some(LinearModel {
