@@ -1,5 +1,6 @@
 """Times leafwise's additions to LightGBM's interface, beside the usual way with LightGBM."""
 
+import io
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import lightgbm
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+from sklearn.inspection import PartialDependenceDisplay
 from sklearn.model_selection import KFold, train_test_split
 
 import harness
@@ -17,6 +21,7 @@ from workloads import Array, Job
 
 QUIET = {"verbosity": -1}
 LEVELS = [0.05, 0.5, 0.95]
+PLOTTED_ROWS = 2000
 SAMPLED = QUIET | {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
 
 Work = Callable[[], Any]
@@ -160,6 +165,67 @@ def staged(job: Job) -> Row:
     return ours, theirs, lambda stages: rmse(stages[-1], job.y_test)
 
 
+def rendered(figure: Any) -> None:
+    figure.savefig(io.BytesIO(), format="png")
+    plt.close(figure)
+
+
+def shap_summary(job: Job) -> Row:
+    model = leafwise.train(QUIET, leafwise.Dataset(job.X, job.y), job.rounds)
+    peer, X = model.to_lightgbm(), job.X_test[:PLOTTED_ROWS]
+
+    def ours() -> Any:
+        ax = leafwise.plot_shap_summary(model, X)
+        rendered(ax.figure)
+        return ax
+
+    def theirs() -> Any:
+        # A bare scatter plot, which leaves out the time that the shap package takes to lay it out.
+        values, ax = np.asarray(peer.predict(X, pred_contrib=True))[:, :-1], plt.subplots()[1]
+        for place, feature in enumerate(np.argsort(np.abs(values).mean(axis=0))[-15:]):
+            ax.scatter(values[:, feature], np.full(len(X), place), s=8, c=X[:, feature])
+        rendered(ax.figure)
+        return ax
+
+    def describe(ax: Any) -> str:
+        return f"top mean size {np.abs(ax.collections[-1].get_offsets()[:, 0]).mean():.4f}"
+
+    return ours, theirs, describe
+
+
+def dependence(job: Job) -> Row:
+    params, X = QUIET | {"n_estimators": job.rounds}, job.X_test[:PLOTTED_ROWS]
+    model = leafwise.LGBMRegressor(**params).fit(job.X, job.y)
+    peer = lightgbm.LGBMRegressor(**params).fit(job.X, job.y)
+
+    def ours() -> Any:
+        ax = leafwise.plot_partial_dependence(model, X, [0, 1, 2])[0]
+        rendered(ax.figure)
+        return ax.lines[0]
+
+    def theirs() -> Any:
+        display = PartialDependenceDisplay.from_estimator(
+            peer, X, [0, 1, 2], grid_resolution=50, percentiles=(0.01, 0.99)
+        )
+        rendered(display.figure_)
+        return display.lines_[0, 0]
+
+    return ours, theirs, lambda curve: f"first curve spans {np.ptp(curve.get_ydata()):.2f}"
+
+
+def notebook_summary(job: Job) -> Row:
+    model = leafwise.train(QUIET, leafwise.Dataset(job.X, job.y), job.rounds)
+    peer = model.to_lightgbm()
+
+    def theirs() -> str:
+        leaves = pd.Series([tree["num_leaves"] for tree in peer.dump_model()["tree_info"]])
+        gains = pd.Series(peer.feature_importance("gain"), peer.feature_name())
+        tables = leaves.agg(["count", "mean", "max"]), (gains / gains.sum()).nlargest(10)
+        return "".join(table.to_frame().to_html() for table in tables)
+
+    return model._repr_html_, theirs, lambda page: f"{len(page) / 1000:.1f} kB of HTML"
+
+
 ROWS: dict[str, Callable[[Job], Row]] = {
     "3 quantiles": quantiles,
     "90% intervals": intervals,
@@ -169,11 +235,15 @@ ROWS: dict[str, Callable[[Job], Row]] = {
     "resuming half a fit": resuming,
     "out-of-fold predictions": out_of_fold,
     "staged predictions": staged,
+    "SHAP summary plot": shap_summary,
+    "3 partial dependence plots": dependence,
+    "notebook summary": notebook_summary,
 }
 
 
 def main() -> None:
     arguments = harness.options(__doc__).parse_args()
+    plt.switch_backend("Agg")
     job = workloads.dense(2_000 if arguments.quick else 100_000, objective="regression")
     job = replace(job, rounds=6) if arguments.quick else job
     print(f"{len(job.y):,} x 28, {job.rounds} rounds; {harness.describe_machine(['lightgbm'])}\n")

@@ -1,4 +1,4 @@
-"""Several quantiles, several targets, prediction intervals and exact resuming, on real data."""
+"""What leafwise adds to `train`, `cv` and `Booster`, on real data."""
 
 import pickle
 import signal
@@ -10,6 +10,7 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn.metrics import mean_pinball_loss
+from sklearn.model_selection import KFold
 
 import datasets
 import leafwise
@@ -17,14 +18,17 @@ import parity
 
 LEVELS = [0.1, 0.5, 0.9]
 QUANTILES = {"objective": "quantile", "alpha": LEVELS}
+BAGGED = {"bagging_fraction": 0.6, "bagging_freq": 3, "feature_fraction": 0.7}
 
 
-def test_quantiles_never_cross_and_lose_nothing_to_separate_models():
-    data = datasets.california()
-    columns = parity.fit(leafwise, data, QUANTILES).predict(data.X_test)
+@pytest.mark.parametrize(("load", "rounds"), [(datasets.california, 100), (datasets.recruit, 20)])
+def test_quantiles_never_cross_and_lose_nothing_to_separate_models(load, rounds):
+    data = load()
+    columns = parity.fit(leafwise, data, QUANTILES, rounds).predict(data.X_test)
     assert (np.diff(columns, axis=1) >= 0).all()
     for level, column in zip(LEVELS, columns.T, strict=True):
-        alone = parity.fit(lightgbm, data, QUANTILES | {"alpha": level}).predict(data.X_test)
+        peer = parity.fit(lightgbm, data, QUANTILES | {"alpha": level}, rounds)
+        alone = peer.predict(data.X_test)
         ours, theirs = (mean_pinball_loss(data.y_test, p, alpha=level) for p in (column, alone))
         assert ours < 1.03 * theirs
 
@@ -54,7 +58,13 @@ def test_each_target_gets_the_trees_that_it_would_get_alone(objective):
 
 def test_lightgbm_refuses_the_models_that_it_would_misread(regression_data):
     X, y = regression_data
-    for params, label in [(QUANTILES, y), ({}, np.column_stack([y, -y]))]:
+    targets = np.column_stack([y, -y])
+    for params, label in [
+        (QUANTILES, y),
+        ({}, targets),
+        ({"objective": "binary"}, targets > 0),
+        ({"boosting": "rf", "num_parallel_tree": 2} | BAGGED, y),
+    ]:
         booster = leafwise.train(params, leafwise.Dataset(X, label), 3)
         text = booster.model_to_string()
         with pytest.raises(lightgbm.basic.LightGBMError):
@@ -88,20 +98,22 @@ def test_intervals_need_a_calibration_of_the_present_model(regression_data):
         booster.calibrate(X, y).refit(X, y + 1).predict_interval(X)
 
 
-BAGGED = {"bagging_fraction": 0.6, "bagging_freq": 3, "feature_fraction": 0.7}
-
-
 @pytest.mark.parametrize(
     ("load", "params"),
     [
         (datasets.adult, BAGGED),
         (datasets.adult, {"extra_trees": True, "feature_fraction_bynode": 0.5}),
         (datasets.adult, {"boosting": "goss", "learning_rate": 0.2}),
+        (
+            datasets.adult,
+            {"boosting": "goss", "eta": 0.3, "cegb_penalty_feature_lazy": [0.01] * 14},
+        ),
         (datasets.adult, {"boosting": "rf"} | BAGGED),
         (datasets.covertype, {"boosting": "dart", "drop_rate": 0.3, "num_leaves": 8}),
         (datasets.california, {"linear_tree": True} | BAGGED),
         (datasets.california, QUANTILES | BAGGED),
         (datasets.mq2008, {"objective": "rank_xendcg", "bagging_by_query": True} | BAGGED),
+        (datasets.mq2008, {"objective": "rank_xendcg", "boosting": "rf"} | BAGGED),
     ],
     ids=parity.case_name,
 )
@@ -112,6 +124,46 @@ def test_ten_and_ten_rounds_equal_twenty(load, params, tmp_path):
     for start in (half, tmp_path / "half.txt"):
         resumed = parity.fit(leafwise, data, params, 10, init_model=start)
         np.testing.assert_array_equal(resumed.predict(data.X_test), whole.predict(data.X_test))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [BAGGED, {"extra_trees": True}, {"boosting": "goss"}, {"boosting": "dart"} | BAGGED],
+    ids=parity.case_name,
+)
+def test_a_fit_that_stopped_early_resumes_from_its_best_round(params, tmp_path):
+    data = datasets.binary_example()
+    params = data.params | params | {"learning_rate": 0.6, "num_leaves": 12}
+
+    def fit(rounds, **options):
+        return leafwise.train(
+            params, leafwise.Dataset(data.X_train, data.y_train), rounds, **options
+        )
+
+    stopping = {
+        "valid_sets": [leafwise.Dataset(data.X_test, data.y_test)],
+        "callbacks": [leafwise.early_stopping(4, verbose=False)],
+    }
+    stopped = fit(200, **stopping)
+    fit(200, keep_training_booster=True, **stopping).save_model(tmp_path / "best.txt")
+    assert stopped.best_iteration < 190
+    whole = fit(stopped.best_iteration + 6).predict(data.X_test)
+    for start in (stopped, pickle.loads(pickle.dumps(stopped)), tmp_path / "best.txt"):
+        np.testing.assert_array_equal(fit(6, init_model=start).predict(data.X_test), whole)
+
+
+@pytest.mark.parametrize("boosting", ["gbdt", "rf"])
+def test_the_first_rounds_resume_with_their_position_biases(ranking_data, boosting, tmp_path):
+    X, y, group = ranking_data
+    params = {"objective": "lambdarank", "boosting": boosting} | BAGGED
+
+    def fit(rounds, start=None):
+        rows = leafwise.Dataset(X, y, group=group, position=np.arange(len(y)) % 20)
+        return leafwise.train(params, rows, rounds, init_model=start)
+
+    whole = fit(20)
+    whole.save_model(tmp_path / "half.txt", num_iteration=10)
+    assert parity.trees_text(fit(10, tmp_path / "half.txt")) == parity.trees_text(whole)
 
 
 def test_resuming_keeps_the_initial_scores(regression_data):
@@ -161,3 +213,28 @@ def test_dart_stops_early_with_the_model_that_was_scored():
     losses = history["valid_0"]["binary_logloss"]
     assert len(losses) == booster.best_iteration + 10
     assert parity.held_out_loss(booster, data, {}) == pytest.approx(min(losses), rel=1e-9)
+
+
+@pytest.mark.parametrize("load", [datasets.adult, datasets.covertype])
+def test_each_row_is_predicted_by_the_fold_that_left_it_out(load):
+    data = load()
+    X, y = data.X_train, data.y_train
+    folds = list(KFold(3, shuffle=True, random_state=0).split(X))
+    result = leafwise.cv(
+        data.params,
+        leafwise.Dataset(X, y),
+        5,
+        folds,
+        return_cvbooster=True,
+        return_predictions=True,
+    )
+    for booster, (_, rows) in zip(result["cvbooster"].boosters, folds, strict=True):
+        np.testing.assert_array_equal(result["predictions"][rows], booster.predict(X.iloc[rows]))
+
+
+def test_a_stage_predicts_as_a_fit_of_that_many_rounds():
+    data = datasets.adult()
+    stages = parity.fit(leafwise, data, BAGGED, 12).staged_predict(data.X_test, every=4)
+    for rounds, stage in zip((4, 8, 12), stages, strict=True):
+        shorter = parity.fit(leafwise, data, BAGGED, rounds)
+        np.testing.assert_array_equal(stage, shorter.predict(data.X_test))

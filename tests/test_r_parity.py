@@ -291,6 +291,60 @@ def test_partial_dependence(r, regression_data):
     assert_same(r.array("table$prediction"), means)
 
 
+@pytest.fixture
+def census(r):
+    """The same model of real rows in both languages, and some new rows."""
+    data = datasets.adult()
+    model = train_both(r, data.X_train[:6000], data.y_train[:6000], data.params)
+    r("NULL", rows=data.X_test[:400])
+    return model, data.X_test[:400]
+
+
+def drawn_points(r, call):
+    """The x and y of each set of points or curve that an R call draws."""
+    r(
+        f"""pdf(NULL)
+        dev.control("enable")
+        result <- {call}
+        calls <- lapply(recordPlot()[[1]], `[[`, 2)
+        dev.off()
+        is_drawn <- function(call) call[[1]]$name == "C_plotXY" && call[[3]] != "n"
+        drawn <- lapply(Filter(is_drawn, calls), function(call) cbind(call[[2]]$x, call[[2]]$y))"""
+    )
+    return [r.array(f"drawn[[{place + 1}]]") for place in range(len(r("drawn")))]
+
+
+def test_shap_summaries_draw_the_same_points(r, census):
+    ax = lgb.plot_shap_summary(*census, max_num_features=6)
+    swarms = drawn_points(r, "lgb.plot.shap(model, rows, top_n = 6)")
+    assert list(r("rev(result$Feature)")) == [label.get_text() for label in ax.get_yticklabels()]
+    for swarm, points in zip(reversed(swarms), ax.collections, strict=True):
+        assert_same(swarm[:, 0], points.get_offsets().data[:, 0])
+
+
+def test_dependence_plots_draw_the_same_points(r, census):
+    age, race = lgb.plot_partial_dependence(*census, ["age", "race"])
+    (curve,) = drawn_points(r, "lgb.plot.dependence(model, rows, 'age')")
+    assert_same(curve, age.lines[0].get_xydata())
+    (dots,) = drawn_points(r, "lgb.plot.dependence(model, rows, 'race')")
+    assert_same(dots[:, 0], race.lines[0].get_ydata())
+    assert list(r("levels(result$race)")) == [label.get_text() for label in race.get_xticklabels()]
+
+
+def test_summaries_give_the_same_facts(r, census):
+    printed = "\n".join(r("capture.output(summary(model))"))
+    card = " ".join(re.sub("<[^>]+>", " ", census[0]._repr_html_()).split())
+    mean, most = re.search(r"Leaves in a tree: (\S+) on average, at most (\d+)", printed).groups()
+    used = re.search(r"(\d+) features in use", printed)[1]
+    assert f"binary Model Rounds 8 Leaves a tree {mean} (at most {most})" in card
+    assert f"Features used {used} of 14" in card
+    gains = re.findall(r"^ *(\w+) +(0\.\d+) ", printed, re.MULTILINE)
+    shares = re.findall(r"(\w+) ([\d.]+)%", card)
+    assert len(gains) == 10
+    for (name, gain), (shown, share) in zip(gains, shares, strict=True):
+        assert (name, float(gain)) == (shown, pytest.approx(float(share) / 100, abs=1e-3))
+
+
 def test_early_stopping(r, regression_data):
     X, y = regression_data
     params = {"learning_rate": 0.3, "metric": ["l2", "l1"], "early_stopping_round": 4}
@@ -353,6 +407,20 @@ def test_holding_rows_out(r, binary_data):
     assert r.trees() == trees(estimator.booster_.model_to_string())
 
 
+def test_holding_queries_out(r, ranking_data):
+    X, y, group = ranking_data
+    estimator = lgb.LGBMRanker(
+        n_estimators=300, validation_fraction=0.2, early_stopping_rounds=3, random_state=7
+    ).fit(X, y, group=group)
+    r(
+        """model <- lightgbm(lgb.Dataset(X, label = y, group = group), objective = "lambdarank",
+                             params = list(seed = 7), nrounds = 300, verbose = 0,
+                             validation_fraction = 0.2, early_stopping_rounds = 3)""",
+        X=X, y=y, group=group,
+    )  # fmt: skip
+    assert r.trees() == trees(estimator.booster_.model_to_string())
+
+
 def test_a_fit_begun_in_python_resumes_in_r(r, regression_data, tmp_path):
     X, y = regression_data
     params = {"bagging_fraction": 0.6, "bagging_freq": 3, "feature_fraction": 0.7}
@@ -362,6 +430,23 @@ def test_a_fit_begun_in_python_resumes_in_r(r, regression_data, tmp_path):
         X=X, y=y, params=params, file=str(tmp_path / "half"),
     )  # fmt: skip
     assert r.trees() == trees(lgb.train(params, lgb.Dataset(X, y), 20).model_to_string())
+
+
+def test_a_fit_that_stopped_early_in_r_resumes_in_python(r, regression_data, tmp_path):
+    X, y = regression_data
+    params = {"bagging_fraction": 0.6, "bagging_freq": 3, "feature_fraction": 0.7, "eta": 0.5}
+    r(
+        """valids <- list(valid = lgb.Dataset(X[-(1:300), ], label = y[-(1:300)]))
+        model <- lgb.train(params, lgb.Dataset(X[1:300, ], label = y[1:300]), 200, valids,
+                           early_stopping_rounds = 5, verbose = 0)
+        lgb.save(model, file)""",
+        X=X, y=y, params=params, file=str(tmp_path / "best"),
+    )  # fmt: skip
+    best = r("model$best_iter")[0]
+    assert r("model$current_iter()")[0] == best + 5
+    resumed = lgb.train(params, lgb.Dataset(X[:300], y[:300]), 9, init_model=tmp_path / "best")
+    whole = lgb.train(params, lgb.Dataset(X[:300], y[:300]), best + 9)
+    assert trees(resumed.model_to_string()) == trees(whole.model_to_string())
 
 
 def test_binary_datasets_cross_between_languages(r, regression_data, tmp_path):
@@ -378,8 +463,9 @@ def test_real_data(r, load):
     train_both(r, data.X_train, data.y_train, data.params, **data.train_fields)
 
 
-def test_the_manual_runs(tmp_path):
-    page = (datasets.ROOT / "docs" / "r.md").read_text()
+@pytest.mark.parametrize("name", ["r.md", "extensions.md", "plots.md"])
+def test_the_manual_runs(name, tmp_path):
+    page = (datasets.ROOT / "docs" / name).read_text()
     blocks = re.findall(r"^```r\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     assert blocks
     (tmp_path / "manual.R").write_text("".join(blocks))
