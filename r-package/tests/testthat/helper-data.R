@@ -35,3 +35,24 @@ drawn_text <- function(code) {
   calls <- lapply(grDevices::recordPlot()[[1L]], function(call) as.list(call[[2L]])[-1L])
   unname(rapply(calls, identity, "character", how = "unlist"))
 }
+
+sampled <- list(bagging_fraction = 0.6, bagging_freq = 3L, feature_fraction = 0.7)
+
+# Starts an endless fit in another process, and sends it `signal` after its seventh snapshot.
+signal_fit <- function(signal, file) {
+  params <- c(sampled, snapshot_freq = 1L, output_model = file)
+  job <- parallel::mcparallel(
+    tryCatch(fit_on(params = params, nrounds = 1e6L), interrupt = function(stop) lgb.interrupted())
+  )
+  while (!file.exists(paste0(file, ".snapshot_iter_7"))) {
+    stopifnot(is.null(parallel::mccollect(job, wait = FALSE, timeout = 0.002)))
+  }
+  tools::pskill(job$pid, signal)
+  parallel::mccollect(job)[[1L]]
+}
+
+expect_resumes <- function(start, rounds) {
+  resumed <- fit_on(params = sampled, nrounds = 5L, init_model = start)
+  whole <- fit_on(params = sampled, nrounds = rounds + 5L)
+  testthat::expect_identical(trees_of(resumed), trees_of(whole))
+}
