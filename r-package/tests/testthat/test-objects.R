@@ -73,3 +73,16 @@ test_that("Ctrl-C ends a fit after the round, and keeps the finished rounds", {
   resumed <- fit_on(nrounds = 6L, init_model = lgb.interrupted())
   expect_identical(trees_of(resumed), trees_of(fit_on()))
 })
+
+test_that("a killed fit resumes from its last snapshot", {
+  file <- tempfile()
+  expect_warning(signal_fit(tools::SIGKILL, file), "did not deliver a result")
+  rounds <- max(as.integer(sub(".*_", "", Sys.glob(paste0(file, ".snapshot_iter_*")))))
+  expect_resumes(paste0(file, ".snapshot_iter_", rounds), rounds)
+})
+
+test_that("Ctrl-C at any moment leaves a model that resumes", {
+  model <- signal_fit(tools::SIGINT, tempfile())
+  expect_gte(model$current_iter(), 7L)
+  expect_resumes(model, model$current_iter())
+})

@@ -42,7 +42,9 @@ impl Booster {
             }
             self.close_round(grown.is_ok())?;
         }
-        self.record_state();
+        if grown.is_ok() {
+            self.record_state();
+        }
         grown
     }
 
@@ -121,14 +123,18 @@ impl Booster {
         Ok(())
     }
 
-    fn grow_round(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
+    /// Opens a round and finds its gradients. Gives the rate for each of its trees.
+    pub(super) fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
         ensure!(
             custom.is_some() || !self.objective.is_custom(),
             Parameter,
             "the objective is custom, so each round needs its gradients and hessians"
         );
         let rate = self.open_round(custom.is_some())? / self.params.num_parallel_tree as f64;
-        let round = self.model.num_iterations();
+        let round = match self.keeps_first_gradients() {
+            true => 0,
+            false => self.model.num_iterations(),
+        };
         match custom {
             Some((gradients, hessians)) => self.gradients.copy(gradients, hessians)?,
             None if self.has_forest_gradients => {}
@@ -148,7 +154,13 @@ impl Booster {
                 }
             }
         }
-        self.has_forest_gradients = self.model.average_output && !self.sampler.reweights();
+        self.has_forest_gradients = self.keeps_first_gradients();
+        Ok(rate)
+    }
+
+    fn grow_round(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
+        let rate = self.find_gradients(custom)?;
+        let round = self.model.num_iterations();
         // These rounds count even with nothing to split, as their leaves still move the scores.
         let mut any_split = self.model.average_output || self.params.dialect == Dialect::XgBoost;
         let mut ahead = Vec::new().into_iter();
