@@ -262,8 +262,7 @@ impl Booster {
         self.sampler.set_params(&params, metadata);
         self.model.parameters = params.listing();
         self.model
-            .monotone_constraints
-            .clone_from(&params.monotone_constraints);
+            .set_monotone_constraints(&params.monotone_constraints);
         self.params = params;
         Ok(())
     }
@@ -332,9 +331,7 @@ fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model 
     let mut model = Model::new(data.schema().clone(), objective.link().clone(), outputs);
     model.num_parallel_tree = params.num_parallel_tree;
     model.average_output = params.boosting == Boosting::RandomForest;
-    model
-        .monotone_constraints
-        .clone_from(&params.monotone_constraints);
+    model.set_monotone_constraints(&params.monotone_constraints);
     model.parameters = params.listing();
     model.label_index = data.label_index() as i32;
     for feature in data.features() {

@@ -134,6 +134,14 @@ impl Model {
         self.schema.num_features()
     }
 
+    /// Features past the end of a list, as XGBoost allows, are unconstrained.
+    pub fn set_monotone_constraints(&mut self, signs: &[i8]) {
+        self.monotone_constraints = signs.to_vec();
+        if !signs.is_empty() {
+            self.monotone_constraints.resize(self.num_features(), 0);
+        }
+    }
+
     pub fn trees_per_round(&self) -> usize {
         self.trees_per_iteration * self.num_parallel_tree
     }
