@@ -120,7 +120,7 @@ def test_any_fit_is_sound(seed, rows, kinds, objective, options, sampling, least
     assert np.isfinite(predicted).all()
 
     def check_scores(scores, _):
-        np.testing.assert_allclose(scores, predicted, rtol=1e-9, atol=1e-9)
+        np.testing.assert_array_equal(scores, predicted)
         return []
 
     booster.eval_train(check_scores)

@@ -2,7 +2,8 @@
 //!
 //! Trees go in and out of the scores all the time, which would leave rounding errors behind. So
 //! leaf values are kept on a grid coarse enough for any sum of them to be exact. Scores then
-//! equal the model's predictions, and a resumed fit, to the bit.
+//! equal the model's predictions, and a resumed fit, to the bit. Initial scores, an initial model
+//! and linear leaves lie off the grid, so with those the scores are summed afresh instead.
 
 use super::scores::Scores;
 use crate::Result;
@@ -21,7 +22,7 @@ pub struct Ledger {
     pub weights: Vec<f64>,
     /// What the weights are measured against when rounds are drawn.
     pub total: f64,
-    /// No sum of leaf values, one from each tree, is larger.
+    /// No sum of a base score and leaf values, one from each tree, is larger.
     pub bound: f64,
 }
 
@@ -51,6 +52,7 @@ pub struct Dart {
     /// since. Replaying them gives the model as it was after any round.
     start: Ledger,
     originals: Vec<Tree>,
+    original_bases: Vec<f64>,
     history: Vec<Dropout>,
 }
 
@@ -65,6 +67,7 @@ impl Dart {
         });
         Self {
             originals: model.trees[ledger.first_round * model.trees_per_round()..].to_vec(),
+            original_bases: model.base_scores.clone(),
             start: ledger.clone(),
             ledger,
             pending: None,
@@ -85,7 +88,9 @@ impl Dart {
         train: &mut Scores,
         crew: &Crew,
     ) -> Result<f64> {
-        let dropout = self.pending.get_or_insert_with(|| self.ledger.draw(params));
+        let dropout = self
+            .pending
+            .get_or_insert_with(|| self.ledger.draw(params, model));
         if !std::mem::replace(&mut self.is_dropped, true) {
             for tree in self.ledger.trees_of(dropout, model) {
                 train.add_tree(model, tree, -1.0, crew)?;
@@ -106,9 +111,7 @@ impl Dart {
             return Ok(());
         };
         if std::mem::take(&mut self.is_dropped) {
-            for tree in self.ledger.trees_of(dropout, model) {
-                train.add_tree(model, tree, 1.0, crew)?;
-            }
+            self.ledger.put_back(dropout, model, train, crew)?;
         }
         if redraw {
             self.ledger.random = dropout.random;
@@ -143,30 +146,29 @@ impl Dart {
         self.originals
             .extend_from_slice(&model.trees[model.trees.len() - width..]);
         let dropped: Vec<usize> = self.ledger.trees_of(&dropout, model).collect();
+        for scores in valid.iter_mut() {
+            if !dropped.is_empty() && !self.ledger.adds_exactly(model, scores) {
+                scores.rewind(model, self.ledger.first_round * width, crew)?;
+            }
+        }
         let is_watched = |index: usize| valid.iter().any(|scores| scores.holds(index));
         let watched = dropped.iter().filter(|&&index| is_watched(index));
         let before: Vec<_> = watched.map(|&i| (i, model.trees[i].clone())).collect();
         let same_grid = grid(dropout.bound) == grid(self.ledger.bound);
-        self.ledger.enter(&dropout, &mut model.trees, width);
-        self.history.push(dropout);
+        let bases = &mut model.base_scores;
+        self.ledger.enter(&dropout, &mut model.trees, bases, width);
+        self.history.push(dropout.clone());
         if !same_grid {
             valid.iter_mut().chain([train]).for_each(Scores::invalidate);
             return Ok(());
         }
-        for index in dropped {
-            train.add_tree(model, index, 1.0, crew)?;
-        }
+        self.ledger.put_back(&dropout, model, train, crew)?;
         for (index, old) in before {
             let (new, output) = (&model.trees[index], index % outputs);
             let pairs = new.leaves.iter().zip(&old.leaves);
             let changes: Vec<f64> = pairs.map(|(new, old)| new.value - old.value).collect();
             for scores in valid.iter_mut().filter(|scores| scores.holds(index)) {
-                if new.linear.is_some() {
-                    scores.add(&old, output, -1.0, crew)?;
-                    scores.add(new, output, 1.0, crew)?;
-                } else {
-                    scores.add_values(new, output, &changes, crew)?;
-                }
+                scores.add_values(new, output, &changes, crew)?;
             }
         }
         Ok(())
@@ -182,17 +184,19 @@ impl Dart {
         self.originals.truncate(kept * width);
         model.trees.truncate(first * width);
         model.trees.extend_from_slice(&self.originals);
+        model.base_scores.clone_from(&self.original_bases);
         self.ledger = self.start.clone();
         for dropout in &self.history {
             let end = (first + self.ledger.weights.len() + 1) * width;
-            self.ledger.enter(dropout, &mut model.trees[..end], width);
+            let (trees, bases) = (&mut model.trees[..end], &mut model.base_scores);
+            self.ledger.enter(dropout, trees, bases, width);
         }
         (self.pending, self.is_dropped) = (None, false);
     }
 }
 
 impl Ledger {
-    fn draw(&self, params: &Params) -> Dropout {
+    fn draw(&self, params: &Params, model: &Model) -> Dropout {
         let mut random = self.random;
         let is_skipped = f64::from(random.float()) < params.skip_drop;
         let dropped = if is_skipped || self.weights.is_empty() {
@@ -220,7 +224,7 @@ impl Ledger {
             },
             rate: rate / sum,
             random,
-            bound: self.bound,
+            bound: (model.base_scores.iter()).fold(self.bound, |bound, base| bound.max(base.abs())),
         }
     }
 
@@ -266,8 +270,30 @@ impl Ledger {
         rounds.flat_map(move |round| round * width..(round + 1) * width)
     }
 
+    /// Whether all that goes into these scores lies on the grid.
+    fn adds_exactly(&self, model: &Model, scores: &Scores) -> bool {
+        self.first_round == 0
+            && scores.data().metadata().init_score.is_none()
+            && model.trees.iter().all(|tree| tree.linear.is_none())
+    }
+
+    /// Returns the dropped trees, as they now are, to the training scores.
+    fn put_back(
+        &self,
+        dropout: &Dropout,
+        model: &Model,
+        train: &mut Scores,
+        crew: &Crew,
+    ) -> Result<()> {
+        if !dropout.dropped.is_empty() && !self.adds_exactly(model, train) {
+            return train.rewind(model, self.first_round * model.trees_per_round(), crew);
+        }
+        self.trees_of(dropout, model)
+            .try_for_each(|tree| train.add_tree(model, tree, 1.0, crew))
+    }
+
     /// Books a round whose `width` trees are the last of `trees`.
-    fn enter(&mut self, dropout: &Dropout, trees: &mut [Tree], width: usize) {
+    fn enter(&mut self, dropout: &Dropout, trees: &mut [Tree], bases: &mut [f64], width: usize) {
         let (trees, step) = (&mut trees[self.first_round * width..], grid(dropout.bound));
         for &round in &dropout.dropped {
             for tree in &mut trees[round * width..][..width] {
@@ -279,6 +305,11 @@ impl Ledger {
         }
         if step != grid(self.bound) {
             trees.iter_mut().for_each(|tree| snap(tree, step));
+            if self.first_round == 0 {
+                bases
+                    .iter_mut()
+                    .for_each(|base| *base = snapped(*base, step));
+            }
         }
         self.weights.push(dropout.rate);
         self.total += dropout.rate;
@@ -293,10 +324,14 @@ fn grid(bound: f64) -> f64 {
     f64::from_bits((exponent - 51) << 52)
 }
 
+fn snapped(value: f64, grid: f64) -> f64 {
+    (value / grid).round() * grid + 0.0
+}
+
 fn snap(tree: &mut Tree, grid: f64) {
     if tree.linear.is_none() {
         for leaf in &mut tree.leaves {
-            leaf.value = (leaf.value / grid).round() * grid + 0.0;
+            leaf.value = snapped(leaf.value, grid);
         }
     }
 }

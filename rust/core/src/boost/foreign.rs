@@ -174,3 +174,12 @@ pub fn count_trees(model: &Model, data: &Dataset) -> usize {
         .rposition(|tree| !runs_on_bins(tree))
         .map_or(0, |last| last + 1)
 }
+
+/// All of an initial model's trees, if the bins cannot run some. The host scores the whole model,
+/// and taking the last trees out of that would leave rounding errors.
+pub fn count_given_trees(model: &Model, data: &Dataset) -> usize {
+    match count_trees(model, data) {
+        0 => 0,
+        _ => model.trees.len(),
+    }
+}

@@ -84,7 +84,11 @@ impl Booster {
             sampler: Sampler::new(&params, data.metadata(), position),
             dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
             gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
-            train: Scores::new(data.clone(), &model, foreign::count_trees(&model, &data))?,
+            train: Scores::new(
+                data.clone(),
+                &model,
+                foreign::count_given_trees(&model, &data),
+            )?,
             valid: Vec::new(),
             given_rounds,
             biases: Vec::new(),

@@ -21,6 +21,8 @@ pub struct Scores {
     /// How many leading trees cannot be run on the bins, and what they predict.
     foreign_trees: usize,
     foreign_scores: Option<Vec<f64>>,
+    /// The sums of the trees that [`Scores::rewind`] keeps, once it has needed them.
+    settled: Option<Vec<f64>>,
     /// A forest's scores.
     means: Vec<f64>,
     /// Each row's leaf, for linear trees.
@@ -40,6 +42,7 @@ impl Scores {
             applied: None,
             foreign_trees,
             foreign_scores: None,
+            settled: None,
             means: Vec::new(),
             leaves: Vec::new(),
         })
@@ -69,12 +72,18 @@ impl Scores {
         if self.foreign_trees == 0 {
             return Ok(());
         }
-        self.applied = None;
-        let spare = std::mem::replace(&mut self.sums, scores);
+        self.invalidate();
+        self.sums.copy_from_slice(&scores);
+        let given = std::mem::replace(&mut self.sums, scores);
         let taken_out = (self.foreign_trees..model.trees.len())
             .try_for_each(|tree| self.add_tree(model, tree, -1.0, crew));
-        let foreign = std::mem::replace(&mut self.sums, spare);
-        taken_out.map(|()| self.foreign_scores = Some(foreign))
+        let foreign = std::mem::replace(&mut self.sums, given);
+        taken_out.map(|()| self.foreign_scores = Some(foreign))?;
+        // Adding the later trees back could round differently.
+        if self.data.metadata().init_score.is_none() {
+            self.applied = Some(model.trees.len());
+        }
+        Ok(())
     }
 
     /// Drops the scores of the foreign trees, of which there are now this many.
@@ -85,7 +94,23 @@ impl Scores {
 
     /// Says that the model has changed in a way that these scores did not follow.
     pub fn invalidate(&mut self) {
-        self.applied = None;
+        (self.applied, self.settled) = (None, None);
+    }
+
+    /// Goes back to the sums of the first `trees` trees, which must be the same each time.
+    pub fn rewind(&mut self, model: &Model, trees: usize, crew: &Crew) -> Result<()> {
+        if self.applied.take().is_none() || trees <= self.foreign_trees {
+            return Ok(());
+        }
+        if let Some(settled) = &self.settled {
+            self.sums.copy_from_slice(settled);
+        } else {
+            let first = self.restart(model, crew)?;
+            (first..trees).try_for_each(|tree| self.add_tree(model, tree, 1.0, crew))?;
+            self.settled = Some(memory::copied(&self.sums)?);
+        }
+        self.applied = Some(trees);
+        Ok(())
     }
 
     /// Whether tree number `tree` is in the sums.

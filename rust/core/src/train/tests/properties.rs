@@ -51,7 +51,9 @@ const ROUNDS: &[&str] = &[
     "num_parallel_tree=2 bagging_fraction=0.5 bagging_freq=1",
     "sampling_method=gradient_based bagging_fraction=0.3 bagging_freq=1",
     "linear_tree=true",
+    "linear_tree=true boosting=dart skip_drop=0.2 drop_rate=0.6",
     "dialect=xgboost",
+    "dialect=xgboost boosting=dart skip_drop=0.2 drop_rate=0.6",
     "dialect=xgboost tree_method=exact",
     "tree_method=approx bagging_fraction=0.6 bagging_freq=1",
 ];
@@ -103,6 +105,16 @@ const SHAPES: &[fn(f64) -> f64] = &[
     |_| 2.0,
     |_| f64::NAN,
 ];
+
+/// What a fit's scores start from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Start {
+    Nothing,
+    Scores,
+    Model,
+    /// A model of other rows, whose splits fall between this dataset's bins.
+    ForeignModel,
+}
 
 #[derive(Clone, Debug)]
 struct Case {
@@ -222,4 +234,70 @@ proptest! {
             prop_assert!(changes.into_iter().all(|(new, old)| (new - old) * f64::from(sign) >= 0.0));
         }
     }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn scores_equal_predictions_from_any_start(
+        case in cases(),
+        dart in select(&["", "boosting=dart skip_drop=0.2 drop_rate=0.6"][..]),
+        start in select(&[Start::Nothing, Start::Scores, Start::Model, Start::ForeignModel][..]),
+    ) {
+        let parsed = |extra| Params::parse(&pairs(&format!("num_threads=1 {extra} {}", case.settings)));
+        let (Ok((plain, _)), Ok((params, _))) = (parsed(""), parsed(dart)) else {
+            return Ok(());
+        };
+        let problem = case.problem(&params);
+        let mut data = case.dataset(&problem, &params);
+        let other = Case { seed: case.seed ^ i32::from(start == Start::ForeignModel), ..case.clone() };
+        let Ok(mut first) = Trainer::new(other.dataset(&other.problem(&plain), &plain), plain, None) else {
+            return Ok(());
+        };
+        run(&mut first, 3);
+        let outputs = first.model().trees_per_iteration;
+        let offset = |row: usize, output: usize| 0.1 + 0.013 * (row + 7 * output) as f64 / 9.0;
+        let cells = 0..case.rows * outputs;
+        let margins = Vec::from_iter(cells.clone().map(|at| offset(at / outputs, at % outputs)));
+        if start == Start::Scores {
+            let scores = cells.map(|at| offset(at % case.rows, at / case.rows));
+            data.metadata_mut().set_init_score(Some(scores.collect()))?;
+        }
+        let init = matches!(start, Start::Model | Start::ForeignModel).then(|| first.into_model());
+        let Ok(mut trainer) = Trainer::new(data.clone(), params, init) else {
+            return Ok(());
+        };
+        let valid = trainer.add_valid("valid", data)?;
+        for set in [Set::Train, valid] {
+            if trainer.needs_model_scores(set) {
+                trainer.set_model_scores(set, problem.predict(trainer.model(), Kind::Raw))?;
+            }
+        }
+        let options = PredictOptions {
+            order: Order::ColumnMajor,
+            num_threads: 1,
+            base_margin: (start == Start::Scores).then_some(&margins),
+            ..PredictOptions::default()
+        };
+        for round in 0..7 {
+            match round {
+                4 => trainer.rollback()?,
+                _ => run(&mut trainer, 1),
+            }
+            let predicted = Predictor::new(trainer.model()).predict_to_vec(&problem.table(), &options)?;
+            for set in [Set::Train, valid] {
+                prop_assert!(trainer.responses(set)? == predicted, "{set:?} in round {round}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_short_list_of_monotone_constraints_is_saved_in_full() {
+    let trainer = Problem::new(50, 1).fit("dialect=xgboost monotone_constraints=1,-1", 1);
+    assert_eq!(
+        reloaded(trainer.model()).monotone_constraints,
+        [1, -1, 0, 0]
+    );
 }
