@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
 
 /// A worker's link to the others. All of them make the same calls in the same order.
 pub trait Collective: Send + Sync {
@@ -21,18 +21,19 @@ impl dyn Collective + '_ {
     pub fn scatter<T: Pod>(&self, outgoing: &[&[T]]) -> Result<Vec<Vec<T>>> {
         let bytes = outgoing
             .iter()
-            .map(|values| bytemuck::cast_slice(values).to_vec());
-        let incoming = self.exchange(bytes.collect())?;
+            .map(|values| memory::copied(bytemuck::cast_slice(values)));
+        let incoming = self.exchange(bytes.collect::<Result<_>>()?)?;
         let is_whole = |bytes: &Vec<u8>| bytes.len().is_multiple_of(size_of::<T>());
         ensure!(
             incoming.len() == self.size() && incoming.iter().all(is_whole),
             Data,
             "{OUT_OF_STEP}"
         );
-        Ok(incoming
-            .iter()
-            .map(|bytes| bytemuck::pod_collect_to_vec(bytes))
-            .collect())
+        let values = |bytes: Vec<u8>| {
+            let values = bytes.chunks_exact(size_of::<T>());
+            memory::collected(values.map(bytemuck::pod_read_unaligned))
+        };
+        incoming.into_iter().map(values).collect()
     }
 
     /// Every worker's values, by rank.

@@ -16,7 +16,12 @@ pub fn failure(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> E
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(failure("read", path))
+    fs::read(path).map_err(|cause| match cause.kind() {
+        io::ErrorKind::OutOfMemory => Error::OutOfMemory {
+            bytes: path.metadata().map_or(0, |file| file.len() as usize),
+        },
+        _ => failure("read", path)(cause),
+    })
 }
 
 /// Writes `path` whole or not at all. An existing file keeps its permissions, and a symbolic

@@ -58,6 +58,25 @@ pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
         .map_err(|_| out_of_memory::<T>(len))
 }
 
+pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
+    reserve(values, 1)?;
+    values.push(value);
+    Ok(())
+}
+
+pub fn extend<T>(values: &mut Vec<T>, more: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    reserve(values, more.len())?;
+    values.extend(more);
+    Ok(())
+}
+
+/// As [`collected`], for values whose count is not known beforehand.
+pub fn gathered<T>(mut values: impl Iterator<Item = T>) -> Result<Vec<T>> {
+    let mut gathered = Vec::new();
+    values.try_for_each(|value| push(&mut gathered, value))?;
+    Ok(gathered)
+}
+
 /// Gathering scattered rows is bound by address translation unless pages are large.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages<T>(values: &Vec<T>) {

@@ -4,6 +4,7 @@ use leafwise_core::data::{Element, Table, Values};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::errors::raised;
 
@@ -115,6 +116,14 @@ impl Lenders {
         // SAFETY: as in `values`.
         unsafe { Table::strided(first, element, shape, strides) }.map_err(raised)
     }
+}
+
+/// A copy as `bytes`. `PyBytes::new` would panic where this raises `MemoryError`.
+pub(crate) fn bytes<'py>(py: Python<'py>, source: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, source.len(), |copy| {
+        copy.copy_from_slice(source);
+        Ok(())
+    })
 }
 
 /// Whether the core can read this array as a table, as it lies.

@@ -13,6 +13,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::arrays::bytes;
 use crate::dataset::{Choice, PyDataset, options};
 use crate::errors::{detached, guarded, raised};
 use crate::params::PyParams;
@@ -68,7 +69,7 @@ pub(crate) fn column_numbers<'py>(
 #[pyfunction]
 pub(crate) fn set_query_ids(dataset: &PyDataset, ids: PyReadonlyArray1<'_, i64>) -> PyResult<()> {
     let ids = memory::copied(ids.as_slice()?).map_err(raised)?;
-    guarded(|| dataset.lock().metadata_mut().set_query_ids(&ids))
+    guarded(|| dataset.lock().unshared_metadata()?.set_query_ids(&ids))
 }
 
 /// Reads a text file a batch at a time.
@@ -162,10 +163,10 @@ impl PySampler {
 
     /// What has been gathered, for another worker to `merge`.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(
+        bytes(
             py,
             &detached(py, || present(lock(&self.sample).as_ref())?.to_bytes())?,
-        ))
+        )
     }
 
     fn merge(&self, py: Python<'_>, later: &[u8]) -> PyResult<()> {

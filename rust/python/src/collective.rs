@@ -1,9 +1,11 @@
 //! A link between workers that Python carries.
 
 use leafwise_core::collective::Collective;
-use leafwise_core::{Error, Result};
+use leafwise_core::{Error, Result, memory};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+
+use crate::arrays::bytes;
 
 pub(crate) struct HostLink {
     pub(crate) exchange: Py<PyAny>,
@@ -22,13 +24,13 @@ impl Collective for HostLink {
 
     fn exchange(&self, outgoing: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
         Python::attach(|py| {
+            let outgoing = outgoing.into_iter().map(|part| bytes(py, &part));
+            let outgoing: Vec<_> = outgoing.collect::<PyResult<_>>()?;
             let incoming = self.exchange.bind(py).call1((outgoing,))?;
             let incoming: Vec<Bound<'_, PyBytes>> = incoming.extract()?;
-            Ok(incoming
-                .iter()
-                .map(|bytes| bytes.as_bytes().to_vec())
-                .collect())
+            let copies = incoming.iter().map(|part| memory::copied(part.as_bytes()));
+            Ok(copies.collect())
         })
-        .map_err(|cause: PyErr| Error::Data(format!("cannot reach the other workers: {cause}")))
+        .map_err(|cause: PyErr| Error::Data(format!("cannot reach the other workers: {cause}")))?
     }
 }

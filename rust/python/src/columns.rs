@@ -122,7 +122,8 @@ pub(crate) fn of_objects<'py>(
                 let other = other.into_inner();
                 let number = other.extract::<Option<f64>>()?;
                 if number.is_some_and(|number| number.abs() >= EXACT_WHOLES) {
-                    long_wholes.extend(other.extract().ok().map(|whole| (row, whole)));
+                    let whole = other.extract().ok().map(|whole| (row, whole));
+                    memory::extend(&mut long_wholes, whole.into_iter()).map_err(raised)?;
                 }
                 if let Some(number) = number.filter(|number| !number.is_nan()) {
                     if numbers.is_empty() {

@@ -10,6 +10,7 @@ use numpy::{Element, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::arrays::bytes;
 use crate::columns::labels_to_python;
 use crate::errors::{detached, guarded, raised};
 use crate::params::PyParams;
@@ -148,7 +149,7 @@ impl PyDataset {
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let dataset = self.cloned();
-        Ok(PyBytes::new(py, &detached(py, || dataset.to_bytes())?))
+        bytes(py, &detached(py, || dataset.to_bytes())?)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -279,6 +280,6 @@ impl PyDataset {
             .as_ref()
             .map(|values| values.as_slice())
             .transpose()?;
-        guarded(|| set_field(self.lock().metadata_mut(), name, values, columns))
+        guarded(|| set_field(self.lock().unshared_metadata()?, name, values, columns))
     }
 }

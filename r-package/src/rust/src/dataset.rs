@@ -147,7 +147,7 @@ fn dataset_field(data: Robj, name: Robj) -> Robj {
             }
             "init_score" => or_null(fields.init_score.as_ref()),
             "group" => {
-                let sizes = fields.group();
+                let sizes = fields.group()?;
                 or_null(
                     sizes
                         .map(|sizes| mapped(&sizes, |size| size as i32))
@@ -186,7 +186,7 @@ fn dataset_set_field(data: Robj, name: Robj, values: Robj, columns: Robj) -> Rob
                 .map(|values| mapped(values, |value| value as i32))
                 .transpose()
         };
-        let fields = data.metadata_mut();
+        let fields = data.unshared_metadata()?;
         match name.as_str() {
             "label" => match doubles()? {
                 Some(label) => fields.set_targets(label, count(&columns)?),

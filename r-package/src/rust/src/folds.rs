@@ -23,8 +23,9 @@ fn split_rows(num_rows: Robj, classes: Robj, group: Robj, share: Robj, seed: Rob
                 *end += size as u32;
                 Some(*end)
             });
-            std::iter::once(0).chain(ends).collect::<Vec<u32>>()
+            leafwise_core::memory::gathered(std::iter::once(0).chain(ends))
         });
+        let boundaries = boundaries.transpose()?;
         let grouping = match (&boundaries, &classes) {
             (Some(boundaries), _) => Grouping::Queries(boundaries),
             (None, Some(classes)) => Grouping::Classes(classes),

@@ -106,18 +106,21 @@ impl Shares {
     }
 
     fn metadata(&self, own: &Metadata) -> Result<Metadata> {
-        let starts_query = own.query_boundaries.as_ref().map(|boundaries| {
-            let mut starts = vec![0u8; own.num_rows + 1];
-            boundaries.iter().for_each(|&row| starts[row as usize] = 1);
-            starts.truncate(own.num_rows);
-            starts
-        });
+        let starts_query = own
+            .query_boundaries
+            .as_ref()
+            .map(|boundaries| -> Result<_> {
+                let mut starts = memory::zeroed::<u8>(own.num_rows + 1)?;
+                boundaries.iter().for_each(|&row| starts[row as usize] = 1);
+                starts.truncate(own.num_rows);
+                Ok(starts)
+            });
         let boundaries = |starts: Vec<u8>| {
             let firsts = (0..)
                 .zip(starts)
                 .filter(|&(_, starts)| starts == 1)
                 .map(|(row, _)| row);
-            firsts.chain([self.num_rows as u32]).collect()
+            memory::gathered(firsts.chain([self.num_rows as u32]))
         };
         Ok(Metadata {
             num_rows: self.num_rows,
@@ -125,7 +128,10 @@ impl Shares {
             num_targets: own.num_targets,
             weight: self.optional(&own.weight, 1.0)?,
             init_score: None,
-            query_boundaries: self.optional(&starts_query, 0)?.map(boundaries),
+            query_boundaries: self
+                .optional(&starts_query.transpose()?, 0)?
+                .map(boundaries)
+                .transpose()?,
             position: self.optional(&own.position, 0)?,
             label_lower_bound: self.optional(&own.label_lower_bound, 0.0)?,
             label_upper_bound: self.optional(&own.label_upper_bound, 0.0)?,
@@ -168,10 +174,9 @@ impl Team {
         }
         let mut pooled = vec![Vec::new(); num_leaves];
         for (row, leaf) in (0..).zip(self.shares.whole(&leaves, u32::MAX)?) {
-            pooled
-                .get_mut(leaf as usize)
-                .into_iter()
-                .for_each(|rows| rows.push(row));
+            if let Some(rows) = pooled.get_mut(leaf as usize) {
+                memory::push(rows, row)?;
+            }
         }
         Ok(PooledRows(pooled))
     }
@@ -193,14 +198,9 @@ impl Team {
     fn keep_own(&mut self, own: &mut Gradients, crew: &Crew) -> Result<()> {
         self.gradients.store_hessians(crew)?;
         let outputs = (0..own.num_outputs()).map(|output| self.gradients.of(output));
-        let gradients: Vec<f32> = outputs
-            .clone()
-            .flat_map(|(g, _)| self.shares.own(g))
-            .collect();
-        let hessians: Vec<f32> = outputs
-            .flat_map(|(_, h)| self.shares.own(h.unwrap_or_default()))
-            .collect();
-        own.copy(&gradients, &hessians)
+        let gradients = outputs.clone().flat_map(|(g, _)| self.shares.own(g));
+        let hessians = outputs.flat_map(|(_, h)| self.shares.own(h.unwrap_or_default()));
+        own.copy(&memory::gathered(gradients)?, &memory::gathered(hessians)?)
     }
 
     /// Like [`Sampler::advance`], with a sampler of all rows.
@@ -215,11 +215,9 @@ impl Team {
         if reweights {
             own.store_hessians(crew)?;
             let outputs = (0..own.num_outputs()).map(|output| own.of(output));
-            let gradients: Vec<f32> = outputs.clone().flat_map(|(g, _)| g).copied().collect();
-            let hessians: Vec<f32> = outputs
-                .flat_map(|(_, h)| h.unwrap_or_default())
-                .copied()
-                .collect();
+            let gradients = memory::joined(&Vec::from_iter(outputs.clone().map(|(g, _)| g)))?;
+            let hessians = Vec::from_iter(outputs.map(|(_, h)| h.unwrap_or_default()));
+            let hessians = memory::joined(&hessians)?;
             self.gradients.copy(
                 &self.shares.whole(&gradients, 0.0)?,
                 &self.shares.whole(&hessians, 0.0)?,
@@ -277,7 +275,7 @@ impl Booster {
         let shares = Shares::new(Arc::clone(&link), rows)?;
         let metadata = shares.metadata(data.metadata())?;
         if let (Some(weights), None) = (&metadata.weight, &data.metadata().weight) {
-            data.metadata_mut().weight = Some(shares.own(weights).collect());
+            data.unshared_metadata()?.weight = Some(memory::gathered(shares.own(weights))?);
             self.objective = self.objective_for(&params, &data)?;
         }
         let mut objective = Objective::new(&params, &metadata)?;

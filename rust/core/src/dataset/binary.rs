@@ -8,7 +8,7 @@ use super::wire::{Input, Output};
 use super::{BinnedFeature, Dataset, Metadata, Settings};
 use crate::binning::{Bin, BinColumn, Bins, Buffer, Definition, FeatureBins, with_bin_type};
 use crate::data::{MAX_CATEGORY, MAX_ROWS, MissingType};
-use crate::{Error, Result, ensure, fail, files, with_bins};
+use crate::{Error, Result, ensure, fail, files, memory, with_bins};
 
 const MAGIC: &[u8] = b"leafwise dataset\0";
 const LIGHTGBM_MAGIC: &[u8] = b"______LightGBM_Binary_File_Token______";
@@ -85,7 +85,8 @@ impl Dataset {
             keeps_raw: input.flag()?,
         };
         let metadata = read_metadata(&mut input)?;
-        let features = (0..input.count()?).map(|_| {
+        let mut features = Vec::new();
+        for _ in 0..input.count()? {
             let index = input.count()?;
             let is_categorical = categorical.binary_search(&index).is_ok();
             let bins = read_bins(&mut input, is_categorical)?;
@@ -97,15 +98,15 @@ impl Dataset {
                 Data,
                 "the raw values of a feature are damaged"
             );
-            Ok(BinnedFeature {
+            let feature = BinnedFeature {
                 index,
                 bins,
                 column,
                 raw: raw.map(Buffer::from_vec),
-            })
-        });
-        let features: Vec<_> = features.collect::<Result<_>>()?;
-        let indices: Vec<_> = features.iter().map(|feature| feature.index).collect();
+            };
+            memory::push(&mut features, feature)?;
+        }
+        let indices = memory::collected(features.iter().map(|feature| feature.index))?;
         ensure!(
             ascend_below(&indices, schema.num_features()),
             Data,
@@ -143,7 +144,8 @@ fn write_metadata(metadata: &Metadata, out: &mut Output) -> io::Result<()> {
     out.list(&metadata.label)?;
     out.optional(metadata.weight.as_deref())?;
     out.optional(metadata.init_score.as_deref())?;
-    out.optional(metadata.group().as_deref())?;
+    let group = metadata.group().map_err(|_| io::ErrorKind::OutOfMemory)?;
+    out.optional(group.as_deref())?;
     out.optional(metadata.position.as_deref())?;
     out.optional(metadata.label_lower_bound.as_deref())?;
     out.optional(metadata.label_upper_bound.as_deref())
@@ -170,8 +172,8 @@ fn read_metadata(input: &mut Input) -> Result<Metadata> {
     metadata.set_init_score(input.optional()?)?;
     let group = input
         .optional::<u32>()?
-        .map(|sizes| Vec::from_iter(sizes.into_iter().map(i64::from)));
-    metadata.set_group(group.as_deref())?;
+        .map(|sizes| memory::collected(sizes.into_iter().map(i64::from)));
+    metadata.set_group(group.transpose()?.as_deref())?;
     metadata.set_position(input.optional()?)?;
     metadata.set_label_lower_bound(input.optional()?)?;
     metadata.set_label_upper_bound(input.optional()?)?;

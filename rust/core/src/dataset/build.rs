@@ -13,7 +13,7 @@ use crate::data::workers::{crew_for, share};
 use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
 use crate::params::Params;
 use crate::threads::{Crew, Threads};
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
 
 pub(super) fn check_rows(num_rows: usize) -> Result<()> {
     ensure!(num_rows > 0, Data, "the data has no rows");
@@ -82,7 +82,7 @@ impl Plan {
     }
 
     /// A dataset of no rows.
-    pub fn into_definitions(self, outcome: Outcome, params: &Params) -> Dataset {
+    pub fn into_definitions(self, outcome: Outcome, params: &Params) -> Result<Dataset> {
         let mut warnings = outcome.warnings;
         if outcome.features.is_empty() {
             let cause = match outcome.any_filtered {
@@ -92,15 +92,15 @@ impl Plan {
             warnings.push(format!("no feature can be split: {cause}"));
         }
         let features = outcome.features.into_iter().map(empty_features());
-        Dataset {
+        Ok(Dataset {
             schema: self.schema,
-            features: Arc::new(features.collect()),
+            features: Arc::new(memory::collected(features)?),
             categorical: Arc::new(self.categorical),
             metadata: Arc::new(Metadata::new(0)),
             settings: Arc::new(Settings::new(params, outcome.any_filtered)),
             cache_folder: None,
             warnings,
-        }
+        })
     }
 }
 
@@ -155,7 +155,7 @@ impl Dataset {
         // Sorting a value takes a few times as long as binning it.
         let crew = crew_for(reader.num_stored().saturating_mul(2), params.num_threads);
         let outcome = define_features(&reader, &rows, &rules, &crew)?;
-        Ok(plan.into_definitions(outcome, params))
+        plan.into_definitions(outcome, params)
     }
 
     /// A dataset of no rows with this one's schema and bins. It is small, it can be saved, and it

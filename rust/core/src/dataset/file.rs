@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::{Dataset, DatasetBuilder, DatasetOptions, Metadata, Sample, binary};
 use crate::binning::sample_rows;
-use crate::data::text::{Extras, SideFile, TextFile};
+use crate::data::text::{Extras, SideFile, TextFile, blame};
 use crate::params::Params;
-use crate::{Error, Result, ensure, files};
+use crate::{Error, Result, ensure, files, memory};
 
 /// The text held at a time when a file is read in batches.
 const BATCH_BYTES: usize = 32 << 20;
@@ -76,8 +76,7 @@ impl Dataset {
             let (mut extras, mut width) = (Extras::default(), 0);
             file.for_each_batch(batch_bytes, |rows| {
                 width = width.max(rows.table.num_columns());
-                extras.append(rows.extras);
-                Ok(())
+                extras.append(rows.extras)
             })?;
             has_rows(&extras)?;
             file.widen_to(width);
@@ -174,11 +173,8 @@ impl Metadata {
         if !extras.weight.is_empty() {
             metadata.set_weight(Some(extras.weight))?;
         } else if let Some(file) = SideFile::beside(path, "weight")? {
-            let weight = file
-                .numbers(false)?
-                .into_iter()
-                .map(|weight| weight as f32)
-                .collect();
+            let weight = file.numbers(false)?.into_iter();
+            let weight = memory::collected(weight.map(|weight| weight as f32))?;
             metadata
                 .set_weight(Some(weight))
                 .map_err(|cause| file.blame(cause))?;
@@ -186,7 +182,7 @@ impl Metadata {
         if !extras.query_ids.is_empty() {
             metadata
                 .set_query_ids(&extras.query_ids)
-                .map_err(|cause| Error::Data(format!("{}: {cause}", path.display())))?;
+                .map_err(|cause| blame(path, cause))?;
         } else if let Some(file) = SideFile::beside(path, "query")? {
             metadata
                 .set_group(Some(&file.counts()?))
@@ -199,7 +195,7 @@ impl Metadata {
         }
         if let Some(file) = SideFile::beside(path, "position")? {
             metadata
-                .set_position(Some(file.identifiers()))
+                .set_position(Some(file.identifiers()?))
                 .map_err(|cause| file.blame(cause))?;
         }
         Ok(metadata)

@@ -1,6 +1,6 @@
 //! What a dataset knows of each row besides its features.
 
-use crate::{Result, ensure, fail, memory};
+use crate::{Error, Result, ensure, fail, memory};
 
 /// Read the fields freely; write them through the setters, which validate. Passing `None`
 /// clears a field.
@@ -61,14 +61,26 @@ impl Metadata {
     }
 
     /// The number of rows in each query.
-    pub fn group(&self) -> Option<Vec<u32>> {
-        Some(
-            self.query_boundaries
-                .as_ref()?
-                .windows(2)
-                .map(|pair| pair[1] - pair[0])
-                .collect(),
-        )
+    pub fn group(&self) -> Result<Option<Vec<u32>>> {
+        let sizes = |ends: &[u32]| memory::collected(ends.windows(2).map(|pair| pair[1] - pair[0]));
+        self.query_boundaries.as_deref().map(sizes).transpose()
+    }
+
+    /// A clone that can fail.
+    pub(super) fn copied(&self) -> Result<Self> {
+        fn optional<T: Clone>(values: &Option<Vec<T>>) -> Result<Option<Vec<T>>> {
+            values.as_deref().map(memory::copied).transpose()
+        }
+        Ok(Self {
+            label: memory::copied(&self.label)?,
+            weight: optional(&self.weight)?,
+            init_score: optional(&self.init_score)?,
+            query_boundaries: optional(&self.query_boundaries)?,
+            position: optional(&self.position)?,
+            label_lower_bound: optional(&self.label_lower_bound)?,
+            label_upper_bound: optional(&self.label_upper_bound)?,
+            ..*self
+        })
     }
 
     fn check_length(&self, field: &str, len: usize) -> Result<()> {
@@ -177,7 +189,8 @@ impl Metadata {
             "the sum of the group sizes ({total}) is not the number of rows ({})",
             self.num_rows
         );
-        let mut boundaries = vec![0];
+        let mut boundaries = memory::with_capacity(sizes.len() + 1)?;
+        boundaries.push(0);
         for &size in sizes.iter().filter(|&&size| size > 0) {
             boundaries.push(boundaries[boundaries.len() - 1] + size as u32);
         }
@@ -188,15 +201,18 @@ impl Metadata {
     /// Groups rows by an identifier for each. A query's rows must be adjacent.
     pub fn set_query_ids(&mut self, ids: &[i64]) -> Result<()> {
         self.check_length("the query identifiers", ids.len())?;
-        let mut seen = rustc_hash::FxHashSet::default();
-        let (mut sizes, mut row) = (Vec::new(), 0);
-        for run in ids.chunk_by(|a, b| a == b) {
+        let runs = || ids.chunk_by(|a, b| a == b);
+        let sizes = memory::gathered(runs().map(|run| run.len() as i64))?;
+        let (mut seen, mut row) = (rustc_hash::FxHashSet::default(), 0);
+        let bytes = size_of_val(&sizes[..]);
+        seen.try_reserve(sizes.len())
+            .map_err(|_| Error::OutOfMemory { bytes })?;
+        for run in runs() {
             ensure!(
                 seen.insert(run[0]),
                 Data,
                 "the query in row {row} (counting from 0) also occurs earlier; sort the rows by query"
             );
-            sizes.push(run.len() as i64);
             row += run.len();
         }
         self.set_group(Some(&sizes))
@@ -246,25 +262,28 @@ impl Metadata {
                     .transpose()?
             };
         }
-        let query_boundaries = self.query_boundaries.as_ref().map(|boundaries| {
-            let (mut starts, mut query) = (Vec::new(), 0..0);
-            for (position, row) in rows.iter().enumerate() {
-                if !query.contains(row) {
-                    let next = boundaries.partition_point(|start| start <= row);
-                    query = boundaries[next - 1]..boundaries[next];
-                    starts.push(position as u32);
+        let query_boundaries = self
+            .query_boundaries
+            .as_ref()
+            .map(|boundaries| -> Result<_> {
+                let (mut starts, mut query) = (Vec::new(), 0..0);
+                for (position, row) in rows.iter().enumerate() {
+                    if !query.contains(row) {
+                        let next = boundaries.partition_point(|start| start <= row);
+                        query = boundaries[next - 1]..boundaries[next];
+                        memory::push(&mut starts, position as u32)?;
+                    }
                 }
-            }
-            starts.push(rows.len() as u32);
-            starts
-        });
+                memory::push(&mut starts, rows.len() as u32)?;
+                Ok(starts)
+            });
         Ok(Self {
             num_rows: rows.len(),
             label: pick(&self.label, self.num_rows, rows)?,
             num_targets: self.num_targets,
             weight: optional!(weight),
             init_score: optional!(init_score),
-            query_boundaries,
+            query_boundaries: query_boundaries.transpose()?,
             position: optional!(position),
             label_lower_bound: optional!(label_lower_bound),
             label_upper_bound: optional!(label_upper_bound),

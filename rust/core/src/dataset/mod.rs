@@ -146,6 +146,14 @@ impl Dataset {
         &self.metadata
     }
 
+    /// For a dataset that may have clones, which share the metadata until it is changed.
+    pub fn unshared_metadata(&mut self) -> Result<&mut Metadata> {
+        if Arc::get_mut(&mut self.metadata).is_none() {
+            self.metadata = Arc::new(self.metadata.copied()?);
+        }
+        Ok(self.metadata_mut())
+    }
+
     pub fn metadata_mut(&mut self) -> &mut Metadata {
         Arc::make_mut(&mut self.metadata)
     }

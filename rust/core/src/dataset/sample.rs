@@ -47,7 +47,7 @@ impl Sample {
         let reader = Reader::new(&own, table, false)?;
         let before = |row: usize| chosen.partition_point(|&chosen| (chosen as usize) < row);
         let inside = &chosen[before(first_row)..before(first_row + table.num_rows())];
-        let rows: Vec<u32> = inside.iter().map(|&row| row - first_row as u32).collect();
+        let rows = memory::collected(inside.iter().map(|&row| row - first_row as u32))?;
         let mut values = memory::with_capacity(own.num_features())?;
         let crew = crew_for(
             if table.is_sparse() {
@@ -59,7 +59,7 @@ impl Sample {
         );
         for_each_sampled(&reader, &rows, &crew, |_, sampled| {
             values.push(match sampled {
-                Floats::F32(sampled) => sampled.iter().copied().map(f64::from).collect(),
+                Floats::F32(sampled) => memory::collected(sampled.iter().copied().map(f64::from))?,
                 Floats::F64(sampled) => memory::copied(sampled)?,
             });
             Ok(())
@@ -192,7 +192,7 @@ impl Sample {
         )?;
         let crew = crew_for(self.values.iter().map(Vec::len).sum(), params.num_threads);
         let outcome = define_from_values(&self.values, &rules, &crew)?;
-        Ok(plan.into_definitions(outcome, params))
+        plan.into_definitions(outcome, params)
     }
 
     /// For sending to a worker that runs the same release.

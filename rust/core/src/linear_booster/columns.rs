@@ -88,7 +88,7 @@ impl Columns {
         hessians: &[f32],
         crew: &Crew,
         mut step: impl FnMut(usize, Slope) -> f32,
-    ) {
+    ) -> Result<()> {
         match &self.layout {
             Layout::Dense(values) => {
                 let mut last = None;
@@ -101,11 +101,8 @@ impl Columns {
             }
             Layout::Sparse { starts, cells } => {
                 // Side by side, a row's two derivatives cost one cache miss.
-                let mut pairs: Vec<_> = gradients
-                    .iter()
-                    .copied()
-                    .zip(hessians.iter().copied())
-                    .collect();
+                let pairs = gradients.iter().copied().zip(hessians.iter().copied());
+                let mut pairs = memory::collected(pairs)?;
                 for &feature in order {
                     let cells = &cells[starts[feature]..starts[feature + 1]];
                     let change = step(feature, Slope::of_cells(cells, |row| pairs[row]));
@@ -120,6 +117,7 @@ impl Columns {
                     .for_each(|(gradient, pair)| *gradient = pair.0);
             }
         }
+        Ok(())
     }
 
     /// Applies the last step, `(feature, change)`, to the gradients, and then measures the slope

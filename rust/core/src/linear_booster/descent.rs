@@ -5,15 +5,22 @@ use crate::math::sum_of;
 use crate::params::{FeatureSelector, Params};
 use crate::random::Random;
 use crate::threads::Crew;
+use crate::{Result, memory};
 
 /// A weight along which the loss curves less than this is left alone.
 const LEAST_HESSIAN: f64 = 1e-5;
 
 /// One output's share of the model.
-#[derive(Clone)]
 pub(super) struct Coefficients {
     pub weights: Vec<f64>,
     pub bias: f64,
+}
+
+impl Coefficients {
+    pub fn copied(&self) -> Result<Self> {
+        let weights = memory::copied(&self.weights)?;
+        Ok(Self { weights, ..*self })
+    }
 }
 
 pub(super) struct Descent<'a> {
@@ -27,7 +34,12 @@ pub(super) struct Descent<'a> {
 
 impl Descent<'_> {
     /// Steps along the bias and then the chosen weights. The gradients follow each step.
-    pub fn run(&self, model: &mut Coefficients, gradients: &mut [f32], hessians: &[f32]) {
+    pub fn run(
+        &self,
+        model: &mut Coefficients,
+        gradients: &mut [f32],
+        hessians: &[f32],
+    ) -> Result<()> {
         let total =
             |values: &[f32]| crate::vectorised! { sum_of(values, values, |value, _| value.into()) };
         let curve = total(hessians);
@@ -51,7 +63,7 @@ impl Descent<'_> {
         // The generator's high bits are its good ones.
         let mut draw =
             |bound: usize| ((u64::from(random.below(1 << 31)) * bound as u64) >> 31) as usize;
-        let mut order = Vec::from_iter(0..features);
+        let mut order = memory::collected(0..features)?;
         match self.params.feature_selector {
             FeatureSelector::Cyclic => {}
             FeatureSelector::Shuffle => {
@@ -59,45 +71,50 @@ impl Descent<'_> {
             }
             FeatureSelector::Random => order.fill_with(|| draw(features)),
             FeatureSelector::Thrifty => {
-                let sizes = self.step_sizes(weights, gradients, hessians);
-                order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+                let sizes = self.step_sizes(weights, gradients, hessians)?;
+                order.sort_unstable_by(|&a, &b| sizes[b].total_cmp(&sizes[a]).then(a.cmp(&b)));
                 order.truncate(wanted);
             }
             FeatureSelector::Greedy => {
                 for _ in 0..wanted {
-                    let sizes = self.step_sizes(weights, gradients, hessians);
+                    let sizes = self.step_sizes(weights, gradients, hessians)?;
                     let best = (0..features)
                         .rev()
                         .max_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
                     let Some(best) = best.filter(|&best| sizes[best] > 0.0) else {
                         break;
                     };
-                    self.visit(&[best], weights, gradients, hessians);
+                    self.visit(&[best], weights, gradients, hessians)?;
                 }
-                return;
+                return Ok(());
             }
         }
-        self.visit(&order, weights, gradients, hessians);
+        self.visit(&order, weights, gradients, hessians)
     }
 
     /// Updates these weights in turn.
-    fn visit(&self, order: &[usize], weights: &mut [f64], gradients: &mut [f32], hessians: &[f32]) {
+    fn visit(
+        &self,
+        order: &[usize],
+        weights: &mut [f64],
+        gradients: &mut [f32],
+        hessians: &[f32],
+    ) -> Result<()> {
         self.columns
             .sweep(order, gradients, hessians, self.crew, |feature, slope| {
                 let change = self.params.learning_rate * self.step(slope, weights[feature]);
                 weights[feature] += change;
                 change as f32
-            });
+            })
     }
 
-    fn step_sizes(&self, weights: &[f64], gradients: &[f32], hessians: &[f32]) -> Vec<f64> {
-        self.crew.map(weights.len(), |feature| {
-            self.step(
-                self.columns.slope(feature, gradients, hessians),
-                weights[feature],
-            )
-            .abs()
-        })
+    fn step_sizes(&self, weights: &[f64], gradients: &[f32], hessians: &[f32]) -> Result<Vec<f64>> {
+        let mut sizes = memory::zeroed(weights.len())?;
+        self.crew.for_each(&mut sizes, |feature, size| {
+            let slope = self.columns.slope(feature, gradients, hessians);
+            *size = self.step(slope, weights[feature]).abs();
+        });
+        Ok(sizes)
     }
 
     /// The change that minimises the penalised quadratic along one weight.

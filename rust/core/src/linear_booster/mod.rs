@@ -117,17 +117,14 @@ impl LinearTrainer {
             Data,
             "the initial model does not have the {features} features and {count} outputs of this fit"
         );
-        let coefficients = |output| Coefficients {
-            weights: linear
-                .weights
-                .iter()
-                .skip(output)
-                .step_by(count)
-                .copied()
-                .collect(),
-            bias: linear.bias[output],
+        let coefficients = |output| {
+            let weights = linear.weights.iter().skip(output).step_by(count);
+            Ok(Coefficients {
+                weights: memory::collected(weights.copied())?,
+                bias: linear.bias[output],
+            })
         };
-        let outputs = (0..count).map(coefficients).collect();
+        let outputs = (0..count).map(coefficients).collect::<Result<_>>()?;
         model.parameters = params.listing();
         let len = data.columns.rows.saturating_mul(count);
         let mut trainer = Self {
@@ -231,17 +228,23 @@ impl LinearTrainer {
             round: self.rounds(),
             crew: &self.crew,
         };
-        let (rows, mut updated) = (descent.columns.rows, self.outputs.clone());
+        let rows = descent.columns.rows;
+        let copies = self.outputs.iter().map(Coefficients::copied);
+        let mut updated: Vec<_> = copies.collect::<Result<_>>()?;
         if !self.has_converged {
             let derivatives = self
                 .gradients
                 .chunks_mut(rows)
                 .zip(self.hessians.chunks(rows));
-            let mut tasks: Vec<_> = updated.iter_mut().zip(derivatives).collect();
-            self.crew
-                .for_each(&mut tasks, |_, (model, (gradients, hessians))| {
-                    descent.run(model, gradients, hessians)
-                });
+            let tasks = updated.iter_mut().zip(derivatives);
+            let mut tasks = Vec::from_iter(tasks.map(|task| (task, Ok(()))));
+            self.crew.for_each(
+                &mut tasks,
+                |_, ((model, (gradients, hessians)), outcome)| {
+                    *outcome = descent.run(model, gradients, hessians)
+                },
+            );
+            tasks.into_iter().try_for_each(|(_, outcome)| outcome)?;
         }
         let mut largest_change = 0f64;
         for (new, old) in updated.iter().zip(&self.outputs) {

@@ -24,7 +24,7 @@ impl AucMu {
         Domain::Classes(classes).check(metadata, user)?;
         let mut members = vec![Vec::new(); classes];
         for (row, &label) in metadata.label.iter().take(metadata.num_rows).enumerate() {
-            members[label as usize].push(row as u32);
+            memory::push(&mut members[label as usize], row as u32)?;
         }
         let mut costs = params.auc_mu_weights.clone();
         costs

@@ -54,13 +54,13 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
         job.model.schema.name(feature)
     );
     seen.sort_unstable_by(f64::total_cmp);
-    let mut runs: Vec<&[f64]> = seen.chunk_by(|a, b| a == b).collect();
+    let mut runs = memory::gathered(seen.chunk_by(|a, b| a == b))?;
     let is_categorical = matches!(
         job.model.feature_infos.get(feature),
         Some(FeatureInfo::Categories(_))
     ) || job.model.schema.labels(feature).is_some();
     let mut values: Vec<f64> = if runs.len() <= points || is_categorical {
-        runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+        runs.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a[0].total_cmp(&b[0])));
         runs.iter().take(points).map(|run| run[0]).collect()
     } else {
         let middle = |point: usize| (point as f64 + 0.5) / points as f64 * seen.len() as f64;

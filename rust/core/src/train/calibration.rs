@@ -11,7 +11,7 @@ use crate::data::Table;
 use crate::model::{Model, Rounds};
 use crate::params::ObjectiveKind;
 use crate::predict::{Order, PredictOptions, Predictor};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// The key in a model's extensions.
 const KEY: &str = "calibration";
@@ -78,7 +78,7 @@ impl Calibration {
         let bounds = outer_quantiles(predictor, table, rounds, num_threads)?;
         let bounds = bounds[..rows].iter().zip(&bounds[rows..]);
         let miss = |((low, high), label): ((&f64, &f64), &f64)| (low - label).max(label - high);
-        let mut misses: Vec<f64> = bounds.zip(labels).map(miss).collect();
+        let mut misses = memory::collected(bounds.zip(labels).map(miss))?;
         let margin = *misses.select_nth_unstable_by(rank - 1, f64::total_cmp).1;
         ensure!(
             margin.is_finite(),
@@ -195,7 +195,7 @@ fn outer_quantiles(
         ..PredictOptions::default()
     };
     let (columns, rows) = (predictor.predict_to_vec(table, &options)?, table.num_rows());
-    Ok([&columns[..rows], &columns[columns.len() - rows..]].concat())
+    memory::joined(&[&columns[..rows], &columns[columns.len() - rows..]])
 }
 
 fn checksum(model: &Model, rounds: usize) -> u32 {

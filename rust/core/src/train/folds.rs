@@ -1,7 +1,7 @@
 //! Divides rows for cross-validation, or holds some out for early stopping.
 
 use crate::boost::draws::Draws;
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
 
 /// What a division of the rows must respect.
 #[derive(Clone, Copy, Debug)]
@@ -30,15 +30,15 @@ pub fn folds(grouping: Grouping<'_>, count: usize, seed: Option<i32>) -> Result<
         "nfold must be between 2 and the number of {} ({units}), but is {count}",
         grouping.unit_name()
     );
-    let mut fold_of_unit = vec![0; units];
-    for (position, unit) in grouping.strata(seed).concat().into_iter().enumerate() {
+    let mut fold_of_unit = memory::zeroed::<usize>(units)?;
+    for (position, unit) in grouping.ordered(seed)?.into_iter().enumerate() {
         fold_of_unit[unit as usize] = match grouping {
             Grouping::Classes(_) => position % count,
             _ => position * count / units,
         };
     }
     let fold = |fold| grouping.divide(|unit| fold_of_unit[unit] == fold);
-    Ok((0..count).map(fold).collect())
+    (0..count).map(fold).collect()
 }
 
 /// Holds out about `fraction` of the rows or queries, at random. Every class keeps a row to
@@ -49,8 +49,9 @@ pub fn hold_out(grouping: Grouping<'_>, fraction: f64, seed: i32) -> Result<Fold
         Parameter,
         "validation_fraction must be above 0 and below 1, but is {fraction}"
     );
-    let mut held = vec![false; grouping.num_units()];
-    for stratum in grouping.strata(Some(seed)) {
+    let mut held = memory::filled(false, grouping.num_units())?;
+    let units = grouping.ordered(Some(seed))?;
+    for stratum in units.chunk_by(|&a, &b| grouping.class(a) == grouping.class(b)) {
         let share = (stratum.len() as f64 * fraction).round() as usize;
         for &unit in &stratum[..share.max(1).min(stratum.len() - 1)] {
             held[unit as usize] = true;
@@ -62,7 +63,7 @@ pub fn hold_out(grouping: Grouping<'_>, fraction: f64, seed: i32) -> Result<Fold
         "there are too few {} to hold any out for validation_fraction",
         grouping.unit_name()
     );
-    Ok(grouping.divide(|unit| held[unit]))
+    grouping.divide(|unit| held[unit])
 }
 
 impl Grouping<'_> {
@@ -82,24 +83,24 @@ impl Grouping<'_> {
         }
     }
 
-    /// The units of each class, or all as one. No list is empty.
-    fn strata(self, seed: Option<i32>) -> Vec<Vec<u32>> {
-        let mut units: Vec<u32> = (0..self.num_units() as u32).collect();
-        if let Some(seed) = seed {
-            let draws = Draws::new(seed, 0);
-            units.sort_unstable_by_key(|&unit| draws.at(unit));
-        }
-        let class = |unit: u32| match self {
+    fn class(self, unit: u32) -> u64 {
+        match self {
             // Adding zero makes -0.0 the same class as 0.0.
             Grouping::Classes(classes) => (classes[unit as usize] + 0.0).to_bits(),
             _ => 0,
-        };
-        units.sort_by_key(|&unit| class(unit));
-        let strata = units.chunk_by(|&a, &b| class(a) == class(b));
-        strata.map(<[u32]>::to_vec).collect()
+        }
     }
 
-    fn divide(self, is_held: impl Fn(usize) -> bool) -> Fold {
+    /// The units, class by class. A seed shuffles each class.
+    fn ordered(self, seed: Option<i32>) -> Result<Vec<u32>> {
+        let mut units = memory::collected(0..self.num_units() as u32)?;
+        let draws = seed.map(|seed| Draws::new(seed, 0));
+        let draw = |unit| draws.as_ref().map_or(unit, |draws| draws.at(unit));
+        units.sort_unstable_by_key(|&unit| (self.class(unit), draw(unit)));
+        Ok(units)
+    }
+
+    fn divide(self, is_held: impl Fn(usize) -> bool) -> Result<Fold> {
         let mut fold = Fold::default();
         for unit in 0..self.num_units() {
             let part = if is_held(unit) {
@@ -108,11 +109,11 @@ impl Grouping<'_> {
                 &mut fold.train
             };
             match self {
-                Grouping::Queries(bounds) => part.extend(bounds[unit]..bounds[unit + 1]),
-                _ => part.push(unit as u32),
+                Grouping::Queries(bounds) => memory::extend(part, bounds[unit]..bounds[unit + 1])?,
+                _ => memory::push(part, unit as u32)?,
             }
         }
-        fold
+        Ok(fold)
     }
 }
 

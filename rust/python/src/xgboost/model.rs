@@ -148,7 +148,7 @@ impl PyXgboostModel {
             annotations.store(&mut model);
             xgboost::write(&model, encoding)
         })?;
-        Ok(PyBytes::new(py, &bytes))
+        crate::arrays::bytes(py, &bytes)
     }
 
     /// A text for each tree, or for one. `style` holds a graph's two colours, and the attributes

@@ -6,7 +6,7 @@ use super::cells::{self, Look, shown};
 use super::records::Cursor;
 use super::roles::Role;
 use super::source::TextChunk;
-use super::{Extras, Fault, NOT_UTF8, TextFile, dates};
+use super::{Extras, Fault, NOT_UTF8, TextFile, dates, units};
 use crate::data::labels::Interner;
 use crate::data::workers::share;
 use crate::data::{
@@ -40,7 +40,9 @@ impl TextFile {
             texts: self.roles.iter().map(|_| Interner::default()).collect(),
             num_rows: 0,
         };
-        let mut extras = Extras::default();
+        let wanted =
+            [Role::Label, Role::Weight, Role::Query].map(|role| self.roles.contains(&role));
+        let mut extras = Extras::with_capacity(most_rows, wanted)?;
         let mut cursor = Cursor::new(&chunk.bytes, self.format.syntax);
         while cursor.next_record(self.keeps_empty_rows) {
             self.parse_row(&mut cursor, &mut block, &mut extras)
@@ -157,7 +159,7 @@ impl TextFile {
             (Look::Number { .. } | Look::CommaNumber { .. }, _) => {
                 "the decimal mark is unclear; write every number with a point and no thousands separator"
             }
-            (Look::Formatted, _) => {
+            (look, _) if look == Look::Formatted || units::split(cell).is_some() => {
                 "write numbers with no unit or thousands separator and dates as 2024-12-31, or list the column in categorical_feature"
             }
             (_, Role::Label) => "this column is taken as the label (see label_column and header)",

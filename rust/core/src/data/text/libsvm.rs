@@ -9,7 +9,6 @@ use crate::data::{MAX_FEATURES, Table};
 use crate::{Result, memory};
 
 /// The stored cells of one chunk's rows.
-#[derive(Default)]
 pub(super) struct Block {
     ends: Vec<u64>,
     indices: Vec<i32>,
@@ -84,9 +83,12 @@ impl TextFile {
         let mut block = Block {
             indices: memory::with_capacity(most)?,
             values: memory::with_capacity(most)?,
-            ..Block::default()
+            ends: memory::with_capacity(chunk.num_lines + 1)?,
+            width: 0,
         };
-        let mut extras = Extras::default();
+        let has_weights = !self.params.weight_column.is_empty();
+        let wanted = [self.is_for_training, has_weights, self.has_queries];
+        let mut extras = Extras::with_capacity(chunk.num_lines + 1, wanted)?;
         for (offset, line) in lines(&chunk.bytes, self.format.syntax.newline) {
             self.parse_line(line, &mut block, &mut extras)
                 .map_err(|cause| chunk.error(&self.path, Fault::new(offset, cause)))?;

@@ -14,6 +14,7 @@ mod side;
 mod source;
 #[cfg(test)]
 mod tests;
+mod units;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ use super::workers::{crew_for, share};
 use super::{ColumnChoice, MAX_FEATURES, Schema, Table};
 use crate::params::Params;
 use crate::threads::Crew;
-use crate::{Error, Result, ensure};
+use crate::{Error, Result, ensure, memory};
 
 const NOT_UTF8: &str = "the text is not in the UTF-8 encoding; save the file as UTF-8";
 
@@ -52,6 +53,14 @@ impl Fault {
 
 fn at_line(path: &Path, line: usize, cause: impl std::fmt::Display) -> Error {
     Error::Data(format!("{}, line {line}: {cause}", path.display()))
+}
+
+/// Names a file in an error about what it holds.
+pub fn blame(path: &Path, cause: Error) -> Error {
+    match cause {
+        Error::Data(cause) => Error::Data(format!("{}: {cause}", path.display())),
+        other => other,
+    }
 }
 
 /// What rows hold besides features. A list is empty if the file lacks it.
@@ -79,10 +88,20 @@ impl Extras {
             .ok_or("the weight is missing, negative or infinite")
     }
 
-    pub fn append(&mut self, later: Extras) {
-        self.label.extend(later.label);
-        self.weight.extend(later.weight);
-        self.query_ids.extend(later.query_ids);
+    /// With room for `rows` of the labels, weights and queries, for those that are wanted.
+    fn with_capacity(rows: usize, wanted: [bool; 3]) -> Result<Self> {
+        let [labels, weights, queries] = wanted.map(|is_wanted| rows * usize::from(is_wanted));
+        Ok(Self {
+            label: memory::with_capacity(labels)?,
+            weight: memory::with_capacity(weights)?,
+            query_ids: memory::with_capacity(queries)?,
+        })
+    }
+
+    pub fn append(&mut self, later: Extras) -> Result<()> {
+        memory::extend(&mut self.label, later.label.into_iter())?;
+        memory::extend(&mut self.weight, later.weight.into_iter())?;
+        memory::extend(&mut self.query_ids, later.query_ids.into_iter())
     }
 }
 
@@ -395,10 +414,10 @@ impl TextFile {
         chunks: impl Iterator<Item = Result<TextChunk>> + Send,
         crew: &Crew,
     ) -> Result<Rows> {
-        fn gather<B>(parsed: Vec<(B, Extras)>, extras: &mut Extras) -> Vec<B> {
+        fn gather<B>(parsed: Vec<(B, Extras)>, extras: &mut Extras) -> Result<Vec<B>> {
             parsed
                 .into_iter()
-                .map(|(block, more)| (block, extras.append(more)).0)
+                .map(|(block, more)| extras.append(more).map(|()| block))
                 .collect()
         }
         let mut extras = Extras::default();
@@ -407,14 +426,14 @@ impl TextFile {
                 gather(
                     share(crew, chunks, |chunk| self.parse_delimited(&chunk?))?,
                     &mut extras,
-                ),
+                )?,
                 crew,
             )?
         } else {
             self.join_sparse(gather(
                 share(crew, chunks, |chunk| self.parse_libsvm(&chunk?))?,
                 &mut extras,
-            ))?
+            )?)?
         };
         Ok(Rows { table, extras })
     }

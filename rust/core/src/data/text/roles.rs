@@ -2,6 +2,7 @@
 
 use super::cells::Look;
 use super::records::Cursor;
+use super::units::Quantities;
 use super::{Fault, TextFile};
 use crate::data::{ColumnChoice, Label, Labels, Schema};
 use crate::params::Params;
@@ -124,6 +125,8 @@ struct Evidence {
     dates: usize,
     formatted: usize,
     words: usize,
+    /// Those of the words that are a number and a unit.
+    quantities: Quantities,
     needs_order: bool,
     not_day_first: bool,
     not_month_first: bool,
@@ -139,8 +142,8 @@ struct Marks {
 }
 
 impl Evidence {
-    fn add(&mut self, look: Look, marks: &mut Marks, line: impl FnOnce() -> usize) {
-        match look {
+    fn add(&mut self, cell: &[u8], marks: &mut Marks, line: impl FnOnce() -> usize) {
+        match Look::of(cell) {
             Look::Missing => {}
             Look::Number { has_point } => {
                 self.numbers += 1;
@@ -151,7 +154,10 @@ impl Evidence {
                 (self.formatted, marks.comma) = (self.formatted + 1, marks.comma || is_sure)
             }
             Look::Formatted => self.formatted += 1,
-            Look::Words => self.words += 1,
+            Look::Words => {
+                self.words += 1;
+                self.quantities.add(cell);
+            }
             Look::Date(readings) => {
                 self.dates += 1;
                 self.needs_order |= readings.needs_order;
@@ -165,7 +171,11 @@ impl Evidence {
     }
 
     fn role(&self, expected: &Expectation) -> Role {
-        let values = self.numbers + self.dates + self.formatted;
+        let measured = match self.quantities.are_measurements(self.numbers) {
+            true => self.quantities.count,
+            false => 0,
+        };
+        let values = self.numbers + self.dates + self.formatted + measured;
         let labels = expected.labels.as_deref().unwrap_or_default();
         // Dates that were categories in training have their seconds as labels.
         let labels_are_dates = self.dates > 0
@@ -178,7 +188,9 @@ impl Evidence {
                     || expected.labels.as_ref().is_some_and(Labels::has_numbers)
             }
             // Many fractions mean measurements, with an unknown word for the missing ones.
-            false => self.words > values.max(10 * self.fractions) && !expected.is_numerical,
+            false => {
+                self.words - measured > values.max(10 * self.fractions) && !expected.is_numerical
+            }
         };
         match () {
             () if is_words && !labels_are_dates => Role::Words(expected.labels.clone()),
@@ -229,8 +241,7 @@ impl TextFile {
                     while cursor.in_record {
                         let cell = cursor.cell()?;
                         if open.get(column) == Some(&true) {
-                            evidence[column]
-                                .add(Look::of(&cell), &mut marks, || chunk.line_at(start));
+                            evidence[column].add(&cell, &mut marks, || chunk.line_at(start));
                         }
                         column += 1;
                     }

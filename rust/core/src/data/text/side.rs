@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::cells::{self, shown};
 use super::{at_line, source};
 use crate::data::labels::Interner;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 pub struct SideFile {
     path: PathBuf,
@@ -73,16 +73,17 @@ impl SideFile {
             }
             for (column, cell) in columns.iter_mut().zip(cells) {
                 let number = cells::number(cell, false).filter(|number| number.is_finite());
-                column.push(number.ok_or_else(|| {
+                let number = number.ok_or_else(|| {
                     at_line(
                         &self.path,
                         line,
                         format!("{} is not a finite number", shown(cell)),
                     )
-                })?);
+                })?;
+                memory::push(column, number)?;
             }
         }
-        Ok(columns.concat())
+        memory::joined(&Vec::from_iter(columns.iter().map(Vec::as_slice)))
     }
 
     pub fn counts(&self) -> Result<Vec<i64>> {
@@ -96,25 +97,26 @@ impl SideFile {
                 )
             })
         };
-        self.lines().map(count).collect()
+        let mut counts = Vec::new();
+        for line in self.lines() {
+            memory::push(&mut counts, count(line)?)?;
+        }
+        Ok(counts)
     }
 
     /// The lines as integers if they all are; otherwise a number for each distinct line.
-    pub fn identifiers(&self) -> Vec<i32> {
-        let integers: Option<_> = self
-            .lines()
-            .map(|(_, text)| str::from_utf8(text).ok()?.parse().ok())
-            .collect();
+    pub fn identifiers(&self) -> Result<Vec<i32>> {
+        let texts = || self.lines().map(|(_, text)| text);
+        let integer = |text| str::from_utf8(text).ok()?.parse::<i32>().ok();
+        if texts().all(|text| integer(text).is_some()) {
+            return memory::gathered(texts().filter_map(integer));
+        }
         let mut interner = Interner::default();
-        integers.unwrap_or_else(|| {
-            self.lines()
-                .map(|(_, text)| interner.code(text) as i32)
-                .collect()
-        })
+        memory::gathered(texts().map(|text| interner.code(text) as i32))
     }
 
     /// Names this file in an error about what it holds.
     pub fn blame(&self, cause: Error) -> Error {
-        Error::Data(format!("{}: {cause}", self.path.display()))
+        super::blame(&self.path, cause)
     }
 }

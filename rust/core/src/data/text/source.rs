@@ -8,7 +8,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::Fault;
 use super::records::Syntax;
-use crate::{Error, Result, ensure, files};
+use crate::{Error, Result, ensure, files, memory};
 
 /// The longest line, in bytes.
 pub const MAX_LINE: usize = 1 << 28;
@@ -111,7 +111,8 @@ impl<'p> Chunks<'p> {
                 break;
             }
             if let Some(end) = self.syntax.last_record_end(&bytes) {
-                (self.carried, self.file) = (bytes.split_off(end), Some(file));
+                (self.carried, self.file) = (memory::copied(&bytes[end..])?, Some(file));
+                bytes.truncate(end);
                 break;
             }
             if bytes.len() >= MAX_LINE {

@@ -122,6 +122,35 @@ fn words_become_labels_and_dates_seconds() {
 }
 
 #[test]
+fn measurements_with_a_unit_are_refused_but_numbered_labels_are_not() {
+    let file = |cell: fn(usize) -> String| {
+        String::from_iter((0..40).map(|row| format!("{row};{}\n", cell(row))))
+    };
+    let measurements: [fn(usize) -> String; 4] = [
+        |row| format!("{row} kg"),
+        |row| format!("-{row},5°C"),
+        |row| format!("{row}.5m"),
+        |row| ["5 kg", "7 kg", "5"][row % 3].into(),
+    ];
+    for text in measurements.map(file) {
+        let outcome = outcome(&text, "");
+        assert!(
+            outcome.contains("line 1") && outcome.contains("no unit"),
+            "{outcome}"
+        );
+        assert!(train(&text, "categorical_feature=0").is_ok());
+    }
+    let labels: [fn(usize) -> String; 3] = [
+        |row| format!("{} months", 36 + row % 2 * 24),
+        |row| format!("{row}A"),
+        |row| format!("{row}{}", ["st", "nd", "rd", "th"][row % 4]),
+    ];
+    for text in labels.map(file) {
+        assert!(train(text, "").unwrap().0.labels(0).is_some());
+    }
+}
+
+#[test]
 fn a_late_row_can_settle_a_type() {
     let text = format!("y,a,b\n{}1,word,3+\n", "1,,2\n".repeat(60_000));
     assert!(outcome(&text, "").contains("line 60002: '3+'"));

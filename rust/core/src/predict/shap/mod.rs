@@ -250,14 +250,12 @@ pub(super) fn explain_sparsely(
                     starts.push(values.len() as i64);
                 }
                 let mut parts = parts.lock().unwrap_or_else(PoisonError::into_inner);
-                parts.push((
-                    (output, block.rows().start),
-                    SparseRows {
-                        starts,
-                        columns,
-                        values,
-                    },
-                ));
+                let part = SparseRows {
+                    starts,
+                    columns,
+                    values,
+                };
+                memory::push(&mut parts, ((output, block.rows().start), part))?;
             }
             Ok(())
         },
@@ -268,7 +266,7 @@ pub(super) fn explain_sparsely(
     let blocks = parts.len() / outputs;
     let mut parts = parts.into_iter().map(|part| part.1);
     (0..outputs)
-        .map(|_| stacked(parts.by_ref().take(blocks).collect(), rows))
+        .map(|_| stacked(memory::collected(parts.by_ref().take(blocks))?, rows))
         .collect()
 }
 

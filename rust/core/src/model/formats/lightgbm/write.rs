@@ -22,12 +22,11 @@ pub fn write(model: &Model, options: SaveOptions) -> Result<String> {
     let names = plain_names(model.schema.names());
     let additions = Additions::of(model, sets, *names != *model.schema.names());
 
-    let mut text = String::with_capacity(blocks.iter().map(|block| block.len() + 8).sum());
-    let out = &mut text;
-    write_header(out, model, &names, &additions)?;
-    write_line(out, "tree_sizes", blocks.iter().map(String::len));
-    out.push('\n');
-    out.extend(blocks);
+    let (mut head, mut tail) = (String::new(), String::new());
+    write_header(&mut head, model, &names, &additions)?;
+    write_line(&mut head, "tree_sizes", blocks.iter().map(String::len));
+    head.push('\n');
+    let out = &mut tail;
     out.extend([END_OF_TREES, "\n\nfeature_importances:\n"]);
     let mut importances = Vec::from_iter(whole_importances(model, options));
     importances.sort_by_key(|&(_, importance)| std::cmp::Reverse(importance));
@@ -44,6 +43,12 @@ pub fn write(model: &Model, options: SaveOptions) -> Result<String> {
     out.extend(["\n", LABELS]);
     write_labels(out, &model.schema);
     out.push('\n');
+
+    let parts = || [&head].into_iter().chain(&blocks).chain([&tail]);
+    let (mut text, bytes) = (String::new(), parts().map(String::len).sum());
+    text.try_reserve_exact(bytes)
+        .map_err(|_| crate::Error::OutOfMemory { bytes })?;
+    text.extend(parts().map(String::as_str));
     Ok(text)
 }
 
