@@ -118,8 +118,8 @@ impl Metric {
     pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<Vec<f64>> {
         let value = match &self.family {
             _ if scores.is_empty() => return Ok(vec![f64::NAN; self.names.len()]),
-            Family::Ranking(ranking) => return Ok(ranking.evaluate(scores, crew)),
-            Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, crew),
+            Family::Ranking(ranking) => return ranking.evaluate(scores, crew),
+            Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, crew)?,
             Family::Curve(curve) => curve.evaluate(scores, link, crew)?,
             Family::AucMu(auc_mu) => auc_mu.evaluate(scores, crew)?,
             Family::Cox(cox) => cox.mean_loss(scores)?,

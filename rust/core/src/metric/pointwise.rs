@@ -8,7 +8,7 @@ use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
 use crate::objective::{Domain, Labels, Link, Weights, chance_of_any};
 use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::Crew;
-use crate::{Result, vectorised};
+use crate::{Result, memory, vectorised};
 
 use MetricKind::*;
 
@@ -100,7 +100,7 @@ impl Pointwise {
         })
     }
 
-    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> f64 {
+    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<f64> {
         let outputs = scores.len() / self.rows;
         let mut link = Link {
             outputs,
@@ -115,6 +115,7 @@ impl Pointwise {
         let blocks = map_blocks(self.rows, block, crew, |rows| {
             self.sum_block(scores, &link, rows)
         });
+        let blocks: Vec<_> = blocks.into_iter().collect::<Result<_>>()?;
         let columns = blocks[0].len();
         let finish = |column: usize| {
             let sum: f64 = blocks.iter().map(|sums| sums[column]).sum();
@@ -131,17 +132,17 @@ impl Pointwise {
             }
         };
         let mean = (0..columns).map(finish).sum::<f64>() / columns as f64;
-        if matches!(self.kind, Rmse | Rmsle) {
+        Ok(if matches!(self.kind, Rmse | Rmsle) {
             mean.sqrt()
         } else {
             mean
-        }
+        })
     }
 
     /// The weighted loss of some rows: one sum for each output, or one for all the classes.
-    fn sum_block(&self, scores: &[f64], link: &Link, rows: Range<usize>) -> Vec<f64> {
+    fn sum_block(&self, scores: &[f64], link: &Link, rows: Range<usize>) -> Result<Vec<f64>> {
         let len = rows.len();
-        let mut values = Vec::with_capacity(len * link.outputs);
+        let mut values = memory::with_capacity(len * link.outputs)?;
         for column in scores.chunks_exact(self.rows) {
             values.extend_from_slice(&column[rows.clone()]);
         }
@@ -175,7 +176,7 @@ impl Pointwise {
             self.to_losses(values, labels, level.map_or(self.argument, |&level| level));
             weighted_sum(values, weights)
         };
-        values.chunks_exact_mut(len).enumerate().map(sum).collect()
+        Ok(values.chunks_exact_mut(len).enumerate().map(sum).collect())
     }
 
     /// Unweighted log loss, which needs only one log for the product of many chances.

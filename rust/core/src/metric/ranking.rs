@@ -53,10 +53,10 @@ impl Ranking {
             None if params.eval_at.is_empty() => vec![1, 2, 3, 4, 5],
             None => params.eval_at.clone(),
         };
-        let discounts = discounts(queries.longest().min(cutoffs[cutoffs.len() - 1]));
+        let discounts = discounts(queries.longest().min(cutoffs[cutoffs.len() - 1]))?;
         let (mut best, mut running) = (
             memory::with_capacity(queries.count() * cutoffs.len())?,
-            Vec::new(),
+            memory::with_capacity(queries.longest())?,
         );
         for rows in queries.iter() {
             let reach = cutoffs.iter().map(|&cutoff| cutoff.min(rows.len()));
@@ -74,7 +74,7 @@ impl Ranking {
         }
         Ok(Self {
             kind,
-            weights: queries.weights(&Weights::of(metadata)?),
+            weights: queries.weights(&Weights::of(metadata)?)?,
             queries,
             values,
             cutoffs,
@@ -95,25 +95,27 @@ impl Ranking {
             .collect()
     }
 
-    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> Vec<f64> {
+    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> Result<Vec<f64>> {
         let batches = self
             .queries
             .map_batches(crew, |queries| self.sum_batch(scores, queries));
+        let batches: Vec<_> = batches.into_iter().collect::<Result<_>>()?;
         let total: f64 = batches.iter().map(|batch| batch.1).sum();
         let mean = |cutoff: usize| batches.iter().map(|batch| batch.0[cutoff]).sum::<f64>() / total;
-        (0..self.cutoffs.len()).map(mean).collect()
+        Ok((0..self.cutoffs.len()).map(mean).collect())
     }
 
     /// The weighted score at each cut-off, and the weight of the queries that have one.
-    fn sum_batch(&self, scores: &[f64], queries: Range<usize>) -> (Vec<f64>, f64) {
-        let (mut sums, mut total, mut ranker) =
-            (vec![0.0; self.cutoffs.len()], 0.0, Ranker::default());
+    fn sum_batch(&self, scores: &[f64], queries: Range<usize>) -> Result<(Vec<f64>, f64)> {
+        let (mut sums, mut total) = (vec![0.0; self.cutoffs.len()], 0.0);
+        let sizes = queries.clone().map(|query| self.queries.rows(query).len());
+        let mut ranker = Ranker::with_capacity(sizes.max().unwrap_or(0))?;
         for query in queries {
             let (rows, weight) = (self.queries.rows(query), self.weights[query]);
             let value = |place: u32| self.values.get(rows.start + place as usize);
             let order = ranker.top(&scores[rows.clone()], self.discounts.len());
             if matches!(self.kind, MetricKind::Auc | MetricKind::AucPr) {
-                if let Some(area) = self.area(order, &scores[rows.clone()], value) {
+                if let Some(area) = self.area(order, &scores[rows.clone()], value)? {
                     (sums[0], total) = (sums[0] + weight * area, total + weight);
                 }
                 continue;
@@ -140,12 +142,17 @@ impl Ranking {
             }
             total += weight;
         }
-        (sums, total)
+        Ok((sums, total))
     }
 
     /// One query's area under a curve. For AUC that is the share of the pairs with different
     /// labels that are in the right order. `None` if all labels are equal.
-    fn area(&self, order: &[u32], scores: &[f64], value: impl Fn(u32) -> f64) -> Option<f64> {
+    fn area(
+        &self,
+        order: &[u32],
+        scores: &[f64],
+        value: impl Fn(u32) -> f64,
+    ) -> Result<Option<f64>> {
         let ties = order.chunk_by(|&a, &b| scores[a as usize] == scores[b as usize]);
         if self.kind == MetricKind::AucPr {
             let mut sweep = Sweep::default();
@@ -153,11 +160,11 @@ impl Ranking {
                 let positive = tied.iter().map(|&place| value(place)).sum();
                 sweep.add(self.kind, positive, tied.len() as f64 - positive);
             }
-            return sweep.area(self.kind);
+            return Ok(sweep.area(self.kind));
         }
         // From the lowest score up, each row counts the lower labels seen so far: once before
         // its own group joins them and once after, which gives a tie half.
-        let mut seen = Tally(vec![0; order.len() + 1]);
+        let mut seen = Tally(memory::zeroed(order.len() + 1)?);
         let (mut twice_right, mut pairs) = (0, 0);
         for tied in ties.rev() {
             let grades = || tied.iter().map(|&place| value(place) as usize);
@@ -166,7 +173,7 @@ impl Ranking {
             twice_right += grades().map(|grade| seen.below(grade)).sum::<usize>();
             pairs += grades().sum::<usize>();
         }
-        (pairs > 0).then(|| twice_right as f64 / (2 * pairs) as f64)
+        Ok((pairs > 0).then(|| twice_right as f64 / (2 * pairs) as f64))
     }
 }
 

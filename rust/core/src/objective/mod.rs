@@ -175,9 +175,9 @@ impl Objective {
             Family::Pointwise(loss) => loss.gradients(scores, gradients, hessians, crew),
             Family::Softmax(loss) => loss.gradients(scores, gradients, hessians, crew),
             Family::LambdaRank(loss) => {
-                loss.gradients(scores, iteration, gradients, hessians, crew)
+                loss.gradients(scores, iteration, gradients, hessians, crew)?
             }
-            Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, crew),
+            Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, crew)?,
             Family::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
             Family::Aft(loss) => loss.gradients(scores, gradients, hessians, crew),
         }

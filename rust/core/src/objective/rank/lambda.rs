@@ -45,7 +45,7 @@ impl LambdaRank {
             false => (params.lambdarank_pair_method, params.pairs_per_row(), 1.0),
         };
         let longest = queries.longest();
-        let (discounts, weights) = (discounts(longest), Weights::of(metadata)?);
+        let (discounts, weights) = (discounts(longest)?, Weights::of(metadata)?);
         let depth = if method == PairMethod::TopK {
             pairs.min(longest)
         } else {
@@ -55,7 +55,7 @@ impl LambdaRank {
         // XGBoost scales the queries' weights to a mean of one.
         let scale = match params.is_xgboost() {
             true => {
-                queries.count() as f64 / queries.weights(&weights).iter().sum::<f64>().max(1e-300)
+                queries.count() as f64 / queries.weights(&weights)?.iter().sum::<f64>().max(1e-300)
             }
             false => 1.0,
         };
@@ -66,13 +66,14 @@ impl LambdaRank {
         };
         Ok(Self {
             kind,
-            has_pairs: queries
-                .iter()
-                .map(|rows| gains[rows].windows(2).any(|two| two[0] != two[1]))
-                .collect(),
+            has_pairs: memory::collected(
+                queries
+                    .iter()
+                    .map(|rows| gains[rows].windows(2).any(|two| two[0] != two[1])),
+            )?,
             queries,
             gains,
-            discounts: discounts.iter().map(|&discount| discount as f32).collect(),
+            discounts: memory::collected(discounts.iter().map(|&discount| discount as f32))?,
             weights,
             method,
             pairs,
@@ -91,7 +92,8 @@ impl LambdaRank {
             bias: metadata
                 .position
                 .as_ref()
-                .map(|positions| AdditiveBias::new(params, positions)),
+                .map(|positions| AdditiveBias::new(params, positions))
+                .transpose()?,
             propensities: (params.lambdarank_unbiased && !is_lightgbm)
                 .then(|| Propensities::new(params, places)),
         })
@@ -125,7 +127,7 @@ impl LambdaRank {
         gradients: &mut [f32],
         hessians: &mut [f32],
         crew: &Crew,
-    ) {
+    ) -> Result<()> {
         let losses = self.queries.fill(
             gradients,
             hessians,
@@ -145,13 +147,14 @@ impl LambdaRank {
                     hessians.fill(0.0);
                 }
             },
-        );
+        )?;
         if let Some(bias) = &mut self.bias {
             bias.learn(gradients, hessians);
         }
         if let Some(propensities) = &mut self.propensities {
             propensities.learn(&losses);
         }
+        Ok(())
     }
 
     fn derive(
@@ -251,7 +254,9 @@ impl LambdaRank {
         losses: &mut Vec<f64>,
     ) -> f64 {
         let len = order.len();
-        let mut by_gain = Vec::from_iter(list.gain[..len].iter().copied().zip(0..));
+        let mut by_gain = std::mem::take(&mut list.by_gain);
+        by_gain.clear();
+        by_gain.extend(list.gain[..len].iter().copied().zip(0..));
         let mut size = 0.0;
         let mut add = |upper: usize, lower: usize| {
             let (pull, mut factor) = (list.pull(rule, upper, lower), 1.0);
@@ -280,9 +285,10 @@ impl LambdaRank {
             for upper in 0..self.pairs.min(len) {
                 (upper + 1..len).for_each(|lower| add(upper, lower));
             }
+            list.by_gain = by_gain;
             return size;
         }
-        by_gain.sort_by(|a: &(f32, usize), b| a.0.total_cmp(&b.0));
+        by_gain.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         let mut first = 0;
         for equals in by_gain.chunk_by(|a, b| a.0 == b.0) {
             let others = (len - equals.len()) as u64;
@@ -301,6 +307,7 @@ impl LambdaRank {
             }
             first += equals.len();
         }
+        list.by_gain = by_gain;
         size
     }
 }
@@ -332,7 +339,8 @@ fn scaled_gains(
         }
         _ => gains(params, metadata, user)?,
     };
-    let (mut scaled, mut sorted) = (memory::with_capacity(metadata.num_rows)?, Vec::new());
+    let mut scaled = memory::with_capacity(metadata.num_rows)?;
+    let mut sorted = memory::with_capacity(queries.longest())?;
     for rows in queries.iter() {
         let values = rows.clone().map(|row| raw.get(row));
         let best = match params.objective {

@@ -28,6 +28,7 @@ pub(crate) struct Queries {
     boundaries: Vec<u32>,
     /// The first query of each batch, and then the number of queries.
     batches: Vec<usize>,
+    longest: usize,
 }
 
 impl Queries {
@@ -48,7 +49,11 @@ impl Queries {
                 batches.push(query);
             }
         }
+        let sizes = boundaries
+            .windows(2)
+            .map(|pair| (pair[1] - pair[0]) as usize);
         Ok(Queries {
+            longest: sizes.max().unwrap_or(0),
             boundaries,
             batches,
         })
@@ -67,20 +72,21 @@ impl Queries {
     }
 
     pub fn longest(&self) -> usize {
-        self.iter().map(|rows| rows.len()).max().unwrap_or(0)
+        self.longest
     }
 
     /// A query weighs the mean of its rows.
-    pub fn weights(&self, weights: &Weights) -> Vec<f64> {
+    pub fn weights(&self, weights: &Weights) -> Result<Vec<f64>> {
         let mean = |rows: Range<usize>| {
             rows.clone().map(|row| weights.get(row)).sum::<f64>() / rows.len().max(1) as f64
         };
-        self.iter().map(mean).collect()
+        memory::collected(self.iter().map(mean))
     }
 
     /// For each row, how many rows of its query have a lower label.
     pub fn count_lower(&self, labels: &[f64]) -> Result<Vec<f64>> {
-        let (mut counts, mut sorted) = (memory::with_capacity(labels.len())?, Vec::new());
+        let mut counts = memory::with_capacity(labels.len())?;
+        let mut sorted = memory::with_capacity(self.longest())?;
         for rows in self.iter() {
             labels[rows.clone()].clone_into(&mut sorted);
             sorted.sort_unstable_by(f64::total_cmp);
@@ -108,7 +114,7 @@ impl Queries {
         hessians: &mut [f32],
         crew: &Crew,
         task: impl Fn(&mut S, &mut Scratch, usize, &mut [f32], &mut [f32]) + Sync,
-    ) -> Vec<S> {
+    ) -> Result<Vec<S>> {
         let cuts: Vec<_> = self
             .batches
             .iter()
@@ -117,16 +123,18 @@ impl Queries {
         let shares = shares::cut(&cuts, gradients, hessians).into_iter();
         let mut batches: Vec<_> = shares.map(|share| (share, S::default())).collect();
         let batches_a_thread = batches.len().div_ceil(crew.size()).max(1);
-        crew.for_each_chunk(&mut batches, batches_a_thread, |first, batches| {
-            let mut scratch = Scratch::default();
-            for ((share, state), batch) in batches.iter_mut().zip(first..) {
+        let with_scratch = |batches| Ok((batches, Scratch::new(self.longest)?));
+        let runs = batches.chunks_mut(batches_a_thread).map(with_scratch);
+        let mut runs: Vec<_> = runs.collect::<Result<_>>()?;
+        crew.for_each(&mut runs, |run, (batches, scratch)| {
+            for ((share, state), batch) in batches.iter_mut().zip(run * batches_a_thread..) {
                 for query in self.batches[batch]..self.batches[batch + 1] {
                     let rows = self.rows(query);
                     let place = rows.start - share.rows.start..rows.end - share.rows.start;
                     let (gradients, hessians) = (&mut share.gradients[0], &mut share.hessians[0]);
                     task(
                         state,
-                        &mut scratch,
+                        scratch,
                         query,
                         &mut gradients[place.clone()],
                         &mut hessians[place],
@@ -134,16 +142,27 @@ impl Queries {
                 }
             }
         });
-        batches.into_iter().map(|(_, state)| state).collect()
+        Ok(batches.into_iter().map(|(_, state)| state).collect())
     }
 }
 
 /// Buffers that a thread reuses from query to query.
-#[derive(Default)]
 struct Scratch {
     ranker: Ranker,
     list: pairs::List,
     reals: [Vec<f64>; 3],
+}
+
+impl Scratch {
+    /// With room for a query of this many rows. What is never written takes no memory.
+    fn new(rows: usize) -> Result<Self> {
+        let reals = || memory::with_capacity(rows);
+        Ok(Self {
+            ranker: Ranker::with_capacity(rows)?,
+            list: pairs::List::with_capacity(rows)?,
+            reals: [reals()?, reals()?, reals()?],
+        })
+    }
 }
 
 /// What each row's label gains in NDCG.
@@ -179,10 +198,8 @@ pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<
 }
 
 /// What NDCG counts a gain for at each of the first `count` ranks.
-pub(crate) fn discounts(count: usize) -> Vec<f64> {
-    (0..count)
-        .map(|rank| 1.0 / log2(rank as f64 + 2.0))
-        .collect()
+pub(crate) fn discounts(count: usize) -> Result<Vec<f64>> {
+    memory::collected((0..count).map(|rank| 1.0 / log2(rank as f64 + 2.0)))
 }
 
 /// The DCG of the best order of `rows`, through each rank that has a discount.

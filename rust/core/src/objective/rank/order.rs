@@ -13,6 +13,14 @@ pub(crate) struct Ranker {
 }
 
 impl Ranker {
+    /// With room for a query of this many rows.
+    pub fn with_capacity(rows: usize) -> crate::Result<Self> {
+        Ok(Self {
+            keys: crate::memory::with_capacity(rows.next_multiple_of(LANES))?,
+            order: crate::memory::with_capacity(rows)?,
+        })
+    }
+
     /// The positions of the `wanted` highest scores, best first. The earlier row wins a tie, and
     /// scores that differ only in as many last bits as a position needs are tied.
     pub fn top(&mut self, scores: &[f64], wanted: usize) -> &[u32] {

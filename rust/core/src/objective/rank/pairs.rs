@@ -4,14 +4,13 @@
 //! `min(|gain[i] - gain[j]|, cap) * |as_upper[i] - as_lower[j]|`, so one kernel serves them all.
 
 use crate::math::exp_f32;
-use crate::vectorised;
+use crate::{Result, memory, vectorised};
 
 const LANES: usize = 16;
 /// Odds are taken against a new base once they fall below this, before they can underflow.
 const LEAST_ODDS: f32 = 1e-8;
 
 /// One query's rows in rank order, each column padded to whole vectors.
-#[derive(Default)]
 pub(super) struct List {
     len: usize,
     /// How far each score lies below the best.
@@ -25,6 +24,8 @@ pub(super) struct List {
     odds: Vec<f32>,
     /// What each top row has gathered from the rows below it, lane by lane.
     own: Vec<[[f32; LANES]; 2]>,
+    /// Gains with their ranks, for drawing pairs.
+    pub by_gain: Vec<(f32, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +98,23 @@ fn vectors(column: &mut [f32], first: usize, count: usize) -> &mut [[f32; LANES]
 }
 
 impl List {
+    /// With room for a query of this many rows.
+    pub fn with_capacity(rows: usize) -> Result<Self> {
+        let column = || memory::with_capacity(rows.next_multiple_of(LANES));
+        Ok(Self {
+            len: 0,
+            lag: column()?,
+            gain: column()?,
+            as_upper: column()?,
+            as_lower: column()?,
+            gradient: column()?,
+            hessian: column()?,
+            odds: column()?,
+            own: Vec::new(),
+            by_gain: memory::with_capacity(rows)?,
+        })
+    }
+
     pub fn reset(&mut self, len: usize) {
         self.len = len;
         let List {

@@ -2,28 +2,32 @@
 
 use crate::math::pow;
 use crate::params::Params;
+use crate::{Result, memory};
 
 /// LightGBM's way: each position adds a learnt term to the scores of the rows shown there.
 pub(super) struct AdditiveBias {
     /// Each row's index into `biases`.
     positions: Vec<u32>,
     pub biases: Vec<f64>,
+    /// Each position's gradient and hessian.
+    sums: Vec<(f64, f64)>,
     learning_rate: f64,
     penalty: f64,
 }
 
 impl AdditiveBias {
-    pub fn new(params: &Params, positions: &[i32]) -> Self {
-        let mut distinct = positions.to_vec();
+    pub fn new(params: &Params, positions: &[i32]) -> Result<Self> {
+        let mut distinct = memory::copied(positions)?;
         distinct.sort_unstable();
         distinct.dedup();
         let index = |position| distinct.partition_point(|other| other < position) as u32;
-        Self {
-            positions: positions.iter().map(index).collect(),
-            biases: vec![0.0; distinct.len()],
+        Ok(Self {
+            positions: memory::collected(positions.iter().map(index))?,
+            biases: memory::zeroed(distinct.len())?,
+            sums: memory::filled((0.0, 0.0), distinct.len())?,
             learning_rate: params.learning_rate,
             penalty: params.lambdarank_position_bias_regularization,
-        }
+        })
     }
 
     pub fn of(&self, row: usize) -> f64 {
@@ -32,13 +36,13 @@ impl AdditiveBias {
 
     /// Takes one Newton step for each position.
     pub fn learn(&mut self, gradients: &[f32], hessians: &[f32]) {
-        let mut sums = vec![(0.0, 0.0); self.biases.len()];
+        self.sums.fill((0.0, 0.0));
         for (row, &position) in self.positions.iter().enumerate() {
-            let sums = &mut sums[position as usize];
+            let sums = &mut self.sums[position as usize];
             sums.0 += f64::from(gradients[row]) + self.penalty * self.biases[position as usize];
             sums.1 += f64::from(hessians[row]) + self.penalty;
         }
-        for (bias, (gradient, hessian)) in self.biases.iter_mut().zip(sums) {
+        for (bias, (gradient, hessian)) in self.biases.iter_mut().zip(&self.sums) {
             *bias -= self.learning_rate * gradient / (hessian + 0.001);
         }
     }

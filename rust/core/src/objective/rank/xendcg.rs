@@ -38,7 +38,7 @@ impl Xendcg {
         gradients: &mut [f32],
         hessians: &mut [f32],
         crew: &Crew,
-    ) {
+    ) -> Result<()> {
         self.queries.fill(gradients, hessians, crew, |(), scratch: &mut Scratch, query, gradients, hessians| {
             let rows = self.queries.rows(query);
             // Each query has a lasting generator, which gives one draw a row in each round.
@@ -52,7 +52,8 @@ impl Xendcg {
             vectorised! { derive(&scores[rows.clone()], targets, chances, spread, gradients, hessians) }
             self.weights.apply(rows.start, gradients);
             self.weights.apply(rows.start, hessians);
-        });
+        })?;
+        Ok(())
     }
 }
 
