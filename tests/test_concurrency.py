@@ -128,6 +128,22 @@ def test_the_thread_count_follows_the_environment_unless_given():
     ]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the affinity mask")
+def test_the_estimators_default_thread_count_follows_the_affinity_mask():
+    code = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+import numpy as np, leafwise as lgb
+X = np.random.default_rng(0).normal(size=(20_000, 4))
+fit = lgb.LGBMRegressor(n_estimators=2).fit
+before = os.listdir("/proc/self/task")
+fit(X, X[:, 0]).predict(X)
+assert os.listdir("/proc/self/task") == before
+"""
+    environment = {**os.environ, "OMP_NUM_THREADS": "4"}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
 def test_the_instruction_set_can_be_forced():
     code = "from leafwise._native import simd_level; print(simd_level(), end='')"
     environment = {**os.environ, "LEAFWISE_SIMD": "portable"}

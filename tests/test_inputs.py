@@ -230,6 +230,24 @@ def test_frames_are_not_copied(rng):
     assert peak < 100_000
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_one_float_column_does_not_widen_a_frame_of_bytes():
+    code = """
+import re, numpy as np, pandas as pd, leafwise as lgb
+def peak():
+    return 1024 * int(re.findall(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[0])
+cells = np.random.default_rng(0).integers(0, 99, (400_000, 40), dtype=np.int8)
+frame = pd.DataFrame(cells, copy=False)
+frame["wide"] = cells[:, 0] / 3
+params = {"num_threads": 1, "bin_construct_sample_cnt": 1000}
+lgb.Dataset(frame[:100], params=params).construct()
+before = peak()
+lgb.Dataset(frame, params=params).construct()
+assert peak() - before < 2 * cells.nbytes, peak() - before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_pandas_needs_no_pyarrow():
     code = """
 import sys

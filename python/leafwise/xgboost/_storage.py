@@ -20,6 +20,8 @@ from .config import get_config
 
 _VERSION = 1
 _ZIP, _XGBOOST_BINARY = b"PK\x03\x04", b"\x01\xab\xff\xff"
+# zipfile raises RuntimeError for a flag or version that it lacks.
+_DAMAGE = (ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError, zipfile.BadZipFile)
 
 
 @dataclass
@@ -92,7 +94,7 @@ def load(location: str | os.PathLike[str], missing: float, threads: int) -> Cont
         return _load_text(path, dict(parse_qsl(query)), missing, threads)
     try:
         return _load_archive(path)
-    except (ValueError, LookupError, TypeError, EOFError, OSError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise XGBoostError(f"cannot load the matrix in {path}: {error}") from error
 
 
