@@ -1,8 +1,13 @@
 """Each library's way of doing a job, from raw data to a finished model."""
 
+import json
+import subprocess
+import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +22,32 @@ Fit = Callable[[], Predictor | float]
 """The timed part. It gives a way to predict the held-out rows, or the loss that cv found."""
 
 
+@dataclass(frozen=True)
+class Finished:
+    """A fit that another process has timed."""
+
+    seconds: float
+    predictions: Array
+
+    def __call__(self) -> Predictor:
+        return lambda: self.predictions
+
+
+def _through_r(package: str, job: Job, params: dict[str, Any]) -> Finished:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, values in {"x": job.X, "y": job.y, "held_out": job.X_test}.items():
+            values.astype(np.float64).tofile(folder / file)
+        (folder / "job.json").write_text(json.dumps({"params": params, "rounds": job.rounds}))
+        script = Path(__file__).with_name("training_job.R")
+        seconds = float(subprocess.check_output(["Rscript", script, package, folder]))
+        return Finished(seconds, np.fromfile(folder / "predictions"))
+
+
 def lightgbm_style(module: str, job: Job, **extra: Any) -> Fit:
     lgb, params = import_module(module), job.params | {"verbosity": -1} | extra
+    if job.interface == "R":
+        return _through_r(module, job, params)
 
     def fit() -> Predictor | float:
         if job.interface == "estimator":

@@ -9,21 +9,10 @@ arguments <- commandArgs(trailingOnly = TRUE)
 quick <- "--quick" %in% arguments
 patterns <- setdiff(arguments, "--quick")
 here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+timed <- source(file.path(here, "harness.R"))$value
 budget <- if (quick) 0 else 1
 
 is_selected <- function(name) length(patterns) == 0L || any(vapply(patterns, grepl, NA, name))
-
-# The least seconds that `work` takes, and its result, as harness.py measures them.
-timed <- function(work, budget) {
-  seconds <- numeric()
-  gc()
-  while (length(seconds) == 0L || sum(seconds) < budget && length(seconds) < 7L) {
-    start <- Sys.time()
-    result <- work()
-    seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
-  }
-  list(seconds = min(seconds), result = result)
-}
 
 duration <- function(seconds) {
   unit <- max(1L, findInterval(seconds, c(1e-6, 1e-3, 1)))

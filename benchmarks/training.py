@@ -14,7 +14,7 @@ import pytest
 
 import harness
 import workloads
-from contenders import REFERENCES, RIVALS, Fit, held_out_loss
+from contenders import REFERENCES, RIVALS, Finished, Fit, held_out_loss
 
 Result = tuple[float, float]
 """Seconds, and the held-out loss."""
@@ -26,7 +26,7 @@ def measure(job: workloads.Job, fit: Fit | None) -> Result | None:
     if fit is None:
         return None
     seconds, model = harness.timed(fit, budget=2.0)
-    return seconds, held_out_loss(job, model)
+    return fit.seconds if isinstance(fit, Finished) else seconds, held_out_loss(job, model)
 
 
 def cell(result: Result | None) -> str:

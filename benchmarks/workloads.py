@@ -1,6 +1,8 @@
 """The training benchmark's jobs: data, parameters, and what happens each round."""
 
 import importlib.util
+import shutil
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -8,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pytest
 import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.datasets import load_diabetes
@@ -32,7 +35,7 @@ class Job:
     validates: bool = False
     """Whether the held-out rows are scored every round."""
     interface: str = "train"
-    """`train`, `cv` or `estimator`."""
+    """`train`, `cv`, `estimator` or `R`. XGBoost stays in Python under `R`."""
 
     def with_params(self, **params: Any) -> "Job":
         return replace(self, params=self.params | params)
@@ -148,6 +151,13 @@ def recruit() -> Job:
     return replace(job, rounds=484, validates=True)
 
 
+def in_r(job: Job) -> Job:
+    loads = ["Rscript", "-e", "for (name in c('leafwise', 'lightgbm')) loadNamespace(name)"]
+    if not shutil.which("Rscript") or subprocess.run(loads, check=False).returncode:
+        pytest.skip("it needs R, with the packages leafwise and lightgbm")
+    return replace(job, interface="R")
+
+
 def weighted(job: Job) -> Job:
     return replace(job, fields={"weight": np.random.default_rng(5).lognormal(0, 0.5, len(job.y))})
 
@@ -208,6 +218,7 @@ def standard(scale: float) -> dict[str, Callable[[], Job]]:
         "validation, NDCG": lambda: validated(dense(mid, objective="lambdarank"), "ndcg"),
         "5-fold cv, 100k x 28": lambda: replace(dense(100 * k), interface="cv"),
         "LGBMClassifier": lambda: replace(dense(mid), interface="estimator"),
+        "R": lambda: in_r(dense(mid)),
         "442 x 10, 1,000 rounds": diabetes,
         "5,000 x 28, 1,000 rounds": lambda: replace(dense(5000), rounds=1000),
         "Recruit": recruit,

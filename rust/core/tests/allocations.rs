@@ -159,8 +159,15 @@ fn using_a_model(name: &str, table: &Table) {
             options.kind = kind;
             predictor.predict_to_vec(table, &options)?;
         }
-        Calibration::fit(&predictor, table, &data.metadata().label, None, None, 1)?
-            .intervals(&predictor, table, 1)
+        Calibration::fit(
+            &predictor,
+            table,
+            &data.metadata().label.doubles()?,
+            None,
+            None,
+            1,
+        )?
+        .intervals(&predictor, table, 1)
     });
 }
 
@@ -176,7 +183,7 @@ fn dividing(table: &Table) {
     let data = dataset(table, &params(""), 2).unwrap();
     let metadata = data.metadata();
     survives("folds", || {
-        folds(Grouping::Classes(&metadata.label), 2, Some(1))?;
+        folds(Grouping::Classes(&metadata.label.doubles()?), 2, Some(1))?;
         let queries = metadata.query_boundaries.as_deref().unwrap();
         data.subset_with(&hold_out(Grouping::Queries(queries), 0.01, 1)?.train, 1)
     });

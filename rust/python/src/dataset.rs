@@ -242,7 +242,9 @@ impl PyDataset {
         let dataset = self.cloned();
         let metadata = dataset.metadata();
         match name {
-            "label" => metadata.has_label().then(|| copied(py, &metadata.label)),
+            "label" => metadata
+                .has_label()
+                .then(|| copied(py, &guarded(|| metadata.label.doubles())?)),
             "weight" => metadata.weight.as_ref().map(|values| copied(py, values)),
             "init_score" => metadata
                 .init_score

@@ -82,10 +82,12 @@ pub(crate) fn hold_out<'py>(
 ) -> PyResult<(Rows<'py>, Rows<'py>)> {
     let data = data.cloned();
     let metadata = data.metadata();
+    let classes;
     let grouping = match &metadata.query_boundaries {
         Some(boundaries) => Grouping::Queries(boundaries),
         None if stratified && metadata.label.len() == metadata.num_rows => {
-            Grouping::Classes(&metadata.label)
+            classes = detached(py, || metadata.label.doubles())?;
+            Grouping::Classes(&classes)
         }
         None => Grouping::Rows(metadata.num_rows),
     };

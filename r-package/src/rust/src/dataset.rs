@@ -136,7 +136,7 @@ fn dataset_field(data: Robj, name: Robj) -> Robj {
         let data = dataset(&data)?;
         let fields = data.metadata();
         Ok(match text(&name)?.as_str() {
-            "label" => or_null(fields.has_label().then_some(&fields.label)),
+            "label" => or_null(fields.has_label().then_some(&*fields.label.doubles()?)),
             "weight" => {
                 let weights = fields.weight.as_deref();
                 or_null(

@@ -13,7 +13,7 @@ use super::gradients::Gradients;
 use super::leaves::LeafRows;
 use super::{Booster, Sampler};
 use crate::collective::{Collective, OUT_OF_STEP};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::objective::Objective;
 use crate::params::{ObjectiveKind, TreeLearner};
 use crate::threads::Crew;
@@ -124,7 +124,7 @@ impl Shares {
         };
         Ok(Metadata {
             num_rows: self.num_rows,
-            label: self.whole(&own.label, 0.0)?,
+            label: Compact::new(self.whole(&own.label.doubles()?, 0.0)?)?,
             num_targets: own.num_targets,
             weight: self.optional(&own.weight, 1.0)?,
             init_score: None,

@@ -141,7 +141,12 @@ fn ascend_below<T: PartialOrd>(values: &[T], limit: T) -> bool {
 fn write_metadata(metadata: &Metadata, out: &mut Output) -> io::Result<()> {
     out.count(metadata.num_rows)?;
     out.count(metadata.num_targets)?;
-    out.list(&metadata.label)?;
+    out.list(
+        &metadata
+            .label
+            .doubles()
+            .map_err(|_| io::ErrorKind::OutOfMemory)?,
+    )?;
     out.optional(metadata.weight.as_deref())?;
     out.optional(metadata.init_score.as_deref())?;
     let group = metadata.group().map_err(|_| io::ErrorKind::OutOfMemory)?;

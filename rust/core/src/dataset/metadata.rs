@@ -1,5 +1,6 @@
 //! What a dataset knows of each row besides its features.
 
+use super::Compact;
 use crate::{Error, Result, ensure, fail, memory};
 
 /// Read the fields freely; write them through the setters, which validate. Passing `None`
@@ -8,7 +9,7 @@ use crate::{Error, Result, ensure, fail, memory};
 pub struct Metadata {
     pub num_rows: usize,
     /// Target-major. Empty until a label is set.
-    pub label: Vec<f64>,
+    pub label: Compact,
     pub num_targets: usize,
     pub weight: Option<Vec<f32>>,
     /// Class-major.
@@ -72,7 +73,7 @@ impl Metadata {
             values.as_deref().map(memory::copied).transpose()
         }
         Ok(Self {
-            label: memory::copied(&self.label)?,
+            label: self.label.clone(),
             weight: optional(&self.weight)?,
             init_score: optional(&self.init_score)?,
             query_boundaries: optional(&self.query_boundaries)?,
@@ -113,12 +114,12 @@ impl Metadata {
             "missing (NaN) or infinite",
             |value| !value.is_finite(),
         )?;
-        (self.label, self.num_targets) = (label, num_targets);
+        (self.label, self.num_targets) = (Compact::new(label)?, num_targets);
         Ok(())
     }
 
     pub fn clear_label(&mut self) {
-        (self.label, self.num_targets) = (Vec::new(), 1);
+        (self.label, self.num_targets) = (Compact::default(), 1);
     }
 
     pub(super) fn check_weight(&self, weight: &[f32]) -> Result<()> {
@@ -279,7 +280,15 @@ impl Metadata {
             });
         Ok(Self {
             num_rows: rows.len(),
-            label: pick(&self.label, self.num_rows, rows)?,
+            label: match &self.label {
+                Compact::Bytes(values) => Compact::Bytes(pick(values, self.num_rows, rows)?.into()),
+                Compact::Singles(values) => {
+                    Compact::Singles(pick(values, self.num_rows, rows)?.into())
+                }
+                Compact::Doubles(values) => {
+                    Compact::Doubles(pick(values, self.num_rows, rows)?.into())
+                }
+            },
             num_targets: self.num_targets,
             weight: optional!(weight),
             init_score: optional!(init_score),

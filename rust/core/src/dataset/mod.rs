@@ -3,6 +3,7 @@
 mod binary;
 mod build;
 mod combine;
+mod compact;
 mod file;
 mod metadata;
 mod sample;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use build::DatasetBuilder;
+pub use compact::Compact;
 pub use metadata::Metadata;
 pub use sample::Sample;
 use settings::Settings;

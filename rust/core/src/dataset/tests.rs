@@ -189,7 +189,7 @@ fn subsets_keep_the_bins_of_rows_in_any_order() {
                 .label
                 .iter()
                 .zip(&rows)
-                .all(|(&label, &row)| label == f64::from(row))
+                .all(|(label, &row)| label == f64::from(row))
         );
         assert!(dataset.subset(&[2000]).is_err());
     }

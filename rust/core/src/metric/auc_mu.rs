@@ -23,7 +23,7 @@ impl AucMu {
         let classes = params.num_class;
         Domain::Classes(classes).check(metadata, user)?;
         let mut members = vec![Vec::new(); classes];
-        for (row, &label) in metadata.label.iter().take(metadata.num_rows).enumerate() {
+        for (row, label) in metadata.label.iter().take(metadata.num_rows).enumerate() {
             memory::push(&mut members[label as usize], row as u32)?;
         }
         let mut costs = params.auc_mu_weights.clone();

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::positive_share;
 use super::sort::{Masses, for_each_tie};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::{ln, ln_1p};
-use crate::objective::{Domain, Labels, Link, Weights};
+use crate::objective::{Domain, Link, Weights};
 use crate::params::{MetricChoice, MetricKind, Params};
 use crate::threads::Crew;
 use crate::{Result, memory};
@@ -78,7 +78,7 @@ pub(super) struct Curve {
     kind: MetricKind,
     rows: usize,
     /// Classes, or else how much each row counts as positive.
-    labels: Labels,
+    labels: Compact,
     weights: Weights,
     targets: usize,
     has_classes: bool,
@@ -98,9 +98,11 @@ impl Curve {
         let has_classes = params.num_class > 1;
         let labels = if has_classes {
             Domain::Classes(params.num_class).check(metadata, user)?;
-            Labels::new(&metadata.label, |label| label)?
+            metadata.label.clone()
         } else {
-            Labels::new(&metadata.label, positive_share(params, metadata, user)?)?
+            metadata
+                .label
+                .map(positive_share(params, metadata, user)?)?
         };
         Ok(Self {
             kind: choice.kind,

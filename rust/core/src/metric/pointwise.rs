@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::{map_blocks, positive_share};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
-use crate::objective::{Domain, Labels, Link, Weights, chance_of_any};
+use crate::objective::{Domain, Link, Weights, chance_of_any};
 use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::Crew;
 use crate::{Result, memory, vectorised};
@@ -19,7 +19,7 @@ pub(super) struct Pointwise {
     kind: MetricKind,
     rows: usize,
     targets: usize,
-    labels: Labels,
+    labels: Compact,
     weights: Weights,
     /// The metric's own number: a scale, power, threshold or count.
     argument: f64,
@@ -51,9 +51,9 @@ impl Pointwise {
         domain.check(metadata, user)?;
         let labels = match kind {
             BinaryLogloss | BinaryError => {
-                Labels::new(&metadata.label, positive_share(params, metadata, user)?)
+                metadata.label.map(positive_share(params, metadata, user)?)
             }
-            _ => Labels::new(&metadata.label, |label| label),
+            _ => Ok(metadata.label.clone()),
         }?;
         let (rows, weights) = (metadata.num_rows, Weights::of(metadata)?);
         let variance = |labels: &[f64]| {
@@ -73,7 +73,7 @@ impl Pointwise {
             kind,
             rows,
             targets: metadata.num_targets.max(1),
-            has_soft_labels: !matches!(labels, Labels::Bytes(_)),
+            has_soft_labels: !matches!(labels, Compact::Bytes(_)),
             labels,
             argument: choice.argument.unwrap_or(match kind {
                 Fair => params.fair_c,
@@ -90,12 +90,15 @@ impl Pointwise {
                 _ => 1e-15f32.into(),
             },
             is_xgboost: params.is_xgboost(),
-            variances: metadata
-                .label
-                .chunks(rows)
-                .filter(|_| kind == R2)
-                .map(variance)
-                .collect(),
+            variances: match kind {
+                R2 => metadata
+                    .label
+                    .doubles()?
+                    .chunks(rows)
+                    .map(variance)
+                    .collect(),
+                _ => Vec::new(),
+            },
             weights,
         })
     }

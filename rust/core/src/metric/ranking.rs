@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::curve::Sweep;
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
-use crate::objective::{Domain, Labels, Weights};
+use crate::objective::{Domain, Weights};
 use crate::params::{MetricChoice, MetricKind, Params};
 use crate::threads::Crew;
 use crate::{Result, memory};
@@ -15,7 +15,7 @@ pub(super) struct Ranking {
     queries: Queries,
     weights: Vec<f64>,
     /// A gain for NDCG, the count of lower labels in the query for AUC, and otherwise 0 or 1.
-    values: Labels,
+    values: Compact,
     /// Ascending.
     cutoffs: Vec<usize>,
     discounts: Vec<f64>,
@@ -37,11 +37,11 @@ impl Ranking {
             MetricKind::Ndcg => gains(params, metadata, user)?,
             MetricKind::Auc => {
                 Domain::Real.check(metadata, user)?;
-                Labels::new(&queries.count_lower(&metadata.label)?, |count| count)?
+                Compact::new(queries.count_lower(&metadata.label.doubles()?)?)?
             }
             _ => {
                 Domain::Real.check(metadata, user)?;
-                Labels::new(&metadata.label, |label| f64::from(label > 0.5))?
+                metadata.label.map(|label| f64::from(label > 0.5))?
             }
         };
         let cutoffs = match choice.argument {

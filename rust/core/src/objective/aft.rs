@@ -74,7 +74,7 @@ impl Aft {
                     metadata
                         .label
                         .iter()
-                        .map(|&label| (label.abs(), upper(label))),
+                        .map(|label| (label.abs(), upper(label))),
                 );
             }
             _ => fail!(

@@ -25,7 +25,7 @@ struct Subject {
 impl Cox {
     pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Cox> {
         Domain::Real.check(metadata, user)?;
-        let (labels, weights) = (&metadata.label, Weights::of(metadata)?);
+        let (labels, weights) = (metadata.label.doubles()?, Weights::of(metadata)?);
         let time = |row: u32| labels[row as usize].abs();
         let mut order = memory::with_capacity(metadata.num_rows)?;
         order.extend(0..metadata.num_rows as u32);

@@ -1,4 +1,4 @@
-//! Labels and weights as losses and metrics hold them: checked, and in the narrowest exact type.
+//! The checks that losses and metrics make of labels, and the weights as they hold them.
 
 use std::ops::Range;
 
@@ -36,13 +36,13 @@ impl Domain {
             Domain::NotNegative => (0.0, largest, 0.0),
             Domain::Above(limit) => (limit.next_up(), largest, 0.0),
             Domain::Probability => (0.0, 1.0, 0.0),
-            Domain::Binary if !metadata.label.contains(&0.0) => (-1.0, 1.0, 1.0),
+            Domain::Binary if !metadata.label.iter().any(|label| label == 0.0) => (-1.0, 1.0, 1.0),
             Domain::Binary => (0.0, 1.0, 1.0),
             Domain::Classes(count) | Domain::Grades(count) => (0.0, count as f64 - 1.0, 1.0),
         };
         let is_bad =
             |label: f64| (label < low) | (label > high) | ((label - label.trunc()) * step != 0.0);
-        let count = vectorised! { metadata.label.iter().filter(|&&label| is_bad(label)).count() };
+        let count = metadata.label.count(is_bad);
         if count == 0 {
             return Ok(());
         }
@@ -59,67 +59,15 @@ impl Domain {
                 format!("that are whole numbers from 0 to {high} (label_gain can allow more)")
             }
         };
-        let first = metadata
-            .label
-            .iter()
-            .position(|&label| is_bad(label))
-            .unwrap_or(0);
+        let first = metadata.label.iter().position(is_bad).unwrap_or(0);
         fail!(
             Data,
             "{user} needs labels {wanted}, but {count} of them {} not; the first is {} in row {} \
              (counting from 0)",
             if count == 1 { "is" } else { "are" },
-            crate::params::Value::Float(metadata.label[first]),
+            crate::params::Value::Float(metadata.label.get(first)),
             first % metadata.num_rows
         );
-    }
-}
-
-/// Labels, target-major. A narrow type saves memory, and reading it every round.
-pub(crate) enum Labels {
-    Bytes(Vec<u8>),
-    Singles(Vec<f32>),
-    Doubles(Vec<f64>),
-}
-
-impl Labels {
-    /// The result of `convert` for each label.
-    pub fn new(labels: &[f64], convert: impl Fn(f64) -> f64) -> Result<Labels> {
-        let values = || labels.iter().map(|&label| convert(label));
-        Ok(if values().all(|value| f64::from(value as u8) == value) {
-            Labels::Bytes(memory::collected(values().map(|value| value as u8))?)
-        } else if values().all(|value| f64::from(value as f32) == value) {
-            Labels::Singles(memory::collected(values().map(|value| value as f32))?)
-        } else {
-            Labels::Doubles(memory::collected(values())?)
-        })
-    }
-
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> f64 {
-        match self {
-            Labels::Bytes(labels) => labels[index].into(),
-            Labels::Singles(labels) => labels[index].into(),
-            Labels::Doubles(labels) => labels[index],
-        }
-    }
-
-    /// A run of labels as doubles, by way of `buffer` if they are narrower.
-    pub fn read<'a>(&'a self, range: Range<usize>, buffer: &'a mut [f64]) -> &'a [f64] {
-        fn widen<'a, T: Copy + Into<f64>>(labels: &[T], buffer: &'a mut [f64]) -> &'a [f64] {
-            let buffer = &mut buffer[..labels.len()];
-            vectorised! {
-                for (wide, &label) in buffer.iter_mut().zip(labels) {
-                    *wide = label.into();
-                }
-            }
-            buffer
-        }
-        match self {
-            Labels::Bytes(labels) => widen(&labels[range], buffer),
-            Labels::Singles(labels) => widen(&labels[range], buffer),
-            Labels::Doubles(labels) => &labels[range],
-        }
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) mod tests;
 
 pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
-pub(crate) use labels::{Domain, Labels, Weights};
+pub(crate) use labels::{Domain, Weights};
 pub use link::Link;
 pub(crate) use loss::chance_of_any;
 pub(crate) use percentile::sortable;

@@ -3,7 +3,7 @@
 //! A sample brackets the answer, one pass keeps the few residuals inside the bracket, and
 //! selection finds the answer among those.
 
-use super::labels::Labels;
+use crate::dataset::Compact;
 use crate::math::sum_of;
 use crate::memory;
 use crate::{Result, vectorised};
@@ -22,7 +22,7 @@ pub(super) enum Convention {
 
 /// Labels from `offset`, less the scores if there are any.
 pub(super) struct Residuals<'a> {
-    pub labels: &'a Labels,
+    pub labels: &'a Compact,
     pub offset: usize,
     pub scores: Option<&'a [f64]>,
     pub weights: Option<&'a [f32]>,
@@ -142,9 +142,9 @@ impl Residuals<'_> {
             }
         }
         match self.labels {
-            Labels::Bytes(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
-            Labels::Singles(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
-            Labels::Doubles(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
+            Compact::Bytes(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
+            Compact::Singles(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
+            Compact::Doubles(labels) => gather(&labels[self.offset..], self.scores, rows, keys),
         }
     }
 
@@ -303,7 +303,7 @@ mod tests {
             let values: Vec<_> = rows.iter().map(|row| f64::from(row.0 / coarseness)).collect();
             let weights: Vec<_> = rows.iter().map(|row| f32::from(row.1 * row.1) / 4.0).collect();
             let weights = is_weighted.then_some(&weights[..]);
-            let labels = Labels::new(&values, |value| value).unwrap();
+            let labels = Compact::new(values.to_vec()).unwrap();
             let residuals = Residuals { labels: &labels, offset: 0, scores: None, weights };
             let all = Vec::from_iter(0..rows.len() as u32);
             let (first, second) = all.split_at(all.len() / 3);

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use super::labels::{Domain, Labels, Weights};
+use super::labels::{Domain, Weights};
 use super::loss::{Loss, relative_weight};
 use super::percentile::{Convention, Residuals};
 use super::shares::{self, Share, TILE, tiles};
 use super::{Link, Start};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, ln, ln_1p, weighted_sum};
 use crate::params::{ObjectiveKind, Params};
 use crate::threads::Crew;
@@ -19,7 +19,7 @@ const MARGIN: f64 = 1e-15;
 
 pub(super) struct Pointwise {
     rows: usize,
-    labels: Labels,
+    labels: Compact,
     weights: Weights,
     /// The weights of percentiles, if they are not those of the rows.
     percentile_weights: Option<Weights>,
@@ -103,12 +103,12 @@ impl Pointwise {
         let (loss, domain) = choose_loss(params, metadata, 0);
         domain.check(metadata, user)?;
         let labels = match domain {
-            Domain::Binary => Labels::new(&metadata.label, |label| f64::from(label > 0.0)),
-            _ if link.undoes_log => Labels::new(&metadata.label, ln_1p),
-            _ if link.squares => {
-                Labels::new(&metadata.label, |label| label.abs().sqrt().copysign(label))
-            }
-            _ => Labels::new(&metadata.label, |label| label),
+            Domain::Binary => metadata.label.map(|label| f64::from(label > 0.0)),
+            _ if link.undoes_log => metadata.label.map(ln_1p),
+            _ if link.squares => metadata
+                .label
+                .map(|label| label.abs().sqrt().copysign(label)),
+            _ => Ok(metadata.label.clone()),
         }?;
         let (rows, weights) = (metadata.num_rows, Weights::of(metadata)?);
         let mut percentile_weights = None;

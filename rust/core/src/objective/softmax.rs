@@ -1,9 +1,9 @@
 //! Several classes, of which each row has one.
 
 use super::Start;
-use super::labels::{Domain, Labels, Weights};
+use super::labels::{Domain, Weights};
 use super::shares::{self, Share, tiles};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, exp_f32, ln};
 use crate::params::Params;
 use crate::threads::Crew;
@@ -15,7 +15,7 @@ const TILE: usize = 256;
 pub(super) struct Softmax {
     rows: usize,
     classes: usize,
-    labels: Labels,
+    labels: Compact,
     weights: Weights,
     /// A factor on p (1 - p), which makes up for fitting each class as if the others stood still.
     hessian_factor: f32,
@@ -28,7 +28,7 @@ impl Softmax {
         Ok(Softmax {
             rows: metadata.num_rows,
             classes,
-            labels: Labels::new(&metadata.label, |label| label)?,
+            labels: metadata.label.clone(),
             weights: Weights::of(metadata)?,
             hessian_factor: match params.is_xgboost() {
                 true => 2.0,

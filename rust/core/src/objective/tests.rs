@@ -113,7 +113,7 @@ fn gradients_and_hessians_are_the_derivatives_of_the_loss() {
                         .label
                         .iter()
                         .zip(metadata.weight.unwrap())
-                        .filter(|row| *row.0 > 0.0);
+                        .filter(|row| row.0 > 0.0);
                     Some(
                         cox.mean_loss(&moved).unwrap()
                             * events.map(|row| f64::from(row.1)).sum::<f64>(),
@@ -234,7 +234,10 @@ fn pairs_are_weighted_by_the_change_that_a_swap_makes() {
         metadata.set_weight(None).unwrap();
         scores.sort_by(|a, b| b.total_cmp(a));
         scores.iter_mut().for_each(|score| *score *= spread);
-        let (labels, mut expected) = (&metadata.label, [(0.0, 0.0); 45]);
+        let (labels, mut expected) = (
+            &metadata.label.doubles().unwrap().to_vec(),
+            [(0.0, 0.0); 45],
+        );
         for (upper, lower) in
             (0..20).flat_map(|upper| (upper + 1..45).map(move |lower| (upper, lower)))
         {

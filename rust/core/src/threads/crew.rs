@@ -62,8 +62,6 @@ impl Seat {
         true
     }
 
-    /// Never inlined, so that a profile shows the time spent waiting.
-    #[inline(never)]
     fn serve(&self, member: usize) {
         let mut idle_since = None;
         loop {
@@ -123,6 +121,9 @@ impl Crew {
 
     /// Calls `task(0)` to `task(members - 1)` at once, `members` being at most the crew's size.
     /// Tasks must not wait for each other: they may run one after another.
+    ///
+    /// It is never inlined, so that a profile tells shared work from serial work.
+    #[inline(never)]
     fn run(&self, members: usize, task: &Task<'_>) {
         if members <= 1 || self.busy.swap(true, Ordering::Acquire) {
             return (0..members).for_each(task);

@@ -77,13 +77,11 @@ pub struct Sampler {
 impl Sampler {
     pub fn new(params: &Params, metadata: &Metadata, position: Position) -> Self {
         let plan = Plan::new(params, metadata);
-        let labels = metadata
-            .label
-            .chunks(WORD)
-            .take(metadata.num_rows.div_ceil(WORD));
-        let positives = |labels: &[f64]| {
-            let backwards = labels.iter().rev();
-            backwards.fold(0, |word, &label| word << 1 | u64::from(label > 0.0))
+        let positives = |first: usize| {
+            let backwards = (first..metadata.num_rows.min(first + WORD)).rev();
+            backwards.fold(0, |word, row| {
+                word << 1 | u64::from(metadata.label.get(row) > 0.0)
+            })
         };
         Self {
             plan,
@@ -96,7 +94,10 @@ impl Sampler {
                 _ => 0,
             },
             positives: match plan {
-                Plan::Classes(_) => labels.map(positives).collect(),
+                Plan::Classes(_) => (0..metadata.num_rows.min(metadata.label.len()))
+                    .step_by(WORD)
+                    .map(positives)
+                    .collect(),
                 _ => Vec::new(),
             },
             bag: None,

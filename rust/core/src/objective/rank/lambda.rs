@@ -3,9 +3,9 @@
 use super::pairs::{List, Rule};
 use super::position::{AdditiveBias, Propensities};
 use super::{Queries, Scratch, discounts, gains, ideal_dcg};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::{log2, softplus};
-use crate::objective::labels::{Domain, Labels, Weights};
+use crate::objective::labels::{Domain, Weights};
 use crate::params::{ObjectiveKind, PairMethod, Params};
 use crate::threads::Crew;
 use crate::{Result, memory};
@@ -331,11 +331,11 @@ fn scaled_gains(
     let raw = match params.objective {
         ObjectiveKind::RankPairwise => {
             Domain::Real.check(metadata, user)?;
-            Labels::new(&queries.count_lower(&metadata.label)?, |count| count)?
+            Compact::new(queries.count_lower(&metadata.label.doubles()?)?)?
         }
         ObjectiveKind::RankMap => {
             Domain::Binary.check(metadata, user)?;
-            Labels::new(&metadata.label, |label| f64::from(label > 0.0))?
+            metadata.label.map(|label| f64::from(label > 0.0))?
         }
         _ => gains(params, metadata, user)?,
     };

@@ -12,9 +12,9 @@ pub(super) use lambda::LambdaRank;
 pub(crate) use order::Ranker;
 pub(super) use xendcg::Xendcg;
 
-use super::labels::{Domain, Labels, Weights};
+use super::labels::{Domain, Weights};
 use super::shares;
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::log2;
 use crate::params::Params;
 use crate::threads::Crew;
@@ -166,10 +166,10 @@ impl Scratch {
 }
 
 /// What each row's label gains in NDCG.
-pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<Labels> {
+pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<Compact> {
     if !params.ndcg_exp_gain && params.label_gain.is_empty() {
         Domain::NotNegative.check(metadata, user)?;
-        return Labels::new(&metadata.label, |label| label);
+        return Ok(metadata.label.clone());
     }
     let grades = if params.is_xgboost() { 32 } else { 31 };
     let doubling: Vec<_> = (0..grades)
@@ -194,7 +194,7 @@ pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<
     } else {
         Domain::Real.check(metadata, user)?;
     }
-    Labels::new(&metadata.label, |label| table[label as usize])
+    metadata.label.map(|label| table[label as usize])
 }
 
 /// What NDCG counts a gain for at each of the first `count` ranks.
@@ -204,7 +204,7 @@ pub(crate) fn discounts(count: usize) -> Result<Vec<f64>> {
 
 /// The DCG of the best order of `rows`, through each rank that has a discount.
 pub(crate) fn ideal_dcg(
-    gains: &Labels,
+    gains: &Compact,
     rows: Range<usize>,
     discounts: &[f64],
     running: &mut Vec<f64>,

@@ -2,9 +2,9 @@
 //! Learning-to-Rank" (2021).
 
 use super::{Queries, Scratch};
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, sum_of};
-use crate::objective::labels::{Domain, Labels, Weights};
+use crate::objective::labels::{Domain, Weights};
 use crate::params::Params;
 use crate::random::Random;
 use crate::threads::Crew;
@@ -13,7 +13,7 @@ use crate::{Result, vectorised};
 pub(in crate::objective) struct Xendcg {
     queries: Queries,
     /// Two to the power of each label.
-    powers: Labels,
+    powers: Compact,
     weights: Weights,
     seed: i32,
 }
@@ -23,9 +23,9 @@ impl Xendcg {
         Domain::Grades(params.label_gain.len().clamp(31, 900)).check(metadata, user)?;
         Ok(Self {
             queries: Queries::new(params, metadata, user)?,
-            powers: Labels::new(&metadata.label, |label| {
-                f64::from_bits((1023 + label as u64) << 52)
-            })?,
+            powers: metadata
+                .label
+                .map(|label| f64::from_bits((1023 + label as u64) << 52))?,
             weights: Weights::of(metadata)?,
             seed: params.objective_seed,
         })
