@@ -4,6 +4,9 @@ use bytemuck::Zeroable;
 
 use crate::{Error, Result};
 
+/// A process that cannot find this many bytes is past saving.
+const SMALL: usize = 1 << 17;
+
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory {
         bytes: len.saturating_mul(size_of::<T>()),
@@ -75,6 +78,15 @@ pub fn gathered<T>(mut values: impl Iterator<Item = T>) -> Result<Vec<T>> {
     let mut gathered = Vec::new();
     values.try_for_each(|value| push(&mut gathered, value))?;
     Ok(gathered)
+}
+
+/// Fails unless `count` records of `bytes` each could be allocated now. It comes before work that
+/// makes so many records in pieces, or inside a library, that each cannot be checked.
+pub fn expect(count: usize, bytes: usize) -> Result<()> {
+    match count.saturating_mul(bytes) {
+        ..SMALL => Ok(()),
+        total => with_capacity::<u8>(total).map(|room| drop(std::hint::black_box(room))),
+    }
 }
 
 /// Gathering scattered rows is bound by address translation unless pages are large.

@@ -122,6 +122,8 @@ const FITS: &[&str] = &[
     "objective=mape sampling_method=gradient_based bagging_fraction=0.9 bagging_freq=1",
     "objective=cox",
     "objective=aft",
+    "tree_method=exact min_data_in_leaf=0",
+    "tree_method=approx",
     "linear_tree=true cegb_penalty_feature_lazy=1e-9,1e-9,1e-9",
 ];
 

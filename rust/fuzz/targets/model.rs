@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = model.to_text(SaveOptions::default()).unwrap();
     let again = Model::from_bytes(text.as_bytes()).unwrap();
     assert_eq!(again.to_text(SaveOptions::default()).unwrap(), text);
-    model.to_json(SaveOptions::default());
+    model.to_json(SaveOptions::default()).unwrap();
     for encoding in [Encoding::Json, Encoding::UbJson] {
         if let Ok(bytes) = xgboost::write(&model, encoding) {
             let _ = Model::from_bytes(&bytes);

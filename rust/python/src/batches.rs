@@ -131,7 +131,7 @@ impl PySampler {
                 Data,
                 "the data has {num_rows} rows; the limit is {MAX_ROWS}"
             );
-            Ok(sample_rows(num_rows, &params))
+            sample_rows(num_rows, &params)
         })?;
         Ok(Self {
             num_rows,

@@ -70,7 +70,7 @@ impl PyModel {
     pub(crate) fn edit<T>(&self, work: impl FnOnce(&mut Model) -> Result<T>) -> PyResult<T> {
         let mut shared = self.lock();
         if Arc::get_mut(&mut shared).is_none() {
-            *shared = Arc::new(Predictor::new(shared.model().clone()));
+            *shared = Arc::new(Predictor::new(guarded(|| shared.model().copied())?));
         }
         guarded(|| {
             work(
@@ -108,9 +108,7 @@ impl PyModel {
     }
 
     fn to_json(&self, py: Python<'_>, span: Span, importance: &str) -> PyResult<String> {
-        self.read(py, |model| {
-            Ok(model.to_json(save_options(span, importance)?))
-        })
+        self.read(py, |model| model.to_json(save_options(span, importance)?))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, span: Span, importance: &str) -> PyResult<()> {

@@ -68,7 +68,7 @@ impl PyTrainer {
             Trainer::new(
                 data,
                 params.inner.clone(),
-                init.map(|init| init.model().clone()),
+                init.map(|init| init.model().copied()).transpose()?,
             )
         })?;
         Ok(Self(Mutex::new(trainer)))
@@ -226,6 +226,6 @@ impl PyTrainer {
     #[pyo3(signature = (num_iteration=0))]
     fn model(&self, py: Python<'_>, num_iteration: i64) -> PyResult<PyModel> {
         let rounds = leafwise_core::model::Rounds::new(0, num_iteration);
-        self.with(py, |trainer| Ok(trainer.model().slice(rounds).into()))
+        self.with(py, |trainer| Ok(trainer.model().slice(rounds)?.into()))
     }
 }

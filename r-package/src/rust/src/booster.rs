@@ -40,15 +40,17 @@ impl Booster {
         }
     }
 
-    pub fn predictor(&mut self) -> &Predictor {
+    pub fn predictor(&mut self) -> Result<&Predictor> {
         match self {
             Self::Training { trainer, snapshot } => {
                 let revision = trainer.revision();
-                snapshot.take_if(|(copied, _)| *copied != revision);
-                let copy = || (revision, Predictor::new(trainer.model().clone()));
-                &snapshot.get_or_insert_with(copy).1
+                let current = match snapshot.take().filter(|(copied, _)| *copied == revision) {
+                    Some(current) => current,
+                    None => (revision, Predictor::new(trainer.model().copied()?)),
+                };
+                Ok(&snapshot.insert(current).1)
             }
-            Self::Finished(predictor) => predictor,
+            Self::Finished(predictor) => Ok(predictor),
         }
     }
 
@@ -113,7 +115,7 @@ fn booster_save(model: Robj, file: Robj, rounds: Robj, by_gain: Robj) -> Robj {
 fn booster_to_json(model: Robj, rounds: Robj, by_gain: Robj) -> Robj {
     reply(|| {
         let options = save_options(&rounds, &by_gain)?;
-        Ok(strings([booster(&model)?.model().to_json(options)]))
+        Ok(strings([booster(&model)?.model().to_json(options)?]))
     })
 }
 
@@ -122,7 +124,7 @@ fn booster_to_json(model: Robj, rounds: Robj, by_gain: Robj) -> Robj {
 fn booster_finish(model: Robj) -> Robj {
     reply(|| {
         let mut booster = booster(&model)?;
-        *booster = Booster::Finished(Predictor::new(booster.model().clone()));
+        *booster = Booster::Finished(Predictor::new(booster.model().copied()?));
         Ok(())
     })
 }

@@ -50,7 +50,7 @@ fn options(request: &Robj) -> Result<PredictOptions<'static>> {
 fn predict_width(model: Robj, request: Robj) -> Robj {
     reply(|| {
         Ok(booster(&model)?
-            .predictor()
+            .predictor()?
             .num_columns(&options(&request)?)? as f64)
     })
 }
@@ -71,7 +71,7 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
         };
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
         booster
-            .predictor()
+            .predictor()?
             .predict_checking(&source.table()?, &options, out, &mut check_interrupt)
     })
 }
@@ -80,7 +80,7 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
 fn predict_stage_rounds(model: Robj, request: Robj) -> Robj {
     reply(|| {
         let rounds = booster(&model)?
-            .predictor()
+            .predictor()?
             .stage_rounds(&options(&request)?);
         mapped(&rounds, |round| round as i32)
     })
@@ -91,7 +91,7 @@ fn predict_stage_rounds(model: Robj, request: Robj) -> Robj {
 fn predict_sparse_contributions(model: Robj, data: Robj, request: Robj) -> Robj {
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let outputs = booster.predictor().sparse_contributions(
+        let outputs = booster.predictor()?.sparse_contributions(
             &source.table()?,
             &options(&request)?,
             &mut check_interrupt,
@@ -138,7 +138,7 @@ fn predict_dependence(
 ) -> Robj {
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let (predictor, table) = (booster.predictor(), source.table()?);
+        let (predictor, table) = (booster.predictor()?, source.table()?);
         let axis =
             |&feature: &u32| predictor.dependence_axis(&table, feature as usize, count(&points)?);
         let axes: Vec<Axis> = values::rows(&features)?
@@ -171,7 +171,7 @@ fn calibrate(model: Robj, data: Robj, request: Robj, labels: Robj, coverage: Rob
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
         let options = options(&request)?;
         let calibration = Calibration::fit(
-            booster.predictor(),
+            booster.predictor()?,
             &source.table()?,
             &numbers(&labels)?,
             optional(&coverage, number)?,
@@ -187,7 +187,7 @@ fn calibrate(model: Robj, data: Robj, request: Robj, labels: Robj, coverage: Rob
 fn predict_intervals(model: Robj, data: Robj, request: Robj) -> Robj {
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let (predictor, threads) = (booster.predictor(), options(&request)?.num_threads);
+        let (predictor, threads) = (booster.predictor()?, options(&request)?.num_threads);
         Calibration::stored(predictor.model())?.intervals(predictor, &source.table()?, threads)
     })
 }

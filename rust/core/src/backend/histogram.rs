@@ -10,7 +10,7 @@ use super::layout::Slot;
 use super::merge::subtract;
 use super::octet::{Line, Octet, WIDTH};
 use super::sums::{Cell, Layer, Sums};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The running sums at eight bins.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -195,6 +195,7 @@ impl HistogramPart {
     pub(super) fn shape_like(&mut self, other: &HistogramPart, layers: usize) -> Result<()> {
         let mut end = 0;
         self.entries.clear();
+        memory::reserve(&mut self.entries, other.entries.len())?;
         self.entries.extend(other.entries.iter().map(|entry| {
             let start = end;
             end += entry.len as usize * layers;

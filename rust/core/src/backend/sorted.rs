@@ -63,7 +63,7 @@ impl SortedColumns {
                 value: flushed(value),
                 row,
             }));
-            entries.sort_by(|a, b| a.value.total_cmp(&b.value));
+            entries.sort_unstable_by(|a, b| a.value.total_cmp(&b.value).then(a.row.cmp(&b.row)));
             Ok(entries)
         };
         let columns = crew
@@ -251,16 +251,26 @@ impl SortedLeaves {
         [leaf, right]: [usize; 2],
         right_rows: impl Iterator<Item = &'a [u32]> + Clone,
         crew: &Crew,
-    ) {
+    ) -> Result<()> {
         right_rows
             .clone()
             .flatten()
             .for_each(|&row| self.goes_right[row as usize] = true);
         let moved = right_rows.clone().map(<[u32]>::len).sum::<usize>();
         let share = self.features.len().div_ceil(crew.size()).max(1);
-        crew.for_each_chunk(&mut self.features, share, |_, features| {
-            let mut spare = vec![Entry { value: 0.0, row: 0 }; moved + 1];
-            for Grouped { entries, leaves } in features {
+        let job = |features| {
+            Ok((
+                features,
+                memory::filled(Entry { value: 0.0, row: 0 }, moved + 1)?,
+            ))
+        };
+        let mut jobs: Vec<(&mut [Grouped], _)> = self
+            .features
+            .chunks_mut(share)
+            .map(job)
+            .collect::<Result<_>>()?;
+        crew.for_each(&mut jobs, |_, (features, spare)| {
+            for Grouped { entries, leaves } in features.iter_mut() {
                 let Range { start, end } = leaves[leaf];
                 let (entries, mut left) = (&mut entries[start..end], 0);
                 for index in 0..entries.len() {
@@ -276,6 +286,7 @@ impl SortedLeaves {
         right_rows
             .flatten()
             .for_each(|&row| self.goes_right[row as usize] = false);
+        Ok(())
     }
 
     /// Makes `part` a histogram of this feature alone, with an empty bin 0 and then a bin for each

@@ -73,7 +73,7 @@ proptest! {
 
     #[test]
     fn histograms_equal_plain_sums(
-        (rows, columns) in prop::sample::select(vec![(40, 7), (900, 150), (9000, 4), (13_000, 60)]),
+        (rows, columns) in prop::sample::select(vec![(40, 7), (900, 150), (9000, 4), (13_000, 60), (2000, 400), (140_000, 3)]),
         max_bin in prop::sample::select(vec![15, 255, 700]),
         (bundle, zero_as_missing, counts_rows) in any::<(bool, bool, bool)>(),
         threads in 1..5,

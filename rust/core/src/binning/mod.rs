@@ -26,3 +26,8 @@ pub(crate) use rules::{Outcome, Rules};
 pub use sample::sample_rows;
 pub(crate) use sample::{define_features, define_from_values, for_each_sampled};
 pub(crate) use writer::BinWriter;
+
+/// About what a feature of few bins takes while its bins are defined or copied, and what its
+/// column takes besides the rows.
+pub(crate) const DEFINITION_BYTES: usize = 512;
+pub(crate) const COLUMN_BYTES: usize = 640;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::sort::Keyed;
 use super::tally::Tallier;
-use super::{Outcome, Rules};
+use super::{DEFINITION_BYTES, Outcome, Rules};
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Floats, Reader, Transposed};
 use crate::params::Params;
@@ -19,8 +19,10 @@ const TILE_GAP: usize = 16;
 
 /// The rows, ascending, that bins are chosen from. They depend on nothing but the row count and
 /// the parameters, however the data is cut up.
-pub fn sample_rows(total_rows: usize, params: &Params) -> Vec<u32> {
-    Random::new(params.data_random_seed).choose(params.bin_construct_sample_cnt, total_rows)
+pub fn sample_rows(total_rows: usize, params: &Params) -> Result<Vec<u32>> {
+    let wanted = params.bin_construct_sample_cnt.min(total_rows);
+    memory::expect(wanted + total_rows / 32, size_of::<u32>())?;
+    Ok(Random::new(params.data_random_seed).choose(wanted, total_rows))
 }
 
 #[derive(Default)]
@@ -70,6 +72,10 @@ pub(crate) fn define_features(
     rules: &Rules,
     crew: &Crew,
 ) -> Result<Outcome> {
+    memory::expect(
+        reader.num_features().min(reader.num_stored()),
+        DEFINITION_BYTES,
+    )?;
     match reader.row_major() {
         Some(dense) if dense.element().fits_f32() => {
             return define_from_tiles::<f32>(dense, reader, rows, rules, crew);
@@ -95,6 +101,8 @@ pub(crate) fn define_from_values(
     rules: &Rules,
     crew: &Crew,
 ) -> Result<Outcome> {
+    let sampled = values.iter().filter(|values| !values.is_empty());
+    memory::expect(sampled.count(), DEFINITION_BYTES)?;
     define_each(
         crew,
         &mut scratch_for(crew),
@@ -212,12 +220,13 @@ impl<'s> Source<'s> {
             }
             Self::Csr(pieces) => {
                 buffer.clear();
-                pieces
-                    .iter()
-                    .for_each(|piece| buffer.extend(piece.get(feature).1));
+                for piece in pieces {
+                    memory::extend(buffer, piece.get(feature).1.iter().copied())?;
+                }
             }
             Self::Csc(reader, bits) => {
                 buffer.clear();
+                memory::reserve(buffer, reader.num_rows())?;
                 reader.for_each_in_feature(feature, |row, value| {
                     if bits[row / 64] >> (row % 64) & 1 == 1 {
                         buffer.push(value);

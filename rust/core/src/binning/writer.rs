@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::encode::Encoder;
-use super::{Arena, Bin, BinColumn, Buffer, FeatureBins, PADDING, with_bin_type};
+use super::{Arena, Bin, BinColumn, Buffer, COLUMN_BYTES, FeatureBins, PADDING, with_bin_type};
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Float, Floats, Reader};
 use crate::threads::Crew;
@@ -43,6 +43,7 @@ impl BinWriter {
         first: &Reader,
         cache: Option<&Path>,
     ) -> Result<Self> {
+        memory::expect(features.len(), COLUMN_BYTES)?;
         if first.is_sparse() {
             let column = |(_, bins): &Feature| Stored {
                 default_bin: bins.bin_of(first.absent_value()),
@@ -326,6 +327,8 @@ fn write_sparse(
                     .try_for_each(|(column, &(index, bins))| {
                         cells.0.clear();
                         cells.1.clear();
+                        memory::reserve(&mut cells.0, reader.num_rows())?;
+                        memory::reserve(&mut cells.1, reader.num_rows())?;
                         reader.for_each_in_feature(index, |row, value| {
                             cells.extend([(row as u32, value)])
                         });

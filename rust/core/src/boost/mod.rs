@@ -29,7 +29,7 @@ use crate::objective::Objective;
 use crate::params::{Boosting, Dialect, Params, TABLE};
 use crate::threads::{Crew, Threads};
 use crate::tree::Learner;
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// One of a fit's datasets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,7 @@ pub struct Booster {
 impl Booster {
     pub fn new(data: Dataset, params: Params, init: Option<Model>) -> Result<Self> {
         check_training_data(&data, &params)?;
+        memory::expect(data.num_features(), 2 * size_of::<FeatureInfo>())?;
         let objective = Objective::new(&params, data.metadata())?;
         let mut model = blank_model(&data, &params, &objective);
         if let Some(init) = init {

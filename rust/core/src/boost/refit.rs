@@ -137,7 +137,8 @@ impl<'a> Refitter<'a> {
             self.gradients
                 .compute(&mut self.objective, &self.scores, index / width, &self.crew)?;
         }
-        let (order, starts) = linear::group_by_leaf(leaves, tree.num_leaves());
+        let mut order = memory::zeroed(leaves.len())?;
+        let starts = linear::group_by_leaf(leaves, tree.num_leaves(), &mut order);
         let mut fresh = self.fresh_tree(tree, output, &Partition { order, starts })?;
         let scores = &mut self.scores[output * leaves.len()..][..leaves.len()];
         fresh.shrink(tree.shrinkage);

@@ -111,8 +111,11 @@ impl<'a> Sparse<'a> {
         starts.push(0);
         for line in 0..self.num_lines() {
             cells.clear();
-            self.for_each_in(line, |index, value| cells.push((index as u32, value)));
-            cells.sort_by_key(|cell| cell.0);
+            memory::reserve(&mut cells, self.span(line).len())?;
+            self.for_each_in(line, |index, value| {
+                cells.push((index as u32, value, cells.len()))
+            });
+            cells.sort_unstable_by_key(|&(index, _, place)| (index, place));
             for repeats in cells.chunk_by(|a, b| a.0 == b.0) {
                 indices.push(repeats[0].0);
                 values.push(repeats.iter().map(|cell| cell.1).sum());

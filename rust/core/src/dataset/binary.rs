@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use super::wire::{Input, Output};
 use super::{BinnedFeature, Dataset, Metadata, Settings};
-use crate::binning::{Bin, BinColumn, Bins, Buffer, Definition, FeatureBins, with_bin_type};
+use crate::binning::{
+    Bin, BinColumn, Bins, Buffer, COLUMN_BYTES, DEFINITION_BYTES, Definition, FeatureBins,
+    with_bin_type,
+};
 use crate::data::{MAX_CATEGORY, MAX_ROWS, MissingType};
 use crate::{Error, Result, ensure, fail, files, memory, with_bins};
 
@@ -85,8 +88,10 @@ impl Dataset {
             keeps_raw: input.flag()?,
         };
         let metadata = read_metadata(&mut input)?;
-        let mut features = Vec::new();
-        for _ in 0..input.count()? {
+        let (mut features, count) = (Vec::new(), input.count()?);
+        // A count that the file is too short for is found out below.
+        memory::expect(count.min(bytes.len() / 32), DEFINITION_BYTES + COLUMN_BYTES)?;
+        for _ in 0..count {
             let index = input.count()?;
             let is_categorical = categorical.binary_search(&index).is_ok();
             let bins = read_bins(&mut input, is_categorical)?;

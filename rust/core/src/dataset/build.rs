@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::settings::{Settings, needs_raw};
 use super::{BinnedFeature, ColumnChoice, Dataset, DatasetOptions, Metadata};
 use crate::binning::{
-    Bin, BinColumn, BinWriter, Buffer, FeatureBins, Outcome, Rules, define_features, sample_rows,
-    with_bin_type,
+    Bin, BinColumn, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, Outcome, Rules,
+    define_features, sample_rows, with_bin_type,
 };
 use crate::data::workers::{crew_for, share};
 use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
@@ -131,7 +131,7 @@ impl Dataset {
         let num_rows = table.num_rows();
         check_rows(num_rows)?;
         let definitions = match reference {
-            Some(reference) => reference.definitions(),
+            Some(reference) => reference.definitions()?,
             None => Self::define(table, options, params)?,
         };
         let mut builder = DatasetBuilder::from_definitions(definitions, num_rows, params, None)?;
@@ -143,7 +143,7 @@ impl Dataset {
         let own = Schema::of(table)?;
         let reader = Reader::new(&own, table, false)?;
         let plan = Plan::new(&own, &label_orders(table), options, params)?;
-        let rows = sample_rows(table.num_rows(), params);
+        let rows = sample_rows(table.num_rows(), params)?;
         let rules = Rules::new(
             params,
             &plan.schema,
@@ -160,18 +160,19 @@ impl Dataset {
 
     /// A dataset of no rows with this one's schema and bins. It is small, it can be saved, and it
     /// serves as a reference.
-    pub fn definitions(&self) -> Self {
+    pub fn definitions(&self) -> Result<Self> {
+        memory::expect(self.features.len(), DEFINITION_BYTES)?;
         let features = self
             .features
             .iter()
             .map(|feature| (feature.index, feature.bins.clone()));
-        Self {
-            features: Arc::new(features.map(empty_features()).collect()),
+        Ok(Self {
+            features: Arc::new(memory::collected(features.map(empty_features()))?),
             metadata: Arc::new(Metadata::new(0)),
             cache_folder: None,
             warnings: Vec::new(),
             ..self.clone()
-        }
+        })
     }
 }
 
@@ -206,7 +207,7 @@ impl DatasetBuilder {
         params: &Params,
         cache_folder: Option<&Path>,
     ) -> Result<Self> {
-        let mut definitions = reference.definitions();
+        let mut definitions = reference.definitions()?;
         // Bare definitions speak for the dataset that is made with them.
         if reference.num_rows() == 0 {
             definitions.warnings.clone_from(&reference.warnings);

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::build::check_rows;
 use super::{BinnedFeature, Dataset};
 use crate::binning::{BinColumn, Selection};
+use crate::binning::{COLUMN_BYTES, DEFINITION_BYTES};
 use crate::data::workers::{crew_for, share};
 use crate::data::{MAX_FEATURES, NameOrigin, Schema};
 use crate::{Result, ensure, fail, memory};
@@ -37,6 +38,7 @@ impl Dataset {
             rows.len().saturating_mul(self.features.len()) / 4,
             num_threads,
         );
+        memory::expect(self.features.len(), DEFINITION_BYTES + COLUMN_BYTES)?;
         let features = share(&crew, self.features.iter(), |feature| {
             Ok(BinnedFeature {
                 index: feature.index,

@@ -82,7 +82,7 @@ impl Dataset {
             file.widen_to(width);
             let num_rows = extras.label.len();
             let definitions = match reference {
-                Some(reference) => reference.definitions(),
+                Some(reference) => reference.definitions()?,
                 None => sample(&file, batch_bytes, num_rows, params)?
                     .define(num_rows, options, params)?,
             };
@@ -152,7 +152,7 @@ fn is_binary(path: &Path) -> Result<bool> {
 }
 
 fn sample(file: &TextFile, batch_bytes: usize, num_rows: usize, params: &Params) -> Result<Sample> {
-    let (chosen, mut first_row, mut whole) = (sample_rows(num_rows, params), 0, None::<Sample>);
+    let (chosen, mut first_row, mut whole) = (sample_rows(num_rows, params)?, 0, None::<Sample>);
     file.for_each_batch(batch_bytes, |rows| {
         let part = Sample::of(&rows.table, first_row, &chosen, params)?;
         first_row += rows.table.num_rows();

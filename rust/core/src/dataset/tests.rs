@@ -197,7 +197,7 @@ fn subsets_keep_the_bins_of_rows_in_any_order() {
 
 fn from_batches(batches: &[Table], params: &Params, cache: Option<&Path>) -> Result<Dataset> {
     let total = batches.iter().map(Table::num_rows).sum();
-    let (chosen, mut first_row) = (sample_rows(total, params), 0);
+    let (chosen, mut first_row) = (sample_rows(total, params)?, 0);
     let mut samples = batches.iter().map(|batch| {
         first_row += batch.num_rows();
         Sample::from_bytes(

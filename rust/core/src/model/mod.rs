@@ -20,7 +20,11 @@ pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};
 use crate::data::Schema;
 use crate::objective::Link;
 use crate::random::Random;
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
+
+/// About what a model takes for each leaf with its node, and for each feature.
+pub(crate) const LEAF_BYTES: usize = 128;
+pub(crate) const FEATURE_BYTES: usize = 96;
 
 /// What training saw of one feature.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -169,6 +173,18 @@ impl Model {
         found.map(|(_, text)| text.as_str())
     }
 
+    /// Fails unless there is memory for so many bytes a leaf, and so many a feature.
+    pub fn expect_room(&self, per_leaf: usize, per_feature: usize) -> Result<()> {
+        let leaves: usize = self.trees.iter().map(Tree::num_leaves).sum();
+        memory::expect(1, leaves * per_leaf + self.num_features() * per_feature)
+    }
+
+    /// A clone that can fail.
+    pub fn copied(&self) -> Result<Self> {
+        self.expect_room(LEAF_BYTES, FEATURE_BYTES)?;
+        Ok(self.clone())
+    }
+
     /// A copy with only these rounds, in this order.
     pub fn select(&self, rounds: impl IntoIterator<Item = usize>) -> Result<Self> {
         ensure!(
@@ -177,6 +193,7 @@ impl Model {
             "a gblinear model has no rounds to select"
         );
         let (total, width) = (self.num_iterations(), self.trees_per_round());
+        self.expect_room(LEAF_BYTES, FEATURE_BYTES)?;
         let mut trees = Vec::new();
         for round in rounds {
             ensure!(
@@ -184,14 +201,18 @@ impl Model {
                 Parameter,
                 "round {round} is out of range: the model has {total}"
             );
-            trees.extend_from_slice(&self.trees[round * width..][..width]);
+            memory::extend(
+                &mut trees,
+                self.trees[round * width..][..width].iter().cloned(),
+            )?;
         }
         Ok(self.with_trees(trees))
     }
 
     /// A copy with only those of `rounds` that exist.
-    pub fn slice(&self, rounds: Rounds) -> Self {
-        self.with_trees(self.trees[self.tree_range(rounds)].to_vec())
+    pub fn slice(&self, rounds: Rounds) -> Result<Self> {
+        self.expect_room(LEAF_BYTES, FEATURE_BYTES)?;
+        Ok(self.with_trees(self.trees[self.tree_range(rounds)].to_vec()))
     }
 
     /// The trainer's states for a copy that has this many of the trees.

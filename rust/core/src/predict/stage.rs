@@ -3,10 +3,12 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use super::Kind;
 use super::encode::{ByteRule, Encoder};
 use super::shap::Paths;
+use crate::Result;
 use crate::lanes::{ByteNode, Router, Test, descend};
 use crate::model::{Child, Model, Node};
 
@@ -28,9 +30,22 @@ pub struct Engines {
     stages: OnceLock<Vec<Stage>>,
     /// Estimated nanoseconds spent in the plain traversal.
     pub plain_time: AtomicU64,
+    /// Whether there was memory for the engines that score, and for those that explain.
+    had_room: [AtomicBool; 2],
 }
 
 impl Engines {
+    /// Fails if the engines for this kind of result, which are built once, would not fit in memory.
+    pub fn expect_room(&self, model: &Model, kind: Kind) -> Result<()> {
+        let explains = !matches!(kind, Kind::Response | Kind::Raw | Kind::Leaf);
+        let had_room = &self.had_room[usize::from(explains)];
+        if !had_room.load(Ordering::Relaxed) {
+            model.expect_room(if explains { 512 } else { 128 }, 32)?;
+            had_room.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
     /// The stages that hold any of `trees`.
     pub fn stages(&self, model: &Model, trees: &Range<usize>) -> &[Stage] {
         let stages = cached(&self.stages, || {

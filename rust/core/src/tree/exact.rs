@@ -2,11 +2,11 @@
 
 use super::search::{Feature, Findings, LeafSearch};
 use super::split::Cut;
-use crate::Result;
 use crate::backend::{HistogramPart, SortedLeaves};
 use crate::data::MissingType;
 use crate::model::Rule;
 use crate::threads::Crew;
+use crate::{Result, memory};
 
 pub fn search(
     sorted: &SortedLeaves,
@@ -51,6 +51,8 @@ fn search_share(
     };
     for &position in features.iter().filter(is_allowed) {
         let distinct = sorted.histogram(leaf, position, &mut part)? as u32;
+        // The search may keep a row count for each value.
+        memory::expect(distinct as usize, size_of::<f64>())?;
         let feature = Feature {
             num_bins: distinct + 2,
             missing_bin: Some(distinct + 1),

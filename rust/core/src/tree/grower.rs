@@ -133,7 +133,7 @@ impl Grower<'_> {
             self.search(smaller, &mut parent, Some(larger))?;
         } else {
             if let Some(sorted) = &mut self.sorted {
-                sorted.split([left, right], self.backend.rows(right), self.backend.crew());
+                sorted.split([left, right], self.backend.rows(right), self.backend.crew())?;
             }
             self.search_from_rows(smaller, &mut parent)?;
             self.search_from_rows(larger, &mut parent)?;

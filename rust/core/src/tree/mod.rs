@@ -41,11 +41,15 @@ use crate::model::Tree;
 use crate::params::{Params, TreeMethod};
 use crate::random::Random;
 use crate::threads::Crew;
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
 
 /// Row counts are exact, not estimated from hessians, once most rows weigh less than the mean
 /// weight over this.
 const UNEVEN_WEIGHT_RATIO: f64 = 8.0;
+
+/// About what a learner's plans take for each feature, and a growing tree for each leaf.
+const PLAN_BYTES: usize = 384;
+const LEAF_BYTES: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct TreeInput<'a> {
@@ -134,6 +138,7 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<Self> {
+        memory::expect(data.features().len(), PLAN_BYTES)?;
         let rules = Rules::new(data, params, data.num_rows())?;
         let backend = backend_for(&rules, params, crew)?;
         Self::with_backend(rules, params, backend)
@@ -209,6 +214,8 @@ impl Learner {
     }
 
     pub fn grow(&mut self, input: TreeInput<'_>) -> Result<GrownTree> {
+        let leaves = self.rules.max_leaves.min(self.data.num_rows());
+        memory::expect(leaves, LEAF_BYTES)?;
         let min_hessian = self.rules.settings.min_hessian;
         let link = self.cluster.as_ref().and_then(Cluster::rows_link);
         let mut gradients =

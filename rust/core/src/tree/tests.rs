@@ -172,6 +172,24 @@ proptest! {
     }
 
     #[test]
+    fn the_screen_changes_no_tree(
+        seed: i32,
+        (varied, zero_as_missing) in any::<(bool, bool)>(),
+        penalties in prop::sample::select(vec![(0.0, 0.0), (0.0, 3.0), (0.7, 0.5)]),
+        (min_rows, min_gain) in (0..30usize, prop::sample::select(vec![0.0, 0.4])),
+    ) {
+        let mut params = Params::default();
+        (params.lambda_l1, params.lambda_l2) = penalties;
+        (params.min_data_in_leaf, params.min_gain_to_split) = (min_rows, min_gain);
+        (params.zero_as_missing, params.num_leaves) = (zero_as_missing, 60);
+        let problem = Problem::new(1500, seed, varied);
+        let screened = problem.grow(&params, 1).2.tree;
+        // Weights on features, even of 1, send each through the full search.
+        params.feature_contri = vec![1.0; COLUMNS];
+        prop_assert_eq!(screened, problem.grow(&params, 1).2.tree);
+    }
+
+    #[test]
     fn exact_and_approximate_trees_route_rows_as_they_were_grown(seed: i32, is_exact: bool) {
         let tree_method = if is_exact { TreeMethod::Exact } else { TreeMethod::Approx };
         let mut params = Params::default();

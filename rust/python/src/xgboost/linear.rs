@@ -50,7 +50,11 @@ impl PyLinearTrainer {
         let trainer = detached(py, || {
             let threads = Threads::new(params.num_threads);
             let data = LinearData::new(table, &Schema::of(table)?, metadata, threads)?;
-            LinearTrainer::new(data, params.clone(), init.map(|init| init.model().clone()))
+            LinearTrainer::new(
+                data,
+                params.clone(),
+                init.map(|init| init.model().copied()).transpose()?,
+            )
         })?;
         Ok(Self(Mutex::new(trainer)))
     }
@@ -118,6 +122,6 @@ impl PyLinearTrainer {
     }
 
     fn model(&self, py: Python<'_>) -> PyResult<PyModel> {
-        self.with(py, |trainer| Ok(trainer.model().clone().into()))
+        self.with(py, |trainer| Ok(trainer.model().copied()?.into()))
     }
 }

@@ -50,7 +50,7 @@ impl PyXgboostModel {
     }
 
     fn native(&self, py: Python<'_>) -> PyResult<PyModel> {
-        self.read(py, |model| Ok(model.clone().into()))
+        self.read(py, |model| Ok(model.copied()?.into()))
     }
 
     fn select(&self, py: Python<'_>, rounds: Vec<usize>) -> PyResult<Self> {
@@ -68,7 +68,7 @@ impl PyXgboostModel {
             };
             Ok(Self::from(Model {
                 schema,
-                ..model.clone()
+                ..model.copied()?
             }))
         })
     }
@@ -144,7 +144,7 @@ impl PyXgboostModel {
             feature_types,
         };
         let bytes = self.read(py, |model| {
-            let mut model = model.clone();
+            let mut model = model.copied()?;
             annotations.store(&mut model);
             xgboost::write(&model, encoding)
         })?;
@@ -178,6 +178,7 @@ impl PyXgboostModel {
                     "dump_format must be text, json or dot, not '{format}'"
                 ),
             };
+            model.expect_room(if tree.is_some() { 0 } else { 512 }, 0)?;
             let dumper = Dumper::new(model, features, format, with_stats);
             let trees = tree.map_or(0..dumper.count(), |tree| tree..tree.saturating_add(1));
             trees.map(|tree| dumper.dump(tree)).collect()

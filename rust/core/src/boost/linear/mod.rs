@@ -164,7 +164,8 @@ pub fn add_outputs<'a>(
     );
     crew.for_each_chunk(scores, BLOCK, |first, scores| {
         fetch(&busy, first..first + scores.len());
-        let (order, starts) = group_by_leaf(&leaves[first..][..scores.len()], models.len());
+        let mut order = [0; BLOCK];
+        let starts = group_by_leaf(&leaves[first..][..scores.len()], models.len(), &mut order);
         let mut outputs = Vec::new();
         for (leaf, (model, columns)) in models.iter().zip(&columns).enumerate() {
             let rows = &order[starts[leaf] as usize..starts[leaf + 1] as usize];
@@ -189,8 +190,8 @@ pub fn add_outputs<'a>(
     Ok(())
 }
 
-/// The rows in order of leaf, and where each leaf's start, with their count last.
-pub fn group_by_leaf(leaves: &[u32], num_leaves: usize) -> (Vec<u32>, Vec<u32>) {
+/// Lists the rows in `order` by leaf. Returns where each leaf's start, with their count last.
+pub fn group_by_leaf(leaves: &[u32], num_leaves: usize, order: &mut [u32]) -> Vec<u32> {
     // Each count goes two places up: summing makes it a start, and filling moves it one down.
     let mut starts = vec![0u32; num_leaves + 2];
     for &leaf in leaves {
@@ -199,12 +200,11 @@ pub fn group_by_leaf(leaves: &[u32], num_leaves: usize) -> (Vec<u32>, Vec<u32>) 
     for leaf in 2..starts.len() {
         starts[leaf] += starts[leaf - 1];
     }
-    let mut order = vec![0; leaves.len()];
     for (row, &leaf) in (0..).zip(leaves) {
         let next = &mut starts[leaf as usize + 1];
         order[*next as usize] = row;
         *next += 1;
     }
     starts.pop();
-    (order, starts)
+    starts
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{Importance, Model, Rounds};
 use crate::threads::Threads;
-use crate::{Error, Result, fail, files};
+use crate::{Error, Result, fail, files, memory};
 
 /// Models with fewer leaves than this are read and written on the calling thread.
 const PARALLEL_LEAVES: usize = 5_000;
@@ -38,6 +38,7 @@ impl Model {
     /// LightGBM's text format, down to its `pandas_categorical` line. Reading it restores the
     /// model exactly, so pickles and RDS files hold it too.
     pub fn to_text(&self, options: SaveOptions) -> Result<String> {
+        self.expect_room(384, 96)?;
         lightgbm::write(self, options)
     }
 
@@ -48,8 +49,9 @@ impl Model {
     }
 
     /// The JSON of LightGBM's `dump_model`, with `pandas_categorical`.
-    pub fn to_json(&self, options: SaveOptions) -> String {
-        lightgbm::dump(self, options)
+    pub fn to_json(&self, options: SaveOptions) -> Result<String> {
+        self.expect_room(1024, 256)?;
+        Ok(lightgbm::dump(self, options))
     }
 }
 
@@ -64,8 +66,14 @@ fn parse(bytes: &[u8]) -> Result<Model> {
             Model,
             "it is in XGBoost's retired binary format; save it as JSON with XGBoost 2"
         ),
-        document @ [b'{', ..] => xgboost::read(document),
-        text => lightgbm::read(text),
+        document @ [b'{', ..] => {
+            memory::expect(document.len(), 8)?;
+            xgboost::read(document)
+        }
+        text => {
+            memory::expect(text.len(), 8)?;
+            lightgbm::read(text)
+        }
     }
 }
 

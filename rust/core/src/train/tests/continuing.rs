@@ -39,7 +39,10 @@ fn a_model_that_is_cut_to_its_best_round_is_the_fit_that_ended_there() {
             ..SaveOptions::default()
         };
         let short = text(grown_to(7).model());
-        assert!(text(&long.model().slice(rounds)) == short, "{settings}");
+        assert!(
+            text(&long.model().slice(rounds).unwrap()) == short,
+            "{settings}"
+        );
         assert!(
             long.model().to_text(options).unwrap() == short,
             "{settings}"

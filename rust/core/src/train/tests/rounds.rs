@@ -222,3 +222,29 @@ fn calibrated_intervals_cover_their_share_until_the_model_changes() {
         assert!(Calibration::stored(predictor.model()).is_err());
     }
 }
+
+#[test]
+fn trees_grown_side_by_side_are_those_grown_in_turn() {
+    // The last class is rare, and the sixth has no rows.
+    let problem = Problem::new(3000, 4).relabelled(|label| label.floor().min(4.0));
+    for settings in [
+        "objective=multiclass num_class=6 feature_fraction=0.6",
+        "objective=multiclass num_class=5 learning_rate=3 min_data_in_leaf=2",
+        "objective=multiclassova num_class=6 data_sample_strategy=goss learning_rate=0.5",
+        "objective=multiclass num_class=5 linear_tree=true bagging_fraction=0.6 bagging_freq=2",
+        "objective=multiclass num_class=5 boosting=dart skip_drop=0 histogram_pool_size=0.01",
+        "objective=quantile alpha=0.1,0.3,0.5,0.9 monotone_constraints=1,0,0,0",
+        "num_parallel_tree=4 feature_fraction=0.5",
+    ] {
+        let fit = |threads| {
+            let mut trainer = problem.fit(&format!("{settings} num_threads={threads}"), 3);
+            let changed = trainer.params().updated(&pairs("num_leaves=5"));
+            trainer.set_params(changed.unwrap().0).unwrap();
+            run(&mut trainer, 2);
+            let scores = trainer.responses(Set::Train).unwrap().to_vec();
+            (trainer.into_model().trees, scores)
+        };
+        let alone = fit(1);
+        assert!(fit(2) == alone && fit(3) == alone, "{settings}");
+    }
+}

@@ -35,7 +35,7 @@ proptest! {
 
     #[test]
     fn dumps_are_json_with_the_true_names(model in any_model()) {
-        let dump = model.to_json(SaveOptions::default());
+        let dump = model.to_json(SaveOptions::default()).unwrap();
         let dump: serde_json::Value = serde_json::from_str(&dump).unwrap();
         prop_assert_eq!(&dump["feature_names"], &serde_json::json!(model.schema.names()));
         prop_assert_eq!(dump["tree_info"].as_array().unwrap().len(), model.trees.len());
@@ -122,7 +122,7 @@ fn a_very_deep_tree_needs_no_stack() {
     let work = || {
         let model = model_of(vec![chain(20_000)], 1);
         assert_eq!(load(&text_of(&model)), model);
-        assert!(model.to_json(SaveOptions::default()).len() > 20_000);
+        assert!(model.to_json(SaveOptions::default()).unwrap().len() > 20_000);
         let depths = model.tree_table(Rounds::ALL).map(|row| row.depth);
         assert_eq!(depths.max(), Some(20_000));
     };

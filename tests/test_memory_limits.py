@@ -1,0 +1,107 @@
+"""Under any limit on memory, work that grows with the features or the trees ends in MemoryError.
+
+rust/core/tests/allocations.rs covers what grows with the rows.
+"""
+
+import os
+import pickle
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import leafwise as lgb
+import leafwise.xgboost as xgb
+
+FEATURES = 200_000
+PARAMS = {"min_data_in_leaf": 1, "min_data_in_bin": 1, "num_threads": 1, "verbosity": -1}
+
+
+def wide_jobs():
+    rows = np.arange(FEATURES) % 40
+    X = scipy.sparse.csr_matrix((np.ones(FEATURES), (rows, np.arange(FEATURES))))
+    y = np.arange(40.0)
+    data = lgb.Dataset(X, y, params=PARAMS).construct()
+    model = lgb.train(PARAMS | {"num_leaves": 3}, data, 1)
+    text, pickled = model.model_to_string(), pickle.dumps(data)
+    return {
+        "binning": lambda: lgb.Dataset(X, y, params=PARAMS).construct(),
+        "validation data": lambda: lgb.Dataset(X, y, reference=data).construct(),
+        "subset": lambda: data.subset(range(20)).construct(),
+        "loading data": lambda: pickle.loads(pickled).construct(),
+        "training": lambda: lgb.train(PARAMS | {"num_leaves": 3}, data, 1),
+        "saving": model.model_to_string,
+        "loading": lambda: lgb.Booster(model_str=text),
+        "dumping": model.dump_model,
+        "predicting": lambda: model.predict(X, pred_contrib=True, num_threads=1),
+    }
+
+
+def tall_jobs():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(4000, 2)), rng.normal(size=4000)
+    params = {"max_depth": 0, "max_leaves": 2000, "eta": 0.01, "lambda": 0, "nthread": 1}
+    theirs = xgb.train(params, xgb.DMatrix(X, y), 60)
+    model = lgb.train(PARAMS | {"num_leaves": 2000}, lgb.Dataset(X, y), 60)
+    text, raws = model.model_to_string(), [theirs.save_raw(kind) for kind in ("json", "ubj")]
+    return {
+        "saving": model.model_to_string,
+        "loading": lambda: lgb.Booster(model_str=text),
+        "dumping": model.dump_model,
+        "predicting": lambda: model.predict(X, num_threads=1),
+        "explaining": lambda: model.predict(X[:1], pred_contrib=True, num_threads=1),
+        "continuing": lambda: lgb.train(PARAMS, lgb.Dataset(X, y), 1, init_model=model),
+        "saving JSON": lambda: theirs.save_raw("json"),
+        "saving UBJSON": lambda: theirs.save_raw("ubj"),
+        "loading JSON": lambda: xgb.Booster(model_file=raws[0]),
+        "loading UBJSON": lambda: xgb.Booster(model_file=raws[1]),
+        "dumping for XGBoost": theirs.get_dump,
+    }
+
+
+def outcome(job, headroom):
+    """0 if the job ends in a child with this many more bytes, 1 for MemoryError, else its fate."""
+    import resource
+
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    size = int(re.search(r"VmSize:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    resource.setrlimit(resource.RLIMIT_AS, (size + headroom, size + headroom))
+    signal.alarm(20)
+    status = 2
+    try:
+        job()
+        status = 0
+    except MemoryError:
+        status = 1
+    finally:
+        os._exit(status)
+
+
+def squeeze(jobs):
+    for name, job in jobs.items():
+        headroom = 2 << 20
+        while status := outcome(job, headroom):
+            if status != 1:
+                print(f"{name} with {headroom >> 20} MiB: status {status}")
+            headroom = headroom * 3 // 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads and limits a Linux address space")
+@pytest.mark.parametrize("jobs", ["wide_jobs", "tall_jobs"])
+def test_running_out_of_memory_is_an_error(jobs):
+    # Without these, freed memory would stay with the process and add to each child's headroom.
+    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "0"}
+    environment |= {"MALLOC_ARENA_MAX": "1", "RUST_BACKTRACE": "0"}
+    command = [sys.executable, __file__, jobs]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert not done.stdout, done.stdout + done.stderr
+
+
+if __name__ == "__main__":
+    squeeze(globals()[sys.argv[1]]())
