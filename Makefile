@@ -18,6 +18,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 export R_LIBS := $(BUILD)/r-library
 export LEAFWISE_SHARED := $(abspath ../shared)
 export LEAFWISE_CARGO_TARGET_DIR := $(CURDIR)/target/r
+export PROPTEST_RNG_SEED ?= 1
 export TZ ?= UTC
 
 .DELETE_ON_ERROR:

@@ -28,7 +28,9 @@ fn warnings(progress: Progress) -> Robj {
 #[extendr]
 fn trainer_new(data: Robj, params: Robj, init: Robj) -> Robj {
     reply(|| {
-        let init = optional(&init, booster)?.map(|init| init.model().copied()).transpose()?;
+        let init = optional(&init, booster)?
+            .map(|init| init.model().copied())
+            .transpose()?;
         let trainer = Trainer::new((*dataset(&data)?).clone(), parsed(&params)?, init)?;
         Ok(new_handle(Booster::Training {
             trainer: Box::new(trainer),

@@ -91,7 +91,7 @@ impl Residuals<'_> {
             Convention::XgBoost => ((last + 2.0) * level - 1.0).clamp(0.0, last),
         };
         let target = |total_weight: f64| match (self.weights, convention) {
-            (None, _) => (position + 1.0).min(last + 0.5),
+            (None, _) => (position + 1.0).min((last + 1.0).next_down()),
             (Some(_), Convention::LightGbm) => total_weight * level,
             (Some(_), Convention::XgBoost) => (total_weight * level).next_down(),
         };
@@ -290,6 +290,19 @@ mod tests {
             }
         }
         value(last)
+    }
+
+    #[test]
+    fn a_level_near_the_largest_of_few_values_interpolates_all_the_way() {
+        let labels = &Compact::new(vec![10.0, 0.0]).unwrap();
+        let residuals = Residuals {
+            labels,
+            offset: 0,
+            scores: None,
+            weights: None,
+        };
+        let found = residuals.percentile(&[&[0, 1]], 0.875, Convention::LightGbm);
+        assert_eq!(found.unwrap(), Some(8.75));
     }
 
     proptest! {
