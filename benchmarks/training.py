@@ -25,7 +25,7 @@ LEVELS = ("avx2", "portable")
 def measure(job: workloads.Job, fit: Fit | None) -> Result | None:
     if fit is None:
         return None
-    seconds, model = harness.timed(fit, budget=2.0)
+    seconds, model = harness.timed(fit, budget=2.0, most=25)
     return fit.seconds if isinstance(fit, Finished) else seconds, held_out_loss(job, model)
 
 

@@ -88,11 +88,13 @@ impl Schedule {
         let is_list = |&&unit: &&usize| matches!(layout.units[unit].storage, Storage::List(_));
         let lists = units.iter().filter(is_list).count();
         let slot = |feature: u32| &layout.slots[feature as usize];
-        // A feature costs about as much to start on as four steps do to search. Categories are sorted.
+        // A feature costs about as much to start on as four steps do to search. Categories are
+        // sorted, and two bins take a short cut.
         let cost = |feature: u32| match slot(feature) {
             slot if slot.is_categorical => {
                 (4 + 2 * slot.steps() + 2 * slot.num_bins.min(128) as usize) as f64
             }
+            slot if slot.num_bins == 2 => 1.5,
             slot => (4 + slot.steps()) as f64,
         };
         let unit_costs: Vec<f64> = units

@@ -2,9 +2,10 @@
 
 use super::gain::{EPSILON, Side};
 use super::scan::Workspace;
+use super::screen::Verdict;
 use super::search::{Feature, LeafSearch};
 use super::split::{ChildBounds, Cut, Outcome, Split};
-use crate::backend::octet::{Line, Octet, WIDTH};
+use crate::backend::octet::{Line, Octet, Real, WIDTH};
 use crate::backend::{FeatureHistogram, Layer, Step, Sums};
 
 /// The candidates that send missing values one way.
@@ -58,14 +59,12 @@ impl Scan<'_> {
         let has_room = V::splat(leaf.min_rows()).not_above(left_rows.at_most(right_rows))
             & V::splat(limits.min_hessian).not_above(left_hessian.at_most(right_hessian));
 
-        // LightGBM pads the side that its scan sums and finds the other by subtraction. Rounding
-        // as it does settles near-ties its way.
-        let (padding, whole) = (V::splat(EPSILON), V::splat(leaf.totals.whole.hessian));
-        let padded = (left_hessian + padding, right_hessian + padding);
-        let hessians = match (self.fine, self.missing_left) {
-            (Some(_), _) => padded,
-            (None, true) => ((whole - padded.1).at_least(padding), padded.1),
-            (None, false) => (padded.0, (whole - padded.0).at_least(padding)),
+        let hessians = match self.fine {
+            Some(_) => (
+                left_hessian + V::splat(EPSILON),
+                right_hessian + V::splat(EPSILON),
+            ),
+            None => padded(leaf, (left_hessian, right_hessian), self.missing_left),
         };
         let left = Side {
             gradient: left_gradient,
@@ -143,6 +142,54 @@ impl Scan<'_> {
                 .line()
                 .0[place],
         ]
+    }
+}
+
+/// LightGBM pads the hessian of the side that its scan sums, and finds the other by subtraction.
+/// Rounding as it does settles near-ties its way.
+#[inline(always)]
+fn padded<R: Real>(leaf: &LeafSearch, (left, right): (R, R), missing_left: bool) -> (R, R) {
+    let (padding, whole) = (R::splat(EPSILON), R::splat(leaf.totals.whole.hessian));
+    let summed = if missing_left { right } else { left } + padding;
+    let other = (whole - summed).at_least(padding);
+    if missing_left {
+        (other, summed)
+    } else {
+        (summed, other)
+    }
+}
+
+/// Exactly what [`search`] finds for a feature of two bins, where a [`super::screen::Screen`] applies.
+/// Its one threshold is quicker to judge than to screen.
+#[inline(always)]
+pub fn judge_two_bins(leaf: &LeafSearch, step: &Step) -> Verdict {
+    let (totals, settings) = (&leaf.totals, leaf.settings);
+    let total = totals.sums.layer(Layer::Coarse);
+    let (gradient, hessian) = (step.gradients.0[0], step.hessians.0[0]);
+    let right_hessian = total.hessian - hessian;
+    let right_rows = leaf.estimate_rows(right_hessian);
+    let left_rows = totals.whole.rows - right_rows;
+    if (left_rows.at_most(right_rows) < leaf.min_rows())
+        | (hessian.at_most(right_hessian) < settings.min_hessian)
+    {
+        return Verdict::Settled(Outcome::NoRoom);
+    }
+    let hessians = padded(leaf, (hessian, right_hessian), true);
+    let side = |gradient, hessian, rows| {
+        settings.regulariser.gain(
+            Side {
+                gradient,
+                hessian,
+                rows,
+            },
+            leaf.output,
+        )
+    };
+    let gain = side(gradient, hessians.0, left_rows)
+        + side(total.gradient - gradient, hessians.1, right_rows);
+    match gain > totals.gain_to_beat {
+        true => Verdict::Exactly(gain - totals.gain_to_beat),
+        false => Verdict::Settled(Outcome::NoGain),
     }
 }
 

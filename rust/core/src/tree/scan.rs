@@ -96,8 +96,8 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
         let earlier_best = shared.map_or(0.0, |bits| f64::from_bits(bits.load(Ordering::Relaxed)));
         // A gain that some split surely has.
         let mut rival = earlier_best.at_least(scan.best_gain());
-        // The likely winner, and the most that it can gain. It is searched last, if it still leads.
-        let (mut favourite, mut favourite_gain) = (None, 0.0);
+        // The likely winner, and the limits on its gain. It is searched last, if it still leads.
+        let (mut favourite, mut limits) = (None::<(&Feature, _)>, (0.0, 0.0));
         part.retain(
             leaf.layers,
             #[inline(always)]
@@ -110,6 +110,9 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
                 let verdict = match (&screen, histogram.coarse()) {
                     _ if feature.is_categorical || feature.num_bins < 2 => Verdict::Unsure,
                     (None, _) => Verdict::Unsure,
+                    (Some(_), [step]) if feature.num_bins == 2 && feature.missing_bin.is_none() => {
+                        numerical::judge_two_bins(leaf, step)
+                    }
                     (Some(screen), steps) => {
                         let quick = match steps {
                             [step] => screen.few_bins(feature, step, bar),
@@ -128,12 +131,20 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
                 };
                 match verdict {
                     Verdict::Settled(outcome) => return scan.keeps(&outcome),
-                    Verdict::Between(_, most) if most < bar => {}
-                    Verdict::Between(least, most) if least > favourite_gain => {
-                        (favourite, favourite_gain) = (Some((feature, histogram)), most);
+                    Verdict::Between(_, most) | Verdict::Exactly(most) if most < bar => {}
+                    Verdict::Between(least, most) | Verdict::Exactly(least @ most)
+                        if least > limits.1 =>
+                    {
+                        (favourite, limits) = (Some((feature, histogram)), (least, most));
                         rival = rival.at_least(least);
                     }
-                    Verdict::Between(..) | Verdict::Unsure => {
+                    // Equal gains go to the lower feature.
+                    Verdict::Exactly(gain) if limits == (gain, gain) => {
+                        if favourite.is_some_and(|(other, _)| feature.position < other.position) {
+                            favourite = Some((feature, histogram));
+                        }
+                    }
+                    _ => {
                         let keeps = scan.search_in_full(feature, histogram);
                         rival = rival.at_least(scan.best_gain());
                         return keeps;
@@ -142,7 +153,7 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
                 true
             },
         );
-        if let Some((feature, histogram)) = favourite.filter(|_| favourite_gain >= rival) {
+        if let Some((feature, histogram)) = favourite.filter(|_| limits.1 >= rival) {
             scan.search_in_full(feature, histogram);
         }
         if let Some(bits) = shared.filter(|_| scan.best_gain() > earlier_best) {

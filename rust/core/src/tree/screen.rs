@@ -15,6 +15,7 @@ pub enum Verdict {
     Settled(Outcome),
     /// It has a split, whose gain lies between these.
     Between(f64, f64),
+    Exactly(f64),
     Unsure,
 }
 

@@ -182,7 +182,12 @@ proptest! {
         (params.lambda_l1, params.lambda_l2) = penalties;
         (params.min_data_in_leaf, params.min_gain_to_split) = (min_rows, min_gain);
         (params.zero_as_missing, params.num_leaves) = (zero_as_missing, 60);
-        let problem = Problem::new(1500, seed, varied);
+        let mut problem = Problem::new(1500, seed, varied);
+        // Three flags, each of which ties with the others.
+        for row in problem.values.chunks_mut(COLUMNS) {
+            let flag = f64::from(row[6] > 0.3);
+            (row[3], row[5], row[7]) = (flag, 1.0 - flag, flag);
+        }
         let screened = problem.grow(&params, 1).2.tree;
         // Weights on features, even of 1, send each through the full search.
         params.feature_contri = vec![1.0; COLUMNS];
