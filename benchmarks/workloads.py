@@ -226,7 +226,7 @@ def standard(scale: float) -> dict[str, Callable[[], Job]]:
 
 
 def untuned(scale: float) -> dict[str, Callable[[], Job]]:
-    """Shapes that no setting in the engine was chosen on."""
+    """Shapes to check the engine on, and to keep out of its tuning."""
     k = int(1000 * scale)
     return {
         "2.5M x 9": lambda: dense(2500 * k, 9, "regression"),
