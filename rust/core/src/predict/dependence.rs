@@ -63,7 +63,7 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
         runs.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a[0].total_cmp(&b[0])));
         runs.iter().take(points).map(|run| run[0]).collect()
     } else {
-        quantiles(&runs, points)
+        quantiles(&runs, points)?
     };
     values.sort_unstable_by(f64::total_cmp);
     Ok(Axis { feature, values })
@@ -71,8 +71,8 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
 
 /// Quantiles of more than `points` ascending runs of equal values. No run counts for more than one
 /// point's share of the rows, or a feature that is mostly zero would have hardly any other points.
-fn quantiles(runs: &[&[f64]], points: usize) -> Vec<f64> {
-    let mut lengths: Vec<usize> = runs.iter().map(|run| run.len()).collect();
+fn quantiles(runs: &[&[f64]], points: usize) -> Result<Vec<f64>> {
+    let mut lengths = memory::collected(runs.iter().map(|run| run.len()))?;
     lengths.sort_unstable();
     let (mut rows, mut shares) = (lengths.iter().sum::<usize>(), points);
     while let Some(longest) = lengths.pop_if(|length| length.saturating_mul(shares) > rows) {
@@ -86,7 +86,7 @@ fn quantiles(runs: &[&[f64]], points: usize) -> Vec<f64> {
             values.push(run[0]);
         }
     }
-    values
+    Ok(values)
 }
 
 /// Adds up the sums of runs of rows in row order, whichever thread finishes first.
