@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import drawn
 import harness
 import workloads
 from contenders import REFERENCES, RIVALS, Finished, Fit, held_out_loss
@@ -87,7 +88,7 @@ def compare_techniques(scale: float) -> None:
 
 def main() -> None:
     parser = harness.options(__doc__)
-    parser.add_argument("--untuned", action="store_true", help="run the shapes kept from tuning")
+    parser.add_argument("--drawn", type=int, metavar="SEED", help="draw the shapes at random")
     parser.add_argument("--levels", action="store_true", help="also force AVX2 and portable code")
     parser.add_argument("--references", action="store_true", help="add three more libraries")
     parser.add_argument("--techniques", action="store_true", help="time leafwise against itself")
@@ -99,7 +100,8 @@ def main() -> None:
     if options.techniques:
         return compare_techniques(scale)
 
-    jobs = (workloads.untuned if options.untuned else workloads.standard)(scale)
+    seed = options.drawn
+    jobs = workloads.standard(scale) if seed is None else drawn.jobs(seed, scale)
     jobs = {name: job for name, job in jobs.items() if harness.is_selected(name, options.rows)}
     libraries = [*RIVALS, *(REFERENCES if options.references else ())]
     results = compare(jobs, ["leafwise"] if options.alone else libraries)
@@ -108,7 +110,7 @@ def main() -> None:
     if options.alone or not results:
         return
     summarise("Best instructions", results)
-    flags = [f"--{flag}" for flag in ("quick", "untuned") if getattr(options, flag)]
+    flags = ["--quick"] * options.quick + [f"--drawn={seed}"] * (seed is not None)
     for level in LEVELS if options.levels else ():
         forced = at_level(level, [*options.rows, *flags])
         summarise(f"{level} forced", {name: row | forced[name] for name, row in results.items()})

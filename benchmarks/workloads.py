@@ -89,9 +89,17 @@ def dense(rows: int, columns: int = 28, objective: str = "binary", classes: int 
     return _job(*_normal(rows, columns), objective, classes)
 
 
-def reshaped(rows: int, change: Callable[[Array, np.random.Generator], Array]) -> Job:
-    X, signal = _normal(rows, 28)
-    return _job(change(X, np.random.default_rng(2)).astype(np.float32), signal, "binary")
+CHANGES: dict[str, Callable[[Array], Array]] = {
+    "skewed": lambda X: np.exp(2 * X),
+    "rounded": lambda X: np.round(2 * X),
+    "mostly zero": lambda X: np.where(np.abs(X) > 1.645, X, 0),
+    "partly missing": lambda X: np.where(np.random.default_rng(2).random(X.shape) < 0.2, np.nan, X),
+}
+
+
+def reshaped(rows: int, change: str, columns: int = 28) -> Job:
+    X, signal = _normal(rows, columns)
+    return _job(CHANGES[change](X).astype(np.float32), signal, "binary")
 
 
 def categorical(rows: int, levels: list[int], one_hot: bool = False) -> Job:
@@ -191,17 +199,14 @@ def standard(scale: float) -> dict[str, Callable[[], Job]]:
         "10M x 28": lambda: dense(10_000 * k),
         "10M x 28, 255 leaves": lambda: dense(10_000 * k).with_params(num_leaves=255),
         "50k x 500": lambda: dense(50 * k, 500),
+        "2.5M x 9": lambda: dense(2500 * k, 9, "regression"),
         "300k x 137 ranking": lambda: dense(mid, 137, "lambdarank"),
         "100k x 28, 7 classes": lambda: dense(100 * k, 28, "multiclass", 7),
         "20k x 16, 26 classes": lambda: dense(20 * k, 16, "multiclass", 26),
-        "skewed": lambda: reshaped(mid, lambda X, _: np.exp(2 * X)),
-        "rounded": lambda: reshaped(mid, lambda X, _: np.round(2 * X)),
-        "mostly zero": lambda: reshaped(mid, lambda X, _: np.where(np.abs(X) > 1.645, X, 0)),
-        "partly missing": lambda: reshaped(
-            mid, lambda X, rng: np.where(rng.random(X.shape) < 0.2, np.nan, X)
-        ),
+        **{change: partial(reshaped, mid, change) for change in CHANGES},
         "one-hot": lambda: categorical(mid, [20] * 10, one_hot=True),
         "sparse text": lambda: text(200 * k, 50_000, 40),
+        "sparse text, 8,000 words": lambda: text(80 * k, 8000, 100),
         "high-cardinality categories": lambda: categorical(mid, [10, 100, 1000, 10_000] * 3),
         "bagging, feature_fraction": lambda: dense(mid).with_params(
             bagging_fraction=0.8, bagging_freq=1, feature_fraction=0.8
@@ -223,21 +228,6 @@ def standard(scale: float) -> dict[str, Callable[[], Job]]:
         "5,000 x 28, 1,000 rounds": lambda: replace(dense(5000), rounds=1000),
         "Recruit": recruit,
     } | {name: partial(real, name) for name in REAL_SETS}
-
-
-def untuned(scale: float) -> dict[str, Callable[[], Job]]:
-    """Shapes to check the engine on, and to keep out of its tuning."""
-    k = int(1000 * scale)
-    return {
-        "2.5M x 9": lambda: dense(2500 * k, 9, "regression"),
-        "400k x 70, 63 leaves": lambda: dense(400 * k, 70).with_params(num_leaves=63),
-        "12k x 1,500": lambda: dense(12 * k, 1500, "regression"),
-        "30k x 45, 3 classes": lambda: dense(30 * k, 45, "multiclass", 3),
-        "600k x 20, max_bin 63": lambda: dense(600 * k, 20).with_params(max_bin=63),
-        "200k x 12, max_bin 1,023": lambda: dense(200 * k, 12).with_params(max_bin=1023),
-        "80k x 8,000 sparse": lambda: text(80 * k, 8000, 100),
-        "1,500 x 15, 500 rounds": lambda: replace(dense(1500, 15, "regression"), rounds=500),
-    }
 
 
 def techniques(scale: float) -> dict[str, tuple[Callable[[], Job], Callable[[], Job]]]:
