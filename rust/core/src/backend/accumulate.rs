@@ -6,14 +6,15 @@
 
 use std::ops::Range;
 
-use super::codes::{self, Column, GROUP_LANES, MAX_BLOCK_ROWS, SWEEP_GROUPS};
+use super::codes::{self, Codes, Column, GROUP_LANES, MAX_BLOCK_ROWS, SWEEP_GROUPS};
 use super::feed::Feed;
 use super::gradients::Gradients;
-use super::histogram::Histogram;
-use super::layout::{Bundle, Layout, List, Panel, QUAD, SHORT_ROW_QUADS, Storage, Unit};
+use super::histogram::HistogramPart;
+use super::layout::{Bundle, Layout, Storage, Unit};
+use super::listed;
 use super::octet::WIDTH;
 use super::passes::{self, Pass, Sweep};
-use super::prefetch::{prefetch, prefetch_rows};
+use super::prefetch::prefetch;
 use super::sums::{Cell, CellBlock, Layer, total};
 use crate::{simd, vectorised};
 
@@ -23,8 +24,10 @@ const BLOCK_ROWS_PER_SWEEP: usize = 1024;
 const FIRST_BLOCK_ROWS: usize = 256;
 /// Records and gradients that take no more than this stay in a core's own cache.
 const CACHED_BYTES: usize = 1 << 19;
-/// Rows summed between two bursts of prefetches.
-const BURST_ROWS: usize = 64;
+/// Clearing one feature takes as long as clearing this many blocks in a run.
+const BLOCKS_PER_PICK: usize = 4;
+/// Rows summed between two prefetches. A long burst of prefetches would stall the adds behind it.
+const RUN_ROWS: usize = 4;
 
 /// One thread's buffers.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -40,16 +43,7 @@ pub struct Buffers {
 struct Block {
     values: [Cell; MAX_BLOCK_ROWS],
     codes: [Column; SWEEP_GROUPS],
-    queue: Queue,
-}
-
-const QUEUE_QUADS: usize = 256;
-
-/// Quads that wait to be added, and the place in the block of the row that each is from.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-struct Queue {
-    quads: [[u32; QUAD]; QUEUE_QUADS + SHORT_ROW_QUADS],
-    owners: [u16; QUEUE_QUADS + SHORT_ROW_QUADS],
+    listed: listed::Room,
 }
 
 /// Some of the layout's units, to be summed by one thread into its own part of the scratch.
@@ -108,27 +102,31 @@ impl Tally {
 
     /// Zeroes the scratch. If few of the listed features are `wanted`, the others are left to gather
     /// sums that nobody reads.
-    fn clear(&self, layout: &Layout, wanted: Option<&Histogram>, scratch: &mut [CellBlock]) {
-        let wanted = wanted.filter(|wanted| wanted.num_features() * 8 < layout.num_blocks());
-        let mut has_skipped = false;
-        for (unit, blocks) in self.units(layout, 0..self.units.len()) {
-            match (&unit.storage, wanted) {
-                (Storage::List(_), Some(_)) => has_skipped = true,
-                _ => bytemuck::fill_zeroes(&mut scratch[blocks]),
-            }
+    fn clear<'a>(
+        &self,
+        layout: &Layout,
+        wanted: impl Iterator<Item = &'a HistogramPart> + Clone,
+        scratch: &mut [CellBlock],
+    ) {
+        let count = || {
+            wanted
+                .clone()
+                .map(HistogramPart::most_features)
+                .sum::<usize>()
+        };
+        let picks = self.lanes < self.units.len() && count() * BLOCKS_PER_PICK < scratch.len();
+        let whole = if picks { self.lanes } else { self.units.len() };
+        for (_, blocks) in self.units(layout, 0..whole) {
+            bytemuck::fill_zeroes(&mut scratch[blocks]);
         }
-        let (cells, first) = (
-            bytemuck::cast_slice_mut::<_, Cell>(scratch),
-            self.blocks.start * WIDTH,
-        );
-        for feature in wanted
-            .filter(|_| has_skipped)
-            .into_iter()
-            .flat_map(Histogram::features)
-        {
-            let slot = &layout.slots[feature as usize];
-            if self.blocks.contains(&(slot.first_cell / WIDTH)) {
-                cells[slot.first_cell - first..][..slot.num_bins as usize].fill(Cell::default());
+        if picks {
+            let cells = bytemuck::cast_slice_mut::<_, Cell>(scratch);
+            for feature in wanted.flat_map(HistogramPart::features) {
+                let slot = &layout.slots[feature as usize];
+                if self.blocks.contains(&(slot.first_cell / WIDTH)) {
+                    let first = slot.first_cell - self.blocks.start * WIDTH;
+                    cells[first..][..slot.num_bins as usize].fill(Cell::default());
+                }
             }
         }
     }
@@ -148,11 +146,11 @@ impl Tally {
         let mut panels = self.sweeps.chunk_by(|a, b| a.panel == b.panel).peekable();
         while let Some(sweeps) = panels.next() {
             let mut ahead = match panels.peek() {
-                Some(next) => Fetch::new(layout, rows, &next[0], None),
-                None => Fetch::new(layout, coming, &self.sweeps[0], Some(source.gradients)),
+                Some(next) => Fetch::new(source, rows, &next[0]),
+                None => Fetch::new(source, coming, &self.sweeps[0]),
             };
             let passes: usize = sweeps.iter().map(|sweep| sweep.passes.len()).sum();
-            let bursts = passes * rows.len().div_ceil(BURST_ROWS);
+            let bursts = (passes * (rows.len() / RUN_ROWS)).max(1);
             let mut tile = Tile {
                 values,
                 burst: ahead.rows.len().div_ceil(bursts),
@@ -176,18 +174,18 @@ impl Tally {
             if let Storage::List(list) = &unit.storage {
                 let cells = bytemuck::cast_slice_mut(&mut scratch[blocks]);
                 // SAFETY: these are all of the unit's cells.
-                vectorised!(unsafe { add_list(list, rows, values, cells, &mut block.queue) });
+                unsafe { listed::add(list, rows, values, cells, &mut block.listed) };
             }
         }
     }
 
     /// Clears the scratch and sums into it the rows that `feed` gives. See [`Tally::clear`] for
     /// `wanted`.
-    pub fn sum(
+    pub fn sum<'a>(
         &self,
         source: &Source<'_>,
         feed: Feed<'_>,
-        wanted: Option<&Histogram>,
+        wanted: impl Iterator<Item = &'a HistogramPart> + Clone,
         scratch: &mut [CellBlock],
         buffers: &mut Buffers,
     ) {
@@ -203,7 +201,7 @@ impl Tally {
         let [mut rows, mut coming] = buffers.rows.each_mut();
         let mut len = feed.next(&mut rows[..limit]);
         if let Some(first) = self.sweeps.first() {
-            Fetch::new(layout, &rows[..len], first, Some(source.gradients)).take(len);
+            Fetch::new(source, &rows[..len], first).take(len);
         }
         self.clear(layout, wanted, scratch);
         while len > 0 {
@@ -275,36 +273,42 @@ fn needs_fetching(layout: &Layout) -> bool {
 }
 
 /// Rows whose records are wanted soon.
+#[derive(Clone, Copy)]
 struct Fetch<'a> {
     rows: &'a [u32],
-    panel: &'a Panel,
-    gradients: Option<&'a Gradients<'a>>,
+    /// The first and the last byte that row 0's loads reach.
+    record: [*const u8; 2],
+    stride: usize,
+    values: [*const f32; 2],
 }
 
 impl<'a> Fetch<'a> {
-    fn new(
-        layout: &'a Layout,
-        rows: &'a [u32],
-        sweep: &Sweep,
-        gradients: Option<&'a Gradients<'a>>,
-    ) -> Self {
-        let rows = if needs_fetching(layout) { rows } else { &[] };
+    fn new(source: &Source<'_>, rows: &'a [u32], sweep: &Sweep) -> Self {
+        let panel = &source.layout.panels[sweep.panel];
         Fetch {
-            rows,
-            panel: &layout.panels[sweep.panel],
-            gradients,
+            rows: if needs_fetching(source.layout) {
+                rows
+            } else {
+                &[]
+            },
+            record: [0, panel.reach() - 1].map(|byte| panel.records()[byte..].as_ptr()),
+            stride: panel.stride,
+            values: source.gradients.addresses(),
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn take(&mut self, count: usize) {
-        let Some(now) = self.rows.split_off(..count.min(self.rows.len())) else {
-            return;
-        };
-        let panel = self.panel;
-        prefetch_rows(panel.records().as_ptr(), panel.stride, panel.reach(), now);
-        if let Some(gradients) = self.gradients {
-            gradients.prefetch(now);
+        for _ in 0..count {
+            let Some(&row) = self.rows.split_off_first() else {
+                break;
+            };
+            for first in self.record {
+                prefetch(first.wrapping_add(row as usize * self.stride));
+            }
+            for first in self.values {
+                prefetch(first.wrapping_add(row as usize));
+            }
         }
     }
 }
@@ -339,68 +343,29 @@ impl Tile<'_, '_> {
     #[inline(never)]
     unsafe fn add_lanes<const LANES: usize>(&mut self, codes: &[Column], cells: &mut [Cell]) {
         let halves = cells.as_mut_ptr().cast::<f64>();
-        let [first, second] =
-            [0, (LANES - 1) / GROUP_LANES].map(|group| codes[group].chunks(BURST_ROWS));
-        for (values, (first, second)) in self.values.chunks(BURST_ROWS).zip(first.zip(second)) {
-            if self.burst > 0 {
-                self.ahead.take(self.burst);
+        let add = |value: Cell, first: &Codes, second: &Codes| {
+            // Taking codes from words leaves the load ports to the cells.
+            let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
+            for lane in 0..LANES {
+                let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
+                // SAFETY: promised by the caller; a cell is two doubles.
+                unsafe { *halves.add(code.into()).cast::<Cell>() += value };
             }
-            for (&value, (first, second)) in values.iter().zip(first.iter().zip(second)) {
-                // Taking codes from words leaves the load ports to the cells.
-                let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
-                for lane in 0..LANES {
-                    let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
-                    // SAFETY: promised by the caller; a cell is two doubles.
-                    unsafe { *halves.add(code.into()).cast::<Cell>() += value };
-                }
+        };
+        let [first, second] = [0, (LANES - 1) / GROUP_LANES]
+            .map(|group| codes[group][..self.values.len()].as_chunks::<RUN_ROWS>());
+        let (values, mut ahead, burst) =
+            (self.values.as_chunks::<RUN_ROWS>(), *self.ahead, self.burst);
+        for (values, (first, second)) in values.0.iter().zip(first.0.iter().zip(second.0)) {
+            ahead.take(burst);
+            for row in 0..RUN_ROWS {
+                add(values[row], &first[row], &second[row]);
             }
         }
-    }
-}
-
-/// # Safety
-/// `cells` must hold every cell that the list names.
-#[inline(always)]
-unsafe fn add_list(
-    list: &List,
-    rows: &[u32],
-    values: &[Cell],
-    cells: &mut [Cell],
-    queue: &mut Queue,
-) {
-    const AHEAD: usize = 8;
-    let mut add = |quad: &[u32; QUAD], value: Cell| {
-        // SAFETY: promised by the caller.
-        quad.iter()
-            .for_each(|&cell| unsafe { *cells.get_unchecked_mut(cell as usize) += value });
-    };
-    let mut queued = 0;
-    // When nearly every row has one quad, the branch at its end is predicted well.
-    let is_regular = 4 * list.quads.len() < 6 * list.starts.len();
-    for (index, (&row, &value)) in rows.iter().zip(values).enumerate() {
-        if let Some(&far) = rows.get(index + 2 * AHEAD) {
-            prefetch(list.starts.as_ptr().wrapping_add(far as usize));
-            let near = list.starts[rows[index + AHEAD] as usize] as usize;
-            prefetch(list.quads.as_ptr().wrapping_add(near));
-            prefetch(list.quads.as_ptr().wrapping_add(near + 4));
+        for (&value, (first, second)) in values.1.iter().zip(first.1.iter().zip(second.1)) {
+            add(value, first, second);
         }
-        let quads = list.starts[row as usize] as usize..list.starts[row as usize + 1] as usize;
-        if is_regular || quads.len() > SHORT_ROW_QUADS {
-            list.quads[quads].iter().for_each(|quad| add(quad, value));
-        } else {
-            // A loop over a short row would end in a mispredicted branch, so short rows are copied
-            // into a queue and added from there.
-            queue.quads[queued..][..SHORT_ROW_QUADS]
-                .copy_from_slice(&list.quads[quads.start..][..SHORT_ROW_QUADS]);
-            queue.owners[queued..][..SHORT_ROW_QUADS].fill(index as u16);
-            queued += quads.len();
-        }
-        if queued >= QUEUE_QUADS || index + 1 == rows.len() {
-            for (quad, &owner) in queue.quads[..queued].iter().zip(&queue.owners) {
-                add(quad, values[usize::from(owner)]);
-            }
-            queued = 0;
-        }
+        self.ahead.rows = ahead.rows;
     }
 }
 

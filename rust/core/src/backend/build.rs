@@ -1,12 +1,14 @@
 //! One leaf's histogram, from its rows to the search, across threads.
 
+use std::cell::RefCell;
+
 use super::accumulate::{Source, Tally};
 use super::feed::{Feed, Listing, Stretch};
 use super::merge::Merge;
 use super::octet::{self, WIDTH};
 use super::schedule::{Piece, Sharing};
 use super::sums::CellBlock;
-use super::{Backend, Cell, Gradients, Histogram, HistogramPart, Sums};
+use super::{Backend, Cell, Gradients, Histogram, HistogramPart, Step, Sums};
 use crate::{Result, memory, simd};
 
 /// A leaf whose histogram is to be summed from its rows.
@@ -18,9 +20,21 @@ pub struct Build<'a> {
     pub parent: &'a mut Histogram,
     /// Whether to take the sums off the parent's, which leaves the sibling's.
     pub subtract: bool,
+    /// Whether `into` keeps its sums once they have been inspected.
+    pub keeps_sums: bool,
+}
+
+thread_local! {
+    /// Room for sums that are not kept. It stays in the thread's cache.
+    static PASSING_ROOM: RefCell<Vec<Step>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Backend {
+    /// Whether storing a leaf's histogram is likely to take less time than doing without it.
+    pub fn is_worth_keeping(&self, leaf: usize) -> bool {
+        self.schedule.is_worth_keeping(self.count(leaf))
+    }
+
     /// Sums a leaf's histogram. While each part is still in its thread's cache, calls
     /// `inspect(the leaf's part, the parent's part)` there, and returns the results.
     pub fn build<R: Send>(
@@ -35,6 +49,7 @@ impl Backend {
             into,
             parent,
             subtract,
+            keeps_sums,
         } = build;
         let layers = gradients.layers();
         let Backend {
@@ -67,6 +82,12 @@ impl Backend {
                 parent,
                 result,
             } = part;
+            let lend_room = |built: &mut HistogramPart| {
+                if !keeps_sums {
+                    PASSING_ROOM.with_borrow_mut(|room| built.swap_room(room));
+                }
+            };
+            lend_room(built);
             *result = Some(built.shape_like(parent, layers.len()).map(|()| {
                 for (layer, scratches) in scratches.chunks(row_groups).enumerate() {
                     let (slots, total) = (&layout.slots, totals.layer(layers[layer]));
@@ -84,8 +105,9 @@ impl Backend {
                 }
                 inspect(built, parent)
             }));
+            lend_room(built);
         };
-        into.has_sums = true;
+        into.has_sums = keeps_sums;
         into.parts
             .resize_with(parent.parts.len(), HistogramPart::default);
 
@@ -98,42 +120,35 @@ impl Backend {
                 };
                 let mut parts = pair(into, parent);
                 let mut rest = parts.as_mut_slice();
-                let tallies = stints.iter().map(|stint| &stint.whole().tally);
-                let mut jobs: Vec<_> = share_out(&mut scratches[0][0], tallies)
-                    .zip(stints.iter().zip(buffers))
-                    .map(|((_, scratch), (stint, buffer))| {
-                        let parts = rest
-                            .split_off_mut(..stint.whole().parts)
-                            .unwrap_or_default();
-                        (stint, scratch, parts, buffer)
+                let mut room = scratches[0][0].as_mut_slice();
+                let mut jobs: Vec<_> = (stints.iter().zip(buffers))
+                    .map(|(stint, buffer)| {
+                        let blocks = stint.iter().map(|piece| piece.tally.blocks.len()).max();
+                        let scratch = room.split_off_mut(..blocks.unwrap_or(0));
+                        let parts = rest.split_off_mut(..stint.iter().map(|p| p.parts).sum());
+                        (
+                            stint,
+                            scratch.unwrap_or_default(),
+                            parts.unwrap_or_default(),
+                            buffer,
+                        )
                     })
                     .collect();
                 crew.for_each(&mut jobs, |_, (stint, scratch, parts, buffer)| {
-                    let mut parts = parts.iter_mut();
-                    for Piece {
-                        tally,
-                        parts: count,
-                    } in stint.pieces(rows.len)
-                    {
+                    let mut rest = &mut **parts;
+                    for Piece { tally, parts } in *stint {
+                        let parts = rest.split_off_mut(..*parts).unwrap_or_default();
                         let scratch = &mut scratch[..tally.blocks.len()];
-                        let stretches = &[Stretch::new(rows, 0, 1)];
-                        tally.sum(
-                            &source,
-                            Feed {
-                                rows,
-                                stretches,
-                                own: 0,
-                            },
-                            None,
-                            scratch,
-                            buffer,
-                        );
-                        for part in parts.by_ref().take(*count) {
-                            finish(
-                                &[bytemuck::cast_slice(scratch)],
-                                tally.blocks.start * WIDTH,
-                                part,
-                            );
+                        let feed = Feed {
+                            rows,
+                            stretches: &[Stretch::new(rows, 0, 1)],
+                            own: 0,
+                        };
+                        let wanted = parts.iter().map(|part| &*part.parent);
+                        tally.sum(&source, feed, wanted, scratch, buffer);
+                        let scratches = &[bytemuck::cast_slice(scratch)];
+                        for part in parts {
+                            finish(scratches, tally.blocks.start * WIDTH, part);
                         }
                     }
                 });
@@ -159,7 +174,7 @@ impl Backend {
                             stretches: &stretches[job % tallies.len() * row_groups..][..row_groups],
                             own: job / tallies.len(),
                         };
-                        tally.sum(&source, feed, Some(parent), scratch, buffer);
+                        tally.sum(&source, feed, parent.parts.iter(), scratch, buffer);
                     });
                 }
                 let used = layers

@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use super::prefetch::prefetch_rows;
 use super::sums::{Cell, Layer, Sums, total};
 use crate::collective::Collective;
 use crate::threads::Crew;
@@ -224,16 +223,9 @@ impl<'a> Gradients<'a> {
         self.hessians.is_none()
     }
 
-    #[inline(always)]
-    pub(super) fn prefetch(&self, rows: &[u32]) {
-        for values in [self.gradients].into_iter().chain(self.hessians) {
-            prefetch_rows(
-                values.as_ptr().cast(),
-                size_of::<f32>(),
-                size_of::<f32>(),
-                rows,
-            );
-        }
+    /// Where the gradients and the hessians start, for prefetching.
+    pub(super) fn addresses(&self) -> [*const f32; 2] {
+        [self.gradients, self.hessians.unwrap_or(self.gradients)].map(<[f32]>::as_ptr)
     }
 
     /// Writes what each of `rows`, which ascend, adds to a histogram of this layer.

@@ -3,16 +3,19 @@
 //! Running sums subtract like plain ones, so only the smaller child's are ever computed, and the
 //! split search reads the left side of every threshold directly.
 
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
+use super::bunch::{self, Bunch, Item, places};
 use super::layout::Slot;
 use super::merge::subtract;
 use super::octet::{Line, Octet, WIDTH};
 use super::sums::{Cell, Layer, Sums};
 use crate::{Error, Result, memory};
 
-/// The running sums at eight bins.
+/// The running sums at eight bins of one feature, or at one bin of each in a [`Bunch`].
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Step {
@@ -35,7 +38,7 @@ impl Step {
     }
 
     #[inline(always)]
-    fn get(&self, place: usize) -> Cell {
+    pub fn get(&self, place: usize) -> Cell {
         Cell {
             gradient: self.gradients.0[place],
             hessian: self.hessians.0[place],
@@ -62,11 +65,23 @@ impl Entry {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+struct BunchEntry {
+    /// Its place among the part's bunches.
+    index: u32,
+    /// A bit for each feature still worth searching.
+    kept: u8,
+    start: usize,
+}
+
 /// One thread's share of a histogram. It covers only the features still worth searching.
 #[derive(Debug, Default)]
 #[repr(align(64))]
 pub struct HistogramPart {
     entries: Vec<Entry>,
+    /// The bunches that the tree began with. Histograms of several layers have none.
+    bunches: Arc<[Bunch]>,
+    bunch_entries: Vec<BunchEntry>,
     steps: Vec<Step>,
 }
 
@@ -79,14 +94,7 @@ pub struct Histogram {
 
 impl Histogram {
     pub fn features(&self) -> impl Iterator<Item = u32> {
-        self.parts
-            .iter()
-            .flat_map(|part| &part.entries)
-            .map(|entry| entry.feature)
-    }
-
-    pub fn num_features(&self) -> usize {
-        self.parts.iter().map(HistogramPart::num_features).sum()
+        self.parts.iter().flat_map(HistogramPart::features)
     }
 
     pub fn has_sums(&self) -> bool {
@@ -104,6 +112,8 @@ impl Histogram {
     pub fn outline(&self) -> Histogram {
         let outline = |part: &HistogramPart| HistogramPart {
             entries: part.entries.clone(),
+            bunches: Arc::clone(&part.bunches),
+            bunch_entries: part.bunch_entries.clone(),
             steps: Vec::new(),
         };
         Histogram {
@@ -113,7 +123,7 @@ impl Histogram {
     }
 }
 
-/// Moving sums between workers, whose features are laid out in different orders.
+/// Moving sums between workers, whose features are laid out in different orders and not bunched.
 impl Histogram {
     /// Each feature's steps, layer after layer.
     pub fn by_feature(&self, layers: usize) -> FxHashMap<u32, &[Step]> {
@@ -179,16 +189,27 @@ impl Histogram {
 }
 
 impl HistogramPart {
-    pub(super) fn outline(features: &[u32], slots: &[Slot]) -> Self {
-        let entry = |&feature: &u32| Entry {
-            feature,
-            len: slots[feature as usize].steps() as u32,
-            start: 0,
-        };
-        HistogramPart {
-            entries: features.iter().map(entry).collect(),
-            steps: Vec::new(),
+    pub(super) fn outline(items: impl Iterator<Item = Item>, slots: &[Slot]) -> Self {
+        let (mut part, mut bunches) = (HistogramPart::default(), Vec::new());
+        for item in items {
+            match item {
+                Item::Single(feature) => part.entries.push(Entry {
+                    feature,
+                    len: slots[feature as usize].steps() as u32,
+                    start: 0,
+                }),
+                Item::Bunch(bunch) => {
+                    part.bunch_entries.push(BunchEntry {
+                        index: bunches.len() as u32,
+                        kept: bunch.members,
+                        start: 0,
+                    });
+                    bunches.push(*bunch);
+                }
+            }
         }
+        part.bunches = bunches.into();
+        part
     }
 
     /// Takes the features of `other`, and makes room for their sums.
@@ -201,6 +222,17 @@ impl HistogramPart {
             end += entry.len as usize * layers;
             Entry { start, ..*entry }
         }));
+        if !Arc::ptr_eq(&self.bunches, &other.bunches) {
+            self.bunches = Arc::clone(&other.bunches);
+        }
+        self.bunch_entries.clear();
+        memory::reserve(&mut self.bunch_entries, other.bunch_entries.len())?;
+        self.bunch_entries
+            .extend(other.bunch_entries.iter().map(|entry| {
+                let start = end;
+                end += other.bunches[entry.index as usize].steps();
+                BunchEntry { start, ..*entry }
+            }));
         self.reserve(end)
     }
 
@@ -219,6 +251,10 @@ impl HistogramPart {
         });
         self.reserve(len * layers)?;
         Ok(self.steps.chunks_mut(len))
+    }
+
+    pub(super) fn swap_room(&mut self, room: &mut Vec<Step>) {
+        std::mem::swap(&mut self.steps, room);
     }
 
     fn reserve(&mut self, end: usize) -> Result<()> {
@@ -246,34 +282,97 @@ impl HistogramPart {
         )
     }
 
-    pub(super) fn num_features(&self) -> usize {
+    #[inline(always)]
+    pub(super) fn bunch_steps(&mut self, index: usize) -> (&Bunch, &mut [Step]) {
+        let entry = self.bunch_entries[index];
+        let bunch = &self.bunches[entry.index as usize];
+        (bunch, &mut self.steps[entry.start..][..bunch.steps()])
+    }
+
+    pub(super) fn features(&self) -> impl Iterator<Item = u32> {
+        let bunched = self.bunch_entries.iter().flat_map(|entry| {
+            places(entry.kept).map(|place| self.bunches[entry.index as usize].features[place])
+        });
+        bunched.chain(self.entries.iter().map(|entry| entry.feature))
+    }
+
+    /// No fewer than the features that it has.
+    pub(super) fn most_features(&self) -> usize {
+        self.num_singles() + WIDTH * self.num_bunches()
+    }
+
+    pub(super) fn num_singles(&self) -> usize {
         self.entries.len()
+    }
+
+    pub(super) fn num_bunches(&self) -> usize {
+        self.bunch_entries.len()
     }
 
     /// Runs `work`, and then puts back any features that it dropped.
     pub fn keeping_features<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let entries = self.entries.clone();
+        let entries = (self.entries.clone(), self.bunch_entries.clone());
         let result = work(self);
-        self.entries = entries;
+        (self.entries, self.bunch_entries) = entries;
         result
     }
 
-    /// Visits each feature, and drops those for which `keep` is false.
+    /// Visits each feature, and drops those that the visitor does not keep.
     #[inline(always)]
-    pub fn retain<'a>(
-        &'a mut self,
-        layers: &'static [Layer],
-        mut keep: impl FnMut(u32, FeatureHistogram<'a>) -> bool,
-    ) {
+    pub fn retain<'a>(&'a mut self, layers: &'static [Layer], visitor: &mut impl Visitor<'a>) {
+        let mut count = 0;
+        for index in 0..self.bunch_entries.len() {
+            let entry = self.bunch_entries[index];
+            let bunch = &self.bunches[entry.index as usize];
+            let steps = &self.steps[entry.start..][..bunch.steps()];
+            let kept = visitor.bunch(BunchHistogram { bunch, steps }, entry.kept);
+            self.bunch_entries[count] = BunchEntry { kept, ..entry };
+            count += usize::from(kept != 0);
+        }
+        self.bunch_entries.truncate(count);
         let mut kept = 0;
         for index in 0..self.entries.len() {
             let entry = self.entries[index];
             let len = entry.len as usize;
             let steps = &self.steps[entry.start..][..len * layers.len()];
             self.entries[kept] = entry;
-            kept += usize::from(keep(entry.feature, FeatureHistogram { steps, len, layers }));
+            kept +=
+                usize::from(visitor.single(entry.feature, FeatureHistogram { steps, len, layers }));
         }
         self.entries.truncate(kept);
+    }
+}
+
+pub trait Visitor<'a> {
+    /// Returns whether to keep the feature.
+    fn single(&mut self, feature: u32, histogram: FeatureHistogram<'a>) -> bool;
+    /// Takes a bit for each feature that has been kept so far, and returns those to keep.
+    fn bunch(&mut self, histogram: BunchHistogram<'a>, kept: u8) -> u8;
+}
+
+/// A bunch's running sums. They leave out missing bins, and stay level past a feature's last bin.
+#[derive(Clone, Copy)]
+pub struct BunchHistogram<'a> {
+    pub bunch: &'a Bunch,
+    pub steps: &'a [Step],
+}
+
+impl BunchHistogram<'_> {
+    /// Copies the feature at `place` into `room`.
+    pub fn extract(
+        self,
+        place: usize,
+        num_bins: u32,
+        room: &mut Vec<Step>,
+    ) -> FeatureHistogram<'_> {
+        let len = (num_bins as usize).div_ceil(WIDTH);
+        room.resize(len.max(room.len()), Step::default());
+        bunch::extract(self.steps, place % WIDTH, &mut room[..len]);
+        FeatureHistogram {
+            steps: &room[..len],
+            len,
+            layers: &[Layer::Coarse],
+        }
     }
 }
 

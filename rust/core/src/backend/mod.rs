@@ -4,12 +4,14 @@
 mod accumulate;
 mod bin_tree;
 mod build;
+mod bunch;
 mod codes;
 mod columns;
 mod feed;
 mod gradients;
 mod histogram;
 mod layout;
+mod listed;
 mod merge;
 pub(crate) mod octet;
 mod partition;
@@ -28,8 +30,10 @@ use std::sync::Arc;
 use accumulate::Buffers;
 pub use bin_tree::{BinNode, BinTree};
 pub use build::Build;
+use bunch::Item;
+pub use bunch::places;
 pub use gradients::Gradients;
-pub use histogram::{FeatureHistogram, Histogram, HistogramPart, Step};
+pub use histogram::{BunchHistogram, FeatureHistogram, Histogram, HistogramPart, Step, Visitor};
 use layout::Layout;
 pub use layout::{LayoutOptions, missing_bin};
 pub use partition::Bag;
@@ -55,6 +59,7 @@ pub struct Backend {
     spans: Vec<Range<usize>>,
     shards: Vec<Shard>,
     in_use: Vec<bool>,
+    is_bunched: bool,
     schedule: Schedule,
     /// A whole histogram for each layer and each group of rows, made when first needed.
     scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
@@ -78,7 +83,6 @@ impl Backend {
         let shards = (rows / MIN_SHARD_ROWS).clamp(1, crew.size());
         let boundary = |shard: usize| (rows * shard / shards).next_multiple_of(64).min(rows);
         let spans: Vec<_> = (0..shards).map(|s| boundary(s)..boundary(s + 1)).collect();
-        let in_use = vec![true; data.features().len()];
         Ok(Backend {
             data: data.clone(),
             shards: spans
@@ -86,13 +90,14 @@ impl Backend {
                 .cloned()
                 .map(Shard::new)
                 .collect::<Result<_>>()?,
-            schedule: Schedule::new(&layout, &in_use, crew.size()),
+            schedule: Schedule::default(),
+            is_bunched: false,
             scratches: Default::default(),
             buffers: Vec::new(),
             crew,
             layout,
             spans,
-            in_use,
+            in_use: Vec::new(),
         })
     }
 
@@ -149,10 +154,11 @@ impl Backend {
     }
 
     /// Limits the coming histograms to some features, and returns one that just names them.
-    pub fn use_features(&mut self, in_use: &[bool]) -> Histogram {
-        if in_use != self.in_use {
-            self.in_use.copy_from_slice(in_use);
-            self.schedule = Schedule::new(&self.layout, in_use, self.crew.size());
+    /// Only histograms of one layer can be `bunched`.
+    pub fn use_features(&mut self, in_use: &[bool], bunched: bool) -> Histogram {
+        if in_use != self.in_use || bunched != self.is_bunched {
+            (self.in_use, self.is_bunched) = (in_use.to_vec(), bunched);
+            self.schedule = Schedule::new(&self.layout, in_use, bunched, self.crew.size());
         }
         self.schedule.outline.outline()
     }
@@ -160,7 +166,10 @@ impl Backend {
     /// A histogram of one part that just names these features.
     pub fn outline_of(&self, features: &[u32]) -> Histogram {
         Histogram {
-            parts: vec![HistogramPart::outline(features, &self.layout.slots)],
+            parts: vec![HistogramPart::outline(
+                features.iter().copied().map(Item::Single),
+                &self.layout.slots,
+            )],
             has_sums: false,
         }
     }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::accumulate::Tally;
 use super::balanced_runs;
+use super::bunch::{self, Item};
 use super::histogram::{Histogram, HistogramPart};
 use super::layout::{Layout, Storage};
 
@@ -18,37 +19,28 @@ const WIDE_ADDS_PER_ROW: f32 = 48.0;
 /// The least work worth a thread, in adds and in steps to search.
 const ADDS_PER_THREAD: f32 = 8192.0;
 const MIN_GROUP_ROWS: usize = 512;
-const COST_PER_THREAD: usize = 96;
-const MAX_PART_COST: usize = 1024;
+const COST_PER_THREAD: f64 = 56.0;
+const MAX_PART_COST: f64 = 1024.0;
+/// Adds that take as long as a step does to search.
+const ADDS_PER_STEP: f64 = 40.0;
+/// Stints are balanced for a leaf with this share of the rows, up to a limit.
+const TYPICAL_LEAF: (usize, usize) = (16, 512);
+/// A stint may take this many times its even share of the work.
+const MOST_UNEVEN: f64 = 1.5;
+const PIECE_LANES: usize = 64;
+/// A tree's histograms outgrow a core's own cache when its share of each has this many cells.
+const CACHED_CELLS: usize = 12_000;
+/// Past that, storing a cell and fetching it again take as long as this many adds.
+const ADDS_PER_KEPT_CELL: f32 = 2.0;
 
-/// A leaf of up to this many rows is summed and searched one panel at a time.
-const MAX_ROWS_BY_PANEL: usize = 1 << 15;
+/// What one thread can sum and then search, with no wait for the others in between.
+pub type Stint = Vec<Piece>;
 
-/// Units that one thread can sum and then search, with no wait for the others in between.
-pub struct Stint {
-    whole: Piece,
-    /// The same, cut where panels end. A piece's cells stay in cache from clearing to searching, but
-    /// each piece gathers the gradients again.
-    pieces: Vec<Piece>,
-}
-
+/// A list, or few enough lanes that their cells stay in cache from clearing to searching.
 pub struct Piece {
     pub tally: Tally,
     /// How many of the histogram's parts hold its features.
     pub parts: usize,
-}
-
-impl Stint {
-    pub fn whole(&self) -> &Piece {
-        &self.whole
-    }
-
-    pub fn pieces(&self, rows: usize) -> &[Piece] {
-        match rows <= MAX_ROWS_BY_PANEL {
-            true => &self.pieces,
-            false => std::slice::from_ref(&self.whole),
-        }
-    }
 }
 
 /// How one leaf is summed.
@@ -58,6 +50,7 @@ pub enum Sharing<'a> {
     Groups(usize, &'a [Tally]),
 }
 
+#[derive(Default)]
 pub struct Schedule {
     /// The units that hold a feature in use.
     units: Vec<usize>,
@@ -65,7 +58,7 @@ pub struct Schedule {
     adds_per_row: f32,
     cells: usize,
     threads: usize,
-    /// Empty if there are lists, whose features are too many to leave to one thread each.
+    /// Empty if a list has too many features to leave to one thread.
     stints: Vec<Stint>,
     /// The units shared among `i + 1` threads, made when first needed.
     tallies: Vec<Vec<Tally>>,
@@ -73,72 +66,116 @@ pub struct Schedule {
     pub outline: Histogram,
 }
 
+/// The features of one tree.
+struct Selection<'a> {
+    layout: &'a Layout,
+    in_use: &'a [bool],
+    bunched: bool,
+}
+
+impl Selection<'_> {
+    fn features(&self, unit: usize) -> impl Iterator<Item = u32> {
+        let features = self.layout.units[unit].features.iter().copied();
+        features.filter(|&feature| self.in_use[feature as usize])
+    }
+
+    /// A lane's panel, or `None` for a list.
+    fn panel(&self, unit: usize) -> Option<usize> {
+        match self.layout.units[unit].storage {
+            Storage::Lane(lane, _) => Some(lane.panel),
+            Storage::List(_) => None,
+        }
+    }
+
+    /// The time to sum and search a unit for a typical leaf, in steps.
+    fn cost(&self, unit: usize) -> f64 {
+        let search = |feature: u32| match self.bunched {
+            true => bunch::bunched_cost(&self.layout.slots[feature as usize]),
+            false => bunch::single_cost(&self.layout.slots[feature as usize]),
+        };
+        let rows = (self.layout.num_rows / TYPICAL_LEAF.0).min(TYPICAL_LEAF.1);
+        let adds = rows as f64 * f64::from(self.layout.units[unit].adds_per_row);
+        adds / ADDS_PER_STEP + self.features(unit).map(search).sum::<f64>()
+    }
+
+    /// Appends parts for these units' features, a multiple of `searchers` if it can, and counts them.
+    fn add_parts(&self, units: &[usize], searchers: usize, outline: &mut Histogram) -> usize {
+        let slots = &self.layout.slots;
+        let features = units.iter().flat_map(|&unit| self.features(unit));
+        let items = match self.bunched {
+            true => bunch::arrange(features.collect(), slots),
+            false => features.map(Item::Single).collect(),
+        };
+        let costs: Vec<f64> = items.iter().map(|item| item.cost(slots)).collect();
+        // Parts that fit the cache are subtracted and searched while they are still there.
+        let count = (costs.iter().sum::<f64>() / MAX_PART_COST).ceil() as usize;
+        let runs = balanced_runs(&costs, count.next_multiple_of(searchers));
+        let mut items = items.into_iter();
+        let part = |run: &Range<_>| HistogramPart::outline(items.by_ref().take(run.len()), slots);
+        outline.parts.extend(runs.iter().map(part));
+        runs.len()
+    }
+
+    fn stint(&self, units: &[usize], outline: &mut Histogram) -> Stint {
+        let together =
+            |&a: &usize, &b: &usize| self.panel(a).is_some() && self.panel(a) == self.panel(b);
+        let mut pieces: Vec<Vec<usize>> = Vec::new();
+        let (lanes, lists): (Vec<usize>, Vec<usize>) =
+            units.iter().partition(|&&unit| self.panel(unit).is_some());
+        for panel in lanes.chunk_by(together) {
+            match pieces.last_mut() {
+                Some(piece) if piece.len() + panel.len() <= PIECE_LANES => piece.extend(panel),
+                _ => pieces.push(panel.to_vec()),
+            }
+        }
+        pieces.extend(lists.into_iter().map(|list| vec![list]));
+        let piece = |units: Vec<usize>| Piece {
+            tally: Tally::new(self.layout, &units),
+            parts: self.add_parts(&units, 1, outline),
+        };
+        pieces.into_iter().map(piece).collect()
+    }
+}
+
+/// The lanes in order, with the lists spread evenly among them.
+fn interleaved(lanes: &[usize], lists: &[usize]) -> Vec<usize> {
+    let count = lists.len().max(1);
+    let share = |index: usize| {
+        let own = &lanes[lanes.len() * index / count..lanes.len() * (index + 1) / count];
+        own.iter().chain(lists.get(index))
+    };
+    (0..count).flat_map(share).copied().collect()
+}
+
 impl Schedule {
-    pub fn new(layout: &Layout, in_use: &[bool], threads: usize) -> Self {
-        let features_of = |&unit: &usize| {
-            layout.units[unit]
-                .features
-                .iter()
-                .copied()
-                .filter(|&feature| in_use[feature as usize])
+    pub fn new(layout: &Layout, in_use: &[bool], bunched: bool, threads: usize) -> Self {
+        let selection = Selection {
+            layout,
+            in_use,
+            bunched,
         };
         let units: Vec<usize> = (0..layout.units.len())
-            .filter(|unit| features_of(unit).next().is_some())
+            .filter(|&unit| selection.features(unit).next().is_some())
             .collect();
-        let is_list = |&&unit: &&usize| matches!(layout.units[unit].storage, Storage::List(_));
-        let lists = units.iter().filter(is_list).count();
-        let slot = |feature: u32| &layout.slots[feature as usize];
-        // A feature costs about as much to start on as four steps do to search. Categories are
-        // sorted, and two bins take a short cut.
-        let cost = |feature: u32| match slot(feature) {
-            slot if slot.is_categorical => {
-                (4 + 2 * slot.steps() + 2 * slot.num_bins.min(128) as usize) as f64
-            }
-            slot if slot.num_bins == 2 => 1.5,
-            slot => (4 + slot.steps()) as f64,
+        let (lanes, lists) =
+            units.split_at(units.partition_point(|&u| selection.panel(u).is_some()));
+        let order = interleaved(lanes, lists);
+        let costs: Vec<f64> = order.iter().map(|&unit| selection.cost(unit)).collect();
+        let total: f64 = costs.iter().sum();
+        let searchers = ((total / COST_PER_THREAD) as usize).clamp(1, threads);
+        let runs = balanced_runs(&costs, searchers);
+        let is_fair = |run: &Range<usize>| {
+            costs[run.clone()].iter().sum::<f64>() * searchers as f64 <= MOST_UNEVEN * total
         };
-        let unit_costs: Vec<f64> = units
-            .iter()
-            .map(|u| features_of(u).map(cost).sum())
-            .collect();
-        let searchers =
-            (unit_costs.iter().sum::<f64>() as usize / COST_PER_THREAD).clamp(1, threads);
 
         let (mut outline, mut stints) = (Histogram::default(), Vec::new());
-        let mut add_parts = |units: &[usize], searchers: usize| {
-            let features: Vec<u32> = units.iter().flat_map(features_of).collect();
-            let costs: Vec<f64> = features.iter().copied().map(cost).collect();
-            // Parts that fit the cache are subtracted and searched while they are still there.
-            let count = (costs.iter().sum::<f64>() as usize).div_ceil(MAX_PART_COST);
-            let parts = balanced_runs(&costs, count.next_multiple_of(searchers));
-            let part =
-                |run: &Range<usize>| HistogramPart::outline(&features[run.clone()], &layout.slots);
-            outline.parts.extend(parts.iter().map(part));
-            parts.len()
-        };
-        if lists > 0 {
-            add_parts(&units, searchers);
+        if lists.is_empty() || runs.iter().all(is_fair) {
+            stints.extend(
+                runs.into_iter()
+                    .map(|run| selection.stint(&order[run], &mut outline)),
+            );
         } else {
-            let panel = |unit: usize| match layout.units[unit].storage {
-                Storage::Lane(lane, _) => Some(lane.panel),
-                Storage::List(_) => None,
-            };
-            for run in balanced_runs(&unit_costs, searchers) {
-                let piece = |units: &[usize]| Piece {
-                    tally: Tally::new(layout, units),
-                    parts: add_parts(units, 1),
-                };
-                let own = &units[run];
-                let pieces: Vec<_> = own
-                    .chunk_by(|&a, &b| panel(a) == panel(b))
-                    .map(piece)
-                    .collect();
-                let whole = Piece {
-                    tally: Tally::new(layout, own),
-                    parts: pieces.iter().map(|piece| piece.parts).sum(),
-                };
-                stints.push(Stint { whole, pieces });
-            }
+            selection.add_parts(&units, searchers, &mut outline);
         }
         Schedule {
             adds_per_row: units
@@ -147,15 +184,21 @@ impl Schedule {
                 .sum(),
             cells: outline
                 .features()
-                .map(|feature| slot(feature).num_bins as usize)
+                .map(|feature| layout.slots[feature as usize].num_bins as usize)
                 .sum(),
             tallies: (0..threads).map(|_| Vec::new()).collect(),
+            lists: lists.len(),
             units,
-            lists,
             threads,
             stints,
             outline,
         }
+    }
+
+    pub fn is_worth_keeping(&self, rows: usize) -> bool {
+        self.lists > 0
+            || self.cells < CACHED_CELLS * self.threads
+            || rows as f32 * self.adds_per_row > ADDS_PER_KEPT_CELL * self.cells as f32
     }
 
     pub fn share(&mut self, layout: &Layout, rows: usize, layers: usize) -> Sharing<'_> {

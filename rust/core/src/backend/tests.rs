@@ -48,24 +48,54 @@ pub fn bin(values: &[f64], columns: usize, params: &Params) -> Dataset {
     Dataset::build(&table, DatasetOptions::default(), params, None).unwrap()
 }
 
-fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, rows: &[u32]) {
-    part.retain(gradients.layers(), |position, histogram| {
-        let feature = &data.features()[position as usize];
+struct Checker<'a> {
+    data: &'a Dataset,
+    gradients: &'a Gradients<'a>,
+    rows: &'a [u32],
+}
+
+impl Visitor<'_> for Checker<'_> {
+    fn single(&mut self, position: u32, histogram: FeatureHistogram<'_>) -> bool {
+        let feature = &self.data.features()[position as usize];
         let mut by_bin = vec![Vec::new(); feature.bins.num_bins()];
-        rows.iter()
-            .for_each(|&row| by_bin[feature.column.get(row as usize) as usize].push(row));
+        for &row in self.rows {
+            by_bin[feature.column.get(row as usize) as usize].push(row);
+        }
         if let Some(missing) = missing_bin(&feature.bins) {
             by_bin[missing as usize].clear();
         }
         for (bin, rows) in by_bin.iter().enumerate() {
             assert_eq!(
                 histogram.bin(bin),
-                gradients.total(rows),
+                self.gradients.total(rows),
                 "feature {position}, bin {bin}"
             );
         }
         true
-    });
+    }
+
+    fn bunch(&mut self, histogram: BunchHistogram<'_>, kept: u8) -> u8 {
+        for place in places(kept) {
+            let position = histogram.bunch.features[place];
+            let num_bins = self.data.features()[position as usize].bins.num_bins() as u32;
+            self.single(
+                position,
+                histogram.extract(place, num_bins, &mut Vec::new()),
+            );
+        }
+        kept
+    }
+}
+
+fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, rows: &[u32]) {
+    part.retain(
+        gradients.layers(),
+        &mut Checker {
+            data,
+            gradients,
+            rows,
+        },
+    );
 }
 
 proptest! {
@@ -75,7 +105,8 @@ proptest! {
     fn histograms_equal_plain_sums(
         (rows, columns) in prop::sample::select(vec![(40, 7), (900, 150), (9000, 4), (13_000, 60), (2000, 400), (140_000, 3)]),
         max_bin in prop::sample::select(vec![15, 255, 700]),
-        (bundle, zero_as_missing, counts_rows) in any::<(bool, bool, bool)>(),
+        (bundle, zero_as_missing, bunched, keeps_sums) in any::<(bool, bool, bool, bool)>(),
+        counts_rows in prop::bool::weighted(0.25),
         threads in 1..5,
         level in prop::sample::select(Level::supported().collect::<Vec<_>>()),
         seed: i32,
@@ -106,16 +137,17 @@ proptest! {
         let all: Vec<u32> = rows_of(&backend, 0);
         prop_assert!(all.len() == bag.count() && all.iter().all(|&r| bag.contains(r as usize)));
 
-        let (mut root, mut outline) = (Histogram::default(), backend.use_features(&in_use));
+        let parent = &mut backend.use_features(&in_use, bunched && gradients.layers().len() == 1);
+        let (mut root, totals) = (Histogram::default(), &totals);
         let build =
-            Build { leaf: 0, totals: &totals, into: &mut root, parent: &mut outline, subtract: false };
+            Build { leaf: 0, totals, into: &mut root, parent, subtract: false, keeps_sums: true };
         backend.build(&gradients, build, |part, _| check(part, &data, &gradients, &all)).unwrap();
         prop_assert_eq!(root.features().count(), in_use.iter().filter(|&&used| used).count());
 
         backend.split(0, 0, &Fork::Bins(Route::up_to(3, None, true)));
         let (left, right): (Vec<u32>, Vec<u32>) = (rows_of(&backend, 0), rows_of(&backend, 1));
         let (totals, into) = (&gradients.total(&left), &mut Histogram::default());
-        let build = Build { leaf: 0, totals, into, parent: &mut root, subtract: true };
+        let build = Build { leaf: 0, totals, into, parent: &mut root, subtract: true, keeps_sums };
         let both = |built: &mut HistogramPart, sibling: &mut HistogramPart| {
             check(built, &data, &gradients, &left);
             check(sibling, &data, &gradients, &right);

@@ -182,6 +182,10 @@ pub fn search<V: Octet>(
     if feature.num_bins as usize <= leaf.settings.categorical.max_one_hot_bins {
         return one_against_the_rest(leaf, feature, histogram);
     }
+    let has_two_groups = leaf.totals.whole.rows >= 2.0 * leaf.settings.categorical.min_group_rows;
+    if !has_two_groups && feature.random.is_none() {
+        return Outcome::NoGain;
+    }
     rank_categories::<V>(leaf, feature, histogram, order);
     best_prefix(leaf, feature, histogram, order)
 }

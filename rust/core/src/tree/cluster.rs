@@ -111,11 +111,11 @@ impl Cluster {
             |(feature, &used): (u32, &bool)| used && self.owner(feature) == self.link.rank();
         match self.learner {
             TreeLearner::Feature => {
-                backend.use_features(&(0..).zip(in_use).map(is_own).collect::<Vec<_>>())
+                backend.use_features(&(0..).zip(in_use).map(is_own).collect::<Vec<_>>(), false)
             }
-            TreeLearner::Voting => backend.use_features(in_use),
+            TreeLearner::Voting => backend.use_features(in_use, false),
             _ => {
-                self.outline = backend.use_features(in_use);
+                self.outline = backend.use_features(in_use, false);
                 backend.outline_of(&self.owned_by(self.link.rank()))
             }
         }
@@ -187,6 +187,7 @@ impl Cluster {
             into,
             parent,
             subtract,
+            ..
         } = build;
         // Omitted bins are what remains of the totals, so those must be counted once.
         let totals = if self.link.rank() == 0 {
@@ -200,6 +201,7 @@ impl Cluster {
             into: &mut self.local,
             parent: &mut self.outline,
             subtract: false,
+            keeps_sums: true,
         };
         backend.build(gradients, local, |_, _| ())?;
 
@@ -251,6 +253,7 @@ impl Cluster {
                 into,
                 parent,
                 subtract,
+                keeps_sums: true,
             },
             |_, _| (),
         )?;

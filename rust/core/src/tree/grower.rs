@@ -163,7 +163,11 @@ impl Grower<'_> {
         parent: &mut Histogram,
         sibling: Option<usize>,
     ) -> Result<()> {
-        let mut built = self.frontier.blank();
+        let keeps_sums = self.cluster.is_some() || self.backend.is_worth_keeping(leaf);
+        let mut built = match keeps_sums {
+            true => self.frontier.blank(),
+            false => Histogram::default(),
+        };
         // A leaf too small to split still takes its turn at the random draws, as in LightGBM.
         let is_wanted = self.can_split(leaf) || self.rules.draws_thresholds;
         let choices = [Some(leaf), sibling].map(|leaf| leaf.map(|leaf| self.choices(leaf)));
@@ -182,6 +186,7 @@ impl Grower<'_> {
             into: &mut built,
             parent,
             subtract: sibling.is_some(),
+            keeps_sums,
         };
         let [own, other] = match &mut self.cluster {
             Some(cluster) => cluster.search(self.backend, self.gradients, build, &leaves)?,

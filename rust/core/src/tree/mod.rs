@@ -289,13 +289,17 @@ impl Learner {
         if let Some(sorted) = &mut sorted {
             sorted.start_tree(gradients, bag, features, self.backend.crew())?;
         }
+        // Bunches pay only where the screen spares most features a search of their own.
+        let bunched = screen::applies(&self.rules.settings, gradients.layers())
+            && sorted.is_none()
+            && self.costs.is_none();
         let mut grower = Grower {
             sorted,
             rules: &self.rules,
             gradients,
             outline: match &mut self.cluster {
                 Some(cluster) => cluster.use_features(&mut self.backend, features),
-                None => self.backend.use_features(features),
+                None => self.backend.use_features(features, bunched),
             },
             cluster: self.cluster.as_mut(),
             backend: &mut self.backend,

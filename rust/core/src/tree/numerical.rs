@@ -6,7 +6,7 @@ use super::screen::Verdict;
 use super::search::{Feature, LeafSearch};
 use super::split::{ChildBounds, Cut, Outcome, Split};
 use crate::backend::octet::{Line, Octet, Real, WIDTH};
-use crate::backend::{FeatureHistogram, Layer, Step, Sums};
+use crate::backend::{Cell, FeatureHistogram, Layer, Step, Sums};
 
 /// The candidates that send missing values one way.
 #[derive(Clone, Copy)]
@@ -160,12 +160,11 @@ fn padded<R: Real>(leaf: &LeafSearch, (left, right): (R, R), missing_left: bool)
 }
 
 /// Exactly what [`search`] finds for a feature of two bins, where a [`super::screen::Screen`] applies.
-/// Its one threshold is quicker to judge than to screen.
+/// It takes the sums in the first bin. Such features often tie, which the screen cannot settle.
 #[inline(always)]
-pub fn judge_two_bins(leaf: &LeafSearch, step: &Step) -> Verdict {
+pub fn judge_two_bins(leaf: &LeafSearch, Cell { gradient, hessian }: Cell) -> Verdict {
     let (totals, settings) = (&leaf.totals, leaf.settings);
     let total = totals.sums.layer(Layer::Coarse);
-    let (gradient, hessian) = (step.gradients.0[0], step.hessians.0[0]);
     let right_hessian = total.hessian - hessian;
     let right_rows = leaf.estimate_rows(right_hessian);
     let left_rows = totals.whole.rows - right_rows;

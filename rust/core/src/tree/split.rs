@@ -77,8 +77,6 @@ pub enum Outcome {
     NoRoom,
     /// No cut gains enough.
     NoGain,
-    /// Some cut gains enough, but none as much as another feature's.
-    Outdone,
     Found(Split),
 }
 

@@ -14,6 +14,9 @@ use crate::{Result, ensure, memory};
 
 /// Rows are padded to a multiple of this many cells, so that fewer branches are mispredicted.
 pub const QUAD: usize = 4;
+/// Padding points at a unit's first cells, which belong to no feature. There are many, since an add
+/// waits for the last one to the same cell.
+pub const PADDING_CELLS: usize = 64;
 /// This many quads can be read from the start of any row.
 pub const SHORT_ROW_QUADS: usize = 8;
 /// Rows are filled in tiles of about this many values, so that the writes stay in cache.
@@ -22,9 +25,22 @@ const TILE_VALUES: usize = 1 << 18;
 pub struct List {
     /// Row `r` has the quads from `starts[r]` to `starts[r + 1]`.
     pub starts: Vec<u32>,
-    /// Cells, counted from the unit's first block. Padding points at the first four cells, which
-    /// belong to no feature.
-    pub quads: Vec<[u32; QUAD]>,
+    pub quads: Quads,
+}
+
+/// Cells, counted from the unit's first block.
+pub enum Quads {
+    Narrow(Vec<[u16; QUAD]>),
+    Wide(Vec<[u32; QUAD]>),
+}
+
+impl Quads {
+    pub fn len(&self) -> usize {
+        match self {
+            Quads::Narrow(quads) => quads.len(),
+            Quads::Wide(quads) => quads.len(),
+        }
+    }
 }
 
 impl List {
@@ -71,28 +87,10 @@ impl List {
             "the sparse features store too many values"
         );
 
-        let mut quads = memory::filled([0, 1, 2, 3], total + SHORT_ROW_QUADS)?;
-        // Each tile searches every column for its first row, so many columns mean large tiles.
-        let tiles = (total * QUAD / TILE_VALUES.max(32 * features.len())).max(crew.size());
-        let tile_rows = rows.div_ceil(tiles).max(1);
-        let mut rest = quads.as_mut_slice();
-        let mut tiles: Vec<_> = (0..rows)
-            .step_by(tile_rows)
-            .map(|first| {
-                let starts = &starts[first..=rows.min(first + tile_rows)];
-                let len = (starts[starts.len() - 1] - starts[0]) as usize;
-                (first, starts, rest.split_off_mut(..len).unwrap_or_default())
-            })
-            .collect();
-        crew.for_each(&mut tiles, |_, (first, starts, quads)| {
-            let place = |start: &u32| (start - starts[0]) as usize * QUAD;
-            let mut next: Vec<usize> = starts.iter().map(place).collect();
-            let out = quads.as_flattened_mut();
-            cells.for_each(*first..*first + starts.len() - 1, |row, cell| {
-                out[next[row]] = cell;
-                next[row] += 1;
-            });
-        });
+        let quads = match end - first_block * WIDTH <= 1 << u16::BITS {
+            true => Quads::Narrow(cells.quads(&starts, |cell| cell as u16, crew)?),
+            false => Quads::Wide(cells.quads(&starts, |cell| cell, crew)?),
+        };
         Ok(List { starts, quads })
     }
 
@@ -109,6 +107,41 @@ struct Cells<'a> {
 }
 
 impl Cells<'_> {
+    fn quads<Place: bytemuck::Pod + Send>(
+        &self,
+        starts: &[u32],
+        narrow: impl Fn(u32) -> Place + Sync,
+        crew: &Crew,
+    ) -> Result<Vec<[Place; QUAD]>> {
+        let (rows, total) = (starts.len() - 1, starts[starts.len() - 1] as usize);
+        let mut quads = memory::zeroed::<[Place; QUAD]>(total + SHORT_ROW_QUADS)?;
+        // Each tile searches every column for its first row, so many columns mean large tiles.
+        let tiles = (total * QUAD / TILE_VALUES.max(32 * self.features.len())).max(crew.size());
+        let tile_rows = rows.div_ceil(tiles).max(1);
+        let mut rest = quads.as_mut_slice();
+        let mut tiles: Vec<_> = (0..rows)
+            .step_by(tile_rows)
+            .map(|first| {
+                let starts = &starts[first..=rows.min(first + tile_rows)];
+                let len = (starts[starts.len() - 1] - starts[0]) as usize;
+                (first, starts, rest.split_off_mut(..len).unwrap_or_default())
+            })
+            .collect();
+        crew.for_each(&mut tiles, |_, (first, starts, quads)| {
+            let place = |start: &u32| (start - starts[0]) as usize * QUAD;
+            let mut next: Vec<usize> = starts.iter().map(place).collect();
+            let out = quads.as_flattened_mut();
+            for (index, place) in out.iter_mut().enumerate() {
+                *place = narrow((index % PADDING_CELLS) as u32);
+            }
+            self.for_each(*first..*first + starts.len() - 1, |row, cell| {
+                out[next[row]] = narrow(cell);
+                next[row] += 1;
+            });
+        });
+        Ok(quads)
+    }
+
     /// Calls `visit(row - rows.start, cell)` for each listed value, feature by feature.
     fn for_each(&self, rows: Range<usize>, mut visit: impl FnMut(usize, u32)) {
         for &feature in self.features {

@@ -13,7 +13,7 @@ mod plan;
 use std::ops::Range;
 
 pub use bundles::Bundle;
-pub use lists::{List, QUAD, SHORT_ROW_QUADS};
+pub use lists::{List, QUAD, Quads, SHORT_ROW_QUADS};
 pub use panels::{Lane, Panel};
 pub use plan::LANE_CODES;
 
@@ -40,6 +40,22 @@ impl Slot {
     /// How many steps of eight its bins take.
     pub fn steps(&self) -> usize {
         (self.num_bins as usize).div_ceil(WIDTH)
+    }
+
+    /// Running sums leave out the missing bin. They end before it if it is the last.
+    pub fn end(&self) -> u32 {
+        self.num_bins - u32::from(self.missing_bin == Some(self.num_bins - 1))
+    }
+
+    /// The missing bin, if it is not the last.
+    pub fn gap(&self) -> Option<u32> {
+        self.missing_bin.filter(|&bin| bin + 1 != self.num_bins)
+    }
+
+    /// The omitted bin, unless running sums leave it out anyway.
+    pub fn omitted_present_bin(&self) -> Option<u32> {
+        self.omitted_bin
+            .filter(|&bin| Some(bin) != self.missing_bin)
     }
 
     pub fn cells(&self) -> Range<usize> {
@@ -120,7 +136,7 @@ impl Layout {
             });
         }
         for features in plan.lists {
-            let blocks = layout.place(data, &features, QUAD);
+            let blocks = layout.place(data, &features, lists::PADDING_CELLS);
             layout.omit_commonest_bins(data, &features);
             let list = List::build(data, &features, &layout.slots, blocks.start, crew)?;
             let adds_per_row = list.adds_per_row();
@@ -153,7 +169,8 @@ impl Layout {
                 omitted_bin: None,
             };
         }
-        start..reach.div_ceil(WIDTH)
+        // A spare block keeps features of 255 bins from meeting in the same sets of the cache.
+        start..reach.div_ceil(WIDTH) + 1
     }
 
     fn omit_commonest_bins(&mut self, data: &Dataset, features: &[u32]) {

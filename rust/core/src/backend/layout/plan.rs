@@ -1,5 +1,6 @@
 //! Decides which features share a lane and which are listed.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::LayoutOptions;
@@ -19,7 +20,7 @@ const LISTED_ROW_COST: f64 = 8.0;
 const VALUES_PER_LIST: f64 = 12.0;
 
 pub struct Plan {
-    /// The bundles of each lane. Lanes of two bytes come first.
+    /// The bundles of each lane.
     pub lanes: Vec<Vec<Bundle>>,
     pub lists: Vec<Vec<u32>>,
 }
@@ -76,16 +77,21 @@ impl Plan {
             .into_iter()
             .partition(|bundle| lists_pay && saving(bundle) > 0.0);
 
-        let listed: Vec<u32> = listed
+        let mut listed: Vec<u32> = listed
             .into_iter()
             .flat_map(|bundle| bundle.features)
             .collect();
+        // Like features are searched together, and the cells of common ones share cache lines.
+        listed.sort_by_cached_key(|position| {
+            let num_bins = features[*position as usize].bins.num_bins();
+            Reverse((num_bins, values(position).to_bits()))
+        });
         let wanted = (listed.iter().map(values).sum::<f64>() / VALUES_PER_LIST) as usize;
         // Dealing features out in turn gives each list its share of both common and rare ones.
         let count = wanted.clamp(1, threads).min(listed.len());
         let list = |first: usize| listed[first..].iter().copied().step_by(count).collect();
         Ok(Plan {
-            lanes: pack(laned, joint_cells),
+            lanes: deal(pack(laned, joint_cells), threads),
             lists: (0..count).map(list).collect(),
         })
     }
@@ -113,10 +119,19 @@ fn pack(bundles: Vec<Bundle>, joint_cells: usize) -> Vec<Vec<Bundle>> {
         }
         lanes.push(lane);
     }
-    let (mut wide, narrow): (Vec<_>, Vec<_>) =
-        lanes.into_iter().partition(|lane| num_codes(lane) > 256);
-    wide.extend(narrow);
-    wide
+    lanes
+}
+
+/// Orders the lanes in `hands` runs that each have their share of large and small ones, since a
+/// thread takes a run. Within each, the lanes of two bytes come first.
+fn deal(lanes: Vec<Vec<Bundle>>, hands: usize) -> Vec<Vec<Bundle>> {
+    let mut lanes: Vec<_> = lanes.into_iter().enumerate().collect();
+    lanes.sort_by_key(|(index, lane)| {
+        // Dealing back and forth gives no hand the larger of every round.
+        let turn = index % (2 * hands);
+        (turn.min(2 * hands - 1 - turn), num_codes(lane) <= 256)
+    });
+    lanes.into_iter().map(|(_, lane)| lane).collect()
 }
 
 pub fn num_codes(lane: &[Bundle]) -> usize {

@@ -30,6 +30,11 @@ pub trait Real:
     fn not_above(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
 
+    #[inline(always)]
+    fn differs(self, other: Self) -> Self::Mask {
+        self.below(other) | other.below(self)
+    }
+
     /// The nearest whole number to a value under 2^51, or the even one of two.
     #[inline(always)]
     fn rounded(self) -> Self {
@@ -44,6 +49,8 @@ pub trait Octet: Real {
     fn line(self) -> Line;
     /// The gradients and the hessians of eight cells.
     fn unzip(cells: &[Cell; WIDTH]) -> (Self, Self);
+    /// The same for cells that lie apart.
+    fn gather(cells: [&Cell; WIDTH]) -> (Self, Self);
     /// Running sums. Levels add in different orders, so the sums must be exact.
     fn running_sums(self) -> Self;
     /// The last value, in every place.
@@ -52,6 +59,8 @@ pub trait Octet: Real {
     fn shifted_after(self, before: Self) -> Self;
     /// Bit `i` is set where place `i` of the mask is.
     fn bits(mask: Self::Mask) -> u8;
+    /// The reverse of [`Octet::bits`].
+    fn mask(bits: u8) -> Self::Mask;
 
     /// One over each value, with a relative error of at most [`ROUGHNESS`]. Levels differ within that.
     #[inline(always)]
@@ -222,6 +231,15 @@ impl Octet for Line {
         )
     }
     #[inline(always)]
+    fn gather(cells: [&Cell; WIDTH]) -> (Self, Self) {
+        Self::unzip(&cells.map(|cell| *cell))
+    }
+    #[inline(always)]
+    fn mask(bits: u8) -> Line {
+        let place = |place| f64::from_bits(u64::from(bits >> place & 1).wrapping_neg());
+        Line(std::array::from_fn(place))
+    }
+    #[inline(always)]
     fn running_sums(mut self) -> Self {
         for place in 1..WIDTH {
             self.0[place] += self.0[place - 1];
@@ -261,7 +279,8 @@ mod tests {
 
         fn run<V: Octet>(self) -> Self::Output {
             let (a, b) = (V::load(&self.0), V::load(&self.1));
-            let (even, odd) = V::unzip(&bytemuck::cast([self.0, self.1]));
+            let cells: [Cell; WIDTH] = bytemuck::cast([self.0, self.1]);
+            let ((even, odd), gathered) = (V::unzip(&cells), V::gather(cells.each_ref()));
             let results = [
                 (a + b) * (a - b) / V::splat(3.0),
                 a.at_least(b),
@@ -273,6 +292,9 @@ mod tests {
                 a.shifted_after(b),
                 even,
                 odd,
+                gathered.0,
+                gathered.1,
+                V::select(V::mask(V::bits(a.differs(b)) ^ 0x35), a, b),
             ];
             let masks = [a.below(b), a.not_above(b) & b.not_above(a)];
             (results.map(V::line).to_vec(), masks.map(V::bits))

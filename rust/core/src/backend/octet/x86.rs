@@ -27,7 +27,18 @@ operators!(Zmm, |a, b|
     Div div Zmm(intrinsics!(_mm512_div_pd(a.0, b.0)));
 );
 
+#[inline(always)]
+fn two_cells(low: &Cell, high: &Cell) -> __m256d {
+    intrinsics!(_mm256_set_m128d(cast(*high), cast(*low)))
+}
+
 impl Zmm {
+    #[inline(always)]
+    fn of_cells([a, b, c, d]: [&Cell; 4]) -> __m512d {
+        let (low, high) = (two_cells(a, b), two_cells(c, d));
+        intrinsics!(_mm512_insertf64x4::<1>(_mm512_castpd256_pd512(low), high))
+    }
+
     /// The eight values from place `START` of `before` followed by `self`.
     #[inline(always)]
     fn window<const START: i32>(self, before: Self) -> Self {
@@ -104,6 +115,18 @@ impl Octet for Zmm {
             Zmm(_mm512_permutex2var_pd(low, even, high)),
             Zmm(_mm512_permutex2var_pd(low, odd, high))
         ))
+    }
+    #[inline(always)]
+    fn gather([a, b, c, d, e, f, g, h]: [&Cell; WIDTH]) -> (Self, Self) {
+        let (even, odd) = (Self::of_cells([a, c, e, g]), Self::of_cells([b, d, f, h]));
+        intrinsics!((
+            Zmm(_mm512_unpacklo_pd(even, odd)),
+            Zmm(_mm512_unpackhi_pd(even, odd))
+        ))
+    }
+    #[inline(always)]
+    fn mask(bits: u8) -> __mmask8 {
+        bits
     }
     #[inline(always)]
     fn running_sums(self) -> Self {
@@ -204,6 +227,26 @@ impl Octet for YmmPair {
             both_halves!(_mm256_unpacklo_pd, even, odd),
             both_halves!(_mm256_unpackhi_pd, even, odd),
         )
+    }
+    #[inline(always)]
+    fn gather([a, b, c, d, e, f, g, h]: [&Cell; WIDTH]) -> (Self, Self) {
+        let even = YmmPair(two_cells(a, c), two_cells(e, g));
+        let odd = YmmPair(two_cells(b, d), two_cells(f, h));
+        (
+            both_halves!(_mm256_unpacklo_pd, even, odd),
+            both_halves!(_mm256_unpackhi_pd, even, odd),
+        )
+    }
+    #[inline(always)]
+    fn mask(bits: u8) -> Self {
+        let [low, high]: [__m256i; 2] = cast([1i64, 2, 4, 8, 16, 32, 64, 128]);
+        intrinsics! {
+            let bits = _mm256_set1_epi64x(bits.into());
+            YmmPair(
+                cast(_mm256_cmpeq_epi64(_mm256_and_si256(bits, low), low)),
+                cast(_mm256_cmpeq_epi64(_mm256_and_si256(bits, high), high)),
+            )
+        }
     }
     #[inline(always)]
     fn running_sums(self) -> Self {
