@@ -419,6 +419,34 @@ impl<'a> FeatureHistogram<'a> {
         ])
     }
 
+    /// Running sums over `count` bins in another order, written in `room`.
+    #[inline(always)]
+    pub fn reordered<'b>(
+        &self,
+        count: usize,
+        bin_at: impl Fn(usize) -> usize,
+        room: &'b mut Vec<Step>,
+    ) -> FeatureHistogram<'b> {
+        let (len, layers) = (count.div_ceil(WIDTH), self.layers);
+        room.resize(room.len().max(len * layers.len()), Step::default());
+        for (layer, out) in self.steps.chunks(self.len).zip(room.chunks_mut(len)) {
+            let up_to = |bin: usize| layer[bin / WIDTH].get(bin % WIDTH);
+            let mut sums = Cell::default();
+            for rank in 0..len * WIDTH {
+                if rank < count {
+                    let bin = bin_at(rank);
+                    sums += up_to(bin) - bin.checked_sub(1).map_or(Cell::default(), up_to);
+                }
+                out[rank / WIDTH].set(rank % WIDTH, sums);
+            }
+        }
+        FeatureHistogram {
+            steps: &room[..len * layers.len()],
+            len,
+            layers,
+        }
+    }
+
     /// The sums over all bins but the missing one.
     #[inline(always)]
     pub fn present(&self) -> Sums {

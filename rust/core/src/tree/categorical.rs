@@ -1,11 +1,16 @@
 //! The best set of categories to send left. Bin 0, which holds rare and missing values, always
 //! goes right.
 
+use std::hint::select_unpredictable;
+
 use super::gain::{EPSILON, Regulariser, Side};
+use super::numerical::Counts;
+use super::ranking::Ranking;
+use super::scan::Workspace;
 use super::search::{Feature, LeafSearch};
 use super::split::{Cut, Outcome, Split};
-use crate::backend::octet::{Line, Octet, WIDTH};
-use crate::backend::{FeatureHistogram, Layer, Step, Sums};
+use crate::backend::octet::{Octet, Real, WIDTH};
+use crate::backend::{FeatureHistogram, Layer, Step, Sums, places};
 use crate::params::Params;
 
 #[derive(Clone, Copy, Debug)]
@@ -29,63 +34,11 @@ impl CategoricalSettings {
     }
 }
 
-/// The categories that have enough rows to be trusted.
-///
-/// Each is one integer, which sorts by smoothed gradient ratio and then by bin. The bin takes the
-/// place of the ratio's last digits, which only a near-tie could depend on.
-#[derive(Default)]
-pub struct Ranking {
-    keys: Vec<u64>,
-    len: usize,
-    bin_mask: u64,
-}
-
-impl Ranking {
-    fn start(&mut self, steps: usize) {
-        let bins = steps * WIDTH;
-        self.keys.resize(self.keys.len().max(bins), 0);
-        (self.len, self.bin_mask) = (0, bins.next_power_of_two() as u64 - 1);
-    }
-
-    /// Adds those of the eight bins from `first` on whose bits are set in `kept`.
-    #[inline(always)]
-    fn extend(&mut self, first: usize, ratios: Line, kept: u8) {
-        let mut keys = [0; WIDTH];
-        for (place, key) in keys.iter_mut().enumerate() {
-            // Adding zero turns -0 into +0.
-            let bits = (ratios.0[place] + 0.0).to_bits();
-            let ordered = bits ^ (((bits as i64) >> 63) as u64 | 1 << 63);
-            *key = ordered & !self.bin_mask | (first + place) as u64;
-        }
-        let (out, mut added) = (&mut self.keys[self.len..][..WIDTH], 0);
-        for (place, key) in keys.into_iter().enumerate() {
-            out[added] = key;
-            added += usize::from(kept >> place & 1);
-        }
-        self.len += added;
-    }
-
-    /// Puts the first and the last `count` where sorting would.
-    fn sort_ends(&mut self, count: usize) {
-        let keys = &mut self.keys[..self.len];
-        if keys.len() <= 4 * count {
-            return keys.sort_unstable();
-        }
-        let (low, _, rest) = keys.select_nth_unstable(count);
-        low.sort_unstable();
-        rest.select_nth_unstable(rest.len() - count - 1)
-            .2
-            .sort_unstable();
-    }
-
-    #[inline(always)]
-    fn bin_at(&self, descending: bool, rank: usize) -> u32 {
-        let place = if descending {
-            self.len - 1 - rank
-        } else {
-            rank
-        };
-        (self.keys[place] & self.bin_mask) as u32
+#[inline(always)]
+fn padded<R: Real>(side: Side<R>) -> Side<R> {
+    Side {
+        hessian: side.hessian + R::splat(EPSILON),
+        ..side
     }
 }
 
@@ -135,23 +88,89 @@ impl<'a, Choice> Contest<'a, Choice> {
     }
 
     #[inline(always)]
-    fn is_large_enough(&self, side: Side) -> bool {
-        side.rows >= self.leaf.settings.min_rows && side.hessian >= self.leaf.settings.min_hessian
+    fn is_large_enough<R: Real>(&self, side: Side<R>) -> R::Mask {
+        let settings = self.leaf.settings;
+        R::splat(settings.min_rows).not_above(side.rows)
+            & R::splat(settings.min_hessian).not_above(side.hessian)
+    }
+
+    #[inline(always)]
+    fn gain<R: Real>(&self, [left, right]: [Side<R>; 2]) -> R {
+        let (sides, bounds) = ([padded(left), padded(right)], self.leaf.bounds.splat());
+        (self.regulariser).split_gain(sides, self.leaf.output, [bounds; 2], 0)
     }
 
     #[inline(always)]
     fn offer(&mut self, choice: Choice, left: Sums, sides: [Side; 2]) {
-        let padded = |side: Side| Side {
-            hessian: side.hessian + EPSILON,
-            ..side
-        };
-        let sides = [padded(sides[0]), padded(sides[1])];
-        let gain = self
-            .regulariser
-            .split_gain(sides, self.leaf.output, [self.leaf.bounds; 2], 0);
+        let gain = self.gain(sides);
         if gain > self.best_gain {
-            (self.best_gain, self.best) = (gain, Some((choice, left, sides)));
+            (self.best_gain, self.best) = (gain, Some((choice, left, sides.map(padded))));
         }
+    }
+
+    /// Both sides of eight of the prefixes.
+    #[inline(always)]
+    fn sides_at<V: Octet>(
+        &self,
+        prefixes: FeatureHistogram,
+        counts: &Counts,
+        step: usize,
+    ) -> [Side<V>; 2] {
+        let (totals, zero, rows) = (&self.leaf.totals, V::splat(0.0), V::load(counts.line(step)));
+        let side = |rows| Side {
+            gradient: zero,
+            hessian: zero,
+            rows,
+        };
+        let (mut left, mut right) = (side(rows), side(V::splat(totals.whole.rows) - rows));
+        for layer in [Layer::Coarse, Layer::Fine] {
+            if let Some(steps) = prefixes.layer(layer) {
+                let (sums, total) = (&steps[step], totals.sums.layer(layer));
+                let (gradient, hessian) = (V::load(&sums.gradients), V::load(&sums.hessians));
+                (left.gradient, left.hessian) = (left.gradient + gradient, left.hessian + hessian);
+                right.gradient = right.gradient + (V::splat(total.gradient) - gradient);
+                right.hessian = right.hessian + (V::splat(total.hessian) - hessian);
+            }
+        }
+        [left, right]
+    }
+
+    /// The last category of the best of `count` prefixes, if that beats all offers so far. A prefix
+    /// is scored once enough rows have joined since the last one that was.
+    #[inline(always)]
+    fn best_rank<V: Octet>(
+        &self,
+        prefixes: FeatureHistogram,
+        counts: &Counts,
+        count: usize,
+        only: Option<u32>,
+    ) -> Option<usize> {
+        let group_rows = self.leaf.settings.categorical.min_group_rows;
+        let (mut best, mut rows_when_scored) = ((self.best_gain, usize::MAX), 0.0);
+        for step in 0..count.div_ceil(WIDTH) {
+            let [left, right] = self.sides_at::<V>(prefixes, counts, step);
+            let within = u8::MAX >> (WIDTH * (step + 1)).saturating_sub(count);
+            let reached = within & V::bits(self.is_large_enough(left));
+            let leaves_enough =
+                self.is_large_enough(right) & V::splat(group_rows).not_above(right.rows);
+            let ends = reached & !V::bits(leaves_enough);
+            let (gains, rows) = (self.gain([left, right]).line(), left.rows.line());
+            for place in places(reached & !ends & ends.wrapping_sub(1)) {
+                let (rank, rows, gain) = (step * WIDTH + place, rows.0[place], gains.0[place]);
+                let is_scored = rows - rows_when_scored >= group_rows;
+                let is_drawn = only.is_none_or(|only| only as usize == rank);
+                rows_when_scored = select_unpredictable(is_scored, rows, rows_when_scored);
+                best = select_unpredictable(
+                    is_scored & is_drawn & (gain > best.0),
+                    (gain, rank),
+                    best,
+                );
+            }
+            if ends != 0 {
+                break;
+            }
+        }
+        (best.1 < count).then_some(best.1)
     }
 
     fn outcome(self, feature: &Feature, bins: impl FnOnce(Choice) -> Vec<u32>) -> Outcome {
@@ -177,7 +196,7 @@ pub fn search<V: Octet>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    order: &mut Ranking,
+    workspace: &mut Workspace,
 ) -> Outcome {
     if feature.num_bins as usize <= leaf.settings.categorical.max_one_hot_bins {
         return one_against_the_rest(leaf, feature, histogram);
@@ -186,8 +205,8 @@ pub fn search<V: Octet>(
     if !has_two_groups && feature.random.is_none() {
         return Outcome::NoGain;
     }
-    rank_categories::<V>(leaf, feature, histogram, order);
-    best_prefix(leaf, feature, histogram, order)
+    rank_categories::<V>(leaf, feature, histogram, &mut workspace.ranking);
+    best_prefix::<V>(leaf, feature, histogram, workspace)
 }
 
 fn one_against_the_rest(leaf: &LeafSearch, feature: &Feature, bins: FeatureHistogram) -> Outcome {
@@ -265,35 +284,25 @@ fn rank_categories<V: Octet>(
 
 /// Tries the first few categories from each end of their order.
 #[inline(always)]
-fn best_prefix(
+fn best_prefix<V: Octet>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
-    order: &mut Ranking,
+    workspace: &mut Workspace,
 ) -> Outcome {
-    let settings = &leaf.settings.categorical;
+    let (settings, order) = (&leaf.settings.categorical, &mut workspace.ranking);
     let longest = settings.max_left.min(order.len.div_ceil(2));
     order.sort_ends(longest);
     let only = feature.draw(longest.saturating_sub(1) as u32);
     let mut contest = Contest::new(leaf, settings.l2);
-    for descending in [false, true] {
-        let (mut left, mut rows, mut rows_when_scored) = (Sums::default(), 0.0, 0.0);
-        for rank in 0..longest {
-            let sums = histogram.bin(order.bin_at(descending, rank) as usize);
-            (left, rows) = (left + sums, rows + leaf.rows_in(&sums));
-            let sides = contest.sides(left, rows);
-            if !contest.is_large_enough(sides[0]) {
-                continue;
-            }
-            if !contest.is_large_enough(sides[1]) || sides[1].rows < settings.min_group_rows {
-                break;
-            }
-            if rows - rows_when_scored >= settings.min_group_rows {
-                rows_when_scored = rows;
-                if only.is_none_or(|only| only as usize == rank) {
-                    contest.offer((descending, rank), left, sides);
-                }
-            }
+    for descending in [false, true].into_iter().filter(|_| longest > 0) {
+        let bin_at = |rank| order.bin_at(descending, rank) as usize;
+        let prefixes = histogram.reordered(longest, bin_at, &mut workspace.ranked);
+        let counts = Counts::new::<V>(leaf, feature, prefixes, &mut workspace.counts);
+        if let Some(rank) = contest.best_rank::<V>(prefixes, &counts, longest, only) {
+            let left = prefixes.up_to(rank);
+            let sides = contest.sides(left, counts.line(rank / WIDTH).0[rank % WIDTH]);
+            contest.offer((descending, rank), left, sides);
         }
     }
     contest.outcome(feature, |(descending, last)| {

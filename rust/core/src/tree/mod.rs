@@ -10,6 +10,7 @@ mod gain;
 mod grower;
 mod monotone;
 mod numerical;
+mod ranking;
 mod rules;
 mod sampling;
 mod sapling;

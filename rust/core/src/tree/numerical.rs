@@ -14,9 +14,7 @@ struct Scan<'a> {
     leaf: &'a LeafSearch<'a>,
     coarse: &'a [Step],
     fine: Option<&'a [Step]>,
-    /// Running row counts, a line for each `stride` of them.
-    counts: &'a [Line],
-    stride: usize,
+    counts: &'a Counts<'a>,
     missing_left: bool,
     /// What the left side holds besides its bins.
     extra: Sums,
@@ -54,7 +52,7 @@ impl Scan<'_> {
             ];
         }
         let [left_gradient, left_hessian, right_gradient, right_hessian] = sums;
-        let left_rows = V::load(&self.counts[step * self.stride]) + V::splat(self.extra_rows);
+        let left_rows = V::load(self.counts.line(step)) + V::splat(self.extra_rows);
         let right_rows = V::splat(leaf.totals.whole.rows) - left_rows;
         let has_room = V::splat(leaf.min_rows()).not_above(left_rows.at_most(right_rows))
             & V::splat(limits.min_hessian).not_above(left_hessian.at_most(right_hessian));
@@ -231,6 +229,11 @@ pub struct Counts<'a> {
 
 impl<'a> Counts<'a> {
     #[inline(always)]
+    pub fn line(&self, step: usize) -> &'a Line {
+        &self.lines[step * self.stride]
+    }
+
+    #[inline(always)]
     pub fn new<V: Octet>(
         leaf: &LeafSearch,
         feature: &Feature,
@@ -246,7 +249,9 @@ impl<'a> Counts<'a> {
         let (lines, stride) = match exact_counts {
             Some(steps) => (&bytemuck::cast_slice(steps)[1..], 2),
             // Any stand-in will do when no limit or smoothing reads them.
-            None if !leaf.needs_counts() => (&bytemuck::cast_slice(coarse)[1..], 2),
+            None if !leaf.needs_counts() && !feature.is_categorical => {
+                (&bytemuck::cast_slice(coarse)[1..], 2)
+            }
             None => {
                 estimate_counts::<V>(leaf, &histogram, room);
                 (room.as_slice(), 1)
@@ -277,11 +282,8 @@ pub fn search<V: Octet>(
         return Outcome::NoRoom;
     }
     let coarse = histogram.coarse();
-    let Counts {
-        lines: counts,
-        stride,
-        extra_rows,
-    } = Counts::new::<V>(leaf, feature, histogram, &mut workspace.counts);
+    let counts = &Counts::new::<V>(leaf, feature, histogram, &mut workspace.counts);
+    let extra_rows = counts.extra_rows;
     let missing = match feature.missing_bin {
         Some(_) => leaf.totals.sums - histogram.present(),
         None => Sums::default(),
@@ -291,7 +293,6 @@ pub fn search<V: Octet>(
         coarse,
         fine: histogram.layer(Layer::Fine),
         counts,
-        stride,
         missing_left: true,
         extra: missing,
         extra_rows: extra_rows[0],

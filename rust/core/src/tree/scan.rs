@@ -3,8 +3,9 @@
 
 use std::sync::atomic::Ordering;
 
-use super::categorical::{self, Ranking};
+use super::categorical;
 use super::numerical::{self, Counts};
+use super::ranking::Ranking;
 use super::screen::{Screen, Verdict};
 use super::search::{Feature, Findings, LeafSearch};
 use super::split::{ChildBounds, Outcome};
@@ -19,7 +20,9 @@ use crate::simd;
 pub struct Workspace {
     pub counts: Vec<Line>,
     pub bounds: Vec<ChildBounds<Line>>,
-    ranking: Ranking,
+    pub ranking: Ranking,
+    /// Running sums over categories in their order.
+    pub ranked: Vec<Step>,
 }
 
 thread_local! {
@@ -250,7 +253,7 @@ impl Kernel for FullSearch<'_> {
             workspace,
         } = self;
         match feature.is_categorical {
-            true => categorical::search::<V>(leaf, feature, histogram, &mut workspace.ranking),
+            true => categorical::search::<V>(leaf, feature, histogram, workspace),
             false => numerical::search::<V>(leaf, feature, histogram, workspace),
         }
     }

@@ -78,14 +78,7 @@ pub fn build(data: &Dataset, plan: &[Vec<Bundle>], crew: &Crew) -> Result<(Vec<P
 }
 
 fn fill(data: &Dataset, lanes: &[Lane], bundles: &[Vec<Bundle>], crew: &Crew) -> Result<Panel> {
-    // Records that straddle cache lines cost a second miss, which is worth some padding.
-    let width: usize = lanes.iter().map(Lane::bytes).sum();
-    let padded = width.next_power_of_two();
-    let stride = if 2 * padded <= 3 * width {
-        padded
-    } else {
-        width
-    };
+    let stride: usize = lanes.iter().map(Lane::bytes).sum();
     let len = data.num_rows() * stride;
     let mut bytes = Arena::new(len + 2 * MAX_RECORD_BYTES, data.cache_folder())?;
     crew.for_each_chunk(&mut bytes[..len], 8 * TILE_ROWS * stride, |at, records| {
