@@ -134,6 +134,27 @@ pub fn force_from_environment() -> Result<()> {
     }
 }
 
+/// The cache that [`prefetch`] fills.
+#[derive(Clone, Copy)]
+pub(crate) enum Cache {
+    First,
+    Second,
+}
+
+/// Asks for the cache line at any address, valid or not.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_address: *const T, _cache: Cache) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match _cache {
+            Cache::First => _mm_prefetch::<_MM_HINT_T0>(_address.cast()),
+            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(_address.cast()),
+        }
+    }
+}
+
 /// Runs a block compiled for the level in use; see [`Level::vectorised`].
 #[macro_export]
 macro_rules! vectorised {

@@ -2,20 +2,10 @@
 
 use super::values::with_type;
 use super::{Dense, Float, Number};
+use crate::simd::{Cache, prefetch};
 
 /// How many rows ahead to ask for.
 const LOOK_AHEAD: usize = 24;
-
-#[inline(always)]
-fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, whatever the address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
-    }
-    let _ = address;
-}
 
 impl Dense<'_> {
     /// Writes column `columns[c]` of row `row_at(r)` to `tile[c * pitch + r]`, for each `r` below
@@ -63,7 +53,8 @@ impl Dense<'_> {
             let rows: [*const u8; ROWS] = std::array::from_fn(|lane| {
                 let ahead = address(row_at(first + lane + LOOK_AHEAD))
                     .wrapping_offset(low as isize * column_stride);
-                (0..=lines).for_each(|line| prefetch(ahead.wrapping_offset(line * 64)));
+                (0..=lines)
+                    .for_each(|line| prefetch(ahead.wrapping_offset(line * 64), Cache::First));
                 let row = row_at((first + lane).min(count - 1));
                 assert!(row < self.shape[0]);
                 address(row)
