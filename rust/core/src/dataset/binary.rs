@@ -15,6 +15,8 @@ use crate::{Error, Result, ensure, fail, files, memory, with_bins};
 
 const MAGIC: &[u8] = b"leafwise dataset\0";
 const LIGHTGBM_MAGIC: &[u8] = b"______LightGBM_Binary_File_Token______";
+/// A feature in a file has at least its index, the share of its commonest bin, and its range.
+const LEAST_FEATURE_BYTES: usize = size_of::<u64>() + size_of::<[f64; 3]>();
 
 /// Whether a file that starts with these bytes is a binary dataset, ours or LightGBM's.
 pub(super) fn is_binary(start: &[u8]) -> bool {
@@ -90,7 +92,10 @@ impl Dataset {
         let metadata = read_metadata(&mut input)?;
         let (mut features, count) = (Vec::new(), input.count()?);
         // A count that the file is too short for is found out below.
-        memory::expect(count.min(bytes.len() / 32), DEFINITION_BYTES + COLUMN_BYTES)?;
+        memory::expect(
+            count.min(bytes.len() / LEAST_FEATURE_BYTES),
+            DEFINITION_BYTES + COLUMN_BYTES,
+        )?;
         for _ in 0..count {
             let index = input.count()?;
             let is_categorical = categorical.binary_search(&index).is_ok();
@@ -146,12 +151,7 @@ fn ascend_below<T: PartialOrd>(values: &[T], limit: T) -> bool {
 fn write_metadata(metadata: &Metadata, out: &mut Output) -> io::Result<()> {
     out.count(metadata.num_rows)?;
     out.count(metadata.num_targets)?;
-    out.list(
-        &metadata
-            .label
-            .doubles()
-            .map_err(|_| io::ErrorKind::OutOfMemory)?,
-    )?;
+    out.compact(&metadata.label)?;
     out.optional(metadata.weight.as_deref())?;
     out.optional(metadata.init_score.as_deref())?;
     let group = metadata.group().map_err(|_| io::ErrorKind::OutOfMemory)?;

@@ -41,36 +41,59 @@ fn is_same(a: f64, b: f64) -> bool {
     a.to_bits() == b.to_bits()
 }
 
+/// The results of `convert`, unless `narrow` would change one. It stops soon after the first such.
+fn narrowed<T: Copy + Into<f64>, Narrow: Copy + Into<f64>>(
+    values: &[T],
+    convert: impl Fn(f64) -> f64,
+    narrow: impl Fn(f64) -> Narrow,
+) -> Result<Option<Arc<Vec<Narrow>>>> {
+    let mut held = memory::with_capacity(values.len())?;
+    for block in values.chunks(Compact::BLOCK) {
+        let mut is_exact = true;
+        held.extend(block.iter().map(|&value| {
+            let value = convert(wide(value));
+            is_exact &= is_same(wide(narrow(value)), value);
+            narrow(value)
+        }));
+        if !is_exact {
+            return Ok(None);
+        }
+    }
+    Ok(Some(held.into()))
+}
+
 impl Compact {
+    /// A run of this many doubles stays in the nearest cache.
+    pub(super) const BLOCK: usize = 1024;
+
     pub fn new(values: Vec<f64>) -> Result<Self> {
-        let narrow = Self::narrowed(values.iter().copied())?;
+        let narrow = Self::narrowest(&values, |value| value)?;
         Ok(narrow.unwrap_or_else(|| Compact::Doubles(values.into())))
     }
 
-    fn narrowed(values: impl ExactSizeIterator<Item = f64> + Clone) -> Result<Option<Self>> {
-        let fit =
-            |narrow: fn(f64) -> f64| values.clone().all(|value| is_same(narrow(value), value));
-        Ok(if fit(|value| (value as u8).into()) {
-            let bytes = memory::collected(values.map(|value| value as u8))?;
-            Some(Compact::Bytes(bytes.into()))
-        } else if fit(|value| (value as f32).into()) {
-            let singles = memory::collected(values.map(|value| value as f32))?;
-            Some(Compact::Singles(singles.into()))
-        } else {
-            None
+    /// The results of `convert`, unless they need doubles.
+    fn narrowest<T: Copy + Into<f64>>(
+        values: &[T],
+        convert: impl Fn(f64) -> f64,
+    ) -> Result<Option<Self>> {
+        Ok(match narrowed(values, &convert, |value| value as u8)? {
+            Some(bytes) => Some(Compact::Bytes(bytes)),
+            None => narrowed(values, &convert, |value| value as f32)?.map(Compact::Singles),
         })
     }
 
-    /// The result of `convert` for each value.
+    /// The result of `convert` for each value. If that changes none, the values are shared.
     pub fn map(&self, convert: impl Fn(f64) -> f64) -> Result<Self> {
         if self.iter().all(|value| is_same(convert(value), value)) {
             return Ok(self.clone());
         }
-        let converted = self.iter().map(&convert);
-        match Self::narrowed(converted.clone())? {
+        with_values!(self, |values| match Self::narrowest(values, &convert)? {
             Some(narrow) => Ok(narrow),
-            None => Ok(Compact::Doubles(memory::collected(converted)?.into())),
-        }
+            None => {
+                let doubles = memory::collected(values.iter().map(|&value| convert(wide(value))))?;
+                Ok(Compact::Doubles(doubles.into()))
+            }
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -86,8 +109,15 @@ impl Compact {
         with_values!(self, |values| wide(values[index]))
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = f64> + Clone {
-        (0..self.len()).map(|index| self.get(index))
+    /// Two of the three parts are empty, so a search or a fold is one plain loop.
+    pub fn iter(&self) -> impl Iterator<Item = f64> {
+        let (bytes, singles, doubles): (&[u8], &[f32], &[f64]) = match self {
+            Compact::Bytes(values) => (values, &[], &[]),
+            Compact::Singles(values) => (&[], values, &[]),
+            Compact::Doubles(values) => (&[], &[], values),
+        };
+        let narrow = (bytes.iter().copied().map(wide)).chain(singles.iter().copied().map(wide));
+        narrow.chain(doubles.iter().copied())
     }
 
     /// How many values pass a test.
@@ -99,10 +129,13 @@ impl Compact {
     }
 
     pub fn doubles(&self) -> Result<Cow<'_, [f64]>> {
-        match self {
-            Compact::Doubles(values) => Ok(Cow::Borrowed(values.as_slice())),
-            _ => memory::collected(self.iter()).map(Cow::Owned),
+        if let Compact::Doubles(values) = self {
+            return Ok(Cow::Borrowed(values));
         }
+        with_values!(self, |values| memory::collected(
+            values.iter().copied().map(wide)
+        ))
+        .map(Cow::Owned)
     }
 
     /// A run of values as doubles, by way of `buffer` if they are narrower.
@@ -134,7 +167,8 @@ mod tests {
             (0.1, 8),
             (1e300, 8),
         ] {
-            let values = vec![0.0, 1.0, odd_one];
+            let mut values = vec![1.0; Compact::BLOCK];
+            values.extend([0.0, odd_one]);
             let compact = Compact::new(values.clone()).unwrap();
             assert_eq!(with_values!(&compact, |held| size_of_val(&held[0])), size);
             assert!(
@@ -143,6 +177,20 @@ mod tests {
                     .map(f64::to_bits)
                     .eq(values.into_iter().map(f64::to_bits))
             );
+        }
+    }
+
+    #[test]
+    fn a_mapping_is_held_as_its_results_would_be() {
+        let conversions: [fn(f64) -> f64; 4] = [f64::abs, f64::floor, |x| x / 2.0, |x| x / 3.0];
+        for last in [3.0, 2.5, 0.1] {
+            let mut values = vec![0.0; Compact::BLOCK];
+            values.push(last);
+            let compact = Compact::new(values.clone()).unwrap();
+            for convert in conversions {
+                let results = Compact::new(values.iter().copied().map(convert).collect());
+                assert_eq!(compact.map(convert).unwrap(), results.unwrap());
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use bytemuck::Pod;
 
+use super::Compact;
 use crate::binning::Buffer;
 use crate::data::{Label, MAX_FEATURES, NameOrigin, Schema};
 use crate::{Error, Result, ensure, fail};
@@ -80,6 +81,18 @@ impl Output<'_> {
     pub fn list<T: Pod>(&mut self, values: &[T]) -> io::Result<()> {
         self.count(values.len())?;
         self.bytes(bytemuck::cast_slice(values))
+    }
+
+    /// A list of doubles, widened a block at a time.
+    pub fn compact(&mut self, values: &Compact) -> io::Result<()> {
+        self.count(values.len())?;
+        let mut buffer = [0.0; Compact::BLOCK];
+        (0..values.len())
+            .step_by(Compact::BLOCK)
+            .try_for_each(|start| {
+                let block = start..values.len().min(start + Compact::BLOCK);
+                self.bytes(bytemuck::cast_slice(values.read(block, &mut buffer)))
+            })
     }
 
     pub fn optional<T: Pod>(&mut self, values: Option<&[T]>) -> io::Result<()> {
