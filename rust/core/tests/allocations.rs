@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicIsize, Ordering};
 use leafwise_core::data::{Column, Schema, Table};
 use leafwise_core::dataset::{Dataset, DatasetOptions, Metadata};
 use leafwise_core::linear_booster::{LinearData, LinearTrainer};
-use leafwise_core::model::Model;
+use leafwise_core::model::{Model, Rounds, SaveOptions, Tree};
+use leafwise_core::objective::Link;
 use leafwise_core::params::Params;
 use leafwise_core::predict::{Kind, PredictOptions, Predictor};
 use leafwise_core::threads::Threads;
@@ -195,6 +196,30 @@ fn dividing(table: &Table) {
     survives("binary dataset", || Dataset::from_bytes(&data.to_bytes()?));
 }
 
+fn part_of_a_long_model() {
+    let model = Model {
+        trees: vec![Tree::constant(1.0, 1); ROWS],
+        ..Model::new(Schema::unnamed(COLUMNS), Link::default(), 1)
+    };
+    survives("every round", || model.slice(Rounds::ALL));
+    survives("one round many times", || model.select(&[0; ROWS]));
+    let rounds = Rounds::new(5, 2);
+    let options = SaveOptions {
+        rounds,
+        ..SaveOptions::default()
+    };
+    ALLOWED.store(0, Ordering::Relaxed);
+    model.slice(rounds).unwrap();
+    model.select(&[6, 5]).unwrap();
+    model.to_text(options).unwrap();
+    model.to_json(options).unwrap();
+    assert_eq!(
+        ALLOWED.swap(-1, Ordering::Relaxed),
+        0,
+        "a few rounds asked for much room"
+    );
+}
+
 fn files() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, line: &dyn Fn(usize) -> String| {
@@ -225,6 +250,7 @@ fn files() {
 
 #[test]
 fn a_refused_allocation_is_an_error() {
+    part_of_a_long_model();
     let cells = Vec::from_iter((0..ROWS * COLUMNS).map(|at| cell(at / COLUMNS, at % COLUMNS)));
     let dense = Table::row_major(&cells[..], ROWS, COLUMNS).unwrap();
     let starts = Vec::from_iter((0..=ROWS as u32).map(|row| row * COLUMNS as u32));

@@ -3,6 +3,7 @@
 mod formats;
 mod importance;
 mod resume;
+mod room;
 mod table;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -14,17 +15,14 @@ use std::ops::Range;
 pub use formats::{SaveOptions, xgboost};
 pub use importance::{FeatureShare, Importance};
 pub use resume::Resume;
+pub(crate) use room::Footprint;
 pub use table::TreeRow;
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};
 
 use crate::data::Schema;
 use crate::objective::Link;
 use crate::random::Random;
-use crate::{Result, ensure, memory};
-
-/// About what a model takes for each leaf with its node, and for each feature.
-pub(crate) const LEAF_BYTES: usize = 128;
-pub(crate) const FEATURE_BYTES: usize = 96;
+use crate::{Result, ensure, fail, memory};
 
 /// What training saw of one feature.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -167,52 +165,52 @@ impl Model {
         start * self.trees_per_round()..(start + count) * self.trees_per_round()
     }
 
+    /// The trees of those of `rounds` that exist.
+    pub fn trees_of(&self, rounds: Rounds) -> &[Tree] {
+        &self.trees[self.tree_range(rounds)]
+    }
+
     /// The text of a training parameter.
     pub fn parameter(&self, name: &str) -> Option<&str> {
         let found = self.parameters.iter().find(|(key, _)| key == name);
         found.map(|(_, text)| text.as_str())
     }
 
-    /// Fails unless there is memory for so many bytes a leaf, and so many a feature.
-    pub fn expect_room(&self, per_leaf: usize, per_feature: usize) -> Result<()> {
-        let leaves: usize = self.trees.iter().map(Tree::num_leaves).sum();
-        memory::expect(1, leaves * per_leaf + self.num_features() * per_feature)
-    }
-
     /// A clone that can fail.
     pub fn copied(&self) -> Result<Self> {
-        self.expect_room(LEAF_BYTES, FEATURE_BYTES)?;
+        self.expect_room(&self.trees, Footprint::COPY)?;
         Ok(self.clone())
     }
 
     /// A copy with only these rounds, in this order.
-    pub fn select(&self, rounds: impl IntoIterator<Item = usize>) -> Result<Self> {
+    pub fn select(&self, rounds: &[usize]) -> Result<Self> {
         ensure!(
             self.linear.is_none(),
             Model,
             "a gblinear model has no rounds to select"
         );
         let (total, width) = (self.num_iterations(), self.trees_per_round());
-        self.expect_room(LEAF_BYTES, FEATURE_BYTES)?;
-        let mut trees = Vec::new();
-        for round in rounds {
-            ensure!(
-                round < total,
+        if let Some(round) = rounds.iter().find(|&&round| round >= total) {
+            fail!(
                 Parameter,
                 "round {round} is out of range: the model has {total}"
             );
-            memory::extend(
-                &mut trees,
-                self.trees[round * width..][..width].iter().cloned(),
-            )?;
         }
+        let chosen = || {
+            rounds
+                .iter()
+                .flat_map(|round| &self.trees[round * width..][..width])
+        };
+        self.expect_room(chosen(), Footprint::COPY)?;
+        let trees = memory::gathered(chosen().cloned())?;
         Ok(self.with_trees(trees))
     }
 
     /// A copy with only those of `rounds` that exist.
     pub fn slice(&self, rounds: Rounds) -> Result<Self> {
-        self.expect_room(LEAF_BYTES, FEATURE_BYTES)?;
-        Ok(self.with_trees(self.trees[self.tree_range(rounds)].to_vec()))
+        let trees = self.trees_of(rounds);
+        self.expect_room(trees, Footprint::COPY)?;
+        Ok(self.with_trees(memory::copied(trees)?))
     }
 
     /// The trainer's states for a copy that has this many of the trees.

@@ -10,7 +10,7 @@ use super::encode::{ByteRule, Encoder};
 use super::shap::Paths;
 use crate::Result;
 use crate::lanes::{ByteNode, Router, Test, descend};
-use crate::model::{Child, Model, Node};
+use crate::model::{Child, Footprint, Model, Node};
 
 /// A stage ends once it has this many leaves. That bounds the bytes of a block of rows, and lets
 /// a call on a few rounds of a long model skip the rest.
@@ -40,7 +40,11 @@ impl Engines {
         let explains = !matches!(kind, Kind::Response | Kind::Raw | Kind::Leaf);
         let had_room = &self.had_room[usize::from(explains)];
         if !had_room.load(Ordering::Relaxed) {
-            model.expect_room(if explains { 512 } else { 128 }, 32)?;
+            let footprint = match explains {
+                true => Footprint::EXPLAINING,
+                false => Footprint::SCORING,
+            };
+            model.expect_room(&model.trees, footprint)?;
             had_room.store(true, Ordering::Relaxed);
         }
         Ok(())

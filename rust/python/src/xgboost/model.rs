@@ -54,7 +54,7 @@ impl PyXgboostModel {
     }
 
     fn select(&self, py: Python<'_>, rounds: Vec<usize>) -> PyResult<Self> {
-        self.read(py, |model| model.select(rounds)).map(Self::from)
+        self.read(py, |model| model.select(&rounds)).map(Self::from)
     }
 
     fn renamed(&self, py: Python<'_>, names: Option<Vec<String>>) -> PyResult<Self> {
@@ -178,10 +178,8 @@ impl PyXgboostModel {
                     "dump_format must be text, json or dot, not '{format}'"
                 ),
             };
-            model.expect_room(if tree.is_some() { 0 } else { 512 }, 0)?;
             let dumper = Dumper::new(model, features, format, with_stats);
-            let trees = tree.map_or(0..dumper.count(), |tree| tree..tree.saturating_add(1));
-            trees.map(|tree| dumper.dump(tree)).collect()
+            tree.map_or_else(|| dumper.dump_all(), |tree| Ok(vec![dumper.dump(tree)?]))
         })
     }
 

@@ -9,7 +9,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::{Importance, Model, Rounds};
+use super::room::READING_BYTES_PER_BYTE;
+use super::{Footprint, Importance, Model, Rounds};
 use crate::threads::Threads;
 use crate::{Error, Result, fail, files, memory};
 
@@ -38,7 +39,7 @@ impl Model {
     /// LightGBM's text format, down to its `pandas_categorical` line. Reading it restores the
     /// model exactly, so pickles and RDS files hold it too.
     pub fn to_text(&self, options: SaveOptions) -> Result<String> {
-        self.expect_room(384, 96)?;
+        self.expect_room(self.trees_of(options.rounds), Footprint::TEXT)?;
         lightgbm::write(self, options)
     }
 
@@ -50,7 +51,7 @@ impl Model {
 
     /// The JSON of LightGBM's `dump_model`, with `pandas_categorical`.
     pub fn to_json(&self, options: SaveOptions) -> Result<String> {
-        self.expect_room(1024, 256)?;
+        self.expect_room(self.trees_of(options.rounds), Footprint::JSON_DUMP)?;
         Ok(lightgbm::dump(self, options))
     }
 }
@@ -67,11 +68,11 @@ fn parse(bytes: &[u8]) -> Result<Model> {
             "it is in XGBoost's retired binary format; save it as JSON with XGBoost 2"
         ),
         document @ [b'{', ..] => {
-            memory::expect(document.len(), 8)?;
+            memory::expect(document.len(), READING_BYTES_PER_BYTE)?;
             xgboost::read(document)
         }
         text => {
-            memory::expect(text.len(), 8)?;
+            memory::expect(text.len(), READING_BYTES_PER_BYTE)?;
             lightgbm::read(text)
         }
     }

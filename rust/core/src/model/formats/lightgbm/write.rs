@@ -13,7 +13,7 @@ use crate::model::{FeatureInfo, Model, Rule, Tree};
 const MAX_SPARSE_WORDS: usize = 1 << 24;
 
 pub fn write(model: &Model, options: SaveOptions) -> Result<String> {
-    let trees = &model.trees[model.tree_range(options.rounds)];
+    let trees = model.trees_of(options.rounds);
     let sets = choose_sets(trees);
     let leaves = trees.iter().map(Tree::num_leaves).sum();
     let blocks = map_trees(trees, leaves, |index, tree| {

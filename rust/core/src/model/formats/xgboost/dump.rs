@@ -6,7 +6,7 @@ use super::flat::FlatNode;
 use super::flat_tree;
 use crate::model::formats::json;
 use crate::model::formats::numbers::{Number, write_list};
-use crate::model::{LinearModel, Model};
+use crate::model::{Footprint, LinearModel, Model};
 use crate::{Result, ensure, fail};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,11 +72,16 @@ impl<'a> Dumper<'a> {
     }
 
     /// How many texts there are: one a tree, or one for a linear model.
-    pub fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.model
             .linear
             .as_ref()
             .map_or(self.model.trees.len(), |_| 1)
+    }
+
+    pub fn dump_all(&self) -> Result<Vec<String>> {
+        (self.model).expect_room(&self.model.trees, Footprint::XGBOOST_DUMP)?;
+        (0..self.count()).map(|index| self.dump(index)).collect()
     }
 
     pub fn dump(&self, index: usize) -> Result<String> {

@@ -21,8 +21,7 @@ pub use objective::objective_parameters;
 use serde::{Deserialize, Serialize};
 
 use super::{map_trees, within};
-use crate::model::{FEATURE_BYTES, LEAF_BYTES};
-use crate::model::{Model, Rounds, Tree};
+use crate::model::{Footprint, Model, Rounds, Tree};
 use crate::{Result, fail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +41,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Model> {
 
 /// A file that XGBoost loads. Fails, naming the cause, if XGBoost could not predict the same.
 pub fn write(model: &Model, encoding: Encoding) -> Result<Vec<u8>> {
-    model.expect_room(768, 96)?;
+    model.expect_room(&model.trees, Footprint::XGBOOST_FILE)?;
     let document = write::write(model).map_err(within("cannot save in XGBoost's format"))?;
     match encoding {
         Encoding::Json => document.to_json(),
@@ -56,7 +55,7 @@ pub fn write(model: &Model, encoding: Encoding) -> Result<Vec<u8>> {
 
 /// The model as XGBoost would hold it, so that saving and loading changes no prediction.
 pub fn rounded(model: &Model) -> Result<Model> {
-    model.expect_room(2 * LEAF_BYTES, FEATURE_BYTES)?;
+    model.expect_room(&model.trees, Footprint::ROUNDED_COPY)?;
     let scale = write::leaf_scale(model);
     let by_level = model.parameter("grow_policy") == Some("depthwise");
     let leaves = model.trees.iter().map(Tree::num_leaves).sum();

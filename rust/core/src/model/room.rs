@@ -1,0 +1,66 @@
+//! The memory that work on a model takes, in pieces too many to check one by one.
+//!
+//! Each figure leaves a margin over the peak that a counting allocator saw, which its comment
+//! gives. The models had trees of 31 and 2,000 leaves, splits on 40 categories, or 50,000 features.
+//! `tests/test_memory_limits.py` runs such work under a limit on memory.
+
+use super::{Model, Tree};
+use crate::{Result, memory};
+
+/// For each byte of a file that is read: under 5, or 7.9 for XGBoost's JSON of many features.
+pub(super) const READING_BYTES_PER_BYTE: usize = 8;
+
+/// A tree's own fields count as this many leaves. They take most in XGBoost's format: 3,000 bytes.
+const LEAVES_PER_HEADER: usize = 4;
+
+/// The bytes that some work takes for each leaf with its node, and for each feature.
+#[derive(Clone, Copy)]
+pub(crate) struct Footprint {
+    per_leaf: usize,
+    per_feature: usize,
+}
+
+impl Footprint {
+    /// A `Node` and a `Leaf` are 96 bytes, and 164 with a list of categories. A `FeatureInfo` is
+    /// 24, and may have such a list too.
+    pub(super) const COPY: Self = Self::new(192, 96);
+    /// A copy, beside the flat form of the trees being converted: at worst, all of them.
+    pub(super) const ROUNDED_COPY: Self = Self::new(256, 96);
+    /// Each tree's text and then all of it joined: 241 a leaf. Names and ranges: 156 a feature.
+    pub(super) const TEXT: Self = Self::new(384, 192);
+    /// One growing text, with a key for every number: 812 a leaf and 252 a feature.
+    pub(super) const JSON_DUMP: Self = Self::new(1024, 256);
+    /// The document and its encoding: 398 a leaf, or 704 with categories. A feature may have a
+    /// name and a type.
+    pub(super) const XGBOOST_FILE: Self = Self::new(768, 96);
+    /// JSON with statistics: 394 a leaf. The caller already holds the features' names.
+    pub(super) const XGBOOST_DUMP: Self = Self::new(512, 0);
+    /// The splits on bytes, their encoder and the routers: 79 a leaf. Little grows with features.
+    pub(crate) const SCORING: Self = Self::new(128, 32);
+    /// The splits on bytes and two edges a node: 159 a leaf and 12 a feature, for one row.
+    pub(crate) const EXPLAINING: Self = Self::new(512, 32);
+
+    const fn new(per_leaf: usize, per_feature: usize) -> Self {
+        Self {
+            per_leaf,
+            per_feature,
+        }
+    }
+}
+
+impl Model {
+    /// Fails unless there is memory for some work on these of the model's trees.
+    pub(crate) fn expect_room<'t>(
+        &self,
+        trees: impl IntoIterator<Item = &'t Tree>,
+        footprint: Footprint,
+    ) -> Result<()> {
+        let size = |tree: &Tree| tree.num_leaves() + LEAVES_PER_HEADER;
+        let leaves: usize = trees.into_iter().map(size).sum();
+        let features = self.num_features();
+        memory::expect(
+            1,
+            leaves * footprint.per_leaf + features * footprint.per_feature,
+        )
+    }
+}
