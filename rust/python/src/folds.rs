@@ -11,7 +11,8 @@ use pyo3::prelude::*;
 
 use crate::dataset::PyDataset;
 use crate::errors::detached;
-use crate::trainer::{PyTrainer, Score, score};
+use crate::fit::{Score, score};
+use crate::trainer::PyTrainer;
 
 type Rows<'py> = Bound<'py, PyArray1<u32>>;
 
@@ -35,7 +36,7 @@ impl PyFolds {
     /// warnings.
     fn step(&self, py: Python<'_>, scored: bool) -> PyResult<(Vec<Vec<Score>>, Vec<String>)> {
         let advance = |trainer: &PyTrainer| -> Result<_> {
-            let mut trainer = trainer.lock()?;
+            let mut trainer = trainer.0.lock()?;
             let (warnings, mut scores) = (trainer.step()?.warnings, Vec::new());
             for valid in (0..trainer.num_valid()).filter(|_| scored) {
                 scores.extend(trainer.evaluate(Set::Valid(valid))?.into_iter().map(score));

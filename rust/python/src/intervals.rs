@@ -50,6 +50,7 @@ impl PyCalibration {
         match holder.cast::<PyTrainer>() {
             Ok(trainer) => trainer
                 .get()
+                .0
                 .with(holder.py(), |trainer| trainer.edit_model(store)),
             Err(_) => holder.cast::<PyModel>()?.get().edit(store),
         }

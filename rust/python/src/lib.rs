@@ -6,6 +6,7 @@ mod collective;
 mod columns;
 mod dataset;
 mod errors;
+mod fit;
 mod folds;
 mod intervals;
 mod model;

@@ -1,56 +1,24 @@
 //! A fit in progress. Datasets are numbered from 0, the training set.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
-use leafwise_core::train::{Evaluation, Progress, Set, Trainer};
-use leafwise_core::{Error, Result, memory};
+use leafwise_core::memory;
+use leafwise_core::train::{Progress, Trainer};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::collective::HostLink;
 use crate::dataset::PyDataset;
 use crate::errors::{detached, raised};
+use crate::fit::{Fit, Score, set_of};
 use crate::model::PyModel;
 use crate::params::PyParams;
 
 #[pyclass(frozen, name = "Trainer", module = "leafwise._native")]
-pub(crate) struct PyTrainer(Mutex<Trainer>);
-
-/// The fields of an `EvalResult`.
-pub(crate) type Score = (String, String, f64, bool, Option<f64>);
-
-pub(crate) fn score(evaluation: Evaluation) -> Score {
-    let Evaluation {
-        dataset,
-        metric,
-        value,
-        higher_is_better,
-    } = evaluation;
-    (dataset, metric, value, higher_is_better, None)
-}
-
-pub(crate) fn set_of(number: usize) -> Set {
-    number.checked_sub(1).map_or(Set::Train, Set::Valid)
-}
+pub(crate) struct PyTrainer(pub(crate) Fit<Trainer>);
 
 fn outcome(progress: Progress) -> (bool, Vec<String>) {
     (progress.finished, progress.warnings)
-}
-
-impl PyTrainer {
-    /// Call it without the GIL: the holder may be another Python thread's long round.
-    pub(crate) fn lock(&self) -> Result<MutexGuard<'_, Trainer>> {
-        let broken = "this booster cannot train any more, after an internal error";
-        self.0.lock().map_err(|_| Error::Model(broken.to_owned()))
-    }
-
-    pub(crate) fn with<T: Send>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Trainer) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        detached(py, || work(&mut *self.lock()?))
-    }
 }
 
 #[pymethods]
@@ -71,7 +39,7 @@ impl PyTrainer {
                 init.map(|init| init.model().copied()).transpose()?,
             )
         })?;
-        Ok(Self(Mutex::new(trainer)))
+        Ok(Self(Fit::new(trainer)))
     }
 
     /// Makes this one of several workers. `exchange` takes and returns bytes for each worker.
@@ -84,7 +52,7 @@ impl PyTrainer {
         rows: Vec<(usize, usize)>,
     ) -> PyResult<()> {
         let rows: Vec<_> = rows.into_iter().map(|(start, end)| start..end).collect();
-        self.with(py, |trainer| {
+        self.0.with(py, |trainer| {
             trainer.join(
                 Arc::new(HostLink {
                     exchange,
@@ -98,23 +66,25 @@ impl PyTrainer {
 
     fn add_valid(&self, py: Python<'_>, name: &str, data: &PyDataset) -> PyResult<()> {
         let data = data.cloned();
-        self.with(py, |trainer| trainer.add_valid(name, data).map(drop))
+        self.0
+            .with(py, |trainer| trainer.add_valid(name, data).map(drop))
     }
 
     fn needs_model_scores(&self, py: Python<'_>, number: usize) -> PyResult<bool> {
-        self.with(py, |trainer| Ok(trainer.needs_model_scores(set_of(number))))
+        self.0
+            .with(py, |trainer| Ok(trainer.needs_model_scores(set_of(number))))
     }
 
     fn set_model_scores(&self, number: usize, scores: PyReadonlyArray1<'_, f64>) -> PyResult<()> {
         let own = memory::copied(scores.as_slice()?).map_err(raised)?;
-        self.with(scores.py(), |trainer| {
+        self.0.with(scores.py(), |trainer| {
             trainer.set_model_scores(set_of(number), own)
         })
     }
 
     /// Whether no tree could split, and the round's warnings.
     fn step(&self, py: Python<'_>) -> PyResult<(bool, Vec<String>)> {
-        self.with(py, Trainer::step).map(outcome)
+        self.0.with(py, Trainer::step).map(outcome)
     }
 
     fn step_with(
@@ -124,12 +94,15 @@ impl PyTrainer {
     ) -> PyResult<(bool, Vec<String>)> {
         let (py, gradients, hessians) =
             (gradients.py(), gradients.as_slice()?, hessians.as_slice()?);
-        self.with(py, |trainer| trainer.step_with(gradients, hessians))
+        self.0
+            .with(py, |trainer| trainer.step_with(gradients, hessians))
             .map(outcome)
     }
 
     fn objective_scores<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let scores = self.with(py, |trainer| memory::copied(trainer.objective_scores()?))?;
+        let scores = self
+            .0
+            .with(py, |trainer| memory::copied(trainer.objective_scores()?))?;
         Ok(PyArray1::from_vec(py, scores))
     }
 
@@ -139,61 +112,45 @@ impl PyTrainer {
         number: usize,
         raw: bool,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let scores = self.with(py, |trainer| match raw {
-            true => memory::copied(trainer.raw_scores(set_of(number))?),
-            false => trainer.responses(set_of(number)),
-        })?;
-        Ok(PyArray1::from_vec(py, scores))
+        self.0.scores(py, set_of(number), raw)
     }
 
-    /// The built-in metrics on the datasets from `first` up to `end`.
     fn evaluate(&self, py: Python<'_>, first: usize, end: usize) -> PyResult<Vec<Score>> {
-        self.with(py, |trainer| {
-            let mut scores = Vec::new();
-            for number in first..end {
-                scores.extend(trainer.evaluate(set_of(number))?.into_iter().map(score));
-            }
-            Ok(scores)
-        })
+        self.0.evaluate(py, first..end)
     }
 
     fn rollback(&self, py: Python<'_>) -> PyResult<()> {
-        self.with(py, Trainer::rollback)
+        self.0.with(py, Trainer::rollback)
     }
 
     fn restore_best(&self, py: Python<'_>, iterations: usize) -> PyResult<()> {
-        self.with(py, |trainer| trainer.restore_best(iterations))
+        self.0.with(py, |trainer| trainer.restore_best(iterations))
     }
 
-    /// Changes some parameters for later rounds, and returns the warnings that this gives.
     fn update_params(&self, changes: &Bound<'_, pyo3::types::PyDict>) -> PyResult<Vec<String>> {
-        let pairs = crate::params::pairs(changes)?;
-        self.with(changes.py(), |trainer| {
-            let (params, warnings) = trainer.params().updated(&pairs)?;
-            trainer.set_params(params).map(|()| warnings)
-        })
+        self.0.update_params(changes)
     }
 
     fn set_train_data(&self, py: Python<'_>, data: &PyDataset) -> PyResult<()> {
         let data = data.cloned();
-        self.with(py, |trainer| trainer.set_train_data(data))
+        self.0.with(py, |trainer| trainer.set_train_data(data))
     }
 
     fn set_train_name(&self, py: Python<'_>, name: &str) -> PyResult<()> {
-        self.with(py, |trainer| {
+        self.0.with(py, |trainer| {
             trainer.set_train_name(name);
             Ok(())
         })
     }
 
     fn set_leaf_value(&self, py: Python<'_>, tree: usize, leaf: usize, value: f64) -> PyResult<()> {
-        self.with(py, |trainer| {
+        self.0.with(py, |trainer| {
             trainer.edit_model(|model| model.set_leaf_value(tree, leaf, value))
         })
     }
 
     fn shuffle(&self, py: Python<'_>, start: i64, end: i64) -> PyResult<()> {
-        self.with(py, |trainer| {
+        self.0.with(py, |trainer| {
             trainer.edit_model(|model| {
                 model.shuffle(start, end);
                 Ok(())
@@ -202,30 +159,34 @@ impl PyTrainer {
     }
 
     fn leaf_value(&self, py: Python<'_>, tree: usize, leaf: usize) -> PyResult<f64> {
-        self.with(py, |trainer| trainer.model().leaf_value(tree, leaf))
+        self.0
+            .with(py, |trainer| trainer.model().leaf_value(tree, leaf))
     }
 
     fn num_iterations(&self, py: Python<'_>) -> PyResult<usize> {
-        self.with(py, |trainer| Ok(trainer.model().num_iterations()))
+        self.0
+            .with(py, |trainer| Ok(trainer.model().num_iterations()))
     }
 
     fn num_trees(&self, py: Python<'_>) -> PyResult<usize> {
-        self.with(py, |trainer| Ok(trainer.model().trees.len()))
+        self.0.with(py, |trainer| Ok(trainer.model().trees.len()))
     }
 
     fn num_outputs(&self, py: Python<'_>) -> PyResult<usize> {
-        self.with(py, |trainer| Ok(trainer.model().trees_per_iteration))
+        self.0
+            .with(py, |trainer| Ok(trainer.model().trees_per_iteration))
     }
 
     /// Changes whenever the model does.
     fn revision(&self, py: Python<'_>) -> PyResult<u64> {
-        self.with(py, |trainer| Ok(trainer.revision()))
+        self.0.with(py, |trainer| Ok(trainer.revision()))
     }
 
     /// A copy of the model as it stands, or of its first rounds.
     #[pyo3(signature = (num_iteration=0))]
     fn model(&self, py: Python<'_>, num_iteration: i64) -> PyResult<PyModel> {
         let rounds = leafwise_core::model::Rounds::new(0, num_iteration);
-        self.with(py, |trainer| Ok(trainer.model().slice(rounds)?.into()))
+        self.0
+            .with(py, |trainer| Ok(trainer.model().slice(rounds)?.into()))
     }
 }
