@@ -48,6 +48,16 @@ assert lightgbm.dask is leafwise.dask and DaskLGBMRanker is leafwise.DaskLGBMRan
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_installing_again_adds_no_importer():
+    code = """import sys, leafwise
+leafwise.install_as_lightgbm()
+finders = list(sys.meta_path)
+del sys.modules["lightgbm"]
+leafwise.install_as_lightgbm()
+assert sys.meta_path == finders"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 def test_lightgbms_own_pickles_open_under_the_alias(binary_data):
     X, y = binary_data
     theirs = lightgbm.LGBMClassifier(n_estimators=3, max_bin=15, verbosity=-1).fit(X, y + 1)

@@ -66,7 +66,9 @@ def install_as_lightgbm() -> None:
     vars(alias).update(__all__=package.__all__, __path__=[], __version__=_LIGHTGBM_VERSION)
     sys.modules["lightgbm"] = alias
     sys.modules.update({f"lightgbm.{name}": module for name, module in modules.items()})
-    sys.meta_path.append(_DaskImporter())
+    # The importer outlives an alias that was taken out of `sys.modules`, as test fixtures do.
+    if not any(isinstance(finder, _DaskImporter) for finder in sys.meta_path):
+        sys.meta_path.append(_DaskImporter())
 
     for module, names in _RENAMED.items():
         for name in names:
