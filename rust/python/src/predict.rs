@@ -4,7 +4,6 @@ use leafwise_core::data::Table;
 use leafwise_core::predict::{Axis, Kind, Order, Output, PredictOptions, Predictor};
 use leafwise_core::{Error, Result};
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -17,18 +16,7 @@ use crate::table::{PyTable, blaming_types};
 const SMALL_RESULT: usize = 1 << 12;
 
 fn options(kind: &str, span: Span, params: Option<&PyParams>) -> PyResult<PredictOptions<'static>> {
-    let kind = match kind {
-        "response" => Kind::Response,
-        "raw" => Kind::Raw,
-        "leaf" => Kind::Leaf,
-        "contributions" => Kind::Contributions,
-        "interactions" => Kind::Interactions,
-        _ => {
-            return Err(PyValueError::new_err(format!(
-                "no prediction is of kind {kind}"
-            )));
-        }
-    };
+    let kind = guarded(|| Kind::named(kind))?;
     let given = params.map(|params| PredictOptions::from_params(&params.inner));
     Ok(PredictOptions {
         kind,

@@ -33,13 +33,8 @@ fn options(request: &Robj) -> Result<PredictOptions<'static>> {
         true => PredictOptions::default(),
         false => PredictOptions::from_params(&parsed(&params)?),
     };
-    options.kind = match text(&kind)?.as_str() {
-        "raw" => Kind::Raw,
-        "leaf" => Kind::Leaf,
-        "contrib" => Kind::Contributions,
-        "interactions" => Kind::Interactions,
-        _ => Kind::Response,
-    };
+    // R's other types, such as "class", are made from the response.
+    options.kind = Kind::named(&text(&kind)?).unwrap_or(Kind::Response);
     options.rounds = values::rounds(&rounds)?;
     options.staged_every = optional(&staged_every, count)?;
     options.order = Order::ColumnMajor;

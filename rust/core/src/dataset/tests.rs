@@ -3,19 +3,14 @@ use crate::binning::sample_rows;
 use crate::data::{Column, Label, LabelOrder, Table, Values};
 use crate::random::Random;
 
-fn params(settings: &str) -> Params {
-    let pair = |setting: &str| {
-        setting
-            .split_once('=')
-            .map(|(name, value)| (name.to_owned(), value.into()))
-    };
-    Params::parse(&Vec::from_iter(settings.split(' ').filter_map(pair)))
-        .unwrap()
-        .0
-}
-
 fn build(table: &Table, settings: &str) -> Dataset {
-    Dataset::build(table, DatasetOptions::default(), &params(settings), None).unwrap()
+    Dataset::build(
+        table,
+        DatasetOptions::default(),
+        &Params::of(settings),
+        None,
+    )
+    .unwrap()
 }
 
 const WIDTH: usize = 6;
@@ -158,7 +153,7 @@ fn huge_category_codes_are_refused_by_name() {
     let refused = Dataset::build(
         &table,
         DatasetOptions::default(),
-        &params("categorical_feature=0"),
+        &Params::of("categorical_feature=0"),
         None,
     );
     assert!(
@@ -223,7 +218,7 @@ fn batches_give_the_dataset_that_the_whole_does() {
     for layout in 0..6 {
         let parts = [0..1, 1..1, 1..1777, 1777..5000]
             .map(|rows| layouts(&values[rows.start * WIDTH..rows.end * WIDTH])[layout].clone());
-        let batched = from_batches(&parts, &params(settings), Some(folder.path())).unwrap();
+        let batched = from_batches(&parts, &Params::of(settings), Some(folder.path())).unwrap();
         assert_eq!(
             batched.to_bytes().unwrap(),
             build(&layouts(&values)[layout], settings)
@@ -247,7 +242,7 @@ fn batches_agree_on_labels() {
         strings(100..450),
         strings(450..900),
     ];
-    let batched = from_batches(&parts, &params("subsample_for_bin=300"), None).unwrap();
+    let batched = from_batches(&parts, &Params::of("subsample_for_bin=300"), None).unwrap();
     assert_eq!(
         batched.to_bytes().unwrap(),
         build(&strings(0..900), "subsample_for_bin=300")
@@ -267,7 +262,7 @@ fn a_file_read_in_batches_gives_the_same_dataset() {
             Dataset::read_file(
                 file.path(),
                 DatasetOptions::default(),
-                &params("subsample_for_bin=9000"),
+                &Params::of("subsample_for_bin=9000"),
                 None,
                 batches,
             )
@@ -290,7 +285,7 @@ fn only_changes_that_matter_need_rebinning() {
         ("linear_tree=true", Some("linear_tree")),
         ("min_data_in_leaf=1", Some("min_data_in_leaf")),
     ] {
-        let found = dataset.needs_rebinning(&params(settings));
+        let found = dataset.needs_rebinning(&Params::of(settings));
         assert_eq!(found.is_some(), conflict.is_some(), "{settings}");
         assert!(
             found

@@ -2,7 +2,7 @@
 
 use crate::model::Rounds;
 use crate::params::Params;
-use crate::{Result, ensure};
+use crate::{Result, ensure, fail};
 
 /// What each row of the result holds. Nested lists give the outermost first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,6 +22,21 @@ pub enum Kind {
     ApproximateContributions,
     /// For each output, a symmetric square of SHAP interaction values, features + 1 on a side.
     Interactions,
+}
+
+impl Kind {
+    /// The kind under its name in LightGBM's Python or R package, or in XGBoost's.
+    pub fn named(name: &str) -> Result<Self> {
+        Ok(match name {
+            "response" | "value" => Kind::Response,
+            "raw" | "margin" => Kind::Raw,
+            "leaf" => Kind::Leaf,
+            "contributions" | "contrib" => Kind::Contributions,
+            "approximate" => Kind::ApproximateContributions,
+            "interactions" => Kind::Interactions,
+            _ => fail!(Parameter, "no prediction is of kind {name}"),
+        })
+    }
 }
 
 /// How the result's rows and columns lie in memory.

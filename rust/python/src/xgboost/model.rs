@@ -8,7 +8,6 @@ use leafwise_core::model::{Model, Rounds};
 use leafwise_core::predict::{Kind, PredictOptions, Predictor};
 use leafwise_core::{Result, fail};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -217,19 +216,7 @@ impl PyXgboostModel {
         base_margin: Option<PyReadonlyArray1<'_, f64>>,
         num_threads: i32,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let kind = match kind {
-            "value" => Kind::Response,
-            "margin" => Kind::Raw,
-            "leaf" => Kind::Leaf,
-            "contributions" => Kind::Contributions,
-            "approximate" => Kind::ApproximateContributions,
-            "interactions" => Kind::Interactions,
-            _ => {
-                return Err(PyValueError::new_err(format!(
-                    "no prediction is of kind {kind}"
-                )));
-            }
-        };
+        let kind = guarded(|| Kind::named(kind))?;
         let options = PredictOptions {
             kind,
             rounds: Rounds {
