@@ -152,3 +152,14 @@ def test_lightgbms_binary_dataset_is_refused_by_name(tmp_path, regression_data):
     lightgbm.Dataset(*regression_data, params=REFERENCE).save_binary(tmp_path / "theirs.bin")
     with pytest.raises(leafwise.LightGBMError, match="LightGBM's own format"):
         fit(tmp_path / "theirs.bin")
+
+
+def test_the_header_of_an_unnamed_frame_is_not_a_row(tmp_path, numbers):
+    path, X = tmp_path / "rows.csv", numbers[list("abcd")].to_numpy()
+    model = fit(X, numbers.y)
+    pd.DataFrame(X).to_csv(path, index=False)
+    with pytest.warns(UserWarning, match="read as the header"):
+        np.testing.assert_array_equal(model.predict(path), model.predict(X))
+    assert len(model.predict(path, header=False)) == len(X) + 1
+    pd.DataFrame(np.column_stack([numbers.y, X])).to_csv(path, index=False)
+    np.testing.assert_array_equal(fit(path).predict(X), model.predict(X))

@@ -126,8 +126,7 @@ class _Job:
     def _predict(self) -> None:
         self._check_output("output_result", self.output_result, self.data, self.input_model)
         options: dict[str, Any] = self.params | self.prediction
-        header = options.pop("header", False)
-        predictions = self._load().predict(self.data, data_has_header=header, **options)
+        predictions = self._load().predict(self.data, **options)
         if predictions.ndim == 1:
             lines = map(repr, predictions.tolist())
         else:

@@ -77,7 +77,7 @@ prediction_request <- function(booster, type, start_iteration = NULL, num_iterat
 # What a model reads from the user's data: its table, and each row's offset if it has any.
 model_input <- function(booster, data, header = FALSE, params = list()) {
   if (is.character(data) && !is.matrix(data)) {
-    params <- with_defaults(params, header = header)
+    params <- with_defaults(params, header = if (!isFALSE(header)) header)
     return(list(table = file_table(check_path(data, "newdata"), params, booster)))
   }
   if (!is.matrix(data) && !is.data.frame(data)) {

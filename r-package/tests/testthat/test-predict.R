@@ -22,6 +22,7 @@ test_that("interaction values add up to SHAP values", {
 })
 
 test_that("sparse rows get sparse SHAP values of their own class", {
+  loadNamespace("Matrix")
   x <- unname(pmax(base$x[1:9, ], 0))
   expected <- predict(multiclass, x, type = "contrib")
   for (class in c("CsparseMatrix", "RsparseMatrix")) {

@@ -144,10 +144,14 @@ impl TextFile {
             _ => "spaces",
         };
         let noun = if found == 1 { "column" } else { "columns" };
+        let advice = match self.format.header.is_some() && found == self.roles.len() + 1 {
+            true => "; quote any cell that holds a separator, and save the file without row names",
+            false => "",
+        };
         Fault::new(
             start,
             format!(
-                "the row has {found} {noun}, but {model} {} (separated by {separator})",
+                "the row has {found} {noun}, but {model} {} (separated by {separator}){advice}",
                 self.roles.len()
             ),
         )

@@ -13,6 +13,9 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// In rising order of preference.
 const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
 const PROBED_RECORDS: usize = 64;
+/// What it takes to tell a header of numbers from a row.
+const LEAST_NUMBERED_COLUMNS: usize = 3;
+const LEAST_FRACTIONS: usize = 8;
 
 const NOT_TEXT: [(&[u8], &str); 8] = [
     (b"\xff\xfe", "has the UTF-16 encoding; save it as UTF-8"),
@@ -63,6 +66,13 @@ impl Record<'_> {
 
     fn num_filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// Whether its cells are numbers, and cannot be one that is written in groups, as `1 234.5` is.
+    fn is_several_numbers(&self) -> bool {
+        let is_number = |cell: &Cow<[u8]>| matches!(Look::of(cell), Look::Number { .. });
+        let digits = |cell: &[u8]| cell.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.cells.iter().all(is_number) && self.cells.iter().skip(1).any(|cell| digits(cell) != 3)
     }
 
     /// The cells up to the last that holds anything.
@@ -175,6 +185,9 @@ fn choose_separator(bytes: &[u8], from: usize, newline: u8) -> Syntax {
         records(bytes, from, syntax(b','))
             .last()
             .is_some_and(|record| record.num_values() == 1)
+            && !records(bytes, from, syntax(b' '))
+                .iter()
+                .any(Record::is_several_numbers)
     };
     let spaces = || score(b' ').filter(|&(values, rows, _)| values > rows && !is_one_value());
     syntax(
@@ -183,29 +196,66 @@ fn choose_separator(bytes: &[u8], from: usize, newline: u8) -> Syntax {
     )
 }
 
-/// Whether `first` is all words, above a column of numbers or dates.
-fn looks_like_header(first: &Record, rest: &[Record]) -> bool {
-    let heads_values = |(column, cell): (usize, &Cow<[u8]>)| {
-        let looks = || {
-            rest.iter()
-                .filter_map(|record| record.cells.get(column))
-                .map(|cell| Look::of(cell))
-        };
+fn looks_of<'r>(records: &'r [Record], column: usize) -> impl Iterator<Item = Look> + 'r {
+    let cells = records
+        .iter()
+        .filter_map(move |record| record.cells.get(column));
+    cells.map(|cell| Look::of(cell))
+}
+
+/// Whether a word of `first` is above a column of numbers or dates.
+fn heads_values(first: &Record, rest: &[Record]) -> bool {
+    first.cells.iter().enumerate().any(|(column, cell)| {
+        let looks = || looks_of(rest, column);
         Look::of(cell) == Look::Words
             && looks().filter(|look| look.is_value()).count()
                 > looks().filter(|&look| look == Look::Words).count()
-    };
-    first.num_values() == 0 && first.cells.iter().enumerate().any(heads_values)
+    })
 }
 
-/// `says_header` is the user's word. A header is also recognised without it, by its looks or by
-/// holding any of the `known_names`.
+fn looks_like_header(first: &Record, rest: &[Record]) -> bool {
+    first.num_values() == 0 && heads_values(first, rest)
+}
+
+/// Whether `first` counts its columns, as pandas's `0,1,2` or a `sales,2021,2022,2023` does. A row
+/// could do that too, so one of the numbers must also be above nothing but fractions.
+fn numbers_its_columns(first: &Record, rest: &[Record]) -> bool {
+    let values = || (first.cells.iter().enumerate()).filter(|(_, cell)| Look::of(cell).is_value());
+    let whole = |cell: &[u8]| {
+        str::from_utf8(cell)
+            .ok()?
+            .parse::<u32>()
+            .ok()
+            .map(u64::from)
+    };
+    let Some(start) = values().next().and_then(|(_, cell)| whole(cell)) else {
+        return false;
+    };
+    let has_only_fractions = |column: usize| {
+        let looks = || looks_of(rest, column).filter(|&look| look != Look::Missing);
+        let is_fraction = |look| {
+            matches!(
+                look,
+                Look::Number { has_point: true } | Look::CommaNumber { .. }
+            )
+        };
+        looks().all(is_fraction) && looks().count() >= LEAST_FRACTIONS
+    };
+    (values().zip(start..)).all(|((_, cell), number)| whole(cell) == Some(number))
+        && first.num_values() >= LEAST_NUMBERED_COLUMNS
+        && (start == 0 || heads_values(first, rest))
+        && values().any(|(column, _)| has_only_fractions(column))
+}
+
+/// `header` is the user's word, if given. A header is also recognised without it, by its looks or
+/// by holding any of the `known_names`. Only one of numbers can be denied.
 pub(super) fn detect(
     path: &Path,
-    says_header: bool,
+    header: Option<bool>,
     known_names: &[String],
     warnings: &mut Vec<String>,
 ) -> Result<Format> {
+    let says_header = header == Some(true);
     let (bytes, newline) = read_start(path)?;
     let from = if bytes.starts_with(BYTE_ORDER_MARK) {
         BYTE_ORDER_MARK.len()
@@ -244,17 +294,30 @@ pub(super) fn detect(
         record.num_values() == 0 && named().next().is_some()
     };
     let is_header = |at: usize| {
-        records
-            .get(at)
-            .is_some_and(|record| looks_like_header(record, &records[at + 1..]) || is_known(record))
+        records.get(at).is_some_and(|record| {
+            let rest = &records[at + 1..];
+            looks_like_header(record, rest)
+                || is_known(record)
+                || header != Some(false) && numbers_its_columns(record, rest)
+        })
     };
     let is_comment =
         |record: &Record| bytes[record.start..].starts_with(b"#") && record.cells.len() != width;
     let is_lone = |record: &Record| record.num_filled() == 1 && record.num_values() == 0;
     // Lines that stop short of the table are titles if a header follows them, or if they are
-    // plainly no rows.
+    // plainly no rows. A spreadsheet pads them with empty cells.
+    let reach = records
+        .iter()
+        .map(Record::reach)
+        .max()
+        .unwrap_or(0)
+        .min(width);
     let is_short = |record: &&Record| {
-        width > 1 && (is_comment(record) || is_lone(record) || record.cells.len() < width)
+        width > 1
+            && (is_comment(record)
+                || is_lone(record)
+                || record.cells.len() < width
+                || record.reach() < reach)
     };
     let short = records.iter().take_while(is_short).count();
     let is_plain = |&at: &usize| {
@@ -300,6 +363,13 @@ pub(super) fn detect(
             skip,
             first_line: line_of(skip),
         });
+    }
+    if !says_header && first.num_values() > 0 {
+        warnings.push(format!(
+            "{}: line {} numbers the columns, and is read as the header; set header=false if it is a row",
+            path.display(),
+            line_of(first.start)
+        ));
     }
     let names = first.cells[..first.reach()]
         .iter()

@@ -144,7 +144,8 @@ impl TextFile {
             .map_or(&[][..], |schema| {
                 &schema.names()[..schema.num_features().min(8)]
             });
-        let format = detect(path, params.header, known_names, &mut warnings)?;
+        let header = (params.header || params.was_given("header")).then_some(params.header);
+        let format = detect(path, header, known_names, &mut warnings)?;
         let width = format.width.unwrap_or(0);
         ensure!(
             width <= MAX_FEATURES,

@@ -1,17 +1,6 @@
 use super::*;
 use crate::data::Label;
 
-fn params(settings: &str) -> Params {
-    let pair = |setting: &str| {
-        setting
-            .split_once('=')
-            .map(|(name, value)| (name.to_owned(), value.into()))
-    };
-    Params::parse(&Vec::from_iter(settings.split(' ').filter_map(pair)))
-        .unwrap()
-        .0
-}
-
 fn with_file<R>(text: &[u8], read: impl FnOnce(&Path) -> R) -> R {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
@@ -30,7 +19,7 @@ fn columns(schema: &Schema, table: &Table) -> String {
 
 fn train(text: impl AsRef<[u8]>, settings: &str) -> Result<(Schema, Rows)> {
     let rows = with_file(text.as_ref(), |path| {
-        TextFile::for_training(path, &params(settings), &[], None)?.read()
+        TextFile::for_training(path, &Params::of(settings), &[], None)?.read()
     })?;
     Ok((Schema::of(&rows.table)?, rows))
 }
@@ -53,6 +42,7 @@ fn every_way_of_saving_gives_the_same_rows() {
         "\n\n\"y\",\"a \"\"\n\",\"b\"\n\"1\",\"2.5\",\"\"\n,,\n  \n0 , -3e0 , +4,\n\n",
         "Sales, by month\n\ny,a,b\nTRUE,2.5,?\nfalse,-3,4\n",
         "Sales;;\n;;\ny;a;b\n1;2.5;\n0;-3;4\n",
+        "Exported,2024-01-31,\nRows,2,\n,,\ny,a,b\n1,2.5,\n0,-3,4\n",
         "Sales,,\n1,2.5,\n0,-3,4\n",
         "sep=|\n1|2.5|nan\n0|-3|4\n",
         "# made today\n1  2.5 NaN\n 0 -3   4 \n",
@@ -74,6 +64,7 @@ fn faults_name_their_line_and_cause() {
             &b"1,2,3\n\n4,5,6\n7,8\n"[..],
             "line 4: the row has 2 columns",
         ),
+        (b"y a\n1 2 3\n2 4 5\n", "without row names"),
         (b"1,2\n3,4\n5,6,7\n", "line 3: the row has 3 columns"),
         (
             b"y,a\n1,2\n3,4\n5,x6\n",
@@ -101,6 +92,33 @@ fn faults_name_their_line_and_cause() {
     ] {
         let outcome = outcome(text, "");
         assert!(outcome.contains(message), "{outcome}");
+    }
+}
+
+#[test]
+fn spaces_separate_whole_numbers_but_not_thousands() {
+    assert_eq!(
+        outcome("1 2 3\n0 4 5.5\n", ""),
+        "[1.0, 0.0] [[2.0, 4.0], [3.0, 5.5]]"
+    );
+    assert!(outcome("1 200\n3 400.5\n", "").contains("has one column"));
+}
+
+#[test]
+fn a_line_that_numbers_columns_of_fractions_is_a_header() {
+    for (first, row, settings, is_header) in [
+        ("0,1,2,3", "1,2.5,3,4", "", true),
+        ("0;1;2;3", "1;2,5;3;4", "", true),
+        ("y,2021,2022,2023", "1,2.5,3,4", "", true),
+        ("0,1,2,3", "1,2.5,3,4", "header=false", false),
+        ("0,1,2,3", "1,2,3,4", "", false),
+        ("0,1,2,4", "1,2.5,3,4", "", false),
+        ("1,2,3,4", "1,2.5,3,4", "", false),
+        ("0,1", "1,2.5", "", false),
+    ] {
+        let text = format!("{first}\n{}", format!("{row}\n").repeat(9));
+        let rows = train(text, settings).unwrap().1.table.num_rows();
+        assert_eq!(rows, 10 - usize::from(is_header), "{first} above {row}");
     }
 }
 
@@ -203,7 +221,7 @@ fn prediction_reads_files_with_or_without_labels() {
         "kind,note,a\n7,$1,5\nnew,,\n",
     ] {
         let rows = with_file(text.as_bytes(), |path| {
-            TextFile::for_prediction(path, &params(""), &schema)?.read()
+            TextFile::for_prediction(path, &Params::of(""), &schema)?.read()
         });
         assert_eq!(
             columns(&schema, &rows.unwrap().table),
@@ -248,6 +266,6 @@ proptest::proptest! {
             assert_eq!(rows.extras.label.len(), rows.table.num_rows());
         }
         let schema = Schema::named(vec!["a".into(), "1".into()], crate::data::NameOrigin::Columns).unwrap();
-        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &params(&settings), &schema)?.read());
+        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &Params::of(&settings), &schema)?.read());
     }
 }
