@@ -4,6 +4,8 @@ import io
 import warnings
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import leafwise as lgb
@@ -39,6 +41,20 @@ def test_an_idle_parameter_draws_one_warning_with_the_fix(binary_data, logged, p
     assert len(logged.warnings) == 2
     assert all(fix in warning for warning in logged.warnings)
     assert (booster.predict(X) == lgb.train({}, data, 2).predict(X)).all()
+
+
+def test_common_slips_are_told_their_fix(binary_data):
+    X, y = binary_data
+    with pytest.raises(TypeError, match="model_file="):
+        lgb.Booster("model.txt")
+    with pytest.raises(TypeError, match="callbacks must be a list"):
+        lgb.train({}, lgb.Dataset(X, y), callbacks=lgb.log_evaluation())
+    with pytest.raises(TypeError, match="callbacks must be a list"):
+        lgb.LGBMClassifier().fit(X, y, callbacks=lgb.log_evaluation())
+    with pytest.raises(ValueError, match="to_frame"):
+        lgb.train({}, lgb.Dataset(pd.Series(X[:, 0]), y))
+    with pytest.raises(lgb.basic.LightGBMError, match="not each row's query"):
+        lgb.LGBMRanker().fit(X, y, group=np.arange(len(y)) // 10)
 
 
 def test_verbosity_belongs_to_the_model(regression_data):

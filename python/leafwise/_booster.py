@@ -11,6 +11,7 @@ from ._dataset import Dataset
 from ._evaluation import EvalResult
 from ._fit import Fit, Metrics, Objective
 from ._forest import Forest
+from ._input import is_path
 from ._native import LightGBMError
 from ._types import FilePath
 
@@ -49,6 +50,8 @@ class Booster(Forest):
             self._begin(_native.Model.load(model_file))
         elif model_str is not None:
             self._begin(_native.Model.from_bytes(_encoded(model_str)))
+        elif is_path(params):
+            raise TypeError("the first argument is params; for a file, use Booster(model_file=...)")
         else:
             raise TypeError("a Booster needs a train_set, a model_file or a model_str")
         if params and int(_params.lookup(params, "verbosity", 0)) >= 0:

@@ -14,6 +14,12 @@ from .callback import CallbackEnv, EarlyStopException, _LogEvaluationCallback, e
 Callback = Callable[[CallbackEnv], Any]
 
 
+def listed(callbacks: Iterable[Callback] | None) -> list[Callback]:
+    if callable(callbacks) and not isinstance(callbacks, Iterable):
+        raise TypeError("callbacks must be a list, even of one: callbacks=[...]")
+    return list(callbacks or ())
+
+
 class Plan:
     """A fit's parameters, with what only Python can act on taken out of them."""
 
@@ -39,7 +45,7 @@ class Plan:
             if parsed.was_given(name):
                 self.params = _params.merged(self.params, {name: parsed[name]})
 
-        self.callbacks = list({id(callback): callback for callback in callbacks or ()}.values())
+        self.callbacks = list({id(callback): callback for callback in listed(callbacks)}.values())
         if parsed["early_stopping_round"] > 0:
             self.callbacks.append(
                 early_stopping(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _log, _params
+from .._rounds import listed
 from ..basic import Booster
 from ..callback import record_evaluation
 from ._arguments import (
@@ -225,7 +226,7 @@ class LGBMModel(BoosterEstimator):
                     if isinstance(init_model, LGBMModel)
                     else init_model,
                     callbacks=[
-                        *(callbacks or ()),
+                        *listed(callbacks),
                         *([record_evaluation(history)] if valid_sets else ()),
                     ],
                 )

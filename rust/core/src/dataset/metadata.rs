@@ -184,10 +184,14 @@ impl Metadata {
             fail!(Data, "group {query} has a negative size ({})", sizes[query]);
         }
         let total: i128 = sizes.iter().map(|&size| i128::from(size)).sum();
+        let advice = match sizes.len() == self.num_rows {
+            true => "; give each query's number of rows, not each row's query",
+            false => "",
+        };
         ensure!(
             total == self.num_rows as i128,
             Data,
-            "the sum of the group sizes ({total}) is not the number of rows ({})",
+            "the sum of the group sizes ({total}) is not the number of rows ({}){advice}",
             self.num_rows
         );
         let mut boundaries = memory::with_capacity(sizes.len() + 1)?;

@@ -62,7 +62,10 @@ fn parse(bytes: &[u8]) -> Result<Model> {
         [] => fail!(Model, "it is empty"),
         [0x1f, 0x8b, ..] => fail!(Model, "it is compressed with gzip; unpack it first"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => fail!(Model, "it is UTF-16 text; save it as UTF-8"),
-        [0x80, 2..=5, ..] => fail!(Model, "it is a pickle; open it with pickle.load"),
+        [0x80, 2..=5, ..] => fail!(
+            Model,
+            "it is a pickle; open it with pickle.load, or with joblib.load if joblib saved it"
+        ),
         [b'b', b'i', b'n', b'f', ..] => fail!(
             Model,
             "it is in XGBoost's retired binary format; save it as JSON with XGBoost 2"
