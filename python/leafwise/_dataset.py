@@ -208,7 +208,8 @@ class Dataset(_fields.RowFields):
             categorical = _column_choices(self.categorical_feature, names or [])
             batches, rows = lambda: _input.batches(sequences), sum(map(len, sequences))
             return bin_batches(batches, params, names, categorical, reference, num_rows=rows)
-        if _input.is_pandas(self.data, "Series") and np.size(self._fields.get("label")) > 1:
+        label = self._fields.get("label")
+        if _input.is_pandas(self.data, "Series") and label is not None and np.size(label) > 1:
             raise ValueError("a Series is read as one row; for one feature, use its to_frame()")
         is_pandas = _input.is_pandas(self.data)
         if is_pandas and len(self.data) == 0:
