@@ -8,7 +8,6 @@ use leafwise_core::model::{Model, Rounds};
 use leafwise_core::predict::{Kind, PredictOptions, Predictor};
 use leafwise_core::{Result, fail};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -54,7 +53,7 @@ impl PyXgboostModel {
     }
 
     fn select(&self, py: Python<'_>, rounds: Vec<usize>) -> PyResult<Self> {
-        self.read(py, |model| model.select(rounds)).map(Self::from)
+        self.read(py, |model| model.select(&rounds)).map(Self::from)
     }
 
     fn renamed(&self, py: Python<'_>, names: Option<Vec<String>>) -> PyResult<Self> {
@@ -178,10 +177,8 @@ impl PyXgboostModel {
                     "dump_format must be text, json or dot, not '{format}'"
                 ),
             };
-            model.expect_room(if tree.is_some() { 0 } else { 512 }, 0)?;
             let dumper = Dumper::new(model, features, format, with_stats);
-            let trees = tree.map_or(0..dumper.count(), |tree| tree..tree.saturating_add(1));
-            trees.map(|tree| dumper.dump(tree)).collect()
+            tree.map_or_else(|| dumper.dump_all(), |tree| Ok(vec![dumper.dump(tree)?]))
         })
     }
 
@@ -219,19 +216,7 @@ impl PyXgboostModel {
         base_margin: Option<PyReadonlyArray1<'_, f64>>,
         num_threads: i32,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let kind = match kind {
-            "value" => Kind::Response,
-            "margin" => Kind::Raw,
-            "leaf" => Kind::Leaf,
-            "contributions" => Kind::Contributions,
-            "approximate" => Kind::ApproximateContributions,
-            "interactions" => Kind::Interactions,
-            _ => {
-                return Err(PyValueError::new_err(format!(
-                    "no prediction is of kind {kind}"
-                )));
-            }
-        };
+        let kind = guarded(|| Kind::named(kind))?;
         let options = PredictOptions {
             kind,
             rounds: Rounds {
