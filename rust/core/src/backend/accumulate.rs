@@ -14,7 +14,7 @@ use super::layout::{Bundle, Layout, Storage, Unit};
 use super::listed;
 use super::octet::WIDTH;
 use super::passes::{self, Pass, Sweep};
-use super::prefetch::prefetch;
+use super::prefetch::{Fetch, needs_fetching};
 use super::sums::{Cell, CellBlock, Layer, total};
 use crate::{simd, vectorised};
 
@@ -22,8 +22,6 @@ use crate::{simd, vectorised};
 const BLOCK_ROWS_PER_SWEEP: usize = 1024;
 /// Nothing hides the wait for a leaf's first block, so it is a short one.
 const FIRST_BLOCK_ROWS: usize = 256;
-/// Records and gradients that take no more than this stay in a core's own cache.
-const CACHED_BYTES: usize = 1 << 19;
 /// Clearing one feature takes as long as clearing this many blocks in a run.
 const BLOCKS_PER_PICK: usize = 4;
 /// Rows summed between two prefetches. A long burst of prefetches would stall the adds behind it.
@@ -266,51 +264,6 @@ pub struct Source<'a> {
     pub layout: &'a Layout,
     pub gradients: &'a Gradients<'a>,
     pub layer: Layer,
-}
-
-fn needs_fetching(layout: &Layout) -> bool {
-    layout.num_rows * (layout.record_bytes + 8) > CACHED_BYTES
-}
-
-/// Rows whose records are wanted soon.
-#[derive(Clone, Copy)]
-struct Fetch<'a> {
-    rows: &'a [u32],
-    /// The first and the last byte that row 0's loads reach.
-    record: [*const u8; 2],
-    stride: usize,
-    values: [*const f32; 2],
-}
-
-impl<'a> Fetch<'a> {
-    fn new(source: &Source<'_>, rows: &'a [u32], sweep: &Sweep) -> Self {
-        let panel = &source.layout.panels[sweep.panel];
-        Fetch {
-            rows: if needs_fetching(source.layout) {
-                rows
-            } else {
-                &[]
-            },
-            record: [0, panel.reach() - 1].map(|byte| panel.records()[byte..].as_ptr()),
-            stride: panel.stride,
-            values: source.gradients.addresses(),
-        }
-    }
-
-    #[inline(always)]
-    fn take(&mut self, count: usize) {
-        for _ in 0..count {
-            let Some(&row) = self.rows.split_off_first() else {
-                break;
-            };
-            for first in self.record {
-                prefetch(first.wrapping_add(row as usize * self.stride));
-            }
-            for first in self.values {
-                prefetch(first.wrapping_add(row as usize));
-            }
-        }
-    }
 }
 
 /// One block of rows, for one panel.

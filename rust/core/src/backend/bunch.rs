@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 
-use super::histogram::Step;
 use super::layout::Slot;
 use super::octet::{Line, WIDTH};
 
@@ -61,22 +60,6 @@ pub fn places(bits: u8) -> impl Iterator<Item = usize> {
     let nonzero = |bits: u8| (bits != 0).then_some(bits);
     std::iter::successors(nonzero(bits), move |bits| nonzero(bits & (bits - 1)))
         .map(|bits| bits.trailing_zeros() as usize)
-}
-
-/// Rewrites one place of a bunch's steps as those of a feature on its own.
-pub(super) fn extract(steps: &[Step], place: usize, out: &mut [Step]) {
-    let (runs, rest) = steps.as_chunks::<WIDTH>();
-    let last = steps[steps.len() - 1].get(place);
-    for (index, out) in out.iter_mut().enumerate() {
-        match runs.get(index) {
-            Some(run) => (0..WIDTH).for_each(|bin| out.set(bin, run[bin].get(place))),
-            None => {
-                let rest = if index == runs.len() { rest } else { &[] };
-                let sums = |bin: usize| rest.get(bin).map_or(last, |step| step.get(place));
-                (0..WIDTH).for_each(|bin| out.set(bin, sums(bin)));
-            }
-        }
-    }
 }
 
 /// What is merged and searched at once.

@@ -23,6 +23,7 @@ mod sorted;
 mod sums;
 #[cfg(test)]
 pub(crate) mod tests;
+mod views;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -33,7 +34,7 @@ pub use build::Build;
 use bunch::Item;
 pub use bunch::places;
 pub use gradients::Gradients;
-pub use histogram::{BunchHistogram, FeatureHistogram, Histogram, HistogramPart, Step, Visitor};
+pub use histogram::{Histogram, HistogramPart, Step};
 use layout::Layout;
 pub use layout::{LayoutOptions, missing_bin};
 pub use partition::Bag;
@@ -43,6 +44,7 @@ use schedule::Schedule;
 pub use sorted::{SortedColumns, SortedLeaves};
 use sums::CellBlock;
 pub use sums::{Cell, Layer, Sums};
+pub use views::{BunchHistogram, FeatureHistogram, Visitor};
 
 use crate::collective::Collective;
 use crate::dataset::Dataset;

@@ -57,6 +57,8 @@ pub struct Schedule {
     lists: usize,
     adds_per_row: f32,
     cells: usize,
+    /// Listed features do not count, as small leaves drop most of them.
+    outgrows_cache: bool,
     threads: usize,
     /// Empty if a list has too many features to leave to one thread.
     stints: Vec<Stint>,
@@ -177,15 +179,19 @@ impl Schedule {
         } else {
             selection.add_parts(&units, searchers, &mut outline);
         }
+        let cells = |units: &[usize]| -> usize {
+            let features = units.iter().flat_map(|&unit| selection.features(unit));
+            features
+                .map(|feature| layout.slots[feature as usize].num_bins as usize)
+                .sum()
+        };
         Schedule {
             adds_per_row: units
                 .iter()
                 .map(|&unit| layout.units[unit].adds_per_row)
                 .sum(),
-            cells: outline
-                .features()
-                .map(|feature| layout.slots[feature as usize].num_bins as usize)
-                .sum(),
+            cells: cells(&units),
+            outgrows_cache: cells(lanes) >= CACHED_CELLS * threads,
             tallies: (0..threads).map(|_| Vec::new()).collect(),
             lists: lists.len(),
             units,
@@ -196,8 +202,7 @@ impl Schedule {
     }
 
     pub fn is_worth_keeping(&self, rows: usize) -> bool {
-        self.lists > 0
-            || self.cells < CACHED_CELLS * self.threads
+        !self.outgrows_cache
             || rows as f32 * self.adds_per_row > ADDS_PER_KEPT_CELL * self.cells as f32
     }
 

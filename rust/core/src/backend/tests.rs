@@ -157,6 +157,47 @@ proptest! {
 }
 
 #[test]
+fn a_list_may_have_more_cells_than_two_bytes_can_name() {
+    let (rows, columns, mut random) = (2000, 600, Random::new(1));
+    let value = |_| f64::from(random.float() - 0.93).max(0.0);
+    let mut params = Params::default();
+    (params.min_data_in_bin, params.min_data_in_leaf) = (1, 1);
+    let data = bin(
+        &Vec::from_iter((0..rows * columns).map(value)),
+        columns,
+        &params,
+    );
+    let options = LayoutOptions {
+        bundle: true,
+        num_leaves: 2,
+    };
+    let mut backend = Backend::new(&data, &options, Arc::new(Crew::new(Threads::ONE))).unwrap();
+    let layout::Storage::List(list) = &backend.layout.units.last().unwrap().storage else {
+        panic!("the columns are not listed");
+    };
+    assert!(matches!(list.quads, layout::Quads::Wide(_)));
+
+    let values: Vec<f32> = (0..rows).map(|_| random.float()).collect();
+    let gradients = backend.prepare(&values, None, 0.0, None).unwrap();
+    let build = Build {
+        leaf: 0,
+        totals: &backend.start_tree(&gradients, None).unwrap(),
+        into: &mut Histogram::default(),
+        parent: &mut backend.use_features(&vec![true; columns], true),
+        subtract: false,
+        keeps_sums: true,
+    };
+    let all = Vec::from_iter(0..rows as u32);
+    let inspect = |part: &mut _, _: &mut _| check(part, &data, &gradients, &all);
+    assert!(
+        !backend
+            .build(&gradients, build, inspect)
+            .unwrap()
+            .is_empty()
+    );
+}
+
+#[test]
 fn runs_are_balanced_and_never_empty() {
     assert_eq!(balanced_runs(&[1.0; 6], 3), [0..2, 2..4, 4..6]);
     assert_eq!(balanced_runs(&[9.0, 1.0, 1.0], 2), [0..1, 1..3]);

@@ -124,7 +124,7 @@ pub struct Learner {
     data: Dataset,
     method: Method,
     params: Params,
-    rules: Rules,
+    rules: Arc<Rules>,
     backend: Backend,
     frontier: Frontier,
     sampler: FeatureSampler,
@@ -142,10 +142,11 @@ impl Learner {
         memory::expect(data.features().len(), PLAN_BYTES)?;
         let rules = Rules::new(data, params, data.num_rows())?;
         let backend = backend_for(&rules, params, crew)?;
-        Self::with_backend(rules, params, backend)
+        Self::with_backend(Arc::new(rules), params, backend)
     }
 
-    fn with_backend(rules: Rules, params: &Params, backend: Backend) -> Result<Self> {
+    fn with_backend(rules: Arc<Rules>, params: &Params, backend: Backend) -> Result<Self> {
+        expect_room_for_tree(&rules)?;
         let data = &rules.data;
         Ok(Learner {
             data: data.clone(),
@@ -171,7 +172,8 @@ impl Learner {
     pub fn join(&mut self, link: Arc<dyn Collective>) -> Result<()> {
         let cluster = Cluster::new(link, &self.params)?;
         if let Some(link) = cluster.rows_link() {
-            self.rules = Rules::new(&self.data, &self.params, link.sum(self.data.num_rows())?)?;
+            let total_rows = link.sum(self.data.num_rows())?;
+            self.rules = Arc::new(Rules::new(&self.data, &self.params, total_rows)?);
             let ones = || vec![1.0; self.data.num_rows()];
             let own = self.data.metadata().weight.clone().unwrap_or_else(ones);
             self.weights = Weights::judge(&link.gather(&own)?.concat());
@@ -194,6 +196,14 @@ impl Learner {
         if params.extra_seed == self.params.extra_seed {
             rules.continue_from(&self.rules);
         }
+        if rules.max_leaves > self.rules.max_leaves {
+            expect_room_for_tree(&rules)?;
+        }
+        self.adopt(params, Arc::new(rules));
+        Ok(())
+    }
+
+    fn adopt(&mut self, params: &Params, rules: Arc<Rules>) {
         let random = match params.feature_fraction_seed {
             seed if seed == self.params.feature_fraction_seed => self.sampler.random,
             seed => Random::new(seed),
@@ -209,14 +219,13 @@ impl Learner {
         }
         (self.params, self.rules) = (params.clone(), rules);
         let count = self.backend.crew().size();
-        self.apprentices.iter_mut().try_for_each(|apprentice| {
-            apprentice.set_params(&side_by_side::apprentice_params(params, count))
-        })
+        for apprentice in &mut self.apprentices {
+            let params = side_by_side::apprentice_params(params, count);
+            apprentice.adopt(&params, Arc::clone(&self.rules));
+        }
     }
 
     pub fn grow(&mut self, input: TreeInput<'_>) -> Result<GrownTree> {
-        let leaves = self.rules.max_leaves.min(self.data.num_rows());
-        memory::expect(leaves, LEAF_BYTES)?;
         let min_hessian = self.rules.settings.min_hessian;
         let link = self.cluster.as_ref().and_then(Cluster::rows_link);
         let mut gradients =
@@ -268,7 +277,7 @@ impl Learner {
             )?;
             rules.continue_from(&self.rules);
             self.backend = backend_for(&rules, &self.params, crew)?;
-            (self.rules, *has_unweighted_bins) = (rules, hessians.is_none());
+            (self.rules, *has_unweighted_bins) = (Arc::new(rules), hessians.is_none());
         }
         Ok(())
     }
@@ -384,6 +393,10 @@ impl Learner {
         }
         Ok(())
     }
+}
+
+fn expect_room_for_tree(rules: &Rules) -> Result<()> {
+    memory::expect(rules.max_leaves.min(rules.data.num_rows()), LEAF_BYTES)
 }
 
 fn backend_for(rules: &Rules, params: &Params, crew: Arc<Crew>) -> Result<Backend> {

@@ -3,10 +3,11 @@
 //! Threads that share a tree meet twice at every split, and merge their histograms. With a tree
 //! each they do neither. The trees are the same either way.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::frontier::pool_megabytes;
-use super::{GrownTree, Learner, Method, Rules, TreeInput};
+use super::{GrownTree, Learner, Method, TreeInput};
 use crate::Result;
 use crate::params::Params;
 
@@ -21,7 +22,7 @@ impl Learner {
     /// Grows the first of several trees, in order: as many as keep all threads busy, and none if one
     /// tree depends on the last. Pass each to [`Learner::take_up`] before using it.
     pub fn grow_side_by_side(&mut self, inputs: &[TreeInput<'_>]) -> Result<Vec<GrownTree>> {
-        let crew = std::sync::Arc::clone(self.backend.crew());
+        let crew = Arc::clone(self.backend.crew());
         let are_independent = matches!(self.method, Method::Histogram)
             && self.cluster.is_none()
             && self.costs.is_none()
@@ -31,7 +32,7 @@ impl Learner {
             return Ok(Vec::new());
         }
         while self.apprentices.len() < crew.size() {
-            let rules = Rules::new(&self.data, &self.params, self.rules.total_rows)?;
+            let rules = Arc::clone(&self.rules);
             let backend = self.backend.sibling()?;
             let params = apprentice_params(&self.params, crew.size());
             self.apprentices

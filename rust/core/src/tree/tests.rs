@@ -19,13 +19,17 @@ struct Problem {
 
 impl Problem {
     fn new(rows: usize, seed: i32, varied_hessians: bool) -> Self {
+        Self::with_columns(rows, COLUMNS, seed, varied_hessians)
+    }
+
+    fn with_columns(rows: usize, columns: usize, seed: i32, varied_hessians: bool) -> Self {
         let mut random = Random::new(seed);
-        let values = mixed_values(rows, COLUMNS, &mut random);
+        let values = mixed_values(rows, columns, &mut random);
         let mut gradient = |row: &[f64]| {
             let third = if row[2].is_nan() { 9.0 } else { row[2] };
             ((9.0 * row[0]).sin() * third / 5.0 + row[1] * row[6]) as f32 + random.float()
         };
-        let gradients = values.chunks(COLUMNS).map(&mut gradient).collect();
+        let gradients = values.chunks(columns).map(&mut gradient).collect();
         let hessians = varied_hessians.then(|| (0..rows).map(|_| 0.1 + random.float()).collect());
         Problem {
             values,
@@ -35,7 +39,11 @@ impl Problem {
     }
 
     fn grow(&self, params: &Params, threads: i32) -> (Dataset, Learner, GrownTree) {
-        let data = bin(&self.values, COLUMNS, params);
+        let data = bin(
+            &self.values,
+            self.values.len() / self.gradients.len(),
+            params,
+        );
         let crew = Arc::new(Crew::new(Threads::new(threads)));
         let mut learner = Learner::new(&data, params, crew).unwrap();
         let (gradients, hessians) = (&self.gradients, self.hessians.as_deref());
@@ -192,6 +200,25 @@ proptest! {
         // Weights on features, even of 1, send each through the full search.
         params.feature_contri = vec![1.0; COLUMNS];
         prop_assert_eq!(screened, problem.grow(&params, 1).2.tree);
+    }
+
+    #[test]
+    fn bunches_and_passing_sums_change_no_tree(
+        seed: i32,
+        columns in prop::sample::select(vec![40, 400]),
+        (varied, zero_as_missing) in any::<(bool, bool)>(),
+        (lambda_l2, by_node) in prop::sample::select(vec![(0.0, 1.0), (2.0, 1.0), (0.0, 0.6)]),
+        (min_rows, min_gain) in (0..30usize, prop::sample::select(vec![0.0, 0.4])),
+        threads in 1..3,
+    ) {
+        let mut params = Params::default();
+        (params.lambda_l2, params.feature_fraction_bynode) = (lambda_l2, by_node);
+        (params.min_data_in_leaf, params.min_gain_to_split) = (min_rows, min_gain);
+        (params.zero_as_missing, params.num_leaves) = (zero_as_missing, 12);
+        let problem = Problem::with_columns(700, columns, seed, varied);
+        let bunched = problem.grow(&params, threads).2.tree;
+        params.feature_contri = vec![1.0; columns];
+        prop_assert_eq!(bunched, problem.grow(&params, 3).2.tree);
     }
 
     #[test]
