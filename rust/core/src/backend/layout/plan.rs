@@ -16,8 +16,10 @@ const MAX_JOINT_CELLS: usize = 2048;
 /// The costs of a listed value and of finding a row's list, in adds to a lane.
 const LISTED_VALUE_COST: f64 = 1.5;
 const LISTED_ROW_COST: f64 = 8.0;
-/// Lists are split among threads only while each keeps this many values a row.
+/// Each thread with a list of its own reads every row. That pays for this many values a row, or for
+/// this many cells to search for each row of a leaf.
 const VALUES_PER_LIST: f64 = 12.0;
+const CELLS_PER_LIST_AND_ROW: usize = 3;
 
 pub struct Plan {
     /// The bundles of each lane.
@@ -43,14 +45,12 @@ pub fn density(feature: &BinnedFeature, num_rows: usize) -> f64 {
 impl Plan {
     pub fn new(data: &Dataset, options: &LayoutOptions, threads: usize) -> Result<Self> {
         let (features, rows) = (data.features(), data.num_rows());
+        let rows_per_leaf = rows / options.num_leaves.max(1);
         let (bundles, joint_cells) = match options.bundle {
-            true => {
-                let rows_per_leaf = rows / options.num_leaves.max(1);
-                (
-                    bundles::find(data)?,
-                    (rows_per_leaf / 4).clamp(8, MAX_JOINT_CELLS),
-                )
-            }
+            true => (
+                bundles::find(data)?,
+                (rows_per_leaf / 4).clamp(8, MAX_JOINT_CELLS),
+            ),
             false => (
                 (0..features.len() as u32)
                     .map(|f| Bundle::single(data, f))
@@ -86,7 +86,9 @@ impl Plan {
             let num_bins = features[*position as usize].bins.num_bins();
             Reverse((num_bins, values(position).to_bits()))
         });
-        let wanted = (listed.iter().map(values).sum::<f64>() / VALUES_PER_LIST) as usize;
+        let cells = listed.iter().map(|&f| features[f as usize].bins.num_bins());
+        let wanted = (listed.iter().map(values).sum::<f64>() / VALUES_PER_LIST) as usize
+            + cells.sum::<usize>() / (CELLS_PER_LIST_AND_ROW * rows_per_leaf).max(1);
         // Dealing features out in turn gives each list its share of both common and rare ones.
         let count = wanted.clamp(1, threads).min(listed.len());
         let list = |first: usize| listed[first..].iter().copied().step_by(count).collect();
