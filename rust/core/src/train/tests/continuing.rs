@@ -105,6 +105,26 @@ fn a_state_of_version_1_is_taken_up() {
 }
 
 #[test]
+fn a_stored_model_with_detours_goes_on_as_the_unbroken_fit() {
+    // Of its six rounds, the second and the last found no split.
+    let stored = Model::from_bytes(include_bytes!("fixtures/detours_1.txt")).unwrap();
+    assert!(stored.resume.last.ends_with(&[4, 1, 2, 4, 6]));
+    let settings = "num_leaves=3 min_data_in_leaf=5 bagging_fraction=0.2 bagging_freq=1 \
+                    feature_fraction=0.3 cegb_penalty_feature_lazy=0.05,0.05,0.05,0.05";
+    let problem = Problem::new(600, 2);
+    let continued = |model| {
+        let mut trainer = problem.trainer(settings, Some(model));
+        run(&mut trainer, 10);
+        problem.predict(trainer.model(), Kind::Raw)
+    };
+    let whole = problem.predict(problem.fit(settings, 16).model(), Kind::Raw);
+    let mut without_detours = stored.clone();
+    let words = &mut without_detours.resume.last;
+    words.truncate(words.len() - 5);
+    assert!(continued(stored) == whole && continued(without_detours) != whole);
+}
+
+#[test]
 fn checkpoints_are_the_models_of_their_rounds() {
     let folder = tempfile::tempdir().unwrap();
     let mut params = params("snapshot_freq=2 bagging_fraction=0.5 bagging_freq=1");
