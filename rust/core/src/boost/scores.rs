@@ -21,7 +21,7 @@ pub struct Scores {
     /// How many leading trees cannot be run on the bins, and what they predict.
     foreign_trees: usize,
     foreign_scores: Option<Vec<f64>>,
-    /// The sums of the trees that [`Scores::rewind`] keeps, once it has needed them.
+    /// What [`Scores::settled`] gives, once it has been asked.
     settled: Option<Vec<f64>>,
     /// A forest's scores.
     means: Vec<f64>,
@@ -102,15 +102,22 @@ impl Scores {
         if self.applied.take().is_none() || trees <= self.foreign_trees {
             return Ok(());
         }
-        if let Some(settled) = &self.settled {
-            self.sums.copy_from_slice(settled);
-        } else {
+        self.settled(model, trees, crew)?;
+        self.sums
+            .copy_from_slice(self.settled.as_deref().unwrap_or_default());
+        self.applied = Some(trees);
+        Ok(())
+    }
+
+    /// The sums of the first `trees` trees, which must be the same each time.
+    pub fn settled(&mut self, model: &Model, trees: usize, crew: &Crew) -> Result<&[f64]> {
+        if self.settled.is_none() {
+            self.applied = None;
             let first = self.restart(model, crew)?;
             (first..trees).try_for_each(|tree| self.add_tree(model, tree, 1.0, crew))?;
             self.settled = Some(memory::copied(&self.sums)?);
         }
-        self.applied = Some(trees);
-        Ok(())
+        Ok(self.settled.as_deref().unwrap_or_default())
     }
 
     /// Whether tree number `tree` is in the sums.
