@@ -61,8 +61,8 @@ class Fit:
 
     def _supply_model_scores(self, number: int) -> None:
         """Predict from raw values where the dataset's bins cannot reproduce the model's splits."""
-        if self.trainer.needs_model_scores(number):
-            scores = _raw_scores(self.model(), self.datasets[number])
+        if rounds := self.trainer.unscored_rounds(number):
+            scores = _raw_scores(self.trainer.model(rounds), self.datasets[number])
             self.trainer.set_model_scores(number, scores.ravel(order="F"))
 
     def add_valid(self, data: Dataset, name: str) -> None:

@@ -73,7 +73,8 @@ start_booster <- function(data, params, voice, init_model = NULL, raw = NULL) {
 # Bins cannot replay the splits of a model that was trained on other bins.
 score_with_model <- function(booster, set, raw) {
   handle <- booster_handle(booster)
-  if (checked(.Call(wrap__trainer_needs_scores, handle, set))) {
+  rounds <- checked(.Call(wrap__trainer_unscored_rounds, handle, set))
+  if (rounds > 0L) {
     if (is.null(raw)) {
       fail(
         "the model so far must be applied to the raw data, which the dataset has freed. Pass ",
@@ -84,7 +85,7 @@ score_with_model <- function(booster, set, raw) {
     data <- raw$data
     table <- if (is_string(data)) file_table(data, raw$params, booster) else as_table(data)
     table[4L] <- list(raw$colnames %||% table[[4L]])
-    scores <- predict_table(handle, table, list("raw", c(0L, 0L), NULL, list()))
+    scores <- predict_table(handle, table, list("raw", c(0L, rounds), NULL, list()))
     if (!is.null(raw$rows)) {
       scores <- scores[raw$rows, ]
     }

@@ -43,8 +43,9 @@ class Session:
 
     def _supply_scores(self, trainer: _native.Trainer, number: int) -> None:
         """Predicts from raw values where the bins cannot reproduce an initial model's splits."""
-        if trainer.needs_model_scores(number):
-            model, tables = trainer.model(), self._matrices[number][0]._tables(True, self._width)
+        if rounds := trainer.unscored_rounds(number):
+            model = trainer.model(rounds)
+            tables = self._matrices[number][0]._tables(True, self._width)
             parts = [_native.predict(model, table, "raw", (0, 0), None) for table in tables]
             trainer.set_model_scores(number, np.concatenate(parts).ravel(order="F"))
 

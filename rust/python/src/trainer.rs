@@ -101,8 +101,8 @@ impl PyTrainer {
         self.with(py, |trainer| trainer.add_valid(name, data).map(drop))
     }
 
-    fn needs_model_scores(&self, py: Python<'_>, number: usize) -> PyResult<bool> {
-        self.with(py, |trainer| Ok(trainer.needs_model_scores(set_of(number))))
+    fn unscored_rounds(&self, py: Python<'_>, number: usize) -> PyResult<usize> {
+        self.with(py, |trainer| Ok(trainer.unscored_rounds(set_of(number))))
     }
 
     fn set_model_scores(&self, number: usize, scores: PyReadonlyArray1<'_, f64>) -> PyResult<()> {

@@ -56,9 +56,9 @@ fn trainer_set_data(model: Robj, data: Robj) -> Robj {
 }
 
 #[extendr]
-fn trainer_needs_scores(model: Robj, set: Robj) -> Robj {
+fn trainer_unscored_rounds(model: Robj, set: Robj) -> Robj {
     with_trainer(&model, |trainer| {
-        Ok(trainer.needs_model_scores(set_of(&set)?))
+        Ok(trainer.unscored_rounds(set_of(&set)?) as i32)
     })
 }
 
@@ -186,7 +186,7 @@ extendr_module! {
     fn trainer_new;
     fn trainer_add_valid;
     fn trainer_set_data;
-    fn trainer_needs_scores;
+    fn trainer_unscored_rounds;
     fn trainer_set_scores;
     fn trainer_step;
     fn trainer_step_with;

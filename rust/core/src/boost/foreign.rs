@@ -161,25 +161,16 @@ fn translate(
     Ok(())
 }
 
-/// How many of the model's trees it takes to include all that the bins cannot run exactly.
+/// How many of the model's trees it takes, in whole rounds, to include all that the bins cannot
+/// run exactly.
 pub fn count_trees(model: &Model, data: &Dataset) -> usize {
     let runs_on_bins = |tree: &Tree| {
         let mut inputs = tree.linear.iter().flatten().flat_map(|leaf| &leaf.features);
         BinTree::from_tree(tree, data).is_some()
             && inputs.all(|&feature| super::linear::raw_column(data, feature).is_ok())
     };
-    model
-        .trees
-        .iter()
-        .rposition(|tree| !runs_on_bins(tree))
-        .map_or(0, |last| last + 1)
-}
-
-/// All of an initial model's trees, if the bins cannot run some. The host scores the whole model,
-/// and taking the last trees out of that would leave rounding errors.
-pub fn count_given_trees(model: &Model, data: &Dataset) -> usize {
-    match count_trees(model, data) {
-        0 => 0,
-        _ => model.trees.len(),
-    }
+    let last = model.trees.iter().rposition(|tree| !runs_on_bins(tree));
+    last.map_or(0, |last| {
+        (last + 1).next_multiple_of(model.trees_per_round())
+    })
 }

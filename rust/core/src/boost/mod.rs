@@ -85,11 +85,7 @@ impl Booster {
             sampler: Sampler::new(&params, data.metadata(), position),
             dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
             gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
-            train: Scores::new(
-                data.clone(),
-                &model,
-                foreign::count_given_trees(&model, &data),
-            )?,
+            train: Scores::new(data.clone(), &model, foreign::count_trees(&model, &data))?,
             valid: Vec::new(),
             given_rounds,
             biases: Vec::new(),
@@ -166,13 +162,24 @@ impl Booster {
         Ok(self.scores(set)?.data())
     }
 
-    pub fn needs_model_scores(&self, set: Set) -> bool {
-        self.scores(set).is_ok_and(Scores::lacks_foreign_scores)
+    pub fn given_rounds(&self) -> usize {
+        self.given_rounds
+    }
+
+    /// The first rounds, which the bins cannot run.
+    fn foreign_rounds(&self) -> usize {
+        self.train.foreign_trees() / self.model.trees_per_round()
+    }
+
+    pub fn unscored_rounds(&self, set: Set) -> usize {
+        match self.scores(set).is_ok_and(Scores::lacks_foreign_scores) {
+            true => self.foreign_rounds(),
+            false => 0,
+        }
     }
 
     pub fn set_model_scores(&mut self, set: Set, values: Vec<f64>) -> Result<()> {
-        let (scores, model, crew) = self.scores_mut(set)?;
-        scores.set_model_scores(values, model, crew)
+        self.scores_mut(set)?.0.set_foreign_scores(values)
     }
 
     /// One set's raw scores, with the model and the threads to evaluate them by.

@@ -60,8 +60,8 @@ impl Scores {
         self.foreign_trees > 0 && self.foreign_scores.is_none()
     }
 
-    /// Takes what the whole of `model` predicts for the raw values.
-    pub fn set_model_scores(&mut self, scores: Vec<f64>, model: &Model, crew: &Crew) -> Result<()> {
+    /// Takes what the foreign trees predict for the raw values.
+    pub fn set_foreign_scores(&mut self, scores: Vec<f64>) -> Result<()> {
         ensure!(
             scores.len() == self.sums.len() && scores.iter().all(|score| score.is_finite()),
             Data,
@@ -69,19 +69,8 @@ impl Scores {
              output",
             self.sums.len()
         );
-        if self.foreign_trees == 0 {
-            return Ok(());
-        }
-        self.invalidate();
-        self.sums.copy_from_slice(&scores);
-        let given = std::mem::replace(&mut self.sums, scores);
-        let taken_out = (self.foreign_trees..model.trees.len())
-            .try_for_each(|tree| self.add_tree(model, tree, -1.0, crew));
-        let foreign = std::mem::replace(&mut self.sums, given);
-        taken_out.map(|()| self.foreign_scores = Some(foreign))?;
-        // Adding the later trees back could round differently.
-        if self.data.metadata().init_score.is_none() {
-            self.applied = Some(model.trees.len());
+        if self.lacks_foreign_scores() {
+            self.foreign_scores = Some(scores);
         }
         Ok(())
     }

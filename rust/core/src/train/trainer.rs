@@ -69,14 +69,14 @@ impl Trainer {
         Ok(set)
     }
 
-    /// Whether the model holds splits that this dataset's bins cannot reproduce, as when it was
-    /// trained on other rows. The host must then call [`Trainer::set_model_scores`] before the
+    /// How many of the model's first rounds this dataset's bins cannot reproduce, as when they were
+    /// trained on other rows. If any, the host must call [`Trainer::set_model_scores`] before the
     /// dataset is used. Ask after `new`, `add_valid`, `set_train_data` and `edit_model`.
-    pub fn needs_model_scores(&self, set: Set) -> bool {
-        self.booster.needs_model_scores(set)
+    pub fn unscored_rounds(&self, set: Set) -> usize {
+        self.booster.unscored_rounds(set)
     }
 
-    /// Takes the raw scores that `model()` predicts for the dataset's raw values, output-major.
+    /// Takes the raw scores that those rounds predict for the dataset's raw values, output-major.
     pub fn set_model_scores(&mut self, set: Set, scores: Vec<f64>) -> Result<()> {
         self.booster.set_model_scores(set, scores)
     }

@@ -10,7 +10,7 @@ fn resuming_from_a_file_equals_never_stopping() {
     for settings in VARIANTS {
         let half = reloaded(problem.fit(settings, 10).model());
         let mut resumed = problem.trainer(settings, Some(half));
-        assert!(!resumed.needs_model_scores(Set::Train));
+        assert_eq!(resumed.unscored_rounds(Set::Train), 0);
         run(&mut resumed, 10);
         let [resumed, whole] = [resumed, problem.fit(settings, 20)].map(Trainer::into_model);
         let raw = |model| problem.predict(model, Kind::Raw);
@@ -141,17 +141,20 @@ fn checkpoints_are_the_models_of_their_rounds() {
 fn a_model_from_other_rows_goes_on_from_the_scores_given() {
     let (old, new) = (Problem::new(300, 3), Problem::new(400, 4));
     let mut trainer = new.trainer("", Some(old.fit("", 5).into_model()));
-    assert!(trainer.needs_model_scores(Set::Train));
+    assert_eq!(trainer.unscored_rounds(Set::Train), 5);
     assert!(trainer.step().unwrap_err().to_string().contains("raw data"));
-    trainer
-        .set_model_scores(Set::Train, new.predict(trainer.model(), Kind::Raw))
-        .unwrap();
+    new.supply_scores(&mut trainer, Set::Train);
     run(&mut trainer, 3);
+    let data = trainer.dataset(Set::Train).unwrap().clone();
+    let late = trainer.add_valid("late", data).unwrap();
+    new.supply_scores(&mut trainer, late);
     (0..9).for_each(|_| trainer.rollback().unwrap());
     run(&mut trainer, 2);
     assert_eq!(trainer.model().num_iterations(), 7);
     let predicted = new.predict(trainer.model(), Kind::Raw);
-    assert!(trainer.raw_scores(Set::Train).unwrap() == predicted);
+    for set in [Set::Train, late] {
+        assert!(trainer.raw_scores(set).unwrap() == predicted);
+    }
 }
 
 #[test]

@@ -62,6 +62,15 @@ impl Problem {
         trainer
     }
 
+    /// Does as a host must for a model of other bins.
+    fn supply_scores(&self, trainer: &mut Trainer, set: Set) {
+        if let rounds @ 1.. = trainer.unscored_rounds(set) {
+            let first = trainer.model().select(0..rounds).unwrap();
+            let scores = self.predict(&first, Kind::Raw);
+            trainer.set_model_scores(set, scores).unwrap();
+        }
+    }
+
     /// Output-major, as a trainer's scores are.
     fn predict(&self, model: &Model, kind: Kind) -> Vec<f64> {
         let options = PredictOptions {

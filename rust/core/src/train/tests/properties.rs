@@ -270,9 +270,7 @@ proptest! {
         };
         let valid = trainer.add_valid("valid", data)?;
         for set in [Set::Train, valid] {
-            if trainer.needs_model_scores(set) {
-                trainer.set_model_scores(set, problem.predict(trainer.model(), Kind::Raw))?;
-            }
+            problem.supply_scores(&mut trainer, set);
         }
         let options = PredictOptions {
             order: Order::ColumnMajor,
