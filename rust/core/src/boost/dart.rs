@@ -3,9 +3,11 @@
 //! Trees go in and out of the scores all the time, which would leave rounding errors behind. So
 //! leaf values are kept on a grid coarse enough for any sum of them to be exact. Scores then
 //! equal the model's predictions, and a resumed fit, to the bit. Initial scores, an initial model
-//! and linear leaves lie off the grid, so with those the scores are summed afresh instead.
+//! and linear leaves lie off the grid. With those, rounds work on a [`Tally`], and scores that are
+//! looked at are summed afresh, as only prediction's order of adding gives its last bits.
 
 use super::scores::Scores;
+use super::tally::Tally;
 use crate::Result;
 use crate::model::{Model, Tree};
 use crate::params::{Dialect, NormalizeType, Params};
@@ -48,12 +50,20 @@ pub struct Dart {
     pending: Option<Dropout>,
     /// Whether its dropped trees are out of the training scores.
     is_dropped: bool,
+    /// Stands in for the training scores, if they cannot be added to exactly.
+    tally: Option<Tally>,
     /// An earlier ledger, each droppable tree as it was then or when it was grown, and all rounds
     /// since. Replaying them gives the model as it was after any round.
     start: Ledger,
     originals: Vec<Tree>,
     original_bases: Vec<f64>,
     history: Vec<Dropout>,
+}
+
+/// The training scores that the round under way corrects.
+pub fn round_scores<'a>(dart: &'a Option<Dart>, train: &'a Scores) -> &'a [f64] {
+    let tally = dart.as_ref().and_then(|dart| dart.tally.as_ref());
+    tally.map_or(train.sums(), Tally::scores)
 }
 
 impl Dart {
@@ -72,12 +82,23 @@ impl Dart {
             ledger,
             pending: None,
             is_dropped: false,
+            tally: None,
             history: Vec::new(),
         }
     }
 
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
+    }
+
+    /// Whether the next round works on a tally, and so needs no other scores.
+    pub fn needs_tally(&self, model: &Model, train: &Scores) -> bool {
+        !self.ledger.weights.is_empty() && !self.ledger.adds_exactly(model, train)
+    }
+
+    /// Says that the training rows have changed.
+    pub fn forget_tally(&mut self) {
+        self.tally = None;
     }
 
     /// Takes the round's dropped trees out of the scores, and gives the rate for its new ones.
@@ -91,12 +112,42 @@ impl Dart {
         let dropout = self
             .pending
             .get_or_insert_with(|| self.ledger.draw(params, model));
-        if !std::mem::replace(&mut self.is_dropped, true) {
-            for tree in self.ledger.trees_of(dropout, model) {
-                train.add_tree(model, tree, -1.0, crew)?;
+        let (rate, dropped) = (dropout.rate, self.ledger.trees_of(dropout, model));
+        if self.is_dropped {
+            return Ok(rate);
+        }
+        let first = self.ledger.first_round * model.trees_per_round();
+        if self.tally.is_none() && self.needs_tally(model, train) {
+            self.tally = Some(Tally::new(train.data(), model, grid(self.ledger.bound))?);
+            self.add(first..model.trees.len(), 1.0, model, train, crew)?;
+        }
+        self.add(dropped, -1.0, model, train, crew)?;
+        if let Some(mut tally) = self.tally.take() {
+            tally.add_up(train.settled(model, first, crew)?, crew);
+            self.tally = Some(tally);
+        }
+        self.is_dropped = true;
+        Ok(rate)
+    }
+
+    /// Adds `sign` times some trees to the scores that rounds work on. An error discards a tally.
+    fn add(
+        &mut self,
+        trees: impl IntoIterator<Item = usize>,
+        sign: f64,
+        model: &Model,
+        train: &mut Scores,
+        crew: &Crew,
+    ) -> Result<()> {
+        let mut tally = self.tally.take();
+        for tree in trees {
+            match &mut tally {
+                Some(tally) => tally.add_tree(model, tree, sign, crew)?,
+                None => train.add_tree(model, tree, sign, crew)?,
             }
         }
-        Ok(dropout.rate)
+        self.tally = tally;
+        Ok(())
     }
 
     /// Puts them back unchanged. The same trees will be dropped again unless `redraw` is set.
@@ -110,14 +161,15 @@ impl Dart {
         let Some(dropout) = &self.pending else {
             return Ok(());
         };
-        if std::mem::take(&mut self.is_dropped) {
-            self.ledger.put_back(dropout, model, train, crew)?;
-        }
+        let dropped = self.ledger.trees_of(dropout, model);
         if redraw {
             self.ledger.random = dropout.random;
             self.pending = None;
         }
-        Ok(())
+        match std::mem::take(&mut self.is_dropped) {
+            true => self.add(dropped, 1.0, model, train, crew),
+            false => Ok(()),
+        }
     }
 
     /// Moves a new tree onto the grid.
@@ -143,10 +195,12 @@ impl Dart {
         };
         self.is_dropped = false;
         let (outputs, width) = (model.trees_per_iteration, model.trees_per_round());
+        let grown = model.trees.len() - width..model.trees.len();
         self.originals
-            .extend_from_slice(&model.trees[model.trees.len() - width..]);
-        let dropped: Vec<usize> = self.ledger.trees_of(&dropout, model).collect();
-        for scores in valid.iter_mut() {
+            .extend_from_slice(&model.trees[grown.clone()]);
+        let mut dropped = self.ledger.trees_of(&dropout, model);
+        let onlooker = self.tally.is_some().then_some(&mut *train);
+        for scores in valid.iter_mut().chain(onlooker) {
             if !dropped.is_empty() && !self.ledger.adds_exactly(model, scores) {
                 scores.rewind(model, self.ledger.first_round * width, crew)?;
             }
@@ -157,12 +211,16 @@ impl Dart {
         let same_grid = grid(dropout.bound) == grid(self.ledger.bound);
         let bases = &mut model.base_scores;
         self.ledger.enter(&dropout, &mut model.trees, bases, width);
-        self.history.push(dropout.clone());
+        self.history.push(dropout);
         if !same_grid {
             valid.iter_mut().chain([train]).for_each(Scores::invalidate);
+            self.tally = None;
             return Ok(());
         }
-        self.ledger.put_back(&dropout, model, train, crew)?;
+        if self.tally.is_some() {
+            dropped.extend(grown);
+        }
+        self.add(dropped, 1.0, model, train, crew)?;
         for (index, old) in before {
             let (new, output) = (&model.trees[index], index % outputs);
             let pairs = new.leaves.iter().zip(&old.leaves);
@@ -191,7 +249,7 @@ impl Dart {
             let (trees, bases) = (&mut model.trees[..end], &mut model.base_scores);
             self.ledger.enter(dropout, trees, bases, width);
         }
-        (self.pending, self.is_dropped) = (None, false);
+        (self.pending, self.is_dropped, self.tally) = (None, false, None);
     }
 }
 
@@ -264,10 +322,10 @@ impl Ledger {
         dropped
     }
 
-    fn trees_of(&self, dropout: &Dropout, model: &Model) -> impl Iterator<Item = usize> {
+    fn trees_of(&self, dropout: &Dropout, model: &Model) -> Vec<usize> {
         let (first, width) = (self.first_round, model.trees_per_round());
-        let rounds = dropout.dropped.iter().map(move |round| first + round);
-        rounds.flat_map(move |round| round * width..(round + 1) * width)
+        let rounds = dropout.dropped.iter().map(|round| first + round);
+        Vec::from_iter(rounds.flat_map(|round| round * width..(round + 1) * width))
     }
 
     /// Whether all that goes into these scores lies on the grid.
@@ -275,21 +333,6 @@ impl Ledger {
         self.first_round == 0
             && scores.data().metadata().init_score.is_none()
             && model.trees.iter().all(|tree| tree.linear.is_none())
-    }
-
-    /// Returns the dropped trees, as they now are, to the training scores.
-    fn put_back(
-        &self,
-        dropout: &Dropout,
-        model: &Model,
-        train: &mut Scores,
-        crew: &Crew,
-    ) -> Result<()> {
-        if !dropout.dropped.is_empty() && !self.adds_exactly(model, train) {
-            return train.rewind(model, self.first_round * model.trees_per_round(), crew);
-        }
-        self.trees_of(dropout, model)
-            .try_for_each(|tree| train.add_tree(model, tree, 1.0, crew))
     }
 
     /// Books a round whose `width` trees are the last of `trees`.

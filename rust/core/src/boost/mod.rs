@@ -11,6 +11,7 @@ mod resume;
 mod round;
 mod sampling;
 mod scores;
+mod tally;
 mod team;
 
 use std::sync::Arc;
@@ -288,6 +289,7 @@ impl Booster {
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.crew))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.train, self.objective, self.gradients) = (scores, objective, gradients);
+        self.dart.iter_mut().for_each(Dart::forget_tally);
         self.forest_scores.clear();
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The round itself: gradients, a bag, and for each output a tree with its final leaf values.
 
+use super::dart::{Dart, round_scores};
 use super::leaves::{LeafRows, Loss};
 use super::{Booster, linear};
 use crate::model::Tree;
@@ -51,7 +52,7 @@ impl Booster {
     /// The scores that a custom objective's next gradients must come from.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
         self.open_round(true)?;
-        Ok(self.train.sums())
+        Ok(round_scores(&self.dart, &self.train))
     }
 
     /// Brings the training scores to what the round corrects, and gives its learning rate.
@@ -65,7 +66,10 @@ impl Booster {
         if !has_biases && !self.biases.is_empty() {
             self.close_round(false)?;
         }
-        self.train.catch_up(&self.model, &self.crew)?;
+        let is_tallied = |dart: &Dart| dart.needs_tally(&self.model, &self.train);
+        if !self.dart.as_ref().is_some_and(is_tallied) {
+            self.train.catch_up(&self.model, &self.crew)?;
+        }
         let outputs = 0..self.model.trees_per_iteration;
         if self.model.average_output {
             self.open_forest()?;
@@ -143,7 +147,7 @@ impl Booster {
                 let scores = if is_forest {
                     &self.forest_scores
                 } else {
-                    self.train.sums()
+                    round_scores(&self.dart, &self.train)
                 };
                 match self.team.as_mut().filter(|team| team.needs_all_scores) {
                     Some(team) => team.compute(&mut self.gradients, scores, round, &self.crew)?,
@@ -298,7 +302,7 @@ impl Booster {
             scores: if is_forest {
                 &self.forest_scores
             } else {
-                self.train.sums()
+                round_scores(&self.dart, &self.train)
             },
         };
         let is_renewed = !is_custom && self.objective.renews_leaves();

@@ -87,6 +87,31 @@ fn a_custom_objective_can_reproduce_a_built_in_one() {
 }
 
 #[test]
+fn dart_corrects_the_scores_of_its_model_from_any_start() {
+    let mut problem = Problem::new(400, 5);
+    // Linear leaves that were fitted without this row give it a huge score.
+    problem.values[0] = 1e9;
+    for leaves in ["", "linear_tree=true bagging_fraction=0.3 bagging_freq=1"] {
+        let start = problem.fit(leaves, 2).into_model();
+        let params = params(&format!(
+            "{leaves} boosting=dart skip_drop=0.2 drop_rate=0.5"
+        ));
+        let mut data = problem.dataset(&params, None);
+        let offsets = problem.labels.iter().map(|label| label / 7.0).collect();
+        data.metadata_mut().set_init_score(Some(offsets)).unwrap();
+        let mut trainer = Trainer::new(data, params, Some(start)).unwrap();
+        run(&mut trainer, 12);
+        let dropping_none = trainer.params().updated(&pairs("skip_drop=1")).unwrap().0;
+        trainer.set_params(dropping_none).unwrap();
+        let corrected = trainer.objective_scores().unwrap().to_vec();
+        let seen = trainer.raw_scores(Set::Train).unwrap();
+        let largest = seen.iter().fold(0.0, |most, score| score.abs().max(most));
+        let is_close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-12 * largest;
+        assert!(corrected.iter().zip(seen).all(is_close), "{leaves}");
+    }
+}
+
+#[test]
 fn rare_positives_do_not_make_the_fit_diverge() {
     let mut problem = Problem::new(30_000, 6).relabelled(|_| 0.0);
     let rows = problem.values.chunks(COLUMNS).zip(&mut problem.labels);
