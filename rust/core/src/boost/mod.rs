@@ -16,7 +16,7 @@ mod team;
 
 use std::sync::Arc;
 
-use dart::Dart;
+use dart::{Dart, Ledger};
 use gradients::Gradients;
 pub use refit::refit;
 use sampling::{Position, Sampler};
@@ -218,10 +218,16 @@ impl Booster {
             self.all_scores()
                 .for_each(|scores| scores.forget_foreign_scores(count));
         }
-        if let Some(dart) = &mut self.dart {
-            *dart = Dart::new(&self.params, &self.model, Some(dart.ledger().clone()));
-        }
+        self.renew_dart(self.dart.as_ref().map(|dart| dart.ledger().clone()));
         result
+    }
+
+    /// Starts DART again from a ledger, unless that could drop trees which the bins cannot run.
+    fn renew_dart(&mut self, ledger: Option<Ledger>) {
+        let ledger = ledger.filter(|ledger| ledger.first_round >= self.foreign_rounds());
+        if let Some(dart) = &mut self.dart {
+            *dart = Dart::new(&self.params, &self.model, ledger);
+        }
     }
 
     pub fn set_params(&mut self, params: Params) -> Result<()> {

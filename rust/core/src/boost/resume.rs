@@ -4,7 +4,7 @@
 //! can be cut, so a state that does not fit is ignored: the fit then goes on with fresh draws.
 
 use super::Booster;
-use super::dart::{Dart, Ledger};
+use super::dart::Ledger;
 use super::sampling::{Position, Sampler};
 use crate::Result;
 use crate::random::Random;
@@ -88,7 +88,8 @@ impl Booster {
         let objective = self.objective.state();
         let objective: Vec<u64> = objective.into_iter().map(f64::to_bits).collect();
         let learner = self.learner_state();
-        if bags_drawn == 0 && learner.is_empty() && objective.is_empty() && self.dart.is_none() {
+        let has_bags = bags_drawn > 0 || self.sampler.reweights();
+        if !has_bags && learner.is_empty() && objective.is_empty() && self.dart.is_none() {
             self.model.resume.last.clear();
             return self.model.resume.keep(rounds, &[]);
         }
@@ -124,7 +125,7 @@ impl Booster {
     /// The detours so far, with another if bags were drawn since the last state for no new round.
     fn detours(&self) -> Vec<u64> {
         let before = State::read(&self.model.resume.last);
-        let Some(before) = before.filter(|_| self.pays_by_row()) else {
+        let Some(before) = before.filter(|_| self.pays_by_bag()) else {
             return Vec::new();
         };
         let rounds = self.model.num_iterations() as u64;
@@ -137,8 +138,9 @@ impl Booster {
         earlier.chain([rounds, bags_drawn]).collect()
     }
 
-    fn pays_by_row(&self) -> bool {
-        !self.params.cegb_penalty_feature_lazy.is_empty()
+    /// Whether what a tree pays for depends on its bag.
+    fn pays_by_bag(&self) -> bool {
+        !self.params.cegb_penalty_feature_lazy.is_empty() && !self.sampler.reweights()
     }
 
     /// Takes up the state in the initial model.
@@ -147,26 +149,18 @@ impl Booster {
         let rounds = self.model.num_iterations();
         let Some(state) = State::read(&words).filter(|state| state.rounds == rounds as u64) else {
             self.model.resume.last.clear();
+            if self.pays_by_bag() {
+                // The very first round can be a detour.
+                self.record_state();
+            }
             return Ok(());
         };
-        if self.learner.remembers_trees() {
-            self.repay_costs(&state)?;
+        self.take_up(&state)?;
+        let mut ledger = read_ledger(state.ledger, rounds);
+        if let (Some(ledger), true) = (&mut ledger, state.seeds[3] != self.seeds()[3]) {
+            ledger.random = Random::new(self.params.drop_seed);
         }
-        self.restore_draws(&state);
-        // Trees that the bins cannot run cannot be dropped either.
-        let foreign_rounds = self
-            .train
-            .foreign_trees()
-            .div_ceil(self.model.trees_per_round());
-        let ledger =
-            read_ledger(state.ledger, rounds).filter(|saved| saved.first_round >= foreign_rounds);
-        let has_same_seed = state.seeds[3] == self.seeds()[3];
-        if let (Some(dart), Some(mut ledger)) = (&mut self.dart, ledger) {
-            if !has_same_seed {
-                ledger.random = Random::new(self.params.drop_seed);
-            }
-            *dart = Dart::new(&self.params, &self.model, Some(ledger));
-        }
+        self.renew_dart(ledger);
         self.record_state();
         Ok(())
     }
@@ -183,10 +177,18 @@ impl Booster {
             };
             // The bag in hand belongs to a later round.
             self.sampler = Sampler::new(&self.params, metadata, self.sampler.position);
-            self.restore_draws(&state);
-            self.model.resume.last.clone_from(&words);
+            self.take_up(&state)?;
             self.record_state();
         }
+        Ok(())
+    }
+
+    /// Goes on from the state of the model's last round. The next state must then be recorded.
+    fn take_up(&mut self, state: &State<'_>) -> Result<()> {
+        let position = [state.position[0], self.repay_costs(state)?];
+        // If other parameters drew the earlier bags, their count differs, which makes a detour.
+        self.model.resume.last = State { position, ..*state }.words();
+        self.restore_draws(state);
         Ok(())
     }
 
@@ -211,45 +213,39 @@ impl Booster {
         self.model.average_output && !self.sampler.reweights()
     }
 
-    /// Shows the learner which features the earlier trees have already paid for, and on which
-    /// rows, by drawing their bags again. A bag that followed gradients which cannot be found
-    /// again counts as holding every row.
-    fn repay_costs(&mut self, state: &State<'_>) -> Result<()> {
-        let (data, width) = (self.train.data().clone(), self.model.trees_per_round());
-        let start = Position {
-            first_round: state.position[0],
-            bags_drawn: 0,
+    /// Shows the learner which features the model's trees have paid for, and on which rows, by
+    /// drawing their bags again. Gives the count of bags.
+    fn repay_costs(&mut self, state: &State<'_>) -> Result<u64> {
+        if !self.learner.remembers_trees() {
+            return Ok(0);
+        }
+        self.learner.refund_all();
+        let (data, width) = (self.train.data(), self.model.trees_per_round());
+        let first_round = state.position[0];
+        let sampler_after = |bags_drawn| {
+            let position = Position {
+                first_round,
+                bags_drawn,
+            };
+            Sampler::new(&self.params, data.metadata(), position)
         };
-        let mut sampler = Sampler::new(&self.params, data.metadata(), start);
-        let can_find_gradients =
-            !self.objective.is_custom() && self.dart.is_none() && self.train.foreign_trees() == 0;
-        let draws_bags = self.pays_by_row() && (can_find_gradients || !sampler.reweights());
-        let skipped = (start.first_round as usize).saturating_mul(width);
-        let replayed = self
-            .model
-            .trees
-            .split_off(skipped.min(self.model.trees.len()));
+        let (mut sampler, draws_bags) = (sampler_after(0), self.pays_by_bag());
         let mut detours = state.detours.chunks_exact(2).peekable();
-        for tree in replayed {
-            let index = self.model.trees.len();
+        let skipped = (first_round as usize).saturating_mul(width);
+        for (index, tree) in self.model.trees.iter().enumerate().skip(skipped) {
             let (round, place) = (index / width, index % width);
             if let Some(detour) = detours.next_if(|at| at[0] <= round as u64) {
-                sampler.position.bags_drawn = detour[1];
+                sampler = sampler_after(detour[1]);
             }
             if draws_bags {
-                if place == 0 && sampler.reweights() {
-                    self.find_gradients(None)?;
-                    self.close_round(false)?;
-                }
                 let gradients = &mut self.gradients;
                 sampler.advance(round, place, data.metadata(), gradients, &self.crew)?;
             }
-            if let Some(routes) = BinTree::from_tree(&tree, &data) {
-                self.learner.replay(&routes, sampler.bag())?;
+            if let Some(routes) = BinTree::from_tree(tree, data) {
+                self.learner.replay(&routes, sampler.paying_rows())?;
             }
-            self.model.trees.push(tree);
         }
-        Ok(())
+        Ok(sampler.position.bags_drawn)
     }
 }
 

@@ -128,7 +128,7 @@ impl Booster {
     }
 
     /// Opens a round and finds its gradients. Gives the rate for each of its trees.
-    pub(super) fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
+    fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
         ensure!(
             custom.is_some() || !self.objective.is_custom(),
             Parameter,
@@ -282,7 +282,7 @@ impl Booster {
             .team
             .as_ref()
             .map_or(self.sampler.bag(), |team| team.bag.as_ref());
-        let is_ahead = ahead.is_some();
+        let (is_ahead, paid) = (ahead.is_some(), self.learner.purchases_by_row()?);
         let mut grown = match ahead {
             Some(grown) => grown,
             None => self.learner.grow(TreeInput {
@@ -350,6 +350,12 @@ impl Booster {
         } else if params.linear_tree {
             let (values, data) = ((gradients, hessians), self.train.data());
             linear::fit(&mut tree, &restrained, values, data, params, learner, crew)?;
+        }
+        if let Some(paid) = paid {
+            // Paying as a resumed fit will also leaves out the splits that were pruned.
+            self.learner.refund_since(paid);
+            let rows = self.sampler.paying_rows();
+            self.learner.replay(&grown.routes, rows)?;
         }
         tree.shrink(if is_forest {
             1.0 / params.num_parallel_tree as f64

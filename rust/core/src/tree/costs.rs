@@ -1,10 +1,11 @@
 //! Cost-efficient boosting: each split pays for the work that it adds at prediction time.
 
+use super::Learner;
 use super::search::Cost;
-use crate::Result;
 use crate::backend::Bag;
 use crate::dataset::Dataset;
 use crate::params::Params;
+use crate::{Result, memory};
 
 /// What has been paid for. It lasts from tree to tree.
 #[derive(Default)]
@@ -13,6 +14,40 @@ pub struct Purchases {
     pub features: Vec<bool>,
     /// The rows for which each feature with a lazy penalty has been read.
     pub rows: Vec<Option<Bag>>,
+}
+
+impl Purchases {
+    fn copied(&self) -> Result<Self> {
+        let copy = |bag: &Bag| memory::copied(&bag.words).map(|words| Bag { words });
+        let rows = self
+            .rows
+            .iter()
+            .map(|read| read.as_ref().map(copy).transpose());
+        Ok(Self {
+            features: self.features.clone(),
+            rows: rows.collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Learner {
+    /// What has been paid for so far, if any cost goes by row.
+    pub fn purchases_by_row(&self) -> Result<Option<Purchases>> {
+        let goes_by_row = |costs: &&Costs| costs.lazy.iter().any(|&cost| cost != 0.0);
+        let costs = self.costs.as_ref().filter(goes_by_row);
+        costs.map(|costs| costs.purchases.copied()).transpose()
+    }
+
+    /// Takes back all that was paid for since these purchases.
+    pub fn refund_since(&mut self, purchases: Purchases) {
+        if let Some(costs) = &mut self.costs {
+            costs.purchases = purchases;
+        }
+    }
+
+    pub fn refund_all(&mut self) {
+        self.costs = Costs::new(&self.data, &self.params);
+    }
 }
 
 pub struct Costs {

@@ -135,6 +135,12 @@ impl Sampler {
         self.bag.as_ref()
     }
 
+    /// The rows that the next tree pays its lazy costs for, or `None` for all. A resumed fit must
+    /// find them again, which it cannot do for a bag that followed the gradients.
+    pub fn paying_rows(&self) -> Option<&Bag> {
+        self.bag().filter(|_| !self.reweights())
+    }
+
     /// Moves on to a round's tree number `tree`.
     pub fn advance(
         &mut self,

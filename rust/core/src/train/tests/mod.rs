@@ -2,6 +2,7 @@
 
 mod continuing;
 mod properties;
+mod resuming;
 mod rounds;
 
 use super::{Set, Trainer};

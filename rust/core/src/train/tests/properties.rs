@@ -16,7 +16,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-const OBJECTIVES: &[&str] = &[
+pub const OBJECTIVES: &[&str] = &[
     "regression",
     "regression reg_sqrt=true",
     "l1",
@@ -58,7 +58,7 @@ const ROUNDS: &[&str] = &[
     "tree_method=approx bagging_fraction=0.6 bagging_freq=1",
 ];
 
-const OPTIONS: &[&str] = &[
+pub const OPTIONS: &[&str] = &[
     "min_data_in_leaf=0",
     "min_data_in_leaf=1 min_data_in_bin=1",
     "min_sum_hessian_in_leaf=0",
@@ -90,7 +90,7 @@ const OPTIONS: &[&str] = &[
 ];
 
 /// Ways to spoil a column whose values start in `[0, 1)`.
-const SHAPES: &[fn(f64) -> f64] = &[
+pub const SHAPES: &[fn(f64) -> f64] = &[
     |x| x,
     |x| x - 0.5,
     |x| (x * 6.0).floor(),
@@ -108,7 +108,7 @@ const SHAPES: &[fn(f64) -> f64] = &[
 
 /// What a fit's scores start from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Start {
+pub enum Start {
     Nothing,
     Scores,
     Model,
@@ -117,15 +117,15 @@ enum Start {
 }
 
 #[derive(Clone, Debug)]
-struct Case {
-    settings: String,
-    rows: usize,
-    seed: i32,
-    shapes: [usize; COLUMNS],
+pub struct Case {
+    pub settings: String,
+    pub rows: usize,
+    pub seed: i32,
+    pub shapes: [usize; COLUMNS],
     /// 0 makes all labels the same.
-    spread: f64,
+    pub spread: f64,
     /// Weights run from 1 down to 2 to the minus this, and some are zero if it is odd.
-    weight_range: u32,
+    pub weight_range: u32,
 }
 
 fn cases() -> impl Strategy<Value = Case> {
@@ -161,14 +161,15 @@ fn cases() -> impl Strategy<Value = Case> {
 }
 
 impl Case {
-    fn problem(&self, params: &Params) -> Problem {
+    pub fn problem(&self, params: &Params) -> Problem {
         use crate::params::ObjectiveKind::*;
         let mut problem = Problem::new(self.rows, self.seed).relabelled(|label| {
             let label = label * self.spread;
             match params.objective {
                 Binary => label.floor().min(1.0),
                 CrossEntropy | CrossEntropyLambda => label / 6.0,
-                Multiclass | MulticlassOva | LambdaRank | RankXendcg => label.floor().min(2.0),
+                Multiclass | MulticlassOva => label.floor().min(2.0),
+                kind if kind.is_ranking() => label.floor().min(2.0),
                 _ => label + 0.5,
             }
         });
@@ -178,7 +179,7 @@ impl Case {
         problem
     }
 
-    fn dataset(&self, problem: &Problem, params: &Params) -> Dataset {
+    pub fn dataset(&self, problem: &Problem, params: &Params) -> Dataset {
         let mut data = problem.dataset(params, None);
         let (draws, range) = (Draws::new(self.seed, 2), self.weight_range);
         let weight = |row: u32| match draws.at(row) % (range + 1) {
