@@ -108,6 +108,11 @@ def test_intervals_need_a_calibration_of_the_present_model(regression_data):
             datasets.adult,
             {"boosting": "goss", "eta": 0.3, "cegb_penalty_feature_lazy": [0.01] * 14},
         ),
+        (
+            datasets.adult,
+            {"boosting": "dart", "data_sample_strategy": "goss", "eta": 0.3}
+            | {"cegb_penalty_feature_lazy": [0.01] * 14},
+        ),
         (datasets.adult, {"boosting": "rf"} | BAGGED),
         (datasets.covertype, {"boosting": "dart", "drop_rate": 0.3, "num_leaves": 8}),
         (datasets.california, {"linear_tree": True} | BAGGED),
@@ -174,6 +179,40 @@ def test_resuming_keeps_the_initial_scores(regression_data):
         return leafwise.train(BAGGED, rows, rounds, init_model=start)
 
     np.testing.assert_array_equal(fit(10, fit(10)).predict(X), fit(20).predict(X))
+
+
+@pytest.mark.parametrize("params", [BAGGED, {"boosting": "dart", "drop_rate": 0.5}], ids=str)
+def test_a_fit_that_began_from_other_rows_resumes(regression_data, params):
+    X, y = regression_data
+    other = leafwise.train({}, leafwise.Dataset(X[::3] * 1.01, y[::3]), 3)
+
+    def fit(rounds, start):
+        rows = leafwise.Dataset(X, y, init_score=X[:, 0])
+        return leafwise.train(params, rows, rounds, init_model=start)
+
+    np.testing.assert_array_equal(fit(10, fit(10, other)).predict(X), fit(20, other).predict(X))
+
+
+@pytest.mark.parametrize("keep_training_booster", [False, True])
+def test_the_best_round_is_kept_after_rounds_that_found_no_split(keep_training_booster):
+    rng, history = np.random.default_rng(0), {}
+    X = rng.normal(size=(600, 4))
+    y = 3 * X[:, 0] + rng.normal(size=600)
+    params = {"feature_fraction": 0.25, "min_gain_to_split": 100, "metric": "l2"}
+    # Held-out labels half the size make later trees harmful.
+    valid = leafwise.Dataset(X[400:], y[400:] / 2)
+    booster = leafwise.train(
+        params,
+        leafwise.Dataset(X[:400], y[:400]),
+        200,
+        [valid],
+        keep_training_booster=keep_training_booster,
+        callbacks=[leafwise.early_stopping(20, verbose=False), leafwise.record_evaluation(history)],
+    )
+    losses = history["valid_0"]["l2"]
+    assert booster.best_iteration == np.argmin(losses) + 1 > booster.current_iteration()
+    assert losses[-1] > min(losses)
+    assert np.mean((booster.predict(X[400:]) - y[400:] / 2) ** 2) == pytest.approx(min(losses))
 
 
 ENDLESS_FIT = """

@@ -260,7 +260,12 @@ pick_best_round <- function(model, plan, history, first_round) {
   if (plan$boosting == "dart") {
     best <- length(values)
   }
-  model$best_iter <- first_round - 1L + best
+  best_iter <- first_round - 1L + best
+  if (inherits(model, "lgb.Booster")) {
+    # Predictions stop at best_iter, and a round that found no split left no trees.
+    best_iter <- checked(.Call(wrap__trainer_rounds_after, booster_handle(model), best_iter))
+  }
+  model$best_iter <- best_iter
   model$best_score <- values[best]
 }
 

@@ -20,6 +20,29 @@ test_that("DART stops early and returns the model that was scored", {
   expect_equal(mean((predict(model, base$x) - base$y)[401:600]^2), model$best_score)
 })
 
+test_that("the best round predicts as it was scored after rounds that found no split", {
+  params <- list(feature_fraction = 0.3, min_gain_to_split = 200)
+  # Held-out labels half the size make later trees harmful.
+  half <- base$y / 2
+  for (patience in list(NULL, 20L)) {
+    model <- lgb.train(
+      params, training_set(), 60L, list(valid = validation_set(half)),
+      early_stopping_rounds = patience, verbose = 0L
+    )
+    curve <- lgb.get.eval.result(model, "valid", "l2")
+    expect_true(0 %in% diff(curve[seq_len(which.min(curve))]))
+    expect_equal(mean((predict(model, base$x) - half)[401:600]^2), min(curve))
+  }
+})
+
+test_that("a fit that began from a model of other rows resumes", {
+  other <- fit_on(base$x[1:200, ] * 1.01, base$y[1:200], nrounds = 3L)
+  fit <- function(rounds, start) {
+    fit_on(params = list(boosting = "dart", drop_rate = 0.5), nrounds = rounds, init_model = start)
+  }
+  expect_identical(predict(fit(10L, fit(10L, other)), base$x), predict(fit(20L, other), base$x))
+})
+
 test_that("metrics are printed as asked, and a plain fit is silent", {
   data <- training_set()
   lines <- capture.output(invisible(

@@ -116,6 +116,13 @@ fn trainer_rollback(model: Robj) -> Robj {
 }
 
 #[extendr]
+fn trainer_rounds_after(model: Robj, iteration: Robj) -> Robj {
+    with_trainer(&model, |trainer| {
+        Ok(trainer.rounds_after(count(&iteration)?) as i32)
+    })
+}
+
+#[extendr]
 fn trainer_restore_best(model: Robj, rounds: Robj) -> Robj {
     with_trainer(&model, |trainer| trainer.restore_best(count(&rounds)?))
 }
@@ -194,6 +201,7 @@ extendr_module! {
     fn trainer_responses;
     fn trainer_evaluate;
     fn trainer_rollback;
+    fn trainer_rounds_after;
     fn trainer_restore_best;
     fn trainer_update_params;
     fn stopper_new;

@@ -34,6 +34,8 @@ pub struct Trainer {
     /// The training set's, and then each validation set's.
     reports: Vec<Report>,
     revision: u64,
+    /// The model's rounds after each step.
+    lengths: Vec<usize>,
     /// Whether the first round on a custom objective's values must still set the parameter.
     awaits_custom: bool,
 }
@@ -52,6 +54,7 @@ impl Trainer {
             booster: Booster::new(data, params, init)?,
             reports: vec![report],
             revision: 0,
+            lengths: Vec::new(),
         })
     }
 
@@ -108,6 +111,7 @@ impl Trainer {
         self.revision += 1;
         let finished = !self.booster.step(custom)?;
         let rounds = self.model().num_iterations();
+        self.lengths.push(rounds);
         let period = usize::try_from(self.params().snapshot_freq).unwrap_or(0);
         if rounds > rounds_before && rounds.is_multiple_of(period) {
             let path = format!("{}.snapshot_iter_{rounds}", self.params().output_model);
@@ -140,15 +144,24 @@ impl Trainer {
             .truncate(self.model().num_iterations().saturating_sub(1))
     }
 
-    /// Makes the first `iterations` rounds predict as they did when they were scored. Call it
-    /// when early stopping ends a fit. DART, which rescales earlier trees, undoes the later
-    /// rounds and their draws; other models need no change and keep them.
-    pub fn restore_best(&mut self, iterations: usize) -> Result<()> {
-        if self.params().boosting != Boosting::Dart {
+    /// The rounds that the model had after an iteration. Hosts count iterations on from the initial
+    /// model's rounds, and count those too that found no split.
+    pub fn rounds_after(&self, iteration: usize) -> usize {
+        let step = iteration.checked_sub(self.booster.given_rounds() + 1);
+        let length = step.and_then(|step| self.lengths.get(step));
+        length.map_or(iteration, |&rounds| rounds)
+    }
+
+    /// Makes the model, cut to `iteration` rounds, the one that was scored in that iteration. Call
+    /// it when early stopping ends a fit. The later rounds and their draws are undone if they have
+    /// rescaled earlier trees, as in DART, or have taken the places of rounds that found no split.
+    pub fn restore_best(&mut self, iteration: usize) -> Result<()> {
+        let rounds = self.rounds_after(iteration);
+        if rounds >= iteration && self.params().boosting != Boosting::Dart {
             return Ok(());
         }
         self.revision += 1;
-        self.booster.rewind(iterations)
+        self.booster.rewind(rounds)
     }
 
     pub fn params(&self) -> &Params {

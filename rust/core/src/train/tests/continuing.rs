@@ -23,22 +23,18 @@ fn resuming_from_a_file_equals_never_stopping() {
 fn a_model_that_is_cut_to_its_best_round_is_the_fit_that_ended_there() {
     let problem = Problem::new(600, 1);
     let rounds = Rounds::new(0, 7);
-    for settings in VARIANTS {
-        // Rounds that find no split are not kept.
-        let grown_to = |rounds| {
-            let mut trainer = problem.trainer(settings, None);
-            while trainer.model().num_iterations() < rounds {
-                run(&mut trainer, 1);
-            }
-            trainer
-        };
-        let mut long = grown_to(12);
+    let stalling = "min_gain_to_split=30 feature_fraction=0.3";
+    assert!(problem.fit(stalling, 7).model().num_iterations() < 7);
+    for settings in VARIANTS.iter().chain([&stalling]) {
+        let mut long = problem.fit(settings, 12);
         long.restore_best(7).unwrap();
         let options = SaveOptions {
             rounds,
             ..SaveOptions::default()
         };
-        let short = text(grown_to(7).model());
+        // A best round is never one that found no split, since that improves nothing.
+        let best = (1..=7).find(|&step| long.rounds_after(step) == long.rounds_after(7));
+        let short = text(problem.fit(settings, best.unwrap()).model());
         assert!(
             text(&long.model().slice(rounds).unwrap()) == short,
             "{settings}"
@@ -48,6 +44,18 @@ fn a_model_that_is_cut_to_its_best_round_is_the_fit_that_ended_there() {
             "{settings}"
         );
     }
+}
+
+#[test]
+fn rounds_that_early_stopping_undid_are_grown_again() {
+    let problem = Problem::new(600, 2);
+    let settings = "boosting=dart bagging_fraction=0.2 bagging_freq=1 min_data_in_leaf=5 \
+                    cegb_penalty_feature_lazy=0.02,0.02,0.02,0.02";
+    let mut trainer = problem.fit(settings, 10);
+    let whole = text(trainer.model());
+    trainer.restore_best(1).unwrap();
+    run(&mut trainer, 9);
+    assert!(text(trainer.model()) == whole);
 }
 
 #[test]
@@ -115,9 +123,9 @@ fn a_stored_model_with_detours_goes_on_as_the_unbroken_fit() {
     let continued = |model| {
         let mut trainer = problem.trainer(settings, Some(model));
         run(&mut trainer, 10);
-        problem.predict(trainer.model(), Kind::Raw)
+        trainer.into_model().trees.split_off(4)
     };
-    let whole = problem.predict(problem.fit(settings, 16).model(), Kind::Raw);
+    let whole = problem.fit(settings, 16).into_model().trees.split_off(4);
     let mut without_detours = stored.clone();
     let words = &mut without_detours.resume.last;
     words.truncate(words.len() - 5);
