@@ -27,7 +27,7 @@ test_that("the best round predicts as it was scored after rounds that found no s
   for (patience in list(NULL, 20L)) {
     model <- lgb.train(
       params, training_set(), 60L, list(valid = validation_set(half)),
-      early_stopping_rounds = patience, verbose = 0L
+      early_stopping_rounds = patience, verbose = -1L
     )
     curve <- lgb.get.eval.result(model, "valid", "l2")
     expect_true(0 %in% diff(curve[seq_len(which.min(curve))]))
