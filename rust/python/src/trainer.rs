@@ -70,9 +70,9 @@ impl PyTrainer {
             .with(py, |trainer| trainer.add_valid(name, data).map(drop))
     }
 
-    fn needs_model_scores(&self, py: Python<'_>, number: usize) -> PyResult<bool> {
+    fn unscored_rounds(&self, py: Python<'_>, number: usize) -> PyResult<usize> {
         self.0
-            .with(py, |trainer| Ok(trainer.needs_model_scores(set_of(number))))
+            .with(py, |trainer| Ok(trainer.unscored_rounds(set_of(number))))
     }
 
     fn set_model_scores(&self, number: usize, scores: PyReadonlyArray1<'_, f64>) -> PyResult<()> {

@@ -56,9 +56,9 @@ fn trainer_set_data(model: Robj, data: Robj) -> Robj {
 }
 
 #[extendr]
-fn trainer_needs_scores(model: Robj, set: Robj) -> Robj {
+fn trainer_unscored_rounds(model: Robj, set: Robj) -> Robj {
     with_trainer(&model, |trainer| {
-        Ok(trainer.needs_model_scores(set_of(&set)?))
+        Ok(trainer.unscored_rounds(set_of(&set)?) as i32)
     })
 }
 
@@ -113,6 +113,13 @@ fn trainer_evaluate(model: Robj, set: Robj) -> Robj {
 #[extendr]
 fn trainer_rollback(model: Robj) -> Robj {
     with_trainer(&model, Trainer::rollback)
+}
+
+#[extendr]
+fn trainer_rounds_after(model: Robj, iteration: Robj) -> Robj {
+    with_trainer(&model, |trainer| {
+        Ok(trainer.rounds_after(count(&iteration)?) as i32)
+    })
 }
 
 #[extendr]
@@ -186,7 +193,7 @@ extendr_module! {
     fn trainer_new;
     fn trainer_add_valid;
     fn trainer_set_data;
-    fn trainer_needs_scores;
+    fn trainer_unscored_rounds;
     fn trainer_set_scores;
     fn trainer_step;
     fn trainer_step_with;
@@ -194,6 +201,7 @@ extendr_module! {
     fn trainer_responses;
     fn trainer_evaluate;
     fn trainer_rollback;
+    fn trainer_rounds_after;
     fn trainer_restore_best;
     fn trainer_update_params;
     fn stopper_new;

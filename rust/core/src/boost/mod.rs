@@ -11,11 +11,12 @@ mod resume;
 mod round;
 mod sampling;
 mod scores;
+mod tally;
 mod team;
 
 use std::sync::Arc;
 
-use dart::Dart;
+use dart::{Dart, Ledger};
 use gradients::Gradients;
 pub use refit::refit;
 use sampling::{Position, Sampler};
@@ -85,11 +86,7 @@ impl Booster {
             sampler: Sampler::new(&params, data.metadata(), position),
             dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
             gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
-            train: Scores::new(
-                data.clone(),
-                &model,
-                foreign::count_given_trees(&model, &data),
-            )?,
+            train: Scores::new(data.clone(), &model, foreign::count_trees(&model, &data))?,
             valid: Vec::new(),
             given_rounds,
             biases: Vec::new(),
@@ -166,13 +163,24 @@ impl Booster {
         Ok(self.scores(set)?.data())
     }
 
-    pub fn needs_model_scores(&self, set: Set) -> bool {
-        self.scores(set).is_ok_and(Scores::lacks_foreign_scores)
+    pub fn given_rounds(&self) -> usize {
+        self.given_rounds
+    }
+
+    /// The first rounds, which the bins cannot run.
+    fn foreign_rounds(&self) -> usize {
+        self.train.foreign_trees() / self.model.trees_per_round()
+    }
+
+    pub fn unscored_rounds(&self, set: Set) -> usize {
+        match self.scores(set).is_ok_and(Scores::lacks_foreign_scores) {
+            true => self.foreign_rounds(),
+            false => 0,
+        }
     }
 
     pub fn set_model_scores(&mut self, set: Set, values: Vec<f64>) -> Result<()> {
-        let (scores, model, crew) = self.scores_mut(set)?;
-        scores.set_model_scores(values, model, crew)
+        self.scores_mut(set)?.0.set_foreign_scores(values)
     }
 
     /// One set's raw scores, with the model and the threads to evaluate them by.
@@ -210,10 +218,16 @@ impl Booster {
             self.all_scores()
                 .for_each(|scores| scores.forget_foreign_scores(count));
         }
-        if let Some(dart) = &mut self.dart {
-            *dart = Dart::new(&self.params, &self.model, Some(dart.ledger().clone()));
-        }
+        self.renew_dart(self.dart.as_ref().map(|dart| dart.ledger().clone()));
         result
+    }
+
+    /// Starts DART again from a ledger, unless that could drop trees which the bins cannot run.
+    fn renew_dart(&mut self, ledger: Option<Ledger>) {
+        let ledger = ledger.filter(|ledger| ledger.first_round >= self.foreign_rounds());
+        if let Some(dart) = &mut self.dart {
+            *dart = Dart::new(&self.params, &self.model, ledger);
+        }
     }
 
     pub fn set_params(&mut self, params: Params) -> Result<()> {
@@ -281,6 +295,7 @@ impl Booster {
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.crew))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.train, self.objective, self.gradients) = (scores, objective, gradients);
+        self.dart.iter_mut().for_each(Dart::forget_tally);
         self.forest_scores.clear();
         Ok(())
     }

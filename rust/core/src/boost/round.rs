@@ -1,5 +1,6 @@
 //! The round itself: gradients, a bag, and for each output a tree with its final leaf values.
 
+use super::dart::{Dart, round_scores};
 use super::leaves::{LeafRows, Loss};
 use super::{Booster, linear};
 use crate::model::Tree;
@@ -51,7 +52,7 @@ impl Booster {
     /// The scores that a custom objective's next gradients must come from.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
         self.open_round(true)?;
-        Ok(self.train.sums())
+        Ok(round_scores(&self.dart, &self.train))
     }
 
     /// Brings the training scores to what the round corrects, and gives its learning rate.
@@ -65,7 +66,10 @@ impl Booster {
         if !has_biases && !self.biases.is_empty() {
             self.close_round(false)?;
         }
-        self.train.catch_up(&self.model, &self.crew)?;
+        let is_tallied = |dart: &Dart| dart.needs_tally(&self.model, &self.train);
+        if !self.dart.as_ref().is_some_and(is_tallied) {
+            self.train.catch_up(&self.model, &self.crew)?;
+        }
         let outputs = 0..self.model.trees_per_iteration;
         if self.model.average_output {
             self.open_forest()?;
@@ -124,7 +128,7 @@ impl Booster {
     }
 
     /// Opens a round and finds its gradients. Gives the rate for each of its trees.
-    pub(super) fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
+    fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
         ensure!(
             custom.is_some() || !self.objective.is_custom(),
             Parameter,
@@ -143,7 +147,7 @@ impl Booster {
                 let scores = if is_forest {
                     &self.forest_scores
                 } else {
-                    self.train.sums()
+                    round_scores(&self.dart, &self.train)
                 };
                 match self.team.as_mut().filter(|team| team.needs_all_scores) {
                     Some(team) => team.compute(&mut self.gradients, scores, round, &self.crew)?,
@@ -278,7 +282,7 @@ impl Booster {
             .team
             .as_ref()
             .map_or(self.sampler.bag(), |team| team.bag.as_ref());
-        let is_ahead = ahead.is_some();
+        let (is_ahead, paid) = (ahead.is_some(), self.learner.purchases_by_row()?);
         let mut grown = match ahead {
             Some(grown) => grown,
             None => self.learner.grow(TreeInput {
@@ -298,7 +302,7 @@ impl Booster {
             scores: if is_forest {
                 &self.forest_scores
             } else {
-                self.train.sums()
+                round_scores(&self.dart, &self.train)
             },
         };
         let is_renewed = !is_custom && self.objective.renews_leaves();
@@ -346,6 +350,12 @@ impl Booster {
         } else if params.linear_tree {
             let (values, data) = ((gradients, hessians), self.train.data());
             linear::fit(&mut tree, &restrained, values, data, params, learner, crew)?;
+        }
+        if let Some(paid) = paid {
+            // Paying as a resumed fit will also leaves out the splits that were pruned.
+            self.learner.refund_since(paid);
+            let rows = self.sampler.paying_rows();
+            self.learner.replay(&grown.routes, rows)?;
         }
         tree.shrink(if is_forest {
             1.0 / params.num_parallel_tree as f64

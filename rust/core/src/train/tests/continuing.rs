@@ -10,7 +10,7 @@ fn resuming_from_a_file_equals_never_stopping() {
     for settings in VARIANTS {
         let half = reloaded(problem.fit(settings, 10).model());
         let mut resumed = problem.trainer(settings, Some(half));
-        assert!(!resumed.needs_model_scores(Set::Train));
+        assert_eq!(resumed.unscored_rounds(Set::Train), 0);
         run(&mut resumed, 10);
         let [resumed, whole] = [resumed, problem.fit(settings, 20)].map(Trainer::into_model);
         let raw = |model| problem.predict(model, Kind::Raw);
@@ -23,22 +23,18 @@ fn resuming_from_a_file_equals_never_stopping() {
 fn a_model_that_is_cut_to_its_best_round_is_the_fit_that_ended_there() {
     let problem = Problem::new(600, 1);
     let rounds = Rounds::new(0, 7);
-    for settings in VARIANTS {
-        // Rounds that find no split are not kept.
-        let grown_to = |rounds| {
-            let mut trainer = problem.trainer(settings, None);
-            while trainer.model().num_iterations() < rounds {
-                run(&mut trainer, 1);
-            }
-            trainer
-        };
-        let mut long = grown_to(12);
+    let stalling = "min_gain_to_split=30 feature_fraction=0.3";
+    assert!(problem.fit(stalling, 7).model().num_iterations() < 7);
+    for settings in VARIANTS.iter().chain([&stalling]) {
+        let mut long = problem.fit(settings, 12);
         long.restore_best(7).unwrap();
         let options = SaveOptions {
             rounds,
             ..SaveOptions::default()
         };
-        let short = text(grown_to(7).model());
+        // A best round is never one that found no split, since that improves nothing.
+        let best = (1..=7).find(|&step| long.rounds_after(step) == long.rounds_after(7));
+        let short = text(problem.fit(settings, best.unwrap()).model());
         assert!(
             text(&long.model().slice(rounds).unwrap()) == short,
             "{settings}"
@@ -48,6 +44,18 @@ fn a_model_that_is_cut_to_its_best_round_is_the_fit_that_ended_there() {
             "{settings}"
         );
     }
+}
+
+#[test]
+fn rounds_that_early_stopping_undid_are_grown_again() {
+    let problem = Problem::new(600, 2);
+    let settings = "boosting=dart bagging_fraction=0.2 bagging_freq=1 min_data_in_leaf=5 \
+                    cegb_penalty_feature_lazy=0.02,0.02,0.02,0.02";
+    let mut trainer = problem.fit(settings, 10);
+    let whole = text(trainer.model());
+    trainer.restore_best(1).unwrap();
+    run(&mut trainer, 9);
+    assert!(text(trainer.model()) == whole);
 }
 
 #[test]
@@ -105,6 +113,26 @@ fn a_state_of_version_1_is_taken_up() {
 }
 
 #[test]
+fn a_stored_model_with_detours_goes_on_as_the_unbroken_fit() {
+    // Of its six rounds, the second and the last found no split.
+    let stored = Model::from_bytes(include_bytes!("fixtures/detours_1.txt")).unwrap();
+    assert!(stored.resume.last.ends_with(&[4, 1, 2, 4, 6]));
+    let settings = "num_leaves=3 min_data_in_leaf=5 bagging_fraction=0.2 bagging_freq=1 \
+                    feature_fraction=0.3 cegb_penalty_feature_lazy=0.05,0.05,0.05,0.05";
+    let problem = Problem::new(600, 2);
+    let continued = |model| {
+        let mut trainer = problem.trainer(settings, Some(model));
+        run(&mut trainer, 10);
+        trainer.into_model().trees.split_off(4)
+    };
+    let whole = problem.fit(settings, 16).into_model().trees.split_off(4);
+    let mut without_detours = stored.clone();
+    let words = &mut without_detours.resume.last;
+    words.truncate(words.len() - 5);
+    assert!(continued(stored) == whole && continued(without_detours) != whole);
+}
+
+#[test]
 fn checkpoints_are_the_models_of_their_rounds() {
     let folder = tempfile::tempdir().unwrap();
     let mut params = params("snapshot_freq=2 bagging_fraction=0.5 bagging_freq=1");
@@ -121,17 +149,20 @@ fn checkpoints_are_the_models_of_their_rounds() {
 fn a_model_from_other_rows_goes_on_from_the_scores_given() {
     let (old, new) = (Problem::new(300, 3), Problem::new(400, 4));
     let mut trainer = new.trainer("", Some(old.fit("", 5).into_model()));
-    assert!(trainer.needs_model_scores(Set::Train));
+    assert_eq!(trainer.unscored_rounds(Set::Train), 5);
     assert!(trainer.step().unwrap_err().to_string().contains("raw data"));
-    trainer
-        .set_model_scores(Set::Train, new.predict(trainer.model(), Kind::Raw))
-        .unwrap();
+    new.supply_scores(&mut trainer, Set::Train);
     run(&mut trainer, 3);
+    let data = trainer.dataset(Set::Train).unwrap().clone();
+    let late = trainer.add_valid("late", data).unwrap();
+    new.supply_scores(&mut trainer, late);
     (0..9).for_each(|_| trainer.rollback().unwrap());
     run(&mut trainer, 2);
     assert_eq!(trainer.model().num_iterations(), 7);
     let predicted = new.predict(trainer.model(), Kind::Raw);
-    assert!(trainer.raw_scores(Set::Train).unwrap() == predicted);
+    for set in [Set::Train, late] {
+        assert!(trainer.raw_scores(set).unwrap() == predicted);
+    }
 }
 
 #[test]

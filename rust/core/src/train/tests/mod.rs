@@ -2,6 +2,7 @@
 
 mod continuing;
 mod properties;
+mod resuming;
 mod rounds;
 
 use super::{Set, Trainer};
@@ -60,6 +61,15 @@ impl Problem {
         let mut trainer = self.trainer(settings, None);
         run(&mut trainer, rounds);
         trainer
+    }
+
+    /// Does as a host must for a model of other bins.
+    fn supply_scores(&self, trainer: &mut Trainer, set: Set) {
+        if let rounds @ 1.. = trainer.unscored_rounds(set) {
+            let first = trainer.model().select(0..rounds).unwrap();
+            let scores = self.predict(&first, Kind::Raw);
+            trainer.set_model_scores(set, scores).unwrap();
+        }
     }
 
     /// Output-major, as a trainer's scores are.
