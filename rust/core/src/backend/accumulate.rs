@@ -167,6 +167,7 @@ impl Tally {
                     unsafe { tile.add(pass, &block.codes, bytemuck::cast_slice_mut(scratch)) };
                 }
             }
+            ahead.ask_for_rest();
         }
         for (unit, blocks) in self.units(layout, self.lanes..self.units.len()) {
             if let Storage::List(list) = &unit.storage {
@@ -199,7 +200,8 @@ impl Tally {
         let [mut rows, mut coming] = buffers.rows.each_mut();
         let mut len = feed.next(&mut rows[..limit]);
         if let Some(first) = self.sweeps.first() {
-            Fetch::new(source, &rows[..len], first).take(len);
+            let fetch = Fetch::new(source, &rows[..len], first);
+            fetch.ask_for_rest();
         }
         self.clear(layout, wanted, scratch);
         while len > 0 {
@@ -293,32 +295,86 @@ impl Tile<'_, '_> {
 
     /// # Safety
     /// For each value, the first `LANES` codes must each be twice a place in `cells`.
-    #[inline(never)]
     unsafe fn add_lanes<const LANES: usize>(&mut self, codes: &[Column], cells: &mut [Cell]) {
-        let halves = cells.as_mut_ptr().cast::<f64>();
-        let add = |value: Cell, first: &Codes, second: &Codes| {
-            // Taking codes from words leaves the load ports to the cells.
-            let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
-            for lane in 0..LANES {
-                let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
-                // SAFETY: promised by the caller; a cell is two doubles.
-                unsafe { *halves.add(code.into()).cast::<Cell>() += value };
-            }
+        let len = self.values.len();
+        let codes = [0, (LANES - 1) / GROUP_LANES].map(|group| &codes[group][..len]);
+        let run = match self.burst {
+            0 | 1 => RUN_ROWS,
+            2 => RUN_ROWS / 2,
+            _ => 1,
         };
-        let [first, second] = [0, (LANES - 1) / GROUP_LANES]
-            .map(|group| codes[group][..self.values.len()].as_chunks::<RUN_ROWS>());
-        let (values, mut ahead, burst) =
-            (self.values.as_chunks::<RUN_ROWS>(), *self.ahead, self.burst);
-        for (values, (first, second)) in values.0.iter().zip(first.0.iter().zip(second.0)) {
-            ahead.take(burst);
-            for row in 0..RUN_ROWS {
-                add(values[row], &first[row], &second[row]);
+        let coming = self.ahead.take(len / run);
+        let (values, fetch, done) = (self.values, &*self.ahead, coming.len() * run);
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            match run {
+                1 => add_while_fetching::<LANES, 1>(values, codes, cells, fetch, coming),
+                RUN_ROWS => {
+                    add_while_fetching::<LANES, RUN_ROWS>(values, codes, cells, fetch, coming)
+                }
+                _ => add_while_fetching::<LANES, { RUN_ROWS / 2 }>(
+                    values, codes, cells, fetch, coming,
+                ),
             }
+            add_rows::<LANES>(&values[done..], codes.map(|codes| &codes[done..]), cells);
         }
-        for (&value, (first, second)) in values.1.iter().zip(first.1.iter().zip(second.1)) {
-            add(value, first, second);
+    }
+}
+
+/// Adds `RUN` rows for each of those `coming`.
+///
+/// # Safety
+/// As for [`add_row`].
+#[inline(never)]
+unsafe fn add_while_fetching<const LANES: usize, const RUN: usize>(
+    values: &[Cell],
+    codes: [&[Codes]; 2],
+    cells: &mut [Cell],
+    fetch: &Fetch<'_>,
+    coming: &[u32],
+) {
+    let (fetch, values) = (*fetch, values.as_chunks::<RUN>().0);
+    let [first, second] = codes.map(|codes| codes.as_chunks::<RUN>().0);
+    let second = if LANES > GROUP_LANES { second } else { first };
+    for ((&row, values), (first, second)) in coming.iter().zip(values).zip(first.iter().zip(second))
+    {
+        fetch.ask(row);
+        for row in 0..RUN {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { add_row::<LANES>(values[row], [&first[row], &second[row]], cells) };
         }
-        self.ahead.rows = ahead.rows;
+    }
+}
+
+/// # Safety
+/// As for [`add_row`].
+#[inline(never)]
+unsafe fn add_rows<const LANES: usize>(
+    values: &[Cell],
+    [first, second]: [&[Codes]; 2],
+    cells: &mut [Cell],
+) {
+    for (&value, (first, second)) in values.iter().zip(first.iter().zip(second)) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { add_row::<LANES>(value, [first, second], cells) };
+    }
+}
+
+/// # Safety
+/// The first `LANES` codes must each be twice a place in `cells`.
+#[inline(always)]
+unsafe fn add_row<const LANES: usize>(
+    value: Cell,
+    [first, second]: [&Codes; 2],
+    cells: &mut [Cell],
+) {
+    let halves = cells.as_mut_ptr().cast::<f64>();
+    // Taking codes from words leaves the load ports to the cells.
+    let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
+    for lane in 0..LANES {
+        let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
+        // SAFETY: promised by the caller; a cell is two doubles.
+        unsafe { *halves.add(code.into()).cast::<Cell>() += value };
     }
 }
 

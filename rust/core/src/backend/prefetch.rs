@@ -44,18 +44,25 @@ impl<'a> Fetch<'a> {
         }
     }
 
+    /// Removes the next rows, and returns them.
     #[inline(always)]
-    pub fn take(&mut self, count: usize) {
-        for _ in 0..count {
-            let Some(&row) = self.rows.split_off_first() else {
-                break;
-            };
-            for first in self.record {
-                prefetch(first.wrapping_add(row as usize * self.stride));
-            }
-            for first in self.values {
-                prefetch(first.wrapping_add(row as usize));
-            }
+    pub fn take(&mut self, most: usize) -> &'a [u32] {
+        self.rows
+            .split_off(..most.min(self.rows.len()))
+            .unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn ask(&self, row: u32) {
+        for first in self.record {
+            prefetch(first.wrapping_add(row as usize * self.stride));
         }
+        for first in self.values {
+            prefetch(first.wrapping_add(row as usize));
+        }
+    }
+
+    pub fn ask_for_rest(self) {
+        self.rows.iter().for_each(|&row| self.ask(row));
     }
 }

@@ -264,7 +264,10 @@ impl Booster {
         let threads =
             (params.num_threads != old.num_threads).then(|| Threads::new(params.num_threads));
         match threads.filter(|threads| threads.count() != self.crew.size()) {
-            Some(threads) => self.replace_learner(&data, &params, Arc::new(Crew::new(threads)))?,
+            Some(threads) => {
+                let old = self.replace_learner(&data, &params, Arc::new(Crew::new(threads)))?;
+                self.learner.inherit_purchases(old);
+            }
             None => self.learner.set_params(&params)?,
         }
         self.close_round(false)?;
@@ -306,7 +309,13 @@ impl Booster {
         Ok(objective)
     }
 
-    fn replace_learner(&mut self, data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<()> {
+    /// Returns the old learner.
+    fn replace_learner(
+        &mut self,
+        data: &Dataset,
+        params: &Params,
+        crew: Arc<Crew>,
+    ) -> Result<Learner> {
         ensure!(
             !self.is_worker,
             Parameter,
@@ -315,8 +324,8 @@ impl Booster {
         let mut learner = Learner::new(data, params, Arc::clone(&crew))?;
         // A state of another shape belongs to other parameters, whose draws start afresh.
         learner.restore(&self.learner.state()).ok();
-        (self.learner, self.crew) = (learner, crew);
-        Ok(())
+        self.crew = crew;
+        Ok(std::mem::replace(&mut self.learner, learner))
     }
 }
 

@@ -45,6 +45,13 @@ impl Learner {
         }
     }
 
+    /// Takes over what another learner on the same data has paid for.
+    pub fn inherit_purchases(&mut self, other: Learner) {
+        if let Some(costs) = other.costs {
+            self.refund_since(costs.purchases);
+        }
+    }
+
     pub fn refund_all(&mut self) {
         self.costs = Costs::new(&self.data, &self.params);
     }
