@@ -47,6 +47,22 @@ def timed(work: Callable[[], T], budget: float = 1.0, most: int = 7) -> tuple[fl
     return best, result
 
 
+def timed_in_turn(
+    works: Sequence[Callable[[], T]], budget: float, most: int
+) -> tuple[list[tuple[float, T]], int]:
+    """The least seconds that each work takes, with its result, and how many times each ran.
+
+    They take turns, so that each has as many chances at a quiet machine, until `budget` seconds
+    have gone by.
+    """
+    end, runs = time.perf_counter() + budget, 1
+    best = [timed(work, most=1) for work in works]
+    while runs < most and time.perf_counter() < end:
+        again = (timed(work, most=1) for work in works)
+        best, runs = [min(pair, key=lambda run: run[0]) for pair in zip(best, again)], runs + 1
+    return best, runs
+
+
 def geometric_mean(values: Iterable[float]) -> float:
     logs = [math.log(value) for value in values]
     return math.exp(sum(logs) / len(logs))

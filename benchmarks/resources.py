@@ -17,8 +17,18 @@ import pandas as pd
 import harness
 import workloads
 from contenders import lightgbm_style
+from training import load
 
 MIXED_TYPES = (np.float64, np.float32, np.int32, np.int16, np.int8)
+LARGE_JOBS = ("1M x 28", "1M x 28, 255 leaves", "50k x 500", "300k x 137 ranking")
+SMALL_JOBS = (
+    "5,000 x 28, 1,000 rounds",
+    "442 x 10, 1,000 rounds",
+    "agaricus",
+    "california",
+    "nhanes",
+    "veterans_lung_cancer",
+)
 
 
 def resident(field: str) -> int:
@@ -55,11 +65,12 @@ def compare_memory(rows: int) -> None:
 
 def compare_threads(scale: float) -> None:
     table, jobs = harness.Table("Job", "1 thread", "2 threads", "Gain"), workloads.standard(scale)
-    for name in ("1M x 28", "50k x 500", "5,000 x 28, 1,000 rounds", "442 x 10, 1,000 rounds"):
-        job = jobs[name]()
-        fits = (lightgbm_style("leafwise", job, num_threads=threads) for threads in (1, 2))
-        one, two = (harness.timed(fit, budget=5.0)[0] for fit in fits)
-        table.row(name, harness.duration(one), harness.duration(two), f"{one / two:.2f}")
+    for name in LARGE_JOBS + SMALL_JOBS:
+        if (job := load(name, jobs[name])) is not None:
+            fits = [lightgbm_style("leafwise", job, num_threads=threads) for threads in (1, 2)]
+            most = 5 if name in LARGE_JOBS else 25
+            ((one, _), (two, _)), _ = harness.timed_in_turn(fits, 60 * scale, most)
+            table.row(name, harness.duration(one), harness.duration(two), f"{one / two:.2f}")
 
 
 def serial_share(job: workloads.Job) -> float:

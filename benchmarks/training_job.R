@@ -15,7 +15,7 @@ y <- doubles("y")
 x <- matrix(doubles("x"), length(y), byrow = TRUE)
 training <- timed(function() {
   package$lgb.train(job$params, package$lgb.Dataset(x, label = y), job$rounds)
-}, budget = 2)
+}, budget = Inf, most = 2L)
 held_out <- matrix(doubles("held_out"), ncol = ncol(x), byrow = TRUE)
 writeBin(predict(training$result, held_out), path("predictions"))
 cat(training$seconds)

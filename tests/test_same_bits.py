@@ -58,3 +58,19 @@ def test_every_instruction_level(level):
 
 if __name__ == "__main__":
     print(*digests())
+
+
+def test_a_new_thread_count_keeps_what_costs_have_paid(regression_data):
+    X, y = regression_data
+    columns = X.shape[1]
+    params = {
+        "cegb_penalty_feature_coupled": [20.0] * columns,
+        "cegb_penalty_feature_lazy": [0.01] * columns,
+        "num_threads": 1,
+    }
+    change = leafwise.reset_parameter(num_threads=[1] * 5 + [2] * 15)
+    steady, changed = (
+        leafwise.train(params, leafwise.Dataset(X, y), 20, callbacks=callbacks)
+        for callbacks in ([], [change])
+    )
+    assert changed.dump_model()["tree_info"] == steady.dump_model()["tree_info"]

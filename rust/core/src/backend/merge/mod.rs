@@ -46,10 +46,7 @@ impl Merge<'_> {
         let total = splat::<V>(self.total);
         for index in 0..self.built.num_bunches() {
             let (bunch, steps) = self.built.bunch_steps(index);
-            let parent = match &mut self.parent {
-                Some(parent) => Some(parent.bunch_steps(index).1),
-                None => None,
-            };
+            let parent = (self.parent.as_mut()).map(|parent| parent.bunch_steps(index).1);
             let cells = BunchCells {
                 bunch,
                 own: scratch,

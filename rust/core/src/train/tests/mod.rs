@@ -66,7 +66,7 @@ impl Problem {
     /// Does as a host must for a model of other bins.
     fn supply_scores(&self, trainer: &mut Trainer, set: Set) {
         if let rounds @ 1.. = trainer.unscored_rounds(set) {
-            let first = trainer.model().select(0..rounds).unwrap();
+            let first = trainer.model().select(&Vec::from_iter(0..rounds)).unwrap();
             let scores = self.predict(&first, Kind::Raw);
             trainer.set_model_scores(set, scores).unwrap();
         }
