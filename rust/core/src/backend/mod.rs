@@ -60,8 +60,8 @@ pub struct Backend {
     layout: Arc<Layout>,
     spans: Vec<Range<usize>>,
     shards: Vec<Shard>,
-    in_use: Vec<bool>,
-    is_bunched: bool,
+    /// The features that the schedule was made for, and whether it bunches them.
+    scheduled: Option<(Vec<bool>, bool)>,
     schedule: Schedule,
     /// A whole histogram for each layer and each group of rows, made when first needed.
     scratches: [Vec<Vec<CellBlock>>; sums::MAX_LAYERS],
@@ -93,13 +93,12 @@ impl Backend {
                 .map(Shard::new)
                 .collect::<Result<_>>()?,
             schedule: Schedule::default(),
-            is_bunched: false,
             scratches: Default::default(),
             buffers: Vec::new(),
             crew,
             layout,
             spans,
-            in_use: Vec::new(),
+            scheduled: None,
         })
     }
 
@@ -158,8 +157,9 @@ impl Backend {
     /// Limits the coming histograms to some features, and returns one that just names them.
     /// Only histograms of one layer can be `bunched`.
     pub fn use_features(&mut self, in_use: &[bool], bunched: bool) -> Histogram {
-        if in_use != self.in_use || bunched != self.is_bunched {
-            (self.in_use, self.is_bunched) = (in_use.to_vec(), bunched);
+        let wanted = Some((in_use.to_vec(), bunched));
+        if wanted != self.scheduled {
+            self.scheduled = wanted;
             self.schedule = Schedule::new(&self.layout, in_use, bunched, self.crew.size());
         }
         self.schedule.outline.outline()
