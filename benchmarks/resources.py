@@ -68,8 +68,7 @@ def compare_threads(scale: float) -> None:
     for name in LARGE_JOBS + SMALL_JOBS:
         if (job := load(name, jobs[name])) is not None:
             fits = [lightgbm_style("leafwise", job, num_threads=threads) for threads in (1, 2)]
-            most = 5 if name in LARGE_JOBS else 25
-            ((one, _), (two, _)), _ = harness.timed_in_turn(fits, 60 * scale, most)
+            ((one, _), (two, _)), _ = harness.timed_in_turn(fits, 100 * scale, 25)
             table.row(name, harness.duration(one), harness.duration(two), f"{one / two:.2f}")
 
 

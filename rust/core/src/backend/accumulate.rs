@@ -1,21 +1,21 @@
-//! Adds a leaf's rows into a scratch histogram: the loop where training spends most of its time.
+//! Adds a leaf's rows into a scratch histogram.
 //!
-//! A core retires about one store a cycle, so a cell is a single 128-bit add. Rows go in blocks.
-//! A block's codes are read into a buffer, which keeps each add's chain of loads short, and then
-//! summed several lanes at a time while the next block's records are fetched.
+//! Rows go in blocks. A block's codes are read into a buffer, which keeps each add's chain of loads
+//! short, and then summed several lanes at a time while the next block's records are fetched.
 
 use std::ops::Range;
 
-use super::codes::{self, Codes, Column, GROUP_LANES, MAX_BLOCK_ROWS, SWEEP_GROUPS};
+use super::codes::{self, Column, MAX_BLOCK_ROWS, SWEEP_GROUPS};
 use super::feed::Feed;
 use super::gradients::Gradients;
 use super::histogram::HistogramPart;
 use super::layout::{Bundle, Layout, Storage, Unit};
 use super::listed;
 use super::octet::WIDTH;
-use super::passes::{self, Pass, Sweep};
+use super::passes::{self, Sweep};
 use super::prefetch::{Fetch, needs_fetching};
 use super::sums::{Cell, CellBlock, Layer, total};
+use super::tile::Tile;
 use crate::{simd, vectorised};
 
 /// Rows in a block for each sweep. Wide data needs long blocks, as each one reloads every cell.
@@ -24,8 +24,6 @@ const BLOCK_ROWS_PER_SWEEP: usize = 1024;
 const FIRST_BLOCK_ROWS: usize = 256;
 /// Clearing one feature takes as long as clearing this many blocks in a run.
 const BLOCKS_PER_PICK: usize = 4;
-/// Rows summed between two prefetches. A long burst of prefetches would stall the adds behind it.
-const RUN_ROWS: usize = 4;
 
 /// One thread's buffers.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -143,17 +141,12 @@ impl Tally {
         source.gradients.fill(source.layer, rows, values);
         let mut panels = self.sweeps.chunk_by(|a, b| a.panel == b.panel).peekable();
         while let Some(sweeps) = panels.next() {
-            let mut ahead = match panels.peek() {
+            let ahead = match panels.peek() {
                 Some(next) => Fetch::new(source, rows, &next[0]),
                 None => Fetch::new(source, coming, &self.sweeps[0]),
             };
             let passes: usize = sweeps.iter().map(|sweep| sweep.passes.len()).sum();
-            let bursts = (passes * (rows.len() / RUN_ROWS)).max(1);
-            let mut tile = Tile {
-                values,
-                burst: ahead.rows.len().div_ceil(bursts),
-                ahead: &mut ahead,
-            };
+            let mut tile = Tile::new(values, ahead, passes);
             for sweep in sweeps {
                 codes::read(
                     &sweep.groups,
@@ -167,7 +160,7 @@ impl Tally {
                     unsafe { tile.add(pass, &block.codes, bytemuck::cast_slice_mut(scratch)) };
                 }
             }
-            ahead.ask_for_rest();
+            tile.finish();
         }
         for (unit, blocks) in self.units(layout, self.lanes..self.units.len()) {
             if let Storage::List(list) = &unit.storage {
@@ -200,8 +193,7 @@ impl Tally {
         let [mut rows, mut coming] = buffers.rows.each_mut();
         let mut len = feed.next(&mut rows[..limit]);
         if let Some(first) = self.sweeps.first() {
-            let fetch = Fetch::new(source, &rows[..len], first);
-            fetch.ask_for_rest();
+            Fetch::new(source, &rows[..len], first).ask_for_rest();
         }
         self.clear(layout, wanted, scratch);
         while len > 0 {
@@ -266,116 +258,6 @@ pub struct Source<'a> {
     pub layout: &'a Layout,
     pub gradients: &'a Gradients<'a>,
     pub layer: Layer,
-}
-
-/// One block of rows, for one panel.
-struct Tile<'a, 'b> {
-    values: &'a [Cell],
-    ahead: &'a mut Fetch<'b>,
-    /// Rows to prefetch in each burst.
-    burst: usize,
-}
-
-impl Tile<'_, '_> {
-    /// # Safety
-    /// `pass` must have been planned for `cells`, and its `codes` read for each value's row.
-    unsafe fn add(&mut self, pass: &Pass, codes: &[Column], cells: &mut [Cell]) {
-        let (codes, cells) = (&codes[pass.group..], &mut cells[pass.first_cell..]);
-        macro_rules! by_count {
-            ($($lanes:literal)+) => {
-                match pass.lanes {
-                    // SAFETY: the caller's promise is passed on.
-                    $($lanes => unsafe { self.add_lanes::<$lanes>(codes, cells) },)+
-                    _ => unreachable!("no pass has this many lanes"),
-                }
-            };
-        }
-        by_count!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
-    }
-
-    /// # Safety
-    /// For each value, the first `LANES` codes must each be twice a place in `cells`.
-    unsafe fn add_lanes<const LANES: usize>(&mut self, codes: &[Column], cells: &mut [Cell]) {
-        let len = self.values.len();
-        let codes = [0, (LANES - 1) / GROUP_LANES].map(|group| &codes[group][..len]);
-        let run = match self.burst {
-            0 | 1 => RUN_ROWS,
-            2 => RUN_ROWS / 2,
-            _ => 1,
-        };
-        let coming = self.ahead.take(len / run);
-        let (values, fetch, done) = (self.values, &*self.ahead, coming.len() * run);
-        // SAFETY: the caller's promise is passed on.
-        unsafe {
-            match run {
-                1 => add_while_fetching::<LANES, 1>(values, codes, cells, fetch, coming),
-                RUN_ROWS => {
-                    add_while_fetching::<LANES, RUN_ROWS>(values, codes, cells, fetch, coming)
-                }
-                _ => add_while_fetching::<LANES, { RUN_ROWS / 2 }>(
-                    values, codes, cells, fetch, coming,
-                ),
-            }
-            add_rows::<LANES>(&values[done..], codes.map(|codes| &codes[done..]), cells);
-        }
-    }
-}
-
-/// Adds `RUN` rows for each of those `coming`.
-///
-/// # Safety
-/// As for [`add_row`].
-#[inline(never)]
-unsafe fn add_while_fetching<const LANES: usize, const RUN: usize>(
-    values: &[Cell],
-    codes: [&[Codes]; 2],
-    cells: &mut [Cell],
-    fetch: &Fetch<'_>,
-    coming: &[u32],
-) {
-    let (fetch, values) = (*fetch, values.as_chunks::<RUN>().0);
-    let [first, second] = codes.map(|codes| codes.as_chunks::<RUN>().0);
-    let second = if LANES > GROUP_LANES { second } else { first };
-    for ((&row, values), (first, second)) in coming.iter().zip(values).zip(first.iter().zip(second))
-    {
-        fetch.ask(row);
-        for row in 0..RUN {
-            // SAFETY: the caller's promise is passed on.
-            unsafe { add_row::<LANES>(values[row], [&first[row], &second[row]], cells) };
-        }
-    }
-}
-
-/// # Safety
-/// As for [`add_row`].
-#[inline(never)]
-unsafe fn add_rows<const LANES: usize>(
-    values: &[Cell],
-    [first, second]: [&[Codes]; 2],
-    cells: &mut [Cell],
-) {
-    for (&value, (first, second)) in values.iter().zip(first.iter().zip(second)) {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { add_row::<LANES>(value, [first, second], cells) };
-    }
-}
-
-/// # Safety
-/// The first `LANES` codes must each be twice a place in `cells`.
-#[inline(always)]
-unsafe fn add_row<const LANES: usize>(
-    value: Cell,
-    [first, second]: [&Codes; 2],
-    cells: &mut [Cell],
-) {
-    let halves = cells.as_mut_ptr().cast::<f64>();
-    // Taking codes from words leaves the load ports to the cells.
-    let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
-    for lane in 0..LANES {
-        let code = (words[lane / 4] >> (lane % 4 * 16)) as u16;
-        // SAFETY: promised by the caller; a cell is two doubles.
-        unsafe { *halves.add(code.into()).cast::<Cell>() += value };
-    }
 }
 
 /// Writes the sums for each value of the most significant digit, and leaves the joint histogram

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use super::layout::Slot;
 use super::octet::{Line, WIDTH};
+use crate::simd::{self, Level};
 
 #[derive(Clone, Debug)]
 pub struct Bunch {
@@ -87,15 +88,20 @@ pub fn single_cost(slot: &Slot) -> f64 {
     }
 }
 
-/// A bunch's steps are quicker, having no sums across vectors.
+/// A bunch's steps have no sums across vectors, which saves more the wider the vectors are.
 fn bunch_cost(steps: u32) -> f64 {
-    5.0 + 0.55 * f64::from(steps)
+    let step = match simd::level() {
+        Level::Avx512 => 0.55,
+        Level::Avx2 => 0.75,
+        Level::Portable => 1.25,
+    };
+    5.0 + step * f64::from(steps)
 }
 
 /// About a feature's share of the time, if it finds others like it to be bunched with.
 pub fn bunched_cost(slot: &Slot) -> f64 {
     match can_bunch(slot) {
-        true => bunch_cost(slot.end()) / WIDTH as f64,
+        true => single_cost(slot).min(bunch_cost(slot.end()) / WIDTH as f64),
         false => single_cost(slot),
     }
 }

@@ -23,6 +23,7 @@ mod sorted;
 mod sums;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tile;
 mod views;
 
 use std::ops::Range;
