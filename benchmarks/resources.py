@@ -20,8 +20,11 @@ from contenders import lightgbm_style
 from training import load
 
 MIXED_TYPES = (np.float64, np.float32, np.int32, np.int16, np.int8)
-LARGE_JOBS = ("1M x 28", "1M x 28, 255 leaves", "50k x 500", "300k x 137 ranking")
-SMALL_JOBS = (
+THREADED_JOBS = (
+    "1M x 28",
+    "1M x 28, 255 leaves",
+    "50k x 500",
+    "300k x 137 ranking",
     "5,000 x 28, 1,000 rounds",
     "442 x 10, 1,000 rounds",
     "agaricus",
@@ -65,7 +68,7 @@ def compare_memory(rows: int) -> None:
 
 def compare_threads(scale: float) -> None:
     table, jobs = harness.Table("Job", "1 thread", "2 threads", "Gain"), workloads.standard(scale)
-    for name in LARGE_JOBS + SMALL_JOBS:
+    for name in THREADED_JOBS:
         if (job := load(name, jobs[name])) is not None:
             fits = [lightgbm_style("leafwise", job, num_threads=threads) for threads in (1, 2)]
             ((one, _), (two, _)), _ = harness.timed_in_turn(fits, 100 * scale, 25)
