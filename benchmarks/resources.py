@@ -76,7 +76,7 @@ def compare_threads(scale: float) -> None:
 
 
 def serial_share(job: workloads.Job) -> float:
-    """The share of a fit's work that the calling thread does outside any step of the crew.
+    """The share of a fit's work that the calling thread does outside any step of the pool.
 
     A profile of that thread gives it. The steps count once for each of two threads.
     """
@@ -90,7 +90,7 @@ def serial_share(job: workloads.Job) -> float:
             perf.send_signal(signal.SIGINT)
         report = ["perf", "script", "--no-inline", "-i", profile.name, "-F", "ip,sym"]
         stacks = subprocess.check_output(report, text=True).strip().split("\n\n")
-    shared = sum(bool(re.search(r"Crew>?::run", stack)) for stack in stacks)
+    shared = sum(bool(re.search(r"ForkJoinPool>?::run", stack)) for stack in stacks)
     return (len(stacks) - shared) / (len(stacks) + shared)
 
 

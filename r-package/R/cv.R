@@ -69,7 +69,7 @@ share_out_threads <- function(plan, data, num_folds) {
   threads <- checked(.Call(wrap__threads_granted, plan$num_threads))
   at_once <- min(threads, num_folds)
   if (at_once > 1L && is.null(plan$objective) && prod(dim(data)) * threads <= 2e6 * at_once) {
-    plan$crew <- checked(.Call(wrap__crew_new, at_once))
+    plan$pool <- checked(.Call(wrap__pool_new, at_once))
     plan$params <- merge_params(plan$params, list(num_threads = 1L))
   }
   plan

@@ -211,7 +211,7 @@ new_stepper <- function(boosters, plan) {
   states <- lapply(boosters, state_of)
   lives <- lapply(boosters, booster_live)
   objective <- plan$objective
-  if (is.null(plan$crew)) {
+  if (is.null(plan$pool)) {
     return(function() {
       for (fold in seq_along(lives)) boost_once(states[[fold]], lives[[fold]], objective)
     })
@@ -219,7 +219,7 @@ new_stepper <- function(boosters, plan) {
   handles <- lapply(lives, `[[`, "handle")
   function() {
     for (state in states) mark_changed(state)
-    warnings <- checked(.Call(wrap__crew_step, plan$crew, handles))
+    warnings <- checked(.Call(wrap__pool_step, plan$pool, handles))
     if (length(warnings) > 0L) plan$voice(warnings)
   }
 }

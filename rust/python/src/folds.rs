@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use leafwise_core::Result;
-use leafwise_core::threads::{Crew, Threads};
+use leafwise_core::threads::{ForkJoinPool, Threads};
 use leafwise_core::train::{self, Grouping, Set};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -19,7 +19,7 @@ type Rows<'py> = Bound<'py, PyArray1<u32>>;
 #[pyclass(frozen, name = "Folds", module = "leafwise._native")]
 pub(crate) struct PyFolds {
     trainers: Vec<Py<PyTrainer>>,
-    crew: Crew,
+    pool: ForkJoinPool,
 }
 
 #[pymethods]
@@ -28,7 +28,7 @@ impl PyFolds {
     fn new(trainers: Vec<Py<PyTrainer>>, num_threads: i32) -> Self {
         Self {
             trainers,
-            crew: Crew::new(Threads::new(num_threads)),
+            pool: ForkJoinPool::new(Threads::new(num_threads)),
         }
     }
 
@@ -45,7 +45,7 @@ impl PyFolds {
         };
         detached(py, || {
             let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-            self.crew.map(self.crew.size(), |_| {
+            self.pool.map(self.pool.size(), |_| {
                 loop {
                     let fold = next.fetch_add(1, Ordering::Relaxed);
                     let Some(trainer) = self.trainers.get(fold) else {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use extendr_api::prelude::*;
 use leafwise_core::Result;
-use leafwise_core::threads::{Crew, Threads};
+use leafwise_core::threads::{ForkJoinPool, Threads};
 use leafwise_core::train::{self, Grouping};
 
 use crate::booster::booster;
@@ -48,26 +48,26 @@ fn threads_granted(num_threads: Robj) -> Robj {
 }
 
 #[extendr]
-fn crew_new(num_threads: Robj) -> Robj {
+fn pool_new(num_threads: Robj) -> Robj {
     reply(|| {
-        Ok(new_handle(Crew::new(Threads::new(
-            number(&num_threads)? as i32
+        Ok(new_handle(ForkJoinPool::new(Threads::new(
+            number(&num_threads)? as i32,
         ))))
     })
 }
 
 /// Boosts each of some distinct models by a round, a model to a thread. Gives their warnings.
 #[extendr]
-fn crew_step(crew: Robj, models: Robj) -> Robj {
+fn pool_step(pool: Robj, models: Robj) -> Robj {
     reply(|| {
-        let crew = handle::<Crew>(&crew)?;
+        let pool = handle::<ForkJoinPool>(&pool)?;
         let mut boosters: Vec<_> = items(&models)?.iter().map(booster).collect::<Result<_>>()?;
         let trainers = boosters
             .iter_mut()
             .map(|booster| booster.trainer().map(Mutex::new));
         let trainers: Vec<_> = trainers.collect::<Result<_>>()?;
         let next = AtomicUsize::new(0);
-        let outcomes = crew.map(crew.size(), |_| {
+        let outcomes = pool.map(pool.size(), |_| {
             let mut warnings = Vec::new();
             while let Some(trainer) = trainers.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let mut trainer = trainer.lock().expect("each fold is taken once");
@@ -85,6 +85,6 @@ extendr_module! {
     mod folds;
     fn split_rows;
     fn threads_granted;
-    fn crew_new;
-    fn crew_step;
+    fn pool_new;
+    fn pool_step;
 }

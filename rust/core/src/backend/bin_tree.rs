@@ -6,7 +6,7 @@ use crate::data::MissingType;
 use crate::dataset::Dataset;
 use crate::lanes::{ByteNode, Router, Test};
 use crate::model::{Child, Place, Rule, Tree};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{simd, vectorised};
 
 const CHUNK_ROWS: usize = 4096;
@@ -53,9 +53,15 @@ impl BinTree {
     }
 
     /// Adds the value of each row's leaf to its score.
-    pub fn add_values(&self, data: &Dataset, values: &[f64], scores: &mut [f64], crew: &Crew) {
+    pub fn add_values(
+        &self,
+        data: &Dataset,
+        values: &[f64],
+        scores: &mut [f64],
+        pool: &ForkJoinPool,
+    ) {
         let engine = Engine::new(self, data);
-        crew.for_each_chunk(scores, CHUNK_ROWS, |first_row, scores| {
+        pool.for_each_chunk(scores, CHUNK_ROWS, |first_row, scores| {
             if engine.walks() {
                 let rows = scores.iter_mut().zip(first_row..);
                 rows.for_each(|(score, row)| *score += values[self.leaf_of(data, row) as usize]);
@@ -69,9 +75,9 @@ impl BinTree {
     }
 
     /// Writes each row's leaf.
-    pub fn leaves(&self, data: &Dataset, leaves: &mut [u32], crew: &Crew) {
+    pub fn leaves(&self, data: &Dataset, leaves: &mut [u32], pool: &ForkJoinPool) {
         let engine = Engine::new(self, data);
-        crew.for_each_chunk(leaves, CHUNK_ROWS, |first_row, leaves| {
+        pool.for_each_chunk(leaves, CHUNK_ROWS, |first_row, leaves| {
             if engine.walks() {
                 let rows = leaves.iter_mut().zip(first_row..);
                 rows.for_each(|(leaf, row)| *leaf = self.leaf_of(data, row));

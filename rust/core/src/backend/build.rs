@@ -58,7 +58,7 @@ impl Backend {
             schedule,
             scratches,
             buffers,
-            crew,
+            pool,
             ..
         } = self;
         let layout = &**layout;
@@ -134,7 +134,7 @@ impl Backend {
                         )
                     })
                     .collect();
-                crew.for_each(&mut jobs, |_, (stint, scratch, parts, buffer)| {
+                pool.for_each(&mut jobs, |_, (stint, scratch, parts, buffer)| {
                     let mut rest = &mut **parts;
                     for Piece { tally, parts } in *stint {
                         let parts = rest.split_off_mut(..*parts).unwrap_or_default();
@@ -168,7 +168,7 @@ impl Backend {
                     };
                     let stretch = |index| Stretch::new(rows, index % row_groups, row_groups);
                     let stretches: Vec<_> = (0..jobs.len()).map(stretch).collect();
-                    crew.for_each(&mut jobs, |job, ((tally, scratch), buffer)| {
+                    pool.for_each(&mut jobs, |job, ((tally, scratch), buffer)| {
                         let feed = Feed {
                             rows,
                             stretches: &stretches[job % tallies.len() * row_groups..][..row_groups],
@@ -183,7 +183,7 @@ impl Backend {
                 let used: Vec<&[Cell]> =
                     used.map(|scratch| bytemuck::cast_slice(scratch)).collect();
                 let mut parts = pair(into, parent);
-                crew.for_each(&mut parts, |_, part| finish(&used, 0, part));
+                pool.for_each(&mut parts, |_, part| finish(&used, 0, part));
                 parts
             }
         };

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::sums::{Cell, Layer, Sums, total};
 use crate::collective::Collective;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, vectorised};
 
 /// A value of fewer grid steps than this is starved of precision.
@@ -123,7 +123,7 @@ impl<'a> Gradients<'a> {
         hessians: Option<&'a [f32]>,
         min_hessian: f64,
         shards: &[Range<usize>],
-        crew: &Crew,
+        pool: &ForkJoinPool,
         link: Option<&dyn Collective>,
     ) -> Result<Self> {
         let rows = shards.last().map_or(0, |shard| shard.end);
@@ -139,7 +139,7 @@ impl<'a> Gradients<'a> {
                 values.len()
             );
         }
-        let parts = crew.map(shards.len(), |shard| {
+        let parts = pool.map(shards.len(), |shard| {
             let own = |values: &'a [f32]| &values[shards[shard].clone()];
             [own(gradients), hessians.map_or(&[1.0], own)].map(Extent::of)
         });
@@ -176,7 +176,7 @@ impl<'a> Gradients<'a> {
             || hessian_extent.reaches_below(result.hessian_grid.starved_below())
         {
             let relevant = (min_hessian / rows as f64 * STARVED_ONE_IN as f64) as f32;
-            let starved = crew.map(shards.len(), |shard| {
+            let starved = pool.map(shards.len(), |shard| {
                 result.starved(&shards[shard], relevant)
             });
             let starved = starved.iter().sum();
@@ -348,7 +348,7 @@ mod tests {
             None,
             0.0,
             &shards,
-            &Crew::new(Threads::ONE),
+            &ForkJoinPool::new(Threads::ONE),
             None,
         )
     }

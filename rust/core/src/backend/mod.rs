@@ -49,7 +49,7 @@ pub use views::{BunchHistogram, FeatureHistogram, Visitor};
 
 use crate::collective::Collective;
 use crate::dataset::Dataset;
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure};
 
 /// Fewer rows than this are not worth a thread of their own.
@@ -57,7 +57,7 @@ const MIN_SHARD_ROWS: usize = 4096;
 
 pub struct Backend {
     data: Dataset,
-    crew: Arc<Crew>,
+    pool: Arc<ForkJoinPool>,
     layout: Arc<Layout>,
     spans: Vec<Range<usize>>,
     shards: Vec<Shard>,
@@ -71,19 +71,19 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn new(data: &Dataset, options: &LayoutOptions, crew: Arc<Crew>) -> Result<Self> {
-        Self::with_layout(data, Arc::new(Layout::new(data, options, &crew)?), crew)
+    pub fn new(data: &Dataset, options: &LayoutOptions, pool: Arc<ForkJoinPool>) -> Result<Self> {
+        Self::with_layout(data, Arc::new(Layout::new(data, options, &pool)?), pool)
     }
 
     /// A back end for one thread, which shares this one's bins.
     pub fn sibling(&self) -> Result<Self> {
-        let crew = Arc::new(Crew::new(Threads::ONE));
-        Self::with_layout(&self.data, Arc::clone(&self.layout), crew)
+        let pool = Arc::new(ForkJoinPool::new(Threads::ONE));
+        Self::with_layout(&self.data, Arc::clone(&self.layout), pool)
     }
 
-    fn with_layout(data: &Dataset, layout: Arc<Layout>, crew: Arc<Crew>) -> Result<Self> {
+    fn with_layout(data: &Dataset, layout: Arc<Layout>, pool: Arc<ForkJoinPool>) -> Result<Self> {
         let rows = data.num_rows();
-        let shards = (rows / MIN_SHARD_ROWS).clamp(1, crew.size());
+        let shards = (rows / MIN_SHARD_ROWS).clamp(1, pool.size());
         let boundary = |shard: usize| (rows * shard / shards).next_multiple_of(64).min(rows);
         let spans: Vec<_> = (0..shards).map(|s| boundary(s)..boundary(s + 1)).collect();
         Ok(Backend {
@@ -96,15 +96,15 @@ impl Backend {
             schedule: Schedule::default(),
             scratches: Default::default(),
             buffers: Vec::new(),
-            crew,
+            pool,
             layout,
             spans,
             scheduled: None,
         })
     }
 
-    pub fn crew(&self) -> &Arc<Crew> {
-        &self.crew
+    pub fn pool(&self) -> &Arc<ForkJoinPool> {
+        &self.pool
     }
 
     /// See [`Gradients::new`].
@@ -120,7 +120,7 @@ impl Backend {
             hessians,
             min_hessian,
             &self.spans,
-            &self.crew,
+            &self.pool,
             link,
         )
     }
@@ -138,7 +138,7 @@ impl Backend {
             .iter_mut()
             .map(|s| (s, Sums::default()))
             .collect();
-        self.crew.for_each(&mut jobs, |_, (shard, totals)| {
+        self.pool.for_each(&mut jobs, |_, (shard, totals)| {
             shard.reset(bag);
             *totals = shard
                 .rows(0)
@@ -151,7 +151,7 @@ impl Backend {
 
     /// Puts the bag's rows in leaf 0.
     pub fn reset_rows(&mut self, bag: Option<&Bag>) {
-        self.crew
+        self.pool
             .for_each(&mut self.shards, |_, shard| shard.reset(bag));
     }
 
@@ -161,7 +161,7 @@ impl Backend {
         let wanted = Some((in_use.to_vec(), bunched));
         if wanted != self.scheduled {
             self.scheduled = wanted;
-            self.schedule = Schedule::new(&self.layout, in_use, bunched, self.crew.size());
+            self.schedule = Schedule::new(&self.layout, in_use, bunched, self.pool.size());
         }
         self.schedule.outline.outline()
     }
@@ -186,7 +186,7 @@ impl Backend {
     /// Moves the rows of `leaf` that go right into the next new leaf.
     pub fn split(&mut self, leaf: usize, feature: u32, fork: &Fork) {
         let feature = &self.data.features()[feature as usize];
-        self.crew.for_each(&mut self.shards, |_, shard| {
+        self.pool.for_each(&mut self.shards, |_, shard| {
             shard.split(leaf, feature, fork)
         });
     }
@@ -227,7 +227,7 @@ impl Backend {
             .iter_mut()
             .zip(self.spans.iter().map(own))
             .collect();
-        self.crew.for_each(&mut parts, |_, (shard, scores)| {
+        self.pool.for_each(&mut parts, |_, (shard, scores)| {
             shard.add_leaf_values(values, scores)
         });
     }

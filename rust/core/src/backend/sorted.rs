@@ -9,7 +9,7 @@ use super::sums::Cell;
 use crate::binning::{BinColumn, Bins, Buffer, FeatureBins};
 use crate::data::ZERO_THRESHOLD;
 use crate::dataset::{BinnedFeature, Dataset};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, fail, memory};
 
 #[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
@@ -38,7 +38,7 @@ pub fn last_double_below(value: f32) -> f64 {
 }
 
 impl SortedColumns {
-    pub fn new(data: &Dataset, crew: &Crew) -> Result<Self> {
+    pub fn new(data: &Dataset, pool: &ForkJoinPool) -> Result<Self> {
         let sort = |position: usize| {
             let feature = &data.features()[position];
             let values = match &feature.raw {
@@ -66,7 +66,7 @@ impl SortedColumns {
             entries.sort_unstable_by(|a, b| a.value.total_cmp(&b.value).then(a.row.cmp(&b.row)));
             Ok(entries)
         };
-        let columns = crew
+        let columns = pool
             .map(data.features().len(), sort)
             .into_iter()
             .collect::<Result<_>>()?;
@@ -89,9 +89,9 @@ impl SortedColumns {
         data: &Dataset,
         hessians: Option<&[f32]>,
         max_bins: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Dataset> {
-        let features = crew.map(self.columns.len(), |position| {
+        let features = pool.map(self.columns.len(), |position| {
             let (feature, column) = (&data.features()[position], &self.columns[position]);
             if feature.bins.is_categorical() {
                 return Ok(feature.clone());
@@ -214,20 +214,20 @@ impl SortedLeaves {
         gradients: &Gradients<'_>,
         bag: Option<&Bag>,
         in_use: &[bool],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         const CHUNK: usize = 4096;
         for (index, &layer) in gradients.layers().iter().enumerate() {
             if self.cells.len() == index {
                 self.cells.push(memory::zeroed(self.all.num_rows)?);
             }
-            crew.for_each_chunk(&mut self.cells[index], CHUNK, |first, cells| {
+            pool.for_each_chunk(&mut self.cells[index], CHUNK, |first, cells| {
                 let rows: [u32; CHUNK] = std::array::from_fn(|row| (first + row) as u32);
                 gradients.fill(layer, &rows[..cells.len()], cells);
             });
         }
         self.cells.truncate(gradients.layers().len());
-        crew.for_each(
+        pool.for_each(
             &mut self.features,
             |feature, Grouped { entries, leaves }| {
                 let mut count = 0;
@@ -250,14 +250,14 @@ impl SortedLeaves {
         &mut self,
         [leaf, right]: [usize; 2],
         right_rows: impl Iterator<Item = &'a [u32]> + Clone,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         right_rows
             .clone()
             .flatten()
             .for_each(|&row| self.goes_right[row as usize] = true);
         let moved = right_rows.clone().map(<[u32]>::len).sum::<usize>();
-        let share = self.features.len().div_ceil(crew.size()).max(1);
+        let share = self.features.len().div_ceil(pool.size()).max(1);
         let job = |features| {
             Ok((
                 features,
@@ -269,7 +269,7 @@ impl SortedLeaves {
             .chunks_mut(share)
             .map(job)
             .collect::<Result<_>>()?;
-        crew.for_each(&mut jobs, |_, (features, spare)| {
+        pool.for_each(&mut jobs, |_, (features, spare)| {
             for Grouped { entries, leaves } in features.iter_mut() {
                 let Range { start, end } = leaves[leaf];
                 let (entries, mut left) = (&mut entries[start..end], 0);

@@ -125,9 +125,9 @@ proptest! {
         (0..rows).filter(|_| random.float() < 0.7).for_each(|row| bag.insert(row));
         let in_use: Vec<bool> = data.features().iter().map(|_| random.float() < 0.8).collect();
 
-        let crew = Arc::new(Crew::new(Threads::new(threads)));
+        let pool = Arc::new(ForkJoinPool::new(Threads::new(threads)));
         let options = LayoutOptions { bundle, num_leaves: 2 };
-        let mut backend = Backend::new(&data, &options, crew).unwrap();
+        let mut backend = Backend::new(&data, &options, pool).unwrap();
         let mut gradients = backend.prepare(&gradients, Some(&hessians), 0.0, None).unwrap();
         if counts_rows {
             gradients.count_rows();
@@ -171,7 +171,8 @@ fn a_list_may_have_more_cells_than_two_bytes_can_name() {
         bundle: true,
         num_leaves: 2,
     };
-    let mut backend = Backend::new(&data, &options, Arc::new(Crew::new(Threads::ONE))).unwrap();
+    let mut backend =
+        Backend::new(&data, &options, Arc::new(ForkJoinPool::new(Threads::ONE))).unwrap();
     let layout::Storage::List(list) = &backend.layout.units.last().unwrap().storage else {
         panic!("the columns are not listed");
     };

@@ -9,7 +9,7 @@ use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Floats, Reader, Transposed};
 use crate::params::Params;
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 /// Rows in one tile of a row-major sample.
@@ -33,18 +33,18 @@ struct Scratch {
 
 /// Calls `define` on every feature, in parallel, and joins the outcomes in order.
 fn define_each(
-    crew: &Crew,
+    pool: &ForkJoinPool,
     scratch: &mut [Scratch],
     features: Range<usize>,
     define: impl Fn(usize, &mut Scratch, &mut Outcome) -> Result<()> + Sync,
 ) -> Result<Outcome> {
-    let step = if crew.size() == 1 {
+    let step = if pool.size() == 1 {
         features.len()
     } else {
-        features.len() / (32 * crew.size())
+        features.len() / (32 * pool.size())
     };
     let outcomes = share_with(
-        crew,
+        pool,
         scratch,
         ranges(features.len(), step.max(1)),
         |scratch, part| {
@@ -61,8 +61,8 @@ fn define_each(
     Ok(joined)
 }
 
-fn scratch_for(crew: &Crew) -> Vec<Scratch> {
-    (0..crew.size()).map(|_| Scratch::default()).collect()
+fn scratch_for(pool: &ForkJoinPool) -> Vec<Scratch> {
+    (0..pool.size()).map(|_| Scratch::default()).collect()
 }
 
 /// Defines the features from the given rows of a table.
@@ -70,7 +70,7 @@ pub(crate) fn define_features(
     reader: &Reader,
     rows: &[u32],
     rules: &Rules,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<Outcome> {
     memory::expect(
         reader.num_features().min(reader.num_stored()),
@@ -78,15 +78,15 @@ pub(crate) fn define_features(
     )?;
     match reader.row_major() {
         Some(dense) if dense.element().fits_f32() => {
-            return define_from_tiles::<f32>(dense, reader, rows, rules, crew);
+            return define_from_tiles::<f32>(dense, reader, rows, rules, pool);
         }
-        Some(dense) => return define_from_tiles::<f64>(dense, reader, rows, rules, crew),
+        Some(dense) => return define_from_tiles::<f64>(dense, reader, rows, rules, pool),
         None => {}
     }
-    let source = Source::new(reader, rows, crew)?;
+    let source = Source::new(reader, rows, pool)?;
     define_each(
-        crew,
-        &mut scratch_for(crew),
+        pool,
+        &mut scratch_for(pool),
         0..reader.num_features(),
         |feature, scratch, outcome| match source.values(feature, &mut scratch.values)? {
             Floats::F32(values) => rules.define(feature, &[values], &mut scratch.tallier, outcome),
@@ -99,13 +99,13 @@ pub(crate) fn define_features(
 pub(crate) fn define_from_values(
     values: &[Vec<f64>],
     rules: &Rules,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<Outcome> {
     let sampled = values.iter().filter(|values| !values.is_empty());
     memory::expect(sampled.count(), DEFINITION_BYTES)?;
     define_each(
-        crew,
-        &mut scratch_for(crew),
+        pool,
+        &mut scratch_for(pool),
         0..values.len(),
         |feature, scratch, outcome| {
             rules.define(feature, &[&values[feature]], &mut scratch.tallier, outcome)
@@ -117,10 +117,10 @@ pub(crate) fn define_from_values(
 pub(crate) fn for_each_sampled(
     reader: &Reader,
     rows: &[u32],
-    crew: &Crew,
+    pool: &ForkJoinPool,
     mut visit: impl FnMut(usize, Floats) -> Result<()>,
 ) -> Result<()> {
-    let (source, mut buffer) = (Source::new(reader, rows, crew)?, Vec::new());
+    let (source, mut buffer) = (Source::new(reader, rows, pool)?, Vec::new());
     (0..reader.num_features())
         .try_for_each(|feature| visit(feature, source.values(feature, &mut buffer)?))
 }
@@ -130,25 +130,25 @@ fn define_from_tiles<T: Keyed>(
     reader: &Reader,
     rows: &[u32],
     rules: &Rules,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<Outcome> {
     // A cache line of each row, or enough features to keep every thread busy.
     let most = (64 / size_of::<T>())
-        .next_multiple_of(crew.size())
+        .next_multiple_of(pool.size())
         .max((1 << 16) / rows.len().max(1));
     let passes = reader.num_features().div_ceil(most).max(1);
     let width = reader
         .num_features()
         .div_ceil(passes)
-        .next_multiple_of(crew.size())
+        .next_multiple_of(pool.size())
         .clamp(1, reader.num_features().max(1));
     let pitch = TILE_ROWS.min(rows.len()) + TILE_GAP;
     let mut tiles = memory::zeroed::<T>(rows.len().div_ceil(TILE_ROWS) * width * pitch)?;
-    let (mut scratch, mut outcome) = (scratch_for(crew), Outcome::default());
+    let (mut scratch, mut outcome) = (scratch_for(pool), Outcome::default());
     for features in ranges(reader.num_features(), width) {
         let columns = Vec::from_iter(features.clone());
         share(
-            crew,
+            pool,
             tiles.chunks_mut(width * pitch).zip(rows.chunks(TILE_ROWS)),
             |(tile, rows)| {
                 let row_at = |position: usize| rows.get(position).map_or(0, |&row| row as usize);
@@ -157,7 +157,7 @@ fn define_from_tiles<T: Keyed>(
             },
         )?;
         outcome.append(define_each(
-            crew,
+            pool,
             &mut scratch,
             features.clone(),
             |feature, scratch, outcome| {
@@ -185,7 +185,7 @@ enum Source<'s> {
 }
 
 impl<'s> Source<'s> {
-    fn new(reader: &'s Reader, rows: &'s [u32], crew: &Crew) -> Result<Self> {
+    fn new(reader: &'s Reader, rows: &'s [u32], pool: &ForkJoinPool) -> Result<Self> {
         if reader.is_csc() {
             let mut bits = memory::zeroed::<u64>(reader.num_rows().div_ceil(64))?;
             rows.iter()
@@ -194,7 +194,7 @@ impl<'s> Source<'s> {
         }
         if reader.is_sparse() {
             let transpose = |rows: &[u32]| reader.transposed(rows.iter().map(|&row| row as usize));
-            return share(crew, rows.chunks(reader.rows_per_piece()), transpose).map(Self::Csr);
+            return share(pool, rows.chunks(reader.rows_per_piece()), transpose).map(Self::Csr);
         }
         Ok(Self::Columns(reader, rows))
     }

@@ -8,7 +8,7 @@ use super::encode::Encoder;
 use super::{Arena, Bin, BinColumn, Buffer, COLUMN_BYTES, FeatureBins, PADDING, with_bin_type};
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Float, Floats, Reader};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Error, Result, memory, simd};
 
 /// Rows and features in one task.
@@ -65,7 +65,7 @@ impl BinWriter {
         reader: &Reader,
         first_row: usize,
         num_rows: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         match self {
             Self::Dense(arena) => {
@@ -77,9 +77,9 @@ impl BinWriter {
                             [..reader.num_rows() * bin_size(bins)],
                     )
                 });
-                write_dense(features, reader, columns.collect(), crew)
+                write_dense(features, reader, columns.collect(), pool)
             }
-            Self::Sparse(columns) => write_sparse(features, reader, columns, first_row, crew),
+            Self::Sparse(columns) => write_sparse(features, reader, columns, first_row, pool),
         }
     }
 
@@ -87,7 +87,7 @@ impl BinWriter {
         self,
         features: &[Feature],
         num_rows: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Vec<BinColumn>> {
         match self {
             Self::Dense(arena) => {
@@ -102,9 +102,9 @@ impl BinWriter {
                 Ok(features.iter().map(column).collect())
             }
             Self::Sparse(mut columns) => {
-                let step = step_for(features, crew);
+                let step = step_for(features, pool);
                 let parts = share(
-                    crew,
+                    pool,
                     columns.chunks_mut(step).zip(features.chunks(step)),
                     |(columns, features)| {
                         let finish = |(column, (_, bins)): (&mut Stored, &Feature)| {
@@ -127,7 +127,7 @@ fn write_dense<'f>(
     features: &[Feature<'f>],
     reader: &Reader,
     mut columns: Vec<&mut [u8]>,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<()> {
     let (num_rows, level) = (reader.num_rows(), simd::level());
     let encoder = |&(index, bins): &Feature<'f>| match reader.fits_f32(index) {
@@ -138,7 +138,7 @@ fn write_dense<'f>(
     let indices: Vec<_> = features.iter().map(|feature| feature.0).collect();
     let stripe_rows = STRIPE_ROWS.min(
         num_rows
-            .div_ceil(crew.size())
+            .div_ceil(pool.size())
             .max(1)
             .next_multiple_of(TILE_ROWS),
     );
@@ -160,8 +160,8 @@ fn write_dense<'f>(
         }
     });
     share_with(
-        crew,
-        &mut vec![Vec::new(); crew.size()],
+        pool,
+        &mut vec![Vec::new(); pool.size()],
         tasks,
         |tile, mut stripe| {
             tile.resize(GROUP_FEATURES.min(features.len()) * TILE_PITCH, 0.0);
@@ -303,8 +303,8 @@ impl Stored {
     }
 }
 
-fn step_for(features: &[Feature], crew: &Crew) -> usize {
-    features.len().div_ceil(64 * crew.size()).max(1)
+fn step_for(features: &[Feature], pool: &ForkJoinPool) -> usize {
+    features.len().div_ceil(64 * pool.size()).max(1)
 }
 
 fn write_sparse(
@@ -312,12 +312,12 @@ fn write_sparse(
     reader: &Reader,
     columns: &mut [Stored],
     first_row: usize,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<()> {
-    let step = step_for(features, crew);
+    let step = step_for(features, pool);
     if reader.is_csc() {
         return share(
-            crew,
+            pool,
             columns.chunks_mut(step).zip(features.chunks(step)),
             |(columns, features)| {
                 let mut cells = (Vec::new(), Vec::new());
@@ -340,10 +340,10 @@ fn write_sparse(
     }
     // Columns that grew piece by piece would spend most of their time in the allocator.
     let counts = share(
-        crew,
+        pool,
         ranges(
             reader.num_rows(),
-            reader.num_rows().div_ceil(crew.size().min(4)).max(1),
+            reader.num_rows().div_ceil(pool.size().min(4)).max(1),
         ),
         |rows| {
             let mut counts = memory::zeroed::<u32>(reader.num_features())?;
@@ -359,10 +359,10 @@ fn write_sparse(
     }
     // Only a few pieces of the matrix are held by feature at a time.
     let all_pieces = Vec::from_iter(ranges(reader.num_rows(), reader.rows_per_piece()));
-    for pieces in all_pieces.chunks(2 * crew.size()) {
-        let pieces = share(crew, pieces.iter().cloned(), |rows| reader.transposed(rows))?;
+    for pieces in all_pieces.chunks(2 * pool.size()) {
+        let pieces = share(pool, pieces.iter().cloned(), |rows| reader.transposed(rows))?;
         share(
-            crew,
+            pool,
             columns.chunks_mut(step).zip(features.chunks(step)),
             |(columns, features)| {
                 for (column, &(index, bins)) in columns.iter_mut().zip(features) {

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::model::{Model, Tree};
 use crate::params::{Dialect, NormalizeType, Params};
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 
 /// What must be saved to go on with a fit.
 #[derive(Clone, Debug, PartialEq)]
@@ -107,7 +107,7 @@ impl Dart {
         params: &Params,
         model: &Model,
         train: &mut Scores,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<f64> {
         let dropout = self
             .pending
@@ -119,11 +119,11 @@ impl Dart {
         let first = self.ledger.first_round * model.trees_per_round();
         if self.tally.is_none() && self.needs_tally(model, train) {
             self.tally = Some(Tally::new(train.data(), model, grid(self.ledger.bound))?);
-            self.add(first..model.trees.len(), 1.0, model, train, crew)?;
+            self.add(first..model.trees.len(), 1.0, model, train, pool)?;
         }
-        self.add(dropped, -1.0, model, train, crew)?;
+        self.add(dropped, -1.0, model, train, pool)?;
         if let Some(mut tally) = self.tally.take() {
-            tally.add_up(train.settled(model, first, crew)?, crew);
+            tally.add_up(train.settled(model, first, pool)?, pool);
             self.tally = Some(tally);
         }
         self.is_dropped = true;
@@ -137,13 +137,13 @@ impl Dart {
         sign: f64,
         model: &Model,
         train: &mut Scores,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let mut tally = self.tally.take();
         for tree in trees {
             match &mut tally {
-                Some(tally) => tally.add_tree(model, tree, sign, crew)?,
-                None => train.add_tree(model, tree, sign, crew)?,
+                Some(tally) => tally.add_tree(model, tree, sign, pool)?,
+                None => train.add_tree(model, tree, sign, pool)?,
             }
         }
         self.tally = tally;
@@ -156,7 +156,7 @@ impl Dart {
         redraw: bool,
         model: &Model,
         train: &mut Scores,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let Some(dropout) = &self.pending else {
             return Ok(());
@@ -167,7 +167,7 @@ impl Dart {
             self.pending = None;
         }
         match std::mem::take(&mut self.is_dropped) {
-            true => self.add(dropped, 1.0, model, train, crew),
+            true => self.add(dropped, 1.0, model, train, pool),
             false => Ok(()),
         }
     }
@@ -188,7 +188,7 @@ impl Dart {
         model: &mut Model,
         train: &mut Scores,
         valid: &mut [Scores],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let Some(dropout) = self.pending.take() else {
             return Ok(());
@@ -202,7 +202,7 @@ impl Dart {
         let onlooker = self.tally.is_some().then_some(&mut *train);
         for scores in valid.iter_mut().chain(onlooker) {
             if !dropped.is_empty() && !self.ledger.adds_exactly(model, scores) {
-                scores.rewind(model, self.ledger.first_round * width, crew)?;
+                scores.rewind(model, self.ledger.first_round * width, pool)?;
             }
         }
         let is_watched = |index: usize| valid.iter().any(|scores| scores.holds(index));
@@ -220,13 +220,13 @@ impl Dart {
         if self.tally.is_some() {
             dropped.extend(grown);
         }
-        self.add(dropped, 1.0, model, train, crew)?;
+        self.add(dropped, 1.0, model, train, pool)?;
         for (index, old) in before {
             let (new, output) = (&model.trees[index], index % outputs);
             let pairs = new.leaves.iter().zip(&old.leaves);
             let changes: Vec<f64> = pairs.map(|(new, old)| new.value - old.value).collect();
             for scores in valid.iter_mut().filter(|scores| scores.holds(index)) {
-                scores.add_values(new, output, &changes, crew)?;
+                scores.add_values(new, output, &changes, pool)?;
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The gradients and hessians of one round.
 
 use crate::objective::Objective;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, memory};
 
 /// Fewer values than this are not worth another thread.
@@ -50,13 +50,13 @@ impl Gradients {
         objective: &mut Objective,
         scores: &[f64],
         round: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         self.unit_hessians = objective.has_constant_hessian();
         if !self.unit_hessians {
             self.reserve_hessians()?;
         }
-        objective.gradients(scores, round, &mut self.gradients, &mut self.hessians, crew)
+        objective.gradients(scores, round, &mut self.gradients, &mut self.hessians, pool)
     }
 
     /// Takes a custom objective's values. The copy keeps them from changing under the learner.
@@ -90,10 +90,10 @@ impl Gradients {
     }
 
     /// Writes out hessians that are all 1, so that they can be reweighted.
-    pub fn store_hessians(&mut self, crew: &Crew) -> Result<()> {
+    pub fn store_hessians(&mut self, pool: &ForkJoinPool) -> Result<()> {
         if self.unit_hessians {
             self.reserve_hessians()?;
-            crew.for_each_chunk(&mut self.hessians, TASK_LEN, |_, chunk| chunk.fill(1.0));
+            pool.for_each_chunk(&mut self.hessians, TASK_LEN, |_, chunk| chunk.fill(1.0));
             self.unit_hessians = false;
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::model::Tree;
 use crate::objective::Objective;
 use crate::params::{ObjectiveKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 
 /// Fewer rows than this are not worth another thread.
 const TASK_ROWS: usize = 4096;
@@ -27,12 +27,12 @@ pub trait LeafRows: Sync {
 pub fn map_leaves<R: Send + Sync>(
     tree: &Tree,
     leaves: &[usize],
-    crew: &Crew,
+    pool: &ForkJoinPool,
     task: impl Fn(usize) -> R + Sync,
 ) -> Vec<R> {
     let size = |place: usize| tree.leaves[leaves[place]].count as usize;
     let mut order: Vec<usize> = (0..leaves.len()).collect();
-    let members = crew
+    let members = pool
         .size()
         .min(order.iter().map(|&place| size(place)).sum::<usize>() / TASK_ROWS);
     if members <= 1 {
@@ -41,7 +41,7 @@ pub fn map_leaves<R: Send + Sync>(
     order.sort_unstable_by_key(|&place| Reverse(size(place)));
     let results: Vec<OnceLock<R>> = leaves.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
-    crew.map(members, |_| {
+    pool.map(members, |_| {
         while let Some(&place) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
             results[place].get_or_init(|| task(leaves[place]));
         }
@@ -62,11 +62,11 @@ pub struct Loss<'a> {
 
 impl Loss<'_> {
     /// Replaces each leaf's value by the objective's percentile of its residuals.
-    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows, crew: &Crew) -> Result<()> {
+    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows, pool: &ForkJoinPool) -> Result<()> {
         let num_rows = self.scores.len() / self.objective.num_outputs();
         let scores = &self.scores[self.output * num_rows..][..num_rows];
         let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
-        let values = map_leaves(tree, &leaves, crew, |leaf| {
+        let values = map_leaves(tree, &leaves, pool, |leaf| {
             self.objective
                 .leaf_value(self.output, rows.rows(leaf), scores)
         });
@@ -108,13 +108,13 @@ impl Loss<'_> {
         rate: f64,
         params: &Params,
         rows: &impl LeafRows,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Vec<usize>> {
         if self.objective.renews_leaves() {
-            self.renew(tree, rows, crew)?;
+            self.renew(tree, rows, pool)?;
             return Ok(Vec::new());
         }
-        Ok(self.restrain(tree, rate, params, rows, crew))
+        Ok(self.restrain(tree, rate, params, rows, pool))
     }
 
     /// Shortens the steps that would run away once multiplied by `rate`, and lists their leaves.
@@ -128,7 +128,7 @@ impl Loss<'_> {
         rate: f64,
         params: &Params,
         rows: &impl LeafRows,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Vec<usize> {
         let (unit, longest) = self.limits(params);
         let step = |leaf: usize| tree.leaves[leaf].value * rate;
@@ -137,7 +137,7 @@ impl Loss<'_> {
             self.objective
                 .loss_along(self.output, self.scores, rows, step)
         };
-        let shortened = map_leaves(tree, &leaves, crew, |leaf| {
+        let shortened = map_leaves(tree, &leaves, pool, |leaf| {
             let rows: Vec<u32> = rows.rows(leaf).flatten().copied().collect();
             shorten(step(leaf), longest * unit, |step| {
                 loss(&rows, step).unwrap_or(0.0)

@@ -28,7 +28,7 @@ use crate::dataset::Dataset;
 use crate::model::{FeatureInfo, Model};
 use crate::objective::Objective;
 use crate::params::{Boosting, Dialect, Params, TABLE};
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::tree::Learner;
 use crate::{Result, ensure, fail, memory};
 
@@ -44,7 +44,7 @@ pub enum Set {
 pub struct Booster {
     params: Params,
     model: Model,
-    crew: Arc<Crew>,
+    pool: Arc<ForkJoinPool>,
     objective: Objective,
     learner: Learner,
     sampler: Sampler,
@@ -75,14 +75,14 @@ impl Booster {
         if let Some(init) = init {
             foreign::adopt(&mut model, init)?;
         }
-        let crew = Arc::new(Crew::new(Threads::new(params.num_threads)));
+        let pool = Arc::new(ForkJoinPool::new(Threads::new(params.num_threads)));
         let given_rounds = model.num_iterations();
         let position = Position {
             first_round: given_rounds as u64,
             bags_drawn: 0,
         };
         let mut booster = Self {
-            learner: Learner::new(&data, &params, Arc::clone(&crew))?,
+            learner: Learner::new(&data, &params, Arc::clone(&pool))?,
             sampler: Sampler::new(&params, data.metadata(), position),
             dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
             gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
@@ -96,7 +96,7 @@ impl Booster {
             team: None,
             params,
             model,
-            crew,
+            pool,
             objective,
         };
         booster.resume()?;
@@ -115,8 +115,8 @@ impl Booster {
         self.model
     }
 
-    pub fn crew(&self) -> &Crew {
-        &self.crew
+    pub fn pool(&self) -> &ForkJoinPool {
+        &self.pool
     }
 
     pub fn add_valid(&mut self, data: Dataset) -> Result<Set> {
@@ -143,7 +143,7 @@ impl Booster {
     }
 
     /// One set's scores, with no round under way, and what they need to catch up.
-    fn scores_mut(&mut self, set: Set) -> Result<(&mut Scores, &Model, &Crew)> {
+    fn scores_mut(&mut self, set: Set) -> Result<(&mut Scores, &Model, &ForkJoinPool)> {
         self.scores(set)?;
         let scores = match set {
             Set::Valid(index) => &mut self.valid[index],
@@ -152,7 +152,7 @@ impl Booster {
                 &mut self.train
             }
         };
-        Ok((scores, &self.model, &self.crew))
+        Ok((scores, &self.model, &self.pool))
     }
 
     fn all_scores(&mut self) -> impl Iterator<Item = &mut Scores> {
@@ -184,9 +184,9 @@ impl Booster {
     }
 
     /// One set's raw scores, with the model and the threads to evaluate them by.
-    pub fn raw_scores(&mut self, set: Set) -> Result<(&[f64], &Model, &Crew)> {
-        let (scores, model, crew) = self.scores_mut(set)?;
-        Ok((scores.current(model, crew)?, model, crew))
+    pub fn raw_scores(&mut self, set: Set) -> Result<(&[f64], &Model, &ForkJoinPool)> {
+        let (scores, model, pool) = self.scores_mut(set)?;
+        Ok((scores.current(model, pool)?, model, pool))
     }
 
     /// Undoes the rounds after the first `rounds`, but none of the initial model's.
@@ -263,9 +263,10 @@ impl Booster {
         );
         let threads =
             (params.num_threads != old.num_threads).then(|| Threads::new(params.num_threads));
-        match threads.filter(|threads| threads.count() != self.crew.size()) {
+        match threads.filter(|threads| threads.count() != self.pool.size()) {
             Some(threads) => {
-                let old = self.replace_learner(&data, &params, Arc::new(Crew::new(threads)))?;
+                let old =
+                    self.replace_learner(&data, &params, Arc::new(ForkJoinPool::new(threads)))?;
                 self.learner.inherit_purchases(old);
             }
             None => self.learner.set_params(&params)?,
@@ -295,7 +296,7 @@ impl Booster {
         let objective = self.objective_for(&self.params, &data)?;
         let gradients = Gradients::new(data.num_rows(), self.model.trees_per_iteration)?;
         self.close_round(false)?;
-        self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.crew))?;
+        self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.pool))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.train, self.objective, self.gradients) = (scores, objective, gradients);
         self.dart.iter_mut().for_each(Dart::forget_tally);
@@ -314,17 +315,17 @@ impl Booster {
         &mut self,
         data: &Dataset,
         params: &Params,
-        crew: Arc<Crew>,
+        pool: Arc<ForkJoinPool>,
     ) -> Result<Learner> {
         ensure!(
             !self.is_worker,
             Parameter,
             "on several workers, the data and num_threads cannot change during training"
         );
-        let mut learner = Learner::new(data, params, Arc::clone(&crew))?;
+        let mut learner = Learner::new(data, params, Arc::clone(&pool))?;
         // A state of another shape belongs to other parameters, whose draws start afresh.
         learner.restore(&self.learner.state()).ok();
-        self.crew = crew;
+        self.pool = pool;
         Ok(std::mem::replace(&mut self.learner, learner))
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{Child, LinearLeaf, Model, Place, Rounds, Tree};
 use crate::objective::Objective;
 use crate::params::Params;
 use crate::predict::{Kind, Order, PredictOptions, Predictor};
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
 
 /// Rows times trees whose leaves are found in one call.
@@ -67,7 +67,7 @@ struct Refitter<'a> {
     model: &'a Model,
     params: &'a Params,
     objective: Objective,
-    crew: Crew,
+    pool: ForkJoinPool,
     gradients: Gradients,
     /// Under the trees refitted so far. A forest's stay at the start.
     scores: Vec<f64>,
@@ -121,7 +121,7 @@ impl<'a> Refitter<'a> {
             model,
             params,
             objective,
-            crew: Crew::new(Threads::new(params.num_threads)),
+            pool: ForkJoinPool::new(Threads::new(params.num_threads)),
             gradients: Gradients::new(rows, outputs)?,
             scores,
             columns,
@@ -135,7 +135,7 @@ impl<'a> Refitter<'a> {
         );
         if index.is_multiple_of(width) {
             self.gradients
-                .compute(&mut self.objective, &self.scores, index / width, &self.crew)?;
+                .compute(&mut self.objective, &self.scores, index / width, &self.pool)?;
         }
         let mut order = memory::zeroed(leaves.len())?;
         let starts = linear::group_by_leaf(leaves, tree.num_leaves(), &mut order);
@@ -156,7 +156,7 @@ impl<'a> Refitter<'a> {
         }
         if tree.linear.is_some() {
             let column = |feature| Ok(&self.columns[&feature][..]);
-            return linear::add_outputs(tree, column, leaves, 1.0, scores, &self.crew);
+            return linear::add_outputs(tree, column, leaves, 1.0, scores, &self.pool);
         }
         for (score, &leaf) in scores.iter_mut().zip(leaves) {
             *score += tree.leaves[leaf as usize].value;
@@ -166,14 +166,14 @@ impl<'a> Refitter<'a> {
 
     /// The tree with the values that the new rows alone call for, before shrinkage.
     fn fresh_tree(&self, old: &Tree, output: usize, rows: &Partition) -> Result<Tree> {
-        let (params, crew) = (self.params, &self.crew);
+        let (params, pool) = (self.params, &self.pool);
         let (gradients, hessians) = self.gradients.of(output);
         let mut tree = old.clone();
         for (leaf, span) in tree.leaves.iter_mut().zip(rows.starts.windows(2)) {
             leaf.count = span[1] - span[0];
         }
         let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
-        let values = map_leaves(&tree, &leaves, crew, |leaf| {
+        let values = map_leaves(&tree, &leaves, pool, |leaf| {
             let (mut gradient, mut hessian) = (0.0, 1e-15);
             for &row in rows.rows(leaf).flatten() {
                 gradient += f64::from(gradients[row as usize]);
@@ -194,14 +194,14 @@ impl<'a> Refitter<'a> {
             scores: &self.scores,
         };
         if self.objective.renews_leaves() {
-            loss.renew(&mut tree, rows, crew)?;
+            loss.renew(&mut tree, rows, pool)?;
         } else if !self.model.average_output {
             loss.restrain(
                 &mut tree,
                 old.shrinkage * (1.0 - params.refit_decay_rate),
                 params,
                 rows,
-                crew,
+                pool,
             );
         }
         order_leaves(&mut tree, &self.model.monotone_constraints);
@@ -231,7 +231,7 @@ impl<'a> Refitter<'a> {
                 .collect()
         };
         let inputs: Vec<_> = models.iter().map(columns).enumerate().collect();
-        let solutions = linear::solve(&inputs, targets, rows, &self.crew);
+        let solutions = linear::solve(&inputs, targets, rows, &self.pool);
         for ((model, leaf), solution) in models.iter_mut().zip(&tree.leaves).zip(solutions) {
             (model.constant, model.coefficients) = match solution.as_deref() {
                 Some([constant, rest @ ..]) if !rest.is_empty() => (*constant, rest.to_vec()),

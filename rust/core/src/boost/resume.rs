@@ -239,7 +239,7 @@ impl Booster {
             }
             if draws_bags {
                 let gradients = &mut self.gradients;
-                sampler.advance(round, place, data.metadata(), gradients, &self.crew)?;
+                sampler.advance(round, place, data.metadata(), gradients, &self.pool)?;
             }
             if let Some(routes) = BinTree::from_tree(tree, data) {
                 self.learner.replay(&routes, sampler.paying_rows())?;

@@ -33,7 +33,7 @@ impl Booster {
                     &mut self.model,
                     &mut self.train,
                     &mut self.valid,
-                    &self.crew,
+                    &self.pool,
                 )?;
             }
         } else {
@@ -68,7 +68,7 @@ impl Booster {
         }
         let is_tallied = |dart: &Dart| dart.needs_tally(&self.model, &self.train);
         if !self.dart.as_ref().is_some_and(is_tallied) {
-            self.train.catch_up(&self.model, &self.crew)?;
+            self.train.catch_up(&self.model, &self.pool)?;
         }
         let outputs = 0..self.model.trees_per_iteration;
         if self.model.average_output {
@@ -80,11 +80,11 @@ impl Booster {
                 .map(|output| self.objective.start_score(output))
                 .collect();
             for (output, &bias) in self.biases.iter().enumerate() {
-                self.train.fill(output, bias, &self.crew);
+                self.train.fill(output, bias, &self.pool);
             }
         }
         match &mut self.dart {
-            Some(dart) => dart.drop_out(&self.params, &self.model, &mut self.train, &self.crew),
+            Some(dart) => dart.drop_out(&self.params, &self.model, &mut self.train, &self.pool),
             None => Ok(self.params.learning_rate),
         }
     }
@@ -96,7 +96,7 @@ impl Booster {
             self.train.invalidate();
         }
         match &mut self.dart {
-            Some(dart) => dart.put_back(redraw, &self.model, &mut self.train, &self.crew),
+            Some(dart) => dart.put_back(redraw, &self.model, &mut self.train, &self.pool),
             None => Ok(()),
         }
     }
@@ -150,10 +150,10 @@ impl Booster {
                     round_scores(&self.dart, &self.train)
                 };
                 match self.team.as_mut().filter(|team| team.needs_all_scores) {
-                    Some(team) => team.compute(&mut self.gradients, scores, round, &self.crew)?,
+                    Some(team) => team.compute(&mut self.gradients, scores, round, &self.pool)?,
                     None => {
                         self.gradients
-                            .compute(&mut self.objective, scores, round, &self.crew)?
+                            .compute(&mut self.objective, scores, round, &self.pool)?
                     }
                 }
             }
@@ -171,13 +171,13 @@ impl Booster {
         for place in 0..self.model.trees_per_round() {
             let (sampler, gradients) = (&mut self.sampler, &mut self.gradients);
             match &mut self.team {
-                Some(team) => team.sample(sampler, (round, place), gradients, &self.crew)?,
+                Some(team) => team.sample(sampler, (round, place), gradients, &self.pool)?,
                 None => sampler.advance(
                     round,
                     place,
                     self.train.data().metadata(),
                     gradients,
-                    &self.crew,
+                    &self.pool,
                 )?,
             }
             if place == 0 {
@@ -294,7 +294,7 @@ impl Booster {
         if grown.tree.nodes.is_empty() && self.params.dialect != Dialect::XgBoost {
             return Ok(None);
         }
-        let (params, crew) = (&self.params, &*self.crew);
+        let (params, pool) = (&self.params, &*self.pool);
         let is_forest = self.model.average_output;
         let loss = Loss {
             objective: &self.objective,
@@ -321,7 +321,7 @@ impl Booster {
         let (tree, learner) = (&mut grown.tree, &self.learner);
         if is_corrected {
             restrained = match &self.team {
-                None => loss.correct(tree, round_rate, params, learner, crew),
+                None => loss.correct(tree, round_rate, params, learner, pool),
                 Some(team) => {
                     let (scores, rows) = (
                         team.all_scores(loss.scores)?,
@@ -332,7 +332,7 @@ impl Booster {
                         output,
                         scores: &scores,
                     };
-                    whole.correct(tree, round_rate, params, &rows, crew)
+                    whole.correct(tree, round_rate, params, &rows, pool)
                 }
             }?;
         }
@@ -349,7 +349,7 @@ impl Booster {
             linear::make_flat(&mut tree);
         } else if params.linear_tree {
             let (values, data) = ((gradients, hessians), self.train.data());
-            linear::fit(&mut tree, &restrained, values, data, params, learner, crew)?;
+            linear::fit(&mut tree, &restrained, values, data, params, learner, pool)?;
         }
         if let Some(paid) = paid {
             // Paying as a resumed fit will also leaves out the splits that were pruned.

@@ -5,7 +5,7 @@
 use super::linear;
 use crate::dataset::Dataset;
 use crate::model::{Model, Tree};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::tree::BinTree;
 use crate::{Result, ensure, fail, memory};
 
@@ -87,11 +87,11 @@ impl Scores {
     }
 
     /// Goes back to the sums of the first `trees` trees, which must be the same each time.
-    pub fn rewind(&mut self, model: &Model, trees: usize, crew: &Crew) -> Result<()> {
+    pub fn rewind(&mut self, model: &Model, trees: usize, pool: &ForkJoinPool) -> Result<()> {
         if self.applied.take().is_none() || trees <= self.foreign_trees {
             return Ok(());
         }
-        self.settled(model, trees, crew)?;
+        self.settled(model, trees, pool)?;
         self.sums
             .copy_from_slice(self.settled.as_deref().unwrap_or_default());
         self.applied = Some(trees);
@@ -99,11 +99,11 @@ impl Scores {
     }
 
     /// The sums of the first `trees` trees, which must be the same each time.
-    pub fn settled(&mut self, model: &Model, trees: usize, crew: &Crew) -> Result<&[f64]> {
+    pub fn settled(&mut self, model: &Model, trees: usize, pool: &ForkJoinPool) -> Result<&[f64]> {
         if self.settled.is_none() {
             self.applied = None;
-            let first = self.restart(model, crew)?;
-            (first..trees).try_for_each(|tree| self.add_tree(model, tree, 1.0, crew))?;
+            let first = self.restart(model, pool)?;
+            (first..trees).try_for_each(|tree| self.add_tree(model, tree, 1.0, pool))?;
             self.settled = Some(memory::copied(&self.sums)?);
         }
         Ok(self.settled.as_deref().unwrap_or_default())
@@ -120,8 +120,8 @@ impl Scores {
     }
 
     /// The raw scores under `model`.
-    pub fn current(&mut self, model: &Model, crew: &Crew) -> Result<&[f64]> {
-        self.catch_up(model, crew)?;
+    pub fn current(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<&[f64]> {
+        self.catch_up(model, pool)?;
         if !model.average_output {
             return Ok(&self.sums);
         }
@@ -130,7 +130,7 @@ impl Scores {
         }
         let (rounds, sums) = (model.num_iterations().max(1) as f64, &self.sums);
         let init = self.data.metadata().init_score.as_deref();
-        crew.for_each_chunk(&mut self.means, TASK_LEN, |first, means| {
+        pool.for_each_chunk(&mut self.means, TASK_LEN, |first, means| {
             for (mean, sum) in means.iter_mut().zip(&sums[first..]) {
                 *mean = sum / rounds;
             }
@@ -141,20 +141,20 @@ impl Scores {
         Ok(&self.means)
     }
 
-    pub fn catch_up(&mut self, model: &Model, crew: &Crew) -> Result<()> {
+    pub fn catch_up(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<()> {
         let first = match self.applied.take() {
             Some(applied) => applied,
-            None => self.restart(model, crew)?,
+            None => self.restart(model, pool)?,
         };
         for tree in first..model.trees.len() {
-            self.add_tree(model, tree, 1.0, crew)?;
+            self.add_tree(model, tree, 1.0, pool)?;
         }
         self.applied = Some(model.trees.len());
         Ok(())
     }
 
     /// Returns how many trees the fresh sums hold.
-    fn restart(&mut self, model: &Model, crew: &Crew) -> Result<usize> {
+    fn restart(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<usize> {
         if self.lacks_foreign_scores() {
             fail!(
                 Data,
@@ -168,7 +168,7 @@ impl Scores {
         let rows = self.data.num_rows();
         for (output, sums) in self.sums.chunks_mut(rows).enumerate() {
             let base = model.base_scores.get(output).map_or(0.0, |&base| base);
-            crew.for_each_chunk(sums, TASK_LEN, |first, sums| {
+            pool.for_each_chunk(sums, TASK_LEN, |first, sums| {
                 let span = output * rows + first..output * rows + first + sums.len();
                 match (foreign, init) {
                     (None, None) => sums.fill(base),
@@ -186,10 +186,10 @@ impl Scores {
     }
 
     /// Sets every row's score for one output.
-    pub fn fill(&mut self, output: usize, value: f64, crew: &Crew) {
+    pub fn fill(&mut self, output: usize, value: f64, pool: &ForkJoinPool) {
         let rows = self.data.num_rows();
         let sums = &mut self.sums[output * rows..][..rows];
-        crew.for_each_chunk(sums, TASK_LEN, |_, sums| sums.fill(value));
+        pool.for_each_chunk(sums, TASK_LEN, |_, sums| sums.fill(value));
     }
 
     /// Lets `add` add tree number `tree` to its output's scores, if it is the next one due.
@@ -202,29 +202,41 @@ impl Scores {
     }
 
     /// Adds `sign` times one of the model's trees.
-    pub fn add_tree(&mut self, model: &Model, index: usize, sign: f64, crew: &Crew) -> Result<()> {
+    pub fn add_tree(
+        &mut self,
+        model: &Model,
+        index: usize,
+        sign: f64,
+        pool: &ForkJoinPool,
+    ) -> Result<()> {
         self.add(
             &model.trees[index],
             index % model.trees_per_iteration,
             sign,
-            crew,
+            pool,
         )
     }
 
     /// Adds `sign` times a tree to one output.
-    pub fn add(&mut self, tree: &Tree, output: usize, sign: f64, crew: &Crew) -> Result<()> {
+    pub fn add(
+        &mut self,
+        tree: &Tree,
+        output: usize,
+        sign: f64,
+        pool: &ForkJoinPool,
+    ) -> Result<()> {
         if tree.linear.is_none() {
             let values: Vec<f64> = tree.leaves.iter().map(|leaf| sign * leaf.value).collect();
-            return self.add_values(tree, output, &values, crew);
+            return self.add_values(tree, output, &values, pool);
         }
         let rows = self.data.num_rows();
         if self.leaves.is_empty() {
             self.leaves = memory::zeroed(rows)?;
         }
-        routes(tree, &self.data)?.leaves(&self.data, &mut self.leaves, crew);
+        routes(tree, &self.data)?.leaves(&self.data, &mut self.leaves, pool);
         let sums = &mut self.sums[output * rows..][..rows];
         let column = |feature| linear::raw_column(&self.data, feature);
-        linear::add_outputs(tree, column, &self.leaves, sign, sums, crew)
+        linear::add_outputs(tree, column, &self.leaves, sign, sums, pool)
     }
 
     /// Adds to each row the one of `values` that its leaf in `tree` picks.
@@ -233,11 +245,11 @@ impl Scores {
         tree: &Tree,
         output: usize,
         values: &[f64],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let rows = self.data.num_rows();
         let sums = &mut self.sums[output * rows..][..rows];
-        routes(tree, &self.data)?.add_values(&self.data, values, sums, crew);
+        routes(tree, &self.data)?.add_values(&self.data, values, sums, pool);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@
 use super::scores::Scores;
 use crate::dataset::Dataset;
 use crate::model::Model;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 /// Fewer values than this are not worth another thread.
@@ -43,9 +43,15 @@ impl Tally {
     }
 
     /// Adds `sign` times one of the model's trees.
-    pub fn add_tree(&mut self, model: &Model, index: usize, sign: f64, crew: &Crew) -> Result<()> {
+    pub fn add_tree(
+        &mut self,
+        model: &Model,
+        index: usize,
+        sign: f64,
+        pool: &ForkJoinPool,
+    ) -> Result<()> {
         if model.trees[index].linear.is_none() {
-            return self.flat.add_tree(model, index, sign, crew);
+            return self.flat.add_tree(model, index, sign, pool);
         }
         let data = self.flat.data();
         let LinearSums { steps, outputs } = match &mut self.linear {
@@ -56,11 +62,11 @@ impl Tally {
             }),
         };
         let (rows, output) = (data.num_rows(), index % model.trees_per_iteration);
-        outputs.fill(output, 0.0, crew);
-        outputs.add_tree(model, index, sign, crew)?;
+        outputs.fill(output, 0.0, pool);
+        outputs.add_tree(model, index, sign, pool)?;
         let (values, per_step) = (&outputs.sums()[output * rows..], 1.0 / self.grid);
         let steps = &mut steps[output * rows..][..rows];
-        crew.for_each_chunk(steps, TASK_LEN, |first, steps| {
+        pool.for_each_chunk(steps, TASK_LEN, |first, steps| {
             for (sum, value) in steps.iter_mut().zip(&values[first..]) {
                 *sum += (value * per_step).clamp(-MOST_STEPS, MOST_STEPS) as i128;
             }
@@ -69,10 +75,10 @@ impl Tally {
     }
 
     /// Sets [`Tally::scores`] to `start` plus the trees.
-    pub fn add_up(&mut self, start: &[f64], crew: &Crew) {
+    pub fn add_up(&mut self, start: &[f64], pool: &ForkJoinPool) {
         let (flat, grid) = (self.flat.sums(), self.grid);
         let steps = self.linear.as_ref().map(|linear| &linear.steps);
-        crew.for_each_chunk(&mut self.scores, TASK_LEN, |first, scores| {
+        pool.for_each_chunk(&mut self.scores, TASK_LEN, |first, scores| {
             let parts = start[first..].iter().zip(&flat[first..]);
             for (score, (start, flat)) in scores.iter_mut().zip(parts) {
                 *score = start + flat;

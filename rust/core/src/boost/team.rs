@@ -16,7 +16,7 @@ use crate::collective::{Collective, OUT_OF_STEP};
 use crate::dataset::{Compact, Metadata};
 use crate::objective::Objective;
 use crate::params::{ObjectiveKind, TreeLearner};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::tree::Bag;
 use crate::{Result, ensure, memory};
 
@@ -187,16 +187,16 @@ impl Team {
         own: &mut Gradients,
         scores: &[f64],
         round: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let scores = self.all_scores(scores)?;
         self.gradients
-            .compute(&mut self.objective, &scores, round, crew)?;
-        self.keep_own(own, crew)
+            .compute(&mut self.objective, &scores, round, pool)?;
+        self.keep_own(own, pool)
     }
 
-    fn keep_own(&mut self, own: &mut Gradients, crew: &Crew) -> Result<()> {
-        self.gradients.store_hessians(crew)?;
+    fn keep_own(&mut self, own: &mut Gradients, pool: &ForkJoinPool) -> Result<()> {
+        self.gradients.store_hessians(pool)?;
         let outputs = (0..own.num_outputs()).map(|output| self.gradients.of(output));
         let gradients = outputs.clone().flat_map(|(g, _)| self.shares.own(g));
         let hessians = outputs.flat_map(|(_, h)| self.shares.own(h.unwrap_or_default()));
@@ -209,11 +209,11 @@ impl Team {
         sampler: &mut Sampler,
         (round, tree): (usize, usize),
         own: &mut Gradients,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let reweights = tree == 0 && sampler.reweights_in(round);
         if reweights {
-            own.store_hessians(crew)?;
+            own.store_hessians(pool)?;
             let outputs = (0..own.num_outputs()).map(|output| own.of(output));
             let gradients = memory::joined(&Vec::from_iter(outputs.clone().map(|(g, _)| g)))?;
             let hessians = Vec::from_iter(outputs.map(|(_, h)| h.unwrap_or_default()));
@@ -223,9 +223,9 @@ impl Team {
                 &self.shares.whole(&hessians, 0.0)?,
             )?;
         }
-        sampler.advance(round, tree, &self.metadata, &mut self.gradients, crew)?;
+        sampler.advance(round, tree, &self.metadata, &mut self.gradients, pool)?;
         if reweights {
-            self.keep_own(own, crew)?;
+            self.keep_own(own, pool)?;
         }
         self.bag = None;
         if let Some(whole) = sampler.bag() {

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crate::Result;
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 
 /// Work on fewer values than this is over before a second thread wakes.
 const LEAST_SHARED_WORK: usize = 40_000;
 
-/// A crew for work on about `values` values.
-pub(crate) fn crew_for(values: usize, num_threads: i32) -> Crew {
-    Crew::new(if values < LEAST_SHARED_WORK {
+/// A pool for work on about `values` values.
+pub(crate) fn pool_for(values: usize, num_threads: i32) -> ForkJoinPool {
+    ForkJoinPool::new(if values < LEAST_SHARED_WORK {
         Threads::ONE
     } else {
         Threads::new(num_threads)
@@ -20,18 +20,18 @@ pub(crate) fn crew_for(values: usize, num_threads: i32) -> Crew {
 
 /// The results of `work` on each task, in order, or the error of the earliest task that fails.
 pub(crate) fn share<T, R: Send>(
-    crew: &Crew,
+    pool: &ForkJoinPool,
     tasks: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    share_with(crew, &mut vec![(); crew.size()], tasks, |(), task| {
+    share_with(pool, &mut vec![(); pool.size()], tasks, |(), task| {
         work(task)
     })
 }
 
 /// As [`share`], giving each thread one item of `scratch`.
 pub(crate) fn share_with<S: Send, T, R: Send>(
-    crew: &Crew,
+    pool: &ForkJoinPool,
     scratch: &mut [S],
     tasks: impl Iterator<Item = T> + Send,
     work: impl Fn(&mut S, T) -> Result<R> + Sync,
@@ -46,7 +46,7 @@ pub(crate) fn share_with<S: Send, T, R: Send>(
         .iter_mut()
         .map(|scratch| (scratch, Vec::new()))
         .collect();
-    crew.for_each(&mut members, |_, (scratch, results)| {
+    pool.for_each(&mut members, |_, (scratch, results)| {
         while !failed.load(Ordering::Relaxed)
             && let Some((position, task)) = next()
         {

@@ -9,10 +9,10 @@ use crate::binning::{
     Bin, BinColumn, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, Outcome, Rules,
     define_features, sample_rows, with_bin_type,
 };
-use crate::data::workers::{crew_for, share};
+use crate::data::workers::{pool_for, share};
 use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
 use crate::params::Params;
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
 
 pub(super) fn check_rows(num_rows: usize) -> Result<()> {
@@ -153,8 +153,8 @@ impl Dataset {
             table.absent_value(),
         )?;
         // Sorting a value takes a few times as long as binning it.
-        let crew = crew_for(reader.num_stored().saturating_mul(2), params.num_threads);
-        let outcome = define_features(&reader, &rows, &rules, &crew)?;
+        let pool = pool_for(reader.num_stored().saturating_mul(2), params.num_threads);
+        let outcome = define_features(&reader, &rows, &rules, &pool)?;
         plan.into_definitions(outcome, params)
     }
 
@@ -187,7 +187,7 @@ pub struct DatasetBuilder {
     /// Whether the first batch's absent cells were missing, if it was sparse.
     absent_is_missing: Option<bool>,
     num_threads: i32,
-    crew: Crew,
+    pool: ForkJoinPool,
 }
 
 fn features_of(dataset: &Dataset) -> Vec<(usize, &FeatureBins)> {
@@ -243,7 +243,7 @@ impl DatasetBuilder {
             written: 0,
             absent_is_missing: None,
             num_threads: params.num_threads,
-            crew: Crew::new(Threads::ONE),
+            pool: ForkJoinPool::new(Threads::ONE),
         })
     }
 
@@ -257,8 +257,8 @@ impl DatasetBuilder {
             "the batches hold more rows than the {} expected",
             self.num_rows
         );
-        if self.crew.size() == 1 {
-            self.crew = crew_for(reader.num_stored() / 4, self.num_threads);
+        if self.pool.size() == 1 {
+            self.pool = pool_for(reader.num_stored() / 4, self.num_threads);
         }
         let features = features_of(&self.dataset);
         let absent_is_missing = table.is_sparse().then(|| table.absent_value().is_nan());
@@ -281,9 +281,9 @@ impl DatasetBuilder {
             Data,
             "absent cells are zero in one batch and missing in another"
         );
-        writer.write(&features, &reader, rows.start, self.num_rows, &self.crew)?;
+        writer.write(&features, &reader, rows.start, self.num_rows, &self.pool)?;
         share(
-            &self.crew,
+            &self.pool,
             self.raw.iter_mut().zip(&features),
             |(raw, &(index, _))| {
                 raw.iter_mut()
@@ -303,7 +303,7 @@ impl DatasetBuilder {
             raw,
             num_rows,
             written,
-            crew,
+            pool,
             ..
         } = self;
         ensure!(
@@ -312,7 +312,7 @@ impl DatasetBuilder {
             "the batches hold {written} rows, but {num_rows} were expected"
         );
         let columns = writer
-            .map(|writer| writer.finish(&features_of(&dataset), num_rows, &crew))
+            .map(|writer| writer.finish(&features_of(&dataset), num_rows, &pool))
             .transpose()?;
         let features = Arc::make_mut(&mut dataset.features);
         for (feature, column) in features.iter_mut().zip(columns.into_iter().flatten()) {

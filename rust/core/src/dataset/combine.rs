@@ -8,7 +8,7 @@ use super::build::check_rows;
 use super::{BinnedFeature, Dataset};
 use crate::binning::{BinColumn, Selection};
 use crate::binning::{COLUMN_BYTES, DEFINITION_BYTES};
-use crate::data::workers::{crew_for, share};
+use crate::data::workers::{pool_for, share};
 use crate::data::{MAX_FEATURES, NameOrigin, Schema};
 use crate::{Result, ensure, fail, memory};
 
@@ -34,12 +34,12 @@ impl Dataset {
             .iter()
             .any(|feature| matches!(feature.column, BinColumn::Sparse { .. }));
         let selection = Selection::new(&rows, self.num_rows(), any_sparse)?;
-        let crew = crew_for(
+        let pool = pool_for(
             rows.len().saturating_mul(self.features.len()) / 4,
             num_threads,
         );
         memory::expect(self.features.len(), DEFINITION_BYTES + COLUMN_BYTES)?;
-        let features = share(&crew, self.features.iter(), |feature| {
+        let features = share(&pool, self.features.iter(), |feature| {
             Ok(BinnedFeature {
                 index: feature.index,
                 bins: feature.bins.clone(),

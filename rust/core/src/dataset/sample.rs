@@ -6,7 +6,7 @@ use super::build::{Plan, check_rows, label_orders};
 use super::wire::{Input, Output};
 use super::{Dataset, DatasetOptions};
 use crate::binning::{Rules, define_from_values, for_each_sampled};
-use crate::data::workers::crew_for;
+use crate::data::workers::pool_for;
 use crate::data::{Floats, LabelOrder, LabelUnion, Labels, Reader, Schema, Table};
 use crate::params::Params;
 use crate::{Error, Result, ensure, fail, memory};
@@ -49,7 +49,7 @@ impl Sample {
         let inside = &chosen[before(first_row)..before(first_row + table.num_rows())];
         let rows = memory::collected(inside.iter().map(|&row| row - first_row as u32))?;
         let mut values = memory::with_capacity(own.num_features())?;
-        let crew = crew_for(
+        let pool = pool_for(
             if table.is_sparse() {
                 reader.num_stored()
             } else {
@@ -57,7 +57,7 @@ impl Sample {
             },
             params.num_threads,
         );
-        for_each_sampled(&reader, &rows, &crew, |_, sampled| {
+        for_each_sampled(&reader, &rows, &pool, |_, sampled| {
             values.push(match sampled {
                 Floats::F32(sampled) => memory::collected(sampled.iter().copied().map(f64::from))?,
                 Floats::F64(sampled) => memory::copied(sampled)?,
@@ -190,8 +190,8 @@ impl Sample {
             total_rows,
             absent,
         )?;
-        let crew = crew_for(self.values.iter().map(Vec::len).sum(), params.num_threads);
-        let outcome = define_from_values(&self.values, &rules, &crew)?;
+        let pool = pool_for(self.values.iter().map(Vec::len).sum(), params.num_threads);
+        let outcome = define_from_values(&self.values, &rules, &pool)?;
         plan.into_definitions(outcome, params)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::data::Reader;
 use crate::math::sum_of;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, fail, memory, vectorised};
 
 /// Dense rows are stored, shared among threads and summed in blocks of this many.
@@ -39,12 +39,12 @@ pub(super) struct Slope {
 }
 
 impl Columns {
-    pub fn read(reader: &Reader, crew: &Crew) -> Result<Columns> {
+    pub fn read(reader: &Reader, pool: &ForkJoinPool) -> Result<Columns> {
         let (rows, features) = (reader.num_rows(), reader.num_features());
         let layout = if reader.is_sparse() {
             read_sparse(reader)?
         } else {
-            read_dense(reader, crew)?
+            read_dense(reader, pool)?
         };
         let columns = Columns {
             rows,
@@ -86,7 +86,7 @@ impl Columns {
         order: &[usize],
         gradients: &mut [f32],
         hessians: &[f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
         mut step: impl FnMut(usize, Slope) -> f32,
     ) -> Result<()> {
         match &self.layout {
@@ -94,10 +94,10 @@ impl Columns {
                 let mut last = None;
                 for &feature in order {
                     let slope =
-                        self.advance(values, last, Some(feature), gradients, hessians, crew);
+                        self.advance(values, last, Some(feature), gradients, hessians, pool);
                     last = Some((feature, step(feature, slope))).filter(|last| last.1 != 0.0);
                 }
-                self.advance(values, last, None, gradients, hessians, crew);
+                self.advance(values, last, None, gradients, hessians, pool);
             }
             Layout::Sparse { starts, cells } => {
                 // Side by side, a row's two derivatives cost one cache miss.
@@ -129,7 +129,7 @@ impl Columns {
         next: Option<usize>,
         gradients: &mut [f32],
         hessians: &[f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Slope {
         let pass = |block: usize, gradients: &mut [f32]| {
             let rows = block * BLOCK..block * BLOCK + gradients.len();
@@ -157,7 +157,7 @@ impl Columns {
             .chunks_mut(BLOCK)
             .map(|block| (block, Slope::default()))
             .collect();
-        crew.for_each(&mut blocks, |block, (gradients, slope)| {
+        pool.for_each(&mut blocks, |block, (gradients, slope)| {
             *slope = pass(block, gradients)
         });
         blocks.into_iter().map(|(_, slope)| slope).sum()
@@ -187,7 +187,7 @@ impl Columns {
     }
 
     /// Adds each feature times its weight to one output's scores.
-    pub fn add_products(&self, weights: &[f64], scores: &mut [f64], crew: &Crew) {
+    pub fn add_products(&self, weights: &[f64], scores: &mut [f64], pool: &ForkJoinPool) {
         let used = || {
             weights
                 .iter()
@@ -196,7 +196,7 @@ impl Columns {
                 .filter(|&(_, weight)| weight != 0.0)
         };
         match &self.layout {
-            Layout::Dense(values) => crew.for_each_chunk(scores, BLOCK, |first, scores| {
+            Layout::Dense(values) => pool.for_each_chunk(scores, BLOCK, |first, scores| {
                 for (feature, weight) in used() {
                     let column = self.dense(values, feature, first..first + scores.len());
                     vectorised! {
@@ -248,10 +248,10 @@ impl std::iter::Sum for Slope {
     }
 }
 
-fn read_dense(reader: &Reader, crew: &Crew) -> Result<Layout> {
+fn read_dense(reader: &Reader, pool: &ForkJoinPool) -> Result<Layout> {
     let features = reader.num_features();
     let mut values: Vec<f32> = memory::zeroed(reader.num_rows().saturating_mul(features))?;
-    crew.for_each_chunk(&mut values, BLOCK * features.max(1), |offset, block| {
+    pool.for_each_chunk(&mut values, BLOCK * features.max(1), |offset, block| {
         let (first, rows) = (offset / features, block.len() / features);
         for start in (0..rows).step_by(READ_ROWS) {
             for (feature, column) in block.chunks_exact_mut(rows).enumerate() {

@@ -4,7 +4,7 @@ use super::columns::{Columns, Slope};
 use crate::math::sum_of;
 use crate::params::{FeatureSelector, Params};
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 /// A weight along which the loss curves less than this is left alone.
@@ -29,7 +29,7 @@ pub(super) struct Descent<'a> {
     /// The penalties are for each unit of row weight.
     pub total_weight: f64,
     pub round: usize,
-    pub crew: &'a Crew,
+    pub pool: &'a ForkJoinPool,
 }
 
 impl Descent<'_> {
@@ -101,7 +101,7 @@ impl Descent<'_> {
         hessians: &[f32],
     ) -> Result<()> {
         self.columns
-            .sweep(order, gradients, hessians, self.crew, |feature, slope| {
+            .sweep(order, gradients, hessians, self.pool, |feature, slope| {
                 let change = self.params.learning_rate * self.step(slope, weights[feature]);
                 weights[feature] += change;
                 change as f32
@@ -110,7 +110,7 @@ impl Descent<'_> {
 
     fn step_sizes(&self, weights: &[f64], gradients: &[f32], hessians: &[f32]) -> Result<Vec<f64>> {
         let mut sizes = memory::zeroed(weights.len())?;
-        self.crew.for_each(&mut sizes, |feature, size| {
+        self.pool.for_each(&mut sizes, |feature, size| {
             let slope = self.columns.slope(feature, gradients, hessians);
             *size = self.step(slope, weights[feature]).abs();
         });

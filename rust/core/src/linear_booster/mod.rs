@@ -19,7 +19,7 @@ use crate::metric::Metric;
 use crate::model::{LinearModel, Model};
 use crate::objective::{Objective, Weights};
 use crate::params::Params;
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::train::{Evaluation, Set};
 use crate::{Result, ensure, fail, memory};
 
@@ -54,7 +54,7 @@ impl LinearData {
             "the data has {rows} rows, but its labels have {}",
             metadata.num_rows
         );
-        let columns = Columns::read(&schema.bind(table)?, &Crew::new(threads))?;
+        let columns = Columns::read(&schema.bind(table)?, &ForkJoinPool::new(threads))?;
         Ok(Self {
             columns: Arc::new(columns),
             schema: schema.clone(),
@@ -85,7 +85,7 @@ pub struct LinearTrainer {
     gradients: Vec<f32>,
     hessians: Vec<f32>,
     has_converged: bool,
-    crew: Crew,
+    pool: ForkJoinPool,
 }
 
 impl LinearTrainer {
@@ -136,7 +136,7 @@ impl LinearTrainer {
             gradients: memory::zeroed(len)?,
             hessians: memory::zeroed(len)?,
             has_converged: false,
-            crew: Crew::new(Threads::new(params.num_threads)),
+            pool: ForkJoinPool::new(Threads::new(params.num_threads)),
             params,
         };
         trainer.add("training", data)?;
@@ -190,7 +190,7 @@ impl LinearTrainer {
             round,
             &mut self.gradients,
             &mut self.hessians,
-            &self.crew,
+            &self.pool,
         )?;
         self.descend()
     }
@@ -226,7 +226,7 @@ impl LinearTrainer {
             params: &self.params,
             total_weight: self.total_weight,
             round: self.rounds(),
-            crew: &self.crew,
+            pool: &self.pool,
         };
         let rows = descent.columns.rows;
         let copies = self.outputs.iter().map(Coefficients::copied);
@@ -238,7 +238,7 @@ impl LinearTrainer {
                 .zip(self.hessians.chunks(rows));
             let tasks = updated.iter_mut().zip(derivatives);
             let mut tasks = Vec::from_iter(tasks.map(|task| (task, Ok(()))));
-            self.crew.for_each(
+            self.pool.for_each(
                 &mut tasks,
                 |_, ((model, (gradients, hessians)), outcome)| {
                     *outcome = descent.run(model, gradients, hessians)
@@ -303,7 +303,7 @@ impl LinearTrainer {
             memory::reserve(scores, rows * self.outputs.len())?;
             scores.resize(rows * self.outputs.len(), 0.0);
             let mut columns: Vec<_> = scores.chunks_mut(rows).collect();
-            self.crew.for_each(&mut columns, |output, scores| {
+            self.pool.for_each(&mut columns, |output, scores| {
                 let Coefficients { weights, bias } = &self.outputs[output];
                 match &data.metadata.init_score {
                     Some(margins) => scores
@@ -312,7 +312,7 @@ impl LinearTrainer {
                         .for_each(|(score, margin)| *score = margin + bias),
                     None => scores.fill(self.model.base_scores.get(output).unwrap_or(&0.0) + bias),
                 }
-                data.columns.add_products(weights, scores, &self.crew);
+                data.columns.add_products(weights, scores, &self.pool);
             });
         }
         Ok(scores)
@@ -334,7 +334,7 @@ impl LinearTrainer {
         }
         let mut evaluations = Vec::new();
         for metric in set.metrics.iter().flatten() {
-            let values = metric.evaluate(&set.scores, &self.model.link, &self.crew)?;
+            let values = metric.evaluate(&set.scores, &self.model.link, &self.pool)?;
             evaluations.extend(Evaluation::of(&set.name, metric, values));
         }
         Ok(evaluations)
@@ -353,7 +353,7 @@ impl LinearTrainer {
         );
         self.sets.iter_mut().for_each(|set| set.metrics = None);
         (self.model.link, self.model.parameters) = (objective.link().clone(), params.listing());
-        self.crew = Crew::new(Threads::new(params.num_threads));
+        self.pool = ForkJoinPool::new(Threads::new(params.num_threads));
         (self.params, self.objective, self.has_converged) = (params, objective, false);
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::dataset::Metadata;
 use crate::memory;
 use crate::objective::{Domain, Weights};
 use crate::params::{MetricKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 
 pub(super) struct AucMu {
     rows: usize,
@@ -40,20 +40,20 @@ impl AucMu {
     }
 
     /// Pairs with a class that has no rows are left out.
-    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> Result<f64> {
+    pub fn evaluate(&self, scores: &[f64], pool: &ForkJoinPool) -> Result<f64> {
         let present: Vec<_> = (0..self.members.len())
             .filter(|&class| !self.members[class].is_empty())
             .collect();
         // Each task takes the classes up to half way round the circle, so all have equal work.
         let count = present.len();
-        let areas = crew.map(count, |first| {
+        let areas = pool.map(count, |first| {
             let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && first < count / 2);
             (1..=partners).try_fold((0.0, 0.0), |(sum, pairs), step| {
                 let area = self.separation(
                     scores,
                     present[first],
                     present[(first + step) % count],
-                    crew,
+                    pool,
                 )?;
                 Ok(area.map_or((sum, pairs), |area| (sum + area, pairs + 1.0)))
             })
@@ -68,7 +68,7 @@ impl AucMu {
         scores: &[f64],
         first: usize,
         second: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Option<f64>> {
         let classes = self.members.len();
         let direction: Vec<(usize, f64)> = if self.costs.is_empty() {
@@ -93,6 +93,6 @@ impl AucMu {
             [is_first, !is_first]
                 .map(|counts| f32::from(counts) * self.weights.get(rows[index] as usize) as f32)
         };
-        Ok(Sweep::over(MetricKind::Auc, &projected, crew, masses)?.area(MetricKind::Auc))
+        Ok(Sweep::over(MetricKind::Auc, &projected, pool, masses)?.area(MetricKind::Auc))
     }
 }

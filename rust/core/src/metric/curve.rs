@@ -8,7 +8,7 @@ use crate::dataset::{Compact, Metadata};
 use crate::math::{ln, ln_1p};
 use crate::objective::{Domain, Link, Weights};
 use crate::params::{MetricChoice, MetricKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 /// The area under a curve, built up one group of tied scores at a time.
@@ -59,13 +59,13 @@ impl Sweep {
     pub fn over(
         kind: MetricKind,
         scores: &[f64],
-        crew: &Crew,
+        pool: &ForkJoinPool,
         masses: impl Fn(usize) -> Masses + Sync,
     ) -> Result<Sweep> {
         let mut sweep = Sweep::default();
         for_each_tie(
             scores,
-            crew,
+            pool,
             masses,
             #[inline(always)]
             |positive, negative, _| sweep.add(kind, positive, negative),
@@ -128,9 +128,9 @@ impl Curve {
     }
 
     /// The mean over the outputs. A class is judged against the rest, and AUC weighs it by size.
-    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<f64> {
+    pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<f64> {
         if self.kind == MetricKind::Ams {
-            return self.median_significance(&scores[..self.rows], crew);
+            return self.median_significance(&scores[..self.rows], pool);
         }
         let mut scores = Cow::Borrowed(scores);
         if self.has_classes {
@@ -140,7 +140,7 @@ impl Curve {
         let (mut sum, mut total) = (0.0, 0.0);
         for (output, scores) in scores.chunks(self.rows).enumerate() {
             let offset = output % self.targets * self.rows;
-            let sweep = Sweep::over(self.kind, scores, crew, |row| {
+            let sweep = Sweep::over(self.kind, scores, pool, |row| {
                 self.masses(output, offset, row)
             })?;
             if let Some(area) = sweep.area(self.kind) {
@@ -157,7 +157,7 @@ impl Curve {
     }
 
     /// The Higgs challenge's score for the top rows, or at the best threshold if all are accepted.
-    fn median_significance(&self, scores: &[f64], crew: &Crew) -> Result<f64> {
+    fn median_significance(&self, scores: &[f64], pool: &ForkJoinPool) -> Result<f64> {
         let (mut signal, mut background, mut best) = (0.0, 10.0, 0f64);
         let significance = |signal: f64, background: f64| {
             (2.0 * ((signal + background) * ln(1.0 + signal / background) - signal))
@@ -169,7 +169,7 @@ impl Curve {
         let mut left = if seeks_best { self.rows } else { wanted };
         for_each_tie(
             scores,
-            crew,
+            pool,
             |row| self.masses(0, 0, row),
             |positive, negative, rows| {
                 let taken = left.min(rows) as f64 / rows as f64;

@@ -18,7 +18,7 @@ use ranking::Ranking;
 use crate::dataset::Metadata;
 use crate::objective::{Aft, Cox, Domain, Link};
 use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure};
 
 /// A metric bound to one dataset's labels.
@@ -115,13 +115,13 @@ impl Metric {
     }
 
     /// Takes raw scores, output-major.
-    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<Vec<f64>> {
+    pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<Vec<f64>> {
         let value = match &self.family {
             _ if scores.is_empty() => return Ok(vec![f64::NAN; self.names.len()]),
-            Family::Ranking(ranking) => return ranking.evaluate(scores, crew),
-            Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, crew)?,
-            Family::Curve(curve) => curve.evaluate(scores, link, crew)?,
-            Family::AucMu(auc_mu) => auc_mu.evaluate(scores, crew)?,
+            Family::Ranking(ranking) => return ranking.evaluate(scores, pool),
+            Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, pool)?,
+            Family::Curve(curve) => curve.evaluate(scores, link, pool)?,
+            Family::AucMu(auc_mu) => auc_mu.evaluate(scores, pool)?,
             Family::Cox(cox) => cox.mean_loss(scores)?,
             Family::Aft(aft) => {
                 let value = |row: usize| match self.kind {
@@ -132,7 +132,7 @@ impl Metric {
                     rows.map(|row| value(row) * aft.weights.get(row))
                         .sum::<f64>()
                 };
-                map_blocks(scores.len(), 512, crew, sum).iter().sum::<f64>() / aft.weights.total
+                map_blocks(scores.len(), 512, pool, sum).iter().sum::<f64>() / aft.weights.total
             }
         };
         Ok(vec![value])
@@ -143,13 +143,13 @@ impl Metric {
 fn map_blocks<R: Send>(
     rows: usize,
     block: usize,
-    crew: &Crew,
+    pool: &ForkJoinPool,
     task: impl Fn(Range<usize>) -> R + Sync,
 ) -> Vec<R> {
     let task = |index: usize| task(index * block..rows.min((index + 1) * block));
     match rows.div_ceil(block) {
         count @ ..4 => (0..count).map(task).collect(),
-        count => crew.map(count, task),
+        count => pool.map(count, task),
     }
 }
 

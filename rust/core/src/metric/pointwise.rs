@@ -7,7 +7,7 @@ use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
 use crate::objective::{Domain, Link, Weights, chance_of_any};
 use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
 use MetricKind::*;
@@ -103,7 +103,7 @@ impl Pointwise {
         })
     }
 
-    pub fn evaluate(&self, scores: &[f64], link: &Link, crew: &Crew) -> Result<f64> {
+    pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<f64> {
         let outputs = scores.len() / self.rows;
         let mut link = Link {
             outputs,
@@ -115,7 +115,7 @@ impl Pointwise {
             link.objective = ObjectiveKind::Binary;
         }
         let block = (BLOCK_VALUES / outputs).max(128);
-        let blocks = map_blocks(self.rows, block, crew, |rows| {
+        let blocks = map_blocks(self.rows, block, pool, |rows| {
             self.sum_block(scores, &link, rows)
         });
         let blocks: Vec<_> = blocks.into_iter().collect::<Result<_>>()?;

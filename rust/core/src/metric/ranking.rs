@@ -7,7 +7,7 @@ use crate::dataset::{Compact, Metadata};
 use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
 use crate::objective::{Domain, Weights};
 use crate::params::{MetricChoice, MetricKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 pub(super) struct Ranking {
@@ -95,10 +95,10 @@ impl Ranking {
             .collect()
     }
 
-    pub fn evaluate(&self, scores: &[f64], crew: &Crew) -> Result<Vec<f64>> {
+    pub fn evaluate(&self, scores: &[f64], pool: &ForkJoinPool) -> Result<Vec<f64>> {
         let batches = self
             .queries
-            .map_batches(crew, |queries| self.sum_batch(scores, queries));
+            .map_batches(pool, |queries| self.sum_batch(scores, queries));
         let batches: Vec<_> = batches.into_iter().collect::<Result<_>>()?;
         let total: f64 = batches.iter().map(|batch| batch.1).sum();
         let mean = |cutoff: usize| batches.iter().map(|batch| batch.0[cutoff]).sum::<f64>() / total;

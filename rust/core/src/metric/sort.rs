@@ -4,7 +4,7 @@
 //! are then compared exactly. Each thread takes one range of scores.
 
 use crate::objective::sortable;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
 const DIGIT_BITS: u32 = 11;
@@ -46,12 +46,12 @@ pub(super) type Masses = [f32; 2];
 #[inline(always)]
 pub(super) fn for_each_tie(
     scores: &[f64],
-    crew: &Crew,
+    pool: &ForkJoinPool,
     masses: impl Fn(usize) -> Masses + Sync,
     mut visit: impl FnMut(f64, f64, usize),
 ) -> Result<()> {
     let mut group = (0.0, 0.0, 0);
-    for part in sorted_masses(scores, crew, masses) {
+    for part in sorted_masses(scores, pool, masses) {
         for [positive, negative] in part? {
             group = (
                 group.0 + f64::from(positive.abs()),
@@ -71,10 +71,10 @@ pub(super) fn for_each_tie(
 /// that the next row has the same score. Tied rows keep their order.
 fn sorted_masses(
     scores: &[f64],
-    crew: &Crew,
+    pool: &ForkJoinPool,
     masses: impl Fn(usize) -> Masses + Sync,
 ) -> Vec<Result<Vec<Masses>>> {
-    let parts = (scores.len() / LEAST_PART).clamp(1, crew.size());
+    let parts = (scores.len() / LEAST_PART).clamp(1, pool.size());
     let mut sample = Vec::new();
     if parts > 1 {
         sample.extend(
@@ -92,7 +92,7 @@ fn sorted_masses(
             .map_or(1 << 32, |&key| u64::from(key)),
     };
     let exact = |entry: &Entry| sortable((0.0 - scores[entry.row()]).to_bits() as i64);
-    crew.map(parts, |part| {
+    pool.map(parts, |part| {
         let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts)?;
         sort(&mut entries)?;
         // Adding zero turns a negative zero, which would read as a tie, into a positive one.
@@ -178,7 +178,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::objective::tests::crew;
+    use crate::objective::tests::pool;
     use crate::random::Random;
 
     proptest! {
@@ -191,7 +191,7 @@ mod tests {
             let mut order = Vec::from_iter(0..scores.len());
             order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             let mut groups = Vec::new();
-            for_each_tie(&scores, &crew(threads), |row| [row as f32, 1.0], |sum, _, rows| groups.push((sum, rows))).unwrap();
+            for_each_tie(&scores, &pool(threads), |row| [row as f32, 1.0], |sum, _, rows| groups.push((sum, rows))).unwrap();
             let expected = order.chunk_by(|&a, &b| scores[a] == scores[b]);
             prop_assert!(groups.into_iter().eq(expected.map(|rows| (rows.iter().sum::<usize>() as f64, rows.len()))));
         }

@@ -1,7 +1,7 @@
 //! tests/test_metrics.py compares every metric with LightGBM's and XGBoost's.
 
 use super::*;
-use crate::objective::tests::{crew, problem};
+use crate::objective::tests::{pool, problem};
 
 fn evaluate(text: &str, metadata: &Metadata, scores: &[f64], threads: i32) -> Vec<f64> {
     let params = Params::of(text);
@@ -9,7 +9,7 @@ fn evaluate(text: &str, metadata: &Metadata, scores: &[f64], threads: i32) -> Ve
     let metrics = Metric::all(&params, metadata).unwrap();
     metrics
         .iter()
-        .flat_map(|metric| metric.evaluate(scores, &link, &crew(threads)).unwrap())
+        .flat_map(|metric| metric.evaluate(scores, &link, &pool(threads)).unwrap())
         .collect()
 }
 

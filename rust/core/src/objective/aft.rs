@@ -6,7 +6,7 @@ use super::shares::{self, Share};
 use crate::dataset::Metadata;
 use crate::math::{exp, ln, normal_density, normal_tail, sigmoid};
 use crate::params::{Distribution, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, fail, memory};
 
 /// XGBoost's limit on the size of a gradient or hessian.
@@ -151,13 +151,13 @@ impl Aft {
         scores: &[f64],
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) {
         shares::for_each(
             self.bounds.len(),
             gradients,
             hessians,
-            crew,
+            pool,
             |share: &mut Share<'_>| {
                 for (place, row) in share.rows.clone().enumerate() {
                     let (gradient, hessian) = self.derivatives(row, scores[row]);

@@ -28,7 +28,7 @@ use softmax::Softmax;
 use crate::dataset::Metadata;
 use crate::math::ln;
 use crate::params::{MAX_OUTPUTS, ObjectiveKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, fail};
 
 /// A loss bound to the training labels. It keeps its own compact copy of them.
@@ -156,7 +156,7 @@ impl Objective {
         iteration: usize,
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let (len, is_constant) = (self.rows * self.num_outputs(), self.has_constant_hessian());
         ensure!(
@@ -172,14 +172,14 @@ impl Objective {
                 "there is no objective function: name an objective, or supply gradients and hessians"
             ),
             _ if len == 0 => {}
-            Family::Pointwise(loss) => loss.gradients(scores, gradients, hessians, crew),
-            Family::Softmax(loss) => loss.gradients(scores, gradients, hessians, crew),
+            Family::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool),
+            Family::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
             Family::LambdaRank(loss) => {
-                loss.gradients(scores, iteration, gradients, hessians, crew)?
+                loss.gradients(scores, iteration, gradients, hessians, pool)?
             }
-            Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, crew)?,
+            Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, pool)?,
             Family::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
-            Family::Aft(loss) => loss.gradients(scores, gradients, hessians, crew),
+            Family::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::{Link, Start};
 use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, ln, ln_1p, weighted_sum};
 use crate::params::{ObjectiveKind, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
 /// Start scores keep a mean this far from the end of its range.
@@ -318,13 +318,13 @@ impl Pointwise {
         scores: &[f64],
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) {
         shares::for_each(
             self.rows,
             gradients,
             hessians,
-            crew,
+            pool,
             |share: &mut Share<'_>| {
                 let (mut buffers, mut discarded) = ([[0.0; TILE]; 2], [0.0; TILE]);
                 for (index, output) in self.outputs.iter().enumerate() {

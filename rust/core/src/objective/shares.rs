@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 
 /// Rows that a kernel takes at a time, so that its several passes stay in the first-level cache.
 pub(super) const TILE: usize = 512;
@@ -45,14 +45,14 @@ pub(super) fn for_each(
     rows: usize,
     gradients: &mut [f32],
     hessians: &mut [f32],
-    crew: &Crew,
+    pool: &ForkJoinPool,
     task: impl Fn(&mut Share<'_>) + Sync,
 ) {
-    let count = (gradients.len() / LEAST_SHARE).clamp(1, crew.size());
+    let count = (gradients.len() / LEAST_SHARE).clamp(1, pool.size());
     let cuts: Vec<_> = (0..=count)
         .map(|share| (rows * share / count).next_multiple_of(16).min(rows))
         .collect();
-    crew.for_each(&mut cut(&cuts, gradients, hessians), |_, share| task(share));
+    pool.for_each(&mut cut(&cuts, gradients, hessians), |_, share| task(share));
 }
 
 /// `rows` in runs of at most `len`.

@@ -6,7 +6,7 @@ use super::shares::{self, Share, tiles};
 use crate::dataset::{Compact, Metadata};
 use crate::math::{exp, exp_f32, ln};
 use crate::params::Params;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, vectorised};
 
 /// Rows that pass through all classes together.
@@ -61,13 +61,13 @@ impl Softmax {
         scores: &[f64],
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) {
         shares::for_each(
             self.rows,
             gradients,
             hessians,
-            crew,
+            pool,
             |share: &mut Share<'_>| {
                 let mut buffer = [0.0; TILE];
                 for rows in tiles(share.rows.clone(), TILE) {

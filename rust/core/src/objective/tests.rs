@@ -2,8 +2,8 @@ use super::*;
 use crate::random::Random;
 use crate::threads::Threads;
 
-pub(crate) fn crew(threads: i32) -> Crew {
-    Crew::new(Threads::new(threads))
+pub(crate) fn pool(threads: i32) -> ForkJoinPool {
+    ForkJoinPool::new(Threads::new(threads))
 }
 
 /// Labels that suit the objective, weights, queries of many sizes, and scores for `outputs`.
@@ -52,7 +52,7 @@ fn setup(text: &str, rows: usize) -> (Objective, Metadata, Vec<f64>) {
 fn derivatives(objective: &mut Objective, scores: &[f64], threads: i32) -> (Vec<f32>, Vec<f32>) {
     let (mut gradients, mut hessians) = (vec![0.0; scores.len()], vec![1.0; scores.len()]);
     objective
-        .gradients(scores, 3, &mut gradients, &mut hessians, &crew(threads))
+        .gradients(scores, 3, &mut gradients, &mut hessians, &pool(threads))
         .unwrap();
     (gradients, hessians)
 }

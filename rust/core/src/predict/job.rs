@@ -13,7 +13,7 @@ use crate::data::{Layout, Reader, Table};
 use crate::lanes::BLOCK_ROWS;
 use crate::model::Model;
 use crate::simd::{self, Level};
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure};
 
 // Rough costs in nanoseconds. They choose engines and threads, and never change a result.
@@ -210,8 +210,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn crew(&self, work: f64) -> Crew {
-        Crew::new(match work < PARALLEL_WORK {
+    pub fn pool(&self, work: f64) -> ForkJoinPool {
+        ForkJoinPool::new(match work < PARALLEL_WORK {
             true => Threads::ONE,
             false => Threads::new(self.options.num_threads),
         })
@@ -238,16 +238,16 @@ impl<'a> Job<'a> {
             return Ok(());
         }
 
-        let crew = self.crew(plan.work);
+        let pool = self.pool(plan.work);
         let is_routed = self.options.gives_scores() || self.options.kind == Kind::Leaf;
         if plan.engine != Engine::Plain {
             // Threads that met an unbuilt stage together would each build it.
-            crew.map(self.stages.len(), |stage| match plan.engine {
+            pool.map(self.stages.len(), |stage| match plan.engine {
                 Engine::Lanes if is_routed => _ = self.stages[stage].routers(self.model),
                 _ => _ = self.stages[stage].forest(self.model),
             });
         }
-        let share = sink.rows().len().div_ceil(crew.size());
+        let share = sink.rows().len().div_ceil(pool.size());
         let block_rows = plan
             .block_rows
             .min(share.next_multiple_of(LANE_ROWS))
@@ -257,12 +257,12 @@ impl<'a> Job<'a> {
         } else {
             share.clamp(1, 16)
         };
-        let mut workers: Vec<_> = (0..crew.size()).map(|_| (worker(), Ok(()))).collect();
+        let mut workers: Vec<_> = (0..pool.size()).map(|_| (worker(), Ok(()))).collect();
         let rest = Mutex::new(sink);
         let lock = || rest.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let due = Instant::now() + CHECK_INTERVAL;
-            crew.for_each(&mut workers, |_, (worker, outcome)| {
+            pool.for_each(&mut workers, |_, (worker, outcome)| {
                 while outcome.is_ok() && Instant::now() < due {
                     let Some(mut claimed) = lock().split_off(claim_rows) else {
                         break;

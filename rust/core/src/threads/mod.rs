@@ -1,13 +1,13 @@
 //! The thread pools, and how many threads a call gets.
 
-mod crew;
+mod fork_join;
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-pub use crew::Crew;
+pub use fork_join::ForkJoinPool;
 
 /// Requests for more threads than this get this many.
 pub const MAX_THREADS: usize = 1024;
@@ -64,7 +64,7 @@ impl Threads {
     /// Runs `work` so that the Rayon iterators inside it use these threads. Outside such a call
     /// they would use Rayon's global pool, which hangs after a fork.
     pub fn install<R: Send>(self, work: impl FnOnce() -> R + Send) -> crate::Result<R> {
-        Ok(pool(self.count)?.install(work))
+        Ok(rayon_pool(self.count)?.install(work))
     }
 }
 
@@ -92,7 +92,7 @@ fn pools() -> &'static Pools {
     }
 }
 
-fn pool(threads: usize) -> crate::Result<Arc<ThreadPool>> {
+fn rayon_pool(threads: usize) -> crate::Result<Arc<ThreadPool>> {
     let mut recent = pools()
         .recent
         .lock()

@@ -228,8 +228,8 @@ impl Trainer {
         let report = &self.reports[place];
         let mut evaluations = Vec::new();
         for metric in report.metrics.iter().flatten() {
-            let (scores, model, crew) = self.booster.raw_scores(set)?;
-            let values = metric.evaluate(scores, &model.link, crew)?;
+            let (scores, model, pool) = self.booster.raw_scores(set)?;
+            let values = metric.evaluate(scores, &model.link, pool)?;
             evaluations.extend(Evaluation::of(&report.name, metric, values));
         }
         Ok(evaluations)

@@ -15,7 +15,7 @@ use super::split::{Cut, Split};
 use crate::backend::{Backend, Build, Gradients, Histogram, Step, Sums};
 use crate::collective::{Collective, OUT_OF_STEP, combined};
 use crate::params::{Params, TreeLearner, TreeMethod};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, fail};
 
 pub struct Cluster {
@@ -227,7 +227,7 @@ impl Cluster {
         if subtract {
             parent.subtract(into, layers);
         }
-        Ok(search_each(leaves, [into, parent], backend.crew()))
+        Ok(search_each(leaves, [into, parent], backend.pool()))
     }
 
     fn vote(
@@ -288,7 +288,7 @@ impl Cluster {
         let second = steps.split_off(first.steps_needed(layers));
         let first = &mut first.with_sums(steps, layers);
         let second = &mut backend.outline_of(&elected[1]).with_sums(second, layers);
-        Ok(search_each(leaves, [first, second], backend.crew()))
+        Ok(search_each(leaves, [first, second], backend.pool()))
     }
 
     /// The `top_k` features on this worker's rows, with their gains.
@@ -345,11 +345,15 @@ impl Cluster {
     }
 }
 
-fn search_each(leaves: &Pair<'_>, histograms: [&mut Histogram; 2], crew: &Crew) -> [Findings; 2] {
+fn search_each(
+    leaves: &Pair<'_>,
+    histograms: [&mut Histogram; 2],
+    pool: &ForkJoinPool,
+) -> [Findings; 2] {
     let mut findings = [Findings::default(), Findings::default()];
     for ((leaf, histogram), findings) in leaves.iter().zip(histograms).zip(&mut findings) {
         if let Some((_, search)) = leaf {
-            *findings = search.search_all(histogram, crew);
+            *findings = search.search_all(histogram, pool);
         }
     }
     findings

@@ -5,7 +5,7 @@ use super::split::Cut;
 use crate::backend::{HistogramPart, SortedLeaves};
 use crate::data::MissingType;
 use crate::model::Rule;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 pub fn search(
@@ -13,13 +13,13 @@ pub fn search(
     leaf: usize,
     search: &LeafSearch,
     features: &[u32],
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<Findings> {
     let shares: Vec<&[u32]> = features
-        .chunks(features.len().div_ceil(crew.size()).max(1))
+        .chunks(features.len().div_ceil(pool.size()).max(1))
         .collect();
     let mut findings = Findings::default();
-    for found in crew.map(shares.len(), |share| {
+    for found in pool.map(shares.len(), |share| {
         search_share(sorted, leaf, search, shares[share])
     }) {
         findings.merge(found?);

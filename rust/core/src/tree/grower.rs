@@ -133,7 +133,7 @@ impl Grower<'_> {
             self.search(smaller, &mut parent, Some(larger))?;
         } else {
             if let Some(sorted) = &mut self.sorted {
-                sorted.split([left, right], self.backend.rows(right), self.backend.crew())?;
+                sorted.split([left, right], self.backend.rows(right), self.backend.pool())?;
             }
             self.search_from_rows(smaller, &mut parent)?;
             self.search_from_rows(larger, &mut parent)?;
@@ -149,7 +149,7 @@ impl Grower<'_> {
         let search = self.tree.search(self.rules, self.gradients, choices);
         let listed: Vec<_> = features.features().collect();
         if let Some(sorted) = &self.sorted {
-            let findings = exact::search(sorted, leaf, &search, &listed, self.backend.crew())?;
+            let findings = exact::search(sorted, leaf, &search, &listed, self.backend.pool())?;
             self.record((leaf, features.outline(), findings));
         }
         Ok(())
@@ -209,7 +209,7 @@ impl Grower<'_> {
         }
         let choices = self.choices(leaf);
         let search = self.tree.search(self.rules, self.gradients, choices);
-        let findings = search.search_all(&mut histogram, self.backend.crew());
+        let findings = search.search_all(&mut histogram, self.backend.pool());
         self.record((leaf, histogram, findings));
         Ok(())
     }
@@ -218,7 +218,7 @@ impl Grower<'_> {
         let state = &self.tree.leaves[leaf];
         Choices {
             leaf,
-            has_many_parts: self.outline.parts.len() > self.backend.crew().size(),
+            has_many_parts: self.outline.parts.len() > self.backend.pool().size(),
             allowed: self.sampler.for_leaf(state.depth, &state.path),
             costs: self
                 .costs

@@ -41,7 +41,7 @@ use crate::dataset::Dataset;
 use crate::model::Tree;
 use crate::params::{Params, TreeMethod};
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, memory};
 
 /// Row counts are exact, not estimated from hessians, once most rows weigh less than the mean
@@ -107,14 +107,14 @@ enum Method {
 }
 
 impl Method {
-    fn new(data: &Dataset, params: &Params, crew: &Crew) -> Result<Self> {
+    fn new(data: &Dataset, params: &Params, pool: &ForkJoinPool) -> Result<Self> {
         Ok(match params.tree_method {
             TreeMethod::Hist => Method::Histogram,
             TreeMethod::Approx => Method::Approximate {
-                sorted: SortedColumns::new(data, crew)?,
+                sorted: SortedColumns::new(data, pool)?,
                 has_unweighted_bins: false,
             },
-            TreeMethod::Exact => Method::Exact(SortedLeaves::new(SortedColumns::new(data, crew)?)?),
+            TreeMethod::Exact => Method::Exact(SortedLeaves::new(SortedColumns::new(data, pool)?)?),
         })
     }
 }
@@ -138,10 +138,10 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(data: &Dataset, params: &Params, crew: Arc<Crew>) -> Result<Self> {
+    pub fn new(data: &Dataset, params: &Params, pool: Arc<ForkJoinPool>) -> Result<Self> {
         memory::expect(data.features().len(), PLAN_BYTES)?;
         let rules = Rules::new(data, params, data.num_rows())?;
-        let backend = backend_for(&rules, params, crew)?;
+        let backend = backend_for(&rules, params, pool)?;
         Self::with_backend(Arc::new(rules), params, backend)
     }
 
@@ -150,7 +150,7 @@ impl Learner {
         let data = &rules.data;
         Ok(Learner {
             data: data.clone(),
-            method: Method::new(data, params, backend.crew())?,
+            method: Method::new(data, params, backend.pool())?,
             params: params.clone(),
             backend,
             frontier: Frontier::new(params, false),
@@ -213,12 +213,12 @@ impl Learner {
         if let (Some(old), Some(new)) = (old_costs, &mut self.costs) {
             new.purchases = old.purchases;
         }
-        let pool = |params: &Params| (params.histogram_pool_size, params.grow_policy);
-        if pool(params) != pool(&self.params) {
+        let storage = |params: &Params| (params.histogram_pool_size, params.grow_policy);
+        if storage(params) != storage(&self.params) {
             self.frontier = Frontier::new(params, self.cluster.is_some());
         }
         (self.params, self.rules) = (params.clone(), rules);
-        let count = self.backend.crew().size();
+        let count = self.backend.pool().size();
         for apprentice in &mut self.apprentices {
             let params = side_by_side::apprentice_params(params, count);
             apprentice.adopt(&params, Arc::clone(&self.rules));
@@ -269,14 +269,14 @@ impl Learner {
         } = &mut self.method
             && !(*has_unweighted_bins && hessians.is_none())
         {
-            let crew = Arc::clone(self.backend.crew());
+            let pool = Arc::clone(self.backend.pool());
             let rules = Rules::new(
-                &sorted.rebin(&self.data, hessians, self.params.max_bin, &crew)?,
+                &sorted.rebin(&self.data, hessians, self.params.max_bin, &pool)?,
                 &self.params,
                 self.rules.total_rows,
             )?;
             rules.continue_from(&self.rules);
-            self.backend = backend_for(&rules, &self.params, crew)?;
+            self.backend = backend_for(&rules, &self.params, pool)?;
             (self.rules, *has_unweighted_bins) = (Arc::new(rules), hessians.is_none());
         }
         Ok(())
@@ -297,7 +297,7 @@ impl Learner {
             _ => None,
         };
         if let Some(sorted) = &mut sorted {
-            sorted.start_tree(gradients, bag, features, self.backend.crew())?;
+            sorted.start_tree(gradients, bag, features, self.backend.pool())?;
         }
         // Bunches pay only where the screen spares most features a search of their own.
         let bunched = screen::applies(&self.rules.settings, gradients.layers())
@@ -337,7 +337,7 @@ impl Learner {
     /// Adds to each row's score, in the bag or not, the value of its leaf in the last tree.
     pub fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
         match &self.routed_tree {
-            Some(tree) => tree.add_values(&self.rules.data, values, scores, self.backend.crew()),
+            Some(tree) => tree.add_values(&self.rules.data, values, scores, self.backend.pool()),
             None => self.backend.add_leaf_values(values, scores),
         }
     }
@@ -399,7 +399,7 @@ fn expect_room_for_tree(rules: &Rules) -> Result<()> {
     memory::expect(rules.max_leaves.min(rules.data.num_rows()), LEAF_BYTES)
 }
 
-fn backend_for(rules: &Rules, params: &Params, crew: Arc<Crew>) -> Result<Backend> {
+fn backend_for(rules: &Rules, params: &Params, pool: Arc<ForkJoinPool>) -> Result<Backend> {
     let num_leaves = rules.max_leaves.min(1 << rules.max_depth.min(30));
     Backend::new(
         &rules.data,
@@ -407,6 +407,6 @@ fn backend_for(rules: &Rules, params: &Params, crew: Arc<Crew>) -> Result<Backen
             bundle: params.enable_bundle,
             num_leaves,
         },
-        crew,
+        pool,
     )
 }

@@ -11,7 +11,7 @@ use crate::backend::octet::{Line, Real};
 use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, Layer, Sums};
 use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, math};
 
 const XGBOOST_MIN_GAIN: f64 = 1e-6;
@@ -246,9 +246,9 @@ impl LeafSearch<'_> {
     }
 
     /// Searches every part of a histogram.
-    pub fn search_all(&self, histogram: &mut Histogram, crew: &Crew) -> Findings {
+    pub fn search_all(&self, histogram: &mut Histogram, pool: &ForkJoinPool) -> Findings {
         let mut parts = Vec::from_iter(histogram.parts.iter_mut().map(|part| (part, None)));
-        crew.for_each(&mut parts, |_, (part, found)| {
+        pool.for_each(&mut parts, |_, (part, found)| {
             *found = Some(self.search(part))
         });
         let mut findings = Findings::default();

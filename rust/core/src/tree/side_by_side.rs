@@ -22,19 +22,19 @@ impl Learner {
     /// Grows the first of several trees, in order: as many as keep all threads busy, and none if one
     /// tree depends on the last. Pass each to [`Learner::take_up`] before using it.
     pub fn grow_side_by_side(&mut self, inputs: &[TreeInput<'_>]) -> Result<Vec<GrownTree>> {
-        let crew = Arc::clone(self.backend.crew());
+        let pool = Arc::clone(self.backend.pool());
         let are_independent = matches!(self.method, Method::Histogram)
             && self.cluster.is_none()
             && self.costs.is_none()
             && !self.rules.draws_thresholds
             && !self.sampler.draws_within_trees();
-        if !are_independent || !(2..=inputs.len()).contains(&crew.size()) {
+        if !are_independent || !(2..=inputs.len()).contains(&pool.size()) {
             return Ok(Vec::new());
         }
-        while self.apprentices.len() < crew.size() {
+        while self.apprentices.len() < pool.size() {
             let rules = Arc::clone(&self.rules);
             let backend = self.backend.sibling()?;
-            let params = apprentice_params(&self.params, crew.size());
+            let params = apprentice_params(&self.params, pool.size());
             self.apprentices
                 .push(Self::with_backend(rules, &params, backend)?);
         }
@@ -43,11 +43,11 @@ impl Learner {
             self.sampler.start_tree();
             (input, random)
         };
-        let count = inputs.len() - inputs.len() % crew.size();
+        let count = inputs.len() - inputs.len() % pool.size();
         let tasks: Vec<_> = inputs[..count].iter().map(draw).collect();
         let next = AtomicUsize::new(0);
         let mut jobs = Vec::from_iter(self.apprentices.iter_mut().map(|one| (one, Vec::new())));
-        crew.for_each(&mut jobs, |_, (apprentice, grown)| {
+        pool.for_each(&mut jobs, |_, (apprentice, grown)| {
             while let index = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(&(input, random)) = tasks.get(index)
             {

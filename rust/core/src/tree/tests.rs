@@ -44,8 +44,8 @@ impl Problem {
             self.values.len() / self.gradients.len(),
             params,
         );
-        let crew = Arc::new(Crew::new(Threads::new(threads)));
-        let mut learner = Learner::new(&data, params, crew).unwrap();
+        let pool = Arc::new(ForkJoinPool::new(Threads::new(threads)));
+        let mut learner = Learner::new(&data, params, pool).unwrap();
         let (gradients, hessians) = (&self.gradients, self.hessians.as_deref());
         let grown = learner
             .grow(TreeInput {
@@ -68,7 +68,8 @@ fn grow_on_workers(problem: &Problem, data: &Dataset, params: &Params) -> Vec<Tr
         let own = data
             .subset(&rows.clone().map(|row| row as u32).collect::<Vec<_>>())
             .unwrap();
-        let mut learner = Learner::new(&own, params, Arc::new(Crew::new(Threads::ONE))).unwrap();
+        let mut learner =
+            Learner::new(&own, params, Arc::new(ForkJoinPool::new(Threads::ONE))).unwrap();
         learner.join(Arc::new(link)).unwrap();
         let hessians = problem
             .hessians
@@ -229,7 +230,7 @@ proptest! {
         let problem = Problem::new(900, seed, true);
         let (data, learner, grown) = problem.grow(&params, 2);
         let mut leaves = vec![0; 900];
-        grown.routes.leaves(&data, &mut leaves, learner.backend.crew());
+        grown.routes.leaves(&data, &mut leaves, learner.backend.pool());
         for leaf in 0..grown.tree.num_leaves() {
             for row in learner.leaf_rows(leaf).flatten().map(|&row| row as usize) {
                 let by_value = grown.tree.leaf_of(|column| problem.values[row * COLUMNS + column]);
@@ -249,7 +250,7 @@ proptest! {
 
         let routes = BinTree::from_tree(&expected.tree, &data).unwrap();
         let (mut leaves, mut scores) = (vec![0; 13_000], vec![0.0; 13_000]);
-        routes.leaves(&data, &mut leaves, learner.backend.crew());
+        routes.leaves(&data, &mut leaves, learner.backend.pool());
         let numbers: Vec<f64> = (0..expected.tree.num_leaves()).map(|leaf| leaf as f64).collect();
         learner.add_leaf_values(&numbers, &mut scores);
         for (row, values) in problem.values.chunks(COLUMNS).enumerate() {

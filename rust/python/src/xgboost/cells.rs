@@ -1,7 +1,7 @@
 //! A matrix's own copy of the user's features, in single precision as XGBoost holds them.
 
 use leafwise_core::data::{Floats, Reader, Schema};
-use leafwise_core::threads::{Crew, Threads};
+use leafwise_core::threads::{ForkJoinPool, Threads};
 use leafwise_core::{Result, fail, memory, vectorised};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -70,13 +70,13 @@ pub(super) fn single_precision<'py>(
         let row_major = reader.matrix().is_some_and(|matrix| matrix.row_major);
         let mut cells: Vec<f32> = memory::zeroed(rows.saturating_mul(columns))?;
         let is_large = cells.len() > 8 * STEP;
-        let crew = Crew::new(if is_large {
+        let pool = ForkJoinPool::new(if is_large {
             Threads::new(num_threads)
         } else {
             Threads::ONE
         });
         let mut steps = Vec::from_iter(cells.chunks_mut(STEP).map(|step| (step, false)));
-        crew.for_each(&mut steps, |index, (step, has_infinity)| {
+        pool.for_each(&mut steps, |index, (step, has_infinity)| {
             *has_infinity = vectorised! {
                 fill(&reader, index * STEP, step);
                 blank(step, missing)

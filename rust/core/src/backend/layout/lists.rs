@@ -9,7 +9,7 @@ use super::Slot;
 use crate::backend::columns::for_each_other_bin;
 use crate::backend::octet::WIDTH;
 use crate::dataset::Dataset;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, memory};
 
 /// Rows are padded to a multiple of this many cells, so that fewer branches are mispredicted.
@@ -49,7 +49,7 @@ impl List {
         features: &[u32],
         slots: &[Slot],
         first_block: usize,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Self> {
         let end = features
             .last()
@@ -69,9 +69,9 @@ impl List {
         let rows = data.num_rows();
 
         let mut starts = memory::zeroed::<u32>(rows + 1)?;
-        crew.for_each_chunk(
+        pool.for_each_chunk(
             &mut starts[1..],
-            rows.div_ceil(crew.size()).max(1),
+            rows.div_ceil(pool.size()).max(1),
             |first, counts| {
                 cells.for_each(first..first + counts.len(), |row, _| counts[row] += 1);
             },
@@ -88,8 +88,8 @@ impl List {
         );
 
         let quads = match end - first_block * WIDTH <= 1 << u16::BITS {
-            true => Quads::Narrow(cells.quads(&starts, |cell| cell as u16, crew)?),
-            false => Quads::Wide(cells.quads(&starts, |cell| cell, crew)?),
+            true => Quads::Narrow(cells.quads(&starts, |cell| cell as u16, pool)?),
+            false => Quads::Wide(cells.quads(&starts, |cell| cell, pool)?),
         };
         Ok(List { starts, quads })
     }
@@ -111,12 +111,12 @@ impl Cells<'_> {
         &self,
         starts: &[u32],
         narrow: impl Fn(u32) -> Place + Sync,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Vec<[Place; QUAD]>> {
         let (rows, total) = (starts.len() - 1, starts[starts.len() - 1] as usize);
         let mut quads = memory::zeroed::<[Place; QUAD]>(total + SHORT_ROW_QUADS)?;
         // Each tile searches every column for its first row, so many columns mean large tiles.
-        let tiles = (total * QUAD / TILE_VALUES.max(32 * self.features.len())).max(crew.size());
+        let tiles = (total * QUAD / TILE_VALUES.max(32 * self.features.len())).max(pool.size());
         let tile_rows = rows.div_ceil(tiles).max(1);
         let mut rest = quads.as_mut_slice();
         let mut tiles: Vec<_> = (0..rows)
@@ -127,7 +127,7 @@ impl Cells<'_> {
                 (first, starts, rest.split_off_mut(..len).unwrap_or_default())
             })
             .collect();
-        crew.for_each(&mut tiles, |_, (first, starts, quads)| {
+        pool.for_each(&mut tiles, |_, (first, starts, quads)| {
             let place = |start: &u32| (start - starts[0]) as usize * QUAD;
             let mut next: Vec<usize> = starts.iter().map(place).collect();
             let out = quads.as_flattened_mut();

@@ -22,7 +22,7 @@ use crate::Result;
 use crate::binning::FeatureBins;
 use crate::data::MissingType;
 use crate::dataset::Dataset;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 
 /// Where one feature's cells lie in a scratch histogram.
 #[derive(Clone, Debug, Default)]
@@ -106,9 +106,9 @@ pub struct LayoutOptions {
 }
 
 impl Layout {
-    pub fn new(data: &Dataset, options: &LayoutOptions, crew: &Crew) -> Result<Self> {
-        let plan = plan::Plan::new(data, options, crew.size())?;
-        let (panels, lanes) = panels::build(data, &plan.lanes, crew)?;
+    pub fn new(data: &Dataset, options: &LayoutOptions, pool: &ForkJoinPool) -> Result<Self> {
+        let plan = plan::Plan::new(data, options, pool.size())?;
+        let (panels, lanes) = panels::build(data, &plan.lanes, pool)?;
         let mut layout = Layout {
             record_bytes: panels.iter().map(|panel| panel.stride).sum(),
             panels,
@@ -138,7 +138,7 @@ impl Layout {
         for features in plan.lists {
             let blocks = layout.place(data, &features, lists::PADDING_CELLS);
             layout.omit_commonest_bins(data, &features);
-            let list = List::build(data, &features, &layout.slots, blocks.start, crew)?;
+            let list = List::build(data, &features, &layout.slots, blocks.start, pool)?;
             let adds_per_row = list.adds_per_row();
             layout.units.push(Unit {
                 storage: Storage::List(list),

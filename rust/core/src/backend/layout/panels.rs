@@ -8,7 +8,7 @@ use crate::backend::columns::read_bins;
 use crate::backend::prefetch::CACHE_LINE;
 use crate::binning::Arena;
 use crate::dataset::Dataset;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, vectorised};
 
 const MAX_RECORD_BYTES: usize = CACHE_LINE;
@@ -52,7 +52,11 @@ impl Lane {
     }
 }
 
-pub fn build(data: &Dataset, plan: &[Vec<Bundle>], crew: &Crew) -> Result<(Vec<Panel>, Vec<Lane>)> {
+pub fn build(
+    data: &Dataset,
+    plan: &[Vec<Bundle>],
+    pool: &ForkJoinPool,
+) -> Result<(Vec<Panel>, Vec<Lane>)> {
     let mut lanes = Vec::with_capacity(plan.len());
     let (mut panel, mut offset) = (0, 0);
     for bundles in plan {
@@ -72,16 +76,21 @@ pub fn build(data: &Dataset, plan: &[Vec<Bundle>], crew: &Crew) -> Result<(Vec<P
     for lanes in lanes.chunk_by(|a, b| a.panel == b.panel) {
         let bundles;
         (bundles, plan) = plan.split_at(lanes.len());
-        panels.push(fill(data, lanes, bundles, crew)?);
+        panels.push(fill(data, lanes, bundles, pool)?);
     }
     Ok((panels, lanes))
 }
 
-fn fill(data: &Dataset, lanes: &[Lane], bundles: &[Vec<Bundle>], crew: &Crew) -> Result<Panel> {
+fn fill(
+    data: &Dataset,
+    lanes: &[Lane],
+    bundles: &[Vec<Bundle>],
+    pool: &ForkJoinPool,
+) -> Result<Panel> {
     let stride: usize = lanes.iter().map(Lane::bytes).sum();
     let len = data.num_rows() * stride;
     let mut bytes = Arena::new(len + 2 * MAX_RECORD_BYTES, data.cache_folder())?;
-    crew.for_each_chunk(&mut bytes[..len], 8 * TILE_ROWS * stride, |at, records| {
+    pool.for_each_chunk(&mut bytes[..len], 8 * TILE_ROWS * stride, |at, records| {
         for (tile, records) in records.chunks_mut(TILE_ROWS * stride).enumerate() {
             let first = at / stride + tile * TILE_ROWS;
             let rows = first..first + records.len() / stride;

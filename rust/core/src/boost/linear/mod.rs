@@ -12,7 +12,7 @@ use crate::data::ZERO_THRESHOLD;
 use crate::dataset::Dataset;
 use crate::model::{LinearLeaf, Place, Tree};
 use crate::params::Params;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, fail};
 
 /// Rows that are grouped by leaf together. Their values stay in the second-level cache.
@@ -48,7 +48,7 @@ pub fn fit(
     data: &Dataset,
     params: &Params,
     rows: &impl LeafRows,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<()> {
     let features = path_features(tree, &params.monotone_constraints);
     let mut inputs = Vec::new();
@@ -67,7 +67,7 @@ pub fn fit(
             lambda,
         },
         rows,
-        crew,
+        pool,
     );
     make_flat(tree);
     for (&(leaf, _), solution) in inputs.iter().zip(solutions) {
@@ -151,7 +151,7 @@ pub fn add_outputs<'a>(
     leaves: &[u32],
     sign: f64,
     scores: &mut [f64],
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Result<()> {
     let models = tree.linear.as_deref().unwrap_or_default();
     let columns = |model: &LinearLeaf| model.features.iter().map(|&f| column(f)).collect();
@@ -162,7 +162,7 @@ pub fn add_outputs<'a>(
             .map(|leaf| leaf.count as usize)
             .zip(&columns),
     );
-    crew.for_each_chunk(scores, BLOCK, |first, scores| {
+    pool.for_each_chunk(scores, BLOCK, |first, scores| {
         fetch(&busy, first..first + scores.len());
         let mut order = [0; BLOCK];
         let starts = group_by_leaf(&leaves[first..][..scores.len()], models.len(), &mut order);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::boost::leaves::LeafRows;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::vectorised;
 
 /// Rows that are gathered and multiplied together.
@@ -37,7 +37,7 @@ pub fn solve(
     inputs: &[Inputs<'_>],
     targets: Targets<'_>,
     rows: &impl LeafRows,
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) -> Vec<Option<Vec<f64>>> {
     let problems = inputs.iter().map(|(leaf, columns)| {
         let values = |row: u32| columns.iter().map(move |column| column[row as usize]);
@@ -61,7 +61,7 @@ pub fn solve(
         stretches.min(RUNS),
         inputs.iter().map(|input| input.1.len()).max(),
     );
-    let sums = crew.map(runs, |run| {
+    let sums = pool.map(runs, |run| {
         let mut values = vec![[1.0; BLOCK]; 1 + widest.unwrap_or(0)];
         let mut sums: Vec<_> = problems
             .iter()
@@ -263,8 +263,8 @@ mod tests {
             lambda: 0.0,
         };
         let rows = Sliced((0..labels.len() as u32).collect(), slice_len);
-        let crew = Crew::new(crate::threads::Threads::new(2));
-        super::solve(&[(0, columns.to_vec())], targets, &rows, &crew).remove(0)
+        let pool = ForkJoinPool::new(crate::threads::Threads::new(2));
+        super::solve(&[(0, columns.to_vec())], targets, &rows, &pool).remove(0)
     }
 
     #[test]

@@ -6,7 +6,7 @@
 use super::{WORD, pack, task_words};
 use crate::boost::draws::Draws;
 use crate::boost::gradients::Gradients;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::vectorised;
 
 /// Rows that set the threshold. The share above it is then right to about 0.5% of all rows.
@@ -28,7 +28,7 @@ pub fn draw(
     draws: [Draws; 2],
     gradients: &mut Gradients,
     words: &mut [u64],
-    crew: &Crew,
+    pool: &ForkJoinPool,
 ) {
     let [sample_draws, draws] = draws;
     match scheme {
@@ -42,7 +42,7 @@ pub fn draw(
                 .1;
             let rest = (other * sizes.len() as f64 / rank.max(1) as f64).min(1.0) as f32;
             let chance = |size| if size >= threshold { 1.0 } else { rest };
-            keep(gradients, draws, words, crew, size, chance);
+            keep(gradients, draws, words, pool, size, chance);
         }
         Scheme::Proportional { share } => {
             let size = |g: f32, h: f32| (g * g + HESSIAN_WEIGHT * h * h).sqrt();
@@ -54,7 +54,7 @@ pub fn draw(
                     size / threshold
                 }
             };
-            keep(gradients, draws, words, crew, size, chance);
+            keep(gradients, draws, words, pool, size, chance);
         }
     }
 }
@@ -97,14 +97,14 @@ fn keep(
     gradients: &mut Gradients,
     draws: Draws,
     words: &mut [u64],
-    crew: &Crew,
+    pool: &ForkJoinPool,
     size: impl Fn(f32, f32) -> f32 + Sync,
     chance: impl Fn(f32) -> f32 + Sync,
 ) {
-    let task_words = task_words(gradients.num_rows(), crew);
+    let task_words = task_words(gradients.num_rows(), pool);
     let stretches = gradients.stretches(task_words * WORD);
     let mut tasks: Vec<_> = words.chunks_mut(task_words).zip(stretches).collect();
-    crew.for_each(&mut tasks, |task, (words, outputs)| {
+    pool.for_each(&mut tasks, |task, (words, outputs)| {
         let len = outputs[0].0.len();
         vectorised! {
             for (index, word) in words.iter_mut().enumerate() {
@@ -151,8 +151,8 @@ mod tests {
         gradients.copy(&ramp, &vec![1.0; ROWS]).unwrap();
         let mut words = vec![0; ROWS.div_ceil(WORD)];
         let draws = [Draws::new(1, 0), Draws::new(1, 1)];
-        let crew = Crew::new(Threads::new(threads));
-        draw(scheme, draws, &mut gradients, &mut words, &crew);
+        let pool = ForkJoinPool::new(Threads::new(threads));
+        draw(scheme, draws, &mut gradients, &mut words, &pool);
         let (g, h) = gradients.of(0);
         (words, g.to_vec(), h.unwrap().to_vec())
     }

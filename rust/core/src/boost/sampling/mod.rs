@@ -11,7 +11,7 @@ use super::gradients::Gradients;
 use crate::Result;
 use crate::dataset::Metadata;
 use crate::params::{Dialect, ObjectiveKind, Params, SampleStrategy, SamplingMethod};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::tree::Bag;
 
 /// Rows to a word of a bag.
@@ -148,7 +148,7 @@ impl Sampler {
         tree: usize,
         metadata: &Metadata,
         gradients: &mut Gradients,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         if self.plan == Plan::All || round < self.idle_rounds {
             self.bag = None;
@@ -173,23 +173,23 @@ impl Sampler {
         };
         match self.plan {
             Plan::All => {}
-            Plan::Rows(share) => number.draw(rows, share, &mut words, crew),
+            Plan::Rows(share) => number.draw(rows, share, &mut words, pool),
             Plan::Classes(shares) => {
-                number.draw_balanced(rows, &self.positives, shares, &mut words, crew);
+                number.draw_balanced(rows, &self.positives, shares, &mut words, pool);
             }
             Plan::Queries(share) => {
                 let boundaries = metadata.query_boundaries.as_deref().unwrap_or(&[0]);
-                number.draw_queries(boundaries, share, &mut words, crew);
+                number.draw_queries(boundaries, share, &mut words, pool);
             }
             Plan::ByGradient(scheme) => {
-                gradients.store_hessians(crew)?;
+                gradients.store_hessians(pool)?;
                 let draws = [0, 1].map(|part| Draws::new(seed, index << 1 | part));
-                by_gradient::draw(scheme, draws, gradients, &mut words, crew);
+                by_gradient::draw(scheme, draws, gradients, &mut words, pool);
             }
         }
         // A tree with no rows to learn from would end the fit, so it gets all of them.
         if !self.reweights() && words.iter().all(|&word| word == 0) {
-            number.draw(rows, 1.0, &mut words, crew);
+            number.draw(rows, 1.0, &mut words, pool);
         }
         self.bag = Some(Bag { words });
         Ok(())
@@ -197,8 +197,8 @@ impl Sampler {
 }
 
 /// Words to a task: an equal share for each thread that is worth waking.
-fn task_words(rows: usize, crew: &Crew) -> usize {
-    rows.div_ceil(crew.size()).max(TASK_ROWS).div_ceil(WORD)
+fn task_words(rows: usize, pool: &ForkJoinPool) -> usize {
+    rows.div_ceil(pool.size()).max(TASK_ROWS).div_ceil(WORD)
 }
 
 /// One bit for each value, the first lowest.

@@ -5,7 +5,7 @@
 
 use super::{WORD, pack, task_words};
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::vectorised;
 
 const BLOCK: usize = 1024;
@@ -30,12 +30,12 @@ pub struct BagNumber {
 
 impl BagNumber {
     /// Sets the bit of each of `rows` rows with the chance `fraction`.
-    pub fn draw(self, rows: usize, fraction: f64, words: &mut [u64], crew: &Crew) {
+    pub fn draw(self, rows: usize, fraction: f64, words: &mut [u64], pool: &ForkJoinPool) {
         let limit = short_limit(fraction);
         self.draw_words(
             rows,
             words,
-            crew,
+            pool,
             #[inline(always)]
             |_, draws| {
                 pack(
@@ -54,13 +54,13 @@ impl BagNumber {
         positives: &[u64],
         fractions: [f64; 2],
         words: &mut [u64],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) {
         let [positive, negative] = fractions.map(short_limit);
         self.draw_words(
             rows,
             words,
-            crew,
+            pool,
             #[inline(always)]
             |word, draws| {
                 pack(
@@ -78,10 +78,16 @@ impl BagNumber {
     }
 
     /// Sets the bits of all the rows of each drawn query.
-    pub fn draw_queries(self, boundaries: &[u32], fraction: f64, words: &mut [u64], crew: &Crew) {
+    pub fn draw_queries(
+        self,
+        boundaries: &[u32],
+        fraction: f64,
+        words: &mut [u64],
+        pool: &ForkJoinPool,
+    ) {
         let queries = boundaries.len() - 1;
         let mut drawn = vec![0; queries.div_ceil(WORD)];
-        self.draw(queries, fraction, &mut drawn, crew);
+        self.draw(queries, fraction, &mut drawn, pool);
         words.fill(0);
         for query in (0..queries).filter(|query| drawn[query / WORD] >> (query % WORD) & 1 == 1) {
             let (mut row, end) = (boundaries[query] as usize, boundaries[query + 1] as usize);
@@ -98,12 +104,12 @@ impl BagNumber {
         self,
         rows: usize,
         words: &mut [u64],
-        crew: &Crew,
+        pool: &ForkJoinPool,
         decide: impl Fn(usize, &[u32; WORD]) -> u64 + Sync,
     ) {
         let skip = |block_len: usize| Random::jump(self.index.wrapping_mul(block_len as u64));
         let skips = [skip(BLOCK), skip(rows % BLOCK)];
-        crew.for_each_chunk(words, task_words(rows, crew), |first, words| {
+        pool.for_each_chunk(words, task_words(rows, pool), |first, words| {
             vectorised! {
                 for (index, word) in (first..).zip(words) {
                     let (block, place) = (index * WORD / BLOCK, index * WORD % BLOCK);
@@ -161,13 +167,13 @@ mod tests {
         fn bags_follow_the_sequential_rule(
             seed: i32, index in 0u64..4, rows in 1usize..40_000, fractions: [u8; 2]
         ) {
-            let (bag, crew) = (BagNumber { seed, index }, Crew::new(Threads::new(2)));
+            let (bag, pool) = (BagNumber { seed, index }, ForkJoinPool::new(Threads::new(2)));
             let fractions = fractions.map(|fraction| f64::from(fraction) / 255.0);
             let mut words = vec![0; rows.div_ceil(WORD)];
-            bag.draw(rows, fractions[0], &mut words, &crew);
+            bag.draw(rows, fractions[0], &mut words, &pool);
             prop_assert_eq!(&words, &naive(bag, rows, |_| fractions[0]));
             let even_rows = vec![0x5555_5555_5555_5555; words.len()];
-            bag.draw_balanced(rows, &even_rows, fractions, &mut words, &crew);
+            bag.draw_balanced(rows, &even_rows, fractions, &mut words, &pool);
             prop_assert_eq!(&words, &naive(bag, rows, |row| fractions[row % 2]));
         }
     }
@@ -177,7 +183,12 @@ mod tests {
         let boundaries: Vec<u32> = (0..40).map(|query| query * query * 2).collect();
         let bag = BagNumber { seed: 3, index: 1 };
         let mut words = vec![u64::MAX; (boundaries[39] as usize).div_ceil(WORD)];
-        bag.draw_queries(&boundaries, 0.5, &mut words, &Crew::new(Threads::ONE));
+        bag.draw_queries(
+            &boundaries,
+            0.5,
+            &mut words,
+            &ForkJoinPool::new(Threads::ONE),
+        );
         let drawn = naive(bag, 39, |_| 0.5)[0];
         for (query, rows) in boundaries.windows(2).enumerate() {
             for row in rows[0] as usize..rows[1] as usize {

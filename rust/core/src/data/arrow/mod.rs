@@ -12,7 +12,7 @@ use ffi::{Array, Field, Stream};
 
 use super::Table;
 use super::workers::share;
-use crate::threads::{Crew, Threads};
+use crate::threads::{ForkJoinPool, Threads};
 use crate::{Error, Result, ensure};
 
 /// Fewer rows than this are decoded on the calling thread.
@@ -59,12 +59,12 @@ fn table(field: &Field, batches: &[Arc<Array>], threads: Threads) -> Result<Tabl
         "the Arrow data has rows that are null as a whole"
     );
     let rows: i64 = batches.iter().map(|batch| batch.length).sum();
-    let crew = Crew::new(if rows < LEAST_SHARED_ROWS {
+    let pool = ForkJoinPool::new(if rows < LEAST_SHARED_ROWS {
         Threads::ONE
     } else {
         threads
     });
-    let columns = share(&crew, field.children().enumerate(), |(index, field)| {
+    let columns = share(&pool, field.children().enumerate(), |(index, field)| {
         let parts = batches.iter().map(|batch| {
             let array = batch
                 .child(index)

@@ -12,7 +12,7 @@ use crate::data::workers::share;
 use crate::data::{
     Chunk, Column, Dictionary, Kind, Label, LabelOrder, Labels, Nulls, Scale, Table, Values,
 };
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 /// The features of one chunk's rows.
@@ -186,7 +186,7 @@ impl TextFile {
     pub(super) fn join_blocks(
         &self,
         mut blocks: Vec<Block>,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Table<'static>> {
         let num_rows = blocks.iter().map(|block| block.num_rows).sum();
         let features = self
@@ -203,7 +203,7 @@ impl TextFile {
             };
             (role, Vec::from_iter(blocks.iter_mut().map(take)))
         });
-        let columns = share(crew, features, |(role, mut parts)| {
+        let columns = share(pool, features, |(role, mut parts)| {
             let kind = match role {
                 Role::Number | Role::Date { .. } => Kind::Number(Scale::One),
                 Role::Words(known) => {

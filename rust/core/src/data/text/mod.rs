@@ -27,10 +27,10 @@ pub use side::SideFile;
 pub use source::MAX_LINE;
 use source::{Chunks, TextChunk};
 
-use super::workers::{crew_for, share};
+use super::workers::{pool_for, share};
 use super::{ColumnChoice, MAX_FEATURES, Schema, Table};
 use crate::params::Params;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Error, Result, ensure, memory};
 
 const NOT_UTF8: &str = "the text is not in the UTF-8 encoding; save the file as UTF-8";
@@ -375,8 +375,8 @@ impl TextFile {
 
     /// Every row.
     pub fn read(&self) -> Result<Rows> {
-        let (mut chunks, crew) = self.start()?;
-        self.parse(chunks.by_ref(), &crew)
+        let (mut chunks, pool) = self.start()?;
+        self.parse(chunks.by_ref(), &pool)
     }
 
     /// Calls `visit` with the rows in about `batch_bytes` of text at a time.
@@ -385,11 +385,11 @@ impl TextFile {
         batch_bytes: usize,
         mut visit: impl FnMut(Rows) -> Result<()>,
     ) -> Result<()> {
-        let (chunks, crew) = self.start()?;
+        let (chunks, pool) = self.start()?;
         let per_batch = batch_bytes.div_ceil(self.chunk_bytes()).max(1);
         let mut chunks = chunks.peekable();
         while chunks.peek().is_some() {
-            visit(self.parse(chunks.by_ref().take(per_batch), &crew)?)?;
+            visit(self.parse(chunks.by_ref().take(per_batch), &pool)?)?;
         }
         Ok(())
     }
@@ -399,21 +399,21 @@ impl TextFile {
         (self.roles.len() << 12).clamp(1 << 19, 1 << 26)
     }
 
-    fn start(&self) -> Result<(Chunks<'_>, Crew)> {
+    fn start(&self) -> Result<(Chunks<'_>, ForkJoinPool)> {
         let size = self
             .path
             .metadata()
             .map_or(0, |metadata| metadata.len() as usize);
         Ok((
             self.chunks(self.chunk_bytes())?,
-            crew_for(size / 4, self.params.num_threads),
+            pool_for(size / 4, self.params.num_threads),
         ))
     }
 
     fn parse(
         &self,
         chunks: impl Iterator<Item = Result<TextChunk>> + Send,
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<Rows> {
         fn gather<B>(parsed: Vec<(B, Extras)>, extras: &mut Extras) -> Result<Vec<B>> {
             parsed
@@ -425,14 +425,14 @@ impl TextFile {
         let table = if self.format.width.is_some() {
             self.join_blocks(
                 gather(
-                    share(crew, chunks, |chunk| self.parse_delimited(&chunk?))?,
+                    share(pool, chunks, |chunk| self.parse_delimited(&chunk?))?,
                     &mut extras,
                 )?,
-                crew,
+                pool,
             )?
         } else {
             self.join_sparse(gather(
-                share(crew, chunks, |chunk| self.parse_libsvm(&chunk?))?,
+                share(pool, chunks, |chunk| self.parse_libsvm(&chunk?))?,
                 &mut extras,
             )?)?
         };

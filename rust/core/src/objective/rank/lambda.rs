@@ -7,7 +7,7 @@ use crate::dataset::{Compact, Metadata};
 use crate::math::{log2, softplus};
 use crate::objective::labels::{Domain, Weights};
 use crate::params::{ObjectiveKind, PairMethod, Params};
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 pub(in crate::objective) struct LambdaRank {
@@ -126,12 +126,12 @@ impl LambdaRank {
         iteration: usize,
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
         let losses = self.queries.fill(
             gradients,
             hessians,
-            crew,
+            pool,
             |losses, scratch, query, gradients, hessians| {
                 if self.has_pairs[query] {
                     self.derive(

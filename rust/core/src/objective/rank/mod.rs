@@ -17,7 +17,7 @@ use super::shares;
 use crate::dataset::{Compact, Metadata};
 use crate::math::log2;
 use crate::params::Params;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, fail, memory};
 
 /// Queries are handed to threads, and their results summed, in batches of about this many rows.
@@ -99,10 +99,10 @@ impl Queries {
     /// The result of `task` for each batch of queries, in order.
     pub fn map_batches<R: Send>(
         &self,
-        crew: &Crew,
+        pool: &ForkJoinPool,
         task: impl Fn(Range<usize>) -> R + Sync,
     ) -> Vec<R> {
-        crew.map(self.batches.len() - 1, |batch| {
+        pool.map(self.batches.len() - 1, |batch| {
             task(self.batches[batch]..self.batches[batch + 1])
         })
     }
@@ -112,7 +112,7 @@ impl Queries {
         &self,
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
         task: impl Fn(&mut S, &mut Scratch, usize, &mut [f32], &mut [f32]) + Sync,
     ) -> Result<Vec<S>> {
         let cuts: Vec<_> = self
@@ -122,11 +122,11 @@ impl Queries {
             .collect();
         let shares = shares::cut(&cuts, gradients, hessians).into_iter();
         let mut batches: Vec<_> = shares.map(|share| (share, S::default())).collect();
-        let batches_a_thread = batches.len().div_ceil(crew.size()).max(1);
+        let batches_a_thread = batches.len().div_ceil(pool.size()).max(1);
         let with_scratch = |batches| Ok((batches, Scratch::new(self.longest)?));
         let runs = batches.chunks_mut(batches_a_thread).map(with_scratch);
         let mut runs: Vec<_> = runs.collect::<Result<_>>()?;
-        crew.for_each(&mut runs, |run, (batches, scratch)| {
+        pool.for_each(&mut runs, |run, (batches, scratch)| {
             for ((share, state), batch) in batches.iter_mut().zip(run * batches_a_thread..) {
                 for query in self.batches[batch]..self.batches[batch + 1] {
                     let rows = self.rows(query);

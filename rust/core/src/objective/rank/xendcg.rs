@@ -7,7 +7,7 @@ use crate::math::{exp, sum_of};
 use crate::objective::labels::{Domain, Weights};
 use crate::params::Params;
 use crate::random::Random;
-use crate::threads::Crew;
+use crate::threads::ForkJoinPool;
 use crate::{Result, vectorised};
 
 pub(in crate::objective) struct Xendcg {
@@ -37,9 +37,9 @@ impl Xendcg {
         iteration: usize,
         gradients: &mut [f32],
         hessians: &mut [f32],
-        crew: &Crew,
+        pool: &ForkJoinPool,
     ) -> Result<()> {
-        self.queries.fill(gradients, hessians, crew, |(), scratch: &mut Scratch, query, gradients, hessians| {
+        self.queries.fill(gradients, hessians, pool, |(), scratch: &mut Scratch, query, gradients, hessians| {
             let rows = self.queries.rows(query);
             // Each query has a lasting generator, which gives one draw a row in each round.
             let mut random = Random::new(self.seed.wrapping_add(query as i32));

@@ -84,7 +84,7 @@ impl<'a> Explainer<'a> {
         let (model, rows) = (job.model, job.reader.num_rows() as f64);
         let work = job.num_leaves() * (BLOCK_LEAF + ROW_LEAF * rows) + job.reading_work;
         if job.stages.len() > 1 {
-            job.crew(work)
+            job.pool(work)
                 .map(job.stages.len(), |stage| _ = job.stages[stage].paths(model));
         }
 

@@ -12,35 +12,35 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Threads, pool};
+use super::{Threads, rayon_pool};
 
-/// How long a helper waits for the next step before it goes back to the pool.
-const PATIENCE: Duration = Duration::from_micros(300);
+/// How long a helper waits for the next step before it goes back to Rayon.
+const IDLE_TIMEOUT: Duration = Duration::from_micros(300);
 /// Spins between offers of the core to other threads.
 const SPINS: u32 = 1024;
 
 type Task<'a> = dyn Fn(usize) + Sync + 'a;
 
-/// Each step moves a seat's state through these, on top of `4 * step`.
+/// Each step moves a slot's state through these, on top of `4 * step`.
 const OFFERED: u64 = 1;
 const CLAIMED: u64 = 2;
 const DONE: u64 = 3;
 
 #[repr(align(128))]
-struct Seat {
+struct WorkerSlot {
     state: AtomicU64,
     task: UnsafeCell<Option<&'static Task<'static>>>,
-    staffed: AtomicBool,
+    has_thread: AtomicBool,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
-// SAFETY: `task` is written only by the caller before it offers the seat, and read only by the
+// SAFETY: `task` is written only by the caller before it offers the slot, and read only by the
 // one thread that then claims it.
-unsafe impl Sync for Seat {}
+unsafe impl Sync for WorkerSlot {}
 
-impl Seat {
+impl WorkerSlot {
     /// Runs the task on offer, unless there is none or another thread gets it first.
-    fn try_work(&self, member: usize) -> bool {
+    fn try_work(&self, worker: usize) -> bool {
         let state = self.state.load(Ordering::Relaxed);
         let claimed = state - state % 4 + CLAIMED;
         if state % 4 != OFFERED
@@ -53,7 +53,7 @@ impl Seat {
         }
         // SAFETY: winning the claim gives sole access until the state is `DONE`.
         if let Some(task) = unsafe { *self.task.get() }
-            && let Err(panic) = catch_unwind(AssertUnwindSafe(|| task(member)))
+            && let Err(panic) = catch_unwind(AssertUnwindSafe(|| task(worker)))
         {
             *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
         }
@@ -62,17 +62,17 @@ impl Seat {
         true
     }
 
-    fn serve(&self, member: usize) {
+    fn serve(&self, worker: usize) {
         let mut idle_since = None;
         loop {
             for _ in 0..SPINS {
-                if self.try_work(member) {
+                if self.try_work(worker) {
                     idle_since = None;
                 }
                 std::hint::spin_loop();
             }
-            if idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-                self.staffed.store(false, Ordering::Release);
+            if idle_since.get_or_insert_with(Instant::now).elapsed() > IDLE_TIMEOUT {
+                self.has_thread.store(false, Ordering::Release);
                 return;
             }
             std::thread::yield_now();
@@ -92,61 +92,61 @@ impl Seat {
     }
 }
 
-/// The calling thread and its helpers. Member `i` usually runs on the same thread each step, so
+/// The calling thread and its helpers. Worker `i` usually runs on the same thread each step, so
 /// what it touches stays in that core's cache.
-pub struct Crew {
-    seats: Vec<Arc<Seat>>,
+pub struct ForkJoinPool {
+    slots: Vec<Arc<WorkerSlot>>,
     /// Set during a step. A nested or concurrent step then runs on its caller alone.
     busy: AtomicBool,
 }
 
-impl Crew {
+impl ForkJoinPool {
     pub fn new(threads: Threads) -> Self {
-        let seat = || Seat {
+        let slot = || WorkerSlot {
             state: AtomicU64::new(DONE),
             task: UnsafeCell::new(None),
-            staffed: AtomicBool::new(false),
+            has_thread: AtomicBool::new(false),
             panic: Mutex::new(None),
         };
-        let seats = (1..threads.count()).map(|_| Arc::new(seat())).collect();
+        let slots = (1..threads.count()).map(|_| Arc::new(slot())).collect();
         Self {
-            seats,
+            slots,
             busy: AtomicBool::new(false),
         }
     }
 
     pub fn size(&self) -> usize {
-        self.seats.len() + 1
+        self.slots.len() + 1
     }
 
-    /// Calls `task(0)` to `task(members - 1)` at once, `members` being at most the crew's size.
+    /// Calls `task(0)` to `task(workers - 1)` at once, `workers` being at most the pool's size.
     /// Tasks must not wait for each other: they may run one after another.
     ///
     /// It is never inlined, so that a profile tells shared work from serial work.
     #[inline(never)]
-    fn run(&self, members: usize, task: &Task<'_>) {
-        if members <= 1 || self.busy.swap(true, Ordering::Acquire) {
-            return (0..members).for_each(task);
+    fn run(&self, workers: usize, task: &Task<'_>) {
+        if workers <= 1 || self.busy.swap(true, Ordering::Acquire) {
+            return (0..workers).for_each(task);
         }
-        // SAFETY: every seat is `DONE` before this call returns or unwinds, and no thread calls
+        // SAFETY: every slot is `DONE` before this call returns or unwinds, and no thread calls
         // the task after that.
         let lasting = unsafe { std::mem::transmute::<&Task<'_>, &'static Task<'static>>(task) };
-        let seats = &self.seats[..members - 1];
-        for (seat, member) in seats.iter().zip(1..) {
-            // SAFETY: the seat is `DONE`, so no other thread reads its task.
-            unsafe { *seat.task.get() = Some(lasting) };
-            seat.state.fetch_add(4 - DONE + OFFERED, Ordering::Release);
-            if !seat.staffed.load(Ordering::Acquire) {
-                self.recruit(seat, member);
+        let slots = &self.slots[..workers - 1];
+        for (slot, worker) in slots.iter().zip(1..) {
+            // SAFETY: the slot is `DONE`, so no other thread reads its task.
+            unsafe { *slot.task.get() = Some(lasting) };
+            slot.state.fetch_add(4 - DONE + OFFERED, Ordering::Release);
+            if !slot.has_thread.load(Ordering::Acquire) {
+                self.wake_worker(slot, worker);
             }
         }
         let mut panic = catch_unwind(AssertUnwindSafe(|| task(0))).err();
-        for (seat, member) in seats.iter().zip(1..) {
-            seat.try_work(member);
+        for (slot, worker) in slots.iter().zip(1..) {
+            slot.try_work(worker);
         }
-        for seat in seats {
-            seat.wait();
-            let theirs = seat
+        for slot in slots {
+            slot.wait();
+            let theirs = slot
                 .panic
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -160,27 +160,27 @@ impl Crew {
     }
 
     #[cold]
-    fn recruit(&self, seat: &Arc<Seat>, member: usize) {
-        seat.staffed.store(true, Ordering::Release);
-        // With no pool, the caller does all the work.
-        if let Ok(pool) = pool(self.size()) {
-            let seat = Arc::clone(seat);
-            pool.spawn(move || seat.serve(member));
+    fn wake_worker(&self, slot: &Arc<WorkerSlot>, worker: usize) {
+        slot.has_thread.store(true, Ordering::Release);
+        // With no threads, the caller does all the work.
+        if let Ok(rayon) = rayon_pool(self.size()) {
+            let slot = Arc::clone(slot);
+            rayon.spawn(move || slot.serve(worker));
         }
     }
 
-    /// Calls `task(index, item)` for every item. Each member takes one run of neighbouring items.
+    /// Calls `task(index, item)` for every item. Each worker takes one run of neighbouring items.
     pub fn for_each<T: Send>(&self, items: &mut [T], task: impl Fn(usize, &mut T) + Sync) {
-        let members = self.size().min(items.len());
+        let workers = self.size().min(items.len());
         let items = Disjoint {
             first: items.as_mut_ptr(),
             len: items.len(),
             borrow: PhantomData,
         };
-        self.run(members, &|member| {
+        self.run(workers, &|worker| {
             let items = &items;
-            for index in items.len * member / members..items.len * (member + 1) / members {
-                // SAFETY: the index is in bounds, and members' runs do not overlap.
+            for index in items.len * worker / workers..items.len * (worker + 1) / workers {
+                // SAFETY: the index is in bounds, and workers' runs do not overlap.
                 task(index, unsafe { &mut *items.first.add(index) });
             }
         });
@@ -221,10 +221,10 @@ mod tests {
     #[test]
     fn every_item_is_visited_once_a_step() {
         for threads in [1, 2, 5] {
-            let crew = Crew::new(Threads::new(threads));
+            let pool = ForkJoinPool::new(Threads::new(threads));
             let mut visits = [0; 13];
             for _ in 0..2000 {
-                crew.for_each(&mut visits, |index, visits| *visits += index);
+                pool.for_each(&mut visits, |index, visits| *visits += index);
             }
             assert_eq!(visits, std::array::from_fn(|index| 2000 * index));
         }
@@ -232,19 +232,19 @@ mod tests {
 
     #[test]
     fn steps_may_nest() {
-        let crew = Crew::new(Threads::new(3));
-        let sums = crew.map(3, |outer| {
-            crew.map(4, |inner| outer * inner).iter().sum::<usize>()
+        let pool = ForkJoinPool::new(Threads::new(3));
+        let sums = pool.map(3, |outer| {
+            pool.map(4, |inner| outer * inner).iter().sum::<usize>()
         });
         assert_eq!(sums, [0, 6, 12]);
     }
 
     #[test]
-    fn a_panic_reaches_the_caller_and_the_crew_goes_on() {
-        let crew = Crew::new(Threads::new(2));
+    fn a_panic_reaches_the_caller_and_the_pool_goes_on() {
+        let pool = ForkJoinPool::new(Threads::new(2));
         assert!(
-            catch_unwind(AssertUnwindSafe(|| crew.map(2, |task| assert_eq!(task, 0)))).is_err()
+            catch_unwind(AssertUnwindSafe(|| pool.map(2, |task| assert_eq!(task, 0)))).is_err()
         );
-        assert_eq!(crew.map(2, |task| task), [0, 1]);
+        assert_eq!(pool.map(2, |task| task), [0, 1]);
     }
 }
