@@ -11,11 +11,11 @@ use super::gradients::Gradients;
 use super::histogram::HistogramPart;
 use super::layout::{Bundle, Layout, Storage, Unit};
 use super::listed;
-use super::octet::WIDTH;
 use super::passes::{self, Sweep};
 use super::prefetch::{Fetch, needs_fetching};
 use super::sums::{Cell, CellBlock, Layer, total};
 use super::tile::Tile;
+use crate::simd::WIDTH;
 use crate::{simd, vectorised};
 
 /// Rows in a block for each sweep. Wide data needs long blocks, as each one reloads every cell.

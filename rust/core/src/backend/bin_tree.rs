@@ -4,8 +4,8 @@ use super::route::{Fork, Route};
 use crate::binning::{BinColumn, Bins, FeatureBins};
 use crate::data::MissingType;
 use crate::dataset::Dataset;
-use crate::lanes::{ByteNode, Router, Test};
 use crate::model::{Child, Place, Rule, Tree};
+use crate::router::{ByteNode, Router, Test};
 use crate::threads::ForkJoinPool;
 use crate::{simd, vectorised};
 

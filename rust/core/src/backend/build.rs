@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use super::accumulate::{Source, Tally};
 use super::feed::{Feed, Listing, Stretch};
 use super::merge::Merge;
-use super::octet::{self, WIDTH};
 use super::schedule::{Piece, Sharing};
 use super::sums::CellBlock;
 use super::{Backend, Cell, Gradients, Histogram, HistogramPart, Step, Sums};
+use crate::simd::WIDTH;
 use crate::{Result, memory, simd};
 
 /// A leaf whose histogram is to be summed from its rows.
@@ -101,7 +101,7 @@ impl Backend {
                         built,
                         parent,
                     };
-                    octet::dispatch(simd::level(), merge);
+                    simd::dispatch(simd::level(), merge);
                 }
                 inspect(built, parent)
             }));

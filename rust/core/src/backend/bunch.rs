@@ -6,8 +6,7 @@
 use std::cmp::Reverse;
 
 use super::layout::Slot;
-use super::octet::{Line, WIDTH};
-use crate::simd::{self, Level};
+use crate::simd::{self, F64Array, Level, WIDTH};
 
 #[derive(Clone, Debug)]
 pub struct Bunch {
@@ -23,7 +22,7 @@ pub struct Bunch {
     pub(super) ends: [u32; WIDTH],
     pub(super) first_cells: [usize; WIDTH],
     /// Each one's omitted bin, or infinity.
-    pub(super) omitted: Line,
+    pub(super) omitted: F64Array,
 }
 
 impl Bunch {
@@ -35,7 +34,7 @@ impl Bunch {
             omits: false,
             ends: [0; WIDTH],
             first_cells: [slots[features[0] as usize].first_cell; WIDTH],
-            omitted: Line([f64::INFINITY; WIDTH]),
+            omitted: F64Array([f64::INFINITY; WIDTH]),
         };
         for (place, &feature) in features.iter().enumerate() {
             let slot = &slots[feature as usize];

@@ -11,17 +11,17 @@ use rustc_hash::FxHashMap;
 use super::bunch::{Bunch, Item, places};
 use super::layout::Slot;
 use super::merge::subtract;
-use super::octet::{Line, Octet, WIDTH};
 use super::sums::{Cell, Layer};
 use super::views::{BunchHistogram, FeatureHistogram, Visitor};
+use crate::simd::{F64Array, F64x8, WIDTH};
 use crate::{Error, Result, memory};
 
 /// The running sums at eight bins of one feature, or at one bin of each in a [`Bunch`].
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Step {
-    pub gradients: Line,
-    pub hessians: Line,
+    pub gradients: F64Array,
+    pub hessians: F64Array,
 }
 
 impl Step {
@@ -33,9 +33,9 @@ impl Step {
     }
 
     #[inline(always)]
-    pub(super) fn subtract<V: Octet>(&mut self, (gradients, hessians): (V, V)) {
-        self.gradients = (V::load(&self.gradients) - gradients).line();
-        self.hessians = (V::load(&self.hessians) - hessians).line();
+    pub(super) fn subtract<V: F64x8>(&mut self, (gradients, hessians): (V, V)) {
+        self.gradients = (V::load(&self.gradients) - gradients).to_array();
+        self.hessians = (V::load(&self.hessians) - hessians).to_array();
     }
 
     #[inline(always)]
@@ -180,7 +180,7 @@ impl Histogram {
     pub fn subtract(&mut self, other: &Histogram, layers: usize) {
         for (part, other) in self.parts.iter_mut().zip(&other.parts) {
             for (own, theirs) in part.entries.iter().zip(&other.entries) {
-                subtract::<Line>(
+                subtract::<F64Array>(
                     &mut part.steps[own.steps(layers)],
                     &other.steps[theirs.steps(layers)],
                 );

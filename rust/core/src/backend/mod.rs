@@ -13,7 +13,6 @@ mod histogram;
 mod layout;
 mod listed;
 mod merge;
-pub(crate) mod octet;
 mod partition;
 mod passes;
 mod prefetch;

@@ -3,8 +3,9 @@
 use super::columns::read_bins;
 use crate::binning::{BinColumn, Bins};
 use crate::dataset::BinnedFeature;
-use crate::lanes::{ByteSet, Test};
 use crate::model::Rule;
+use crate::router::Test;
+use crate::simd::ByteSet;
 
 /// How a split sends a dataset's rows.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,7 @@ use std::ops::{Add, AddAssign, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::octet::WIDTH;
+use crate::simd::WIDTH;
 
 /// One bin of a histogram. It is updated with a single 128-bit add.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]

@@ -2,8 +2,8 @@
 
 use super::bunch::Bunch;
 use super::histogram::Step;
-use super::octet::WIDTH;
 use super::sums::{Cell, Layer, Sums};
+use crate::simd::WIDTH;
 
 pub trait Visitor<'a> {
     /// Returns whether to keep the feature.

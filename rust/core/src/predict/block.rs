@@ -8,7 +8,7 @@ use super::encode::{Encoder, SparseScratch};
 use super::job::{Engine, Job};
 use super::linear::add_outputs;
 use super::stage::Stage;
-use crate::lanes::BLOCK_ROWS;
+use crate::router::BLOCK_ROWS;
 use crate::{Result, memory};
 
 /// The lanes pad a block to a multiple of this many rows, the widest vector.

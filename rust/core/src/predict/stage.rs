@@ -9,8 +9,8 @@ use super::Kind;
 use super::encode::{ByteRule, Encoder};
 use super::shap::Paths;
 use crate::Result;
-use crate::lanes::{ByteNode, Router, Test, descend};
 use crate::model::{Child, Footprint, Model, Node};
+use crate::router::{ByteNode, Router, Test, descend};
 
 /// A stage ends once it has this many leaves. That bounds the bytes of a block of rows, and lets
 /// a call on a few rounds of a long model skip the rest.

@@ -9,9 +9,9 @@ use super::ranking::Ranking;
 use super::scan::Workspace;
 use super::search::{Feature, LeafSearch};
 use super::split::{Cut, Outcome, Split};
-use crate::backend::octet::{Octet, Real, WIDTH};
 use crate::backend::{FeatureHistogram, Layer, Step, Sums, places};
 use crate::params::Params;
+use crate::simd::{F64x8, Real, WIDTH};
 
 #[derive(Clone, Copy, Debug)]
 pub struct CategoricalSettings {
@@ -90,8 +90,8 @@ impl<'a, Choice> Contest<'a, Choice> {
     #[inline(always)]
     fn is_large_enough<R: Real>(&self, side: Side<R>) -> R::Mask {
         let settings = self.leaf.settings;
-        R::splat(settings.min_rows).not_above(side.rows)
-            & R::splat(settings.min_hessian).not_above(side.hessian)
+        R::splat(settings.min_rows).less_or_equal(side.rows)
+            & R::splat(settings.min_hessian).less_or_equal(side.hessian)
     }
 
     #[inline(always)]
@@ -110,7 +110,7 @@ impl<'a, Choice> Contest<'a, Choice> {
 
     /// Both sides of eight of the prefixes.
     #[inline(always)]
-    fn sides_at<V: Octet>(
+    fn sides_at<V: F64x8>(
         &self,
         prefixes: FeatureHistogram,
         counts: &Counts,
@@ -138,7 +138,7 @@ impl<'a, Choice> Contest<'a, Choice> {
     /// The last category of the best of `count` prefixes, if that beats all offers so far. A prefix
     /// is scored once enough rows have joined since the last one that was.
     #[inline(always)]
-    fn best_rank<V: Octet>(
+    fn best_rank<V: F64x8>(
         &self,
         prefixes: FeatureHistogram,
         counts: &Counts,
@@ -152,9 +152,9 @@ impl<'a, Choice> Contest<'a, Choice> {
             let within = u8::MAX >> (WIDTH * (step + 1)).saturating_sub(count);
             let reached = within & V::bits(self.is_large_enough(left));
             let leaves_enough =
-                self.is_large_enough(right) & V::splat(group_rows).not_above(right.rows);
+                self.is_large_enough(right) & V::splat(group_rows).less_or_equal(right.rows);
             let ends = reached & !V::bits(leaves_enough);
-            let (gains, rows) = (self.gain([left, right]).line(), left.rows.line());
+            let (gains, rows) = (self.gain([left, right]).to_array(), left.rows.to_array());
             for place in places(reached & !ends & ends.wrapping_sub(1)) {
                 let (rank, rows, gain) = (step * WIDTH + place, rows.0[place], gains.0[place]);
                 let is_scored = rows - rows_when_scored >= group_rows;
@@ -192,7 +192,7 @@ impl<'a, Choice> Contest<'a, Choice> {
 }
 
 #[inline(always)]
-pub fn search<V: Octet>(
+pub fn search<V: F64x8>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
@@ -227,7 +227,7 @@ fn one_against_the_rest(leaf: &LeafSearch, feature: &Feature, bins: FeatureHisto
 
 /// The gradients and hessians of eight single bins, which are zero in a layer not in use.
 #[inline(always)]
-fn in_bins<V: Octet>(steps: Option<&[Step]>, index: usize) -> (V, V) {
+fn in_bins<V: F64x8>(steps: Option<&[Step]>, index: usize) -> (V, V) {
     let Some(steps) = steps else {
         return (V::splat(0.0), V::splat(0.0));
     };
@@ -247,7 +247,7 @@ fn in_bins<V: Octet>(steps: Option<&[Step]>, index: usize) -> (V, V) {
 }
 
 #[inline(always)]
-fn rank_categories<V: Octet>(
+fn rank_categories<V: F64x8>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,
@@ -269,7 +269,7 @@ fn rank_categories<V: Octet>(
         };
         // An empty category's ratio would be 0 / 0 with no smoothing.
         let mut kept =
-            V::bits(smoothing.not_above(rows) & V::splat(0.0).below(hessians + smoothing));
+            V::bits(smoothing.less_or_equal(rows) & V::splat(0.0).less_than(hessians + smoothing));
         // Bin 0 is never ranked, and the bins past the last are empty.
         let first = index * WIDTH;
         kept &= !u8::from(index == 0);
@@ -277,14 +277,14 @@ fn rank_categories<V: Octet>(
             kept &= u8::MAX >> beyond;
         }
         if kept != 0 {
-            order.extend(first, (gradients / (hessians + smoothing)).line(), kept);
+            order.extend(first, (gradients / (hessians + smoothing)).to_array(), kept);
         }
     }
 }
 
 /// Tries the first few categories from each end of their order.
 #[inline(always)]
-fn best_prefix<V: Octet>(
+fn best_prefix<V: F64x8>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,

@@ -1,8 +1,8 @@
 //! A leaf's output and the loss that it saves, for one leaf or for eight at once.
 
 use crate::backend::Sums;
-use crate::backend::octet::{Line, Octet, Real};
 use crate::params::Params;
+use crate::simd::{F64Array, F64x8, Real};
 
 /// Added to hessians so that none is zero. LightGBM's constant is a 32-bit float.
 pub const EPSILON: f64 = 1e-15f32 as f64;
@@ -37,9 +37,9 @@ impl Bounds {
     }
 }
 
-impl Bounds<Line> {
+impl Bounds<F64Array> {
     #[inline(always)]
-    pub fn load<V: Octet>(&self) -> Bounds<V> {
+    pub fn load<V: F64x8>(&self) -> Bounds<V> {
         Bounds {
             min: V::load(&self.min),
             max: V::load(&self.max),
@@ -176,6 +176,10 @@ impl Regulariser {
         let right_output = self.bounded_output(right, parent, bounds[1]);
         let gain = self.gain_at(left, left_output) + self.gain_at(right, right_output);
         let rise = (right_output - left_output) * R::splat(direction.into());
-        R::select(rise.below(R::splat(0.0)), R::splat(f64::NEG_INFINITY), gain)
+        R::select(
+            rise.less_than(R::splat(0.0)),
+            R::splat(f64::NEG_INFINITY),
+            gain,
+        )
     }
 }

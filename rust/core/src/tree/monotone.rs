@@ -11,9 +11,9 @@
 use super::gain::Bounds;
 use super::search::Feature;
 use super::split::{ChildBounds, Cut, Split};
-use crate::backend::octet::{Line, Real, WIDTH};
 use crate::backend::{BinTree, Fork, Route};
 use crate::params::MonotoneMethod;
+use crate::simd::{F64Array, Real, WIDTH};
 
 /// The bins of one numerical feature that reach a leaf.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -242,7 +242,7 @@ impl Surroundings<'_> {
         &self,
         feature: &Feature,
         missing_left: bool,
-        out: &mut Vec<ChildBounds<Line>>,
+        out: &mut Vec<ChildBounds<F64Array>>,
     ) {
         let Monotone { order, outputs, .. } = self.tree;
         let own = order.regions[self.leaf].span(feature);

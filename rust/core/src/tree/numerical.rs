@@ -5,8 +5,8 @@ use super::scan::Workspace;
 use super::screen::Verdict;
 use super::search::{Feature, LeafSearch};
 use super::split::{ChildBounds, Cut, Outcome, Split};
-use crate::backend::octet::{Line, Octet, Real, WIDTH};
 use crate::backend::{Cell, FeatureHistogram, Layer, Step, Sums};
+use crate::simd::{F64Array, F64x8, Real, WIDTH};
 
 /// The candidates that send missing values one way.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ struct Scan<'a> {
 impl Scan<'_> {
     /// The left gradients and hessians of eight thresholds in one layer, then the right ones.
     #[inline(always)]
-    fn sums<V: Octet>(&self, step: &Step, layer: Layer) -> [V; 4] {
+    fn sums<V: F64x8>(&self, step: &Step, layer: Layer) -> [V; 4] {
         let (extra, total) = (self.extra.layer(layer), self.leaf.totals.sums.layer(layer));
         let gradient = V::load(&step.gradients) + V::splat(extra.gradient);
         let hessian = V::load(&step.hessians) + V::splat(extra.hessian);
@@ -38,7 +38,7 @@ impl Scan<'_> {
 
     /// Both sides of eight thresholds, and which of them leave enough on each.
     #[inline(always)]
-    fn sides<V: Octet>(&self, step: usize) -> ([Side<V>; 2], V::Mask) {
+    fn sides<V: F64x8>(&self, step: usize) -> ([Side<V>; 2], V::Mask) {
         let (leaf, limits) = (self.leaf, &self.leaf.settings);
 
         let mut sums = self.sums::<V>(&self.coarse[step], Layer::Coarse);
@@ -54,8 +54,8 @@ impl Scan<'_> {
         let [left_gradient, left_hessian, right_gradient, right_hessian] = sums;
         let left_rows = V::load(self.counts.line(step)) + V::splat(self.extra_rows);
         let right_rows = V::splat(leaf.totals.whole.rows) - left_rows;
-        let has_room = V::splat(leaf.min_rows()).not_above(left_rows.at_most(right_rows))
-            & V::splat(limits.min_hessian).not_above(left_hessian.at_most(right_hessian));
+        let has_room = V::splat(leaf.min_rows()).less_or_equal(left_rows.at_most(right_rows))
+            & V::splat(limits.min_hessian).less_or_equal(left_hessian.at_most(right_hessian));
 
         let hessians = match self.fine {
             Some(_) => (
@@ -79,20 +79,20 @@ impl Scan<'_> {
 
     /// The best gain among the bins from `first` to `last`, its bin, and whether any had room.
     #[inline(always)]
-    fn best<V: Octet>(
+    fn best<V: F64x8>(
         &self,
         (first, last): (u32, u32),
         direction: i8,
-        bounds: &[ChildBounds<Line>],
+        bounds: &[ChildBounds<F64Array>],
     ) -> (f64, u32, bool) {
         let leaf = self.leaf;
         let none = V::splat(f64::NEG_INFINITY);
         let (mut best, mut best_bins, mut any_room) = (none, V::splat(0.0), 0);
         for step in first as usize / WIDTH..=last as usize / WIDTH {
             let (sides, has_room) = self.sides::<V>(step);
-            let bins = V::places() + V::splat((step * WIDTH) as f64);
-            let in_range =
-                V::splat(first.into()).not_above(bins) & bins.not_above(V::splat(last.into()));
+            let bins = V::lane_indices() + V::splat((step * WIDTH) as f64);
+            let in_range = V::splat(first.into()).less_or_equal(bins)
+                & bins.less_or_equal(V::splat(last.into()));
             let bounds = self.bounds_at::<V>(step, bounds);
             let gain = leaf
                 .settings
@@ -101,27 +101,31 @@ impl Scan<'_> {
             let gain = V::select(has_room & in_range, gain, none);
             // Across empty bins, the scan with missing values on the left keeps the highest.
             let wins = if self.missing_left {
-                best.not_above(gain)
+                best.less_or_equal(gain)
             } else {
-                best.below(gain)
+                best.less_than(gain)
             };
             best = V::select(wins, gain, best);
             best_bins = V::select(wins, bins, best_bins);
             any_room |= V::bits(has_room);
         }
 
-        let gain = best.line().greatest();
+        let gain = best.to_array().greatest();
         let sign = if self.missing_left { 1.0 } else { -1.0 };
         let tied = V::select(
-            V::splat(gain).not_above(best),
+            V::splat(gain).less_or_equal(best),
             best_bins * V::splat(sign),
             none,
         );
-        (gain, (tied.line().greatest() * sign) as u32, any_room != 0)
+        (
+            gain,
+            (tied.to_array().greatest() * sign) as u32,
+            any_room != 0,
+        )
     }
 
     #[inline(always)]
-    fn bounds_at<V: Octet>(&self, step: usize, bounds: &[ChildBounds<Line>]) -> ChildBounds<V> {
+    fn bounds_at<V: F64x8>(&self, step: usize, bounds: &[ChildBounds<F64Array>]) -> ChildBounds<V> {
         match bounds.get(step) {
             Some([left, right]) => [left.load(), right.load()],
             None => [self.leaf.bounds.splat(); 2],
@@ -129,15 +133,18 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn outputs<V: Octet>(&self, bin: u32, bounds: &[ChildBounds<Line>]) -> [f64; 2] {
+    fn outputs<V: F64x8>(&self, bin: u32, bounds: &[ChildBounds<F64Array>]) -> [f64; 2] {
         let (step, place) = (bin as usize / WIDTH, bin as usize % WIDTH);
         let ([left, right], bounds) = (self.sides::<V>(step).0, self.bounds_at::<V>(step, bounds));
         let (regulariser, parent) = (&self.leaf.settings.regulariser, self.leaf.output);
         [
-            regulariser.bounded_output(left, parent, bounds[0]).line().0[place],
+            regulariser
+                .bounded_output(left, parent, bounds[0])
+                .to_array()
+                .0[place],
             regulariser
                 .bounded_output(right, parent, bounds[1])
-                .line()
+                .to_array()
                 .0[place],
         ]
     }
@@ -192,10 +199,14 @@ pub fn judge_two_bins(leaf: &LeafSearch, Cell { gradient, hessian }: Cell) -> Ve
 
 /// Running sums of each bin's rows, estimated from its share of the leaf's hessian.
 #[inline(always)]
-fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, out: &mut Vec<Line>) {
+fn estimate_counts<V: F64x8>(
+    leaf: &LeafSearch,
+    histogram: &FeatureHistogram,
+    out: &mut Vec<F64Array>,
+) {
     let (coarse, fine) = (histogram.coarse(), histogram.layer(Layer::Fine));
     if out.len() < coarse.len() {
-        out.resize(coarse.len(), Line::default());
+        out.resize(coarse.len(), F64Array::default());
     }
     let (mut before, mut rows) = (V::splat(0.0), V::splat(0.0));
     macro_rules! count {
@@ -203,7 +214,7 @@ fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, ou
             let running = $running;
             let counts = leaf.estimate_rows(running - running.shifted_after(before));
             let counts = counts.running_sums();
-            *$out = (rows + counts).line();
+            *$out = (rows + counts).to_array();
             (before, rows) = (running, rows + counts.last());
         };
     }
@@ -221,7 +232,7 @@ fn estimate_counts<V: Octet>(leaf: &LeafSearch, histogram: &FeatureHistogram, ou
 /// A feature's running row counts.
 pub struct Counts<'a> {
     /// A line for each `stride` of them.
-    pub lines: &'a [Line],
+    pub lines: &'a [F64Array],
     stride: usize,
     /// The rows that the left side has besides, when missing values go there and when they do not.
     pub extra_rows: [f64; 2],
@@ -229,16 +240,16 @@ pub struct Counts<'a> {
 
 impl<'a> Counts<'a> {
     #[inline(always)]
-    pub fn line(&self, step: usize) -> &'a Line {
+    pub fn line(&self, step: usize) -> &'a F64Array {
         &self.lines[step * self.stride]
     }
 
     #[inline(always)]
-    pub fn new<V: Octet>(
+    pub fn new<V: F64x8>(
         leaf: &LeafSearch,
         feature: &Feature,
         histogram: FeatureHistogram<'a>,
-        room: &'a mut Vec<Line>,
+        room: &'a mut Vec<F64Array>,
     ) -> Self {
         let coarse = histogram.coarse();
         let exact_counts = if leaf.unit_hessians {
@@ -257,7 +268,7 @@ impl<'a> Counts<'a> {
                 (room.as_slice(), 1)
             }
         };
-        let last: &Line = &lines[(coarse.len() - 1) * stride];
+        let last: &F64Array = &lines[(coarse.len() - 1) * stride];
         let uncounted = leaf.totals.whole.rows - last.0[WIDTH - 1];
         let mut extra_rows = [uncounted, 0.0];
         if feature.infers_first_bin && exact_counts.is_none() && leaf.needs_counts() {
@@ -272,7 +283,7 @@ impl<'a> Counts<'a> {
 }
 
 #[inline(always)]
-pub fn search<V: Octet>(
+pub fn search<V: F64x8>(
     leaf: &LeafSearch,
     feature: &Feature,
     histogram: FeatureHistogram,

@@ -1,7 +1,6 @@
 //! The order of a feature's categories in one leaf.
 
-use crate::backend::octet::{Line, WIDTH};
-use crate::simd::{self, Level};
+use crate::simd::{self, F64Array, Level, WIDTH};
 
 /// The categories that have enough rows to be trusted.
 ///
@@ -24,7 +23,7 @@ impl Ranking {
 
     /// Adds those of the eight bins from `first` on whose bits are set in `kept`.
     #[inline(always)]
-    pub fn extend(&mut self, first: usize, ratios: Line, kept: u8) {
+    pub fn extend(&mut self, first: usize, ratios: F64Array, kept: u8) {
         let mut keys = [0; WIDTH];
         for (place, key) in keys.iter_mut().enumerate() {
             // Adding zero turns -0 into +0.
@@ -110,7 +109,7 @@ mod tests {
             let (mut ranking, mut expected) = (Ranking::default(), Vec::new());
             ranking.start(steps.len());
             for (first, (ratios, kept)) in (0..).step_by(WIDTH).zip(steps) {
-                ranking.extend(first, Line(ratios.map(f64::from)), kept);
+                ranking.extend(first, F64Array(ratios.map(f64::from)), kept);
                 let kept = crate::backend::places(kept);
                 expected.extend(kept.map(|place| (ratios[place], (first + place) as u32)));
             }

@@ -9,17 +9,17 @@ use super::ranking::Ranking;
 use super::screen::{Screen, Verdict};
 use super::search::{Feature, Findings, LeafSearch};
 use super::split::{ChildBounds, Outcome};
-use crate::backend::octet::{self, Kernel, Line, Octet, Real, WIDTH};
 use crate::backend::{
     BunchHistogram, Cell, FeatureHistogram, HistogramPart, Step, Visitor, places,
 };
 use crate::simd;
+use crate::simd::{F64Array, F64x8, InstructionSet, Kernel, Real, WIDTH};
 
 /// A thread's reusable buffers.
 #[derive(Default)]
 pub struct Workspace {
-    pub counts: Vec<Line>,
-    pub bounds: Vec<ChildBounds<Line>>,
+    pub counts: Vec<F64Array>,
+    pub bounds: Vec<ChildBounds<F64Array>>,
     pub ranking: Ranking,
     /// Running sums over categories in their order.
     pub ranked: Vec<Step>,
@@ -45,7 +45,7 @@ pub fn search(
             extracted,
             findings,
         };
-        octet::dispatch(simd::level(), (scan, part));
+        simd::dispatch(simd::level(), (scan, part));
     });
 }
 
@@ -93,7 +93,7 @@ impl Scan<'_> {
             histogram,
             workspace,
         };
-        let outcome = octet::dispatch(simd::level(), search);
+        let outcome = simd::dispatch(simd::level(), search);
         let keeps = self.keeps(&outcome);
         if let Outcome::Found(split) = outcome {
             leaf.weigh(feature, split, self.findings);
@@ -106,11 +106,11 @@ impl Kernel for (Scan<'_>, &mut HistogramPart) {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Octet>(self) {
+    fn run<S: InstructionSet>(self) {
         let (scan, part) = self;
         let (leaf, shared) = (scan.leaf, scan.leaf.best_gain.as_ref());
         let earlier_best = shared.map_or(0.0, |bits| f64::from_bits(bits.load(Ordering::Relaxed)));
-        let mut race = Race::<V> {
+        let mut race = Race::<S::F64x8> {
             screen: Screen::new(leaf).filter(|_| leaf.costs.is_none()),
             rival: earlier_best.at_least(scan.best_gain()),
             favourite: None,
@@ -140,7 +140,7 @@ struct Race<'a, 'b, V> {
     limits: (f64, f64),
 }
 
-impl<'a, 'b, V: Octet> Race<'a, 'b, V> {
+impl<'a, 'b, V: F64x8> Race<'a, 'b, V> {
     #[inline(always)]
     fn allows(&self, feature: &Feature) -> bool {
         let allowed = self.scan.leaf.allowed.as_ref();
@@ -183,7 +183,7 @@ impl<'a, 'b, V: Octet> Race<'a, 'b, V> {
     }
 }
 
-impl<'b, V: Octet> Visitor<'b> for Race<'_, 'b, V> {
+impl<'b, V: F64x8> Visitor<'b> for Race<'_, 'b, V> {
     #[inline(always)]
     fn single(&mut self, index: u32, histogram: FeatureHistogram<'b>) -> bool {
         let (leaf, feature) = (self.scan.leaf, &self.scan.features[index as usize]);
@@ -245,7 +245,7 @@ impl Kernel for FullSearch<'_> {
     type Output = Outcome;
 
     #[inline(always)]
-    fn run<V: Octet>(self) -> Outcome {
+    fn run<S: InstructionSet>(self) -> Outcome {
         let FullSearch {
             leaf,
             feature,
@@ -253,8 +253,8 @@ impl Kernel for FullSearch<'_> {
             workspace,
         } = self;
         match feature.is_categorical {
-            true => categorical::search::<V>(leaf, feature, histogram, workspace),
-            false => numerical::search::<V>(leaf, feature, histogram, workspace),
+            true => categorical::search::<S::F64x8>(leaf, feature, histogram, workspace),
+            false => numerical::search::<S::F64x8>(leaf, feature, histogram, workspace),
         }
     }
 }

@@ -7,8 +7,8 @@ use super::gain::{EPSILON, Regulariser};
 use super::numerical::Counts;
 use super::search::{Feature, LeafSearch, Settings};
 use super::split::Outcome;
-use crate::backend::octet::{Line, Octet, ROUGHNESS, Real, WIDTH};
 use crate::backend::{BunchHistogram, Cell, Layer, Step, places};
+use crate::simd::{F64Array, F64x8, RECIPROCAL_ERROR, Real, WIDTH};
 
 /// What the screen can say of a feature.
 pub enum Verdict {
@@ -58,33 +58,37 @@ impl Limits<f64> {
 }
 
 /// Sets of a bunch's features have a bit for each.
-impl<V: Octet> Limits<V> {
+impl<V: F64x8> Limits<V> {
     #[inline(always)]
     pub fn with_room(&self) -> u8 {
-        !V::bits(self.most.below(V::splat(0.0)))
+        !V::bits(self.most.less_than(V::splat(0.0)))
     }
 
     /// Those that surely gain enough.
     #[inline(always)]
     pub fn gaining(&self) -> u8 {
-        V::bits(V::splat(self.gain_to_beat).below(self.least))
+        V::bits(V::splat(self.gain_to_beat).less_than(self.least))
     }
 
     #[inline(always)]
     pub fn outdone_by(&self, rival: f64) -> u8 {
-        V::bits((self.most - V::splat(self.gain_to_beat)).below(V::splat(rival)))
+        V::bits((self.most - V::splat(self.gain_to_beat)).less_than(V::splat(rival)))
     }
 
     /// A gain that one of `features` has.
     #[inline(always)]
     pub fn surely_gained(&self, features: u8) -> f64 {
         let least = V::select(V::mask(features), self.least, V::splat(0.0));
-        least.line().greatest() - self.gain_to_beat
+        least.to_array().greatest() - self.gain_to_beat
     }
 
     #[inline(always)]
     pub fn by_place(&self) -> impl Fn(usize) -> Verdict + use<V> {
-        let (least, most, gain_to_beat) = (self.least.line(), self.most.line(), self.gain_to_beat);
+        let (least, most, gain_to_beat) = (
+            self.least.to_array(),
+            self.most.to_array(),
+            self.gain_to_beat,
+        );
         move |place| {
             let (least, most) = (least.0[place], most.0[place]);
             Limits {
@@ -130,7 +134,7 @@ macro_rules! specialised {
     }};
 }
 
-impl<V: Octet> Screen<V> {
+impl<V: F64x8> Screen<V> {
     #[inline(always)]
     pub fn new(leaf: &LeafSearch) -> Option<Self> {
         let (settings, total) = (leaf.settings, leaf.totals.sums.layer(Layer::Coarse));
@@ -168,7 +172,7 @@ impl<V: Octet> Screen<V> {
             (gradient, left) = (gradient + extra.0, left + extra.1);
         }
         let mut right = V::splat(self.total.hessian) - left;
-        let has_room = V::splat(self.min_hessian).not_above(left.at_most(right));
+        let has_room = V::splat(self.min_hessian).less_or_equal(left.at_most(right));
         if !PLAIN {
             let l2 = V::splat(self.regulariser.l2);
             (left, right) = (left + l2, right + l2);
@@ -183,7 +187,10 @@ impl<V: Octet> Screen<V> {
             let excess = gradient - self.mean * left;
             excess * excess
         };
-        (numerator * (left * right).rough_reciprocal(), has_room)
+        (
+            numerator * (left * right).approximate_reciprocal(),
+            has_room,
+        )
     }
 
     /// From the best score that surely is a candidate's, and the best of all. Each is negative if
@@ -197,12 +204,12 @@ impl<V: Octet> Screen<V> {
                 self.both_hessians,
             ),
         };
-        let (zero, doubt) = (R::splat(0.0), 2.0 * ROUGHNESS + self.margin);
+        let (zero, doubt) = (R::splat(0.0), 2.0 * RECIPROCAL_ERROR + self.margin);
         let least = R::splat(whole * (1.0 - self.margin)) + sure * R::splat(scale * (1.0 - doubt));
         let most = R::splat(whole * (1.0 + self.margin)) + best * R::splat(scale * (1.0 + doubt));
         Limits {
-            least: R::select(sure.below(zero), sure, least),
-            most: R::select(best.below(zero), best, most),
+            least: R::select(sure.less_than(zero), sure, least),
+            most: R::select(best.less_than(zero), best, most),
             gain_to_beat: self.gain_to_beat,
         }
     }
@@ -213,7 +220,7 @@ impl<V: Octet> Screen<V> {
     fn best_alone<const PLAIN: bool, const COUNTED: bool>(
         &self,
         steps: &[Step],
-        counts: &[Line],
+        counts: &[F64Array],
         extra: Cell,
         extra_rows: f64,
     ) -> f64 {
@@ -230,11 +237,11 @@ impl<V: Octet> Screen<V> {
             let (score, mut has_room) = self.scores::<PLAIN>(step, extra);
             if COUNTED {
                 let rows = V::load(&counts[index]);
-                has_room = has_room & fewest.not_above(rows) & rows.not_above(most);
+                has_room = has_room & fewest.less_or_equal(rows) & rows.less_or_equal(most);
             }
             best = V::select(has_room, best.at_least(score), best);
         }
-        best.line().greatest()
+        best.to_array().greatest()
     }
 
     /// Judges a feature on its own.
@@ -282,7 +289,7 @@ impl<V: Octet> Screen<V> {
             if COUNTED {
                 let hessians = V::load(&step.hessians);
                 (rows, above) = (rows + leaf.estimate_rows(above - hessians), hessians);
-                has_room = has_room & fewest.not_above(rows) & rows.not_above(most);
+                has_room = has_room & fewest.less_or_equal(rows) & rows.less_or_equal(most);
             }
             best = V::select(has_room, best.at_least(score), best);
         }
@@ -308,7 +315,7 @@ impl<V: Octet> Screen<V> {
             V::select(has_missing, missing.1, zero),
         );
         let has_extra = bunch.with_missing != 0
-            && V::bits(missing.0.differs(zero) | missing.1.differs(zero)) != 0;
+            && V::bits(missing.0.not_equal(zero) | missing.1.not_equal(zero)) != 0;
         let (mut best, counted) =
             specialised!(self.best_in_bunch(leaf, steps, missing, zero), has_extra);
         if bunch.with_missing != 0 {
@@ -321,7 +328,7 @@ impl<V: Octet> Screen<V> {
                 V::splat(self.rows) - counted,
             );
             if has_extra
-                || self.estimates_rows && V::bits(has_missing & missing_rows.differs(zero)) != 0
+                || self.estimates_rows && V::bits(has_missing & missing_rows.not_equal(zero)) != 0
             {
                 let (other, _) = specialised!(
                     self.best_in_bunch(leaf, steps, (zero, zero), missing_rows),

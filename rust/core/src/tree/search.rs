@@ -7,10 +7,10 @@ use super::gain::{Bounds, EPSILON, Regulariser, Side};
 use super::monotone::Surroundings;
 use super::scan;
 use super::split::{ChildBounds, Split};
-use crate::backend::octet::{Line, Real};
 use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, Layer, Sums};
 use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
+use crate::simd::{F64Array, Real};
 use crate::threads::ForkJoinPool;
 use crate::{Result, math};
 
@@ -237,7 +237,7 @@ impl LeafSearch<'_> {
         &self,
         feature: &Feature,
         missing_left: bool,
-        out: &mut Vec<ChildBounds<Line>>,
+        out: &mut Vec<ChildBounds<F64Array>>,
     ) {
         out.clear();
         if let Some(surroundings) = &self.surroundings {

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::Slot;
 use crate::backend::columns::for_each_other_bin;
-use crate::backend::octet::WIDTH;
 use crate::dataset::Dataset;
+use crate::simd::WIDTH;
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, memory};
 

@@ -17,11 +17,11 @@ pub use lists::{List, QUAD, Quads, SHORT_ROW_QUADS};
 pub use panels::{Lane, Panel};
 pub use plan::LANE_CODES;
 
-use super::octet::WIDTH;
 use crate::Result;
 use crate::binning::FeatureBins;
 use crate::data::MissingType;
 use crate::dataset::Dataset;
+use crate::simd::WIDTH;
 use crate::threads::ForkJoinPool;
 
 /// Where one feature's cells lie in a scratch histogram.

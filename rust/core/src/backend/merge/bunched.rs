@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{Pair, splat};
 use crate::backend::bunch::{Bunch, places};
 use crate::backend::histogram::Step;
-use crate::backend::octet::{Octet, WIDTH};
 use crate::backend::sums::Cell;
+use crate::simd::{F64x8, WIDTH};
 
 /// A bunch's cells in each scratch.
 pub struct BunchCells<'a> {
@@ -19,7 +19,7 @@ pub struct BunchCells<'a> {
 
 impl BunchCells<'_> {
     #[inline(always)]
-    pub fn merge<V: Octet>(
+    pub fn merge<V: F64x8>(
         &self,
         total: Pair<V>,
         steps: &mut [Step],
@@ -49,12 +49,12 @@ impl BunchCells<'_> {
         }
         let (omitted, mut bin) = (V::load(&bunch.omitted), zero);
         for (index, step) in steps.iter_mut().enumerate() {
-            let reached = omitted.not_above(bin);
+            let reached = omitted.less_or_equal(bin);
             let sums = (
                 V::load(&step.gradients) + V::select(reached, rest.0, zero),
                 V::load(&step.hessians) + V::select(reached, rest.1, zero),
             );
-            (step.gradients, step.hessians) = (sums.0.line(), sums.1.line());
+            (step.gradients, step.hessians) = (sums.0.to_array(), sums.1.to_array());
             if let Some(parent) = &mut parent {
                 parent[index].subtract(sums);
             }
@@ -80,7 +80,7 @@ impl BunchCells<'_> {
 
     /// Fills `steps`, takes them off `parent` if asked, and returns the last sums.
     #[inline(always)]
-    fn running_sums<V: Octet, const SUBTRACT: bool>(
+    fn running_sums<V: F64x8, const SUBTRACT: bool>(
         &self,
         steps: &mut [Step],
         parent: &mut [Step],
@@ -108,7 +108,7 @@ impl BunchCells<'_> {
                     if count > 0 {
                         cells = plus(cells, step);
                     }
-                    (step.gradients, step.hessians) = (cells.0.line(), cells.1.line());
+                    (step.gradients, step.hessians) = (cells.0.to_array(), cells.1.to_array());
                 }
             }
             let runs = self.runs(self.own, live, &bins);
@@ -121,7 +121,7 @@ impl BunchCells<'_> {
                     V::select(is_live, sums.0 + cells.0, sums.0),
                     V::select(is_live, sums.1 + cells.1, sums.1),
                 );
-                (step.gradients, step.hessians) = (sums.0.line(), sums.1.line());
+                (step.gradients, step.hessians) = (sums.0.to_array(), sums.1.to_array());
                 if SUBTRACT {
                     parent[bin].subtract(sums);
                 }
@@ -133,14 +133,14 @@ impl BunchCells<'_> {
 }
 
 #[inline(always)]
-fn at<V: Octet>([a, b, c, d, e, f, g, h]: &[&[Cell]; WIDTH], bin: usize) -> Pair<V> {
+fn at<V: F64x8>([a, b, c, d, e, f, g, h]: &[&[Cell]; WIDTH], bin: usize) -> Pair<V> {
     V::gather([
         &a[bin], &b[bin], &c[bin], &d[bin], &e[bin], &f[bin], &g[bin], &h[bin],
     ])
 }
 
 #[inline(always)]
-fn plus<V: Octet>(sums: Pair<V>, step: &Step) -> Pair<V> {
+fn plus<V: F64x8>(sums: Pair<V>, step: &Step) -> Pair<V> {
     (
         sums.0 + V::load(&step.gradients),
         sums.1 + V::load(&step.hessians),

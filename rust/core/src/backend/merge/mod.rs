@@ -6,8 +6,8 @@ use bunched::BunchCells;
 
 use super::histogram::{HistogramPart, Step};
 use super::layout::Slot;
-use super::octet::{Kernel, Octet, WIDTH};
 use super::sums::Cell;
+use crate::simd::{F64x8, InstructionSet, Kernel, WIDTH};
 
 /// Merges threads' scratch histograms into one layer of `built`, and takes it off `parent`.
 pub struct Merge<'a> {
@@ -27,11 +27,11 @@ impl Kernel for Merge<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Octet>(self) {
+    fn run<S: InstructionSet>(self) {
         // One scratch is the rule for small leaves, where merging is much of the work.
         match *self.scratches {
-            [only] => self.merge::<V>(only, &[]),
-            [first, ref others @ ..] => self.merge::<V>(first, others),
+            [only] => self.merge::<S::F64x8>(only, &[]),
+            [first, ref others @ ..] => self.merge::<S::F64x8>(first, others),
             [] => {}
         }
     }
@@ -42,7 +42,7 @@ type Pair<V> = (V, V);
 
 impl Merge<'_> {
     #[inline(always)]
-    fn merge<V: Octet>(mut self, scratch: &[Cell], others: &[&[Cell]]) {
+    fn merge<V: F64x8>(mut self, scratch: &[Cell], others: &[&[Cell]]) {
         let total = splat::<V>(self.total);
         for index in 0..self.built.num_bunches() {
             let (bunch, steps) = self.built.bunch_steps(index);
@@ -105,7 +105,7 @@ impl Merge<'_> {
 }
 
 #[inline(always)]
-fn splat<V: Octet>(cell: Cell) -> Pair<V> {
+fn splat<V: F64x8>(cell: Cell) -> Pair<V> {
     (V::splat(cell.gradient), V::splat(cell.hessian))
 }
 
@@ -129,7 +129,7 @@ impl Cells<'_> {
 
     /// The sums at one step's bins, given its own cells.
     #[inline(always)]
-    fn at<V: Octet>(&self, step: usize, own: &[Cell; WIDTH]) -> Pair<V> {
+    fn at<V: F64x8>(&self, step: usize, own: &[Cell; WIDTH]) -> Pair<V> {
         let mut sums = V::unzip(own);
         for other in self.others {
             let more = V::unzip(&other[self.first..].as_chunks().0[step]);
@@ -141,7 +141,7 @@ impl Cells<'_> {
     /// Fills `steps` from the bins below `end`, which lies in the last step or just past it. Shows
     /// each step's sums to `visit`, and returns the last sums in every place.
     #[inline(always)]
-    fn running_sums<V: Octet>(
+    fn running_sums<V: F64x8>(
         &self,
         end: u32,
         steps: &mut [Step],
@@ -155,7 +155,8 @@ impl Cells<'_> {
                 let bins: Pair<V> = $bins;
                 let within = (bins.0.running_sums(), bins.1.running_sums());
                 let sums = (before.0 + within.0, before.1 + within.1);
-                (steps[$index].gradients, steps[$index].hessians) = (sums.0.line(), sums.1.line());
+                (steps[$index].gradients, steps[$index].hessians) =
+                    (sums.0.to_array(), sums.1.to_array());
                 visit($index, sums);
                 before = (before.0 + within.0.last(), before.1 + within.1.last());
             };
@@ -163,7 +164,7 @@ impl Cells<'_> {
         for (index, block) in blocks[..last].iter().enumerate() {
             advance!(index, self.at::<V>(index, block));
         }
-        let is_own = V::places().below(V::splat((end - (last * WIDTH) as u32).into()));
+        let is_own = V::lane_indices().less_than(V::splat((end - (last * WIDTH) as u32).into()));
         let (gradients, hessians) = self.at::<V>(last, &blocks[last]);
         advance!(
             last,
@@ -177,7 +178,7 @@ impl Cells<'_> {
 }
 
 #[inline(always)]
-pub fn subtract<V: Octet>(whole: &mut [Step], part: &[Step]) {
+pub fn subtract<V: F64x8>(whole: &mut [Step], part: &[Step]) {
     for (whole, part) in whole.iter_mut().zip(part) {
         whole.subtract((V::load(&part.gradients), V::load(&part.hessians)));
     }
@@ -185,16 +186,16 @@ pub fn subtract<V: Octet>(whole: &mut [Step], part: &[Step]) {
 
 /// Adds a gradient and a hessian to the running sums from `bin` on.
 #[inline(always)]
-fn add_from<V: Octet>(bin: u32, (gradient, hessian): Pair<V>, steps: &mut [Step]) {
-    let reached = V::splat((bin % WIDTH as u32).into()).not_above(V::places());
+fn add_from<V: F64x8>(bin: u32, (gradient, hessian): Pair<V>, steps: &mut [Step]) {
+    let reached = V::splat((bin % WIDTH as u32).into()).less_or_equal(V::lane_indices());
     let zero = V::splat(0.0);
     let mut added = (
         V::select(reached, gradient, zero),
         V::select(reached, hessian, zero),
     );
     for step in &mut steps[bin as usize / WIDTH..] {
-        step.gradients = (V::load(&step.gradients) + added.0).line();
-        step.hessians = (V::load(&step.hessians) + added.1).line();
+        step.gradients = (V::load(&step.gradients) + added.0).to_array();
+        step.hessians = (V::load(&step.hessians) + added.1).to_array();
         added = (gradient, hessian);
     }
 }

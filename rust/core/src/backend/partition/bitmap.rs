@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::backend::columns::for_each_other_bin;
 use crate::backend::route::Route;
 use crate::binning::{BinColumn, Bins};
-use crate::lanes::{Kernel, Lanes, Test, dispatch};
-use crate::simd::Level;
+use crate::router::Test;
+use crate::simd::{InstructionSet, Kernel, Level, U8s, dispatch};
 
 /// Bit 0 stands for the first of `rows`. Bits past the last are arbitrary.
 pub fn mark_left(
@@ -68,27 +68,27 @@ impl Kernel for MarkBytes<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes>(self, lanes: L) {
+    fn run<S: InstructionSet>(self) {
         macro_rules! mark {
             (|$bytes:ident| $left:expr) => {
                 for (word, bins) in self.words.iter_mut().zip(self.bins.as_chunks::<64>().0) {
                     *word = 0;
-                    for first in (0..64).step_by(L::BYTES) {
-                        let $bytes = lanes.load(&bins[first..]);
-                        *word |= lanes.bits($left) << first;
+                    for first in (0..64).step_by(S::U8s::LANES) {
+                        let $bytes = S::U8s::load(&bins[first..]);
+                        *word |= S::U8s::bits($left) << first;
                     }
                 }
             };
         }
         match self.test {
             Test::Above { threshold, .. } => {
-                mark!(|bytes| lanes.at_most(bytes, lanes.splat(threshold)));
+                mark!(|bytes| bytes.less_or_equal(S::U8s::splat(threshold)));
             }
-            Test::AboveExcept { threshold, flipped } => mark!(|bytes| lanes.differ(
-                lanes.at_most(bytes, lanes.splat(threshold)),
-                lanes.equal(bytes, lanes.splat(flipped))
+            Test::AboveExcept { threshold, flipped } => mark!(|bytes| S::U8s::xor(
+                bytes.less_or_equal(S::U8s::splat(threshold)),
+                bytes.equal(S::U8s::splat(flipped))
             )),
-            Test::InSet(ref set) => mark!(|bytes| lanes.outside(bytes, set)),
+            Test::InSet(ref set) => mark!(|bytes| bytes.not_in(set)),
         }
     }
 }

@@ -11,7 +11,7 @@ use std::ops::Range;
 use super::route::{Fork, Route};
 use crate::binning::{BinColumn, Bins};
 use crate::dataset::BinnedFeature;
-use crate::lanes::add_picked;
+use crate::simd::add_gathered;
 use crate::{Result, memory, simd, with_bins};
 use compress::SLACK;
 
@@ -129,7 +129,7 @@ impl Shard {
             if values.len() <= 256 {
                 let leaves = bytemuck::cast_slice_mut(&mut self.room.spare);
                 segment.write_leaves(leaves, |leaf| leaf as u8);
-                add_picked(simd::level(), values, &leaves[..own.len()], own);
+                add_gathered(simd::level(), values, &leaves[..own.len()], own);
             } else {
                 segment.write_leaves(&mut self.room.spare, |leaf| leaf as u32);
                 for (score, &leaf) in own.iter_mut().zip(&self.room.spare) {

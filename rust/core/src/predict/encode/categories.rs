@@ -1,8 +1,8 @@
 //! Encodes a category by the way that it goes at each split, one bit a split.
 
 use super::ByteRule;
-use crate::lanes::BLOCK_ROWS;
 use crate::model::Rule;
+use crate::router::BLOCK_ROWS;
 use crate::simd::Level;
 
 /// The most splits in a channel. The cap keeps the tables' size linear in the model's.

@@ -4,6 +4,7 @@
 //! columns. Bytes lie column by column: `bytes[column * height + row]`.
 
 mod categories;
+mod cuts;
 mod numbers;
 mod sparse;
 

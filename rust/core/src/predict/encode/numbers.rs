@@ -1,9 +1,10 @@
 //! Encodes a number by its rank among a feature's thresholds.
 
 use super::ByteRule;
+use super::cuts::Cuts;
 use crate::data::{MissingType, ZERO_THRESHOLD};
-use crate::lanes::{BLOCK_ROWS, Cuts};
 use crate::model::Rule;
+use crate::router::BLOCK_ROWS;
 use crate::simd::Level;
 
 /// The thresholds that one byte can stand between.

@@ -14,14 +14,12 @@
 //! the change that the edge makes to `a`, and those changes add up to the `a` of every leaf.
 
 use super::paths::{Edge, Paths};
-use crate::lanes::{Kernel, Lanes};
 use crate::predict::block::Aligned;
+use crate::simd::{F64Array, F64x8, InstructionSet, Kernel, Real, U8s, WIDTH};
 use crate::{Result, memory};
 
 /// The most rows at once. Their values along a path then fit the first-level cache.
 pub const MAX_ROWS: usize = 128;
-/// Rows are padded to a multiple of this, the widest vector of reals.
-pub const ROW_STEP: usize = 8;
 /// The most points in one pass over a tree. Their tables stay in registers.
 const MAX_POINTS: usize = 4;
 
@@ -106,9 +104,10 @@ pub struct Explaining<'a> {
     /// The encoded rows: `bytes[column * height + row]`.
     pub bytes: &'a [u8],
     pub height: usize,
-    /// The rows, padded to a multiple of [`ROW_STEP`].
+    /// The rows, padded to a multiple of [`WIDTH`].
     pub width: usize,
     pub cells: Cells<'a>,
+    /// Aligned as an [`F64Array`] is.
     pub sums: &'a mut [f64],
     pub scratch: &'a mut Scratch,
 }
@@ -117,36 +116,33 @@ impl Kernel for Explaining<'_> {
     type Output = Result<()>;
 
     #[inline(always)]
-    fn run<L: Lanes>(mut self, lanes: L) -> Result<()> {
+    fn run<S: InstructionSet>(mut self) -> Result<()> {
         self.scratch.make_room(self.paths.depth)?;
         match self.paths.points.len() % MAX_POINTS {
-            0 => self.make_passes::<L, MAX_POINTS>(lanes),
-            _ => self.make_passes::<L, 3>(lanes),
+            0 => self.make_passes::<S, MAX_POINTS>(),
+            _ => self.make_passes::<S, 3>(),
         }
     }
 }
 
 impl Explaining<'_> {
     #[inline(always)]
-    fn make_passes<L: Lanes, const P: usize>(&mut self, lanes: L) -> Result<()> {
-        let (paths, size) = (self.paths, P * self.width);
-        let reals = self
-            .scratch
-            .reals
-            .take(reals_per_row(paths, self.cells.has_pairs) * self.width)?;
-        let (products, rest) = reals.split_at_mut((paths.depth + 1) * size);
-        let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * size);
-        products[..size].fill(1.0);
+    fn make_passes<S: InstructionSet, const P: usize>(&mut self) -> Result<()> {
+        let (paths, vectors) = (self.paths, self.width / WIDTH);
+        let len = reals_per_row(paths, self.cells.has_pairs) * vectors;
+        let reals = self.scratch.reals.take(len)?.as_chunks_mut::<P>().0;
+        let (products, rest) = reals.split_at_mut((paths.depth + 1) * vectors);
+        let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * vectors);
+        products[..vectors].fill([F64Array::splat(1.0); P]);
         for points in paths.points.as_chunks::<P>().0 {
             let mut pass = Pass {
-                lanes,
                 edges: &paths.edges,
                 at: points.map(|point| point.at),
                 weights: points.map(|point| point.weight),
                 a_fails: points.map(|point| -1.0 / (1.0 - point.at)),
-                width: self.width,
+                vectors,
                 cells: self.cells,
-                sums: self.sums,
+                sums: bytemuck::cast_slice_mut(self.sums),
                 frames: &mut self.scratch.frames,
                 latest: &mut self.scratch.latest,
                 products,
@@ -154,13 +150,13 @@ impl Explaining<'_> {
                 slopes,
             };
             for (index, edge) in paths.edges.iter().enumerate() {
-                pass.enter(
+                pass.enter::<S::U8s, S::F64x8>(
                     index,
                     &self.bytes[edge.rule.column as usize * self.height..],
                 );
                 let next_depth = paths.edges.get(index + 1).map_or(1, |next| next.depth);
                 for depth in (next_depth..edge.depth + 1).rev() {
-                    pass.leave(depth as usize);
+                    pass.leave::<S::F64x8>(depth as usize);
                 }
             }
         }
@@ -170,57 +166,48 @@ impl Explaining<'_> {
 
 /// One pass over a tree, for `P` of its points. The stacks of reals are indexed by depth, then by
 /// vector of rows, then by point.
-struct Pass<'a, L, const P: usize> {
-    lanes: L,
+struct Pass<'a, const P: usize> {
     edges: &'a [Edge],
     at: [f64; P],
     weights: [f64; P],
     /// The `a` of any feature that the row fails.
     a_fails: [f64; P],
-    width: usize,
+    /// The vectors that the rows fill.
+    vectors: usize,
     cells: Cells<'a>,
-    sums: &'a mut [f64],
+    sums: &'a mut [F64Array],
     frames: &'a mut [Frame],
     /// For each distinct feature on the path, the depth of its last edge.
     latest: &'a mut [u32],
     /// The product of every `f` on the path.
-    products: &'a mut [f64],
+    products: &'a mut [[F64Array; P]],
     /// The sum over the leaves below of their value times their product.
-    totals: &'a mut [f64],
+    totals: &'a mut [[F64Array; P]],
     /// The `a` of each edge's feature. Only pairs need it.
-    slopes: &'a mut [f64],
+    slopes: &'a mut [[F64Array; P]],
 }
 
-impl<L: Lanes, const P: usize> Pass<'_, L, P> {
-    /// The reals of one vector of rows at one depth.
-    const GROUP: usize = P * L::REALS;
-
+impl<const P: usize> Pass<'_, P> {
     #[inline(always)]
-    fn enter(&mut self, index: usize, column: &[u8]) {
-        let (lanes, edge) = (self.lanes, &self.edges[index]);
-        let (depth, size) = (edge.depth as usize, P * self.width);
+    fn enter<B: U8s, V: F64x8>(&mut self, index: usize, column: &[u8]) {
+        let edge = &self.edges[index];
+        let (depth, vectors) = (edge.depth as usize, self.vectors);
         let (above, frame) = self.frames.split_at_mut(depth);
         let (before, frame) = (&above[edge.previous as usize], &mut frame[0]);
         frame.edge = index;
         self.latest[edge.position as usize] = edge.depth;
 
-        let (mask, threshold) = (
-            lanes.splat(edge.rule.mask),
-            lanes.splat(edge.rule.threshold),
-        );
+        let (mask, threshold) = (B::splat(edge.rule.mask), B::splat(edge.rule.threshold));
         let (left, right) = if edge.is_right {
             (FAILS, PASSES)
         } else {
             (PASSES, FAILS)
         };
-        for row in (0..self.width).step_by(L::BYTES) {
-            let goes_left = lanes.at_most(lanes.and(lanes.load(&column[row..]), mask), threshold);
-            let here = lanes.select(goes_left, lanes.splat(left), lanes.splat(right));
-            let has_passed = lanes.equal(lanes.load(&before.states[row..]), lanes.splat(PASSES));
-            lanes.store(
-                lanes.select(has_passed, here, lanes.splat(FAILED)),
-                &mut frame.states[row..],
-            );
+        for row in (0..vectors * WIDTH).step_by(B::LANES) {
+            let goes_left = (B::load(&column[row..]) & mask).less_or_equal(threshold);
+            let here = B::select(goes_left, B::splat(left), B::splat(right));
+            let has_passed = B::load(&before.states[row..]).equal(B::splat(PASSES));
+            B::select(has_passed, here, B::splat(FAILED)).store(&mut frame.states[row..]);
         }
 
         let (mut ratios, mut slopes) = ([[0.0; 4]; P], [[0.0; 4]; P]);
@@ -246,31 +233,27 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
             slopes[point] = [a_fails, a_fails, a_passes, 0.0];
         }
 
-        let (from, below) = self.products[(depth - 1) * size..].split_at_mut(size);
+        let (from, below) = self.products[(depth - 1) * vectors..].split_at_mut(vectors);
         let to = if edge.is_leaf {
-            &mut self.totals[depth * size..]
+            &mut self.totals[depth * vectors..]
         } else {
             below
         };
-        let groups = from
-            .chunks_exact(Self::GROUP)
-            .zip(to.chunks_exact_mut(Self::GROUP));
-        for ((from, to), states) in groups.zip(frame.states.chunks_exact(L::REALS)) {
-            let picks = lanes.load_picks(states);
-            for (point, ratio) in ratios.iter().enumerate() {
-                let product = lanes.load_reals(&from[point * L::REALS..]);
-                lanes.store_reals(
-                    lanes.multiply(product, lanes.pick(picks, ratio)),
-                    &mut to[point * L::REALS..],
-                );
+        let states = frame.states.as_chunks().0;
+        for ((from, to), states) in from.iter().zip(to).zip(states) {
+            let states = V::load_indices(states);
+            for point in 0..P {
+                to[point] = (V::load(&from[point]) * V::look_up(&ratios[point], states)).to_array();
             }
         }
         if self.cells.has_pairs && !edge.is_leaf {
-            let groups = self.slopes[depth * size..][..size].chunks_exact_mut(Self::GROUP);
-            for (to, states) in groups.zip(frame.states.chunks_exact(L::REALS)) {
-                let picks = lanes.load_picks(states);
-                for (point, slope) in slopes.iter().enumerate() {
-                    lanes.store_reals(lanes.pick(picks, slope), &mut to[point * L::REALS..]);
+            for (to, states) in self.slopes[depth * vectors..][..vectors]
+                .iter_mut()
+                .zip(states)
+            {
+                let states = V::load_indices(states);
+                for point in 0..P {
+                    to[point] = V::look_up(&slopes[point], states).to_array();
                 }
             }
         }
@@ -279,42 +262,36 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
     /// Credits the edge's feature, and passes its totals up; the left child's come first. For
     /// pairs, each point's credit then replaces its total.
     #[inline(always)]
-    fn leave(&mut self, depth: usize) {
-        let (lanes, frame, size) = (self.lanes, &self.frames[depth], P * self.width);
+    fn leave<V: F64x8>(&mut self, depth: usize) {
+        let (frame, vectors) = (&self.frames[depth], self.vectors);
         let (edge, credits) = (&self.edges[frame.edge], frame.credits);
         let (is_right, has_pairs) = (edge.is_right, self.cells.has_pairs);
-        let (parent, totals) = self.totals[(depth - 1) * size..].split_at_mut(size);
-        let groups = parent
-            .chunks_exact_mut(Self::GROUP)
-            .zip(totals.chunks_exact_mut(Self::GROUP));
-        let sums = self.sums[self.cells.of(edge) * self.width..].chunks_exact_mut(L::REALS);
+        let (parent, totals) = self.totals[(depth - 1) * vectors..].split_at_mut(vectors);
+        let sums = &mut self.sums[self.cells.of(edge) * vectors..];
+        let states = frame.states.as_chunks().0;
         for (((parent, totals), sums), states) in
-            groups.zip(sums).zip(frame.states.chunks_exact(L::REALS))
+            parent.iter_mut().zip(totals).zip(sums).zip(states)
         {
-            let (picks, mut sum) = (lanes.load_picks(states), lanes.load_reals(sums));
-            for (point, credits) in credits[..P].iter().enumerate() {
-                let (parent, place) = (
-                    &mut parent[point * L::REALS..],
-                    &mut totals[point * L::REALS..],
-                );
-                let total = lanes.load_reals(place);
+            let (states, mut sum) = (V::load_indices(states), V::load(sums));
+            for point in 0..P {
+                let total = V::load(&totals[point]);
                 let both = if is_right {
-                    lanes.add(lanes.load_reals(parent), total)
+                    V::load(&parent[point]) + total
                 } else {
                     total
                 };
-                lanes.store_reals(both, parent);
-                let credit = lanes.multiply(total, lanes.pick(picks, credits));
+                parent[point] = both.to_array();
+                let credit = total * V::look_up(&credits[point], states);
                 if has_pairs {
-                    lanes.store_reals(credit, place);
+                    totals[point] = credit.to_array();
                 }
-                sum = lanes.add(sum, credit);
+                sum = sum + credit;
             }
-            lanes.store_reals(sum, sums);
+            *sums = sum.to_array();
         }
         if has_pairs {
             for position in (0..edge.distinct).filter(|&position| position != edge.position) {
-                self.credit_pair(edge, self.latest[position as usize] as usize);
+                self.credit_pair::<V>(edge, self.latest[position as usize] as usize);
             }
         }
         self.latest[edge.position as usize] = edge.previous;
@@ -322,26 +299,18 @@ impl<L: Lanes, const P: usize> Pass<'_, L, P> {
 
     /// Credits the pair of this edge's feature and that of the edge at depth `other`.
     #[inline(always)]
-    fn credit_pair(&mut self, edge: &Edge, other: usize) {
-        let (lanes, cells, size) = (self.lanes, self.cells, P * self.width);
-        let cell = cells.of_pair(
-            cells.of(edge),
-            cells.of(&self.edges[self.frames[other].edge]),
-        );
-        let credits = self.totals[edge.depth as usize * size..][..size].chunks_exact(Self::GROUP);
-        let groups = credits.zip(self.slopes[other * size..].chunks_exact(Self::GROUP));
-        for ((credits, slopes), sums) in
-            groups.zip(self.sums[cell * self.width..].chunks_exact_mut(L::REALS))
-        {
-            let mut sum = lanes.load_reals(sums);
-            for place in (0..P).map(|point| point * L::REALS) {
-                let (credit, slope) = (
-                    lanes.load_reals(&credits[place..]),
-                    lanes.load_reals(&slopes[place..]),
-                );
-                sum = lanes.add(sum, lanes.multiply(credit, slope));
+    fn credit_pair<V: F64x8>(&mut self, edge: &Edge, other: usize) {
+        let (cells, vectors) = (self.cells, self.vectors);
+        let other_edge = &self.edges[self.frames[other].edge];
+        let cell = cells.of_pair(cells.of(edge), cells.of(other_edge));
+        let credits = &self.totals[edge.depth as usize * vectors..][..vectors];
+        let factors = credits.iter().zip(&self.slopes[other * vectors..]);
+        for ((credits, slopes), sums) in factors.zip(&mut self.sums[cell * vectors..]) {
+            let mut sum = V::load(sums);
+            for point in 0..P {
+                sum = sum + V::load(&credits[point]) * V::load(&slopes[point]);
             }
-            lanes.store_reals(sum, sums);
+            *sums = sum.to_array();
         }
     }
 }

@@ -10,13 +10,13 @@ use std::sync::{Mutex, PoisonError};
 pub(super) use approximate::explain_approximately;
 pub(super) use paths::Paths;
 
-use self::kernel::{Cells, Explaining, MAX_ROWS, ROW_STEP, Scratch};
+use self::kernel::{Cells, Explaining, MAX_ROWS, Scratch};
 use super::Kind;
 use super::block::{Aligned, Block};
 use super::job::{Engine, Job, Plan};
 use super::output::Sink;
 use super::scores::{base_score, for_each_linear_term};
-use crate::lanes::dispatch;
+use crate::simd::{WIDTH, dispatch};
 use crate::{Result, ensure, memory};
 
 /// Blocks get fewer rows once a thread's scratch space would pass this many reals.
@@ -119,10 +119,8 @@ impl<'a> Explainer<'a> {
             .count()
             .saturating_mul(job.num_outputs())
             .saturating_add(stack);
-        let fitting = SCRATCH_REALS / per_row.max(1) / ROW_STEP * ROW_STEP;
-        let block_rows = fitting
-            .clamp(ROW_STEP, MAX_ROWS)
-            .min(job.lanes_block_rows());
+        let fitting = SCRATCH_REALS / per_row.max(1) / WIDTH * WIDTH;
+        let block_rows = fitting.clamp(WIDTH, MAX_ROWS).min(job.lanes_block_rows());
         let plan = Plan {
             engine: Engine::Lanes,
             block_rows,
@@ -148,7 +146,7 @@ impl<'a> Explainer<'a> {
             num_features: self.features.len(),
             has_pairs: job.options.kind == Kind::Interactions,
         };
-        let width = block.rows().len().next_multiple_of(ROW_STEP);
+        let width = block.rows().len().next_multiple_of(WIDTH);
         let size = cells.count() * width;
         let sums = space.take(size.saturating_mul(job.num_outputs()))?;
         sums.fill(0.0);

@@ -1,4 +1,4 @@
-//! Look-ups in small tables, many rows at a time.
+//! Finds how many of a feature's thresholds lie below each of many values.
 //!
 //! AVX-512 permutes read a table that is held in registers. Narrower levels have no permute wide
 //! enough to beat scalar loads, so they share one scalar form.
@@ -9,33 +9,6 @@ use crate::simd::Level;
 
 /// Searches that run side by side, so that their loads overlap.
 const INTERLEAVED: usize = 8;
-
-#[cfg(target_arch = "x86_64")]
-fn has_avx512(level: Level) -> bool {
-    level.min(crate::simd::best()) == Level::Avx512
-}
-
-/// Adds `values[position]` to each sum. Every position must be below `values.len()`.
-pub fn add_picked(level: Level, values: &[f64], positions: &[u8], sums: &mut [f64]) {
-    let mut done = 0;
-    #[cfg(target_arch = "x86_64")]
-    if has_avx512(level) {
-        // SAFETY: the processor has AVX-512.
-        done = unsafe {
-            match values.len() {
-                ..=16 => avx512::add_picked::<1>(values, positions, sums),
-                17..=32 => avx512::add_picked::<2>(values, positions, sums),
-                33..=64 => avx512::add_picked::<4>(values, positions, sums),
-                65..=128 => avx512::add_picked::<8>(values, positions, sums),
-                _ => 0,
-            }
-        };
-    }
-    let _ = (level, &mut done);
-    for (sum, &position) in sums[done..].iter_mut().zip(&positions[done..]) {
-        *sum += values[usize::from(position)];
-    }
-}
 
 /// Ascending numbers, none of them NaN, among which values are ranked.
 #[derive(Clone, Debug)]
@@ -67,7 +40,7 @@ impl Cuts {
         let out = &mut out[..values.len()];
         let mut done = 0;
         #[cfg(target_arch = "x86_64")]
-        if has_avx512(level) {
+        if level.min(crate::simd::best()) == Level::Avx512 {
             // SAFETY: the processor has AVX-512.
             done = unsafe { avx512::ranks(self, values, out) };
         }
@@ -102,38 +75,6 @@ mod avx512 {
 
     /// Vectors that are searched side by side.
     const GROUP: usize = 4;
-
-    /// Handles a table of up to `16 * PAIRS` values. Returns how many sums it has done.
-    #[target_feature(enable = "avx512f")]
-    pub fn add_picked<const PAIRS: usize>(
-        values: &[f64],
-        positions: &[u8],
-        sums: &mut [f64],
-    ) -> usize {
-        let mut table = [[_mm512_setzero_pd(); 2]; PAIRS];
-        for (part, register) in table.as_flattened_mut().iter_mut().enumerate() {
-            let rest = values.get(part * 8..).unwrap_or_default();
-            let present = ((1u32 << rest.len().min(8)) - 1) as u8;
-            // SAFETY: the mask admits only values that exist.
-            *register = unsafe { _mm512_maskz_loadu_pd(present, rest.as_ptr()) };
-        }
-        let sums = sums.as_chunks_mut::<8>().0;
-        for (sums, positions) in sums.iter_mut().zip(positions.as_chunks::<8>().0) {
-            let positions = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(i64::from_le_bytes(*positions)));
-            let mut found = [_mm512_setzero_pd(); PAIRS];
-            for (found, [low, high]) in found.iter_mut().zip(table) {
-                *found = _mm512_permutex2var_pd(low, positions, high);
-            }
-            for round in 0..PAIRS.ilog2() {
-                let upper = _mm512_test_epi64_mask(positions, _mm512_set1_epi64(16 << round));
-                for pair in 0..PAIRS >> (round + 1) {
-                    found[pair] = _mm512_mask_blend_pd(upper, found[2 * pair], found[2 * pair + 1]);
-                }
-            }
-            *sums = bytemuck::cast(_mm512_add_pd(bytemuck::cast(*sums), found[0]));
-        }
-        sums.len() * 8
-    }
 
     pub fn search_tree(sorted: &[f64]) -> Vec<f32> {
         let size = (sorted.len() + 1).next_power_of_two();

@@ -9,9 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
-use super::lookup::add_picked;
-use super::{ByteSet, Kernel, Lanes, dispatch};
-use crate::simd::Level;
+use crate::simd::{ByteSet, InstructionSet, Kernel, Level, U8s, add_gathered, dispatch};
 
 /// Rows that fill the registers at the widest level. Multiples of it are routed fastest.
 pub const BLOCK_ROWS: usize = 512;
@@ -153,7 +151,7 @@ impl Router {
             if self.is_narrow() {
                 let leaves = &mut [0; BLOCK_ROWS][..scores.len()];
                 self.places(level, &columns, block * BLOCK_ROWS, leaves);
-                add_picked(level, &values[..=self.steps.len()], leaves, scores);
+                add_gathered(level, &values[..=self.steps.len()], leaves, scores);
             } else {
                 let leaves = &mut [0; BLOCK_ROWS][..scores.len()];
                 self.block_leaves(level, &columns, block * BLOCK_ROWS, leaves);
@@ -248,19 +246,19 @@ impl<'c, C: Fn(u32) -> &'c [u8]> Kernel for Routing<'_, C> {
     type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes>(mut self, lanes: L) {
-        let rows = self.out.len();
-        if rows < L::BYTES {
+    fn run<S: InstructionSet>(mut self) {
+        let (rows, lanes) = (self.out.len(), S::U8s::LANES);
+        if rows < lanes {
             return self.route_singly();
         }
         let mut row = 0;
         while row < rows {
             // Eight vectors hide the latency of a step. The last vector overlaps the one before.
-            row = match (rows - row) / L::BYTES {
-                8.. => self.route::<L, 8>(lanes, row),
-                4.. => self.route::<L, 4>(lanes, row),
-                2.. => self.route::<L, 2>(lanes, row),
-                _ => self.route::<L, 1>(lanes, row.min(rows - L::BYTES)),
+            row = match (rows - row) / lanes {
+                8.. => self.route::<S::U8s, 8>(row),
+                4.. => self.route::<S::U8s, 4>(row),
+                2.. => self.route::<S::U8s, 2>(row),
+                _ => self.route::<S::U8s, 1>(row.min(rows - lanes)),
             };
         }
     }
@@ -269,17 +267,17 @@ impl<'c, C: Fn(u32) -> &'c [u8]> Kernel for Routing<'_, C> {
 impl<'c, C: Fn(u32) -> &'c [u8]> Routing<'_, C> {
     /// Routes `N` vectors of rows from `row` on, and returns the row after them.
     #[inline(always)]
-    fn route<L: Lanes, const N: usize>(&mut self, lanes: L, row: usize) -> usize {
-        let mut places = [lanes.splat(self.router.start); N];
+    fn route<V: U8s, const N: usize>(&mut self, row: usize) -> usize {
+        let mut places = [V::splat(self.router.start); N];
         let (columns, first) = (self.columns, self.first_row + row);
         macro_rules! advance {
             ($step:ident, |$bytes:ident| $stays:expr) => {{
-                let column = &columns($step.column)[first..][..N * L::BYTES];
-                let (from, to) = (lanes.splat($step.from), lanes.splat($step.to));
+                let column = &columns($step.column)[first..][..N * V::LANES];
+                let (from, to) = (V::splat($step.from), V::splat($step.to));
                 for vector in 0..N {
-                    let $bytes = lanes.load(&column[vector * L::BYTES..]);
-                    let moves = lanes.equal_unless($stays, places[vector], from);
-                    places[vector] = lanes.select(moves, to, places[vector]);
+                    let $bytes = V::load(&column[vector * V::LANES..]);
+                    let moves = places[vector].equal_unless(from, $stays);
+                    places[vector] = V::select(moves, to, places[vector]);
                 }
             }};
         }
@@ -290,33 +288,32 @@ impl<'c, C: Fn(u32) -> &'c [u8]> Routing<'_, C> {
             while let [step, rest @ ..] = steps
                 && let Test::Above { mask, threshold } = step.test
             {
-                let (mask, threshold) = (lanes.splat(mask), lanes.splat(threshold));
-                advance!(step, |bytes| lanes
-                    .at_most(lanes.and(bytes, mask), threshold));
+                let (mask, threshold) = (V::splat(mask), V::splat(threshold));
+                advance!(step, |bytes| (bytes & mask).less_or_equal(threshold));
                 steps = rest;
             }
             while let [step, rest @ ..] = steps
                 && let Test::AboveExcept { threshold, flipped } = step.test
             {
-                let (threshold, flipped) = (lanes.splat(threshold), lanes.splat(flipped));
-                advance!(step, |bytes| lanes.differ(
-                    lanes.at_most(bytes, threshold),
-                    lanes.equal(bytes, flipped)
+                let (threshold, flipped) = (V::splat(threshold), V::splat(flipped));
+                advance!(step, |bytes| V::xor(
+                    bytes.less_or_equal(threshold),
+                    bytes.equal(flipped)
                 ));
                 steps = rest;
             }
             while let [step, rest @ ..] = steps
                 && let Test::InSet(set) = &step.test
             {
-                advance!(step, |bytes| lanes.outside(bytes, set));
+                advance!(step, |bytes| bytes.not_in(set));
                 steps = rest;
             }
         }
-        let out = &mut self.out[row..][..N * L::BYTES];
+        let out = &mut self.out[row..][..N * V::LANES];
         for (vector, places) in places.into_iter().enumerate() {
-            lanes.store(places, &mut out[vector * L::BYTES..]);
+            places.store(&mut out[vector * V::LANES..]);
         }
-        row + N * L::BYTES
+        row + N * V::LANES
     }
 
     fn route_singly(&mut self) {
@@ -348,7 +345,8 @@ mod tests {
             }),
             any::<(u8, u8)>()
                 .prop_map(|(threshold, flipped)| Test::AboveExcept { threshold, flipped }),
-            any::<[[u8; 16]; 2]>().prop_map(|bits| Test::InSet(Box::new(ByteSet(bits)))),
+            prop::collection::vec(any::<u8>(), 0..300)
+                .prop_map(|bytes| Test::InSet(Box::new(bytes.into_iter().collect()))),
         ]
     }
 

@@ -1,14 +1,11 @@
 //! The choice of vector instructions, made at run time.
-//!
-//! Every level gives the same bits: kernels use no fused multiply-add, and sum either integers
-//! or floats in an order that does not depend on the vector width.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::{Result, ensure, fail};
 
 /// Names a level to use in place of the best one.
-pub const LEVEL_VARIABLE: &str = "LEAFWISE_SIMD";
+const LEVEL_VARIABLE: &str = "LEAFWISE_SIMD";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -55,32 +52,6 @@ impl Level {
     pub fn is_supported(self) -> bool {
         self == Level::Portable
     }
-
-    /// Runs `kernel` compiled for this level. Mark the closure, and all that it calls,
-    /// `#[inline(always)]`: only inlined code gets the level's instructions.
-    #[inline(always)]
-    pub fn vectorised<R>(self, kernel: impl FnOnce() -> R) -> R {
-        #[cfg(target_arch = "x86_64")]
-        {
-            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-            fn avx2<R>(kernel: impl FnOnce() -> R) -> R {
-                kernel()
-            }
-            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-            #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
-            fn avx512<R>(kernel: impl FnOnce() -> R) -> R {
-                kernel()
-            }
-            match self.min(best()) {
-                // SAFETY: `best` has seen that the processor has these instructions.
-                Level::Avx512 => return unsafe { avx512(kernel) },
-                // SAFETY: as above.
-                Level::Avx2 => return unsafe { avx2(kernel) },
-                Level::Portable => {}
-            }
-        }
-        kernel()
-    }
 }
 
 /// The fastest level that this processor can run.
@@ -126,39 +97,10 @@ pub fn force(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Applies [`LEVEL_VARIABLE`]. Each host language calls this as it loads the library.
+/// Applies the environment variable `LEAFWISE_SIMD`. Each host language calls this as it loads the library.
 pub fn force_from_environment() -> Result<()> {
     match std::env::var(LEVEL_VARIABLE) {
         Ok(name) if !name.is_empty() => force(&name),
         _ => Ok(()),
     }
-}
-
-/// The cache that [`prefetch`] fills.
-#[derive(Clone, Copy)]
-pub(crate) enum Cache {
-    First,
-    Second,
-}
-
-/// Asks for the cache line at any address, valid or not.
-#[inline(always)]
-pub(crate) fn prefetch<T>(_address: *const T, _cache: Cache) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-        match _cache {
-            Cache::First => _mm_prefetch::<_MM_HINT_T0>(_address.cast()),
-            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(_address.cast()),
-        }
-    }
-}
-
-/// Runs a block compiled for the level in use; see [`Level::vectorised`].
-#[macro_export]
-macro_rules! vectorised {
-    ($($body:tt)*) => {
-        $crate::simd::level().vectorised(#[inline(always)] || { $($body)* })
-    };
 }

@@ -1,0 +1,63 @@
+//! Adds leaf values to many rows' scores at a time.
+//!
+//! AVX-512 permutes read a table that is held in registers. Narrower levels have no permute wide
+//! enough to beat scalar loads, so they share one scalar form.
+
+use super::Level;
+
+/// Adds `values[position]` to each sum. Every position must be below `values.len()`.
+pub fn add_gathered(level: Level, values: &[f64], positions: &[u8], sums: &mut [f64]) {
+    let mut done = 0;
+    #[cfg(target_arch = "x86_64")]
+    if level.min(super::best()) == Level::Avx512 {
+        // SAFETY: the processor has AVX-512.
+        done = unsafe {
+            match values.len() {
+                ..=16 => add_from_registers::<1>(values, positions, sums),
+                17..=32 => add_from_registers::<2>(values, positions, sums),
+                33..=64 => add_from_registers::<4>(values, positions, sums),
+                65..=128 => add_from_registers::<8>(values, positions, sums),
+                _ => 0,
+            }
+        };
+    }
+    let _ = (level, &mut done);
+    for (sum, &position) in sums[done..].iter_mut().zip(&positions[done..]) {
+        *sum += values[usize::from(position)];
+    }
+}
+
+/// Handles a table of up to `16 * PAIRS` values. Returns how many sums it has done.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+fn add_from_registers<const PAIRS: usize>(
+    values: &[f64],
+    positions: &[u8],
+    sums: &mut [f64],
+) -> usize {
+    use std::arch::x86_64::*;
+
+    let mut table = [[_mm512_setzero_pd(); 2]; PAIRS];
+    for (part, register) in table.as_flattened_mut().iter_mut().enumerate() {
+        let rest = values.get(part * 8..).unwrap_or_default();
+        let present = ((1u32 << rest.len().min(8)) - 1) as u8;
+        // SAFETY: the mask admits only values that exist.
+        *register = unsafe { _mm512_maskz_loadu_pd(present, rest.as_ptr()) };
+    }
+    let sums = sums.as_chunks_mut::<8>().0;
+    for (sums, positions) in sums.iter_mut().zip(positions.as_chunks::<8>().0) {
+        let positions = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(i64::from_le_bytes(*positions)));
+        let mut found = [_mm512_setzero_pd(); PAIRS];
+        for (found, [low, high]) in found.iter_mut().zip(table) {
+            *found = _mm512_permutex2var_pd(low, positions, high);
+        }
+        for round in 0..PAIRS.ilog2() {
+            let upper = _mm512_test_epi64_mask(positions, _mm512_set1_epi64(16 << round));
+            for pair in 0..PAIRS >> (round + 1) {
+                found[pair] = _mm512_mask_blend_pd(upper, found[2 * pair], found[2 * pair + 1]);
+            }
+        }
+        *sums = bytemuck::cast(_mm512_add_pd(bytemuck::cast(*sums), found[0]));
+    }
+    sums.len() * 8
+}
