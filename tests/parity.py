@@ -38,6 +38,13 @@ def trees_text(booster):
     return text[text.index("Tree=0") : text.index("end of trees")]
 
 
+def with_true_direction(node):
+    """LightGBM's dump says that missing values go left, even where it compares them as zero."""
+    if node.get("missing_type") == "None" and node["decision_type"] == "<=":
+        return node | {"default_left": node["threshold"] >= 0}
+    return node
+
+
 def _splits(node, path=""):
     """Each split under the turns that lead to it, which does not depend on their numbering."""
     if "split_feature" not in node:
@@ -49,7 +56,7 @@ def _splits(node, path=""):
 
 def structure(booster, count):
     """The splits of the first `count` trees."""
-    trees = booster.dump_model(num_iteration=count)["tree_info"][:count]
+    trees = booster.dump_model(count, object_hook=with_true_direction)["tree_info"][:count]
     return [_splits(tree["tree_structure"]) for tree in trees]
 
 

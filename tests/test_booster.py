@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse
 
 import leafwise as lgb
+import parity
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TASKS = {"binary": {"objective": "binary"}, "three": {"objective": "multiclass", "num_class": 3}}
@@ -82,11 +83,13 @@ def test_descriptions_equal_lightgbms(pair):
     def rounded(node):
         return {k: f"{v:.12g}" if isinstance(v, float) else v for k, v in node.items()}
 
-    assert ours.dump_model(2, object_hook=rounded) == theirs.dump_model(2, object_hook=rounded)
+    dump = theirs.dump_model(2, object_hook=lambda node: rounded(parity.with_true_direction(node)))
+    assert ours.dump_model(2, object_hook=rounded) == dump
     for kind in ("split", "gain"):
         expected = theirs.feature_importance(kind, 3)
         np.testing.assert_allclose(ours.feature_importance(kind, 3), expected, strict=True)
-    pd.testing.assert_frame_equal(ours.trees_to_dataframe(), theirs.trees_to_dataframe())
+    tables = (b.trees_to_dataframe().drop(columns="missing_direction") for b in (ours, theirs))
+    pd.testing.assert_frame_equal(*tables)
     for feature, bins in [(0, None), ("Column_1", 3), ("absent", None), (0, "auto")]:
         got, expected = (b.get_split_value_histogram(feature, bins) for b in (ours, theirs))
         np.testing.assert_equal(got, expected)
@@ -256,3 +259,31 @@ def test_partial_dependence_is_the_mean_prediction(regression_data):
         ["-"],
         pytest.approx(booster.predict(frame.assign(sign="-")).mean()),
     )
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_tables_and_dumps_say_where_missing_values_go(sign, has_gaps):
+    y = np.linspace(1, 5, 100)
+    x = np.where(has_gaps & (y > 4.5), np.nan, sign * y)
+    booster = lgb.train({"num_leaves": 2}, lgb.Dataset(x[:, None], y), 1)
+    side = ("left", "right")[booster.predict([[np.nan]], pred_leaf=True).item()]
+    assert booster.trees_to_dataframe()["missing_direction"][0] == side
+    root = booster.dump_model()["tree_info"][0]["tree_structure"]
+    assert root["default_left"] == (side == "left")
+
+
+def test_a_loaded_model_lists_its_categorical_features(regression_data):
+    X, y = regression_data
+    frame = pd.DataFrame({"x": X[:, 0], "sign": np.where(X[:, 1] > 0, "up", "down")})
+    text = lgb.train({}, lgb.Dataset(frame, y), 1).model_to_string()
+    assert lgb.Booster(model_str=text).params["categorical_feature"] == [1]
+
+
+def test_early_stopping_of_none_is_no_early_stopping(regression_data):
+    booster = lgb.train({"early_stopping_round": None}, lgb.Dataset(*regression_data), 2)
+    assert "early_stopping_round" not in booster.params
+    text = booster.model_to_string().replace("stopping_round: 0]", "stopping_round: None]")
+    loaded = lgb.Booster(model_str=text)
+    assert loaded.params["early_stopping_round"] == 0
+    assert loaded.refit(*regression_data).num_trees() == 2

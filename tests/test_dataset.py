@@ -163,3 +163,16 @@ def test_text_files_train_predict_and_refit(regression_data, tmp_path):
     )
     np.savetxt(path, X, delimiter="\t")
     np.testing.assert_array_equal(booster.predict(str(path)), expected)
+
+
+def test_positions_are_numbered_as_they_first_occur():
+    data = lgb.Dataset(np.eye(5), position=[30, 4, 30, 12, 4], params={"verbosity": -1})
+    assert data.construct().get_field("position").tolist() == [0, 1, 0, 2, 1]
+
+
+def test_repeated_names_of_added_features_count_from_2(regression_data):
+    def column():
+        return lgb.Dataset(regression_data[0][:, :1], feature_name=["a"]).construct()
+
+    joined = column().add_features_from(column()).add_features_from(column())
+    assert joined.get_feature_name() == ["a", "D2_a", "D3_a"]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import leafwise
+import parity
 import leafwise.xgboost as xgb
 
 QUIET = {"verbose": -1, "num_threads": 1, "num_leaves": 7}
@@ -77,7 +78,7 @@ def test_dumps_equal_lightgbms(frame, kind):
             return [rounded(item) for item in value]
         return pytest.approx(value, rel=1e-6) if isinstance(value, float) else value
 
-    assert ours.dump_model() == rounded(theirs.dump_model())
+    assert ours.dump_model() == rounded(theirs.dump_model(object_hook=parity.with_true_direction))
     assert ours.lower_bound() == theirs.lower_bound()
     assert ours.upper_bound() == theirs.upper_bound()
     np.testing.assert_allclose(ours.feature_importance("gain"), theirs.feature_importance("gain"))

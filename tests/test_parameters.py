@@ -63,6 +63,7 @@ def trees(params, data):
         {"force_row_wise": True, "is_enable_sparse": False, "precise_float_parser": True},
         {"use_quantized_grad": True, "num_grad_quant_bins": 8, "stochastic_rounding": False},
         {"tree_learner": "voting", "top_k": 2, "gpu_use_dp": True, "local_listen_port": 1},
+        {"num_machines": 1, "machine_list_file": "absent.txt"},
     ],
     ids=str,
 )
@@ -100,10 +101,16 @@ def test_an_ineffective_parameter_draws_one_warning_with_the_fix(params, fix, re
         ({"device_type": "cuda"}, "device_type.*no GPU"),
         ({"device": "gpu"}, "device.*no GPU"),
         ({"num_machines": 2}, "num_machines.*Dask"),
-        ({"machine_list_filename": "workers.txt"}, "machine_list_filename.*Dask"),
+        ({"machines": "left:1,right:1"}, "machines.*Dask"),
     ],
     ids=str,
 )
 def test_an_impossible_parameter_is_refused_by_name(params, message, regression_data):
     with pytest.raises(leafwise.basic.LightGBMError, match=message):
         trees(params, regression_data)
+
+
+def test_features_in_no_interaction_group_draw_one_warning(regression_data):
+    with pytest.warns(UserWarning, match="leaves out feature 'Column_0' and 1 more") as caught:
+        trees({"interaction_constraints": [[1]]}, regression_data)
+    assert len(caught) == 1

@@ -104,6 +104,13 @@ def test_tree_of_a_later_class_with_constraints(multiclass_data):
     assert f"{model.booster_.get_leaf_output(5, 0):.3f}" in text
 
 
+def test_tree_leaves_the_callers_attributes_alone(model):
+    given = {"graph_attr": {"rankdir": "BT"}, "node_attr": {"shape": "egg"}}
+    graph = lgb.create_tree_digraph(model, **given)
+    assert (graph.graph_attr, graph.node_attr, graph.edge_attr) == (*given.values(), {})
+    assert not [line for line in graph.body if "rankdir" in line or "shape" in line]
+
+
 def test_tree_with_no_split(regression_data):
     model = lgb.LGBMRegressor(verbosity=-1).fit(regression_data[0], np.full(500, 2.5))
     assert "2.500" in drawn_text(lgb.create_tree_digraph(model))

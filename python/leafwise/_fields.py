@@ -62,13 +62,20 @@ class RowFields:
         return self
 
     def get_field(self, field_name: str) -> Any:
-        """A field of a constructed dataset, or None. "group" gives the boundaries of queries."""
+        """A field of a constructed dataset, or None.
+
+        "group" gives the boundaries of queries, and "position" numbers the positions from 0 in
+        the order in which they first occur.
+        """
         handle = self._binned(f"get {field_name}")
         values = handle.field(field_name)
         if values is None:
             return None
         if field_name == "group":
             return values.astype(np.int32)
+        if field_name == "position":
+            _, first_rows, places = np.unique(values, return_index=True, return_inverse=True)
+            return first_rows.argsort().argsort().astype(np.int32)[places]
         rows = handle.num_rows()
         return values if len(values) == rows else values.reshape((rows, -1), order="F")
 

@@ -41,6 +41,7 @@ class Plan:
         self.voice.warn(parsed.warnings)
         self.rounds: int = parsed["num_iterations"]
         self.params = _params.canonicalised(params, "objective")
+        self.params = _params.without(self.params, "early_stopping_round")
         for name in ("num_iterations", "early_stopping_round"):
             if parsed.was_given(name):
                 self.params = _params.merged(self.params, {name: parsed[name]})

@@ -57,7 +57,8 @@ start_booster <- function(data, params, voice, init_model = NULL, raw = NULL) {
   handle <- dataset_handle(data)
   engine_params <- resolve_constraints(params, dataset_get_colnames(data))
   init <- if (!is.null(init_model)) booster_handle(init_model)
-  booster <- new_booster(checked(.Call(wrap__trainer_new, handle, engine_params, init)), params)
+  trainer <- checked(.Call(wrap__trainer_new, handle, engine_params, init))
+  booster <- new_booster(trainer, booster_params(params, trainer))
   live <- booster_live(booster)
   live$sets <- list(training = data)
   live$revision <- state_of(data)$revision

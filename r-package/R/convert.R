@@ -21,10 +21,13 @@ lgb.convert_with_rules <- function(data, rules = NULL) {
   if (is.null(rules)) {
     rules <- lapply(Filter(is_labelled, as.list(data)), conversion_rule)
   }
-  for (name in intersect(names(rules), names(data))) {
+  # A column with no values needs no rule.
+  is_empty <- vapply(data, function(values) all(is.na(values)), NA)
+  for (name in names(data)[is_empty | names(data) %in% names(rules)]) {
     values <- data[[name]]
     if (is_labelled(values)) {
-      codes <- unname(rules[[name]][match(as.character(values), names(rules[[name]]))])
+      rule <- rules[[name]] %||% integer()
+      codes <- unname(rule[match(as.character(values), names(rule))])
       codes[is.na(codes)] <- if (is.logical(values)) -1L else 0L
       if (data.table::is.data.table(data)) {
         data.table::set(data, j = name, value = codes)

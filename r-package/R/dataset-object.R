@@ -162,7 +162,7 @@ dataset_get_field <- function(self, field_name) {
   state <- state_of(self)
   values <- state$fields[[field_name]]
   if (!is.null(values) || (!is_constructed(self) && !is.null(dim(state$data)))) {
-    return(values)
+    return(if (field_name == "group" && !is.null(values)) as.integer(values) else values)
   }
   handle <- dataset_handle(self)
   values <- checked(.Call(wrap__dataset_field, handle, field_name))

@@ -35,12 +35,13 @@
 lgb.Dataset <- function(data, params = list(), reference = NULL, colnames = NULL,
                         categorical_feature = NULL, free_raw_data = TRUE, label = NULL,
                         weight = NULL, group = NULL, init_score = NULL) {
+  # Before `data`, as LightGBM evaluates them, so that a seeded script draws the same numbers.
+  fields <- list(label = label, weight = weight, group = group, init_score = init_score)
   if (is_string(data) && !is.matrix(data)) {
     data <- check_path(data)
   } else {
     check_features(data, "data")
   }
-  fields <- list(label = label, weight = weight, group = group, init_score = init_score)
   fields <- fields[!vapply(fields, is.null, NA)]
   new_dataset(
     data = data,

@@ -32,7 +32,7 @@ lgb.load <- function(filename = NULL, model_str = NULL) {
   } else {
     fail("give a filename, or model_str as a single string or a raw vector")
   }
-  invisible(new_booster(handle, checked(.Call(wrap__booster_params, handle))))
+  invisible(new_booster(handle, saved_params(handle)))
 }
 
 #' @rdname lgb.save

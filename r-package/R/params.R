@@ -7,6 +7,7 @@ check_params <- function(params) {
   if (!is.list(params) || is.null(names(params)) || !all(nzchar(names(params)))) {
     fail("params must be a list in which every item has a name")
   }
+  names(params) <- chartr(".", "_", names(params))
   # A row of expand.grid() is a data frame, and holds its text as factors.
   params <- lapply(params, function(value) if (is.factor(value)) as.character(value) else value)
   is_missing <- vapply(params, function(value) is.atomic(value) && anyNA(value), NA)
@@ -60,17 +61,41 @@ feature_positions <- function(features, feature_names, what) {
   match(features, feature_names)
 }
 
-# The engine counts the features in interaction constraints from 0.
+# The engine counts the features in interaction constraints from 0. As in LightGBM's R package, the
+# features that no group lists form one more.
 resolve_constraints <- function(params, feature_names) {
   groups <- params[["interaction_constraints"]]
-  if (is.list(groups)) {
-    params$interaction_constraints <- lapply(groups, function(group) {
-      as.list(feature_positions(group, feature_names, "interaction_constraints") - 1L)
-    })
-  } else if (!is.null(groups) && !is_string(groups)) {
+  if (is.null(groups)) {
+    return(params)
+  }
+  if (!is.list(groups) || any(vapply(groups, is.list, NA))) {
     fail("interaction_constraints must be a list of vectors of feature names or positions")
   }
+  groups <- lapply(unname(groups), feature_positions, feature_names, "interaction_constraints")
+  groups <- c(groups, list(setdiff(seq_along(feature_names), unlist(groups))))
+  params$interaction_constraints <- lapply(groups[lengths(groups) > 0L], function(group) {
+    as.list(group - 1L)
+  })
   params
+}
+
+# The parameters in a model's file, in the form that lgb.train() takes.
+saved_params <- function(handle) {
+  params <- checked(.Call(wrap__booster_params, handle))
+  is_nested <- names(params) == "interaction_constraints"
+  params[!is_nested] <- lapply(params[!is_nested], unlist)
+  params[is_nested] <- lapply(params[is_nested], lapply, function(group) unlist(group) + 1L)
+  params
+}
+
+# A new booster's `params`. LightGBM gives these six their main names, and leaves other aliases.
+booster_params <- function(params, handle) {
+  main <- c(
+    "objective", "metric", "num_iterations", "early_stopping_round", "verbosity", "num_threads"
+  )
+  known <- stats::setNames(lapply(main, get_param, params = params), main)
+  known$categorical_feature <- saved_params(handle)[["categorical_feature"]]
+  merge_params(params, known[lengths(known) > 0L])
 }
 
 #' Cap the number of threads

@@ -1,7 +1,8 @@
 #' Train a model
 #'
 #' @param params A named list of LightGBM's parameters, under any of their names. They win over
-#'   the other arguments. Features in `interaction_constraints` are names, or positions from 1.
+#'   the other arguments. Features in `interaction_constraints` are names, or positions from 1,
+#'   and those in no group form one more. A dot in a parameter's name is read as an underscore.
 #'
 #'   leafwise adds `grow_policy = "depthwise"`, several levels in `alpha` for one model of
 #'   quantiles that never cross, and the objectives `squared_log_error`, `pseudo_huber`, `hinge`,

@@ -23,7 +23,8 @@ lgb.train(
 }
 \arguments{
 \item{params}{A named list of LightGBM's parameters, under any of their names. They win over
-the other arguments. Features in \code{interaction_constraints} are names, or positions from 1.
+the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
+and those in no group form one more. A dot in a parameter's name is read as an underscore.
 
 leafwise adds \code{grow_policy = "depthwise"}, several levels in \code{alpha} for one model of
 quantiles that never cross, and the objectives \code{squared_log_error}, \code{pseudo_huber}, \code{hinge},

@@ -154,17 +154,10 @@ def _draw_swarm(ax: Axes, place: int, values: NDArray[Any], ranks: NDArray[Any])
     crowding = np.sqrt(counts / counts.max())[np.digitize(values, edges[1:-1])]
     heights = place + crowding * np.random.RandomState(place).uniform(-0.4, 0.4, len(values))
     scale = require("matplotlib.colors").LinearSegmentedColormap.from_list("rank", _LOW_TO_HIGH)
-    return ax.scatter(
-        values,
-        heights,
-        s=8,
-        c=ranks,
-        cmap=scale.with_extremes(bad=_NO_ORDER),
-        vmin=0,
-        vmax=1,
-        linewidths=0,
-        plotnonfinite=True,
-    )
+    points = ax.scatter(values, heights, s=8, linewidths=0)
+    # matplotlib 3.7's scatter() fails on colours that are all NaN.
+    points.set(array=ranks, cmap=scale.with_extremes(bad=_NO_ORDER), clim=(0, 1))
+    return points
 
 
 def _thinned(data: Any, max_rows: int) -> Any:

@@ -71,11 +71,13 @@ def create_tree_digraph(
 
     graph = require("graphviz").Digraph(**kwargs)
     layout = {"rankdir": "LR" if orientation == "horizontal" else "TB", "nodesep": "0.1"}
-    graph.graph_attr = {**layout, "ranksep": "0.3", **graph.graph_attr}
+    graph.attr("graph", **_unless_given(layout | {"ranksep": "0.3"}, graph.graph_attr))
     for node, parent, answer in nodes:
         name = _name(node)
         highlight = _ON_PATH if name in path else {}
-        graph.node(name, **style.attributes(node), **highlight)
+        shape = {"shape": "rectangle"} if "split_index" in node else {}
+        attributes = _unless_given(shape, graph.node_attr) | style.attributes(node) | highlight
+        graph.node(name, **attributes)
         if parent is not None:
             graph.edge(parent, name, answer, **highlight)
     return graph
@@ -98,6 +100,10 @@ def plot_tree(
         booster, tree_index, show_info, precision, orientation, example_case, **kwargs
     )
     return show_graph(graph, ax, figsize, dpi)
+
+
+def _unless_given(defaults: dict[str, str], given: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in defaults.items() if key not in given}
 
 
 def _name(node: Node) -> str:
@@ -152,7 +158,7 @@ class _Style:
         if "split_index" not in node:
             value = number(node["leaf_value"], self.precision)
             return {"label": self._label(node, f"leaf {node.get('leaf_index', 0)}: <B>{value}</B>")}
-        attributes = {"shape": "rectangle"}
+        attributes: dict[str, str] = {}
         feature = node["split_feature"]
         heading = f"<B>{markup_text(self.feature_names[feature])}</B> "
         if node["decision_type"] == "==":

@@ -80,3 +80,23 @@ test_that("rules convert other rows in the same way", {
   lgb.convert_with_rules(other, converted$rules)
   expect_identical(as.list(other), list(s = 1:0, f = 2:1))
 })
+
+test_that("columns with no values are converted without a rule", {
+  frame <- data.frame(s = "b", l = NA, t = NA_character_, x = NA_real_)
+  converted <- lgb.convert_with_rules(frame, list(s = c(b = 7L)))$data
+  expect_identical(converted, data.frame(s = 7L, l = -1L, t = 0L, x = NA_real_))
+})
+
+test_that("a dataset gives back its parameters, and its groups as integers", {
+  params <- list(is_sparse = FALSE, max_bin = 9L)
+  data <- lgb.Dataset(matrix(1:6), c(params, eta = 1), label = 1:6, group = c(2, 4))
+  expect_identical(data$get_params(), params)
+  expect_identical(get_field(data, "group"), c(2L, 4L))
+})
+
+test_that("the label is evaluated before the features", {
+  set.seed(1L)
+  first <- runif(3L)
+  set.seed(1L)
+  expect_identical(get_field(lgb.Dataset(matrix(runif(3L)), label = runif(3L)), "label"), first)
+})

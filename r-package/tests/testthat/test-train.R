@@ -138,9 +138,41 @@ test_that("a model continues on other rows, and counts its rounds from the start
 test_that("interaction constraints take names and positions from 1", {
   for (groups in list(list("b"), list(2L))) {
     model <- fit_on(params = list(interaction_constraints = groups))
-    expect_identical(lgb.importance(model)$Feature, "b")
+    splits <- trees_of(model)[!is.na(split_feature)]
+    is_b <- split(splits$split_feature == "b", splits$tree_index)
+    expect_true(all(vapply(is_b, function(tree) all(tree) || !any(tree), NA)))
+    expect_true(all(c("a", "b") %in% splits$split_feature))
+    loaded <- lgb.load(model_str = model$save_model_to_string())
+    expect_equal(loaded$params$interaction_constraints, list(2L, c(1L, 3L)))
   }
   expect_error(fit_on(params = list(interaction_constraints = list("d"))), "'d'")
+  for (groups in list("[1],[2]", list(list(1L, 2L), list(3L)))) {
+    expect_error(fit_on(params = list(interaction_constraints = groups)), "list of vectors")
+  }
+})
+
+test_that("a dot in a parameter's name is an underscore", {
+  expect_no_warning(model <- fit_on(params = list(max.depth = 2L)))
+  expect_identical(max(trees_of(model)$depth), 2L)
+})
+
+test_that("params has the main names and the categorical features, saved or not", {
+  flowers <- lgb.Dataset(iris[-1L], label = iris$Sepal.Length)
+  model <- lgb.train(list(application = "regression_l1", n_iter = 2L), flowers, verbose = 0L)
+  for (params in list(model$params, lgb.load(model_str = model$raw)$params)) {
+    expect_identical(params[["objective"]], "regression_l1")
+    expect_equal(params[["num_iterations"]], 2L)
+    expect_equal(params[["categorical_feature"]], 3L)
+    expect_null(params[["application"]])
+  }
+  expect_error(model$dump_model(feature_importance_type = 2L), "feature_importance_type")
+})
+
+test_that("the tree table says where missing values go when training had none", {
+  x <- matrix(seq(-9, -1, length.out = 100L))
+  model <- lgb.train(list(num_leaves = 2L), lgb.Dataset(x, label = x[, 1L]), 1L, verbose = 0L)
+  expect_identical(trees_of(model)$default_left[1L], "FALSE")
+  expect_identical(predict(model, matrix(NA_real_)), predict(model, matrix(-1)))
 })
 
 test_that("depth-wise growth and the added objectives are available", {

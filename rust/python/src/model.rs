@@ -7,7 +7,7 @@ use leafwise_core::data::Schema;
 use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::Metadata;
 use leafwise_core::model::{FeatureInfo, Importance, Model, Place, Rounds, SaveOptions};
-use leafwise_core::params::{self, Params, Value};
+use leafwise_core::params::Params;
 use leafwise_core::predict::Predictor;
 use leafwise_core::train;
 use leafwise_core::{Result, files};
@@ -237,18 +237,10 @@ impl PyModel {
 
     /// The parameters that the model file records, each in its own type.
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (shared, found) = (self.shared(), PyDict::new(py));
-        let listing = &shared.model().parameters;
-        let parsed = guarded(|| Ok(Params::from_listing(listing)))?;
-        for (name, text) in listing.iter().filter(|(_, text)| !text.is_empty()) {
-            let value = match params::find(name) {
-                _ if name == "categorical_feature" => {
-                    let column = |part: &str| part.parse().map_or_else(|_| part.into(), Value::Int);
-                    Value::List(text.split(',').map(column).collect())
-                }
-                Some(info) if parsed.was_given(name) => info.value(&parsed),
-                _ => Value::Text(text.clone()),
-            };
+        let found = PyDict::new(py);
+        for (name, value) in
+            guarded(|| Ok(Params::listed_values(&self.shared().model().parameters)))?
+        {
             found.set_item(name, to_python(py, &value)?)?;
         }
         Ok(found)
@@ -313,7 +305,7 @@ impl PyModel {
                 threshold,
                 rule.map(|rule| rule.decision_name())
                     .into_bound_py_any(py)?,
-                rule.map(|rule| side(rule.default_left()))
+                rule.map(|rule| side(rule.goes_left(f64::NAN)))
                     .into_bound_py_any(py)?,
                 rule.map(|rule| rule.missing_name()).into_bound_py_any(py)?,
                 row.statistics.value.into_bound_py_any(py)?,

@@ -7,7 +7,7 @@ use leafwise_core::train::Trainer;
 use leafwise_core::{Result, fail};
 
 use crate::reply::{reply, strings};
-use crate::values::{self, bytes, flag, handle, new_handle, path};
+use crate::values::{self, bytes, handle, new_handle, number, path};
 
 pub enum Booster {
     Training {
@@ -75,9 +75,13 @@ fn finished(model: Model) -> Robj {
 fn save_options(rounds: &Robj, by_gain: &Robj) -> Result<SaveOptions> {
     Ok(SaveOptions {
         rounds: values::rounds(rounds)?,
-        importance: match flag(by_gain)? {
-            true => Importance::Gain,
-            false => Importance::Split,
+        importance: match number(by_gain)? {
+            0.0 => Importance::Split,
+            1.0 => Importance::Gain,
+            other => fail!(
+                Parameter,
+                "feature_importance_type must be 0 (splits) or 1 (gain), not {other}"
+            ),
         },
     })
 }

@@ -2,7 +2,7 @@
 
 use extendr_api::prelude::*;
 use leafwise_core::model::{Place, Rounds};
-use leafwise_core::params::{self, Params};
+use leafwise_core::params::Params;
 
 use crate::booster::booster;
 use crate::params::to_r;
@@ -48,13 +48,9 @@ fn booster_features(model: Robj) -> Robj {
 fn booster_params(model: Robj) -> Robj {
     reply(|| {
         let booster = booster(&model)?;
-        let listing = &booster.model().parameters;
-        let values = Params::from_listing(listing);
-        let known = listing.iter().filter_map(|(name, _)| params::find(name));
-        let pairs: Vec<_> = known
-            .map(|info| (info.name, to_r(info.value(&values))))
-            .collect();
-        Ok(List::from_pairs(pairs))
+        let values = Params::listed_values(&booster.model().parameters);
+        let pairs = values.into_iter().map(|(name, value)| (name, to_r(value)));
+        Ok(List::from_pairs(pairs.collect::<Vec<_>>()))
     })
 }
 
@@ -116,7 +112,7 @@ fn booster_trees(model: Robj, rounds: Robj) -> Robj {
                 .map(|node| node?.rule.shown_threshold())
                 .collect_robj(),
             default_left = splits()
-                .map(|node| node.map(|node| node.rule.default_left()))
+                .map(|node| node.map(|node| node.rule.goes_left(f64::NAN)))
                 .collect_robj(),
             categories = strings(categories)
         ))

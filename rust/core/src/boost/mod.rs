@@ -283,7 +283,7 @@ impl Booster {
             .as_ref()
             .map_or(data.metadata(), |team| &team.metadata);
         self.sampler.set_params(&params, metadata);
-        self.model.parameters = params.listing();
+        self.model.parameters = params.listing(data.categorical_features());
         self.model
             .set_monotone_constraints(&params.monotone_constraints);
         self.params = params;
@@ -362,7 +362,7 @@ fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model 
     model.num_parallel_tree = params.num_parallel_tree;
     model.average_output = params.boosting == Boosting::RandomForest;
     model.set_monotone_constraints(&params.monotone_constraints);
-    model.parameters = params.listing();
+    model.parameters = params.listing(data.categorical_features());
     model.label_index = data.label_index() as i32;
     for feature in data.features() {
         model.feature_infos[feature.index] = describe(&feature.bins);

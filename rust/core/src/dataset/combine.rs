@@ -60,7 +60,7 @@ impl Dataset {
     }
 
     /// Appends the features of a dataset with as many rows. A name that is taken gets a prefix
-    /// such as `D1_`.
+    /// such as `D2_`.
     pub fn add_features_from(&mut self, other: &Dataset) -> Result<()> {
         ensure!(
             other.num_rows() == self.num_rows(),
@@ -85,12 +85,12 @@ impl Dataset {
             origin = NameOrigin::Columns;
         }
         for name in other.schema.names() {
-            let (mut free, mut attempt) = (name.clone(), 0);
+            let (mut free, mut attempt) = (name.clone(), 1);
             while !taken.insert(free.clone()) {
                 attempt += 1;
                 (free, origin) = (format!("D{attempt}_{name}"), NameOrigin::Given);
             }
-            if attempt > 0 && other.schema.is_named() {
+            if attempt > 1 && other.schema.is_named() {
                 self.warnings.push(format!(
                     "the added feature '{name}' is called '{free}', as its name is taken"
                 ));

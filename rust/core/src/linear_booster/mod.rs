@@ -125,7 +125,7 @@ impl LinearTrainer {
             })
         };
         let outputs = (0..count).map(coefficients).collect::<Result<_>>()?;
-        model.parameters = params.listing();
+        model.parameters = params.listing(&[]);
         let len = data.columns.rows.saturating_mul(count);
         let mut trainer = Self {
             objective,
@@ -352,7 +352,7 @@ impl LinearTrainer {
             "the number of outputs cannot change during a fit"
         );
         self.sets.iter_mut().for_each(|set| set.metrics = None);
-        (self.model.link, self.model.parameters) = (objective.link().clone(), params.listing());
+        (self.model.link, self.model.parameters) = (objective.link().clone(), params.listing(&[]));
         self.pool = ForkJoinPool::new(Threads::new(params.num_threads));
         (self.params, self.objective, self.has_converged) = (params, objective, false);
         Ok(())

@@ -45,7 +45,38 @@ macro_rules! choices {
     )+};
 }
 
+/// The byte between the cells of a text file, if it was given. A space stands for any run of
+/// spaces and tabs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delimiter(pub Option<u8>);
+
+impl Setting for Delimiter {
+    fn read(value: &Value, _: &Range) -> Result<Self, String> {
+        match value.to_string().as_bytes() {
+            b"" => Ok(Self(None)),
+            b"\t" | b"\\t" | b"tab" => Ok(Self(Some(b'\t'))),
+            b" " | b"space" => Ok(Self(Some(b' '))),
+            &[byte] if byte.is_ascii_punctuation() && byte != b'"' => Ok(Self(Some(byte))),
+            _ => Err(Self::describe()),
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        match self.0 {
+            None => "".into(),
+            Some(b'\t') => "tab".into(),
+            Some(b' ') => "space".into(),
+            Some(byte) => char::from(byte).to_string().into(),
+        }
+    }
+
+    fn describe() -> String {
+        "a punctuation mark, tab or space".into()
+    }
+}
+
 choices! {
+    Decimal { Auto = "auto", Point = "point .", Comma = "comma ,", }
     ObjectiveKind {
         Regression = "regression regression_l2 l2 mean_squared_error mse l2_root \
                       root_mean_squared_error rmse reg:squarederror reg:linear",

@@ -30,11 +30,8 @@ fn refuse_unbuilt(params: &Params) -> Result<()> {
     );
     for (name, is_set) in [
         ("num_machines", params.num_machines > 1),
-        ("machines", !params.machines.is_empty()),
-        (
-            "machine_list_filename",
-            !params.machine_list_filename.is_empty(),
-        ),
+        // LightGBM's Python package counts the machines in this list.
+        ("machines", params.machines.contains(',')),
     ] {
         ensure!(
             !is_set,

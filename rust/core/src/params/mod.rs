@@ -23,6 +23,8 @@ pub use names::find;
 pub use table::{Params, TABLE};
 pub use value::Value;
 
+use rustc_hash::FxHashSet;
+
 use crate::Result;
 use crate::random::Random;
 
@@ -102,10 +104,12 @@ impl Params {
     }
 
     /// The names and texts that a model file records. Our own appear only when they are set.
-    pub fn listing(&self) -> Vec<(String, String)> {
+    /// `categorical` has the features that were taken as categorical, however they were chosen.
+    pub fn listing(&self, categorical: &[usize]) -> Vec<(String, String)> {
         let defaults = Params::default();
         let text = |info: &Info| match info.name {
             "metric" => self.metric_listing(),
+            "categorical_feature" => value::Setting::to_value(&categorical.to_vec()).to_string(),
             _ => info.value(self).to_string(),
         };
         TABLE
@@ -127,6 +131,40 @@ impl Params {
             }
         }
         params
+    }
+
+    /// The known parameters that a model file's listing sets, each in its own type.
+    pub fn listed_values(listing: &[(String, String)]) -> Vec<(&'static str, Value)> {
+        let params = Params::from_listing(listing);
+        let typed = |info: &'static Info| match info.name {
+            "categorical_feature" => {
+                let column = |part: &str| part.parse().map_or_else(|_| part.into(), Value::Int);
+                Value::List(params.categorical_feature.split(',').map(column).collect())
+            }
+            _ => info.value(&params),
+        };
+        let set = listing.iter().filter(|(_, text)| !text.is_empty());
+        let known = set.filter_map(|(name, _)| find(name));
+        known.map(|info| (info.name, typed(info))).collect()
+    }
+
+    /// A warning that names the features which `interaction_constraints` keeps out of every tree.
+    pub fn ungrouped_features(&self, names: &[String]) -> Option<String> {
+        // In XGBoost's dialect, such a feature is used alone.
+        if self.interaction_constraints.is_empty() || self.is_xgboost() {
+            return None;
+        }
+        let grouped = FxHashSet::from_iter(self.interaction_constraints.iter().flatten());
+        let mut unused = (0..names.len()).filter(|feature| !grouped.contains(feature));
+        let first = &names[unused.next()?];
+        let others = match unused.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        Some(format!(
+            "interaction_constraints leaves out feature '{first}'{others}, which no tree will \
+             use; give every feature that you need a group"
+        ))
     }
 
     fn derive_seeds(&mut self) {

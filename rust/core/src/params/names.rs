@@ -66,7 +66,9 @@ impl Assignment {
 /// alias, a shorter alias beats a longer, and the first beats a repeat.
 pub(super) fn resolve(pairs: &[(String, Value)], warnings: &mut Vec<String>) -> Vec<Assignment> {
     let mut candidates = Vec::new();
-    for (name, value) in pairs.iter().filter(|(_, value)| !value.is_blank()) {
+    // A tab or a space is a value for `delimiter` alone.
+    let is_given = |(name, value): &&(String, Value)| !value.is_blank() || name == "delimiter";
+    for (name, value) in pairs.iter().filter(is_given) {
         match find(name.trim()) {
             Some(info) => candidates.push(Assignment::new(info, name.trim(), value.clone())),
             None => warnings.push(unknown(name)),

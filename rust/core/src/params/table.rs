@@ -148,7 +148,8 @@ parameters! {
     /// Keeps constrained features out of about this many top levels of a tree.
     monotone_penalty: f64 = 0.0, at_least(0.0),
         aliases("mc_penalty ms_penalty monotone_splits_penalty");
-    /// Lists of feature indices. The features along one branch must all lie in one list.
+    /// Lists of feature indices. The features along one branch must all lie in one list, so a
+    /// feature in no list is not used.
     interaction_constraints: Vec<Vec<usize>> = Vec::new();
     /// For each feature, a factor on the gain of its splits.
     feature_contri: Vec<f64> = Vec::new(), aliases("fc fp feature_contrib feature_penalty");
@@ -191,8 +192,16 @@ parameters! {
     forcedbins_filename: String = String::new(), shapes_dataset();
 }
 "Data files" {
-    /// Whether the first line names the columns.
+    /// Whether the first line names the columns. Found from the file unless it is given.
     header: bool = false, aliases("has_header"), shapes_dataset();
+    /// The character between cells, or `tab`, or `space` for any run of spaces and tabs. Found
+    /// from the file if empty.
+    delimiter: Delimiter = Delimiter(None), ours(), unsaved(), shapes_dataset();
+    /// The decimal mark, also as `.` or `,`. The other mark may then separate thousands.
+    decimal: Decimal = Decimal::Auto, ours(), unsaved(), shapes_dataset();
+    /// The cells that are missing, besides empty ones, in place of `NA`, `null` and the like. A
+    /// model keeps them for the files that it predicts from.
+    na_values: Vec<String> = Vec::new(), ours(), shapes_dataset();
     /// The label's column, as an index or `name:sales`. The first column if empty.
     label_column: String = String::new(), aliases("label"), shapes_dataset();
     /// The column of row weights. An index does not count the label.
@@ -342,9 +351,9 @@ parameters! {
 "LightGBM's sockets" {
     /// Workers joined by sockets. More than one is refused: use Dask.
     num_machines: usize = 1, at_least(1.0), aliases("num_machine");
-    /// Their addresses. Any value is refused.
+    /// Their addresses. More than one is refused.
     machines: String = String::new(), aliases("nodes workers");
-    /// A file of their addresses. Any value is refused.
+    /// A file of their addresses. One machine does not read it.
     machine_list_filename: String = String::new(), aliases("mlist machine_list machine_list_file");
 }
 "Accepted, with no effect" {
@@ -355,11 +364,11 @@ parameters! {
     /// As `force_col_wise`.
     force_row_wise: bool = false;
     /// Sparse input always stays sparse.
-    is_enable_sparse: bool = true, aliases("sparse is_sparse enable_sparse");
+    is_enable_sparse: bool = true, aliases("sparse is_sparse enable_sparse"), shapes_dataset();
     /// Files are read in one way only.
-    two_round: bool = false, aliases("two_round_loading use_two_round_loading");
+    two_round: bool = false, aliases("two_round_loading use_two_round_loading"), shapes_dataset();
     /// Numbers are always read exactly.
-    precise_float_parser: bool = false;
+    precise_float_parser: bool = false, shapes_dataset();
     /// Gradients are always summed as integers, with no loss of accuracy.
     use_quantized_grad: bool = false;
     /// As `use_quantized_grad`.
@@ -373,7 +382,7 @@ parameters! {
     /// With `tree_learner=voting` on Dask, the features that each worker votes for.
     top_k: usize = 20, at_least(1.0), aliases("topk");
     /// It concerns LightGBM's sockets.
-    pre_partition: bool = false, aliases("is_pre_partition");
+    pre_partition: bool = false, aliases("is_pre_partition"), shapes_dataset();
     /// It concerns LightGBM's sockets.
     local_listen_port: usize = 12400, aliases("port local_port");
     /// It concerns LightGBM's sockets.

@@ -71,7 +71,7 @@ fn a_listing_reads_back() {
         "objective=quantile alpha=0.1,0.9 metric=quantile seed=7 lambda_l2=1e-9 \
          interaction_constraints=[0,1],[2] grow_policy=depthwise max_depth=7",
     );
-    let listing = params.listing();
+    let listing = params.listing(&[]);
     let read = Params::from_listing(&listing);
     assert_eq!(
         Params {
@@ -186,7 +186,7 @@ proptest! {
         let pair = [(TABLE[row].name.to_owned(), text.into())];
         for parsed in [Params::parse(&pair), Params::parse_xgboost(&pair)] {
             match parsed {
-                Ok((params, _)) => prop_assert!(!params.listing().is_empty()),
+                Ok((params, _)) => prop_assert!(!params.listing(&[]).is_empty()),
                 Err(error) => prop_assert!(matches!(error, crate::Error::Parameter(_))),
             }
         }

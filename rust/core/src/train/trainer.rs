@@ -119,6 +119,12 @@ impl Trainer {
                 .save(Path::new(&path), SaveOptions::default())?;
         }
         let mut warnings = Vec::new();
+        if self.lengths.len() == 1 {
+            warnings.extend(
+                self.params()
+                    .ungrouped_features(self.model().schema.names()),
+            );
+        }
         // Later rounds that find nothing are the ordinary end of a converged fit.
         if finished && rounds_before == 0 {
             warnings.push(

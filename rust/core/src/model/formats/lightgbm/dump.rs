@@ -116,9 +116,10 @@ fn open_node(out: &mut String, tree: &Tree, index: usize) {
     if let Some(categories) = rule.shown_categories() {
         out.extend([r#", "threshold": ""#, &categories, "\""]);
     }
-    let default_left = if rule.default_left() { "true" } else { "false" };
+    // With no missing type, NaN is compared as zero, whatever direction the split has stored.
+    let default_left = rule.goes_left(f64::NAN).to_string();
     out.extend([r#", "decision_type": ""#, rule.decision_name(), "\""]);
-    out.extend([r#", "default_left": "#, default_left]);
+    out.extend([r#", "default_left": "#, &default_left]);
     out.extend([r#", "missing_type": ""#, rule.missing_name(), "\""]);
     write_field(out, "internal_value", finite(node.value));
     write_field(out, "internal_weight", finite(node.weight));
