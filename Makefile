@@ -8,10 +8,13 @@ DATA ?= $(wildcard ../shared/data/recruit)
 BIN := .venv/bin
 BUILD := $(CURDIR)/build
 R_CRATE := r-package/src/rust/Cargo.toml
+FUZZ_CRATE := rust/fuzz/Cargo.toml
 R_INSTALLED := build/r-library/installed
 R_RUNTIME := r-base-core r-base-dev r-cran-data.table
 TEST_TOOLS := graphviz libtirpc-dev r-cran-bit64 r-cran-jsonlite r-cran-knitr r-cran-lintr \
 	r-cran-matrix r-cran-testthat r-cran-tibble
+# The modules that have unsafe code.
+KERNELS := backend:: binning:: data:: predict:: router:: simd:: threads::
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
@@ -24,7 +27,7 @@ export TZ ?= UTC
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 .PRECIOUS: %/bin/pip
-.PHONY: help example test lint test-rust test-python test-r test-ecosystem test-install \
+.PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
 	extension r-runtime test-tools clean
 
 help: ## List the targets
@@ -39,9 +42,10 @@ test: lint test-rust test-python test-r ## Run every linter and test
 lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, ruff, mypy and lintr
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path $(R_CRATE)
-	rustfmt --check --edition 2024 rust/fuzz/targets/*.rs
+	cargo fmt --check --manifest-path $(FUZZ_CRATE)
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --manifest-path $(R_CRATE) --target-dir target/r -- -D warnings
+	cargo clippy --manifest-path $(FUZZ_CRATE) --target-dir target/fuzz -- -D warnings
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
@@ -51,7 +55,7 @@ test-rust: ## Run the core's tests
 	cargo test --release -p leafwise-core --tests
 
 test-python: .venv/dev.installed extension $(R_INSTALLED) ## Run pytest, parity with R included
-	$(BIN)/pytest
+	$(BIN)/pytest --strict-skips
 
 # The empty repository and the clock setting keep the check off the network.
 test-r: $(R_INSTALLED) | test-tools ## Run R CMD check, and testthat through it
@@ -64,6 +68,17 @@ test-r: $(R_INSTALLED) | test-tools ## Run R CMD check, and testthat through it
 	cd build && Rscript -e 'knitr::opts_knit$$set(root.dir = getwd())' \
 		-e 'knitr::opts_chunk$$set(error = FALSE)' \
 		-e 'knitr::knit("../r-package/vignettes/leafwise.Rmd", quiet = TRUE)'
+
+# Debug assertions check the unchecked stores at every instruction level. valgrind has no AVX-512,
+# so it checks the portable and AVX2 kernels.
+test-memory: export CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS := true
+test-memory: export CARGO_TARGET_DIR := target/memory
+test-memory: ## Run the kernels' tests with debug assertions, and again under valgrind
+	@.ci/apt-install valgrind
+	cargo test --release -p leafwise-core --lib -- $(KERNELS)
+	PROPTEST_CASES=16 cargo test --release -p leafwise-core --lib \
+		--config 'target."cfg(unix)".runner = "valgrind --quiet --error-exitcode=1 --fair-sched=yes"' \
+		-- $(KERNELS)
 
 test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
 	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem

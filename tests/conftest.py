@@ -6,7 +6,37 @@ import sys
 import numpy as np
 import pytest
 
+from datasets import SHARED
+
 os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--strict-skips",
+        action="store_true",
+        help="where ../shared exists, fail any test that skips for a missing file or tool",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_unexpected_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_unexpected_skip((yield), collector.config)
+
+
+def _fail_if_unexpected_skip(report, config):
+    is_strict = config.getoption("--strict-skips") and SHARED.exists()
+    if is_strict and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        # Nothing that the project installs can give a processor more instructions.
+        if "this processor cannot run" not in reason:
+            report.outcome, report.longrepr = "failed", f"unexpected skip: {reason}"
+    return report
 
 
 @pytest.fixture
