@@ -164,7 +164,60 @@ def test_batches_give_the_model_of_the_whole(holes, kind):
 def test_a_quantile_matrix_sets_the_bins(regression_data):
     data = xgb.QuantileDMatrix(*regression_data, max_bin=4)
     splits = xgb.train({}, data, 9).trees_to_dataframe().groupby("Feature")["Split"].nunique()
-    assert 1 < splits.max() <= np.diff(data.get_quantile_cut()[0]).max() <= 3
+    assert 1 < splits.max() <= np.diff(data.get_quantile_cut()[0]).max() - 2 == 3
+
+
+def test_few_values_are_cut_where_xgboost_cuts_them(rng):
+    X = np.column_stack([rng.choice([-2, -0.5, 3], 200), rng.integers(-1, 3, 200), np.ones(200)])
+    X = pd.DataFrame(X).assign(k=pd.Categorical(rng.choice([*"abcd"], 200)))
+    ours, theirs = (
+        library.QuantileDMatrix(X, enable_categorical=True).get_quantile_cut()
+        for library in (xgb, xgboost)
+    )
+    np.testing.assert_array_equal(ours[0], theirs[0])
+    inner = np.isfinite(ours[1])
+    assert ours[1][inner].tolist() == theirs[1][inner].tolist() == [-0.5, 3, 0, 1, 2, 0, 1, 2, 3]
+
+
+def test_a_reference_lends_its_cuts(regression_data):
+    X, y = regression_data
+    cuts = xgb.QuantileDMatrix(X, max_bin=8).get_quantile_cut()[1]
+    data = xgb.QuantileDMatrix(X[:200] + 1, y[:200], ref=xgb.QuantileDMatrix(X, max_bin=8))
+    np.testing.assert_array_equal(data.get_quantile_cut()[1], cuts)
+    assert xgb.train({}, data, 3).trees_to_dataframe()["Split"].dropna().isin(cuts).all()
+
+
+@pytest.mark.parametrize("scale", [1e-20, 0.3, 1, 1e20])
+def test_bins_hold_equal_weights(rng, scale):
+    x = rng.normal(size=4000).astype(np.float32)
+    weight = np.where(x > 1, 20, 1) * scale
+    cuts = xgb.QuantileDMatrix(x, weight=weight, max_bin=10).get_quantile_cut()[1]
+    shares = np.bincount(np.digitize(x, cuts[1:-1]), weight) / weight.sum()
+    np.testing.assert_allclose(shares, np.full(10, 0.1), atol=0.005)
+
+
+@pytest.mark.parametrize("layout", [np.array, pd.DataFrame, "csr", "csc"])
+def test_whole_weights_cut_as_repeated_rows(rng, layout):
+    X, weight = rng.normal(size=(900, 4)), rng.integers(0, 4, 900)
+    X[X > 1], X[:, 2], X[weight == 0, 3] = 0, X[:, 2].round(), np.nan
+    convert = layout if callable(layout) else getattr(scipy.sparse, f"{layout}_matrix")
+    weighted = xgb.QuantileDMatrix(convert(X), max_bin=32)
+    unweighted_cuts = weighted.get_quantile_cut()[1]
+    weighted.set_weight(weight)
+    repeated = xgb.QuantileDMatrix(convert(X.repeat(weight, axis=0)), max_bin=32)
+    np.testing.assert_array_equal(weighted.get_quantile_cut()[1], repeated.get_quantile_cut()[1])
+    assert not np.array_equal(unweighted_cuts, repeated.get_quantile_cut()[1])
+
+
+@pytest.mark.parametrize("tree_method", ["hist", "approx", "exact"])
+def test_rows_of_weight_zero_move_no_cut(regression_data, tree_method):
+    X, y = regression_data
+    kept, params = np.arange(500) % 3 == 0, {"tree_method": tree_method, "max_bin": 32}
+    found = [
+        xgb.train(params, data, 5).inplace_predict(X)
+        for data in (xgb.DMatrix(X, y, weight=kept), xgb.DMatrix(X[kept], y[kept]))
+    ]
+    np.testing.assert_allclose(*found, atol=1e-5)
 
 
 @pytest.mark.parametrize(

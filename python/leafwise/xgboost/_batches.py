@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _native
 from .._passes import bin_batches
+from .._types import Array
 from ._features import Features, stacked
 from ._fields import sizes_of_queries
 from ._matrix import DMatrix, QuantileDMatrix
@@ -143,6 +144,14 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
             num_rows=self._rows,
             cache_dir=None if prefix is None else os.path.dirname(prefix) or ".",
         )
+
+    def _weighted_sample(self, weights: Array, params: _native.Params) -> tuple[Features, Array]:
+        rows, parts, start = _native.weighted_rows(weights, params).astype(np.intp), [], 0
+        for part in self._parts():
+            first, last = np.searchsorted(rows, [start, start + part.height])
+            parts.append(part.take(rows[first:last] - start))
+            start += part.height
+        return stacked(parts), weights[rows]
 
     def _features(self) -> Features:
         return stacked(list(self._parts()))

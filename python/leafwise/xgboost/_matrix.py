@@ -132,6 +132,19 @@ class DMatrix:
         (table,) = self._tables(True, width)
         return _native.Dataset(table, params, None, self._categorical(), reference)
 
+    def _cuts(self, params: _native.Params, width: int) -> _native.Dataset | None:
+        """A reference with the cuts to train on, unless plain binning finds them."""
+        weights = _fields.row_weights(self._contents.fields, self.num_row())
+        if weights is None:
+            return None
+        features, weights = self._weighted_sample(weights, params)
+        table = features.table(self.feature_names, width)
+        return _native.weighted_bins(table, weights, params, self._categorical())
+
+    def _weighted_sample(self, weights: Array, params: _native.Params) -> tuple[Features, Array]:
+        """Rows that include all those that weighted cuts are chosen from, with their weights."""
+        return self._features(), weights
+
     def _dataset(
         self, params: _native.Params, reference: _native.Dataset | None, width: int
     ) -> _native.Dataset:
@@ -140,6 +153,7 @@ class DMatrix:
         key += [params[name] for name in _BINNING]
         binned = self._binned
         if binned is None or binned[0] != key:
+            reference = reference or self._cuts(params, width)
             binned = self._binned = (key, self._bin(params, reference, width))
         for name in (*_fields.FLOAT_FIELDS.values(), "group"):
             binned[1].set_field(name, None)
@@ -194,6 +208,8 @@ class DMatrix:
                 _native.check_fields(rows, _fields.for_core({name: values}, rows))
             fields[name] = values.astype(np.int64) if name == "group" else values
         self._version += 1
+        if name in ("weight", "group"):
+            self._binned = None
 
     def set_float_info(self, field: str, data: Any) -> None:
         """Sets `label`, `weight`, `base_margin`, `label_lower_bound` or `label_upper_bound`."""
@@ -309,12 +325,14 @@ class DMatrix:
 
     @translated
     def get_quantile_cut(self) -> tuple[Array, Array]:
-        """Where each feature's cuts begin in the second array, and the cuts of the latest fit."""
+        """Where each feature's cuts begin in the second array, and the cuts of the latest fit.
+
+        A numerical feature has the edges of its bins, and a categorical one its codes.
+        """
         params = _native.xgboost_params(self._defaults())
-        dataset = self._binned[1] if self._binned else self._bin(params, None, 0)
-        cuts = _native.quantile_cuts(dataset)
-        starts = np.cumsum([0, *map(len, cuts)], dtype=np.uint64)
-        return starts, np.array([cut for each in cuts for cut in each], np.float32)
+        dataset = self._binned[1] if self._binned else self._dataset(params, None, self.num_col())
+        starts, cuts = _native.quantile_cuts(dataset)
+        return np.array(starts, np.uint64), np.array(cuts, np.float32)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> DMatrix:
         """A matrix of the given rows. Queries are kept only with `allow_groups`."""
@@ -366,10 +384,7 @@ class Categories:
 
 
 class QuantileDMatrix(DMatrix):
-    """A `DMatrix` that also carries the `max_bin` to train with.
-
-    A validation matrix always takes the training matrix's bins, so `ref` only lends its `max_bin`.
-    """
+    """A `DMatrix` that also carries the `max_bin` to train with, or takes the cuts of `ref`."""
 
     __module__ = "leafwise.xgboost.core"
 
@@ -383,14 +398,21 @@ class QuantileDMatrix(DMatrix):
         max_quantile_batches: int | None = None,
         **fields: Any,
     ) -> None:
-        self._ref = None if ref is None else weakref.ref(ref)
+        if ref is not None and not isinstance(ref, DMatrix):
+            raise TypeError(f"ref must be a DMatrix, not a {type(ref).__name__}")
+        self._ref = ref
         self.max_bin: int | None = max_bin or getattr(ref, "max_bin", None)
         super().__init__(data, label, **fields)
 
     @property
     def ref(self) -> weakref.ref[DMatrix] | None:
         """A weak reference to the matrix that was given as `ref`."""
-        return self._ref
+        return self._ref and weakref.ref(self._ref)
+
+    def _cuts(self, params: _native.Params, width: int) -> _native.Dataset | None:
+        if self._ref is None:
+            return super()._cuts(params, width)
+        return self._ref._dataset(params, None, width)
 
     def _defaults(self) -> dict[str, Any]:
         return {"max_bin": self.max_bin}

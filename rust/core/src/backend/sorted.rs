@@ -6,7 +6,7 @@ use super::gradients::Gradients;
 use super::histogram::HistogramPart;
 use super::partition::Bag;
 use super::sums::Cell;
-use crate::binning::{BinColumn, Bins, Buffer, FeatureBins};
+use crate::binning::{BinColumn, Bins, Buffer, FeatureBins, last_double_below};
 use crate::data::ZERO_THRESHOLD;
 use crate::dataset::{BinnedFeature, Dataset};
 use crate::threads::ForkJoinPool;
@@ -22,19 +22,8 @@ struct Entry {
 pub struct SortedColumns {
     columns: Vec<Vec<Entry>>,
     num_rows: usize,
-}
-
-/// The largest double that is below `value` once it is rounded to a float. As a threshold, it
-/// sends doubles where their floats went in training.
-pub fn last_double_below(value: f32) -> f64 {
-    let (low, high) = (value.next_down().max(f32::MIN), value.min(f32::MAX));
-    let middle = f64::from(low).midpoint(high.into());
-    match middle as f32 {
-        _ if value == f32::INFINITY => f64::from(f32::MAX) + (1u128 << 103) as f64,
-        rounded if rounded < value => return middle,
-        _ => middle,
-    }
-    .next_down()
+    /// For each row, whether its weight is zero. Empty if none is.
+    is_weightless: Vec<bool>,
 }
 
 impl SortedColumns {
@@ -70,8 +59,11 @@ impl SortedColumns {
             .map(data.features().len(), sort)
             .into_iter()
             .collect::<Result<_>>()?;
+        let weights = data.metadata().weight.as_deref();
+        let weights = weights.filter(|all| all.contains(&0.0)).unwrap_or_default();
         Ok(SortedColumns {
             columns,
+            is_weightless: memory::collected(weights.iter().map(|&weight| weight == 0.0))?,
             num_rows: data.num_rows(),
         })
     }
@@ -91,12 +83,16 @@ impl SortedColumns {
         max_bins: usize,
         pool: &ForkJoinPool,
     ) -> Result<Dataset> {
+        let has_zeros = hessians.is_some_and(|hessians| hessians.contains(&0.0));
         let features = pool.map(self.columns.len(), |position| {
             let (feature, column) = (&data.features()[position], &self.columns[position]);
             if feature.bins.is_categorical() {
                 return Ok(feature.clone());
             }
-            let starts = bin_starts(column, hessians, max_bins);
+            let starts = match hessians.filter(|_| has_zeros) {
+                Some(hessians) => bin_starts_without_zeros(column, hessians, max_bins)?,
+                None => bin_starts(column, hessians, max_bins),
+            };
             let bounds = starts[1..]
                 .iter()
                 .map(|&start| last_double_below(column[start].value));
@@ -176,6 +172,21 @@ fn bin_starts(column: &[Entry], hessians: Option<&[f32]>, max_bins: usize) -> Ve
     starts
 }
 
+/// As [`bin_starts`], as if the rows of hessian zero were not there.
+fn bin_starts_without_zeros(
+    column: &[Entry],
+    hessians: &[f32],
+    max_bins: usize,
+) -> Result<Vec<usize>> {
+    let counted = column.iter().filter(|e| hessians[e.row as usize] != 0.0);
+    let counted = memory::gathered(counted.copied())?;
+    let mut starts = bin_starts(&counted, Some(hessians), max_bins);
+    for start in &mut starts[1..] {
+        *start = column.partition_point(|entry| entry.value < counted[*start].value);
+    }
+    Ok(starts)
+}
+
 /// One feature's sorted rows, grouped by leaf.
 #[derive(Default)]
 struct Grouped {
@@ -227,6 +238,12 @@ impl SortedLeaves {
             });
         }
         self.cells.truncate(gradients.layers().len());
+        // A row of weight zero offers no threshold, unless a custom objective gave it a gradient.
+        let is_left_out = |row: usize| {
+            bag.is_some_and(|bag| !bag.contains(row))
+                || self.all.is_weightless.get(row) == Some(&true)
+                    && self.cells.iter().all(|cells| cells[row] == Cell::default())
+        };
         pool.for_each(
             &mut self.features,
             |feature, Grouped { entries, leaves }| {
@@ -236,7 +253,7 @@ impl SortedLeaves {
                     .take_while(|_| in_use[feature])
                 {
                     entries[count] = entry;
-                    count += usize::from(bag.is_none_or(|bag| bag.contains(entry.row as usize)));
+                    count += usize::from(!is_left_out(entry.row as usize));
                 }
                 leaves.clear();
                 leaves.push(0..count);

@@ -12,13 +12,13 @@ pub(super) fn around_zero(tally: Tally, budget: usize, least_rows: usize) -> Vec
     if negative.len() > 0 && budget > 1 {
         let share = f64::from(negative.rows()) / f64::from(negative.rows() + positive.rows());
         let bins = (share * (budget - 1) as f64) as usize;
-        bounds = cuts(negative, bins.max(1), least_rows);
+        bounds = cuts(negative, bins.max(1), least_rows, between);
         bounds.push(-ZERO_THRESHOLD);
     }
     let bins = budget.saturating_sub(1 + bounds.len());
     if positive.len() > 0 && bins > 0 {
         bounds.push(ZERO_THRESHOLD);
-        bounds.extend(cuts(positive, bins, least_rows));
+        bounds.extend(cuts(positive, bins, least_rows, between));
     }
     finish(bounds)
 }
@@ -65,10 +65,17 @@ pub(super) fn around_forced(
             stretch,
             wanted.min(budget - bounds.len()) + 1,
             least_rows,
+            between,
         ));
         start = end;
     }
     finish(bounds)
+}
+
+/// At most `budget` upper bounds as XGBoost places them: each bin starts at one of the values, and
+/// zero is a value like any other.
+pub(super) fn at_values(tally: Tally, budget: usize, least_rows: usize) -> Vec<f64> {
+    finish(cuts(tally, budget, least_rows, just_below))
 }
 
 fn finish(mut bounds: Vec<f64>) -> Vec<f64> {
@@ -78,11 +85,17 @@ fn finish(mut bounds: Vec<f64>) -> Vec<f64> {
     bounds
 }
 
-/// The bounds between at most `budget` bins of about equal size.
-fn cuts(tally: Tally, budget: usize, least_rows: usize) -> Vec<f64> {
+/// The bounds between at most `budget` bins of about equal size. `bound_before` places the bound
+/// between a value and the one before it.
+fn cuts(
+    tally: Tally,
+    budget: usize,
+    least_rows: usize,
+    bound_before: impl Fn(Tally, usize) -> f64,
+) -> Vec<f64> {
     let mut cuts: Vec<f64> = Vec::new();
     let mut cut_before = |position: usize| {
-        let bound = between(tally.values[position - 1], tally.values[position]);
+        let bound = bound_before(tally, position);
         let is_new = cuts.last().is_none_or(|last| bound > last.next_up());
         cuts.extend(is_new.then_some(bound));
         is_new
@@ -149,6 +162,28 @@ fn heavy_positions(tally: Tally, least: u32) -> Vec<usize> {
 }
 
 /// Just above the midpoint, and finite so that infinity can be split from the rest.
-fn between(low: f64, high: f64) -> f64 {
+fn between(tally: Tally, position: usize) -> f64 {
+    let (low, high) = (tally.values[position - 1], tally.values[position]);
     low.midpoint(high).next_up().min(f64::MAX)
+}
+
+fn just_below(tally: Tally, position: usize) -> f64 {
+    // Zero is listed between negative and positive values even if no row has it.
+    match tally.values[position + usize::from(tally.count(position) == 0)] {
+        0.0 => -ZERO_THRESHOLD,
+        value => last_double_below(value as f32),
+    }
+}
+
+/// The largest double that is below `value` once it is rounded to a float. As a threshold, it
+/// sends doubles where their floats went in training.
+pub(crate) fn last_double_below(value: f32) -> f64 {
+    let (low, high) = (value.next_down().max(f32::MIN), value.min(f32::MAX));
+    let middle = f64::from(low).midpoint(high.into());
+    match middle as f32 {
+        _ if value == f32::INFINITY => f64::from(f32::MAX) + (1u128 << 103) as f64,
+        rounded if rounded < value => return middle,
+        _ => middle,
+    }
+    .next_down()
 }

@@ -14,9 +14,11 @@ mod sample;
 mod search;
 mod sort;
 mod tally;
+mod weighted;
 mod writer;
 
 pub use arena::Arena;
+pub(crate) use bounds::last_double_below;
 pub use buffer::{Buffer, PADDING};
 pub(crate) use column::{Bin, Selection, with_bin_type};
 pub use column::{BinColumn, Bins};
@@ -25,6 +27,8 @@ pub use feature::FeatureBins;
 pub(crate) use rules::{Outcome, Rules};
 pub use sample::sample_rows;
 pub(crate) use sample::{define_features, define_from_values, for_each_sampled};
+pub(crate) use weighted::WeightedSample;
+pub use weighted::weighted_rows;
 pub(crate) use writer::BinWriter;
 
 /// About what a feature of few bins takes while its bins are defined or copied, and what its

@@ -86,15 +86,29 @@ impl<'r> Rules<'r> {
         tallier: &mut Tallier,
         outcome: &mut Outcome,
     ) -> Result<()> {
+        let is_categorical = self.categorical.binary_search(&feature).is_ok();
+        let is_empty = pieces.iter().all(|piece| piece.is_empty());
+        if is_empty && !is_categorical && !self.forced.contains_key(&feature) {
+            return Ok(());
+        }
+        let counted = tallier.tally(pieces, self.sample_rows, self.absent, self.nan_is_zero())?;
+        self.define_counted(feature, counted, outcome)
+    }
+
+    pub(super) fn nan_is_zero(&self) -> bool {
+        !self.params.use_missing || self.params.zero_as_missing
+    }
+
+    /// As [`Rules::define`], from the feature's distinct values and its number of NaN.
+    pub(super) fn define_counted(
+        &self,
+        feature: usize,
+        (tally, nans): (Tally, u32),
+        outcome: &mut Outcome,
+    ) -> Result<()> {
         let params = self.params;
         let is_categorical = self.categorical.binary_search(&feature).is_ok();
         let forced = self.forced.get(&feature);
-        let is_empty = pieces.iter().all(|piece| piece.is_empty());
-        if is_empty && !is_categorical && forced.is_none() {
-            return Ok(());
-        }
-        let nan_is_zero = !params.use_missing || params.zero_as_missing;
-        let (tally, nans) = tallier.tally(pieces, self.sample_rows, self.absent, nan_is_zero)?;
         let max_bin = params
             .max_bin_by_feature
             .get(feature)
@@ -141,6 +155,7 @@ impl<'r> Rules<'r> {
         let budget = max_bin - usize::from(nans > 0);
         let bounds = match forced {
             Some(forced) => bounds::around_forced(tally, budget, params.min_data_in_bin, forced),
+            None if params.is_xgboost() => bounds::at_values(tally, budget, params.min_data_in_bin),
             None => bounds::around_zero(tally, budget, params.min_data_in_bin),
         };
         let missing = match nans {

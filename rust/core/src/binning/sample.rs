@@ -26,13 +26,13 @@ pub fn sample_rows(total_rows: usize, params: &Params) -> Result<Vec<u32>> {
 }
 
 #[derive(Default)]
-struct Scratch {
-    tallier: Tallier,
-    values: Vec<f64>,
+pub(super) struct Scratch {
+    pub tallier: Tallier,
+    pub values: Vec<f64>,
 }
 
 /// Calls `define` on every feature, in parallel, and joins the outcomes in order.
-fn define_each(
+pub(super) fn define_each(
     pool: &ForkJoinPool,
     scratch: &mut [Scratch],
     features: Range<usize>,
@@ -61,7 +61,7 @@ fn define_each(
     Ok(joined)
 }
 
-fn scratch_for(pool: &ForkJoinPool) -> Vec<Scratch> {
+pub(super) fn scratch_for(pool: &ForkJoinPool) -> Vec<Scratch> {
     (0..pool.size()).map(|_| Scratch::default()).collect()
 }
 

@@ -141,6 +141,42 @@ impl Tallier {
         let (runs, nans) = runs(values, starts, nans, nonzero as u32);
         Ok((runs.collect::<T, _>(sorted, |key| (key, 1)), nans))
     }
+
+    /// As [`Tallier::tally`], in single precision, for values that each stand for several rows.
+    pub fn tally_weighted(
+        &mut self,
+        cells: &[(f64, u32)],
+        rows: u32,
+        absent: f64,
+        nan_is_zero: bool,
+    ) -> Result<(Tally<'_>, u32)> {
+        grow(&mut self.keys, 2 * cells.len())?;
+        grow(&mut self.values, cells.len() + 1)?;
+        grow(&mut self.starts, cells.len() + 2)?;
+        let (keys, spare) = self.keys.split_at_mut(cells.len());
+        let (mut len, mut stored, mut nonzero, mut nans) = (0, 0, 0, 0);
+        for &(value, count) in cells {
+            stored += count;
+            if value.is_nan() {
+                nans += count;
+            } else if is_nonzero(value) {
+                // The count rides below the value's key, so one sort moves both.
+                keys[len] = u64::from((value as f32).key()) << 32 | u64::from(count);
+                (len, nonzero) = (len + 1, nonzero + count);
+            }
+        }
+        let absent_nans = if absent.is_nan() { rows - stored } else { 0 };
+        let nans = if nan_is_zero { 0 } else { nans + absent_nans };
+        let runs = Runs {
+            values: &mut self.values,
+            starts: &mut self.starts,
+            len: 0,
+            zeros: rows - nans - nonzero,
+        };
+        let sorted = sort(&mut keys[..len], &mut spare[..len]);
+        let unpack = |key: u64| ((key >> 32) as u32, key as u32);
+        Ok((runs.collect::<f32, _>(sorted, unpack), nans))
+    }
 }
 
 /// Puts the keys of the nonzero values first in `keys`. Gives their number, and that of the NaN.

@@ -130,11 +130,13 @@ impl Dataset {
     ) -> Result<Self> {
         let num_rows = table.num_rows();
         check_rows(num_rows)?;
-        let definitions = match reference {
-            Some(reference) => reference.definitions()?,
-            None => Self::define(table, options, params)?,
+        let mut builder = match reference {
+            Some(reference) => DatasetBuilder::new(reference, num_rows, params, None)?,
+            None => {
+                let definitions = Self::define(table, options, params)?;
+                DatasetBuilder::from_definitions(definitions, num_rows, params, None)?
+            }
         };
-        let mut builder = DatasetBuilder::from_definitions(definitions, num_rows, params, None)?;
         builder.push(table)?;
         builder.finish()
     }

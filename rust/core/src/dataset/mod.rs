@@ -4,6 +4,7 @@ mod binary;
 mod build;
 mod combine;
 mod compact;
+mod cuts;
 mod file;
 mod metadata;
 mod sample;

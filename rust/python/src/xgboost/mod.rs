@@ -5,15 +5,16 @@ mod linear;
 mod model;
 mod text;
 
-use leafwise_core::dataset::Metadata;
+use leafwise_core::dataset::{Dataset, Metadata};
 use leafwise_core::params::Params;
-use numpy::PyReadonlyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::dataset::{PyDataset, set_field};
-use crate::errors::guarded;
+use crate::dataset::{Choice, PyDataset, options, set_field};
+use crate::errors::{detached, guarded};
 use crate::params::{PyParams, pairs};
+use crate::table::PyTable;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<linear::PyLinearTrainer>()?;
@@ -24,6 +25,8 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(text::read_text, module)?)?;
     module.add_function(wrap_pyfunction!(check_fields, module)?)?;
     module.add_function(wrap_pyfunction!(quantile_cuts, module)?)?;
+    module.add_function(wrap_pyfunction!(weighted_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(weighted_bins, module)?)?;
     module.add_function(wrap_pyfunction!(xgboost_params, module)?)
 }
 
@@ -52,14 +55,34 @@ fn check_fields(rows: usize, fields: Fields<'_>) -> PyResult<()> {
     metadata_of(rows, &fields).map(drop)
 }
 
-/// The bounds between each numerical feature's bins.
+/// Where each feature's cuts start, and the cuts.
 #[pyfunction]
-fn quantile_cuts(dataset: &PyDataset) -> Vec<Vec<f64>> {
+fn quantile_cuts(py: Python<'_>, dataset: &PyDataset) -> PyResult<(Vec<u64>, Vec<f32>)> {
     let dataset = dataset.cloned();
-    let mut cuts = vec![Vec::new(); dataset.num_features()];
-    for feature in dataset.features() {
-        let bounds = feature.bins.upper_bounds().iter();
-        cuts[feature.index].extend(bounds.filter(|bound| bound.is_finite()));
-    }
-    cuts
+    detached(py, || dataset.quantile_cuts())
+}
+
+/// The rows that weighted cuts are chosen from.
+#[pyfunction]
+fn weighted_rows<'py>(
+    weights: PyReadonlyArray1<'py, f32>,
+    params: &PyParams,
+) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    let (py, weights) = (weights.py(), weights.as_slice()?);
+    let rows = guarded(|| leafwise_core::binning::weighted_rows(weights, &params.inner))?;
+    Ok(PyArray1::from_vec(py, rows))
+}
+
+/// A dataset of no rows, whose bins follow the weights of the table's.
+#[pyfunction]
+fn weighted_bins(
+    table: &PyTable,
+    weights: PyReadonlyArray1<'_, f32>,
+    params: &PyParams,
+    categorical: Vec<Choice>,
+) -> PyResult<PyDataset> {
+    let (py, table, weights) = (weights.py(), table.table(), weights.as_slice()?);
+    let options = options(None, Some(categorical));
+    let define = || Dataset::weighted_definitions(table, weights, options, &params.inner);
+    detached(py, define).map(PyDataset::from)
 }
