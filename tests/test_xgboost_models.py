@@ -153,6 +153,35 @@ def test_descriptions_agree(frame, kind):
     pd.testing.assert_frame_equal(*histograms, rtol=1e-5)
 
 
+@DIRECTIONS
+def test_indicators_and_odd_names_are_dumped_as_xgboost_dumps_them(rng, writer, reader):
+    X = rng.integers(0, 2, (200, 4))
+    names = ['say "a"', "two\r\nlines", "back\\slash", "tab\t"]
+    data = writer.DMatrix(X, X @ [8, 4, 2, 1], feature_names=names, feature_types=[*"iiqq"])
+    model = writer.train({"max_depth": 4, "lambda": 0, "nthread": 1}, data, 1)
+    models = model, reader.Booster(model_file=model.save_raw())
+    dumps = [each.get_dump()[0].splitlines() for each in models]
+    splits = [[line.strip() for line in dump if "leaf=" not in line] for dump in dumps]
+    assert splits[0] == splits[1]
+    assert (len(dumps[0]), len(splits[0])) == (31, 15)
+
+
+def test_the_tree_table_shows_an_indicator_as_the_dump_does(rng):
+    X = rng.integers(0, 2, (200, 2))
+    model = xgb.train({"max_depth": 2}, xgb.DMatrix(X, X @ [5, 1], feature_types=["i", "q"]), 1)
+    table = model.trees_to_dataframe()
+    assert model.get_dump()[0].startswith("0:[f0] yes=2,no=1\n\t1:[f1<1] ")
+    assert table.loc[0, ["Yes", "No", "Missing"]].tolist() == ["0-2", "0-1", "0-1"]
+    np.testing.assert_array_equal(table["Split"][:3], [np.nan, 1, 1])
+
+
+def test_only_numerical_features_have_a_histogram_of_splits(frame):
+    model = fit(xgb, *frame, {})
+    assert model.get_split_value_histogram("unused").shape == (0, 2)
+    with pytest.raises(ValueError, match="'colour' is categorical"):
+        model.get_split_value_histogram("colour")
+
+
 def test_a_text_dump_uses_the_feature_map(tmp_path):
     data, fmap = datasets.agaricus(), datasets.path("agaricus.featmap.txt")
     theirs = fit(xgboost, data.X_train[:, 1:], data.y_train, {"objective": "binary:logistic"}, 2)

@@ -1,5 +1,7 @@
 """XGBoost's estimators and plots."""
 
+import functools
+import json
 import pickle
 import shutil
 
@@ -8,20 +10,19 @@ import pandas as pd
 import pytest
 import xgboost
 from sklearn.base import clone
-from sklearn.metrics import log_loss, mean_absolute_error, ndcg_score
+from sklearn.metrics import log_loss, mean_absolute_error, ndcg_score, roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import leafwise.xgboost as xgb
 
 SMALL = {"n_estimators": 5, "max_depth": 2, "n_jobs": 1}
-WEIGHTS_ARE_NOT_REPEATS = "a row of weight zero still shapes the bins"
 
 
 @parametrize_with_checks(
     [xgb.XGBRegressor(n_estimators=20, n_jobs=1), xgb.XGBClassifier(n_estimators=20, n_jobs=1)],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": WEIGHTS_ARE_NOT_REPEATS,
-        "check_sample_weight_equivalence_on_sparse_data": WEIGHTS_ARE_NOT_REPEATS,
+        "check_sample_weight_equivalence_on_dense_data": "weighted gradients are rounded",
+        "check_sample_weight_equivalence_on_sparse_data": "weighted gradients are rounded",
         "check_regressor_multioutput": "predictions are in single precision, as XGBoost's are",
     },
 )
@@ -118,6 +119,37 @@ def test_rankers_agree(ranking_data):
     by_group.fit(X, y, group=sizes, eval_set=[(X, y)], eval_group=[sizes])
     np.testing.assert_array_equal(by_group.predict(X), ours.predict(X))
     assert by_group.evals_result()["validation_0"]["ndcg_score"][-1] > 0.9
+
+
+def test_a_rankers_metric_takes_one_query_at_a_time(regression_data, capsys):
+    (X, y), sizes = regression_data, [100, 399, 1]
+    at_three = functools.partial(ndcg_score, k=3)
+    model = xgb.XGBRanker(**SMALL, eval_metric=[at_three, roc_auc_score])
+    model.fit(X, y > 0, group=sizes, eval_set=[(X, y > 0)], eval_group=[sizes])
+    scores = model.predict(X)
+    each = [roc_auc_score(y[rows] > 0, scores[rows]) for rows in (slice(100), slice(100, 499))]
+    found = model.evals_result()["validation_0"]
+    assert found["roc_auc_score"][-1] == pytest.approx(np.average([*each, 1], weights=sizes))
+    assert found["ndcg_score"][-1] > 0.9
+    assert len(capsys.readouterr().out.splitlines()) == 5
+
+
+def test_parameters_set_after_a_fit_reach_the_booster(multiclass_data):
+    model = xgb.XGBClassifier(**SMALL, eval_metric="merror").fit(*multiclass_data)
+    expected = model.predict_proba(multiclass_data[0])
+    model.set_params(**model.get_params() | {"n_jobs": 2, "eval_metric": [log_loss, "auc"]})
+    learner = json.loads(model.get_booster().save_config())["learner"]
+    assert (learner["generic_param"]["nthread"], learner["metrics"]) == ("2", [{"name": "auc"}])
+    np.testing.assert_array_equal(model.predict_proba(multiclass_data[0]), expected)
+
+
+def test_each_of_several_labels_has_two_classes(regression_data):
+    X = regression_data[0]
+    model, loaded = xgb.XGBClassifier(**SMALL).fit(X, X > 0), xgb.XGBClassifier()
+    loaded.load_model(model.get_booster().save_raw())
+    for each in (model, loaded):
+        assert (each.n_classes_, each.predict_proba(X).shape) == (2, (500, 3))
+        assert (each.predict(X) == (X > 0)).mean() > 0.99
 
 
 def test_plots_show_names_as_text(regression_data):

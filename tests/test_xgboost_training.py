@@ -100,6 +100,7 @@ def test_save_best_returns_the_model_that_was_scored(coarse, params):
     stop = xgb.callback.EarlyStopping(rounds=2, save_best=True, data_name="b", min_delta=0.01)
     model, log = logged(xgb, X, y, params, 200, callbacks=[stop])
     assert model.num_boosted_rounds() == model.best_iteration + 1 == len(log) - 2
+    assert stop.stopping_history == {"b": {"rmse": log["b", "rmse"].tolist()}}
     error = np.sqrt(np.mean((model.inplace_predict(X[300:]) - y[300:]) ** 2))
     assert model.best_score == pytest.approx(error, rel=1e-5)
 

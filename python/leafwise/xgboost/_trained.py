@@ -247,19 +247,13 @@ class Trained(abc.ABC):
         """A pandas frame with a row for each node. A leaf's value stands under `Gain`."""
         import pandas as pd
 
-        if self._current().is_linear:
-            raise ValueError("a gblinear model has no trees")
-        features, rows = self._features(fmap), []
-        for tree, nodes in enumerate(self._current().nodes()):
-            for node, (branches, feature, condition, codes, gain, cover) in enumerate(nodes):
-                cells: list[Any] = ["Leaf", *[math.nan] * 4, condition, cover, math.nan]
-                if branches is not None:
-                    name, kind = features[feature]
-                    condition = math.ceil(condition) if kind == "int" else condition
-                    split = condition if codes is None else math.nan
-                    ids = [f"{tree}-{child}" for child in branches]
-                    cells = [name, split, *ids, gain, cover, codes and list(map(str, codes))]
-                rows.append([tree, node, f"{tree}-{node}", *cells])
+        rows, nodes = [], self._current().nodes(self._features(fmap))
+        for tree, node, split, threshold, codes, gain, cover in nodes:
+            name, branches = split or ("Leaf", [])
+            ids = [f"{tree}-{child}" for child in branches] or [math.nan] * 3
+            test = [name, math.nan if threshold is None else threshold]
+            categories = codes and list(map(str, codes))
+            rows.append([tree, node, f"{tree}-{node}", *test, *ids, gain, cover, categories])
         columns = "Tree Node ID Feature Split Yes No Missing Gain Cover Category"
         return pd.DataFrame(rows, columns=columns.split())
 
@@ -268,10 +262,12 @@ class Trained(abc.ABC):
         self, feature: str, fmap: FeatureMap = "", bins: int | None = None, as_pandas: bool = True
     ) -> Any:
         """The right edge and the count of each occupied bin of a feature's thresholds."""
-        names = [name for name, _ in self._features(fmap)]
-        if feature not in names:
-            raise ValueError(f"the model has no feature named {feature!r}")
-        values = self._current().native().split_values(names.index(feature), (0, 0))
+        values = []
+        for column, (name, kind) in enumerate(self._features(fmap)):
+            if name == feature and kind == "c":
+                raise ValueError(f"{feature!r} is categorical, so its splits have no thresholds")
+            if name == feature:
+                values = list(self._current().native().split_values(column, (0, 0)))
         distinct = max(len(np.unique(values)), 1)
         counts, edges = np.histogram(values, bins=max(min(bins or distinct, distinct), 1))
         table = np.column_stack([edges[1:], counts])[counts > 0]

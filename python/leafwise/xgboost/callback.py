@@ -118,6 +118,7 @@ class EarlyStopping(TrainingCallback):
 
     It watches the last metric on the last dataset unless they are named, and sets the model's
     `best_iteration` and `best_score`. With `save_best`, the later rounds are dropped.
+    `stopping_history` holds the scores that it watched.
     """
 
     def __init__(
@@ -135,6 +136,7 @@ class EarlyStopping(TrainingCallback):
         self.rounds, self.metric_name, self.data = rounds, metric_name, data_name
         self.maximize, self.save_best, self._min_delta = maximize, save_best, min_delta
         self.starting_round = 0
+        self.stopping_history: _Log = {}
         self._watch: _native.EarlyStopping | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -145,6 +147,7 @@ class EarlyStopping(TrainingCallback):
         if self.save_best and not hasattr(model, "__getitem__"):
             raise ValueError("save_best does not apply to cv, which returns no model")
         self.starting_round, self._watch = model.num_boosted_rounds(), None
+        self.stopping_history = {}
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
@@ -154,6 +157,7 @@ class EarlyStopping(TrainingCallback):
         data = _pick(evals_log, self.data, "dataset")
         metric = _pick(evals_log[data], self.metric_name, "metric")
         score = evals_log[data][metric][-1]
+        self.stopping_history.setdefault(data, {}).setdefault(metric, []).append(score)
         score = score[0] if isinstance(score, tuple) else score
         rises = self.maximize
         if rises is None:

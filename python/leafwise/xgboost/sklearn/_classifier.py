@@ -49,9 +49,12 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             source = earlier.get_booster() if isinstance(earlier, XGBModel) else earlier
             booster = Booster(model_file=source)
             classes = _classes_of(booster) if booster.num_boosted_rounds() else classes
-        self.classes_ = classes
-        self.n_classes_ = len(self.classes_)
-        self._is_multilabel = targets.ndim == 2
+        self._set_classes(classes, is_multilabel=targets.ndim == 2)
+
+    def _set_classes(self, classes: Array, is_multilabel: bool) -> None:
+        # With several labels, `classes_` numbers them, as in scikit-learn. Each has two classes.
+        self.classes_, self._is_multilabel = classes, is_multilabel
+        self.n_classes_ = 2 if is_multilabel else len(classes)
 
     def _labels(self, y: Any) -> Array:
         return _labels.encode(_inputs.as_targets(y, self), self.classes_)
@@ -60,11 +63,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         params = self.get_xgb_params()
         if not isinstance(params["objective"], str):
             params["objective"] = "binary:logistic"
-        if (
-            self.n_classes_ > 2
-            and not self._is_multilabel
-            and params["objective"] != "multi:softmax"
-        ):
+        if self.n_classes_ > 2 and params["objective"] != "multi:softmax":
             params["objective"] = "multi:softprob"
         if params["objective"].startswith("multi:"):
             params["num_class"] = max(self.n_classes_, 2)
@@ -72,14 +71,13 @@ class XGBClassifier(ClassifierMixin, XGBModel):
 
     def _annotate(self, booster: Booster) -> None:
         labels = json.dumps(self.classes_.tolist(), default=str)
-        if labels != json.dumps(list(range(max(self.n_classes_, 2)))):
+        if labels != json.dumps(list(range(max(len(self.classes_), 2)))):
             booster.set_attr(**{_CLASSES: labels})
 
     def _restore(self) -> None:
         outputs = self.get_booster()._current().shape[1]
-        self.classes_ = _classes_of(self.get_booster())
-        self.n_classes_ = len(self.classes_)
-        self._is_multilabel = outputs > 1 and not self.objective.startswith("multi:")
+        is_multilabel = outputs > 1 and not self.objective.startswith("multi:")
+        self._set_classes(_classes_of(self.get_booster()), is_multilabel)
 
     def predict(
         self,
@@ -120,7 +118,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             values = self._predict(X, "value", *request)
         if values.ndim == 1:
             values = np.column_stack([1 - values, values])
-        return values[:, : self.n_classes_]
+        return values[:, : len(self.classes_)]
 
 
 class XGBRFClassifier(Forest, XGBClassifier):

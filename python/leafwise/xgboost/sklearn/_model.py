@@ -12,7 +12,7 @@ import numpy as np
 from ..._types import Array
 from ...sklearn import _inputs
 from ...sklearn._base import NotFittedError
-from .._booster import Booster
+from .._booster import Booster, CustomMetric
 from .._matrix import DMatrix
 from ..training import train
 from ._parameters import Parameters
@@ -44,12 +44,49 @@ class XGBModel(Parameters):
         assert isinstance(booster, Booster)
         return booster
 
+    def set_params(self, **params: Any) -> Self:
+        """Sets parameters, on the fitted booster too, and returns the estimator."""
+        super().set_params(**params)
+        if self._Booster is not None:
+            settings = self._booster_params()
+            changes = {name: settings[name] for name in params if name in settings}
+            # On a booster, metrics add up and None changes nothing.
+            for name in changes:
+                self._Booster._settings.pop(name, None)
+            self._Booster.set_param(changes)
+        return self
+
     def _labels(self, y: Any) -> Array:
         """The targets as the booster learns them."""
         return _inputs.as_numbers(_inputs.as_targets(y, self))
 
     def _training_params(self) -> dict[str, Any]:
         return self.get_xgb_params()
+
+    def _eval_metrics(self) -> list[Any]:
+        metrics = self.eval_metric or []
+        return [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
+
+    def _booster_params(self) -> dict[str, Any]:
+        """The parameters less the user's functions, which `train` takes as arguments."""
+        params = self._training_params()
+        params["eval_metric"] = [each for each in self._eval_metrics() if not callable(each)]
+        return {**params, "objective": None} if callable(params["objective"]) else params
+
+    def _custom_metric(self) -> CustomMetric | None:
+        """The functions among `eval_metric`, as one that `train` can call."""
+        functions = [each for each in self._eval_metrics() if callable(each)]
+
+        def metric(predictions: Array, data: DMatrix) -> list[tuple[str, float]]:
+            return [(_name_of(each), self._apply(each, predictions, data)) for each in functions]
+
+        return metric if functions else None
+
+    def _apply(self, function: Callable[..., Any], predictions: Array, data: DMatrix) -> Any:
+        """Calls a function in scikit-learn's manner, which takes weights only if there are any."""
+        weights = data.get_weight()
+        keywords = {"sample_weight": weights} if len(weights) else {}
+        return function(data.get_label(), predictions, **keywords)
 
     def _matrix(self, X: Any, y: Any, weight: Any, **fields: Any) -> DMatrix:
         X, labels = _inputs.as_features(X, self), self._labels(y)
@@ -77,43 +114,29 @@ class XGBModel(Parameters):
             evals.append((dtrain if is_own else self._matrix(**fields), f"validation_{number}"))
         return evals
 
-    def _metric(self, function: Callable[..., Any]) -> Callable[[Array, DMatrix], Any]:
-        def metric(predictions: Array, data: DMatrix) -> tuple[str, float]:
-            name = getattr(function, "__name__", type(function).__name__)
-            return name, _call(function, predictions, data)
-
-        return metric
-
     def _fit(
         self, own: dict[str, Any], eval_set: EvalSet, lists: dict[str, Any], **options: Any
     ) -> Self:
         """Trains on `own`, the arguments of `_matrix`. `lists` hold those for `eval_set`."""
-        dtrain, params = self._matrix(**own), self._training_params()
+        dtrain = self._matrix(**own)
         feature_weights = options.pop("feature_weights")
         dtrain.set_info(
             feature_weights=self.feature_weights if feature_weights is None else feature_weights
         )
         if callable(self.objective):
-            options["obj"] = lambda margins, data: _call(self.objective, margins, data)
-            params["objective"] = (
-                params["objective"] if isinstance(params["objective"], str) else None
-            )
-        metrics = params.pop("eval_metric") or []
-        metrics = [metrics] if isinstance(metrics, str) or callable(metrics) else metrics
-        params["eval_metric"] = [metric for metric in metrics if not callable(metric)]
-        if functions := [self._metric(metric) for metric in metrics if callable(metric)]:
-            options["custom_metric"] = lambda *given: [metric(*given) for metric in functions]
+            options["obj"] = lambda margins, data: self._apply(self.objective, margins, data)
         if isinstance(options["xgb_model"], XGBModel):
             options["xgb_model"] = options["xgb_model"].get_booster()
         results: dict[str, Any] = {}
         self._Booster = train(
-            params,
+            self._booster_params(),
             dtrain,
             self.get_num_boosting_rounds(),
             evals=self._evals(dtrain, own, eval_set, lists),
             early_stopping_rounds=self.early_stopping_rounds,
             evals_result=results,
             callbacks=self.callbacks,
+            custom_metric=self._custom_metric(),
             **options,
         )
         self._annotate(self._Booster)
@@ -215,7 +238,7 @@ class XGBModel(Parameters):
             raise TypeError(f"the model is a {kind}, but this estimator is a {self._kind}")
         booster.set_attr(scikit_learn=None)
         self._Booster = booster
-        self.objective = booster._all_settings()["objective"]
+        self.objective = dict(booster._current().objective_parameters())["objective"]
         if booster._current().is_linear:
             self.booster = "gblinear"
         self._restore()
@@ -270,11 +293,10 @@ class XGBModel(Parameters):
         return np.array(scores, np.float32)
 
 
-def _call(function: Callable[..., Any], predictions: Array, data: DMatrix) -> Any:
-    """Calls a function in scikit-learn's manner, which takes weights only if there are any."""
-    weights = data.get_weight()
-    keywords = {"sample_weight": weights} if len(weights) else {}
-    return function(data.get_label(), predictions, **keywords)
+def _name_of(function: Callable[..., Any]) -> str:
+    """A metric's name, which for a `functools.partial` is that of its function."""
+    function = getattr(function, "func", function)
+    return getattr(function, "__name__", type(function).__name__)
 
 
 class Forest(XGBModel):

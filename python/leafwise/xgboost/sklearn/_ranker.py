@@ -10,10 +10,19 @@ import numpy as np
 from ... import _input
 from ..._types import Array
 from .._matrix import DMatrix
-from ._model import EvalSet, Range, XGBModel
+from ._model import EvalSet, Range, XGBModel, _name_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+# scikit-learn's ranking metrics want a matrix, with a row for each query.
+_MATRIX_METRICS = (
+    "coverage_error",
+    "dcg_score",
+    "label_ranking_average_precision_score",
+    "label_ranking_loss",
+    "ndcg_score",
+)
 
 
 def _without_qid(X: Any) -> tuple[Any, Any]:
@@ -43,14 +52,18 @@ class XGBRanker(XGBModel):
             raise ValueError("ranking needs group or qid, and eval_group or eval_qid for eval_set")
         return super()._matrix(X, y, weight, **fields)
 
-    def _metric(self, function: Callable[..., Any]) -> Callable[[Array, DMatrix], Any]:
-        def metric(scores: Array, data: DMatrix) -> tuple[str, float]:
-            cuts = data.get_uint_info("group_ptr")[1:-1]
-            queries = zip(np.split(data.get_label(), cuts), np.split(scores, cuts), strict=True)
-            each = [function(y[None], s[None]) if len(y) > 1 else 1.0 for y, s in queries]
-            return getattr(function, "__name__", type(function).__name__), float(np.mean(each))
-
-        return metric
+    def _apply(self, function: Callable[..., Any], predictions: Array, data: DMatrix) -> float:
+        """A metric's mean over the queries, each of which counts by its size and its weight."""
+        sizes, weights = data.get_group(), data.get_weight()
+        ends = np.cumsum(sizes)[:-1]
+        queries = zip(np.split(data.get_label(), ends), np.split(predictions, ends), strict=True)
+        shape = (1, -1) if _name_of(function) in _MATRIX_METRICS else (-1,)
+        scores = [
+            function(y.reshape(shape), scores.reshape(shape)) if len(y) > 1 else 1.0
+            for y, scores in queries
+        ]
+        shares = sizes * weights if len(weights) == len(sizes) else sizes
+        return float(np.average(scores, weights=shares))
 
     def fit(
         self,
@@ -64,7 +77,7 @@ class XGBRanker(XGBModel):
         eval_set: EvalSet = None,
         eval_group: Sequence[Any] | None = None,
         eval_qid: Sequence[Any] | None = None,
-        verbose: bool | int | None = False,
+        verbose: bool | int | None = True,
         xgb_model: Any = None,
         sample_weight_eval_set: Sequence[Any] | None = None,
         base_margin_eval_set: Sequence[Any] | None = None,
@@ -99,5 +112,6 @@ class XGBRanker(XGBModel):
         """The last of `eval_metric` on a pandas frame that has a `qid` column."""
         booster = self.get_booster()
         rounds = booster[: self._range(None)[1] or None]
-        metric = self._metric(self.eval_metric) if callable(self.eval_metric) else None
-        return rounds._evaluate([(self._matrix(X, y, None), "")], metric, True)[-1][2]
+        return rounds._evaluate([(self._matrix(X, y, None), "")], self._custom_metric(), True)[-1][
+            2
+        ]

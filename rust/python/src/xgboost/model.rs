@@ -17,9 +17,10 @@ use crate::predict::filled;
 use crate::table::PyTable;
 
 type Pairs = Vec<(String, String)>;
-/// A node's children for yes, no and missing, its feature, its condition or leaf value, its
-/// categories, its gain and its cover.
-type NodeRow = (Option<[usize; 3]>, u32, f32, Option<Vec<u32>>, f32, f32);
+/// The fields of [`xgboost::NodeRow`].
+type NodeRow = (usize, usize, Option<Split>, Option<f32>, Codes, f32, f32);
+type Split = (String, [usize; 3]);
+type Codes = Option<Vec<u32>>;
 
 /// It never changes, and its numbers are those that XGBoost's files can hold.
 #[pyclass(frozen, name = "XgboostModel", module = "leafwise._native")]
@@ -182,25 +183,15 @@ impl PyXgboostModel {
         })
     }
 
-    /// Each tree's nodes, by id.
-    fn nodes(&self, py: Python<'_>) -> PyResult<Vec<Vec<NodeRow>>> {
-        self.read(py, |model| {
-            let rows = |id| {
-                let nodes = xgboost::flat_tree(model, id)?.into_iter();
-                let rows = nodes.map(|n| {
-                    (
-                        n.branches(),
-                        n.feature,
-                        n.condition,
-                        n.categories,
-                        n.gain,
-                        n.cover,
-                    )
-                });
-                Ok(rows.collect())
-            };
-            (0..model.trees.len()).map(rows).collect()
-        })
+    fn nodes(&self, py: Python<'_>, features: Pairs) -> PyResult<Vec<NodeRow>> {
+        let rows = self.read(py, |model| {
+            Dumper::new(model, features, DumpFormat::Text, true).table()
+        })?;
+        let fields = |row: xgboost::NodeRow| {
+            let (split, limit, codes) = (row.split, row.threshold, row.categories);
+            (row.tree, row.id, split, limit, codes, row.gain, row.cover)
+        };
+        Ok(rows.into_iter().map(fields).collect())
     }
 
     fn scores(&self, py: Python<'_>, kind: &str) -> PyResult<Vec<(usize, f64)>> {

@@ -38,6 +38,21 @@ pub struct Dumper<'a> {
     with_stats: bool,
 }
 
+/// One row of `trees_to_dataframe`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeRow {
+    pub tree: usize,
+    pub id: usize,
+    /// The feature's name, and the children for yes, no and missing. `None` in a leaf.
+    pub split: Option<(String, [usize; 3])>,
+    /// What a value must be below. Categorical features and indicators have none.
+    pub threshold: Option<f32>,
+    pub categories: Option<Vec<u32>>,
+    /// A split's gain, or a leaf's value.
+    pub gain: f32,
+    pub cover: f32,
+}
+
 /// A split as a dump shows it.
 struct Shown<'a> {
     name: String,
@@ -102,6 +117,35 @@ impl<'a> Dumper<'a> {
         })
     }
 
+    /// Every node of every tree, as the dumps show it.
+    pub fn table(&self) -> Result<Vec<NodeRow>> {
+        ensure!(
+            self.model.linear.is_none(),
+            Parameter,
+            "a gblinear model has no trees"
+        );
+        (self.model).expect_room(&self.model.trees, Footprint::XGBOOST_DUMP)?;
+        let mut rows = Vec::new();
+        for tree in 0..self.model.trees.len() {
+            for (id, node) in flat_tree(self.model, tree)?.iter().enumerate() {
+                let shown = self.show(node);
+                rows.push(NodeRow {
+                    tree,
+                    id,
+                    threshold: match shown.as_ref().map(|shown| &shown.test) {
+                        Some(&Test::Below(limit)) => Some(limit),
+                        _ => None,
+                    },
+                    categories: node.categories.clone(),
+                    gain: shown.as_ref().map_or(node.condition, |_| node.gain),
+                    cover: node.cover,
+                    split: shown.map(|shown| (shown.name, shown.branches)),
+                });
+            }
+        }
+        Ok(rows)
+    }
+
     fn linear(&self, linear: &LinearModel) -> Result<String> {
         let list = |values: &[f64], gap| {
             let mut text = String::new();
@@ -129,9 +173,8 @@ impl<'a> Dumper<'a> {
         ) {
             (Some(codes), _) => Test::Among(codes),
             (_, Some("i")) => {
-                // An indicator is 1 where it is set, and 0 or missing elsewhere.
-                let set = if 1.0 < node.condition { left } else { right };
-                branches = [set, left + right - set, missing];
+                // XGBoost reads an indicator as present or absent, so "no" is the missing branch.
+                branches = [left + right - missing, missing, missing];
                 Test::Flag
             }
             (_, Some("int")) => Test::Below(node.condition.ceil()),
@@ -164,7 +207,8 @@ impl<'a> Dumper<'a> {
                 None => write!(out, "{id}:leaf={}", number(node.condition)),
                 Some(shown) => {
                     let [yes, no, missing] = shown.branches;
-                    let _ = write!(out, "{id}:[{}] yes={yes},no={no}", shown.condition());
+                    let condition = escaped(&shown.condition());
+                    let _ = write!(out, "{id}:[{condition}] yes={yes},no={no}");
                     match shown.test {
                         Test::Flag => Ok(()),
                         _ => write!(out, ",missing={missing}"),
@@ -264,6 +308,13 @@ fn number(value: f32) -> String {
     let mut text = String::new();
     value.write(&mut text);
     text
+}
+
+/// JSON's escapes, which keep a node on one line whatever its feature's name.
+fn escaped(text: &str) -> String {
+    let mut quoted = String::new();
+    json::write_text(&mut quoted, text);
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// Graphviz reads backslashes and HTML entities inside quotes.

@@ -15,7 +15,7 @@ mod write;
 use std::collections::BTreeMap;
 
 use document::Document;
-pub use dump::{DumpFormat, Dumper, GraphStyle};
+pub use dump::{DumpFormat, Dumper, GraphStyle, NodeRow};
 pub use flat::{FlatNode, threshold_below};
 pub use objective::objective_parameters;
 use serde::{Deserialize, Serialize};
