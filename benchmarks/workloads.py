@@ -217,6 +217,11 @@ def standard(scale: float) -> dict[str, Callable[[], Job]]:
         "poisson": lambda: dense(mid, objective="poisson"),
         "weights": lambda: weighted(dense(mid, objective="regression")),
         "monotone": lambda: dense(mid).with_params(monotone_constraints=[0] * 3 + [1] + [0] * 24),
+        "monotone, advanced, 511 leaves": lambda: dense(50 * k).with_params(
+            monotone_constraints=[0] * 3 + [1] + [0] * 24,
+            monotone_constraints_method="advanced",
+            num_leaves=511,
+        ),
         "linear trees": lambda: dense(mid, objective="regression").with_params(linear_tree=True),
         "validation, AUC": lambda: validated(dense(mid), "auc"),
         "validation, log loss": lambda: validated(dense(mid), "binary_logloss"),

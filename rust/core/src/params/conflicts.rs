@@ -11,6 +11,12 @@ pub(super) fn settle(params: &mut Params, warnings: &mut Vec<String>) -> Result<
         "{} must be above 0, not 0",
         params.name_used("learning_rate")
     );
+    ensure!(
+        params.num_leaves > 1 || params.is_xgboost(),
+        Parameter,
+        "{} must be at least 2, not 1",
+        params.name_used("num_leaves")
+    );
     refuse_unbuilt(params)?;
     check_objective(params)?;
     check_metrics(params)?;

@@ -63,6 +63,14 @@ fn fix_if_idle(name: &str, params: &Params) -> Option<String> {
             has_fraction,
             "set bagging_fraction (subsample) below 1 as well",
         ),
+        "feature_weights" => unless(
+            params
+                .feature_fraction
+                .min(params.feature_fraction_bylevel)
+                .min(params.feature_fraction_bynode)
+                < 1.0,
+            "set feature_fraction (colsample_bytree) below 1 as well",
+        ),
         "top_rate" | "other_rate" => unless(is_goss, "set data_sample_strategy=goss as well"),
         "drop_rate" | "max_drop" | "skip_drop" | "xgboost_dart_mode" | "uniform_drop"
         | "one_drop" | "normalize_type" => unless(

@@ -18,8 +18,8 @@ parameters! {
                  num_iteration num_boost_round");
     /// The share of each tree's step that is taken. Only XGBoost's dialect allows 0.
     learning_rate: f64 = 0.1, at_least(0.0), aliases("eta shrinkage_rate");
-    /// The most leaves in a tree.
-    num_leaves: usize = 31, between(2.0, MAX_LEAVES as f64),
+    /// The most leaves in a tree. Only XGBoost's dialect allows 1.
+    num_leaves: usize = 31, between(1.0, MAX_LEAVES as f64),
         aliases("max_leaf num_leaf max_leaves max_leaf_nodes");
     /// Threads to use. Zero or less means the least of the CPU quota, the affinity mask and
     /// `OMP_NUM_THREADS`. The model does not depend on it.
@@ -96,6 +96,9 @@ parameters! {
     feature_fraction_bylevel: f64 = 1.0, share(), aliases("colsample_bylevel"), ours();
     /// The share of those features that one split may use.
     feature_fraction_bynode: f64 = 1.0, share(), aliases("colsample_bynode sub_feature_bynode");
+    /// For each feature, its relative chance of being drawn by the feature fractions. A feature of
+    /// weight 0 is drawn only when there are too few others.
+    feature_weights: Vec<f64> = Vec::new(), at_least(0.0), ours();
     /// The seed for the feature fractions.
     feature_fraction_seed: i32 = 2;
 }

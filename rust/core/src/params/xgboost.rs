@@ -39,7 +39,7 @@ pub(super) const SHARED: &str = "objective num_class base_score boost_from_avera
     max_cat_threshold skip_drop one_drop normalize_type feature_selector tweedie_variance_power \
     huber_slope aft_loss_distribution aft_loss_distribution_scale lambdarank_pair_method \
     lambdarank_num_pair_per_sample lambdarank_score_normalization lambdarank_unbiased \
-    lambdarank_bias_norm ndcg_exp_gain";
+    lambdarank_bias_norm ndcg_exp_gain feature_weights";
 
 /// Parameters that pick an implementation in XGBoost, or that the data already says.
 pub(super) const IGNORED: &str = "validate_parameters predictor gpu_id n_gpus \

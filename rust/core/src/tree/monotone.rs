@@ -10,10 +10,10 @@
 
 use super::gain::Bounds;
 use super::search::Feature;
-use super::split::{ChildBounds, Cut, Split};
+use super::split::{Cut, Split};
 use crate::backend::{BinTree, Fork, Route};
 use crate::params::MonotoneMethod;
-use crate::simd::{F64Array, Real, WIDTH};
+use crate::simd::Real;
 
 /// The bins of one numerical feature that reach a leaf.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,9 +26,12 @@ struct Span {
 }
 
 impl Span {
-    fn meets(&self, other: &Span) -> bool {
+    fn overlaps(&self, other: &Span) -> bool {
         self.first.max(other.first) <= self.last.min(other.last)
-            || (self.has_missing && other.has_missing)
+    }
+
+    fn meets(&self, other: &Span) -> bool {
+        self.overlaps(other) || (self.has_missing && other.has_missing)
     }
 }
 
@@ -65,18 +68,15 @@ struct Region {
 }
 
 impl Region {
-    fn span(&self, feature: &Feature) -> Span {
+    fn span(&self, feature: u32) -> Span {
         let whole = Span {
-            feature: feature.position,
+            feature,
             first: 0,
             last: u32::MAX,
-            has_missing: feature.missing_bin.is_some(),
+            has_missing: true,
         };
-        *self
-            .spans
-            .iter()
-            .find(|span| span.feature == feature.position)
-            .unwrap_or(&whole)
+        let found = self.spans.iter().find(|span| span.feature == feature);
+        *found.unwrap_or(&whole)
     }
 }
 
@@ -104,13 +104,13 @@ impl Order {
                 .retain(|other| other.leaf != leaf);
         }
         for (child, is_left) in children.into_iter().zip([true, false]) {
-            let mut span = parent.span(feature);
+            let mut span = parent.span(feature.position);
             if let Some((bin, missing_left)) = threshold {
                 match is_left {
                     true => span.last = span.last.min(bin),
                     false => span.first = span.first.max(bin + 1),
                 }
-                span.has_missing &= missing_left == is_left;
+                span.has_missing &= feature.missing_bin.is_some() && missing_left == is_left;
             }
             let others = parent
                 .spans
@@ -118,7 +118,7 @@ impl Order {
                 .filter(|other| other.feature != span.feature);
             self.regions[child].spans = others.copied().chain([span]).collect();
             for &neighbour in &parent.neighbours {
-                let theirs = self.regions[neighbour.leaf].span(feature);
+                let theirs = self.regions[neighbour.leaf].span(span.feature);
                 if neighbour.feature == span.feature || span.meets(&theirs) {
                     self.link(child, neighbour);
                 }
@@ -150,6 +150,14 @@ impl Order {
     fn neighbours(&self, leaf: usize) -> &[Neighbour] {
         &self.regions[leaf].neighbours
     }
+
+    /// The bins over which a neighbour bounds a leaf that has the bins `own`.
+    fn reach(&self, neighbour: &Neighbour, own: Span) -> Span {
+        match neighbour.feature == own.feature {
+            true => own,
+            false => self.regions[neighbour.leaf].span(own.feature),
+        }
+    }
 }
 
 /// The constraints on one growing tree.
@@ -176,7 +184,17 @@ impl Monotone {
     }
 
     pub fn bounds(&self, leaf: usize) -> Bounds {
-        self.bounds[leaf]
+        match self.method {
+            MonotoneMethod::Advanced => self.present_bounds(leaf),
+            _ => self.bounds[leaf],
+        }
+    }
+
+    /// The bounds that the present outputs of a leaf's neighbours set.
+    fn present_bounds(&self, leaf: usize) -> Bounds {
+        let neighbours = self.order.neighbours(leaf).iter();
+        let limits = neighbours.map(|neighbour| neighbour.bounds(self.outputs[neighbour.leaf]));
+        limits.fold(Bounds::OPEN, Bounds::intersect)
     }
 
     pub fn surroundings(&self, leaf: usize) -> Option<Surroundings<'_>> {
@@ -186,6 +204,7 @@ impl Monotone {
     /// Records a split, and returns the other leaves whose bounds it has changed.
     pub fn split(&mut self, leaf: usize, feature: &Feature, split: &Split) -> Vec<usize> {
         let children = [leaf, self.outputs.len()];
+        let outputs = [self.outputs[leaf], split.outputs[0], split.outputs[1]];
         self.outputs[leaf] = split.outputs[0];
         self.outputs.push(split.outputs[1]);
         self.bounds.push(self.bounds[leaf]);
@@ -200,33 +219,61 @@ impl Monotone {
             return Vec::new();
         }
 
-        let mut changed: Vec<usize> = self.order.neighbours(leaf).iter().map(|n| n.leaf).collect();
+        let is_affected = |other: &&Neighbour| {
+            self.method != MonotoneMethod::Advanced || !self.is_shielded(other, leaf, outputs)
+        };
+        let affected = self.order.neighbours(leaf).iter().filter(is_affected);
+        let mut changed: Vec<usize> = affected.map(|other| other.leaf).collect();
         let threshold = match split.cut {
             Cut::Threshold { bin, missing_left } => Some((bin, missing_left)),
             Cut::Categories(_) | Cut::Value(_) => None,
         };
         self.order.split(leaf, feature, threshold);
-        for child in children {
-            self.refresh(child);
+        if self.method == MonotoneMethod::Intermediate {
+            for child in children {
+                self.tighten(child);
+            }
+            changed.retain(|&other| self.tighten(other));
         }
-        changed.retain(|&other| self.refresh(other));
         changed.sort_unstable();
         changed
     }
 
-    /// Brings a leaf's bounds up to date, and tells whether its search could come out otherwise.
-    fn refresh(&mut self, leaf: usize) -> bool {
-        let (before, forgets) = (self.bounds[leaf], self.method == MonotoneMethod::Advanced);
-        let limits = self
-            .order
-            .neighbours(leaf)
-            .iter()
-            .map(|n| n.bounds(self.outputs[n.leaf]));
-        self.bounds[leaf] = limits.fold(
-            if forgets { Bounds::OPEN } else { before },
-            Bounds::intersect,
-        );
-        forgets || self.bounds[leaf] != before
+    /// Whether tighter neighbours bound `other` at every threshold where `leaf` could, with any of
+    /// these outputs. Splitting `leaf` then changes nothing for it, which is the usual case.
+    fn is_shielded(&self, other: &Neighbour, leaf: usize, outputs: [f64; 3]) -> bool {
+        let sign = if other.is_above { 1.0 } else { -1.0 };
+        let tightest = outputs.iter().fold(f64::MIN, |a, b| a.max(sign * b));
+        let tighter = self.order.neighbours(other.leaf).iter().filter(|next| {
+            next.is_above != other.is_above
+                && next.leaf != leaf
+                && sign * self.outputs[next.leaf] >= tightest
+        });
+        let is_covered = |feature: u32| {
+            let own = self.order.regions[other.leaf].span(feature);
+            let mut needed = self.order.reach(&Neighbour { leaf, ..*other }, own);
+            // Thresholds outside a leaf's bins matter only if they can split off missing values.
+            if !own.has_missing {
+                (needed.first, needed.last) =
+                    (needed.first.max(own.first), needed.last.min(own.last));
+            }
+            let mut spans = tighter.clone().map(|next| self.order.reach(next, own));
+            let mut overlapping = spans.clone().filter(|span| span.overlaps(&own));
+            overlapping.clone().any(|span| span.first <= needed.first)
+                && overlapping.any(|span| span.last >= needed.last)
+                && (!(own.has_missing && needed.has_missing) || spans.any(|span| span.has_missing))
+        };
+        // Any one of them covers all the features that its path has not split on.
+        tighter.clone().next().is_some_and(|first| {
+            let spans = &self.order.regions[first.leaf].spans;
+            spans.iter().all(|span| is_covered(span.feature))
+        })
+    }
+
+    /// Narrows a leaf's bounds to its neighbours' present outputs, and tells whether they changed.
+    fn tighten(&mut self, leaf: usize) -> bool {
+        let bounds = self.bounds[leaf].intersect(self.present_bounds(leaf));
+        std::mem::replace(&mut self.bounds[leaf], bounds) != bounds
     }
 }
 
@@ -236,54 +283,32 @@ pub struct Surroundings<'a> {
     leaf: usize,
 }
 
+/// What one neighbour asks of the children of a split on one feature.
+pub struct Constraint {
+    pub bounds: Bounds,
+    /// The first and the last bin that it constrains. A child with none of them is free of it.
+    pub bins: Option<(u32, u32)>,
+    /// Whether it constrains the child that takes the missing values.
+    pub covers_missing: bool,
+    /// Whether it constrains both children at every threshold.
+    pub covers_all: bool,
+}
+
 impl Surroundings<'_> {
-    /// Fills `out`, which is empty, unless every neighbour bounds both children everywhere.
-    pub fn bounds_by_threshold(
-        &self,
-        feature: &Feature,
-        missing_left: bool,
-        out: &mut Vec<ChildBounds<F64Array>>,
-    ) {
+    pub fn constraints(&self, feature: u32) -> impl Iterator<Item = Constraint> + Clone {
         let Monotone { order, outputs, .. } = self.tree;
         let own = order.regions[self.leaf].span(feature);
-        let reach = |neighbour: &Neighbour| match neighbour.feature == feature.position {
-            true => own,
-            false => order.regions[neighbour.leaf].span(feature),
-        };
-        let covers = |span: Span| {
-            span.first <= own.first && own.last <= span.last && span.has_missing >= own.has_missing
-        };
-        if order.neighbours(self.leaf).iter().map(reach).all(covers) {
-            return;
-        }
-        // Each neighbour is noted where it starts to meet the left child, and where it last meets
-        // the right one. Sweeping up and down then spreads the notes.
-        let last = feature.num_bins.next_multiple_of(WIDTH as u32) as usize - 1;
-        out.resize(last / WIDTH + 1, [Bounds::OPEN.splat(); 2]);
-        let mut tighten = |side: usize, bin: usize, bounds: Bounds| {
-            let (line, place) = (&mut out[bin / WIDTH][side], bin % WIDTH);
-            let both = bounds.intersect(Bounds {
-                min: line.min.0[place],
-                max: line.max.0[place],
-            });
-            (line.min.0[place], line.max.0[place]) = (both.min, both.max);
-            both
-        };
-        for neighbour in order.neighbours(self.leaf) {
-            let (span, bounds) = (reach(neighbour), neighbour.bounds(outputs[neighbour.leaf]));
-            if span.first.max(own.first) <= span.last.min(own.last) {
-                tighten(0, (span.first as usize).min(last), bounds);
-                if span.last > 0 {
-                    tighten(1, (span.last as usize - 1).min(last), bounds);
-                }
+        order.neighbours(self.leaf).iter().map(move |neighbour| {
+            let span = order.reach(neighbour, own);
+            Constraint {
+                bounds: neighbour.bounds(outputs[neighbour.leaf]),
+                bins: span.overlaps(&own).then_some((span.first, span.last)),
+                covers_missing: span.has_missing && own.has_missing,
+                covers_all: span.first <= own.first
+                    && own.last <= span.last
+                    && span.has_missing >= own.has_missing,
             }
-            if neighbour.feature == feature.position || (span.has_missing && own.has_missing) {
-                let (side, bin) = if missing_left { (0, 0) } else { (1, last) };
-                tighten(side, bin, bounds);
-            }
-        }
-        (0..=last).fold(Bounds::OPEN, |so_far, bin| tighten(0, bin, so_far));
-        (0..=last).rfold(Bounds::OPEN, |so_far, bin| tighten(1, bin, so_far));
+        })
     }
 }
 
@@ -332,5 +357,83 @@ pub fn repair(tree: &BinTree, features: &[Feature], weights: &[f64], values: &mu
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::Sums;
+    use crate::random::Random;
+
+    /// Each child's bounds at every threshold that leaves bins or missing values on both sides.
+    fn child_bounds(tree: &Monotone, leaf: usize, feature: u32) -> Vec<Bounds> {
+        let own = tree.order.regions[leaf].span(feature);
+        let surroundings = Surroundings { tree, leaf };
+        let over = |first: u32, last: u32, has_missing: bool| {
+            let applies = |each: &Constraint| {
+                let bins = each.bins.filter(|_| first <= last);
+                bins.is_some_and(|bins| bins.0 <= last && first <= bins.1)
+                    || has_missing && each.covers_missing
+            };
+            let constraints = surroundings.constraints(feature).filter(applies);
+            constraints.fold(Bounds::OPEN, |all, each| all.intersect(each.bounds))
+        };
+        let sides =
+            |bin| [false, true].map(|m| [over(own.first, bin, m), over(bin + 1, own.last, m)]);
+        (own.first..own.last.min(16))
+            .flat_map(sides)
+            .flatten()
+            .collect()
+    }
+
+    #[test]
+    fn a_split_disturbs_few_leaves_and_all_whose_bounds_change() {
+        let (mut tree, mut random) = (Monotone::new(MonotoneMethod::Advanced), Random::new(1));
+        let (mut neighbours, mut disturbed) = (0, 0);
+        for leaves in 1..70 {
+            let (leaf, position) = (random.short() as usize % leaves, random.short() % 6);
+            let feature = Feature {
+                position,
+                num_bins: 17,
+                missing_bin: (position % 2 == 1).then_some(16),
+                is_categorical: false,
+                prefers_missing_right: false,
+                infers_first_bin: false,
+                direction: i8::from(position == 0),
+                weight: 1.0,
+                random: None,
+            };
+            let own = tree.order.regions[leaf].span(position);
+            let width = own.last.min(16).saturating_sub(own.first).max(1);
+            let split = Split {
+                feature: position,
+                cut: Cut::Threshold {
+                    bin: own.first + random.short() % width,
+                    missing_left: leaves % 2 == 0,
+                },
+                gain: 1.0,
+                left: Sums::default(),
+                outputs: [0; 2].map(|_| random.float().into()),
+            };
+            let all = |tree: &Monotone, other| {
+                Vec::from_iter((0..6).map(|f| child_bounds(tree, other, f)))
+            };
+            let others = Vec::from_iter(
+                tree.order
+                    .neighbours(leaf)
+                    .iter()
+                    .map(|n| (n.leaf, all(&tree, n.leaf))),
+            );
+            let changed = tree.split(leaf, &feature, &split);
+            for (other, before) in &others {
+                assert!(changed.contains(other) || *before == all(&tree, *other));
+            }
+            (neighbours, disturbed) = (neighbours + others.len(), disturbed + changed.len());
+        }
+        assert!(
+            0 < disturbed && 4 * disturbed < 3 * neighbours,
+            "{disturbed} of {neighbours}"
+        );
     }
 }

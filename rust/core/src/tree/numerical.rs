@@ -1,6 +1,6 @@
 //! The best threshold of a numerical feature.
 
-use super::gain::{EPSILON, Side};
+use super::gain::{Bounds, EPSILON, Side};
 use super::scan::Workspace;
 use super::screen::Verdict;
 use super::search::{Feature, LeafSearch};
@@ -229,6 +229,74 @@ fn estimate_counts<V: F64x8>(
     }
 }
 
+/// Fills `out` with the children's bounds at each threshold, or empties it if they are the leaf's
+/// own throughout.
+#[inline(always)]
+fn bounds_by_threshold<V: F64x8>(
+    leaf: &LeafSearch,
+    feature: &Feature,
+    missing_left: bool,
+    out: &mut Vec<ChildBounds<F64Array>>,
+) {
+    out.clear();
+    let Some(surroundings) = leaf
+        .surroundings
+        .as_ref()
+        .filter(|_| leaf.bounds != Bounds::OPEN)
+    else {
+        return;
+    };
+    let constraints = surroundings.constraints(feature.position);
+    let mut common = Bounds::OPEN;
+    for constraint in constraints.clone().filter(|each| each.covers_all) {
+        common = common.intersect(constraint.bounds);
+        if common == leaf.bounds {
+            return;
+        }
+    }
+    let last = feature.num_bins - 1;
+    for _ in 0..=last as usize / WIDTH {
+        out.push([common.splat(); 2]);
+    }
+    for constraint in constraints.filter(|each| common.intersect(each.bounds) != common) {
+        if let Some((first_bin, last_bin)) = constraint.bins {
+            tighten::<V>(out, true, first_bin.min(last), constraint.bounds);
+            if last_bin > 0 {
+                tighten::<V>(out, false, last.min(last_bin - 1), constraint.bounds);
+            }
+        }
+        if constraint.covers_missing {
+            let bin = if missing_left { 0 } else { last };
+            tighten::<V>(out, missing_left, bin, constraint.bounds);
+        }
+    }
+}
+
+/// Tightens the left child's bounds at the thresholds from `bin` up, or the right child's from `bin`
+/// down. A child's bounds only tighten as it grows, so this stops where they are tight already.
+#[inline(always)]
+fn tighten<V: F64x8>(out: &mut [ChildBounds<F64Array>], is_left: bool, bin: u32, new: Bounds) {
+    let (mut index, lane) = (bin as usize / WIDTH, bin as usize % WIDTH);
+    let mut lanes = match is_left {
+        true => u8::MAX << lane,
+        false => u8::MAX >> (WIDTH - 1 - lane),
+    };
+    while let Some(sides) = out.get_mut(index) {
+        let side = &mut sides[usize::from(!is_left)];
+        let (old, new) = (side.load::<V>(), new.splat::<V>());
+        let (rises, falls) = (old.min.less_than(new.min), new.max.less_than(old.max));
+        if V::bits(rises | falls) & lanes == 0 {
+            break;
+        }
+        side.min = V::select(rises & V::mask(lanes), new.min, old.min).to_array();
+        side.max = V::select(falls & V::mask(lanes), new.max, old.max).to_array();
+        (index, lanes) = (
+            index.wrapping_add_signed(if is_left { 1 } else { -1 }),
+            u8::MAX,
+        );
+    }
+}
+
 /// A feature's running row counts.
 pub struct Counts<'a> {
     /// A line for each `stride` of them.
@@ -329,7 +397,7 @@ pub fn search<V: F64x8>(
     };
     for scan in &scans[..1 + usize::from(both_ways)] {
         let bounds = &mut workspace.bounds;
-        leaf.bounds_by_threshold(feature, scan.missing_left, bounds);
+        bounds_by_threshold::<V>(leaf, feature, scan.missing_left, bounds);
         let (gain, bin, has_room) = scan.best::<V>(range, feature.direction, bounds);
         if gain > gain_to_beat {
             gain_to_beat = gain;

@@ -118,6 +118,12 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
             "{name} has {len} values, but the data has {columns} features"
         );
     }
+    let weights = params.feature_weights.len();
+    ensure!(
+        weights == 0 || weights == columns,
+        Parameter,
+        "feature_weights has {weights} values, but the data has {columns} features"
+    );
     if let Some(column) = params
         .interaction_constraints
         .iter()

@@ -1,6 +1,7 @@
 //! Which features a tree, a level and a leaf may split on.
 
 use crate::dataset::Dataset;
+use crate::math;
 use crate::params::{Dialect, Params};
 use crate::random::Random;
 
@@ -13,6 +14,8 @@ pub struct FeatureSampler {
     rounding: f64,
     /// The groups of `interaction_constraints`, as ascending positions.
     groups: Vec<Vec<u32>>,
+    /// Each usable feature's `feature_weights`. Empty if they are all equal.
+    weights: Vec<f64>,
     num_features: usize,
     in_tree: Vec<u32>,
     in_levels: Vec<Vec<u32>>,
@@ -35,7 +38,13 @@ impl FeatureSampler {
             // XGBoost lets a feature that is in no group be used alone.
             groups.extend((0..data.features().len() as u32).map(|feature| vec![feature]));
         }
+        let weights = &params.feature_weights;
+        let weights = match weights.is_sorted_by(|a, b| a == b) {
+            true => Vec::new(),
+            false => data.features().iter().map(|f| weights[f.index]).collect(),
+        };
         let mut sampler = FeatureSampler {
+            weights,
             random,
             by_tree: params.feature_fraction,
             by_level: params.feature_fraction_bylevel,
@@ -58,7 +67,7 @@ impl FeatureSampler {
     /// Draws the next tree's features.
     pub fn start_tree(&mut self) -> Vec<bool> {
         let wanted = self.share(self.num_features, self.by_tree);
-        self.in_tree = self.random.choose(wanted, self.num_features);
+        self.in_tree = self.choose(wanted, (0..self.num_features as u32).collect());
         self.in_levels.clear();
         self.mask(&self.in_tree)
     }
@@ -79,8 +88,8 @@ impl FeatureSampler {
         }
         while self.by_level < 1.0 && self.in_levels.len() <= depth {
             let wanted = self.share(self.in_tree.len(), self.by_level);
-            self.in_levels
-                .push(choose(&mut self.random, wanted, &self.in_tree));
+            let chosen = self.choose(wanted, self.in_tree.clone());
+            self.in_levels.push(chosen);
         }
         let mut candidates = self.in_levels.get(depth).unwrap_or(&self.in_tree).clone();
         let wanted = self.share(candidates.len(), self.by_node);
@@ -89,8 +98,32 @@ impl FeatureSampler {
             let allowed = self.mask(self.groups.iter().filter(covers).flatten().chain(path));
             candidates.retain(|&feature| allowed[feature as usize]);
         }
-        let chosen = choose(&mut self.random, wanted, &candidates);
+        let chosen = self.choose(wanted, candidates);
         Some(self.mask(&chosen))
+    }
+
+    /// Draws `wanted` of some features without replacement, and keeps them in order.
+    fn choose(&mut self, wanted: usize, among: Vec<u32>) -> Vec<u32> {
+        if wanted >= among.len() {
+            return among;
+        }
+        if self.weights.is_empty() {
+            let indices = self.random.choose(wanted, among.len()).into_iter();
+            return indices.map(|index| among[index as usize]).collect();
+        }
+        // Each feature waits an exponential time, with its weight as the rate, and the first win.
+        let wait = |feature: u32| {
+            let time = -math::ln((f64::from(self.random.below(1 << 31)) + 0.5) / 2147483648.0);
+            (
+                [time / self.weights[feature as usize].abs(), time].map(f64::to_bits),
+                feature,
+            )
+        };
+        let mut times: Vec<_> = among.into_iter().map(wait).collect();
+        times.select_nth_unstable(wanted);
+        let mut chosen: Vec<u32> = times[..wanted].iter().map(|time| time.1).collect();
+        chosen.sort_unstable();
+        chosen
     }
 
     fn share(&self, total: usize, fraction: f64) -> usize {
@@ -106,14 +139,6 @@ impl FeatureSampler {
             .for_each(|&feature| mask[feature as usize] = true);
         mask
     }
-}
-
-fn choose(random: &mut Random, wanted: usize, among: &[u32]) -> Vec<u32> {
-    random
-        .choose(wanted, among.len())
-        .into_iter()
-        .map(|index| among[index as usize])
-        .collect()
 }
 
 /// The number that each feature adds to `extra_seed`. LightGBM uses its place in a shuffled order

@@ -6,11 +6,11 @@ use super::categorical::CategoricalSettings;
 use super::gain::{Bounds, EPSILON, Regulariser, Side};
 use super::monotone::Surroundings;
 use super::scan;
-use super::split::{ChildBounds, Split};
+use super::split::Split;
 use crate::backend::{Backend, Build, Gradients, Histogram, HistogramPart, Layer, Sums};
 use crate::params::{Dialect, Params, TreeMethod};
 use crate::random::Random;
-use crate::simd::{F64Array, Real};
+use crate::simd::Real;
 use crate::threads::ForkJoinPool;
 use crate::{Result, math};
 
@@ -30,6 +30,8 @@ pub struct Settings {
     monotone_penalty: f64,
     /// LightGBM gives up on a feature below a leaf where it gained too little. XGBoost does not.
     pub drops_weak_features: bool,
+    /// Whether a split is compared with its leaf at the output that monotone bounds left it.
+    bounds_parent_gain: bool,
     /// Whether ranking features needs more than their plain gains.
     pub weighs_features: bool,
 }
@@ -54,6 +56,7 @@ impl Settings {
             },
             monotone_penalty: params.monotone_penalty,
             drops_weak_features: params.dialect == Dialect::LightGbm,
+            bounds_parent_gain: params.is_xgboost() && Regulariser::new(params).is_bounded,
             weighs_features: params.extra_trees || !params.feature_contri.is_empty(),
         }
     }
@@ -151,12 +154,16 @@ pub struct Totals {
 impl Totals {
     pub fn new(settings: &Settings, sums: Sums, rows: usize, output: f64) -> Self {
         let whole = Side::padded(sums, rows, 2.0);
+        let gain = match settings.bounds_parent_gain {
+            true => settings.regulariser.gain_at(whole, output),
+            false => settings.regulariser.gain(whole, output),
+        };
         Totals {
             sums,
             whole,
             // The nudge makes halves round up, where the processor would round them to even.
             rows_per_hessian: whole.rows / whole.hessian * (1.0 + f64::EPSILON),
-            gain_to_beat: settings.regulariser.gain(whole, output) + settings.min_gain,
+            gain_to_beat: gain + settings.min_gain,
         }
     }
 }
@@ -227,21 +234,6 @@ impl LeafSearch<'_> {
         match self.layers.last() {
             Some(Layer::Rows) => bin.layer(Layer::Rows).hessian,
             _ => self.estimate_rows(bin.hessian()),
-        }
-    }
-
-    /// Fills `out` with the children's bounds at each threshold, or empties it if they are the
-    /// leaf's own throughout.
-    #[inline(always)]
-    pub fn bounds_by_threshold(
-        &self,
-        feature: &Feature,
-        missing_left: bool,
-        out: &mut Vec<ChildBounds<F64Array>>,
-    ) {
-        out.clear();
-        if let Some(surroundings) = &self.surroundings {
-            surroundings.bounds_by_threshold(feature, missing_left, out);
         }
     }
 
