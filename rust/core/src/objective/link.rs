@@ -198,6 +198,22 @@ impl Link {
         }
     }
 
+    /// The least and the greatest label that the objective accepts. Either may be infinite.
+    pub fn label_range(&self) -> (f64, f64) {
+        use ObjectiveKind::*;
+        match self.objective {
+            Poisson | Gamma | Tweedie | Aft => (0.0, f64::INFINITY),
+            SquaredLogError => (-1.0, f64::INFINITY),
+            CrossEntropy | CrossEntropyLambda => (0.0, 1.0),
+            _ => (f64::NEG_INFINITY, f64::INFINITY),
+        }
+    }
+
+    /// Whether the raw score is a log, so that errors grow with the prediction.
+    pub fn is_logarithmic(&self) -> bool {
+        matches!(self.curve(), Curve::Exponential | Curve::ExponentialLessOne)
+    }
+
     pub(crate) fn curve(&self) -> Curve {
         use ObjectiveKind::*;
         match self.objective {

@@ -2,6 +2,7 @@
 
 mod choices;
 mod conflicts;
+mod conventions;
 mod idle;
 mod info;
 mod metrics;
@@ -15,6 +16,7 @@ mod value;
 mod xgboost;
 
 pub use choices::*;
+pub use conventions::Conventions;
 pub use info::Info;
 use info::parameters;
 pub use metrics::MetricChoice;
