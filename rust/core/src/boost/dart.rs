@@ -10,7 +10,7 @@ use super::scores::Scores;
 use super::tally::Tally;
 use crate::Result;
 use crate::model::{Model, Tree};
-use crate::params::{Dialect, NormalizeType, Params};
+use crate::params::{NormalizeType, Params};
 use crate::random::Random;
 use crate::threads::ForkJoinPool;
 
@@ -276,8 +276,8 @@ impl Ledger {
             factor: old / sum,
             // In its XGBoost mode LightGBM's total drifts below the sum of the weights. Its draws
             // depend on that.
-            lost: match (params.dialect, params.normalize_type) {
-                (Dialect::LightGbm, NormalizeType::Tree) => 1.0 / sum,
+            lost: match params.normalize_type {
+                NormalizeType::Tree if params.conventions().dart_total_drifts => 1.0 / sum,
                 _ => new / sum,
             },
             rate: rate / sum,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::Result;
 use crate::model::Tree;
 use crate::objective::Objective;
-use crate::params::{ObjectiveKind, Params};
+use crate::params::Params;
 use crate::threads::ForkJoinPool;
 
 /// Fewer rows than this are not worth another thread.
@@ -77,11 +77,10 @@ impl Loss<'_> {
     }
 
     /// The unit in which steps are judged, and the longest that can be right.
-    fn limits(&self, params: &Params) -> (f64, f64) {
-        match params.objective {
-            ObjectiveKind::Fair => (params.fair_c, f64::INFINITY),
-            ObjectiveKind::PseudoHuber => (params.huber_slope, f64::INFINITY),
-            _ => (1.0 / self.objective.link().sigmoid, LONGEST_STEP),
+    fn limits(&self, _params: &Params) -> (f64, f64) {
+        match self.objective.loss_scale() {
+            Some(scale) => (scale, f64::INFINITY),
+            None => (1.0 / self.objective.link().sigmoid, LONGEST_STEP),
         }
     }
 

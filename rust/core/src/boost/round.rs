@@ -4,7 +4,6 @@ use super::dart::{Dart, round_scores};
 use super::leaves::{LeafRows, Loss};
 use super::{Booster, linear};
 use crate::model::Tree;
-use crate::params::Dialect;
 use crate::tree::{GrownTree, Learner, TreeInput};
 use crate::{Result, ensure, memory};
 
@@ -166,7 +165,7 @@ impl Booster {
         let rate = self.find_gradients(custom)?;
         let round = self.model.num_iterations();
         // These rounds count even with nothing to split, as their leaves still move the scores.
-        let mut any_split = self.model.average_output || self.params.dialect == Dialect::XgBoost;
+        let mut any_split = self.model.average_output || self.params.conventions().keeps_unsplit_trees;
         let mut ahead = Vec::new().into_iter();
         for place in 0..self.model.trees_per_round() {
             let (sampler, gradients) = (&mut self.sampler, &mut self.gradients);
@@ -190,7 +189,7 @@ impl Booster {
 
     fn needs_tree(&self, output: usize, is_custom: bool) -> bool {
         is_custom
-            || self.params.dialect == Dialect::XgBoost
+            || self.params.conventions().keeps_unsplit_trees
             || self.objective.needs_training(output)
     }
 
@@ -291,7 +290,7 @@ impl Booster {
                 bag,
             })?,
         };
-        if grown.tree.nodes.is_empty() && self.params.dialect != Dialect::XgBoost {
+        if grown.tree.nodes.is_empty() && !self.params.conventions().keeps_unsplit_trees {
             return Ok(None);
         }
         let (params, pool) = (&self.params, &*self.pool);

@@ -15,7 +15,7 @@ use super::{Booster, Sampler};
 use crate::collective::{Collective, OUT_OF_STEP};
 use crate::dataset::{Compact, Metadata};
 use crate::objective::Objective;
-use crate::params::{ObjectiveKind, TreeLearner};
+use crate::params::TreeLearner;
 use crate::threads::ForkJoinPool;
 use crate::tree::Bag;
 use crate::{Result, ensure, memory};
@@ -260,7 +260,7 @@ impl Booster {
             "on several workers, linear_tree needs tree_learner=feature"
         );
         ensure!(
-            !params.is_xgboost(),
+            params.conventions().allows_workers,
             Parameter,
             "XGBoost's parameters cannot be used on several workers"
         );
@@ -282,8 +282,7 @@ impl Booster {
         self.objective.start_as(&objective);
         let needs_all_scores = params.is_unbalance
             || metadata.position.is_some()
-            || params.objective == ObjectiveKind::Cox
-            || params.objective.is_ranking() && params.objective != ObjectiveKind::LambdaRank;
+            || objective.needs_all_rows();
         objective.restore(&self.objective.state());
         self.sampler = Sampler::new(&params, &metadata, self.sampler.position);
         self.learner.join(link)?;

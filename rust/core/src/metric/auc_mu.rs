@@ -3,10 +3,9 @@
 
 use super::curve::Sweep;
 use crate::Result;
-use crate::dataset::Metadata;
 use crate::memory;
-use crate::objective::{Domain, Weights};
-use crate::params::{MetricKind, Params};
+use crate::objective::{Labels, Weights};
+use crate::params::{Domain, MetricKind, Params};
 use crate::threads::ForkJoinPool;
 
 pub(super) struct AucMu {
@@ -19,11 +18,10 @@ pub(super) struct AucMu {
 }
 
 impl AucMu {
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
-        let classes = params.num_class;
-        Domain::Classes(classes).check(metadata, user)?;
+    pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
+        let (rows, classes) = (labels.metadata.num_rows, params.num_class);
         let mut members = vec![Vec::new(); classes];
-        for (row, label) in metadata.label.iter().take(metadata.num_rows).enumerate() {
+        for (row, label) in labels.checked(Domain::Classes)?.iter().take(rows).enumerate() {
             memory::push(&mut members[label as usize], row as u32)?;
         }
         let mut costs = params.auc_mu_weights.clone();
@@ -32,9 +30,9 @@ impl AucMu {
             .step_by(classes + 1)
             .for_each(|cost| *cost = 0.0);
         Ok(Self {
-            rows: metadata.num_rows,
+            rows,
             members,
-            weights: Weights::of(metadata)?,
+            weights: labels.weights()?,
             costs,
         })
     }
@@ -49,12 +47,8 @@ impl AucMu {
         let areas = pool.map(count, |first| {
             let partners = (count - 1) / 2 + usize::from(count % 2 == 0 && first < count / 2);
             (1..=partners).try_fold((0.0, 0.0), |(sum, pairs), step| {
-                let area = self.separation(
-                    scores,
-                    present[first],
-                    present[(first + step) % count],
-                    pool,
-                )?;
+                let second = present[(first + step) % count];
+                let area = self.separation(scores, present[first], second, pool)?;
                 Ok(area.map_or((sum, pairs), |area| (sum + area, pairs + 1.0)))
             })
         });

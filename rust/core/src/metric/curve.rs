@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::positive_share;
+use super::positive_shares;
 use super::sort::{Masses, for_each_tie};
-use crate::dataset::{Compact, Metadata};
+use crate::dataset::Compact;
 use crate::math::{ln, ln_1p};
-use crate::objective::{Domain, Link, Weights};
-use crate::params::{MetricChoice, MetricKind, Params};
+use crate::objective::{Labels, Link, Weights};
+use crate::params::{Domain, MetricChoice, MetricKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
@@ -89,30 +89,21 @@ pub(super) struct Curve {
 }
 
 impl Curve {
-    pub fn new(
-        choice: &MetricChoice,
-        params: &Params,
-        metadata: &Metadata,
-        user: &str,
-    ) -> Result<Self> {
-        let has_classes = params.num_class > 1;
-        let labels = if has_classes {
-            Domain::Classes(params.num_class).check(metadata, user)?;
-            metadata.label.clone()
-        } else {
-            metadata
-                .label
-                .map(positive_share(params, metadata, user)?)?
+    pub fn new(choice: &MetricChoice, params: &Params, source: &Labels) -> Result<Self> {
+        let (metadata, has_classes) = (source.metadata, params.num_class > 1);
+        let labels = match has_classes {
+            true => source.checked(Domain::Classes)?,
+            false => positive_shares(params, source)?,
         };
         Ok(Self {
             kind: choice.kind,
             rows: metadata.num_rows,
             labels,
-            weights: Weights::of(metadata)?,
+            weights: source.weights()?,
             targets: metadata.num_targets.max(1),
             has_classes,
             accepted: choice.argument.unwrap_or(0.0),
-            undefined: if params.is_xgboost() { f64::NAN } else { 1.0 },
+            undefined: params.conventions().undefined_auc,
         })
     }
 

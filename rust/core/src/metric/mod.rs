@@ -1,4 +1,4 @@
-//! Scores of a model on a dataset.
+//! Evaluation metrics: how well a model's scores fit a dataset's labels.
 
 mod auc_mu;
 mod curve;
@@ -15,15 +15,16 @@ use curve::Curve;
 use pointwise::Pointwise;
 use ranking::Ranking;
 
-use crate::dataset::Metadata;
-use crate::objective::{Aft, Cox, Domain, Link};
-use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
+use crate::dataset::{Compact, Metadata};
+use crate::objective::{Aft, Cox, Labels, Link};
+use crate::params::{Domain, MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure};
 
 /// A metric bound to one dataset's labels.
 pub struct Metric {
     kind: MetricKind,
+    higher_is_better: bool,
     names: Vec<String>,
     family: Family,
 }
@@ -49,48 +50,34 @@ impl Metric {
 
     pub fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
         use MetricKind::*;
-        let (kind, user) = (choice.kind, &format!("metric {}", choice.name));
-        let by_query = params.is_xgboost() && metadata.query_boundaries.is_some();
+        let (kind, reader) = (choice.kind, &format!("metric {}", choice.name));
+        let labels = &Labels { metadata, num_class: params.num_class, reader };
+        let by_query = params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
         let family = match kind {
-            Ndcg | Map | Precision => {
-                Family::Ranking(Ranking::new(choice, params, metadata, user)?)
-            }
-            Auc | AucPr if by_query => {
-                Family::Ranking(Ranking::new(choice, params, metadata, user)?)
-            }
-            Auc | AveragePrecision | AucPr | Ams => {
-                Family::Curve(Curve::new(choice, params, metadata, user)?)
-            }
-            AucMu => Family::AucMu(self::AucMu::new(params, metadata, user)?),
-            CoxNloglik => Family::Cox(Cox::new(params, metadata, user)?),
-            AftNloglik | IntervalAccuracy => Family::Aft(Aft::new(params, metadata, user)?),
-            _ => Family::Pointwise(Pointwise::new(choice, params, metadata, user)?),
+            Ndcg | Map | Precision => Family::Ranking(Ranking::new(choice, params, labels)?),
+            Auc | AucPr if by_query => Family::Ranking(Ranking::new(choice, params, labels)?),
+            Auc | AveragePrecision | AucPr | Ams => Family::Curve(Curve::new(choice, params, labels)?),
+            AucMu => Family::AucMu(self::AucMu::new(params, labels)?),
+            CoxNloglik => Family::Cox(Cox::new(params, labels)?),
+            AftNloglik | IntervalAccuracy => Family::Aft(Aft::new(params, labels)?),
+            _ => Family::Pointwise(Pointwise::new(choice, params, labels)?),
         };
         let outputs = Link::from_params(params, metadata.num_targets).num_outputs();
+        let takes_one = matches!(family, Family::Ranking(_) | Family::Cox(_) | Family::Aft(_));
         ensure!(
-            outputs == 1
-                || matches!(
-                    family,
-                    Family::Pointwise(_) | Family::Curve(_) | Family::AucMu(_)
-                ),
+            outputs == 1 || !takes_one,
             Parameter,
-            "{user} scores one output a row, but the model has {outputs}"
+            "{reader} scores one output a row, but the model has {outputs}"
         );
+        let top_k = params.multi_error_top_k;
         let names = match &family {
-            Family::Ranking(ranking) => ranking.names(choice, params),
-            _ if kind == MultiError
-                && choice.argument.is_none()
-                && params.multi_error_top_k > 1 =>
-            {
-                vec![format!("{}@{}", choice.name, params.multi_error_top_k)]
+            Family::Ranking(_) => Vec::from_iter(choice.cutoffs(params).into_iter().map(|at| at.1)),
+            _ if kind == MultiError && choice.argument.is_none() && top_k > 1 => {
+                vec![format!("{}@{top_k}", choice.name)]
             }
             _ => vec![choice.name.clone()],
         };
-        Ok(Metric {
-            kind,
-            names,
-            family,
-        })
+        Ok(Metric { kind, higher_is_better: choice.descriptor(params).higher_is_better, names, family })
     }
 
     /// One name for each value, such as `ndcg@1` and `ndcg@3`.
@@ -99,19 +86,7 @@ impl Metric {
     }
 
     pub fn higher_is_better(&self) -> bool {
-        use MetricKind::*;
-        matches!(
-            self.kind,
-            R2 | Auc
-                | AveragePrecision
-                | AucMu
-                | AucPr
-                | Ndcg
-                | Map
-                | Precision
-                | Ams
-                | IntervalAccuracy
-        )
+        self.higher_is_better
     }
 
     /// Takes raw scores, output-major.
@@ -153,26 +128,14 @@ fn map_blocks<R: Send>(
     }
 }
 
-/// Checks the labels of a two-class metric, and says how much each counts as positive. LightGBM
-/// takes any label above zero, so that AUC can also judge a regression or a ranking.
-fn positive_share(
-    params: &Params,
-    metadata: &Metadata,
-    user: &str,
-) -> Result<impl Fn(f64) -> f64 + use<>> {
+/// For a two-class metric, how much each row counts as positive. LightGBM takes any label above
+/// zero, so that AUC can also judge a regression or a ranking.
+fn positive_shares(params: &Params, labels: &Labels) -> Result<Compact> {
     let domain = match params.objective {
         ObjectiveKind::Hinge => Domain::Binary,
-        _ if params.is_xgboost() => Domain::Probability,
+        _ if params.conventions().allows_soft_labels => return labels.checked(Domain::Probability),
         kind if kind.is_classification() => Domain::Binary,
         _ => Domain::Real,
     };
-    domain.check(metadata, user)?;
-    let is_soft = domain == Domain::Probability;
-    Ok(move |label: f64| {
-        if is_soft {
-            label
-        } else {
-            f64::from(label > 0.0)
-        }
-    })
+    labels.checked(domain)?.map(|label| f64::from(label > 0.0))
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{map_blocks, positive_share};
-use crate::dataset::{Compact, Metadata};
+use super::{map_blocks, positive_shares};
+use crate::dataset::Compact;
 use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
-use crate::objective::{Domain, Link, Weights, chance_of_any};
-use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
+use crate::objective::{Labels, Link, Weights, probability_of_event};
+use crate::params::{Conventions, MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
@@ -23,39 +23,23 @@ pub(super) struct Pointwise {
     weights: Weights,
     /// The metric's own number: a scale, power, threshold or count.
     argument: f64,
-    /// The least chance or mean whose log is taken.
+    /// The least probability or mean whose log is taken.
     floor: f64,
     /// Whether a label may lie between the two classes.
     has_soft_labels: bool,
-    is_xgboost: bool,
+    conventions: &'static Conventions,
     /// For R², each target's variance.
     variances: Vec<f64>,
 }
 
 impl Pointwise {
-    pub fn new(
-        choice: &MetricChoice,
-        params: &Params,
-        metadata: &Metadata,
-        user: &str,
-    ) -> Result<Self> {
-        let kind = choice.kind;
-        let domain = match kind {
-            MultiLogloss | MultiError => Domain::Classes(params.num_class),
-            CrossEntropy | CrossEntropyLambda | KullbackLeibler => Domain::Probability,
-            Gamma | GammaDeviance => Domain::Above(0.0),
-            PoissonNloglik | MeanGammaDeviance => Domain::NotNegative,
-            Rmsle => Domain::Above(-1.0),
-            _ => Domain::Real,
-        };
-        domain.check(metadata, user)?;
+    pub fn new(choice: &MetricChoice, params: &Params, source: &Labels) -> Result<Self> {
+        let (kind, descriptor, metadata) = (choice.kind, choice.descriptor(params), source.metadata);
         let labels = match kind {
-            BinaryLogloss | BinaryError => {
-                metadata.label.map(positive_share(params, metadata, user)?)
-            }
-            _ => Ok(metadata.label.clone()),
-        }?;
-        let (rows, weights) = (metadata.num_rows, Weights::of(metadata)?);
+            BinaryLogloss | BinaryError => positive_shares(params, source)?,
+            _ => source.checked(descriptor.labels)?,
+        };
+        let (rows, weights) = (metadata.num_rows, source.weights()?);
         let variance = |labels: &[f64]| {
             let mean = weighted_sum(labels, weights.all()) / weights.total;
             let squares: Vec<_> = labels
@@ -74,31 +58,15 @@ impl Pointwise {
             rows,
             targets: metadata.num_targets.max(1),
             has_soft_labels: !matches!(labels, Compact::Bytes(_)),
-            labels,
-            argument: choice.argument.unwrap_or(match kind {
-                Fair => params.fair_c,
-                PseudoHuber => params.huber_slope,
-                Tweedie | TweedieNloglik => params.tweedie_variance_power,
-                BinaryError => 0.5,
-                MultiError => params.multi_error_top_k as f64,
-                _ => params.alpha.first().copied().unwrap_or(0.9),
-            }),
-            floor: match kind {
-                Poisson | Tweedie => 1e-10f32.into(),
-                CrossEntropy | CrossEntropyLambda | KullbackLeibler => 1e-12,
-                _ if params.is_xgboost() => 1e-16,
-                _ => 1e-15f32.into(),
-            },
-            is_xgboost: params.is_xgboost(),
+            // Only the threshold of `binary_error` has no parameter to come from.
+            argument: choice.argument_in(params).unwrap_or(0.5),
+            floor: descriptor.log_floor,
+            conventions: params.conventions(),
             variances: match kind {
-                R2 => metadata
-                    .label
-                    .doubles()?
-                    .chunks(rows)
-                    .map(variance)
-                    .collect(),
+                R2 => labels.doubles()?.chunks(rows).map(variance).collect(),
                 _ => Vec::new(),
             },
+            labels,
             weights,
         })
     }
@@ -155,14 +123,14 @@ impl Pointwise {
         }
         let (mut buffer, mut weights) = (vec![0.0; len], self.weights.slice(rows.clone()));
         if matches!(self.kind, MultiLogloss | MultiError) {
-            values = self.judge_classes(&values, self.labels.read(rows.clone(), &mut buffer));
+            values = self.compare_classes(&values, self.labels.read(rows.clone(), &mut buffer));
         }
         if self.kind == CrossEntropyLambda {
             // Here a weight is an exposure, and not a factor on the loss.
             let is_raw = link.objective == ObjectiveKind::Custom;
             for (value, row) in values.iter_mut().zip(rows.clone().cycle()) {
                 let rate = if is_raw { softplus(*value) } else { *value };
-                *value = chance_of_any(rate * self.weights.get(row));
+                *value = probability_of_event(rate * self.weights.get(row));
             }
             weights = None;
         }
@@ -173,7 +141,7 @@ impl Pointwise {
                 .read(offset + rows.start..offset + rows.end, &mut buffer);
             let is_log_loss = matches!(self.kind, BinaryLogloss | MultiLogloss);
             if is_log_loss && weights.is_none() && !self.has_soft_labels {
-                return self.sum_surprises(values, labels);
+                return self.sum_log_loss(values, labels);
             }
             let level = link.levels.get(output).filter(|_| self.kind == Quantile);
             self.to_losses(values, labels, level.map_or(self.argument, |&level| level));
@@ -182,18 +150,18 @@ impl Pointwise {
         Ok(values.chunks_exact_mut(len).enumerate().map(sum).collect())
     }
 
-    /// Unweighted log loss, which needs only one log for the product of many chances.
-    fn sum_surprises(&self, chances: &mut [f64], labels: &[f64]) -> f64 {
+    /// Unweighted log loss, which needs only one log for the product of many probabilities.
+    fn sum_log_loss(&self, probabilities: &mut [f64], labels: &[f64]) -> f64 {
         const LANES: usize = 16;
         let (floor, is_own_class) = (self.floor, self.kind == MultiLogloss);
         vectorised! {
-            for (chance, &label) in chances.iter_mut().zip(labels) {
-                let own = if is_own_class | (label > 0.0) { *chance } else { 1.0 - *chance };
-                *chance = if own < floor { floor } else { own };
+            for (probability, &label) in probabilities.iter_mut().zip(labels) {
+                let own = if is_own_class | (label > 0.0) { *probability } else { 1.0 - *probability };
+                *probability = if own < floor { floor } else { own };
             }
             let mut sum = 0.0;
-            // Sixteen chances at the floor still have a normal product.
-            for group in chances.chunks(16 * LANES) {
+            // Sixteen probabilities at the floor still have a normal product.
+            for group in probabilities.chunks(16 * LANES) {
                 let (mut products, (vectors, rest)) = ([1.0; LANES], group.as_chunks::<LANES>());
                 for vector in vectors {
                     for lane in 0..LANES {
@@ -207,8 +175,8 @@ impl Pointwise {
         }
     }
 
-    /// For each row, the chance given to its class, or how many other classes rival it.
-    fn judge_classes(&self, values: &[f64], labels: &[f64]) -> Vec<f64> {
+    /// For each row, the probability given to its class, or how many classes beat it.
+    fn compare_classes(&self, values: &[f64], labels: &[f64]) -> Vec<f64> {
         let len = labels.len();
         let own: Vec<_> = (0..len)
             .map(|row| values[labels[row] as usize * len + row])
@@ -216,17 +184,17 @@ impl Pointwise {
         if self.kind == MultiLogloss {
             return own;
         }
-        let (mut rivals, first_wins_ties) = (vec![0.0; len], self.is_xgboost);
+        let (mut better, first_wins_ties) = (vec![0.0; len], self.conventions.first_class_wins_ties);
         vectorised! {
             for (class, column) in values.chunks_exact(len).enumerate() {
                 let class = class as f64;
-                for (((rivals, &value), &own), &label) in rivals.iter_mut().zip(column).zip(&own).zip(labels) {
+                for (((better, &value), &own), &label) in better.iter_mut().zip(column).zip(&own).zip(labels) {
                     let tie_counts = (class < label) | (!first_wins_ties & (class > label));
-                    *rivals += f64::from((value > own) | ((value == own) & tie_counts));
+                    *better += f64::from((value > own) | ((value == own) & tie_counts));
                 }
             }
         }
-        rivals
+        better
     }
 
     /// Replaces each prediction with its loss.
@@ -249,11 +217,7 @@ impl Pointwise {
                 |quantile, label| (label - quantile) * (argument - f64::from(label < quantile))
             ),
             Mape => {
-                let least_size = if self.is_xgboost {
-                    f64::MIN_POSITIVE
-                } else {
-                    1.0
-                };
+                let least_size = self.conventions.least_mape_label;
                 each!(|median, label| (median - label).abs() / label.abs().max(least_size))
             }
             Huber => each!(|centre, label| {
@@ -296,20 +260,20 @@ impl Pointwise {
                     2.0 * (ratio - ln(ratio) - 1.0)
                 })
             }
-            BinaryError => each!(|chance, label| if chance > argument {
+            BinaryError => each!(|probability, label| if probability > argument {
                 1.0 - label
             } else {
                 label
             }),
-            MultiError => each!(|rivals, _| f64::from(rivals >= argument)),
-            MultiLogloss => each!(|chance, _| surprise(chance, floor)),
+            MultiError => each!(|better, _| f64::from(better >= argument)),
+            MultiLogloss => each!(|probability, _| negative_log(probability, floor)),
             KullbackLeibler if self.has_soft_labels => {
-                each!(|chance, label| cross_entropy(chance, label, floor)
+                each!(|probability, label| cross_entropy(probability, label, floor)
                     - cross_entropy(label, label, f64::MIN_POSITIVE))
             }
-            _ if self.has_soft_labels => each!(|chance, label| cross_entropy(chance, label, floor)),
-            _ => each!(|chance, label| surprise(
-                if label > 0.0 { chance } else { 1.0 - chance },
+            _ if self.has_soft_labels => each!(|probability, label| cross_entropy(probability, label, floor)),
+            _ => each!(|probability, label| negative_log(
+                if label > 0.0 { probability } else { 1.0 - probability },
                 floor
             )),
         }
@@ -317,11 +281,11 @@ impl Pointwise {
 }
 
 #[inline(always)]
-fn surprise(chance: f64, floor: f64) -> f64 {
-    -ln(if chance < floor { floor } else { chance })
+fn negative_log(probability: f64, floor: f64) -> f64 {
+    -ln(if probability < floor { floor } else { probability })
 }
 
 #[inline(always)]
-fn cross_entropy(chance: f64, label: f64, floor: f64) -> f64 {
-    label * surprise(chance, floor) + (1.0 - label) * surprise(1.0 - chance, floor)
+fn cross_entropy(probability: f64, label: f64, floor: f64) -> f64 {
+    label * negative_log(probability, floor) + (1.0 - label) * negative_log(1.0 - probability, floor)
 }

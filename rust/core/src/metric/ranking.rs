@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::curve::Sweep;
-use crate::dataset::{Compact, Metadata};
+use crate::dataset::Compact;
 use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
-use crate::objective::{Domain, Weights};
-use crate::params::{MetricChoice, MetricKind, Params};
+use crate::objective::Labels;
+use crate::params::{Domain, MetricChoice, MetricKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
@@ -26,33 +26,14 @@ pub(super) struct Ranking {
 }
 
 impl Ranking {
-    pub fn new(
-        choice: &MetricChoice,
-        params: &Params,
-        metadata: &Metadata,
-        user: &str,
-    ) -> Result<Self> {
-        let (kind, queries) = (choice.kind, Queries::new(params, metadata, user)?);
+    pub fn new(choice: &MetricChoice, params: &Params, labels: &Labels) -> Result<Self> {
+        let (kind, queries) = (choice.kind, Queries::new(params, labels)?);
         let values = match kind {
-            MetricKind::Ndcg => gains(params, metadata, user)?,
-            MetricKind::Auc => {
-                Domain::Real.check(metadata, user)?;
-                Compact::new(queries.count_lower(&metadata.label.doubles()?)?)?
-            }
-            _ => {
-                Domain::Real.check(metadata, user)?;
-                metadata.label.map(|label| f64::from(label > 0.5))?
-            }
+            MetricKind::Ndcg => gains(params, labels)?,
+            MetricKind::Auc => queries.count_lower(labels)?,
+            _ => labels.checked(Domain::Real)?.map(|label| f64::from(label > 0.5))?,
         };
-        let cutoffs = match choice.argument {
-            Some(cutoff) => vec![cutoff as usize],
-            None if matches!(kind, MetricKind::Auc | MetricKind::AucPr) => vec![usize::MAX],
-            // XGBoost cuts a list at 32, unless the metric is the default for random pairs.
-            None if params.is_xgboost() && params.metric.is_empty() => vec![usize::MAX],
-            None if params.is_xgboost() => vec![32],
-            None if params.eval_at.is_empty() => vec![1, 2, 3, 4, 5],
-            None => params.eval_at.clone(),
-        };
+        let cutoffs = Vec::from_iter(choice.cutoffs(params).into_iter().map(|at| at.0));
         let discounts = discounts(queries.longest().min(cutoffs[cutoffs.len() - 1]))?;
         let (mut best, mut running) = (
             memory::with_capacity(queries.count() * cutoffs.len())?,
@@ -74,7 +55,7 @@ impl Ranking {
         }
         Ok(Self {
             kind,
-            weights: queries.weights(&Weights::of(metadata)?)?,
+            weights: queries.weights(&labels.weights()?)?,
             queries,
             values,
             cutoffs,
@@ -82,17 +63,6 @@ impl Ranking {
             best,
             empty_score: f64::from(!choice.empty_scores_zero),
         })
-    }
-
-    pub fn names(&self, choice: &MetricChoice, params: &Params) -> Vec<String> {
-        if choice.argument.is_some() || params.is_xgboost() {
-            return vec![choice.name.clone()];
-        }
-        let minus = if choice.empty_scores_zero { "-" } else { "" };
-        self.cutoffs
-            .iter()
-            .map(|cutoff| format!("{}@{cutoff}{minus}", self.kind.name()))
-            .collect()
     }
 
     pub fn evaluate(&self, scores: &[f64], pool: &ForkJoinPool) -> Result<Vec<f64>> {
@@ -164,7 +134,7 @@ impl Ranking {
         }
         // From the lowest score up, each row counts the lower labels seen so far: once before
         // its own group joins them and once after, which gives a tie half.
-        let mut seen = Tally(memory::zeroed(order.len() + 1)?);
+        let mut seen = FenwickTree(memory::zeroed(order.len() + 1)?);
         let (mut twice_right, mut pairs) = (0, 0);
         for tied in ties.rev() {
             let grades = || tied.iter().map(|&place| value(place) as usize);
@@ -177,10 +147,10 @@ impl Ranking {
     }
 }
 
-/// A Fenwick tree of counts.
-struct Tally(Vec<usize>);
+/// Counts of grades, with fast sums of all below a grade.
+struct FenwickTree(Vec<usize>);
 
-impl Tally {
+impl FenwickTree {
     fn add(&mut self, grade: usize) {
         let mut node = grade + 1;
         while node < self.0.len() {

@@ -1,9 +1,8 @@
 //! Accelerated failure time: the log of a time is the score plus scaled noise, and each time is
 //! known only to lie between two bounds.
 
-use super::labels::Weights;
-use super::shares::{self, Share};
-use crate::dataset::Metadata;
+use super::labels::{Labels, Weights};
+use super::row_blocks;
 use crate::math::{exp, ln, normal_density, normal_tail, sigmoid};
 use crate::params::{Distribution, Params};
 use crate::threads::ForkJoinPool;
@@ -40,7 +39,7 @@ impl Distribution {
         }
     }
 
-    /// The chance of falling between two points, taken from the nearer tail.
+    /// The probability of falling between two points, taken from the nearer tail.
     fn between(self, low: f64, high: f64) -> f64 {
         let above = |z: f64| match self {
             _ if z.is_infinite() => f64::from(z < 0.0),
@@ -49,7 +48,7 @@ impl Distribution {
             Distribution::Extreme => exp(-exp(z)),
         };
         let below = |z: f64| match self {
-            Distribution::Extreme => super::chance_of_any(exp(z)),
+            Distribution::Extreme => super::probability_of_event(exp(z)),
             _ => above(-z),
         };
         if low > 0.0 {
@@ -62,45 +61,42 @@ impl Distribution {
 
 impl Aft {
     /// Without bounds, a positive label is an exact time and a negative one is censored there.
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Aft> {
+    pub fn new(params: &Params, labels: &Labels) -> Result<Aft> {
+        let (metadata, reader) = (labels.metadata, labels.reader);
         let mut bounds = memory::with_capacity(metadata.num_rows)?;
         match (&metadata.label_lower_bound, &metadata.label_upper_bound) {
             (Some(lower), Some(upper)) => {
                 bounds.extend(lower.iter().copied().zip(upper.iter().copied()))
             }
-            (None, None) if metadata.has_label() && !params.is_xgboost() => {
+            (None, None) if metadata.has_label() && params.conventions().allows_aft_labels => {
                 let upper = |label: f64| if label < 0.0 { f64::INFINITY } else { label };
-                bounds.extend(
-                    metadata
-                        .label
-                        .iter()
-                        .map(|label| (label.abs(), upper(label))),
-                );
+                let times = metadata.label.iter();
+                bounds.extend(times.map(|label| (label.abs(), upper(label))));
             }
             _ => fail!(
                 Data,
-                "{user} needs both label_lower_bound and label_upper_bound"
+                "{reader} needs both label_lower_bound and label_upper_bound"
             ),
         }
         for (row, (lower, upper)) in bounds.iter_mut().enumerate() {
             ensure!(
                 *lower <= *upper && *upper > 0.0 && *lower < f64::INFINITY,
                 Data,
-                "{user} needs a positive time between each row's label bounds, but row {row} \
+                "{reader} needs a positive time between each row's label bounds, but row {row} \
                  (counting from 0) has {lower} and {upper}"
             );
             (*lower, *upper) = (ln(lower.max(0.0)), ln(*upper));
         }
         Ok(Aft {
             bounds,
-            weights: Weights::of(metadata)?,
+            weights: labels.weights()?,
             distribution: params.aft_loss_distribution,
             scale: params.aft_loss_distribution_scale,
         })
     }
 
     /// The weighted mean log of the finite bounds.
-    pub fn typical_score(&self) -> f64 {
+    pub fn mean_log_time(&self) -> f64 {
         let (mut sum, mut total) = (0.0, 0.0);
         for (row, &(lower, upper)) in self.bounds.iter().enumerate() {
             for bound in [lower, upper].into_iter().filter(|bound| bound.is_finite()) {
@@ -118,13 +114,13 @@ impl Aft {
 
     fn derivatives(&self, row: usize, score: f64) -> (f64, f64) {
         let (low, high) = self.standardised(row, score);
-        let chance = if low < high {
+        let probability = if low < high {
             self.distribution.between(low, high)
         } else {
             0.0
         };
         // Far out in a tail, or when it is very narrow, an interval acts as its nearer end does.
-        let (first, second) = if chance < 1e-200 || high - low < 1e-6 {
+        let (first, second) = if probability < 1e-200 || high - low < 1e-6 {
             let (_, slope, curve) = self
                 .distribution
                 .density(if low > 0.0 { low } else { high });
@@ -134,10 +130,10 @@ impl Aft {
                 self.distribution.density(low),
                 self.distribution.density(high),
             );
-            let first = (high.0 - low.0) / chance;
+            let first = (high.0 - low.0) / probability;
             (
                 first,
-                first * first - (high.0 * high.1 - low.0 * low.1) / chance,
+                first * first - (high.0 * high.1 - low.0 * low.1) / probability,
             )
         };
         (
@@ -153,19 +149,13 @@ impl Aft {
         hessians: &mut [f32],
         pool: &ForkJoinPool,
     ) {
-        shares::for_each(
-            self.bounds.len(),
-            gradients,
-            hessians,
-            pool,
-            |share: &mut Share<'_>| {
-                for (place, row) in share.rows.clone().enumerate() {
-                    let (gradient, hessian) = self.derivatives(row, scores[row]);
-                    share.gradients[0][place] = (gradient * self.weights.get(row)) as f32;
-                    share.hessians[0][place] = (hessian * self.weights.get(row)) as f32;
-                }
-            },
-        );
+        row_blocks::for_each(self.bounds.len(), gradients, hessians, pool, |block| {
+            for (index, row) in block.rows.clone().enumerate() {
+                let (gradient, hessian) = self.derivatives(row, scores[row]);
+                block.gradients[0][index] = (gradient * self.weights.get(row)) as f32;
+                block.hessians[0][index] = (hessian * self.weights.get(row)) as f32;
+            }
+        });
     }
 
     /// One row's negative log likelihood, without its weight.

@@ -1,9 +1,8 @@
 //! Cox's proportional hazards, with Breslow's rule for ties. A negative label is a censored time.
 
-use super::labels::{Domain, Weights};
-use crate::dataset::Metadata;
+use super::labels::{Labels, Weights};
 use crate::math::{exp, ln};
-use crate::params::Params;
+use crate::params::{Domain, Params};
 use crate::{Result, memory, vectorised};
 
 pub(crate) struct Cox {
@@ -11,7 +10,7 @@ pub(crate) struct Cox {
     subjects: Vec<Subject>,
     weights: Weights,
     /// XGBoost leaves weights out of the risk sets, and counts tied events one row at a time.
-    is_xgboost: bool,
+    has_plain_risk_sets: bool,
 }
 
 struct Subject {
@@ -23,9 +22,9 @@ struct Subject {
 }
 
 impl Cox {
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Cox> {
-        Domain::Real.check(metadata, user)?;
-        let (labels, weights) = (metadata.label.doubles()?, Weights::of(metadata)?);
+    pub fn new(params: &Params, source: &Labels) -> Result<Cox> {
+        let (metadata, labels) = (source.metadata, source.checked(Domain::Real)?);
+        let (labels, weights) = (labels.doubles()?, source.weights()?);
         let time = |row: u32| labels[row as usize].abs();
         let mut order = memory::with_capacity(metadata.num_rows)?;
         order.extend(0..metadata.num_rows as u32);
@@ -34,7 +33,7 @@ impl Cox {
         subjects.extend(order.iter().enumerate().map(|(rank, &row)| {
             Subject {
                 row,
-                mass: if params.is_xgboost() {
+                mass: if params.conventions().has_plain_risk_sets {
                     1.0
                 } else {
                     weights.get(row as usize) as f32
@@ -48,7 +47,7 @@ impl Cox {
         Ok(Cox {
             subjects,
             weights,
-            is_xgboost: params.is_xgboost(),
+            has_plain_risk_sets: params.conventions().has_plain_risk_sets,
         })
     }
 
@@ -98,10 +97,10 @@ impl Cox {
         hessians: &mut [f32],
     ) -> Result<()> {
         // With no L2 penalty by default, only a floor under the hessian bounds a leaf's step.
-        let least_share = if self.is_xgboost { 0.0 } else { 0.005 };
+        let least_share = if self.has_plain_risk_sets { 0.0 } else { 0.005 };
         let (mut first_order, mut second_order) = (0.0, 0.0);
         self.for_each_time(scores, |tied, hazards, at_risk| {
-            let (inverse, batch) = (1.0 / at_risk, if self.is_xgboost { 1 } else { tied.len() });
+            let (inverse, batch) = (1.0 / at_risk, if self.has_plain_risk_sets { 1 } else { tied.len() });
             for (tied, hazards) in tied.chunks(batch).zip(hazards.chunks(batch)) {
                 let events: f64 = tied.iter().map(Subject::event_mass).sum();
                 first_order += events * inverse;
@@ -122,9 +121,6 @@ impl Cox {
 
     /// Adding a constant to every score changes nothing, yet XGBoost starts with a Newton step.
     pub fn start(&self) -> Result<f64> {
-        if !self.is_xgboost {
-            return Ok(0.0);
-        }
         let rows = self.subjects.len();
         let (mut gradients, mut hessians) = (memory::zeroed(rows)?, memory::zeroed(rows)?);
         self.gradients(&memory::zeroed(rows)?, &mut gradients, &mut hessians)?;

@@ -1,73 +1,68 @@
-//! The checks that losses and metrics make of labels, and the weights as they hold them.
+//! Labels and weights as objectives and metrics read them.
 
 use std::ops::Range;
 
-use crate::dataset::Metadata;
+use crate::dataset::{Compact, Metadata};
 use crate::math::sum_of;
+use crate::params::{Domain, Value};
 use crate::{Result, ensure, fail, memory, vectorised};
 
-/// What a loss or metric demands of each label.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Domain {
-    /// Small enough for residuals to fit in single precision.
-    Real,
-    NotNegative,
-    Above(f64),
-    Probability,
-    /// 0 and 1, or -1 and 1.
-    Binary,
-    /// Whole numbers from zero to below this.
-    Classes(usize),
-    /// The same, as grades of relevance.
-    Grades(usize),
+/// The largest label whose residuals fit in single precision.
+const LARGEST: f64 = 1e37;
+
+/// A dataset's labels, on their way to one objective or metric.
+pub(crate) struct Labels<'a> {
+    pub metadata: &'a Metadata,
+    pub num_class: usize,
+    /// Who reads them, such as "objective binary", for messages.
+    pub reader: &'a str,
 }
 
-impl Domain {
-    /// `user` says who asks, such as "objective binary".
-    pub fn check(self, metadata: &Metadata, user: &str) -> Result<()> {
-        ensure!(
-            metadata.has_label(),
-            Data,
-            "{user} needs a label, and the data has none"
-        );
-        let largest = 1e37;
-        let (low, high, step) = match self {
-            Domain::Real => (-largest, largest, 0.0),
-            Domain::NotNegative => (0.0, largest, 0.0),
-            Domain::Above(limit) => (limit.next_up(), largest, 0.0),
+impl Labels<'_> {
+    /// The labels, or an error that gives the first row outside `domain`.
+    pub fn checked(&self, domain: Domain) -> Result<Compact> {
+        let (labels, reader) = (self.metadata.label.clone(), self.reader);
+        ensure!(!labels.is_empty(), Data, "{reader} needs a label, and the data has none");
+        let (low, high, step) = match domain {
+            Domain::Real => (-LARGEST, LARGEST, 0.0),
+            Domain::NotNegative => (0.0, LARGEST, 0.0),
+            Domain::Above(limit) => (limit.next_up(), LARGEST, 0.0),
             Domain::Probability => (0.0, 1.0, 0.0),
-            Domain::Binary if !metadata.label.iter().any(|label| label == 0.0) => (-1.0, 1.0, 1.0),
+            Domain::Binary if !labels.iter().any(|label| label == 0.0) => (-1.0, 1.0, 1.0),
             Domain::Binary => (0.0, 1.0, 1.0),
-            Domain::Classes(count) | Domain::Grades(count) => (0.0, count as f64 - 1.0, 1.0),
+            Domain::Classes => (0.0, self.num_class as f64 - 1.0, 1.0),
+            Domain::Grades(count) => (0.0, count as f64 - 1.0, 1.0),
         };
         let is_bad =
             |label: f64| (label < low) | (label > high) | ((label - label.trunc()) * step != 0.0);
-        let count = metadata.label.count(is_bad);
+        let count = labels.count(is_bad);
         if count == 0 {
-            return Ok(());
+            return Ok(labels);
         }
-        let wanted = match self {
-            Domain::Real => format!("between -{largest:e} and {largest:e}"),
-            Domain::NotNegative => format!("that are not negative (and at most {largest:e})"),
-            Domain::Above(limit) => format!("above {limit} (and at most {largest:e})"),
+        let wanted = match domain {
+            Domain::Real => format!("between -{LARGEST:e} and {LARGEST:e}"),
+            Domain::NotNegative => format!("that are not negative (and at most {LARGEST:e})"),
+            Domain::Above(limit) => format!("above {limit} (and at most {LARGEST:e})"),
             Domain::Probability => "from 0 to 1".into(),
             Domain::Binary => "of 0 and 1, or of -1 and 1".into(),
-            Domain::Classes(_) => {
-                format!("that are whole numbers from 0 to {high} (num_class - 1)")
-            }
+            Domain::Classes => format!("that are whole numbers from 0 to {high} (num_class - 1)"),
             Domain::Grades(_) => {
                 format!("that are whole numbers from 0 to {high} (label_gain can allow more)")
             }
         };
-        let first = metadata.label.iter().position(is_bad).unwrap_or(0);
+        let first = labels.iter().position(is_bad).unwrap_or(0);
         fail!(
             Data,
-            "{user} needs labels {wanted}, but {count} of them {} not; the first is {} in row {} \
+            "{reader} needs labels {wanted}, but {count} of them {} not; the first is {} in row {} \
              (counting from 0)",
             if count == 1 { "is" } else { "are" },
-            crate::params::Value::Float(metadata.label.get(first)),
-            first % metadata.num_rows
+            Value::Float(labels.get(first)),
+            first % self.metadata.num_rows
         );
+    }
+
+    pub fn weights(&self) -> Result<Weights> {
+        Weights::of(self.metadata)
     }
 }
 

@@ -1,9 +1,9 @@
-//! The step from raw scores to predictions, which is all that a model keeps of its objective.
+//! How raw scores become predictions, which is all that a model keeps of its objective.
 
 use std::fmt::Write;
 
 use crate::math::{exp, ln, ln_1p, sigmoid, softplus};
-use crate::params::{MAX_OUTPUTS, ObjectiveKind, Params};
+use crate::params::{Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
 use crate::{Result, ensure, fail, vectorised};
 
 /// Leads the line of a link that LightGBM lacks, so that it refuses the model.
@@ -11,6 +11,7 @@ const SEVERAL_OUTPUTS: &str = "multi_output";
 /// Rows that are transformed together, column by column.
 const TILE: usize = 64;
 
+/// An objective and the settings that its predictions depend on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {
     pub objective: ObjectiveKind,
@@ -49,18 +50,15 @@ impl Link {
 
     /// The link of a model that is trained with `params` on `num_targets` label columns.
     pub fn from_params(params: &Params, num_targets: usize) -> Link {
-        use ObjectiveKind::*;
-        let kind = params.objective;
+        let (kind, descriptor) = (params.objective, params.descriptor());
         let mut link = Link::new(kind, params.num_class.max(num_targets));
-        link.squares = params.reg_sqrt && matches!(kind, Regression | L1 | Fair | Quantile | Mape);
-        // XGBoost takes Newton steps on the label's own scale, which stall or run away when the
-        // labels are large. The same loss is plain squared error on the log scale.
-        link.undoes_log = kind == SquaredLogError && !params.is_xgboost();
+        link.squares = params.reg_sqrt && descriptor.reads("reg_sqrt");
+        link.undoes_log = descriptor.fits_log1p;
         link.predicts_class = params.origin.predicts_class;
-        if matches!(kind, Binary | MulticlassOva) {
+        if has_slope(kind) {
             link.sigmoid = params.sigmoid;
         }
-        if kind == Quantile && params.alpha.len() > 1 {
+        if params.alpha.len() > 1 {
             link.levels = params.alpha.clone();
             link.outputs = params.alpha.len();
         }
@@ -110,16 +108,12 @@ impl Link {
 
     /// The text after `objective=` in a model file. A custom objective has no such line.
     pub fn line(&self) -> Option<String> {
-        use ObjectiveKind::*;
-        // LightGBM loads our own objectives under a name of its own that predicts the same.
-        let shown = match self.objective {
-            Custom => return None,
-            SquaredLogError if self.undoes_log => SquaredLogError,
-            SquaredLogError | PseudoHuber | LogitRaw => Regression,
-            Cox | Aft => Poisson,
-            RankPairwise | RankNdcg | RankMap => LambdaRank,
-            same => same,
-        };
+        if self.objective == ObjectiveKind::Custom {
+            return None;
+        }
+        // No objective of LightGBM's undoes the log, so it must refuse such a model.
+        let stand_in = self.objective.descriptor().lightgbm_stand_in.filter(|_| !self.undoes_log);
+        let shown = stand_in.and_then(ObjectiveKind::from_name).unwrap_or(self.objective);
         let mut line = shown.name().to_owned();
         if self.outputs > 1 && !shown.is_multiclass() {
             line = format!("{SEVERAL_OUTPUTS} {line}");
@@ -128,7 +122,7 @@ impl Link {
         if self.outputs > 1 || shown.is_multiclass() {
             add(format_args!("num_class:{}", self.outputs));
         }
-        if matches!(shown, Binary | MulticlassOva) {
+        if has_slope(shown) {
             add(format_args!("sigmoid:{}", self.sigmoid));
         }
         if self.squares {
@@ -152,14 +146,10 @@ impl Link {
 
     /// The objective's name in XGBoost, or that of one which predicts in the same way.
     pub fn xgboost_name(&self) -> Option<&'static str> {
-        use ObjectiveKind::*;
         match self.objective {
             _ if self.squares || self.undoes_log || self.sigmoid != 1.0 => None,
-            Multiclass if self.predicts_class => Some("multi:softmax"),
-            Huber | Fair | Mape | Custom => Some("reg:squarederror"),
-            LambdaRank | RankXendcg => Some("rank:ndcg"),
-            MulticlassOva => Some("binary:logistic"),
-            kind => kind.spellings().find(|name| name.contains(':')),
+            ObjectiveKind::Multiclass if self.predicts_class => Some("multi:softmax"),
+            kind => kind.xgboost_name(),
         }
     }
 
@@ -176,61 +166,54 @@ impl Link {
 
     /// The raw score that XGBoost's `base_score` stands for.
     pub fn raw_base_score(&self, base_score: f64) -> f64 {
-        match self.curve() {
-            Curve::Logistic => ln(base_score / (1.0 - base_score)) / self.sigmoid,
-            Curve::Exponential => ln(base_score),
-            Curve::ExponentialLessOne => ln_1p(base_score),
-            Curve::Square => base_score.abs().sqrt().copysign(base_score),
-            Curve::Softplus => ln(exp(base_score) - 1.0),
+        match self.transform() {
+            Transform::Logistic => ln(base_score / (1.0 - base_score)) / self.sigmoid,
+            Transform::Exp => ln(base_score),
+            Transform::ExpMinusOne => ln_1p(base_score),
+            Transform::SignedSquare => base_score.abs().sqrt().copysign(base_score),
+            Transform::Softplus => ln(exp(base_score) - 1.0),
             _ => base_score,
         }
     }
 
     /// The inverse of [`Link::raw_base_score`].
     pub fn base_score(&self, raw: f64) -> f64 {
-        match self.curve() {
-            Curve::Logistic => sigmoid(self.sigmoid * raw),
-            Curve::Exponential => exp(raw),
-            Curve::ExponentialLessOne => exp(raw) - 1.0,
-            Curve::Square => raw * raw.abs(),
-            Curve::Softplus => softplus(raw),
+        match self.transform() {
+            Transform::Logistic => sigmoid(self.sigmoid * raw),
+            Transform::Exp => exp(raw),
+            Transform::ExpMinusOne => exp(raw) - 1.0,
+            Transform::SignedSquare => raw * raw.abs(),
+            Transform::Softplus => softplus(raw),
             _ => raw,
         }
     }
 
     /// The least and the greatest label that the objective accepts. Either may be infinite.
     pub fn label_range(&self) -> (f64, f64) {
-        use ObjectiveKind::*;
-        match self.objective {
-            Poisson | Gamma | Tweedie | Aft => (0.0, f64::INFINITY),
-            SquaredLogError => (-1.0, f64::INFINITY),
-            CrossEntropy | CrossEntropyLambda => (0.0, 1.0),
+        match self.objective.descriptor().labels {
+            Domain::Probability => (0.0, 1.0),
+            Domain::Above(limit) => (limit, f64::INFINITY),
+            _ if self.transform() == Transform::Exp => (0.0, f64::INFINITY),
             _ => (f64::NEG_INFINITY, f64::INFINITY),
         }
     }
 
     /// Whether the raw score is a log, so that errors grow with the prediction.
     pub fn is_logarithmic(&self) -> bool {
-        matches!(self.curve(), Curve::Exponential | Curve::ExponentialLessOne)
+        matches!(self.transform(), Transform::Exp | Transform::ExpMinusOne)
     }
 
-    pub(crate) fn curve(&self) -> Curve {
-        use ObjectiveKind::*;
-        match self.objective {
-            Binary | MulticlassOva | CrossEntropy => Curve::Logistic,
-            Poisson | Gamma | Tweedie | Cox | Aft => Curve::Exponential,
-            CrossEntropyLambda => Curve::Softplus,
-            Multiclass => Curve::Softmax,
-            Hinge => Curve::Step,
-            _ if self.squares => Curve::Square,
-            _ if self.undoes_log => Curve::ExponentialLessOne,
-            _ => Curve::Identity,
+    pub(crate) fn transform(&self) -> Transform {
+        match self.objective.descriptor().transform {
+            Transform::Identity if self.squares => Transform::SignedSquare,
+            Transform::Identity if self.undoes_log => Transform::ExpMinusOne,
+            transform => transform,
         }
     }
 
-    /// Turns raw scores into predictions, where each row's outputs are neighbours.
+    /// Turns raw scores into predictions, in row-major order.
     pub fn transform_rows(&self, values: &mut [f64]) {
-        if self.curve() != Curve::Softmax && self.levels.is_empty() {
+        if self.transform() != Transform::Softmax && self.levels.is_empty() {
             return self.transform_each(values);
         }
         let outputs = self.outputs;
@@ -254,10 +237,10 @@ impl Link {
         }
     }
 
-    /// Turns raw scores into predictions, where each output's rows are neighbours.
+    /// Turns raw scores into predictions, in output-major order.
     pub fn transform_columns(&self, values: &mut [f64]) {
         let rows = values.len() / self.outputs;
-        if self.curve() == Curve::Softmax {
+        if self.transform() == Transform::Softmax {
             return softmax_columns(values, rows);
         }
         if !self.levels.is_empty() {
@@ -278,28 +261,21 @@ impl Link {
             };
         }
         let slope = self.sigmoid;
-        match self.curve() {
-            Curve::Identity | Curve::Softmax => {}
-            Curve::Logistic => each!(score => sigmoid(slope * score)),
-            Curve::Exponential => each!(score => exp(score)),
-            Curve::ExponentialLessOne => each!(score => exp(score) - 1.0),
-            Curve::Softplus => each!(score => softplus(score)),
-            Curve::Square => each!(score => score * score.abs()),
-            Curve::Step => each!(score => f64::from(score > 0.0)),
+        match self.transform() {
+            Transform::Identity | Transform::Softmax => {}
+            Transform::Logistic => each!(score => sigmoid(slope * score)),
+            Transform::Exp => each!(score => exp(score)),
+            Transform::ExpMinusOne => each!(score => exp(score) - 1.0),
+            Transform::Softplus => each!(score => softplus(score)),
+            Transform::SignedSquare => each!(score => score * score.abs()),
+            Transform::Step => each!(score => f64::from(score > 0.0)),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Curve {
-    Identity,
-    Square,
-    Logistic,
-    Exponential,
-    ExponentialLessOne,
-    Softplus,
-    Step,
-    Softmax,
+/// Whether the objective's predictions depend on the `sigmoid` parameter.
+fn has_slope(kind: ObjectiveKind) -> bool {
+    kind.is_classification() && kind.descriptor().reads("sigmoid")
 }
 
 fn softmax_columns(values: &mut [f64], rows: usize) {

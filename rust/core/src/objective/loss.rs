@@ -1,47 +1,13 @@
-//! The losses that take one score and one label, with their derivatives.
+//! The value and derivatives of each [`Loss`].
 
 use crate::math::{exp, exp_f32, ln, ln_1p, sigmoid, softplus};
+use crate::params::Loss;
 use crate::vectorised;
 
 /// Beyond this an exponential leaves single precision.
 const LARGEST_EXPONENT: f32 = 87.0;
 /// Squared log error is undefined at -1, so scores are held just above it.
 const LEAST_LOG_SCORE: f64 = -1.0 + 1e-6;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Loss {
-    Squared,
-    Absolute,
-    /// Absolute error over the size of the label.
-    Relative,
-    Pinball {
-        level: f64,
-    },
-    Huber {
-        corner: f64,
-    },
-    Fair {
-        scale: f64,
-    },
-    PseudoHuber {
-        scale: f64,
-    },
-    SquaredLog,
-    /// `damping` multiplies the hessian.
-    Poisson {
-        damping: f64,
-    },
-    Gamma,
-    Tweedie {
-        power: f64,
-    },
-    Logistic {
-        slope: f64,
-    },
-    /// The chance of an event when the weight is an exposure and the score is a rate's softplus.
-    Exposure,
-    Hinge,
-}
 
 #[inline(always)]
 fn sign(x: f64) -> f64 {
@@ -71,21 +37,29 @@ pub(super) fn relative_weight(label: f64) -> f64 {
 }
 
 impl Loss {
-    pub fn has_unit_hessian(self) -> bool {
-        self.percentile().is_some() || matches!(self, Loss::Squared | Loss::Huber { .. })
+    pub(super) fn has_unit_hessian(self) -> bool {
+        self.percentile().is_some() || matches!(self, Loss::Squared | Loss::Huber(..))
     }
 
     /// The percentile of the residuals that minimises the loss, if one does.
-    pub fn percentile(self) -> Option<f64> {
+    pub(super) fn percentile(self) -> Option<f64> {
         match self {
             Loss::Absolute | Loss::Relative => Some(0.5),
-            Loss::Pinball { level } => Some(level),
+            Loss::Pinball(level) => Some(level),
             _ => None,
         }
     }
 
-    /// Fills the derivatives of a tile. Only [`Loss::Exposure`] reads `exposures`.
-    pub fn derive(
+    /// The size of residual beyond which a robust loss is nearly linear.
+    pub(super) fn scale(self) -> Option<f64> {
+        match self {
+            Loss::Huber(scale) | Loss::Fair(scale) | Loss::PseudoHuber(scale) => Some(scale),
+            _ => None,
+        }
+    }
+
+    /// Fills the derivatives of some rows. Only [`Loss::Exposure`] reads `exposures`.
+    pub(super) fn derivatives(
         self,
         scores: &[f64],
         labels: &[f64],
@@ -124,20 +98,20 @@ impl Loss {
             Loss::Relative => {
                 each!(|score, label| (sign(score - label) * relative_weight(label), 1.0))
             }
-            Loss::Pinball { level } => {
+            Loss::Pinball(level) => {
                 each!(|score, label| (f64::from(score >= label) - level, 1.0))
             }
-            Loss::Huber { corner } => {
+            Loss::Huber(corner) => {
                 each!(|score, label| (
                     (score - label).abs().min(corner).copysign(score - label),
                     1.0
                 ))
             }
-            Loss::Fair { scale } => each!(|score, label| {
+            Loss::Fair(scale) => each!(|score, label| {
                 let damped = scale / ((score - label).abs() + scale);
                 ((score - label) * damped, damped * damped)
             }),
-            Loss::PseudoHuber { scale } => each!(|score, label| {
+            Loss::PseudoHuber(scale) => each!(|score, label| {
                 let scaled = (score - label) * (1.0 / scale);
                 let damped = 1.0 / (1.0 + scaled * scaled).sqrt();
                 ((score - label) * damped, damped * damped * damped)
@@ -150,13 +124,13 @@ impl Loss {
                     ((1.0 - error) * inverse * inverse).max(1e-6),
                 )
             }),
-            Loss::Poisson { damping } => each_single!(|mean = exp(1.0, LARGEST_EXPONENT), label| {
+            Loss::Poisson(damping) => each_single!(|mean = exp(1.0, LARGEST_EXPONENT), label| {
                 (mean - label, mean * damping as f32)
             }),
             Loss::Gamma => each_single!(|inverse = exp(-1.0, LARGEST_EXPONENT), label| {
                 (1.0 - label * inverse, label * inverse)
             }),
-            Loss::Tweedie { power } => {
+            Loss::Tweedie(power) => {
                 let (low, high) = ((1.0 - power) as f32, (2.0 - power) as f32);
                 for (values, rate) in [(&mut *gradients, low), (&mut *hessians, high)] {
                     narrow(scores, values);
@@ -169,8 +143,8 @@ impl Loss {
                     }
                 }
             }
-            // Both chances come from the odds, so neither loses digits when it is small.
-            Loss::Logistic { slope } => each_single!(|odds_against = exp(-slope, 60.0), label| {
+            // Both probabilities come from the odds, so neither loses digits when it is small.
+            Loss::Logistic(slope) => each_single!(|odds_against = exp(-slope, 60.0), label| {
                 let (slope, yes) = (slope as f32, 1.0 / (1.0 + odds_against));
                 let no = odds_against * yes;
                 (slope * ((1.0 - label) * yes - label * no), slope * slope * yes * no)
@@ -190,28 +164,28 @@ impl Loss {
     }
 
     /// One row's loss, up to a constant, for the losses whose Newton steps can run away.
-    pub fn value(self, score: f64, label: f64, weight: f64) -> Option<f64> {
+    pub(super) fn value(self, score: f64, label: f64, weight: f64) -> Option<f64> {
         let residual = (score - label).abs();
         let times_label = |value: f64| if label > 0.0 { label * value } else { 0.0 };
         let loss = match self {
-            Loss::Fair { scale } => scale * (residual - scale * ln_1p(residual / scale)),
-            Loss::PseudoHuber { scale } => scale * (scale * scale + residual * residual).sqrt(),
+            Loss::Fair(scale) => scale * (residual - scale * ln_1p(residual / scale)),
+            Loss::PseudoHuber(scale) => scale * (scale * scale + residual * residual).sqrt(),
             Loss::SquaredLog => {
                 let error = ln_1p(score.max(LEAST_LOG_SCORE)) - ln_1p(label);
                 0.5 * error * error
             }
-            Loss::Poisson { .. } | Loss::Tweedie { power: 1.0 } => exp(score) - label * score,
+            Loss::Poisson(..) | Loss::Tweedie(1.0) => exp(score) - label * score,
             Loss::Gamma => times_label(exp(-score)) + score,
-            Loss::Tweedie { power } => {
+            Loss::Tweedie(power) => {
                 exp((2.0 - power) * score) / (2.0 - power)
                     + times_label(exp((1.0 - power) * score)) / (power - 1.0)
             }
-            Loss::Logistic { slope } => {
+            Loss::Logistic(slope) => {
                 label * softplus(-slope * score) + (1.0 - label) * softplus(slope * score)
             }
             Loss::Exposure if weight > 0.0 => {
                 let events = weight * softplus(score);
-                return Some((1.0 - label) * events - times_label(ln(chance_of_any(events))));
+                return Some((1.0 - label) * events - times_label(ln(probability_of_event(events))));
             }
             Loss::Exposure => 0.0,
             _ => return None,
@@ -220,9 +194,9 @@ impl Loss {
     }
 }
 
-/// 1 - e^-events, accurate when few are expected.
+/// The probability of at least one event, 1 - e^-events. It is accurate when few are expected.
 #[inline(always)]
-pub(crate) fn chance_of_any(events: f64) -> f64 {
+pub(crate) fn probability_of_event(events: f64) -> f64 {
     let series = events * (1.0 - 0.5 * events * (1.0 - events / 3.0));
     if events < 1e-4 {
         series
@@ -233,11 +207,11 @@ pub(crate) fn chance_of_any(events: f64) -> f64 {
 
 fn exposure_derivatives(score: f64, label: f64, exposure: f64) -> (f32, f32) {
     let events = (exposure * softplus(score)).max(1e-100);
-    let (chance, rising) = (chance_of_any(events), sigmoid(score));
+    let (probability, rising) = (probability_of_event(events), sigmoid(score));
     // The chain rule, through the expected number of events.
     let (first, second) = (
-        1.0 - label / chance,
-        label * (1.0 - chance) / (chance * chance),
+        1.0 - label / probability,
+        label * (1.0 - probability) / (probability * probability),
     );
     let slope = exposure * rising;
     let hessian = second * slope * slope + first * slope * (1.0 - rising);

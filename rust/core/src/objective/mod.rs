@@ -10,24 +10,23 @@ mod loss;
 mod percentile;
 mod pointwise;
 pub(crate) mod rank;
-mod shares;
+mod row_blocks;
 mod softmax;
 #[cfg(test)]
 pub(crate) mod tests;
 
 pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
-pub(crate) use labels::{Domain, Weights};
+pub(crate) use labels::{Labels, Weights};
 pub use link::Link;
-pub(crate) use loss::chance_of_any;
+pub(crate) use loss::probability_of_event;
 pub(crate) use percentile::sortable;
 use pointwise::Pointwise;
 use rank::{LambdaRank, Xendcg};
 use softmax::Softmax;
 
 use crate::dataset::Metadata;
-use crate::math::ln;
-use crate::params::{MAX_OUTPUTS, ObjectiveKind, Params};
+use crate::params::{Family, MAX_OUTPUTS, ObjectiveKind, Params, Start};
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, fail};
 
@@ -35,11 +34,12 @@ use crate::{Result, ensure, fail};
 pub struct Objective {
     link: Link,
     rows: usize,
-    family: Family,
-    starts: Vec<Start>,
+    loss: BoundLoss,
+    starts: Vec<OutputStart>,
 }
 
-enum Family {
+/// One implementation for each [`Family`].
+enum BoundLoss {
     Custom,
     Pointwise(Pointwise),
     Softmax(Softmax),
@@ -51,17 +51,14 @@ enum Family {
 
 /// Where one output begins.
 #[derive(Clone, Copy)]
-struct Start {
+struct OutputStart {
     score: f64,
     needs_training: bool,
 }
 
-impl Start {
-    fn at(score: f64) -> Start {
-        Start {
-            score,
-            needs_training: true,
-        }
+impl OutputStart {
+    fn at(score: f64) -> Self {
+        Self { score, needs_training: true }
     }
 }
 
@@ -69,32 +66,29 @@ impl Objective {
     /// Checks the labels. With `objective=custom` the result has a link and a number of outputs,
     /// but no gradients.
     pub fn new(params: &Params, metadata: &Metadata) -> Result<Objective> {
-        use ObjectiveKind::*;
         let link = Link::from_params(params, metadata.num_targets);
-        let name = link.xgboost_name().filter(|_| params.is_xgboost());
-        let user = &format!("objective {}", name.unwrap_or(params.objective.name()));
-        check_targets(params, metadata.num_targets, user)?;
-        let family = match params.objective {
-            Custom => Family::Custom,
-            Multiclass => Family::Softmax(Softmax::new(params, metadata, user)?),
-            LambdaRank | RankPairwise | RankNdcg | RankMap => {
-                Family::LambdaRank(Box::new(self::LambdaRank::new(params, metadata, user)?))
-            }
-            RankXendcg => Family::Xendcg(Xendcg::new(params, metadata, user)?),
-            Cox => Family::Cox(self::Cox::new(params, metadata, user)?),
-            Aft => Family::Aft(self::Aft::new(params, metadata, user)?),
-            _ => Family::Pointwise(Pointwise::new(params, metadata, &link, user)?),
+        let (descriptor, outputs) = (params.descriptor(), link.num_outputs());
+        let reader = &format!("objective {}", params.objective_name());
+        check_targets(params, metadata.num_targets, reader)?;
+        let labels = &Labels { metadata, num_class: params.num_class, reader };
+        let loss = match descriptor.family {
+            Family::Custom => BoundLoss::Custom,
+            Family::Pointwise(loss) => BoundLoss::Pointwise(Pointwise::new(params, labels, &link, loss)?),
+            Family::Softmax => BoundLoss::Softmax(Softmax::new(params, labels)?),
+            Family::LambdaRank => BoundLoss::LambdaRank(LambdaRank::new(params, labels)?.into()),
+            Family::Xendcg => BoundLoss::Xendcg(Xendcg::new(params, labels)?),
+            Family::Cox => BoundLoss::Cox(Cox::new(params, labels)?),
+            Family::Aft => BoundLoss::Aft(Aft::new(params, labels)?),
         };
-        let outputs = link.num_outputs();
-        let mut starts = match &family {
-            Family::Pointwise(pointwise) => (0..outputs)
-                .map(|output| pointwise.start(params, output))
+        let mut starts = match (&loss, descriptor.start) {
+            (_, Start::Constant(score)) => vec![OutputStart::at(score); outputs],
+            (BoundLoss::Pointwise(loss), _) => (0..outputs)
+                .map(|output| loss.start(params, output))
                 .collect::<Result<_>>()?,
-            Family::Softmax(softmax) => softmax.starts(params),
-            Family::Cox(cox) => vec![Start::at(cox.start()?)],
-            Family::Aft(_) if params.is_xgboost() => vec![Start::at(ln(0.5))],
-            Family::Aft(aft) => vec![Start::at(aft.typical_score())],
-            _ => vec![Start::at(0.0); outputs],
+            (BoundLoss::Softmax(loss), start) => loss.starts(start),
+            (BoundLoss::Cox(loss), _) => vec![OutputStart::at(loss.start()?)],
+            (BoundLoss::Aft(loss), _) => vec![OutputStart::at(loss.mean_log_time())],
+            _ => vec![OutputStart::at(0.0); outputs],
         };
         let given = &params.base_score;
         ensure!(
@@ -104,19 +98,14 @@ impl Objective {
             given.len()
         );
         for (start, &base_score) in starts.iter_mut().zip(given.iter().cycle()) {
-            *start = Start::at(link.raw_base_score(base_score));
+            *start = OutputStart::at(link.raw_base_score(base_score));
             ensure!(
                 start.score.is_finite(),
                 Parameter,
-                "base_score={base_score} is not a prediction that {user} can make"
+                "base_score={base_score} is not a prediction that {reader} can make"
             );
         }
-        Ok(Objective {
-            link,
-            rows: metadata.num_rows,
-            family,
-            starts,
-        })
+        Ok(Objective { link, rows: metadata.num_rows, loss, starts })
     }
 
     pub fn link(&self) -> &Link {
@@ -129,7 +118,7 @@ impl Objective {
     }
 
     pub fn is_custom(&self) -> bool {
-        matches!(self.family, Family::Custom)
+        matches!(self.loss, BoundLoss::Custom)
     }
 
     /// The best constant raw score, or that of `base_score`. It ignores `boost_from_average`.
@@ -166,32 +155,32 @@ impl Objective {
             scores.len()
         );
         let hessians = if is_constant { &mut [] } else { hessians };
-        match &mut self.family {
-            Family::Custom => fail!(
+        match &mut self.loss {
+            BoundLoss::Custom => fail!(
                 Parameter,
                 "there is no objective function: name an objective, or supply gradients and hessians"
             ),
             _ if len == 0 => {}
-            Family::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool),
-            Family::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
-            Family::LambdaRank(loss) => {
+            BoundLoss::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool),
+            BoundLoss::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
+            BoundLoss::LambdaRank(loss) => {
                 loss.gradients(scores, iteration, gradients, hessians, pool)?
             }
-            Family::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, pool)?,
-            Family::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
-            Family::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
+            BoundLoss::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, pool)?,
+            BoundLoss::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
+            BoundLoss::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
         }
         Ok(())
     }
 
     /// Whether every hessian is 1.
     pub fn has_constant_hessian(&self) -> bool {
-        matches!(&self.family, Family::Pointwise(loss) if loss.has_constant_hessian())
+        matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.has_constant_hessian())
     }
 
     /// Whether leaf values must be replaced by [`Objective::leaf_value`].
     pub fn renews_leaves(&self) -> bool {
-        matches!(&self.family, Family::Pointwise(loss) if loss.renews_leaves())
+        matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.renews_leaves())
     }
 
     /// The percentile of a leaf's residuals, or `None` if it has no rows. `scores` are those of
@@ -202,8 +191,8 @@ impl Objective {
         rows: impl Iterator<Item = &'a [u32]>,
         scores: &[f64],
     ) -> Result<Option<f64>> {
-        match &self.family {
-            Family::Pointwise(loss) => loss.leaf_value(output, &Vec::from_iter(rows), scores),
+        match &self.loss {
+            BoundLoss::Pointwise(loss) => loss.leaf_value(output, &Vec::from_iter(rows), scores),
             _ => Ok(None),
         }
     }
@@ -218,40 +207,52 @@ impl Objective {
         step: f64,
     ) -> Option<f64> {
         let moved = |row: usize| scores[output * self.rows + row] + step;
-        let loss = |row: usize| match &self.family {
-            Family::Pointwise(loss) => loss.loss(output, row, moved(row)),
-            Family::Softmax(loss) => Some(loss.loss(scores, row, output, step)),
-            Family::Aft(loss) => Some(loss.weights.get(row) * loss.loss(row, moved(row))),
+        let loss = |row: usize| match &self.loss {
+            BoundLoss::Pointwise(loss) => loss.loss(output, row, moved(row)),
+            BoundLoss::Softmax(loss) => Some(loss.loss(scores, row, output, step)),
+            BoundLoss::Aft(loss) => Some(loss.weights.get(row) * loss.loss(row, moved(row))),
             _ => None,
         };
         rows.iter().map(|&row| loss(row as usize)).sum()
     }
 
+    /// For a robust loss, the size of residual beyond which it is nearly linear.
+    pub fn loss_scale(&self) -> Option<f64> {
+        match &self.loss {
+            BoundLoss::Pointwise(loss) => loss.scale(),
+            _ => None,
+        }
+    }
+
+    /// Whether a row's gradient depends on rows outside its own query, so that a worker cannot
+    /// compute it alone.
+    pub fn needs_all_rows(&self) -> bool {
+        let kind = self.link.objective;
+        matches!(self.loss, BoundLoss::Cox(_)) || (kind.is_ranking() && kind != ObjectiveKind::LambdaRank)
+    }
+
     /// What the objective has learnt besides the trees (position biases), for exact resuming.
     pub fn state(&self) -> Vec<f64> {
-        match &self.family {
-            Family::LambdaRank(loss) => loss.state(),
+        match &self.loss {
+            BoundLoss::LambdaRank(loss) => loss.state(),
             _ => Vec::new(),
         }
     }
 
     /// Takes back a [`Objective::state`]. One that does not fit the data is ignored.
     pub fn restore(&mut self, state: &[f64]) {
-        if let Family::LambdaRank(loss) = &mut self.family {
+        if let BoundLoss::LambdaRank(loss) = &mut self.loss {
             loss.restore(state);
         }
     }
 }
 
-fn check_targets(params: &Params, targets: usize, user: &str) -> Result<()> {
-    let kind = params.objective;
-    let takes_one = kind.is_ranking()
-        || params.num_class > 1
-        || matches!(kind, ObjectiveKind::Cox | ObjectiveKind::Aft);
+fn check_targets(params: &Params, targets: usize, reader: &str) -> Result<()> {
+    let is_by_row = matches!(params.descriptor().family, Family::Pointwise(_) | Family::Custom);
     ensure!(
-        targets <= 1 || !takes_one,
+        targets <= 1 || (is_by_row && params.num_class == 1),
         Data,
-        "{user} takes one label a row, but the label has {targets} columns"
+        "{reader} takes one label a row, but the label has {targets} columns"
     );
     ensure!(
         targets <= 1 || params.alpha.len() == 1,

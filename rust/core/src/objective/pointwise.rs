@@ -3,18 +3,18 @@
 
 use std::ops::Range;
 
-use super::labels::{Domain, Weights};
-use super::loss::{Loss, relative_weight};
+use super::labels::{Labels, Weights};
+use super::loss::relative_weight;
 use super::percentile::{Convention, Residuals};
-use super::shares::{self, Share, TILE, tiles};
-use super::{Link, Start};
-use crate::dataset::{Compact, Metadata};
-use crate::math::{exp, ln, ln_1p, weighted_sum};
-use crate::params::{ObjectiveKind, Params};
+use super::row_blocks::{self, TILE, tiles};
+use super::{Link, OutputStart};
+use crate::dataset::Compact;
+use crate::math::{ln, ln_1p, weighted_sum};
+use crate::params::{Domain, Loss, Params, Start, Transform};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
-/// Start scores keep a mean this far from the end of its range.
+/// A start score keeps its probability this far from 0 and 1.
 const MARGIN: f64 = 1e-15;
 
 pub(super) struct Pointwise {
@@ -37,95 +37,32 @@ struct Output {
     class_weights: Option<(f32, f32)>,
 }
 
-fn choose_loss(params: &Params, metadata: &Metadata, output: usize) -> (Loss, Domain) {
-    use ObjectiveKind::*;
-    let logistic = |slope| Loss::Logistic { slope };
-    let classes = match params.is_xgboost() {
-        true => Domain::Probability,
-        false => Domain::Binary,
-    };
-    let alpha = params
-        .alpha
-        .get(output)
-        .or(params.alpha.first())
-        .map_or(0.9, |&alpha| alpha);
-    match params.objective {
-        L1 => (Loss::Absolute, Domain::Real),
-        Mape => (Loss::Relative, Domain::Real),
-        // LightGBM holds the level in single precision, which decides ties between rows.
-        Quantile => (
-            Loss::Pinball {
-                level: f64::from(alpha as f32),
-            },
-            Domain::Real,
-        ),
-        Huber => (Loss::Huber { corner: alpha }, Domain::Real),
-        Fair => (
-            Loss::Fair {
-                scale: params.fair_c,
-            },
-            Domain::Real,
-        ),
-        PseudoHuber => (
-            Loss::PseudoHuber {
-                scale: params.huber_slope,
-            },
-            Domain::Real,
-        ),
-        SquaredLogError if params.is_xgboost() => (Loss::SquaredLog, Domain::Above(-1.0)),
-        SquaredLogError => (Loss::Squared, Domain::Above(-1.0)),
-        Poisson => (
-            Loss::Poisson {
-                damping: exp(params.poisson_max_delta_step),
-            },
-            Domain::NotNegative,
-        ),
-        Gamma if params.is_xgboost() => (Loss::Gamma, Domain::Above(0.0)),
-        Gamma => (Loss::Gamma, Domain::NotNegative),
-        Tweedie => (
-            Loss::Tweedie {
-                power: params.tweedie_variance_power,
-            },
-            Domain::NotNegative,
-        ),
-        Binary => (logistic(params.sigmoid), classes),
-        LogitRaw => (logistic(1.0), classes),
-        MulticlassOva => (logistic(params.sigmoid), Domain::Classes(params.num_class)),
-        CrossEntropyLambda if metadata.weight.is_some() => (Loss::Exposure, Domain::Probability),
-        CrossEntropy | CrossEntropyLambda => (logistic(1.0), Domain::Probability),
-        Hinge => (Loss::Hinge, Domain::Binary),
-        _ => (Loss::Squared, Domain::Real),
-    }
-}
-
 impl Pointwise {
-    pub fn new(params: &Params, metadata: &Metadata, link: &Link, user: &str) -> Result<Self> {
-        let (loss, domain) = choose_loss(params, metadata, 0);
-        domain.check(metadata, user)?;
+    pub fn new(params: &Params, source: &Labels, link: &Link, loss_of: fn(&Params, usize) -> Loss) -> Result<Self> {
+        let (metadata, domain) = (source.metadata, params.descriptor().labels);
+        let labels = source.checked(domain)?;
         let labels = match domain {
-            Domain::Binary => metadata.label.map(|label| f64::from(label > 0.0)),
-            _ if link.undoes_log => metadata.label.map(ln_1p),
-            _ if link.squares => metadata
-                .label
-                .map(|label| label.abs().sqrt().copysign(label)),
-            _ => Ok(metadata.label.clone()),
-        }?;
-        let (rows, weights) = (metadata.num_rows, Weights::of(metadata)?);
+            Domain::Binary => labels.map(|label| f64::from(label > 0.0))?,
+            _ if link.undoes_log => labels.map(ln_1p)?,
+            _ if link.squares => labels.map(|label| label.abs().sqrt().copysign(label))?,
+            _ => labels,
+        };
+        let (rows, weights) = (metadata.num_rows, source.weights()?);
         let mut percentile_weights = None;
-        if loss == Loss::Relative {
-            let mut values = memory::with_capacity(metadata.label.len())?;
+        if loss_of(params, 0) == Loss::Relative {
+            let mut values = memory::with_capacity(labels.len())?;
             let weight = |index| weights.get(index % rows) * relative_weight(labels.get(index));
-            values.extend((0..metadata.label.len()).map(|index| weight(index) as f32));
+            values.extend((0..labels.len()).map(|index| weight(index) as f32));
             percentile_weights = Some(Weights::new(Some(values), rows));
         }
         let output = |output| Output {
-            loss: choose_loss(params, metadata, output).0,
-            offset: if metadata.num_targets > 1 {
-                output * rows
-            } else {
-                0
+            loss: match loss_of(params, output) {
+                // With exposures of 1 it is plain log loss, which is faster.
+                Loss::Exposure if metadata.weight.is_none() => Loss::Logistic(1.0),
+                loss => loss,
             },
-            class: (params.objective == ObjectiveKind::MulticlassOva).then_some(output as f64),
+            offset: output % metadata.num_targets.max(1) * rows,
+            class: (domain == Domain::Classes).then_some(output as f64),
             class_weights: None,
         };
         let mut objective = Pointwise {
@@ -133,7 +70,7 @@ impl Pointwise {
             labels,
             weights,
             percentile_weights,
-            convention: if params.is_xgboost() {
+            convention: if params.conventions().has_exclusive_percentiles {
                 Convention::XgBoost
             } else {
                 Convention::LightGbm
@@ -147,12 +84,7 @@ impl Pointwise {
     }
 
     fn class_weights(&self, params: &Params, output: usize) -> Option<(f32, f32)> {
-        use ObjectiveKind::*;
-        let applies = match params.objective {
-            Binary | MulticlassOva | LogitRaw => true,
-            Regression | CrossEntropy | Gamma => params.is_xgboost(),
-            _ => false,
-        };
+        let applies = params.descriptor().reads("scale_pos_weight");
         let (mut positive, mut negative) = (params.scale_pos_weight, 1.0);
         if applies && params.is_unbalance {
             let positives = self.sum(output, None, |label| label);
@@ -174,7 +106,7 @@ impl Pointwise {
         rows: Range<usize>,
         buffers: &'a mut [[f64; TILE]; 2],
     ) -> &'a [f64] {
-        let [wide, marks] = buffers;
+        let [wide, indicators] = buffers;
         let labels = self
             .labels
             .read(output.offset + rows.start..output.offset + rows.end, wide);
@@ -182,11 +114,11 @@ impl Pointwise {
             return labels;
         };
         vectorised! {
-            for (mark, &label) in marks.iter_mut().zip(labels) {
-                *mark = f64::from(label == class);
+            for (indicator, &label) in indicators.iter_mut().zip(labels) {
+                *indicator = f64::from(label == class);
             }
         }
-        &marks[..labels.len()]
+        &indicators[..labels.len()]
     }
 
     fn sum(&self, output: usize, weights: Option<&[f32]>, term: impl Fn(f64) -> f64) -> f64 {
@@ -211,7 +143,7 @@ impl Pointwise {
         for rows in tiles(0..self.rows, TILE) {
             let (len, [mut gradients, mut hessians]) = (rows.len(), [[0.0; TILE]; 2]);
             let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
-            self.derive(
+            self.derivatives(
                 &self.outputs[output],
                 rows,
                 &[0.0; TILE],
@@ -226,66 +158,35 @@ impl Pointwise {
         -sums[0] / sums[1].max(1e-6)
     }
 
-    pub fn start(&self, params: &Params, output: usize) -> Result<Start> {
-        let Output {
-            loss,
-            class_weights,
-            ..
-        } = self.outputs[output];
+    pub fn start(&self, params: &Params, output: usize) -> Result<OutputStart> {
+        let (Output { loss, class_weights, .. }, descriptor) = (&self.outputs[output], params.descriptor());
         let mean = self.mean(output, |label| label);
-        let percentile = |level| -> Result<f64> {
-            let rows = memory::collected(0..self.rows as u32)?;
-            let residuals = self.residuals(output, None);
-            Ok(residuals
-                .percentile(&[&rows], level, self.convention)?
-                .unwrap_or(0.0))
+        let percentile = || -> Result<f64> {
+            let (rows, level) = (memory::collected(0..self.rows as u32)?, loss.percentile());
+            let found = self.residuals(output, None).percentile(&[&rows], level.unwrap_or(0.5), self.convention)?;
+            Ok(found.unwrap_or(0.0))
         };
-        let is_xgboost = params.is_xgboost();
-        let score = match loss {
-            Loss::Logistic { .. } if is_xgboost && params.objective == ObjectiveKind::LogitRaw => {
-                class_weights.map_or(mean, |_| self.newton_step(output))
-            }
-            Loss::Gamma if is_xgboost && class_weights.is_some() => self.newton_step(output),
-            Loss::Logistic { .. } | Loss::Squared if is_xgboost && class_weights.is_some() => {
-                self.newton_step(output)
-            }
-            Loss::SquaredLog => self.newton_step(output),
-            Loss::PseudoHuber { .. } => {
-                // XGBoost's one step overshoots every label when they lie far from zero.
-                let step = self.newton_step(output);
-                let share_below = self.mean(output, |label| f64::from(label < step));
-                match is_xgboost && share_below > 0.0 && share_below < 1.0 {
-                    true => step,
-                    false => percentile(0.5)?,
-                }
-            }
-            Loss::Hinge if params.is_xgboost() => f64::from(mean > 0.5),
-            // Within the margin, or one class would have no gradient and no tree could split.
-            Loss::Hinge => 2.0 * mean - 1.0,
-            _ if params.objective == ObjectiveKind::CrossEntropyLambda => {
-                ln((exp(mean) - 1.0).max(MARGIN))
-            }
-            Loss::Logistic { slope } => {
+        let score = match (descriptor.start, loss) {
+            _ if class_weights.is_some() && params.conventions().class_weights_affect_start => self.newton_step(output),
+            (Start::FromMean(score_of), _) => score_of(mean),
+            (Start::LogOdds, Loss::Logistic(slope)) => {
                 let share = mean.clamp(MARGIN, 1.0 - MARGIN);
                 ln(share / (1.0 - share)) / slope
             }
-            Loss::Poisson { .. } | Loss::Gamma | Loss::Tweedie { .. } => {
-                ln(if mean > 0.0 { mean } else { MARGIN })
+            (Start::Percentile, _) => percentile()?,
+            (Start::NewtonStepOrMedian, _) => {
+                let step = self.newton_step(output);
+                let share_below = self.mean(output, |label| f64::from(label < step));
+                if share_below > 0.0 && share_below < 1.0 { step } else { percentile()? }
             }
-            _ => loss.percentile().map_or(Ok(mean), percentile)?,
+            _ => self.newton_step(output),
         };
-        let has_both_classes = || mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0;
-        let is_binary = matches!(
-            params.objective,
-            ObjectiveKind::Binary | ObjectiveKind::MulticlassOva
-        );
-        Ok(Start {
-            score,
-            needs_training: !is_binary || is_xgboost || has_both_classes(),
-        })
+        let is_binary = params.objective.is_classification() && descriptor.transform == Transform::Logistic;
+        let needs_training = !is_binary || (mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0);
+        Ok(OutputStart { score, needs_training })
     }
 
-    fn derive(
+    fn derivatives(
         &self,
         output: &Output,
         rows: Range<usize>,
@@ -298,7 +199,7 @@ impl Pointwise {
         let exposures = self.weights.slice(rows.clone()).unwrap_or_default();
         output
             .loss
-            .derive(scores, labels, exposures, gradients, hessians);
+            .derivatives(scores, labels, exposures, gradients, hessians);
         for values in [gradients, hessians] {
             if let Some((positive, negative)) = output.class_weights {
                 vectorised! {
@@ -320,34 +221,23 @@ impl Pointwise {
         hessians: &mut [f32],
         pool: &ForkJoinPool,
     ) {
-        shares::for_each(
-            self.rows,
-            gradients,
-            hessians,
-            pool,
-            |share: &mut Share<'_>| {
-                let (mut buffers, mut discarded) = ([[0.0; TILE]; 2], [0.0; TILE]);
-                for (index, output) in self.outputs.iter().enumerate() {
-                    let scores = &scores[index * self.rows..];
-                    for rows in tiles(share.rows.clone(), TILE) {
-                        let place = rows.start - share.rows.start..rows.end - share.rows.start;
-                        let hessians = match share.hessians.get_mut(index) {
-                            Some(hessians) => &mut hessians[place.clone()],
-                            None => &mut discarded[..place.len()],
-                        };
-                        let gradients = &mut share.gradients[index][place];
-                        self.derive(
-                            output,
-                            rows.clone(),
-                            &scores[rows],
-                            gradients,
-                            hessians,
-                            &mut buffers,
-                        );
+        row_blocks::for_each(self.rows, gradients, hessians, pool, |block| {
+            let (mut buffers, mut unused) = ([[0.0; TILE]; 2], [0.0; TILE]);
+            for (index, output) in self.outputs.iter().enumerate() {
+                for rows in tiles(block.rows.clone(), TILE) {
+                    let scores = &scores[index * self.rows..][rows.clone()];
+                    let (gradients, mut hessians) = block.of(index, &rows);
+                    if hessians.is_empty() {
+                        hessians = &mut unused[..rows.len()];
                     }
+                    self.derivatives(output, rows, scores, gradients, hessians, &mut buffers);
                 }
-            },
-        );
+            }
+        });
+    }
+
+    pub fn scale(&self) -> Option<f64> {
+        self.outputs[0].loss.scale()
     }
 
     pub fn has_constant_hessian(&self) -> bool {
@@ -389,16 +279,11 @@ impl Pointwise {
 
     /// One row's weighted loss at `score`.
     pub fn loss(&self, output: usize, row: usize, score: f64) -> Option<f64> {
-        let Output {
-            loss,
-            offset,
-            class,
-            class_weights,
-        } = self.outputs[output];
-        let label = self.labels.get(offset + row);
-        let label = class.map_or(label, |class| f64::from(label == class));
-        let factor =
-            class_weights.map_or(1.0, |(one, other)| if label == 1.0 { one } else { other });
-        loss.value(score, label, self.weights.get(row) * f64::from(factor))
+        let output = &self.outputs[output];
+        let label = self.labels.get(output.offset + row);
+        let label = output.class.map_or(label, |class| f64::from(label == class));
+        let (positive, negative) = output.class_weights.unwrap_or((1.0, 1.0));
+        let factor = f64::from(if label == 1.0 { positive } else { negative });
+        output.loss.value(score, label, self.weights.get(row) * factor)
     }
 }

@@ -1,11 +1,13 @@
 //! Several classes, of which each row has one.
 
-use super::Start;
-use super::labels::{Domain, Weights};
-use super::shares::{self, Share, tiles};
-use crate::dataset::{Compact, Metadata};
+use std::ops::Range;
+
+use super::OutputStart;
+use super::labels::{Labels, Weights};
+use super::row_blocks::{self, RowBlock, tiles};
+use crate::dataset::Compact;
 use crate::math::{exp, exp_f32, ln};
-use crate::params::Params;
+use crate::params::{Domain, Params, Start};
 use crate::threads::ForkJoinPool;
 use crate::{Result, vectorised};
 
@@ -22,34 +24,30 @@ pub(super) struct Softmax {
 }
 
 impl Softmax {
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
-        let classes = params.num_class;
-        Domain::Classes(classes).check(metadata, user)?;
+    pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
+        let (classes, factor) = (params.num_class, params.conventions().softmax_hessian_factor);
         Ok(Softmax {
-            rows: metadata.num_rows,
+            rows: labels.metadata.num_rows,
             classes,
-            labels: metadata.label.clone(),
-            weights: Weights::of(metadata)?,
-            hessian_factor: match params.is_xgboost() {
-                true => 2.0,
-                false => classes as f32 / (classes as f32 - 1.0),
-            },
+            labels: labels.checked(Domain::Classes)?,
+            weights: labels.weights()?,
+            hessian_factor: factor.unwrap_or(classes as f32 / (classes as f32 - 1.0)),
         })
     }
 
-    pub fn starts(&self, params: &Params) -> Vec<Start> {
+    pub fn starts(&self, start: Start) -> Vec<OutputStart> {
         let mut shares = vec![0.0; self.classes];
         for row in 0..self.rows {
             shares[self.labels.get(row) as usize] += self.weights.get(row);
         }
         let total = shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let shares = shares.iter().map(|weight| weight / total);
-        if params.is_xgboost() {
+        if matches!(start, Start::CentredLogShares) {
             let scores = shares.map(|share| ln(share + 1e-6));
             let centre = scores.clone().sum::<f64>() / self.classes as f64;
-            return scores.map(|score| Start::at(score - centre)).collect();
+            return scores.map(|score| OutputStart::at(score - centre)).collect();
         }
-        let start = |share: f64| Start {
+        let start = |share: f64| OutputStart {
             score: ln(share.max(1e-15)),
             needs_training: share > 1e-15 && share < 1.0 - 1e-15,
         };
@@ -63,46 +61,30 @@ impl Softmax {
         hessians: &mut [f32],
         pool: &ForkJoinPool,
     ) {
-        shares::for_each(
-            self.rows,
-            gradients,
-            hessians,
-            pool,
-            |share: &mut Share<'_>| {
-                let mut buffer = [0.0; TILE];
-                for rows in tiles(share.rows.clone(), TILE) {
-                    let place = rows.start - share.rows.start..rows.end - share.rows.start;
-                    let labels = self.labels.read(rows.clone(), &mut buffer);
-                    let columns = scores
-                        .chunks_exact(self.rows)
-                        .map(|column| &column[rows.clone()]);
-                    let weights = self.weights.slice(rows.clone()).unwrap_or(&[1.0; TILE]);
-                    vectorised! { self.derive(columns, labels, weights, share, place) }
-                }
-            },
-        );
+        row_blocks::for_each(self.rows, gradients, hessians, pool, |block| {
+            let mut buffer = [0.0; TILE];
+            for rows in tiles(block.rows.clone(), TILE) {
+                let labels = self.labels.read(rows.clone(), &mut buffer);
+                vectorised! { self.derivatives(scores, labels, rows, block) }
+            }
+        });
     }
 
     #[inline(always)]
-    fn derive<'a>(
-        &self,
-        columns: impl Iterator<Item = &'a [f64]> + Clone,
-        labels: &[f64],
-        weights: &[f32],
-        share: &mut Share<'_>,
-        place: std::ops::Range<usize>,
-    ) {
-        let len = place.len().min(TILE);
+    fn derivatives(&self, scores: &[f64], labels: &[f64], rows: Range<usize>, block: &mut RowBlock) {
+        let (first, len) = (rows.start - block.rows.start, rows.len().min(TILE));
+        let columns = scores.chunks_exact(self.rows).map(|column| &column[rows.clone()]);
+        let weights = self.weights.slice(rows.clone()).unwrap_or(&[1.0; TILE]);
         let mut highest = [f64::NEG_INFINITY; TILE];
         for column in columns.clone() {
             for (highest, &score) in highest.iter_mut().zip(column) {
                 *highest = if score > *highest { score } else { *highest };
             }
         }
-        // The leaders' odds are summed apart from the rest, so that 1 - p keeps its digits.
-        let [mut leaders, mut rest, mut inverse, mut classes] = [[0f32; TILE]; 4];
-        for (column, odds) in columns.zip(&mut share.gradients) {
-            let (column, odds) = (&column[..len], &mut odds[place.start..][..len]);
+        // Terms of exactly 1, from the highest scores, are summed apart so that 1 - p keeps its digits.
+        let [mut ones, mut rest, mut inverse, mut classes] = [[0f32; TILE]; 4];
+        for (column, odds) in columns.zip(&mut block.gradients) {
+            let (column, odds) = (&column[..len], &mut odds[first..][..len]);
             for row in 0..len {
                 odds[row] = (column[row] - highest[row]) as f32;
             }
@@ -111,35 +93,24 @@ impl Softmax {
             }
             for row in 0..len {
                 let value = odds[row];
-                leaders[row] += if value == 1.0 { value } else { 0.0 };
+                ones[row] += if value == 1.0 { value } else { 0.0 };
                 rest[row] += if value == 1.0 { 0.0 } else { value };
             }
         }
         let (labels, weights) = (&labels[..len], &weights[..len]);
         for row in 0..len {
-            inverse[row] = 1.0 / (leaders[row] + rest[row]);
+            inverse[row] = 1.0 / (ones[row] + rest[row]);
             classes[row] = labels[row] as f32;
         }
         let factor = self.hessian_factor;
-        for (class, (gradients, hessians)) in share
-            .gradients
-            .iter_mut()
-            .zip(&mut share.hessians)
-            .enumerate()
-        {
-            let (gradients, hessians) = (
-                &mut gradients[place.start..][..len],
-                &mut hessians[place.start..][..len],
-            );
+        for class in 0..self.classes {
+            let (gradients, hessians) = block.of(class, &rows);
+            let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
             for row in 0..len {
                 let yes = gradients[row] * inverse[row];
-                let no = (leaders[row] - gradients[row] + rest[row]) * inverse[row];
-                gradients[row] = weights[row]
-                    * if classes[row] == class as f32 {
-                        -no
-                    } else {
-                        yes
-                    };
+                let no = (ones[row] - gradients[row] + rest[row]) * inverse[row];
+                let is_own = classes[row] == class as f32;
+                gradients[row] = weights[row] * if is_own { -no } else { yes };
                 hessians[row] = weights[row] * (factor * yes * no);
             }
         }

@@ -104,8 +104,8 @@ fn gradients_and_hessians_are_the_derivatives_of_the_loss() {
             _ => 1.0,
         };
         for index in 0..scores.len() {
-            let loss = |step: f64| match &objective.family {
-                Family::Cox(cox) => {
+            let loss = |step: f64| match &objective.loss {
+                BoundLoss::Cox(cox) => {
                     let mut moved = scores.clone();
                     moved[index] += step;
                     let (_, metadata, _) = setup(&text, 40);
@@ -148,7 +148,7 @@ fn threads_do_not_change_a_bit() {
 fn far_scores_give_finite_derivatives() {
     for text in every_objective() {
         let (mut objective, _, scores) = setup(&text, 300);
-        let reach = if objective.link.curve() == link::Curve::Exponential {
+        let reach = if objective.link.transform() == crate::params::Transform::Exp {
             40.0
         } else {
             1e4

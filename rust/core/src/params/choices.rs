@@ -6,10 +6,10 @@ use super::value::Setting;
 
 /// Each variant lists its spellings, the canonical one first.
 macro_rules! choices {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $words:literal,)+ })+) => {$(
+    ($($(#[$doc:meta])* $name:ident { $($(#[$row:meta])* $variant:ident = $words:literal,)+ })+) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name { $($variant,)+ }
+        pub enum $name { $($(#[$row])* $variant,)+ }
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),+];
@@ -28,12 +28,12 @@ macro_rules! choices {
             }
         }
 
-        impl Setting for $name {
-            fn read(value: &Value, _: &Range) -> Result<Self, String> {
+        impl super::value::Setting for $name {
+            fn read(value: &super::Value, _: &super::info::Range) -> Result<Self, String> {
                 Self::from_name(&value.word()).ok_or_else(Self::describe)
             }
 
-            fn to_value(&self) -> Value {
+            fn to_value(&self) -> super::Value {
                 self.name().into()
             }
 
@@ -44,6 +44,7 @@ macro_rules! choices {
         }
     )+};
 }
+pub(super) use choices;
 
 /// The byte between the cells of a text file, if it was given. A space stands for any run of
 /// spaces and tabs.
@@ -77,75 +78,6 @@ impl Setting for Delimiter {
 
 choices! {
     Decimal { Auto = "auto", Point = "point .", Comma = "comma ,", }
-    ObjectiveKind {
-        Regression = "regression regression_l2 l2 mean_squared_error mse l2_root \
-                      root_mean_squared_error rmse reg:squarederror reg:linear",
-        L1 = "regression_l1 l1 mean_absolute_error mae reg:absoluteerror",
-        Huber = "huber",
-        Fair = "fair",
-        Poisson = "poisson count:poisson",
-        Quantile = "quantile reg:quantileerror",
-        Mape = "mape mean_absolute_percentage_error",
-        Gamma = "gamma reg:gamma",
-        Tweedie = "tweedie reg:tweedie",
-        Binary = "binary binary:logistic",
-        Multiclass = "multiclass softmax multi:softprob multi:softmax",
-        MulticlassOva = "multiclassova multiclass_ova ova ovr",
-        CrossEntropy = "cross_entropy xentropy reg:logistic",
-        CrossEntropyLambda = "cross_entropy_lambda xentlambda",
-        LambdaRank = "lambdarank",
-        RankXendcg = "rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
-        SquaredLogError = "squared_log_error reg:squaredlogerror",
-        PseudoHuber = "pseudo_huber reg:pseudohubererror",
-        Hinge = "hinge binary:hinge",
-        LogitRaw = "logitraw binary:logitraw",
-        Cox = "cox survival:cox",
-        Aft = "aft survival:aft",
-        RankPairwise = "rank_pairwise rank:pairwise",
-        RankNdcg = "rank_ndcg rank:ndcg",
-        RankMap = "rank_map rank:map",
-        Custom = "custom none null na",
-    }
-    MetricKind {
-        L2 = "l2 mean_squared_error mse regression_l2 regression",
-        Rmse = "rmse root_mean_squared_error l2_root",
-        L1 = "l1 mean_absolute_error mae regression_l1",
-        Quantile = "quantile",
-        Mape = "mape mean_absolute_percentage_error",
-        Huber = "huber",
-        Fair = "fair",
-        Poisson = "poisson",
-        Gamma = "gamma",
-        GammaDeviance = "gamma_deviance",
-        Tweedie = "tweedie",
-        R2 = "r2",
-        BinaryLogloss = "binary_logloss binary logloss",
-        BinaryError = "binary_error error",
-        Auc = "auc",
-        AveragePrecision = "average_precision",
-        AucMu = "auc_mu",
-        MultiLogloss = "multi_logloss multiclass softmax multiclassova multiclass_ova ova ovr \
-                        mlogloss",
-        MultiError = "multi_error merror",
-        CrossEntropy = "cross_entropy xentropy",
-        CrossEntropyLambda = "cross_entropy_lambda xentlambda",
-        KullbackLeibler = "kullback_leibler kldiv",
-        Ndcg = "ndcg lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
-        Map = "map mean_average_precision",
-        Rmsle = "rmsle",
-        PseudoHuber = "mphe pseudo_huber",
-        AucPr = "aucpr",
-        Precision = "pre",
-        Ams = "ams",
-        PoissonNloglik = "poisson-nloglik",
-        GammaNloglik = "gamma-nloglik",
-        MeanGammaDeviance = "gamma-deviance",
-        TweedieNloglik = "tweedie-nloglik",
-        CoxNloglik = "cox-nloglik",
-        AftNloglik = "aft-nloglik",
-        IntervalAccuracy = "interval-regression-accuracy",
-        Custom = "custom none null na",
-    }
     /// `boosting=goss` is read as `Gbdt` with [`SampleStrategy::Goss`].
     Boosting {
         Gbdt = "gbdt gbrt gbtree",
@@ -183,26 +115,5 @@ choices! {
         Random = "random",
         Greedy = "greedy",
         Thrifty = "thrifty",
-    }
-}
-
-impl ObjectiveKind {
-    /// Whether it has one output for each of `num_class` classes.
-    pub fn is_multiclass(self) -> bool {
-        matches!(self, Self::Multiclass | Self::MulticlassOva)
-    }
-
-    /// Whether labels are classes, so that folds should be stratified.
-    pub fn is_classification(self) -> bool {
-        self.is_multiclass() || matches!(self, Self::Binary | Self::Hinge | Self::LogitRaw)
-    }
-
-    /// Whether it compares the rows within each query.
-    pub fn is_ranking(self) -> bool {
-        use ObjectiveKind::*;
-        matches!(
-            self,
-            LambdaRank | RankXendcg | RankPairwise | RankNdcg | RankMap
-        )
     }
 }

@@ -7,7 +7,7 @@ use super::{Dialect, Params};
 macro_rules! conventions {
     ($($(#[$doc:meta])+ $name:ident: $type:ty = $lightgbm:expr, $xgboost:expr;)+) => {
         /// The settings that follow from the `dialect` parameter.
-        #[derive(Debug, PartialEq)]
+        #[derive(Debug)]
         pub struct Conventions { $($(#[$doc])+ pub $name: $type,)+ }
 
         impl Params {
@@ -52,4 +52,32 @@ conventions! {
     custom_gradients_replace_objective: bool = true, false;
     /// The rows may be spread over several workers.
     allows_workers: bool = true, false;
+
+    /// An unweighted percentile lies at rank (n + 1) p, and not at (n - 1) p + 1.
+    has_exclusive_percentiles: bool = false, true;
+    /// With `scale_pos_weight`, the start score is a Newton step from zero.
+    class_weights_affect_start: bool = false, true;
+    /// The factor on the softmax's hessian, if it is not classes / (classes - 1).
+    softmax_hessian_factor: Option<f32> = None, Some(2.0);
+    /// Cox's risk sets ignore weights, and tied events count one row at a time.
+    has_plain_risk_sets: bool = false, true;
+    /// `aft` reads signed labels when the data has no bounds.
+    allows_aft_labels: bool = true, false;
+    /// Data with no groups is one query.
+    allows_ungrouped_ranking: bool = false, true;
+    /// The queries' weights are scaled to a mean of one.
+    normalises_query_weights: bool = false, true;
+    /// Relevance grades go up to 31 and may be fractional, and not up to 30 and whole.
+    allows_fractional_grades: bool = false, true;
+
+    /// `auc` and `aucpr` are averaged over the queries, if there are any.
+    averages_auc_over_queries: bool = false, true;
+    /// The area under a curve when there is only one class.
+    undefined_auc: f64 = 1.0, f64::NAN;
+    /// Two-class metrics take a label between 0 and 1 as a share of each class.
+    allows_soft_labels: bool = false, true;
+    /// `multi_error` gives a tie to the first class, and does not count it as an error.
+    first_class_wins_ties: bool = false, true;
+    /// The least label that `mape` divides by.
+    least_mape_label: f64 = 1.0, f64::MIN_POSITIVE;
 }

@@ -3,10 +3,12 @@
 mod choices;
 mod conflicts;
 mod conventions;
+mod descriptor;
 mod idle;
 mod info;
 mod metrics;
 mod names;
+mod objectives;
 #[cfg(test)]
 mod reference;
 mod table;
@@ -19,7 +21,9 @@ pub use choices::*;
 pub use conventions::Conventions;
 pub use info::Info;
 use info::parameters;
-pub use metrics::MetricChoice;
+pub use metrics::{MetricChoice, MetricKind};
+pub use objectives::ObjectiveKind;
+pub(crate) use descriptor::{Domain, Family, Loss, Start, Transform};
 use names::Assignment;
 pub use names::find;
 pub use table::{Params, TABLE};
@@ -152,8 +156,7 @@ impl Params {
 
     /// A warning that names the features which `interaction_constraints` keeps out of every tree.
     pub fn ungrouped_features(&self, names: &[String]) -> Option<String> {
-        // In XGBoost's dialect, such a feature is used alone.
-        if self.interaction_constraints.is_empty() || self.is_xgboost() {
+        if self.interaction_constraints.is_empty() || self.conventions().allows_ungrouped_features {
             return None;
         }
         let grouped = FxHashSet::from_iter(self.interaction_constraints.iter().flatten());

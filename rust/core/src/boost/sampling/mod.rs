@@ -10,7 +10,7 @@ use super::draws::Draws;
 use super::gradients::Gradients;
 use crate::Result;
 use crate::dataset::Metadata;
-use crate::params::{Dialect, ObjectiveKind, Params, SampleStrategy, SamplingMethod};
+use crate::params::{Params, SampleStrategy, SamplingMethod};
 use crate::threads::ForkJoinPool;
 use crate::tree::Bag;
 
@@ -43,7 +43,7 @@ impl Plan {
             Plan::All
         } else if params.bagging_by_query && metadata.query_boundaries.is_some() && share < 1.0 {
             Plan::Queries(share)
-        } else if params.objective == ObjectiveKind::Binary && by_class != [1.0; 2] {
+        } else if params.descriptor().reads("pos_bagging_fraction") && by_class != [1.0; 2] {
             Plan::Classes(by_class)
         } else if share < 1.0 {
             Plan::Rows(share)
@@ -88,7 +88,7 @@ impl Sampler {
             seed: params.bagging_seed,
             frequency: params.bagging_freq.max(1) as u64,
             per_tree: params.bagging_freq == 1
-                && (params.dialect == Dialect::XgBoost || params.num_parallel_tree > 1),
+                && (params.conventions().bags_each_tree || params.num_parallel_tree > 1),
             idle_rounds: match plan {
                 Plan::ByGradient(Scheme::Goss { .. }) => (1.0 / params.learning_rate) as usize,
                 _ => 0,

@@ -1,12 +1,13 @@
 //! LambdaMART: a logistic loss on pairs of rows, weighted by what swapping them does to a metric.
 
+use std::ops::Range;
+
 use super::pairs::{List, Rule};
 use super::position::{AdditiveBias, Propensities};
 use super::{Queries, Scratch, discounts, gains, ideal_dcg};
-use crate::dataset::{Compact, Metadata};
 use crate::math::{log2, softplus};
-use crate::objective::labels::{Domain, Weights};
-use crate::params::{ObjectiveKind, PairMethod, Params};
+use crate::objective::labels::{Labels, Weights};
+use crate::params::{Domain, ObjectiveKind, PairMethod, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
@@ -33,8 +34,8 @@ pub(in crate::objective) struct LambdaRank {
 }
 
 impl LambdaRank {
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
-        let (kind, queries) = (params.objective, Queries::new(params, metadata, user)?);
+    pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
+        let (kind, queries) = (params.objective, Queries::new(params, labels)?);
         let is_lightgbm = kind == ObjectiveKind::LambdaRank;
         let (method, pairs, slope) = match is_lightgbm {
             true => (
@@ -45,32 +46,23 @@ impl LambdaRank {
             false => (params.lambdarank_pair_method, params.pairs_per_row(), 1.0),
         };
         let longest = queries.longest();
-        let (discounts, weights) = (discounts(longest)?, Weights::of(metadata)?);
-        let depth = if method == PairMethod::TopK {
-            pairs.min(longest)
-        } else {
-            longest
+        let (discounts, weights) = (discounts(longest)?, labels.weights()?);
+        // How many ranks count in the metric, and how many positions get a propensity.
+        let (depth, positions) = match method {
+            PairMethod::TopK => (pairs.min(longest), pairs.min(longest)),
+            PairMethod::Mean => (longest, longest.min(32)),
         };
-        let gains = scaled_gains(params, metadata, &queries, &discounts[..depth], user)?;
-        // XGBoost scales the queries' weights to a mean of one.
-        let scale = match params.is_xgboost() {
-            true => {
-                queries.count() as f64 / queries.weights(&weights)?.iter().sum::<f64>().max(1e-300)
-            }
-            false => 1.0,
-        };
-        let places = if method == PairMethod::TopK {
-            depth
-        } else {
-            longest.min(32)
-        };
+        let gains = scaled_gains(params, labels, &queries, &discounts[..depth])?;
+        let mut scale = 1.0;
+        if params.conventions().normalises_query_weights {
+            let total: f64 = queries.weights(&weights)?.iter().sum();
+            scale = queries.count() as f64 / total.max(1e-300);
+        }
+        let has_pairs = |rows: Range<usize>| gains[rows].windows(2).any(|two| two[0] != two[1]);
+        let bias = labels.metadata.position.as_ref().map(|positions| AdditiveBias::new(params, positions));
         Ok(Self {
             kind,
-            has_pairs: memory::collected(
-                queries
-                    .iter()
-                    .map(|rows| gains[rows].windows(2).any(|two| two[0] != two[1])),
-            )?,
+            has_pairs: memory::collected(queries.iter().map(has_pairs))?,
             queries,
             gains,
             discounts: memory::collected(discounts.iter().map(|&discount| discount as f32))?,
@@ -89,13 +81,9 @@ impl LambdaRank {
                 scale * if is_lightgbm { slope * slope } else { 2.0 },
             ),
             seed: params.objective_seed as u64,
-            bias: metadata
-                .position
-                .as_ref()
-                .map(|positions| AdditiveBias::new(params, positions))
-                .transpose()?,
+            bias: bias.transpose()?,
             propensities: (params.lambdarank_unbiased && !is_lightgbm)
-                .then(|| Propensities::new(params, places)),
+                .then(|| Propensities::new(params, positions)),
         })
     }
 
@@ -128,26 +116,10 @@ impl LambdaRank {
         hessians: &mut [f32],
         pool: &ForkJoinPool,
     ) -> Result<()> {
-        let losses = self.queries.fill(
-            gradients,
-            hessians,
-            pool,
-            |losses, scratch, query, gradients, hessians| {
-                if self.has_pairs[query] {
-                    self.derive(
-                        query,
-                        scores,
-                        iteration,
-                        scratch,
-                        losses,
-                        (gradients, hessians),
-                    );
-                } else {
-                    gradients.fill(0.0);
-                    hessians.fill(0.0);
-                }
-            },
-        )?;
+        let task = |losses: &mut _, scratch: &mut _, query, gradients: &mut _, hessians: &mut _| {
+            self.derivatives(query, scores, iteration, scratch, losses, (gradients, hessians))
+        };
+        let losses = self.queries.fill(gradients, hessians, pool, task)?;
         if let Some(bias) = &mut self.bias {
             bias.learn(gradients, hessians);
         }
@@ -157,38 +129,35 @@ impl LambdaRank {
         Ok(())
     }
 
-    fn derive(
+    fn derivatives(
         &self,
         query: usize,
         scores: &[f64],
         iteration: usize,
-        Scratch {
-            ranker,
-            list,
-            reals,
-        }: &mut Scratch,
+        scratch: &mut Scratch,
         losses: &mut Vec<f64>,
         (gradients, hessians): (&mut [f32], &mut [f32]),
     ) {
-        let rows = self.queries.rows(query);
+        if !self.has_pairs[query] {
+            gradients.fill(0.0);
+            return hessians.fill(0.0);
+        }
+        let (rows, list, biased) = (self.queries.rows(query), &mut scratch.list, &mut scratch.buffers[0]);
         let scores = match &self.bias {
             Some(bias) => {
-                reals[0].clear();
-                reals[0].extend(rows.clone().map(|row| scores[row] + bias.of(row)));
-                &reals[0]
+                biased.clear();
+                biased.extend(rows.clone().map(|row| scores[row] + bias.of(row)));
+                biased
             }
             None => &scores[rows.clone()],
         };
-        let order = ranker.top(scores, scores.len());
-        self.describe(list, order, scores, &self.gains[rows.clone()]);
+        let order = scratch.ranker.top(scores, scores.len());
+        self.fill_list(list, order, scores, &self.gains[rows.clone()]);
         let is_damped = self.damps_by_distance && list.lag[order.len() - 1] != 0.0;
+        let is_unweighted = self.kind == ObjectiveKind::RankPairwise;
         let rule = Rule {
             slope: self.slope,
-            cap: if self.kind == ObjectiveKind::RankPairwise {
-                1.0
-            } else {
-                f32::INFINITY
-            },
+            cap: if is_unweighted { 1.0 } else { f32::INFINITY },
             offset: if is_damped { 0.01 } else { 1.0 },
             factor: f32::from(is_damped),
         };
@@ -205,20 +174,17 @@ impl LambdaRank {
             PairMethod::TopK if self.normalises && size > 0.0 => log2(1.0 + size) / size,
             _ => 1.0,
         };
-        let factors = (
-            (norm * self.factors.0) as f32,
-            (norm * self.factors.1) as f32,
-        );
+        let factors = [self.factors.0, self.factors.1].map(|factor| (norm * factor) as f32);
         for ((&place, gradient), hessian) in order.iter().zip(&list.gradient).zip(&list.hessian) {
-            gradients[place as usize] = gradient * factors.0;
-            hessians[place as usize] = hessian * factors.1;
+            gradients[place as usize] = gradient * factors[0];
+            hessians[place as usize] = hessian * factors[1];
         }
         self.weights.apply(rows.start, gradients);
         self.weights.apply(rows.start, hessians);
     }
 
     /// Lays a query out in rank order.
-    fn describe(&self, list: &mut List, order: &[u32], scores: &[f64], gains: &[f32]) {
+    fn fill_list(&self, list: &mut List, order: &[u32], scores: &[f64], gains: &[f32]) {
         let (len, best) = (order.len(), scores[order[0] as usize]);
         list.reset(len);
         for ((&place, lag), gain) in order.iter().zip(&mut list.lag).zip(&mut list.gain) {
@@ -244,7 +210,7 @@ impl LambdaRank {
         }
     }
 
-    /// For pairs that are drawn at random or weighted by propensity. Returns the pulls' size.
+    /// For pairs that are drawn at random or weighted by propensity. Returns the summed size of their gradients.
     fn add_pairs_one_by_one(
         &self,
         list: &mut List,
@@ -259,27 +225,20 @@ impl LambdaRank {
         by_gain.extend(list.gain[..len].iter().copied().zip(0..));
         let mut size = 0.0;
         let mut add = |upper: usize, lower: usize| {
-            let (pull, mut factor) = (list.pull(rule, upper, lower), 1.0);
-            if let Some(propensities) = self.propensities.as_ref().filter(|_| pull.weight > 0.0) {
-                let (clicked, passed) = if list.gain[upper] > list.gain[lower] {
-                    (upper, lower)
-                } else {
-                    (lower, upper)
-                };
-                let loss = f64::from(pull.weight)
-                    * softplus((list.lag[passed] - list.lag[clicked]).into());
-                factor = propensities.weigh(
-                    order[clicked] as usize,
-                    order[passed] as usize,
-                    loss,
-                    losses,
-                ) as f32;
+            let (lambda, mut factor) = (list.lambda(rule, upper, lower), 1.0);
+            if let Some(propensities) = self.propensities.as_ref().filter(|_| lambda.weight > 0.0) {
+                let is_right = list.gain[upper] > list.gain[lower];
+                let pair = if is_right { [upper, lower] } else { [lower, upper] };
+                let margin = list.lag[pair[1]] - list.lag[pair[0]];
+                let loss = f64::from(lambda.weight) * softplus(margin.into());
+                let [clicked, unclicked] = pair.map(|rank| order[rank] as usize);
+                factor = propensities.weigh(clicked, unclicked, loss, losses) as f32;
             }
-            list.gradient[upper] -= factor * pull.gradient;
-            list.gradient[lower] += factor * pull.gradient;
-            list.hessian[upper] += factor * pull.hessian;
-            list.hessian[lower] += factor * pull.hessian;
-            size += f64::from(factor * pull.gradient.abs());
+            list.gradient[upper] -= factor * lambda.gradient;
+            list.gradient[lower] += factor * lambda.gradient;
+            list.hessian[upper] += factor * lambda.hessian;
+            list.hessian[lower] += factor * lambda.hessian;
+            size += f64::from(factor * lambda.gradient.abs());
         };
         if self.method == PairMethod::TopK {
             for upper in 0..self.pairs.min(len) {
@@ -296,12 +255,8 @@ impl LambdaRank {
                 for _ in 0..self.pairs {
                     seed = mix(seed);
                     let drawn = (((seed >> 32) * others) >> 32) as usize;
-                    let partner = by_gain[if drawn < first {
-                        drawn
-                    } else {
-                        drawn + equals.len()
-                    }]
-                    .1;
+                    let skipped = if drawn < first { 0 } else { equals.len() };
+                    let partner = by_gain[drawn + skipped].1;
                     add(rank.min(partner), rank.max(partner));
                 }
             }
@@ -320,26 +275,14 @@ fn mix(state: u64) -> u64 {
     state ^ (state >> 31)
 }
 
-/// Gains whose differences are the changes in each query's metric, the places aside.
-fn scaled_gains(
-    params: &Params,
-    metadata: &Metadata,
-    queries: &Queries,
-    discounts: &[f64],
-    user: &str,
-) -> Result<Vec<f32>> {
+/// Each row's gain, divided by the most that its query can score.
+fn scaled_gains(params: &Params, labels: &Labels, queries: &Queries, discounts: &[f64]) -> Result<Vec<f32>> {
     let raw = match params.objective {
-        ObjectiveKind::RankPairwise => {
-            Domain::Real.check(metadata, user)?;
-            Compact::new(queries.count_lower(&metadata.label.doubles()?)?)?
-        }
-        ObjectiveKind::RankMap => {
-            Domain::Binary.check(metadata, user)?;
-            metadata.label.map(|label| f64::from(label > 0.0))?
-        }
-        _ => gains(params, metadata, user)?,
+        ObjectiveKind::RankPairwise => queries.count_lower(labels)?,
+        ObjectiveKind::RankMap => labels.checked(Domain::Binary)?.map(|label| f64::from(label > 0.0))?,
+        _ => gains(params, labels)?,
     };
-    let mut scaled = memory::with_capacity(metadata.num_rows)?;
+    let mut scaled = memory::with_capacity(raw.len())?;
     let mut sorted = memory::with_capacity(queries.longest())?;
     for rows in queries.iter() {
         let values = rows.clone().map(|row| raw.get(row));
@@ -351,13 +294,8 @@ fn scaled_gains(
                 sorted.last().copied().unwrap_or(0.0)
             }
         };
-        scaled.extend(values.map(|value| {
-            if best > 0.0 {
-                (value / best) as f32
-            } else {
-                0.0
-            }
-        }));
+        let divisor = if best > 0.0 { best } else { f64::INFINITY };
+        scaled.extend(values.map(|value| (value / divisor) as f32));
     }
     Ok(scaled)
 }

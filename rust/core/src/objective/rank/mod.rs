@@ -12,11 +12,11 @@ pub(super) use lambda::LambdaRank;
 pub(crate) use order::Ranker;
 pub(super) use xendcg::Xendcg;
 
-use super::labels::{Domain, Weights};
-use super::shares;
-use crate::dataset::{Compact, Metadata};
+use super::labels::{Labels, Weights};
+use super::row_blocks;
+use crate::dataset::Compact;
 use crate::math::log2;
-use crate::params::Params;
+use crate::params::{Domain, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, fail, memory};
 
@@ -32,14 +32,14 @@ pub(crate) struct Queries {
 }
 
 impl Queries {
-    /// In XGBoost's dialect, data with no groups is one query.
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Queries> {
+    pub fn new(params: &Params, labels: &Labels) -> Result<Queries> {
+        let (metadata, reader) = (labels.metadata, labels.reader);
         let boundaries = match &metadata.query_boundaries {
             Some(boundaries) => memory::copied(boundaries)?,
-            None if params.is_xgboost() => vec![0, metadata.num_rows as u32],
+            None if params.conventions().allows_ungrouped_ranking => vec![0, metadata.num_rows as u32],
             None => fail!(
                 Data,
-                "{user} needs query information: give the data its group sizes"
+                "{reader} needs query information: give the data its group sizes"
             ),
         };
         let mut batches = vec![0];
@@ -84,7 +84,9 @@ impl Queries {
     }
 
     /// For each row, how many rows of its query have a lower label.
-    pub fn count_lower(&self, labels: &[f64]) -> Result<Vec<f64>> {
+    pub fn count_lower(&self, labels: &Labels) -> Result<Compact> {
+        let labels = labels.checked(Domain::Real)?;
+        let labels = labels.doubles()?;
         let mut counts = memory::with_capacity(labels.len())?;
         let mut sorted = memory::with_capacity(self.longest())?;
         for rows in self.iter() {
@@ -93,7 +95,7 @@ impl Queries {
             let count = |label| sorted.partition_point(|other| other < label) as f64;
             counts.extend(labels[rows].iter().map(count));
         }
-        Ok(counts)
+        Compact::new(counts)
     }
 
     /// The result of `task` for each batch of queries, in order.
@@ -120,25 +122,17 @@ impl Queries {
             .iter()
             .map(|&query| self.boundaries[query] as usize)
             .collect();
-        let shares = shares::cut(&cuts, gradients, hessians).into_iter();
-        let mut batches: Vec<_> = shares.map(|share| (share, S::default())).collect();
+        let blocks = row_blocks::split(&cuts, gradients, hessians).into_iter();
+        let mut batches: Vec<_> = blocks.map(|block| (block, S::default())).collect();
         let batches_a_thread = batches.len().div_ceil(pool.size()).max(1);
         let with_scratch = |batches| Ok((batches, Scratch::new(self.longest)?));
         let runs = batches.chunks_mut(batches_a_thread).map(with_scratch);
         let mut runs: Vec<_> = runs.collect::<Result<_>>()?;
         pool.for_each(&mut runs, |run, (batches, scratch)| {
-            for ((share, state), batch) in batches.iter_mut().zip(run * batches_a_thread..) {
+            for ((block, state), batch) in batches.iter_mut().zip(run * batches_a_thread..) {
                 for query in self.batches[batch]..self.batches[batch + 1] {
-                    let rows = self.rows(query);
-                    let place = rows.start - share.rows.start..rows.end - share.rows.start;
-                    let (gradients, hessians) = (&mut share.gradients[0], &mut share.hessians[0]);
-                    task(
-                        state,
-                        scratch,
-                        query,
-                        &mut gradients[place.clone()],
-                        &mut hessians[place],
-                    );
+                    let (gradients, hessians) = block.of(0, &self.rows(query));
+                    task(state, scratch, query, gradients, hessians);
                 }
             }
         });
@@ -150,59 +144,48 @@ impl Queries {
 struct Scratch {
     ranker: Ranker,
     list: pairs::List,
-    reals: [Vec<f64>; 3],
+    buffers: [Vec<f64>; 3],
 }
 
 impl Scratch {
     /// With room for a query of this many rows. What is never written takes no memory.
     fn new(rows: usize) -> Result<Self> {
-        let reals = || memory::with_capacity(rows);
+        let buffers = || memory::with_capacity(rows);
         Ok(Self {
             ranker: Ranker::with_capacity(rows)?,
             list: pairs::List::with_capacity(rows)?,
-            reals: [reals()?, reals()?, reals()?],
+            buffers: [buffers()?, buffers()?, buffers()?],
         })
     }
 }
 
-/// What each row's label gains in NDCG.
-pub(crate) fn gains(params: &Params, metadata: &Metadata, user: &str) -> Result<Compact> {
+/// Each row's gain in NDCG.
+pub(crate) fn gains(params: &Params, labels: &Labels) -> Result<Compact> {
     if !params.ndcg_exp_gain && params.label_gain.is_empty() {
-        Domain::NotNegative.check(metadata, user)?;
-        return Ok(metadata.label.clone());
+        return labels.checked(Domain::NotNegative);
     }
-    let grades = if params.is_xgboost() { 32 } else { 31 };
-    let doubling: Vec<_> = (0..grades)
-        .map(|grade| ((1u64 << grade) - 1) as f64)
-        .collect();
-    let table = if params.label_gain.is_empty() {
-        &doubling
-    } else {
-        &params.label_gain
-    };
-    if !params.is_xgboost() {
-        Domain::Grades(table.len()).check(metadata, user)?;
-    } else if let Some(label) = metadata
-        .label
-        .iter()
-        .find(|label| !(0.0..table.len() as f64).contains(label))
-    {
+    let is_fractional = params.conventions().allows_fractional_grades;
+    let mut table = params.label_gain.clone();
+    if table.is_empty() {
+        table.extend((0..31 + u32::from(is_fractional)).map(|grade| ((1u64 << grade) - 1) as f64));
+    }
+    let grades = labels.checked(if is_fractional { Domain::Real } else { Domain::Grades(table.len()) })?;
+    if let Some(label) = grades.iter().find(|label| !(0.0..table.len() as f64).contains(label)) {
         fail!(
             Data,
-            "{user} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false"
+            "{} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false",
+            labels.reader
         );
-    } else {
-        Domain::Real.check(metadata, user)?;
     }
-    metadata.label.map(|label| table[label as usize])
+    grades.map(|label| table[label as usize])
 }
 
-/// What NDCG counts a gain for at each of the first `count` ranks.
+/// NDCG's discount at each of the first `count` ranks.
 pub(crate) fn discounts(count: usize) -> Result<Vec<f64>> {
     memory::collected((0..count).map(|rank| 1.0 / log2(rank as f64 + 2.0)))
 }
 
-/// The DCG of the best order of `rows`, through each rank that has a discount.
+/// Fills `running` with the DCG of the best order of `rows`, cut off at each rank of `discounts`.
 pub(crate) fn ideal_dcg(
     gains: &Compact,
     rows: Range<usize>,

@@ -1,4 +1,4 @@
-//! The pulls between pairs of rows in one ranked list.
+//! LambdaMART's lambdas: the gradient and hessian that each pair of rows in a ranked list adds.
 //!
 //! Swapping the rows at ranks `i < j` changes each of our metrics by
 //! `min(|gain[i] - gain[j]|, cap) * |as_upper[i] - as_lower[j]|`, so one kernel serves them all.
@@ -16,11 +16,13 @@ pub(super) struct List {
     /// How far each score lies below the best.
     pub lag: Vec<f32>,
     pub gain: Vec<f32>,
+    /// The rank's discount when the row is the upper of a pair, and when it is the lower.
     pub as_upper: Vec<f32>,
     pub as_lower: Vec<f32>,
     /// Without the factors of the logistic function's slope.
     pub gradient: Vec<f32>,
     pub hessian: Vec<f32>,
+    /// The exponential of each score, relative to a row above it.
     odds: Vec<f32>,
     /// What each top row has gathered from the rows below it, lane by lane.
     own: Vec<[[f32; LANES]; 2]>,
@@ -28,10 +30,12 @@ pub(super) struct List {
     pub by_gain: Vec<(f32, usize)>,
 }
 
+/// How a pair is weighted.
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
     /// The slope of the logistic function.
     pub slope: f32,
+    /// The largest difference of gains that counts.
     pub cap: f32,
     /// A pair's weight is divided by `offset + factor * (the distance between its scores)`.
     pub offset: f32,
@@ -40,15 +44,15 @@ pub(super) struct Rule {
 
 /// What one row brings to a pair.
 #[derive(Clone, Copy)]
-struct Side {
+struct PairRow {
     lag: f32,
     gain: f32,
-    place: f32,
+    discount: f32,
     odds: f32,
 }
 
 /// What one pair adds.
-pub(super) struct Pull {
+pub(super) struct Lambda {
     /// To the lower row's gradient, and with the other sign to the upper's.
     pub gradient: f32,
     pub hessian: f32,
@@ -56,7 +60,7 @@ pub(super) struct Pull {
 }
 
 #[inline(always)]
-fn pull(rule: Rule, upper: Side, lower: Side) -> Pull {
+fn lambda(rule: Rule, upper: PairRow, lower: PairRow) -> Lambda {
     let difference = upper.gain - lower.gain;
     let size = if difference.abs() < rule.cap {
         difference.abs()
@@ -66,8 +70,8 @@ fn pull(rule: Rule, upper: Side, lower: Side) -> Pull {
     let damping = rule.offset + rule.factor * (lower.lag - upper.lag).abs();
     let total = upper.odds + lower.odds;
     let inverse = 1.0 / (total * damping);
-    let scaled = size * (upper.place - lower.place).abs() * inverse;
-    Pull {
+    let scaled = size * (upper.discount - lower.discount).abs() * inverse;
+    Lambda {
         gradient: scaled
             * if difference > 0.0 {
                 lower.odds
@@ -117,39 +121,31 @@ impl List {
 
     pub fn reset(&mut self, len: usize) {
         self.len = len;
-        let List {
-            lag,
-            gain,
-            as_upper,
-            as_lower,
-            gradient,
-            hessian,
-            odds,
-            ..
-        } = self;
-        for column in [lag, gain, as_upper, as_lower, gradient, hessian, odds] {
+        let inputs = [&mut self.lag, &mut self.gain, &mut self.as_upper, &mut self.as_lower];
+        let outputs = [&mut self.gradient, &mut self.hessian, &mut self.odds];
+        for column in inputs.into_iter().chain(outputs) {
             column.clear();
             column.resize(len.next_multiple_of(LANES), 0.0);
         }
     }
 
-    /// The pull between two ranks, `upper` being the better.
-    pub fn pull(&self, rule: Rule, upper: usize, lower: usize) -> Pull {
-        let side = |rank: usize, place: f32, odds| Side {
+    /// The lambda between two ranks, `upper` being the better.
+    pub fn lambda(&self, rule: Rule, upper: usize, lower: usize) -> Lambda {
+        let side = |rank: usize, discount: f32, odds| PairRow {
             lag: self.lag[rank],
             gain: self.gain[rank],
-            place,
+            discount,
             odds,
         };
         let odds = odds(rule, self.lag[lower] - self.lag[upper]);
-        pull(
+        lambda(
             rule,
             side(upper, self.as_upper[upper], 1.0),
             side(lower, self.as_lower[lower], odds),
         )
     }
 
-    /// Adds the pulls between each of the `top` rows and all rows below it. Returns their size.
+    /// Adds the lambdas of each of the `top` rows with all below it. Returns their summed size.
     pub fn add_top_pairs(&mut self, rule: Rule, top: usize) -> f32 {
         vectorised! {
             let mut size = [0.0; LANES];
@@ -173,51 +169,41 @@ impl List {
 
     #[inline(always)]
     fn add_pairs_below(&mut self, rule: Rule, rank: usize, size: &mut [f32; LANES]) {
-        let upper = Side {
+        let upper = PairRow {
             lag: self.lag[rank],
             gain: self.gain[rank],
-            place: self.as_upper[rank],
+            discount: self.as_upper[rank],
             odds: self.odds[rank],
         };
         let (mut gradient, mut hessian) = ([0.0; LANES], [0.0; LANES]);
         let (first, below) = ((rank + 1) / LANES, (self.len - rank - 1) as u32);
         let count = self.len.div_ceil(LANES) - first;
-        let (lags, gains) = (
-            vectors(&mut self.lag, first, count),
-            vectors(&mut self.gain, first, count),
-        );
-        let (places, odds) = (
-            vectors(&mut self.as_lower, first, count),
-            vectors(&mut self.odds, first, count),
-        );
-        let (gradients, hessians) = (
-            vectors(&mut self.gradient, first, count),
-            vectors(&mut self.hessian, first, count),
-        );
+        let lags = vectors(&mut self.lag, first, count);
+        let gains = vectors(&mut self.gain, first, count);
+        let discounts = vectors(&mut self.as_lower, first, count);
+        let odds = vectors(&mut self.odds, first, count);
+        let gradients = vectors(&mut self.gradient, first, count);
+        let hessians = vectors(&mut self.hessian, first, count);
         for vector in 0..count {
-            let (lag, gain, place, odds) =
-                (lags[vector], gains[vector], places[vector], odds[vector]);
+            let (lag, gain, discount, odds) =
+                (lags[vector], gains[vector], discounts[vector], odds[vector]);
             let (mut new_gradients, mut new_hessians) = (gradients[vector], hessians[vector]);
             let distance = ((first + vector) * LANES).wrapping_sub(rank + 1) as u32;
             for lane in 0..LANES {
                 // A lane outside the list gets the upper row's gain, and so no weight.
                 let is_below = distance.wrapping_add(lane as u32) < below;
-                let gain = if is_below { gain[lane] } else { upper.gain };
-                let pull = pull(
-                    rule,
-                    upper,
-                    Side {
-                        lag: lag[lane],
-                        gain,
-                        place: place[lane],
-                        odds: odds[lane],
-                    },
-                );
-                new_gradients[lane] += pull.gradient;
-                new_hessians[lane] += pull.hessian;
-                gradient[lane] += pull.gradient;
-                hessian[lane] += pull.hessian;
-                size[lane] += pull.gradient.abs();
+                let lower = PairRow {
+                    lag: lag[lane],
+                    gain: if is_below { gain[lane] } else { upper.gain },
+                    discount: discount[lane],
+                    odds: odds[lane],
+                };
+                let lambda = lambda(rule, upper, lower);
+                new_gradients[lane] += lambda.gradient;
+                new_hessians[lane] += lambda.hessian;
+                gradient[lane] += lambda.gradient;
+                hessian[lane] += lambda.hessian;
+                size[lane] += lambda.gradient.abs();
             }
             (gradients[vector], hessians[vector]) = (new_gradients, new_hessians);
         }

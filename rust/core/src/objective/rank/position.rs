@@ -1,4 +1,4 @@
-//! Two ways to learn that where a row was shown sways its label.
+//! Position bias: two ways to allow for the effect on a row's label of where it was shown.
 
 use crate::math::pow;
 use crate::params::Params;
@@ -49,9 +49,9 @@ impl AdditiveBias {
 }
 
 /// XGBoost's way, from Unbiased LambdaMART (Hu et al., 2019): a pair is weighted by the inverse
-/// propensities of a click and of no click at its rows' places in the query.
+/// propensities of a click and of no click at its rows' positions in the query.
 pub(super) struct Propensities {
-    /// Those of a click at each place, and then those of no click.
+    /// Those of a click at each position, and then those of no click.
     pub ratios: Vec<f64>,
     exponent: f64,
 }
@@ -59,38 +59,36 @@ pub(super) struct Propensities {
 const LEAST_RATIO: f64 = 1e-16;
 
 impl Propensities {
-    pub fn new(params: &Params, places: usize) -> Self {
+    pub fn new(params: &Params, positions: usize) -> Self {
         Self {
-            ratios: vec![1.0; 2 * places],
+            ratios: vec![1.0; 2 * positions],
             exponent: 1.0 / (1.0 + params.lambdarank_bias_norm),
         }
     }
 
-    /// The factor on a pair. Also charges the pair's `loss` to its two places in `losses`.
-    pub fn weigh(&self, clicked: usize, passed: usize, loss: f64, losses: &mut Vec<f64>) -> f64 {
-        let places = self.ratios.len() / 2;
-        if clicked.max(passed) >= places {
+    /// The factor on a pair. Also charges the pair's `loss` to its two positions in `losses`.
+    pub fn weigh(&self, clicked: usize, unclicked: usize, loss: f64, losses: &mut Vec<f64>) -> f64 {
+        let positions = self.ratios.len() / 2;
+        if clicked.max(unclicked) >= positions {
             return 1.0;
         }
         losses.resize(self.ratios.len(), 0.0);
-        let (click, pass) = (self.ratios[clicked], self.ratios[places + passed]);
-        for (place, other) in [(clicked, pass), (places + passed, click)] {
-            losses[place] += if other >= LEAST_RATIO {
-                loss / other
-            } else {
-                0.0
-            };
+        let (click, no_click) = (self.ratios[clicked], self.ratios[positions + unclicked]);
+        for (position, other) in [(clicked, no_click), (positions + unclicked, click)] {
+            if other >= LEAST_RATIO {
+                losses[position] += loss / other;
+            }
         }
-        if click.min(pass) >= LEAST_RATIO {
-            1.0 / (click * pass)
+        if click.min(no_click) >= LEAST_RATIO {
+            1.0 / (click * no_click)
         } else {
             1.0
         }
     }
 
-    /// Takes each batch's losses, and measures every place against the first.
+    /// Takes each batch's losses, and measures every position against the first.
     pub fn learn(&mut self, batches: &[Vec<f64>]) {
-        let places = self.ratios.len() / 2;
+        let positions = self.ratios.len() / 2;
         let loss = |index: usize| {
             batches
                 .iter()
@@ -98,7 +96,7 @@ impl Propensities {
                 .sum::<f64>()
         };
         for (index, ratio) in self.ratios.iter_mut().enumerate() {
-            let first = loss(index / places * places);
+            let first = loss(index / positions * positions);
             if first >= LEAST_RATIO {
                 *ratio = pow(loss(index) / first, self.exponent);
             }

@@ -2,10 +2,10 @@
 //! Learning-to-Rank" (2021).
 
 use super::{Queries, Scratch};
-use crate::dataset::{Compact, Metadata};
+use crate::dataset::Compact;
 use crate::math::{exp, sum_of};
-use crate::objective::labels::{Domain, Weights};
-use crate::params::Params;
+use crate::objective::labels::{Labels, Weights};
+use crate::params::{Domain, Params};
 use crate::random::Random;
 use crate::threads::ForkJoinPool;
 use crate::{Result, vectorised};
@@ -19,14 +19,12 @@ pub(in crate::objective) struct Xendcg {
 }
 
 impl Xendcg {
-    pub fn new(params: &Params, metadata: &Metadata, user: &str) -> Result<Self> {
-        Domain::Grades(params.label_gain.len().clamp(31, 900)).check(metadata, user)?;
+    pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
+        let grades = labels.checked(Domain::Grades(params.label_gain.len().clamp(31, 900)))?;
         Ok(Self {
-            queries: Queries::new(params, metadata, user)?,
-            powers: metadata
-                .label
-                .map(|label| f64::from_bits((1023 + label as u64) << 52))?,
-            weights: Weights::of(metadata)?,
+            queries: Queries::new(params, labels)?,
+            powers: grades.map(|label| f64::from_bits((1023 + label as u64) << 52))?,
+            weights: labels.weights()?,
             seed: params.objective_seed,
         })
     }
@@ -44,12 +42,12 @@ impl Xendcg {
             // Each query has a lasting generator, which gives one draw a row in each round.
             let mut random = Random::new(self.seed.wrapping_add(query as i32));
             random.skip(iteration as u64 * rows.len() as u64);
-            let [targets, chances, spread] = &mut scratch.reals;
+            let [targets, softmax, spread] = &mut scratch.buffers;
             targets.clear();
             targets.extend(rows.clone().map(|row| self.powers.get(row) - f64::from(random.float())));
-            chances.resize(rows.len(), 0.0);
+            softmax.resize(rows.len(), 0.0);
             spread.resize(rows.len(), 0.0);
-            vectorised! { derive(&scores[rows.clone()], targets, chances, spread, gradients, hessians) }
+            vectorised! { derivatives(&scores[rows.clone()], targets, softmax, spread, gradients, hessians) }
             self.weights.apply(rows.start, gradients);
             self.weights.apply(rows.start, hessians);
         })?;
@@ -60,37 +58,37 @@ impl Xendcg {
 /// The softmax's hessian is not diagonal. Three terms of the series for its inverse are folded
 /// into the gradients, so that the diagonal alone gives nearly the full Newton step.
 #[inline(always)]
-fn derive(
+fn derivatives(
     scores: &[f64],
     term: &mut [f64],
-    chances: &mut [f64],
+    softmax: &mut [f64],
     spread: &mut [f64],
     gradients: &mut [f32],
     hessians: &mut [f32],
 ) {
     let len = scores.len();
-    let (term, chances, spread) = (&mut term[..len], &mut chances[..len], &mut spread[..len]);
+    let (term, softmax, spread) = (&mut term[..len], &mut softmax[..len], &mut spread[..len]);
     let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
     let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     for row in 0..len {
-        chances[row] = exp(scores[row] - highest);
+        softmax[row] = exp(scores[row] - highest);
     }
     let (odds, targets) = (
-        sum_of(chances, chances, |odds, _| odds),
+        sum_of(softmax, softmax, |odds, _| odds),
         sum_of(term, term, |target, _| target),
     );
     for row in 0..len {
-        chances[row] /= odds;
-        term[row] = chances[row] - term[row] / targets;
-        spread[row] = term[row] / (1.0 - chances[row]).max(1e-15);
-        hessians[row] = (chances[row] * (1.0 - chances[row])) as f32;
+        softmax[row] /= odds;
+        term[row] = softmax[row] - term[row] / targets;
+        spread[row] = term[row] / (1.0 - softmax[row]).max(1e-15);
+        hessians[row] = (softmax[row] * (1.0 - softmax[row])) as f32;
     }
     for _ in 0..2 {
         let total = sum_of(spread, spread, |value, _| value);
         for row in 0..len {
-            let next = chances[row] * (total - spread[row]);
+            let next = softmax[row] * (total - spread[row]);
             term[row] += next;
-            spread[row] = next / (1.0 - chances[row]).max(1e-15);
+            spread[row] = next / (1.0 - softmax[row]).max(1e-15);
         }
     }
     for row in 0..len {
