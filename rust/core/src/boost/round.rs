@@ -165,7 +165,8 @@ impl Booster {
         let rate = self.find_gradients(custom)?;
         let round = self.model.num_iterations();
         // These rounds count even with nothing to split, as their leaves still move the scores.
-        let mut any_split = self.model.average_output || self.params.conventions().keeps_unsplit_trees;
+        let mut any_split =
+            self.model.average_output || self.params.conventions().keeps_unsplit_trees;
         let mut ahead = Vec::new().into_iter();
         for place in 0..self.model.trees_per_round() {
             let (sampler, gradients) = (&mut self.sampler, &mut self.gradients);

@@ -280,9 +280,8 @@ impl Booster {
         }
         let mut objective = Objective::new(&params, &metadata)?;
         self.objective.start_as(&objective);
-        let needs_all_scores = params.is_unbalance
-            || metadata.position.is_some()
-            || objective.needs_all_rows();
+        let needs_all_scores =
+            params.is_unbalance || metadata.position.is_some() || objective.needs_all_rows();
         objective.restore(&self.objective.state());
         self.sampler = Sampler::new(&params, &metadata, self.sampler.position);
         self.learner.join(link)?;

@@ -21,7 +21,12 @@ impl AucMu {
     pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
         let (rows, classes) = (labels.metadata.num_rows, params.num_class);
         let mut members = vec![Vec::new(); classes];
-        for (row, label) in labels.checked(Domain::Classes)?.iter().take(rows).enumerate() {
+        for (row, label) in labels
+            .checked(Domain::Classes)?
+            .iter()
+            .take(rows)
+            .enumerate()
+        {
             memory::push(&mut members[label as usize], row as u32)?;
         }
         let mut costs = params.auc_mu_weights.clone();

@@ -51,12 +51,19 @@ impl Metric {
     pub fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
         use MetricKind::*;
         let (kind, reader) = (choice.kind, &format!("metric {}", choice.name));
-        let labels = &Labels { metadata, num_class: params.num_class, reader };
-        let by_query = params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
+        let labels = &Labels {
+            metadata,
+            num_class: params.num_class,
+            reader,
+        };
+        let by_query =
+            params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
         let family = match kind {
             Ndcg | Map | Precision => Family::Ranking(Ranking::new(choice, params, labels)?),
             Auc | AucPr if by_query => Family::Ranking(Ranking::new(choice, params, labels)?),
-            Auc | AveragePrecision | AucPr | Ams => Family::Curve(Curve::new(choice, params, labels)?),
+            Auc | AveragePrecision | AucPr | Ams => {
+                Family::Curve(Curve::new(choice, params, labels)?)
+            }
             AucMu => Family::AucMu(self::AucMu::new(params, labels)?),
             CoxNloglik => Family::Cox(Cox::new(params, labels)?),
             AftNloglik | IntervalAccuracy => Family::Aft(Aft::new(params, labels)?),
@@ -77,7 +84,12 @@ impl Metric {
             }
             _ => vec![choice.name.clone()],
         };
-        Ok(Metric { kind, higher_is_better: choice.descriptor(params).higher_is_better, names, family })
+        Ok(Metric {
+            kind,
+            higher_is_better: choice.descriptor(params).higher_is_better,
+            names,
+            family,
+        })
     }
 
     /// One name for each value, such as `ndcg@1` and `ndcg@3`.

@@ -34,7 +34,8 @@ pub(super) struct Pointwise {
 
 impl Pointwise {
     pub fn new(choice: &MetricChoice, params: &Params, source: &Labels) -> Result<Self> {
-        let (kind, descriptor, metadata) = (choice.kind, choice.descriptor(params), source.metadata);
+        let (kind, descriptor, metadata) =
+            (choice.kind, choice.descriptor(params), source.metadata);
         let labels = match kind {
             BinaryLogloss | BinaryError => positive_shares(params, source)?,
             _ => source.checked(descriptor.labels)?,
@@ -184,7 +185,8 @@ impl Pointwise {
         if self.kind == MultiLogloss {
             return own;
         }
-        let (mut better, first_wins_ties) = (vec![0.0; len], self.conventions.first_class_wins_ties);
+        let (mut better, first_wins_ties) =
+            (vec![0.0; len], self.conventions.first_class_wins_ties);
         vectorised! {
             for (class, column) in values.chunks_exact(len).enumerate() {
                 let class = class as f64;
@@ -268,12 +270,20 @@ impl Pointwise {
             MultiError => each!(|better, _| f64::from(better >= argument)),
             MultiLogloss => each!(|probability, _| negative_log(probability, floor)),
             KullbackLeibler if self.has_soft_labels => {
-                each!(|probability, label| cross_entropy(probability, label, floor)
-                    - cross_entropy(label, label, f64::MIN_POSITIVE))
+                each!(
+                    |probability, label| cross_entropy(probability, label, floor)
+                        - cross_entropy(label, label, f64::MIN_POSITIVE)
+                )
             }
-            _ if self.has_soft_labels => each!(|probability, label| cross_entropy(probability, label, floor)),
+            _ if self.has_soft_labels => {
+                each!(|probability, label| cross_entropy(probability, label, floor))
+            }
             _ => each!(|probability, label| negative_log(
-                if label > 0.0 { probability } else { 1.0 - probability },
+                if label > 0.0 {
+                    probability
+                } else {
+                    1.0 - probability
+                },
                 floor
             )),
         }
@@ -282,10 +292,15 @@ impl Pointwise {
 
 #[inline(always)]
 fn negative_log(probability: f64, floor: f64) -> f64 {
-    -ln(if probability < floor { floor } else { probability })
+    -ln(if probability < floor {
+        floor
+    } else {
+        probability
+    })
 }
 
 #[inline(always)]
 fn cross_entropy(probability: f64, label: f64, floor: f64) -> f64 {
-    label * negative_log(probability, floor) + (1.0 - label) * negative_log(1.0 - probability, floor)
+    label * negative_log(probability, floor)
+        + (1.0 - label) * negative_log(1.0 - probability, floor)
 }

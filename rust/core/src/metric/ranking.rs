@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::curve::Sweep;
 use crate::dataset::Compact;
-use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
 use crate::objective::Labels;
+use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
 use crate::params::{Domain, MetricChoice, MetricKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
@@ -31,7 +31,9 @@ impl Ranking {
         let values = match kind {
             MetricKind::Ndcg => gains(params, labels)?,
             MetricKind::Auc => queries.count_lower(labels)?,
-            _ => labels.checked(Domain::Real)?.map(|label| f64::from(label > 0.5))?,
+            _ => labels
+                .checked(Domain::Real)?
+                .map(|label| f64::from(label > 0.5))?,
         };
         let cutoffs = Vec::from_iter(choice.cutoffs(params).into_iter().map(|at| at.0));
         let discounts = discounts(queries.longest().min(cutoffs[cutoffs.len() - 1]))?;

@@ -100,7 +100,14 @@ impl Cox {
         let least_share = if self.has_plain_risk_sets { 0.0 } else { 0.005 };
         let (mut first_order, mut second_order) = (0.0, 0.0);
         self.for_each_time(scores, |tied, hazards, at_risk| {
-            let (inverse, batch) = (1.0 / at_risk, if self.has_plain_risk_sets { 1 } else { tied.len() });
+            let (inverse, batch) = (
+                1.0 / at_risk,
+                if self.has_plain_risk_sets {
+                    1
+                } else {
+                    tied.len()
+                },
+            );
             for (tied, hazards) in tied.chunks(batch).zip(hazards.chunks(batch)) {
                 let events: f64 = tied.iter().map(Subject::event_mass).sum();
                 first_order += events * inverse;

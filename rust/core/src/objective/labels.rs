@@ -22,7 +22,11 @@ impl Labels<'_> {
     /// The labels, or an error that gives the first row outside `domain`.
     pub fn checked(&self, domain: Domain) -> Result<Compact> {
         let (labels, reader) = (self.metadata.label.clone(), self.reader);
-        ensure!(!labels.is_empty(), Data, "{reader} needs a label, and the data has none");
+        ensure!(
+            !labels.is_empty(),
+            Data,
+            "{reader} needs a label, and the data has none"
+        );
         let (low, high, step) = match domain {
             Domain::Real => (-LARGEST, LARGEST, 0.0),
             Domain::NotNegative => (0.0, LARGEST, 0.0),

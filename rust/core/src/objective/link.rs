@@ -112,8 +112,14 @@ impl Link {
             return None;
         }
         // No objective of LightGBM's undoes the log, so it must refuse such a model.
-        let stand_in = self.objective.descriptor().lightgbm_stand_in.filter(|_| !self.undoes_log);
-        let shown = stand_in.and_then(ObjectiveKind::from_name).unwrap_or(self.objective);
+        let stand_in = self
+            .objective
+            .descriptor()
+            .lightgbm_stand_in
+            .filter(|_| !self.undoes_log);
+        let shown = stand_in
+            .and_then(ObjectiveKind::from_name)
+            .unwrap_or(self.objective);
         let mut line = shown.name().to_owned();
         if self.outputs > 1 && !shown.is_multiclass() {
             line = format!("{SEVERAL_OUTPUTS} {line}");

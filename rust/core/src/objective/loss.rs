@@ -185,7 +185,9 @@ impl Loss {
             }
             Loss::Exposure if weight > 0.0 => {
                 let events = weight * softplus(score);
-                return Some((1.0 - label) * events - times_label(ln(probability_of_event(events))));
+                return Some(
+                    (1.0 - label) * events - times_label(ln(probability_of_event(events))),
+                );
             }
             Loss::Exposure => 0.0,
             _ => return None,

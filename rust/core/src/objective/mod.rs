@@ -58,7 +58,10 @@ struct OutputStart {
 
 impl OutputStart {
     fn at(score: f64) -> Self {
-        Self { score, needs_training: true }
+        Self {
+            score,
+            needs_training: true,
+        }
     }
 }
 
@@ -70,10 +73,16 @@ impl Objective {
         let (descriptor, outputs) = (params.descriptor(), link.num_outputs());
         let reader = &format!("objective {}", params.objective_name());
         check_targets(params, metadata.num_targets, reader)?;
-        let labels = &Labels { metadata, num_class: params.num_class, reader };
+        let labels = &Labels {
+            metadata,
+            num_class: params.num_class,
+            reader,
+        };
         let loss = match descriptor.family {
             Family::Custom => BoundLoss::Custom,
-            Family::Pointwise(loss) => BoundLoss::Pointwise(Pointwise::new(params, labels, &link, loss)?),
+            Family::Pointwise(loss) => {
+                BoundLoss::Pointwise(Pointwise::new(params, labels, &link, loss)?)
+            }
             Family::Softmax => BoundLoss::Softmax(Softmax::new(params, labels)?),
             Family::LambdaRank => BoundLoss::LambdaRank(LambdaRank::new(params, labels)?.into()),
             Family::Xendcg => BoundLoss::Xendcg(Xendcg::new(params, labels)?),
@@ -105,7 +114,12 @@ impl Objective {
                 "base_score={base_score} is not a prediction that {reader} can make"
             );
         }
-        Ok(Objective { link, rows: metadata.num_rows, loss, starts })
+        Ok(Objective {
+            link,
+            rows: metadata.num_rows,
+            loss,
+            starts,
+        })
     }
 
     pub fn link(&self) -> &Link {
@@ -166,7 +180,9 @@ impl Objective {
             BoundLoss::LambdaRank(loss) => {
                 loss.gradients(scores, iteration, gradients, hessians, pool)?
             }
-            BoundLoss::Xendcg(loss) => loss.gradients(scores, iteration, gradients, hessians, pool)?,
+            BoundLoss::Xendcg(loss) => {
+                loss.gradients(scores, iteration, gradients, hessians, pool)?
+            }
             BoundLoss::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
             BoundLoss::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
         }
@@ -228,7 +244,8 @@ impl Objective {
     /// compute it alone.
     pub fn needs_all_rows(&self) -> bool {
         let kind = self.link.objective;
-        matches!(self.loss, BoundLoss::Cox(_)) || (kind.is_ranking() && kind != ObjectiveKind::LambdaRank)
+        matches!(self.loss, BoundLoss::Cox(_))
+            || (kind.is_ranking() && kind != ObjectiveKind::LambdaRank)
     }
 
     /// What the objective has learnt besides the trees (position biases), for exact resuming.
@@ -248,7 +265,10 @@ impl Objective {
 }
 
 fn check_targets(params: &Params, targets: usize, reader: &str) -> Result<()> {
-    let is_by_row = matches!(params.descriptor().family, Family::Pointwise(_) | Family::Custom);
+    let is_by_row = matches!(
+        params.descriptor().family,
+        Family::Pointwise(_) | Family::Custom
+    );
     ensure!(
         targets <= 1 || (is_by_row && params.num_class == 1),
         Data,

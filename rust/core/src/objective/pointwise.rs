@@ -38,7 +38,12 @@ struct Output {
 }
 
 impl Pointwise {
-    pub fn new(params: &Params, source: &Labels, link: &Link, loss_of: fn(&Params, usize) -> Loss) -> Result<Self> {
+    pub fn new(
+        params: &Params,
+        source: &Labels,
+        link: &Link,
+        loss_of: fn(&Params, usize) -> Loss,
+    ) -> Result<Self> {
         let (metadata, domain) = (source.metadata, params.descriptor().labels);
         let labels = source.checked(domain)?;
         let labels = match domain {
@@ -159,15 +164,28 @@ impl Pointwise {
     }
 
     pub fn start(&self, params: &Params, output: usize) -> Result<OutputStart> {
-        let (Output { loss, class_weights, .. }, descriptor) = (&self.outputs[output], params.descriptor());
+        let (
+            Output {
+                loss,
+                class_weights,
+                ..
+            },
+            descriptor,
+        ) = (&self.outputs[output], params.descriptor());
         let mean = self.mean(output, |label| label);
         let percentile = || -> Result<f64> {
             let (rows, level) = (memory::collected(0..self.rows as u32)?, loss.percentile());
-            let found = self.residuals(output, None).percentile(&[&rows], level.unwrap_or(0.5), self.convention)?;
+            let found = self.residuals(output, None).percentile(
+                &[&rows],
+                level.unwrap_or(0.5),
+                self.convention,
+            )?;
             Ok(found.unwrap_or(0.0))
         };
         let score = match (descriptor.start, loss) {
-            _ if class_weights.is_some() && params.conventions().class_weights_affect_start => self.newton_step(output),
+            _ if class_weights.is_some() && params.conventions().class_weights_affect_start => {
+                self.newton_step(output)
+            }
             (Start::FromMean(score_of), _) => score_of(mean),
             (Start::LogOdds, Loss::Logistic(slope)) => {
                 let share = mean.clamp(MARGIN, 1.0 - MARGIN);
@@ -177,13 +195,22 @@ impl Pointwise {
             (Start::NewtonStepOrMedian, _) => {
                 let step = self.newton_step(output);
                 let share_below = self.mean(output, |label| f64::from(label < step));
-                if share_below > 0.0 && share_below < 1.0 { step } else { percentile()? }
+                if share_below > 0.0 && share_below < 1.0 {
+                    step
+                } else {
+                    percentile()?
+                }
             }
             _ => self.newton_step(output),
         };
-        let is_binary = params.objective.is_classification() && descriptor.transform == Transform::Logistic;
-        let needs_training = !is_binary || (mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0);
-        Ok(OutputStart { score, needs_training })
+        let is_binary =
+            params.objective.is_classification() && descriptor.transform == Transform::Logistic;
+        let needs_training =
+            !is_binary || (mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0);
+        Ok(OutputStart {
+            score,
+            needs_training,
+        })
     }
 
     fn derivatives(
@@ -281,9 +308,13 @@ impl Pointwise {
     pub fn loss(&self, output: usize, row: usize, score: f64) -> Option<f64> {
         let output = &self.outputs[output];
         let label = self.labels.get(output.offset + row);
-        let label = output.class.map_or(label, |class| f64::from(label == class));
+        let label = output
+            .class
+            .map_or(label, |class| f64::from(label == class));
         let (positive, negative) = output.class_weights.unwrap_or((1.0, 1.0));
         let factor = f64::from(if label == 1.0 { positive } else { negative });
-        output.loss.value(score, label, self.weights.get(row) * factor)
+        output
+            .loss
+            .value(score, label, self.weights.get(row) * factor)
     }
 }

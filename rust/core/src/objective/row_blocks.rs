@@ -22,8 +22,14 @@ impl RowBlock<'_> {
     /// empty if there is no buffer for them.
     pub fn of(&mut self, output: usize, rows: &Range<usize>) -> (&mut [f32], &mut [f32]) {
         let within = rows.start - self.rows.start..rows.end - self.rows.start;
-        let hessians = self.hessians.get_mut(output).map(|all| &mut all[within.clone()]);
-        (&mut self.gradients[output][within], hessians.unwrap_or_default())
+        let hessians = self
+            .hessians
+            .get_mut(output)
+            .map(|all| &mut all[within.clone()]);
+        (
+            &mut self.gradients[output][within],
+            hessians.unwrap_or_default(),
+        )
     }
 }
 
@@ -62,7 +68,9 @@ pub(super) fn for_each(
     let cuts: Vec<_> = (0..=count)
         .map(|block| (rows * block / count).next_multiple_of(16).min(rows))
         .collect();
-    pool.for_each(&mut split(&cuts, gradients, hessians), |_, block| task(block));
+    pool.for_each(&mut split(&cuts, gradients, hessians), |_, block| {
+        task(block)
+    });
 }
 
 /// `rows` in runs of at most `len`.

@@ -25,7 +25,10 @@ pub(super) struct Softmax {
 
 impl Softmax {
     pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
-        let (classes, factor) = (params.num_class, params.conventions().softmax_hessian_factor);
+        let (classes, factor) = (
+            params.num_class,
+            params.conventions().softmax_hessian_factor,
+        );
         Ok(Softmax {
             rows: labels.metadata.num_rows,
             classes,
@@ -45,7 +48,9 @@ impl Softmax {
         if matches!(start, Start::CentredLogShares) {
             let scores = shares.map(|share| ln(share + 1e-6));
             let centre = scores.clone().sum::<f64>() / self.classes as f64;
-            return scores.map(|score| OutputStart::at(score - centre)).collect();
+            return scores
+                .map(|score| OutputStart::at(score - centre))
+                .collect();
         }
         let start = |share: f64| OutputStart {
             score: ln(share.max(1e-15)),
@@ -71,9 +76,17 @@ impl Softmax {
     }
 
     #[inline(always)]
-    fn derivatives(&self, scores: &[f64], labels: &[f64], rows: Range<usize>, block: &mut RowBlock) {
+    fn derivatives(
+        &self,
+        scores: &[f64],
+        labels: &[f64],
+        rows: Range<usize>,
+        block: &mut RowBlock,
+    ) {
         let (first, len) = (rows.start - block.rows.start, rows.len().min(TILE));
-        let columns = scores.chunks_exact(self.rows).map(|column| &column[rows.clone()]);
+        let columns = scores
+            .chunks_exact(self.rows)
+            .map(|column| &column[rows.clone()]);
         let weights = self.weights.slice(rows.clone()).unwrap_or(&[1.0; TILE]);
         let mut highest = [f64::NEG_INFINITY; TILE];
         for column in columns.clone() {

@@ -147,7 +147,11 @@ impl MetricChoice {
                 let minus = if self.empty_scores_zero { "-" } else { "" };
                 let named = |&cutoff| (cutoff, format!("{}@{cutoff}{minus}", self.kind.name()));
                 let listed = Some(&params.eval_at[..]).filter(|listed| !listed.is_empty());
-                return listed.unwrap_or(&[1, 2, 3, 4, 5]).iter().map(named).collect();
+                return listed
+                    .unwrap_or(&[1, 2, 3, 4, 5])
+                    .iter()
+                    .map(named)
+                    .collect();
             }
         };
         vec![(cutoff, self.name.clone())]
@@ -161,7 +165,9 @@ fn own_metric(objective: ObjectiveKind, params: &Params) -> String {
         && params.lambdarank_pair_method == PairMethod::TopK;
     match descriptor.metric {
         name @ "tweedie-nloglik" => format!("{name}@{}", params.tweedie_variance_power),
-        name if pairs_top_rows && params.is_xgboost() => format!("{name}@{}", params.pairs_per_row()),
+        name if pairs_top_rows && params.is_xgboost() => {
+            format!("{name}@{}", params.pairs_per_row())
+        }
         name => name.to_owned(),
     }
 }

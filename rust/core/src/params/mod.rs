@@ -19,13 +19,13 @@ mod xgboost;
 
 pub use choices::*;
 pub use conventions::Conventions;
+pub(crate) use descriptor::{Domain, Family, Loss, Start, Transform};
 pub use info::Info;
 use info::parameters;
 pub use metrics::{MetricChoice, MetricKind};
-pub use objectives::ObjectiveKind;
-pub(crate) use descriptor::{Domain, Family, Loss, Start, Transform};
 use names::Assignment;
 pub use names::find;
+pub use objectives::ObjectiveKind;
 pub use table::{Params, TABLE};
 pub use value::Value;
 

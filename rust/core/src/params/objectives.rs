@@ -9,8 +9,14 @@ const LEAST_MEAN: f64 = 1e-15;
 const LOG_MEAN: Start = Start::FromMean(|mean| ln(if mean > 0.0 { mean } else { LEAST_MEAN }));
 
 type Group = Option<(&'static str, &'static [[&'static str; 3]])>;
-const LOSS_GROUP: Group = Some(("reg_loss_param", &[["scale_pos_weight", "scale_pos_weight", "1"]]));
-const RANK_GROUP: Group = Some(("lambdarank_param", &[["lambdarank_pair_method", "lambdarank_pair_method", "topk"]]));
+const LOSS_GROUP: Group = Some((
+    "reg_loss_param",
+    &[["scale_pos_weight", "scale_pos_weight", "1"]],
+));
+const RANK_GROUP: Group = Some((
+    "lambdarank_param",
+    &[["lambdarank_pair_method", "lambdarank_pair_method", "topk"]],
+));
 const PAIR_PARAMETERS: &str = "lambdarank_norm lambdarank_pair_method lambdarank_unbiased \
     lambdarank_num_pair_per_sample lambdarank_score_normalization";
 
@@ -253,6 +259,10 @@ impl Params {
 
     /// One output's value of `alpha`.
     pub(crate) fn alpha_of(&self, output: usize) -> f64 {
-        *self.alpha.get(output).or(self.alpha.first()).unwrap_or(&0.9)
+        *self
+            .alpha
+            .get(output)
+            .or(self.alpha.first())
+            .unwrap_or(&0.9)
     }
 }

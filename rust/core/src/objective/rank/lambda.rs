@@ -59,7 +59,11 @@ impl LambdaRank {
             scale = queries.count() as f64 / total.max(1e-300);
         }
         let has_pairs = |rows: Range<usize>| gains[rows].windows(2).any(|two| two[0] != two[1]);
-        let bias = labels.metadata.position.as_ref().map(|positions| AdditiveBias::new(params, positions));
+        let bias = labels
+            .metadata
+            .position
+            .as_ref()
+            .map(|positions| AdditiveBias::new(params, positions));
         Ok(Self {
             kind,
             has_pairs: memory::collected(queries.iter().map(has_pairs))?,
@@ -117,7 +121,14 @@ impl LambdaRank {
         pool: &ForkJoinPool,
     ) -> Result<()> {
         let task = |losses: &mut _, scratch: &mut _, query, gradients: &mut _, hessians: &mut _| {
-            self.derivatives(query, scores, iteration, scratch, losses, (gradients, hessians))
+            self.derivatives(
+                query,
+                scores,
+                iteration,
+                scratch,
+                losses,
+                (gradients, hessians),
+            )
         };
         let losses = self.queries.fill(gradients, hessians, pool, task)?;
         if let Some(bias) = &mut self.bias {
@@ -142,7 +153,11 @@ impl LambdaRank {
             gradients.fill(0.0);
             return hessians.fill(0.0);
         }
-        let (rows, list, biased) = (self.queries.rows(query), &mut scratch.list, &mut scratch.buffers[0]);
+        let (rows, list, biased) = (
+            self.queries.rows(query),
+            &mut scratch.list,
+            &mut scratch.buffers[0],
+        );
         let scores = match &self.bias {
             Some(bias) => {
                 biased.clear();
@@ -228,7 +243,11 @@ impl LambdaRank {
             let (lambda, mut factor) = (list.lambda(rule, upper, lower), 1.0);
             if let Some(propensities) = self.propensities.as_ref().filter(|_| lambda.weight > 0.0) {
                 let is_right = list.gain[upper] > list.gain[lower];
-                let pair = if is_right { [upper, lower] } else { [lower, upper] };
+                let pair = if is_right {
+                    [upper, lower]
+                } else {
+                    [lower, upper]
+                };
                 let margin = list.lag[pair[1]] - list.lag[pair[0]];
                 let loss = f64::from(lambda.weight) * softplus(margin.into());
                 let [clicked, unclicked] = pair.map(|rank| order[rank] as usize);
@@ -276,10 +295,17 @@ fn mix(state: u64) -> u64 {
 }
 
 /// Each row's gain, divided by the most that its query can score.
-fn scaled_gains(params: &Params, labels: &Labels, queries: &Queries, discounts: &[f64]) -> Result<Vec<f32>> {
+fn scaled_gains(
+    params: &Params,
+    labels: &Labels,
+    queries: &Queries,
+    discounts: &[f64],
+) -> Result<Vec<f32>> {
     let raw = match params.objective {
         ObjectiveKind::RankPairwise => queries.count_lower(labels)?,
-        ObjectiveKind::RankMap => labels.checked(Domain::Binary)?.map(|label| f64::from(label > 0.0))?,
+        ObjectiveKind::RankMap => labels
+            .checked(Domain::Binary)?
+            .map(|label| f64::from(label > 0.0))?,
         _ => gains(params, labels)?,
     };
     let mut scaled = memory::with_capacity(raw.len())?;

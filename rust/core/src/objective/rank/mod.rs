@@ -36,7 +36,9 @@ impl Queries {
         let (metadata, reader) = (labels.metadata, labels.reader);
         let boundaries = match &metadata.query_boundaries {
             Some(boundaries) => memory::copied(boundaries)?,
-            None if params.conventions().allows_ungrouped_ranking => vec![0, metadata.num_rows as u32],
+            None if params.conventions().allows_ungrouped_ranking => {
+                vec![0, metadata.num_rows as u32]
+            }
             None => fail!(
                 Data,
                 "{reader} needs query information: give the data its group sizes"
@@ -169,8 +171,15 @@ pub(crate) fn gains(params: &Params, labels: &Labels) -> Result<Compact> {
     if table.is_empty() {
         table.extend((0..31 + u32::from(is_fractional)).map(|grade| ((1u64 << grade) - 1) as f64));
     }
-    let grades = labels.checked(if is_fractional { Domain::Real } else { Domain::Grades(table.len()) })?;
-    if let Some(label) = grades.iter().find(|label| !(0.0..table.len() as f64).contains(label)) {
+    let grades = labels.checked(if is_fractional {
+        Domain::Real
+    } else {
+        Domain::Grades(table.len())
+    })?;
+    if let Some(label) = grades
+        .iter()
+        .find(|label| !(0.0..table.len() as f64).contains(label))
+    {
         fail!(
             Data,
             "{} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false",

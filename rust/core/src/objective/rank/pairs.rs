@@ -121,7 +121,12 @@ impl List {
 
     pub fn reset(&mut self, len: usize) {
         self.len = len;
-        let inputs = [&mut self.lag, &mut self.gain, &mut self.as_upper, &mut self.as_lower];
+        let inputs = [
+            &mut self.lag,
+            &mut self.gain,
+            &mut self.as_upper,
+            &mut self.as_lower,
+        ];
         let outputs = [&mut self.gradient, &mut self.hessian, &mut self.odds];
         for column in inputs.into_iter().chain(outputs) {
             column.clear();
