@@ -155,7 +155,7 @@ impl<'r> Rules<'r> {
         let budget = max_bin - usize::from(nans > 0);
         let bounds = match forced {
             Some(forced) => bounds::around_forced(tally, budget, params.min_data_in_bin, forced),
-            None if params.is_xgboost() => bounds::at_values(tally, budget, params.min_data_in_bin),
+            None if params.conventions().cuts_at_values => bounds::at_values(tally, budget, params.min_data_in_bin),
             None => bounds::around_zero(tally, budget, params.min_data_in_bin),
         };
         let missing = match nans {

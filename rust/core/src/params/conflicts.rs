@@ -4,7 +4,7 @@ use super::*;
 use crate::{ensure, fail};
 
 /// Refuses what cannot work, and adjusts what LightGBM adjusts.
-pub(super) fn settle(params: &mut Params, warnings: &mut Vec<String>) -> Result<()> {
+pub(super) fn check_and_adjust(params: &mut Params, warnings: &mut Vec<String>) -> Result<()> {
     ensure!(
         params.learning_rate > 0.0 || params.is_xgboost(),
         Parameter,
@@ -17,7 +17,7 @@ pub(super) fn settle(params: &mut Params, warnings: &mut Vec<String>) -> Result<
         "{} must be at least 2, not 1",
         params.name_used("num_leaves")
     );
-    refuse_unbuilt(params)?;
+    refuse_unsupported(params)?;
     check_objective(params)?;
     check_metrics(params)?;
     check_sampling(params)?;
@@ -26,7 +26,7 @@ pub(super) fn settle(params: &mut Params, warnings: &mut Vec<String>) -> Result<
     Ok(())
 }
 
-fn refuse_unbuilt(params: &Params) -> Result<()> {
+fn refuse_unsupported(params: &Params) -> Result<()> {
     ensure!(
         params.device_type == Device::Cpu,
         Parameter,
@@ -77,14 +77,14 @@ fn check_objective(params: &Params) -> Result<()> {
          objective",
         params.num_class
     );
-    let weighs_classes = matches!(kind, ObjectiveKind::Binary | ObjectiveKind::MulticlassOva);
+    let weighs_classes = params.descriptor().reads("is_unbalance");
     ensure!(
         !(weighs_classes && params.is_unbalance && params.scale_pos_weight != 1.0),
         Parameter,
         "is_unbalance and scale_pos_weight both weight the positive class; give only one"
     );
     let (alpha, levels) = (params.name_used("alpha"), &params.alpha);
-    if kind == ObjectiveKind::Quantile {
+    if params.descriptor().has_levels {
         ensure!(
             (1..=MAX_OUTPUTS).contains(&levels.len())
                 && levels.is_sorted_by(|low, high| low < high)
@@ -114,7 +114,7 @@ fn check_metrics(params: &Params) -> Result<()> {
     }
     let has_classes = params.num_class > 1;
     for MetricChoice { kind, name, .. } in params.metrics() {
-        let for_classes = matches!(kind, MultiLogloss | MultiError | AucMu);
+        let for_classes = kind.descriptor_in(params.dialect).labels == Domain::Classes;
         let for_both = kind == AucPr || (kind == Auc && params.is_xgboost());
         ensure!(
             for_classes == has_classes || for_both || params.task != Task::Train,

@@ -37,6 +37,10 @@ conventions! {
     prunes_exact_trees: bool = false, true;
     /// A feature with no acceptable split in a leaf is not searched below that leaf.
     drops_weak_features: bool = true, false;
+    /// Under monotone constraints, a leaf's own gain is that of its value within its bounds.
+    bounds_parent_gain: bool = false, true;
+    /// Bin bounds lie at values of the data, and not midway between them.
+    cuts_at_values: bool = false, true;
 
     /// A tree with no split still takes its Newton step, and its round counts.
     keeps_unsplit_trees: bool = false, true;

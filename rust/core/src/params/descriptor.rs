@@ -10,6 +10,8 @@ pub struct Descriptor {
     pub labels: Domain,
     /// Whether the trees are fitted to ln(1 + label).
     pub fits_log1p: bool,
+    /// Whether `alpha` lists levels between 0 and 1, with an output for each.
+    pub has_levels: bool,
     pub start: Start,
     pub transform: Transform,
     /// The default metric.

@@ -15,6 +15,13 @@ pub struct MetricDescriptor {
     pub log_floor: f64,
 }
 
+impl MetricDescriptor {
+    /// Whether the metric reads this parameter.
+    pub fn reads(&self, parameter: &str) -> bool {
+        self.parameters.split(' ').any(|name| name == parameter)
+    }
+}
+
 /// What a row does not say.
 const DEFAULT: MetricDescriptor = MetricDescriptor {
     higher_is_better: false,
@@ -43,7 +50,7 @@ BinaryLogloss = "binary_logloss binary logloss" {} + xgboost { log_floor: 1e-16,
 BinaryError = "binary_error error" {}
 Auc = "auc" { higher_is_better: true, }
 AveragePrecision = "average_precision" { higher_is_better: true, }
-AucMu = "auc_mu" { higher_is_better: true, labels: Domain::Classes, }
+AucMu = "auc_mu" { higher_is_better: true, labels: Domain::Classes, parameters: "auc_mu_weights", }
 MultiLogloss = "multi_logloss multiclass softmax multiclassova multiclass_ova ova ovr mlogloss" {
     labels: Domain::Classes,
 } + xgboost { log_floor: 1e-16, }

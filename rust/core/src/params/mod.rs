@@ -4,7 +4,6 @@ mod choices;
 mod conflicts;
 mod conventions;
 mod descriptor;
-mod idle;
 mod info;
 mod metrics;
 mod names;
@@ -14,6 +13,7 @@ mod reference;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unused;
 mod value;
 mod xgboost;
 
@@ -84,10 +84,10 @@ impl Params {
         if self.origin.takes_xgboost_names {
             xgboost::derive_defaults(&mut params)?;
         }
-        conflicts::settle(&mut params, &mut warnings)?;
-        let earlier = idle::warnings(self);
+        conflicts::check_and_adjust(&mut params, &mut warnings)?;
+        let earlier = unused::warnings(self);
         warnings.extend(
-            idle::warnings(&params)
+            unused::warnings(&params)
                 .into_iter()
                 .filter(|warning| !earlier.contains(warning)),
         );

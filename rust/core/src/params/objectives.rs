@@ -26,6 +26,7 @@ const DEFAULT: Descriptor = Descriptor {
     family: Family::Pointwise(|_, _| Loss::Squared),
     labels: Domain::Real,
     fits_log1p: false,
+    has_levels: false,
     start: Start::FromMean(|mean| mean),
     transform: Transform::Identity,
     metric: "",
@@ -71,7 +72,7 @@ Poisson = "poisson count:poisson" {
 Quantile = "quantile reg:quantileerror" {
     // LightGBM holds the level in single precision, which decides ties between rows.
     family: Family::Pointwise(|params, output| Loss::Pinball(params.alpha_of(output) as f32 as f64)),
-    start: Start::Percentile, metric: "quantile", parameters: "alpha reg_sqrt",
+    has_levels: true, start: Start::Percentile, metric: "quantile", parameters: "alpha reg_sqrt",
     xgboost_group: Some(("quantile_loss_param", &[["quantile_alpha", "alpha", "0.5"]])),
 }
 

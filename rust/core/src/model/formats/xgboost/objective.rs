@@ -2,50 +2,12 @@
 
 use super::document::Document;
 use crate::model::Model;
+use crate::params::ObjectiveKind;
 use crate::{Result, fail};
 
-/// A group of parameters: its key, and each one's name in XGBoost, name here and default.
-type Group = (&'static str, &'static [[&'static str; 3]]);
-
-fn group_of(objective: &str) -> Option<Group> {
-    Some(match objective {
-        "reg:squaredlogerror" | "reg:absoluteerror" | "binary:hinge" | "survival:cox" => {
-            return None;
-        }
-        "multi:softmax" | "multi:softprob" => (
-            "softmax_multiclass_param",
-            &[["num_class", "num_class", ""]],
-        ),
-        "reg:pseudohubererror" => ("pseudo_huber_param", &[["huber_slope", "huber_slope", "1"]]),
-        "reg:quantileerror" => ("quantile_loss_param", &[["quantile_alpha", "alpha", "0.5"]]),
-        "count:poisson" => (
-            "poisson_regression_param",
-            &[["max_delta_step", "poisson_max_delta_step", "0.7"]],
-        ),
-        "reg:tweedie" => (
-            "tweedie_regression_param",
-            &[["tweedie_variance_power", "tweedie_variance_power", "1.5"]],
-        ),
-        "survival:aft" => (
-            "aft_loss_param",
-            &[
-                ["aft_loss_distribution", "aft_loss_distribution", "normal"],
-                [
-                    "aft_loss_distribution_scale",
-                    "aft_loss_distribution_scale",
-                    "1",
-                ],
-            ],
-        ),
-        "rank:ndcg" | "rank:map" | "rank:pairwise" => (
-            "lambdarank_param",
-            &[["lambdarank_pair_method", "lambdarank_pair_method", "topk"]],
-        ),
-        _ => (
-            "reg_loss_param",
-            &[["scale_pos_weight", "scale_pos_weight", "1"]],
-        ),
-    })
+/// The key of an objective's parameters, and each one's name in XGBoost, name here and default.
+fn group_of(objective: &str) -> Option<(&'static str, &'static [[&'static str; 3]])> {
+    ObjectiveKind::from_name(objective)?.descriptor().xgboost_group
 }
 
 fn name_of(model: &Model) -> Result<&'static str> {

@@ -1,6 +1,5 @@
 //! Warnings for parameters that were set but can change nothing.
 
-use super::ObjectiveKind::*;
 use super::*;
 
 pub(super) fn warnings(params: &Params) -> Vec<String> {
@@ -8,29 +7,27 @@ pub(super) fn warnings(params: &Params) -> Vec<String> {
         true => xgboost::defaults(),
         false => Params::default(),
     };
-    let idle = params.origin.given.iter().filter_map(|(name, used)| {
-        let (fix, info) = (fix_if_idle(name, params)?, find(name)?);
+    let unused = params.origin.given.iter().filter_map(|(name, used)| {
+        let (fix, info) = (fix_if_unused(name, params)?, find(name)?);
         let value = info.value(params);
         (value != info.value(&defaults)).then(|| format!("{used}={value} has no effect; {fix}"))
     });
     let unknown = params
         .unknown_metrics()
         .map(|(name, advice)| format!("unknown metric {name} is ignored; {advice}"));
-    idle.chain(unknown).collect()
+    unused.chain(unknown).collect()
 }
 
 /// What would give this parameter an effect, if it has none now.
-fn fix_if_idle(name: &str, params: &Params) -> Option<String> {
-    let metrics = || params.metrics().into_iter().map(|choice| choice.kind);
-    let reports = |kinds: &[MetricKind]| metrics().any(|kind| kinds.contains(&kind));
+fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
     let unless = |is_used: bool, fix: &str| (!is_used).then(|| fix.to_owned());
-    let serves = |objectives: &[ObjectiveKind], metrics: &[MetricKind]| {
-        let names: Vec<_> = objectives.iter().map(|kind| kind.name()).collect();
-        let is_used = objectives.contains(&params.objective) || reports(metrics);
-        unless(
-            is_used,
-            &format!("it is for objective {}", names.join(" or ")),
-        )
+    let metrics = params.metrics();
+    let is_for_metric = |metric: &MetricChoice| metric.descriptor(params).reads(name);
+    let other_objectives = || {
+        let reads = |kind: &&ObjectiveKind| kind.descriptor_in(params.dialect).reads(name);
+        let names = Vec::from_iter(ObjectiveKind::ALL.iter().filter(reads).map(|kind| kind.name()));
+        let is_used = names.is_empty() || params.descriptor().reads(name) || metrics.iter().any(is_for_metric);
+        unless(is_used, &format!("it is for objective {}", names.join(" or ")))
     };
     let is_goss = params.data_sample_strategy == SampleStrategy::Goss;
     let is_linear = params.boosting == Boosting::Linear;
@@ -51,12 +48,12 @@ fn fix_if_idle(name: &str, params: &Params) -> Option<String> {
         _ if is_linear && find(name).is_some_and(shapes_trees) => {
             Some("gblinear grows no trees, so remove it".into())
         }
-        "bagging_fraction" if by_class && params.objective == Binary => {
+        "bagging_fraction" if by_class && params.descriptor().reads("pos_bagging_fraction") => {
             Some("pos_bagging_fraction and neg_bagging_fraction replace it".into())
         }
         "bagging_fraction" => needs_frequency(),
         "pos_bagging_fraction" | "neg_bagging_fraction" => {
-            serves(&[Binary], &[]).or_else(needs_frequency)
+            other_objectives().or_else(needs_frequency)
         }
         "bagging_by_query" | "sampling_method" if has_fraction => needs_frequency(),
         "bagging_freq" | "bagging_by_query" | "sampling_method" => unless(
@@ -86,46 +83,12 @@ fn fix_if_idle(name: &str, params: &Params) -> Option<String> {
             "set monotone_constraints as well",
         ),
         "zero_as_missing" => unless(params.use_missing, "remove use_missing=false"),
-        "alpha" if !params.is_xgboost() => serves(
-            &[Huber, Quantile],
-            &[MetricKind::Huber, MetricKind::Quantile],
-        )
-        .map(|fix| fix + ", and the L1 penalty is lambda_l1"),
-        "alpha" => serves(&[Huber, Quantile], &[MetricKind::Quantile]),
-        "is_unbalance" => serves(&[Binary, MulticlassOva, LogitRaw], &[]),
-        "scale_pos_weight" if params.is_xgboost() => {
-            serves(&[Binary, LogitRaw, CrossEntropy, Regression, Gamma], &[])
-        }
-        "scale_pos_weight" => serves(&[Binary, MulticlassOva, LogitRaw], &[]),
-        "sigmoid" => serves(&[Binary, MulticlassOva, LambdaRank], &[]),
-        "reg_sqrt" => serves(&[Regression, L1, Fair, Quantile, Mape], &[]),
-        "fair_c" => serves(&[Fair], &[MetricKind::Fair]),
-        "huber_slope" => serves(&[PseudoHuber], &[MetricKind::PseudoHuber]),
-        "poisson_max_delta_step" => serves(&[Poisson], &[]),
-        "tweedie_variance_power" => serves(
-            &[Tweedie],
-            &[MetricKind::Tweedie, MetricKind::TweedieNloglik],
-        ),
-        "aft_loss_distribution" | "aft_loss_distribution_scale" => {
-            serves(&[Aft], &[MetricKind::AftNloglik])
-        }
-        "lambdarank_truncation_level" | "lambdarank_position_bias_regularization" => {
-            serves(&[LambdaRank], &[])
-        }
-        "lambdarank_norm" => serves(&[LambdaRank, RankPairwise, RankNdcg, RankMap], &[]),
-        "lambdarank_pair_method"
-        | "lambdarank_num_pair_per_sample"
-        | "lambdarank_score_normalization"
-        | "lambdarank_unbiased" => serves(&[RankPairwise, RankNdcg, RankMap], &[]),
-        "label_gain" => serves(&[LambdaRank, RankNdcg], &[MetricKind::Ndcg]),
-        "multi_error_top_k" => unless(
-            reports(&[MetricKind::MultiError]),
-            "add multi_error to metric",
-        ),
-        "auc_mu_weights" => unless(reports(&[MetricKind::AucMu]), "add auc_mu to metric"),
+        "alpha" if !params.is_xgboost() => other_objectives().map(|fix| fix + ", and the L1 penalty is lambda_l1"),
+        "multi_error_top_k" => unless(metrics.iter().any(is_for_metric), "add multi_error to metric"),
+        "auc_mu_weights" => unless(metrics.iter().any(is_for_metric), "add auc_mu to metric"),
         "linear_updater" | "feature_selector" | "linear_top_k" | "linear_tolerance" => {
             unless(is_linear, "it is for booster=gblinear")
         }
-        _ => None,
+        _ => other_objectives(),
     }
 }
