@@ -179,6 +179,17 @@ def test_few_values_are_cut_where_xgboost_cuts_them(rng):
     assert ours[1][inner].tolist() == theirs[1][inner].tolist() == [-0.5, 3, 0, 1, 2, 0, 1, 2, 3]
 
 
+def test_feature_weights_stay_with_the_matrix(regression_data, tmp_path):
+    whole = xgb.DMatrix(*regression_data, feature_weights=[0, 1, 9])
+    whole.slice(range(400)).save_binary(tmp_path / "part")
+    data, params = xgb.DMatrix(tmp_path / "part"), {"colsample_bytree": 0.4, "max_depth": 1}
+    assert data.get_float_info("feature_weights").tolist() == [0, 1, 9]
+    splits = xgb.train(params, data, 60).get_fscore()
+    assert splits.keys() == {"f1", "f2"} and splits["f2"] > 3 * splits["f1"]
+    model = xgb.XGBRegressor(n_estimators=9, feature_weights=[0, 1, 0], **params)
+    assert model.fit(*regression_data).feature_importances_.tolist() == [0, 1, 0]
+
+
 def test_a_reference_lends_its_cuts(regression_data):
     X, y = regression_data
     cuts = xgb.QuantileDMatrix(X, max_bin=8).get_quantile_cut()[1]
@@ -233,7 +244,8 @@ def test_rows_of_weight_zero_move_no_cut(regression_data, tree_method):
         ({"data": np.ones((3, 1)), "qid": [1, 2, 1]}, "sort the data by qid"),
         ({"feature_names": ["a", "a"]}, "unique"),
         ({"feature_types": ["q"]}, "feature_types"),
-        ({"feature_weights": [1, 2]}, "feature_weights"),
+        ({"feature_weights": [1, 2, 3]}, "feature_weights"),
+        ({"feature_weights": [1, -1]}, "feature_weights"),
     ],
 )
 def test_bad_input_is_named(arguments, cause):

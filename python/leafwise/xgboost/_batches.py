@@ -83,7 +83,7 @@ def _joined(batches: list[Contents], rows: int) -> Contents:
     if "qid" in fields:
         fields["group"] = sizes_of_queries(fields.pop("qid"), rows)
     features = stacked([batch.features for batch in batches])
-    return Contents(features, first.names, first.types, fields)
+    return replace(first, features=features, fields=fields)
 
 
 class ExtMemQuantileDMatrix(QuantileDMatrix):

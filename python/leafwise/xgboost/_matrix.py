@@ -6,6 +6,7 @@ import math
 import os
 import weakref
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,8 @@ class DMatrix:
     or the path of a LibSVM, CSV or `save_binary` file. Values equal to `missing` are missing, as
     NaN always is. Category and text columns are categorical, and so are columns of codes whose
     `feature_types` entry is "c". In ranking, `group` gives the size of each query or `qid` each
-    row's query, and `weight` has a value for each query.
+    row's query, and `weight` has a value for each query. `feature_weights` are the columns'
+    relative chances under `colsample_bytree` and its like.
     """
 
     __module__ = "leafwise.xgboost.core"
@@ -163,7 +165,7 @@ class DMatrix:
 
     def _defaults(self) -> dict[str, Any]:
         """Training parameters that the matrix implies."""
-        return {}
+        return {"feature_weights": self._contents.feature_weights}
 
     # Fields.
 
@@ -212,18 +214,25 @@ class DMatrix:
             self._binned = None
 
     def set_float_info(self, field: str, data: Any) -> None:
-        """Sets `label`, `weight`, `base_margin`, `label_lower_bound` or `label_upper_bound`."""
+        """Sets one of the constructor's fields of floats, such as `label`, by name."""
         values = None if data is None else _fields.as_floats(field, data, self.num_row())
         if field != "feature_weights":
             self._set(_known(field), values)
-        elif values is not None and len(np.unique(values)) > 1:
-            raise XGBoostError("feature_weights is not supported: features are sampled evenly")
+            return
+        if values is not None and values.size == 0:
+            values = None
+        if values is not None and (values.shape != (self.num_col(),) or not (values >= 0).all()):
+            raise XGBoostError("feature_weights must have a value of 0 or more for each column")
+        self._contents.feature_weights = values
+        self._version += 1
 
     set_float_info_npy2d = set_float_info
 
     def get_float_info(self, field: str) -> Array:
         """A field's values, with a column for each output if there are several. Empty if unset."""
-        values = None if field == "feature_weights" else self._contents.fields.get(_known(field))
+        values = self._contents.feature_weights
+        if field != "feature_weights":
+            values = self._contents.fields.get(_known(field))
         return np.empty(0, np.float32) if values is None else values.copy()
 
     def set_uint_info(self, field: str, data: Any) -> None:
@@ -346,14 +355,13 @@ class DMatrix:
         part = DMatrix.__new__(DMatrix)
         part.missing, part.nthread = self.missing, self.nthread
         fields = _fields.take(contents.fields, rows, total)
-        part._adopt(Contents(self._features().take(rows), contents.names, contents.types, fields))
+        part._adopt(replace(contents, features=self._features().take(rows), fields=fields))
         return part
 
     @translated
     def save_binary(self, fname: str | os.PathLike[str], silent: bool = True) -> None:
         """Saves the matrix in a file that `DMatrix(fname)` reads quickly."""
-        contents = self._contents
-        whole = Contents(self._features(), contents.names, contents.types, contents.fields)
+        whole = replace(self._contents, features=self._features())
         _storage.save(os.path.expanduser(fname), whole)
 
 
@@ -415,4 +423,4 @@ class QuantileDMatrix(DMatrix):
         return self._ref._dataset(params, None, width)
 
     def _defaults(self) -> dict[str, Any]:
-        return {"max_bin": self.max_bin}
+        return {**super()._defaults(), "max_bin": self.max_bin}

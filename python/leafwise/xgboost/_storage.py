@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 import numpy as np
 
 from .. import _log, _native
+from .._types import Array
 from ._errors import XGBoostError
 from ._features import Features
 from ._fields import FLOAT_FIELDS, Fields, sizes_of_queries
@@ -32,6 +33,7 @@ class Contents:
     names: list[str] | None = None
     types: list[str] | None = None
     fields: Fields = field(default_factory=dict)
+    feature_weights: Array | None = None
 
 
 def save(path: str | os.PathLike[str], contents: Contents) -> None:
@@ -47,6 +49,8 @@ def save(path: str | os.PathLike[str], contents: Contents) -> None:
     arrays = {"values": features.values, **contents.fields}
     if features.starts is not None and features.columns is not None:
         arrays.update(starts=features.starts, columns=features.columns)
+    if contents.feature_weights is not None:
+        arrays["feature_weights"] = contents.feature_weights
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:
@@ -71,10 +75,11 @@ def _load_archive(path: str) -> Contents:
             dict(header["labels"]),
         )
         fields = {name: archive[name] for name in (*FLOAT_FIELDS, "group") if name in archive}
+        feature_weights = archive.get("feature_weights")
     # The core checks every index as it takes a table.
     if features.table(header["names"]).shape != (features.height, features.width):
         raise ValueError("its values do not have its shape")
-    return Contents(features, header["names"], header["types"], fields)
+    return Contents(features, header["names"], header["types"], fields, feature_weights)
 
 
 def load(location: str | os.PathLike[str], missing: float, threads: int) -> Contents:
