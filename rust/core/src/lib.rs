@@ -23,6 +23,7 @@ pub mod predict;
 pub mod random;
 pub mod router;
 pub mod simd;
+mod sort;
 pub mod threads;
 pub mod train;
 pub mod tree;

@@ -12,7 +12,6 @@ mod rules;
 mod sample;
 #[cfg(target_arch = "x86_64")]
 mod search;
-mod sort;
 mod tally;
 mod weighted;
 mod writer;

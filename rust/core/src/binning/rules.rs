@@ -5,11 +5,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::sort::Keyed;
 use super::tally::{Tallier, Tally};
 use super::{Definition, FeatureBins, bounds, categories};
 use crate::data::{MAX_CATEGORY, MissingType, Schema};
 use crate::params::Params;
+use crate::sort::Keyed;
 use crate::{Error, Result, ensure, files};
 
 /// A bin other than zero's is the most frequent only with this share of the sample.
@@ -155,7 +155,9 @@ impl<'r> Rules<'r> {
         let budget = max_bin - usize::from(nans > 0);
         let bounds = match forced {
             Some(forced) => bounds::around_forced(tally, budget, params.min_data_in_bin, forced),
-            None if params.conventions().cuts_at_values => bounds::at_values(tally, budget, params.min_data_in_bin),
+            None if params.conventions().cuts_at_values => {
+                bounds::at_values(tally, budget, params.min_data_in_bin)
+            }
             None => bounds::around_zero(tally, budget, params.min_data_in_bin),
         };
         let missing = match nans {

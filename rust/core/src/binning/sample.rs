@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::sort::Keyed;
 use super::tally::Tallier;
 use super::{DEFINITION_BYTES, Outcome, Rules};
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Floats, Reader, Transposed};
 use crate::params::Params;
 use crate::random::Random;
+use crate::sort::Keyed;
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::sort::{Keyed, sort};
 use crate::data::ZERO_THRESHOLD;
+use crate::sort::{Keyed, sort};
 use crate::{Result, memory};
 
 /// Slots in the table that counts a column of few values without sorting it.

@@ -3,14 +3,10 @@
 //! A radix sort orders the scores rounded to single precision, and the few that this leaves tied
 //! are then compared exactly. Each thread takes one range of scores.
 
-use crate::objective::sortable;
+use crate::sort::{Keyed, sort_by_prefix};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
-const DIGIT_BITS: u32 = 11;
-const DIGITS: usize = 1 << DIGIT_BITS;
-/// With fewer rows than this, clearing the counts costs more than comparing.
-const LEAST_FOR_RADIX: usize = 600;
 /// Fewer rows than this are not worth a second thread.
 const LEAST_PART: usize = 4096;
 
@@ -26,16 +22,11 @@ impl Entry {
     fn key(self) -> u32 {
         (self.0 >> 32) as u32
     }
-
-    fn digit(self, place: usize) -> usize {
-        (self.key() >> (place as u32 * DIGIT_BITS)) as usize % DIGITS
-    }
 }
 
 #[inline(always)]
 fn key(score: f64) -> u32 {
-    let bits = (0.0 - score as f32).to_bits();
-    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+    (0.0 - score as f32).key()
 }
 
 /// A row's weight as a positive and as a negative.
@@ -91,10 +82,11 @@ fn sorted_masses(
             .get(part * sample.len() / parts)
             .map_or(1 << 32, |&key| u64::from(key)),
     };
-    let exact = |entry: &Entry| sortable((0.0 - scores[entry.row()]).to_bits() as i64);
+    let exact = |entry: &Entry| (0.0 - scores[entry.row()]).key();
     pool.map(parts, |part| {
         let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts)?;
-        sort(&mut entries)?;
+        let mut spare = memory::filled(Entry(0), entries.len())?;
+        let entries = sort_by_prefix(&mut entries, &mut spare, |entry| entry.key().into());
         // Adding zero turns a negative zero, which would read as a tie, into a positive one.
         let masses = |row| masses(row).map(|mass| mass + 0.0);
         let mut sorted = memory::collected(entries.iter().map(|entry| masses(entry.row())))?;
@@ -144,33 +136,6 @@ fn collect(scores: &[f64], range: std::ops::Range<u64>, parts: usize) -> Result<
         entries.extend_from_slice(&kept[..len]);
     }
     Ok(entries)
-}
-
-fn sort(entries: &mut Vec<Entry>) -> Result<()> {
-    if entries.len() < LEAST_FOR_RADIX {
-        entries.sort_unstable();
-        return Ok(());
-    }
-    let mut starts = [[0u32; DIGITS]; 3];
-    for entry in entries.iter() {
-        for (place, counts) in starts.iter_mut().enumerate() {
-            counts[entry.digit(place)] += 1;
-        }
-    }
-    let mut moved = memory::filled(Entry(0), entries.len())?;
-    for (place, starts) in starts.iter_mut().enumerate() {
-        let mut total = 0;
-        for start in starts.iter_mut() {
-            total += std::mem::replace(start, total);
-        }
-        for &entry in entries.iter() {
-            let next = &mut starts[entry.digit(place)];
-            moved[*next as usize] = entry;
-            *next += 1;
-        }
-        std::mem::swap(entries, &mut moved);
-    }
-    Ok(())
 }
 
 #[cfg(test)]

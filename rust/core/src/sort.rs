@@ -10,12 +10,12 @@ const PASSES: usize = 3;
 /// Below this, clearing and summing the buckets costs more than comparing.
 const LEAST_FOR_RADIX: usize = 1024;
 
-pub(super) trait Key: Pod + Ord + Into<u64> {}
+pub trait Key: Pod + Ord + Into<u64> {}
 impl Key for u32 {}
 impl Key for u64 {}
 
 /// A float that maps to an unsigned key and back.
-pub(super) trait Keyed: Float {
+pub trait Keyed: Float {
     type Key: Key;
     /// Keys that differ by more than this are of values that differ by more than a
     /// double-precision unit in the last place.
@@ -49,14 +49,9 @@ keyed!(f32, u32, i32, 0);
 keyed!(f64, u64, i64, 1);
 
 /// Sorts `keys`, into either it or `spare`, which is as long.
-pub(super) fn sort<'k, K: Key>(mut keys: &'k mut [K], mut spare: &'k mut [K]) -> &'k [K] {
-    if keys.len() < LEAST_FOR_RADIX {
-        keys.sort_unstable();
-        return keys;
-    }
-
+pub fn sort<'k, K: Key>(keys: &'k mut [K], spare: &'k mut [K]) -> &'k [K] {
     // Three digits tell most keys apart. The few that they leave tied are compared afterwards.
-    let (least, dropped) = if size_of::<K>() <= 4 {
+    let (least, dropped) = if size_of::<K>() <= 4 || keys.len() < LEAST_FOR_RADIX {
         (0, 0)
     } else {
         let (least, greatest) = crate::vectorised! {
@@ -66,31 +61,7 @@ pub(super) fn sort<'k, K: Key>(mut keys: &'k mut [K], mut spare: &'k mut [K]) ->
         (least, bits.saturating_sub(PASSES as u32 * DIGIT_BITS))
     };
     let prefix = move |key: K| (key.into() - least) >> dropped;
-    let digit =
-        move |key: K, pass: usize| (prefix(key) >> (pass as u32 * DIGIT_BITS)) as usize % BUCKETS;
-
-    let mut counts = [[0u32; BUCKETS]; PASSES];
-    for &key in keys.iter() {
-        for (pass, counts) in counts.iter_mut().enumerate() {
-            counts[digit(key, pass)] += 1;
-        }
-    }
-    for (pass, places) in counts.iter_mut().enumerate() {
-        if places[digit(keys[0], pass)] as usize == keys.len() {
-            continue;
-        }
-        let mut total = 0;
-        for place in places.iter_mut() {
-            total += std::mem::replace(place, total);
-        }
-        for &key in keys.iter() {
-            let bucket = digit(key, pass);
-            let place = places[bucket];
-            places[bucket] = place + 1;
-            spare[place as usize] = key;
-        }
-        std::mem::swap(&mut keys, &mut spare);
-    }
+    let keys = sort_by_prefix(keys, spare, prefix);
 
     let mut next = if dropped > 0 { 1 } else { keys.len() };
     while next < keys.len() {
@@ -102,6 +73,45 @@ pub(super) fn sort<'k, K: Key>(mut keys: &'k mut [K], mut spare: &'k mut [K]) ->
             keys[start..next].sort_unstable();
         }
         next += 1;
+    }
+    keys
+}
+
+/// Sorts `keys` by a prefix of up to 33 bits, into either it or `spare`, which is as long. Keys
+/// that share a prefix and come in order stay in order.
+#[inline(always)]
+pub fn sort_by_prefix<'k, K: Copy + Ord>(
+    mut keys: &'k mut [K],
+    mut spare: &'k mut [K],
+    prefix: impl Fn(K) -> u64,
+) -> &'k mut [K] {
+    if keys.len() < LEAST_FOR_RADIX {
+        keys.sort_unstable();
+        return keys;
+    }
+    let digit =
+        |key: K, pass: usize| (prefix(key) >> (pass as u32 * DIGIT_BITS)) as usize % BUCKETS;
+    let mut counts = [[0u32; BUCKETS]; PASSES];
+    for &key in keys.iter() {
+        for (pass, counts) in counts.iter_mut().enumerate() {
+            counts[digit(key, pass)] += 1;
+        }
+    }
+    for (pass, offsets) in counts.iter_mut().enumerate() {
+        if offsets[digit(keys[0], pass)] as usize == keys.len() {
+            continue;
+        }
+        let mut total = 0;
+        for offset in offsets.iter_mut() {
+            total += std::mem::replace(offset, total);
+        }
+        for &key in keys.iter() {
+            let bucket = digit(key, pass);
+            let offset = offsets[bucket];
+            offsets[bucket] = offset + 1;
+            spare[offset as usize] = key;
+        }
+        std::mem::swap(&mut keys, &mut spare);
     }
     keys
 }
