@@ -106,8 +106,10 @@ def test_edits_equal_lightgbms_and_leave_copies_alone(pair):
     np.testing.assert_array_equal(clone.predict(X), before)
 
 
-def test_refit_equals_lightgbms(pair):
-    X, ours, theirs = pair
+def test_refit_equals_lightgbms_where_there_is_no_start_score(pair):
+    X, *boosters = pair
+    text = boosters[1].model_to_string(start_iteration=1)
+    ours, theirs = lgb.Booster(model_str=text), lightgbm.Booster(model_str=text)
     y = np.arange(200) % max(ours.num_model_per_iteration(), 2)
     got, expected = (b.refit(X[:200], y, 0.5, weight=y + 1).predict(X) for b in (ours, theirs))
     np.testing.assert_allclose(got, expected, rtol=1e-5)

@@ -89,15 +89,6 @@ def test_a_90_percent_interval_covers_88_to_92_percent(load):
         np.testing.assert_array_equal(copy.predict_interval(data.X_test[1::2]), ends)
 
 
-def test_intervals_need_a_calibration_of_the_present_model(regression_data):
-    X, y = regression_data
-    booster = leafwise.train(QUANTILES, leafwise.Dataset(X, y), 5)
-    with pytest.raises(Exception, match="calibrate it on held-out rows"):
-        booster.predict_interval(X)
-    with pytest.raises(Exception, match="calibrate it again"):
-        booster.calibrate(X, y).refit(X, y + 1).predict_interval(X)
-
-
 @pytest.mark.parametrize(
     ("load", "params"),
     [

@@ -79,7 +79,9 @@ def test_refit(load, params):
     data = load()
 
     def refitted(library):
-        booster = parity.fit(library, part(data, slice(0, None, 2)), params, 5)
+        # LightGBM's refit forgets the start score.
+        from_zero = params | {"boost_from_average": False}
+        booster = parity.fit(library, part(data, slice(0, None, 2)), from_zero, 5)
         return booster.refit(data.X_train, data.y_train, 0.5).predict(data.X_train[::2])
 
     check_alike(refitted)

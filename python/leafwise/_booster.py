@@ -101,6 +101,7 @@ class Booster(Forest):
     def model_from_string(self, model_str: str) -> Booster:
         """Replace the model with one from `model_to_string`."""
         self._source = _native.Model.from_bytes(_encoded(model_str))
+        self.params = self._source.parameters()
         return self
 
     # Training
@@ -214,13 +215,14 @@ class Booster(Forest):
     ) -> Booster:
         """A model with the same splits, whose leaves are fitted to new data.
 
-        Each leaf keeps `decay_rate` of its old value. Nothing is binned, so `reference`,
-        `feature_name`, `categorical_feature` and `free_raw_data` have no effect. If `data` is a
-        file, a `label` of None takes the file's.
+        Each leaf keeps `decay_rate` of its old value, and the objective stays the model's. Nothing
+        is binned, so `reference`, `feature_name`, `categorical_feature` and `free_raw_data` have
+        no effect. If `data` is a file, a `label` of None takes the file's.
         """
         model = self._model()
         changes = {**(dataset_params or {}), **kwargs, "refit_decay_rate": decay_rate}
         settings = _params.merged(self.params, changes)
+        settings = _params.merged(settings, model.inherited_params(settings))
         params = _native.Params(settings)
         given = {"label": label, "weight": weight, "group": group, "init_score": init_score}
         if _input.is_path(data) and label is None:
@@ -229,8 +231,9 @@ class Booster(Forest):
         table = _prediction.table_of(model, data, params)
         if validate_features:
             _prediction.check_names(model, table)
-        fields = [(k, *_input.as_field(k, v)) for k, v in given.items() if v is not None]
-        refitted = type(self)._of(model.refit(table, fields, params))
+        model, warnings = model.refit(table, _prediction.fields(**given), params)
+        _log.Voice(params["verbosity"]).warn(warnings)
+        refitted = type(self)._of(model)
         refitted.params = settings
         return refitted
 

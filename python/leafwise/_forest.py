@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _input, _native, _prediction
+from . import _input, _log, _native, _prediction
 from ._fit import Fit
 from ._native import LightGBMError
 from ._types import Array, FilePath
@@ -85,6 +85,8 @@ class Forest:
         pred_contrib: bool = False,
         data_has_header: bool = False,
         validate_features: bool = False,
+        *,
+        init_score: Any = None,
         **kwargs: Any,
     ) -> Any:
         """Predict a value for each row, or a column for each class, target or quantile.
@@ -101,6 +103,8 @@ class Forest:
                 output in turn. Sparse data gives a sparse matrix, or a list of them.
             data_has_header: Whether the first line of a file names its columns.
             validate_features: Insist that a frame has the model's columns in the model's order.
+            init_score: Each row's raw score before any tree, as in `Dataset`, such as the log of
+                its exposure. Without it, a model that was trained with one leaves it out.
             **kwargs: Prediction parameters such as `num_threads` and `pred_early_stop`.
                 `pred_interactions=True` gives SHAP interaction values, of shape
                 (rows, features + 1, features + 1), with a second axis for several outputs.
@@ -112,14 +116,16 @@ class Forest:
         if kwargs and kwargs.pop("pred_interactions", False):
             kind = "interactions"
         params = _prediction.options(kwargs) if kwargs else None
+        if init_score is not None:
+            init_score = _prediction.init_scores(model, init_score)
         if type(data) is np.ndarray and _native.is_matrix(data):
-            return _native.predict(model, data, kind, span, params)
+            return _native.predict(model, data, kind, span, params, init_score)
         table = _prediction.table_of(model, data, params, data_has_header)
         if validate_features:
             _prediction.check_names(model, table)
         if kind == "contributions" and _input.is_sparse(data):
-            return _prediction.sparse_contributions(model, data, table, span, params)
-        return _native.predict(model, table, kind, span, params)
+            return _prediction.sparse_contributions(model, data, table, span, params, init_score)
+        return _native.predict(model, table, kind, span, params, init_score)
 
     def staged_predict(
         self,
@@ -128,6 +134,8 @@ class Forest:
         start_iteration: int = 0,
         num_iteration: int | None = None,
         every: int = 1,
+        *,
+        init_score: Any = None,
         **kwargs: Any,
     ) -> Iterator[Array]:
         """Yield what `predict` gives after every `every` rounds and after the last, in one pass."""
@@ -137,7 +145,8 @@ class Forest:
         table = _prediction.table_of(model, data, params)
         span = self._span(start_iteration, num_iteration)
         kind = "raw" if raw_score else "response"
-        return _prediction.stages(model, table, kind, span, every, params)
+        init_score = _prediction.init_scores(model, init_score)
+        return _prediction.stages(model, table, kind, span, every, params, init_score)
 
     def partial_dependence(
         self,
@@ -172,25 +181,38 @@ class Forest:
         return shown if several else shown[0], means.reshape([*map(len, shown), *outputs])
 
     def calibrate(
-        self: _Self, data: Any, label: Any, coverage: float | None = None, num_threads: int = 0
+        self: _Self,
+        data: Any,
+        label: Any,
+        coverage: float | None = None,
+        num_threads: int = 0,
+        *,
+        weight: Any = None,
+        init_score: Any = None,
     ) -> _Self:
         """Fit the width of `predict_interval` to rows that the model was not trained on.
 
         `coverage` is the share of new rows that the intervals should hold, by default the distance
-        between the model's outer quantile levels. The result is saved with the model.
+        between the model's outer quantile levels. `weight` and `init_score` are as in `Dataset`.
+        The result is saved with the model.
         """
-        model, labels = self._model(), _input.as_field("label", label)[0]
-        table = _prediction.table_of(model, data, None)
-        rounds = self.best_iteration if self.best_iteration > 0 else None
-        calibration = _native.Calibration(model, table, labels, coverage, rounds, num_threads)
-        calibration.store(self._edited())
+        model, params = self._model(), _prediction.options({"num_threads": num_threads})
+        table = _prediction.table_of(model, data, params)
+        init_score = _prediction.init_scores(model, init_score)
+        fields = _prediction.fields(label=label, weight=weight, init_score=init_score)
+        found = _native.Calibration(model, table, fields, coverage, self._span(0, None), params)
+        _log.Voice().warn(found.warnings)
+        found.store(self._edited())
         return self
 
-    def predict_interval(self, data: Any, num_threads: int = 0) -> Array:
+    def predict_interval(self, data: Any, num_threads: int = 0, *, init_score: Any = None) -> Array:
         """The lower and upper end of each row's interval, as two columns; see `calibrate`."""
-        model = self._model()
-        table = _prediction.table_of(model, data, None)
-        return _native.predict_intervals(model, table, num_threads).reshape(2, -1).T
+        model, params = self._model(), _prediction.options({"num_threads": num_threads})
+        table, span = _prediction.table_of(model, data, params), self._span(0, None)
+        init_score = _prediction.init_scores(model, init_score)
+        ends, warnings = _native.predict_intervals(model, table, span, params, init_score)
+        _log.Voice().warn(warnings)
+        return ends.reshape(2, -1).T
 
     # Saving
 

@@ -49,6 +49,21 @@ def table_of(model: Model, data: Any, params: Params | None, has_header: bool = 
     return _input.as_table(data, 0 if params is None else params["num_threads"], model)
 
 
+def init_scores(model: Model, values: Any) -> Array | None:
+    """The rows' initial scores, given as for a `Dataset`, in the order that the extension takes."""
+    if values is None:
+        return None
+    scores, columns = _input.as_field("init_score", values)
+    if columns not in (1, outputs := model.num_outputs()):
+        raise ValueError(f"init_score has {columns} columns, but the model has {outputs} output(s)")
+    return scores
+
+
+def fields(**given: Any) -> list[tuple[str, Array, int]]:
+    """Labels, weights and the like, for work that needs no `Dataset`."""
+    return [(k, *_input.as_field(k, v)) for k, v in given.items() if v is not None]
+
+
 def check_names(model: Model, table: Table) -> None:
     """`validate_features`: the columns must be the model's features, in its order."""
     given, expected = table.names, model.feature_names()
@@ -65,42 +80,55 @@ def check_names(model: Model, table: Table) -> None:
 
 
 def sparse_contributions(
-    model: Model, data: Any, table: Table, span: tuple[int, int], params: Params | None
+    model: Model,
+    data: Any,
+    table: Table,
+    span: tuple[int, int],
+    params: Params | None,
+    init_score: Array | None,
 ) -> Any:
     """SHAP values in the sparse format of `data`; a list of matrices for several outputs."""
     sparse = sys.modules["scipy.sparse"]
     build = sparse.csr_matrix if sparse.isspmatrix(data) else sparse.csr_array
     shape = (table.shape[0], model.num_features() + 1)
+    outputs = _native.sparse_contributions(model, table, span, params, init_score)
     matrices = [
         build((values, columns, starts), shape=shape).asformat(
             "csc" if data.format == "csc" else "csr"
         )
-        for starts, columns, values in _native.sparse_contributions(model, table, span, params)
+        for starts, columns, values in outputs
     ]
     return matrices[0] if len(matrices) == 1 else matrices
 
 
 def stages(
-    model: Model, table: Table, kind: str, span: tuple[int, int], every: int, params: Params | None
+    model: Model,
+    table: Table,
+    kind: str,
+    span: tuple[int, int],
+    every: int,
+    params: Params | None,
+    init_score: Array | None,
 ) -> Iterator[Array]:
     """Predictions after every so many rounds, computed a bounded number of stages ahead."""
     first, total = max(span[0], 0), model.num_iterations()
     end = min(first + span[1], total) if span[1] > 0 else total
     outputs = model.num_outputs()
     ahead = max(_STAGED_VALUES // max(table.shape[0] * outputs, 1), 1) * every
-    carried = None
+    carried = init_score
     for start in range(first, end, ahead):
         part = (start, min(ahead, end - start))
         if model.averages_trees() and start > first:
             # A mean cannot be carried over, so each later stage starts again.
             for stop in range(start + every, sum(part) + every, every):
-                yield _native.predict(model, table, kind, (first, min(stop, end) - first), params)
+                rounds = (first, min(stop, end) - first)
+                yield _native.predict(model, table, kind, rounds, params, init_score)
             continue
         for stage in _native.predict_stages(model, table, (kind, part, params), every, carried):
             yield stage[0] if outputs == 1 else stage.T
         if sum(part) < end:
             raw = _native.predict_stages(model, table, ("raw", part, params), part[1], carried)
-            carried = raw[-1].ravel(order="F")
+            carried = raw[-1].ravel()
 
 
 def feature_index(model: Model, feature: int | str) -> int:

@@ -6,8 +6,8 @@
 #' @param label The target of each row: numbers, a matrix with a column for each target, or classes
 #'   as a factor or as text.
 #' @param weights The weight of each row.
-#' @param objective The objective. `"auto"` means `"binary"` for two classes, `"multiclass"` for
-#'   more, and else `"regression"`.
+#' @param objective The objective. `"auto"` means that of `init_model` if there is one, else
+#'   `"binary"` for two classes, `"multiclass"` for more, and else `"regression"`.
 #' @param num_threads The number of threads. By default, all that the process may use.
 #' @param ... More arguments of [lgb.train()], such as `valids` and `eval`.
 #' @param validation_fraction The share of rows to hold out and score as the set `"valid"`, for
@@ -42,7 +42,7 @@ lightgbm <- function(data, label = NULL, weights = NULL, params = list(), nround
   arguments <- list(...)
   objective <- arguments[["obj"]] %||% if (!identical(objective, "auto")) objective
   arguments$obj <- NULL
-  params <- with_objective(params, objective, state_of(data)$classes)
+  params <- with_objective(params, objective, state_of(data)$classes, init_model)
   if (!is.null(validation_fraction)) {
     parts <- hold_out(data, params, validation_fraction)
     data <- parts$train
@@ -80,9 +80,10 @@ labelled_dataset <- function(data, label, classes = NULL, ...) {
   dataset
 }
 
-with_objective <- function(params, objective, classes) {
+with_objective <- function(params, objective, classes, init_model) {
+  params <- with_inherited(with_defaults(params, objective = objective), init_model)
   by_classes <- if (length(classes) > 2L) "multiclass" else if (length(classes) > 0L) "binary"
-  params <- with_defaults(params, objective = objective %||% by_classes %||% "regression")
+  params <- with_defaults(params, objective = by_classes %||% "regression")
   objective <- get_param(params, "objective")
   if (is.null(classes) || is.function(objective) && length(classes) <= 2L) {
     return(params)
@@ -91,6 +92,14 @@ with_objective <- function(params, objective, classes) {
     params <- with_defaults(params, num_class = length(classes))
   }
   params
+}
+
+# A continued fit keeps the objective of its initial model, unless `params` names another.
+with_inherited <- function(params, init_model) {
+  if (is.null(init_model) || is.function(get_param(params, "objective"))) {
+    return(params)
+  }
+  c(params, checked(.Call(wrap__params_inherited, booster_handle(init_model), params)))
 }
 
 describe_objective <- function(objective) checked(.Call(wrap__params_objective, objective))

@@ -29,6 +29,8 @@ prediction_types <- c(
 #' @param params A named list of prediction parameters, such as `num_threads`. They win over the
 #'   other arguments.
 #' @param ... Not used.
+#' @param init_score Each row's raw score before any tree, as in [lgb.Dataset()], such as the log of
+#'   its exposure. It adds to a formula's offsets.
 #' @return A vector if each row has one value, and otherwise a matrix with a row for each.
 #' @examples
 #' model <- lightgbm(iris[-5L], iris$Species, nrounds = 10L)
@@ -38,12 +40,13 @@ prediction_types <- c(
 #' dim(predict(model, some, type = "interactions"))
 #' @export
 predict.leafwise.Booster <- function(object, newdata, type = "response", start_iteration = NULL,
-                                     num_iteration = NULL, header = FALSE, params = list(), ...) {
+                                     num_iteration = NULL, header = FALSE, params = list(), ...,
+                                     init_score = NULL) {
   if (...length() > 0L) {
     refuse_extra_arguments(...names())
   }
   request <- prediction_request(object, type, start_iteration, num_iteration, params)
-  predict_rows(object, newdata, request, header)
+  predict_rows(object, newdata, request, header, init_score)
 }
 
 refuse_extra_arguments <- function(names) {
@@ -75,7 +78,20 @@ prediction_request <- function(booster, type, start_iteration = NULL, num_iterat
 }
 
 # What a model reads from the user's data: its table, and each row's offset if it has any.
-model_input <- function(booster, data, header = FALSE, params = list()) {
+model_input <- function(booster, data, header = FALSE, params = list(), init_score = NULL) {
+  input <- read_input(booster, data, header, params)
+  if (!is.null(init_score)) {
+    init_score <- check_field("init_score", init_score)
+    shape <- c(input$table[[3L]][1L], booster_counts(booster)$outputs)
+    if (length(init_score) != prod(shape) || !NCOL(init_score) %in% c(1L, shape[2L])) {
+      fail("init_score must have ", shape[1L], " row(s) of ", shape[2L], " value(s)", kind = "data")
+    }
+    input$offset <- init_score + (input$offset %||% 0)
+  }
+  input
+}
+
+read_input <- function(booster, data, header, params) {
   if (is.character(data) && !is.matrix(data)) {
     params <- with_defaults(params, header = if (!isFALSE(header)) header)
     return(list(table = file_table(check_path(data, "newdata"), params, booster)))
@@ -102,9 +118,9 @@ predict_table <- function(handle, table, request, offset = NULL, drop = FALSE) {
   values
 }
 
-predict_rows <- function(booster, data, request, header = FALSE) {
+predict_rows <- function(booster, data, request, header = FALSE, init_score = NULL) {
   type <- request[[1L]]
-  input <- model_input(booster, data, header, request[[4L]])
+  input <- model_input(booster, data, header, request[[4L]], init_score)
   if (type == "contrib" && is_sparse(data)) {
     return(sparse_contributions(booster, data, input, request))
   }
@@ -206,7 +222,9 @@ class_probabilities <- function(booster, values, rows) {
 sparse_contributions <- function(booster, data, input, request) {
   handle <- booster_handle(booster)
   shape <- c(input$table[[3L]][1L], booster_counts(booster)$features + 1L)
-  outputs <- checked(.Call(wrap__predict_sparse_contributions, handle, input$table, request))
+  outputs <- checked(
+    .Call(wrap__predict_sparse_contributions, handle, input$table, request, input$offset)
+  )
   values <- do.call(cbind, lapply(outputs, function(slots) {
     Matrix::sparseMatrix(p = slots$p, j = slots$j, x = slots$x, dims = shape, index1 = FALSE)
   }))
@@ -234,13 +252,13 @@ sparse_contributions <- function(booster, data, input, request) {
 #' colMeans((stages - iris$Sepal.Length)^2)
 #' @export
 lgb.predict.staged <- function(model, newdata, every = 1L, type = "response",
-                               num_iteration = NULL, params = list()) {
+                               num_iteration = NULL, params = list(), init_score = NULL) {
   model <- as_booster(model)
   check_choice(type, c("response", "raw"))
   request <- prediction_request(
     model, type, NULL, num_iteration %||% 0L, params, check_whole(every, 1L)
   )
-  input <- model_input(model, newdata, params = request[[4L]])
+  input <- model_input(model, newdata, params = request[[4L]], init_score = init_score)
   values <- predict_table(booster_handle(model), input$table, request, input$offset)
   stages <- checked(.Call(wrap__predict_stage_rounds, booster_handle(model), request))
   outputs <- booster_counts(model)$outputs

@@ -4,17 +4,30 @@
 \alias{lgb.calibrate}
 \title{Calibrate prediction intervals}
 \usage{
-lgb.calibrate(model, data, label = NULL, coverage = NULL)
+lgb.calibrate(
+  model,
+  data,
+  label = NULL,
+  coverage = NULL,
+  weight = NULL,
+  init_score = NULL
+)
 }
 \arguments{
 \item{model}{A model with \code{objective = "quantile"} and several levels in \code{alpha}, which is
-changed in place. A model of one number gets intervals of constant width.}
+changed in place. A model of one number gets a margin that is constant or, under a log link,
+grows with the prediction.}
 
 \item{data}{Rows that the model was not trained on.}
 
 \item{label}{Their labels. A model from \code{\link[=leafwise]{leafwise()}} finds them in \code{data}.}
 
 \item{coverage}{The chance to aim for. By default, the distance between the outer levels, or 0.9.}
+
+\item{weight}{The weight of each row. Rows of weight zero do not count.}
+
+\item{init_score}{Each row's raw score before any tree, as in \code{\link[=lgb.Dataset]{lgb.Dataset()}}, such as the log of
+its exposure. It adds to a formula's offsets.}
 }
 \value{
 \code{model}, invisibly.
@@ -22,7 +35,8 @@ changed in place. A model of one number gets intervals of constant width.}
 \description{
 Widens or narrows the outer quantiles of a model, so that the interval between them holds a new
 row's label with the stated chance (split-conformal calibration). The result is kept in the
-model and in its files. \code{predict(type = "interval")} uses it; other predictions do not change.
+model and in its files. \code{predict(type = "interval")} uses it, and cuts the ends to the labels'
+range; other predictions do not change.
 }
 \examples{
 part <- rep_len(c("train", "calibrate", "test"), nrow(quakes))

@@ -10,7 +10,8 @@ lgb.predict.staged(
   every = 1L,
   type = "response",
   num_iteration = NULL,
-  params = list()
+  params = list(),
+  init_score = NULL
 )
 }
 \arguments{
@@ -26,6 +27,9 @@ lgb.predict.staged(
 
 \item{params}{A named list of prediction parameters, such as \code{num_threads}. They win over the
 other arguments.}
+
+\item{init_score}{Each row's raw score before any tree, as in \code{\link[=lgb.Dataset]{lgb.Dataset()}}, such as the log of
+its exposure. It adds to a formula's offsets.}
 }
 \value{
 A matrix of rows by stages or, for a model with several outputs, an array of rows by

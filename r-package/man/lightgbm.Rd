@@ -60,8 +60,8 @@ result is that of one unbroken fit. The files that \code{snapshot_freq} writes s
 
 \item{serializable}{Whether \code{model$raw} gives the model's text. \code{\link[=saveRDS]{saveRDS()}} works either way.}
 
-\item{objective}{The objective. \code{"auto"} means \code{"binary"} for two classes, \code{"multiclass"} for
-more, and else \code{"regression"}.}
+\item{objective}{The objective. \code{"auto"} means that of \code{init_model} if there is one, else
+\code{"binary"} for two classes, \code{"multiclass"} for more, and else \code{"regression"}.}
 
 \item{init_score}{The raw score that each row starts from, with a column for each class.}
 

@@ -12,7 +12,8 @@
   num_iteration = NULL,
   header = FALSE,
   params = list(),
-  ...
+  ...,
+  init_score = NULL
 )
 }
 \arguments{
@@ -46,6 +47,9 @@ none is skipped. Zero or less takes all.}
 other arguments.}
 
 \item{...}{Not used.}
+
+\item{init_score}{Each row's raw score before any tree, as in \code{\link[=lgb.Dataset]{lgb.Dataset()}}, such as the log of
+its exposure. It adds to a formula's offsets.}
 }
 \value{
 A vector if each row has one value, and otherwise a matrix with a row for each.

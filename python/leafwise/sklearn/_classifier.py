@@ -25,6 +25,8 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
     A `y` of several columns of 0 and 1 is a multi-label problem, with a column for each label.
     """
 
+    _TASK = "classification"
+
     def fit(  # type: ignore[override]
         self,
         X: Any,
@@ -116,25 +118,42 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         )
 
     def staged_predict(
-        self, X: Any, *, start_iteration: int = 0, num_iteration: int | None = None
+        self,
+        X: Any,
+        *,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        init_score: Any = None,
     ) -> Iterator[NDArray[Any]]:
         """Yields what `predict` would give after each round, visiting each tree once."""
         stages = self.staged_predict_proba(
-            X, start_iteration=start_iteration, num_iteration=num_iteration
+            X, start_iteration=start_iteration, num_iteration=num_iteration, init_score=init_score
         )
         return map(self._likeliest, stages)
 
     def staged_predict_proba(
-        self, X: Any, *, start_iteration: int = 0, num_iteration: int | None = None
+        self,
+        X: Any,
+        *,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        init_score: Any = None,
     ) -> Iterator[NDArray[Any]]:
         """Yields what `predict_proba` would give after each round."""
-        return map(self._probabilities, self._stages(X, False, start_iteration, num_iteration))
+        return map(
+            self._probabilities, self._stages(X, False, start_iteration, num_iteration, init_score)
+        )
 
     def staged_decision_function(
-        self, X: Any, *, start_iteration: int = 0, num_iteration: int | None = None
+        self,
+        X: Any,
+        *,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        init_score: Any = None,
     ) -> Iterator[NDArray[Any]]:
         """Yields what `decision_function` would give after each round."""
-        return self._stages(X, True, start_iteration, num_iteration)
+        return self._stages(X, True, start_iteration, num_iteration, init_score)
 
     @property
     def classes_(self) -> NDArray[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _log, _params
+from .._booster import initial_model
 from .._rounds import listed
 from ..basic import Booster
 from ..callback import record_evaluation
@@ -64,6 +65,8 @@ class LGBMModel(BoosterEstimator):
     _target_dtype: str | None = None
 
     _ROWS = Rows
+    # The only kind of objective that the estimator takes over from an initial model.
+    _TASK: str | None = None
     # Subclasses add those of their own parameters that `train` must not see.
     _NOT_FOR_TRAINING = frozenset(
         {"class_weight", "importance_type", "n_estimators", "validation_fraction", "warm_start"}
@@ -155,6 +158,7 @@ class LGBMModel(BoosterEstimator):
         feature_name, categorical_feature : As in `Dataset`.
         callbacks : As in `train`.
         init_model : An estimator, a booster or a model file to add `n_estimators` rounds to.
+            Its objective is kept, unless `objective` names another.
         """
         y = as_targets(y, self)
         classes = self._find_classes(y)
@@ -163,7 +167,10 @@ class LGBMModel(BoosterEstimator):
         )
         resuming = bool(self.warm_start) and self._Booster is not None and init_model is None
 
-        params, objective = self._training_params(y, classes, as_list(eval_metric), resuming)
+        if isinstance(init_model, LGBMModel):
+            init_model = init_model.booster_
+        metric_names = as_list(eval_metric)
+        params, objective = self._training_params(y, classes, metric_names, resuming, init_model)
         rounds = self.n_estimators
         wanted = _params.lookup(params, "num_iterations", rounds)
         if resuming:
@@ -222,9 +229,7 @@ class LGBMModel(BoosterEstimator):
                     valid_sets=valid_sets,
                     valid_names=eval_names,
                     feval=[*metrics],
-                    init_model=init_model.booster_
-                    if isinstance(init_model, LGBMModel)
-                    else init_model,
+                    init_model=init_model,
                     callbacks=[
                         *listed(callbacks),
                         *([record_evaluation(history)] if valid_sets else ()),
@@ -257,7 +262,12 @@ class LGBMModel(BoosterEstimator):
         return name
 
     def _training_params(
-        self, y: NDArray[Any], classes: NDArray[Any] | None, eval_metrics: list[Any], resuming: bool
+        self,
+        y: NDArray[Any],
+        classes: NDArray[Any] | None,
+        eval_metrics: list[Any],
+        resuming: bool,
+        init_model: Any,
     ) -> tuple[dict[str, Any], Any]:
         """The parameters for `train`, and the objective as the user would name it."""
         given = self.get_params(deep=False)
@@ -270,7 +280,8 @@ class LGBMModel(BoosterEstimator):
         defaults = self._task_defaults(num_classes)
         # An alias of `objective` can only have come as a keyword, and overrides the argument.
         argument = params.pop("objective", None)
-        objective = _params.lookup(params, "objective", argument or defaults.get("objective"))
+        default = argument or self._objective_of(init_model) or defaults.get("objective")
+        objective = _params.lookup(params, "objective", default)
         if objective is None:
             raise ValueError(
                 "LGBMModel needs an objective: give one, or use LGBMRegressor, LGBMClassifier "
@@ -295,6 +306,13 @@ class LGBMModel(BoosterEstimator):
             if name not in decided and _params.lookup(params, name) is None:
                 decided[name] = value
         return _params.merged(params, decided), objective
+
+    def _objective_of(self, init_model: Any) -> str | None:
+        """The built-in objective of an initial model, if it suits this estimator."""
+        model = initial_model(init_model)
+        if model is None or model.objective() == "custom" or self._TASK not in (None, model.task()):
+            return None
+        return model.objective()
 
     def _rounds_left(self, params: dict[str, Any], classes: NDArray[Any] | None) -> int:
         """How many rounds a warm start adds."""
@@ -337,7 +355,7 @@ class LGBMModel(BoosterEstimator):
         validate_features: bool = False,
         **kwargs: Any,
     ) -> Any:
-        """Predictions for the rows of `X`. The arguments are those of `Booster.predict`."""
+        """Predictions for the rows of `X`. The arguments, `init_score` too, are the booster's."""
         return self.booster_.predict(
             self._prediction_features(X, kwargs),
             start_iteration=start_iteration,
@@ -350,13 +368,23 @@ class LGBMModel(BoosterEstimator):
         )
 
     def staged_predict(
-        self, X: Any, *, start_iteration: int = 0, num_iteration: int | None = None
+        self,
+        X: Any,
+        *,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        init_score: Any = None,
     ) -> Iterator[NDArray[Any]]:
         """Yields what `predict` would give after each round, visiting each tree once."""
-        return self._stages(X, False, start_iteration, num_iteration)
+        return self._stages(X, False, start_iteration, num_iteration, init_score)
 
     def _stages(
-        self, X: Any, raw_score: bool, start_iteration: int, num_iteration: int | None
+        self,
+        X: Any,
+        raw_score: bool,
+        start_iteration: int,
+        num_iteration: int | None,
+        init_score: Any,
     ) -> Iterator[NDArray[Any]]:
         return iter(
             self.booster_.staged_predict(
@@ -364,6 +392,7 @@ class LGBMModel(BoosterEstimator):
                 raw_score=raw_score,
                 start_iteration=start_iteration,
                 num_iteration=num_iteration,
+                init_score=init_score,
                 **self._prediction_params({}),
             )
         )

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 class LGBMRanker(LGBMModel):
     """Gradient-boosted trees that order each query's rows. `LGBMModel` lists the parameters."""
 
+    _TASK = "ranking"
+
     def fit(  # type: ignore[override]
         self,
         X: Any,

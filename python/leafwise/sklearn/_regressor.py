@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from ._base import RegressorMixin
-from ._inputs import as_numbers, as_targets
+from ._inputs import as_numbers, as_targets, as_weights
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
@@ -59,20 +59,29 @@ class LGBMRegressor(RegressorMixin, LGBMModel):
             eval_y=eval_y,
         )
 
-    def calibrate(self, X: Any, y: Any, coverage: float | None = None) -> Self:
-        """Calibrates a model of several quantiles on rows that it was not fitted to.
+    def calibrate(
+        self,
+        X: Any,
+        y: Any,
+        coverage: float | None = None,
+        *,
+        sample_weight: Any = None,
+        init_score: Any = None,
+    ) -> Self:
+        """Calibrates `predict_interval` on rows that the model was not fitted to.
 
-        `predict_interval` then covers new rows at the rate `coverage`, which is by default the
-        distance between the outer levels.
+        It then covers new rows at the rate `coverage`, which is by default the distance between
+        the outer quantile levels. `sample_weight` and `init_score` are as in `fit`.
         """
-        self.booster_.calibrate(
-            self._prediction_features(X, {}), as_numbers(as_targets(y, self)), coverage
-        )
+        features, label = self._prediction_features(X, {}), as_numbers(as_targets(y, self))
+        weight = as_weights(sample_weight, len(label))
+        self.booster_.calibrate(features, label, coverage, weight=weight, init_score=init_score)
         return self
 
-    def predict_interval(self, X: Any) -> NDArray[Any]:
+    def predict_interval(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
         """The lower and upper bound for each row, as two columns."""
-        return self.booster_.predict_interval(self._prediction_features(X, {}))
+        features = self._prediction_features(X, {})
+        return self.booster_.predict_interval(features, init_score=init_score)
 
     def _task_defaults(self, num_classes: int) -> dict[str, Any]:
         return {"objective": "regression", "metric": "l2"}

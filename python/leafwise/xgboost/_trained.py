@@ -76,7 +76,7 @@ class Trained(abc.ABC):
         for table in tables:
             margins = None
             if base_margin is not None:
-                margins = base_margin[row : (row := row + table.shape[0])].astype(float).ravel()
+                margins = base_margin[row : (row := row + table.shape[0])].astype(float).ravel("F")
             parts.append(model.predict(table, kind, (begin, end), margins, self._threads()))
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if kind == "value" and model.predicts_class:

@@ -162,15 +162,11 @@ fn using_a_model(name: &str, table: &Table) {
             options.kind = kind;
             predictor.predict_to_vec(table, &options)?;
         }
-        Calibration::fit(
-            &predictor,
-            table,
-            &data.metadata().label.doubles()?,
-            None,
-            None,
-            1,
-        )?
-        .intervals(&predictor, table, 1)
+        let (calibration, _) =
+            Calibration::fit(&predictor, table, data.metadata(), None, &options)?;
+        let mut calibrated = model.copied()?;
+        calibration.store(&mut calibrated);
+        Calibration::intervals(&Predictor::new(calibrated), table, &options)
     });
 }
 

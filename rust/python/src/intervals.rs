@@ -1,50 +1,46 @@
 //! Calibrated prediction intervals.
 
-use leafwise_core::memory;
 use leafwise_core::train::Calibration;
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::errors::{detached, raised};
-use crate::model::PyModel;
+use crate::errors::detached;
+use crate::model::{Fields, PyModel, Span, metadata_of};
+use crate::params::PyParams;
+use crate::predict::{InitScore, options};
 use crate::table::PyTable;
 use crate::trainer::PyTrainer;
 
 #[pyclass(frozen, name = "Calibration", module = "leafwise._native")]
-pub(crate) struct PyCalibration(Calibration);
+pub(crate) struct PyCalibration {
+    inner: Calibration,
+    #[pyo3(get)]
+    warnings: Vec<String>,
+}
 
 #[pymethods]
 impl PyCalibration {
     #[new]
     fn new(
-        model: &PyModel,
+        model: &Bound<'_, PyModel>,
         data: &PyTable,
-        labels: PyReadonlyArray1<'_, f64>,
+        fields: Fields<'_>,
         coverage: Option<f64>,
-        rounds: Option<usize>,
-        num_threads: i32,
+        span: Span,
+        params: Option<&PyParams>,
     ) -> PyResult<Self> {
-        let (predictor, own) = (
-            model.shared(),
-            memory::copied(labels.as_slice()?).map_err(raised)?,
-        );
-        detached(labels.py(), || {
-            Calibration::fit(
-                &*predictor,
-                data.table(),
-                &own,
-                coverage,
-                rounds,
-                num_threads,
-            )
-        })
-        .map(Self)
+        let (predictor, labels) = (model.get().shared(), metadata_of(data, &fields)?);
+        let options = options("response", span, params, &None)?;
+        let (inner, warnings) = detached(model.py(), || {
+            Calibration::fit(&*predictor, data.table(), &labels, coverage, &options)
+        })?;
+        Ok(Self { inner, warnings })
     }
 
     /// Keeps it in a `Model`, or in the model of a `Trainer`.
     fn store(&self, holder: &Bound<'_, PyAny>) -> PyResult<()> {
         let store = |model: &mut _| {
-            self.0.store(model);
+            self.inner.store(model);
             Ok(())
         };
         match holder.cast::<PyTrainer>() {
@@ -57,17 +53,19 @@ impl PyCalibration {
     }
 }
 
-/// Every row's lower end, and then every row's upper end.
+/// Every row's lower end and then every row's upper end, and the warnings.
 #[pyfunction]
 pub(crate) fn predict_intervals<'py>(
-    py: Python<'py>,
-    model: &PyModel,
+    model: &Bound<'py, PyModel>,
     data: &PyTable,
-    num_threads: i32,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let predictor = model.shared();
-    let bounds = detached(py, || {
-        Calibration::stored(predictor.model())?.intervals(&*predictor, data.table(), num_threads)
+    span: Span,
+    params: Option<&PyParams>,
+    init_score: InitScore<'_>,
+) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
+    let (py, predictor) = (model.py(), model.get().shared());
+    let options = options("response", span, params, &init_score)?;
+    let (ends, warnings) = detached(py, || {
+        Calibration::intervals(&*predictor, data.table(), &options)
     })?;
-    Ok(PyArray1::from_vec(py, bounds))
+    Ok((PyArray1::from_vec(py, ends), warnings))
 }

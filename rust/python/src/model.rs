@@ -20,7 +20,7 @@ use crate::arrays::Lenders;
 use crate::columns::{PyLabels, labels_to_python};
 use crate::dataset::{category_labels, has_feature, set_field};
 use crate::errors::{detached, guarded};
-use crate::params::{PyParams, to_python};
+use crate::params::{PyParams, pairs, to_python};
 use crate::table::PyTable;
 
 /// A call takes the `Arc` and lets go of the lock, so threads can predict at once, and an edit
@@ -162,6 +162,15 @@ impl PyModel {
     /// Empty, unless the model predicts several quantiles.
     fn quantile_levels(&self) -> Vec<f64> {
         self.lock().model().link.levels.clone()
+    }
+
+    /// Whether the objective is one of "classification", "ranking" or "regression".
+    fn task(&self) -> &'static str {
+        match self.lock().model().link.objective {
+            kind if kind.is_classification() => "classification",
+            kind if kind.is_ranking() => "ranking",
+            _ => "regression",
+        }
     }
 
     fn is_multiclass(&self) -> bool {
@@ -337,24 +346,41 @@ impl PyModel {
         self.read(py, |model| Ok((model.lower_bound(), model.upper_bound())))
     }
 
-    /// `fields` hold each name with its values and their number of columns.
+    /// The parameters that a refit or a continued fit takes from the model, beside those `given`.
+    fn inherited_params<'py>(&self, given: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
+        let (pairs, found) = (pairs(given)?, PyDict::new(given.py()));
+        for (name, value) in guarded(|| Ok(self.shared().model().inherited_params(&pairs)))? {
+            found.set_item(name, to_python(given.py(), &value)?)?;
+        }
+        Ok(found)
+    }
+
+    /// The refitted model, and the warnings.
     fn refit(
         &self,
         py: Python<'_>,
         data: &PyTable,
-        fields: Vec<(String, PyReadonlyArray1<'_, f64>, usize)>,
+        fields: Fields<'_>,
         params: &PyParams,
-    ) -> PyResult<Self> {
-        let mut metadata = Metadata::new(data.table().num_rows());
-        for (name, values, columns) in &fields {
-            let values = values.as_slice()?;
-            guarded(|| set_field(&mut metadata, name, Some(values), *columns))?;
-        }
-        self.read(py, |model| {
+    ) -> PyResult<(Self, Vec<String>)> {
+        let metadata = metadata_of(data, &fields)?;
+        let (model, warnings) = self.read(py, |model| {
             train::refit(model, data.table(), &metadata, &params.inner)
-        })
-        .map(Self::from)
+        })?;
+        Ok((model.into(), warnings))
     }
+}
+
+/// The name of each field, such as the label, with its values and their number of columns.
+pub(crate) type Fields<'py> = Vec<(String, PyReadonlyArray1<'py, f64>, usize)>;
+
+pub(crate) fn metadata_of(data: &PyTable, fields: &Fields<'_>) -> PyResult<Metadata> {
+    let mut metadata = Metadata::new(data.table().num_rows());
+    for (name, values, columns) in fields {
+        let values = values.as_slice()?;
+        guarded(|| set_field(&mut metadata, name, Some(values), *columns))?;
+    }
+    Ok(metadata)
 }
 
 /// Writes a file whole or not at all.

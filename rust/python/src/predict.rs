@@ -15,12 +15,21 @@ use crate::table::{PyTable, blaming_types};
 /// Results with fewer values than this are allocated without a way to fail.
 const SMALL_RESULT: usize = 1 << 12;
 
-fn options(kind: &str, span: Span, params: Option<&PyParams>) -> PyResult<PredictOptions<'static>> {
+/// The rows' initial scores, output after output.
+pub(crate) type InitScore<'py> = Option<PyReadonlyArray1<'py, f64>>;
+
+pub(crate) fn options<'a>(
+    kind: &str,
+    span: Span,
+    params: Option<&PyParams>,
+    init_score: &'a InitScore<'_>,
+) -> PyResult<PredictOptions<'a>> {
     let kind = guarded(|| Kind::named(kind))?;
     let given = params.map(|params| PredictOptions::from_params(&params.inner));
     Ok(PredictOptions {
         kind,
         rounds: rounds(span),
+        init_score: init_score.as_ref().map(|all| all.as_slice()).transpose()?,
         ..given.unwrap_or_default()
     })
 }
@@ -87,14 +96,17 @@ type Csr<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>);
 
 /// Predictions in LightGBM's shapes. `data` is a `Table` or a numeric matrix.
 #[pyfunction]
+#[pyo3(signature = (model, data, kind, span, params, init_score=None))]
 pub(crate) fn predict<'py>(
     model: &PyModel,
     data: &Bound<'py, PyAny>,
     kind: &str,
     span: Span,
     params: Option<&PyParams>,
+    init_score: InitScore<'_>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, predictor, options) = (data.py(), model.shared(), options(kind, span, params)?);
+    let (py, predictor) = (data.py(), model.shared());
+    let options = options(kind, span, params, &init_score)?;
     let columns = guarded(|| predictor.num_columns(&options))?;
     let (outputs, side) = (
         predictor.model().trees_per_iteration,
@@ -113,8 +125,7 @@ pub(crate) fn predict<'py>(
     })
 }
 
-/// Predictions after every `every` rounds, as `[stage, output, row]`. `carried` holds the raw
-/// scores of the rounds before `span`, row after row.
+/// Predictions after every `every` rounds, as `[stage, output, row]`.
 #[pyfunction]
 pub(crate) fn predict_stages<'py>(
     py: Python<'py>,
@@ -122,17 +133,13 @@ pub(crate) fn predict_stages<'py>(
     data: &PyTable,
     request: (String, Span, Option<PyRef<'_, PyParams>>),
     every: usize,
-    carried: Option<PyReadonlyArray1<'_, f64>>,
+    init_score: InitScore<'_>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (predictor, table, (kind, span, params)) = (model.shared(), data.table(), request);
     let options = PredictOptions {
         order: Order::ColumnMajor,
         staged_every: Some(every),
-        base_margin: carried
-            .as_ref()
-            .map(|scores| scores.as_slice())
-            .transpose()?,
-        ..options(&kind, span, params.as_deref())?
+        ..options(&kind, span, params.as_deref(), &init_score)?
     };
     let outputs = predictor.model().trees_per_iteration;
     let stages = guarded(|| predictor.num_columns(&options))? / outputs;
@@ -153,8 +160,10 @@ pub(crate) fn sparse_contributions<'py>(
     data: &PyTable,
     span: Span,
     params: Option<&PyParams>,
+    init_score: InitScore<'_>,
 ) -> PyResult<Vec<Csr<'py>>> {
-    let (predictor, options) = (model.shared(), options("contributions", span, params)?);
+    let predictor = model.shared();
+    let options = options("contributions", span, params, &init_score)?;
     let matrices = interruptible(py, |check| {
         predictor.sparse_contributions(data.table(), &options, check)
     })?;
@@ -195,7 +204,7 @@ pub(crate) fn partial_dependence<'py>(
     axes: Vec<(usize, Vec<f64>)>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (predictor, (kind, span, params)) = (model.shared(), request);
-    let options = options(&kind, span, params.as_deref())?;
+    let options = options(&kind, span, params.as_deref(), &None)?;
     let axes: Vec<_> = axes
         .into_iter()
         .map(|(feature, values)| Axis { feature, values })

@@ -4,6 +4,7 @@ use extendr_api::prelude::*;
 use leafwise_core::params::{self, Params, Value};
 use leafwise_core::{Result, fail, threads};
 
+use crate::booster::booster;
 use crate::reply::{reply, strings};
 use crate::values::{Vector, attribute, items, number, numbers, optional, texts, vector};
 
@@ -115,6 +116,18 @@ fn params_objective(name: Robj) -> Robj {
     })
 }
 
+/// The parameters that a continued fit takes from its initial model, beside those in `list`.
+#[extendr]
+fn params_inherited(model: Robj, list: Robj) -> Robj {
+    reply(|| {
+        let inherited = booster(&model)?.model().inherited_params(&pairs(&list)?);
+        let values = inherited
+            .into_iter()
+            .map(|(name, value)| (name, to_r(value)));
+        Ok(List::from_pairs(Vec::from_iter(values)))
+    })
+}
+
 #[extendr]
 fn threads_get() -> Robj {
     reply(|| Ok(threads::limit().map_or(-1, |limit| limit as i32)))
@@ -134,6 +147,7 @@ extendr_module! {
     fn params_describe;
     fn params_read;
     fn params_objective;
+    fn params_inherited;
     fn threads_get;
     fn threads_set;
 }

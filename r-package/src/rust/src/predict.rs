@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use extendr_api::prelude::*;
 use leafwise_core::data::text::TextFile;
+use leafwise_core::dataset::Metadata;
 use leafwise_core::predict::{Axis, Kind, Order, PredictOptions};
 use leafwise_core::train::Calibration;
 use leafwise_core::{Result, ensure, fail};
@@ -41,6 +42,13 @@ fn options(request: &Robj) -> Result<PredictOptions<'static>> {
     Ok(options)
 }
 
+fn with_offsets<'a>(request: &Robj, init_score: Option<&'a [f64]>) -> Result<PredictOptions<'a>> {
+    Ok(PredictOptions {
+        init_score,
+        ..options(request)?
+    })
+}
+
 #[extendr]
 fn predict_width(model: Robj, request: Robj) -> Robj {
     reply(|| {
@@ -60,10 +68,7 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
             fail!(Parameter, "predictions need a vector of doubles");
         };
         let offsets = optional(&offsets, numbers)?;
-        let options = PredictOptions {
-            base_margin: offsets.as_deref(),
-            ..options(&request)?
-        };
+        let options = with_offsets(&request, offsets.as_deref())?;
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
         booster
             .predictor()?
@@ -83,12 +88,13 @@ fn predict_stage_rounds(model: Robj, request: Robj) -> Robj {
 
 /// For each output, the slots of a matrix in compressed sparse rows.
 #[extendr]
-fn predict_sparse_contributions(model: Robj, data: Robj, request: Robj) -> Robj {
+fn predict_sparse_contributions(model: Robj, data: Robj, request: Robj, offsets: Robj) -> Robj {
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        let offsets = optional(&offsets, numbers)?;
         let outputs = booster.predictor()?.sparse_contributions(
             &source.table()?,
-            &options(&request)?,
+            &with_offsets(&request, offsets.as_deref())?,
             &mut check_interrupt,
         )?;
         let stored: usize = outputs.iter().map(|rows| rows.values.len()).sum();
@@ -160,30 +166,36 @@ fn predict_dependence(
     })
 }
 
+/// `fields` holds the label, the weight and the initial score. Gives the warnings.
 #[extendr]
-fn calibrate(model: Robj, data: Robj, request: Robj, labels: Robj, coverage: Robj) -> Robj {
+fn calibrate(model: Robj, data: Robj, request: Robj, fields: Robj, coverage: Robj) -> Robj {
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let options = options(&request)?;
-        let calibration = Calibration::fit(
-            booster.predictor()?,
-            &source.table()?,
-            &numbers(&labels)?,
-            optional(&coverage, number)?,
-            options.rounds.count,
-            options.num_threads,
-        )?;
-        booster.edit_model(|model| calibration.store(model))
+        let (table, [label, weight, init_score]) = (source.table()?, parts(&fields)?);
+        let doubles = |values: &Robj| mapped(&numbers(values)?, |value| value);
+        let singles = |values: &Robj| mapped(&numbers(values)?, |value| value as f32);
+        let mut labels = Metadata::new(table.num_rows());
+        labels.set_label(doubles(&label)?)?;
+        labels.set_weight(optional(&weight, singles)?)?;
+        labels.set_init_score(optional(&init_score, doubles)?)?;
+        let (coverage, options) = (optional(&coverage, number)?, options(&request)?);
+        let (calibration, warnings) =
+            Calibration::fit(booster.predictor()?, &table, &labels, coverage, &options)?;
+        booster.edit_model(|model| calibration.store(model))?;
+        Ok(strings(warnings))
     })
 }
 
-/// Every row's lower end, and then every row's upper end.
+/// Every row's lower end and then every row's upper end, and the warnings.
 #[extendr]
-fn predict_intervals(model: Robj, data: Robj, request: Robj) -> Robj {
+fn predict_intervals(model: Robj, data: Robj, request: Robj, offsets: Robj) -> Robj {
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let (predictor, threads) = (booster.predictor()?, options(&request)?.num_threads);
-        Calibration::stored(predictor.model())?.intervals(predictor, &source.table()?, threads)
+        let offsets = optional(&offsets, numbers)?;
+        let options = with_offsets(&request, offsets.as_deref())?;
+        let (ends, warnings) =
+            Calibration::intervals(booster.predictor()?, &source.table()?, &options)?;
+        Ok(list!(ends = ends, warnings = strings(warnings)))
     })
 }
 

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::data::{Labels, NameOrigin, Schema};
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Metadata};
 use crate::model::{FeatureInfo, Model, Rule, Tree};
+use crate::params::{ObjectiveKind, Params};
 use crate::tree::BinTree;
 use crate::{Result, ensure, fail};
 
@@ -16,6 +17,29 @@ pub fn check_outputs(of_model: usize, of_objective: usize) -> Result<()> {
          objective, num_class and labels call for {of_objective}"
     );
     Ok(())
+}
+
+/// What is suspect about going on from `init` to `model`, which these rows will train.
+pub fn warnings(init: &Model, model: &Model, params: &Params, rows: &Metadata) -> Vec<String> {
+    if init.trees.is_empty() {
+        return Vec::new();
+    }
+    let mut warnings = Vec::from_iter(init.init_score_warning(rows, "training data"));
+    let (old, new) = (init.link.objective, model.link.objective);
+    let is_suspect = match (old, new) {
+        (_, ObjectiveKind::Custom) => false,
+        (ObjectiveKind::Custom, _) => !params.was_given("objective"),
+        _ => !init.has_scale_of(&model.link),
+    };
+    if is_suspect {
+        warnings.push(format!(
+            "the initial model's raw scores are those of objective {}, and may mean something else \
+             to this fit's {}; give the objective and settings that it was trained with",
+            old.name(),
+            new.name()
+        ));
+    }
+    warnings
 }
 
 /// Moves the trees of `init` into `model`, a blank one that describes the new data.

@@ -64,15 +64,24 @@ pub struct Booster {
     is_worker: bool,
     /// Set if those workers hold other rows.
     team: Option<Team>,
+    /// Those that the host has not taken yet.
+    warnings: Vec<String>,
 }
 
 impl Booster {
+    /// Starts a fit, or continues `init`, whose objective it keeps unless `params` name another.
     pub fn new(data: Dataset, params: Params, init: Option<Model>) -> Result<Self> {
+        let params = match &init {
+            Some(init) => init.complete_params(params)?,
+            None => params,
+        };
         check_training_data(&data, &params)?;
         memory::expect(data.num_features(), 2 * size_of::<FeatureInfo>())?;
         let objective = Objective::new(&params, data.metadata())?;
         let mut model = blank_model(&data, &params, &objective);
+        let mut warnings = Vec::new();
         if let Some(init) = init {
+            warnings = foreign::warnings(&init, &model, &params, data.metadata());
             foreign::adopt(&mut model, init)?;
         }
         let pool = Arc::new(ForkJoinPool::new(Threads::new(params.num_threads)));
@@ -94,6 +103,7 @@ impl Booster {
             has_forest_gradients: false,
             is_worker: false,
             team: None,
+            warnings,
             params,
             model,
             pool,
@@ -101,6 +111,11 @@ impl Booster {
         };
         booster.resume()?;
         Ok(booster)
+    }
+
+    /// The warnings that have arisen since the last call.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
     }
 
     pub fn params(&self) -> &Params {
@@ -299,6 +314,11 @@ impl Booster {
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.pool))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.train, self.objective, self.gradients) = (scores, objective, gradients);
+        if !self.model.trees.is_empty() {
+            let role = "new training data";
+            (self.warnings).extend(self.model.init_score_warning(data.metadata(), role));
+        }
+        self.model.has_init_score = data.metadata().init_score.is_some();
         self.dart.iter_mut().for_each(Dart::forget_tally);
         self.forest_scores.clear();
         Ok(())
@@ -363,6 +383,7 @@ fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model 
     model.average_output = params.boosting == Boosting::RandomForest;
     model.set_monotone_constraints(&params.monotone_constraints);
     model.parameters = params.listing(data.categorical_features());
+    model.has_init_score = data.metadata().init_score.is_some();
     model.label_index = data.label_index() as i32;
     for feature in data.features() {
         model.feature_infos[feature.index] = describe(&feature.bins);

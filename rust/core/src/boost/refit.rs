@@ -9,7 +9,7 @@ use crate::data::Table;
 use crate::dataset::Metadata;
 use crate::model::{Child, LinearLeaf, Model, Place, Rounds, Tree};
 use crate::objective::Objective;
-use crate::params::Params;
+use crate::params::{Boosting, ObjectiveKind, Params};
 use crate::predict::{Kind, Order, PredictOptions, Predictor};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
@@ -18,18 +18,20 @@ use crate::{Result, ensure, memory};
 const BATCH: usize = 1 << 24;
 
 /// A copy of `model` whose leaves blend their old values, by `params.refit_decay_rate`, with
-/// those that the rows of `table` call for. Nothing is binned.
+/// those that the rows of `table` call for, and any warnings. Nothing is binned. The objective is
+/// the model's, so a refit on the rows of a plain fit changes nothing.
 pub fn refit(
     model: &Model,
     table: &Table<'_>,
     labels: &Metadata,
     params: &Params,
-) -> Result<Model> {
+) -> Result<(Model, Vec<String>)> {
+    let params = &model.complete_params(params.clone())?;
     let mut refitter = Refitter::new(model, table, labels, params)?;
     let (rows, width) = (labels.num_rows, model.trees_per_round());
     let batch_rounds = (BATCH / (rows * width)).clamp(1, model.num_iterations().max(1));
     let mut leaves: Vec<i32> = memory::zeroed(batch_rounds * width * rows)?;
-    let (predictor, mut refitted) = (Predictor::new(model), model.clone());
+    let (predictor, mut refitted) = (Predictor::new(model), model.copied()?);
     for (batch, trees) in refitted.trees.chunks_mut(batch_rounds * width).enumerate() {
         let options = PredictOptions {
             kind: Kind::Leaf,
@@ -49,7 +51,9 @@ pub fn refit(
         }
     }
     refitted.resume.clear();
-    Ok(refitted)
+    refitted.has_init_score = labels.init_score.is_some();
+    let warning = model.init_score_warning(labels, "data to refit on");
+    Ok((refitted, Vec::from_iter(warning)))
 }
 
 struct Partition {
@@ -69,6 +73,10 @@ struct Refitter<'a> {
     objective: Objective,
     pool: ForkJoinPool,
     gradients: Gradients,
+    /// For each output, the start score that its first tree holds, if it holds one.
+    starts: Vec<Option<f64>>,
+    /// What the first trees were shrunk by before they took the start scores in.
+    first_rate: f64,
     /// Under the trees refitted so far. A forest's stay at the start.
     scores: Vec<f64>,
     /// The values of the features that linear leaves use.
@@ -91,6 +99,16 @@ impl<'a> Refitter<'a> {
             "a refit needs trees and a built-in objective"
         );
         foreign::check_outputs(outputs, objective.num_outputs())?;
+        ensure!(
+            model.link.objective == ObjectiveKind::Custom || model.has_scale_of(objective.link()),
+            Parameter,
+            "a refit keeps the model's objective, {}, and cannot take {} with another link",
+            model.link.objective.name(),
+            params.objective.name()
+        );
+        let trained = model.training_params();
+        let start = |output| start_score(model, &trained, &objective, labels, output);
+        let starts = Vec::from_iter((0..outputs).map(start));
         let mut scores = memory::zeroed(rows.saturating_mul(outputs))?;
         for (output, scores) in scores.chunks_mut(rows).enumerate() {
             scores.fill(match model.base_scores.get(output) {
@@ -102,8 +120,11 @@ impl<'a> Refitter<'a> {
             });
         }
         if let Some(init) = labels.init_score.as_ref().filter(|_| !model.average_output) {
-            super::scores::check_init_score(init, rows, outputs)?;
+            model.check_init_score(init, rows)?;
             scores.copy_from_slice(init);
+        }
+        for (scores, start) in scores.chunks_mut(rows).zip(&starts) {
+            (scores.iter_mut()).for_each(|score| *score += start.unwrap_or(0.0));
         }
         let (reader, mut columns) = (model.schema.bind(table)?, FxHashMap::default());
         let models = model
@@ -123,6 +144,8 @@ impl<'a> Refitter<'a> {
             objective,
             pool: ForkJoinPool::new(Threads::new(params.num_threads)),
             gradients: Gradients::new(rows, outputs)?,
+            starts,
+            first_rate: trained.learning_rate / model.num_parallel_tree as f64,
             scores,
             columns,
         })
@@ -139,8 +162,16 @@ impl<'a> Refitter<'a> {
         }
         let mut order = memory::zeroed(leaves.len())?;
         let starts = linear::group_by_leaf(leaves, tree.num_leaves(), &mut order);
-        let mut fresh = self.fresh_tree(tree, output, &Partition { order, starts })?;
+        let start = self.starts.get(index).copied().flatten();
+        let rate = tree.shrinkage * start.map_or(1.0, |_| self.first_rate);
+        let mut fresh = self.fresh_tree(tree, output, rate, &Partition { order, starts })?;
         let scores = &mut self.scores[output * leaves.len()..][..leaves.len()];
+        if let Some(start) = start {
+            fresh.shrink(self.first_rate);
+            fresh.add_bias(start);
+            // The tree is about to bring it back.
+            scores.iter_mut().for_each(|score| *score -= start);
+        }
         fresh.shrink(tree.shrinkage);
         if self.model.average_output && index % width == output {
             fresh.add_bias(scores[0]);
@@ -164,8 +195,8 @@ impl<'a> Refitter<'a> {
         Ok(())
     }
 
-    /// The tree with the values that the new rows alone call for, before shrinkage.
-    fn fresh_tree(&self, old: &Tree, output: usize, rows: &Partition) -> Result<Tree> {
+    /// The tree with the values that the new rows alone call for, before shrinkage by `rate`.
+    fn fresh_tree(&self, old: &Tree, output: usize, rate: f64, rows: &Partition) -> Result<Tree> {
         let (params, pool) = (self.params, &self.pool);
         let (gradients, hessians) = self.gradients.of(output);
         let mut tree = old.clone();
@@ -198,7 +229,7 @@ impl<'a> Refitter<'a> {
         } else if !self.model.average_output {
             loss.restrain(
                 &mut tree,
-                old.shrinkage * (1.0 - params.refit_decay_rate),
+                rate * (1.0 - params.refit_decay_rate),
                 params,
                 rows,
                 pool,
@@ -239,6 +270,34 @@ impl<'a> Refitter<'a> {
             };
         }
     }
+}
+
+/// The score that an output's first tree is refitted from, if that tree holds a start score.
+/// `trained` are the model's own parameters.
+fn start_score(
+    model: &Model,
+    trained: &Params,
+    objective: &Objective,
+    labels: &Metadata,
+    output: usize,
+) -> Option<f64> {
+    let tree = model.trees.get(output)?;
+    // Taking a start score in resets a tree's shrinkage to 1, which only DART changes again.
+    let may_hold_one = tree.shrinkage == 1.0 || trained.boosting == Boosting::Dart;
+    let was_asked = trained.boost_from_average || !trained.base_score.is_empty();
+    let has_other_start =
+        model.has_init_score || model.average_output || !model.base_scores.is_empty();
+    if !may_hold_one || !was_asked || has_other_start {
+        return None;
+    }
+    // The new labels' own start is blended in like any leaf value. They have none to offer under
+    // an offset, or if they lack a class or any event, which would put it near minus infinity.
+    let has_events = !model.link.is_logarithmic() || labels.label.iter().any(|label| label != 0.0);
+    if labels.init_score.is_none() && objective.needs_training(output) && has_events {
+        return Some(objective.start_score(output));
+    }
+    // The gradients sum to zero at the start score, so the root's value is that score.
+    Some(tree.statistics(tree.root()).value / tree.shrinkage).filter(|start| start.is_finite())
 }
 
 fn blend(tree: &mut Tree, fresh: &Tree, kept: f64) {

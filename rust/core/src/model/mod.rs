@@ -2,6 +2,7 @@
 
 mod formats;
 mod importance;
+mod objective;
 mod resume;
 mod room;
 mod table;
@@ -63,6 +64,13 @@ impl Rounds {
         count: None,
     };
 
+    pub fn first(count: usize) -> Self {
+        Self {
+            start: 0,
+            count: Some(count),
+        }
+    }
+
     /// LightGBM's `start_iteration` and `num_iteration`: a negative start is 0, and a count that
     /// is not positive means all.
     pub fn new(start: i64, count: i64) -> Self {
@@ -89,6 +97,8 @@ pub struct Model {
     /// Empty, or for each output a start score that every range of rounds includes. XGBoost's
     /// dialect uses it; LightGBM's adds the start score to the first trees.
     pub base_scores: Vec<f64>,
+    /// Whether the latest training rows had an `init_score`, which the trees only add to.
+    pub has_init_score: bool,
     /// Set by `booster="gblinear"`, which has no trees.
     pub linear: Option<LinearModel>,
     /// Whether an entry that a sparse row lacks is missing, as in XGBoost, instead of zero.
@@ -120,6 +130,7 @@ impl Model {
             num_class: outputs,
             average_output: false,
             base_scores: Vec::new(),
+            has_init_score: false,
             linear: None,
             absent_is_missing: false,
             link,
@@ -206,7 +217,7 @@ impl Model {
         Ok(self.with_trees(trees))
     }
 
-    /// A copy with only those of `rounds` that exist.
+    /// A copy with only those of `rounds` that exist. The other rounds cost nothing.
     pub fn slice(&self, rounds: Rounds) -> Result<Self> {
         let trees = self.trees_of(rounds);
         self.expect_room(trees, Footprint::COPY)?;

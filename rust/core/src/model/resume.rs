@@ -44,10 +44,12 @@ impl Resume {
 
     /// The states of a model that is cut after `rounds`.
     pub(super) fn cut(&self, rounds: usize) -> Self {
-        let mut cut = self.clone();
-        cut.forget_after(rounds);
-        cut.last = self.kept(rounds).unwrap_or(&self.last).to_vec();
-        cut
+        let earlier = self.earlier.iter().take_while(|each| each.0 <= rounds);
+        Self {
+            last: self.kept(rounds).unwrap_or(&self.last).to_vec(),
+            earlier_words: earlier.clone().map(|each| each.1.len()).sum(),
+            earlier: earlier.cloned().collect(),
+        }
     }
 
     fn forget_after(&mut self, rounds: usize) {

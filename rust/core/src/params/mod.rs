@@ -19,7 +19,7 @@ mod xgboost;
 
 pub use choices::*;
 pub use conventions::Conventions;
-pub(crate) use descriptor::{Domain, Family, Loss, Start, Transform};
+pub(crate) use descriptor::{Domain, Family, Loss, Problem, Start, Transform};
 pub use info::Info;
 use info::parameters;
 pub use metrics::{MetricChoice, MetricKind};

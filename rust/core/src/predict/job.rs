@@ -9,12 +9,12 @@ use super::block::{Block, LANE_ROWS};
 use super::output::Sink;
 use super::stage::{Engines, Stage};
 use super::{Kind, PredictOptions};
+use crate::Result;
 use crate::data::{Layout, Reader, Table};
 use crate::model::Model;
 use crate::router::BLOCK_ROWS;
 use crate::simd::{self, Level};
 use crate::threads::{ForkJoinPool, Threads};
-use crate::{Result, ensure};
 
 // Rough costs in nanoseconds. They choose engines and threads, and never change a result.
 pub const PLAIN_STEP: f64 = 9.0;
@@ -78,14 +78,8 @@ impl<'a> Job<'a> {
             true => model.schema.bind_any_width(table)?,
             false => model.schema.bind(table)?,
         };
-        if let Some(margins) = options.base_margin {
-            let (rows, outputs) = (table.num_rows(), model.trees_per_iteration);
-            ensure!(
-                rows.checked_mul(outputs) == Some(margins.len()),
-                Data,
-                "base_margin has {} values, but there are {rows} rows of {outputs} outputs",
-                margins.len()
-            );
+        if let Some(scores) = options.init_score {
+            model.check_init_score(scores, table.num_rows())?;
         }
         let trees = model.tree_range(options.rounds);
         let value_cost = match table.layout() {

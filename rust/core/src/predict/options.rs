@@ -70,8 +70,9 @@ pub struct PredictOptions<'a> {
     pub num_threads: i32,
     /// Accepts a table with more or fewer columns than the model has features.
     pub any_width: bool,
-    /// Each row's start scores, in place of the model's base scores: `[row * outputs + output]`.
-    pub base_margin: Option<&'a [f64]>,
+    /// Each row's raw scores before any tree, as in training: `[output * rows + row]`. They take
+    /// the place of XGBoost's base score.
+    pub init_score: Option<&'a [f64]>,
 }
 
 impl PredictOptions<'_> {

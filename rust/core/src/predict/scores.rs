@@ -34,8 +34,8 @@ pub fn base_score(job: &Job, row: usize, output: usize) -> f64 {
         .linear
         .as_ref()
         .map_or(0.0, |linear| linear.bias[output]);
-    bias + match job.options.base_margin {
-        Some(margins) => margins[row * job.num_outputs() + output],
+    bias + match job.options.init_score {
+        Some(scores) => scores[output * job.reader.num_rows() + row],
         None => job.model.base_scores.get(output).copied().unwrap_or(0.0),
     }
 }
@@ -66,7 +66,7 @@ pub fn for_each_linear_term(
 /// Adds all that does not come from trees.
 fn add_base(job: &Job, block: &Block, scores: &mut [f64]) {
     let (model, height) = (job.model, block.height());
-    if job.options.base_margin.is_none() && model.linear.is_none() {
+    if job.options.init_score.is_none() && model.linear.is_none() {
         for (scores, base) in scores.chunks_exact_mut(height).zip(&model.base_scores) {
             scores.iter_mut().for_each(|score| *score += base);
         }

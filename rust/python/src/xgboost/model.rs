@@ -214,7 +214,7 @@ impl PyXgboostModel {
                 start: span.0,
                 count: Some(span.1.saturating_sub(span.0)),
             },
-            base_margin: base_margin.as_ref().map(|m| m.as_slice()).transpose()?,
+            init_score: base_margin.as_ref().map(|m| m.as_slice()).transpose()?,
             num_threads,
             ..PredictOptions::default()
         };

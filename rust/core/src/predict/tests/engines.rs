@@ -213,10 +213,10 @@ fn a_linear_model_skips_missing_values_and_takes_a_margin() {
     let (predictor, table) = (Predictor::new(model), dense(&[1.0, 2.0, 3.0, f64::NAN], 2));
     let predict = |options| predictor.predict_to_vec(&table, &options).unwrap();
     assert_eq!(predict(raw()), [121.5, 242.25, 103.5, 206.25]);
-    let base_margin = Some(&[0.0, 0.0, 1000.0, 2000.0][..]);
+    let init_score = Some(&[0.0, 1000.0, 0.0, 2000.0][..]);
     assert_eq!(
         predict(PredictOptions {
-            base_margin,
+            init_score,
             ..raw()
         }),
         [21.5, 42.25, 1003.5, 2006.25]
@@ -265,7 +265,7 @@ fn wrong_arrays_and_options_are_refused() {
     assert!(predictor.predict(&table, &raw(), &mut vec![0; 2]).is_err());
     for options in [
         PredictOptions {
-            base_margin: Some(&[0.0]),
+            init_score: Some(&[0.0]),
             ..raw()
         },
         PredictOptions {

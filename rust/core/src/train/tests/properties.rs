@@ -260,10 +260,9 @@ proptest! {
         let outputs = first.model().trees_per_iteration;
         let offset = |row: usize, output: usize| 0.1 + 0.013 * (row + 7 * output) as f64 / 9.0;
         let cells = 0..case.rows * outputs;
-        let margins = Vec::from_iter(cells.clone().map(|at| offset(at / outputs, at % outputs)));
+        let scores = Vec::from_iter(cells.map(|at| offset(at % case.rows, at / case.rows)));
         if start == Start::Scores {
-            let scores = cells.map(|at| offset(at % case.rows, at / case.rows));
-            data.metadata_mut().set_init_score(Some(scores.collect()))?;
+            data.metadata_mut().set_init_score(Some(scores.clone()))?;
         }
         let init = matches!(start, Start::Model | Start::ForeignModel).then(|| first.into_model());
         let Ok(mut trainer) = Trainer::new(data.clone(), params, init) else {
@@ -276,7 +275,7 @@ proptest! {
         let options = PredictOptions {
             order: Order::ColumnMajor,
             num_threads: 1,
-            base_margin: (start == Start::Scores).then_some(&margins),
+            init_score: (start == Start::Scores).then_some(&scores),
             ..PredictOptions::default()
         };
         for round in 0..7 {

@@ -1,4 +1,5 @@
 use super::*;
+use crate::dataset::Metadata;
 use crate::train::{Calibration, refit};
 
 #[test]
@@ -209,7 +210,7 @@ fn a_refit_moves_towards_the_new_labels() {
         let model = old.fit(settings, 20).into_model();
         let params = params(&format!("{settings} refit_decay_rate=0"));
         let data = new.dataset(&params, None);
-        let refitted = refit(&model, &new.table(), data.metadata(), &params).unwrap();
+        let (refitted, _) = refit(&model, &new.table(), data.metadata(), &params).unwrap();
         let predicted = new.predict(&refitted, Kind::Response);
         let error = predicted
             .iter()
@@ -224,9 +225,11 @@ fn calibrated_intervals_cover_their_share_until_the_model_changes() {
     let [train, held_out, new] = [300, 2000, 5000].map(|rows| Problem::new(rows, rows as i32));
     for settings in ["objective=quantile alpha=0.1,0.5,0.9", ""] {
         let mut model = train.fit(settings, 60).into_model();
-        let predictor = Predictor::new(&model);
+        let (predictor, options) = (Predictor::new(&model), PredictOptions::default());
         let fit = |rows: &Problem| {
-            Calibration::fit(&predictor, &rows.table(), &rows.labels, Some(0.8), None, 1)
+            let mut labels = Metadata::new(rows.labels.len());
+            labels.set_label(rows.labels.clone())?;
+            Calibration::fit(&predictor, &rows.table(), &labels, Some(0.8), &options)
         };
         assert!(
             fit(&Problem::new(3, 0))
@@ -234,17 +237,16 @@ fn calibrated_intervals_cover_their_share_until_the_model_changes() {
                 .to_string()
                 .contains("at least 4")
         );
-        fit(&held_out).unwrap().store(&mut model);
+        fit(&held_out).unwrap().0.store(&mut model);
         let mut predictor = Predictor::new(reloaded(&model));
-        let stored = Calibration::stored(predictor.model()).unwrap();
-        let ends = stored.intervals(&predictor, &new.table(), 1).unwrap();
+        let (ends, _) = Calibration::intervals(&predictor, &new.table(), &options).unwrap();
         let covers = |&row: &usize| (ends[row]..=ends[5000 + row]).contains(&new.labels[row]);
         assert!(
             (0..5000).filter(covers).count().abs_diff(4000) < 130,
             "{settings}"
         );
         predictor.model_mut().set_leaf_value(0, 0, 1.0).unwrap();
-        assert!(Calibration::stored(predictor.model()).is_err());
+        assert!(Calibration::intervals(&predictor, &new.table(), &options).is_err());
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Additions {
     base_scores: Vec<f64>,
     #[serde(skip_serializing_if = "is_default")]
     absent_is_missing: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    has_init_score: bool,
     /// Weights, biases and rounds.
     #[serde(skip_serializing_if = "is_default")]
     linear: Option<(Vec<f64>, Vec<f64>, usize)>,
@@ -80,6 +82,7 @@ impl Additions {
             num_parallel_tree: Some(model.num_parallel_tree).filter(|&count| count != 1),
             base_scores: model.base_scores.clone(),
             absent_is_missing: model.absent_is_missing,
+            has_init_score: model.has_init_score,
             linear: (model.linear.clone()).map(|model| (model.weights, model.bias, model.rounds)),
             parameters: outside_block.cloned().collect(),
             resume: model.resume_with(num_trees).last,
@@ -179,6 +182,7 @@ impl Additions {
         model.num_parallel_tree = self.num_parallel_tree.unwrap_or(1);
         model.base_scores = self.base_scores;
         model.absent_is_missing = self.absent_is_missing;
+        model.has_init_score = self.has_init_score;
         model.linear = self.linear.map(|(weights, bias, rounds)| LinearModel {
             weights,
             bias,

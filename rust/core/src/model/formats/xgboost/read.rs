@@ -1,6 +1,7 @@
 //! Builds a model from the document in an XGBoost file.
 
 use super::document::Document;
+use super::write::HAS_MARGIN;
 use super::{Annotations, flat, labels, objective, trees};
 use crate::data::{MAX_FEATURES, NameOrigin, Schema};
 use crate::model::formats::map_trees;
@@ -35,6 +36,7 @@ pub fn read(document: &Document) -> Result<Model> {
     let mut model = Model::new(Schema::unnamed(0), link, outputs);
     model.schema = read_names(learner, shape)?;
     model.absent_is_missing = true;
+    model.has_init_score = document.find(HAS_MARGIN).is_some();
     model.base_scores = read_base_scores(shape, &model.link);
     model.parameters = objective::read(objective)?;
     let booster = learner.get("gradient_booster")?;

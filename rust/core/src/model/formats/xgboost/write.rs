@@ -11,6 +11,8 @@ use crate::{Result, ensure};
 const VERSION: [i64; 3] = [3, 2, 0];
 /// Marks a file as ours. XGBoost skips it.
 const OWN_VERSION: i64 = 1;
+/// A key that marks a model trained with a `base_margin`. XGBoost skips it too.
+pub const HAS_MARGIN: &str = "leafwise_base_margin";
 
 pub fn write(model: &Model) -> Result<Document> {
     ensure!(
@@ -51,9 +53,15 @@ pub fn write(model: &Model) -> Result<Document> {
         },
         "objective": objective,
     };
-    Ok(
-        map! { "leafwise": Document::Integer(OWN_VERSION), "learner": learner, "version": Document::List(VERSION.map(Document::Integer).into()) },
-    )
+    let mut document = map! {
+        "leafwise": Document::Integer(OWN_VERSION),
+        "learner": learner,
+        "version": Document::List(VERSION.map(Document::Integer).into()),
+    };
+    if let (Document::Map(entries), true) = (&mut document, model.has_init_score) {
+        entries.push((HAS_MARGIN.to_owned(), Document::Integer(1)));
+    }
+    Ok(document)
 }
 
 /// XGBoost's `base_score` for a raw score, kept inside the objective's range.
