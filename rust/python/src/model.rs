@@ -211,16 +211,7 @@ impl PyModel {
     fn set_category_labels(&self, labels: Vec<PyRef<'_, PyLabels>>) -> PyResult<()> {
         let labels: Vec<_> = labels.iter().map(|labels| labels.0.clone()).collect();
         self.edit(|model| {
-            let old = &model.schema;
-            let mut schema = Schema::named(old.names().to_vec(), old.name_origin())?;
-            if labels.len() == old.labelled_features().len() {
-                for ((feature, _), labels) in old.labelled_features().iter().zip(labels) {
-                    schema.set_labels(*feature, labels);
-                }
-            } else {
-                schema.set_unplaced_labels(labels);
-            }
-            model.schema = schema;
+            model.schema.replace_labels(labels);
             Ok(())
         })
     }

@@ -32,7 +32,7 @@ pub(crate) fn blaming_types(py: Python<'_>, table: &Table<'_>, error: PyErr) -> 
         return error;
     };
     let message = error.value(py).to_string();
-    let is_blamed = |column: &Column<'_>| matches!(column.kind(), Kind::Unsupported(name) if message.contains(name));
+    let is_blamed = |column: &Column<'_>| matches!(column.storage(), Kind::Unsupported(name) if message.contains(name));
     if !columns.iter().any(is_blamed) {
         return error;
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::data::{Labels, NameOrigin, Schema};
+use crate::data::{Renumbering, Schema};
 use crate::dataset::{Dataset, Metadata};
 use crate::model::{FeatureInfo, Model, Rule, Tree};
 use crate::params::{ObjectiveKind, Params};
@@ -71,8 +71,8 @@ pub fn adopt(model: &mut Model, mut init: Model) -> Result<()> {
             .iter_mut()
             .for_each(|tree| tree.shrink(1.0 / rounds as f64));
     }
-    let columns = match_columns(&init.schema, &model.schema)?;
-    let codes = match_categories(&init.schema, &mut model.schema, &columns);
+    let is_unused = |column| model.feature_infos[column] == FeatureInfo::Unused;
+    let Renumbering { columns, codes } = model.schema.continue_from(&init.schema, is_unused)?;
     for tree in &mut init.trees {
         translate(tree, &columns, &codes, &model.schema)?;
     }
@@ -82,77 +82,9 @@ pub fn adopt(model: &mut Model, mut init: Model) -> Result<()> {
             *own = info;
         }
     }
-    if !model.schema.is_named() && init.schema.is_named() {
-        model.schema = model
-            .schema
-            .renamed(init.schema.names().to_vec(), NameOrigin::Given)?;
-    }
     model.absent_is_missing = init.absent_is_missing;
     (model.trees, model.base_scores, model.resume) = (init.trees, init.base_scores, init.resume);
     Ok(())
-}
-
-/// The new column of each old one. Names decide if all the old ones are there.
-fn match_columns(old: &Schema, new: &Schema) -> Result<Vec<u32>> {
-    if old.is_named() && new.is_named() {
-        let by_name: FxHashMap<&str, u32> =
-            new.names().iter().map(String::as_str).zip(0..).collect();
-        let find = |name: &String| by_name.get(name.as_str()).copied().ok_or(name.clone());
-        match old.names().iter().map(find).collect() {
-            Ok(columns) => return Ok(columns),
-            Err(name)
-                if [old, new]
-                    .iter()
-                    .all(|s| s.name_origin() == NameOrigin::Columns) =>
-            {
-                fail!(
-                    Data,
-                    "the initial model's feature '{name}' is not a column of the data"
-                );
-            }
-            Err(_) => {}
-        }
-    }
-    ensure!(
-        old.num_features() == new.num_features(),
-        Data,
-        "the number of features in the data ({}) is not that of the initial model ({})",
-        new.num_features(),
-        old.num_features()
-    );
-    Ok((0..old.num_features() as u32).collect())
-}
-
-/// For each new column whose categories are numbered differently, the new code of each old one.
-/// Labels that only the old model knows are added to `new`.
-fn match_categories(old: &Schema, new: &mut Schema, columns: &[u32]) -> FxHashMap<u32, Vec<u32>> {
-    let placed = old.labelled_features().iter();
-    let placed = placed.map(|(feature, labels)| (columns[*feature] as usize, labels));
-    let labelled: Vec<usize> = new
-        .labelled_features()
-        .iter()
-        .map(|entry| entry.0)
-        .collect();
-    let mut codes = FxHashMap::default();
-    if labelled.is_empty() {
-        new.set_unplaced_labels(old.unplaced_labels().to_vec());
-    }
-    for (column, old_labels) in placed.chain(labelled.into_iter().zip(old.unplaced_labels())) {
-        let known = new.labels(column).unwrap_or(old_labels).clone();
-        let mut labels = known.to_vec();
-        let code = |label| {
-            known.code(label).unwrap_or_else(|| {
-                labels.push(Clone::clone(label));
-                labels.len() as u32 - 1
-            })
-        };
-        let new_codes: Vec<u32> = old_labels.iter().map(code).collect();
-        new.set_labels(column, Labels::from(labels));
-        if !new_codes.iter().copied().eq(0..new_codes.len() as u32) {
-            codes.insert(column as u32, new_codes);
-        }
-    }
-    codes
 }
 
 fn translate(

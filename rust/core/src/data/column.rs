@@ -1,7 +1,8 @@
 //! One column of a frame, in its own type.
 
-use super::labels::Interner;
-use super::{Element, Label, Labels, Values};
+use super::time::ticks_to_seconds;
+use super::workers::ranges;
+use super::{ColumnKind, Element, Interner, Label, Labels, Values};
 use crate::{Result, memory};
 
 /// How a chunk marks missing values, besides NaN.
@@ -53,6 +54,9 @@ pub enum LabelOrder {
     Ranked,
     /// An accident of storage, as with strings. Codes follow the sorted labels that occur.
     Arbitrary,
+    /// Ranked, but parts of the column rank the labels in ways that give no one order. It serves
+    /// for prediction but not for training.
+    Conflicting,
 }
 
 /// The labels that a column's integer codes stand for. Any other code is missing.
@@ -74,7 +78,8 @@ pub enum Kind {
 
 #[derive(Clone)]
 pub struct Column<'a> {
-    kind: Kind,
+    storage: Kind,
+    kind: ColumnKind,
     chunks: Vec<Chunk<'a>>,
     /// The row after each chunk but the last.
     ends: Vec<usize>,
@@ -85,7 +90,8 @@ pub struct Column<'a> {
 const STEP: usize = 256;
 
 impl<'a> Column<'a> {
-    pub fn new(kind: Kind, chunks: Vec<Chunk<'a>>) -> Self {
+    /// Numbers or labels; see [`Column::with_kind`] for other kinds.
+    pub fn new(storage: Kind, chunks: Vec<Chunk<'a>>) -> Self {
         let (mut ends, mut len) = (Vec::new(), 0);
         for (position, chunk) in chunks.iter().enumerate() {
             if position > 0 {
@@ -94,7 +100,11 @@ impl<'a> Column<'a> {
             len += chunk.values.len();
         }
         Self {
-            kind,
+            kind: match storage {
+                Kind::Category(_) => ColumnKind::Label,
+                _ => ColumnKind::Number,
+            },
+            storage,
             chunks,
             ends,
             len,
@@ -102,9 +112,9 @@ impl<'a> Column<'a> {
     }
 
     /// A column of one chunk.
-    pub fn single(kind: Kind, values: impl Into<Values<'a>>, nulls: Nulls<'a>) -> Self {
+    pub fn single(storage: Kind, values: impl Into<Values<'a>>, nulls: Nulls<'a>) -> Self {
         Self::new(
-            kind,
+            storage,
             vec![Chunk {
                 values: values.into(),
                 nulls,
@@ -117,18 +127,20 @@ impl<'a> Column<'a> {
         Self::single(Kind::Number(Scale::One), values, Nulls::None)
     }
 
-    /// Strings, as categories. They are encoded here and not borrowed.
+    /// Strings, which are encoded here and not borrowed.
     pub fn strings<S: AsRef<str>>(texts: impl ExactSizeIterator<Item = Option<S>>) -> Result<Self> {
         let mut interner = Interner::default();
         let mut codes = memory::with_capacity(texts.len())?;
-        codes.extend(
-            texts.map(|text| text.map_or(u32::MAX, |text| interner.code(text.as_ref().as_bytes()))),
-        );
-        Ok(Self::coded(
-            codes,
-            interner.into_labels(),
-            LabelOrder::Arbitrary,
-        ))
+        for text in texts {
+            codes.push(text.map_or(Ok(u32::MAX), |text| interner.code(text.as_ref().as_bytes()))?);
+        }
+        Self::interned(codes, interner)
+    }
+
+    /// Strings, given by their codes in `interner`. Any other code is missing.
+    pub fn interned(codes: Vec<u32>, interner: Interner) -> Result<Self> {
+        let column = Self::coded(codes, interner.into_labels()?, LabelOrder::Arbitrary);
+        Ok(column.with_kind(ColumnKind::Text))
     }
 
     /// Categories given as positions in `labels`.
@@ -156,8 +168,22 @@ impl<'a> Column<'a> {
         self.len == 0
     }
 
-    pub fn kind(&self) -> &Kind {
-        &self.kind
+    /// Says what the numbers or the labels mean.
+    pub fn with_kind(self, kind: ColumnKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub fn kind(&self) -> ColumnKind {
+        self.kind
+    }
+
+    pub fn storage(&self) -> &Kind {
+        &self.storage
+    }
+
+    /// The type of the stored numbers or codes.
+    pub(super) fn element(&self) -> Element {
+        (self.chunks.first()).map_or(Element::F64, |chunk| chunk.values.element())
     }
 
     pub(super) fn masks_are_long_enough(&self) -> bool {
@@ -172,7 +198,7 @@ impl<'a> Column<'a> {
 
     /// The stored numbers, if they are the column's values as they stand.
     pub(super) fn plain(&self) -> Option<&Values<'a>> {
-        match (&self.kind, &self.chunks[..]) {
+        match (&self.storage, &self.chunks[..]) {
             (
                 Kind::Number(Scale::One),
                 [
@@ -188,7 +214,7 @@ impl<'a> Column<'a> {
 
     /// Whether single precision holds every value that [`Column::fill`] can give.
     pub(super) fn fits_f32(&self) -> bool {
-        matches!(self.kind, Kind::Number(Scale::One))
+        matches!(self.storage, Kind::Number(Scale::One))
             && self
                 .chunks
                 .iter()
@@ -198,7 +224,7 @@ impl<'a> Column<'a> {
     /// Fills `out` with the rows from `start` on: scaled numbers or stored codes, and NaN for
     /// the missing.
     pub fn fill(&self, mut start: usize, mut out: &mut [f64]) {
-        let scale = match self.kind {
+        let scale = match self.storage {
             Kind::Number(scale) => scale,
             Kind::Category(_) => Scale::One,
             Kind::Unsupported(_) => return out.fill(f64::NAN),
@@ -216,18 +242,38 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// A row's stored number as a label, if it is of a type that a double may round.
-    pub(super) fn long_label(&self, row: usize) -> Option<Label> {
+    /// The first thing that `find` makes of a value of [`Column::fill`], going down the rows.
+    pub(super) fn find_map<T>(&self, mut find: impl FnMut(f64) -> Option<T>) -> Option<T> {
+        let mut values = [0.0; STEP];
+        ranges(self.len, STEP).find_map(|rows| {
+            let values = &mut values[..rows.len()];
+            self.fill(rows.start, values);
+            values.iter().find_map(|&value| find(value))
+        })
+    }
+
+    pub(super) fn is_all_missing(&self) -> bool {
+        let is_present = |value: f64| match &self.storage {
+            Kind::Category(dictionary) => dictionary.position(value).is_some(),
+            _ => !value.is_nan(),
+        };
+        (self.find_map(|value| is_present(value).then_some(()))).is_none()
+    }
+
+    /// A row's number as a label. `value` is what [`Column::fill`] gave, which has lost the last
+    /// digits of an integer as long as a hashed identifier.
+    pub(super) fn number_label(&self, row: usize, value: f64) -> Label {
+        let may_be_rounded = value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64;
+        if !(may_be_rounded && matches!(self.storage, Kind::Number(Scale::One))) {
+            return Label::Float(value);
+        }
         let chunk = self.ends.partition_point(|&end| end <= row);
         let first = chunk.checked_sub(1).map_or(0, |before| self.ends[before]);
-        let values = &self.chunks.get(chunk)?.values;
-        let whole = values.get_integer(row - first);
-        match (&self.kind, values.element()) {
-            (Kind::Number(Scale::One), Element::U64) if whole < 0 => {
-                Some(Label::Text((whole as u64).to_string()))
-            }
-            (Kind::Number(Scale::One), Element::I64 | Element::U64) => Some(Label::Int(whole)),
-            _ => None,
+        let values = &self.chunks[chunk].values;
+        match values.element() {
+            Element::U64 => Label::from(values.get_integer(row - first) as u64),
+            Element::I64 => Label::Int(values.get_integer(row - first)),
+            _ => Label::Float(value),
         }
     }
 
@@ -235,15 +281,12 @@ impl<'a> Column<'a> {
     pub fn to_numbers(&self) -> Result<Vec<f64>> {
         let mut numbers = memory::zeroed(self.len)?;
         self.fill(0, &mut numbers);
-        match &self.kind {
+        match &self.storage {
             Kind::Number(_) => {}
             Kind::Unsupported(name) => crate::fail!(Data, "expected numbers, but got {name}"),
             Kind::Category(dictionary) => {
-                let values: Vec<_> = dictionary
-                    .labels
-                    .iter()
-                    .map(|label| label.number().ok_or(label))
-                    .collect();
+                let values = dictionary.labels.iter();
+                let values = memory::collected(values.map(|label| label.number().ok_or(label)))?;
                 for number in &mut numbers {
                     *number = match dictionary
                         .position(*number)
@@ -271,12 +314,6 @@ impl Dictionary {
     }
 }
 
-/// `ticks / per_second`, the same for an instant whichever unit counts it.
-#[inline(always)]
-pub(super) fn seconds(ticks: i64, per_second: i64) -> f64 {
-    ticks.div_euclid(per_second) as f64 + ticks.rem_euclid(per_second) as f64 / per_second as f64
-}
-
 impl Chunk<'_> {
     fn fill(&self, scale: Scale, start: usize, out: &mut [f64]) {
         let element = self.values.element();
@@ -284,7 +321,7 @@ impl Chunk<'_> {
             Scale::Over(ticks) if !element.is_float() => {
                 let mut divide = |ticks| {
                     for_each_integer(&self.values, start, out, |value, out| {
-                        *out = seconds(value, ticks)
+                        *out = ticks_to_seconds(value, ticks)
                     });
                 };
                 // A known divisor compiles to a multiplication.

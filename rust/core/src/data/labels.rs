@@ -1,12 +1,17 @@
-//! Category labels, and when two of them mean the same.
+//! Category labels, and lists of them that grow without aborting when memory runs out.
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::hash::BuildHasher;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
-/// The label of a category. Give a date or time as its seconds since 1970.
+use super::label_index::{IndexCache, LabelIndex};
+use crate::{Error, Result, memory};
+
+/// The label of a category. A time is given as its seconds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Label {
     Bool(bool),
@@ -21,6 +26,13 @@ impl From<&str> for Label {
     }
 }
 
+/// Numbers beyond `i64` are held as their digits.
+impl From<u64> for Label {
+    fn from(whole: u64) -> Self {
+        i64::try_from(whole).map_or_else(|_| Self::Text(whole.to_string()), Self::Int)
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -32,42 +44,78 @@ impl fmt::Display for Label {
     }
 }
 
-/// A number, such that 1, 1.0 and true are the same.
+/// A number as the key of a hash table, such that 1, 1.0 and true are the same.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Quantity {
-    Whole(i64),
-    Bits(u64),
+pub(super) enum NumberKey {
+    Whole(i128),
+    FloatBits(u64),
 }
 
-impl Quantity {
-    fn of(number: f64) -> Self {
+impl NumberKey {
+    pub fn of(number: f64) -> Self {
         match number as i64 {
-            whole if whole as f64 == number => Self::Whole(whole),
-            _ => Self::Bits(number.to_bits()),
+            whole if whole as f64 == number && whole < i64::MAX => Self::Whole(whole.into()),
+            _ if number.abs() < 1e38 && number.fract() == 0.0 => Self::Whole(number as i128),
+            _ => Self::FloatBits(number.to_bits()),
+        }
+    }
+
+    /// The finite number or the boolean that the text spells.
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Ok(whole) = text.parse() {
+            return Some(Self::Whole(whole));
+        }
+        let flags = ["false", "true"].iter();
+        match flags
+            .zip(0..)
+            .find(|flag| text.eq_ignore_ascii_case(flag.0))
+        {
+            Some((_, flag)) => Some(Self::Whole(flag)),
+            None => (text.parse().ok().filter(|number: &f64| number.is_finite())).map(Self::of),
+        }
+    }
+
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Whole(whole) => whole as f64,
+            Self::FloatBits(bits) => f64::from_bits(bits),
         }
     }
 }
 
 impl Label {
-    /// The number that this label is or spells. R's factor levels are always text.
-    pub fn number(&self) -> Option<f64> {
-        self.quantity().map(|quantity| match quantity {
-            Quantity::Whole(whole) => whole as f64,
-            Quantity::Bits(bits) => f64::from_bits(bits),
-        })
+    /// A text label. Bytes that are not UTF-8 are replaced.
+    pub fn text(bytes: &[u8]) -> Result<Self> {
+        let text = String::from_utf8(memory::copied(bytes)?);
+        Ok(Self::Text(
+            text.unwrap_or_else(|_| String::from_utf8_lossy(bytes).into()),
+        ))
     }
 
-    fn quantity(&self) -> Option<Quantity> {
+    /// A clone that fails when memory runs out.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.as_text()
+            .map_or_else(|| Ok(self.clone()), |text| Self::text(text.as_bytes()))
+    }
+
+    pub(crate) fn as_text(&self) -> Option<&str> {
         match self {
-            Self::Bool(flag) => Some(Quantity::Whole(i64::from(*flag))),
-            Self::Int(whole) => Some(Quantity::Whole(*whole)),
-            Self::Float(number) => Some(Quantity::of(*number)),
-            Self::Text(text) if text.eq_ignore_ascii_case("true") => Some(Quantity::Whole(1)),
-            Self::Text(text) if text.eq_ignore_ascii_case("false") => Some(Quantity::Whole(0)),
-            Self::Text(text) => text.parse().ok().map(Quantity::Whole).or_else(|| {
-                let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
-                number.map(Quantity::of)
-            }),
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The number that this label is or spells. R's factor levels are always text.
+    pub fn number(&self) -> Option<f64> {
+        self.number_key().map(NumberKey::value)
+    }
+
+    pub(super) fn number_key(&self) -> Option<NumberKey> {
+        match self {
+            Self::Bool(flag) => Some(NumberKey::Whole((*flag).into())),
+            Self::Int(whole) => Some(NumberKey::Whole((*whole).into())),
+            Self::Float(number) => Some(NumberKey::of(*number)),
+            Self::Text(text) => NumberKey::parse(text.trim()),
         }
     }
 
@@ -77,45 +125,24 @@ impl Label {
             (Self::Text(left), Self::Text(right)) => left.cmp(right),
             (Self::Text(_), _) => Ordering::Greater,
             (_, Self::Text(_)) => Ordering::Less,
-            _ => {
-                let key = |label: &Self| (label.number().unwrap_or(0.0), label.whole());
-                let (left, right) = (key(self), key(other));
-                left.0.total_cmp(&right.0).then(left.1.cmp(&right.1))
-            }
+            (Self::Int(left), Self::Int(right)) => left.cmp(right),
+            _ => (self.number().unwrap_or(0.0)).total_cmp(&other.number().unwrap_or(0.0)),
         }
     }
 
-    fn whole(&self) -> Option<i64> {
-        match self.quantity()? {
-            Quantity::Whole(whole) => Some(whole),
-            Quantity::Bits(_) => None,
-        }
+    /// Equal for the same text, and for the same number in any type.
+    fn key(&self) -> Result<&str, Option<NumberKey>> {
+        self.as_text().ok_or_else(|| self.number_key())
     }
-}
-
-#[derive(Default)]
-struct Index {
-    texts: FxHashMap<Box<str>, u32>,
-    numbers: FxHashMap<Quantity, u32>,
-    /// Texts that spell a number. Two texts never match this way: "01" is not "1".
-    spelt: FxHashMap<Quantity, u32>,
-}
-
-struct Shared {
-    list: Vec<Label>,
-    index: OnceLock<Index>,
 }
 
 /// The labels of one feature; a label's position is its code. Cheap to clone.
 #[derive(Clone)]
-pub struct Labels(Arc<Shared>);
+pub struct Labels(Arc<(Vec<Label>, IndexCache)>);
 
 impl From<Vec<Label>> for Labels {
     fn from(list: Vec<Label>) -> Self {
-        Self(Arc::new(Shared {
-            list,
-            index: OnceLock::new(),
-        }))
+        Self(Arc::new((list, IndexCache::default())))
     }
 }
 
@@ -129,138 +156,170 @@ impl std::ops::Deref for Labels {
     type Target = [Label];
 
     fn deref(&self) -> &[Label] {
-        &self.0.list
+        &self.0.0
     }
 }
 
 impl PartialEq for Labels {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0.list == other.0.list
+        Arc::ptr_eq(&self.0, &other.0) || **self == **other
     }
 }
 
 impl fmt::Debug for Labels {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.list.fmt(out)
+        (**self).fmt(out)
     }
 }
 
 impl Labels {
-    /// The distinct labels, in an order that depends on nothing else.
-    pub(crate) fn sorted(mut list: Vec<Label>) -> Self {
-        list.sort_by(Label::order);
-        list.dedup();
-        list.into()
-    }
-
-    fn index(&self) -> &Index {
-        self.0.index.get_or_init(|| {
-            let mut index = Index::default();
-            // Backwards, so that the first of two equal labels wins.
-            for (code, label) in self.iter().enumerate().rev() {
-                let mut quantities = &mut index.numbers;
-                if let Label::Text(text) = label {
-                    index.texts.insert(text.as_str().into(), code as u32);
-                    quantities = &mut index.spelt;
-                }
-                quantities.extend(label.quantity().map(|quantity| (quantity, code as u32)));
-            }
-            index
-        })
-    }
-
-    /// The code of `label`. A number matches the text that spells it.
-    pub fn code(&self, label: &Label) -> Option<u32> {
-        let index = self.index();
-        match label {
-            Label::Text(text) => {
-                (index.texts.get(text.as_str())).or_else(|| index.numbers.get(&label.quantity()?))
-            }
-            _ => {
-                let quantity = label.quantity()?;
-                index
-                    .numbers
-                    .get(&quantity)
-                    .or_else(|| index.spelt.get(&quantity))
-            }
+    /// As `collect`, but it fails when memory runs out.
+    pub fn try_collect(labels: impl Iterator<Item = Result<Label>>) -> Result<Self> {
+        let mut list = memory::with_capacity(labels.size_hint().0)?;
+        for label in labels {
+            memory::push(&mut list, label?)?;
         }
-        .copied()
+        Ok(list.into())
     }
 
-    /// Whether any label is or spells a number.
-    pub(super) fn has_numbers(&self) -> bool {
-        let index = self.index();
-        !(index.numbers.is_empty() && index.spelt.is_empty())
+    /// The distinct labels, in an order that depends on nothing else.
+    pub(crate) fn sorted<'l>(labels: impl Iterator<Item = &'l Label>) -> Result<Self> {
+        let mut list = memory::gathered(labels)?;
+        list.sort_unstable_by(|left, right| left.order(right));
+        list.dedup();
+        Self::try_collect(list.into_iter().map(Label::try_clone))
     }
+
+    /// Finds the codes of labels. Its tables are built on first use.
+    pub fn index(&self) -> Result<LabelIndex<'_>> {
+        LabelIndex::new(self, &self.0.1)
+    }
+
+    /// The first label that is not the number of its own position. If there is none, it makes no
+    /// difference whether numbers are read as codes or as labels.
+    pub(super) fn first_other_than_its_code(&self) -> Option<&Label> {
+        let mut labels = self.iter().zip(0u32..);
+        let other = labels.find(|(label, code)| label.number() != Some((*code).into()));
+        other.map(|(label, _)| label)
+    }
+
+    /// The one order that agrees with both lists, which are ranked. It is `None` if they
+    /// contradict each other, or leave some label's place open.
+    pub(crate) fn merge_ranked(&self, other: &Self) -> Result<Option<Self>> {
+        let (left_index, right_index) = (self.index()?, other.index()?);
+        let (mut left, mut right, mut merged) = (&self[..], &other[..], Vec::new());
+        while let ([first, left_rest @ ..], [second, right_rest @ ..]) = (left, right) {
+            let next;
+            (next, left, right) = match (right_index.code(first), left_index.code(second)) {
+                _ if first.key() == second.key() => (first, left_rest, right_rest),
+                (None, Some(_)) => (first, left_rest, right),
+                (Some(_), None) => (second, left, right_rest),
+                _ => return Ok(None),
+            };
+            memory::push(&mut merged, next)?;
+        }
+        let all = merged.into_iter().chain(left).chain(right);
+        Self::try_collect(all.map(Label::try_clone)).map(Some)
+    }
+}
+
+pub(super) fn hash(key: impl std::hash::Hash) -> u64 {
+    FxBuildHasher.hash_one(key)
+}
+
+/// Makes room in a table of codes. `hash_of` gives the hash of what a code stands for.
+pub(super) fn reserve(
+    codes: &mut HashTable<u32>,
+    more: usize,
+    hash_of: impl Fn(&u32) -> u64,
+) -> Result<()> {
+    let bytes = (codes.len() + more).saturating_mul(2 * size_of::<u32>());
+    (codes.try_reserve(more, hash_of)).map_err(|_| Error::OutOfMemory { bytes })
 }
 
 /// Gives each distinct label of several lists a code, in order of appearance.
 #[derive(Default)]
 pub(crate) struct LabelUnion {
     list: Vec<Label>,
-    texts: FxHashMap<Box<str>, u32>,
-    numbers: FxHashMap<Option<Quantity>, u32>,
+    codes: HashTable<u32>,
 }
 
 impl LabelUnion {
-    pub fn code(&mut self, label: &Label) -> u32 {
-        let add = || {
-            self.list.push(label.clone());
-            self.list.len() as u32 - 1
-        };
-        match label {
-            Label::Text(text) => *self.texts.entry(text.as_str().into()).or_insert_with(add),
-            _ => *self.numbers.entry(label.quantity()).or_insert_with(add),
+    pub fn code(&mut self, label: &Label) -> Result<u32> {
+        let (key, list) = (label.key(), &mut self.list);
+        if let Some(&code) = (self.codes).find(hash(key), |&code| list[code as usize].key() == key)
+        {
+            return Ok(code);
         }
+        memory::push(list, label.try_clone()?)?;
+        let (code, hash_of) = (list.len() as u32 - 1, |&code: &u32| {
+            hash(list[code as usize].key())
+        });
+        reserve(&mut self.codes, 1, hash_of)?;
+        self.codes.insert_unique(hash(key), code, hash_of);
+        Ok(code)
     }
 
     /// Adds the labels and gives their codes.
-    pub fn codes(&mut self, labels: &[Label]) -> Vec<u32> {
-        labels.iter().map(|label| self.code(label)).collect()
+    pub fn codes(&mut self, labels: &[Label]) -> Result<Vec<u32>> {
+        let mut codes = memory::with_capacity(labels.len())?;
+        for label in labels {
+            codes.push(self.code(label)?);
+        }
+        Ok(codes)
     }
 
     pub fn list(&self) -> &[Label] {
         &self.list
     }
 
-    pub fn into_list(self) -> Vec<Label> {
-        self.list
+    pub fn into_labels(self) -> Labels {
+        self.list.into()
     }
 }
 
 /// Gives each distinct text a code, in order of appearance.
 #[derive(Default)]
-pub(super) struct Interner {
-    codes: FxHashMap<Box<[u8]>, u32>,
+pub struct Interner {
+    /// The texts, end to end.
+    bytes: Vec<u8>,
+    spans: Vec<(usize, usize)>,
+    codes: HashTable<u32>,
 }
 
 impl Interner {
     #[inline]
-    pub fn code(&mut self, text: &[u8]) -> u32 {
-        if let Some(&code) = self.codes.get(text) {
-            return code;
+    pub fn code(&mut self, text: &[u8]) -> Result<u32> {
+        let is_same = |&code: &u32| {
+            let (start, end) = self.spans[code as usize];
+            self.bytes[start..end] == *text
+        };
+        match self.codes.find(hash(text), is_same) {
+            Some(&code) => Ok(code),
+            None => self.add(text),
         }
-        let code = self.codes.len() as u32;
-        self.codes.insert(text.into(), code);
-        code
     }
 
-    pub fn len(&self) -> usize {
-        self.codes.len()
+    fn add(&mut self, text: &[u8]) -> Result<u32> {
+        let (code, start) = (self.spans.len() as u32, self.bytes.len());
+        memory::extend(&mut self.bytes, text.iter().copied())?;
+        memory::push(&mut self.spans, (start, self.bytes.len()))?;
+        let hash_of = |&code: &u32| {
+            let (start, end) = self.spans[code as usize];
+            hash(&self.bytes[start..end])
+        };
+        reserve(&mut self.codes, 1, hash_of)?;
+        self.codes.insert_unique(hash(text), code, hash_of);
+        Ok(code)
     }
 
     /// The texts, by code.
-    pub fn into_texts(self) -> Vec<Box<[u8]>> {
-        let mut texts = vec![Box::default(); self.codes.len()];
-        for (text, code) in self.codes {
-            texts[code as usize] = text;
-        }
-        texts
+    pub fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        (self.spans.iter()).map(|&(start, end)| &self.bytes[start..end])
     }
 
-    pub fn into_labels(self) -> Labels {
-        let label = |text: &[u8]| Label::Text(String::from_utf8_lossy(text).into_owned());
-        self.into_texts().iter().map(|text| label(text)).collect()
+    pub fn into_labels(self) -> Result<Labels> {
+        Labels::try_collect(self.texts().map(Label::text))
     }
 }
 
@@ -269,19 +328,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_match_their_spellings_but_texts_match_exactly() {
-        let numbers = Labels::from(vec![
-            Label::Int(100_000),
-            Label::Float(0.5),
-            Label::Bool(true),
-        ]);
-        assert_eq!(numbers.code(&"1e+05".into()), Some(0));
-        assert_eq!(numbers.code(&Label::Float(1e5)), Some(0));
-        assert_eq!(numbers.code(&"0.5".into()), Some(1));
-        assert_eq!(numbers.code(&"TRUE".into()), Some(2));
-        let texts: Labels = ["01", "b"].into_iter().map(Label::from).collect();
-        assert_eq!(texts.code(&Label::Int(1)), Some(0));
-        assert_eq!(texts.code(&"1".into()), None);
-        assert_eq!(texts.code(&"B".into()), None);
+    fn ranked_lists_merge_only_if_one_order_fits_both() {
+        let list = |text: &str| Labels::from_iter(text.split(' ').map(Label::from));
+        let merge = |left, right| list(left).merge_ranked(&list(right)).unwrap();
+        assert_eq!(merge("a c", "a b c"), Some(list("a b c")));
+        assert_eq!(merge("b c", "a b"), Some(list("a b c")));
+        assert_eq!(merge("a b", "a c"), None);
+        assert_eq!(merge("a b", "b a"), None);
+        assert_eq!(merge("a", "b"), None);
     }
 }

@@ -1,14 +1,18 @@
 //! The user's data as it lies in memory or in a file, and the one way to read it.
 //!
-//! A host describes its arrays as a [`Table`], with no copy. A [`Schema`] remembers the names and
-//! category labels seen in training, and binds any later table to them as a [`Reader`].
+//! A host describes its arrays as a [`Table`], with no copy. A [`Schema`] remembers the names, kinds
+//! and category labels seen in training, and binds any later table to them as a [`Reader`].
 
 pub mod arrow;
 mod choice;
 mod column;
+mod continued;
+mod kind;
+mod label_index;
 mod labels;
 mod matching;
 mod reader;
+mod recode;
 mod schema;
 mod sparse;
 mod table;
@@ -16,14 +20,20 @@ mod table;
 mod tests;
 pub mod text;
 mod tiles;
+pub mod time;
+mod unknown_labels;
 mod values;
 pub(crate) mod workers;
 
 pub use choice::ColumnChoice;
 pub use column::{Chunk, Column, Dictionary, Kind, LabelOrder, Nulls, Scale};
+pub(crate) use continued::Renumbering;
+pub use kind::ColumnKind;
+pub use label_index::LabelIndex;
 pub(crate) use labels::LabelUnion;
-pub use labels::{Label, Labels};
+pub use labels::{Interner, Label, Labels};
 pub use reader::{Floats, Matrix, Reader};
+pub(crate) use schema::ColumnRecord;
 pub use schema::{NameOrigin, Schema};
 pub use sparse::Sparse;
 pub(crate) use sparse::Transposed;

@@ -1,8 +1,9 @@
 //! Reads a table as the features of a schema: missing is NaN, and a category is its code.
 
-use super::matching::{ABSENT, Recode, match_columns};
+use super::matching::{ABSENT, match_columns};
+use super::recode::{Binding, Recode, wrong_kind};
 use super::sparse::{Lines, Transposed};
-use super::{Dense, Float, Kind, Layout, Schema, Sparse, Table, Values};
+use super::{Column, ColumnKind, Dense, Float, Kind, Layout, Schema, Sparse, Table, Values};
 use crate::{Result, ensure, memory};
 
 #[derive(Clone, Copy)]
@@ -44,6 +45,16 @@ pub struct Reader<'t> {
 impl<'t> Reader<'t> {
     /// A reader that is slow at the rows of a CSC table, until [`Reader::with_rows`].
     pub(crate) fn new(schema: &Schema, table: &'t Table<'t>, any_width: bool) -> Result<Self> {
+        Self::of_first_rows(schema, table, any_width, table.num_rows())
+    }
+
+    /// A reader of no more than the first `num_rows` rows.
+    pub(super) fn of_first_rows(
+        schema: &Schema,
+        table: &'t Table<'t>,
+        any_width: bool,
+        num_rows: usize,
+    ) -> Result<Self> {
         let mut reader = Self {
             table,
             num_features: schema.num_features(),
@@ -59,30 +70,66 @@ impl<'t> Reader<'t> {
             }
             reader.features = Some(features);
         }
-        if let Layout::Frame(columns) = table.layout() {
-            let mut unplaced = schema.unplaced_labels().iter();
-            let mut num_categories = 0;
-            let recodes = (0..reader.num_features).map(|feature| {
-                let Some(column) = reader.column_of(feature).map(|column| &columns[column]) else {
-                    return Ok(Recode::Keep);
-                };
-                let mut labels = schema.labels(feature);
-                if labels.is_none() && matches!(column.kind(), Kind::Category(_)) {
-                    labels = unplaced.next();
-                    num_categories += 1;
-                }
-                Recode::new(schema, feature, labels, column, table)
-            });
-            reader.recodes = recodes.collect::<Result<_>>()?;
-            let expected = schema.unplaced_labels().len();
-            let all_codes = num_categories == 0 && (table.from_file || table.names().is_none());
-            ensure!(
-                expected == 0 || num_categories == expected || all_codes,
-                Data,
-                "the data has {num_categories} categorical columns, but the model was trained with {expected}"
-            );
+        match table.layout() {
+            Layout::Frame(columns) => reader.recodes = reader.recodes(schema, columns, num_rows)?,
+            _ => reader.check_matrix(schema)?,
         }
         Ok(reader)
+    }
+
+    fn recodes(
+        &self,
+        schema: &Schema,
+        columns: &'t [Column<'t>],
+        num_rows: usize,
+    ) -> Result<Vec<Recode<'t>>> {
+        // Numbers with no names are codes, as in a matrix, unless other columns hold raw values.
+        let is_raw = |column: &Column| column.kind() != ColumnKind::Number;
+        let holds_codes = self.table.from_file
+            || self.table.names().is_none() && !(schema.has_kinds() && columns.iter().any(is_raw));
+        let (mut unplaced, mut num_categories) = (schema.unplaced_labels().iter(), 0);
+        let mut recodes = memory::with_capacity(self.num_features)?;
+        for feature in 0..self.num_features {
+            let Some(column) = self.column_of(feature).map(|column| &columns[column]) else {
+                recodes.push(Recode::Keep);
+                continue;
+            };
+            let mut labels = schema.labels(feature);
+            if labels.is_none() && matches!(column.storage(), Kind::Category(_)) {
+                labels = unplaced.next();
+                num_categories += 1;
+            }
+            let binding = Binding {
+                schema,
+                feature,
+                labels,
+                column,
+                num_rows,
+                holds_codes,
+            };
+            recodes.push(binding.recode()?);
+        }
+        let expected = schema.unplaced_labels().len();
+        ensure!(
+            expected == 0 || num_categories == expected || num_categories == 0 && holds_codes,
+            Data,
+            "the data has {num_categories} categorical columns, but the model was trained with {expected}"
+        );
+        Ok(recodes)
+    }
+
+    /// A matrix does not say in which unit its numbers count time.
+    fn check_matrix(&self, schema: &Schema) -> Result<()> {
+        for &(feature, kind) in schema.special_kinds() {
+            let has_value = |row| !self.get(row, feature).is_nan();
+            if kind.is_time()
+                && schema.labels(feature).is_none()
+                && (0..self.num_rows()).any(has_value)
+            {
+                return Err(wrong_kind(schema, feature, ColumnKind::Number));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn with_rows(mut self) -> Result<Self> {
@@ -111,13 +158,19 @@ impl<'t> Reader<'t> {
     }
 
     #[inline]
-    fn column_of(&self, feature: usize) -> Option<usize> {
+    pub(super) fn column_of(&self, feature: usize) -> Option<usize> {
         assert!(feature < self.num_features);
         let column = self
             .columns
             .as_ref()
             .map_or(feature, |columns| columns[feature] as usize);
         (column < self.table.num_columns()).then_some(column)
+    }
+
+    /// Whether a feature's values are the numbers that its column holds.
+    #[inline]
+    pub(super) fn is_as_stored(&self, feature: usize) -> bool {
+        matches!(self.recodes.get(feature), None | Some(Recode::Keep))
     }
 
     /// Fills `out` with one feature of the rows from `first_row` on.
@@ -141,9 +194,7 @@ impl<'t> Reader<'t> {
         self.column_of(feature)
             .is_none_or(|column| match self.table.layout() {
                 Layout::Dense(dense) => dense.element().fits_f32(),
-                Layout::Frame(columns) => {
-                    matches!(self.recodes[feature], Recode::Keep) && columns[column].fits_f32()
-                }
+                Layout::Frame(columns) => self.is_as_stored(feature) && columns[column].fits_f32(),
                 Layout::Csr(cells) | Layout::Csc(cells) => cells.fits_f32(),
             })
     }
@@ -244,8 +295,7 @@ impl<'t> Reader<'t> {
         let column = self.column_of(feature)?;
         match self.table.layout() {
             Layout::Dense(dense) => Some(dense.column(column)),
-            Layout::Frame(columns) if matches!(self.recodes[feature], Recode::Keep) => columns
-                [column]
+            Layout::Frame(columns) if self.is_as_stored(feature) => columns[column]
                 .plain()
                 .map(|values| values.slice(0..values.len())),
             _ => None,

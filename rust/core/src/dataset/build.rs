@@ -30,7 +30,7 @@ pub(super) fn label_orders(table: &Table) -> Vec<(usize, LabelOrder)> {
     let Layout::Frame(columns) = table.layout() else {
         return Vec::new();
     };
-    let order = |(index, column): (usize, &crate::data::Column)| match column.kind() {
+    let order = |(index, column): (usize, &crate::data::Column)| match column.storage() {
         Kind::Category(dictionary) => Some((index, dictionary.order)),
         _ => None,
     };
@@ -44,8 +44,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// `own` is the table's schema, whose columns of text become categories or times here.
     pub fn new(
-        own: &Schema,
+        own: &mut Schema,
         orders: &[(usize, LabelOrder)],
         options: DatasetOptions,
         params: &Params,
@@ -55,7 +56,7 @@ impl Plan {
             Data,
             "the data has no feature columns"
         );
-        let schema = options
+        let mut schema = options
             .names
             .map_or_else(|| Ok(own.clone()), |names| own.with_given_names(names))?;
         let is_automatic = options.categorical.is_none();
@@ -68,10 +69,12 @@ impl Plan {
                 .or_else(|_| choice.find(own, "categorical_feature"))
         };
         let mut categorical: Vec<_> = chosen.iter().map(find).collect::<Result<_>>()?;
+        own.settle_text(&categorical);
+        schema.settle_text(&categorical);
         categorical.extend(orders.iter().filter_map(|&(index, order)| match order {
-            LabelOrder::Arbitrary => Some(index),
+            LabelOrder::Arbitrary => own.labels(index).map(|_| index),
             LabelOrder::Declared => is_automatic.then_some(index),
-            LabelOrder::Ranked => None,
+            LabelOrder::Ranked | LabelOrder::Conflicting => None,
         }));
         categorical.sort_unstable();
         categorical.dedup();
@@ -142,9 +145,9 @@ impl Dataset {
     }
 
     fn define(table: &Table, options: DatasetOptions, params: &Params) -> Result<Self> {
-        let own = Schema::of(table)?;
+        let mut own = Schema::with_text_of(table)?;
+        let plan = Plan::new(&mut own, &label_orders(table), options, params)?;
         let reader = Reader::new(&own, table, false)?;
-        let plan = Plan::new(&own, &label_orders(table), options, params)?;
         let rows = sample_rows(table.num_rows(), params)?;
         let rules = Rules::new(
             params,
@@ -252,6 +255,11 @@ impl DatasetBuilder {
     /// Bins the next rows. Their columns are matched as they are in prediction.
     pub fn push(&mut self, table: &Table) -> Result<()> {
         let reader = Reader::new(&self.dataset.schema, table, false)?;
+        for warning in self.dataset.schema.label_warnings(table)? {
+            if !self.dataset.warnings.contains(&warning) {
+                self.dataset.warnings.push(warning);
+            }
+        }
         let rows = self.written..self.written + table.num_rows();
         ensure!(
             rows.end <= self.num_rows,

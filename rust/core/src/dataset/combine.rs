@@ -9,7 +9,7 @@ use super::{BinnedFeature, Dataset};
 use crate::binning::{BinColumn, Selection};
 use crate::binning::{COLUMN_BYTES, DEFINITION_BYTES};
 use crate::data::workers::{pool_for, share};
-use crate::data::{MAX_FEATURES, NameOrigin, Schema};
+use crate::data::{MAX_FEATURES, NameOrigin};
 use crate::{Result, ensure, fail, memory};
 
 impl Dataset {
@@ -97,13 +97,7 @@ impl Dataset {
             }
             names.push(free);
         }
-        let mut schema = Schema::named(names, origin)?;
-        for (source, offset) in [(&self.schema, 0), (&other.schema, offset)] {
-            for (feature, labels) in source.labelled_features() {
-                schema.set_labels(feature + offset, labels.clone());
-            }
-        }
-        self.schema = schema;
+        self.schema = self.schema.joined(&other.schema, names, origin)?;
         let moved = |feature: &BinnedFeature| BinnedFeature {
             index: feature.index + offset,
             ..feature.clone()

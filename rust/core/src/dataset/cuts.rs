@@ -19,9 +19,9 @@ impl Dataset {
     ) -> Result<Self> {
         check_rows(table.num_rows())?;
         Metadata::new(table.num_rows()).check_weight(weights)?;
-        let own = Schema::of(table)?;
+        let mut own = Schema::with_text_of(table)?;
+        let plan = Plan::new(&mut own, &label_orders(table), options, params)?;
         let reader = Reader::new(&own, table, false)?;
-        let plan = Plan::new(&own, &label_orders(table), options, params)?;
         let sample = WeightedSample::new(weights, params)?;
         let (rows, absent) = (sample.total_count as usize, table.absent_value());
         let rules = Rules::new(params, &plan.schema, &plan.categorical, rows, rows, absent)?;

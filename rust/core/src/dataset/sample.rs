@@ -7,7 +7,9 @@ use super::wire::{Input, Output};
 use super::{Dataset, DatasetOptions};
 use crate::binning::{Rules, define_from_values, for_each_sampled};
 use crate::data::workers::pool_for;
-use crate::data::{Floats, LabelOrder, LabelUnion, Labels, Reader, Schema, Table};
+use crate::data::{
+    ColumnKind, Floats, Label, LabelOrder, LabelUnion, Labels, Reader, Schema, Table, time,
+};
 use crate::params::Params;
 use crate::{Error, Result, ensure, fail, memory};
 
@@ -21,7 +23,7 @@ const ORDERS: [LabelOrder; 3] = [
 /// The sampled rows of some batches, and the labels of all their rows. Merged in row order, the
 /// samples of any batches define the bins that the whole table would.
 pub struct Sample {
-    /// The names alone.
+    /// The names and kinds, without labels.
     schema: Schema,
     /// How many rows were sampled.
     rows: usize,
@@ -31,7 +33,8 @@ pub struct Sample {
     labels: FxHashMap<usize, (LabelOrder, LabelUnion)>,
 }
 
-fn recode(values: &mut [f64], codes: &[u32]) {
+/// Replaces each code with its entry in `codes`.
+fn recode<T: Copy + Into<f64>>(values: &mut [f64], codes: &[T]) {
     for value in values.iter_mut().filter(|value| !value.is_nan()) {
         *value = codes
             .get(*value as usize)
@@ -43,7 +46,7 @@ impl Sample {
     /// Samples a batch whose first row is row `first_row` of the whole. `chosen` is
     /// [`sample_rows`](crate::binning::sample_rows) of the whole.
     pub fn of(table: &Table, first_row: usize, chosen: &[u32], params: &Params) -> Result<Self> {
-        let own = Schema::of(table)?;
+        let own = Schema::with_text_of(table)?;
         let reader = Reader::new(&own, table, false)?;
         let before = |row: usize| chosen.partition_point(|&chosen| (chosen as usize) < row);
         let inside = &chosen[before(first_row)..before(first_row + table.num_rows())];
@@ -69,11 +72,11 @@ impl Sample {
             .zip(own.labelled_features())
             .map(|((index, order), (_, labels))| {
                 let mut union = LabelUnion::default();
-                recode(&mut values[index], &union.codes(labels));
-                (index, (order, union))
+                recode(&mut values[index], &union.codes(labels)?);
+                Ok((index, (order, union)))
             });
         Ok(Self {
-            labels: labels.collect(),
+            labels: labels.collect::<Result<_>>()?,
             schema: own.without_labels(),
             rows: rows.len(),
             absent_is_missing: table.absent_value().is_nan(),
@@ -83,7 +86,7 @@ impl Sample {
 
     /// Adds the sample of later rows.
     pub fn merge(&mut self, mut later: Sample) -> Result<()> {
-        let (ours, theirs) = (&self.schema, &later.schema);
+        let (ours, theirs) = (&self.schema.clone(), &later.schema);
         ensure!(
             ours.num_features() == theirs.num_features(),
             Data,
@@ -97,7 +100,7 @@ impl Sample {
             "absent cells are zero in one batch and missing in another"
         );
         let mut sources = Vec::from_iter(0..self.values.len());
-        if ours.is_named() && theirs.is_named() && ours != theirs {
+        if ours.is_named() && theirs.is_named() && ours.names() != theirs.names() {
             let positions: FxHashMap<_, _> = theirs.names().iter().zip(0..).collect();
             for (source, name) in sources.iter_mut().zip(ours.names()) {
                 *source = *positions.get(name).ok_or_else(|| {
@@ -123,19 +126,26 @@ impl Sample {
                     ours.name(index)
                 );
             }
-            if let Some((order, labels)) = later.labels.get(&source) {
-                let (_, union) = self
+            // Kinds that differ in any other way are refused when the batches are binned.
+            if ours.kind(index) == Some(ColumnKind::Number) && !self.labels.contains_key(&index) {
+                self.schema
+                    .set_kind(index, theirs.kind(source).unwrap_or(ColumnKind::Number));
+            }
+            if let Some((order, labels)) = later.labels.remove(&source) {
+                let labels = labels.into_labels();
+                let (order, union) = self
                     .labels
                     .entry(index)
-                    .or_insert_with(|| (*order, LabelUnion::default()));
-                recode(more, &union.codes(labels.list()));
+                    .or_insert((order, LabelUnion::default()));
+                if *order == LabelOrder::Ranked && union.list() != &labels[..] {
+                    let earlier = std::mem::take(union).into_labels();
+                    let merged = earlier.merge_ranked(&labels)?;
+                    union.codes(&merged.ok_or_else(|| ours.conflicting_order(index))?)?;
+                    recode(values, &union.codes(&earlier)?);
+                }
+                recode(more, &union.codes(&labels)?);
             }
-            values
-                .try_reserve(more.len())
-                .map_err(|_| Error::OutOfMemory {
-                    bytes: size_of_val(&more[..]),
-                })?;
-            values.append(more);
+            memory::extend(values, std::mem::take(more).into_iter())?;
         }
         self.rows += later.rows;
         Ok(())
@@ -161,22 +171,28 @@ impl Sample {
             .iter()
             .map(|(index, (order, _))| (*index, *order))
             .collect();
-        for (index, (order, union)) in unions {
-            let list = union.into_list();
-            let labels = if order == LabelOrder::Arbitrary {
-                Labels::sorted(list.clone())
-            } else {
-                list.clone().into()
-            };
+        for (index, (order, mut union)) in unions {
             if order == LabelOrder::Arbitrary {
+                let mut sorted = LabelUnion::default();
+                sorted.codes(&Labels::sorted(union.list().iter())?)?;
+                recode(&mut self.values[index], &sorted.codes(union.list())?);
+                union = sorted;
+            }
+            self.schema.set_labels(index, union.into_labels());
+        }
+        let as_labels = self.schema.clone();
+        let plan = Plan::new(&mut self.schema, &orders, options, params)?;
+        for (index, labels) in as_labels.labelled_features() {
+            // The column's text has turned out to be times.
+            if plan.schema.labels(*index).is_none() {
+                let parse = |label: &Label| time::parse(label.as_text()?.as_bytes());
+                let seconds = |label| parse(label).map_or(f64::NAN, |(_, seconds)| seconds);
                 recode(
-                    &mut self.values[index],
-                    &Vec::from_iter(list.iter().map(|label| labels.code(label).unwrap_or(0))),
+                    &mut self.values[*index],
+                    &memory::collected(labels.iter().map(seconds))?,
                 );
             }
-            self.schema.set_labels(index, labels);
         }
-        let plan = Plan::new(&self.schema, &orders, options, params)?;
         let absent = if self.absent_is_missing {
             f64::NAN
         } else {
@@ -231,7 +247,7 @@ impl Sample {
                 "the sample has labels for no column"
             );
             let mut union = LabelUnion::default();
-            union.codes(&input.labels()?);
+            union.codes(&input.labels()?)?;
             labels.insert(index, (ORDERS[usize::from(order)], union));
         }
         input.close()?;

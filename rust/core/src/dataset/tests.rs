@@ -351,10 +351,12 @@ fn varied() -> Dataset {
 
 #[test]
 fn version_1_of_the_binary_format_opens_whole() {
-    let (loaded, expected) = (
+    let (mut loaded, expected) = (
         Dataset::from_bytes(include_bytes!("../../tests/fixtures/dataset-v1.bin")).unwrap(),
         varied(),
     );
+    assert!(!loaded.schema.has_kinds());
+    (loaded.schema.restore(expected.schema.record().unwrap())).unwrap();
     assert_eq!(
         (loaded.schema(), loaded.metadata()),
         (expected.schema(), expected.metadata())

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::Compact;
 use crate::binning::Buffer;
-use crate::data::{Label, MAX_FEATURES, NameOrigin, Schema};
+use crate::data::{Label, Labels, MAX_FEATURES, NameOrigin, Schema};
 use crate::{Error, Result, ensure, fail};
 
 const _: () = assert!(
@@ -15,7 +15,8 @@ const _: () = assert!(
     "fields are written as they lie in memory"
 );
 
-const VERSION: u32 = 1;
+/// Version 2 added the kinds of the columns.
+const VERSION: u32 = 2;
 const ORIGINS: [NameOrigin; 3] = [
     NameOrigin::Generated,
     NameOrigin::Given,
@@ -132,13 +133,15 @@ impl Output<'_> {
             .try_for_each(|(feature, labels)| {
                 self.count(*feature)?;
                 self.labels(labels)
-            })
+            })?;
+        self.list(&serde_json::to_vec(&schema.record())?)
     }
 }
 
 /// Reads untrusted bytes. Nothing is allocated beyond what they hold.
 pub(super) struct Input<'b> {
     rest: &'b [u8],
+    version: u32,
 }
 
 impl<'b> Input<'b> {
@@ -146,12 +149,12 @@ impl<'b> Input<'b> {
         let Some(rest) = bytes.strip_prefix(magic) else {
             fail!(Data, "it does not start as one does");
         };
-        let mut input = Self { rest };
+        let mut input = Self { rest, version: 0 };
         let version: u32 = input.value()?;
         ensure!(
-            version == VERSION,
+            (1..=VERSION).contains(&version),
             Data,
-            "it has format version {version}, and this release reads version {VERSION}; upgrade leafwise"
+            "it has format version {version}, and this release reads up to {VERSION}; upgrade leafwise"
         );
         let (Some((fields, _)), Some((checked, checksum))) =
             (input.rest.split_last_chunk::<4>(), bytes.split_last_chunk())
@@ -163,7 +166,10 @@ impl<'b> Input<'b> {
             Data,
             "it is truncated or damaged, as its checksum shows"
         );
-        Ok(Self { rest: fields })
+        Ok(Self {
+            rest: fields,
+            version,
+        })
     }
 
     pub fn close(self) -> Result<()> {
@@ -210,12 +216,14 @@ impl<'b> Input<'b> {
 
     pub fn text(&mut self) -> Result<String> {
         let len = self.count()?;
-        String::from_utf8(self.take(len)?.to_vec())
+        String::from_utf8(crate::memory::copied(self.take(len)?)?)
             .map_err(|_| Error::Data("it holds text that is not UTF-8".into()))
     }
 
-    pub fn labels(&mut self) -> Result<Vec<Label>> {
+    pub fn labels(&mut self) -> Result<Labels> {
+        // Each label takes at least two bytes.
         let count = self.count()?;
+        ensure!(count <= self.rest.len() / 2, Data, "it is truncated");
         let label = |_| match self.value::<u8>()? {
             0 => self.flag().map(Label::Bool),
             1 => self.value().map(Label::Int),
@@ -223,7 +231,7 @@ impl<'b> Input<'b> {
             3 => self.text().map(Label::Text),
             kind => fail!(Data, "it has a label of the unknown kind {kind}"),
         };
-        (0..count).map(label).collect()
+        Labels::try_collect((0..count).map(label))
     }
 
     pub fn schema(&mut self) -> Result<Schema> {
@@ -249,8 +257,13 @@ impl<'b> Input<'b> {
                 Data,
                 "it has labels for column {feature} out of turn"
             );
-            schema.set_labels(feature, self.labels()?.into());
+            schema.set_labels(feature, self.labels()?);
             next = feature + 1;
+        }
+        if self.version >= 2 {
+            let damaged = |_| Error::Data("the kinds of its columns are damaged".into());
+            let record: Option<_> = serde_json::from_str(&self.text()?).map_err(damaged)?;
+            record.map_or(Ok(()), |record| schema.restore(record))?;
         }
         Ok(schema)
     }

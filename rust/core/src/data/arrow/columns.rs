@@ -320,16 +320,14 @@ pub(super) fn column(field: &Field, parts: &[Part]) -> Result<Column<'static>> {
         (Ok(kind), Ok(Some(label_type))) => dictionary_column(field, parts, kind, label_type),
         (Ok(kind @ (Type::Strings(_) | Type::StringViews)), _) => {
             let (mut interner, mut codes) = (Interner::default(), memory::with_capacity(len)?);
+            let mut outcome = Ok(());
             for part in parts {
-                part.for_each_string(kind, |text| {
-                    codes.push(text.map_or(u32::MAX, |text| interner.code(text)))
+                part.for_each_string(kind, |text| match text.map(|text| interner.code(text)) {
+                    Some(Err(error)) => outcome = Err(error),
+                    code => codes.push(code.and_then(Result::ok).unwrap_or(u32::MAX)),
                 })?;
             }
-            Ok(Column::coded(
-                codes,
-                interner.into_labels(),
-                LabelOrder::Arbitrary,
-            ))
+            outcome.and_then(|()| Column::interned(codes, interner))
         }
         (Ok(kind), _) => Ok(Column::new(
             number_kind(kind),
@@ -360,8 +358,13 @@ fn dictionary_column(
             .as_ref()
             .is_some_and(|previous| labels.is_same_as(previous))
         {
-            let code = |label: Option<Label>| label.map_or(u32::MAX, |label| union.code(&label));
-            codes = labels.labels(label_type)?.into_iter().map(code).collect();
+            let code =
+                |label: Option<Label>| label.map_or(Ok(u32::MAX), |label| union.code(&label));
+            codes = labels
+                .labels(label_type)?
+                .into_iter()
+                .map(code)
+                .collect::<Result<_>>()?;
         }
         previous = Some(labels);
         let mut chunk = part.chunk(code_type)?;
@@ -389,7 +392,7 @@ fn dictionary_column(
     };
     Ok(Column::new(
         Kind::Category(Dictionary {
-            labels: union.into_list().into(),
+            labels: union.into_labels(),
             order,
             first_code: 0,
         }),

@@ -1,6 +1,6 @@
 //! Dates and times as people write them, to seconds since 1970. With no zone, a time is UTC.
 
-use crate::data::column::seconds;
+use crate::data::time::ticks_to_seconds as seconds;
 
 const MONTHS: [&str; 12] = [
     "january",

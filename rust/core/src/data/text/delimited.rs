@@ -80,8 +80,9 @@ impl TextFile {
             match role {
                 Role::Number => values.push(number()?),
                 Role::Words(_) => {
-                    let known = block.texts[column].len();
-                    let code = block.texts[column].code(&cell);
+                    let known = block.texts[column].texts().len();
+                    let code = (block.texts[column].code(&cell))
+                        .map_err(|cause| Fault::new(start, cause.to_string()))?;
                     if code as usize == known && str::from_utf8(&cell).is_err() {
                         return Err(Fault::new(start, NOT_UTF8));
                     }
@@ -207,7 +208,7 @@ impl TextFile {
             let kind = match role {
                 Role::Number | Role::Date { .. } => Kind::Number(Scale::One),
                 Role::Words(known) => {
-                    let labels = unite(&mut parts, known.as_ref());
+                    let labels = unite(&mut parts, known.as_ref())?;
                     Kind::Category(Dictionary {
                         labels,
                         order: LabelOrder::Arbitrary,
@@ -243,29 +244,21 @@ impl TextFile {
 }
 
 /// Turns each part's own codes into those of the labels that it returns.
-fn unite(parts: &mut [(Vec<f64>, Interner)], known: Option<&Labels>) -> Labels {
-    let mut all = Interner::default();
+fn unite(parts: &mut [(Vec<f64>, Interner)], known: Option<&Labels>) -> Result<Labels> {
+    let (mut all, known) = (Interner::default(), known.map(Labels::index).transpose()?);
     let is_known = |text: &[u8]| {
-        known.is_some_and(|labels| {
-            labels
-                .code(&Label::from(&*String::from_utf8_lossy(text)))
-                .is_some()
-        })
+        let label = Label::from(&*String::from_utf8_lossy(text));
+        known.is_some_and(|labels| labels.code(&label).is_some())
     };
     for (values, texts) in parts {
-        let code = |text: &[u8]| {
-            if cells::is_missing_label(text) && !is_known(text) {
-                f64::NAN
-            } else {
-                all.code(text).into()
-            }
+        let code = |text: &[u8]| match cells::is_missing_label(text) && !is_known(text) {
+            true => Ok(f64::NAN),
+            false => all.code(text).map(f64::from),
         };
         let codes: Vec<f64> = std::mem::take(texts)
-            .into_texts()
-            .iter()
-            .map(|text| &text[..])
+            .texts()
             .map(code)
-            .collect();
+            .collect::<Result<_>>()?;
         values
             .iter_mut()
             .for_each(|value| *value = codes[*value as usize]);

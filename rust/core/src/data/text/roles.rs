@@ -185,7 +185,7 @@ impl Evidence {
         let is_words = match expected.is_categorical {
             true => {
                 self.words + self.formatted + self.dates > 0
-                    || expected.labels.as_ref().is_some_and(Labels::has_numbers)
+                    || labels.iter().any(|label| label.number().is_some())
             }
             // Many fractions mean measurements, with an unknown word for the missing ones.
             false => {

@@ -112,7 +112,9 @@ impl SideFile {
             return memory::gathered(texts().filter_map(integer));
         }
         let mut interner = Interner::default();
-        memory::gathered(texts().map(|text| interner.code(text) as i32))
+        let mut codes = Vec::new();
+        texts().try_for_each(|text| memory::push(&mut codes, interner.code(text)? as i32))?;
+        Ok(codes)
     }
 
     /// Names this file in an error about what it holds.

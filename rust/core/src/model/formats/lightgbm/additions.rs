@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::names::plain_names;
 use super::tree::Sets;
-use crate::data::{Labels, NameOrigin, Schema};
+use crate::data::{ColumnRecord, Labels, NameOrigin, Schema};
 use crate::model::{LinearModel, Model};
 use crate::{Result, ensure, fail, params};
 
@@ -27,6 +27,9 @@ pub struct Additions {
     /// The true names, if the header's differ.
     #[serde(skip_serializing_if = "is_default")]
     names: Vec<String>,
+    /// The kinds of the training table's columns, and their names if the features have others.
+    #[serde(skip_serializing_if = "is_default")]
+    columns: Option<ColumnRecord>,
     /// The features that the first lists of `pandas_categorical` belong to.
     #[serde(skip_serializing_if = "is_default")]
     labelled_features: Vec<usize>,
@@ -76,6 +79,7 @@ impl Additions {
             version: VERSION,
             names_are_columns: schema.name_origin() == NameOrigin::Columns,
             names: if names_differ { schema.names() } else { &[] }.to_vec(),
+            columns: schema.record(),
             labelled_features: labelled(false).collect(),
             ignored_features: labelled(true).collect(),
             category_codes: sets == Sets::Codes,
@@ -92,7 +96,10 @@ impl Additions {
 
     /// Whether a reader that skipped this line would predict wrongly.
     pub fn change_predictions(&self, model: &Model) -> bool {
+        let has_labels = |&(feature, _): &(usize, _)| model.schema.labels(feature).is_some();
         self.category_codes
+            // It would find no date or interval among labels that are their seconds or their text.
+            || model.schema.special_kinds().iter().any(has_labels)
             // It would divide a forest's sum by the trees, and not by the rounds.
             || self.num_parallel_tree.is_some() && model.average_output
             || self.absent_is_missing
@@ -153,6 +160,7 @@ impl Additions {
             NameOrigin::Given
         };
         let mut schema = Schema::named(names, origin)?;
+        (self.columns.take()).map_or(Ok(()), |record| schema.restore(record))?;
         let features = &self.labelled_features;
         ensure!(
             features.len() <= labels.len(),
