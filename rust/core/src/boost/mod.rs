@@ -13,7 +13,9 @@ mod sampling;
 mod scores;
 mod tally;
 mod team;
+mod update;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use dart::{Dart, Ledger};
@@ -25,9 +27,9 @@ use team::Team;
 
 use crate::binning::FeatureBins;
 use crate::dataset::Dataset;
-use crate::model::{FeatureInfo, Model};
+use crate::model::{FeatureInfo, Model, Tree};
 use crate::objective::Objective;
-use crate::params::{Boosting, Dialect, Params, TABLE};
+use crate::params::{Boosting, Dialect, Params, ProcessType, TABLE};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::tree::Learner;
 use crate::{Result, ensure, fail, memory};
@@ -54,6 +56,8 @@ pub struct Booster {
     valid: Vec<Scores>,
     /// Rounds that came with the initial model.
     given_rounds: usize,
+    /// Under `process_type=update`, the initial model's trees that no round has taken yet.
+    trees_to_update: VecDeque<Tree>,
     /// The start score that the coming round's trees take on, for each output, or nothing.
     biases: Vec<f64>,
     /// The constant scores that all of a forest's trees start from.
@@ -84,6 +88,10 @@ impl Booster {
             warnings = foreign::warnings(&init, &model, &params, data.metadata());
             foreign::adopt(&mut model, init)?;
         }
+        let trees_to_update = match params.process_type {
+            ProcessType::Default => VecDeque::new(),
+            ProcessType::Update => update::take_trees(&mut model)?,
+        };
         let pool = Arc::new(ForkJoinPool::new(Threads::new(params.num_threads)));
         let given_rounds = model.num_iterations();
         let position = Position {
@@ -98,6 +106,7 @@ impl Booster {
             train: Scores::new(data.clone(), &model, foreign::count_trees(&model, &data))?,
             valid: Vec::new(),
             given_rounds,
+            trees_to_update,
             biases: Vec::new(),
             forest_scores: Vec::new(),
             has_forest_gradients: false,
@@ -249,6 +258,7 @@ impl Booster {
         let old = &self.params;
         for (name, is_same) in [
             ("boosting", params.boosting == old.boosting),
+            ("process_type", params.process_type == old.process_type),
             ("num_class", params.num_class == old.num_class),
             (
                 "num_parallel_tree",

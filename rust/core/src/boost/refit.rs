@@ -56,9 +56,18 @@ pub fn refit(
     Ok((refitted, Vec::from_iter(warning)))
 }
 
-struct Partition {
+pub(super) struct Partition {
     order: Vec<u32>,
     starts: Vec<u32>,
+}
+
+impl Partition {
+    /// Groups the rows, given each one's leaf.
+    pub fn new(leaves: &[u32], num_leaves: usize) -> Result<Self> {
+        let mut order = memory::zeroed(leaves.len())?;
+        let starts = linear::group_by_leaf(leaves, num_leaves, &mut order);
+        Ok(Self { order, starts })
+    }
 }
 
 impl LeafRows for Partition {
@@ -160,11 +169,10 @@ impl<'a> Refitter<'a> {
             self.gradients
                 .compute(&mut self.objective, &self.scores, index / width, &self.pool)?;
         }
-        let mut order = memory::zeroed(leaves.len())?;
-        let starts = linear::group_by_leaf(leaves, tree.num_leaves(), &mut order);
+        let rows = Partition::new(leaves, tree.num_leaves())?;
         let start = self.starts.get(index).copied().flatten();
         let rate = tree.shrinkage * start.map_or(1.0, |_| self.first_rate);
-        let mut fresh = self.fresh_tree(tree, output, rate, &Partition { order, starts })?;
+        let mut fresh = self.fresh_tree(tree, output, rate, &rows)?;
         let scores = &mut self.scores[output * leaves.len()..][..leaves.len()];
         if let Some(start) = start {
             fresh.shrink(self.first_rate);
@@ -320,7 +328,7 @@ fn blend(tree: &mut Tree, fresh: &Tree, kept: f64) {
 
 /// Walls off the two sides of each constrained split wherever their values overlap. Clamping a
 /// whole side keeps the order within it.
-fn order_leaves(tree: &mut Tree, constraints: &[i8]) {
+pub(super) fn order_leaves(tree: &mut Tree, constraints: &[i8]) {
     let leaves_under = |root: Child| {
         let (mut pending, mut leaves) = (vec![root], Vec::new());
         while let Some(child) = pending.pop() {

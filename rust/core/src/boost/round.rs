@@ -4,6 +4,7 @@ use super::dart::{Dart, round_scores};
 use super::leaves::{LeafRows, Loss};
 use super::{Booster, linear};
 use crate::model::Tree;
+use crate::params::ProcessType;
 use crate::tree::{GrownTree, Learner, TreeInput};
 use crate::{Result, ensure, memory};
 
@@ -163,6 +164,9 @@ impl Booster {
 
     fn grow_round(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
         let rate = self.find_gradients(custom)?;
+        if self.params.process_type == ProcessType::Update {
+            return self.update_round(rate, custom.is_some()).map(|()| true);
+        }
         let round = self.model.num_iterations();
         // These rounds count even with nothing to split, as their leaves still move the scores.
         let mut any_split =

@@ -17,13 +17,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use build::DatasetBuilder;
+use build::Plan;
 pub use compact::Compact;
 pub use metadata::Metadata;
 pub use sample::Sample;
 use settings::Settings;
 
 use crate::Result;
-use crate::binning::{BinColumn, Buffer, FeatureBins};
+use crate::binning::{BinColumn, Buffer, FeatureBins, Outcome};
 pub use crate::data::ColumnChoice;
 use crate::data::Schema;
 use crate::params::Params;
@@ -91,6 +92,23 @@ impl Dataset {
             features: Arc::new(features),
             ..self.clone()
         }
+    }
+
+    /// A reference of no rows, for datasets that keep these features' values and cut them nowhere.
+    pub(crate) fn uncut(schema: Schema, features: &[usize], params: &Params) -> Result<Self> {
+        let one_bin = |&index| (index, FeatureBins::from_bounds(vec![f64::INFINITY], true));
+        let outcome = Outcome {
+            features: features.iter().map(one_bin).collect(),
+            ..Outcome::default()
+        };
+        let categorical = Vec::new();
+        let plan = Plan {
+            schema,
+            categorical,
+        };
+        let mut reference = plan.into_definitions(outcome, params)?;
+        reference.warnings.clear();
+        Ok(reference)
     }
 
     /// The label's column in the text file that this came from, or else 0.

@@ -1,6 +1,6 @@
 //! The parameters that a dataset's bins were made with.
 
-use crate::params::{self, Params, TreeMethod};
+use crate::params::{self, Params, ProcessType, TreeMethod};
 
 /// Any change to one of these needs the raw data.
 const FIXED: [&str; 9] = [
@@ -30,7 +30,9 @@ fn text_of(name: &str, params: &Params) -> String {
 }
 
 pub(super) fn needs_raw(params: &Params) -> bool {
-    params.linear_tree || params.tree_method != TreeMethod::Hist
+    params.linear_tree
+        || params.tree_method != TreeMethod::Hist
+        || params.process_type == ProcessType::Update
 }
 
 impl Settings {

@@ -91,6 +91,14 @@ choices! {
     MonotoneMethod { Basic = "basic", Intermediate = "intermediate", Advanced = "advanced", }
     GrowPolicy { Lossguide = "lossguide leafwise", Depthwise = "depthwise", }
     TreeMethod { Hist = "hist auto", Approx = "approx", Exact = "exact", }
+    ProcessType { Default = "default", Update = "update", }
+    TreeUpdater {
+        Grow = "grow",
+        Refresh = "refresh",
+        Prune = "prune",
+        RefreshPrune = "refresh,prune",
+        PruneRefresh = "prune,refresh",
+    }
     Dialect { LightGbm = "lightgbm", XgBoost = "xgboost", }
     Device { Cpu = "cpu", Gpu = "gpu", Cuda = "cuda", }
     TreeLearner {

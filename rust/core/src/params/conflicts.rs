@@ -22,6 +22,7 @@ pub(super) fn check_and_adjust(params: &mut Params, warnings: &mut Vec<String>) 
     check_metrics(params)?;
     check_sampling(params)?;
     check_linear_models(params)?;
+    check_updater(params)?;
     adjust(params, warnings);
     Ok(())
 }
@@ -187,6 +188,21 @@ fn check_linear_models(params: &Params) -> Result<()> {
         Parameter,
         "feature_selector={} needs updater=coord_descent",
         params.feature_selector.name()
+    );
+    Ok(())
+}
+
+fn check_updater(params: &Params) -> Result<()> {
+    let is_update = params.process_type == ProcessType::Update;
+    ensure!(
+        !is_update || params.origin.takes_xgboost_names && params.boosting == Boosting::Gbdt,
+        Parameter,
+        "process_type=update needs leafwise.xgboost and booster=gbtree; elsewhere, use refit"
+    );
+    ensure!(
+        is_update == (params.tree_updater != TreeUpdater::Grow),
+        Parameter,
+        "process_type=update and an updater of refresh, prune or both must be given together"
     );
     Ok(())
 }

@@ -69,6 +69,14 @@ parameters! {
     histogram_pool_size: f64 = -1.0, aliases("hist_pool_size");
     /// In a refit, the share of the old leaf value that is kept.
     refit_decay_rate: f64 = 0.9, between(0.0, 1.0);
+    /// With `update`, each round changes the initial model's next trees, and grows none. It needs
+    /// `leafwise.xgboost`.
+    process_type: ProcessType = ProcessType::Default, ours(), unsaved();
+    /// What `process_type=update` does, in order: `refresh` fits each node to the new rows, and
+    /// `prune` removes the splits that fail `min_gain_to_split` or `max_depth`.
+    tree_updater: TreeUpdater = TreeUpdater::Grow, ours(), unsaved();
+    /// Whether `refresh` changes the leaves' values, or only the gains and covers.
+    refresh_leaf: bool = true, ours(), unsaved();
 }
 "Sampling" {
     /// The share of rows in a bag. It needs `bagging_freq`.

@@ -25,9 +25,19 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
     let is_for_metric = |metric: &MetricChoice| metric.descriptor(params).reads(name);
     let other_objectives = || {
         let reads = |kind: &&ObjectiveKind| kind.descriptor_in(params.dialect).reads(name);
-        let names = Vec::from_iter(ObjectiveKind::ALL.iter().filter(reads).map(|kind| kind.name()));
-        let is_used = names.is_empty() || params.descriptor().reads(name) || metrics.iter().any(is_for_metric);
-        unless(is_used, &format!("it is for objective {}", names.join(" or ")))
+        let names = Vec::from_iter(
+            ObjectiveKind::ALL
+                .iter()
+                .filter(reads)
+                .map(|kind| kind.name()),
+        );
+        let is_used = names.is_empty()
+            || params.descriptor().reads(name)
+            || metrics.iter().any(is_for_metric);
+        unless(
+            is_used,
+            &format!("it is for objective {}", names.join(" or ")),
+        )
     };
     let is_goss = params.data_sample_strategy == SampleStrategy::Goss;
     let is_linear = params.boosting == Boosting::Linear;
@@ -77,14 +87,23 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
                 false => "set boosting=dart as well",
             },
         ),
+        "refresh_leaf" => unless(
+            params.tree_updater.name().contains("refresh"),
+            "it is for process_type=update with updater=refresh",
+        ),
         "linear_lambda" => unless(params.linear_tree, "set linear_tree=true as well"),
         "monotone_constraints_method" | "monotone_penalty" => unless(
             !params.monotone_constraints.is_empty(),
             "set monotone_constraints as well",
         ),
         "zero_as_missing" => unless(params.use_missing, "remove use_missing=false"),
-        "alpha" if !params.is_xgboost() => other_objectives().map(|fix| fix + ", and the L1 penalty is lambda_l1"),
-        "multi_error_top_k" => unless(metrics.iter().any(is_for_metric), "add multi_error to metric"),
+        "alpha" if !params.is_xgboost() => {
+            other_objectives().map(|fix| fix + ", and the L1 penalty is lambda_l1")
+        }
+        "multi_error_top_k" => unless(
+            metrics.iter().any(is_for_metric),
+            "add multi_error to metric",
+        ),
         "auc_mu_weights" => unless(metrics.iter().any(is_for_metric), "add auc_mu to metric"),
         "linear_updater" | "feature_selector" | "linear_top_k" | "linear_tolerance" => {
             unless(is_linear, "it is for booster=gblinear")

@@ -28,6 +28,7 @@ pub(super) const RENAMED: &[(&str, &str)] = &[
     ("verbosity silent", "verbosity"),
     ("device", "device_type"),
     ("updater", "linear_updater"),
+    ("updater", "tree_updater"),
     ("top_k", "linear_top_k"),
     ("tolerance", "linear_tolerance"),
 ];
@@ -39,13 +40,13 @@ pub(super) const SHARED: &str = "objective num_class base_score boost_from_avera
     max_cat_threshold skip_drop one_drop normalize_type feature_selector tweedie_variance_power \
     huber_slope aft_loss_distribution aft_loss_distribution_scale lambdarank_pair_method \
     lambdarank_num_pair_per_sample lambdarank_score_normalization lambdarank_unbiased \
-    lambdarank_bias_norm ndcg_exp_gain feature_weights";
+    lambdarank_bias_norm ndcg_exp_gain feature_weights process_type refresh_leaf";
 
 /// Parameters that pick an implementation in XGBoost, or that the data already says.
 pub(super) const IGNORED: &str = "validate_parameters predictor gpu_id n_gpus \
     fail_on_invalid_gpu_id use_rmm seed_per_iteration max_cached_hist_node sketch_eps \
     sparse_threshold single_precision_histogram deterministic_histogram debug_synchronize \
-    extmem_single_page max_row_perbatch opt_dense_col refresh_leaf num_feature num_target \
+    extmem_single_page max_row_perbatch opt_dense_col num_feature num_target \
     use_label_encoder enable_categorical";
 
 /// Our name for a parameter of XGBoost's.
@@ -149,10 +150,11 @@ pub(super) fn translate(
             ("updater", "grow_histmaker") => ("tree_method", "approx".into()),
             ("updater", "grow_quantile_histmaker") => ("tree_method", "hist".into()),
             ("updater", "shotgun" | "coord_descent") => (native, value.clone()),
-            ("process_type", "default")
-            | ("multi_strategy", "one_output_per_tree")
-            | ("default_direction", "learn") => continue,
-            ("updater" | "process_type" | "multi_strategy" | "default_direction", _) => {
+            ("updater", _) if TreeUpdater::from_name(&word.replace(' ', "")).is_some() => {
+                ("tree_updater", word.replace(' ', "").as_str().into())
+            }
+            ("multi_strategy", "one_output_per_tree") | ("default_direction", "learn") => continue,
+            ("updater" | "multi_strategy" | "default_direction", _) => {
                 fail!(
                     Parameter,
                     "{name}={word} is not supported; leave {name} at its default"

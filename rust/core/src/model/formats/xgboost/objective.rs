@@ -7,7 +7,9 @@ use crate::{Result, fail};
 
 /// The key of an objective's parameters, and each one's name in XGBoost, name here and default.
 fn group_of(objective: &str) -> Option<(&'static str, &'static [[&'static str; 3]])> {
-    ObjectiveKind::from_name(objective)?.descriptor().xgboost_group
+    ObjectiveKind::from_name(objective)?
+        .descriptor()
+        .xgboost_group
 }
 
 fn name_of(model: &Model) -> Result<&'static str> {
