@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from . import _folds, _native, _params
 from ._booster import Booster, initial_model
-from ._dataset import Dataset
-from ._evaluation import EvalResult
+from ._dataset import Dataset, row_numbers
 from ._fit import Fit, Metrics
 from ._rounds import Callback, Plan
-from ._types import Array, FilePath
+from ._types import FilePath
 
 Preprocessor = Callable[[Dataset, Dataset, dict[str, Any]], tuple[Dataset, Dataset, dict[str, Any]]]
-
-# Whole folds keep threads busier than the parts of one tree do, if the data has at most this many
-# cells, or if the folds divide evenly enough to fill this share of the threads' time.
-_SMALL_FOLD = 2_000_000
-_BUSY_ENOUGH = 0.8
 
 
 class CVBooster:
@@ -143,18 +134,11 @@ def cv(
             pairs = _folds.drawn(train_set, nfold, ranks, stratified, seed, shuffle)
         else:
             pairs = _folds.given(folds, train_set)
-        threads = _threads_across_folds(plan, train_set, len(pairs))
         for train_rows, valid_rows in pairs:
             fold = (train_set.subset(train_rows), train_set.subset(valid_rows), dict(plan.params))
-            held_out.append(fold[1]._rows)
+            held_out.append(row_numbers(valid_rows))
             training, validation, fold_params = fpreproc(*fold) if fpreproc else fold
-            overrides = {"num_threads": 1} if threads > 1 else {}
-            if plan.parsed["snapshot_freq"] > 0:
-                plan.voice.warn(["snapshot_freq has no effect in cv; use it with train"])
-                overrides["snapshot_freq"] = -1
-            booster = Booster._of(
-                Fit(_params.merged(fold_params, overrides), training, init, plan.voice)
-            )
+            booster = Booster._of(Fit(fold_params, training, init, plan.voice, len(pairs)))
             booster.params = _params.merged(train_set.get_params(), fold_params)
             if eval_train_metric:
                 booster.add_valid(training, "train")
@@ -163,95 +147,21 @@ def cv(
         raise ValueError("folds is empty; a generator can be used only once")
 
     fits = [booster._fit() for booster in cvbooster.boosters]
-    history: list[list[EvalResult]] = []
-    step = _stepper(fits, plan, feval, threads)
-
-    def advance() -> list[EvalResult]:
-        history.append(_averaged(step()))
-        return history[-1]
-
-    start = fits[0].trainer.num_iterations()
-    best, _ = plan.run(cvbooster, 0, advance)
+    session = _native.Session(plan.parsed, [fit.trainer for fit in fits], "train", is_cv=True)
+    best, _ = plan.run(session, cvbooster, 0, fits, plan.custom_functions(fits, 1, feval))
     if best is not None:
         cvbooster.best_iteration = best
-        for booster, fit in zip(cvbooster.boosters, fits):
-            fit.trainer.restore_best(start + best)
-            booster.best_iteration = start + best
+        for booster in cvbooster.boosters:
+            booster.best_iteration = session.first_iteration() + best
 
     results: dict[str, Any] = {}
-    for scores in history[:best]:
+    for scores in session.history()[:best]:
         for dataset, metric, mean, _, spread in scores:
             results.setdefault(f"{dataset} {metric}-mean", []).append(mean)
             results.setdefault(f"{dataset} {metric}-stdv", []).append(spread)
     if return_cvbooster:
         results["cvbooster"] = cvbooster
     if return_predictions:
-        results["predictions"] = _out_of_fold(cvbooster, held_out, train_set.num_data())
+        means = session.out_of_fold_predictions(held_out, train_set.num_data())
+        results["predictions"] = fits[0].by_row(means)
     return results
-
-
-def _threads_across_folds(plan: Plan, data: Dataset, num_folds: int) -> int:
-    """How many folds train at once, each on one thread. Otherwise each in turn uses all."""
-    threads = _native.thread_count(plan.parsed["num_threads"])
-    busy_share = num_folds / (math.ceil(num_folds / threads) * threads)
-    is_small = data.num_data() * data.num_feature() <= _SMALL_FOLD * busy_share
-    worthwhile = is_small or busy_share >= _BUSY_ENOUGH
-    return min(threads, num_folds) if worthwhile and plan.objective is None else 1
-
-
-def _stepper(
-    fits: list[Fit], plan: Plan, feval: Metrics, threads: int
-) -> Callable[[], list[list[Any]]]:
-    """A function that boosts every fold by a round and gives each fold's scores."""
-
-    def in_turn() -> list[list[Any]]:
-        for fit in fits:
-            fit.step(plan.objective)
-        return [fit.evaluate(1, len(fit.datasets), feval) for fit in fits]
-
-    if threads == 1:
-        return in_turn
-    together = _native.Folds([fit.trainer for fit in fits], threads)
-
-    def side_by_side() -> list[list[Any]]:
-        for fit in fits:
-            fit.catch_up()
-        scores, warnings = together.step(feval is None)
-        plan.voice.warn(warnings)
-        if feval is None:
-            return scores
-        return [fit.evaluate(1, len(fit.datasets), feval) for fit in fits]
-
-    return side_by_side
-
-
-def _averaged(folds: list[list[Any]]) -> list[EvalResult]:
-    """The mean and standard deviation of each score over the folds."""
-    found: dict[tuple[str, str, bool], list[float]] = {}
-    for scores in folds:
-        for score in scores:
-            found.setdefault((score[0], score[1], score[3]), []).append(float(score[2]))
-    results = []
-    for (dataset, metric, maximize), values in found.items():
-        mean = sum(values) / len(values)
-        spread = math.sqrt(sum([(value - mean) * (value - mean) for value in values]) / len(values))
-        results.append(EvalResult(dataset, metric, mean, maximize, spread))
-    return results
-
-
-def _out_of_fold(cvbooster: CVBooster, held_out: list[Any], num_rows: int) -> Array:
-    totals, counts = None, np.zeros(num_rows)
-    for booster, rows in zip(cvbooster.boosters, held_out):
-        fit = booster._fit()
-        while 0 < booster.best_iteration < fit.trainer.num_iterations():
-            fit.trainer.rollback()
-        predictions = fit.predictions(len(fit.datasets) - 1)
-        if len(predictions) != len(rows):
-            raise ValueError("return_predictions needs fpreproc to keep the validation rows")
-        if totals is None:
-            totals = np.zeros((num_rows, *predictions.shape[1:]))
-        np.add.at(totals, rows, predictions)
-        counts += np.bincount(rows, minlength=num_rows)
-    assert totals is not None
-    means: Array = (totals.T / np.where(counts > 0, counts, np.nan)).T
-    return means

@@ -26,6 +26,11 @@ class EvalResult(NamedTuple):
         return iter(self[: len(self)])
 
 
+def as_results(scores: list[Any]) -> list[EvalResult]:
+    """The core's scores, wrapped by a faster way than the class's constructor."""
+    return [tuple.__new__(EvalResult, score) for score in scores]
+
+
 def describe(results: list[EvalResult], show_stdv: bool = True) -> str:
     """One round's scores on one line."""
 

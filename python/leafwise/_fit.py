@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from . import _input, _log, _native, _params, _prediction
 from ._dataset import Dataset
-from ._evaluation import EvalResult
+from ._evaluation import EvalResult, as_results
 from ._native import LightGBMError
 from ._types import Array
 
 Objective = Callable[[Array, Dataset], tuple[Any, Any]]
 Metric = Callable[[Array, Dataset], Any]
 Metrics = Metric | list[Metric] | None
-
-_new_tuple = tuple.__new__
 
 
 class Fit:
@@ -30,6 +28,7 @@ class Fit:
         train_set: Dataset,
         init: _native.Model | None = None,
         voice: _log.Voice | None = None,
+        num_folds: int | None = None,
     ) -> None:
         if not isinstance(train_set, Dataset):
             raise TypeError(f"train_set must be a Dataset, not a {type(train_set).__name__}")
@@ -45,8 +44,8 @@ class Fit:
             self.params = {**_params.without(train_set.get_params(), *params), **params}
             if len(self.params) != len(params):
                 parsed = _native.Params(self.params)
-            self.trainer = _native.Trainer(data, parsed, init)
-            self._supply_model_scores(0)
+            self.trainer = _native.Trainer(data, parsed, init, num_folds)
+            self._score_raw_data(0)
         if categorical := data.categorical_features():
             self.params = _params.merged(self.params, {"categorical_column": categorical})
         self.train_version = train_set.version
@@ -59,22 +58,22 @@ class Fit:
             self._snapshot = (revision, self.trainer.model())
         return self._snapshot[1]
 
-    def _supply_model_scores(self, number: int) -> None:
-        """Predict from raw values where the dataset's bins cannot reproduce the model's splits."""
-        if rounds := self.trainer.unscored_rounds(number):
-            scores = _raw_scores(self.trainer.model(rounds), self.datasets[number])
-            self.trainer.set_model_scores(number, scores.ravel(order="F"))
+    def _score_raw_data(self, number: int) -> None:
+        """Hand over the raw features if the bins cannot reproduce the model's splits."""
+        if self.trainer.needs_raw_data(number):
+            source, rows = _raw_source(self.datasets[number])
+            self.trainer.score_raw_data(number, _tables(source, self.model()), rows)
 
     def add_valid(self, data: Dataset, name: str) -> None:
         if not isinstance(data, Dataset):
             raise TypeError(f"validation data must be a Dataset, not a {type(data).__name__}")
         with data._holding_raw():
-            self.trainer.add_valid(
-                str(name), data._prepare_as_validation(self.datasets[0], self.voice)
-            )
+            binned = data._prepare_as_validation(self.datasets[0], self.voice)
+            warnings = self.trainer.add_valid(str(name), binned)
             self.datasets.append(data)
             self.names.append(name)
-            self._supply_model_scores(len(self.datasets) - 1)
+            self._score_raw_data(len(self.datasets) - 1)
+        self.voice.warn(warnings)
 
     def set_train_data(self, data: Dataset) -> None:
         if not isinstance(data, Dataset):
@@ -82,13 +81,13 @@ class Fit:
         with data._holding_raw():
             self.trainer.set_train_data(data._prepare_as_validation(self.datasets[0], self.voice))
             self.datasets[0], self.train_version = data, data.version
-            self._supply_model_scores(0)
+            self._score_raw_data(0)
 
     def catch_up(self) -> None:
         """Take in labels, weights or leaf values that were set since the last round."""
         if self.was_edited:
             for number in range(len(self.datasets)):
-                self._supply_model_scores(number)
+                self._score_raw_data(number)
             self.was_edited = False
         if self.datasets[0].version != self.train_version:
             self.set_train_data(self.datasets[0])
@@ -96,36 +95,32 @@ class Fit:
     def step(self, objective: Objective | None = None) -> bool:
         """Boost one round. Returns whether no tree could split."""
         self.catch_up()
-        if objective is None:
-            finished, warnings = self.trainer.step()
-        else:
-            finished, warnings = self.trainer.step_with(*self._derivatives(objective))
+        has_split, warnings = self.trainer.step(
+            None if objective is None else self.gradients(objective)
+        )
         if warnings:
             self.voice.warn(warnings)
-        return finished
+        return not has_split
 
-    def _derivatives(self, objective: Objective) -> tuple[Array, Array]:
-        scores = self._by_row(self.trainer.objective_scores())
+    def gradients(self, objective: Objective) -> tuple[Array, Array]:
+        """A custom objective's gradients and hessians for the next round."""
+        scores = self.by_row(self.trainer.objective_scores())
         gradients, hessians = objective(scores, self.datasets[0])
         return _like(scores, gradients, "gradient"), _like(scores, hessians, "Hessian")
 
-    def _by_row(self, scores: Array) -> Array:
+    def by_row(self, scores: Array) -> Array:
         return scores if self._outputs == 1 else scores.reshape((-1, self._outputs), order="F")
-
-    def predictions(self, number: int) -> Array:
-        """What the model now predicts for one of the datasets."""
-        return self._by_row(self.trainer.scores(number, False))
 
     def evaluate(self, first: int, end: int, metrics: Metrics) -> list[EvalResult]:
         """The built-in and then the custom metrics, on each dataset from `first` up to `end`."""
         self.catch_up()
-        if metrics is None:
-            return [_new_tuple(EvalResult, score) for score in self.trainer.evaluate(first, end)]
+        functions = [metrics] if callable(metrics) else list(filter(None, metrics or ()))
         results = []
         for number in range(first, end):
-            results += self.evaluate(number, number + 1, None)
-            for metric in [metrics] if callable(metrics) else filter(None, metrics):
-                found = metric(self.predictions(number), self.datasets[number])
+            results += as_results(self.trainer.evaluate(number))
+            for metric in functions:
+                predictions = self.by_row(self.trainer.scores(number, False))
+                found = metric(predictions, self.datasets[number])
                 for score in found if isinstance(found, list) else [found]:
                     if not isinstance(score, tuple | list) or len(score) < 3:
                         raise TypeError(
@@ -145,14 +140,19 @@ def _like(scores: Array, values: Any, name: str) -> Array:
         return np.array(values, dtype=np.float32, order="F").ravel(order="F")
 
 
-def _raw_scores(model: _native.Model, dataset: Dataset) -> Array:
-    if dataset.data is None and dataset._rows is not None and dataset.reference is not None:
-        return _raw_scores(model, dataset.reference)[dataset._rows]
-    if dataset.data is None:
+def _raw_source(dataset: Dataset) -> tuple[Dataset, Array | None]:
+    """The dataset that holds this one's raw features and, for a subset, which of its rows."""
+    if dataset.data is not None:
+        return dataset, None
+    if dataset._rows is None or dataset.reference is None:
         raise LightGBMError(
             "continuing this model needs the Dataset's raw data, which has been freed; create "
             "the Dataset with free_raw_data=False"
         )
+    source, rows = _raw_source(dataset.reference)
+    return source, dataset._rows if rows is None else rows[dataset._rows]
+
+
+def _tables(dataset: Dataset, model: _native.Model) -> Iterator[_native.Table]:
     params = _native.Params(dataset.get_params())
-    tables = (_prediction.table_of(model, part, params) for part in dataset._raw_parts())
-    return np.concatenate([_native.predict(model, each, "raw", (0, 0), params) for each in tables])
+    return (_prediction.table_of(model, part, params) for part in dataset._raw_parts())

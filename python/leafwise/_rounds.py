@@ -1,17 +1,57 @@
-"""The loop that `train` and `cv` share: rounds, callbacks and the progress bar."""
+"""Steps the core's `Session`, and calls Python's functions between its rounds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from time import monotonic
 from typing import Any
 
 from . import _log, _native, _params
-from ._evaluation import EvalResult
+from ._evaluation import EvalResult, as_results
+from ._fit import Fit, Metrics
 from ._progress import ProgressBar
-from .callback import CallbackEnv, EarlyStopException, _LogEvaluationCallback, early_stopping
+from ._types import Array, Score
+from .callback import (
+    CallbackEnv,
+    EarlyStopException,
+    _log_best,
+    _log_patience,
+    _LogEvaluationCallback,
+)
 
 Callback = Callable[[CallbackEnv], Any]
+# For each of a session's trainers, the first gives the gradients and hessians (or is empty, for
+# the built-in objective) and the second the scores.
+CustomFunctions = tuple[Callable[[], list[tuple[Array, Array]]], Callable[[], Sequence[Any]]]
+
+_NOTHING_TO_WATCH = (
+    "For early stopping, at least one dataset and eval metric is required for evaluation"
+)
+
+
+def run_rounds(
+    session: _native.Session,
+    voice: _log.Voice,
+    before: Callable[[int], bool | None],
+    after: Callable[[int, list[Score]], bool | None],
+    custom: CustomFunctions | None,
+) -> bool:
+    """Step until the session ends, or `before` or `after` returns True. Both get the number of
+    earlier rounds. Returns whether the session stopped early of its own accord."""
+    for done in itertools.count():
+        if before(done):
+            break
+        if custom is None:
+            scores, warnings, is_early = session.step()
+        else:
+            session.boost(custom[0]())
+            scores, warnings, is_early = session.record(custom[1]())
+        if warnings:
+            voice.warn(warnings)
+        if after(done, scores) or is_early is not None:
+            return bool(is_early)
+    return False
 
 
 def listed(callbacks: Iterable[Callback] | None) -> list[Callback]:
@@ -47,44 +87,75 @@ class Plan:
                 self.params = _params.merged(self.params, {name: parsed[name]})
 
         self.callbacks = list({id(callback): callback for callback in listed(callbacks)}.values())
-        if parsed["early_stopping_round"] > 0:
-            self.callbacks.append(
-                early_stopping(
-                    parsed["early_stopping_round"],
-                    parsed["first_metric_only"],
-                    parsed.was_given("verbosity") and parsed["verbosity"] > 0,
-                    parsed["early_stopping_min_delta"],
-                )
-            )
         self.callbacks.sort(key=lambda callback: getattr(callback, "order", -1))
 
+    def custom_functions(
+        self, fits: list[Fit], first: int, feval: Metrics
+    ) -> CustomFunctions | None:
+        """The user's objective and metrics, if any. Datasets are scored from number `first`."""
+        objective = self.objective
+        if objective is None and feval is None:
+            return None
+        return (
+            lambda: [] if objective is None else [fit.gradients(objective) for fit in fits],
+            lambda: [fit.evaluate(first, len(fit.datasets), feval) for fit in fits],
+        )
+
     def run(
-        self, model: Any, first: int, advance: Callable[[], list[EvalResult]]
+        self,
+        session: _native.Session,
+        model: Any,
+        first: int,
+        fits: list[Fit],
+        custom: CustomFunctions | None,
     ) -> tuple[int | None, list[EvalResult]]:
-        """Call `advance` once a round. Gives the rounds that a stop kept, and the final scores."""
-        before = [each for each in self.callbacks if getattr(each, "before_iteration", False)]
-        after = [each for each in self.callbacks if not getattr(each, "before_iteration", False)]
-        logs = any(isinstance(each, _LogEvaluationCallback) and each.period > 0 for each in after)
+        """Run a session, whose rounds callbacks count from `first`.
+
+        Returns the rounds up to the best, if early stopping chose one, and the final scores.
+        """
+        early = [each for each in self.callbacks if getattr(each, "before_iteration", False)]
+        late = [each for each in self.callbacks if not getattr(each, "before_iteration", False)]
+        logs = any(isinstance(each, _LogEvaluationCallback) and each.period > 0 for each in late)
         bar = ProgressBar(self.rounds, wanted=self.voice.verbosity >= 0 and not logs)
-        params, end = self.params, first + self.rounds
+        params, end, offset = self.params, first + self.rounds, first - session.first_iteration()
+        patience = self.parsed["early_stopping_round"]
+        is_verbose = self.parsed.was_given("verbosity") and self.parsed["verbosity"] > 0
         results: list[EvalResult] = []
+
+        def before(done: int) -> None:
+            for callback in early:
+                callback(CallbackEnv(model, params, first + done, first, end, None))
+            for fit in fits:
+                fit.catch_up()
+
+        def after(done: int, scores: list[Score]) -> None:
+            nonlocal results
+            results = as_results(scores) if scores else []
+            for callback in late:
+                callback(CallbackEnv(model, params, first + done, first, end, results))
+            if done == 0 and patience > 0 and not results:
+                raise ValueError(_NOTHING_TO_WATCH)
+            if done == 0 and is_verbose and session.best():
+                _log_patience(patience)
+            if monotonic() > bar.due:
+                bar.draw(done + 1, results)
+
         try:
-            for iteration in range(first, end):
-                for callback in before:
-                    callback(CallbackEnv(model, params, iteration, first, end, None))
-                results = advance()
-                for callback in after:
-                    callback(CallbackEnv(model, params, iteration, first, end, results))
-                if monotonic() > bar.due:
-                    bar.draw(iteration + 1 - first, results)
+            is_early = run_rounds(session, self.voice, before, after, custom)
+            if (found := session.best()) is None:
+                return None, results
+            best, results = found[0] + offset, as_results(found[1])
         except EarlyStopException as stop:
-            return stop.best_iteration + 1, stop.best_score
+            best, results, is_verbose = stop.best_iteration + 1, stop.best_score, False
         except KeyboardInterrupt as interrupt:
             _attach(interrupt, model)
             raise
         finally:
             bar.erase()
-        return None, results
+        if is_verbose and found:
+            _log_best(best, results, is_early, found[2], self.parsed["first_metric_only"])
+        session.finish(max(best - offset, 0))
+        return best, results
 
 
 def _attach(interrupt: Any, model: Any) -> None:

@@ -9,3 +9,5 @@ import numpy as np
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 FilePath: TypeAlias = "str | os.PathLike[str]"
+# A dataset, a metric, its value, whether higher is better, and its standard deviation over folds.
+Score = tuple[str, str, float, bool, float | None]

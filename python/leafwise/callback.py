@@ -13,7 +13,7 @@ from typing import Any
 
 from . import _log, _native
 from ._evaluation import EvalResult as EvalResult
-from ._evaluation import describe
+from ._evaluation import as_results, describe
 
 __all__ = [
     "EarlyStopException",
@@ -151,7 +151,7 @@ class _EarlyStoppingCallback:
         self.verbose = verbose
         self.min_delta = min_delta
         # By fit, as the threads of a parallel search share one callback.
-        self._watches: dict[int, tuple[_native.EarlyStopping, dict[int, list[EvalResult]]]] = {}
+        self._watches: dict[int, _native.EarlyStopping] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_watches": {}}
@@ -159,25 +159,23 @@ class _EarlyStoppingCallback:
     def __call__(self, env: CallbackEnv) -> None:
         if not self.enabled:
             return
-        first = env.iteration == env.begin_iteration or id(env.model) not in self._watches
-        if first:
-            self._watches[id(env.model)] = (self._watch(env), {})
-        watch, recent = self._watches[id(env.model)]
-        results = recent[env.iteration] = env.evaluation_result_list or []
-        stop = watch.observe(env.iteration, results, env.iteration == env.end_iteration - 1)
-        if first and not watch.can_stop():
+        is_first = env.iteration == env.begin_iteration or id(env.model) not in self._watches
+        if is_first:
+            self._watches[id(env.model)] = self._rule(env)
+        rule, is_last = self._watches[id(env.model)], env.iteration == env.end_iteration - 1
+        is_early = rule.observe(env.iteration, env.evaluation_result_list or [], is_last)
+        if is_first and rule.best() is None:
             _log.warn("Only training set found, so early stopping is off; add a validation set")
-        elif first and self.verbose:
-            _log.info(
-                f"Training until validation scores don't improve for {self.stopping_rounds} rounds"
-            )
-        if stop is not None:
+        elif is_first and self.verbose:
+            _log_patience(self.stopping_rounds)
+        if is_early is not None and (best := rule.best()):
             del self._watches[id(env.model)]
-            best, deciding, early = stop
-            self._report(best, recent[best], deciding, early)
-            raise EarlyStopException(best, recent[best])
+            iteration, results, deciding = best[0], as_results(best[1]), best[2]
+            if self.verbose:
+                _log_best(iteration + 1, results, is_early, deciding, self.first_metric_only)
+            raise EarlyStopException(iteration, results)
 
-    def _watch(self, env: CallbackEnv) -> _native.EarlyStopping:
+    def _rule(self, env: CallbackEnv) -> _native.EarlyStopping:
         is_list = isinstance(self.min_delta, Iterable)
         deltas: Any = self.min_delta if is_list else [self.min_delta]
         training_set = vars(env.model).get("_train_data_name", "train")
@@ -185,12 +183,18 @@ class _EarlyStoppingCallback:
             self.stopping_rounds, bool(self.first_metric_only), list(deltas), str(training_set)
         )
 
-    def _report(self, best: int, results: list[EvalResult], deciding: int, early: bool) -> None:
-        if self.verbose:
-            outcome = "Early stopping, best" if early else "Did not meet early stopping. Best"
-            _log.info(f"{outcome} iteration is:\n[{best + 1}]\t{describe(results)}")
-            if self.first_metric_only:
-                _log.info(f"Evaluated only: {results[deciding].metric_name}")
+
+def _log_patience(rounds: int) -> None:
+    _log.info(f"Training until validation scores don't improve for {rounds} rounds")
+
+
+def _log_best(
+    rounds: int, results: list[EvalResult], is_early: bool, deciding: int, first_metric_only: bool
+) -> None:
+    outcome = "Early stopping, best" if is_early else "Did not meet early stopping. Best"
+    _log.info(f"{outcome} iteration is:\n[{rounds}]\t{describe(results)}")
+    if first_metric_only:
+        _log.info(f"Evaluated only: {results[deciding].metric_name}")
 
 
 def early_stopping(

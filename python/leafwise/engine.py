@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict, defaultdict
 from typing import Any
 
+from . import _native
 from ._booster import Booster, initial_model
 from ._cv import CVBooster, cv
 from ._dataset import Dataset
@@ -57,16 +58,11 @@ def train(
                 booster.set_train_data_name(name)
             else:
                 booster.add_valid(dataset, name)
-    first_scored = 0 if train_set in datasets else 1
-
-    def advance() -> list[EvalResult]:
-        fit.step(plan.objective)
-        return fit.evaluate(first_scored, len(fit.datasets), feval) if datasets else []
-
+    name, first_scored = str(booster._train_data_name), 0 if train_set in datasets else 1
+    session = _native.Session(plan.parsed, [fit.trainer], name, False, first_scored == 0)
     booster.best_iteration = 0
-    best, scores = plan.run(booster, booster.current_iteration(), advance)
-    if best is not None:
-        fit.trainer.restore_best(best)
+    custom = plan.custom_functions([fit], first_scored, feval)
+    best, scores = plan.run(session, booster, session.first_iteration(), [fit], custom)
     _keep_scores(booster, best, scores)
     if not keep_training_booster:
         booster._source = fit.trainer.model(booster.best_iteration)

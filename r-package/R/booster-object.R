@@ -53,17 +53,17 @@ saved_rounds <- function(booster, num_iteration, start_iteration) {
 }
 
 # A booster that trains on a binned dataset. `raw` is what `raw_features()` gave before binning.
-start_booster <- function(data, params, voice, init_model = NULL, raw = NULL) {
+start_booster <- function(data, params, voice, init_model = NULL, raw = NULL, num_folds = NULL) {
   handle <- dataset_handle(data)
   engine_params <- resolve_constraints(params, dataset_get_colnames(data))
   init <- if (!is.null(init_model)) booster_handle(init_model)
-  trainer <- checked(.Call(wrap__trainer_new, handle, engine_params, init))
+  trainer <- checked(.Call(wrap__trainer_new, handle, engine_params, init, num_folds))
   booster <- new_booster(trainer, booster_params(params, trainer))
   live <- booster_live(booster)
   live$sets <- list(training = data)
   live$revision <- state_of(data)$revision
   live$voice <- voice
-  score_with_model(booster, 0L, raw)
+  score_raw_data(booster, 0L, raw)
   # Roughly: a second layout of the bins, scores and gradients, and histograms.
   scores <- 32 * booster_counts(booster)$outputs * nrow(data)
   histograms <- min(1e5 * ncol(data), 1e7)
@@ -72,10 +72,9 @@ start_booster <- function(data, params, voice, init_model = NULL, raw = NULL) {
 }
 
 # Bins cannot replay the splits of a model that was trained on other bins.
-score_with_model <- function(booster, set, raw) {
+score_raw_data <- function(booster, set, raw) {
   handle <- booster_handle(booster)
-  rounds <- checked(.Call(wrap__trainer_unscored_rounds, handle, set))
-  if (rounds > 0L) {
+  if (checked(.Call(wrap__trainer_needs_raw_data, handle, set))) {
     if (is.null(raw)) {
       fail(
         "the model so far must be applied to the raw data, which the dataset has freed. Pass ",
@@ -86,11 +85,7 @@ score_with_model <- function(booster, set, raw) {
     data <- raw$data
     table <- if (is_string(data)) file_table(data, raw$params, booster) else as_table(data)
     table[4L] <- list(raw$colnames %||% table[[4L]])
-    scores <- predict_table(handle, table, list("raw", c(0L, rounds), NULL, list()))
-    if (!is.null(raw$rows)) {
-      scores <- scores[raw$rows, ]
-    }
-    checked(.Call(wrap__trainer_set_scores, handle, set, scores))
+    checked(.Call(wrap__trainer_score_raw_data, handle, set, table, raw$rows))
   }
 }
 
@@ -118,27 +113,21 @@ booster_add_valid <- function(self, data, name, raw = NULL) {
     raw <- raw_features(data)
   }
   align_dataset(data, live$sets[[1L]], live$voice)
-  checked(.Call(wrap__trainer_add_valid, live$handle, name, dataset_handle(data)))
+  warnings <- checked(.Call(wrap__trainer_add_valid, live$handle, name, dataset_handle(data)))
   live$sets <- c(live$sets, stats::setNames(list(data), name))
-  score_with_model(self, length(live$sets) - 1L, raw)
+  score_raw_data(self, length(live$sets) - 1L, raw)
+  live$voice(warnings)
   invisible(self)
 }
 
-boost_once <- function(state, live, objective) {
-  mark_changed(state)
-  warnings <- if (is.null(objective)) {
-    checked(.Call(wrap__trainer_step, live$handle))
-  } else {
-    scores <- checked(.Call(wrap__trainer_objective_scores, live$handle))
-    steps <- objective(scores, live$sets[[1L]])
-    if (!is.list(steps) || !is.numeric(steps[["grad"]]) || !is.numeric(steps[["hess"]])) {
-      fail("a custom objective must return a list with the numeric vectors grad and hess")
-    }
-    checked(.Call(wrap__trainer_step_with, live$handle, steps[["grad"]], steps[["hess"]]))
+# A custom objective's gradients and hessians for the next round.
+custom_gradients <- function(live, objective) {
+  scores <- checked(.Call(wrap__trainer_objective_scores, live$handle))
+  steps <- objective(scores, live$sets[[1L]])
+  if (!is.list(steps) || !is.numeric(steps[["grad"]]) || !is.numeric(steps[["hess"]])) {
+    fail("a custom objective must return a list with the numeric vectors grad and hess")
   }
-  if (!is.null(warnings)) {
-    live$voice(warnings)
-  }
+  list(steps[["grad"]], steps[["hess"]])
 }
 
 # Hands the trainer a new training set, or the fields that were set on its own since last time.
@@ -151,7 +140,7 @@ sync_training_set <- function(booster, live, data = live$sets[[1L]]) {
     checked(.Call(wrap__trainer_set_data, live$handle, dataset_handle(data)))
     live$sets[[1L]] <- data
     live$revision <- revision
-    score_with_model(booster, 0L, raw)
+    score_raw_data(booster, 0L, raw)
   }
 }
 
@@ -161,13 +150,15 @@ booster_update <- function(self, train_set = NULL, fobj = NULL) {
     fail("fobj must be a function")
   }
   sync_training_set(self, live, check_dataset(train_set %||% live$sets[[1L]], "train_set"))
-  boost_once(state_of(self), live, fobj)
+  gradients <- if (!is.null(fobj)) custom_gradients(live, fobj)
+  mark_changed(state_of(self))
+  live$voice(checked(.Call(wrap__trainer_step, live$handle, gradients)))
   invisible(self)
 }
 
-# The metrics of set number `set`, as a list of their names, values and directions.
-evaluate_set <- function(live, set, custom_metrics = list()) {
-  scores <- checked(.Call(wrap__trainer_evaluate, live$handle, set))
+# The metrics of set number `set`, as a list of their dataset's name, names, values and directions.
+evaluate_set <- function(set, live, custom_metrics, data_name = NULL) {
+  scores <- checked(.Call(wrap__trainer_evaluate, live$handle, set))[2:4]
   for (metric in custom_metrics) {
     responses <- checked(.Call(wrap__trainer_responses, live$handle, set))
     score <- metric(responses, live$sets[[set + 1L]])
@@ -177,22 +168,18 @@ evaluate_set <- function(live, set, custom_metrics = list()) {
     }
     scores <- Map(c, scores, list(score[[1L]], unname(score[[2L]]), as.logical(score[[3L]])))
   }
-  scores
+  c(list(rep.int(data_name %||% names(live$sets)[set + 1L], length(scores[[1L]]))), scores)
 }
 
-evaluation_list <- function(data_names, names, values, higher_better) {
+evaluation_list <- function(scores) {
   .mapply(function(data_name, name, value, higher_better) {
     list(data_name = data_name, name = name, value = value, higher_better = higher_better)
-  }, list(rep_len(data_names, length(names)), names, values, higher_better), NULL)
+  }, unname(scores[1:4]), NULL)
 }
 
-evaluate_sets <- function(booster, sets, feval, data_names = NULL) {
-  live <- training_part(booster)
-  lists <- Map(function(set, data_name) {
-    scores <- evaluate_set(live, set, c(feval))
-    evaluation_list(data_name, scores[[1L]], scores[[2L]], scores[[3L]])
-  }, sets, data_names %||% names(live$sets)[sets + 1L])
-  c(list(), unlist(lists, recursive = FALSE))
+evaluate_sets <- function(booster, sets, feval, data_name = NULL) {
+  scores <- lapply(sets, evaluate_set, training_part(booster), c(feval), data_name)
+  c(list(), unlist(lapply(scores, evaluation_list), recursive = FALSE))
 }
 
 booster_reset_parameter <- function(self, params) {

@@ -32,18 +32,19 @@ lgb.cv <- function(params = list(), data, nrounds = 100L, nfold = 3L, obj = NULL
   check_dataset(data)
   plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds)
   plan$training_name <- "train"
-  # The folds would write their snapshots over each other's, and over those of a real fit.
-  plan$params <- plan$params[canonical_names(plan$params) != "snapshot_freq"]
+  plan$scores_training_set <- eval_train_metric
+  plan$shows_errors <- showsd
   init_model <- as_init_model(init_model)
   raw <- if (!is.null(init_model)) raw_features(data)
   construct_dataset(data, plan$params, plan$voice)
   folds <- check_folds(folds %||% draw_folds(data, plan, nfold, stratified), data)
-  plan <- share_out_threads(plan, data, length(folds))
 
   boosters <- lapply(folds, function(valid_rows) {
     train_rows <- seq_len(nrow(data))[-valid_rows]
     train <- construct_dataset(dataset_slice(data, train_rows), plan$params, plan$voice)
-    booster <- start_booster(train, plan$params, plan$voice, init_model, raw_rows(raw, train_rows))
+    booster <- start_booster(
+      train, plan$params, plan$voice, init_model, raw_rows(raw, train_rows), length(folds)
+    )
     name_outputs(booster, data, init_model)
     booster$set_train_data_name("train")
     booster_add_valid(booster, dataset_slice(data, valid_rows), "valid", raw_rows(raw, valid_rows))
@@ -52,27 +53,14 @@ lgb.cv <- function(params = list(), data, nrounds = 100L, nfold = 3L, obj = NULL
     best_iter = -1L, best_score = NA_real_, record_evals = list(),
     boosters = lapply(boosters, function(booster) list(booster = booster))
   ), list())
-  lives <- lapply(boosters, booster_live)
-  sets <- c(if (eval_train_metric) 0L, 1L)
-  evaluate <- function() evaluate_folds(lives, sets, plan$custom_metrics, showsd)
-  run_rounds(cv, boosters, plan, evaluate, callbacks, record, eval_freq)
-  if (return_predictions) {
-    rounds <- if (plan$early_stopping_round > 0L) cv$best_iter else -1L
-    cv$predictions <- out_of_fold(boosters, folds, nrow(data), rounds)
-  }
+  run_rounds(cv, boosters, plan, callbacks, record, eval_freq, function(fit) {
+    if (return_predictions) {
+      means <- checked(.Call(wrap__session_out_of_fold, fit, folds, nrow(data)))
+      cv$predictions <- shaped_scores(boosters[[1L]], matrix(means, nrow(data)), NULL)
+    }
+  })
   lapply(boosters, finish_booster, reset_data, serializable)
   cv
-}
-
-# On small data, whole folds keep threads busier than the parts of one tree do.
-share_out_threads <- function(plan, data, num_folds) {
-  threads <- checked(.Call(wrap__threads_granted, plan$num_threads))
-  at_once <- min(threads, num_folds)
-  if (at_once > 1L && is.null(plan$objective) && prod(dim(data)) * threads <= 2e6 * at_once) {
-    plan$pool <- checked(.Call(wrap__pool_new, at_once))
-    plan$params <- merge_params(plan$params, list(num_threads = 1L))
-  }
-  plan
 }
 
 draw_seed <- function(params) get_param(params, "seed") %||% sample.int(.Machine$integer.max, 1L)
@@ -103,20 +91,6 @@ check_folds <- function(folds, data) {
     }
     rows
   }))
-}
-
-# A row that no fold left out gets NaN, and one that several did gets their mean.
-out_of_fold <- function(boosters, folds, num_rows, rounds) {
-  totals <- matrix(0, num_rows, booster_counts(boosters[[1L]])$outputs)
-  for (fold in seq_along(folds)) {
-    booster <- boosters[[fold]]
-    while (rounds > 0L && booster$current_iter() > rounds) {
-      booster$rollback_one_iter()
-    }
-    responses <- checked(.Call(wrap__trainer_responses, booster_handle(booster), 1L))
-    totals[folds[[fold]], ] <- totals[folds[[fold]], ] + responses
-  }
-  shaped_scores(boosters[[1L]], totals / tabulate(unlist(folds), num_rows), NULL)
 }
 
 cv_methods <- list(

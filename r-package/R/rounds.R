@@ -1,4 +1,4 @@
-# The loop that lgb.train() and lgb.cv() share. R drives it, a round a call, so that callbacks,
+# Steps the engine's session for lgb.train() and lgb.cv(), a round a call, so that callbacks,
 # printing and Ctrl-C stay on R's thread.
 
 # Sorts out the arguments that lgb.train() and lgb.cv() have in common.
@@ -25,10 +25,8 @@ plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_r
     names <- unique(unlist(c(get_param(params, "metric"), metrics[!is_custom])))
     params <- merge_params(params, list(metric = as.list(names)))
   }
-  plan <- read_params(
-    unconstrained(params),
-    c("num_iterations", "verbosity", "early_stopping_round", "boosting", "num_threads")
-  )
+  wanted <- c("num_iterations", "verbosity", "early_stopping_round")
+  plan <- read_params(unconstrained(params), wanted)
   plan$voice <- new_voice(plan$verbosity)
   plan$voice(plan$warnings)
   if (overruled) {
@@ -51,73 +49,31 @@ as_init_model <- function(init_model) {
   }
 }
 
-# The metrics of one booster on some of its sets: dataset names, metric names, values and
-# directions.
-evaluate_booster <- function(live, sets, custom_metrics) {
-  data_names <- names <- values <- higher_better <- NULL
-  for (set in sets) {
-    scores <- evaluate_set(live, set, custom_metrics)
-    data_names <- c(data_names, rep.int(names(live$sets)[set + 1L], length(scores[[1L]])))
-    names <- c(names, scores[[1L]])
-    values <- c(values, scores[[2L]])
-    higher_better <- c(higher_better, scores[[3L]])
-  }
-  list(data_names = data_names, names = names, values = values, higher_better = higher_better)
-}
-
-# The same as the mean over folds, with the standard deviation as `errors`.
-evaluate_folds <- function(lives, sets, custom_metrics, with_errors) {
-  folds <- lapply(lives, evaluate_booster, sets, custom_metrics)
-  average <- function(vectors) Reduce(`+`, vectors) / length(vectors)
-  values <- lapply(folds, `[[`, "values")
-  scores <- folds[[1L]]
-  scores$values <- average(values)
-  if (with_errors) {
-    scores$errors <- sqrt(average(lapply(values, function(fold) (fold - scores$values)^2)))
-  }
-  scores
-}
-
 format_scores <- function(round, scores) {
-  errors <- if (!is.null(scores$errors)) sprintf("+%g", scores$errors)
+  errors <- sprintf("+%g", scores$errors)
   parts <- paste0(scores$data_names, "'s ", scores$names, sprintf(":%g", scores$values), errors)
   paste0("[", round, "]:  ", paste(parts, collapse = "  "))
 }
 
-# Adds the scores of some more rounds to `record`, which is LightGBM's `record_evals`.
-extend_record <- function(record, rounds, first_round) {
-  if (length(rounds) == 0L) {
-    return(record)
-  }
+# Adds a round's scores to LightGBM's `record_evals`.
+record_scores <- function(model, scores, first_round) {
+  record <- .subset2(model, "record_evals")
+  # With no second reference, R grows the lists in place.
+  assign("record_evals", NULL, model)
   record$start_iter <- first_round
-  layout <- rounds[[1L]]
-  for (index in seq_along(layout$names)) {
-    data_name <- layout$data_names[index]
-    earlier <- record[[data_name]][[layout$names[index]]]
-    series <- function(part) {
-      if (is.null(layout[[part]])) list() else lapply(rounds, function(round) round[[part]][index])
+  for (index in seq_along(scores$names)) {
+    data <- scores$data_names[index]
+    metric <- scores$names[index]
+    if (is.null(record[[data]][[metric]])) {
+      record[[data]][[metric]] <- list(eval = list(), eval_err = list())
     }
-    record[[data_name]][[layout$names[index]]] <- list(
-      eval = c(earlier[["eval"]], series("values")),
-      eval_err = c(earlier[["eval_err"]], series("errors"))
-    )
+    place <- length(record[[data]][[metric]]$eval) + 1L
+    record[[data]][[metric]]$eval[[place]] <- scores$values[index]
+    if (length(scores$errors) > 0L) {
+      record[[data]][[metric]]$eval_err[[place]] <- scores$errors[index]
+    }
   }
-  record
-}
-
-new_stopper <- function(plan, scores) {
-  if (plan$early_stopping_round <= 0L) {
-    return(NULL)
-  }
-  if (all(scores$data_names %in% plan$training_name)) {
-    plan$voice("early stopping is off, because no validation set has a metric to watch")
-    return(NULL)
-  }
-  if (plan$verbosity > 0L) {
-    cat("Will train until there is no improvement in", plan$early_stopping_round, "rounds.\n")
-  }
-  layout <- scores[c("data_names", "names", "higher_better")]
-  checked(.Call(wrap__stopper_new, unconstrained(plan$params), layout, plan$training_name))
+  assign("record_evals", record, model)
 }
 
 # The user's callbacks, sorted into those before and after a round, and the environment they share.
@@ -143,13 +99,9 @@ call_before <- function(hooks, round, boosters) {
   for (booster in boosters) sync_training_set(booster, booster_live(booster))
 }
 
-call_after <- function(hooks, scores, record) {
+call_after <- function(hooks, scores) {
   env <- hooks$env
-  if (record && length(scores$values) > 0L) {
-    model <- env$model
-    model$record_evals <- extend_record(model$record_evals, list(scores), env$begin_iteration)
-  }
-  env$eval_list <- do.call(evaluation_list, unname(scores[1:4]))
+  env$eval_list <- evaluation_list(scores)
   env$eval_err_list <- as.list(scores$errors)
   for (callback in hooks$after) callback(env)
 }
@@ -164,109 +116,104 @@ new_printer <- function(plan, eval_freq, first_round, last_round) {
   }
 }
 
-# Boosts `boosters` (those of `model`) for the planned rounds. `evaluate()` gives a round's scores.
-run_rounds <- function(model, boosters, plan, evaluate, callbacks, record, eval_freq) {
+# Boosts `boosters`, which are `model` or its folds. `on_finish` gets the session at the end.
+run_rounds <- function(model, boosters, plan, callbacks, record, eval_freq, on_finish = identity) {
   first <- booster_counts(boosters[[1L]])$rounds + 1L
   last <- as.integer(min(first - 1 + plan$num_iterations, .Machine$integer.max))
   hooks <- new_hooks(callbacks, model, first, last)
   has_callbacks <- length(callbacks) > 0L
   print_scores <- new_printer(plan, eval_freq, first, last)
-  boost <- new_stepper(boosters, plan)
-  history <- list()
-  recorded <- function() if (record) history
-  stopper <- verdict <- NULL
-  on.exit(model$record_evals <- extend_record(list(), recorded(), first))
+  fit <- checked(.Call(
+    wrap__session_new, unconstrained(plan$params), lapply(boosters, booster_handle),
+    list(plan$training_name %||% "", plan$scores_training_set), inherits(model, "lgb.CVBooster")
+  ))
+  on.exit(.Call(wrap__session_close, fit))
+  next_step <- new_stepper(fit, boosters, plan)
+  step <- NULL
 
   withCallingHandlers(
     for (round in seq.int(first, length.out = last - first + 1L)) {
       .External(c_check_interrupt)
       if (has_callbacks) call_before(hooks, round, boosters)
-      boost()
-      scores <- evaluate()
+      step <- next_step()
+      scores <- shown_scores(step$scores, plan)
       if (length(scores$values) > 0L) {
-        history[[round - first + 1L]] <- scores
+        if (record) record_scores(model, scores, first)
         print_scores(round, scores)
       }
-      if (has_callbacks) call_after(hooks, scores, record)
-      if (round == first) stopper <- new_stopper(plan, scores)
-      is_last <- round == last || has_callbacks && isTRUE(hooks$env$met_early_stop)
-      if (!is.null(stopper)) {
-        verdict <- checked(.Call(wrap__stopper_observe, stopper, round, scores$values, is_last))
-      }
-      if (is_last || !is.null(verdict)) break
+      if (has_callbacks) call_after(hooks, scores)
+      if (round == first) print_patience(fit, plan)
+      if (!is.null(step$is_early) || isTRUE(hooks$env$met_early_stop)) break
     },
     interrupt = function(condition) session$interrupted <- model
   )
-
-  if (is.null(verdict)) {
-    pick_best_round(model, plan, recorded(), first)
-  } else {
-    stop_early(model, boosters, plan, verdict, history[[verdict$round - first + 1L]])
-  }
-  adopt_best_round(model, hooks$env)
+  keep_best_round(fit, model, boosters, plan, record, hooks$env, isTRUE(step$is_early))
+  on_finish(fit)
 }
 
-# A function that boosts each booster by one round.
-new_stepper <- function(boosters, plan) {
+# A function that runs one round of the session `fit`.
+new_stepper <- function(fit, boosters, plan) {
   states <- lapply(boosters, state_of)
   lives <- lapply(boosters, booster_live)
+  sets <- c(if (plan$scores_training_set) 0L, seq_len(length(lives[[1L]]$sets) - 1L))
+  evaluate <- function(live) lapply(sets, evaluate_set, live, plan$custom_metrics)
   objective <- plan$objective
-  if (is.null(plan$pool)) {
-    return(function() {
-      for (fold in seq_along(lives)) boost_once(states[[fold]], lives[[fold]], objective)
-    })
-  }
-  handles <- lapply(lives, `[[`, "handle")
+  is_built_in <- is.null(objective) && length(plan$custom_metrics) == 0L
   function() {
+    gradients <- if (is.null(objective)) list() else lapply(lives, custom_gradients, objective)
     for (state in states) mark_changed(state)
-    warnings <- checked(.Call(wrap__pool_step, plan$pool, handles))
-    if (length(warnings) > 0L) plan$voice(warnings)
+    step <- if (is_built_in) {
+      checked(.Call(wrap__session_step, fit))
+    } else {
+      checked(.Call(wrap__session_boost, fit, gradients))
+      checked(.Call(wrap__session_record, fit, lapply(lives, evaluate)))
+    }
+    if (length(step$warnings) > 0L) plan$voice(step$warnings)
+    step
   }
 }
 
-# A callback may name the best round itself.
-adopt_best_round <- function(model, env) {
-  if (env$best_iter > 0L) {
-    model$best_iter <- env$best_iter
-    model$best_score <- if (is.na(env$best_score)) model$best_score else env$best_score
+shown_scores <- function(scores, plan) {
+  if (isFALSE(plan$shows_errors)) scores$errors <- numeric()
+  scores
+}
+
+print_patience <- function(fit, plan) {
+  if (plan$verbosity > 0L && !is.null(checked(.Call(wrap__session_best, fit, TRUE)))) {
+    cat("Will train until there is no improvement in", plan$early_stopping_round, "rounds.\n")
   }
 }
 
-stop_early <- function(model, boosters, plan, verdict, best_scores) {
+# The best round is the one that a callback names in `env`, or else early stopping's, or else the
+# best by the first recorded metric.
+keep_best_round <- function(fit, model, boosters, plan, record, env, is_early) {
+  stopped <- checked(.Call(wrap__session_best, fit, TRUE))
+  best <- stopped %||% if (record) checked(.Call(wrap__session_best, fit, FALSE))
+  is_named <- env$best_iter > 0L
+  round <- if (is_named) env$best_iter else best$round
+  if (is.null(round)) {
+    return()
+  }
+  model$best_iter <- round
+  model$best_score <- if (is_named && !is.na(env$best_score)) env$best_score else best$value
+  model$best_score <- model$best_score %||% NA_real_
+  if (!is.null(stopped)) {
+    checked(.Call(wrap__session_finish, fit, round))
+    for (booster in boosters) mark_changed(state_of(booster))
+    if (plan$verbosity > 0L) {
+      opening <- if (is_early) "Early stopping," else "Did not meet early stopping,"
+      line <- format_scores(stopped$round, shown_scores(stopped$scores, plan))
+      cat(opening, " best iteration is: ", line, "\n", sep = "")
+    }
+  }
   for (booster in boosters) {
-    checked(.Call(wrap__trainer_restore_best, booster_handle(booster), verdict$round))
-    mark_changed(state_of(booster))
-  }
-  model$best_iter <- verdict$round
-  model$best_score <- best_scores$values[verdict$deciding]
-  if (plan$verbosity > 0L) {
-    opening <- if (verdict$early) "Early stopping," else "Did not meet early stopping,"
-    cat(opening, " best iteration is: ", format_scores(verdict$round, best_scores), "\n", sep = "")
-  }
-}
-
-# With no early stopping, the first metric on the first validation set names the best round.
-pick_best_round <- function(model, plan, history, first_round) {
-  if (length(history) == 0L) {
-    return()
-  }
-  index <- which(!history[[1L]]$data_names %in% plan$training_name)[1L]
-  values <- vapply(history, function(scores) as.numeric(scores$values[index]), 0)
-  if (all(is.na(values))) {
-    return()
-  }
-  best <- which.max(if (history[[1L]]$higher_better[index]) values else -values)
-  # DART rescales earlier trees, so only its last round predicts as it was scored.
-  if (plan$boosting == "dart") {
-    best <- length(values)
-  }
-  best_iter <- first_round - 1L + best
-  if (inherits(model, "lgb.Booster")) {
     # Predictions stop at best_iter, and a round that found no split left no trees.
-    best_iter <- checked(.Call(wrap__trainer_rounds_after, booster_handle(model), best_iter))
+    booster$best_iter <- if (is_named || !is.null(stopped)) {
+      round
+    } else {
+      checked(.Call(wrap__trainer_rounds_after, booster_handle(booster), round))
+    }
   }
-  model$best_iter <- best_iter
-  model$best_score <- values[best]
 }
 
 #' The model of a fit that was interrupted

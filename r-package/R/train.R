@@ -63,10 +63,8 @@ lgb.train <- function(params = list(), data, nrounds = 100L, valids = list(), ob
       booster_add_valid(booster, valids[[index]], names(valids)[index], raw[[index + 1L]])
     }
   }
-  live <- booster_live(booster)
-  sets <- c(if (!is.null(plan$training_name)) 0L, seq_len(length(live$sets) - 1L))
-  evaluate <- function() evaluate_booster(live, sets, plan$custom_metrics)
-  run_rounds(booster, list(booster), plan, evaluate, callbacks, record, eval_freq)
+  plan$scores_training_set <- !is.null(plan$training_name)
+  run_rounds(booster, list(booster), plan, callbacks, record, eval_freq)
   finish_booster(booster, reset_data, serializable)
 }
 

@@ -12,6 +12,7 @@ import dask.array
 import distributed
 import numpy as np
 
+from .. import _native
 from .._booster import Booster, initial_model
 from .._fit import Metrics
 from .._rounds import Callback, Plan
@@ -63,8 +64,11 @@ def train(
     named.sort(key=lambda pair: pair[1] is not train_set)
     first = init.num_iterations() if init else 0
     with client.as_current(), closing(Team(client, plan, train_set, named, feval, init)) as team:
+        # The workers boost, so this session has no trainer and only follows their scores.
+        session = _native.Session(plan.parsed, [], str(train_name))
+        model = _RemoteBooster(team, train_name)
         try:
-            best, scores = plan.run(_RemoteBooster(team, train_name), first, team.step)
+            best, scores = plan.run(session, model, first, [], (list, lambda: [team.step()]))
         except KeyboardInterrupt as interrupt:
             vars(interrupt)["booster"] = Booster._of(team.model())
             raise

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from .. import _input, _log, _native
-from .._types import Array
+from .._types import Array, Score
 from . import _settings
 from ._errors import XGBoostError, translated
+from ._fit import Fit
 from ._matrix import DMatrix, checked_names, checked_types
-from ._session import Session
 from ._trained import Trained
 from .config import get_config
 
@@ -63,12 +63,13 @@ class Booster(Trained):
         self._settings: dict[str, Any] = {}
         self._attributes: dict[str, str] = {}
         self._names = self._types = None
-        # While there is a session, this is a snapshot that each round drops.
+        # While there is a fit, this may be out of date; see `_existing`.
         self._model: _native.XgboostModel | None = None
-        self._session: Session | None = None
+        self._fit: Fit | None = None
         self._first = None
         self._objective_to_come: str | None = None
         self._voice = _log.Voice()
+        self._num_folds: int | None = None
 
     def _copy_from(self, other: Booster) -> None:
         self._settings, self._attributes = copy.deepcopy(other._settings), other.attributes()
@@ -79,19 +80,19 @@ class Booster(Trained):
         """Takes a matrix's feature names, or checks them."""
         if not isinstance(data, DMatrix):
             raise TypeError(f"expected a DMatrix, not a {type(data).__name__}")
-        if self._names is None and self._model is None and self._session is None:
+        if self._names is None and self._model is None and self._fit is None:
             self._names = data.feature_names
         self._types = self._types or data.feature_types
         self._check_names(data.feature_names)
 
     def _existing(self) -> _native.XgboostModel | None:
-        if self._model is None and self._session is not None:
-            self._model = _native.XgboostModel(self._session.trainer.model())
+        if self._fit is not None:
+            self._model = self._fit.model()
         return self._model
 
     @translated
     def _current(self) -> _native.XgboostModel:
-        if self._model is None and self._session is None and self._first is not None:
+        if self._model is None and self._fit is None and self._first is not None:
             self._training(self._first, fits_intercept=False)
         model = self._existing()
         if model is None:
@@ -139,8 +140,8 @@ class Booster(Trained):
     def set_param(self, params: Any, value: Any = None) -> None:
         """Sets parameters from a dict, a list of pairs, or one name and its `value`."""
         changes = _settings.as_dict({params: value} if isinstance(params, str) else params)
-        if self._session is not None and changes.keys() <= _LIVE_PARAMETERS:
-            self._voice.warn(self._session.trainer.update_params(changes))
+        if self._fit is not None and changes.keys() <= _LIVE_PARAMETERS:
+            self._voice.warn(self._fit.trainer.update_params(changes))
         else:
             self.reset()
         if self._model is not None and (wanted := changes.get("objective")) is not None:
@@ -162,40 +163,37 @@ class Booster(Trained):
 
     # Training.
 
-    def _training(self, dtrain: DMatrix, fits_intercept: bool) -> Session:
+    def _training(self, dtrain: DMatrix, fits_intercept: bool) -> Fit:
         """The fit on this matrix, begun afresh if the matrix is new or has changed."""
-        session = self._session
-        if session is not None and session.continues(dtrain, fits_intercept):
-            return session
+        fit = self._fit
+        if fit is not None and fit.continues(dtrain, fits_intercept):
+            return fit
         self._meet(dtrain)
         if self._names not in (None, dtrain.feature_names):
             raise ValueError("feature_names mismatch: train on the columns in the model's order")
         init = None
         if self.num_boosted_rounds() > 0:
-            init = session.trainer.model() if session else self._current().native()
+            init = fit.trainer.model() if fit else self._current().native()
         settings = {**dtrain._defaults(), **self._all_settings()}
         if not fits_intercept:
             settings.setdefault("base_score", 0.5)
             if "label" not in dtrain._contents.fields and init is None:
                 settings.setdefault("objective", "custom")
         params = self._parse(settings)
-        self._session = Session(params, dtrain, init, self._voice, fits_intercept)
+        self._fit = Fit(params, dtrain, init, self._voice, fits_intercept, self._num_folds)
         self._model = self._objective_to_come = None
-        return self._session
+        return self._fit
 
     def _margins_in_training(self, data: DMatrix) -> Array | None:
-        session = self._session
-        return session.margins() if session and session.trains_on(data) else None
+        fit = self._fit
+        return fit.margins() if fit and fit.trains_on(data) else None
 
     @translated
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
         """Boosts one round, on the gradients and hessians from `fobj(margins, dtrain)` if given."""
-        session = self._training(dtrain, fits_intercept=fobj is None)
-        if fobj is None:
-            session.step()
-        else:
-            session.step_with(*fobj(session.margins(), dtrain))
-        self._model = None
+        fit = self._training(dtrain, fits_intercept=fobj is None)
+        gradients = None if fobj is None else fit.gradients(fobj)
+        self._voice.warn(fit.trainer.step(gradients)[1])
 
     def boost(
         self,
@@ -213,18 +211,17 @@ class Booster(Trained):
     @translated
     def _evaluate(
         self, evals: Evals, metric: CustomMetric | None, output_margin: bool
-    ) -> list[tuple[str, str, float]]:
+    ) -> list[Score]:
         scores = []
         for data, name in evals:
             if not isinstance(name, str):
                 raise TypeError(f"each of evals must be a DMatrix and a name, not a {type(name)}")
             self._meet(data)
             # A booster that is not training scores through a trainer that takes no step.
-            scorer = self if self._session else self.copy()
-            session = scorer._session or scorer._training(data, fits_intercept=False)
+            scorer = self if self._fit else self.copy()
+            fit = scorer._fit or scorer._training(data, fits_intercept=False)
             as_class = metric is not None and scorer._settings.get("objective") == "multi:softmax"
-            found = session.evaluate(data, metric, output_margin, as_class)
-            scores += [(name, *score) for score in found]
+            scores += fit.evaluate(data, name, metric, output_margin, as_class)
         return scores
 
     def eval_set(
@@ -236,7 +233,7 @@ class Booster(Trained):
     ) -> str:
         """A line with the metrics, and those of `feval`, on each named matrix."""
         scores = self._evaluate(evals, feval, output_margin)
-        return f"[{iteration}]" + "".join(f"\t{data}-{name}:{x!r}" for data, name, x in scores)
+        return f"[{iteration}]" + "".join(f"\t{data}-{name}:{x!r}" for data, name, x, *_ in scores)
 
     def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
         """A line with the metrics on one matrix."""
@@ -245,24 +242,23 @@ class Booster(Trained):
     @translated
     def _restore_best(self, rounds: int) -> None:
         """Makes the first rounds predict as they did when scored, which DART's later ones undo."""
-        if self._session is not None and isinstance(self._session.trainer, _native.Trainer):
-            self._session.trainer.restore_best(rounds)
-            self._model = None
+        if self._fit is not None:
+            self._fit.trainer.restore_best(rounds)
 
     @translated
     def reset(self) -> Booster:
         """Frees the training data, and returns the booster."""
-        if self._session is None and self._model is None:
+        if self._fit is None and self._model is None:
             return self
-        self._model, self._session, self._first = self._existing(), None, None
+        self._model, self._fit, self._first = self._existing(), None, None
         return self
 
     # The model.
 
     def num_boosted_rounds(self) -> int:
         """The number of rounds."""
-        if self._session is not None:
-            return self._session.trainer.num_iterations()
+        if self._fit is not None:
+            return self._fit.trainer.num_iterations()
         return self._model.shape[0] if self._model else 0
 
     def num_features(self) -> int:
@@ -381,7 +377,7 @@ class Booster(Trained):
         else:
             raise TypeError(f"cannot load a model from a {type(fname).__name__}")
         model = _native.XgboostModel(loaded)
-        self._model, self._session, self._names = model, None, model.feature_names()
+        self._model, self._fit, self._names = model, None, model.feature_names()
         self._objective_to_come = None
         self._attributes, types = model.annotations()
         self._types = types or None

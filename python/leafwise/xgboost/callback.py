@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _log, _native
+from .._types import Score
 
 __all__ = [
     "CallbackContainer",
@@ -93,7 +94,12 @@ class CallbackContainer:
 
     def after_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
         """Records the round's scores, and tells whether a callback ends training."""
-        for data, metric, score in model._evaluate(evals or (), self.metric, self._output_margin):
+        scores = model._evaluate(evals or (), self.metric, self._output_margin)
+        return self._after_scoring(model, epoch, scores)
+
+    def _after_scoring(self, model: Any, epoch: int, scores: list[Score]) -> bool:
+        for data, metric, value, _, spread in scores:
+            score = value if spread is None else (value, spread)
             self.history.setdefault(data, {}).setdefault(metric, []).append(score)
         return any(each.after_iteration(model, epoch, self.history) for each in self.callbacks)
 
@@ -165,10 +171,9 @@ class EarlyStopping(TrainingCallback):
         if self._watch is None:
             self._watch = _native.EarlyStopping(max(self.rounds, 1), False, [self._min_delta], None)
         now = self.starting_round + epoch
-        # Calling every round the last makes the core report the best one so far.
-        outcome = self._watch.observe(now, [(data, metric, score, rises)], True)
-        best, _, is_over = outcome or (now, 0, False)
-        if best == now:
+        is_over = self._watch.observe(now, [(data, metric, score, rises)], False) is not None
+        best = self._watch.best()
+        if best and best[0] == now:
             model.set_attr(best_score=score, best_iteration=now)
         return is_over
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -9,7 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _native
+from .._rounds import run_rounds
+from .._types import Array, Score
 from ._booster import Booster, CustomMetric, CustomObjective
+from ._errors import translated
+from ._fit import Fit
 from ._matrix import DMatrix
 from ._settings import as_dict
 from .callback import CallbackContainer, EarlyStopping, EvaluationMonitor, TrainingCallback
@@ -79,16 +86,38 @@ def _with_built_in(
     return chosen
 
 
+@translated
 def _run(
     model: Any, container: CallbackContainer, rounds: int, dtrain: Any, evals: Any, obj: Any
 ) -> Any:
+    """Boosts a booster, or the folds of a cross-validation, and calls the callbacks."""
     model = container.before_training(model)
-    for epoch in range(rounds):
+    folds = [(model, dtrain, evals)]
+    if container.is_cv:
+        folds = [(pack.bst, pack.dtrain, pack.watchlist) for pack in model.cvfolds]
+    params = _native.Params({"num_iterations": max(operator.index(rounds), 0)})
+    session = _native.Session(params, [], "train", container.is_cv)
+    fits: list[Fit] = []
+
+    def before(epoch: int) -> bool:
         if container.before_iteration(model, epoch, dtrain, evals):
-            break
-        model.update(dtrain, epoch, obj)
-        if container.after_iteration(model, epoch, dtrain, evals):
-            break
+            return True
+        # A callback that changes the data or certain parameters makes a booster start a new fit.
+        if fits != (current := [bst._training(data, obj is None) for bst, data, _ in folds]):
+            fits[:] = current
+            session.set_trainers([fit.trainer for fit in fits])
+        return False
+
+    def gradients() -> list[tuple[Array, Array]]:
+        return [] if obj is None else [fit.gradients(obj) for fit in fits]
+
+    def evaluate() -> list[list[Score]]:
+        metric, margins = container.metric, container._output_margin
+        return [bst._evaluate(sets, metric, margins) if sets else [] for bst, _, sets in folds]
+
+    if rounds > 0:
+        after = functools.partial(container._after_scoring, model)
+        run_rounds(session, folds[0][0]._voice, before, after, (gradients, evaluate))
     return container.after_training(model)
 
 
@@ -119,16 +148,6 @@ class _Folds:
     def set_param(self, params: Any, value: Any = None) -> None:
         for fold in self.cvfolds:
             fold.bst.set_param(params, value)
-
-    def update(self, _: None, iteration: int, obj: CustomObjective | None) -> None:
-        for fold in self.cvfolds:
-            fold.bst.update(fold.dtrain, iteration, obj)
-
-    def _evaluate(self, _: Any, metric: Any, output_margin: bool) -> list[tuple[str, str, Any]]:
-        folds = [fold.bst._evaluate(fold.watchlist, metric, output_margin) for fold in self.cvfolds]
-        scores = np.array([[score for _, _, score in fold] for fold in folds])
-        spreads = zip(scores.mean(axis=0).tolist(), scores.std(axis=0).tolist(), strict=True)
-        return [(*row[:2], spread) for row, spread in zip(folds[0], spreads, strict=True)]
 
 
 def _split(
@@ -191,9 +210,10 @@ def cv(
     for rows in _split(dtrain, nfold, stratified, folds, shuffle, seed):
         fold = (dtrain.slice(rows[0], True), dtrain.slice(rows[1], True), dict(params))
         packs.append(CVPack(*(fold if fpreproc is None else fpreproc(*fold))))
-        packs[-1].bst._voice = packs[0].bst._voice
     if not packs:
         raise ValueError("folds is empty")
+    for pack in packs:
+        pack.bst._voice, pack.bst._num_folds = packs[0].bst._voice, len(packs)
     chosen = _with_built_in(callbacks, verbose_eval, show_stdv, early_stopping_rounds, maximize)
     container = CallbackContainer(chosen, *_metric(custom_metric, feval, obj), is_cv=True)
     model = _run(_Folds(packs), container, num_boost_round, None, None, obj)

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicIsize, Ordering};
 
 use leafwise_core::data::{Column, Schema, Table};
 use leafwise_core::dataset::{Dataset, DatasetOptions, Metadata};
-use leafwise_core::linear_booster::{LinearData, LinearTrainer};
+use leafwise_core::linear_booster::LinearData;
 use leafwise_core::model::{Model, Rounds, SaveOptions, Tree};
 use leafwise_core::objective::Link;
 use leafwise_core::params::Params;
@@ -173,7 +173,7 @@ fn using_a_model(name: &str, table: &Table) {
 fn linear_booster(table: &Table) -> Result<()> {
     let schema = Schema::of(table)?;
     let data = LinearData::new(table, &schema, metadata(ROWS)?, Threads::ONE)?;
-    let mut trainer = LinearTrainer::new(data, params("boosting=gblinear"), None)?;
+    let mut trainer = Trainer::new(data, params("boosting=gblinear"), None)?;
     trainer.step()?;
     trainer.evaluate(Set::Train).map(drop)
 }

@@ -1,45 +1,81 @@
-//! A fit in progress. Datasets are numbered from 0, the training set.
+//! One model in training. Datasets are numbered from 0, the training set.
 
+use std::ops::DerefMut;
 use std::sync::Arc;
 
-use leafwise_core::memory;
-use leafwise_core::train::{Progress, Trainer};
+use leafwise_core::train::{Evaluation, Set, Trainer, TrainerHandle, TrainingData};
+use leafwise_core::{Error, Result, memory};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyIterator};
 
 use crate::collective::HostLink;
 use crate::dataset::PyDataset;
-use crate::errors::{detached, raised};
-use crate::fit::{Fit, Score, set_of};
+use crate::errors::detached;
+use crate::lock::Lock;
 use crate::model::PyModel;
-use crate::params::PyParams;
+use crate::params::{PyParams, pairs};
+use crate::table::PyTable;
+use crate::xgboost::PyLinearData;
 
-#[pyclass(frozen, name = "Trainer", module = "leafwise._native")]
-pub(crate) struct PyTrainer(pub(crate) Fit<Trainer>);
+/// The fields of an `EvalResult`.
+pub(crate) type Score = (String, String, f64, bool, Option<f64>);
 
-fn outcome(progress: Progress) -> (bool, Vec<String>) {
-    (progress.finished, progress.warnings)
+pub(crate) fn scores(evaluations: Vec<Evaluation>) -> Vec<Score> {
+    let score = |e: Evaluation| (e.dataset, e.metric, e.value, e.higher_is_better, e.std_dev);
+    evaluations.into_iter().map(score).collect()
+}
+
+fn training_data(data: &Bound<'_, PyAny>) -> PyResult<TrainingData> {
+    Ok(match data.cast::<PyDataset>() {
+        Ok(binned) => binned.get().cloned().into(),
+        Err(_) => data.cast::<PyLinearData>()?.get().0.clone().into(),
+    })
+}
+
+/// Clones share the trainer, and Python's threads take turns with it.
+#[pyclass(frozen, from_py_object, name = "Trainer", module = "leafwise._native")]
+#[derive(Clone)]
+pub(crate) struct PyTrainer(pub(crate) Arc<Lock<Trainer>>);
+
+impl TrainerHandle for PyTrainer {
+    fn trainer(&mut self) -> Result<impl DerefMut<Target = Trainer>> {
+        self.0.lock()
+    }
+}
+
+impl PyTrainer {
+    /// Runs `work`, and also gives the warnings that it has caused.
+    fn with_warnings<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Trainer) -> Result<R> + Send,
+    ) -> PyResult<(R, Vec<String>)> {
+        self.0
+            .with(py, |trainer| Ok((work(trainer)?, trainer.take_warnings())))
+    }
 }
 
 #[pymethods]
 impl PyTrainer {
+    /// With `num_folds`, it is one of that many folds.
     #[new]
-    #[pyo3(signature = (data, params, init=None))]
+    #[pyo3(signature = (data, params, init=None, num_folds=None))]
     fn new(
-        py: Python<'_>,
-        data: &PyDataset,
+        data: &Bound<'_, PyAny>,
         params: &PyParams,
         init: Option<&PyModel>,
+        num_folds: Option<usize>,
     ) -> PyResult<Self> {
-        let (data, init) = (data.cloned(), init.map(PyModel::shared));
+        let (py, data, init) = (data.py(), training_data(data)?, init.map(PyModel::shared));
         let trainer = detached(py, || {
-            Trainer::new(
-                data,
-                params.inner.clone(),
-                init.map(|init| init.model().copied()).transpose()?,
-            )
+            let init = init.map(|init| init.model().copied()).transpose()?;
+            match num_folds {
+                Some(count) => Trainer::for_fold(data, params.inner.clone(), init, count),
+                None => Trainer::new(data, params.inner.clone(), init),
+            }
         })?;
-        Ok(Self(Fit::new(trainer)))
+        Ok(Self(Arc::new(Lock::new(trainer))))
     }
 
     /// Makes this one of several workers. `exchange` takes and returns bytes for each worker.
@@ -64,39 +100,62 @@ impl PyTrainer {
         })
     }
 
-    fn add_valid(&self, py: Python<'_>, name: &str, data: &PyDataset) -> PyResult<()> {
-        let data = data.cloned();
-        self.0
-            .with(py, |trainer| trainer.add_valid(name, data).map(drop))
+    /// Returns warnings.
+    fn add_valid(&self, name: &str, data: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
+        let (py, data) = (data.py(), training_data(data)?);
+        let added = self.with_warnings(py, |trainer| trainer.add_valid(name, data))?;
+        Ok(added.1)
     }
 
-    fn unscored_rounds(&self, py: Python<'_>, number: usize) -> PyResult<usize> {
-        self.0
-            .with(py, |trainer| Ok(trainer.unscored_rounds(set_of(number))))
-    }
-
-    fn set_model_scores(&self, number: usize, scores: PyReadonlyArray1<'_, f64>) -> PyResult<()> {
-        let own = memory::copied(scores.as_slice()?).map_err(raised)?;
-        self.0.with(scores.py(), |trainer| {
-            trainer.set_model_scores(set_of(number), own)
+    fn needs_raw_data(&self, py: Python<'_>, number: usize) -> PyResult<bool> {
+        self.0.with(py, |trainer| {
+            Ok(trainer.needs_raw_data(Set::numbered(number)))
         })
     }
 
-    /// Whether no tree could split, and the round's warnings.
-    fn step(&self, py: Python<'_>) -> PyResult<(bool, Vec<String>)> {
-        self.0.with(py, Trainer::step).map(outcome)
+    /// `tables` runs while the trainer is locked, so it must not use the trainer.
+    fn score_raw_data(
+        &self,
+        py: Python<'_>,
+        number: usize,
+        tables: Py<PyIterator>,
+        rows: Option<PyReadonlyArray1<'_, u32>>,
+    ) -> PyResult<()> {
+        let rows = rows.as_ref().map(|rows| rows.as_slice()).transpose()?;
+        let mut exception = None;
+        let next = |py: Python<'_>| -> Option<PyResult<Py<PyTable>>> {
+            let table = tables.bind(py).clone().next()?;
+            Some(table.and_then(|table| Ok(table.cast_into()?.unbind())))
+        };
+        let result = self.0.with(py, |trainer| {
+            trainer.score_raw_data(Set::numbered(number), rows, |score| {
+                while let Some(table) = Python::attach(next) {
+                    match table {
+                        Ok(table) => score(table.get().table())?,
+                        Err(error) => {
+                            exception = Some(error);
+                            return Err(Error::Data("the raw data could not be read".into()));
+                        }
+                    }
+                }
+                Ok(())
+            })
+        });
+        exception.map_or(result, Err)
     }
 
-    fn step_with(
+    /// Whether any tree could split, and the round's warnings.
+    #[pyo3(signature = (gradients=None))]
+    fn step(
         &self,
-        gradients: PyReadonlyArray1<'_, f32>,
-        hessians: PyReadonlyArray1<'_, f32>,
+        py: Python<'_>,
+        gradients: Option<[PyReadonlyArray1<'_, f32>; 2]>,
     ) -> PyResult<(bool, Vec<String>)> {
-        let (py, gradients, hessians) =
-            (gradients.py(), gradients.as_slice()?, hessians.as_slice()?);
-        self.0
-            .with(py, |trainer| trainer.step_with(gradients, hessians))
-            .map(outcome)
+        let Some([gradients, hessians]) = &gradients else {
+            return self.with_warnings(py, Trainer::step);
+        };
+        let (gradients, hessians) = (gradients.as_slice()?, hessians.as_slice()?);
+        self.with_warnings(py, |trainer| trainer.step_with(gradients, hessians))
     }
 
     fn objective_scores<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
@@ -112,11 +171,17 @@ impl PyTrainer {
         number: usize,
         raw: bool,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        self.0.scores(py, set_of(number), raw)
+        let scores = self.0.with(py, |trainer| match raw {
+            true => memory::copied(trainer.raw_scores(Set::numbered(number))?),
+            false => trainer.responses(Set::numbered(number)),
+        })?;
+        Ok(PyArray1::from_vec(py, scores))
     }
 
-    fn evaluate(&self, py: Python<'_>, first: usize, end: usize) -> PyResult<Vec<Score>> {
-        self.0.evaluate(py, first..end)
+    fn evaluate(&self, py: Python<'_>, number: usize) -> PyResult<Vec<Score>> {
+        self.0
+            .with(py, |trainer| trainer.evaluate(Set::numbered(number)))
+            .map(scores)
     }
 
     fn rollback(&self, py: Python<'_>) -> PyResult<()> {
@@ -127,8 +192,13 @@ impl PyTrainer {
         self.0.with(py, |trainer| trainer.restore_best(iterations))
     }
 
-    fn update_params(&self, changes: &Bound<'_, pyo3::types::PyDict>) -> PyResult<Vec<String>> {
-        self.0.update_params(changes)
+    /// Changes some parameters for later rounds, and returns the warnings that this gives.
+    fn update_params(&self, changes: &Bound<'_, PyDict>) -> PyResult<Vec<String>> {
+        let pairs = pairs(changes)?;
+        self.0.with(changes.py(), |trainer| {
+            let (params, warnings) = trainer.params().updated(&pairs)?;
+            trainer.set_params(params).map(|()| warnings)
+        })
     }
 
     fn set_train_data(&self, py: Python<'_>, data: &PyDataset) -> PyResult<()> {

@@ -1,16 +1,10 @@
-//! Dividing rows into folds, and boosting folds side by side.
-
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+//! Dividing rows into folds.
 
 use extendr_api::prelude::*;
-use leafwise_core::Result;
-use leafwise_core::threads::{ForkJoinPool, Threads};
 use leafwise_core::train::{self, Grouping};
 
-use crate::booster::booster;
-use crate::reply::{reply, strings};
-use crate::values::{count, handle, items, new_handle, number, numbers, optional};
+use crate::reply::reply;
+use crate::values::{count, number, numbers, optional};
 
 /// The validation rows of `share` folds, or of one hold-out if `share` is a fraction. Queries
 /// stay whole; otherwise each of the `classes`, if given, is shared out evenly.
@@ -41,50 +35,7 @@ fn split_rows(num_rows: Robj, classes: Robj, group: Robj, share: Robj, seed: Rob
     })
 }
 
-/// The threads that a call gets when it asks for `num_threads`.
-#[extendr]
-fn threads_granted(num_threads: Robj) -> Robj {
-    reply(|| Ok(Threads::new(number(&num_threads)? as i32).count() as i32))
-}
-
-#[extendr]
-fn pool_new(num_threads: Robj) -> Robj {
-    reply(|| {
-        Ok(new_handle(ForkJoinPool::new(Threads::new(
-            number(&num_threads)? as i32,
-        ))))
-    })
-}
-
-/// Boosts each of some distinct models by a round, a model to a thread. Gives their warnings.
-#[extendr]
-fn pool_step(pool: Robj, models: Robj) -> Robj {
-    reply(|| {
-        let pool = handle::<ForkJoinPool>(&pool)?;
-        let mut boosters: Vec<_> = items(&models)?.iter().map(booster).collect::<Result<_>>()?;
-        let trainers = boosters
-            .iter_mut()
-            .map(|booster| booster.trainer().map(Mutex::new));
-        let trainers: Vec<_> = trainers.collect::<Result<_>>()?;
-        let next = AtomicUsize::new(0);
-        let outcomes = pool.map(pool.size(), |_| {
-            let mut warnings = Vec::new();
-            while let Some(trainer) = trainers.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let mut trainer = trainer.lock().expect("each fold is taken once");
-                warnings.extend(trainer.step()?.warnings);
-            }
-            Ok(warnings)
-        });
-        Ok(strings(
-            outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat(),
-        ))
-    })
-}
-
 extendr_module! {
     mod folds;
     fn split_rows;
-    fn threads_granted;
-    fn pool_new;
-    fn pool_step;
 }

@@ -10,6 +10,7 @@ mod inspect;
 mod params;
 mod predict;
 mod reply;
+mod session;
 mod table;
 mod training;
 mod values;
@@ -24,5 +25,6 @@ extendr_module! {
     use inspect;
     use params;
     use predict;
+    use session;
     use training;
 }

@@ -1,37 +1,55 @@
-//! A fit in progress, and early stopping. Sets are numbered from 0, the training set.
+//! One model in training. Sets are numbered from 0, the training set.
 
 use extendr_api::prelude::*;
-use leafwise_core::train::{EarlyStopping, Evaluation, Progress, Set, Trainer};
-use leafwise_core::{Result, memory};
+use leafwise_core::Result;
+use leafwise_core::train::{Evaluation, Set, Trainer};
 
 use crate::booster::{Booster, booster};
 use crate::dataset::dataset;
 use crate::params::{pairs, parsed};
-use crate::reply::{or_null, reply, strings};
-use crate::values::{
-    count, flag, handle, mapped, new_handle, numbers, optional, parts, text, texts,
-};
+use crate::reply::{reply, strings};
+use crate::table::Source;
+use crate::values::{self, count, mapped, new_handle, numbers, optional, parts, text};
 
 fn with_trainer<T: Into<Robj>>(model: &Robj, work: impl FnOnce(&mut Trainer) -> Result<T>) -> Robj {
     reply(|| work(booster(model)?.trainer()?))
 }
 
 fn set_of(number: &Robj) -> Result<Set> {
-    Ok(count(number)?.checked_sub(1).map_or(Set::Train, Set::Valid))
+    count(number).map(Set::numbered)
 }
 
-/// The round's warnings, which are `NULL` on most rounds.
-fn warnings(progress: Progress) -> Robj {
-    or_null((!progress.warnings.is_empty()).then(|| strings(progress.warnings)))
+/// A list of gradients and hessians.
+pub fn gradients(both: &Robj) -> Result<[Vec<f32>; 2]> {
+    let [gradients, hessians] = parts(both)?;
+    let singles = |values| mapped(&numbers(values)?, |value| value as f32);
+    Ok([singles(&gradients)?, singles(&hessians)?])
 }
 
+/// Evaluations by field. `errors` is empty unless they are means over folds.
+pub fn scores(evaluations: &[Evaluation]) -> List {
+    let all = || evaluations.iter();
+    list!(
+        data_names = strings(all().map(|each| &each.dataset)),
+        names = strings(all().map(|each| &each.metric)),
+        values = Vec::from_iter(all().map(|each| each.value)),
+        higher_better = Vec::from_iter(all().map(|each| each.higher_is_better)),
+        errors = Vec::from_iter(all().filter_map(|each| each.std_dev))
+    )
+}
+
+/// With `num_folds`, it is one of that many folds.
 #[extendr]
-fn trainer_new(data: Robj, params: Robj, init: Robj) -> Robj {
+fn trainer_new(data: Robj, params: Robj, init: Robj, num_folds: Robj) -> Robj {
     reply(|| {
         let init = optional(&init, booster)?
             .map(|init| init.model().copied())
             .transpose()?;
-        let trainer = Trainer::new((*dataset(&data)?).clone(), parsed(&params)?, init)?;
+        let (data, params) = ((*dataset(&data)?).clone(), parsed(&params)?);
+        let trainer = match optional(&num_folds, count)? {
+            Some(count) => Trainer::for_fold(data, params, init, count)?,
+            None => Trainer::new(data, params, init)?,
+        };
         Ok(new_handle(Booster::Training {
             trainer: Box::new(trainer),
             snapshot: None,
@@ -39,12 +57,12 @@ fn trainer_new(data: Robj, params: Robj, init: Robj) -> Robj {
     })
 }
 
+/// Returns warnings.
 #[extendr]
 fn trainer_add_valid(model: Robj, name: Robj, data: Robj) -> Robj {
     with_trainer(&model, |trainer| {
-        trainer
-            .add_valid(&text(&name)?, (*dataset(&data)?).clone())
-            .map(drop)
+        trainer.add_valid(&text(&name)?, (*dataset(&data)?).clone())?;
+        Ok(strings(trainer.take_warnings()))
     })
 }
 
@@ -56,31 +74,29 @@ fn trainer_set_data(model: Robj, data: Robj) -> Robj {
 }
 
 #[extendr]
-fn trainer_unscored_rounds(model: Robj, set: Robj) -> Robj {
+fn trainer_needs_raw_data(model: Robj, set: Robj) -> Robj {
+    with_trainer(&model, |trainer| Ok(trainer.needs_raw_data(set_of(&set)?)))
+}
+
+#[extendr]
+fn trainer_score_raw_data(model: Robj, set: Robj, table: Robj, rows: Robj) -> Robj {
     with_trainer(&model, |trainer| {
-        Ok(trainer.unscored_rounds(set_of(&set)?) as i32)
+        let (source, rows) = (Source::new(&table)?, optional(&rows, values::rows)?);
+        trainer.score_raw_data(set_of(&set)?, rows.as_deref(), |score| {
+            score(&source.table()?)
+        })
     })
 }
 
+/// `custom` is `NULL` for the built-in objective. Returns warnings.
 #[extendr]
-fn trainer_set_scores(model: Robj, set: Robj, scores: Robj) -> Robj {
+fn trainer_step(model: Robj, custom: Robj) -> Robj {
     with_trainer(&model, |trainer| {
-        trainer.set_model_scores(set_of(&set)?, memory::copied(&numbers(&scores)?)?)
-    })
-}
-
-#[extendr]
-fn trainer_step(model: Robj) -> Robj {
-    with_trainer(&model, |trainer| trainer.step().map(warnings))
-}
-
-#[extendr]
-fn trainer_step_with(model: Robj, gradients: Robj, hessians: Robj) -> Robj {
-    with_trainer(&model, |trainer| {
-        let singles = |values| mapped(&numbers(values)?, |value| value as f32);
-        trainer
-            .step_with(&singles(&gradients)?, &singles(&hessians)?)
-            .map(warnings)
+        match optional(&custom, gradients)? {
+            Some([gradients, hessians]) => trainer.step_with(&gradients, &hessians)?,
+            None => trainer.step()?,
+        };
+        Ok(strings(trainer.take_warnings()))
     })
 }
 
@@ -98,15 +114,7 @@ fn trainer_responses(model: Robj, set: Robj) -> Robj {
 #[extendr]
 fn trainer_evaluate(model: Robj, set: Robj) -> Robj {
     with_trainer(&model, |trainer| {
-        let scores = trainer.evaluate(set_of(&set)?)?;
-        Ok(List::from_values([
-            strings(scores.iter().map(|score| &score.metric)),
-            scores.iter().map(|score| score.value).collect_robj(),
-            scores
-                .iter()
-                .map(|score| score.higher_is_better)
-                .collect_robj(),
-        ]))
+        Ok(scores(&trainer.evaluate(set_of(&set)?)?))
     })
 }
 
@@ -123,68 +131,10 @@ fn trainer_rounds_after(model: Robj, iteration: Robj) -> Robj {
 }
 
 #[extendr]
-fn trainer_restore_best(model: Robj, rounds: Robj) -> Robj {
-    with_trainer(&model, |trainer| trainer.restore_best(count(&rounds)?))
-}
-
-#[extendr]
 fn trainer_update_params(model: Robj, changes: Robj) -> Robj {
     with_trainer(&model, |trainer| {
         let (params, warnings) = trainer.params().updated(&pairs(&changes)?)?;
         trainer.set_params(params).map(|()| strings(warnings))
-    })
-}
-
-/// Early stopping, with what each round's values mean.
-struct Stopper {
-    rule: EarlyStopping,
-    evaluations: Vec<Evaluation>,
-}
-
-/// `layout` holds each value's dataset, metric and direction.
-#[extendr]
-fn stopper_new(params: Robj, layout: Robj, training_set: Robj) -> Robj {
-    reply(|| {
-        let params = parsed(&params)?;
-        let rule = EarlyStopping::new(
-            params.early_stopping_round.max(0) as usize,
-            params.first_metric_only,
-            vec![params.early_stopping_min_delta],
-            optional(&training_set, text)?,
-        )?;
-        let [datasets, metrics, higher] = parts(&layout)?;
-        let names = texts(&datasets)?.into_iter().zip(texts(&metrics)?);
-        let evaluation = |((dataset, metric), &higher): (_, &f64)| Evaluation {
-            dataset,
-            metric,
-            value: f64::NAN,
-            higher_is_better: higher != 0.0,
-        };
-        let evaluations = names
-            .zip(numbers(&higher)?.iter())
-            .map(evaluation)
-            .collect();
-        Ok(new_handle(Stopper { rule, evaluations }))
-    })
-}
-
-/// `NULL` while the fit goes on.
-#[extendr]
-fn stopper_observe(stopper: Robj, round: Robj, values: Robj, last: Robj) -> Robj {
-    reply(|| {
-        let mut stopper = handle::<Stopper>(&stopper)?;
-        let Stopper { rule, evaluations } = &mut *stopper;
-        for (evaluation, &value) in evaluations.iter_mut().zip(numbers(&values)?.iter()) {
-            evaluation.value = value;
-        }
-        let stop = rule.observe(count(&round)?, evaluations, flag(&last)?)?;
-        Ok(or_null(stop.map(|stop| {
-            list!(
-                round = stop.best_iteration as i32,
-                deciding = stop.deciding as i32 + 1,
-                early = stop.early
-            )
-        })))
     })
 }
 
@@ -193,17 +143,13 @@ extendr_module! {
     fn trainer_new;
     fn trainer_add_valid;
     fn trainer_set_data;
-    fn trainer_unscored_rounds;
-    fn trainer_set_scores;
+    fn trainer_needs_raw_data;
+    fn trainer_score_raw_data;
     fn trainer_step;
-    fn trainer_step_with;
     fn trainer_objective_scores;
     fn trainer_responses;
     fn trainer_evaluate;
     fn trainer_rollback;
     fn trainer_rounds_after;
-    fn trainer_restore_best;
     fn trainer_update_params;
-    fn stopper_new;
-    fn stopper_observe;
 }

@@ -8,6 +8,7 @@ mod descent;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use columns::Columns;
@@ -15,20 +16,20 @@ use descent::{Coefficients, Descent};
 
 use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
-use crate::metric::Metric;
 use crate::model::{LinearModel, Model};
 use crate::objective::{Objective, Weights};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
-use crate::train::{Evaluation, Set};
+use crate::train::booster::Booster;
+use crate::train::{Gradients, Set, TrainingData};
 use crate::{Result, ensure, fail, memory};
 
-/// Unbinned values with their labels. Clones share the values.
+/// Unbinned features with their labels, for `booster=gblinear`. Clones share the features.
 #[derive(Clone)]
 pub struct LinearData {
     columns: Arc<Columns>,
     schema: Schema,
-    pub metadata: Metadata,
+    pub(crate) metadata: Metadata,
 }
 
 impl LinearData {
@@ -61,24 +62,27 @@ impl LinearData {
             metadata,
         })
     }
+
+    pub(crate) fn num_cells(&self) -> usize {
+        self.columns.rows.saturating_mul(self.columns.features)
+    }
 }
 
 /// A dataset in a fit.
 struct Scored {
-    name: String,
     data: LinearData,
     /// Empty when the model has changed since they were computed.
     scores: Vec<f64>,
-    /// Bound to the labels when first needed.
-    metrics: Option<Vec<Metric>>,
 }
 
-/// A linear model in training. Its methods mean what those of [`crate::train::Trainer`] do.
-pub struct LinearTrainer {
+/// A linear model in training.
+pub struct LinearBooster {
     params: Params,
     objective: Objective,
     model: Model,
     outputs: Vec<Coefficients>,
+    /// The coefficients of the latest earlier rounds, as far back as early stopping can go.
+    earlier: VecDeque<Vec<Coefficients>>,
     /// The training set, and then each validation set.
     sets: Vec<Scored>,
     total_weight: f64,
@@ -86,9 +90,10 @@ pub struct LinearTrainer {
     hessians: Vec<f32>,
     has_converged: bool,
     pool: ForkJoinPool,
+    warnings: Vec<String>,
 }
 
-impl LinearTrainer {
+impl LinearBooster {
     pub fn new(data: LinearData, params: Params, init: Option<Model>) -> Result<Self> {
         let objective = Objective::new(&params, &data.metadata)?;
         let (features, count) = (data.columns.features, objective.num_outputs());
@@ -126,29 +131,28 @@ impl LinearTrainer {
         };
         let outputs = (0..count).map(coefficients).collect::<Result<_>>()?;
         model.parameters = params.listing(&[]);
+        let warnings = Vec::from_iter(model.init_score_warning(&data.metadata, "training data"));
+        model.has_init_score = data.metadata.init_score.is_some();
         let len = data.columns.rows.saturating_mul(count);
-        let mut trainer = Self {
+        let mut booster = Self {
             objective,
             model,
             outputs,
+            earlier: VecDeque::new(),
             sets: Vec::new(),
             total_weight: Weights::of(&data.metadata)?.total,
             gradients: memory::zeroed(len)?,
             hessians: memory::zeroed(len)?,
             has_converged: false,
+            warnings,
             pool: ForkJoinPool::new(Threads::new(params.num_threads)),
             params,
         };
-        trainer.add("training", data)?;
-        Ok(trainer)
+        booster.add(data)?;
+        Ok(booster)
     }
 
-    pub fn add_valid(&mut self, name: &str, data: LinearData) -> Result<Set> {
-        self.add(name, data)?;
-        Ok(Set::Valid(self.sets.len() - 2))
-    }
-
-    fn add(&mut self, name: &str, data: LinearData) -> Result<()> {
+    fn add(&mut self, data: LinearData) -> Result<()> {
         let (features, expected) = (data.columns.features, self.model.num_features());
         ensure!(
             features == expected,
@@ -170,16 +174,12 @@ impl LinearTrainer {
             Data,
             "the length of base_margin is not the rows times the outputs ({len})"
         );
-        self.sets.push(Scored {
-            name: name.to_owned(),
-            data,
-            scores: Vec::new(),
-            metrics: None,
-        });
+        let scores = Vec::new();
+        self.sets.push(Scored { data, scores });
         Ok(())
     }
 
-    pub fn step(&mut self) -> Result<()> {
+    fn compute_gradients(&mut self) -> Result<()> {
         self.raw_scores(Set::Train)?;
         if self.objective.has_constant_hessian() {
             self.hessians.fill(1.0);
@@ -191,12 +191,11 @@ impl LinearTrainer {
             &mut self.gradients,
             &mut self.hessians,
             &self.pool,
-        )?;
-        self.descend()
+        )
     }
 
     /// Takes a custom objective's output-major values. A row with a negative hessian is left out.
-    pub fn step_with(&mut self, gradients: &[f32], hessians: &[f32]) -> Result<()> {
+    fn copy_gradients(&mut self, (gradients, hessians): Gradients<'_>) -> Result<()> {
         let len = self.gradients.len();
         ensure!(
             gradients.len() == len && hessians.len() == len,
@@ -217,7 +216,7 @@ impl LinearTrainer {
                 (gradient, hessian)
             };
         }
-        self.descend()
+        Ok(())
     }
 
     fn descend(&mut self) -> Result<()> {
@@ -264,10 +263,21 @@ impl LinearTrainer {
         }
         self.has_converged =
             self.params.linear_tolerance > 0.0 && largest_change <= self.params.linear_tolerance;
-        self.outputs = updated;
+        let round = self.rounds() + 1;
+        self.earlier
+            .push_back(std::mem::replace(&mut self.outputs, updated));
+        if self.earlier.len() as i64 > i64::from(self.params.early_stopping_round) {
+            self.earlier.pop_front();
+        }
+        self.update_model(round);
+        Ok(())
+    }
+
+    /// Copies the coefficients into the model, which then has this many rounds.
+    fn update_model(&mut self, rounds: usize) {
         self.sets.iter_mut().for_each(|set| set.scores.clear());
         let linear = self.model.linear.get_or_insert_default();
-        linear.rounds += 1;
+        linear.rounds = rounds;
         for (output, coefficients) in self.outputs.iter().enumerate() {
             linear.bias[output] = coefficients.bias;
             let weights = linear
@@ -279,7 +289,6 @@ impl LinearTrainer {
                 .zip(&coefficients.weights)
                 .for_each(|(weight, &new)| *weight = new);
         }
-        Ok(())
     }
 
     fn rounds(&self) -> usize {
@@ -293,9 +302,35 @@ impl LinearTrainer {
             Set::Valid(index) => fail!(Parameter, "there is no validation set {index}"),
         }
     }
+}
 
-    /// One dataset's raw scores, output-major. A `base_margin` takes the place of the base score.
-    pub fn raw_scores(&mut self, set: Set) -> Result<&[f64]> {
+impl Booster for LinearBooster {
+    fn add_valid(&mut self, data: TrainingData) -> Result<Set> {
+        let TrainingData::Unbinned(data) = data else {
+            fail!(Data, "gblinear needs a validation set that is not binned");
+        };
+        self.add(data)?;
+        Ok(Set::numbered(self.sets.len() - 1))
+    }
+
+    fn metadata(&self, set: Set) -> Result<&Metadata> {
+        Ok(&self.sets[self.place(set)?].data.metadata)
+    }
+
+    fn step(&mut self, custom: Option<Gradients<'_>>) -> Result<bool> {
+        match custom {
+            Some(gradients) => self.copy_gradients(gradients)?,
+            None => self.compute_gradients()?,
+        }
+        self.descend().map(|()| true)
+    }
+
+    fn objective_scores(&mut self) -> Result<&[f64]> {
+        Ok(self.raw_scores(Set::Train)?.0)
+    }
+
+    /// A `base_margin` takes the place of the base score.
+    fn raw_scores(&mut self, set: Set) -> Result<(&[f64], &Model, &ForkJoinPool)> {
         let place = self.place(set)?;
         let Scored { data, scores, .. } = &mut self.sets[place];
         if scores.is_empty() {
@@ -315,54 +350,50 @@ impl LinearTrainer {
                 data.columns.add_products(weights, scores, &self.pool);
             });
         }
-        Ok(scores)
+        Ok((scores, &self.model, &self.pool))
     }
 
-    /// The same through the model's link.
-    pub fn responses(&mut self, set: Set) -> Result<Vec<f64>> {
-        let mut values = memory::copied(self.raw_scores(set)?)?;
-        self.model.link.transform_columns(&mut values);
-        Ok(values)
-    }
-
-    pub fn evaluate(&mut self, set: Set) -> Result<Vec<Evaluation>> {
-        self.raw_scores(set)?;
-        let place = self.place(set)?;
-        let set = &mut self.sets[place];
-        if set.metrics.is_none() {
-            set.metrics = Some(Metric::all(&self.params, &set.data.metadata)?);
+    fn rewind(&mut self, rounds: usize) -> Result<()> {
+        let undone = self.rounds().saturating_sub(rounds);
+        let Some(kept) = self.earlier.len().checked_sub(undone) else {
+            fail!(
+                Parameter,
+                "gblinear can undo only the last early_stopping_round rounds"
+            );
+        };
+        if let Some(outputs) = self.earlier.split_off(kept).pop_front() {
+            (self.outputs, self.has_converged) = (outputs, false);
+            self.update_model(rounds);
         }
-        let mut evaluations = Vec::new();
-        for metric in set.metrics.iter().flatten() {
-            let values = metric.evaluate(&set.scores, &self.model.link, &self.pool)?;
-            evaluations.extend(Evaluation::of(&set.name, metric, values));
-        }
-        Ok(evaluations)
+        Ok(())
     }
 
-    pub fn params(&self) -> &Params {
+    fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    fn params(&self) -> &Params {
         &self.params
     }
 
-    pub fn set_params(&mut self, params: Params) -> Result<()> {
+    fn set_params(&mut self, params: Params) -> Result<()> {
         let objective = Objective::new(&params, &self.sets[0].data.metadata)?;
         ensure!(
             objective.num_outputs() == self.outputs.len(),
             Parameter,
             "the number of outputs cannot change during a fit"
         );
-        self.sets.iter_mut().for_each(|set| set.metrics = None);
         (self.model.link, self.model.parameters) = (objective.link().clone(), params.listing(&[]));
         self.pool = ForkJoinPool::new(Threads::new(params.num_threads));
         (self.params, self.objective, self.has_converged) = (params, objective, false);
         Ok(())
     }
 
-    pub fn model(&self) -> &Model {
+    fn model(&self) -> &Model {
         &self.model
     }
 
-    pub fn into_model(self) -> Model {
+    fn into_model(self: Box<Self>) -> Model {
         self.model
     }
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::random::Random;
+use crate::train::{Session, Trainer};
 
 const ROWS: usize = 20_000;
 
@@ -29,8 +30,8 @@ fn fit(table: &Table, options: &str, rounds: usize, init: Option<Model>) -> Mode
     let params = Params::of(&format!(
         "xgboost booster=gblinear updater=coord_descent {options}"
     ));
-    let mut trainer = LinearTrainer::new(data, params, init).unwrap();
-    (0..rounds).for_each(|_| trainer.step().unwrap());
+    let mut trainer = Trainer::new(data, params, init).unwrap();
+    (0..rounds).for_each(|_| assert!(trainer.step().unwrap()));
     trainer.into_model()
 }
 
@@ -89,5 +90,32 @@ fn an_infinite_value_is_refused_by_feature() {
         error
             .to_string()
             .contains("feature 1 has a value that is infinite")
+    );
+}
+
+#[test]
+fn early_stopping_gives_the_weights_of_the_best_round() {
+    let (values, metadata) = problem();
+    let table = Table::row_major(&values[..], ROWS, 3).unwrap();
+    // Labels of a gentler slope are fitted best on the way to the training set's.
+    let mut gentler = Metadata::new(ROWS);
+    let label = |row: &[f64]| 1.0 + 1.5 * row[0] - 0.75 * row[1];
+    gentler
+        .set_label(values.chunks(3).map(label).collect())
+        .unwrap();
+    let [train, valid] = [metadata, gentler]
+        .map(|labels| LinearData::new(&table, &Schema::unnamed(3), labels, Threads::ONE).unwrap());
+    let mut params = Params::of("xgboost booster=gblinear updater=coord_descent");
+    params.early_stopping_round = 3;
+    let mut session = Session::new(train, params).unwrap();
+    session.add_valid("valid", valid).unwrap();
+    session.run().unwrap();
+    assert_eq!(
+        (session.best().unwrap().iteration, session.history().len()),
+        (2, 5)
+    );
+    assert_eq!(
+        session.into_model().unwrap().linear,
+        fit(&table, "", 2, None).linear
     );
 }

@@ -1,38 +1,54 @@
 //! Stops a fit once its validation scores no longer improve.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::Evaluation;
 use crate::{Result, ensure};
 
-/// The outcome of a fit that [`EarlyStopping`] has ended.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Stop {
-    /// The best round, as it was numbered in [`EarlyStopping::observe`].
-    pub best_iteration: usize,
-    /// Every evaluation of that round.
-    pub best_evaluations: Vec<Evaluation>,
-    /// Which of them decided.
-    pub deciding: usize,
-    /// False if the rounds ran out before patience did.
-    pub early: bool,
+/// Why a fit ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopReason {
+    /// A validation metric had not improved for as many rounds as early stopping allows.
+    EarlyStopping,
+    /// All the rounds have run.
+    LastRound,
 }
 
-/// A state machine that is fed each round's evaluations, built-in or custom.
+/// A fit's best round.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Best {
+    /// The round's number.
+    pub iteration: usize,
+    /// Every evaluation of that round.
+    pub evaluations: Vec<Evaluation>,
+    /// The index of the evaluation by which the round is the best.
+    pub deciding: usize,
+}
+
+/// LightGBM's rule for early stopping. A [`Session`](super::Session) makes one from its
+/// parameters; a callback can feed one of its own.
 #[derive(Clone, Debug)]
 pub struct EarlyStopping {
     patience: usize,
     first_metric_only: bool,
     min_delta: Vec<f64>,
     training_set: Option<String>,
-    watches: Vec<Watch>,
+    /// One for each evaluation of a round.
+    trackers: Vec<Tracker>,
+    /// The tracker that ended the fit.
+    deciding: Option<usize>,
 }
 
 /// The best round so far by one metric on one dataset.
 #[derive(Clone, Debug)]
-struct Watch {
+struct Tracker {
     min_delta: f64,
-    decides: bool,
+    can_stop: bool,
     iteration: usize,
-    evaluations: Vec<Evaluation>,
+    /// Shared, so that a round costs the number of its evaluations and not the square.
+    evaluations: Arc<[Evaluation]>,
 }
 
 impl EarlyStopping {
@@ -54,7 +70,8 @@ impl EarlyStopping {
             first_metric_only,
             min_delta,
             training_set,
-            watches: Vec::new(),
+            trackers: Vec::new(),
+            deciding: None,
         })
     }
 
@@ -65,42 +82,44 @@ impl EarlyStopping {
         iteration: usize,
         evaluations: &[Evaluation],
         last: bool,
-    ) -> Result<Option<Stop>> {
-        if self.watches.is_empty() {
+    ) -> Result<Option<StopReason>> {
+        if self.trackers.is_empty() {
             self.start(iteration, evaluations)?;
         }
         ensure!(
-            evaluations.len() == self.watches.len(),
+            evaluations.len() == self.trackers.len(),
             Parameter,
             "early stopping got {} evaluations this round but {} in the first",
             evaluations.len(),
-            self.watches.len()
+            self.trackers.len()
         );
-        for (index, watch) in self.watches.iter_mut().enumerate() {
-            if improves(
-                &evaluations[index],
-                &watch.evaluations[index],
-                watch.min_delta,
-            ) {
-                watch.iteration = iteration;
-                watch.evaluations.clone_from_slice(evaluations);
+        let shared: Arc<[Evaluation]> = evaluations.into();
+        for (index, tracker) in self.trackers.iter_mut().enumerate() {
+            if evaluations[index].beats(&tracker.evaluations[index], tracker.min_delta) {
+                (tracker.iteration, tracker.evaluations) = (iteration, Arc::clone(&shared));
             }
         }
-        let mut deciders = self.watches.iter().enumerate().filter(|(_, w)| w.decides);
-        Ok(deciders.find_map(|(deciding, watch)| {
-            let early = iteration.saturating_sub(watch.iteration) >= self.patience;
-            (early || last).then(|| Stop {
-                best_iteration: watch.iteration,
-                best_evaluations: watch.evaluations.clone(),
-                deciding,
-                early,
-            })
-        }))
+        let has_stalled =
+            |each: &Tracker| iteration.saturating_sub(each.iteration) >= self.patience;
+        let ends = |each: &Tracker| each.can_stop && (last || has_stalled(each));
+        self.deciding = self.trackers.iter().position(ends);
+        let reason = |deciding| match has_stalled(&self.trackers[deciding]) {
+            true => StopReason::EarlyStopping,
+            false => StopReason::LastRound,
+        };
+        Ok(self.deciding.map(reason))
     }
 
-    /// False once the first round has shown that only the training set is scored.
-    pub fn can_stop(&self) -> bool {
-        self.watches.is_empty() || self.watches.iter().any(|watch| watch.decides)
+    /// The best round by the metric that ended the fit, or until then by the first that could.
+    /// There is none if only the training set is evaluated.
+    pub fn best(&self) -> Option<Best> {
+        let first = || self.trackers.iter().position(|each| each.can_stop);
+        let deciding = self.deciding.or_else(first)?;
+        Some(Best {
+            iteration: self.trackers[deciding].iteration,
+            evaluations: self.trackers[deciding].evaluations.to_vec(),
+            deciding,
+        })
     }
 
     fn start(&mut self, iteration: usize, evaluations: &[Evaluation]) -> Result<()> {
@@ -109,11 +128,10 @@ impl EarlyStopping {
             Parameter,
             "For early stopping, at least one dataset and eval metric is required for evaluation"
         );
-        let mut metrics: Vec<&str> = Vec::new();
+        let mut metrics = FxHashMap::default();
         for evaluation in evaluations {
-            if !metrics.contains(&evaluation.metric.as_str()) {
-                metrics.push(&evaluation.metric);
-            }
+            let next = metrics.len();
+            metrics.entry(&evaluation.metric).or_insert(next);
         }
         ensure!(
             self.min_delta.len() <= 1 || self.min_delta.len() == metrics.len(),
@@ -122,29 +140,20 @@ impl EarlyStopping {
             metrics.len(),
             self.min_delta.len()
         );
-        let watch = |evaluation: &Evaluation| {
-            let metric = metrics.iter().position(|&name| name == evaluation.metric);
-            let own_delta = metric.and_then(|metric| self.min_delta.get(metric));
-            Watch {
-                min_delta: own_delta.or(self.min_delta.first()).map_or(0.0, |&d| d),
-                decides: self.training_set.as_ref() != Some(&evaluation.dataset)
-                    && (metric == Some(0) || !self.first_metric_only),
+        let shared: Arc<[Evaluation]> = evaluations.into();
+        let tracker = |evaluation: &Evaluation| {
+            let metric = metrics[&evaluation.metric];
+            let min_delta = self.min_delta.get(metric).or(self.min_delta.first());
+            Tracker {
+                min_delta: min_delta.copied().unwrap_or(0.0),
+                can_stop: self.training_set.as_ref() != Some(&evaluation.dataset)
+                    && (metric == 0 || !self.first_metric_only),
                 iteration,
-                evaluations: evaluations.to_vec(),
+                evaluations: Arc::clone(&shared),
             }
         };
-        self.watches = evaluations.iter().map(watch).collect();
+        self.trackers = evaluations.iter().map(tracker).collect();
         Ok(())
-    }
-}
-
-fn improves(now: &Evaluation, best: &Evaluation, min_delta: f64) -> bool {
-    if best.value.is_nan() {
-        !now.value.is_nan()
-    } else if now.higher_is_better {
-        now.value > best.value + min_delta
-    } else {
-        now.value < best.value - min_delta
     }
 }
 
@@ -158,6 +167,7 @@ mod tests {
             metric: metric.into(),
             value,
             higher_is_better: metric == "auc",
+            std_dev: None,
         }
     }
 
@@ -171,11 +181,9 @@ mod tests {
             ];
             let last = round + 1 == rounds.len();
             if let Some(stop) = stopping.observe(round, &evaluations, last).unwrap() {
-                assert_eq!(
-                    stop.best_evaluations[1].value,
-                    rounds[stop.best_iteration].0
-                );
-                return (round, stop.best_iteration, stop.early);
+                let best = stopping.best().unwrap();
+                assert_eq!(best.evaluations[1].value, rounds[best.iteration].0);
+                return (round, best.iteration, stop == StopReason::EarlyStopping);
             }
         }
         panic!("the last round always stops");
@@ -219,6 +227,6 @@ mod tests {
         let mut stopping = stopping(false, &[]);
         let stop = stopping.observe(0, &[scored("train", "l2", 1.0)], true);
         assert_eq!(stop.unwrap(), None);
-        assert!(!stopping.can_stop());
+        assert_eq!(stopping.best(), None);
     }
 }

@@ -1,103 +1,214 @@
-//! What a host language holds during a fit. The host drives the loop, one step a round.
+//! One model in training, with its datasets and their metrics.
 
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::booster::{Booster, Gradients, TrainingData};
 use super::{Evaluation, Set};
-use crate::boost::{Booster, agree};
+use crate::boost::agree;
 use crate::collective::Collective;
+use crate::data::Table;
 use crate::dataset::Dataset;
 use crate::metric::Metric;
-use crate::model::{Model, SaveOptions};
+use crate::model::{Model, Rounds, SaveOptions};
 use crate::params::{Boosting, ObjectiveKind, Params};
-use crate::{Result, memory};
+use crate::predict::{Kind, PredictOptions, Predictor};
+use crate::threads::Threads;
+use crate::{Result, ensure, memory};
 
-/// The outcome of a round.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Progress {
-    /// No tree could split, so the round was discarded, unless it was the first.
-    pub finished: bool,
-    pub warnings: Vec<String>,
-}
+/// A fold to a thread keeps threads busier than sharing out each tree does, if the folds have at
+/// most this many cells,
+const SMALL_FOLD: f64 = 1.6e6;
+/// or if they divide among the threads evenly enough to fill this share of their time.
+const BUSY_ENOUGH: f64 = 0.8;
 
-/// How one dataset is reported.
-struct Report {
+/// A dataset's name and metrics.
+struct Scorer {
     name: String,
     /// Bound to the labels when first needed.
     metrics: Option<Vec<Metric>>,
 }
 
-/// A model in training, with its datasets and their scores.
+/// One model in training, with its datasets: what LightGBM calls a `Booster` while it trains.
+///
+/// A [`Session`](super::Session) runs trainers. Use one directly to continue a model, or to boost
+/// by hand. Scores have all rows of the first output, then of the second, and so on.
 pub struct Trainer {
-    booster: Booster,
+    booster: Box<dyn Booster>,
     /// The training set's, and then each validation set's.
-    reports: Vec<Report>,
+    scorers: Vec<Scorer>,
     revision: u64,
+    /// The rounds of the initial model.
+    initial_rounds: usize,
     /// The model's rounds after each step.
     lengths: Vec<usize>,
-    /// Whether the first round on a custom objective's values must still set the parameter.
+    /// Whether the first round on custom gradients must still set the objective to custom.
     awaits_custom: bool,
+    folds_at_once: usize,
+    warnings: Vec<String>,
 }
 
 impl Trainer {
-    /// Starts a fit, or continues `init`. The dataset's `init_score` adds to `init`'s scores.
-    pub fn new(data: Dataset, params: Params, init: Option<Model>) -> Result<Self> {
-        let report = Report {
-            name: "training".into(),
-            metrics: None,
-        };
+    pub(super) const TRAINING_NAME: &str = "training";
+
+    /// Starts a model, or continues `init`. The dataset's `init_score` adds to `init`'s scores.
+    /// To continue a model that was trained on other rows, see [`Trainer::needs_raw_data`].
+    pub fn new(data: impl Into<TrainingData>, params: Params, init: Option<Model>) -> Result<Self> {
         // A fit that resumes has made the switch already.
         let has_switched = init.is_some() && params.objective == ObjectiveKind::Custom;
+        let awaits_custom =
+            !has_switched && params.conventions().custom_gradients_replace_objective;
+        let booster = data.into().booster(params, init)?;
         Ok(Self {
-            awaits_custom: !has_switched && !params.is_xgboost(),
-            booster: Booster::new(data, params, init)?,
-            reports: vec![report],
+            scorers: vec![Scorer {
+                name: Self::TRAINING_NAME.into(),
+                metrics: None,
+            }],
             revision: 0,
+            initial_rounds: booster.model().num_iterations(),
             lengths: Vec::new(),
+            awaits_custom,
+            folds_at_once: 1,
+            warnings: Vec::new(),
+            booster,
         })
     }
 
-    /// See [`Booster::join`]. Validation sets are not shared: each is scored where it is added.
-    pub fn join(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {
-        self.booster.join(link, rows)
+    /// As [`Trainer::new`], for one of the `num_folds` folds of a cross-validation. It writes no
+    /// checkpoints, and takes a single thread if the folds are better run at the same time.
+    pub fn for_fold(
+        data: impl Into<TrainingData>,
+        mut params: Params,
+        init: Option<Model>,
+        num_folds: usize,
+    ) -> Result<Self> {
+        let (data, threads) = (data.into(), Threads::new(params.num_threads).count());
+        let busy_share = num_folds as f64 / num_folds.next_multiple_of(threads) as f64;
+        let is_small = data.num_cells() as f64 <= SMALL_FOLD * busy_share;
+        let mut folds_at_once = 1;
+        if num_folds > 1 && (is_small || busy_share >= BUSY_ENOUGH) {
+            (folds_at_once, params.num_threads) = (threads.min(num_folds), 1);
+        }
+        // The folds would write over each other's checkpoints, and over those of a real fit.
+        let warning = (std::mem::replace(&mut params.snapshot_freq, -1) > 0)
+            .then(|| "snapshot_freq has no effect in cv; use it with train".into());
+        let mut trainer = Self::new(data, params, init)?;
+        trainer.folds_at_once = folds_at_once;
+        trainer.warnings.extend(warning);
+        Ok(trainer)
     }
 
-    /// Adds a dataset that was binned with the training set as its reference.
-    pub fn add_valid(&mut self, name: &str, data: Dataset) -> Result<Set> {
+    pub(super) fn folds_at_once(&self) -> usize {
+        self.folds_at_once
+    }
+
+    /// Makes this one of several workers that train one model. `rows` are the numbers that this
+    /// worker's rows have in the whole data. A validation set is scored where it is added.
+    pub fn join(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {
+        self.booster.trees()?.join(link, rows)
+    }
+
+    /// Adds a validation set, which must have been built with the training set as its reference.
+    pub fn add_valid(&mut self, name: &str, data: impl Into<TrainingData>) -> Result<Set> {
+        let data = data.into();
         let metrics = Some(Metric::all(self.params(), data.metadata())?);
         let set = self.booster.add_valid(data)?;
         let name = name.to_owned();
-        self.reports.push(Report { name, metrics });
+        self.scorers.push(Scorer { name, metrics });
         Ok(set)
     }
 
-    /// How many of the model's first rounds this dataset's bins cannot reproduce, as when they were
-    /// trained on other rows. If any, the host must call [`Trainer::set_model_scores`] before the
-    /// dataset is used. Ask after `new`, `add_valid`, `set_train_data` and `edit_model`.
-    pub fn unscored_rounds(&self, set: Set) -> usize {
-        self.booster.unscored_rounds(set)
+    /// Trains later rounds on other rows, or on changed labels or weights, with the same bins.
+    pub fn set_train_data(&mut self, data: Dataset) -> Result<()> {
+        self.revision += 1;
+        self.booster.trees()?.set_train_data(data)?;
+        self.scorers[0].metrics = None;
+        Ok(())
     }
 
-    /// Takes the raw scores that those rounds predict for the dataset's raw values, output-major.
-    pub fn set_model_scores(&mut self, set: Set, scores: Vec<f64>) -> Result<()> {
-        self.booster.set_model_scores(set, scores)
+    /// Sets the name that evaluations give the training set. It starts as `training`.
+    pub fn set_train_name(&mut self, name: &str) {
+        name.clone_into(&mut self.scorers[0].name);
+    }
+
+    /// One of the binned datasets. `gblinear` has none.
+    pub fn dataset(&self, set: Set) -> Option<&Dataset> {
+        self.booster.as_trees()?.dataset(set).ok()
+    }
+
+    /// The number of validation sets.
+    pub fn num_valid(&self) -> usize {
+        self.scorers.len() - 1
+    }
+
+    /// Whether the model has splits that fall inside this dataset's bins, as when it was trained on
+    /// other rows. If so, call [`Trainer::score_raw_data`] before the dataset is used. Ask after
+    /// `new`, `add_valid`, `set_train_data` and `edit_model`.
+    pub fn needs_raw_data(&self, set: Set) -> bool {
+        (self.booster.as_trees()).is_some_and(|trees| trees.unscored_rounds(set) > 0)
+    }
+
+    /// Scores those splits on the dataset's raw features. `read` passes them on in one or more
+    /// batches of rows, as in `|score| score(&table)`. If the dataset is a subset of those rows,
+    /// `rows` says which.
+    pub fn score_raw_data(
+        &mut self,
+        set: Set,
+        rows: Option<&[u32]>,
+        read: impl FnOnce(&mut dyn FnMut(&Table<'_>) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        if !self.needs_raw_data(set) {
+            return Ok(());
+        }
+        let (outputs, trees) = (self.num_outputs(), self.booster.trees()?);
+        let options = PredictOptions {
+            kind: Kind::Raw,
+            rounds: Rounds::new(0, trees.unscored_rounds(set) as i64),
+            num_threads: trees.params().num_threads,
+            ..PredictOptions::default()
+        };
+        let (predictor, mut by_row) = (Predictor::new(trees.model()), Vec::new());
+        read(&mut |batch| {
+            let scores = predictor.predict_to_vec(batch, &options)?;
+            memory::extend(&mut by_row, scores.into_iter())
+        })?;
+        let raw_rows = by_row.len() / outputs;
+        ensure!(
+            (rows.into_iter().flatten()).all(|&row| (row as usize) < raw_rows),
+            Data,
+            "the raw data has fewer rows than the dataset that was made from it"
+        );
+        let count = rows.map_or(raw_rows, <[u32]>::len);
+        let score = |at: usize| {
+            let row = rows.map_or(at % count, |rows| rows[at % count] as usize);
+            by_row[row * outputs + at / count]
+        };
+        trees.set_model_scores(set, memory::collected((0..count * outputs).map(score))?)
     }
 
     /// Boosts one round with the built-in objective, and writes a checkpoint if one is due.
-    pub fn step(&mut self) -> Result<Progress> {
-        self.advance(None)
+    /// Returns false if no tree could split. That round is then discarded, unless it is the first.
+    pub fn step(&mut self) -> Result<bool> {
+        self.boost(None)
     }
 
-    /// Boosts one round on a custom objective's output-major values, which must have been
-    /// computed from [`Trainer::objective_scores`].
-    pub fn step_with(&mut self, gradients: &[f32], hessians: &[f32]) -> Result<Progress> {
-        self.turn_custom()?;
-        self.advance(Some((gradients, hessians)))
+    /// As [`Trainer::step`], on the gradients and hessians that a custom objective has computed
+    /// from [`Trainer::objective_scores`].
+    pub fn step_with(&mut self, gradients: &[f32], hessians: &[f32]) -> Result<bool> {
+        self.switch_to_custom_objective()?;
+        self.boost(Some((gradients, hessians)))
+    }
+
+    /// The raw training scores that the next round corrects. With DART they lack the trees that
+    /// the round drops. In LightGBM's dialect, the objective becomes custom.
+    pub fn objective_scores(&mut self) -> Result<&[f64]> {
+        self.switch_to_custom_objective()?;
+        self.booster.objective_scores()
     }
 
     /// As in LightGBM, this uses up a sample of features, even if the objective was custom before.
-    fn turn_custom(&mut self) -> Result<()> {
+    fn switch_to_custom_objective(&mut self) -> Result<()> {
         if self.awaits_custom {
             let change = [("objective".into(), "none".into())];
             self.set_params(self.params().updated(&change)?.0)?;
@@ -106,10 +217,10 @@ impl Trainer {
         Ok(())
     }
 
-    fn advance(&mut self, custom: Option<(&[f32], &[f32])>) -> Result<Progress> {
+    fn boost(&mut self, custom: Option<Gradients<'_>>) -> Result<bool> {
         let rounds_before = self.model().num_iterations();
         self.revision += 1;
-        let finished = !self.booster.step(custom)?;
+        let has_split = self.booster.step(custom)?;
         let rounds = self.model().num_iterations();
         self.lengths.push(rounds);
         let period = usize::try_from(self.params().snapshot_freq).unwrap_or(0);
@@ -118,130 +229,126 @@ impl Trainer {
             self.model()
                 .save(Path::new(&path), SaveOptions::default())?;
         }
-        let mut warnings = Vec::new();
         if self.lengths.len() == 1 {
-            warnings.extend(
-                self.params()
-                    .ungrouped_features(self.model().schema.names()),
-            );
+            let names = self.model().schema.names();
+            self.warnings
+                .extend(self.params().ungrouped_features(names));
         }
         // Later rounds that find nothing are the ordinary end of a converged fit.
-        if finished && rounds_before == 0 {
-            warnings.push(
+        if !has_split && rounds_before == 0 {
+            self.warnings.push(
                 "the first round found no split; if the model stays constant, lower \
                  min_data_in_leaf, min_sum_hessian_in_leaf or min_gain_to_split"
                     .into(),
             );
         }
-        Ok(Progress { finished, warnings })
+        Ok(has_split)
     }
 
-    /// The raw training scores that the next round corrects, output-major. With DART they lack
-    /// the trees that the round drops. In LightGBM's dialect, the objective turns custom.
-    pub fn objective_scores(&mut self) -> Result<&[f64]> {
-        self.turn_custom()?;
-        self.booster.objective_scores()
+    /// What the user should be told, of all that has happened since the last call.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.warnings.append(&mut self.booster.take_warnings());
+        std::mem::take(&mut self.warnings)
     }
 
     /// Undoes the last round, unless it came with the initial model.
     pub fn rollback(&mut self) -> Result<()> {
+        let rounds = self.model().num_iterations().saturating_sub(1);
         self.revision += 1;
-        self.booster
-            .truncate(self.model().num_iterations().saturating_sub(1))
+        self.booster.trees()?.truncate(rounds)
     }
 
-    /// The rounds that the model had after an iteration. Hosts count iterations on from the initial
-    /// model's rounds, and count those too that found no split.
+    /// The initial model's rounds plus the steps taken, even those that found no split.
+    pub(super) fn iteration(&self) -> usize {
+        self.initial_rounds + self.lengths.len()
+    }
+
+    /// The rounds that the model had after an iteration. They are fewer than `iteration` if some
+    /// rounds found no split.
     pub fn rounds_after(&self, iteration: usize) -> usize {
-        let step = iteration.checked_sub(self.booster.given_rounds() + 1);
+        let step = iteration.checked_sub(self.initial_rounds + 1);
         let length = step.and_then(|step| self.lengths.get(step));
         length.map_or(iteration, |&rounds| rounds)
     }
 
-    /// Makes the model, cut to `iteration` rounds, the one that was scored in that iteration. Call
-    /// it when early stopping ends a fit. The later rounds and their draws are undone if they have
-    /// rescaled earlier trees, as in DART, or have taken the places of rounds that found no split.
+    /// Makes the model's first `iteration` rounds predict as they did in that iteration. Later
+    /// rounds are undone only if they are in the way: if they have rescaled earlier trees, as in
+    /// DART, or have taken the places of rounds that found no split.
     pub fn restore_best(&mut self, iteration: usize) -> Result<()> {
-        let rounds = self.rounds_after(iteration);
-        if rounds >= iteration && self.params().boosting != Boosting::Dart {
-            return Ok(());
+        match self.rounds_after(iteration) < iteration || self.params().boosting == Boosting::Dart {
+            true => self.rewind(iteration),
+            false => Ok(()),
         }
-        self.revision += 1;
-        self.booster.rewind(rounds)
     }
 
+    /// Undoes the rounds after `iteration`, and their random draws.
+    pub(super) fn rewind(&mut self, iteration: usize) -> Result<()> {
+        self.revision += 1;
+        self.booster.rewind(self.rounds_after(iteration))
+    }
+
+    /// The parameters of the next round.
     pub fn params(&self) -> &Params {
         self.booster.params()
     }
 
     /// Changes the parameters for later rounds: pass `params().updated(..)`. When the objective
-    /// turns custom, the metrics stay those of the one before.
+    /// becomes custom, the metrics stay those of the one before.
     pub fn set_params(&mut self, params: Params) -> Result<()> {
         let old = self.params();
-        let turns_custom =
+        let becomes_custom =
             params.objective == ObjectiveKind::Custom && old.objective != params.objective;
-        let keeps_metrics = (turns_custom || params.objective == old.objective)
+        let keeps_metrics = (becomes_custom || params.objective == old.objective)
             && agree(&params, old, &["Metrics", "Objectives", "Ranking"]);
-        if turns_custom {
+        if becomes_custom {
             self.bind_metrics(Set::Train)?;
         }
         self.revision += 1;
         self.booster.set_params(params)?;
         if !keeps_metrics {
-            self.reports
-                .iter_mut()
-                .for_each(|report| report.metrics = None);
+            self.scorers.iter_mut().for_each(|each| each.metrics = None);
         }
         Ok(())
     }
 
-    /// Trains later rounds on other rows, or on changed labels or weights, with the same bins.
-    pub fn set_train_data(&mut self, data: Dataset) -> Result<()> {
-        self.booster.set_train_data(data)?;
-        self.reports[0].metrics = None;
-        Ok(())
-    }
-
-    /// The name that evaluations give the training set. It starts as `training`.
-    pub fn set_train_name(&mut self, name: &str) {
-        name.clone_into(&mut self.reports[0].name);
-    }
-
-    pub fn dataset(&self, set: Set) -> Result<&Dataset> {
-        self.booster.dataset(set)
-    }
-
-    pub fn num_valid(&self) -> usize {
-        self.reports.len() - 1
-    }
-
-    /// Returns the set's place in `reports`.
-    fn bind_metrics(&mut self, set: Set) -> Result<usize> {
-        let metadata = self.booster.dataset(set)?.metadata();
-        let place = match set {
-            Set::Train => 0,
-            Set::Valid(index) => index + 1,
-        };
-        if self.reports[place].metrics.is_none() {
-            self.reports[place].metrics = Some(Metric::all(self.booster.params(), metadata)?);
+    fn bind_metrics(&mut self, set: Set) -> Result<()> {
+        let metadata = self.booster.metadata(set)?;
+        let scorer = &mut self.scorers[set.number()];
+        if scorer.metrics.is_none() {
+            scorer.metrics = Some(Metric::all(self.booster.params(), metadata)?);
         }
-        Ok(place)
+        Ok(())
     }
 
     /// The built-in metrics on one dataset.
     pub fn evaluate(&mut self, set: Set) -> Result<Vec<Evaluation>> {
-        let place = self.bind_metrics(set)?;
-        let report = &self.reports[place];
-        let mut evaluations = Vec::new();
-        for metric in report.metrics.iter().flatten() {
+        self.bind_metrics(set)?;
+        let (scorer, mut evaluations) = (&self.scorers[set.number()], Vec::new());
+        for metric in scorer.metrics.iter().flatten() {
             let (scores, model, pool) = self.booster.raw_scores(set)?;
             let values = metric.evaluate(scores, &model.link, pool)?;
-            evaluations.extend(Evaluation::of(&report.name, metric, values));
+            let evaluation = |(name, value): (&String, f64)| Evaluation {
+                dataset: scorer.name.clone(),
+                metric: name.clone(),
+                value,
+                higher_is_better: metric.higher_is_better(),
+                std_dev: None,
+            };
+            evaluations.extend(metric.names().iter().zip(values).map(evaluation));
         }
         Ok(evaluations)
     }
 
-    /// One dataset's raw scores, output-major, `init_score` included. A forest's are its mean.
+    /// The built-in metrics on every validation set, after those on the training set if asked.
+    pub(super) fn evaluate_all(&mut self, with_training_set: bool) -> Result<Vec<Evaluation>> {
+        let mut evaluations = Vec::new();
+        for number in usize::from(!with_training_set)..self.scorers.len() {
+            evaluations.append(&mut self.evaluate(Set::numbered(number))?);
+        }
+        Ok(evaluations)
+    }
+
+    /// One dataset's raw scores, `init_score` included. A random forest's are its mean.
     pub fn raw_scores(&mut self, set: Set) -> Result<&[f64]> {
         Ok(self.booster.raw_scores(set)?.0)
     }
@@ -253,11 +360,16 @@ impl Trainer {
         Ok(values)
     }
 
+    pub(super) fn num_outputs(&self) -> usize {
+        self.model().trees_per_iteration
+    }
+
+    /// The model as it stands.
     pub fn model(&self) -> &Model {
         self.booster.model()
     }
 
-    /// Changes whenever the model does.
+    /// A number that changes whenever the model does.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -266,9 +378,10 @@ impl Trainer {
     /// follow the edited model.
     pub fn edit_model<R>(&mut self, edit: impl FnOnce(&mut Model) -> Result<R>) -> Result<R> {
         self.revision += 1;
-        self.booster.edit_model(edit)
+        self.booster.trees()?.edit_model(edit)
     }
 
+    /// Frees the datasets, and gives the model with all its rounds.
     pub fn into_model(self) -> Model {
         self.booster.into_model()
     }

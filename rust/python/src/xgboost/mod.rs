@@ -11,13 +11,14 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+pub(crate) use self::linear::PyLinearData;
 use crate::dataset::{Choice, PyDataset, options, set_field};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<linear::PyLinearTrainer>()?;
+    module.add_class::<PyLinearData>()?;
     module.add_class::<model::PyXgboostModel>()?;
     module.add_function(wrap_pyfunction!(cells::single_precision, module)?)?;
     module.add_function(wrap_pyfunction!(cells::single_precision_rows, module)?)?;

@@ -10,7 +10,7 @@ fn resuming_from_a_file_equals_never_stopping() {
     for settings in VARIANTS {
         let half = reloaded(problem.fit(settings, 10).model());
         let mut resumed = problem.trainer(settings, Some(half));
-        assert_eq!(resumed.unscored_rounds(Set::Train), 0);
+        assert!(!resumed.needs_raw_data(Set::Train));
         run(&mut resumed, 10);
         let [resumed, whole] = [resumed, problem.fit(settings, 20)].map(Trainer::into_model);
         let raw = |model| problem.predict(model, Kind::Raw);
@@ -149,7 +149,7 @@ fn checkpoints_are_the_models_of_their_rounds() {
 fn a_model_from_other_rows_goes_on_from_the_scores_given() {
     let (old, new) = (Problem::new(300, 3), Problem::new(400, 4));
     let mut trainer = new.trainer("", Some(old.fit("", 5).into_model()));
-    assert_eq!(trainer.unscored_rounds(Set::Train), 5);
+    assert!(trainer.needs_raw_data(Set::Train));
     assert!(trainer.step().unwrap_err().to_string().contains("raw data"));
     new.supply_scores(&mut trainer, Set::Train);
     run(&mut trainer, 3);

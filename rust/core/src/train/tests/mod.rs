@@ -4,6 +4,7 @@ mod continuing;
 mod properties;
 mod resuming;
 mod rounds;
+mod sessions;
 
 use super::{Set, Trainer};
 use crate::boost::draws::Draws;
@@ -63,13 +64,8 @@ impl Problem {
         trainer
     }
 
-    /// Does as a host must for a model of other bins.
     fn supply_scores(&self, trainer: &mut Trainer, set: Set) {
-        if let rounds @ 1.. = trainer.unscored_rounds(set) {
-            let first = trainer.model().select(&Vec::from_iter(0..rounds)).unwrap();
-            let scores = self.predict(&first, Kind::Raw);
-            trainer.set_model_scores(set, scores).unwrap();
-        }
+        (trainer.score_raw_data(set, None, |score| score(&self.table()))).unwrap();
     }
 
     /// Output-major, as a trainer's scores are.

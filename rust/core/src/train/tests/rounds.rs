@@ -7,7 +7,7 @@ fn scores_equal_predictions_and_the_loss_falls() {
     let (problem, held_out) = (Problem::new(700, 1), Problem::new(300, 2));
     for settings in VARIANTS {
         let mut trainer = problem.trainer(settings, None);
-        let data = held_out.dataset(trainer.params(), trainer.dataset(Set::Train).ok());
+        let data = held_out.dataset(trainer.params(), trainer.dataset(Set::Train));
         let valid = trainer.add_valid("valid", data).unwrap();
         let before = loss(&mut trainer, valid);
         for _ in 0..12 {
@@ -173,9 +173,8 @@ fn with_nothing_to_split_the_model_is_the_mean() {
 #[test]
 fn a_stalled_fit_warns_once_and_stops_growing() {
     let mut trainer = Problem::new(30, 8).trainer("", None);
-    let [first, second] = [(); 2].map(|()| trainer.step().unwrap());
-    assert!(first.finished && second.finished);
-    assert_eq!((first.warnings.len(), second.warnings.len()), (1, 0));
+    let outcomes = [(); 2].map(|()| (trainer.step().unwrap(), trainer.take_warnings().len()));
+    assert_eq!(outcomes, [(false, 1), (false, 0)]);
     assert_eq!(trainer.model().num_iterations(), 1);
 }
 

@@ -1,0 +1,196 @@
+//! A whole fit or cross-validation, early stopping for callbacks, and held-out rows.
+
+use leafwise_core::threads::Threads;
+use leafwise_core::train::{
+    self, Best, EarlyStopping, Evaluation, Grouping, Session, SessionOptions, Step, StopReason,
+};
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::dataset::PyDataset;
+use crate::errors::{detached, guarded};
+use crate::params::PyParams;
+use crate::trainer::{PyTrainer, Score, scores};
+
+type Rows<'py> = Bound<'py, PyArray1<u32>>;
+/// A round's scores, its warnings, and on the last round whether the fit stopped early.
+type Outcome = (Vec<Score>, Vec<String>, Option<bool>);
+/// The best round, its scores, and the position of the one that decided.
+type BestRound = (usize, Vec<Score>, usize);
+
+fn outcome(step: Step) -> Outcome {
+    let is_early = step.stop.map(|stop| stop == StopReason::EarlyStopping);
+    (scores(step.evaluations), step.warnings, is_early)
+}
+
+fn best_round(best: Best) -> BestRound {
+    (best.iteration, scores(best.evaluations), best.deciding)
+}
+
+/// Reads `EvalResult`s, or sequences with their first four fields.
+fn evaluations(results: &[Bound<'_, PyAny>]) -> PyResult<Vec<Evaluation>> {
+    let evaluation = |result: &Bound<'_, PyAny>| {
+        Ok(Evaluation {
+            dataset: result.get_item(0)?.to_string(),
+            metric: result.get_item(1)?.to_string(),
+            value: result.get_item(2)?.extract()?,
+            higher_is_better: result.get_item(3)?.is_truthy()?,
+            std_dev: match result.len()? > 4 {
+                true => result.get_item(4)?.extract()?,
+                false => None,
+            },
+        })
+    };
+    results.iter().map(evaluation).collect()
+}
+
+#[pyclass(name = "Session", module = "leafwise._native")]
+pub(crate) struct PySession(Session<PyTrainer>);
+
+#[pymethods]
+impl PySession {
+    #[new]
+    #[pyo3(signature = (params, trainers, training_name, is_cv=false, scores_training_set=false))]
+    fn new(
+        py: Python<'_>,
+        params: &PyParams,
+        trainers: Vec<PyTrainer>,
+        training_name: String,
+        is_cv: bool,
+        scores_training_set: bool,
+    ) -> PyResult<Self> {
+        let options = SessionOptions {
+            is_cross_validation: is_cv,
+            evaluates_training_set: scores_training_set,
+            training_name,
+        };
+        detached(py, || {
+            Session::with_trainers(trainers, &params.inner, options)
+        })
+        .map(Self)
+    }
+
+    fn set_trainers(&mut self, py: Python<'_>, trainers: Vec<PyTrainer>) -> PyResult<()> {
+        detached(py, || self.0.set_trainers(trainers))
+    }
+
+    fn step(&mut self, py: Python<'_>) -> PyResult<Outcome> {
+        detached(py, || self.0.step()).map(outcome)
+    }
+
+    fn boost(
+        &mut self,
+        py: Python<'_>,
+        gradients: Vec<[PyReadonlyArray1<'_, f32>; 2]>,
+    ) -> PyResult<()> {
+        let pairs = gradients.iter();
+        let pairs = pairs.map(|[first, second]| Ok((first.as_slice()?, second.as_slice()?)));
+        let pairs = pairs.collect::<PyResult<Vec<_>>>()?;
+        detached(py, || self.0.boost(&pairs))
+    }
+
+    fn record(&mut self, folds: Vec<Vec<Bound<'_, PyAny>>>) -> PyResult<Outcome> {
+        let folds = folds.iter().map(|results| evaluations(results));
+        let folds = folds.collect::<PyResult<_>>()?;
+        guarded(|| self.0.record(folds)).map(outcome)
+    }
+
+    fn first_iteration(&self) -> usize {
+        self.0.first_iteration()
+    }
+
+    fn history(&self) -> Vec<Vec<Score>> {
+        self.0.history().iter().cloned().map(scores).collect()
+    }
+
+    fn best(&self) -> Option<BestRound> {
+        self.0.best().map(best_round)
+    }
+
+    fn finish(&mut self, py: Python<'_>, iteration: usize) -> PyResult<()> {
+        detached(py, || self.0.finish(Some(iteration)).map(drop))
+    }
+
+    fn out_of_fold_predictions<'py>(
+        &mut self,
+        py: Python<'py>,
+        held_out: Vec<PyReadonlyArray1<'_, u32>>,
+        num_rows: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let rows = held_out.iter().map(|rows| rows.as_slice());
+        let rows = rows.collect::<Result<Vec<_>, _>>()?;
+        let means = detached(py, || self.0.out_of_fold_predictions(rows, num_rows))?;
+        Ok(PyArray1::from_vec(py, means))
+    }
+}
+
+fn refused(error: leafwise_core::Error) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+#[pyclass(name = "EarlyStopping", module = "leafwise._native")]
+pub(crate) struct PyEarlyStopping(EarlyStopping);
+
+#[pymethods]
+impl PyEarlyStopping {
+    #[new]
+    fn new(
+        patience: usize,
+        first_metric_only: bool,
+        min_delta: Vec<f64>,
+        training_set: Option<String>,
+    ) -> PyResult<Self> {
+        EarlyStopping::new(patience, first_metric_only, min_delta, training_set)
+            .map(Self)
+            .map_err(refused)
+    }
+
+    /// Once the fit should end, whether rounds were left.
+    fn observe(
+        &mut self,
+        iteration: usize,
+        results: Vec<Bound<'_, PyAny>>,
+        last: bool,
+    ) -> PyResult<Option<bool>> {
+        let stop = self.0.observe(iteration, &evaluations(&results)?, last);
+        Ok((stop.map_err(refused)?).map(|stop| stop == StopReason::EarlyStopping))
+    }
+
+    fn best(&self) -> Option<BestRound> {
+        self.0.best().map(best_round)
+    }
+}
+
+/// The threads that a call gets when it asks for `num_threads`.
+#[pyfunction]
+pub(crate) fn thread_count(num_threads: i32) -> usize {
+    Threads::new(num_threads).count()
+}
+
+/// The rows to train on, and about `fraction` of them to hold out. Queries stay whole.
+#[pyfunction]
+pub(crate) fn hold_out<'py>(
+    py: Python<'py>,
+    data: &PyDataset,
+    fraction: f64,
+    seed: i32,
+    stratified: bool,
+) -> PyResult<(Rows<'py>, Rows<'py>)> {
+    let data = data.cloned();
+    let metadata = data.metadata();
+    let classes;
+    let grouping = match &metadata.query_boundaries {
+        Some(boundaries) => Grouping::Queries(boundaries),
+        None if stratified && metadata.label.len() == metadata.num_rows => {
+            classes = detached(py, || metadata.label.doubles())?;
+            Grouping::Classes(&classes)
+        }
+        None => Grouping::Rows(metadata.num_rows),
+    };
+    let fold = detached(py, || train::hold_out(grouping, fraction, seed))?;
+    Ok((
+        PyArray1::from_vec(py, fold.train),
+        PyArray1::from_vec(py, fold.valid),
+    ))
+}
