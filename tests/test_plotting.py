@@ -153,6 +153,8 @@ def test_shap_summary_has_a_point_for_each_row(model, regression_data, convert):
     top = ax.collections[-1]
     assert_allclose(top.get_offsets()[:, 0], model.predict(X, pred_contrib=True)[:, 0])
     assert_array_equal(np.argsort(top.get_array()), np.argsort(X[:, 0]))
+    assert len(np.unique(top.get_offsets(), axis=0)) == len(X)
+    assert 0.3 < np.abs(top.get_offsets()[:, 1] - 1).max() < 0.401
     thinned = lgb.plot_shap_summary(model, convert(X), max_rows=40)
     assert len(thinned.collections[0].get_offsets()) == 40
 

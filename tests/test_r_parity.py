@@ -316,10 +316,11 @@ def drawn_points(r, call):
 
 def test_shap_summaries_draw_the_same_points(r, census):
     ax = lgb.plot_shap_summary(*census, max_num_features=6)
-    swarms = drawn_points(r, "lgb.plot.shap(model, rows, top_n = 6)")
+    (dots,) = drawn_points(r, "lgb.plot.shap(model, rows, top_n = 6)")
     assert list(r("rev(result$Feature)")) == [label.get_text() for label in ax.get_yticklabels()]
-    for swarm, points in zip(reversed(swarms), ax.collections, strict=True):
-        assert_same(swarm[:, 0], points.get_offsets().data[:, 0])
+    ours = np.concatenate([points.get_offsets().data for points in reversed(ax.collections)])
+    # R numbers the features' lines from 1.
+    np.testing.assert_allclose(dots - [0, 1], ours, atol=1e-12)
 
 
 def test_dependence_plots_draw_the_same_points(r, census):

@@ -259,14 +259,15 @@ lgb.plot.shap <- function(model, data, top_n = 15L, output = 1L, max_rows = 2000
   sizes <- unname(if (is_sparse(shap)) Matrix::colMeans(abs(shap)) else colMeans(abs(shap)))
   shown <- utils::head(order(-sizes), top_n)
   table <- model_input(model, data)$table
-  inputs <- checked(.Call(wrap__predict_inputs, booster_handle(model), table, shown))
+  shap <- as.matrix(shap[, shown, drop = FALSE])
+  dots <- checked(.Call(wrap__predict_beeswarm, booster_handle(model), table, shown, c(shap)))
   outputs <- output_labels(model)
   xlab <- if (length(outputs) > 1L) paste("SHAP value for", outputs[output]) else "SHAP value"
-  plot_swarms(as.matrix(shap[, shown, drop = FALSE]), inputs, names[shown], xlab)
+  plot_swarms(shap, dots, names[shown], xlab)
   invisible(data.table::data.table(Feature = names[shown], MeanAbsoluteShap = sizes[shown]))
 }
 
-plot_swarms <- function(shap, inputs, labels, xlab) {
+plot_swarms <- function(shap, dots, labels, xlab) {
   before <- graphics::par(mar = label_margins(labels, right = 4.5) - c(0, 0, 2, 0))
   on.exit(graphics::par(before))
   heights <- rev(seq_along(labels))
@@ -277,19 +278,7 @@ plot_swarms <- function(shap, inputs, labels, xlab) {
   label_places(2L, heights, labels)
   graphics::abline(h = heights, v = 0, col = "grey85")
   palette <- grDevices::colorRampPalette(c("#008BFB", "#8B3FBF", "#FF0051"))(64L)
-  for (index in seq_along(labels)) {
-    ranks <- rank(inputs[[index]]$values, na.last = "keep")
-    ends <- range(ranks, nrow(shap) / 2 + 0:1, na.rm = TRUE)
-    colours <- palette[1 + round(63 * (ranks - ends[1L]) / diff(ends))]
-    colours[is.na(colours) | inputs[[index]]$labelled] <- "grey55"
-    y <- heights[index] + swarm_offsets(shap[, index], diff(range(shap)) / 100)
-    graphics::points(shap[, index], y, pch = 16L, cex = 0.55, col = colours)
-  }
+  colours <- ifelse(is.na(dots$ranks), "grey55", palette[1 + round(63 * dots$ranks)])
+  graphics::points(c(shap), heights[col(shap)] + dots$offsets, pch = 16L, cex = 0.55, col = colours)
   add_colour_bar(palette, c("Low", "High"), "Feature value")
-}
-
-# Stacks the dots that fall within `width` of each other, alternately above and below the line.
-swarm_offsets <- function(values, width) {
-  place <- data.table::rowid(if (width > 0) round(values / width) else values)
-  0.8 * (place %/% 2L) * (-1)^place / max(place, 10L)
 }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._prediction import feature_index
+from .._prediction import feature_index, table_of
 from ..basic import Booster
 from ._drawing import AS_TEXT, Pair, axes, booster_of, checked_pair, finish, legend, require
 
@@ -65,9 +65,7 @@ def plot_shap_summary(
         legend(target, bars, _output_names(booster, len(outputs)))
         xlabel = "Mean absolute SHAP value"
     else:
-        for place, feature in zip(places, shown):
-            ranks = _ranks(model, data, int(feature), names[feature])
-            points = _draw_swarm(target, int(place), _dense_column(outputs[0], feature), ranks)
+        points = _draw_swarms(target, model, data, shown, outputs[0][:, shown])
         scale = target.figure.colorbar(points, ax=target, aspect=40, label="Feature value")
         scale.set_ticks([0, 1], labels=["Low", "High"])
         target.axvline(0, color=_NO_ORDER, linewidth=0.8, zorder=0)
@@ -148,15 +146,17 @@ def _draw_dependence(ax: Axes, grid: Any, means: NDArray[Any], is_categorical: b
     return ax.plot(places, means, "o")
 
 
-def _draw_swarm(ax: Axes, place: int, values: NDArray[Any], ranks: NDArray[Any]) -> Any:
-    """Scatters one feature's values, spread upwards and downwards where they crowd."""
-    counts, edges = np.histogram(values, bins=60)
-    crowding = np.sqrt(counts / counts.max())[np.digitize(values, edges[1:-1])]
-    heights = place + crowding * np.random.RandomState(place).uniform(-0.4, 0.4, len(values))
+def _draw_swarms(ax: Axes, model: Booster, data: Any, features: NDArray[Any], shap: Any) -> Any:
+    """Scatters each feature's SHAP values along a line of its own. Returns the last line's dots."""
+    lines = (shap.toarray() if hasattr(shap, "toarray") else shap).T
+    table = table_of(model._model(), data, None)
+    layout = model._model().beeswarm(table, features.tolist(), lines.ravel().tolist())
+    offsets, ranks = np.reshape(layout, (2, *lines.shape))
     scale = require("matplotlib.colors").LinearSegmentedColormap.from_list("rank", _LOW_TO_HIGH)
-    points = ax.scatter(values, heights, s=8, linewidths=0)
-    # matplotlib 3.7's scatter() fails on colours that are all NaN.
-    points.set(array=ranks, cmap=scale.with_extremes(bad=_NO_ORDER), clim=(0, 1))
+    for place, values in enumerate(lines):
+        points = ax.scatter(values, place + offsets[place], s=8, linewidths=0)
+        # matplotlib 3.7's scatter() fails on colours that are all NaN.
+        points.set(array=ranks[place], cmap=scale.with_extremes(bad=_NO_ORDER), clim=(0, 1))
     return points
 
 
@@ -183,28 +183,6 @@ def _contributions(model: Booster, data: Any) -> list[Any]:
     if isinstance(found, list):
         return [each[:, :-1] for each in found]
     return [found[:, start : start + width - 1] for start in range(0, found.shape[1], width)]
-
-
-def _dense_column(matrix: Any, index: Any) -> NDArray[Any]:
-    column = matrix[:, [index]]
-    return np.asarray(column.toarray() if hasattr(column, "toarray") else column).ravel()
-
-
-def _ranks(model: Booster, data: Any, index: int, name: str) -> NDArray[np.float64]:
-    """Each row's value of a feature as a rank from 0 to 1, or NaN where it has no order."""
-    if hasattr(data, "columns"):
-        keys = list(getattr(data, "column_names", data.columns))
-        values = np.asarray(data[next((key for key in keys if str(key) == name), keys[index])])
-    else:
-        values = _dense_column(data, index)
-    ranks = np.full(len(values), np.nan)
-    if _is_categorical(model, index) or values.dtype.kind not in "biufmM":
-        return ranks
-    known = ~np.isnan(values)
-    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    middles = counts.cumsum() - counts / 2
-    ranks[known] = ((middles - middles[0]) / np.ptp(middles))[places] if len(counts) > 1 else 0.5
-    return ranks
 
 
 def _is_categorical(model: Booster, index: int) -> bool:

@@ -268,6 +268,17 @@ impl PyModel {
         Ok(PyArray1::from_vec(py, values))
     }
 
+    /// The offset and the rank of each dot of a SHAP summary.
+    fn beeswarm(
+        &self,
+        py: Python<'_>,
+        table: &PyTable,
+        features: Vec<u32>,
+        shap: Vec<f64>,
+    ) -> PyResult<(Vec<f64>, Vec<f64>)> {
+        self.read(py, |model| model.beeswarm(table.table(), &features, &shap))
+    }
+
     /// The rows of `Booster.trees_to_dataframe`.
     fn tree_rows<'py>(&self, py: Python<'py>, span: Span) -> PyResult<Bound<'py, PyList>> {
         let (shared, rows) = (self.shared(), PyList::empty(py));

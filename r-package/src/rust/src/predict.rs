@@ -110,21 +110,14 @@ fn predict_sparse_contributions(model: Robj, data: Robj, request: Robj, offsets:
     })
 }
 
-/// Some features as the model reads them: matched by name, with categories as codes.
+/// The offset and the rank of each dot of a SHAP summary.
 #[extendr]
-fn predict_inputs(model: Robj, data: Robj, features: Robj) -> Robj {
+fn predict_beeswarm(model: Robj, data: Robj, features: Robj, shap: Robj) -> Robj {
     reply(|| {
         let (booster, source) = (booster(&model)?, Source::new(&data)?);
-        let (schema, table) = (&booster.model().schema, source.table()?);
-        let reader = schema.bind(&table)?;
-        let column = |&feature: &u32| {
-            let mut column = leafwise_core::memory::zeroed(table.num_rows())?;
-            reader.fill_feature(feature as usize, 0, &mut column);
-            let labelled = schema.labels(feature as usize).is_some();
-            Ok(list!(values = column, labelled = labelled))
-        };
-        let columns: Result<Vec<_>> = values::rows(&features)?.iter().map(column).collect();
-        Ok(List::from_values(columns?))
+        let (features, shap) = (values::rows(&features)?, values::numbers(&shap)?);
+        let (offsets, ranks) = (booster.model()).beeswarm(&source.table()?, &features, &shap)?;
+        Ok(list!(offsets = offsets, ranks = ranks))
     })
 }
 
@@ -227,6 +220,6 @@ extendr_module! {
     fn predict_into;
     fn predict_stage_rounds;
     fn predict_sparse_contributions;
-    fn predict_inputs;
+    fn predict_beeswarm;
     fn predict_dependence;
 }

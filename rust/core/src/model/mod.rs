@@ -1,5 +1,6 @@
 //! A trained model: its trees, what can be learnt from them, and its file formats.
 
+mod beeswarm;
 mod formats;
 mod importance;
 mod objective;
