@@ -41,14 +41,14 @@ def three_cover_types(seed=0):
     return replace(data, y_train=data.y_train % 3, y_test=data.y_test % 3)
 
 
-REGRESSIONS = ["l1", "huber", "fair", "poisson", "quantile", "mape", "gamma", "tweedie"]
+REGRESSIONS = ["l1", "huber", "fair", "poisson", "quantile", "gamma", "tweedie"]
 
 
 @pytest.mark.parametrize(
     ("load", "params"),
     [
         *((housing, {"objective": name}) for name in REGRESSIONS),
-        *((weighted_housing, {"objective": name}) for name in ["l2", "l1", "quantile"]),
+        (weighted_housing, {"objective": "l2"}),
         (housing, {"reg_sqrt": True}),
         (housing, {"boost_from_average": False}),
         (shares, {"objective": "cross_entropy"}),
@@ -66,8 +66,21 @@ def test_the_same_model(load, params):
     parity.check(load, params)
 
 
-def test_weighted_mape_is_no_worse():
-    parity.check(weighted_housing, {"objective": "mape"}, same_trees=False)
+def weighted_in_dollars(seed=0):
+    """Labels above 1, for which LightGBM's `mape` is a relative error."""
+    return weighted(datasets.california(seed))
+
+
+@pytest.mark.parametrize(
+    ("load", "objective"),
+    [
+        (datasets.california, "mape"),
+        *((weighted_in_dollars, name) for name in ["l1", "quantile", "mape"]),
+    ],
+    ids=parity.case_name,
+)
+def test_true_weighted_percentiles_are_no_worse(load, objective):
+    parity.check(load, {"objective": objective}, same_trees=False)
 
 
 def test_initial_scores():

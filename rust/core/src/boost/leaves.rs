@@ -100,7 +100,8 @@ impl Loss<'_> {
         leaves
     }
 
-    /// Renews the leaves if the objective asks for that, and otherwise restrains them.
+    /// Renews the leaves if the objective asks for that, and otherwise restrains them. Lists the
+    /// leaves that must not become linear models.
     pub fn correct(
         &self,
         tree: &mut Tree,
@@ -111,7 +112,9 @@ impl Loss<'_> {
     ) -> Result<Vec<usize>> {
         if self.objective.renews_leaves() {
             self.renew(tree, rows, pool)?;
-            return Ok(Vec::new());
+            // A linear model of a robust loss's bounded gradients would undo the renewal.
+            let is_robust = self.objective.loss_scale().is_some();
+            return Ok((0..tree.num_leaves()).filter(|_| is_robust).collect());
         }
         Ok(self.restrain(tree, rate, params, rows, pool))
     }

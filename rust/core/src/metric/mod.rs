@@ -16,7 +16,7 @@ use pointwise::Pointwise;
 use ranking::Ranking;
 
 use crate::dataset::{Compact, Metadata};
-use crate::objective::{Aft, Cox, Labels, Link};
+use crate::objective::{Aft, Cox, Labels, Link, WeightedRows};
 use crate::params::{Domain, MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure};
@@ -27,6 +27,8 @@ pub struct Metric {
     higher_is_better: bool,
     names: Vec<String>,
     family: Family,
+    /// The rows that `family` is bound to, if not all.
+    subset: Option<WeightedRows>,
 }
 
 enum Family {
@@ -51,10 +53,12 @@ impl Metric {
     pub fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
         use MetricKind::*;
         let (kind, reader) = (choice.kind, &format!("metric {}", choice.name));
+        let (subset, kept) = WeightedRows::of(metadata)?.unzip();
         let labels = &Labels {
-            metadata,
+            metadata: kept.as_ref().unwrap_or(metadata),
             num_class: params.num_class,
             reader,
+            subset: subset.as_ref(),
         };
         let by_query =
             params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
@@ -65,7 +69,7 @@ impl Metric {
                 Family::Curve(Curve::new(choice, params, labels)?)
             }
             AucMu => Family::AucMu(self::AucMu::new(params, labels)?),
-            CoxNloglik => Family::Cox(Cox::new(params, labels)?),
+            CoxNloglik => Family::Cox(Cox::new(labels)?),
             AftNloglik | IntervalAccuracy => Family::Aft(Aft::new(params, labels)?),
             _ => Family::Pointwise(Pointwise::new(choice, params, labels)?),
         };
@@ -89,6 +93,7 @@ impl Metric {
             higher_is_better: choice.descriptor(params).higher_is_better,
             names,
             family,
+            subset,
         })
     }
 
@@ -103,6 +108,12 @@ impl Metric {
 
     /// Takes raw scores, output-major.
     pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<Vec<f64>> {
+        let kept = self
+            .subset
+            .as_ref()
+            .map(|subset| subset.gather(scores))
+            .transpose()?;
+        let scores = kept.as_deref().unwrap_or(scores);
         let value = match &self.family {
             _ if scores.is_empty() => return Ok(vec![f64::NAN; self.names.len()]),
             Family::Ranking(ranking) => return ranking.evaluate(scores, pool),

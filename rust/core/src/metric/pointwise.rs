@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{map_blocks, positive_shares};
 use crate::dataset::Compact;
 use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
-use crate::objective::{Labels, Link, Weights, probability_of_event};
-use crate::params::{Conventions, MetricChoice, MetricKind, ObjectiveKind, Params};
+use crate::objective::{Labels, Link, Weights, probability_of_event, relative_weight};
+use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
 
@@ -27,7 +27,7 @@ pub(super) struct Pointwise {
     floor: f64,
     /// Whether a label may lie between the two classes.
     has_soft_labels: bool,
-    conventions: &'static Conventions,
+    first_class_wins_ties: bool,
     /// For R², each target's variance.
     variances: Vec<f64>,
 }
@@ -62,7 +62,7 @@ impl Pointwise {
             // Only the threshold of `binary_error` has no parameter to come from.
             argument: choice.argument_in(params).unwrap_or(0.5),
             floor: descriptor.log_floor,
-            conventions: params.conventions(),
+            first_class_wins_ties: params.conventions().first_class_wins_ties,
             variances: match kind {
                 R2 => labels.doubles()?.chunks(rows).map(variance).collect(),
                 _ => Vec::new(),
@@ -74,15 +74,10 @@ impl Pointwise {
 
     pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<f64> {
         let outputs = scores.len() / self.rows;
-        let mut link = Link {
+        let link = Link {
             outputs,
             ..link.clone()
         };
-        if link.objective == ObjectiveKind::LogitRaw
-            && matches!(self.kind, BinaryLogloss | BinaryError)
-        {
-            link.objective = ObjectiveKind::Binary;
-        }
         let block = (BLOCK_VALUES / outputs).max(128);
         let blocks = map_blocks(self.rows, block, pool, |rows| {
             self.sum_block(scores, &link, rows)
@@ -121,6 +116,12 @@ impl Pointwise {
         // A softmax keeps the order of the classes.
         if !(self.kind == MultiError && link.objective == ObjectiveKind::Multiclass) {
             link.transform_columns(&mut values);
+        }
+        if matches!(
+            self.kind,
+            BinaryLogloss | BinaryError | CrossEntropy | KullbackLeibler
+        ) {
+            link.to_probabilities(&mut values);
         }
         let (mut buffer, mut weights) = (vec![0.0; len], self.weights.slice(rows.clone()));
         if matches!(self.kind, MultiLogloss | MultiError) {
@@ -185,8 +186,7 @@ impl Pointwise {
         if self.kind == MultiLogloss {
             return own;
         }
-        let (mut better, first_wins_ties) =
-            (vec![0.0; len], self.conventions.first_class_wins_ties);
+        let (mut better, first_wins_ties) = (vec![0.0; len], self.first_class_wins_ties);
         vectorised! {
             for (class, column) in values.chunks_exact(len).enumerate() {
                 let class = class as f64;
@@ -218,10 +218,7 @@ impl Pointwise {
             Quantile => each!(
                 |quantile, label| (label - quantile) * (argument - f64::from(label < quantile))
             ),
-            Mape => {
-                let least_size = self.conventions.least_mape_label;
-                each!(|median, label| (median - label).abs() / label.abs().max(least_size))
-            }
+            Mape => each!(|median, label| (median - label).abs() * relative_weight(label)),
             Huber => each!(|centre, label| {
                 let inner = (centre - label).abs().min(argument);
                 inner * ((centre - label).abs() - 0.5 * inner)
@@ -251,17 +248,12 @@ impl Pointwise {
                     + ln_factorial(label))
             }
             Gamma | GammaNloglik => each!(|mean, label| label / mean + ln(mean)),
-            GammaDeviance | MeanGammaDeviance => {
-                let nudges = if self.kind == GammaDeviance {
-                    (0.0, 1e-9)
-                } else {
-                    (1e-6, 1e-6)
-                };
-                each!(|mean, label| {
-                    let ratio = (label + nudges.0) / (mean + nudges.1);
-                    2.0 * (ratio - ln(ratio) - 1.0)
-                })
-            }
+            GammaDeviance | MeanGammaDeviance => each!(|mean, label| {
+                // XGBoost's shift keeps the deviance of a zero finite.
+                let shift = if label > 0.0 { 0.0 } else { 1e-6 };
+                let ratio = (label + shift) / (mean + shift);
+                2.0 * (ratio - ln(ratio) - 1.0)
+            }),
             BinaryError => each!(|probability, label| if probability > argument {
                 1.0 - label
             } else {

@@ -1,14 +1,17 @@
 //! Metrics that score each query's order, and average over the queries.
+//!
+//! Tied rows score the mean over all their orders, as in McSherry and Najork, "Computing
+//! Information Retrieval Performance Measures Efficiently in the Presence of Tied Scores" (2008).
 
 use std::ops::Range;
 
 use super::curve::Sweep;
 use crate::dataset::Compact;
 use crate::objective::Labels;
-use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg};
+use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg, rank_key};
 use crate::params::{Domain, MetricChoice, MetricKind, Params};
 use crate::threads::ForkJoinPool;
-use crate::{Result, memory};
+use crate::{Result, memory, vectorised};
 
 pub(super) struct Ranking {
     kind: MetricKind,
@@ -81,30 +84,26 @@ impl Ranking {
     fn sum_batch(&self, scores: &[f64], queries: Range<usize>) -> Result<(Vec<f64>, f64)> {
         let (mut sums, mut total) = (vec![0.0; self.cutoffs.len()], 0.0);
         let sizes = queries.clone().map(|query| self.queries.rows(query).len());
-        let mut ranker = Ranker::with_capacity(sizes.max().unwrap_or(0))?;
+        let longest = sizes.max().unwrap_or(0);
+        let (mut ranker, mut earned) = (
+            Ranker::with_capacity(longest)?,
+            memory::with_capacity(longest)?,
+        );
         for query in queries {
             let (rows, weight) = (self.queries.rows(query), self.weights[query]);
             let value = |place: u32| self.values.get(rows.start + place as usize);
-            let order = ranker.top(&scores[rows.clone()], self.discounts.len());
+            let scores = &scores[rows.clone()];
+            let order = ranker.top(scores, self.discounts.len());
             if matches!(self.kind, MetricKind::Auc | MetricKind::AucPr) {
-                if let Some(area) = self.area(order, &scores[rows.clone()], value)? {
+                if let Some(area) = self.area(order, scores, value)? {
                     (sums[0], total) = (sums[0] + weight * area, total + weight);
                 }
                 continue;
             }
+            self.score_ranks(order, scores, value, &mut earned);
             let best = &self.best[query * sums.len()..];
-            let (mut rank, mut hits, mut earned) = (0, 0.0, 0.0);
             for ((sum, &cutoff), &best) in sums.iter_mut().zip(&self.cutoffs).zip(best) {
-                while rank < cutoff.min(order.len()) {
-                    let value = value(order[rank]);
-                    hits += value;
-                    earned += match self.kind {
-                        MetricKind::Ndcg => value * self.discounts[rank],
-                        MetricKind::Map => value * hits / (rank + 1) as f64,
-                        _ => value,
-                    };
-                    rank += 1;
-                }
+                let earned = earned[cutoff.min(order.len()) - 1];
                 *sum += weight
                     * if best > 0.0 {
                         earned / best
@@ -117,6 +116,51 @@ impl Ranking {
         Ok((sums, total))
     }
 
+    /// Fills `earned` with what a query's top rows earn, cut off at each rank of `order`.
+    fn score_ranks(
+        &self,
+        order: &[u32],
+        scores: &[f64],
+        value: impl Fn(u32) -> f64,
+        earned: &mut Vec<f64>,
+    ) {
+        let key = |place: u32| rank_key(scores[place as usize], scores.len());
+        let (mut hits, mut running) = (0.0, 0.0);
+        earned.clear();
+        for tied in order.chunk_by(|&a, &b| key(a) == key(b)) {
+            let (mut count, mut sum) = (
+                tied.len(),
+                tied.iter().map(|&place| value(place)).sum::<f64>(),
+            );
+            if earned.len() + count == order.len() {
+                // The last tie may go on past the cut-off.
+                let (last, len) = (key(tied[0]), scores.len());
+                count = vectorised! { scores.iter().filter(|&&score| rank_key(score, len) == last).count() };
+                if count > tied.len() {
+                    sum = (0..len as u32)
+                        .filter(|&place| key(place) == last)
+                        .map(&value)
+                        .sum();
+                }
+            }
+            let mean = sum / count as f64;
+            for above in 0..tied.len() {
+                let rank = earned.len();
+                running += match self.kind {
+                    MetricKind::Ndcg => mean * self.discounts[rank],
+                    MetricKind::Map => {
+                        // Given that this row is relevant, so are this many of the tied rows above.
+                        let tied_hits = above as f64 * (sum - 1.0) / (count - 1).max(1) as f64;
+                        mean * (hits + tied_hits + 1.0) / (rank + 1) as f64
+                    }
+                    _ => mean,
+                };
+                earned.push(running);
+            }
+            hits += sum;
+        }
+    }
+
     /// One query's area under a curve. For AUC that is the share of the pairs with different
     /// labels that are in the right order. `None` if all labels are equal.
     fn area(
@@ -125,7 +169,8 @@ impl Ranking {
         scores: &[f64],
         value: impl Fn(u32) -> f64,
     ) -> Result<Option<f64>> {
-        let ties = order.chunk_by(|&a, &b| scores[a as usize] == scores[b as usize]);
+        let key = |place: u32| rank_key(scores[place as usize], scores.len());
+        let ties = order.chunk_by(|&a, &b| key(a) == key(b));
         if self.kind == MetricKind::AucPr {
             let mut sweep = Sweep::default();
             for tied in ties {

@@ -63,6 +63,7 @@ impl Aft {
     /// Without bounds, a positive label is an exact time and a negative one is censored there.
     pub fn new(params: &Params, labels: &Labels) -> Result<Aft> {
         let (metadata, reader) = (labels.metadata, labels.reader);
+        let weights = labels.weights()?;
         let mut bounds = memory::with_capacity(metadata.num_rows)?;
         match (&metadata.label_lower_bound, &metadata.label_upper_bound) {
             (Some(lower), Some(upper)) => {
@@ -79,17 +80,21 @@ impl Aft {
             ),
         }
         for (row, (lower, upper)) in bounds.iter_mut().enumerate() {
+            if weights.get(row) == 0.0 {
+                (*lower, *upper) = (1.0, 1.0);
+            }
             ensure!(
                 *lower <= *upper && *upper > 0.0 && *lower < f64::INFINITY,
                 Data,
-                "{reader} needs a positive time between each row's label bounds, but row {row} \
-                 (counting from 0) has {lower} and {upper}"
+                "{reader} needs a positive time between each row's label bounds, but row {} \
+                 (counting from 0) has {lower} and {upper}",
+                labels.dataset_row(row)
             );
             (*lower, *upper) = (ln(lower.max(0.0)), ln(*upper));
         }
         Ok(Aft {
             bounds,
-            weights: labels.weights()?,
+            weights,
             distribution: params.aft_loss_distribution,
             scale: params.aft_loss_distribution_scale,
         })
@@ -161,11 +166,12 @@ impl Aft {
     /// One row's negative log likelihood, without its weight.
     pub fn loss(&self, row: usize, score: f64) -> f64 {
         let (low, high) = self.standardised(row, score);
-        let likelihood = match low < high {
-            true => self.distribution.between(low, high),
-            false => self.distribution.density(low).0 / (self.scale * exp(self.bounds[row].0)),
-        };
-        -ln(likelihood.max(LEAST_LIKELIHOOD))
+        if low < high {
+            return -ln(self.distribution.between(low, high).max(LEAST_LIKELIHOOD));
+        }
+        // The floor comes before the change of scale, or it would depend on the unit of time.
+        let density = self.distribution.density(low).0.max(LEAST_LIKELIHOOD);
+        self.bounds[row].0 - ln(density / self.scale)
     }
 
     /// Whether the predicted time lies within the row's bounds.

@@ -1,4 +1,7 @@
 //! Labels and weights as objectives and metrics read them.
+//!
+//! Nothing may depend on the label of a row of weight zero. [`Labels::checked`] hides such labels,
+//! and code that compares rows with each other gets only the [`WeightedRows`].
 
 use std::ops::Range;
 
@@ -16,17 +19,32 @@ pub(crate) struct Labels<'a> {
     pub num_class: usize,
     /// Who reads them, such as "objective binary", for messages.
     pub reader: &'a str,
+    /// The dataset's rows that `metadata` holds, if not all, for messages.
+    pub subset: Option<&'a WeightedRows>,
 }
 
 impl Labels<'_> {
-    /// The labels, or an error that gives the first row outside `domain`.
+    /// The labels, or an error that gives the first row outside `domain`. A row of weight zero
+    /// gets a fixed label within it.
     pub fn checked(&self, domain: Domain) -> Result<Compact> {
-        let (labels, reader) = (self.metadata.label.clone(), self.reader);
+        let (mut labels, reader) = (self.metadata.label.clone(), self.reader);
         ensure!(
             !labels.is_empty(),
             Data,
             "{reader} needs a label, and the data has none"
         );
+        if let Some(weights) = self
+            .metadata
+            .weight
+            .as_ref()
+            .filter(|all| all.contains(&0.0))
+        {
+            let fixed = f64::from(matches!(domain, Domain::Binary | Domain::Above(_)));
+            let mut values = memory::with_capacity(labels.len())?;
+            let rows = labels.iter().zip(weights.iter().cycle());
+            values.extend(rows.map(|(label, &weight)| if weight > 0.0 { label } else { fixed }));
+            labels = Compact::new(values)?;
+        }
         let (low, high, step) = match domain {
             Domain::Real => (-LARGEST, LARGEST, 0.0),
             Domain::NotNegative => (0.0, LARGEST, 0.0),
@@ -61,12 +79,53 @@ impl Labels<'_> {
              (counting from 0)",
             if count == 1 { "is" } else { "are" },
             Value::Float(labels.get(first)),
-            first % self.metadata.num_rows
+            self.dataset_row(first % self.metadata.num_rows)
         );
     }
 
     pub fn weights(&self) -> Result<Weights> {
         Weights::of(self.metadata)
+    }
+
+    /// A row's number in the user's dataset.
+    pub fn dataset_row(&self, row: usize) -> usize {
+        self.subset.map_or(row, |subset| subset.rows[row] as usize)
+    }
+}
+
+/// The rows of positive weight, in a dataset that also has rows of weight zero.
+pub(crate) struct WeightedRows {
+    rows: Vec<u32>,
+    num_rows: usize,
+}
+
+impl WeightedRows {
+    /// Those rows and their metadata. `None` if all rows have weight, or none has.
+    pub fn of(metadata: &Metadata) -> Result<Option<(Self, Metadata)>> {
+        let Some(weights) = metadata.weight.as_ref().filter(|all| all.contains(&0.0)) else {
+            return Ok(None);
+        };
+        let rows =
+            memory::gathered((0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0))?;
+        let (kept, num_rows) = (metadata.subset(&rows)?, metadata.num_rows);
+        Ok((!rows.is_empty()).then_some((Self { rows, num_rows }, kept)))
+    }
+
+    /// These rows' part of the output-major `scores` of the whole dataset.
+    pub fn gather(&self, scores: &[f64]) -> Result<Vec<f64>> {
+        let mut kept = memory::with_capacity(scores.len() / self.num_rows * self.rows.len())?;
+        for column in scores.chunks(self.num_rows) {
+            kept.extend(self.rows.iter().map(|&row| column[row as usize]));
+        }
+        Ok(kept)
+    }
+
+    /// Moves these rows' values from the start of `values` to their places, and zeroes the rest.
+    pub fn scatter(&self, values: &mut [f32]) {
+        values[self.rows.len()..].fill(0.0);
+        for (index, &row) in self.rows.iter().enumerate().rev() {
+            values.swap(index, row as usize);
+        }
     }
 }
 
@@ -74,6 +133,9 @@ impl Labels<'_> {
 pub(crate) struct Weights {
     values: Option<Vec<f32>>,
     pub total: f64,
+    pub has_zeros: bool,
+    /// Whether the weights above zero are all the same.
+    pub is_uniform: bool,
 }
 
 impl Weights {
@@ -87,7 +149,17 @@ impl Weights {
             Some(values) => sum_of(values, values, |weight, _| weight.into()),
             None => rows as f64,
         };
-        Weights { values, total }
+        let all = values.as_deref().unwrap_or_default();
+        let first = all.iter().find(|&&weight| weight > 0.0);
+        let is_uniform = all
+            .iter()
+            .all(|weight| *weight == 0.0 || Some(weight) == first);
+        Weights {
+            has_zeros: all.contains(&0.0),
+            is_uniform,
+            values,
+            total,
+        }
     }
 
     pub fn all(&self) -> Option<&[f32]> {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::probability_of_event;
 use crate::math::{exp, ln, ln_1p, sigmoid, softplus};
 use crate::params::{Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
 use crate::{Result, ensure, fail, vectorised};
@@ -253,6 +254,21 @@ impl Link {
             sort_across_columns(values, rows);
         }
         self.transform_each(values);
+    }
+
+    /// Turns predictions into probabilities: log odds and rates are converted, and a regression's
+    /// values are held between 0 and 1. A custom objective's scores are left as they are.
+    pub fn to_probabilities(&self, predictions: &mut [f64]) {
+        let convert: fn(f64) -> f64 = match self.transform() {
+            Transform::Logistic | Transform::Softmax | Transform::Step => return,
+            _ if self.objective == ObjectiveKind::Custom => return,
+            Transform::Softplus => probability_of_event,
+            _ if self.objective.is_classification() => sigmoid,
+            _ => |value| value.clamp(0.0, 1.0),
+        };
+        predictions
+            .iter_mut()
+            .for_each(|value| *value = convert(*value));
     }
 
     fn transform_each(&self, values: &mut [f64]) {

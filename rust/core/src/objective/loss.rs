@@ -30,10 +30,15 @@ fn narrow(doubles: &[f64], singles: &mut [f32]) {
     }
 }
 
-/// What [`Loss::Relative`] multiplies a row's error by.
+/// What turns a row's error into a relative one. A label of zero has no relative error, so its
+/// absolute error counts.
 #[inline(always)]
-pub(super) fn relative_weight(label: f64) -> f64 {
-    1.0 / label.abs().max(1.0)
+pub(crate) fn relative_weight(label: f64) -> f64 {
+    1.0 / if label == 0.0 {
+        1.0
+    } else {
+        label.abs().max(f64::EPSILON)
+    }
 }
 
 impl Loss {

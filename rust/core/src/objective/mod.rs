@@ -17,9 +17,9 @@ pub(crate) mod tests;
 
 pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
-pub(crate) use labels::{Labels, Weights};
+pub(crate) use labels::{Labels, WeightedRows, Weights};
 pub use link::Link;
-pub(crate) use loss::probability_of_event;
+pub(crate) use loss::{probability_of_event, relative_weight};
 pub(crate) use percentile::sortable;
 use pointwise::Pointwise;
 use rank::{LambdaRank, Xendcg};
@@ -35,6 +35,8 @@ pub struct Objective {
     link: Link,
     rows: usize,
     loss: BoundLoss,
+    /// The rows that `loss` is bound to, if not all.
+    subset: Option<WeightedRows>,
     starts: Vec<OutputStart>,
 }
 
@@ -47,6 +49,36 @@ enum BoundLoss {
     Xendcg(Xendcg),
     Cox(Cox),
     Aft(Aft),
+}
+
+impl BoundLoss {
+    fn gradients(
+        &mut self,
+        scores: &[f64],
+        iteration: usize,
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        pool: &ForkJoinPool,
+    ) -> Result<()> {
+        match self {
+            BoundLoss::Custom => fail!(
+                Parameter,
+                "there is no objective function: name an objective, or supply gradients and hessians"
+            ),
+            _ if scores.is_empty() => {}
+            BoundLoss::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool),
+            BoundLoss::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
+            BoundLoss::LambdaRank(loss) => {
+                loss.gradients(scores, iteration, gradients, hessians, pool)?
+            }
+            BoundLoss::Xendcg(loss) => {
+                loss.gradients(scores, iteration, gradients, hessians, pool)?
+            }
+            BoundLoss::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
+            BoundLoss::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
+        }
+        Ok(())
+    }
 }
 
 /// Where one output begins.
@@ -73,10 +105,17 @@ impl Objective {
         let (descriptor, outputs) = (params.descriptor(), link.num_outputs());
         let reader = &format!("objective {}", params.objective_name());
         check_targets(params, metadata.num_targets, reader)?;
+        let (subset, kept) = match descriptor.family {
+            Family::LambdaRank | Family::Xendcg | Family::Cox => {
+                WeightedRows::of(metadata)?.unzip()
+            }
+            _ => (None, None),
+        };
         let labels = &Labels {
-            metadata,
+            metadata: kept.as_ref().unwrap_or(metadata),
             num_class: params.num_class,
             reader,
+            subset: subset.as_ref(),
         };
         let loss = match descriptor.family {
             Family::Custom => BoundLoss::Custom,
@@ -86,7 +125,7 @@ impl Objective {
             Family::Softmax => BoundLoss::Softmax(Softmax::new(params, labels)?),
             Family::LambdaRank => BoundLoss::LambdaRank(LambdaRank::new(params, labels)?.into()),
             Family::Xendcg => BoundLoss::Xendcg(Xendcg::new(params, labels)?),
-            Family::Cox => BoundLoss::Cox(Cox::new(params, labels)?),
+            Family::Cox => BoundLoss::Cox(Cox::new(labels)?),
             Family::Aft => BoundLoss::Aft(Aft::new(params, labels)?),
         };
         let mut starts = match (&loss, descriptor.start) {
@@ -95,7 +134,6 @@ impl Objective {
                 .map(|output| loss.start(params, output))
                 .collect::<Result<_>>()?,
             (BoundLoss::Softmax(loss), start) => loss.starts(start),
-            (BoundLoss::Cox(loss), _) => vec![OutputStart::at(loss.start()?)],
             (BoundLoss::Aft(loss), _) => vec![OutputStart::at(loss.mean_log_time())],
             _ => vec![OutputStart::at(0.0); outputs],
         };
@@ -118,6 +156,7 @@ impl Objective {
             link,
             rows: metadata.num_rows,
             loss,
+            subset,
             starts,
         })
     }
@@ -140,9 +179,15 @@ impl Objective {
         self.starts[output].score
     }
 
-    /// Takes the start scores of an objective that has seen all workers' rows.
+    /// Takes the start scores and the way of fitting leaves from an objective that has seen all
+    /// workers' rows.
     pub fn start_as(&mut self, whole: &Objective) {
         self.starts.clone_from(&whole.starts);
+        if let (BoundLoss::Pointwise(own), BoundLoss::Pointwise(whole)) =
+            (&mut self.loss, &whole.loss)
+        {
+            own.has_wide_labels = whole.has_wide_labels;
+        }
     }
 
     /// False for a class that holds every row or none: its start score is all there is to learn.
@@ -169,22 +214,25 @@ impl Objective {
             scores.len()
         );
         let hessians = if is_constant { &mut [] } else { hessians };
-        match &mut self.loss {
-            BoundLoss::Custom => fail!(
-                Parameter,
-                "there is no objective function: name an objective, or supply gradients and hessians"
-            ),
-            _ if len == 0 => {}
-            BoundLoss::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool),
-            BoundLoss::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
-            BoundLoss::LambdaRank(loss) => {
-                loss.gradients(scores, iteration, gradients, hessians, pool)?
-            }
-            BoundLoss::Xendcg(loss) => {
-                loss.gradients(scores, iteration, gradients, hessians, pool)?
-            }
-            BoundLoss::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
-            BoundLoss::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
+        let Some(scores) = self
+            .subset
+            .as_ref()
+            .map(|subset| subset.gather(scores))
+            .transpose()?
+        else {
+            return self
+                .loss
+                .gradients(scores, iteration, gradients, hessians, pool);
+        };
+        let kept = (
+            &mut gradients[..scores.len()],
+            &mut hessians[..scores.len()],
+        );
+        self.loss
+            .gradients(&scores, iteration, kept.0, kept.1, pool)?;
+        if let Some(subset) = &self.subset {
+            subset.scatter(gradients);
+            subset.scatter(hessians);
         }
         Ok(())
     }
@@ -199,8 +247,8 @@ impl Objective {
         matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.renews_leaves())
     }
 
-    /// The percentile of a leaf's residuals, or `None` if it has no rows. `scores` are those of
-    /// this output alone. Leaves can be renewed in parallel.
+    /// The value that minimises a leaf's loss, or `None` if its rows have no weight. `scores` are
+    /// those of this output alone. Leaves can be renewed in parallel.
     pub fn leaf_value<'a>(
         &self,
         output: usize,

@@ -13,18 +13,12 @@ const LEAST_TO_SAMPLE: usize = 256;
 /// Rows gathered at a time.
 const BATCH: usize = 256;
 
-/// The libraries interpolate between neighbouring values in different ways.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Convention {
-    LightGbm,
-    XgBoost,
-}
-
 /// Labels from `offset`, less the scores if there are any.
 pub(super) struct Residuals<'a> {
     pub labels: &'a Compact,
     pub offset: usize,
     pub scores: Option<&'a [f64]>,
+    /// The weights of the rows that are asked about must be above zero.
     pub weights: Option<&'a [f32]>,
 }
 
@@ -69,63 +63,63 @@ struct Found {
     previous: Option<Item>,
     /// How far the target lies past the weight of all before it.
     excess: f64,
-    is_last: bool,
+}
+
+impl Found {
+    /// The value that lies `share` of the way from the previous residual to this one.
+    fn between(&self, share: f64) -> f64 {
+        match self.previous.filter(|_| share < 1.0) {
+            Some(previous) => previous.value() + share * (self.item.value() - previous.value()),
+            None => self.item.value(),
+        }
+    }
 }
 
 impl Residuals<'_> {
     /// `None` if there are no rows.
+    ///
+    /// Without weights it interpolates at rank (n - 1) level + 1, or at (n + 1) level if
+    /// `is_exclusive`. With weights it is the residual that minimises the pinball loss, or the
+    /// midpoint if two do.
     pub fn percentile(
         &self,
         rows: &[&[u32]],
         level: f64,
-        convention: Convention,
+        is_exclusive: bool,
     ) -> Result<Option<f64>> {
         if self.weights.is_some() && rows.len() > 1 {
             // Weights must be summed in one way however the threads have cut the rows.
-            return self.percentile(&[&memory::joined(rows)?], level, convention);
+            return self.percentile(&[&memory::joined(rows)?], level, is_exclusive);
         }
         let count: usize = rows.iter().map(|rows| rows.len()).sum();
         let last = count.saturating_sub(1) as f64;
-        let position = match convention {
-            Convention::LightGbm => last * level,
-            Convention::XgBoost => ((last + 2.0) * level - 1.0).clamp(0.0, last),
-        };
-        let target = |total_weight: f64| match (self.weights, convention) {
-            (None, _) => (position + 1.0).min((last + 1.0).next_down()),
-            (Some(_), Convention::LightGbm) => total_weight * level,
-            (Some(_), Convention::XgBoost) => (total_weight * level).next_down(),
+        let position = match is_exclusive {
+            false => last * level,
+            true => ((last + 2.0) * level - 1.0).clamp(0.0, last),
         };
         let search = |(low, high)| -> Result<_> {
             let mut bracket = self.bracket(rows, low, high)?;
-            Ok(bracket.find(target(bracket.total_weight), self.weights.is_some()))
-        };
-        let mut found = self.guess(rows, count, level).map_or(Ok(None), search)?;
-        if found.is_none() {
-            found = search((i64::MIN, i64::MAX))?;
-        }
-        let Some(Found {
-            item,
-            previous,
-            excess,
-            is_last,
-        }) = found
-        else {
-            return Ok(None);
-        };
-        let Some(previous) = previous else {
-            return Ok(Some(item.value()));
-        };
-        let share = match (self.weights, convention) {
-            (None, _) if position < last => excess,
-            (Some(_), Convention::LightGbm) if !is_last && item.weight >= 1.0 => {
-                excess / f64::from(item.weight)
+            if self.weights.is_none() {
+                let found = bracket.find((position + 1.0).min((last + 1.0).next_down()), false);
+                return Ok(found
+                    .map(|found| found.between(if position < last { found.excess } else { 1.0 })));
             }
-            (Some(_), Convention::LightGbm) if !is_last => 0.0,
-            _ => return Ok(Some(item.value())),
+            // Weights are rounded to single precision, which must not decide a tie.
+            let target = bracket.total_weight * level;
+            let slack = target * f64::from(f32::EPSILON);
+            let found = bracket.find(target + slack, true);
+            Ok(found.map(|found| {
+                found.between(if found.excess <= 2.0 * slack {
+                    0.5
+                } else {
+                    1.0
+                })
+            }))
         };
-        Ok(Some(
-            previous.value() + share * (item.value() - previous.value()),
-        ))
+        match self.guess(rows, count, level).map_or(Ok(None), search)? {
+            None => search((i64::MIN, i64::MAX)),
+            found => Ok(found),
+        }
     }
 
     /// Fills `keys` with the residuals of `rows`, as integers that sort in the same way.
@@ -255,12 +249,16 @@ impl Bracket {
         if (index == 0 && self.has_rows_below) || (index > last && self.has_rows_above) {
             return None;
         }
+        let excess = if index > last {
+            f64::INFINITY
+        } else {
+            target - before
+        };
         let index = index.min(last);
         Some(Found {
             item: items[index],
             previous: items[..index].iter().copied().max_by_key(|item| item.key),
-            excess: target - before,
-            is_last: index == last && !self.has_rows_above,
+            excess,
         })
     }
 }
@@ -282,11 +280,9 @@ mod tests {
         };
         let mut left = level * weights.iter().map(|&weight| f64::from(weight)).sum::<f64>();
         for rank in 0..last {
-            match f64::from(weights[order[rank]]) {
-                weight if weight <= left => left -= weight,
-                _ if rank == 0 => return value(0),
-                ..1.0 => return value(rank - 1),
-                weight => return value(rank - 1) + left / weight * (value(rank) - value(rank - 1)),
+            left -= f64::from(weights[order[rank]]);
+            if left <= 0.0 {
+                return value(rank).midpoint(value(rank + usize::from(left == 0.0)));
             }
         }
         value(last)
@@ -301,16 +297,16 @@ mod tests {
             scores: None,
             weights: None,
         };
-        let found = residuals.percentile(&[&[0, 1]], 0.875, Convention::LightGbm);
+        let found = residuals.percentile(&[&[0, 1]], 0.875, false);
         assert_eq!(found.unwrap(), Some(8.75));
     }
 
     proptest! {
         #[test]
         fn selection_equals_sorting(
-            rows in prop::collection::vec((-999..999, 0u8..12), 1..1500),
+            rows in prop::collection::vec((-999..999, 1u8..12), 1..1500),
             coarseness in prop::sample::select(vec![1, 300]),
-            level in 0.001..0.999,
+            level in (1..256).prop_map(|level| f64::from(level) / 256.0),
             is_weighted: bool,
         ) {
             let values: Vec<_> = rows.iter().map(|row| f64::from(row.0 / coarseness)).collect();
@@ -320,7 +316,7 @@ mod tests {
             let residuals = Residuals { labels: &labels, offset: 0, scores: None, weights };
             let all = Vec::from_iter(0..rows.len() as u32);
             let (first, second) = all.split_at(all.len() / 3);
-            let got = residuals.percentile(&[first, second], level, Convention::LightGbm).unwrap().unwrap();
+            let got = residuals.percentile(&[first, second], level, false).unwrap().unwrap();
             prop_assert!((got - by_sorting(&values, weights, level)).abs() < 1e-8);
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::labels::{Labels, Weights};
 use super::loss::relative_weight;
-use super::percentile::{Convention, Residuals};
+use super::percentile::Residuals;
 use super::row_blocks::{self, TILE, tiles};
 use super::{Link, OutputStart};
 use crate::dataset::Compact;
@@ -16,6 +16,9 @@ use crate::{Result, memory, vectorised};
 
 /// A start score keeps its probability this far from 0 and 1.
 const MARGIN: f64 = 1e-15;
+/// Labels are wide if over a tenth of them lie this many of the loss's scales from their mean. That
+/// is as far as Huber's Newton steps can go in 100 rounds at the default learning rate.
+const WIDE_DISTANCE: f64 = 10.0;
 
 pub(super) struct Pointwise {
     rows: usize,
@@ -23,7 +26,10 @@ pub(super) struct Pointwise {
     weights: Weights,
     /// The weights of percentiles, if they are not those of the rows.
     percentile_weights: Option<Weights>,
-    convention: Convention,
+    has_exclusive_percentiles: bool,
+    /// Whether the labels lie so far apart that a robust loss is nearly straight at many rows.
+    /// Newton steps then crawl or overshoot, so leaves are fitted to the residuals instead.
+    pub has_wide_labels: bool,
     outputs: Vec<Output>,
 }
 
@@ -75,33 +81,43 @@ impl Pointwise {
             labels,
             weights,
             percentile_weights,
-            convention: if params.conventions().has_exclusive_percentiles {
-                Convention::XgBoost
-            } else {
-                Convention::LightGbm
-            },
+            has_exclusive_percentiles: params.conventions().has_exclusive_percentiles,
+            has_wide_labels: false,
             outputs: (0..link.num_outputs()).map(output).collect(),
         };
         for output in 0..objective.outputs.len() {
-            objective.outputs[output].class_weights = objective.class_weights(params, output);
+            objective.outputs[output].class_weights = objective.class_weights(params, output)?;
+            objective.has_wide_labels |= objective.is_wide(output);
         }
         Ok(objective)
     }
 
-    fn class_weights(&self, params: &Params, output: usize) -> Option<(f32, f32)> {
+    fn is_wide(&self, output: usize) -> bool {
+        self.scale().is_some_and(|scale| {
+            let mean = self.mean(output, |label| label);
+            self.mean(output, |label| {
+                f64::from((label - mean).abs() > WIDE_DISTANCE * scale)
+            }) > 0.1
+        })
+    }
+
+    fn class_weights(&self, params: &Params, output: usize) -> Result<Option<(f32, f32)>> {
         let applies = params.descriptor().reads("scale_pos_weight");
         let (mut positive, mut negative) = (params.scale_pos_weight, 1.0);
         if applies && params.is_unbalance {
-            let positives = self.sum(output, None, |label| label);
-            let ratio = (self.rows as f64 - positives) / positives;
+            // As in LightGBM, rows are counted and not weighed.
+            let counts = (0..self.rows).map(|row| f32::from(self.weights.get(row) > 0.0));
+            let counts = memory::collected(counts)?;
+            let positives = self.sum(output, Some(&counts), |label| label);
+            let ratio = self.sum(output, Some(&counts), |label| 1.0 - label) / positives;
             match ratio {
                 0.0 | f64::INFINITY => {}
                 ..1.0 => negative = 1.0 / ratio,
                 _ => positive = ratio,
             }
         }
-        (applies && (positive, negative) != (1.0, 1.0))
-            .then_some((positive as f32, negative as f32))
+        let is_weighted = applies && (positive, negative) != (1.0, 1.0);
+        Ok(is_weighted.then_some((positive as f32, negative as f32)))
     }
 
     /// The labels that one output is fitted to, for at most [`TILE`] rows.
@@ -174,18 +190,14 @@ impl Pointwise {
         ) = (&self.outputs[output], params.descriptor());
         let mean = self.mean(output, |label| label);
         let percentile = || -> Result<f64> {
-            let (rows, level) = (memory::collected(0..self.rows as u32)?, loss.percentile());
-            let found = self.residuals(output, None).percentile(
-                &[&rows],
-                level.unwrap_or(0.5),
-                self.convention,
-            )?;
-            Ok(found.unwrap_or(0.0))
+            let rows = memory::collected(0..self.rows as u32)?;
+            Ok(self.percentile(output, &[&rows], None)?.unwrap_or(0.0))
         };
         let score = match (descriptor.start, loss) {
             _ if class_weights.is_some() && params.conventions().class_weights_affect_start => {
                 self.newton_step(output)
             }
+            _ if self.has_wide_labels => percentile()?,
             (Start::FromMean(score_of), _) => score_of(mean),
             (Start::LogOdds, Loss::Logistic(slope)) => {
                 let share = mean.clamp(MARGIN, 1.0 - MARGIN);
@@ -227,6 +239,9 @@ impl Pointwise {
         output
             .loss
             .derivatives(scores, labels, exposures, gradients, hessians);
+        if self.has_wide_labels {
+            hessians.fill(1.0);
+        }
         for values in [gradients, hessians] {
             if let Some((positive, negative)) = output.class_weights {
                 vectorised! {
@@ -270,38 +285,78 @@ impl Pointwise {
     pub fn has_constant_hessian(&self) -> bool {
         let is_unit =
             |output: &Output| output.loss.has_unit_hessian() && output.class_weights.is_none();
-        self.weights.all().is_none() && self.outputs.iter().all(is_unit)
+        self.weights.all().is_none() && (self.has_wide_labels || self.outputs.iter().all(is_unit))
     }
 
     pub fn renews_leaves(&self) -> bool {
-        self.outputs[0].loss.percentile().is_some()
+        self.has_wide_labels || self.outputs[0].loss.percentile().is_some()
     }
 
-    fn residuals<'a>(&'a self, output: usize, scores: Option<&'a [f64]>) -> Residuals<'a> {
-        let offset = self.outputs[output].offset;
-        let weights = match &self.percentile_weights {
-            Some(weights) => weights.slice(offset..offset + self.rows),
-            None => self.weights.all(),
+    /// The loss's percentile, or else the median, of the labels of `rows` less their `scores`.
+    fn percentile(
+        &self,
+        output: usize,
+        rows: &[&[u32]],
+        scores: Option<&[f64]>,
+    ) -> Result<Option<f64>> {
+        let Output { loss, offset, .. } = self.outputs[output];
+        let (all, first) = match &self.percentile_weights {
+            Some(weights) => (weights, offset),
+            None => (&self.weights, 0),
         };
-        Residuals {
+        let weights = all
+            .slice(first..first + self.rows)
+            .filter(|_| !all.is_uniform);
+        let residuals = Residuals {
             labels: &self.labels,
             offset,
             scores,
             weights,
+        };
+        let (level, is_exclusive) = (
+            loss.percentile().unwrap_or(0.5),
+            self.has_exclusive_percentiles,
+        );
+        if !all.has_zeros {
+            return residuals.percentile(rows, level, is_exclusive);
         }
+        let mut rows = memory::joined(rows)?;
+        rows.retain(|&row| all.get(first + row as usize) > 0.0);
+        residuals.percentile(&[&rows], level, is_exclusive)
     }
 
+    /// A percentile of the residuals. A robust loss takes one step down its gradient from their
+    /// median, as in Friedman's "Greedy Function Approximation" (2001).
     pub fn leaf_value(
         &self,
         output: usize,
         rows: &[&[u32]],
         scores: &[f64],
     ) -> Result<Option<f64>> {
-        let Some(level) = self.outputs[output].loss.percentile() else {
-            return Ok(None);
+        let percentile = self.percentile(output, rows, Some(scores))?;
+        let Some(median) = percentile.filter(|_| self.has_wide_labels) else {
+            return Ok(percentile);
         };
-        self.residuals(output, Some(scores))
-            .percentile(rows, level, self.convention)
+        let Output { loss, offset, .. } = self.outputs[output];
+        let (mut errors, [mut gradients, mut hessians]) = ([0.0; TILE], [[0.0; TILE]; 2]);
+        let (mut sum, mut total) = (0.0, 0.0);
+        for rows in rows.iter().flat_map(|rows| rows.chunks(TILE)) {
+            for (error, &row) in errors.iter_mut().zip(rows) {
+                *error = median + scores[row as usize] - self.labels.get(offset + row as usize);
+            }
+            loss.derivatives(
+                &errors[..rows.len()],
+                &[0.0; TILE],
+                &[],
+                &mut gradients,
+                &mut hessians,
+            );
+            for (&gradient, &row) in gradients.iter().zip(rows) {
+                sum += f64::from(gradient) * self.weights.get(row as usize);
+                total += self.weights.get(row as usize);
+            }
+        }
+        Ok(Some(median - sum / total))
     }
 
     /// One row's weighted loss at `score`.

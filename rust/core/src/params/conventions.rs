@@ -63,8 +63,6 @@ conventions! {
     class_weights_affect_start: bool = false, true;
     /// The factor on the softmax's hessian, if it is not classes / (classes - 1).
     softmax_hessian_factor: Option<f32> = None, Some(2.0);
-    /// Cox's risk sets ignore weights, and tied events count one row at a time.
-    has_plain_risk_sets: bool = false, true;
     /// `aft` reads signed labels when the data has no bounds.
     allows_aft_labels: bool = true, false;
     /// Data with no groups is one query.
@@ -82,6 +80,4 @@ conventions! {
     allows_soft_labels: bool = false, true;
     /// `multi_error` gives a tie to the first class, and does not count it as an error.
     first_class_wins_ties: bool = false, true;
-    /// The least label that `mape` divides by.
-    least_mape_label: f64 = 1.0, f64::MIN_POSITIVE;
 }

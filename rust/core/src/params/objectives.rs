@@ -173,7 +173,7 @@ LogitRaw = "logitraw binary:logitraw" {
 Cox = "cox survival:cox" {
     problem: Problem::Hazard, family: Family::Cox, start: Start::Constant(0.0),
     transform: Transform::Exp, metric: "cox-nloglik", lightgbm_stand_in: Some("poisson"),
-} + xgboost { start: Start::NewtonStep, }
+}
 
 Aft = "aft survival:aft" {
     family: Family::Aft, start: Start::MeanLogTime, transform: Transform::Exp,

@@ -80,7 +80,11 @@ impl Sampler {
         let positives = |first: usize| {
             let backwards = (first..metadata.num_rows.min(first + WORD)).rev();
             backwards.fold(0, |word, row| {
-                word << 1 | u64::from(metadata.label.get(row) > 0.0)
+                let has_weight = metadata
+                    .weight
+                    .as_ref()
+                    .is_none_or(|weights| weights[row] > 0.0);
+                word << 1 | u64::from(has_weight && metadata.label.get(row) > 0.0)
             })
         };
         Self {

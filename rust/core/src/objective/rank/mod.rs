@@ -9,7 +9,7 @@ mod xendcg;
 use std::ops::Range;
 
 pub(super) use lambda::LambdaRank;
-pub(crate) use order::Ranker;
+pub(crate) use order::{Ranker, rank_key};
 pub(super) use xendcg::Xendcg;
 
 use super::labels::{Labels, Weights};

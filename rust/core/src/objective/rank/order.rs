@@ -6,6 +6,18 @@ use crate::simd::{Level, level};
 /// Keys that are counted against the others together.
 const LANES: usize = 16;
 
+/// The low bits of a key, which hold a position in a query of `len` rows.
+#[inline(always)]
+fn position_bits(len: usize) -> i64 {
+    len.next_power_of_two() as i64 - 1
+}
+
+/// An integer that grows as the score falls. Rows of a query of `len` with equal keys are tied.
+#[inline(always)]
+pub(crate) fn rank_key(score: f64, len: usize) -> i64 {
+    sortable((0.0 - score).to_bits() as i64) & !position_bits(len)
+}
+
 #[derive(Default)]
 pub(crate) struct Ranker {
     keys: Vec<i64>,
@@ -36,11 +48,11 @@ impl Ranker {
     fn rank(&mut self, scores: &[f64], wanted: usize, level: Level) {
         let (keys, order, len) = (&mut self.keys, &mut self.order, scores.len());
         // With its position in the low bits each key is distinct, so every method agrees.
-        let position_bits = len.next_power_of_two() as i64 - 1;
+        let position_bits = position_bits(len);
         keys.clear();
         keys.resize(len.next_multiple_of(LANES), i64::MAX);
         for (position, (key, score)) in keys.iter_mut().zip(scores).enumerate() {
-            *key = sortable((0.0 - score).to_bits() as i64) & !position_bits | position as i64;
+            *key = rank_key(*score, len) | position as i64;
         }
         order.clear();
         // Vectors make quadratic methods with no branches faster than sorting, up to a size.
