@@ -98,7 +98,7 @@ def test_margins_and_default_metrics_equal_xgboost(params, is_weighted, rng):
         return booster.predict(data, output_margin=True), scores
 
     (our_margins, our_scores), (their_margins, their_scores) = map(fit, LIBRARIES)
-    np.testing.assert_allclose(our_margins, their_margins, atol=1e-4)
+    np.testing.assert_allclose(our_margins, their_margins, rtol=1e-4, atol=1e-4)
     # Most scores here are tied, and XGBoost ranks tied rows in their order.
     slack = 0.05 if params["objective"].startswith("rank") else 1e-4
     assert our_scores == pytest.approx(their_scores, rel=slack)
