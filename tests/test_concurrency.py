@@ -102,6 +102,64 @@ def test_a_forked_process_trains_afresh_and_goes_on_with_its_parents_fit(tall):
     assert process.exitcode == 0
 
 
+def fork_during(work, child):
+    """Fork while the function that `work(data)` gives is reading rows, and run `child(data)`."""
+    is_reading, may_go_on = threading.Event(), threading.Event()
+    values, parent = np.random.default_rng(0).normal(size=(200, 2)), os.getpid()
+
+    class Rows(lgb.Sequence):
+        def __len__(self):
+            return len(values)
+
+        def __getitem__(self, rows):
+            if os.getpid() == parent and threading.current_thread() is not threading.main_thread():
+                is_reading.set()
+                may_go_on.wait()
+            return values[rows]
+
+    data = lgb.Dataset(Rows(), values[:, 0], free_raw_data=False)
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work(data))
+        assert is_reading.wait(60)
+        process = multiprocessing.get_context("fork").Process(target=child, args=[data])
+        process.start()
+        may_go_on.set()
+        process.join(60)
+        process.kill()
+        future.result()
+    assert process.exitcode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_during_an_update_gets_an_error(regression_data):
+    X, y = regression_data
+    first, boosters = lgb.train({}, lgb.Dataset(X[:, :2], y), 2), []
+
+    def update(data):
+        boosters.append(lgb.train({}, data, 1, init_model=first, keep_training_booster=True))
+        # With new labels, the round reads the rows again while it holds the booster's lock.
+        data.set_label(-data.get_label())
+        return boosters[0].update
+
+    def child(data):
+        for call in (boosters[0].update, lambda: boosters[0].predict(X[:, :2])):
+            with pytest.raises(lgb.LightGBMError, match="forked while another thread"):
+                call()
+
+    fork_during(update, child)
+    assert boosters[0].current_iteration() == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_during_binning_bins_for_itself():
+    def child(data):
+        assert lgb.train({}, data, 2).num_trees() == 2
+
+    fork_during(lambda data: data.construct, child)
+
+
 @pytest.mark.parametrize("run", [lgb.train, lgb.cv])
 def test_ctrl_c_raises_and_keeps_the_finished_rounds(binary_data, run):
     def press(env):

@@ -222,3 +222,12 @@ def test_a_worker_killed_in_a_round_changes_nothing(data, tmp_path):
         kill = [lambda env: env.iteration == 1 and os.kill(pid, signal.SIGKILL)]
         with pytest.raises(lgb.LightGBMError, match="cannot compute again"):
             leafwise.dask.train(params, shared, 8, callbacks=kill, client=client)
+
+
+def test_the_workers_warnings_reach_the_client_once(client, data):
+    X, y = data
+    training = lgb.dask.Dataset(spread(client, X), y, init_score=y / 2)
+    valid = lgb.dask.Dataset(spread(client, X), y)
+    with pytest.warns(UserWarning, match="validation set 'valid_0' has none") as caught:
+        lgb.dask.train({"num_leaves": 3}, training, 2, [valid])
+    assert sum("has none" in str(each.message) for each in caught) == 1

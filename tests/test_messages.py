@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import leafwise as lgb
+import leafwise.xgboost as xgb
 from leafwise import _log, _progress
 
 
@@ -41,6 +42,47 @@ def test_an_idle_parameter_draws_one_warning_with_the_fix(binary_data, logged, p
     assert len(logged.warnings) == 2
     assert all(fix in warning for warning in logged.warnings)
     assert (booster.predict(X) == lgb.train({}, data, 2).predict(X)).all()
+
+
+@pytest.mark.parametrize(
+    ("params", "rounds", "expected"),
+    [
+        ({"n_iter": 2}, 3, ["n_iter=2 in params overrides the argument, 3 rounds"]),
+        ({"n_iter": 2}, 2, []),
+        ({"n_iter": 2}, 100, []),
+        ({"max_depth": 5}, 2, ["still stops at 31 leaves; set num_leaves as well, to at most 32"]),
+        ({"max_depth": 4}, 2, []),
+        ({"max_depth": 9, "max_leaves": 31}, 2, []),
+        ({"max_depth": 9, "grow_policy": "depthwise"}, 2, []),
+    ],
+)
+@pytest.mark.parametrize("run", [lgb.train, lgb.cv])
+def test_an_overruled_setting_draws_a_warning(binary_data, logged, run, params, rounds, expected):
+    run(params, lgb.Dataset(*binary_data), rounds)
+    assert len(logged.warnings) == len(expected)
+    assert all(text in warning for text, warning in zip(expected, logged.warnings))
+
+
+@pytest.mark.parametrize("interface", ["train", "by hand", "estimator", "gbtree", "gblinear"])
+@pytest.mark.parametrize("has_own", [False, True])
+def test_a_validation_set_needs_the_init_score_too(regression_data, logged, interface, has_own):
+    X, y = regression_data
+    own = y[:50] / 2 if has_own else None
+    training = lgb.Dataset(X, y, init_score=None if interface == "by hand" else y / 2)
+    valid = training.create_valid(X[:50], y[:50], init_score=own)
+    if interface == "train":
+        lgb.train({}, training, 2, [valid])
+    elif interface == "by hand":
+        booster = lgb.Booster({}, training).add_valid(valid, "valid_0")
+        training.set_init_score(y / 2)
+        booster.update()
+    elif interface == "estimator":
+        extras = {"eval_set": [(X[:50], y[:50])], "eval_init_score": [own]}
+        lgb.LGBMRegressor(n_estimators=2).fit(X, y, init_score=y / 2, **extras)
+    else:
+        evals = [(xgb.DMatrix(X[:50], y[:50], base_margin=own), "valid_0")]
+        xgb.train({"booster": interface}, xgb.DMatrix(X, y, base_margin=y / 2), 2, evals)
+    assert ["set 'valid_0' has none" in each for each in logged.warnings] == [True] * (not has_own)
 
 
 def test_common_slips_are_told_their_fix(binary_data):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import os
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -78,8 +79,7 @@ class Dataset(_fields.RowFields):
         self._fields = dict(zip(_fields.NAMES, (label, weight, group, position, init_score)))
         self._rows: Array | None = None
         self._holds = 0
-        # Fits in several threads may all find the dataset unconstructed.
-        self._lock = threading.RLock()
+        self._locks: dict[int, threading.RLock] = {}
         self._given_names = feature_name
         self.data = data
         self.reference = reference
@@ -91,14 +91,14 @@ class Dataset(_fields.RowFields):
 
     def __getstate__(self) -> dict[str, Any]:
         binned = self._handle and self._handle.to_bytes()
-        state = {name: value for name, value in vars(self).items() if name != "_lock"}
+        state = {name: value for name, value in vars(self).items() if name != "_locks"}
         return {**state, "_handle": binned, "_holds": 0, "_format": _PICKLE_FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.get("_format") != _PICKLE_FORMAT:
             raise LightGBMError("this Dataset was pickled by LightGBM or by a newer leafwise")
         vars(self).update({key: value for key, value in state.items() if key != "_format"})
-        self._fields, self._lock = dict(self._fields), threading.RLock()
+        self._fields, self._locks = dict(self._fields), {}
         self._handle = state["_handle"] and _native.Dataset.from_bytes(state["_handle"])
 
     @property
@@ -114,6 +114,12 @@ class Dataset(_fields.RowFields):
         return self._handle.category_labels() or ([] if self._handle.is_named() else None)
 
     # Binning
+
+    @property
+    def _lock(self) -> threading.RLock:
+        """Fits in several threads may all find the dataset unconstructed. Each process has its own
+        lock, since a forked child may inherit one that a thread of its parent holds."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def construct(self) -> Dataset:
         """Bin the data, unless that has been done."""

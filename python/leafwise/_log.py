@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
@@ -57,12 +57,12 @@ def warn(message: str) -> None:
 class Voice:
     """One fit's warnings: each is given once, and none when its verbosity is negative."""
 
-    def __init__(self, verbosity: int = 0) -> None:
-        self.verbosity = verbosity
+    def __init__(self, verbosity: int = 0, emit: Callable[[str], None] = warn) -> None:
+        self.verbosity, self._emit = verbosity, emit
         self._said: set[str] = set()
 
     def warn(self, messages: Iterable[str]) -> None:
         for message in messages:
             if self.verbosity >= 0 and message not in self._said:
                 self._said.add(message)
-                warn(message)
+                self._emit(message)

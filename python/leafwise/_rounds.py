@@ -25,6 +25,7 @@ Callback = Callable[[CallbackEnv], Any]
 # the built-in objective) and the second the scores.
 CustomFunctions = tuple[Callable[[], list[tuple[Array, Array]]], Callable[[], Sequence[Any]]]
 
+_DEFAULT_ROUNDS = 100
 _NOTHING_TO_WATCH = (
     "For early stopping, at least one dataset and eval metric is required for evaluation"
 )
@@ -80,6 +81,11 @@ class Plan:
         self.voice = _log.Voice(parsed["verbosity"])
         self.voice.warn(parsed.warnings)
         self.rounds: int = parsed["num_iterations"]
+        if rounds is not num_boost_round and num_boost_round not in (self.rounds, _DEFAULT_ROUNDS):
+            name = next(name for name in _params.aliases("num_iterations") if name in params)
+            self.voice.warn(
+                [f"{name}={self.rounds} in params overrides the argument, {num_boost_round} rounds"]
+            )
         self.params = _params.canonicalised(params, "objective")
         self.params = _params.without(self.params, "early_stopping_round")
         for name in ("num_iterations", "early_stopping_round"):

@@ -12,9 +12,9 @@
 #' @param eval_train_metric Whether to score the training rows too.
 #' @param return_predictions Whether to add each row's prediction from the fold that left it out.
 #' @return An `lgb.CVBooster`, with `best_iter`, `best_score`, `record_evals`, and `boosters`, in
-#'   which fold `i` has the model `boosters[[i]]$booster`. On request it has `predictions`, in row
-#'   order: those of the last round or, under early stopping, of the best, to which the folds'
-#'   models are then cut back.
+#'   which fold `i` has the model `boosters[[i]]$booster`, whose predictions end at the best round.
+#'   On request it has `predictions`, in row order: those of the last round or, under early
+#'   stopping, of the best, to which the folds' models are then cut back.
 #' @examples
 #' flowers <- lgb.Dataset(iris[-1L], label = iris$Sepal.Length)
 #' cv <- lgb.cv(

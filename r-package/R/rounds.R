@@ -32,6 +32,11 @@ plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_r
   if (overruled) {
     plan$voice("obj is ignored, because params names an objective too")
   }
+  if (!nrounds %in% c(100L, plan$num_iterations)) {
+    name <- names(params)[canonical_names(params) == "num_iterations"][1L]
+    template <- "%s=%.0f in params overrides nrounds=%.0f"
+    plan$voice(sprintf(template, name, plan$num_iterations, nrounds))
+  }
   plan$params <- params
   plan$objective <- if (is.function(objective)) objective
   plan$custom_metrics <- metrics[is_custom]

@@ -82,9 +82,9 @@ many rounds. With \code{first_metric_only} in \code{params}, only the first metr
 }
 \value{
 An \code{lgb.CVBooster}, with \code{best_iter}, \code{best_score}, \code{record_evals}, and \code{boosters}, in
-which fold \code{i} has the model \code{boosters[[i]]$booster}. On request it has \code{predictions}, in row
-order: those of the last round or, under early stopping, of the best, to which the folds'
-models are then cut back.
+which fold \code{i} has the model \code{boosters[[i]]$booster}, whose predictions end at the best round.
+On request it has \code{predictions}, in row order: those of the last round or, under early
+stopping, of the best, to which the folds' models are then cut back.
 }
 \description{
 Bins the data once, and boosts a model for each fold in step with the others.

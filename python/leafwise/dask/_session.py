@@ -92,8 +92,9 @@ class Session:
             )
 
         init = _native.Model.from_bytes(task.start.model.encode()) if task.start.model else None
-        # The client has already given the parameters' warnings.
-        self._fit = Fit(params, bin_share(task.training), init, _log.Voice(-1))
+        self._warnings: list[str] = []
+        voice = _log.Voice(emit=self._warnings.append)
+        self._fit = Fit(params, bin_share(task.training), init, voice)
         spans = [part.span for part in task.training.partitions]
         self._fit.trainer.join(link.exchange, link.rank, link.size, spans)
         for name, share in task.validation.values():
@@ -129,8 +130,9 @@ class Session:
 
     def advance(
         self, steps: int, changes: dict[int, dict[str, Any]]
-    ) -> dict[int, list[EvalResult]]:
-        """Boost until `steps` rounds have run, and score this worker's validation sets."""
+    ) -> tuple[dict[int, list[EvalResult]], list[str]]:
+        """Boost until `steps` rounds have run. Gives the scores of this worker's validation sets,
+        and its warnings so far, for the client to show."""
         task, fit = self._assignment, self._fit
         while self._steps < steps:
             if self._steps in changes:
@@ -138,7 +140,8 @@ class Session:
             fit.step(task.objective)
             self._steps += 1
         numbers = enumerate(task.validation, start=1)
-        return {number: fit.evaluate(own, own + 1, task.metrics) for own, number in numbers}
+        scores = {number: fit.evaluate(own, own + 1, task.metrics) for own, number in numbers}
+        return scores, self._warnings
 
     def checkpoint(self) -> Checkpoint:
         """The finished rounds. One that failed has left no trace in the model."""

@@ -147,11 +147,10 @@ class Team:
 
     def _advance(self, steps: int) -> list[EvalResult]:
         pending = {step: params for step, params in self._changes.items() if step >= self._behind}
-        by_set = {
-            number: scores
-            for reply in self._call("advance", steps, pending)
-            for number, scores in reply.items()
-        }
+        by_set: dict[int, list[EvalResult]] = {}
+        for scores, warnings in self._call("advance", steps, pending):
+            by_set |= scores
+            self._plan.voice.warn(warnings)
         self._behind = steps
         return [score for number in sorted(by_set) for score in by_set[number]]
 

@@ -54,3 +54,19 @@ test_that("a result too large for memory is an error, and the model still works"
   expect_error(predict(model, wide, type = "interactions"))
   expect_length(predict(model, wide), 600L)
 })
+
+test_that("settings that do not do what they seem to are warned of", {
+  expect_warning(fit_on(params = list(max_depth = 5L)), "still stops at 31 leaves")
+  expect_warning(fit_on(params = list(n_iter = 2L), nrounds = 3L), "n_iter=2 .* nrounds=3")
+  expect_silent(lgb.train(list(n_iter = 2L, max_depth = 4L), training_set()))
+  expect_warning(cross_validate(params = list(snapshot_freq = 1L), nrounds = 1L), "snapshot_freq")
+})
+
+test_that("a validation set that lacks the training set's init_score is warned of", {
+  data <- lgb.Dataset(base$x, label = base$y, init_score = base$y / 2)
+  expect_warning(
+    lgb.train(list(), data, 2L, list(held = validation_set()), verbose = 0L),
+    "init_score.*validation set 'held' has none"
+  )
+  expect_silent(lgb.cv(list(), data, 2L, verbose = 0L))
+})

@@ -27,6 +27,21 @@ test_that("out-of-fold predictions are in row order, and from the best round", {
   expect_equal(cv$predictions[rows, ], predict(cv$boosters[[2L]]$booster, base$x[rows, ]))
 })
 
+test_that("each fold predicts with the best round", {
+  for (patience in list(3L, NULL)) {
+    cv <- cross_validate(
+      params = list(learning_rate = 0.6), nrounds = 40L, folds = folds,
+      early_stopping_rounds = patience
+    )
+    expect_lt(cv$best_iter, 40L)
+    losses <- vapply(1:3, function(fold) {
+      expect_identical(cv$boosters[[fold]]$booster$best_iter, cv$best_iter)
+      mean((predict(cv$boosters[[fold]]$booster, base$x) - base$y)[folds[[fold]]]^2)
+    }, 0)
+    expect_equal(mean(losses), cv$best_score)
+  }
+})
+
 test_that("drawn folds follow set.seed() and share out the classes", {
   label <- rep(1:0, c(6L, 594L))
   positives <- function(preds, dtrain) {

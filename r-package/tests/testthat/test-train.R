@@ -54,7 +54,7 @@ test_that("metrics are printed as asked, and a plain fit is silent", {
 })
 
 test_that("params win over arguments, under any alias", {
-  model <- lgb.train(list(n_estimators = 3L), training_set(), nrounds = 9L)
+  model <- lgb.train(list(n_estimators = 3L), training_set(), nrounds = 9L, verbose = -1L)
   expect_identical(model$current_iter(), 3L)
   grid <- expand.grid(objective = "huber", num_leaves = 2L)
   expect_output(print(lgb.train(grid[1L, ], training_set(), 1L)), "huber")

@@ -317,8 +317,11 @@ impl Schema {
     }
 
     pub fn names(&self) -> &[String] {
-        self.names
-            .get_or_init(|| (0..self.num_features).map(generated_name).collect())
+        self.names.get().unwrap_or_else(|| {
+            // Made outside the cell's lock, which a forked child could inherit.
+            let names = (0..self.num_features).map(generated_name).collect();
+            self.names.get_or_init(|| names)
+        })
     }
 
     /// One feature's name, for a message.

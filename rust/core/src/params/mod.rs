@@ -79,7 +79,7 @@ impl Params {
             .into_iter()
             .any(changed)
         {
-            params.derive_num_leaves();
+            warnings.extend(params.derive_num_leaves());
         }
         if self.origin.takes_xgboost_names {
             xgboost::derive_defaults(&mut params)?;
@@ -190,10 +190,10 @@ impl Params {
     }
 
     /// A depth limit alone lowers the leaves to a full tree's, and raises them too when the tree
-    /// is grown by levels.
-    fn derive_num_leaves(&mut self) {
+    /// is grown by levels. Warns if the tree cannot fill its depth.
+    fn derive_num_leaves(&mut self) -> Option<String> {
         if self.was_given("num_leaves") {
-            return;
+            return None;
         }
         let full_tree = match self.max_depth {
             depth @ 1..30 => MAX_LEAVES.min(1 << depth),
@@ -204,5 +204,12 @@ impl Params {
             true => full_tree,
             false => full_tree.min(Params::default().num_leaves),
         };
+        (self.max_depth > 0 && self.num_leaves < full_tree).then(|| {
+            format!(
+                "max_depth={} only caps a tree, which still stops at {} leaves; set num_leaves as \
+                 well, to at most {full_tree}",
+                self.max_depth, self.num_leaves
+            )
+        })
     }
 }

@@ -116,7 +116,16 @@ impl Trainer {
         let set = self.booster.add_valid(data)?;
         let name = name.to_owned();
         self.scorers.push(Scorer { name, metrics });
+        self.check_init_score(set)?;
         Ok(set)
+    }
+
+    /// Warns if the training set has an `init_score` and this validation set has none.
+    fn check_init_score(&mut self, set: Set) -> Result<()> {
+        let role = format!("validation set '{}'", self.scorers[set.number()].name);
+        let warning = (self.model()).init_score_warning(self.booster.metadata(set)?, &role);
+        self.warnings.extend(warning);
+        Ok(())
     }
 
     /// Trains later rounds on other rows, or on changed labels or weights, with the same bins.
@@ -124,7 +133,7 @@ impl Trainer {
         self.revision += 1;
         self.booster.trees()?.set_train_data(data)?;
         self.scorers[0].metrics = None;
-        Ok(())
+        (0..self.num_valid()).try_for_each(|index| self.check_init_score(Set::Valid(index)))
     }
 
     /// Sets the name that evaluations give the training set. It starts as `training`.
