@@ -1,6 +1,8 @@
 //! NumPy arrays as the core's runs of numbers, with no copy.
 
-use leafwise_core::data::{Element, Table, Values};
+use std::sync::Arc;
+
+use leafwise_core::data::{Element, Owner, Table, Values};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -8,10 +10,11 @@ use pyo3::types::PyBytes;
 
 use crate::errors::raised;
 
+pub(crate) type Lenders = ();
 pub(crate) type Array<'py> = Bound<'py, PyUntypedArray>;
 
 /// How an array stores its numbers, if the core can read them as they lie.
-pub(crate) fn element_of(array: &Array<'_>) -> Option<Element> {
+fn element_of(array: &Array<'_>) -> Option<Element> {
     let dtype = array.dtype();
     if dtype.is_native_byteorder() == Some(false) {
         return None;
@@ -39,18 +42,12 @@ struct Cells<const N: usize> {
     element: Element,
     shape: [usize; N],
     strides: [isize; N],
+    /// A reference to the array. NumPy will not free or resize an array that has one.
+    owner: Owner,
 }
 
-/// The arrays that a table points into. Whoever holds the table must hold these as long.
-#[derive(Default)]
-pub(crate) struct Lenders(Vec<Py<PyUntypedArray>>);
-
-impl Lenders {
-    pub(crate) fn clone_ref(&self, py: Python<'_>) -> Self {
-        Self(self.0.iter().map(|array| array.clone_ref(py)).collect())
-    }
-
-    fn borrow<const N: usize>(&mut self, array: &Array<'_>) -> PyResult<Cells<N>> {
+impl<const N: usize> Cells<N> {
+    fn of(array: &Array<'_>) -> PyResult<Self> {
         let element = element_of(array).ok_or_else(|| {
             PyTypeError::new_err(format!("expected numbers, but got {}", array.dtype()))
         })?;
@@ -61,61 +58,64 @@ impl Lenders {
                 array.shape()
             )));
         };
-        self.0.push(array.clone().unbind());
-        Ok(Cells {
-            // SAFETY: the pointer is that of a live array.
-            first: unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }
-                .cast_const()
-                .cast(),
+        // SAFETY: the pointer is that of a live array.
+        let first = unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data };
+        Ok(Self {
+            first: first.cast_const().cast(),
             element,
             shape,
             strides,
+            owner: Arc::new(array.clone().unbind()),
         })
     }
 
-    /// The numbers of a one-dimensional array.
-    pub(crate) fn values(&mut self, array: &Array<'_>) -> PyResult<Values<'static>> {
-        let Cells {
-            first,
-            element,
-            shape: [len],
-            strides: [stride],
-        } = self.borrow(array)?;
-        // SAFETY: NumPy vouches for these cells, and will not free or resize an array that we hold.
-        Ok(unsafe { Values::from_raw(first, len, stride, element) })
+    /// The cells along `axis` from `offset` bytes on. They keep the array alive.
+    ///
+    /// # Safety
+    /// A line of the array along that axis must start there.
+    unsafe fn line(&self, axis: usize, offset: isize) -> Values<'static> {
+        let (first, len) = (self.first.wrapping_offset(offset), self.shape[axis]);
+        // SAFETY: the cells are the array's, and its owner goes with them.
+        unsafe { Values::from_raw(first, len, self.strides[axis], self.element) }
+            .kept_by(self.owner.clone())
     }
+}
 
-    /// The numbers of a two-dimensional array, a run for each index of `axis`.
-    pub(crate) fn lines(
-        &mut self,
-        array: &Array<'_>,
-        axis: usize,
-    ) -> PyResult<Vec<Values<'static>>> {
-        let Cells::<2> {
-            first,
-            element,
+/// The numbers of a one-dimensional array, which they keep alive.
+pub(crate) fn values<'a>(array: &Array<'_>) -> PyResult<Values<'a>> {
+    // SAFETY: the array is one line.
+    Ok(unsafe { Cells::<1>::of(array)?.line(0, 0) })
+}
+
+/// The numbers of a two-dimensional array, a line for each index of `axis`. They keep it alive.
+pub(crate) fn lines<'a>(
+    array: &Array<'_>,
+    axis: usize,
+) -> PyResult<impl ExactSizeIterator<Item = Values<'a>>> {
+    let cells = Cells::<2>::of(array)?;
+    // SAFETY: each index of one axis starts a line along the other.
+    Ok((0..cells.shape[axis])
+        .map(move |index| unsafe { cells.line(1 - axis, index as isize * cells.strides[axis]) }))
+}
+
+/// A two-dimensional array as a table, which keeps it alive.
+pub(crate) fn matrix<'a>(array: &Array<'_>) -> PyResult<Table<'a>> {
+    let Cells {
+        first,
+        element,
+        shape,
+        strides,
+        owner,
+    } = Cells::of(array)?;
+    // SAFETY: the shape and the strides are the array's, and its owner goes with the table.
+    unsafe {
+        Table::strided(
+            Values::from_raw(first, 0, 0, element).kept_by(owner),
             shape,
             strides,
-        } = self.borrow(array)?;
-        let mut lines = leafwise_core::memory::with_capacity(shape[axis]).map_err(raised)?;
-        lines.extend((0..shape[axis]).map(|line| {
-            let first = first.wrapping_offset(line as isize * strides[axis]);
-            // SAFETY: as in `values`.
-            unsafe { Values::from_raw(first, shape[1 - axis], strides[1 - axis], element) }
-        }));
-        Ok(lines)
+        )
     }
-
-    pub(crate) fn matrix(&mut self, array: &Array<'_>) -> PyResult<Table<'static>> {
-        let Cells {
-            first,
-            element,
-            shape,
-            strides,
-        } = self.borrow(array)?;
-        // SAFETY: as in `values`.
-        unsafe { Table::strided(first, element, shape, strides) }.map_err(raised)
-    }
+    .map_err(raised)
 }
 
 /// A copy as `bytes`. `PyBytes::new` would panic where this raises `MemoryError`.

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyCapsule, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::arrays::{Array, Lenders};
+use crate::arrays::{self, Array};
 use crate::errors::{detached, raised};
 
 /// The labels of a categorical column. Converting thousands is worth doing once.
@@ -166,12 +166,9 @@ pub(crate) fn read_arrow(
 /// A column from a numeric array, a list of objects, an Arrow stream, or a tuple:
 /// `("masked", values, mask)`, `("time", ticks, seconds in a tick, ticks in a second)`,
 /// `("category", codes, labels, ordered)` or `("unsupported", type name, length)`.
-pub(crate) fn column(
-    source: &Bound<'_, PyAny>,
-    lenders: &mut Lenders,
-) -> PyResult<Column<'static>> {
+pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
     if let Ok(array) = source.cast::<PyUntypedArray>() {
-        return Ok(Column::numbers(lenders.values(array)?));
+        return Ok(Column::numbers(arrays::values(array)?));
     }
     if let Ok(objects) = source.cast::<PyList>() {
         return of_objects(objects.iter());
@@ -185,7 +182,7 @@ pub(crate) fn column(
     }
     let parts = source.cast::<PyTuple>()?;
     let item = |index| parts.get_item(index);
-    let mut values = |index| lenders.values(&item(index)?.extract::<Array<'_>>()?);
+    let values = |index| arrays::values(&item(index)?.extract::<Array<'_>>()?);
     match item(0)?.cast::<PyString>()?.to_str()? {
         "masked" => {
             let nulls = Nulls::Mask(values(2)?);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leafwise_core::data::{Chunk, Column, Kind, Layout, Nulls, Scale, Table};
+use leafwise_core::data::{Chunk, Column, Kind, Layout, Scale, Table};
 use leafwise_core::threads::Threads;
 use leafwise_core::{fail, memory};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
@@ -10,15 +10,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict, PyList};
 
-use crate::arrays::{Array, Lenders};
+use crate::arrays::{self, Array};
 use crate::columns;
 use crate::errors::{detached, guarded, raised};
 
 #[pyclass(frozen, name = "Table", module = "leafwise._native")]
-pub(crate) struct PyTable {
-    table: Table<'static>,
-    _lenders: Lenders,
-}
+pub(crate) struct PyTable(pub(crate) Table<'static>);
 
 fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[String]>> {
     labels
@@ -42,10 +39,18 @@ pub(crate) fn blaming_types(py: Python<'_>, table: &Table<'_>, error: PyErr) -> 
 }
 
 impl PyTable {
-    pub(crate) fn new(table: Table<'static>, lenders: Lenders) -> Self {
-        Self {
-            table,
-            _lenders: lenders,
+    pub(crate) fn new(table: Table<'static>, _: arrays::Lenders) -> Self {
+        Self(table)
+    }
+
+    /// A table with these names, if any are given.
+    pub(crate) fn named(
+        table: Table<'static>,
+        names: Option<impl Into<Arc<[String]>>>,
+    ) -> PyResult<Self> {
+        match names {
+            Some(names) => table.with_names(names).map(Self).map_err(raised),
+            None => Ok(Self(table)),
         }
     }
 
@@ -55,35 +60,13 @@ impl PyTable {
         work: impl FnOnce(&Table<'_>) -> PyResult<T>,
     ) -> PyResult<T> {
         match data.cast::<PyUntypedArray>() {
-            Ok(array) => work(Self::dense(array, None)?.table()),
+            Ok(array) => work(&arrays::matrix(array)?),
             Err(_) => work(data.cast::<Self>()?.get().table()),
         }
     }
 
     pub(crate) fn table(&self) -> &Table<'_> {
-        &self.table
-    }
-
-    /// Another view of the same memory.
-    pub(crate) fn derived(
-        &self,
-        py: Python<'_>,
-        change: impl FnOnce(Table<'static>) -> leafwise_core::Result<Table<'static>>,
-    ) -> PyResult<Self> {
-        let table = guarded(|| change(self.table.clone()))?;
-        Ok(Self::new(table, self._lenders.clone_ref(py)))
-    }
-
-    fn of_columns(
-        columns: Vec<Column<'static>>,
-        names: Option<Arc<[String]>>,
-        lenders: Lenders,
-    ) -> PyResult<Self> {
-        let table = guarded(|| match names {
-            Some(names) => Table::frame(columns)?.with_names(names),
-            None => Table::frame(columns),
-        })?;
-        Ok(Self::new(table, lenders))
+        &self.0
     }
 }
 
@@ -92,21 +75,16 @@ impl PyTable {
     #[staticmethod]
     #[pyo3(signature = (array, labels=None))]
     fn dense(array: &Array<'_>, labels: Option<&Bound<'_, PyList>>) -> PyResult<Self> {
-        let mut lenders = Lenders::default();
-        let mut table = lenders.matrix(array)?;
-        if let Some(labels) = labels {
-            table = table.with_names(names(labels.iter())?).map_err(raised)?;
-        }
-        Ok(Self::new(table, lenders))
+        let names = labels.map(|labels| names(labels.iter())).transpose()?;
+        Self::named(arrays::matrix(array)?, names)
     }
 
     /// Matrices, one below another.
     #[staticmethod]
     fn stacked(arrays: Vec<Array<'_>>) -> PyResult<Self> {
-        let mut lenders = Lenders::default();
         let mut chunks: Vec<Vec<Chunk<'static>>> = Vec::new();
         for (position, array) in arrays.iter().enumerate() {
-            let lines = lenders.lines(array, 1)?;
+            let lines = arrays::lines(array, 1)?;
             if position == 0 {
                 chunks = memory::filled(Vec::new(), lines.len()).map_err(raised)?;
             } else if lines.len() != chunks.len() {
@@ -117,14 +95,11 @@ impl PyTable {
                 )));
             }
             for (column, values) in chunks.iter_mut().zip(lines) {
-                column.push(Chunk {
-                    values,
-                    nulls: Nulls::None,
-                });
+                column.push(Chunk::of(values));
             }
         }
         let column = |chunks| Column::new(Kind::Number(Scale::One), chunks);
-        Self::of_columns(chunks.into_iter().map(column).collect(), None, lenders)
+        guarded(|| Table::frame(chunks.into_iter().map(column).collect())).map(Self)
     }
 
     #[staticmethod]
@@ -135,12 +110,10 @@ impl PyTable {
         values: &Array<'_>,
         shape: [usize; 2],
     ) -> PyResult<Self> {
-        let (py, mut lenders) = (starts.py(), Lenders::default());
-        let starts = lenders.values(starts)?;
-        let (indices, values) = (lenders.values(indices)?, lenders.values(values)?);
+        let (py, starts) = (starts.py(), arrays::values(starts)?);
+        let (indices, values) = (arrays::values(indices)?, arrays::values(values)?);
         let build = if by_row { Table::csr } else { Table::csc };
-        let table = detached(py, || build(starts, indices, values, shape))?;
-        Ok(Self::new(table, lenders))
+        detached(py, || build(starts, indices, values, shape)).map(Self)
     }
 
     /// `sources` describe the columns, and `positions` say where each belongs. A numeric matrix
@@ -152,13 +125,13 @@ impl PyTable {
         labels: Option<&Bound<'_, PyList>>,
         positions: Option<Vec<usize>>,
     ) -> PyResult<Self> {
-        let (mut columns, mut lenders) = (Vec::new(), Lenders::default());
+        let mut columns = Vec::with_capacity(labels.map_or(0, |labels| labels.len()));
         for source in sources {
             match source.cast::<PyUntypedArray>() {
                 Ok(block) if block.ndim() == 2 => {
-                    columns.extend(lenders.lines(block, 0)?.into_iter().map(Column::numbers));
+                    columns.extend(arrays::lines(block, 0)?.map(Column::numbers));
                 }
-                _ => columns.push(columns::column(&source, &mut lenders)?),
+                _ => columns.push(columns::column(&source)?),
             }
         }
         if let Some(positions) = positions.filter(|positions| !positions.is_sorted()) {
@@ -167,7 +140,7 @@ impl PyTable {
             columns = placed.into_iter().map(|(_, column)| column).collect();
         }
         let names = labels.map(|labels| names(labels.iter())).transpose()?;
-        Self::of_columns(columns, names, lenders)
+        Self::named(Table::frame(columns).map_err(raised)?, names)
     }
 
     /// One row, from a value for each name.
@@ -178,11 +151,8 @@ impl PyTable {
             .iter()
             .map(|(_, value)| columns::of_objects([value].into_iter()));
         let names = names(values.iter().map(|(name, _)| name))?;
-        Self::of_columns(
-            cells.collect::<PyResult<_>>()?,
-            Some(names),
-            Lenders::default(),
-        )
+        let table = Table::frame(cells.collect::<PyResult<_>>()?).map_err(raised)?;
+        Self::named(table, Some(names))
     }
 
     #[staticmethod]
@@ -192,29 +162,26 @@ impl PyTable {
         } else {
             Threads::new(num_threads)
         };
-        Ok(Self::new(
-            columns::read_arrow(stream, threads)?,
-            Lenders::default(),
-        ))
+        columns::read_arrow(stream, threads).map(Self)
     }
 
     #[getter]
     fn shape(&self) -> (usize, usize) {
-        (self.table.num_rows(), self.table.num_columns())
+        (self.0.num_rows(), self.0.num_columns())
     }
 
     #[getter]
     fn names(&self) -> Option<&[String]> {
-        self.table.names()
+        self.0.names()
     }
 
     /// A frame's values, column after column, with NaN for the missing.
     fn numbers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let numbers = detached(py, || {
-            let Layout::Frame(columns) = self.table.layout() else {
+            let Layout::Frame(columns) = self.0.layout() else {
                 fail!(Data, "expected a series or a frame of numbers");
             };
-            let mut numbers = memory::with_capacity(columns.len() * self.table.num_rows())?;
+            let mut numbers = memory::with_capacity(columns.len() * self.0.num_rows())?;
             for column in columns {
                 numbers.extend(column.to_numbers()?);
             }

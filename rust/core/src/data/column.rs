@@ -145,12 +145,11 @@ impl<'a> Column<'a> {
 
     /// Categories given as positions in `labels`.
     pub fn coded(codes: impl Into<Values<'a>>, labels: Labels, order: LabelOrder) -> Self {
-        let dictionary = Dictionary {
-            labels,
-            order,
-            first_code: 0,
-        };
-        Self::single(Kind::Category(dictionary), codes, Nulls::None)
+        Self::single(
+            Kind::Category(Dictionary::new(labels, order)),
+            codes,
+            Nulls::None,
+        )
     }
 
     pub fn unsupported(type_name: impl Into<String>, len: usize) -> Self {
@@ -306,6 +305,15 @@ impl<'a> Column<'a> {
 }
 
 impl Dictionary {
+    /// Labels whose codes count from 0.
+    pub fn new(labels: Labels, order: LabelOrder) -> Self {
+        Self {
+            labels,
+            order,
+            first_code: 0,
+        }
+    }
+
     /// Where a stored code's label is in the list.
     #[inline(always)]
     pub(super) fn position(&self, code: f64) -> Option<usize> {
@@ -314,7 +322,32 @@ impl Dictionary {
     }
 }
 
-impl Chunk<'_> {
+impl<'a> Chunk<'a> {
+    /// Values among which only NaN is missing.
+    pub fn of(values: impl Into<Values<'a>>) -> Self {
+        Self {
+            values: values.into(),
+            nulls: Nulls::None,
+        }
+    }
+
+    /// A copy of some rows. Integers keep all their digits.
+    pub(super) fn take(&self, rows: &[usize]) -> Result<Chunk<'static>> {
+        let mut numbers = memory::zeroed(self.values.len())?;
+        self.fill(Scale::One, 0, &mut numbers);
+        let integers = rows.iter().map(|&row| self.values.get_integer(row));
+        let values = match self.values.element() {
+            Element::U64 => memory::collected(integers.map(|whole| whole as u64))?.into(),
+            Element::I64 => memory::collected(integers)?.into(),
+            _ => return memory::collected(rows.iter().map(|&row| numbers[row])).map(Chunk::of),
+        };
+        let mask = memory::collected(rows.iter().map(|&row| u8::from(numbers[row].is_nan())))?;
+        Ok(Chunk {
+            values,
+            nulls: Nulls::Mask(mask.into()),
+        })
+    }
+
     fn fill(&self, scale: Scale, start: usize, out: &mut [f64]) {
         let element = self.values.element();
         match scale {

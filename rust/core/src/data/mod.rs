@@ -39,7 +39,7 @@ pub use sparse::Sparse;
 pub(crate) use sparse::Transposed;
 pub use table::{Dense, Layout, Table};
 pub(crate) use values::Float;
-pub use values::{Element, Number, Values};
+pub use values::{Element, Number, Owner, Values};
 
 /// Magnitudes up to this count as zero. It is 1e-35 rounded to single precision.
 pub const ZERO_THRESHOLD: f64 = 1e-35_f32 as f64;

@@ -105,26 +105,22 @@ impl<'a> Table<'a> {
         })
     }
 
-    /// A matrix of `[rows, columns]`, with strides in bytes.
+    /// A matrix of `[rows, columns]`, with strides in bytes. `origin` gives its first cell, its
+    /// element type and its owner.
     ///
     /// # Safety
-    /// Every cell must stay readable for `'a`.
+    /// Every cell must stay readable for as long as `origin` is.
     pub unsafe fn strided(
-        first: *const u8,
-        element: Element,
+        origin: Values<'a>,
         shape: [usize; 2],
         strides: [isize; 2],
     ) -> Result<Self> {
-        // SAFETY: an empty run reads nothing.
-        let origin = unsafe { Values::from_raw(first, 0, 0, element) };
-        Self::new(
-            Layout::Dense(Dense {
-                origin,
-                shape,
-                strides,
-            }),
+        let dense = Dense {
+            origin,
             shape,
-        )
+            strides,
+        };
+        Self::new(Layout::Dense(dense), shape)
     }
 
     pub fn row_major(values: impl Into<Values<'a>>, rows: usize, columns: usize) -> Result<Self> {
@@ -148,14 +144,8 @@ impl<'a> Table<'a> {
             origin.len()
         );
         let strides = steps.map(|step| (step as isize).wrapping_mul(origin.stride()));
-        Self::new(
-            Layout::Dense(Dense {
-                origin,
-                shape,
-                strides,
-            }),
-            shape,
-        )
+        // SAFETY: the cells are exactly the values of `origin`.
+        unsafe { Self::strided(origin, shape, strides) }
     }
 
     /// Columns of equal length. Name them with [`Table::with_names`].

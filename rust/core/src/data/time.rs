@@ -4,7 +4,8 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::temporal::{Pieces, SpanParser};
 use jiff::{SignedDuration, SpanRelativeTo};
 
-use super::ColumnKind;
+use super::{ColumnKind, Values};
+use crate::{Result, memory};
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const DAY: f64 = 86_400.0;
@@ -183,6 +184,11 @@ impl Frequency {
             _ => return None,
         };
         Some(Self { kind, step })
+    }
+
+    /// When each period starts.
+    pub fn starts(self, periods: &Values) -> Result<Vec<f64>> {
+        memory::collected((0..periods.len()).map(|row| self.start(periods.get_integer(row))))
     }
 
     /// When a period starts. It is NaN for pandas's `NaT`, and for a month outside the calendar.

@@ -142,7 +142,7 @@ macro_rules! with_type {
 pub(super) use with_type;
 
 /// What keeps memory alive for as long as a table points into it.
-pub(super) type Owner = Arc<dyn Send + Sync>;
+pub type Owner = Arc<dyn Send + Sync>;
 
 /// Numbers that lie a fixed number of bytes apart. They need not be aligned.
 #[derive(Clone)]
@@ -180,7 +180,8 @@ impl<'a> Values<'a> {
     /// `len` numbers, `stride` bytes apart.
     ///
     /// # Safety
-    /// Each of them must stay readable for `'a`.
+    /// Each of them must stay readable for `'a`, or for as long as an owner that is then given to
+    /// [`Values::kept_by`].
     pub unsafe fn from_raw(first: *const u8, len: usize, stride: isize, element: Element) -> Self {
         Self {
             first,
@@ -199,8 +200,13 @@ impl<'a> Values<'a> {
         unsafe { Self::from_raw((&raw const NAN).cast(), len, 0, Element::F32) }
     }
 
-    pub(super) fn kept_by(mut self, owner: Owner) -> Self {
-        self.owner = Some(owner);
+    /// Keeps `owner` alive for as long as these values or any clone of them. An earlier owner
+    /// stays alive too.
+    pub fn kept_by(mut self, owner: Owner) -> Self {
+        self.owner = Some(match self.owner {
+            Some(earlier) => Arc::new((earlier, owner)),
+            None => owner,
+        });
         self
     }
 

@@ -146,12 +146,8 @@ pub(super) fn single_precision_rows<'py>(
 /// The same cells, under these names if any are given, with those that a sparse row lacks missing.
 #[pyfunction]
 pub(super) fn with_absent_missing(
-    py: Python<'_>,
     table: &PyTable,
     names: Option<Vec<String>>,
 ) -> PyResult<PyTable> {
-    table.derived(py, |table| match names {
-        Some(names) => table.with_absent_missing().with_names(names),
-        None => Ok(table.with_absent_missing()),
-    })
+    PyTable::named(table.0.clone().with_absent_missing(), names)
 }

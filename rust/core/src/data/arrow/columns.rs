@@ -1,403 +1,395 @@
-//! From Arrow's arrays of one field to a column.
+//! From the Arrow arrays of one field to a column.
 
 use std::sync::Arc;
 
+use arrow_array::ffi::FFI_ArrowSchema;
+use arrow_array::{BinaryArray, BinaryViewArray, BooleanArray, LargeBinaryArray};
+use arrow_buffer::i256;
+use arrow_data::ArrayData;
+use arrow_schema::{DataType, Field, TimeUnit};
+
 use super::damaged;
-use super::ffi::{Array, Field};
-use crate::data::labels::{Interner, LabelUnion};
+use crate::data::time::Frequency;
 use crate::data::{
-    Chunk, Column, Dictionary, Element, Kind, Label, LabelOrder, Nulls, Scale, Values,
+    Chunk, Column, ColumnKind, Dictionary, Element, Interner, Kind, Label, LabelOrder, LabelUnion,
+    Labels, Nulls, Scale, Values,
 };
 use crate::{Result, memory};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Type {
-    Null,
-    Bits,
+/// A code that no label has, and so a missing value.
+const NO_CODE: u32 = u32::MAX;
+
+/// How the values are stored, beneath any dictionary or runs.
+#[derive(Clone, Copy)]
+enum Encoding {
     Fixed(Element, Scale),
-    Decimal {
-        bytes: usize,
-        scale: i32,
+    Booleans,
+    Decimals {
+        scale: i8,
     },
-    /// With offsets of this type.
-    Strings(Element),
-    StringViews,
+    Strings,
+    /// pandas's extension type.
+    Periods(Frequency),
 }
 
-impl Type {
-    /// Fails with the type's name.
-    fn of(format: &str) -> Result<Self, String> {
-        let plain = |element| Self::Fixed(element, Scale::One);
-        let ticks = |element, unit: &u8| match unit {
-            b's' => Self::Fixed(element, Scale::SECONDS),
-            b'm' => Self::Fixed(element, Scale::MILLISECONDS),
-            b'u' => Self::Fixed(element, Scale::MICROSECONDS),
-            _ => Self::Fixed(element, Scale::NANOSECONDS),
+pub(super) struct ColumnType {
+    /// With binary types in place of strings, so that they need not be checked for UTF-8.
+    pub data_type: DataType,
+    encoding: Encoding,
+    kind: ColumnKind,
+    order: LabelOrder,
+}
+
+impl ColumnType {
+    /// Fails with the name of a type that cannot be a feature.
+    pub fn of(schema: &FFI_ArrowSchema) -> Result<Self, String> {
+        let own_type = || match schema.format() {
+            // polars's Int128.
+            "_pli128" => Ok(DataType::Decimal128(38, 0)),
+            format => {
+                DataType::try_from(schema).map_err(|_| format!("'{format}' (in Arrow's notation)"))
+            }
         };
-        Ok(match format.as_bytes() {
-            b"n" => Self::Null,
-            b"b" => Self::Bits,
-            b"c" => plain(Element::I8),
-            b"C" => plain(Element::U8),
-            b"s" => plain(Element::I16),
-            b"S" => plain(Element::U16),
-            b"i" => plain(Element::I32),
-            b"I" => plain(Element::U32),
-            b"l" => plain(Element::I64),
-            b"L" => plain(Element::U64),
-            b"e" => plain(Element::F16),
-            b"f" => plain(Element::F32),
-            b"g" => plain(Element::F64),
-            b"u" => Self::Strings(Element::I32),
-            b"U" => Self::Strings(Element::I64),
-            b"vu" => Self::StringViews,
-            b"_pli128" => Self::Decimal {
-                bytes: 16,
-                scale: 0,
-            },
-            b"tdD" => Self::Fixed(Element::I32, Scale::DAYS),
-            [b't', b't', unit @ (b's' | b'm')] => ticks(Element::I32, unit),
-            [b't', b'd' | b't' | b's' | b'D', unit, ..] => ticks(Element::I64, unit),
-            [b'd', b':', ..] => {
-                match Vec::from_iter(format[2..].split(',').map_while(|part| part.parse().ok()))[..]
-                {
-                    [_, scale] => Self::Decimal { bytes: 16, scale },
-                    [_, scale, bits @ (32 | 64 | 128 | 256)] => Self::Decimal {
-                        bytes: bits as usize / 8,
-                        scale,
-                    },
-                    _ => return Err(format!("'{format}'")),
+        let metadata = || schema.metadata().unwrap_or_default();
+        let data_type = match own_type()? {
+            DataType::Dictionary(codes, _) => {
+                let mut column = Self::of(schema.dictionary().ok_or("dictionary")?)?;
+                column.data_type = DataType::Dictionary(codes, column.data_type.into());
+                // polars marks every Enum as ordered, though most only list the allowed values.
+                let is_enum = || {
+                    metadata()
+                        .keys()
+                        .any(|key| key.starts_with("_PL_ENUM_VALUES"))
+                };
+                if schema.dictionary_ordered() {
+                    column.order = if is_enum() {
+                        LabelOrder::Declared
+                    } else {
+                        LabelOrder::Ranked
+                    };
                 }
+                if !column.kind.is_time() {
+                    column.kind = ColumnKind::Label;
+                }
+                return Ok(column);
             }
-            b"z" | b"Z" | b"vz" | [b'w', b':', ..] => return Err("binary".into()),
-            b"+s" => return Err("struct".into()),
-            [b'+', b'l' | b'L' | b'v' | b'w', ..] => return Err("list".into()),
-            _ => return Err(format!("'{format}' (in Arrow's notation)")),
-        })
-    }
-}
-
-/// Some rows of an array.
-pub(super) struct Part<'a> {
-    batch: &'a Arc<Array>,
-    array: &'a Array,
-    /// Counted from the start of the buffers.
-    first: usize,
-    len: usize,
-}
-
-impl<'a> Part<'a> {
-    pub fn new(batch: &'a Arc<Array>, array: &'a Array, offset: i64, len: i64) -> Result<Self> {
-        if offset.min(len).min(array.offset) < 0 || offset.saturating_add(len) > array.length {
-            return Err(damaged("a column is shorter than its batch"));
-        }
-        Ok(Self {
-            batch,
-            array,
-            first: array.offset as usize + offset as usize,
-            len: len as usize,
-        })
-    }
-
-    pub fn whole(batch: &'a Arc<Array>, array: &'a Array) -> Result<Self> {
-        Self::new(batch, array, 0, array.length)
-    }
-
-    /// `len` items of a buffer from item `first` on. The array's type says that they exist.
-    fn values(
-        &self,
-        buffer: usize,
-        element: Element,
-        first: usize,
-        len: usize,
-    ) -> Result<Values<'static>> {
-        let start = self.array.buffer(buffer);
-        if start.is_null() && len > 0 {
-            return Err(damaged("an array lacks a buffer"));
-        }
-        let (first, stride) = (
-            start.wrapping_add(first * element.size()),
-            element.size() as isize,
-        );
-        // SAFETY: the producer's word is all there is to go on. The batch owns the memory.
-        Ok(unsafe { Values::from_raw(first, len, stride, element) }.kept_by(self.batch.clone()))
-    }
-
-    fn bytes(&self, buffer: usize, first: usize, len: usize) -> Result<Values<'static>> {
-        self.values(buffer, Element::U8, first, len)
-    }
-
-    fn bitmap(&self, buffer: usize) -> Result<Values<'static>> {
-        self.bytes(buffer, 0, (self.first + self.len).div_ceil(8))
-    }
-
-    fn nulls(&self) -> Result<Nulls<'static>> {
-        if self.array.null_count == 0 || self.array.buffer(0).is_null() {
-            return Ok(Nulls::None);
-        }
-        Ok(Nulls::Validity {
-            bytes: self.bitmap(0)?,
-            offset: self.first,
-        })
-    }
-
-    fn chunk(&self, kind: Type) -> Result<Chunk<'static>> {
-        let values = match kind {
-            Type::Fixed(element, _) => self.values(1, element, self.first, self.len)?,
-            Type::Bits => {
-                let (bitmap, mut flags) = (self.bitmap(1)?, memory::with_capacity::<u8>(self.len)?);
-                let bitmap = slice(&bitmap);
-                flags.extend(
-                    (self.first..self.first + self.len).map(|bit| bitmap[bit / 8] >> (bit % 8) & 1),
-                );
-                flags.into()
+            DataType::RunEndEncoded(ends, _) => {
+                let mut column = Self::of(schema.child(1))?;
+                let values = Field::new("values", column.data_type, true);
+                column.data_type = DataType::RunEndEncoded(ends, values.into());
+                return Ok(column);
             }
-            Type::Decimal { bytes, scale } => {
-                let (stored, mut numbers) = (
-                    self.bytes(1, self.first * bytes, self.len * bytes)?,
-                    memory::with_capacity(self.len)?,
-                );
-                numbers.extend(
-                    slice(&stored)
-                        .chunks(bytes)
-                        .map(|stored| decimal(stored, scale)),
-                );
-                numbers.into()
-            }
-            _ => {
-                return Ok(Chunk {
-                    values: Values::missing(self.len),
-                    nulls: Nulls::None,
-                });
-            }
+            data_type => data_type,
         };
-        Ok(Chunk {
-            values,
-            nulls: self.nulls()?,
-        })
-    }
-
-    /// Calls `visit` with each string, or `None` for a null.
-    fn for_each_string(&self, kind: Type, mut visit: impl FnMut(Option<&[u8]>)) -> Result<()> {
-        let nulls = self.nulls()?;
-        let validity = if let Nulls::Validity { bytes, .. } = &nulls {
-            slice(bytes)
-        } else {
-            &[]
-        };
-        let is_null = |row: usize| {
-            validity
-                .get((self.first + row) / 8)
-                .is_some_and(|byte| byte >> ((self.first + row) % 8) & 1 == 0)
-        };
-        let outside = || damaged("a string lies outside its buffer");
-        if self.len == 0 {
-            return Ok(());
-        }
-        if let Type::Strings(element) = kind {
-            let offsets = self.values(1, element, self.first, self.len + 1)?;
-            let text = self.bytes(2, 0, offsets.get_integer(self.len).max(0) as usize)?;
-            let text = slice(&text);
-            for row in 0..self.len {
-                let span = offsets.get_integer(row) as usize..offsets.get_integer(row + 1) as usize;
-                visit(if is_null(row) {
-                    None
-                } else {
-                    Some(text.get(span).ok_or_else(outside)?)
-                });
-            }
-            return Ok(());
-        }
-        // After the views come the buffers of long strings, and then the sizes of those.
-        let count = (self.array.n_buffers - 3).max(0) as usize;
-        let sizes = self.values(2 + count, Element::I64, 0, count)?;
-        let buffers = (0..count)
-            .map(|buffer| self.bytes(2 + buffer, 0, sizes.get_integer(buffer).max(0) as usize));
-        let buffers: Vec<_> = buffers.collect::<Result<_>>()?;
-        let views = self.bytes(1, self.first * 16, self.len * 16)?;
-        for (row, view) in slice(&views).as_chunks::<16>().0.iter().enumerate() {
-            let [len, _, buffer, offset] =
-                bytemuck::cast::<_, [u32; 4]>(*view).map(|field| field as usize);
-            visit(match len {
-                _ if is_null(row) => None,
-                0..=12 => Some(&view[4..4 + len]),
-                _ => Some(
-                    buffers
-                        .get(buffer)
-                        .and_then(|text| slice(text).get(offset..offset + len))
-                        .ok_or_else(outside)?,
-                ),
+        let period = (data_type == DataType::Int64)
+            .then(metadata)
+            .and_then(|metadata| {
+                (metadata.get("ARROW:extension:name")? == "pandas.period").then_some(())?;
+                serde_json::from_str::<serde_json::Value>(metadata.get("ARROW:extension:metadata")?)
+                    .ok()
             });
-        }
-        Ok(())
+        let (encoding, kind) = match period {
+            Some(period) => {
+                let frequency = period["freq"].as_str().and_then(Frequency::parse);
+                let frequency = frequency.ok_or_else(|| format!("period {period}"))?;
+                (Encoding::Periods(frequency), frequency.kind)
+            }
+            None => encoding_of(&data_type).ok_or_else(|| data_type.to_string().to_lowercase())?,
+        };
+        let data_type = match data_type {
+            DataType::Utf8 => DataType::Binary,
+            DataType::LargeUtf8 => DataType::LargeBinary,
+            DataType::Utf8View => DataType::BinaryView,
+            data_type => data_type,
+        };
+        let order = LabelOrder::Arbitrary;
+        Ok(Self {
+            data_type,
+            encoding,
+            kind,
+            order,
+        })
     }
 
-    /// The values of a dictionary.
-    fn labels(&self, kind: Type) -> Result<Vec<Option<Label>>> {
-        let mut labels = memory::with_capacity(self.len)?;
-        if matches!(kind, Type::Strings(_) | Type::StringViews) {
-            self.for_each_string(kind, |text| {
-                labels
-                    .push(text.map(|text| Label::Text(String::from_utf8_lossy(text).into_owned())))
-            })?;
-            return Ok(labels);
-        }
-        let chunk = self.chunk(kind)?;
-        let numbers = Column::new(number_kind(kind), vec![chunk.clone()]).to_numbers()?;
-        labels.extend(
-            numbers
-                .into_iter()
-                .enumerate()
-                .map(|(row, number)| match kind {
-                    _ if number.is_nan() => None,
-                    Type::Bits => Some(Label::Bool(number != 0.0)),
-                    Type::Fixed(element, Scale::One) if !element.is_float() => {
-                        Some(Label::Int(chunk.values.get_integer(row)))
-                    }
-                    _ => Some(Label::Float(number)),
-                }),
-        );
-        Ok(labels)
+    /// The column whose rows are those of `parts` in turn.
+    pub fn decode(&self, parts: Vec<ArrayData>) -> Result<Column<'static>> {
+        let (storage, chunks) = self.chunks(&self.data_type, parts)?;
+        Ok(Column::new(storage, chunks).with_kind(self.kind))
     }
 
-    fn is_same_as(&self, other: &Part) -> bool {
-        let shape = |part: &Part| (part.first, part.len, part.array.n_buffers);
-        shape(self) == shape(other)
-            && (0..self.array.n_buffers as usize)
-                .all(|buffer| self.array.buffer(buffer) == other.array.buffer(buffer))
+    /// A chunk for each part.
+    fn chunks(
+        &self,
+        data_type: &DataType,
+        parts: Vec<ArrayData>,
+    ) -> Result<(Kind, Vec<Chunk<'static>>)> {
+        let mut chunks = memory::with_capacity(parts.len())?;
+        let storage = match (data_type, self.encoding) {
+            (DataType::Dictionary(codes, _), _) => return self.dictionary_chunks(codes, parts),
+            (DataType::RunEndEncoded(_, field), _) => {
+                let values = parts.iter().map(|part| part.child_data()[1].clone());
+                let (storage, runs) = self.chunks(field.data_type(), values.collect())?;
+                for (part, runs) in parts.iter().zip(&runs) {
+                    chunks.push(runs.take(&run_of_each_row(part, runs.values.len())?)?);
+                }
+                storage
+            }
+            (_, Encoding::Strings) => {
+                let mut interner = Interner::default();
+                for part in parts {
+                    let code =
+                        |text: Option<&[u8]>| text.map_or(Ok(NO_CODE), |text| interner.code(text));
+                    chunks.push(Chunk::of(map_strings(part, code)?));
+                }
+                Kind::Category(Dictionary::new(
+                    interner.into_labels()?,
+                    LabelOrder::Arbitrary,
+                ))
+            }
+            (_, encoding) => {
+                for part in parts {
+                    chunks.push(number_chunk(part, encoding)?);
+                }
+                Kind::Number(match encoding {
+                    Encoding::Fixed(_, scale) => scale,
+                    _ => Scale::One,
+                })
+            }
+        };
+        Ok((storage, chunks))
+    }
+
+    /// Each part may have its own dictionary. Codes are copied only where they differ from those
+    /// of the union.
+    fn dictionary_chunks(
+        &self,
+        code_type: &DataType,
+        parts: Vec<ArrayData>,
+    ) -> Result<(Kind, Vec<Chunk<'static>>)> {
+        let runs =
+            Vec::from_iter(parts.chunk_by(|a, b| a.child_data()[0].ptr_eq(&b.child_data()[0])));
+        let lists = runs
+            .iter()
+            .map(|parts| self.labels(parts[0].child_data()[0].clone()));
+        let lists: Vec<_> = lists.collect::<Result<_>>()?;
+        let (mut union, mut order, mut chunks) = (LabelUnion::default(), self.order, Vec::new());
+        if order == LabelOrder::Ranked && lists.len() > 1 {
+            match merge_ranked(&lists)? {
+                Some(labels) => drop(union.codes(&labels)?),
+                None => order = LabelOrder::Conflicting,
+            }
+        }
+        for (parts, labels) in runs.into_iter().zip(&lists) {
+            let mut codes = memory::with_capacity(labels.len())?;
+            for label in labels {
+                codes.push(
+                    label
+                        .as_ref()
+                        .map_or(Ok(NO_CODE), |label| union.code(label))?,
+                );
+            }
+            let are_positions = codes.iter().copied().eq(0..codes.len() as u32);
+            for part in parts {
+                let mut chunk = integer_chunk(part, code_type)?;
+                if !are_positions {
+                    let code = |row| {
+                        *codes
+                            .get(chunk.values.get_integer(row) as usize)
+                            .unwrap_or(&NO_CODE)
+                    };
+                    chunk.values = memory::collected((0..part.len()).map(code))?.into();
+                }
+                memory::push(&mut chunks, chunk)?;
+            }
+        }
+        Ok((
+            Kind::Category(Dictionary::new(union.into_labels(), order)),
+            chunks,
+        ))
+    }
+
+    /// The values of a dictionary, with `None` for a null.
+    fn labels(&self, values: ArrayData) -> Result<Vec<Option<Label>>> {
+        let data_type = values.data_type().clone();
+        if matches!(
+            data_type,
+            DataType::Dictionary(..) | DataType::RunEndEncoded(..)
+        ) {
+            crate::fail!(
+                Data,
+                "an Arrow dictionary must hold plain values, not {data_type}"
+            );
+        }
+        if let Encoding::Strings = self.encoding {
+            return map_strings(values, |text| text.map(Label::text).transpose());
+        }
+        let (storage, chunks) = self.chunks(&data_type, vec![values])?;
+        let column = Column::new(storage, chunks);
+        let label = |(row, number): (usize, f64)| match column.number_label(row, number) {
+            _ if number.is_nan() => None,
+            _ if data_type == DataType::Boolean => Some(Label::Bool(number != 0.0)),
+            Label::Float(_) if data_type.is_integer() && !self.kind.is_time() => {
+                Some(Label::Int(number as i64))
+            }
+            label => Some(label),
+        };
+        memory::collected(column.to_numbers()?.into_iter().enumerate().map(label))
     }
 }
 
-fn slice<'v>(bytes: &'v Values) -> &'v [u8] {
-    bytes.as_slice().unwrap_or_default()
-}
-
-/// The double nearest to a little-endian integer over `10^scale`.
-fn decimal(stored: &[u8], scale: i32) -> f64 {
-    const POWERS: [f64; 23] = {
-        let (mut powers, mut index) = ([1.0; 23], 1);
-        while index < powers.len() {
-            powers[index] = powers[index - 1] * 10.0;
-            index += 1;
-        }
-        powers
+fn encoding_of(data_type: &DataType) -> Option<(Encoding, ColumnKind)> {
+    use ColumnKind::{Date, Duration, Number, ZonedDate};
+    let number = |element| (Encoding::Fixed(element, Scale::One), Number);
+    let ticks = |element, unit: &TimeUnit| {
+        let scale = match unit {
+            TimeUnit::Second => Scale::SECONDS,
+            TimeUnit::Millisecond => Scale::MILLISECONDS,
+            TimeUnit::Microsecond => Scale::MICROSECONDS,
+            TimeUnit::Nanosecond => Scale::NANOSECONDS,
+        };
+        Encoding::Fixed(element, scale)
     };
-    let mut wide = [if stored[stored.len() - 1] >= 128 {
-        255u8
-    } else {
-        0
-    }; 32];
-    wide[..stored.len()].copy_from_slice(stored);
-    let [low, high] = bytemuck::cast::<_, [i128; 2]>(wide);
-    let digits = match POWERS.get(scale as usize) {
-        _ if high != low >> 127 => {
-            (high as f64 * (u128::MAX as f64) + low as u128 as f64).to_string()
+    Some(match data_type {
+        // Nothing is read from an array of nulls.
+        DataType::Null | DataType::Int8 => number(Element::I8),
+        DataType::Int16 => number(Element::I16),
+        DataType::Int32 => number(Element::I32),
+        DataType::Int64 => number(Element::I64),
+        DataType::UInt8 => number(Element::U8),
+        DataType::UInt16 => number(Element::U16),
+        DataType::UInt32 => number(Element::U32),
+        DataType::UInt64 => number(Element::U64),
+        DataType::Float16 => number(Element::F16),
+        DataType::Float32 => number(Element::F32),
+        DataType::Float64 => number(Element::F64),
+        DataType::Boolean => (Encoding::Booleans, Number),
+        &DataType::Decimal32(_, scale)
+        | &DataType::Decimal64(_, scale)
+        | &DataType::Decimal128(_, scale)
+        | &DataType::Decimal256(_, scale) => (Encoding::Decimals { scale }, Number),
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+            (Encoding::Strings, ColumnKind::Text)
         }
-        Some(power) if low.unsigned_abs() < 1 << 53 => return low as i64 as f64 / power,
-        _ => low.to_string(),
-    };
-    format!("{digits}e{}", -i64::from(scale))
-        .parse()
-        .unwrap_or(f64::NAN)
-}
-
-fn number_kind(kind: Type) -> Kind {
-    Kind::Number(if let Type::Fixed(_, scale) = kind {
-        scale
-    } else {
-        Scale::One
+        DataType::Date32 => (Encoding::Fixed(Element::I32, Scale::DAYS), Date),
+        DataType::Date64 => (Encoding::Fixed(Element::I64, Scale::MILLISECONDS), Date),
+        DataType::Timestamp(unit, None) => (ticks(Element::I64, unit), Date),
+        DataType::Timestamp(unit, Some(_)) => (ticks(Element::I64, unit), ZonedDate),
+        DataType::Time32(unit) => (ticks(Element::I32, unit), Duration),
+        DataType::Time64(unit) | DataType::Duration(unit) => (ticks(Element::I64, unit), Duration),
+        _ => return None,
     })
 }
 
-pub(super) fn column(field: &Field, parts: &[Part]) -> Result<Column<'static>> {
-    let len = parts.iter().map(|part| part.len).sum();
-    let label_type = field
-        .dictionary()
-        .map(|labels| Type::of(&labels.format()))
-        .transpose();
-    match (Type::of(&field.format()), label_type) {
-        (Err(name), _) | (_, Err(name)) => Ok(Column::unsupported(name, len)),
-        (Ok(kind), Ok(Some(label_type))) => dictionary_column(field, parts, kind, label_type),
-        (Ok(kind @ (Type::Strings(_) | Type::StringViews)), _) => {
-            let (mut interner, mut codes) = (Interner::default(), memory::with_capacity(len)?);
-            let mut outcome = Ok(());
-            for part in parts {
-                part.for_each_string(kind, |text| match text.map(|text| interner.code(text)) {
-                    Some(Err(error)) => outcome = Err(error),
-                    code => codes.push(code.and_then(Result::ok).unwrap_or(u32::MAX)),
-                })?;
-            }
-            outcome.and_then(|()| Column::interned(codes, interner))
-        }
-        (Ok(kind), _) => Ok(Column::new(
-            number_kind(kind),
-            parts
-                .iter()
-                .map(|part| part.chunk(kind))
-                .collect::<Result<_>>()?,
-        )),
+/// A dictionary's codes, or the ends of runs.
+fn integer_chunk(part: &ArrayData, data_type: &DataType) -> Result<Chunk<'static>> {
+    match encoding_of(data_type).filter(|_| data_type.is_integer()) {
+        Some((encoding, _)) => number_chunk(part.clone(), encoding),
+        None => Err(damaged(format_args!("its positions have type {data_type}"))),
     }
 }
 
-/// Each part may have its own dictionary. Codes are copied only where they differ from the union's.
-fn dictionary_column(
-    field: &Field,
-    parts: &[Part],
-    code_type: Type,
-    label_type: Type,
-) -> Result<Column<'static>> {
-    let mut union = LabelUnion::default();
-    let (mut chunks, mut previous, mut codes) = (Vec::new(), None, Vec::new());
-    for part in parts {
-        let labels = part
-            .array
-            .dictionary()
-            .ok_or_else(|| damaged("an array lacks its dictionary"))?;
-        let labels = Part::whole(part.batch, labels)?;
-        if !previous
-            .as_ref()
-            .is_some_and(|previous| labels.is_same_as(previous))
-        {
-            let code =
-                |label: Option<Label>| label.map_or(Ok(u32::MAX), |label| union.code(&label));
-            codes = labels
-                .labels(label_type)?
-                .into_iter()
-                .map(code)
-                .collect::<Result<_>>()?;
-        }
-        previous = Some(labels);
-        let mut chunk = part.chunk(code_type)?;
-        if !codes
-            .iter()
-            .zip(0..)
-            .all(|(&code, position)| code == position)
-        {
-            let mut recoded = memory::with_capacity(part.len)?;
-            recoded.extend((0..part.len).map(|row| {
-                codes
-                    .get(chunk.values.get_integer(row) as usize)
-                    .copied()
-                    .unwrap_or(u32::MAX)
-            }));
-            chunk.values = recoded.into();
-        }
-        chunks.push(chunk);
-    }
-    let order = match field.is_ordered() {
-        // polars marks every Enum as ordered, though most only list the allowed values.
-        _ if field.has_metadata_key(b"_PL_ENUM_VALUES") => LabelOrder::Declared,
-        true => LabelOrder::Ranked,
-        false => LabelOrder::Arbitrary,
+fn number_chunk(part: ArrayData, encoding: Encoding) -> Result<Chunk<'static>> {
+    let (len, part) = (part.len(), Arc::new(part));
+    let Some(buffer) = part.buffers().first() else {
+        return Ok(Chunk::of(Values::missing(len)));
     };
-    Ok(Column::new(
-        Kind::Category(Dictionary {
-            labels: union.into_labels(),
-            order,
-            first_code: 0,
-        }),
-        chunks,
-    ))
+    let bytes = |width: usize| {
+        let range = part.offset() * width..(part.offset() + len) * width;
+        buffer
+            .get(range)
+            .ok_or_else(|| damaged("a buffer is too short"))
+    };
+    let in_place = |bytes: &[u8], element: Element| {
+        let (len, stride) = (bytes.len() / element.size(), element.size() as isize);
+        // SAFETY: the bytes lie in one of the part's buffers, and the values keep the part alive.
+        unsafe { Values::from_raw(bytes.as_ptr(), len, stride, element) }.kept_by(part.clone())
+    };
+    let values = match encoding {
+        Encoding::Fixed(element, _) => in_place(bytes(element.size())?, element),
+        Encoding::Periods(frequency) => {
+            frequency.starts(&in_place(bytes(8)?, Element::I64))?.into()
+        }
+        Encoding::Decimals { scale } => {
+            let width = part.data_type().primitive_width().unwrap_or(16);
+            memory::collected(
+                bytes(width)?
+                    .chunks(width)
+                    .map(|stored| decimal(stored, scale)),
+            )?
+            .into()
+        }
+        Encoding::Booleans | Encoding::Strings => {
+            let flags = BooleanArray::from((*part).clone());
+            memory::collected(flags.values().iter().map(u8::from))?.into()
+        }
+    };
+    let nulls = part.nulls().map_or(Nulls::None, |nulls| Nulls::Validity {
+        bytes: in_place(nulls.validity(), Element::U8),
+        offset: nulls.offset(),
+    });
+    Ok(Chunk { values, nulls })
+}
+
+/// What `convert` makes of each string, or of `None` for a null.
+fn map_strings<T>(
+    part: ArrayData,
+    mut convert: impl FnMut(Option<&[u8]>) -> Result<T>,
+) -> Result<Vec<T>> {
+    part.validate_values().map_err(damaged)?;
+    let mut results = memory::with_capacity(part.len())?;
+    let visit = |text: Option<&[u8]>| convert(text).map(|result| results.push(result));
+    match part.data_type() {
+        DataType::Binary => BinaryArray::from(part).iter().try_for_each(visit)?,
+        DataType::LargeBinary => LargeBinaryArray::from(part).iter().try_for_each(visit)?,
+        _ => BinaryViewArray::from(part).iter().try_for_each(visit)?,
+    }
+    Ok(results)
+}
+
+/// The run that each row of a run-end encoded array is in.
+fn run_of_each_row(part: &ArrayData, num_runs: usize) -> Result<Vec<usize>> {
+    let ends = &part.child_data()[0];
+    let ends = integer_chunk(ends, ends.data_type())?.values;
+    let mut runs = memory::with_capacity(part.len())?;
+    for run in 0..ends.len().min(num_runs) {
+        let end = (ends.get_integer(run) as usize).saturating_sub(part.offset());
+        runs.resize(end.clamp(runs.len(), part.len()), run);
+    }
+    match runs.len() == part.len() {
+        true => Ok(runs),
+        false => Err(damaged("its runs end too soon")),
+    }
+}
+
+/// The one order that agrees with every ordered dictionary, if there is one.
+fn merge_ranked(lists: &[Vec<Option<Label>>]) -> Result<Option<Labels>> {
+    // The longest lists come first, as they leave the fewest places open.
+    let mut lists = Vec::from_iter(lists);
+    lists.sort_by_key(|list| std::cmp::Reverse(list.len()));
+    let mut merged = Labels::from(Vec::new());
+    for list in lists {
+        let labels = Labels::try_collect(list.iter().flatten().map(Label::try_clone))?;
+        match merged.merge_ranked(&labels)? {
+            Some(labels) => merged = labels,
+            None => return Ok(None),
+        }
+    }
+    Ok(Some(merged))
+}
+
+/// The double nearest to a little-endian integer over `10^scale`.
+fn decimal(stored: &[u8], scale: i8) -> f64 {
+    let is_negative = stored[stored.len() - 1] >= 128;
+    let mut bytes = [if is_negative { 255 } else { 0 }; 32];
+    bytes[..stored.len()].copy_from_slice(stored);
+    let whole = i256::from_le_bytes(bytes);
+    match (whole.to_i128(), scale) {
+        // Both numbers are exact as doubles, so the division rounds only once.
+        (Some(whole), 0..=18) if whole.unsigned_abs() < 1 << 53 => {
+            whole as i64 as f64 / 10i64.pow(scale as u32) as f64
+        }
+        _ => (format!("{whole}e{}", -i32::from(scale)).parse()).unwrap_or(f64::NAN),
+    }
 }
 
 #[cfg(test)]

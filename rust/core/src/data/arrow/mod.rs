@@ -1,22 +1,26 @@
 //! Frames given through Arrow's C interfaces. Numbers and dates are read where they lie; strings,
-//! booleans and decimals are decoded once.
+//! booleans, decimals and runs are decoded once.
 
 mod columns;
-mod ffi;
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::Arc;
 
-use columns::{Part, column};
-use ffi::{Array, Field, Stream};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+use columns::ColumnType;
 
-use super::Table;
 use super::workers::share;
+use super::{Column, Table};
 use crate::threads::{ForkJoinPool, Threads};
-use crate::{Error, Result, ensure};
+use crate::{Error, Result, ensure, fail, memory};
 
 /// Fewer rows than this are decoded on the calling thread.
-const LEAST_SHARED_ROWS: i64 = 20_000;
+const MIN_PARALLEL_ROWS: usize = 20_000;
+const CONSUMED: &str = "the Arrow data has already been consumed";
 
 /// Takes over an `ArrowArrayStream` and reads it to the end. A stream of structs gives a named
 /// frame; any other gives one unnamed column.
@@ -25,11 +29,40 @@ const LEAST_SHARED_ROWS: i64 = 20_000;
 /// `stream` must point to a valid `ArrowArrayStream`. It is left marked as released.
 pub unsafe fn read_stream(stream: *mut c_void, threads: Threads) -> Result<Table<'static>> {
     // SAFETY: the caller's promise.
-    let mut stream = unsafe { Stream::take(stream) }?;
-    let field = stream.field()?;
-    let arrays =
-        std::iter::from_fn(|| stream.next_array().transpose()).map(|array| array.map(Arc::new));
-    table(&field, &arrays.collect::<Result<Vec<_>>>()?, threads)
+    let stream = &mut unsafe { FFI_ArrowArrayStream::from_raw(stream.cast()) };
+    let (Some(_), Some(get_schema), Some(get_next)) =
+        (stream.release(), stream.get_schema(), stream.get_next())
+    else {
+        fail!(Data, "{CONSUMED}");
+    };
+    let (mut schema, mut batches) = (FFI_ArrowSchema::empty(), Vec::new());
+    // SAFETY: the stream is live, and the schema is there to be filled in.
+    check(unsafe { get_schema(stream, &mut schema) }, stream)?;
+    loop {
+        let mut batch = FFI_ArrowArray::empty();
+        // SAFETY: as above.
+        check(unsafe { get_next(stream, &mut batch) }, stream)?;
+        if batch.is_released() {
+            return table(&schema, batches, threads);
+        }
+        memory::push(&mut batches, Arc::new(batch))?;
+    }
+}
+
+fn check(status: c_int, stream: &mut FFI_ArrowArrayStream) -> Result<()> {
+    if status == 0 {
+        return Ok(());
+    }
+    // SAFETY: the last call failed, and its message is null or a C string that lasts until the next.
+    let message = unsafe {
+        let text = stream.get_last_error().map(|get| get(stream));
+        (text.filter(|text| !text.is_null())).map(|text| CStr::from_ptr(text).to_string_lossy())
+    };
+    let message = message.unwrap_or_default();
+    fail!(
+        Data,
+        "the Arrow stream failed with error {status}: {message}"
+    );
 }
 
 /// As [`read_stream`], for one array.
@@ -43,39 +76,123 @@ pub unsafe fn read_array(
     threads: Threads,
 ) -> Result<Table<'static>> {
     // SAFETY: the caller's promise.
-    let (field, array) = unsafe { (Field::take(schema)?, Array::take(array)?) };
-    table(&field, &[Arc::new(array)], threads)
+    let (schema, array) = unsafe {
+        (
+            FFI_ArrowSchema::from_raw(schema.cast()),
+            FFI_ArrowArray::from_raw(array.cast()),
+        )
+    };
+    ensure!(
+        schema.release().is_some() && !array.is_released(),
+        Data,
+        "{CONSUMED}"
+    );
+    table(&schema, vec![Arc::new(array)], threads)
 }
 
-fn table(field: &Field, batches: &[Arc<Array>], threads: Threads) -> Result<Table<'static>> {
-    let batches = Vec::from_iter(batches.iter().filter(|batch| batch.length > 0));
-    if field.format() != "+s" {
-        let parts = batches.iter().map(|batch| Part::whole(batch, batch));
-        return Table::frame(vec![column(field, &parts.collect::<Result<Vec<_>>>()?)?]);
+fn table(
+    schema: &FFI_ArrowSchema,
+    mut batches: Vec<Arc<FFI_ArrowArray>>,
+    threads: Threads,
+) -> Result<Table<'static>> {
+    batches.retain(|batch| !batch.is_empty());
+    if schema.format() != "+s" {
+        return Table::frame(vec![column(ColumnType::of(schema), &batches, None)?]);
     }
     ensure!(
-        batches.iter().all(|batch| batch.null_count <= 0),
+        !batches.iter().any(|batch| has_null_rows(batch)),
         Data,
         "the Arrow data has rows that are null as a whole"
     );
-    let rows: i64 = batches.iter().map(|batch| batch.length).sum();
-    let pool = ForkJoinPool::new(if rows < LEAST_SHARED_ROWS {
+    let num_rows: usize = batches.iter().map(|batch| batch.len()).sum();
+    let pool = ForkJoinPool::new(if num_rows < MIN_PARALLEL_ROWS {
         Threads::ONE
     } else {
         threads
     });
-    let columns = share(&pool, field.children().enumerate(), |(index, field)| {
-        let parts = batches.iter().map(|batch| {
-            let array = batch
-                .child(index)
-                .ok_or_else(|| damaged("a batch lacks a column"))?;
-            Part::new(batch, array, batch.offset, batch.length)
-        });
-        column(field, &parts.collect::<Result<Vec<_>>>()?)
-    })?;
-    Table::frame(columns)?.with_names(Vec::from_iter(field.children().map(Field::name)))
+    let types = Vec::from_iter(schema.children().map(ColumnType::of));
+    let columns = share(
+        &pool,
+        types.into_iter().enumerate(),
+        |(index, column_type)| column(column_type, &batches, Some(index)),
+    )?;
+    let names = schema
+        .children()
+        .map(|field| field.name().unwrap_or_default().to_owned());
+    Table::frame(columns)?.with_names(Arc::from_iter(names))
 }
 
-fn damaged(cause: &str) -> Error {
+/// A `null_count` of -1 means that the producer has not counted.
+fn has_null_rows(batch: &FFI_ArrowArray) -> bool {
+    match batch.null_count_opt() {
+        Some(count) => count > 0,
+        None if batch.num_buffers() == 0 || batch.buffer(0).is_null() => false,
+        None => {
+            let len = (batch.offset() + batch.len()).div_ceil(8);
+            // SAFETY: an array's first buffer is its validity bitmap, with a bit for each row.
+            let bitmap = unsafe { std::slice::from_raw_parts(batch.buffer(0), len) };
+            UnalignedBitChunk::new(bitmap, batch.offset(), batch.len()).count_ones() < batch.len()
+        }
+    }
+}
+
+/// One child of every batch, or the batches themselves. Columns are imported one by one, so that a
+/// type which arrow-array cannot import is an error only if the model uses that column.
+fn column(
+    column_type: Result<ColumnType, String>,
+    batches: &[Arc<FFI_ArrowArray>],
+    child: Option<usize>,
+) -> Result<Column<'static>> {
+    let num_rows = batches.iter().map(|batch| batch.len()).sum();
+    let column_type = match column_type {
+        Ok(column_type) if column_type.data_type != DataType::Null => column_type,
+        Ok(_) => return Ok(Column::numbers(super::Values::missing(num_rows))),
+        Err(name) => return Ok(Column::unsupported(name, num_rows)),
+    };
+    let mut parts = memory::with_capacity(batches.len())?;
+    for batch in batches {
+        parts.push(import(batch, child, &column_type.data_type)?);
+    }
+    column_type.decode(parts)
+}
+
+fn import(
+    batch: &Arc<FFI_ArrowArray>,
+    child: Option<usize>,
+    data_type: &DataType,
+) -> Result<ArrayData> {
+    unsafe extern "C" fn release_share(array: *mut FFI_ArrowArray) {
+        // SAFETY: this is the copy that `import` made, whose private data is a share of the batch.
+        unsafe {
+            (*array).set_release(None);
+            drop(Arc::from_raw(
+                (*array).private_data().cast::<FFI_ArrowArray>(),
+            ));
+        }
+    }
+    let (array, offset) = match child {
+        Some(index) if index < batch.num_children() => (batch.child(index), batch.offset()),
+        Some(_) => return Err(damaged("a batch lacks a column")),
+        None => (&**batch, 0),
+    };
+    if offset.saturating_add(batch.len()) > array.len() {
+        return Err(damaged("a column is shorter than its batch"));
+    }
+    // SAFETY: the producer vouches that the array has this type. The copy of its description frees
+    // nothing: it holds a share of the batch, which keeps every buffer alive.
+    let data = unsafe {
+        let mut copy = std::ptr::read(array);
+        copy.set_release(Some(release_share));
+        copy.set_private_data(Arc::into_raw(batch.clone()).cast_mut().cast());
+        from_ffi_and_data_type(copy, data_type.clone()).map_err(damaged)?
+    };
+    Ok(if data.len() == batch.len() {
+        data
+    } else {
+        data.slice(offset, batch.len())
+    })
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Data(format!("the Arrow data is damaged: {cause}"))
 }
