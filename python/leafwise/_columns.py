@@ -27,8 +27,8 @@ def readable(array: Array) -> Array:
     return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
 
 
-def of_array(array: Array) -> Any:
-    """One NumPy column."""
+def of_array(array: Array, date_kind: str = "date") -> Any:
+    """One NumPy column. `date_kind` says whether its dates had a time zone."""
     kind = array.dtype.kind
     if kind in NUMERIC_KINDS:
         return readable(array)
@@ -38,7 +38,8 @@ def of_array(array: Array) -> Any:
             unit = "ns" if unit in ("ps", "fs", "as") or unit in _TICKS_IN_A_SECOND else "s"
             array = array.astype(f"{kind}8[{unit}]")
         ticks = readable(array).view(np.int64)
-        return ("time", ticks, _SECONDS_IN_A_TICK.get(unit, 1), _TICKS_IN_A_SECOND.get(unit, 1))
+        scale = (_SECONDS_IN_A_TICK.get(unit, 1), _TICKS_IN_A_SECOND.get(unit, 1))
+        return ("time", ticks, *scale, date_kind if kind == "M" else "duration")
     if kind in "OUST":
         return array.tolist()
     return ("unsupported", str(array.dtype), len(array))
@@ -66,11 +67,11 @@ def of_pandas_array(array: Any) -> Any:
     if getattr(dtype, "storage", "").startswith("pyarrow"):
         chunks = array.__arrow_array__()
         if hasattr(chunks, "__arrow_c_stream__"):
-            return chunks.__arrow_c_stream__()
+            return ("arrow", chunks.__arrow_c_stream__())
     if getattr(dtype, "tz", None) is not None:
-        return of_array(np.asarray(array.tz_convert(None)))
+        return of_array(np.asarray(array.tz_convert(None)), "zoned_date")
     if type(dtype).__name__ == "PeriodDtype":
-        return of_array(np.asarray(array.to_timestamp()))
+        return ("period", array.asi8, array.freqstr)
     return of_array(np.asarray(array))
 
 

@@ -182,6 +182,7 @@ class Dataset(_fields.RowFields):
         for name, values in self._fields.items():
             if values is not None:
                 _fields.store(handle, name, values)
+        voice.warn(_input.index_warnings(self.data, self._fields))
         voice.warn(params.warnings + handle.take_warnings())
         has_wishes = fit_params or _params.of_dataset(own)
         if reference is not None and has_wishes and (reason := reference.needs_rebinning(params)):
@@ -214,7 +215,8 @@ class Dataset(_fields.RowFields):
             categorical = _column_choices(self.categorical_feature, names or [])
             batches, rows = lambda: _input.batches(sequences), sum(map(len, sequences))
             return bin_batches(batches, params, names, categorical, reference, num_rows=rows)
-        label = self._fields.get("label")
+        # The rows may be needed again, to continue a model or to make other bins.
+        self.data, label = _input.rereadable(self.data), self._fields.get("label")
         if _input.is_pandas(self.data, "Series") and label is not None and np.size(label) > 1:
             raise ValueError("a Series is read as one row; for one feature, use its to_frame()")
         is_pandas = _input.is_pandas(self.data)

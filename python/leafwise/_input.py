@@ -59,6 +59,22 @@ def is_sparse(data: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(data))
 
 
+def is_arrow(data: Any) -> bool:
+    """Whether `data` offers Arrow's C interfaces, as the objects of polars and pyarrow do."""
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
+def _arrow_capsules(data: Any) -> Any:
+    is_stream = hasattr(data, "__arrow_c_stream__")
+    return data.__arrow_c_stream__() if is_stream else data.__arrow_c_array__()
+
+
+def rereadable(data: Any) -> Any:
+    """`data`, or its rows if it is a stream that can be read only once."""
+    is_stream = is_arrow(data) and not hasattr(data, "__len__")
+    return Table.arrow(_arrow_capsules(data), 0) if is_stream else data
+
+
 def is_numbered(frame: Any) -> bool:
     """Whether a pandas frame has the column labels that pandas makes up: 0, 1, 2 and so on."""
     columns = frame.columns
@@ -73,7 +89,7 @@ def as_table(
     Made-up column labels count as names only if `trained` has such names too.
     """
     if isinstance(data, np.ndarray):
-        return _of_array(data)
+        return _of_array(data, trained is not None and trained.has_labels())
     if is_pandas(data):
         named = trained is None or not is_numbered(data) or trained.has_feature("0")
         # Numbers in a matrix are category codes, where those in a frame are labels.
@@ -88,8 +104,8 @@ def as_table(
     if is_pandas(data, "Series"):
         named = all(isinstance(name, str) for name in data.index)
         return Table.row(dict(data.items())) if named else _of_array(data.to_numpy()[None])
-    if hasattr(data, "__arrow_c_stream__"):
-        return Table.arrow(data.__arrow_c_stream__(), num_threads)
+    if is_arrow(data):
+        return Table.arrow(_arrow_capsules(data), num_threads)
     if sequences := as_sequences(data):
         return Table.stacked([readable(batch) for batch in batches(sequences)])
     if isinstance(data, list | tuple) and len(data) > 0:
@@ -100,7 +116,7 @@ def as_table(
     raise TypeError(f"cannot read features from a {type(data).__name__}{hint}")
 
 
-def _of_array(array: Array) -> Table:
+def _of_array(array: Array, keeps_text: bool = False) -> Table:
     if array.ndim != 2:
         raise ValueError(
             f"the features must be 2 dimensional, but have shape {array.shape}; use "
@@ -110,7 +126,7 @@ def _of_array(array: Array) -> Table:
         array = _unmasked(array)
     if array.dtype.kind in NUMERIC_KINDS:
         return Table.dense(readable(array))
-    return Table.frame([_of_mixed_column(column) for column in array.T])
+    return Table.frame(list(map(_columns.of_array if keeps_text else _of_mixed_column, array.T)))
 
 
 def _unmasked(array: Any) -> Array:
@@ -145,7 +161,9 @@ def _of_sparse(matrix: Any) -> Table:
 def _of_mapping(data: Mapping[Any, Any]) -> Table:
     """One row, or columns if the values are themselves lists, arrays or series."""
     first = next(iter(data.values()), None)
-    if isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0:
+    if not isinstance(first, (float, int, str)) and (
+        isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0 or is_arrow(first)
+    ):
         return Table.frame([_of_vector(column) for column in data.values()], list(data))
     return Table.row(data if type(data) is dict else dict(data))
 
@@ -155,7 +173,7 @@ def _of_vector(values: Any) -> Any:
         return _columns.of_pandas_array(values.array)
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return _columns.of_array(_unmasked(values))
-    return list(values)
+    return ("arrow", _arrow_capsules(values)) if is_arrow(values) else list(values)
 
 
 def _of_list(items: list[Any] | tuple[Any, ...]) -> Table:
@@ -185,6 +203,21 @@ def batches(sequences: list[Sequence]) -> Iterator[Array]:
             yield np.array(rows[start : min(start + size, count)])
 
 
+def index_warnings(data: Any, fields: Mapping[str, Any]) -> Iterator[str]:
+    """Warns of each pandas field that has the rows of the frame `data` in another order."""
+    if not is_pandas(data):
+        return
+    for name, values in fields.items():
+        if not (is_pandas(values, "Series") or is_pandas(values)) or len(values) != len(data):
+            continue
+        if not values.index.equals(data.index) and values.index.isin(data.index).all():
+            yield (
+                f"the index of {name} lists the rows of the features in another order, but rows "
+                f"are paired by position; pass {name}.loc[X.index], or {name}.to_numpy() if the "
+                "order is right"
+            )
+
+
 def as_numbers(values: Any, name: str) -> Array:
     """Labels, weights and the like as doubles: a vector, or a matrix if there are several a row."""
     if isinstance(values, list | tuple | range):
@@ -207,8 +240,8 @@ def _table_of_field(values: Any, name: str) -> Table:
         return _columns.of_pandas_frame(values)
     if is_pandas(values, "Series") or is_pandas(values, "Index"):
         return Table.frame([_of_vector(values)])
-    if hasattr(values, "__arrow_c_stream__"):
-        return Table.arrow(values.__arrow_c_stream__(), 1)
+    if is_arrow(values):
+        return Table.arrow(_arrow_capsules(values), 1)
     array = np.asarray(values)
     if array.ndim not in (1, 2):
         raise TypeError(f"{name} must be a list, array or series, not a {type(values).__name__}")

@@ -12,30 +12,50 @@ import numpy as np
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
 _MISSING_TYPES = ("NAType", "NaTType", "MaskedConstant")
+_SECOND = np.timedelta64(1, "s")
 
 
-def plain(value: Any) -> Any:
-    """Text, a number or None. Times become seconds, and other objects stay as they are."""
-    if type(value).__name__ in _MISSING_TYPES:
-        return None
+def plain(value: Any) -> tuple[Any, str | None]:
+    """The text, number or None that `value` stands for, and its column kind if that is special.
+
+    Times become seconds, except that a period gives its ordinal and its frequency. An object that
+    stands for nothing stays as it is.
+    """
+    name = type(value).__name__
+    if name in _MISSING_TYPES:
+        return None, None
     if isinstance(value, np.datetime64):
-        value = value - np.datetime64(0, "s")
-    if isinstance(value, np.timedelta64):
-        return None if np.isnat(value) else float(value / np.timedelta64(1, "s"))
+        return _seconds(value - np.datetime64(0, "s")), "date"
+    if isinstance(value, np.timedelta64 | datetime.timedelta):
+        return _seconds(value), "duration"
     if isinstance(value, np.bool_ | np.integer):
-        return value.item()
+        return value.item(), None
     if isinstance(value, numbers.Real | decimal.Decimal):
-        return float(value)
+        return float(value), None if isinstance(value, np.floating) else "object"
     if isinstance(value, datetime.datetime):
-        value = (value if value.tzinfo else value.replace(tzinfo=_EPOCH.tzinfo)) - _EPOCH
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
+        if value.utcoffset() is None:
+            return _seconds(value.replace(tzinfo=_EPOCH.tzinfo) - _EPOCH), "date"
+        return _seconds(value - _EPOCH), "zoned_date"
     if isinstance(value, datetime.date):
-        return (value - _EPOCH.date()).total_seconds()
+        return _seconds(value - _EPOCH.date()), "date"
     if isinstance(value, datetime.time):
-        return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
+        seconds = value.hour * 3600 + value.minute * 60 + value.second
+        return seconds + value.microsecond / 1e6, "duration"
+    if name == "Period":
+        return value.ordinal, value.freqstr
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return value.decode(errors="backslashreplace"), "object"
     if isinstance(value, enum.Enum):
-        return value.name
-    return value
+        return value.name, "object"
+    return (str(value) if name in ("Interval", "UUID") else value), "object"
+
+
+def _seconds(elapsed: Any) -> float | None:
+    """Whole seconds plus their fraction, which is how a column of times is rounded too."""
+    if isinstance(elapsed, np.timedelta64):
+        if np.isnat(elapsed):
+            return None
+        whole, rest = divmod(elapsed, _SECOND)
+        return float(whole + rest / _SECOND)
+    nanoseconds = elapsed.microseconds * 1000 + getattr(elapsed, "nanoseconds", 0)
+    return float(elapsed.days * 86400 + elapsed.seconds + nanoseconds / 1e9)

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include <R.h>
 #include <Rinternals.h>
 
@@ -51,6 +53,44 @@ static SEXP unset_doubles(SEXP args) {
   double length = Rf_asReal(CADR(args));
   if (!(length >= 0 && length <= (double)R_XLEN_T_MAX)) Rf_error("the result is too large for R");
   return Rf_allocVector(REALSXP, (R_xlen_t)length);
+}
+
+/* Asking for the elements of an ALTREP vector, such as 1:n, makes R allocate or compute them. An
+   error there must not jump over Rust's frames, so it is caught here. */
+struct expansion {
+  SEXP vector;
+  const void *elements;
+  char *error;
+  size_t error_size;
+};
+
+static SEXP expand(void *data) {
+  struct expansion *job = data;
+  job->elements = DATAPTR_RO(job->vector);
+  return R_NilValue;
+}
+
+static SEXP keep_error(SEXP condition, void *data) {
+  struct expansion *job = data;
+  if (TYPEOF(condition) == VECSXP && XLENGTH(condition) > 0) {
+    SEXP message = Rf_asChar(VECTOR_ELT(condition, 0));
+    snprintf(job->error, job->error_size, "%s", CHAR(message));
+  }
+  return R_NilValue;
+}
+
+static void try_expand(void *job) { R_tryCatchError(expand, job, keep_error, job); }
+
+/* The vector's elements, or NULL with the cause in `error`, which lasts until the next call. */
+const void *leafwise_elements(SEXP vector, const char **error) {
+  static char message[256];
+  struct expansion job = {vector, DATAPTR_OR_NULL(vector), message, sizeof message};
+  if (job.elements == NULL) {
+    snprintf(message, sizeof message, "interrupted");
+    R_ToplevelExec(try_expand, &job);
+  }
+  *error = message;
+  return job.elements;
 }
 
 int leafwise_interrupt_pending(void) { return R_interrupts_pending && !R_interrupts_suspended; }

@@ -1,28 +1,62 @@
 """Checks of features, targets and weights, with the errors that scikit-learn's users expect.
 
-Frames and plain numeric arrays go to the core untouched. Only other input takes scikit-learn's
-slower route, which converts it or says what is wrong with it.
+Frames, records, plain numeric arrays and arrays that hold text or times go to the core untouched.
+Only other input takes scikit-learn's slower route, which converts it or says what is wrong with it.
 """
 
 from __future__ import annotations
 
+import datetime
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _input
+from .._native import Table
+
+_TEXT_AND_TIMES = (
+    str,
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    np.datetime64,
+    np.timedelta64,
+)
+
 
 def is_frame(X: Any) -> bool:
-    """Whether `X` is a table of named columns, such as those of pandas, polars and pyarrow."""
+    """Whether `X` is a table of named columns: a frame, Arrow data, a dictionary or records."""
     # The class is asked, since a series answers to the labels of its index as attributes.
-    return hasattr(type(X), "columns")
+    if hasattr(type(X), "columns") or isinstance(X, Table):
+        return True
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and isinstance(X[0], Mapping)
+    if isinstance(X, Mapping):
+        return not _input.is_sparse(X)  # A dok matrix is a dict too.
+    return not hasattr(X, "dtype") and _input.is_arrow(X)
+
+
+def _holds_text_or_times(X: NDArray[Any]) -> bool:
+    """Whether making floats of `X` would fail, or would turn its labels into codes."""
+    if X.dtype.kind != "O":
+        return X.dtype.kind in "mM"
+    return any(
+        issubclass(each, _TEXT_AND_TIMES) or each.__name__ in ("Period", "Interval")
+        for each in set(map(type, X.flat))
+    )
 
 
 def as_features(X: Any, estimator: Any) -> Any:
     """`X` as a frame, a two-dimensional array or a compressed sparse matrix."""
-    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
-    if is_plain or is_frame(X):
+    if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf":
         return X
+    if is_frame(X):
+        return _input.rereadable(X)
+    cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+    if type(cells) is np.ndarray and cells.ndim == 2 and _holds_text_or_times(cells):
+        return cells
     from sklearn.utils import check_array
 
     return check_array(
@@ -36,8 +70,7 @@ def as_features(X: Any, estimator: Any) -> Any:
 
 def as_prediction_features(X: Any, estimator: Any, width: int | None) -> Any:
     """As `as_features`, for `width` columns. The core matches frames and dicts by name."""
-    is_row = isinstance(X, dict) and not hasattr(X, "tocsr")  # A dok matrix is a dict too.
-    if is_row or is_frame(X):
+    if type(X) is not np.ndarray and (type(X) is dict or is_frame(X)):
         return X
     X = as_features(X, estimator)
     if width is not None and X.shape[1] != width:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _log, _params
+from .. import _input, _log, _params
 from .._booster import initial_model
 from .._rounds import listed
 from ..basic import Booster
@@ -160,6 +160,7 @@ class LGBMModel(BoosterEstimator):
         init_model : An estimator, a booster or a model file to add `n_estimators` rounds to.
             Its objective is kept, unless `objective` names another.
         """
+        warnings = list(_input.index_warnings(X, {"y": y, "sample_weight": sample_weight}))
         y = as_targets(y, self)
         classes = self._find_classes(y)
         rows = self._ROWS.checked(
@@ -195,9 +196,11 @@ class LGBMModel(BoosterEstimator):
         valid_sets = []
         for index, (features, targets) in enumerate(pairs):
             fields = (entry_for_set(entries, index, name) for name, entries in per_set.items())
+            warnings += _input.index_warnings(features, {"y": targets})
             valid = self._ROWS.checked(self, classes, features, as_targets(targets, self), *fields)
             is_training = features is X and valid.add_nothing_to(rows)
             valid_sets.append(train_set if is_training else valid.dataset())
+        _log.Voice(int(_params.lookup(params, "verbosity", 0) or 0)).warn(warnings)
         if self._holds_rows_out(params, bool(valid_sets), bool(callbacks)):
             seed = _params.lookup(params, "seed", 0)
             parts = rows.divide(self.validation_fraction, seed, stratified=classes is not None)

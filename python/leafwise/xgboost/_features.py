@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _input, _native
+from .. import _input, _log, _native
 from .._types import Array
+from .config import get_config
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +23,17 @@ class Features:
     columns: Array | None = None
     # The labels of each categorical column, whose values are positions in the list.
     labels: dict[int, list[Any]] = field(default_factory=dict)
+    # The kind of each column that holds neither numbers nor plain labels. Times are in seconds.
+    kinds: dict[int, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: _native.Table, is_sparse: bool, missing: float, threads: int) -> Features:
         if is_sparse:
             starts, columns, values = _native.single_precision_rows(table, missing)
             return cls(table.shape[1], values, starts, columns)
-        cells, by_row, labels = _native.single_precision(table, missing, threads)
+        cells, by_row, labels, kinds = _native.single_precision(table, missing, threads)
         values = cells.reshape(table.shape, order="C" if by_row else "F")
-        return cls(table.shape[1], values, labels=dict(labels))
+        return cls(table.shape[1], values, labels=dict(labels), kinds=dict(kinds))
 
     @property
     def height(self) -> int:
@@ -41,10 +44,13 @@ class Features:
         if self.starts is not None and self.columns is not None:
             shape = (self.height, max(self.width, width))
             table = _native.Table.sparse(True, self.starts, self.columns, self.values, shape)
-        elif self.labels:
+        elif self.labels or self.kinds:
             sources: list[Any] = list(self.values.T)
+            for column, kind in self.kinds.items():
+                sources[column] = ("time", sources[column], 1, 1, kind)
             for column, labels in self.labels.items():
-                sources[column] = ("category", sources[column], _native.Labels(labels), False)
+                converted = _native.Labels(labels, self.kinds.get(column))
+                sources[column] = ("category", self.values[:, column], converted, False)
             table = _native.Table.frame(sources)
         else:
             table = _native.Table.dense(self.values)
@@ -70,9 +76,7 @@ class Features:
 def stacked(parts: Sequence[Features]) -> Features:
     """The rows of several, whose categories are matched by label."""
     first = parts[0]
-    if any(
-        part.width != first.width or part.labels.keys() != first.labels.keys() for part in parts
-    ):
+    if len({(part.width, *part.labels, *part.kinds.items()) for part in parts}) > 1:
         raise ValueError("every batch must have the same columns, of the same kinds")
     if any(part.starts is not None for part in parts):
         values, columns, starts = zip(*(part.sparse_parts() for part in parts), strict=True)
@@ -88,7 +92,7 @@ def stacked(parts: Sequence[Features]) -> Features:
             old = np.nan_to_num(part.values[:, column], nan=-1).astype(np.intp)
             recoded.append(np.array([*new, np.nan], np.float32)[old])
         cells[:, column], labels[column] = np.concatenate(recoded), list(codes)
-    return Features(first.width, cells, labels=labels)
+    return Features(first.width, cells, labels=labels, kinds=first.kinds)
 
 
 def table_of(data: Any, threads: int) -> _native.Table:
@@ -100,6 +104,11 @@ def table_of(data: Any, threads: int) -> _native.Table:
     if isinstance(data, np.ndarray) and data.ndim == 1:
         data = data[:, None]
     return _input.as_table(data, threads)
+
+
+def warn_of_order(data: Any, **fields: Any) -> None:
+    """Warns of each pandas field that has the rows of `data` in another order."""
+    _log.Voice(get_config()["verbosity"] - 1).warn(_input.index_warnings(data, fields))
 
 
 def types_of(data: Any, features: Features) -> list[str] | None:

@@ -15,7 +15,7 @@ from .. import _input, _native
 from .._types import Array
 from . import _fields, _storage
 from ._errors import XGBoostError, translated
-from ._features import Features, table_of, types_of
+from ._features import Features, table_of, types_of, warn_of_order
 from ._storage import Contents
 from .config import get_config
 
@@ -83,6 +83,7 @@ class DMatrix:
         self.missing = math.nan if missing is None else float(missing)
         self.nthread = get_config()["nthread"] if nthread is None else nthread
         self._adopt(self._read(data))
+        warn_of_order(data, label=label, weight=weight, base_margin=base_margin, qid=qid)
         self.set_info(
             label=label,
             weight=weight,

@@ -1,12 +1,15 @@
 //! The columns of a frame, from the descriptions that `leafwise._input` gives them.
 
-use leafwise_core::data::Table;
-use leafwise_core::data::{Column, Kind, Label, LabelOrder, Labels, Layout, Nulls, Scale, arrow};
+use leafwise_core::data::time::Frequency;
+use leafwise_core::data::{
+    Column, ColumnKind, Interner, Kind, Label, LabelOrder, Labels, Layout, Nulls, Scale, Table,
+    arrow,
+};
 use leafwise_core::memory;
 use leafwise_core::threads::Threads;
 use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyCapsule, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -14,28 +17,51 @@ use pyo3::types::{PyBool, PyCapsule, PyFloat, PyInt, PyList, PyString, PyTuple};
 use crate::arrays::{self, Array};
 use crate::errors::{detached, raised};
 
-/// The labels of a categorical column. Converting thousands is worth doing once.
+/// The labels of a categorical column, and their kind. Converting thousands is worth doing once.
 #[pyclass(frozen, name = "Labels", module = "leafwise._native")]
-pub(crate) struct PyLabels(pub(crate) Labels);
+pub(crate) struct PyLabels(pub(crate) Labels, ColumnKind);
 
 #[pymethods]
 impl PyLabels {
+    /// `kind` is for labels that were converted before.
     #[new]
-    fn new(labels: &Bound<'_, PyList>) -> PyResult<Self> {
-        let label = |object: Bound<'_, PyAny>| {
-            let value = plain(object.clone())?.unwrap_or(object);
-            Ok(if let Ok(flag) = value.cast::<PyBool>() {
-                Label::Bool(flag.is_true())
+    #[pyo3(signature = (labels, kind=None))]
+    fn new(labels: &Bound<'_, PyList>, kind: Option<&str>) -> PyResult<Self> {
+        let mut list = memory::with_capacity(labels.len()).map_err(raised)?;
+        let mut common_kind = None;
+        for object in labels {
+            let (value, mut own_kind) = plain(object)?;
+            let label = if let Ok(text) = value.cast::<PyString>() {
+                Label::text(text.to_string_lossy().as_bytes())
+            } else if let Ok(flag) = value.cast::<PyBool>() {
+                Ok(Label::Bool(flag.is_true()))
             } else if let Ok(number) = value.cast::<PyFloat>() {
-                Label::Float(number.value())
-            } else if let Some(whole) = value.cast::<PyInt>().ok().and_then(|v| v.extract().ok()) {
-                Label::Int(whole)
+                Ok(Label::Float(number.value()))
+            } else if let Ok(whole) = value.extract() {
+                Ok(Label::Int(whole))
             } else {
-                Label::Text(value.str()?.to_string_lossy().into_owned())
-            })
-        };
-        labels.iter().map(label).collect::<PyResult<_>>().map(Self)
+                own_kind = Some(ColumnKind::Object);
+                Label::text(value.str()?.to_string_lossy().as_bytes())
+            };
+            (label.and_then(|label| memory::push(&mut list, label))).map_err(raised)?;
+            let own_kind = own_kind.unwrap_or(ColumnKind::Label);
+            if *common_kind.get_or_insert(own_kind) != own_kind {
+                common_kind = Some(ColumnKind::Object);
+            }
+        }
+        let kind = kind.map(kind_named).transpose()?.or(common_kind);
+        Ok(Self(list.into(), kind.unwrap_or(ColumnKind::Label)))
     }
+}
+
+fn kind_named(name: &str) -> PyResult<ColumnKind> {
+    ColumnKind::from_name(name)
+        .ok_or_else(|| PyValueError::new_err(format!("no column is of kind {name}")))
+}
+
+fn frequency_named(name: &str) -> PyResult<Frequency> {
+    Frequency::parse(name)
+        .ok_or_else(|| PyValueError::new_err(format!("cannot read periods of frequency {name}")))
 }
 
 pub(crate) fn labels_to_python<'py>(
@@ -48,6 +74,8 @@ pub(crate) fn labels_to_python<'py>(
         Label::Float(number) => number.into_bound_py_any(py),
         Label::Text(text) => text.into_bound_py_any(py),
     };
+    // PyO3 panics if Python cannot allocate one of the objects.
+    memory::expect(3, labels.size_in_bytes()).map_err(raised)?;
     labels.iter().map(convert).collect()
 }
 
@@ -58,14 +86,27 @@ fn is_plain(object: &Bound<'_, PyAny>) -> bool {
         || object.is_none()
 }
 
-/// The text, number or `None` that an object stands for, if it stands for one.
-fn plain(object: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
+/// The text, number or `None` that an object stands for, or else the object itself. It comes with
+/// its kind, unless it is a plain value already.
+fn plain(object: Bound<'_, PyAny>) -> PyResult<(Bound<'_, PyAny>, Option<ColumnKind>)> {
     static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     if is_plain(&object) {
-        return Ok(Some(object));
+        return Ok((object, None));
     }
-    let convert = CONVERT.import(object.py(), "leafwise._scalars", "plain")?;
-    Ok(Some(convert.call1((object,))?).filter(is_plain))
+    let py = object.py();
+    let converted = CONVERT
+        .import(py, "leafwise._scalars", "plain")?
+        .call1((object,))?;
+    let (value, name): (Bound<'_, PyAny>, Option<Bound<'_, PyString>>) = converted.extract()?;
+    let name = name.as_ref().map(|name| name.to_str()).transpose()?;
+    match (name, name.and_then(ColumnKind::from_name)) {
+        (Some(name), None) => {
+            let frequency = frequency_named(name)?;
+            let start = frequency.start(value.extract()?);
+            Ok((start.into_bound_py_any(py)?, Some(frequency.kind)))
+        }
+        (_, kind) => Ok((value, kind)),
+    }
 }
 
 /// The first whole number whose neighbour no double holds.
@@ -97,88 +138,106 @@ fn of_numbers(
     ))
 }
 
-/// A column of Python objects: all numbers or all text, apart from the missing.
+/// A column of Python objects: all numbers, all text or all times of one kind, apart from the
+/// missing.
 pub(crate) fn of_objects<'py>(
     objects: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
 ) -> PyResult<Column<'static>> {
-    let len = objects.len();
-    let mut numbers: Vec<f64> = Vec::new();
-    let mut texts = Vec::new();
+    let (len, mut common_kind) = (objects.len(), None);
+    let (mut numbers, mut codes, mut interner) = (Vec::new(), Vec::new(), Interner::default());
     // Whole numbers that a double would round, as it would a hashed identifier.
     let mut long_wholes: Vec<(usize, i64)> = Vec::new();
-    for (row, object) in objects.enumerate() {
-        let kind = object.get_type();
-        let Some(value) = plain(object)? else {
-            return Ok(Column::unsupported(kind.name()?.to_string(), len));
+    for (row, object) in objects.take(len).enumerate() {
+        let (value, own_kind) = plain(object)?;
+        let kind = if let Ok(text) = value.cast::<PyString>() {
+            if codes.is_empty() {
+                codes = memory::filled(u32::MAX, len).map_err(raised)?;
+            }
+            codes[row] = interner
+                .code(text.to_string_lossy().as_bytes())
+                .map_err(raised)?;
+            ColumnKind::Text
+        } else if !is_plain(&value) {
+            return Ok(Column::unsupported(
+                value.get_type().name()?.to_string(),
+                len,
+            ));
+        } else if let Some(number) = value
+            .extract::<Option<f64>>()?
+            .filter(|number| !number.is_nan())
+        {
+            if number.abs() >= EXACT_WHOLES
+                && let Ok(whole) = value.extract()
+            {
+                memory::push(&mut long_wholes, (row, whole)).map_err(raised)?;
+            }
+            if numbers.is_empty() {
+                numbers = memory::filled(f64::NAN, len).map_err(raised)?;
+            }
+            numbers[row] = number;
+            own_kind
+                .filter(|kind| kind.is_time())
+                .unwrap_or(ColumnKind::Number)
+        } else {
+            continue;
         };
-        match value.cast_into::<PyString>() {
-            Ok(text) => {
-                if texts.is_empty() {
-                    texts = memory::filled(None, len).map_err(raised)?;
-                }
-                texts[row] = Some(text);
-            }
-            Err(other) => {
-                let other = other.into_inner();
-                let number = other.extract::<Option<f64>>()?;
-                if number.is_some_and(|number| number.abs() >= EXACT_WHOLES) {
-                    let whole = other.extract().ok().map(|whole| (row, whole));
-                    memory::extend(&mut long_wholes, whole.into_iter()).map_err(raised)?;
-                }
-                if let Some(number) = number.filter(|number| !number.is_nan()) {
-                    if numbers.is_empty() {
-                        numbers = memory::filled(f64::NAN, len).map_err(raised)?;
-                    }
-                    numbers[row] = number;
-                }
-            }
+        let first = *common_kind.get_or_insert(kind);
+        if first != kind {
+            return Ok(Column::unsupported(
+                format!("object, mixing {first} and {kind}"),
+                len,
+            ));
         }
     }
-    match (numbers.is_empty(), texts.is_empty()) {
-        (false, false) => Ok(Column::unsupported("object, mixing text and numbers", len)),
-        (false, true) => of_numbers(numbers, &long_wholes).map_err(raised),
-        (true, true) => memory::filled(f64::NAN, len)
-            .map(Column::numbers)
-            .map_err(raised),
-        (true, false) => {
-            let texts = texts
-                .iter()
-                .map(|text| text.as_ref().map(|text| text.to_string_lossy()));
-            Column::strings(texts).map_err(raised)
-        }
-    }
+    let column = match common_kind {
+        None => memory::filled(f64::NAN, len).map(Column::numbers),
+        Some(ColumnKind::Text) => Column::interned(codes, interner),
+        Some(kind) => of_numbers(numbers, &long_wholes).map(|column| column.with_kind(kind)),
+    };
+    column.map_err(raised)
 }
 
-/// The table behind the capsule that `__arrow_c_stream__` returns.
+/// The table behind what `__arrow_c_stream__` or `__arrow_c_array__` returns.
 pub(crate) fn read_arrow(
-    capsule: &Bound<'_, PyCapsule>,
+    exported: &Bound<'_, PyAny>,
     threads: Threads,
 ) -> PyResult<Table<'static>> {
-    let address = capsule
-        .pointer_checked(Some(c"arrow_array_stream"))?
-        .as_ptr() as usize;
-    // SAFETY: a capsule of this name holds an `ArrowArrayStream`, and outlives the call.
-    detached(capsule.py(), || unsafe {
-        arrow::read_stream(address as *mut _, threads)
+    let address = |capsule: &Bound<'_, PyCapsule>, name| {
+        PyResult::Ok(capsule.pointer_checked(Some(name))?.as_ptr() as usize)
+    };
+    if let Ok(capsule) = exported.cast::<PyCapsule>() {
+        let stream = address(capsule, c"arrow_array_stream")?;
+        // SAFETY: a capsule of this name holds an `ArrowArrayStream`, and outlives the call.
+        return detached(exported.py(), || unsafe {
+            arrow::read_stream(stream as *mut _, threads)
+        });
+    }
+    let (schema, array): (Bound<'_, PyCapsule>, Bound<'_, PyCapsule>) = exported.extract()?;
+    let (schema, array) = (
+        address(&schema, c"arrow_schema")?,
+        address(&array, c"arrow_array")?,
+    );
+    // SAFETY: capsules of these names hold an `ArrowSchema` and its `ArrowArray`, and outlive the
+    // call.
+    detached(exported.py(), || unsafe {
+        arrow::read_array(schema as *mut _, array as *mut _, threads)
     })
 }
 
-/// A column from a numeric array, a list of objects, an Arrow stream, or a tuple:
-/// `("masked", values, mask)`, `("time", ticks, seconds in a tick, ticks in a second)`,
-/// `("category", codes, labels, ordered)` or `("unsupported", type name, length)`.
+/// A column from a numeric array, a list of objects, or one of these tuples:
+///
+/// - `("masked", values, mask)`
+/// - `("time", ticks, seconds in a tick, ticks in a second, kind)`
+/// - `("period", ordinals, frequency)`
+/// - `("category", codes, labels, ordered)`
+/// - `("arrow", capsules)`
+/// - `("unsupported", type name, length)`
 pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
     if let Ok(array) = source.cast::<PyUntypedArray>() {
         return Ok(Column::numbers(arrays::values(array)?));
     }
     if let Ok(objects) = source.cast::<PyList>() {
         return of_objects(objects.iter());
-    }
-    if let Ok(capsule) = source.cast::<PyCapsule>() {
-        let table = read_arrow(capsule, Threads::ONE)?;
-        return Ok(match (table.layout(), table.names()) {
-            (Layout::Frame(columns), None) if columns.len() == 1 => columns[0].clone(),
-            _ => Column::unsupported("struct", table.num_rows()),
-        });
     }
     let parts = source.cast::<PyTuple>()?;
     let item = |index| parts.get_item(index);
@@ -193,26 +252,36 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
                 (seconds, 1) => Scale::Times(seconds),
                 (_, ticks) => Scale::Over(ticks),
             };
-            Ok(Column::single(
-                Kind::Number(scale),
-                values(1)?,
-                Nulls::Sentinel(i64::MIN),
-            ))
+            let column = Column::single(Kind::Number(scale), values(1)?, Nulls::Sentinel(i64::MIN));
+            Ok(column.with_kind(kind_named(item(4)?.cast::<PyString>()?.to_str()?)?))
+        }
+        "period" => {
+            let frequency = frequency_named(item(2)?.cast::<PyString>()?.to_str()?)?;
+            let starts = frequency.starts(&values(1)?).map_err(raised)?;
+            Ok(Column::numbers(starts).with_kind(frequency.kind))
         }
         "category" => {
-            let labels = item(2)?.cast::<PyLabels>()?.get().0.clone();
+            let labels = item(2)?.cast_into::<PyLabels>()?;
+            let PyLabels(labels, kind) = labels.get();
             let order = match item(3)?.is_truthy()? {
                 true => LabelOrder::Ranked,
                 false => LabelOrder::Declared,
             };
-            Ok(Column::coded(values(1)?, labels, order))
+            Ok(Column::coded(values(1)?, labels.clone(), order).with_kind(*kind))
+        }
+        "arrow" => {
+            let table = read_arrow(&item(1)?, Threads::ONE)?;
+            Ok(match (table.layout(), table.names()) {
+                (Layout::Frame(columns), None) if columns.len() == 1 => columns[0].clone(),
+                _ => Column::unsupported("struct", table.num_rows()),
+            })
         }
         "unsupported" => Ok(Column::unsupported(
             item(1)?.to_string(),
             item(2)?.extract()?,
         )),
         other => Err(PyTypeError::new_err(format!(
-            "no column is of kind {other}"
+            "no column is described by {other}"
         ))),
     }
 }

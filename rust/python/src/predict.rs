@@ -88,6 +88,10 @@ where
         predictor.predict_checking(table, options, out, check)
     })
     .map_err(|error| blaming_types(py, table, error))?;
+    for warning in guarded(|| predictor.model().schema.label_warnings(table))? {
+        py.import("leafwise._log")?
+            .call_method1("warn", (warning,))?;
+    }
     Ok(array.into_any())
 }
 

@@ -8,7 +8,7 @@ use leafwise_core::{fail, memory};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict, PyList};
+use pyo3::types::{PyDict, PyList};
 
 use crate::arrays::{self, Array};
 use crate::columns;
@@ -156,7 +156,7 @@ impl PyTable {
     }
 
     #[staticmethod]
-    fn arrow(stream: &Bound<'_, PyCapsule>, num_threads: i32) -> PyResult<Self> {
+    fn arrow(stream: &Bound<'_, PyAny>, num_threads: i32) -> PyResult<Self> {
         let threads = if num_threads == 1 {
             Threads::ONE
         } else {

@@ -13,6 +13,7 @@ from ..._types import Array
 from ...sklearn import _inputs
 from ...sklearn._base import NotFittedError
 from .._booster import Booster, CustomMetric
+from .._features import warn_of_order
 from .._matrix import DMatrix
 from ..training import train
 from ._parameters import Parameters
@@ -89,6 +90,7 @@ class XGBModel(Parameters):
         return function(data.get_label(), predictions, **keywords)
 
     def _matrix(self, X: Any, y: Any, weight: Any, **fields: Any) -> DMatrix:
+        warn_of_order(X, y=y, sample_weight=weight)
         X, labels = _inputs.as_features(X, self), self._labels(y)
         weights = _inputs.as_weights(weight, len(labels))
         is_by_query = any(fields.get(name) is not None for name in ("group", "qid"))

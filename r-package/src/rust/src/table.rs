@@ -2,14 +2,14 @@
 
 use extendr_api::prelude::*;
 use leafwise_core::data::{
-    Column, Dictionary, Kind, Label, LabelOrder, Labels, Nulls, Scale, Table, Values,
+    Column, ColumnKind, Dictionary, Interner, Kind, Label, LabelOrder, Nulls, Scale, Table, Values,
 };
-use leafwise_core::{Result, fail, memory};
+use leafwise_core::{Error, Result, fail, memory};
 use rustc_hash::FxHashMap;
 
 use crate::values::{
     NA_INTEGER, Text, Vector, attribute, handle, items, mapped, numbers, optional, parts, text,
-    texts, vector,
+    texts, try_vector,
 };
 
 const INTEGER_NULLS: Nulls<'static> = Nulls::Sentinel(NA_INTEGER as i64);
@@ -69,7 +69,7 @@ impl Source {
 }
 
 fn plain(values: &Robj) -> Result<Values<'_>> {
-    match vector(values) {
+    match try_vector(values)? {
         Vector::Doubles(values) => Ok(values.into()),
         Vector::Integers(values) => Ok(values.into()),
         _ => fail!(Data, "the sparse matrix is malformed"),
@@ -78,7 +78,7 @@ fn plain(values: &Robj) -> Result<Values<'_>> {
 
 fn matrix(cells: &Robj, [rows, columns]: [usize; 2]) -> Result<Table<'_>> {
     let number = || Kind::Number(Scale::One);
-    match vector(cells) {
+    match try_vector(cells)? {
         Vector::Doubles(cells) => Table::column_major(cells, rows, columns),
         Vector::Bytes(cells) => Table::column_major(cells, rows, columns),
         // Only a frame's columns can mark integers as missing.
@@ -106,16 +106,16 @@ fn column(values: &Robj, rows: usize) -> Result<Column<'_>> {
     if values.len() != rows && values.is_matrix() {
         return Ok(Column::unsupported("matrix", rows));
     }
-    let number = || Ok::<_, leafwise_core::Error>(Kind::Number(scale(values)?));
-    let column = match vector(values) {
+    let (kind, scale) = kind_and_scale(values)?;
+    let numbers =
+        |cells, nulls| Ok(Column::single(Kind::Number(scale), cells, nulls).with_kind(kind));
+    let column = match try_vector(values)? {
         Vector::Integers(codes) if values.is_factor() => factor(values, codes),
         Vector::Texts(texts) => strings(texts),
-        Vector::Doubles(cells) => Ok(Column::single(number()?, cells, Nulls::None)),
-        Vector::Bytes(cells) => Ok(Column::numbers(cells)),
-        Vector::Integers(cells) | Vector::Logicals(cells) => {
-            Ok(Column::single(number()?, cells, INTEGER_NULLS))
-        }
-        Vector::Integers64(cells) => Ok(Column::single(number()?, cells, INTEGER64_NULLS)),
+        Vector::Doubles(cells) => numbers(Values::from(cells), Nulls::None),
+        Vector::Bytes(cells) => numbers(cells.into(), Nulls::None),
+        Vector::Integers(cells) | Vector::Logicals(cells) => numbers(cells.into(), INTEGER_NULLS),
+        Vector::Integers64(cells) => numbers(cells.into(), INTEGER64_NULLS),
         Vector::Other => {
             let class = values.class().and_then(|mut class| class.next());
             let name = class.map_or(
@@ -125,44 +125,72 @@ fn column(values: &Robj, rows: usize) -> Result<Column<'_>> {
             Ok(Column::unsupported(name, rows))
         }
     };
-    // A column that cannot be read is an error only if the model uses it.
-    Ok(column.unwrap_or_else(|cause| Column::unsupported(format!("text ({cause})"), rows)))
+    match column {
+        // Text that cannot be decoded is an error only if the model uses it.
+        Err(Error::Data(cause)) => Ok(Column::unsupported(format!("text ({cause})"), rows)),
+        column => column,
+    }
 }
 
-fn scale(values: &Robj) -> Result<Scale> {
-    if !values.is_object() {
-        return Ok(Scale::One);
-    }
-    if values.inherits("Date") {
-        return Ok(Scale::DAYS);
-    }
-    if !values.inherits("difftime") {
-        return Ok(Scale::One);
-    }
-    Ok(match text(&attribute(values, "units"))?.as_str() {
-        "mins" => Scale::Times(60.0),
-        "hours" => Scale::Times(3_600.0),
-        "days" => Scale::DAYS,
-        "weeks" => Scale::Times(604_800.0),
-        _ => Scale::SECONDS,
+fn kind_and_scale(values: &Robj) -> Result<(ColumnKind, Scale)> {
+    Ok(if !values.is_object() {
+        (ColumnKind::Number, Scale::One)
+    } else if values.inherits("Date") {
+        (ColumnKind::Date, Scale::DAYS)
+    } else if values.inherits("POSIXct") {
+        (instant_kind(values)?, Scale::SECONDS)
+    } else if values.inherits("difftime") {
+        let scale = match text(&attribute(values, "units"))?.as_str() {
+            "mins" => Scale::Times(60.0),
+            "hours" => Scale::Times(3_600.0),
+            "days" => Scale::DAYS,
+            "weeks" => Scale::Times(604_800.0),
+            _ => Scale::SECONDS,
+        };
+        (ColumnKind::Duration, scale)
+    } else if values.inherits("ITime") {
+        (ColumnKind::Duration, Scale::SECONDS)
+    } else {
+        (ColumnKind::Number, Scale::One)
+    })
+}
+
+/// A `POSIXct` that names no zone is in that of the session.
+fn instant_kind(values: &Robj) -> Result<ColumnKind> {
+    let zones = optional(&attribute(values, "tzone"), texts)?;
+    let zone = zones
+        .into_iter()
+        .flatten()
+        .next()
+        .filter(|zone| !zone.is_empty());
+    let zone = zone
+        .or_else(|| std::env::var("TZ").ok())
+        .unwrap_or_default();
+    Ok(match zone.trim_start_matches("Etc/") {
+        "UTC" | "GMT" => ColumnKind::UtcDate,
+        _ => ColumnKind::ZonedDate,
     })
 }
 
 fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
     let levels = attribute(values, "levels");
-    let Vector::Texts(levels) = vector(&levels) else {
+    let Vector::Texts(levels) = try_vector(&levels)? else {
         fail!(Data, "its levels are not strings");
     };
     let order = match values.inherits("ordered") {
         true => LabelOrder::Ranked,
         false => LabelOrder::Declared,
     };
-    let mut labels = Vec::with_capacity(levels.len());
-    let mut positions = Vec::with_capacity(levels.len());
+    let mut labels = memory::with_capacity(levels.len())?;
+    let mut positions = memory::with_capacity(levels.len())?;
     for level in levels {
         let level = level.decode()?;
         positions.push(level.as_ref().map_or(NO_CODE, |_| labels.len() as u32));
-        labels.extend(level.map(|level| Label::Text(level.into_owned())));
+        labels.extend(
+            level
+                .map(|level| Label::text(level.as_bytes()))
+                .transpose()?,
+        );
     }
     if labels.len() < levels.len() {
         // The level that `addNA()` makes is a missing value too.
@@ -184,27 +212,20 @@ fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
 
 /// R interns its strings, so only the first sight of each needs decoding.
 fn strings(texts: &[Text]) -> Result<Column<'static>> {
-    let mut by_object = FxHashMap::<Text, u32>::default();
-    let mut by_content = FxHashMap::default();
-    let mut labels = Vec::new();
+    let (mut by_object, mut interner) = (FxHashMap::<Text, u32>::default(), Interner::default());
     let mut codes: Vec<u32> = memory::with_capacity(texts.len())?;
     for text in texts {
         if let Some(&code) = by_object.get(text) {
             codes.push(code);
             continue;
         }
-        let code = text.decode()?.map_or(NO_CODE, |label| {
-            *by_content.entry(label).or_insert_with_key(|label| {
-                labels.push(Label::from(&**label));
-                labels.len() as u32 - 1
-            })
-        });
-        by_object.insert(*text, code);
+        let label = text.decode()?;
+        let code = label.map_or(Ok(NO_CODE), |label| interner.code(label.as_bytes()))?;
+        // This table only saves time, so it may stop growing.
+        if by_object.try_reserve(1).is_ok() {
+            by_object.insert(*text, code);
+        }
         codes.push(code);
     }
-    Ok(Column::coded(
-        codes,
-        Labels::from(labels),
-        LabelOrder::Arbitrary,
-    ))
+    Column::interned(codes, interner)
 }

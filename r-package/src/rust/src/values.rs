@@ -1,17 +1,18 @@
 //! Reading R's vectors, strings and handles.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::PathBuf;
 
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
-use extendr_ffi::{DATAPTR_RO, R_CHAR, R_NaString};
+use extendr_ffi::{R_CHAR, R_NaString};
 use leafwise_core::model::Rounds;
 use leafwise_core::{Error, Result, ensure, fail, memory};
 
 #[expect(improper_ctypes, reason = "a SEXP is an opaque pointer")]
 unsafe extern "C" {
+    fn leafwise_elements(vector: SEXP, error: *mut *const c_char) -> *const c_void;
     fn Rf_getCharCE(text: SEXP) -> c_int;
     fn Rf_translateCharUTF8(text: SEXP) -> *const c_char;
 }
@@ -21,12 +22,23 @@ pub const NA_INTEGER: i32 = i32::MIN;
 
 /// # Safety
 /// `T` must be laid out as the vector's elements are.
-unsafe fn elements<T>(vector: &Robj) -> &[T] {
-    match vector.len() {
-        0 => &[],
-        // SAFETY: R keeps a vector's elements in place for as long as `vector` protects it. The
-        // read-only pointer spares a copy of shared ALTREP vectors.
-        len => unsafe { std::slice::from_raw_parts(DATAPTR_RO(vector.get()).cast(), len) },
+unsafe fn elements<T>(vector: &Robj) -> Result<&[T]> {
+    let (len, mut error) = (vector.len(), std::ptr::null());
+    if len == 0 {
+        return Ok(&[]);
+    }
+    // SAFETY: R keeps a vector's elements in place for as long as `vector` protects it. If there
+    // are none, `error` is a C string.
+    unsafe {
+        let first = leafwise_elements(vector.get(), &mut error);
+        if first.is_null() {
+            let cause = CStr::from_ptr(error).to_string_lossy();
+            fail!(
+                Data,
+                "R could not give the {len} values of a vector: {cause}"
+            );
+        }
+        Ok(std::slice::from_raw_parts(first.cast(), len))
     }
 }
 
@@ -76,18 +88,22 @@ pub enum Vector<'a> {
 }
 
 pub fn vector(value: &Robj) -> Vector<'_> {
+    try_vector(value).unwrap_or(Vector::Other)
+}
+
+pub fn try_vector(value: &Robj) -> Result<Vector<'_>> {
     // SAFETY: each arm names the element type of the R type that it matched.
-    unsafe {
+    Ok(unsafe {
         match value.rtype() {
-            Rtype::Doubles if value.inherits("integer64") => Vector::Integers64(elements(value)),
-            Rtype::Doubles => Vector::Doubles(elements(value)),
-            Rtype::Integers => Vector::Integers(elements(value)),
-            Rtype::Logicals => Vector::Logicals(elements(value)),
-            Rtype::Raw => Vector::Bytes(elements(value)),
-            Rtype::Strings => Vector::Texts(elements(value)),
+            Rtype::Doubles if value.inherits("integer64") => Vector::Integers64(elements(value)?),
+            Rtype::Doubles => Vector::Doubles(elements(value)?),
+            Rtype::Integers => Vector::Integers(elements(value)?),
+            Rtype::Logicals => Vector::Logicals(elements(value)?),
+            Rtype::Raw => Vector::Bytes(elements(value)?),
+            Rtype::Strings => Vector::Texts(elements(value)?),
             _ => Vector::Other,
         }
-    }
+    })
 }
 
 pub fn mapped<T: Copy, U>(values: &[T], convert: impl Fn(T) -> U) -> Result<Vec<U>> {
@@ -99,7 +115,7 @@ pub fn mapped<T: Copy, U>(values: &[T], convert: impl Fn(T) -> U) -> Result<Vec<
 /// Any numeric or logical vector, with NaN for `NA`.
 pub fn numbers(value: &Robj) -> Result<Cow<'_, [f64]>> {
     let unless = |missing: bool, number: f64| if missing { f64::NAN } else { number };
-    Ok(match vector(value) {
+    Ok(match try_vector(value)? {
         Vector::Doubles(values) => values.into(),
         Vector::Integers(values) | Vector::Logicals(values) => {
             mapped(values, |value| unless(value == NA_INTEGER, value.into()))?.into()
@@ -136,7 +152,7 @@ pub fn optional<'a, T>(
 
 /// A character vector, with an empty string for `NA`.
 pub fn texts(value: &Robj) -> Result<Vec<String>> {
-    let Vector::Texts(texts) = vector(value) else {
+    let Vector::Texts(texts) = try_vector(value)? else {
         fail!(Parameter, "expected text, and got {:?}", value.rtype());
     };
     let decoded = texts.iter().map(Text::decode);
@@ -154,14 +170,14 @@ pub fn text(value: &Robj) -> Result<String> {
 /// A file name in the native encoding, which need not be UTF-8.
 pub fn path(value: &Robj) -> Result<PathBuf> {
     use std::os::unix::ffi::OsStrExt;
-    let Vector::Texts([name]) = vector(value) else {
+    let Vector::Texts([name]) = try_vector(value)? else {
         fail!(Parameter, "expected a single file name");
     };
     Ok(std::ffi::OsStr::from_bytes(name.bytes()).into())
 }
 
 pub fn bytes(value: &Robj) -> Result<&[u8]> {
-    match vector(value) {
+    match try_vector(value)? {
         Vector::Bytes(bytes) => Ok(bytes),
         Vector::Texts([text]) => Ok(text.bytes()),
         _ => fail!(Parameter, "expected a raw vector or a single string"),

@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use serde::de::value::StrDeserializer;
 use serde::{Deserialize, Serialize};
 
 /// What a column holds. Every kind of time is read as seconds: dates and periods count from
@@ -40,6 +41,16 @@ pub enum ColumnKind {
 }
 
 impl ColumnKind {
+    /// The kind's name in files, such as `zoned_date`.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
+
+    /// The reverse of [`ColumnKind::name`].
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::deserialize(StrDeserializer::<serde::de::value::Error>::new(name)).ok()
+    }
+
     /// Whether the values are dates, durations or periods.
     pub fn is_time(self) -> bool {
         !matches!(self, Self::Number | Self::Text | Self::Label | Self::Object)

@@ -190,6 +190,12 @@ impl Labels {
         Self::try_collect(list.into_iter().map(Label::try_clone))
     }
 
+    /// Roughly the memory that the labels take.
+    pub fn size_in_bytes(&self) -> usize {
+        let text_bytes = self.iter().filter_map(Label::as_text).map(str::len);
+        size_of_val(&self[..]) + text_bytes.sum::<usize>()
+    }
+
     /// Finds the codes of labels. Its tables are built on first use.
     pub fn index(&self) -> Result<LabelIndex<'_>> {
         LabelIndex::new(self, &self.0.1)

@@ -112,12 +112,14 @@ impl<'t> Binding<'_, 't> {
         let Some(labels) = self.labels else {
             return self.refuse(found);
         };
-        let seconds = |label: &Label| {
-            let text = label.as_text().unwrap_or_default().as_bytes();
-            time::parse_as(text, found)
-                .map_or_else(|| self.refuse(found), |time| Ok(Label::Float(time)))
-        };
-        self.same_kind(Some(&Labels::try_collect(labels.iter().map(seconds))?))
+        let seconds = |label: &Label| time::parse_as(label.as_text()?.as_bytes(), found);
+        if labels.iter().find_map(seconds).is_none() {
+            return self.refuse(found);
+        }
+        let times = labels
+            .iter()
+            .map(|label| Ok(seconds(label).map_or("".into(), Label::Float)));
+        self.same_kind(Some(&Labels::try_collect(times)?))
     }
 
     /// For numbers and labels, or for times that count in the same way as the feature's.
@@ -150,9 +152,12 @@ impl<'t> Binding<'_, 't> {
                 _ => Recode::codes(dictionary),
             };
         }
-        self.lookup(dictionary, |label| match label.number() {
-            Some(number) => Ok(number),
-            None => self.refuse(format_args!("categories such as '{label}'")),
+        let infinite_or_nan = |label: &Label| label.as_text()?.trim().parse().ok();
+        self.lookup(dictionary, |label| {
+            match label.number().or_else(|| infinite_or_nan(label)) {
+                Some(number) => Ok(number),
+                None => self.refuse(format_args!("categories such as '{label}'")),
+            }
         })
     }
 

@@ -16,6 +16,8 @@ const STEP: usize = 1 << 16;
 pub(super) type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 /// Each categorical column's position and labels.
 type Categories<'py> = Vec<(usize, Vec<Bound<'py, PyAny>>)>;
+/// The position and the kind of each column that holds neither numbers nor plain labels.
+type Kinds = Vec<(usize, String)>;
 
 /// Turns `missing` into NaN, and tells whether any infinity is left.
 #[inline(always)]
@@ -54,14 +56,14 @@ fn fill(reader: &Reader, mut start: usize, mut out: &mut [f32]) {
     }
 }
 
-/// The cells of a dense table or frame, whether they lie row after row, and its category labels.
+/// The cells of a dense table or frame, whether they lie row after row, its labels and its kinds.
 #[pyfunction]
 pub(super) fn single_precision<'py>(
     py: Python<'py>,
     table: &PyTable,
     missing: f32,
     num_threads: i32,
-) -> PyResult<(Vector<'py, f32>, bool, Categories<'py>)> {
+) -> PyResult<(Vector<'py, f32>, bool, Categories<'py>, Kinds)> {
     let table = table.table();
     let (cells, row_major, schema) = detached(py, || {
         let schema = Schema::of(table)?;
@@ -102,7 +104,9 @@ pub(super) fn single_precision<'py>(
     let labelled = schema.labelled_features().iter();
     let categories = labelled.map(|(column, labels)| Ok((*column, labels_to_python(py, labels)?)));
     let categories = categories.collect::<PyResult<_>>()?;
-    Ok((PyArray1::from_vec(py, cells), row_major, categories))
+    let kinds = schema.special_kinds().iter();
+    let kinds = kinds.map(|&(column, kind)| (column, kind.name())).collect();
+    Ok((PyArray1::from_vec(py, cells), row_major, categories, kinds))
 }
 
 /// The row starts, columns and values of a sparse table's cells that are not missing.

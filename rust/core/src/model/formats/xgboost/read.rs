@@ -35,6 +35,12 @@ pub fn read(document: &Document) -> Result<Model> {
     // Nothing is held for each feature, as a short file may claim millions.
     let mut model = Model::new(Schema::unnamed(0), link, outputs);
     model.schema = read_names(learner, shape)?;
+    if let Some(text) = document.find(super::write::COLUMNS) {
+        let Some(Ok(record)) = text.as_text().map(serde_json::from_str) else {
+            fail!(Model, "the kinds of its columns are corrupt");
+        };
+        model.schema.restore(record)?;
+    }
     model.absent_is_missing = true;
     model.has_init_score = document.find(HAS_MARGIN).is_some();
     model.base_scores = read_base_scores(shape, &model.link);

@@ -9,6 +9,8 @@ use crate::{Result, ensure};
 
 /// The release of XGBoost whose layout this is.
 const VERSION: [i64; 3] = [3, 2, 0];
+/// The key of the columns' kinds, which are JSON text. XGBoost skips it.
+pub const COLUMNS: &str = "leafwise_columns";
 /// Marks a file as ours. XGBoost skips it.
 const OWN_VERSION: i64 = 1;
 /// A key that marks a model trained with a `base_margin`. XGBoost skips it too.
@@ -58,8 +60,14 @@ pub fn write(model: &Model) -> Result<Document> {
         "learner": learner,
         "version": Document::List(VERSION.map(Document::Integer).into()),
     };
-    if let (Document::Map(entries), true) = (&mut document, model.has_init_score) {
-        entries.push((HAS_MARGIN.to_owned(), Document::Integer(1)));
+    if let Document::Map(entries) = &mut document {
+        if model.has_init_score {
+            entries.push((HAS_MARGIN.to_owned(), Document::Integer(1)));
+        }
+        if let Some(record) = model.schema.record() {
+            let text = serde_json::json!(record).to_string();
+            entries.push((COLUMNS.to_owned(), Document::Text(text)));
+        }
     }
     Ok(document)
 }
