@@ -138,8 +138,8 @@ def test_a_child_forked_during_an_update_gets_an_error(regression_data):
 
     def update(data):
         boosters.append(lgb.train({}, data, 1, init_model=first, keep_training_booster=True))
-        # With new labels, the round reads the rows again while it holds the booster's lock.
-        data.set_label(-data.get_label())
+        # With new offsets, the round reads the rows again while it holds the booster's lock.
+        data.set_init_score(data.get_label())
         return boosters[0].update
 
     def child(data):

@@ -125,7 +125,8 @@ def cv(
         raise TypeError(f"cv() only accepts a Dataset, not a {type(train_set).__name__}")
     if metrics is not None:
         params = _params.merged(params, {"metric": metrics})
-    plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
+    init = initial_model(init_model)
+    plan = Plan(params, num_boost_round, callbacks, init)
     cvbooster, held_out = CVBooster(), []
     with train_set._holding_raw() if init else contextlib.nullcontext():
         train_set._prepare(plan.params, plan.voice)

@@ -38,7 +38,6 @@ class Fit:
         self.datasets = [train_set]
         self.names = ["training"]
         self.was_edited = False
-        self._snapshot: tuple[int, _native.Model] | None = None
         with train_set._holding_raw() if init else contextlib.nullcontext():
             data = train_set._prepare(params, self.voice)
             self.params = {**_params.without(train_set.get_params(), *params), **params}
@@ -53,10 +52,7 @@ class Fit:
 
     def model(self) -> _native.Model:
         """The model as it stands. It is copied once for each change."""
-        revision = self.trainer.revision()
-        if self._snapshot is None or self._snapshot[0] != revision:
-            self._snapshot = (revision, self.trainer.model())
-        return self._snapshot[1]
+        return self.trainer.snapshot((0, 0))[0]
 
     def _score_raw_data(self, number: int) -> None:
         """Hand over the raw features if the bins cannot reproduce the model's splits."""

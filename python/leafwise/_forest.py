@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -52,6 +53,15 @@ class Forest:
     def _model(self) -> _native.Model:
         source = self._source
         return source.model() if isinstance(source, Fit) else source
+
+    def _rounds(self, span: tuple[int, int]) -> tuple[_native.Model, tuple[int, int]]:
+        """A model that has these rounds, and their span in it. No others are copied for it."""
+        source = self._source
+        return source.trainer.snapshot(span) if isinstance(source, Fit) else (source, span)
+
+    def _header(self) -> _native.Model:
+        """A model that has the features and the objective, but perhaps no trees."""
+        return self._rounds((sys.maxsize, 0))[0]
 
     def _live(self) -> _native.Trainer | _native.Model:
         """The trees themselves, and not a copy, while they are still in training."""
@@ -109,7 +119,7 @@ class Forest:
                 `pred_interactions=True` gives SHAP interaction values, of shape
                 (rows, features + 1, features + 1), with a second axis for several outputs.
         """
-        model, span = self._model(), self._span(start_iteration, num_iteration)
+        model, span = self._rounds(self._span(start_iteration, num_iteration))
         kind = "raw" if raw_score else "response"
         if pred_leaf or pred_contrib:
             kind = "contributions" if pred_contrib else "leaf"
@@ -141,9 +151,9 @@ class Forest:
         """Yield what `predict` gives after every `every` rounds and after the last, in one pass."""
         if operator.index(every) < 1:
             raise ValueError(f"every must be at least 1, not {every}")
-        model, params = self._model().copy(), _prediction.options(kwargs)
+        model, span = self._rounds(self._span(start_iteration, num_iteration))
+        model, params = model.copy(), _prediction.options(kwargs)
         table = _prediction.table_of(model, data, params)
-        span = self._span(start_iteration, num_iteration)
         kind = "raw" if raw_score else "response"
         init_score = _prediction.init_scores(model, init_score)
         return _prediction.stages(model, table, kind, span, every, params, init_score)
@@ -318,14 +328,14 @@ class Forest:
 
     def num_feature(self) -> int:
         """The number of features."""
-        return self._model().num_features()
+        return self._header().num_features()
 
     def feature_name(self) -> list[str]:
         """The names of the features."""
-        return self._model().feature_names()
+        return self._header().feature_names()
 
     def _has_feature_names(self) -> bool:
-        return self._model().is_named()
+        return self._header().is_named()
 
     def _category_labels(self, feature: int) -> list[Any] | None:
         """A feature's labels by code: none if it is numerical, and empty if it has only codes."""

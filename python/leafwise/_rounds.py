@@ -65,13 +65,19 @@ class Plan:
     """A fit's parameters, with what only Python can act on taken out of them."""
 
     def __init__(
-        self, params: dict[str, Any], num_boost_round: int, callbacks: Iterable[Callback] | None
+        self,
+        params: dict[str, Any],
+        num_boost_round: int,
+        callbacks: Iterable[Callback] | None,
+        init: _native.Model | None,
     ) -> None:
         params = _params.copied(params)
         objective = _params.lookup(params, "objective")
         self.objective = objective if callable(objective) else None
         if self.objective is not None:
             params = _params.merged(params, {"objective": "none"})
+        if init is not None:
+            params = _params.merged(params, init.inherited_params(params))
         rounds = _params.lookup(params, "num_iterations", num_boost_round)
         if not isinstance(rounds, str) and rounds <= 0:
             raise ValueError(f"Number of boosting rounds must be greater than 0, but is {rounds}")

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from . import __version__, _log, _native
 from ._settings import Settings
 from .basic import Booster, Dataset, LightGBMError
@@ -20,7 +22,7 @@ usage: leafwise [config=FILE] [key=value ...]
 Arguments override the file, which has a key=value on each line and comments after #.
 
   task=train        data=FILE [valid=FILE,...] [input_model=FILE] [output_model=FILE]
-  task=predict      data=FILE input_model=FILE [output_result=FILE]
+  task=predict      data=FILE input_model=FILE [init_score=FILE] [output_result=FILE]
   task=refit        data=FILE input_model=FILE [output_model=FILE]
   task=save_binary  data=FILE [valid=FILE,...]
 
@@ -71,6 +73,7 @@ class _Job:
         self.input_model = settings.take("input_model")
         self.output_model = settings.take("output_model", "LightGBM_model.txt")
         self.output_result = settings.take("output_result", "LightGBM_predict_result.txt")
+        self.init_score = settings.take("init_score")
         self.saves_binary = settings.take_flag("save_binary")
         self.reports_training = settings.take_flag("is_provide_training_metric")
         self.metric_freq = settings.take_integer("metric_freq", 1)
@@ -100,6 +103,8 @@ class _Job:
             )
         if not self.data:
             raise ValueError(f"task={self.task} needs data=FILE")
+        if self.init_score and task != self._predict:
+            _log.warn(f"init_score is for task=predict; other tasks read {self.data}.init")
         task()
 
     def _train(self) -> None:
@@ -124,8 +129,11 @@ class _Job:
         self._save(booster, self.output_model)
 
     def _predict(self) -> None:
-        self._check_output("output_result", self.output_result, self.data, self.input_model)
+        inputs = self.data, self.input_model, self.init_score
+        self._check_output("output_result", self.output_result, *inputs)
         options: dict[str, Any] = self.params | self.prediction
+        if self.init_score:
+            options["init_score"] = np.loadtxt(self.init_score, ndmin=2)
         predictions = self._load().predict(self.data, **options)
         if predictions.ndim == 1:
             lines = map(repr, predictions.tolist())

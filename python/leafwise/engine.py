@@ -48,7 +48,8 @@ def train(
     """
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
     datasets = [dataset for _, dataset in named]
-    plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
+    init = initial_model(init_model)
+    plan = Plan(params, num_boost_round, callbacks, init)
 
     with Dataset._holding_raw(train_set, *datasets):
         fit = Fit(plan.params, train_set, init, plan.voice)

@@ -30,11 +30,11 @@ lgb.cv <- function(params = list(), data, nrounds = 100L, nfold = 3L, obj = NULL
                    callbacks = list(), reset_data = FALSE, serializable = TRUE,
                    eval_train_metric = FALSE, return_predictions = FALSE) {
   check_dataset(data)
-  plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds)
+  init_model <- as_init_model(init_model)
+  plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds, init_model)
   plan$training_name <- "train"
   plan$scores_training_set <- eval_train_metric
   plan$shows_errors <- showsd
-  init_model <- as_init_model(init_model)
   raw <- if (!is.null(init_model)) raw_features(data)
   construct_dataset(data, plan$params, plan$voice)
   folds <- check_folds(folds %||% draw_folds(data, plan, nfold, stratified), data)

@@ -99,7 +99,8 @@ with_inherited <- function(params, init_model) {
   if (is.null(init_model) || is.function(get_param(params, "objective"))) {
     return(params)
   }
-  c(params, checked(.Call(wrap__params_inherited, booster_handle(init_model), params)))
+  handle <- booster_handle(init_model)
+  c(params, checked(.Call(wrap__params_inherited, handle, unconstrained(params))))
 }
 
 describe_objective <- function(objective) checked(.Call(wrap__params_objective, objective))

@@ -2,7 +2,8 @@
 # printing and Ctrl-C stay on R's thread.
 
 # Sorts out the arguments that lgb.train() and lgb.cv() have in common.
-plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_rounds) {
+plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_rounds,
+                     init_model) {
   params <- with_defaults(
     merge_params(dataset_params(state_of(data)$params), check_params(params)),
     num_iterations = check_whole(nrounds, 1L),
@@ -14,7 +15,7 @@ plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_r
   if (is.function(objective)) {
     params <- merge_params(params, list(objective = "none"))
   } else {
-    params <- with_defaults(params, objective = objective)
+    params <- with_inherited(with_defaults(params, objective = objective), init_model)
   }
   metrics <- as.list(c(eval))
   is_custom <- vapply(metrics, is.function, NA)

@@ -48,8 +48,8 @@ lgb.train <- function(params = list(), data, nrounds = 100L, valids = list(), ob
                       serializable = TRUE) {
   check_dataset(data)
   check_valids(valids)
-  plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds)
   init_model <- as_init_model(init_model)
+  plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds, init_model)
   # Binning may free the raw data, which an initial model needs.
   raw <- if (!is.null(init_model)) lapply(c(list(data), valids), raw_features)
   construct_dataset(data, plan$params, plan$voice)

@@ -58,7 +58,8 @@ def train(
     Callbacks run here. A custom objective runs on each worker, on that worker's rows.
     """
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
-    plan, init = Plan(params, num_boost_round, callbacks), initial_model(init_model)
+    init = initial_model(init_model)
+    plan = Plan(params, num_boost_round, callbacks, init)
     client = client or distributed.get_client()
     train_name = next((name for name, data in named if data is train_set), "training")
     named.sort(key=lambda pair: pair[1] is not train_set)

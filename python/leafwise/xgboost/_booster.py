@@ -99,15 +99,18 @@ class Booster(Trained):
             raise XGBoostError("the booster has no model: train it, or call load_model")
         return model
 
-    def _predicting(self) -> _native.XgboostModel:
-        """The model, unless it was given another objective and has not trained with it since."""
-        model = self._current()
+    def _predicting(self, iteration_range: tuple[int, int]) -> tuple[_native.XgboostModel, int]:
+        """A model that has these rounds, and the number of its first. Between updates, no other
+        rounds are copied."""
         if self._objective_to_come is not None:
             raise XGBoostError(
                 f"the objective was set to {self._objective_to_come!r}, which takes effect only "
                 "with further training; set it back to predict with this model"
             )
-        return model
+        begin, end = iteration_range
+        if self._fit is not None and 0 <= begin < end < begin + self.num_boosted_rounds():
+            return self._fit.model((begin, end - begin)), begin
+        return self._current(), 0
 
     def _threads(self) -> int:
         settings = self._settings
@@ -263,7 +266,7 @@ class Booster(Trained):
 
     def num_features(self) -> int:
         """The number of features."""
-        return self._current().shape[3]
+        return self._fit.width if self._fit else self._current().shape[3]
 
     @translated
     def __getitem__(self, val: int | slice | EllipsisType) -> Booster:

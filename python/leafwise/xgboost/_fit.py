@@ -26,12 +26,12 @@ class Fit:
     ) -> None:
         self._fits_intercept = fits_intercept
         self.dtrain, self.params, self._voice = dtrain, params, voice
-        self._width = init.num_features() if init else dtrain.num_col()
+        self.width = init.num_features() if init else dtrain.num_col()
         self._numbers = {(dtrain, dtrain._version): 0}
-        self._snapshot: tuple[int, _native.XgboostModel] | None = None
+        self._snapshot: tuple[object, _native.XgboostModel] | None = None
         self._bins: _native.Dataset | None = None
         if params["boosting"] != "gblinear":
-            self._bins = dtrain._dataset(params, None, self._width)
+            self._bins = dtrain._dataset(params, None, self.width)
             voice.warn(self._bins.take_warnings())
         data = self._bins or self._unbinned(dtrain, None)
         self.trainer = _native.Trainer(data, params, init, num_folds)
@@ -40,18 +40,19 @@ class Fit:
     def _unbinned(self, data: DMatrix, trainer: _native.Trainer | None) -> _native.LinearData:
         if data._categorical():
             raise ValueError("gblinear cannot use categorical features; one-hot encode them")
-        table = data._features().table(data.feature_names, self._width)
+        table = data._features().table(data.feature_names, self.width)
         return _native.LinearData(table, data._core_fields(), self.params, trainer)
 
     def _score_raw_data(self, data: DMatrix, number: int) -> None:
         if self.trainer.needs_raw_data(number):
-            self.trainer.score_raw_data(number, iter(data._tables(True, self._width)), None)
+            self.trainer.score_raw_data(number, iter(data._tables(True, self.width)), None)
 
-    def model(self) -> _native.XgboostModel:
-        """The model as it stands. It is copied once for each change."""
-        revision = self.trainer.revision()
-        if self._snapshot is None or self._snapshot[0] != revision:
-            self._snapshot = (revision, _native.XgboostModel(self.trainer.model()))
+    def model(self, span: tuple[int, int] = (0, 0)) -> _native.XgboostModel:
+        """The model as it stands, or a `start` and `count` of its rounds. It is copied once for
+        each change."""
+        key = (self.trainer.revision(), span)
+        if self._snapshot is None or self._snapshot[0] != key:
+            self._snapshot = (key, _native.XgboostModel(self.trainer.model(span[1], span[0])))
         return self._snapshot[1]
 
     def trains_on(self, data: DMatrix) -> bool:
@@ -70,7 +71,7 @@ class Fit:
                 warnings = self.trainer.add_valid(name, self._unbinned(data, self.trainer))
             else:
                 reference = None if data is self.dtrain else self._bins
-                bins = data._dataset(self.params, reference, self._width)
+                bins = data._dataset(self.params, reference, self.width)
                 warnings = self.trainer.add_valid(name, bins)
             self._numbers[key] = len(self._numbers)
             self._score_raw_data(data, self._numbers[key])

@@ -31,7 +31,13 @@ class Trained(abc.ABC):
     def _current(self) -> _native.XgboostModel: ...
 
     @abc.abstractmethod
-    def _predicting(self) -> _native.XgboostModel: ...
+    def _predicting(self, iteration_range: tuple[int, int]) -> tuple[_native.XgboostModel, int]: ...
+
+    @abc.abstractmethod
+    def num_boosted_rounds(self) -> int: ...
+
+    @abc.abstractmethod
+    def num_features(self) -> int: ...
 
     @abc.abstractmethod
     def _threads(self) -> int: ...
@@ -63,21 +69,22 @@ class Trained(abc.ABC):
         base_margin: Array | None,
         strict_shape: bool,
     ) -> Array:
-        model = self._predicting()
-        rounds, outputs, parallel, features = model.shape
+        rounds = self.num_boosted_rounds()
         begin, end = int(iteration_range[0]), int(iteration_range[1]) or rounds
         if not 0 <= begin <= end <= rounds:
             raise XGBoostError(
                 f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
             )
+        model, first = self._predicting((begin, end))
+        _, outputs, parallel, features = model.shape
         if kind == "leaf" and model.is_linear:
             raise XGBoostError("a gblinear model has no leaves")
-        parts, row = [], 0
+        parts, row, span = [], 0, (begin - first, end - first)
         for table in tables:
             margins = None
             if base_margin is not None:
                 margins = base_margin[row : (row := row + table.shape[0])].astype(float).ravel("F")
-            parts.append(model.predict(table, kind, (begin, end), margins, self._threads()))
+            parts.append(model.predict(table, kind, span, margins, self._threads()))
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if kind == "value" and model.predicts_class:
             values, outputs = values.argmax(axis=1).astype(np.float32), 1
@@ -133,7 +140,7 @@ class Trained(abc.ABC):
         is_plain = kind == "margin" and not any(iteration_range) and not strict_shape
         if training and is_plain and (current := self._margins_in_training(data)) is not None:
             return current
-        tables = data._tables(validate_features, self._current().shape[3])
+        tables = data._tables(validate_features, self.num_features())
         margins = data._contents.fields.get("base_margin")
         return self._predict(tables, kind, iteration_range, margins, strict_shape)
 

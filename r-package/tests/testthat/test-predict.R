@@ -63,6 +63,46 @@ test_that("several quantiles never cross, and calibrate to their coverage", {
   expect_lt(abs(mean(ends[, 1L] <= y[part == 3L] & y[part == 3L] <= ends[, 2L]) - 0.9), 0.02)
 })
 
+test_that("offsets count in predictions and intervals, and a later fit without them warns", {
+  set.seed(3L)
+  rows <- data.frame(x = rnorm(3000L), exposure = runif(3000L, 0.1, 10))
+  rows$y <- rpois(3000L, rows$exposure * exp(rows$x / 2))
+  x <- as.matrix(rows["x"])
+  offset <- log(rows$exposure)
+  model <- lightgbm(
+    x[1:1000, , drop = FALSE], rows$y[1:1000],
+    objective = "poisson", init_score = offset[1:1000], nrounds = 40L, verbose = 0L
+  )
+  means <- predict(model, x, init_score = offset)
+  expect_equal(means, predict(model, x) * rows$exposure)
+  expect_equal(lgb.predict.staged(model, x, every = 40L, init_score = offset)[, 1L], means)
+  shares <- predict(model, Matrix::Matrix(x, sparse = TRUE), type = "contrib", init_score = offset)
+  expect_equal(Matrix::rowSums(shares), log(means))
+  expect_error(predict(model, x, init_score = offset[-1L]), "init_score")
+
+  expect_warning(lgb.calibrate(round_trip(model), x, rows$y), "init_score")
+  held_out <- seq_len(3000L) %in% 1001:2000
+  lgb.calibrate(model, x, ifelse(held_out, rows$y, -99), weight = held_out, init_score = offset)
+  ends <- predict(model, x, type = "interval", init_score = offset)
+  expect_gte(min(ends), 0)
+  expect_gt(mean((ends[, 1L] <= rows$y & rows$y <= ends[, 2L])[means > 8]), 0.82)
+
+  by_formula <- leafwise(y ~ x + offset(log(exposure)), rows[1:1000, ], 40L, objective = "poisson")
+  lgb.calibrate(by_formula, rows[held_out, ])
+  expect_equal(unname(predict(by_formula, rows, type = "interval")), unname(ends))
+  expect_warning(lightgbm(x, rows$y, init_model = model, nrounds = 1L, verbose = 0L), "init_score")
+})
+
+test_that("a continued fit keeps the objective and its settings", {
+  params <- list(objective = "quantile", alpha = c(0.2, 0.7))
+  data <- function() lgb.Dataset(base$x, label = base$y)
+  whole <- predict(lgb.train(params, data(), 5L), base$x)
+  first <- lgb.train(params, data(), 3L)
+  expect_identical(predict(lgb.train(list(), data(), 2L, init_model = first), base$x), whole)
+  more <- lightgbm(base$x, base$y, nrounds = 2L, init_model = first)
+  expect_identical(predict(more, base$x), whole)
+})
+
 test_that("several targets equal a model for each", {
   label <- cbind(first = base$y, second = base$x[, 3L]^2)
   predictions <- predict(fit_on(label = label), base$x)

@@ -47,7 +47,7 @@ impl PyCalibration {
             Ok(trainer) => trainer
                 .get()
                 .0
-                .with(holder.py(), |trainer| trainer.edit_model(store)),
+                .with(holder.py(), |trainer| trainer.edit_model(usize::MAX, store)),
             Err(_) => holder.cast::<PyModel>()?.get().edit(store),
         }
     }

@@ -44,7 +44,13 @@ fn save_options(span: Span, importance: &str) -> Result<SaveOptions> {
 
 impl From<Model> for PyModel {
     fn from(model: Model) -> Self {
-        Self(Mutex::new(Arc::new(Predictor::new(model))))
+        Arc::new(Predictor::new(model)).into()
+    }
+}
+
+impl From<Arc<Predictor>> for PyModel {
+    fn from(predictor: Arc<Predictor>) -> Self {
+        Self(Mutex::new(predictor))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::collective::HostLink;
 use crate::dataset::PyDataset;
 use crate::errors::detached;
 use crate::lock::Lock;
-use crate::model::PyModel;
+use crate::model::{PyModel, Span, rounds};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
 use crate::xgboost::PyLinearData;
@@ -215,13 +215,14 @@ impl PyTrainer {
 
     fn set_leaf_value(&self, py: Python<'_>, tree: usize, leaf: usize, value: f64) -> PyResult<()> {
         self.0.with(py, |trainer| {
-            trainer.edit_model(|model| model.set_leaf_value(tree, leaf, value))
+            trainer.edit_model(tree, |model| model.set_leaf_value(tree, leaf, value))
         })
     }
 
     fn shuffle(&self, py: Python<'_>, start: i64, end: i64) -> PyResult<()> {
         self.0.with(py, |trainer| {
-            trainer.edit_model(|model| {
+            let first = trainer.model().tree_range(rounds((start, 0))).start;
+            trainer.edit_model(first, |model| {
                 model.shuffle(start, end);
                 Ok(())
             })
@@ -252,11 +253,17 @@ impl PyTrainer {
         self.0.with(py, |trainer| Ok(trainer.revision()))
     }
 
-    /// A copy of the model as it stands, or of its first rounds.
-    #[pyo3(signature = (num_iteration=0))]
-    fn model(&self, py: Python<'_>, num_iteration: i64) -> PyResult<PyModel> {
-        let rounds = leafwise_core::model::Rounds::new(0, num_iteration);
+    /// A copy of the model as it stands, or of some of its rounds.
+    #[pyo3(signature = (num_iteration=0, start=0))]
+    fn model(&self, py: Python<'_>, num_iteration: i64, start: i64) -> PyResult<PyModel> {
+        let chosen = rounds((start, num_iteration));
         self.0
-            .with(py, |trainer| Ok(trainer.model().slice(rounds)?.into()))
+            .with(py, |trainer| Ok(trainer.model().slice(chosen)?.into()))
+    }
+
+    /// A copy that has at least the rounds in `span`, and their span in it.
+    fn snapshot(&self, py: Python<'_>, span: Span) -> PyResult<(PyModel, Span)> {
+        let (predictor, found) = self.0.with(py, |trainer| trainer.snapshot(rounds(span)))?;
+        Ok((predictor.into(), (found.start as i64, span.1)))
     }
 }

@@ -1,21 +1,19 @@
 //! The model behind a booster, and its files.
 
+use std::sync::Arc;
+
 use extendr_api::prelude::*;
 use leafwise_core::model::{Importance, Model, SaveOptions};
-use leafwise_core::predict::Predictor;
-use leafwise_core::train::Trainer;
+use leafwise_core::predict::{PredictOptions, Predictor};
+use leafwise_core::train::{Calibration, Trainer};
 use leafwise_core::{Result, fail};
 
 use crate::reply::{reply, strings};
 use crate::values::{self, bytes, handle, new_handle, number, path};
 
 pub enum Booster {
-    Training {
-        trainer: Box<Trainer>,
-        /// A copy of the model with its prediction engines, and the revision that it copies.
-        snapshot: Option<(u64, Predictor)>,
-    },
-    Finished(Predictor),
+    Training(Box<Trainer>),
+    Finished(Arc<Predictor>),
 }
 
 pub fn booster(value: &Robj) -> Result<ExternalPtr<Booster>> {
@@ -25,14 +23,14 @@ pub fn booster(value: &Robj) -> Result<ExternalPtr<Booster>> {
 impl Booster {
     pub fn model(&self) -> &Model {
         match self {
-            Self::Training { trainer, .. } => trainer.model(),
+            Self::Training(trainer) => trainer.model(),
             Self::Finished(predictor) => predictor.model(),
         }
     }
 
     pub fn trainer(&mut self) -> Result<&mut Trainer> {
         match self {
-            Self::Training { trainer, .. } => Ok(trainer),
+            Self::Training(trainer) => Ok(trainer),
             Self::Finished(_) => fail!(
                 Model,
                 "this model holds no training data; pass it to lgb.train() as init_model"
@@ -40,36 +38,40 @@ impl Booster {
         }
     }
 
-    pub fn predictor(&mut self) -> Result<&Predictor> {
-        match self {
-            Self::Training { trainer, snapshot } => {
-                let revision = trainer.revision();
-                let current = match snapshot.take().filter(|(copied, _)| *copied == revision) {
-                    Some(current) => current,
-                    None => (revision, Predictor::new(trainer.model().copied()?)),
-                };
-                Ok(&snapshot.insert(current).1)
-            }
-            Self::Finished(predictor) => Ok(predictor),
-        }
+    /// A predictor that has the rounds in `options`, and the options to give it.
+    pub fn predictor_for<'a>(
+        &mut self,
+        options: PredictOptions<'a>,
+    ) -> Result<(Arc<Predictor>, PredictOptions<'a>)> {
+        let (predictor, rounds) = match self {
+            Self::Training(trainer) => trainer.snapshot(options.rounds)?,
+            Self::Finished(predictor) => (Arc::clone(predictor), options.rounds),
+        };
+        Ok((predictor, PredictOptions { rounds, ..options }))
     }
 
-    pub fn edit_model(&mut self, edit: impl FnOnce(&mut Model)) -> Result<()> {
+    pub fn predictor(&mut self) -> Result<Arc<Predictor>> {
+        Ok(self.predictor_for(PredictOptions::default())?.0)
+    }
+
+    pub fn store(&mut self, calibration: Calibration) -> Result<()> {
+        let store = |model: &mut Model| {
+            calibration.store(model);
+            Ok(())
+        };
         match self {
-            Self::Training { trainer, .. } => trainer.edit_model(|model| {
-                edit(model);
-                Ok(())
-            }),
-            Self::Finished(predictor) => {
-                edit(predictor.model_mut());
-                Ok(())
-            }
+            Self::Training(trainer) => trainer.edit_model(usize::MAX, store),
+            Self::Finished(predictor) => store(
+                Arc::get_mut(predictor)
+                    .expect("no call keeps it")
+                    .model_mut(),
+            ),
         }
     }
 }
 
 fn finished(model: Model) -> Robj {
-    new_handle(Booster::Finished(Predictor::new(model)))
+    new_handle(Booster::Finished(Predictor::new(model).into()))
 }
 
 fn save_options(rounds: &Robj, by_gain: &Robj) -> Result<SaveOptions> {
@@ -128,7 +130,7 @@ fn booster_to_json(model: Robj, rounds: Robj, by_gain: Robj) -> Robj {
 fn booster_finish(model: Robj) -> Robj {
     reply(|| {
         let mut booster = booster(&model)?;
-        *booster = Booster::Finished(Predictor::new(booster.model().copied()?));
+        *booster = Booster::Finished(booster.predictor()?);
         Ok(())
     })
 }

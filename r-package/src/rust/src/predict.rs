@@ -52,9 +52,8 @@ fn with_offsets<'a>(request: &Robj, init_score: Option<&'a [f64]>) -> Result<Pre
 #[extendr]
 fn predict_width(model: Robj, request: Robj) -> Robj {
     reply(|| {
-        Ok(booster(&model)?
-            .predictor()?
-            .num_columns(&options(&request)?)? as f64)
+        let (predictor, options) = booster(&model)?.predictor_for(options(&request)?)?;
+        Ok(predictor.num_columns(&options)? as f64)
     })
 }
 
@@ -69,20 +68,21 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
         };
         let offsets = optional(&offsets, numbers)?;
         let options = with_offsets(&request, offsets.as_deref())?;
-        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        booster
-            .predictor()?
-            .predict_checking(&source.table()?, &options, out, &mut check_interrupt)
+        let (predictor, options) = booster(&model)?.predictor_for(options)?;
+        predictor.predict_checking(
+            &Source::new(&data)?.table()?,
+            &options,
+            out,
+            &mut check_interrupt,
+        )
     })
 }
 
 #[extendr]
 fn predict_stage_rounds(model: Robj, request: Robj) -> Robj {
     reply(|| {
-        let rounds = booster(&model)?
-            .predictor()?
-            .stage_rounds(&options(&request)?);
-        mapped(&rounds, |round| round as i32)
+        let (predictor, options) = booster(&model)?.predictor_for(options(&request)?)?;
+        mapped(&predictor.stage_rounds(&options), |round| round as i32)
     })
 }
 
@@ -173,8 +173,8 @@ fn calibrate(model: Robj, data: Robj, request: Robj, fields: Robj, coverage: Rob
         labels.set_init_score(optional(&init_score, doubles)?)?;
         let (coverage, options) = (optional(&coverage, number)?, options(&request)?);
         let (calibration, warnings) =
-            Calibration::fit(booster.predictor()?, &table, &labels, coverage, &options)?;
-        booster.edit_model(|model| calibration.store(model))?;
+            Calibration::fit(&*booster.predictor()?, &table, &labels, coverage, &options)?;
+        booster.store(calibration)?;
         Ok(strings(warnings))
     })
 }
@@ -187,7 +187,7 @@ fn predict_intervals(model: Robj, data: Robj, request: Robj, offsets: Robj) -> R
         let offsets = optional(&offsets, numbers)?;
         let options = with_offsets(&request, offsets.as_deref())?;
         let (ends, warnings) =
-            Calibration::intervals(booster.predictor()?, &source.table()?, &options)?;
+            Calibration::intervals(&*booster.predictor()?, &source.table()?, &options)?;
         Ok(list!(ends = ends, warnings = strings(warnings)))
     })
 }

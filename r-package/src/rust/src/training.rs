@@ -50,10 +50,7 @@ fn trainer_new(data: Robj, params: Robj, init: Robj, num_folds: Robj) -> Robj {
             Some(count) => Trainer::for_fold(data, params, init, count)?,
             None => Trainer::new(data, params, init)?,
         };
-        Ok(new_handle(Booster::Training {
-            trainer: Box::new(trainer),
-            snapshot: None,
-        }))
+        Ok(new_handle(Booster::Training(Box::new(trainer))))
     })
 }
 

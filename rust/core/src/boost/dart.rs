@@ -2,12 +2,11 @@
 //!
 //! Trees go in and out of the scores all the time, which would leave rounding errors behind. So
 //! leaf values are kept on a grid coarse enough for any sum of them to be exact. Scores then
-//! equal the model's predictions, and a resumed fit, to the bit. Initial scores, an initial model
-//! and linear leaves lie off the grid. With those, rounds work on a [`Tally`], and scores that are
-//! looked at are summed afresh, as only prediction's order of adding gives its last bits.
+//! equal the model's predictions, and those of a resumed fit, to the bit. Initial scores, an
+//! initial model and linear leaves lie off the grid; `grid_sums.rs` deals with those.
 
+use super::grid_sums::Grid;
 use super::scores::Scores;
-use super::tally::Tally;
 use crate::Result;
 use crate::model::{Model, Tree};
 use crate::params::{NormalizeType, Params};
@@ -50,20 +49,13 @@ pub struct Dart {
     pending: Option<Dropout>,
     /// Whether its dropped trees are out of the training scores.
     is_dropped: bool,
-    /// Stands in for the training scores, if they cannot be added to exactly.
-    tally: Option<Tally>,
+    has_linear_trees: bool,
     /// An earlier ledger, each droppable tree as it was then or when it was grown, and all rounds
     /// since. Replaying them gives the model as it was after any round.
     start: Ledger,
     originals: Vec<Tree>,
     original_bases: Vec<f64>,
     history: Vec<Dropout>,
-}
-
-/// The training scores that the round under way corrects.
-pub fn round_scores<'a>(dart: &'a Option<Dart>, train: &'a Scores) -> &'a [f64] {
-    let tally = dart.as_ref().and_then(|dart| dart.tally.as_ref());
-    tally.map_or(train.sums(), Tally::scores)
 }
 
 impl Dart {
@@ -82,7 +74,7 @@ impl Dart {
             ledger,
             pending: None,
             is_dropped: false,
-            tally: None,
+            has_linear_trees: model.trees.iter().any(|tree| tree.linear.is_some()),
             history: Vec::new(),
         }
     }
@@ -91,14 +83,16 @@ impl Dart {
         &self.ledger
     }
 
-    /// Whether the next round works on a tally, and so needs no other scores.
-    pub fn needs_tally(&self, model: &Model, train: &Scores) -> bool {
-        !self.ledger.weights.is_empty() && !self.ledger.adds_exactly(model, train)
-    }
-
-    /// Says that the training rows have changed.
-    pub fn forget_tally(&mut self) {
-        self.tally = None;
+    /// Tells some scores whether they must sum the droppable trees apart from the rest.
+    pub fn set_grid(&self, model: &Model, scores: &mut Scores) {
+        let ledger = &self.ledger;
+        let is_off_grid = ledger.first_round > 0
+            || self.has_linear_trees
+            || scores.data().metadata().init_score.is_some();
+        scores.set_grid((is_off_grid && !ledger.weights.is_empty()).then(|| Grid {
+            first_tree: ledger.first_round * model.trees_per_round(),
+            step: grid(ledger.bound),
+        }));
     }
 
     /// Takes the round's dropped trees out of the scores, and gives the rate for its new ones.
@@ -112,42 +106,14 @@ impl Dart {
         let dropout = self
             .pending
             .get_or_insert_with(|| self.ledger.draw(params, model));
-        let (rate, dropped) = (dropout.rate, self.ledger.trees_of(dropout, model));
-        if self.is_dropped {
-            return Ok(rate);
-        }
-        let first = self.ledger.first_round * model.trees_per_round();
-        if self.tally.is_none() && self.needs_tally(model, train) {
-            self.tally = Some(Tally::new(train.data(), model, grid(self.ledger.bound))?);
-            self.add(first..model.trees.len(), 1.0, model, train, pool)?;
-        }
-        self.add(dropped, -1.0, model, train, pool)?;
-        if let Some(mut tally) = self.tally.take() {
-            tally.add_up(train.settled(model, first, pool)?, pool);
-            self.tally = Some(tally);
-        }
-        self.is_dropped = true;
-        Ok(rate)
-    }
-
-    /// Adds `sign` times some trees to the scores that rounds work on. An error discards a tally.
-    fn add(
-        &mut self,
-        trees: impl IntoIterator<Item = usize>,
-        sign: f64,
-        model: &Model,
-        train: &mut Scores,
-        pool: &ForkJoinPool,
-    ) -> Result<()> {
-        let mut tally = self.tally.take();
-        for tree in trees {
-            match &mut tally {
-                Some(tally) => tally.add_tree(model, tree, sign, pool)?,
-                None => train.add_tree(model, tree, sign, pool)?,
+        if !self.is_dropped {
+            for tree in self.ledger.trees_of(dropout, model) {
+                train.add_tree(model, tree, -1.0, pool)?;
             }
+            train.combine(pool);
+            self.is_dropped = true;
         }
-        self.tally = tally;
-        Ok(())
+        Ok(dropout.rate)
     }
 
     /// Puts them back unchanged. The same trees will be dropped again unless `redraw` is set.
@@ -167,13 +133,14 @@ impl Dart {
             self.pending = None;
         }
         match std::mem::take(&mut self.is_dropped) {
-            true => self.add(dropped, 1.0, model, train, pool),
+            true => (dropped.iter()).try_for_each(|&tree| train.add_tree(model, tree, 1.0, pool)),
             false => Ok(()),
         }
     }
 
     /// Moves a new tree onto the grid.
     pub fn admit(&mut self, tree: &mut Tree) {
+        self.has_linear_trees |= tree.linear.is_some();
         if let Some(dropout) = &mut self.pending {
             let sizes = tree.leaves.iter().map(|leaf| leaf.value.abs());
             dropout.bound += sizes.fold(0.0, f64::max);
@@ -194,17 +161,10 @@ impl Dart {
             return Ok(());
         };
         self.is_dropped = false;
-        let (outputs, width) = (model.trees_per_iteration, model.trees_per_round());
-        let grown = model.trees.len() - width..model.trees.len();
+        let width = model.trees_per_round();
         self.originals
-            .extend_from_slice(&model.trees[grown.clone()]);
-        let mut dropped = self.ledger.trees_of(&dropout, model);
-        let onlooker = self.tally.is_some().then_some(&mut *train);
-        for scores in valid.iter_mut().chain(onlooker) {
-            if !dropped.is_empty() && !self.ledger.adds_exactly(model, scores) {
-                scores.rewind(model, self.ledger.first_round * width, pool)?;
-            }
-        }
+            .extend_from_slice(&model.trees[model.trees.len() - width..]);
+        let dropped = self.ledger.trees_of(&dropout, model);
         let is_watched = |index: usize| valid.iter().any(|scores| scores.holds(index));
         let watched = dropped.iter().filter(|&&index| is_watched(index));
         let before: Vec<_> = watched.map(|&i| (i, model.trees[i].clone())).collect();
@@ -214,19 +174,14 @@ impl Dart {
         self.history.push(dropout);
         if !same_grid {
             valid.iter_mut().chain([train]).for_each(Scores::invalidate);
-            self.tally = None;
             return Ok(());
         }
-        if self.tally.is_some() {
-            dropped.extend(grown);
+        for tree in dropped {
+            train.add_tree(model, tree, 1.0, pool)?;
         }
-        self.add(dropped, 1.0, model, train, pool)?;
         for (index, old) in before {
-            let (new, output) = (&model.trees[index], index % outputs);
-            let pairs = new.leaves.iter().zip(&old.leaves);
-            let changes: Vec<f64> = pairs.map(|(new, old)| new.value - old.value).collect();
             for scores in valid.iter_mut().filter(|scores| scores.holds(index)) {
-                scores.add_values(new, output, &changes, pool)?;
+                scores.update_tree(model, index, &old, pool)?;
             }
         }
         Ok(())
@@ -249,7 +204,8 @@ impl Dart {
             let (trees, bases) = (&mut model.trees[..end], &mut model.base_scores);
             self.ledger.enter(dropout, trees, bases, width);
         }
-        (self.pending, self.is_dropped, self.tally) = (None, false, None);
+        (self.pending, self.is_dropped) = (None, false);
+        self.has_linear_trees = model.trees.iter().any(|tree| tree.linear.is_some());
     }
 }
 
@@ -326,13 +282,6 @@ impl Ledger {
         let (first, width) = (self.first_round, model.trees_per_round());
         let rounds = dropout.dropped.iter().map(|round| first + round);
         Vec::from_iter(rounds.flat_map(|round| round * width..(round + 1) * width))
-    }
-
-    /// Whether all that goes into these scores lies on the grid.
-    fn adds_exactly(&self, model: &Model, scores: &Scores) -> bool {
-        self.first_round == 0
-            && scores.data().metadata().init_score.is_none()
-            && model.trees.iter().all(|tree| tree.linear.is_none())
     }
 
     /// Books a round whose `width` trees are the last of `trees`.

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::Result;
 use crate::model::Tree;
-use crate::objective::Objective;
+use crate::objective::{LogTotals, Objective};
 use crate::params::Params;
 use crate::threads::ForkJoinPool;
+use crate::{Result, memory};
 
 /// Fewer rows than this are not worth another thread.
 const TASK_ROWS: usize = 4096;
@@ -88,16 +88,8 @@ impl Loss<'_> {
     pub fn suspects(&self, tree: &Tree, rate: f64, params: &Params) -> Vec<usize> {
         let limit = SUSPECT_STEP * self.limits(params).0;
         let is_suspect = |&leaf: &usize| (tree.leaves[leaf].value * rate).abs() > limit;
-        let mut leaves: Vec<usize> = (0..tree.num_leaves()).filter(is_suspect).collect();
-        if !leaves.is_empty()
-            && self
-                .objective
-                .loss_along(self.output, self.scores, &[0], 0.0)
-                .is_none()
-        {
-            leaves.clear();
-        }
-        leaves
+        let leaves = (0..tree.num_leaves()).filter(is_suspect);
+        leaves.filter(|_| self.objective.can_overshoot()).collect()
     }
 
     /// Renews the leaves if the objective asks for that, and otherwise restrains them. Lists the
@@ -108,6 +100,7 @@ impl Loss<'_> {
         rate: f64,
         params: &Params,
         rows: &impl LeafRows,
+        log_totals: &mut LogTotals,
         pool: &ForkJoinPool,
     ) -> Result<Vec<usize>> {
         if self.objective.renews_leaves() {
@@ -116,7 +109,7 @@ impl Loss<'_> {
             let is_robust = self.objective.loss_scale().is_some();
             return Ok((0..tree.num_leaves()).filter(|_| is_robust).collect());
         }
-        Ok(self.restrain(tree, rate, params, rows, pool))
+        self.restrain(tree, rate, params, rows, log_totals, pool)
     }
 
     /// Shortens the steps that would run away once multiplied by `rate`, and lists their leaves.
@@ -130,28 +123,33 @@ impl Loss<'_> {
         rate: f64,
         params: &Params,
         rows: &impl LeafRows,
+        log_totals: &mut LogTotals,
         pool: &ForkJoinPool,
-    ) -> Vec<usize> {
+    ) -> Result<Vec<usize>> {
         let (unit, longest) = self.limits(params);
         let step = |leaf: usize| tree.leaves[leaf].value * rate;
         let mut leaves = self.suspects(tree, rate, params);
+        for rows in leaves.iter().flat_map(|&leaf| rows.rows(leaf)) {
+            (self.objective).fill_log_totals(self.output, self.scores, rows, log_totals)?;
+        }
         let loss = |rows: &[u32], step| {
-            self.objective
-                .loss_along(self.output, self.scores, rows, step)
+            (self.objective).loss_along(self.output, self.scores, log_totals, rows, step)
         };
         let shortened = map_leaves(tree, &leaves, pool, |leaf| {
-            let rows: Vec<u32> = rows.rows(leaf).flatten().copied().collect();
-            shorten(step(leaf), longest * unit, |step| {
-                loss(&rows, step).unwrap_or(0.0)
-            })
+            let rows = memory::gathered(rows.rows(leaf).flatten().copied())?;
+            let loss = |step| loss(&rows, step).unwrap_or(0.0);
+            Ok(shorten(step(leaf), longest * unit, loss))
         });
-        let mut shortened = shortened.into_iter();
+        let mut shortened = shortened
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?
+            .into_iter();
         leaves.retain(|&leaf| {
             let best = shortened.next().flatten();
             best.map(|best| tree.leaves[leaf].value = best / rate.max(1.0))
                 .is_some()
         });
-        leaves
+        Ok(leaves)
     }
 }
 

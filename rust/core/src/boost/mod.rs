@@ -4,6 +4,7 @@ mod dart;
 pub mod draws;
 mod foreign;
 mod gradients;
+mod grid_sums;
 mod leaves;
 mod linear;
 mod refit;
@@ -11,7 +12,6 @@ mod resume;
 mod round;
 mod sampling;
 mod scores;
-mod tally;
 mod team;
 mod update;
 
@@ -28,8 +28,8 @@ use team::Team;
 use crate::binning::FeatureBins;
 use crate::dataset::Dataset;
 use crate::model::{FeatureInfo, Model, Tree};
-use crate::objective::Objective;
-use crate::params::{Boosting, Dialect, Params, ProcessType, TABLE};
+use crate::objective::{LogTotals, Objective};
+use crate::params::{Boosting, Params, ProcessType, TABLE};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::tree::Learner;
 use crate::{Result, ensure, fail, memory};
@@ -64,6 +64,7 @@ pub struct Booster {
     forest_scores: Vec<f64>,
     /// Whether `gradients` are those of `forest_scores`.
     has_forest_gradients: bool,
+    log_totals: LogTotals,
     /// Whether the learner has joined other workers.
     is_worker: bool,
     /// Set if those workers hold other rows.
@@ -110,6 +111,7 @@ impl Booster {
             biases: Vec::new(),
             forest_scores: Vec::new(),
             has_forest_gradients: false,
+            log_totals: LogTotals::default(),
             is_worker: false,
             team: None,
             warnings,
@@ -176,6 +178,9 @@ impl Booster {
                 &mut self.train
             }
         };
+        if let Some(dart) = &self.dart {
+            dart.set_grid(&self.model, scores);
+        }
         Ok((scores, &self.model, &self.pool))
     }
 
@@ -226,18 +231,34 @@ impl Booster {
                     .truncate(rounds * self.model.trees_per_round()),
             }
             // Subtracting the trees would leave rounding errors behind.
-            self.all_scores().for_each(Scores::invalidate);
+            self.invalidate_from(self.model.trees.len());
             self.record_state();
         }
         Ok(())
     }
 
-    pub fn edit_model<R>(&mut self, edit: impl FnOnce(&mut Model) -> Result<R>) -> Result<R> {
+    /// Tells all scores that the trees from number `first` on have changed.
+    fn invalidate_from(&mut self, first: usize) {
+        match self.dart {
+            // Its rounds rescale earlier trees too.
+            Some(_) => self.all_scores().for_each(Scores::invalidate),
+            None => (self.all_scores()).for_each(|scores| scores.invalidate_from(first)),
+        }
+    }
+
+    /// Lets `edit` change the model, but none of the trees before number `first`.
+    pub fn edit_model<R>(
+        &mut self,
+        first: usize,
+        edit: impl FnOnce(&mut Model) -> Result<R>,
+    ) -> Result<R> {
         self.close_round(false)?;
-        let foreign = self.model.trees[..self.train.foreign_trees()].to_vec();
         let result = edit(&mut self.model);
-        self.all_scores().for_each(Scores::invalidate);
-        if !self.model.trees.starts_with(&foreign) {
+        if result.is_err() || first >= self.model.trees.len() {
+            return result;
+        }
+        self.invalidate_from(first);
+        if first < self.train.foreign_trees() {
             let count = foreign::count_trees(&self.model, self.train.data());
             self.all_scores()
                 .for_each(|scores| scores.forget_foreign_scores(count));
@@ -323,13 +344,13 @@ impl Booster {
         self.close_round(false)?;
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.pool))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
-        (self.train, self.objective, self.gradients) = (scores, objective, gradients);
+        (self.objective, self.gradients) = (objective, gradients);
+        self.train.replace_with(scores);
         if !self.model.trees.is_empty() {
             let role = "new training data";
             (self.warnings).extend(self.model.init_score_warning(data.metadata(), role));
         }
         self.model.has_init_score = data.metadata().init_score.is_some();
-        self.dart.iter_mut().for_each(Dart::forget_tally);
         self.forest_scores.clear();
         Ok(())
     }
@@ -398,8 +419,8 @@ fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model 
     for feature in data.features() {
         model.feature_infos[feature.index] = describe(&feature.bins);
     }
-    if params.dialect == Dialect::XgBoost {
-        model.absent_is_missing = true;
+    model.absent_is_missing = params.conventions().absent_is_missing;
+    if params.conventions().stores_base_scores {
         model.base_scores = (0..outputs)
             .map(|output| objective.start_score(output))
             .collect();

@@ -8,7 +8,7 @@ use super::{foreign, linear};
 use crate::data::Table;
 use crate::dataset::Metadata;
 use crate::model::{Child, LinearLeaf, Model, Place, Rounds, Tree};
-use crate::objective::Objective;
+use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, ObjectiveKind, Params};
 use crate::predict::{Kind, Order, PredictOptions, Predictor};
 use crate::threads::{ForkJoinPool, Threads};
@@ -88,6 +88,7 @@ struct Refitter<'a> {
     first_rate: f64,
     /// Under the trees refitted so far. A forest's stay at the start.
     scores: Vec<f64>,
+    log_totals: LogTotals,
     /// The values of the features that linear leaves use.
     columns: FxHashMap<u32, Vec<f64>>,
 }
@@ -156,6 +157,7 @@ impl<'a> Refitter<'a> {
             starts,
             first_rate: trained.learning_rate / model.num_parallel_tree as f64,
             scores,
+            log_totals: LogTotals::default(),
             columns,
         })
     }
@@ -165,6 +167,9 @@ impl<'a> Refitter<'a> {
             self.model.trees_per_round(),
             index % self.model.trees_per_iteration,
         );
+        if output == 0 {
+            self.log_totals = LogTotals::default();
+        }
         if index.is_multiple_of(width) {
             self.gradients
                 .compute(&mut self.objective, &self.scores, index / width, &self.pool)?;
@@ -204,7 +209,13 @@ impl<'a> Refitter<'a> {
     }
 
     /// The tree with the values that the new rows alone call for, before shrinkage by `rate`.
-    fn fresh_tree(&self, old: &Tree, output: usize, rate: f64, rows: &Partition) -> Result<Tree> {
+    fn fresh_tree(
+        &mut self,
+        old: &Tree,
+        output: usize,
+        rate: f64,
+        rows: &Partition,
+    ) -> Result<Tree> {
         let (params, pool) = (self.params, &self.pool);
         let (gradients, hessians) = self.gradients.of(output);
         let mut tree = old.clone();
@@ -240,8 +251,9 @@ impl<'a> Refitter<'a> {
                 rate * (1.0 - params.refit_decay_rate),
                 params,
                 rows,
+                &mut self.log_totals,
                 pool,
-            );
+            )?;
         }
         order_leaves(&mut tree, &self.model.monotone_constraints);
         let lambda = params.linear_lambda;

@@ -1,6 +1,5 @@
 //! The round itself: gradients, a bag, and for each output a tree with its final leaf values.
 
-use super::dart::{Dart, round_scores};
 use super::leaves::{LeafRows, Loss};
 use super::{Booster, linear};
 use crate::model::Tree;
@@ -38,8 +37,10 @@ impl Booster {
             }
         } else {
             self.model.trees.truncate(trees_before);
-            if self.train.holds(trees_before) {
-                self.train.invalidate();
+            match grown {
+                Ok(_) => self.train.forget_empty_trees(trees_before),
+                Err(_) if self.train.holds(trees_before) => self.train.invalidate(),
+                Err(_) => {}
             }
             self.close_round(grown.is_ok())?;
         }
@@ -52,7 +53,7 @@ impl Booster {
     /// The scores that a custom objective's next gradients must come from.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
         self.open_round(true)?;
-        Ok(round_scores(&self.dart, &self.train))
+        Ok(self.train.sums())
     }
 
     /// Brings the training scores to what the round corrects, and gives its learning rate.
@@ -66,10 +67,10 @@ impl Booster {
         if !has_biases && !self.biases.is_empty() {
             self.close_round(false)?;
         }
-        let is_tallied = |dart: &Dart| dart.needs_tally(&self.model, &self.train);
-        if !self.dart.as_ref().is_some_and(is_tallied) {
-            self.train.catch_up(&self.model, &self.pool)?;
+        if let Some(dart) = &self.dart {
+            dart.set_grid(&self.model, &mut self.train);
         }
+        self.train.catch_up(&self.model, &self.pool)?;
         let outputs = 0..self.model.trees_per_iteration;
         if self.model.average_output {
             self.open_forest()?;
@@ -147,7 +148,7 @@ impl Booster {
                 let scores = if is_forest {
                     &self.forest_scores
                 } else {
-                    round_scores(&self.dart, &self.train)
+                    self.train.sums()
                 };
                 match self.team.as_mut().filter(|team| team.needs_all_scores) {
                     Some(team) => team.compute(&mut self.gradients, scores, round, &self.pool)?,
@@ -228,6 +229,9 @@ impl Booster {
         ahead: &mut impl Iterator<Item = GrownTree>,
     ) -> Result<bool> {
         let output = place % self.model.trees_per_iteration;
+        if output == 0 {
+            self.log_totals = Default::default();
+        }
         let grown = match self.needs_tree(output, is_custom) {
             true => self.fit_tree(output, rate, is_custom, ahead.next())?,
             false => None,
@@ -306,7 +310,7 @@ impl Booster {
             scores: if is_forest {
                 &self.forest_scores
             } else {
-                round_scores(&self.dart, &self.train)
+                self.train.sums()
             },
         };
         let is_renewed = !is_custom && self.objective.renews_leaves();
@@ -325,7 +329,14 @@ impl Booster {
         let (tree, learner) = (&mut grown.tree, &self.learner);
         if is_corrected {
             restrained = match &self.team {
-                None => loss.correct(tree, round_rate, params, learner, pool),
+                None => loss.correct(
+                    tree,
+                    round_rate,
+                    params,
+                    learner,
+                    &mut self.log_totals,
+                    pool,
+                ),
                 Some(team) => {
                     let (scores, rows) = (
                         team.all_scores(loss.scores)?,
@@ -336,7 +347,7 @@ impl Booster {
                         output,
                         scores: &scores,
                     };
-                    whole.correct(tree, round_rate, params, &rows, pool)
+                    whole.correct(tree, round_rate, params, &rows, &mut self.log_totals, pool)
                 }
             }?;
         }

@@ -1,7 +1,9 @@
 //! A dataset's raw scores, kept up with a growing model.
 //!
-//! Trees are added in the model's order, as prediction adds them, so the two agree to the bit.
+//! Trees are added in the model's order, as prediction adds them, so the two agree to the bit. The
+//! one exception is DART with [`GridSums`].
 
+use super::grid_sums::{Grid, GridSums};
 use super::linear;
 use crate::dataset::Dataset;
 use crate::model::{Model, Tree};
@@ -16,15 +18,21 @@ pub struct Scores {
     data: Dataset,
     /// Output-major. A forest's hold the sum of its trees alone.
     sums: Vec<f64>,
-    /// How many trees `sums` holds, or `None` if it must be rebuilt.
+    /// How many trees have been added, or `None` if the sums must be rebuilt.
     applied: Option<usize>,
     /// How many leading trees cannot be run on the bins, and what they predict.
     foreign_trees: usize,
     foreign_scores: Option<Vec<f64>>,
-    /// What [`Scores::settled`] gives, once it has been asked.
-    settled: Option<Vec<f64>>,
-    /// A forest's scores.
-    means: Vec<f64>,
+    /// A number of trees and their sums. Rebuilding starts here, so that a rollback or an edit in
+    /// every round does not add all earlier trees again.
+    checkpoint: Option<(usize, Vec<f64>)>,
+    /// The first tree that has changed, before which the next checkpoint is taken.
+    first_changed: Option<usize>,
+    /// If set, the trees that DART may drop go to `grid_sums` and not to `sums`.
+    grid: Option<Grid>,
+    grid_sums: Option<GridSums>,
+    /// The scores where they differ from `sums`: a forest's means, or the total with `grid_sums`.
+    combined: Vec<f64>,
     /// Each row's leaf, for linear trees.
     leaves: Vec<u32>,
 }
@@ -34,7 +42,7 @@ impl Scores {
         let (rows, outputs) = (data.num_rows(), model.trees_per_iteration);
         ensure!(rows > 0, Data, "the dataset has no rows");
         if let Some(init) = &data.metadata().init_score {
-            check_init_score(init, rows, outputs)?;
+            model.check_init_score(init, rows)?;
         }
         Ok(Self {
             sums: memory::zeroed(rows.saturating_mul(outputs))?,
@@ -42,10 +50,26 @@ impl Scores {
             applied: None,
             foreign_trees,
             foreign_scores: None,
-            settled: None,
-            means: Vec::new(),
+            checkpoint: None,
+            first_changed: None,
+            grid: None,
+            grid_sums: None,
+            combined: Vec::new(),
             leaves: Vec::new(),
         })
+    }
+
+    /// Takes the place of these scores with `new`, but keeps the sums if only labels or weights
+    /// differ.
+    pub fn replace_with(&mut self, new: Self) {
+        let (ours, theirs) = (&self.data, &new.data);
+        let has_same_rows = std::ptr::eq(ours.features(), theirs.features())
+            && ours.num_rows() == theirs.num_rows()
+            && ours.metadata().init_score == theirs.metadata().init_score;
+        match has_same_rows {
+            true => self.data = new.data,
+            false => *self = new,
+        }
     }
 
     pub fn data(&self) -> &Dataset {
@@ -83,30 +107,28 @@ impl Scores {
 
     /// Says that the model has changed in a way that these scores did not follow.
     pub fn invalidate(&mut self) {
-        (self.applied, self.settled) = (None, None);
+        (self.applied, self.checkpoint, self.first_changed) = (None, None, None);
     }
 
-    /// Goes back to the sums of the first `trees` trees, which must be the same each time.
-    pub fn rewind(&mut self, model: &Model, trees: usize, pool: &ForkJoinPool) -> Result<()> {
-        if self.applied.take().is_none() || trees <= self.foreign_trees {
-            return Ok(());
-        }
-        self.settled(model, trees, pool)?;
-        self.sums
-            .copy_from_slice(self.settled.as_deref().unwrap_or_default());
-        self.applied = Some(trees);
-        Ok(())
-    }
-
-    /// The sums of the first `trees` trees, which must be the same each time.
-    pub fn settled(&mut self, model: &Model, trees: usize, pool: &ForkJoinPool) -> Result<&[f64]> {
-        if self.settled.is_none() {
+    /// Says that the trees from number `first` on have changed or gone.
+    pub fn invalidate_from(&mut self, first: usize) {
+        if self.applied.is_none_or(|applied| first < applied) {
             self.applied = None;
-            let first = self.restart(model, pool)?;
-            (first..trees).try_for_each(|tree| self.add_tree(model, tree, 1.0, pool))?;
-            self.settled = Some(memory::copied(&self.sums)?);
+            self.checkpoint.take_if(|(trees, _)| *trees > first);
+            self.first_changed = Some(self.first_changed.map_or(first, |old| old.min(first)));
         }
-        Ok(self.settled.as_deref().unwrap_or_default())
+    }
+
+    /// Says that the trees from number `first` on have gone, and that they had added nothing.
+    pub fn forget_empty_trees(&mut self, first: usize) {
+        self.applied = self.applied.map(|applied| applied.min(first));
+    }
+
+    /// Says which trees must be summed apart from the rest, if any.
+    pub fn set_grid(&mut self, grid: Option<Grid>) {
+        if std::mem::replace(&mut self.grid, grid) != grid {
+            self.invalidate();
+        }
     }
 
     /// Whether tree number `tree` is in the sums.
@@ -114,23 +136,34 @@ impl Scores {
         self.applied.is_some_and(|applied| tree < applied)
     }
 
-    /// The sums as they stand.
+    /// The sums of the trees, which with [`GridSums`] are those of the last [`Scores::combine`].
     pub fn sums(&self) -> &[f64] {
-        &self.sums
+        match self.grid_sums {
+            Some(_) => &self.combined,
+            None => &self.sums,
+        }
+    }
+
+    /// Adds the [`GridSums`], if there are any, to the other sums.
+    pub fn combine(&mut self, pool: &ForkJoinPool) {
+        if let Some(grid_sums) = &self.grid_sums {
+            grid_sums.add_to(&self.sums, &mut self.combined, pool);
+        }
     }
 
     /// The raw scores under `model`.
     pub fn current(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<&[f64]> {
         self.catch_up(model, pool)?;
         if !model.average_output {
-            return Ok(&self.sums);
+            self.combine(pool);
+            return Ok(self.sums());
         }
-        if self.means.is_empty() {
-            self.means = memory::zeroed(self.sums.len())?;
+        if self.combined.is_empty() {
+            self.combined = memory::zeroed(self.sums.len())?;
         }
         let (rounds, sums) = (model.num_iterations().max(1) as f64, &self.sums);
         let init = self.data.metadata().init_score.as_deref();
-        pool.for_each_chunk(&mut self.means, TASK_LEN, |first, means| {
+        pool.for_each_chunk(&mut self.combined, TASK_LEN, |first, means| {
             for (mean, sum) in means.iter_mut().zip(&sums[first..]) {
                 *mean = sum / rounds;
             }
@@ -138,22 +171,35 @@ impl Scores {
                 *mean += init;
             }
         });
-        Ok(&self.means)
+        Ok(&self.combined)
     }
 
+    /// Adds the model's trees that the sums lack.
     pub fn catch_up(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<()> {
         let first = match self.applied.take() {
             Some(applied) => applied,
             None => self.restart(model, pool)?,
         };
-        for tree in first..model.trees.len() {
-            self.add_tree(model, tree, 1.0, pool)?;
+        let (changed, end) = (self.first_changed.take(), model.trees.len());
+        for tree in first..=end {
+            if changed == Some(tree) && tree > first {
+                self.checkpoint = Some((tree, memory::copied(&self.sums)?));
+            }
+            if let Some(grid) = self.grid.filter(|grid| grid.first_tree == tree)
+                && self.grid_sums.is_none()
+            {
+                self.combined = memory::zeroed(self.sums.len())?;
+                self.grid_sums = Some(GridSums::new(self.sums.len(), grid.step)?);
+            }
+            if tree < end {
+                self.add_tree(model, tree, 1.0, pool)?;
+            }
         }
-        self.applied = Some(model.trees.len());
+        self.applied = Some(end);
         Ok(())
     }
 
-    /// Returns how many trees the fresh sums hold.
+    /// Goes back to the checkpoint or the start, and returns how many trees the sums then hold.
     fn restart(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<usize> {
         if self.lacks_foreign_scores() {
             fail!(
@@ -161,6 +207,11 @@ impl Scores {
                 "the initial model's splits do not fall on this dataset's bins, so continuing it \
                  needs the raw data; build the dataset with free_raw_data set to false"
             );
+        }
+        self.grid_sums = None;
+        if let Some((trees, sums)) = &self.checkpoint {
+            self.sums.copy_from_slice(sums);
+            return Ok(*trees);
         }
         let init = self.data.metadata().init_score.as_deref();
         let init = init.filter(|_| !model.average_output);
@@ -185,23 +236,30 @@ impl Scores {
         Ok(self.foreign_trees)
     }
 
+    /// The sums that one output's next tree goes to, unless it is linear.
+    fn sums_of(&mut self, output: usize) -> (&Dataset, &mut [f64]) {
+        let rows = self.data.num_rows();
+        let sums = match &mut self.grid_sums {
+            Some(grid_sums) => &mut grid_sums.constant,
+            None => &mut self.sums,
+        };
+        (&self.data, &mut sums[output * rows..][..rows])
+    }
+
     /// Sets every row's score for one output.
     pub fn fill(&mut self, output: usize, value: f64, pool: &ForkJoinPool) {
-        let rows = self.data.num_rows();
-        let sums = &mut self.sums[output * rows..][..rows];
-        pool.for_each_chunk(sums, TASK_LEN, |_, sums| sums.fill(value));
+        pool.for_each_chunk(self.sums_of(output).1, TASK_LEN, |_, sums| sums.fill(value));
     }
 
     /// Lets `add` add tree number `tree` to its output's scores, if it is the next one due.
     pub fn add_next(&mut self, tree: usize, output: usize, add: impl FnOnce(&mut [f64])) {
         if self.applied == Some(tree) {
-            let rows = self.data.num_rows();
-            add(&mut self.sums[output * rows..][..rows]);
+            add(self.sums_of(output).1);
             self.applied = Some(tree + 1);
         }
     }
 
-    /// Adds `sign` times one of the model's trees.
+    /// Adds `sign` times one of the model's trees. After an error the sums will be rebuilt.
     pub fn add_tree(
         &mut self,
         model: &Model,
@@ -209,22 +267,30 @@ impl Scores {
         sign: f64,
         pool: &ForkJoinPool,
     ) -> Result<()> {
-        self.add(
-            &model.trees[index],
-            index % model.trees_per_iteration,
-            sign,
-            pool,
-        )
+        let output = index % model.trees_per_iteration;
+        (self.add(&model.trees[index], output, sign, pool)).inspect_err(|_| self.invalidate())
     }
 
-    /// Adds `sign` times a tree to one output.
-    pub fn add(
+    /// Follows the rescaling of one of the model's trees, which was `old`.
+    pub fn update_tree(
         &mut self,
-        tree: &Tree,
-        output: usize,
-        sign: f64,
+        model: &Model,
+        index: usize,
+        old: &Tree,
         pool: &ForkJoinPool,
     ) -> Result<()> {
+        let (new, output) = (&model.trees[index], index % model.trees_per_iteration);
+        let outcome = if new.linear.is_some() {
+            (self.add(old, output, -1.0, pool)).and_then(|()| self.add(new, output, 1.0, pool))
+        } else {
+            let pairs = new.leaves.iter().zip(&old.leaves);
+            let changes = pairs.map(|(new, old)| new.value - old.value);
+            self.add_values(new, output, &Vec::from_iter(changes), pool)
+        };
+        outcome.inspect_err(|_| self.invalidate())
+    }
+
+    fn add(&mut self, tree: &Tree, output: usize, sign: f64, pool: &ForkJoinPool) -> Result<()> {
         if tree.linear.is_none() {
             let values: Vec<f64> = tree.leaves.iter().map(|leaf| sign * leaf.value).collect();
             return self.add_values(tree, output, &values, pool);
@@ -234,35 +300,29 @@ impl Scores {
             self.leaves = memory::zeroed(rows)?;
         }
         routes(tree, &self.data)?.leaves(&self.data, &mut self.leaves, pool);
-        let sums = &mut self.sums[output * rows..][..rows];
         let column = |feature| linear::raw_column(&self.data, feature);
-        linear::add_outputs(tree, column, &self.leaves, sign, sums, pool)
+        let add_to =
+            |sums: &mut _| linear::add_outputs(tree, column, &self.leaves, sign, sums, pool);
+        let Some(grid_sums) = &mut self.grid_sums else {
+            return add_to(&mut self.sums[output * rows..][..rows]);
+        };
+        let mut outputs = memory::zeroed(rows)?;
+        add_to(&mut outputs[..])?;
+        grid_sums.add_linear(output * rows, &outputs, pool)
     }
 
     /// Adds to each row the one of `values` that its leaf in `tree` picks.
-    pub fn add_values(
+    fn add_values(
         &mut self,
         tree: &Tree,
         output: usize,
         values: &[f64],
         pool: &ForkJoinPool,
     ) -> Result<()> {
-        let rows = self.data.num_rows();
-        let sums = &mut self.sums[output * rows..][..rows];
-        routes(tree, &self.data)?.add_values(&self.data, values, sums, pool);
+        let (data, sums) = self.sums_of(output);
+        routes(tree, data)?.add_values(data, values, sums, pool);
         Ok(())
     }
-}
-
-pub fn check_init_score(init: &[f64], rows: usize, outputs: usize) -> Result<()> {
-    ensure!(
-        init.len() / rows == outputs,
-        Data,
-        "the length of init_score ({}) is not the number of rows ({rows}) times the number of \
-         classes or outputs ({outputs})",
-        init.len()
-    );
-    Ok(())
 }
 
 fn routes(tree: &Tree, data: &Dataset) -> Result<BinTree> {

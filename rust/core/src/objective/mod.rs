@@ -20,9 +20,9 @@ pub(crate) use cox::Cox;
 pub(crate) use labels::{Labels, WeightedRows, Weights};
 pub use link::Link;
 pub(crate) use loss::{probability_of_event, relative_weight};
-pub(crate) use percentile::sortable;
 use pointwise::Pointwise;
 use rank::{LambdaRank, Xendcg};
+pub(crate) use softmax::LogTotals;
 use softmax::Softmax;
 
 use crate::dataset::Metadata;
@@ -261,19 +261,45 @@ impl Objective {
         }
     }
 
+    /// Prepares for [`Objective::loss_along`] on these rows. Outputs must come in ascending order.
+    pub fn fill_log_totals(
+        &self,
+        output: usize,
+        scores: &[f64],
+        rows: &[u32],
+        log_totals: &mut LogTotals,
+    ) -> Result<()> {
+        match &self.loss {
+            BoundLoss::Softmax(softmax) => softmax.fill(scores, output, rows, log_totals),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether Newton steps can run away, and [`Objective::loss_along`] gives a loss.
+    pub fn can_overshoot(&self) -> bool {
+        match &self.loss {
+            BoundLoss::Pointwise(loss) => loss.loss(0, 0, 0.0).is_some(),
+            loss => matches!(loss, BoundLoss::Softmax(_) | BoundLoss::Aft(_)),
+        }
+    }
+
     /// The weighted loss of `rows`, up to a constant, if `step` were added to one output's score.
     /// `scores` hold all outputs. `None` for a loss whose Newton steps cannot run away.
     pub fn loss_along(
         &self,
         output: usize,
         scores: &[f64],
+        log_totals: &LogTotals,
         rows: &[u32],
         step: f64,
     ) -> Option<f64> {
         let moved = |row: usize| scores[output * self.rows + row] + step;
         let loss = |row: usize| match &self.loss {
             BoundLoss::Pointwise(loss) => loss.loss(output, row, moved(row)),
-            BoundLoss::Softmax(loss) => Some(loss.loss(scores, row, output, step)),
+            BoundLoss::Softmax(loss) => {
+                let score = scores[output * self.rows + row];
+                Some(loss.loss(row, output, score, log_totals, step))
+            }
             BoundLoss::Aft(loss) => Some(loss.weights.get(row) * loss.loss(row, moved(row))),
             _ => None,
         };

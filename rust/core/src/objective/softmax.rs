@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::OutputStart;
 use super::labels::{Labels, Weights};
 use super::row_blocks::{self, RowBlock, tiles};
 use crate::dataset::Compact;
-use crate::math::{exp, exp_f32, ln};
+use crate::math::{exp, exp_f32, ln, ln_1p};
 use crate::params::{Domain, Params, Start};
 use crate::threads::ForkJoinPool;
-use crate::{Result, vectorised};
+use crate::{Error, Result, memory, vectorised};
 
 /// Rows that pass through all classes together.
 const TILE: usize = 256;
@@ -21,6 +23,23 @@ pub(super) struct Softmax {
     weights: Weights,
     /// A factor on p (1 - p), which makes up for fitting each class as if the others stood still.
     hessian_factor: f32,
+}
+
+/// The log of each row's summed odds, while a round's classes take their steps in order. A pass
+/// over the classes for each step would make a round cost the classes squared.
+#[derive(Default)]
+pub struct LogTotals(FxHashMap<usize, RowOdds>);
+
+/// Sums of the exponentials of a row's scores less `highest`.
+#[derive(Default)]
+struct RowOdds {
+    highest: f64,
+    class: usize,
+    /// Over the classes before `class`, whose steps are in their scores.
+    before: f64,
+    /// For each class, over that class and the later ones. Empty until the row is needed.
+    after: Vec<f64>,
+    log_total: f64,
 }
 
 impl Softmax {
@@ -129,17 +148,40 @@ impl Softmax {
         }
     }
 
-    /// One row's weighted loss when `step` is added to its score for the class `moved`.
-    pub fn loss(&self, scores: &[f64], row: usize, moved: usize, step: f64) -> f64 {
-        let score = |class: usize| {
-            scores[class * self.rows + row] + if class == moved { step } else { 0.0 }
-        };
-        let highest = (0..self.classes)
-            .map(score)
-            .fold(f64::NEG_INFINITY, f64::max);
-        let odds: f64 = (0..self.classes)
-            .map(|class| exp(score(class) - highest))
-            .sum();
-        self.weights.get(row) * (highest - score(self.labels.get(row) as usize) + ln(odds))
+    /// Brings `totals` up to date for `rows`, before `class` takes its step.
+    pub fn fill(
+        &self,
+        scores: &[f64],
+        class: usize,
+        rows: &[u32],
+        totals: &mut LogTotals,
+    ) -> Result<()> {
+        for &row in rows {
+            let score = |class: usize| scores[class * self.rows + row as usize];
+            let bytes = 2 * totals.0.len() * size_of::<RowOdds>();
+            (totals.0.try_reserve(1)).map_err(|_| Error::OutOfMemory { bytes })?;
+            let odds = totals.0.entry(row as usize).or_default();
+            if odds.after.is_empty() {
+                odds.highest = (0..self.classes).map(score).fold(f64::MIN, f64::max);
+                odds.after = memory::zeroed(self.classes + 1)?;
+                for later in (class..self.classes).rev() {
+                    odds.after[later] = odds.after[later + 1] + exp(score(later) - odds.highest);
+                }
+            }
+            for earlier in odds.class..class {
+                odds.before += exp(score(earlier) - odds.highest);
+            }
+            odds.class = class;
+            odds.log_total = odds.highest + ln(odds.before + odds.after[class]);
+        }
+        Ok(())
+    }
+
+    /// The change in a row's weighted loss when `step` is added to its `score` for the class `moved`.
+    pub fn loss(&self, row: usize, moved: usize, score: f64, totals: &LogTotals, step: f64) -> f64 {
+        let log_chance = score - totals.0[&row].log_total;
+        let is_label = self.labels.get(row) as usize == moved;
+        let growth = ln_1p(exp(log_chance.min(0.0)) * (exp(step) - 1.0));
+        self.weights.get(row) * (growth - f64::from(is_label) * step)
     }
 }

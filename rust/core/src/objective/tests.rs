@@ -119,7 +119,14 @@ fn gradients_and_hessians_are_the_derivatives_of_the_loss() {
                             * events.map(|row| f64::from(row.1)).sum::<f64>(),
                     )
                 }
-                _ => objective.loss_along(index / 40, &scores, &[index as u32 % 40], step),
+                _ => {
+                    let (output, rows, totals) =
+                        (index / 40, [index as u32 % 40], &mut Default::default());
+                    objective
+                        .fill_log_totals(output, &scores, &rows, totals)
+                        .unwrap();
+                    objective.loss_along(output, &scores, totals, &rows, step)
+                }
             };
             if let [Some(before), Some(at), Some(after)] = [-STEP, 0.0, STEP].map(loss) {
                 assert_close(gradients[index], (after - before) / (2.0 * STEP), &text);

@@ -30,6 +30,13 @@ struct Scorer {
     metrics: Option<Vec<Metric>>,
 }
 
+/// A copy of some of the model's trees, as they were at one revision.
+struct Snapshot {
+    revision: u64,
+    trees: Range<usize>,
+    predictor: Arc<Predictor>,
+}
+
 /// One model in training, with its datasets: what LightGBM calls a `Booster` while it trains.
 ///
 /// A [`Session`](super::Session) runs trainers. Use one directly to continue a model, or to boost
@@ -39,6 +46,7 @@ pub struct Trainer {
     /// The training set's, and then each validation set's.
     scorers: Vec<Scorer>,
     revision: u64,
+    snapshot: Option<Snapshot>,
     /// The rounds of the initial model.
     initial_rounds: usize,
     /// The model's rounds after each step.
@@ -66,6 +74,7 @@ impl Trainer {
                 metrics: None,
             }],
             revision: 0,
+            snapshot: None,
             initial_rounds: booster.model().num_iterations(),
             lengths: Vec::new(),
             awaits_custom,
@@ -383,11 +392,38 @@ impl Trainer {
         self.revision
     }
 
-    /// Lets `edit` set leaf values or reorder rounds, but not add or remove any. Scores then
-    /// follow the edited model.
-    pub fn edit_model<R>(&mut self, edit: impl FnOnce(&mut Model) -> Result<R>) -> Result<R> {
+    /// A copy of the model to predict from while training goes on, and what to call `rounds` in it.
+    /// Only those rounds are copied, and the copy is reused until the model changes.
+    pub fn snapshot(&mut self, rounds: Rounds) -> Result<(Arc<Predictor>, Rounds)> {
+        let (model, revision) = (self.booster.model(), self.revision);
+        let wanted = model.tree_range(rounds);
+        let serves = |old: &Snapshot| {
+            let starts_early = old.trees.start <= wanted.start;
+            let ends_late = wanted.end <= old.trees.end || rounds.start >= model.num_iterations();
+            old.revision == revision && starts_early && ends_late
+        };
+        let snapshot = match self.snapshot.take().filter(serves) {
+            Some(old) => old,
+            None => Snapshot {
+                revision,
+                trees: wanted,
+                predictor: Arc::new(Predictor::new(model.slice(rounds)?)),
+            },
+        };
+        let start = rounds.start - snapshot.trees.start / model.trees_per_round();
+        let predictor = Arc::clone(&self.snapshot.insert(snapshot).predictor);
+        Ok((predictor, Rounds { start, ..rounds }))
+    }
+
+    /// Lets `edit` set leaf values or reorder rounds from tree number `first` on, but not add or
+    /// remove any. If it fails, it must change nothing. Scores then follow the edited model.
+    pub fn edit_model<R>(
+        &mut self,
+        first: usize,
+        edit: impl FnOnce(&mut Model) -> Result<R>,
+    ) -> Result<R> {
         self.revision += 1;
-        self.booster.trees()?.edit_model(edit)
+        self.booster.trees()?.edit_model(first, edit)
     }
 
     /// Frees the datasets, and gives the model with all its rounds.

@@ -284,8 +284,16 @@ proptest! {
                 _ => run(&mut trainer, 1),
             }
             let predicted = Predictor::new(trainer.model()).predict_to_vec(&problem.table(), &options)?;
+            // DART adds what lies off its grid in another order.
+            let is_linear = trainer.params().linear_tree;
+            let is_dart = trainer.params().boosting == crate::params::Boosting::Dart;
+            let is_exact = !is_dart || start == Start::Nothing && !is_linear;
+            let largest = predicted.iter().fold(1.0, |most, value| value.abs().max(most));
+            let tolerance = if is_exact { 0.0 } else { 1e-9 * largest };
             for set in [Set::Train, valid] {
-                prop_assert!(trainer.responses(set)? == predicted, "{set:?} in round {round}");
+                let scores = trainer.responses(set)?;
+                let is_close = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= tolerance;
+                prop_assert!(scores.iter().zip(&predicted).all(is_close), "{set:?} in round {round}");
             }
         }
     }

@@ -105,10 +105,11 @@ fn dart_corrects_the_scores_of_its_model_from_any_start() {
         let dropping_none = trainer.params().updated(&pairs("skip_drop=1")).unwrap().0;
         trainer.set_params(dropping_none).unwrap();
         let corrected = trainer.objective_scores().unwrap().to_vec();
-        let seen = trainer.raw_scores(Set::Train).unwrap();
+        let mut seen = problem.predict(trainer.model(), Kind::Raw);
+        (seen.iter_mut().zip(&problem.labels)).for_each(|(score, label)| *score += label / 7.0);
         let largest = seen.iter().fold(0.0, |most, score| score.abs().max(most));
         let is_close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-12 * largest;
-        assert!(corrected.iter().zip(seen).all(is_close), "{leaves}");
+        assert!(corrected.iter().zip(&seen).all(is_close), "{leaves}");
     }
 }
 
