@@ -72,7 +72,9 @@ class RowFields:
         if values is None:
             return None
         if field_name == "group":
-            return values.astype(np.int32)
+            return np.concatenate([[0], np.cumsum(values)]).astype(np.int32)
+        if field_name == "weight":
+            return values.astype(np.float32)
         if field_name == "position":
             _, first_rows, places = np.unique(values, return_index=True, return_inverse=True)
             return first_rows.argsort().argsort().astype(np.int32)[places]

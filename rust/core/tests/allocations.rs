@@ -14,7 +14,7 @@ use leafwise_core::objective::Link;
 use leafwise_core::params::Params;
 use leafwise_core::predict::{Kind, PredictOptions, Predictor};
 use leafwise_core::threads::Threads;
-use leafwise_core::train::{Calibration, Grouping, Set, Trainer, folds, hold_out};
+use leafwise_core::train::{Calibration, Fold, Set, Trainer};
 use leafwise_core::{Error, Result, memory};
 
 const ROWS: usize = 70_000;
@@ -182,9 +182,10 @@ fn dividing(table: &Table) {
     let data = dataset(table, &params(""), 2).unwrap();
     let metadata = data.metadata();
     survives("folds", || {
-        folds(Grouping::Classes(&metadata.label.doubles()?), 2, Some(1))?;
-        let queries = metadata.query_boundaries.as_deref().unwrap();
-        data.subset_with(&hold_out(Grouping::Queries(queries), 0.01, 1)?.train, 1)
+        let mut classes = Metadata::new(ROWS);
+        classes.set_field("label", metadata.field("label")?.as_deref(), 1)?;
+        Fold::split(&classes, 2, true, Some(1))?;
+        data.subset_with(&Fold::hold_out(metadata, 0.01, false, 1)?.train, 1)
     });
     survives("shared metadata", || {
         data.clone().unshared_metadata().map(drop)

@@ -2,29 +2,23 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use leafwise_core::binning::sample_rows;
-use leafwise_core::data::{Layout, MAX_ROWS, Table};
-use leafwise_core::dataset::{Dataset, DatasetBuilder, Sample};
-use leafwise_core::params::Params;
-use leafwise_core::{Error, Result, ensure, fail, memory};
+use leafwise_core::data::{Layout, Table};
+use leafwise_core::dataset::{BinSampler, Dataset, DatasetBuilder};
+use leafwise_core::{Error, Result, fail};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::arrays::bytes;
 use crate::dataset::{Choice, PyDataset, options};
-use crate::errors::{detached, guarded, raised};
+use crate::errors::{detached, guarded};
+use crate::lock::Lock;
 use crate::params::PyParams;
 use crate::table::PyTable;
 
-fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn present<T>(state: Option<T>) -> Result<T> {
-    state.ok_or_else(|| Error::Data("there are no batches".into()))
+    state.ok_or_else(|| Error::Data("the dataset is already built".into()))
 }
 
 /// The table less the named columns.
@@ -68,8 +62,8 @@ pub(crate) fn column_numbers<'py>(
 /// Groups a dataset's rows by an identifier for each.
 #[pyfunction]
 pub(crate) fn set_query_ids(dataset: &PyDataset, ids: PyReadonlyArray1<'_, i64>) -> PyResult<()> {
-    let ids = memory::copied(ids.as_slice()?).map_err(raised)?;
-    guarded(|| dataset.lock().unshared_metadata()?.set_query_ids(&ids))
+    let ids = ids.as_slice()?;
+    guarded(|| dataset.lock().set_query_ids(ids))
 }
 
 /// Reads a text file a batch at a time.
@@ -103,45 +97,18 @@ pub(crate) fn bin_file_in_batches(
 
 /// Gathers the sample of data that has `num_rows` rows in all.
 #[pyclass(frozen, name = "Sampler", module = "leafwise._native")]
-pub(crate) struct PySampler {
-    num_rows: usize,
-    chosen: Vec<u32>,
-    params: Params,
-    sample: Mutex<Option<Sample>>,
-}
-
-impl PySampler {
-    fn include(&self, later: Sample) -> Result<()> {
-        match &mut *lock(&self.sample) {
-            Some(sample) => sample.merge(later)?,
-            empty => *empty = Some(later),
-        }
-        Ok(())
-    }
-}
+pub(crate) struct PySampler(Lock<BinSampler>);
 
 #[pymethods]
 impl PySampler {
     #[new]
     fn new(py: Python<'_>, num_rows: usize, params: &PyParams) -> PyResult<Self> {
-        let params = params.inner.clone();
-        let chosen = detached(py, || {
-            ensure!(
-                num_rows <= MAX_ROWS,
-                Data,
-                "the data has {num_rows} rows; the limit is {MAX_ROWS}"
-            );
-            sample_rows(num_rows, &params)
-        })?;
-        Ok(Self {
-            num_rows,
-            chosen,
-            params,
-            sample: Mutex::default(),
+        detached(py, || {
+            BinSampler::new(num_rows, &params.inner).map(Lock::new)
         })
+        .map(Self)
     }
 
-    /// Samples a batch that starts at row `first_row` of the whole. Batches come in row order.
     #[pyo3(signature = (table, first_row, dropped=Vec::new()))]
     fn add(
         &self,
@@ -151,29 +118,19 @@ impl PySampler {
         dropped: Vec<String>,
     ) -> PyResult<()> {
         let table = table.table();
-        detached(py, || {
-            self.include(Sample::of(
-                &*without(table, &dropped)?,
-                first_row,
-                &self.chosen,
-                &self.params,
-            )?)
+        (self.0).with(py, |sampler| {
+            sampler.add(&*without(table, &dropped)?, first_row)
         })
     }
 
-    /// What has been gathered, for another worker to `merge`.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        bytes(
-            py,
-            &detached(py, || present(lock(&self.sample).as_ref())?.to_bytes())?,
-        )
+        bytes(py, &self.0.with(py, |sampler| sampler.to_bytes())?)
     }
 
     fn merge(&self, py: Python<'_>, later: &[u8]) -> PyResult<()> {
-        detached(py, || self.include(Sample::from_bytes(later)?))
+        self.0.with(py, |sampler| sampler.merge(later))
     }
 
-    /// Uses up the sample, and gives a dataset of no rows that has the bins.
     #[pyo3(signature = (names=None, categorical=None))]
     fn define(
         &self,
@@ -182,15 +139,13 @@ impl PySampler {
         categorical: Option<Vec<Choice>>,
     ) -> PyResult<PyDataset> {
         let options = options(names, categorical);
-        let define =
-            || present(lock(&self.sample).take())?.define(self.num_rows, options, &self.params);
-        detached(py, define).map(PyDataset::from)
+        Ok(self.0.with(py, |sampler| sampler.define(options))?.into())
     }
 }
 
 /// Bins `num_rows` rows, batch by batch, with the bins of a reference.
 #[pyclass(frozen, name = "Builder", module = "leafwise._native")]
-pub(crate) struct PyBuilder(Mutex<Option<DatasetBuilder>>);
+pub(crate) struct PyBuilder(Lock<Option<DatasetBuilder>>);
 
 #[pymethods]
 impl PyBuilder {
@@ -210,19 +165,21 @@ impl PyBuilder {
                 cache_dir.as_deref(),
             )
         })?;
-        Ok(Self(Mutex::new(Some(builder))))
+        Ok(Self(Lock::new(Some(builder))))
     }
 
     #[pyo3(signature = (table, dropped=Vec::new()))]
     fn push(&self, py: Python<'_>, table: &PyTable, dropped: Vec<String>) -> PyResult<()> {
         let table = table.table();
-        detached(py, || {
-            present(lock(&self.0).as_mut())?.push(&*without(table, &dropped)?)
+        self.0.with(py, |builder| {
+            present(builder.as_mut())?.push(&*without(table, &dropped)?)
         })
     }
 
     fn finish(&self, py: Python<'_>) -> PyResult<PyDataset> {
-        detached(py, || present(lock(&self.0).take())?.finish()).map(PyDataset::from)
+        self.0
+            .with(py, |builder| present(builder.take())?.finish())
+            .map(PyDataset::from)
     }
 }
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use leafwise_core::data::Schema;
-use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions, Metadata};
-use leafwise_core::{Result, ensure, fail, memory};
-use numpy::{Element, PyArray1, PyReadonlyArray1};
+use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions};
+use leafwise_core::{ensure, memory};
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -38,46 +38,6 @@ pub(crate) fn options(
         names,
         categorical: categorical.map(|choices| choices.into_iter().map(choice).collect()),
     }
-}
-
-pub(crate) fn copied<'py, T: Element + Clone>(
-    py: Python<'py>,
-    values: &[T],
-) -> PyResult<Bound<'py, PyAny>> {
-    Ok(PyArray1::from_vec(py, memory::copied(values).map_err(raised)?).into_any())
-}
-
-fn converted<T>(values: Option<&[f64]>, convert: impl Fn(f64) -> T) -> Result<Option<Vec<T>>> {
-    let Some(values) = values else {
-        return Ok(None);
-    };
-    let mut out = memory::with_capacity(values.len())?;
-    out.extend(values.iter().map(|&value| convert(value)));
-    Ok(Some(out))
-}
-
-/// Sets or clears a field, from `columns` runs of values.
-pub(crate) fn set_field(
-    metadata: &mut Metadata,
-    name: &str,
-    values: Option<&[f64]>,
-    columns: usize,
-) -> Result<()> {
-    let doubles = || values.map(memory::copied).transpose();
-    match name {
-        "label" => match doubles()? {
-            Some(label) => metadata.set_targets(label, columns)?,
-            None => metadata.clear_label(),
-        },
-        "weight" => metadata.set_weight(converted(values, |value| value as f32)?)?,
-        "init_score" => metadata.set_init_score(doubles()?)?,
-        "group" => metadata.set_group(converted(values, |value| value as i64)?.as_deref())?,
-        "position" => metadata.set_position(converted(values, |value| value as i32)?)?,
-        "label_lower_bound" => metadata.set_label_lower_bound(doubles()?)?,
-        "label_upper_bound" => metadata.set_label_upper_bound(doubles()?)?,
-        _ => fail!(Parameter, "a dataset has no field '{name}'"),
-    }
-    Ok(())
 }
 
 /// The labels of each feature that has them, in the manner of LightGBM's `pandas_categorical`.
@@ -204,8 +164,7 @@ impl PyDataset {
                 Parameter,
                 "feature {feature} is out of range: the dataset has {count}"
             );
-            let position = dataset.position_of(feature as usize);
-            Ok(position.map_or(0, |position| dataset.features()[position].bins.num_bins()))
+            Ok(dataset.num_bins(feature as usize))
         })
     }
 
@@ -237,37 +196,14 @@ impl PyDataset {
         category_labels(py, self.cloned().schema())
     }
 
-    /// A field's values, column after column. `group` gives the boundaries of the queries.
-    fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let dataset = self.cloned();
-        let metadata = dataset.metadata();
-        match name {
-            "label" => metadata
-                .has_label()
-                .then(|| copied(py, &guarded(|| metadata.label.doubles())?)),
-            "weight" => metadata.weight.as_ref().map(|values| copied(py, values)),
-            "init_score" => metadata
-                .init_score
-                .as_ref()
-                .map(|values| copied(py, values)),
-            "group" => metadata
-                .query_boundaries
-                .as_ref()
-                .map(|values| copied(py, values)),
-            "position" => metadata.position.as_ref().map(|values| copied(py, values)),
-            "label_lower_bound" => metadata
-                .label_lower_bound
-                .as_ref()
-                .map(|values| copied(py, values)),
-            "label_upper_bound" => metadata
-                .label_upper_bound
-                .as_ref()
-                .map(|values| copied(py, values)),
-            _ => Some(guarded(|| {
-                fail!(Parameter, "a dataset has no field '{name}'")
-            })),
-        }
-        .transpose()
+    /// A field's values, column after column.
+    fn field<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+    ) -> PyResult<Option<Bound<'py, PyArray1<f64>>>> {
+        let values = guarded(|| self.lock().metadata().field(name))?;
+        Ok(values.map(|values| PyArray1::from_vec(py, values)))
     }
 
     /// `group` takes the sizes of the queries.
@@ -282,6 +218,6 @@ impl PyDataset {
             .as_ref()
             .map(|values| values.as_slice())
             .transpose()?;
-        guarded(|| set_field(self.lock().unshared_metadata()?, name, values, columns))
+        guarded(|| self.lock().set_field(name, values, columns))
     }
 }

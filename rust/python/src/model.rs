@@ -6,19 +6,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use leafwise_core::data::Schema;
 use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::Metadata;
-use leafwise_core::model::{FeatureInfo, Importance, Model, Place, Rounds, SaveOptions};
-use leafwise_core::params::Params;
+use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::predict::Predictor;
 use leafwise_core::train;
 use leafwise_core::{Result, files};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::arrays::Lenders;
 use crate::columns::{PyLabels, labels_to_python};
-use crate::dataset::{category_labels, has_feature, set_field};
+use crate::dataset::{category_labels, has_feature};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, pairs, to_python};
 use crate::table::PyTable;
@@ -88,7 +87,7 @@ impl PyModel {
     }
 
     fn schema(&self) -> Schema {
-        self.lock().model().schema.clone()
+        self.lock().model().schema().clone()
     }
 }
 
@@ -146,11 +145,11 @@ impl PyModel {
     }
 
     fn num_trees(&self) -> usize {
-        self.lock().model().trees.len()
+        self.lock().model().num_trees()
     }
 
     fn num_outputs(&self) -> usize {
-        self.lock().model().trees_per_iteration
+        self.lock().model().num_outputs()
     }
 
     fn num_features(&self) -> usize {
@@ -158,21 +157,21 @@ impl PyModel {
     }
 
     fn averages_trees(&self) -> bool {
-        self.lock().model().average_output
+        self.lock().model().averages_trees()
     }
 
     fn objective(&self) -> &'static str {
-        self.lock().model().link.objective.name()
+        self.lock().model().objective().name()
     }
 
     /// Empty, unless the model predicts several quantiles.
     fn quantile_levels(&self) -> Vec<f64> {
-        self.lock().model().link.levels.clone()
+        self.lock().model().quantile_levels().to_vec()
     }
 
     /// Whether the objective is one of "classification", "ranking" or "regression".
     fn task(&self) -> &'static str {
-        match self.lock().model().link.objective {
+        match self.lock().model().objective() {
             kind if kind.is_classification() => "classification",
             kind if kind.is_ranking() => "ranking",
             _ => "regression",
@@ -180,16 +179,11 @@ impl PyModel {
     }
 
     fn is_multiclass(&self) -> bool {
-        self.lock().model().link.objective.is_multiclass()
+        self.lock().model().objective().is_multiclass()
     }
 
     fn leaf_counts(&self) -> Vec<usize> {
-        self.lock()
-            .model()
-            .trees
-            .iter()
-            .map(|tree| tree.num_leaves())
-            .collect()
+        self.lock().model().leaf_counts()
     }
 
     fn feature_names(&self) -> Vec<String> {
@@ -197,11 +191,11 @@ impl PyModel {
     }
 
     fn has_feature(&self, name: &str) -> bool {
-        has_feature(&self.lock().model().schema, name)
+        has_feature(self.lock().model().schema(), name)
     }
 
     fn has_labels(&self) -> bool {
-        !self.lock().model().schema.labelled_features().is_empty()
+        !self.lock().model().schema().labelled_features().is_empty()
     }
 
     fn is_named(&self) -> bool {
@@ -212,12 +206,10 @@ impl PyModel {
         category_labels(py, &self.schema())
     }
 
-    /// Replaces all labels. A list for each labelled feature goes to those features, and any other
-    /// number of lists to the category columns of each frame, in order.
     fn set_category_labels(&self, labels: Vec<PyRef<'_, PyLabels>>) -> PyResult<()> {
         let labels: Vec<_> = labels.iter().map(|labels| labels.0.clone()).collect();
         self.edit(|model| {
-            model.schema.replace_labels(labels);
+            model.set_category_labels(labels);
             Ok(())
         })
     }
@@ -235,18 +227,13 @@ impl PyModel {
     }
 
     fn is_categorical(&self, feature: usize) -> bool {
-        matches!(
-            self.lock().model().feature_infos.get(feature),
-            Some(FeatureInfo::Categories(_))
-        )
+        self.lock().model().is_categorical(feature)
     }
 
     /// The parameters that the model file records, each in its own type.
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let found = PyDict::new(py);
-        for (name, value) in
-            guarded(|| Ok(Params::listed_values(&self.shared().model().parameters)))?
-        {
+        for (name, value) in guarded(|| Ok(self.shared().model().parameters()))? {
             found.set_item(name, to_python(py, &value)?)?;
         }
         Ok(found)
@@ -294,41 +281,38 @@ impl PyModel {
                 Place::Node(node) => format!("{}-S{node}", row.tree),
                 Place::Leaf(leaf) => format!("{}-L{leaf}", row.tree),
             };
-            let (split, rule) = (row.split, row.split.map(|node| &node.rule));
-            let threshold = match rule.and_then(|rule| rule.shown_categories()) {
+            let split = row.split.as_ref();
+            let threshold = match split.and_then(|split| split.categories.as_ref()) {
                 Some(categories) => categories.into_bound_py_any(py)?,
-                None => rule
-                    .and_then(|rule| rule.shown_threshold())
-                    .into_bound_py_any(py)?,
+                None => split.and_then(|s| s.threshold).into_bound_py_any(py)?,
             };
             let side = |left| if left { "left" } else { "right" };
-            let cells = [
-                row.tree.into_bound_py_any(py)?,
-                (row.depth + 1).into_bound_py_any(py)?,
-                name(row.child.place()).into_bound_py_any(py)?,
-                split
-                    .map(|node| name(node.left.place()))
-                    .into_bound_py_any(py)?,
-                split
-                    .map(|node| name(node.right.place()))
-                    .into_bound_py_any(py)?,
-                row.parent
-                    .map(|node| name(Place::Node(node)))
-                    .into_bound_py_any(py)?,
-                split
-                    .map(|node| model.schema.name(node.feature as usize))
-                    .into_bound_py_any(py)?,
-                split.map(|node| node.gain).into_bound_py_any(py)?,
+            let decision = |is_numerical| if is_numerical { "<=" } else { "==" };
+            let first = (
+                row.tree,
+                row.depth + 1,
+                name(row.place),
+                split.map(|split| name(split.children[0])),
+                split.map(|split| name(split.children[1])),
+                row.parent.map(|node| name(Place::Node(node))),
+                split.map(|split| model.schema().name(split.feature)),
+                split.map(|split| split.gain),
+            );
+            let last = (
                 threshold,
-                rule.map(|rule| rule.decision_name())
-                    .into_bound_py_any(py)?,
-                rule.map(|rule| side(rule.goes_left(f64::NAN)))
-                    .into_bound_py_any(py)?,
-                rule.map(|rule| rule.missing_name()).into_bound_py_any(py)?,
-                row.statistics.value.into_bound_py_any(py)?,
-                row.statistics.weight.into_bound_py_any(py)?,
-                row.statistics.count.into_bound_py_any(py)?,
-            ];
+                split.map(|split| decision(split.threshold.is_some())),
+                split.map(|split| side(split.missing_goes_left)),
+                split.map(|split| split.missing_type),
+                row.value,
+                row.weight,
+                row.count,
+            );
+            // PyO3 converts tuples of at most twelve items.
+            let cells = first
+                .into_pyobject(py)?
+                .add(last)?
+                .cast_into::<PyTuple>()?
+                .to_list();
             rows.append(cells)?;
         }
         Ok(rows)
@@ -386,7 +370,7 @@ pub(crate) fn metadata_of(data: &PyTable, fields: &Fields<'_>) -> PyResult<Metad
     let mut metadata = Metadata::new(data.table().num_rows());
     for (name, values, columns) in fields {
         let values = values.as_slice()?;
-        guarded(|| set_field(&mut metadata, name, Some(values), *columns))?;
+        guarded(|| metadata.set_field(name, Some(values), *columns))?;
     }
     Ok(metadata)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use leafwise_core::params::{self, Params, Value};
+use leafwise_core::params::{Info, Params, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
@@ -105,8 +105,11 @@ impl PyParams {
     }
 
     fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        let info = params::find(name).ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
-        to_python(py, &info.value(&self.inner))
+        let value = self.inner.get(name);
+        to_python(
+            py,
+            &value.ok_or_else(|| PyKeyError::new_err(name.to_owned()))?,
+        )
     }
 
     fn was_given(&self, name: &str) -> bool {
@@ -117,7 +120,7 @@ impl PyParams {
 /// Each parameter's name, its aliases, and whether it shapes a dataset.
 #[pyfunction]
 pub(crate) fn parameter_table() -> Vec<(&'static str, Vec<&'static str>, bool)> {
-    params::TABLE
+    Info::all()
         .iter()
         .map(|info| (info.name, info.other_names().collect(), info.shapes_dataset))
         .collect()

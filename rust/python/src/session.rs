@@ -2,7 +2,7 @@
 
 use leafwise_core::threads::Threads;
 use leafwise_core::train::{
-    self, Best, EarlyStopping, Evaluation, Grouping, Session, SessionOptions, Step, StopReason,
+    Best, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -178,17 +178,9 @@ pub(crate) fn hold_out<'py>(
     stratified: bool,
 ) -> PyResult<(Rows<'py>, Rows<'py>)> {
     let data = data.cloned();
-    let metadata = data.metadata();
-    let classes;
-    let grouping = match &metadata.query_boundaries {
-        Some(boundaries) => Grouping::Queries(boundaries),
-        None if stratified && metadata.label.len() == metadata.num_rows => {
-            classes = detached(py, || metadata.label.doubles())?;
-            Grouping::Classes(&classes)
-        }
-        None => Grouping::Rows(metadata.num_rows),
-    };
-    let fold = detached(py, || train::hold_out(grouping, fraction, seed))?;
+    let fold = detached(py, || {
+        Fold::hold_out(data.metadata(), fraction, stratified, seed)
+    })?;
     Ok((
         PyArray1::from_vec(py, fold.train),
         PyArray1::from_vec(py, fold.valid),

@@ -1,8 +1,8 @@
 //! Binned datasets and their per-row fields.
 
 use extendr_api::prelude::*;
+use leafwise_core::Result;
 use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions};
-use leafwise_core::{Result, ensure, fail};
 
 use crate::params::parsed;
 use crate::reply::{or_null, reply, strings};
@@ -54,7 +54,7 @@ fn dataset_build(
 #[extendr]
 fn dataset_subset(data: Robj, rows: Robj, params: Robj) -> Robj {
     reply(|| {
-        let (rows, threads) = (values::rows(&rows)?, parsed(&params)?.num_threads);
+        let (rows, threads) = (values::rows(&rows)?, parsed(&params)?.num_threads());
         Ok(new_handle(dataset(&data)?.subset_with(&rows, threads)?))
     })
 }
@@ -85,14 +85,7 @@ fn dataset_dim(data: Robj) -> Robj {
 /// Roughly the bytes that the bins take.
 #[extendr]
 fn dataset_size(data: Robj) -> Robj {
-    reply(|| {
-        let data = dataset(&data)?;
-        let stored = |feature: &leafwise_core::dataset::BinnedFeature| match &feature.column {
-            leafwise_core::binning::BinColumn::Sparse { rows, .. } => 5 * rows.len(),
-            _ => data.num_rows(),
-        };
-        Ok((data.features().iter().map(stored).sum::<usize>() + 8 * data.num_rows()) as f64)
-    })
+    reply(|| Ok(dataset(&data)?.memory_size() as f64))
 }
 
 #[extendr]
@@ -108,13 +101,7 @@ fn dataset_set_names(data: Robj, names: Robj) -> Robj {
 /// Zero for a feature that cannot be split on.
 #[extendr]
 fn dataset_num_bins(data: Robj, feature: Robj) -> Robj {
-    reply(|| {
-        let data = dataset(&data)?;
-        let position = data.position_of(count(&feature)?);
-        Ok(position.map_or(0, |position| {
-            data.features()[position].bins.num_bins() as i32
-        }))
-    })
+    reply(|| Ok(dataset(&data)?.num_bins(count(&feature)?) as i32))
 }
 
 #[extendr]
@@ -133,31 +120,12 @@ fn dataset_shares_bins(data: Robj, other: Robj) -> Robj {
 #[extendr]
 fn dataset_field(data: Robj, name: Robj) -> Robj {
     reply(|| {
-        let data = dataset(&data)?;
-        let fields = data.metadata();
-        Ok(match text(&name)?.as_str() {
-            "label" => or_null(fields.has_label().then_some(&*fields.label.doubles()?)),
-            "weight" => {
-                let weights = fields.weight.as_deref();
-                or_null(
-                    weights
-                        .map(|weights| mapped(weights, f64::from))
-                        .transpose()?,
-                )
+        let name = text(&name)?;
+        Ok(match dataset(&data)?.metadata().field(&name)? {
+            Some(values) if matches!(name.as_str(), "group" | "position") => {
+                mapped(&values, |value| value as i32)?.into()
             }
-            "init_score" => or_null(fields.init_score.as_ref()),
-            "group" => {
-                let sizes = fields.group()?;
-                or_null(
-                    sizes
-                        .map(|sizes| mapped(&sizes, |size| size as i32))
-                        .transpose()?,
-                )
-            }
-            "position" => or_null(fields.position.as_ref()),
-            "label_lower_bound" => or_null(fields.label_lower_bound.as_ref()),
-            "label_upper_bound" => or_null(fields.label_upper_bound.as_ref()),
-            name => fail!(Parameter, "a dataset has no field '{name}'"),
+            values => or_null(values),
         })
     })
 }
@@ -166,49 +134,8 @@ fn dataset_field(data: Robj, name: Robj) -> Robj {
 #[extendr]
 fn dataset_set_field(data: Robj, name: Robj, values: Robj, columns: Robj) -> Robj {
     reply(|| {
-        let (mut data, name) = (dataset(&data)?, text(&name)?);
         let values = optional(&values, numbers)?;
-        let values = values.as_deref();
-        let doubles = || {
-            values
-                .map(|values| mapped(values, |value| value))
-                .transpose()
-        };
-        let wholes = || {
-            let whole = |value: &f64| value.fract() == 0.0 && value.abs() <= f64::from(i32::MAX);
-            let fit = values.is_none_or(|values| values.iter().all(whole));
-            ensure!(
-                fit,
-                Data,
-                "{name} must hold whole numbers, none of them missing"
-            );
-            values
-                .map(|values| mapped(values, |value| value as i32))
-                .transpose()
-        };
-        let fields = data.unshared_metadata()?;
-        match name.as_str() {
-            "label" => match doubles()? {
-                Some(label) => fields.set_targets(label, count(&columns)?),
-                None => {
-                    fields.clear_label();
-                    Ok(())
-                }
-            },
-            "weight" => {
-                let weights = values.map(|values| mapped(values, |value| value as f32));
-                fields.set_weight(weights.transpose()?)
-            }
-            "init_score" => fields.set_init_score(doubles()?),
-            "group" => {
-                let sizes = wholes()?.map(|sizes| mapped(&sizes, i64::from));
-                fields.set_group(sizes.transpose()?.as_deref())
-            }
-            "position" => fields.set_position(wholes()?),
-            "label_lower_bound" => fields.set_label_lower_bound(doubles()?),
-            "label_upper_bound" => fields.set_label_upper_bound(doubles()?),
-            name => fail!(Parameter, "a dataset has no field '{name}'"),
-        }
+        dataset(&data)?.set_field(&text(&name)?, values.as_deref(), count(&columns)?)
     })
 }
 

@@ -1,7 +1,8 @@
 //! Dividing rows into folds.
 
 use extendr_api::prelude::*;
-use leafwise_core::train::{self, Grouping};
+use leafwise_core::dataset::Metadata;
+use leafwise_core::train::Fold;
 
 use crate::reply::reply;
 use crate::values::{count, number, numbers, optional};
@@ -11,26 +12,15 @@ use crate::values::{count, number, numbers, optional};
 #[extendr]
 fn split_rows(num_rows: Robj, classes: Robj, group: Robj, share: Robj, seed: Robj) -> Robj {
     reply(|| {
-        let classes = optional(&classes, numbers)?;
-        let boundaries = optional(&group, numbers)?.map(|sizes| {
-            let ends = sizes.iter().scan(0, |end, &size| {
-                *end += size as u32;
-                Some(*end)
-            });
-            leafwise_core::memory::gathered(std::iter::once(0).chain(ends))
-        });
-        let boundaries = boundaries.transpose()?;
-        let grouping = match (&boundaries, &classes) {
-            (Some(boundaries), _) => Grouping::Queries(boundaries),
-            (None, Some(classes)) => Grouping::Classes(classes),
-            (None, None) => Grouping::Rows(count(&num_rows)?),
-        };
+        let mut fields = Metadata::new(count(&num_rows)?);
+        fields.set_field("label", optional(&classes, numbers)?.as_deref(), 1)?;
+        fields.set_field("group", optional(&group, numbers)?.as_deref(), 1)?;
         let (share, seed) = (number(&share)?, number(&seed)? as i32);
         let folds = match share < 1.0 {
-            true => vec![train::hold_out(grouping, share, seed)?],
-            false => train::folds(grouping, share as usize, Some(seed))?,
+            true => vec![Fold::hold_out(&fields, share, true, seed)?],
+            false => Fold::split(&fields, share as usize, true, Some(seed))?,
         };
-        let rows = |fold: &train::Fold| fold.valid.iter().map(|&row| row as i32 + 1).collect_robj();
+        let rows = |fold: &Fold| fold.valid.iter().map(|&row| row as i32 + 1).collect_robj();
         Ok(List::from_values(folds.iter().map(rows)))
     })
 }

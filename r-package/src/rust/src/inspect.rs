@@ -2,7 +2,6 @@
 
 use extendr_api::prelude::*;
 use leafwise_core::model::{Place, Rounds};
-use leafwise_core::params::Params;
 
 use crate::booster::booster;
 use crate::params::to_r;
@@ -17,8 +16,8 @@ fn booster_counts(model: Robj) -> Robj {
         let model = booster.model();
         Ok(list!(
             rounds = model.num_iterations() as i32,
-            trees = model.trees.len() as i32,
-            outputs = model.trees_per_iteration as i32,
+            trees = model.num_trees() as i32,
+            outputs = model.num_outputs() as i32,
             features = model.num_features() as i32
         ))
     })
@@ -28,19 +27,19 @@ fn booster_counts(model: Robj) -> Robj {
 fn booster_link(model: Robj) -> Robj {
     reply(|| {
         let booster = booster(&model)?;
-        let link = &booster.model().link;
+        let objective = booster.model().objective();
         Ok(list!(
-            objective = link.objective.name(),
-            classifies = link.objective.is_classification(),
-            multiclass = link.objective.is_multiclass(),
-            levels = &link.levels
+            objective = objective.name(),
+            classifies = objective.is_classification(),
+            multiclass = objective.is_multiclass(),
+            levels = booster.model().quantile_levels()
         ))
     })
 }
 
 #[extendr]
 fn booster_features(model: Robj) -> Robj {
-    reply(|| Ok(strings(booster(&model)?.model().schema.names())))
+    reply(|| Ok(strings(booster(&model)?.model().schema().names())))
 }
 
 /// The parameters that the model's file records.
@@ -48,7 +47,7 @@ fn booster_features(model: Robj) -> Robj {
 fn booster_params(model: Robj) -> Robj {
     reply(|| {
         let booster = booster(&model)?;
-        let values = Params::listed_values(&booster.model().parameters);
+        let values = booster.model().parameters();
         let pairs = values.into_iter().map(|(name, value)| (name, to_r(value)));
         Ok(List::from_pairs(pairs.collect::<Vec<_>>()))
     })
@@ -69,7 +68,11 @@ fn booster_importance(model: Robj, rounds: Robj, fractions: Robj) -> Robj {
         let model = booster.model();
         let shares = model.importance_table(values::rounds(&rounds)?, flag(&fractions)?);
         Ok(list!(
-            Feature = strings(shares.iter().map(|share| model.schema.name(share.feature))),
+            Feature = strings(
+                shares
+                    .iter()
+                    .map(|share| model.schema().name(share.feature))
+            ),
             Gain = shares.iter().map(|share| share.gain).collect_robj(),
             Cover = shares.iter().map(|share| share.cover).collect_robj(),
             Frequency = shares.iter().map(|share| share.frequency).collect_robj()
@@ -84,37 +87,28 @@ fn booster_trees(model: Robj, rounds: Robj) -> Robj {
         let booster = booster(&model)?;
         let rounds: Rounds = values::rounds(&rounds)?;
         let rows: Vec<_> = booster.model().tree_table(rounds).collect();
-        let splits = || rows.iter().map(|row| row.split);
+        let splits = || rows.iter().map(|row| row.split.as_ref());
         let whole = |value: Option<usize>| value.map_or(NA_INTEGER, |value| value as i32);
         let index = |place| match place {
             Place::Node(index) | Place::Leaf(index) => index as i32,
         };
-        let feature = splits().map(|node| whole(node.map(|node| node.feature as usize + 1)));
-        let categories = splits().filter_map(|node| node?.rule.shown_categories());
+        let feature = splits().map(|split| whole(split.map(|split| split.feature + 1)));
         Ok(list!(
             tree = rows.iter().map(|row| row.tree as i32).collect_robj(),
             depth = rows.iter().map(|row| row.depth as i32).collect_robj(),
-            index = rows
-                .iter()
-                .map(|row| index(row.child.place()))
-                .collect_robj(),
+            index = rows.iter().map(|row| index(row.place)).collect_robj(),
             parent = rows.iter().map(|row| whole(row.parent)).collect_robj(),
-            value = rows.iter().map(|row| row.statistics.value).collect_robj(),
-            count = rows
-                .iter()
-                .map(|row| row.statistics.count as i32)
-                .collect_robj(),
+            value = rows.iter().map(|row| row.value).collect_robj(),
+            count = rows.iter().map(|row| row.count as i32).collect_robj(),
             feature = feature.collect_robj(),
             gain = splits()
-                .map(|node| node.map(|node| f64::from(node.gain)))
+                .map(|split| Some(f64::from(split?.gain)))
                 .collect_robj(),
-            threshold = splits()
-                .map(|node| node?.rule.shown_threshold())
-                .collect_robj(),
+            threshold = splits().map(|split| split?.threshold).collect_robj(),
             default_left = splits()
-                .map(|node| node.map(|node| node.rule.goes_left(f64::NAN)))
+                .map(|split| Some(split?.missing_goes_left))
                 .collect_robj(),
-            categories = strings(categories)
+            categories = strings(splits().filter_map(|split| split?.categories.as_ref()))
         ))
     })
 }

@@ -1,7 +1,7 @@
 //! Parameter lists, and the cap on threads.
 
 use extendr_api::prelude::*;
-use leafwise_core::params::{self, Params, Value};
+use leafwise_core::params::{Info, Params, Value};
 use leafwise_core::{Result, fail, threads};
 
 use crate::booster::booster;
@@ -69,7 +69,7 @@ pub fn to_r(value: Value) -> Robj {
 fn params_describe(names: Robj) -> Robj {
     reply(|| {
         let names = texts(&names)?;
-        let found: Vec<_> = names.iter().map(|name| params::find(name)).collect();
+        let found: Vec<_> = names.iter().map(|name| Info::find(name)).collect();
         let canonical =
             (found.iter().zip(&names)).map(|(info, name)| info.map_or(&**name, |info| info.name));
         let shapes = found
@@ -88,14 +88,11 @@ fn params_read(list: Robj, wanted: Robj) -> Robj {
     reply(|| {
         let (params, warnings) = Params::parse(&pairs(&list)?)?;
         let wanted = texts(&wanted)?;
-        let found: Vec<_> = wanted
-            .iter()
-            .filter_map(|name| params::find(name))
-            .collect();
+        let values = Vec::from_iter(wanted.iter().filter_map(|name| params.get(name)));
         Ok(list!(
-            values = List::from_values(found.iter().map(|info| to_r(info.value(&params)))),
+            values = List::from_values(values.into_iter().map(to_r)),
             warnings = strings(warnings),
-            classifies = params.objective.is_classification()
+            classifies = params.objective().is_classification()
         ))
     })
 }
@@ -108,7 +105,7 @@ fn params_objective(name: Robj) -> Robj {
             Params::parse(&[objective, ("num_class".to_owned(), Value::Int(classes))])
         };
         // Only a multiclass objective refuses a single class.
-        let objective = read(1).or_else(|_| read(2))?.0.objective;
+        let objective = read(1).or_else(|_| read(2))?.0.objective();
         Ok(list!(
             classifies = objective.is_classification(),
             multiclass = objective.is_multiclass()

@@ -1,10 +1,12 @@
 //! Binned features with their labels: what training reads.
 
+mod bin_sampler;
 mod binary;
 mod build;
 mod combine;
 mod compact;
 mod cuts;
+mod fields;
 mod file;
 mod metadata;
 mod sample;
@@ -16,17 +18,18 @@ mod wire;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use bin_sampler::BinSampler;
 pub use build::DatasetBuilder;
 use build::Plan;
 pub use compact::Compact;
 pub use metadata::Metadata;
-pub use sample::Sample;
+pub(crate) use sample::Sample;
 use settings::Settings;
 
 use crate::Result;
 use crate::binning::{BinColumn, Buffer, FeatureBins, Outcome};
 pub use crate::data::ColumnChoice;
-use crate::data::Schema;
+use crate::data::{Schema, Table};
 use crate::params::Params;
 
 /// A feature that trees can split on.
@@ -63,6 +66,41 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// Bins a table that has one label for each row. [`Dataset::build`] has more options.
+    pub fn new(table: &Table<'_>, label: &[f64], params: &Params) -> Result<Self> {
+        Self::build(table, DatasetOptions::default(), params, None)?.with_label(label)
+    }
+
+    /// Bins a validation set as this dataset is binned.
+    pub fn create_valid(&self, table: &Table<'_>, label: &[f64], params: &Params) -> Result<Self> {
+        Self::build(table, DatasetOptions::default(), params, Some(self))?.with_label(label)
+    }
+
+    fn with_label(mut self, label: &[f64]) -> Result<Self> {
+        self.metadata_mut().set_field("label", Some(label), 1)?;
+        Ok(self)
+    }
+
+    /// Sets the label, the weight or another per-row field; see [`Metadata::set_field`]. Clones of
+    /// this dataset, and so fits that have begun, keep the old values.
+    pub fn set_field(&mut self, name: &str, values: Option<&[f64]>, columns: usize) -> Result<()> {
+        self.unshared_metadata()?.set_field(name, values, columns)
+    }
+
+    /// Groups the rows into queries by an identifier for each. A query's rows must be adjacent.
+    pub fn set_query_ids(&mut self, ids: &[i64]) -> Result<()> {
+        self.unshared_metadata()?.set_query_ids(ids)
+    }
+
+    /// Roughly the bytes that the bins and labels take.
+    pub fn memory_size(&self) -> usize {
+        let stored = |feature: &BinnedFeature| match &feature.column {
+            BinColumn::Sparse { rows, .. } => 5 * rows.len(),
+            _ => self.num_rows(),
+        };
+        self.features.iter().map(stored).sum::<usize>() + 8 * self.num_rows()
+    }
+
     /// Why training with `params` needs the raw data binned again, if it does. The text names the
     /// parameter and both values. Only parameters that the user gave count.
     pub fn needs_rebinning(&self, params: &Params) -> Option<String> {

@@ -4,6 +4,7 @@ mod beeswarm;
 mod formats;
 mod importance;
 mod objective;
+mod properties;
 mod resume;
 mod room;
 mod table;
@@ -18,7 +19,7 @@ pub use formats::{SaveOptions, xgboost};
 pub use importance::{FeatureShare, Importance};
 pub use resume::Resume;
 pub(crate) use room::Footprint;
-pub use table::TreeRow;
+pub use table::{TreeRow, TreeSplit};
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};
 
 use crate::data::Schema;

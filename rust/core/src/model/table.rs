@@ -1,22 +1,60 @@
 //! The trees as one flat table, a row for each node and leaf.
 
-use super::{Child, Leaf, Model, Node, Place, Rounds, Rule};
+use super::{Model, Node, Place, Rounds, Rule};
 use crate::data::MissingType;
 
 /// One node or leaf of [`Model::tree_table`].
-#[derive(Clone, Copy, Debug)]
-pub struct TreeRow<'a> {
+#[derive(Clone, Debug)]
+pub struct TreeRow {
     /// The tree's index in the whole model.
     pub tree: usize,
     /// Zero at the root.
     pub depth: usize,
-    pub child: Child,
+    /// Which node or leaf it is.
+    pub place: Place,
     /// The index of the parent node.
     pub parent: Option<usize>,
     /// `None` for a leaf.
-    pub split: Option<&'a Node>,
-    /// The value, weight and count, of a node too.
-    pub statistics: Leaf,
+    pub split: Option<TreeSplit>,
+    /// A leaf's output, or what a node's would be if it were a leaf.
+    pub value: f64,
+    /// The sum of the hessians of its training rows.
+    pub weight: f64,
+    /// The number of its training rows.
+    pub count: u64,
+}
+
+/// The split in a [`TreeRow`].
+#[derive(Clone, Debug)]
+pub struct TreeSplit {
+    /// The feature's index.
+    pub feature: usize,
+    /// The left and the right child.
+    pub children: [Place; 2],
+    /// How much it lowered the training loss.
+    pub gain: f32,
+    /// For a numerical split, the largest value that goes left. Infinity is shown as 1e300.
+    pub threshold: Option<f64>,
+    /// For a categorical split, the codes that go left, as in `1||4||7`.
+    pub categories: Option<String>,
+    /// Whether NaN goes left.
+    pub missing_goes_left: bool,
+    /// Which values count as missing: `None`, `Zero` or `NaN`.
+    pub missing_type: &'static str,
+}
+
+impl TreeSplit {
+    fn of(node: &Node) -> Self {
+        Self {
+            feature: node.feature as usize,
+            children: [node.left.place(), node.right.place()],
+            gain: node.gain,
+            threshold: node.rule.shown_threshold(),
+            categories: node.rule.shown_categories(),
+            missing_goes_left: node.rule.goes_left(f64::NAN),
+            missing_type: node.rule.missing_name(),
+        }
+    }
 }
 
 /// LightGBM reports an infinite number as ±1e300 and NaN as 0, which JSON can hold.
@@ -64,20 +102,25 @@ impl Rule {
 }
 
 impl Model {
-    /// Every node and leaf, tree by tree, in the order of [`super::Tree::preorder`].
-    pub fn tree_table(&self, rounds: Rounds) -> impl Iterator<Item = TreeRow<'_>> {
+    /// Every node and leaf, tree by tree, with each node before its left and then its right side.
+    pub fn tree_table(&self, rounds: Rounds) -> impl Iterator<Item = TreeRow> {
         self.tree_range(rounds).flat_map(|index| {
             let tree = &self.trees[index];
-            tree.preorder().map(move |visit| TreeRow {
-                tree: index,
-                depth: visit.depth,
-                child: visit.child,
-                parent: visit.parent,
-                split: match visit.child.place() {
-                    Place::Node(node) => Some(&tree.nodes[node]),
-                    Place::Leaf(_) => None,
-                },
-                statistics: tree.statistics(visit.child),
+            tree.preorder().map(move |visit| {
+                let (place, statistics) = (visit.child.place(), tree.statistics(visit.child));
+                TreeRow {
+                    tree: index,
+                    depth: visit.depth,
+                    place,
+                    parent: visit.parent,
+                    split: match place {
+                        Place::Node(node) => Some(TreeSplit::of(&tree.nodes[node])),
+                        Place::Leaf(_) => None,
+                    },
+                    value: statistics.value,
+                    weight: statistics.weight,
+                    count: statistics.count.into(),
+                }
             })
         })
     }

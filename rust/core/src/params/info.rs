@@ -62,6 +62,16 @@ impl Range {
 }
 
 impl Info {
+    /// Every parameter, in the order of the reference.
+    pub fn all() -> &'static [Info] {
+        super::TABLE
+    }
+
+    /// The parameter that has this name or alias.
+    pub fn find(name: &str) -> Option<&'static Info> {
+        super::find(name)
+    }
+
     /// The canonical name, and then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.other_names())

@@ -29,10 +29,12 @@ pub use objectives::ObjectiveKind;
 pub use table::{Params, TABLE};
 pub use value::Value;
 
+use std::str::FromStr;
+
 use rustc_hash::FxHashSet;
 
-use crate::Result;
 use crate::random::Random;
+use crate::{Error, Result, ensure, fail};
 
 /// The most leaves in a tree.
 pub const MAX_LEAVES: usize = 131_072;
@@ -47,6 +49,23 @@ pub struct Origin {
     takes_xgboost_names: bool,
     /// Whether the objective was named `multi:softmax`.
     pub(crate) predicts_class: bool,
+}
+
+/// Reads `name=value` words, such as `"objective=binary metric=auc,binary_logloss"`. What
+/// [`Params::parse`] would warn of, such as a misspelt name, is an error here.
+impl FromStr for Params {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let pair = |word: &str| match word.split_once('=') {
+            Some((name, value)) => Ok((name.to_owned(), value.into())),
+            None => fail!(Parameter, "expected name=value, but found '{word}'"),
+        };
+        let pairs: Vec<_> = text.split_whitespace().map(pair).collect::<Result<_>>()?;
+        let (params, warnings) = Params::parse(&pairs)?;
+        ensure!(warnings.is_empty(), Parameter, "{}", warnings.join("; "));
+        Ok(params)
+    }
 }
 
 impl Params {
@@ -92,6 +111,21 @@ impl Params {
                 .filter(|warning| !earlier.contains(warning)),
         );
         Ok((params, warnings))
+    }
+
+    /// A parameter's value, by any of its names; `None` if there is no such parameter.
+    pub fn get(&self, name: &str) -> Option<Value> {
+        Some(find(name)?.value(self))
+    }
+
+    /// The objective.
+    pub fn objective(&self) -> ObjectiveKind {
+        self.objective
+    }
+
+    /// The threads to use, or 0 or less for the default.
+    pub fn num_threads(&self) -> i32 {
+        self.num_threads
     }
 
     /// Whether the user gave this parameter, under any of its names.

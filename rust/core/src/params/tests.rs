@@ -192,3 +192,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn text_is_read_strictly() {
+    let params: Params = "objective=multiclass num_class=3".parse().unwrap();
+    assert_eq!(params.get("num_classes"), Some(Value::Int(3)));
+    for (text, cause) in [("num_leafs=4", "num_leaves"), ("eta 0.1", "name=value")] {
+        let error = text.parse::<Params>().unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

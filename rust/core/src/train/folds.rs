@@ -1,11 +1,12 @@
 //! Divides rows for cross-validation, or holds some out for early stopping.
 
 use crate::boost::draws::Draws;
+use crate::dataset::Metadata;
 use crate::{Result, ensure, memory};
 
 /// What a division of the rows must respect.
 #[derive(Clone, Copy, Debug)]
-pub enum Grouping<'a> {
+enum Grouping<'a> {
     /// Nothing: this many rows, all alike.
     Rows(usize),
     /// Each row's class. Every part gets its share of every class.
@@ -14,15 +15,51 @@ pub enum Grouping<'a> {
     Queries(&'a [u32]),
 }
 
-/// Row numbers, each list ascending.
+/// A division of a dataset's rows. Each list ascends.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fold {
+    /// The rows to train on.
     pub train: Vec<u32>,
+    /// The rows to validate on.
     pub valid: Vec<u32>,
 }
 
-/// `count` folds whose validation rows cover every row once. With no `seed` nothing is shuffled.
-pub fn folds(grouping: Grouping<'_>, count: usize, seed: Option<i32>) -> Result<Vec<Fold>> {
+impl Fold {
+    /// `count` folds whose validation rows cover every row once. Queries stay whole. Otherwise, if
+    /// `stratified`, each fold gets its share of every label. With no `seed` nothing is shuffled.
+    pub fn split(
+        rows: &Metadata,
+        count: usize,
+        stratified: bool,
+        seed: Option<i32>,
+    ) -> Result<Vec<Self>> {
+        with_grouping(rows, stratified, |grouping| folds(grouping, count, seed))
+    }
+
+    /// Holds out about `fraction` of the rows or queries, at random. If `stratified`, that is the
+    /// share of every label, and each keeps a row to train on.
+    pub fn hold_out(rows: &Metadata, fraction: f64, stratified: bool, seed: i32) -> Result<Self> {
+        with_grouping(rows, stratified, |grouping| {
+            hold_out(grouping, fraction, seed)
+        })
+    }
+}
+
+fn with_grouping<T>(
+    rows: &Metadata,
+    stratified: bool,
+    divide: impl FnOnce(Grouping<'_>) -> Result<T>,
+) -> Result<T> {
+    match &rows.query_boundaries {
+        Some(boundaries) => divide(Grouping::Queries(boundaries)),
+        None if stratified && rows.label.len() == rows.num_rows => {
+            divide(Grouping::Classes(&rows.label.doubles()?))
+        }
+        None => divide(Grouping::Rows(rows.num_rows)),
+    }
+}
+
+fn folds(grouping: Grouping<'_>, count: usize, seed: Option<i32>) -> Result<Vec<Fold>> {
     let units = grouping.num_units();
     ensure!(
         (2..=units).contains(&count),
@@ -41,9 +78,7 @@ pub fn folds(grouping: Grouping<'_>, count: usize, seed: Option<i32>) -> Result<
     (0..count).map(fold).collect()
 }
 
-/// Holds out about `fraction` of the rows or queries, at random. Every class keeps a row to
-/// train on.
-pub fn hold_out(grouping: Grouping<'_>, fraction: f64, seed: i32) -> Result<Fold> {
+fn hold_out(grouping: Grouping<'_>, fraction: f64, seed: i32) -> Result<Fold> {
     ensure!(
         fraction > 0.0 && fraction < 1.0,
         Parameter,

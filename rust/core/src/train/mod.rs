@@ -16,6 +16,6 @@ pub use booster::{Gradients, TrainingData};
 pub use calibration::Calibration;
 pub use early_stopping::{Best, EarlyStopping, StopReason};
 pub use evaluation::Evaluation;
-pub use folds::{Fold, Grouping, folds, hold_out};
+pub use folds::Fold;
 pub use session::{Session, SessionOptions, Step, TrainerHandle};
 pub use trainer::Trainer;

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 pub(crate) use self::linear::PyLinearData;
-use crate::dataset::{Choice, PyDataset, options, set_field};
+use crate::dataset::{Choice, PyDataset, options};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
@@ -45,7 +45,7 @@ fn metadata_of(rows: usize, fields: &Fields<'_>) -> PyResult<Metadata> {
     let mut metadata = Metadata::new(rows);
     for (name, values, columns) in fields {
         let values = values.as_slice()?;
-        guarded(|| set_field(&mut metadata, name, Some(values), *columns))?;
+        guarded(|| metadata.set_field(name, Some(values), *columns))?;
     }
     Ok(metadata)
 }

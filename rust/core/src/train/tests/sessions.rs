@@ -1,7 +1,8 @@
 //! Whole fits and cross-validations, with early stopping.
 
 use super::*;
-use crate::train::{Grouping, Session, StopReason, folds};
+use crate::dataset::Metadata;
+use crate::train::{Fold, Session, StopReason};
 
 fn mean_squared_error(predictions: &[f64], labels: &[f64]) -> f64 {
     let errors = predictions.iter().zip(labels).map(|(p, y)| (p - y).powi(2));
@@ -59,7 +60,7 @@ fn rounds_are_numbered_on_from_an_initial_model() {
 #[test]
 fn out_of_fold_predictions_have_the_best_rounds_score_on_any_number_of_threads() {
     let problem = Problem::new(300, 1);
-    let folds = folds(Grouping::Rows(300), 3, Some(0)).unwrap();
+    let folds = Fold::split(&Metadata::new(300), 3, false, Some(0)).unwrap();
     let outcomes = [1, 2, 5].map(|threads| {
         let settings = format!("eta=0.7 early_stopping_round=3 snapshot_freq=1 n_jobs={threads}");
         let params = params(&settings);

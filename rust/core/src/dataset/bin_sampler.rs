@@ -1,0 +1,71 @@
+//! Chooses bins for data that comes in batches, or lies on several workers.
+
+use super::{Dataset, DatasetOptions, Sample};
+use crate::binning::sample_rows;
+use crate::data::{MAX_ROWS, Table};
+use crate::params::Params;
+use crate::{Error, Result, ensure};
+
+/// The first of two passes over data that comes in batches. It chooses the bins that the whole
+/// table would get; a [`DatasetBuilder`](super::DatasetBuilder) then bins the batches.
+pub struct BinSampler {
+    num_rows: usize,
+    chosen_rows: Vec<u32>,
+    params: Params,
+    sample: Option<Sample>,
+}
+
+fn no_batches() -> Error {
+    Error::Data("there are no batches".into())
+}
+
+impl BinSampler {
+    /// A sampler for data of `num_rows` rows in all.
+    pub fn new(num_rows: usize, params: &Params) -> Result<Self> {
+        ensure!(
+            num_rows <= MAX_ROWS,
+            Data,
+            "the data has {num_rows} rows; the limit is {MAX_ROWS}"
+        );
+        Ok(Self {
+            num_rows,
+            chosen_rows: sample_rows(num_rows, params)?,
+            params: params.clone(),
+            sample: None,
+        })
+    }
+
+    /// Samples a batch that starts at row `first_row` of the whole. Batches come in row order.
+    pub fn add(&mut self, batch: &Table<'_>, first_row: usize) -> Result<()> {
+        self.append(Sample::of(
+            batch,
+            first_row,
+            &self.chosen_rows,
+            &self.params,
+        )?)
+    }
+
+    /// What has been sampled, for another worker of the same release to [`merge`](Self::merge).
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.sample.as_ref().ok_or_else(no_batches)?.to_bytes()
+    }
+
+    /// Adds what another sampler has taken from later rows.
+    pub fn merge(&mut self, later: &[u8]) -> Result<()> {
+        self.append(Sample::from_bytes(later)?)
+    }
+
+    fn append(&mut self, later: Sample) -> Result<()> {
+        match &mut self.sample {
+            Some(sample) => sample.merge(later)?,
+            empty => *empty = Some(later),
+        }
+        Ok(())
+    }
+
+    /// Uses up the sample, and gives a dataset of no rows that serves as a reference.
+    pub fn define(&mut self, options: DatasetOptions) -> Result<Dataset> {
+        let sample = self.sample.take().ok_or_else(no_batches)?;
+        sample.define(self.num_rows, options, &self.params)
+    }
+}

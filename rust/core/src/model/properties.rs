@@ -1,0 +1,71 @@
+//! What a user can ask of a model without reading its trees.
+
+use super::{FeatureInfo, Model, Tree};
+use crate::Result;
+use crate::data::{Labels, Schema, Table};
+use crate::params::{ObjectiveKind, Params, Value};
+use crate::predict::{PredictOptions, Predictor};
+
+impl Model {
+    /// Predicts for each row of `table` with all rounds. With several outputs, such as classes, a
+    /// row's values lie side by side.
+    ///
+    /// A [`Predictor`] has more options, and is faster over many calls.
+    pub fn predict(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        Predictor::new(self).predict_to_vec(table, &PredictOptions::default())
+    }
+
+    /// The number of trees, over all rounds and outputs.
+    pub fn num_trees(&self) -> usize {
+        self.trees.len()
+    }
+
+    /// The number of classes, targets or quantile levels. Binary classification has one output.
+    pub fn num_outputs(&self) -> usize {
+        self.trees_per_iteration
+    }
+
+    /// The number of leaves in each tree.
+    pub fn leaf_counts(&self) -> Vec<usize> {
+        self.trees.iter().map(Tree::num_leaves).collect()
+    }
+
+    /// Whether it is a random forest, which takes the mean of its rounds and not their sum.
+    pub fn averages_trees(&self) -> bool {
+        self.average_output
+    }
+
+    /// The objective that it was trained with.
+    pub fn objective(&self) -> ObjectiveKind {
+        self.link.objective
+    }
+
+    /// Each output's level, if it predicts several quantiles; otherwise none.
+    pub fn quantile_levels(&self) -> &[f64] {
+        &self.link.levels
+    }
+
+    /// The training parameters that its file records, by canonical name.
+    pub fn parameters(&self) -> Vec<(&'static str, Value)> {
+        Params::listed_values(&self.parameters)
+    }
+
+    /// The features' names and category labels.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Whether this feature was categorical in training.
+    pub fn is_categorical(&self, feature: usize) -> bool {
+        matches!(
+            self.feature_infos.get(feature),
+            Some(FeatureInfo::Categories(_))
+        )
+    }
+
+    /// Replaces all category labels. A list for each labelled feature goes to those features, and
+    /// any other number of lists to the category columns of each frame, in order.
+    pub fn set_category_labels(&mut self, labels: Vec<Labels>) {
+        self.schema.replace_labels(labels);
+    }
+}
