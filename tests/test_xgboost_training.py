@@ -249,6 +249,36 @@ def test_an_unknown_parameter_warns_once_unless_silenced(coarse):
     assert (len(caught), xgb.get_config()["verbosity"]) == (1, 1)
 
 
+@pytest.mark.parametrize("params", [{}, {"booster": "gblinear"}, {"base_score": 2}], ids=str)
+def test_an_empty_matrix_trains_and_scores_as_in_xgboost(coarse, params, recwarn):
+    found = []
+    for library in LIBRARIES:
+        empty, whole, log = library.DMatrix(np.empty((0, 3)), []), library.DMatrix(*coarse), {}
+        options = {"evals": [(empty, "a"), (whole, "b")], "evals_result": log, "verbose_eval": 0}
+        model = library.train(params, empty, 2, **options)
+        assert (model.num_boosted_rounds(), model.predict(empty).shape) == (2, (0,))
+        found.append([*log["a"]["rmse"], *log["b"]["rmse"], *model.predict(whole)[:3]])
+    np.testing.assert_allclose(*found, rtol=1e-6)
+    assert "no rows" in str(recwarn[0].message)
+
+
+@pytest.mark.filterwarnings("ignore:.*no rows")
+@pytest.mark.parametrize(
+    "params",
+    [{"objective": "multi:softprob", "num_class": 3}, {"objective": "reg:absoluteerror"}],
+    ids=str,
+)
+def test_rounds_on_an_empty_matrix_change_no_prediction(coarse, params):
+    X = pd.DataFrame(coarse[0]).assign(sign=np.where(coarse[1] > 0, "plus", "minus"))
+    data = xgb.DMatrix(X, np.digitize(coarse[1], [-1, 1]))
+    first = xgb.train(params, data, 2, evals=[(data.slice([]), "none")], verbose_eval=False)
+    faster = xgb.callback.LearningRateScheduler(lambda _: 1)
+    for options in ({"callbacks": [faster]}, {"obj": lambda margins, _: (margins, margins)}):
+        more = xgb.train({}, data.slice([]), 2, xgb_model=first, **options)
+        assert more.num_boosted_rounds() == 4
+        np.testing.assert_array_equal(more.predict(data), first.predict(data))
+
+
 def test_bad_requests_are_named(coarse):
     data = xgb.DMatrix(*coarse)
     model = xgb.train({}, data, 2)
@@ -290,7 +320,7 @@ def test_held_out_loss_is_within_a_percent_of_xgboosts(load, tree_method):
     params, metric = REAL_SETS[load]
     params = params | {"tree_method": tree_method}
     losses = [
-        np.mean([held_out(library, load(seed), params, 15, metric)[1] for seed in range(2)])
+        np.mean([held_out(library, load(seed), params, 15, metric)[1] for seed in range(4)])
         for library in LIBRARIES
     ]
     assert losses[0] <= 1.01 * losses[1]

@@ -73,6 +73,9 @@ class Booster(Trained):
 
     def _copy_from(self, other: Booster) -> None:
         self._settings, self._attributes = copy.deepcopy(other._settings), other.attributes()
+        # As in XGBoost, a copy of an updated model goes back to growing trees.
+        if self._settings.pop("process_type", None) == "update":
+            self._settings.pop("updater", None)
         self._names, self._types = other.feature_names, other.feature_types
         self._model = other._existing()
 
@@ -143,8 +146,11 @@ class Booster(Trained):
     def set_param(self, params: Any, value: Any = None) -> None:
         """Sets parameters from a dict, a list of pairs, or one name and its `value`."""
         changes = _settings.as_dict({params: value} if isinstance(params, str) else params)
-        if self._fit is not None and changes.keys() <= _LIVE_PARAMETERS:
-            self._voice.warn(self._fit.trainer.update_params(changes))
+        fit = self._fit
+        if fit is not None and not fit.is_empty and changes.keys() <= _LIVE_PARAMETERS:
+            self._voice.warn(fit.trainer.update_params(changes))
+        elif fit is not None and fit.is_update and "process_type" not in changes:
+            raise XGBoostError(f"{', '.join(changes)} cannot change during process_type=update")
         else:
             self.reset()
         if self._model is not None and (wanted := changes.get("objective")) is not None:
@@ -166,11 +172,14 @@ class Booster(Trained):
 
     # Training.
 
+    @translated
     def _training(self, dtrain: DMatrix, fits_intercept: bool) -> Fit:
         """The fit on this matrix, begun afresh if the matrix is new or has changed."""
         fit = self._fit
         if fit is not None and fit.continues(dtrain, fits_intercept):
             return fit
+        if fit is not None and fit.is_update:
+            raise XGBoostError("the data cannot change during process_type=update")
         self._meet(dtrain)
         if self._names not in (None, dtrain.feature_names):
             raise ValueError("feature_names mismatch: train on the columns in the model's order")
@@ -180,8 +189,12 @@ class Booster(Trained):
         settings = {**dtrain._defaults(), **self._all_settings()}
         if not fits_intercept:
             settings.setdefault("base_score", 0.5)
-            if "label" not in dtrain._contents.fields and init is None:
+            if dtrain.num_row() and "label" not in dtrain._contents.fields and init is None:
                 settings.setdefault("objective", "custom")
+        if dtrain.num_row() == 0:
+            is_default = settings.get("objective", "reg:squarederror") == "reg:squarederror"
+            settings = {"base_score": 0 if is_default else 0.5, **settings, "eta": 0}
+            settings.pop("learning_rate", None)
         params = self._parse(settings)
         self._fit = Fit(params, dtrain, init, self._voice, fits_intercept, self._num_folds)
         self._model = self._objective_to_come = None
@@ -189,7 +202,7 @@ class Booster(Trained):
 
     def _margins_in_training(self, data: DMatrix) -> Array | None:
         fit = self._fit
-        return fit.margins() if fit and fit.trains_on(data) else None
+        return fit.margins() if fit and fit.trains_on(data) and not fit.is_empty else None
 
     @translated
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:

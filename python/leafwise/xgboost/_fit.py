@@ -30,12 +30,21 @@ class Fit:
         self._numbers = {(dtrain, dtrain._version): 0}
         self._snapshot: tuple[object, _native.XgboostModel] | None = None
         self._bins: _native.Dataset | None = None
+        self.is_update, self.is_empty = params["process_type"] == "update", dtrain.num_row() == 0
         if params["boosting"] != "gblinear":
-            self._bins = dtrain._dataset(params, None, self.width)
-            voice.warn(self._bins.take_warnings())
-        data = self._bins or self._unbinned(dtrain, None)
+            reference = init.reference_for_updating(params) if init and self.is_update else None
+            self._bins = self._nonempty(dtrain)._dataset(params, reference, self.width)
+            voice.warn(() if self.is_empty else self._bins.take_warnings())
+        data = self._bins or self._unbinned(self._nonempty(dtrain), None)
         self.trainer = _native.Trainer(data, params, init, num_folds)
-        self._score_raw_data(dtrain, 0)
+        self._score_raw_data(self._nonempty(dtrain), 0)
+
+    def _nonempty(self, data: DMatrix) -> DMatrix:
+        """The trainer needs a row, so one of missing values stands in for an empty matrix."""
+        if data.num_row() > 0:
+            return data
+        self._voice.warn(["a DMatrix has no rows: nothing is learnt from it, and it scores 0"])
+        return data._blank_row()
 
     def _unbinned(self, data: DMatrix, trainer: _native.Trainer | None) -> _native.LinearData:
         if data._categorical():
@@ -67,11 +76,11 @@ class Fit:
         """The trainer's number for a matrix, which is added if it is new or has changed."""
         key = (data, data._version)
         if key not in self._numbers:
+            data = self._nonempty(data)
             if self._bins is None:
                 warnings = self.trainer.add_valid(name, self._unbinned(data, self.trainer))
             else:
-                reference = None if data is self.dtrain else self._bins
-                bins = data._dataset(self.params, reference, self.width)
+                bins = data._dataset(self.params, self._bins, self.width)
                 warnings = self.trainer.add_valid(name, bins)
             self._numbers[key] = len(self._numbers)
             self._score_raw_data(data, self._numbers[key])
@@ -84,6 +93,8 @@ class Fit:
 
     def gradients(self, objective: Callable[..., tuple[Any, Any]]) -> tuple[Array, Array]:
         """A custom objective's gradients and hessians for the next round."""
+        if self.is_empty:
+            return (np.zeros(self.trainer.num_outputs(), np.float32),) * 2
         (gradients, hessians), rows = objective(self.margins(), self.dtrain), self.dtrain.num_row()
         return _by_output(gradients, "gradient", rows), _by_output(hessians, "hessian", rows)
 
@@ -98,6 +109,8 @@ class Fit:
         """The built-in metrics and then the user's."""
         number = self._number_of(data, name)
         scores = [(name, *score[1:]) for score in self.trainer.evaluate(number)]
+        if data.num_row() == 0:
+            return [(name, score[1], 0.0, False, None) for score in scores]
         if metric is not None:
             predictions = _by_row(self.trainer.scores(number, as_margins), data)
             if as_class and not as_margins:

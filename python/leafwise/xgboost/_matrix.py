@@ -340,7 +340,8 @@ class DMatrix:
         A numerical feature has the edges of its bins, and a categorical one its codes.
         """
         params = _native.xgboost_params(self._defaults())
-        dataset = self._binned[1] if self._binned else self._dataset(params, None, self.num_col())
+        data = self if self.num_row() else self._blank_row()
+        dataset = self._binned[1] if self._binned else data._dataset(params, None, self.num_col())
         starts, cuts = _native.quantile_cuts(dataset)
         return np.array(starts, np.uint64), np.array(cuts, np.float32)
 
@@ -353,11 +354,21 @@ class DMatrix:
         if not is_whole or ((rows < 0) | (rows >= total)).any():
             raise XGBoostError(f"rindex must list row numbers from 0 to {total - 1}")
         rows = rows.astype(np.intp)
-        part = DMatrix.__new__(DMatrix)
-        part.missing, part.nthread = self.missing, self.nthread
-        fields = _fields.take(contents.fields, rows, total)
-        part._adopt(replace(contents, features=self._features().take(rows), fields=fields))
-        return part
+        return self._with(self._features().take(rows), _fields.take(contents.fields, rows, total))
+
+    def _with(self, features: Features, fields: _fields.Fields) -> DMatrix:
+        """A matrix of these columns with other rows."""
+        other = DMatrix.__new__(DMatrix)
+        other.missing, other.nthread = self.missing, self.nthread
+        other._adopt(replace(self._contents, features=features, fields=fields))
+        return other
+
+    def _blank_row(self) -> DMatrix:
+        """One row of missing values, with labels that every objective accepts."""
+        values, one = np.full((1, self.num_col()), np.nan, np.float32), np.ones(1, np.float32)
+        features = replace(self._features(), values=values, starts=None, columns=None)
+        names = ("label", "label_lower_bound", "label_upper_bound")
+        return self._with(features, dict.fromkeys(names, one))
 
     @translated
     def save_binary(self, fname: str | os.PathLike[str], silent: bool = True) -> None:

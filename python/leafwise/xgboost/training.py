@@ -52,6 +52,9 @@ def train(
         raise TypeError("evals must list pairs of a DMatrix and a name")
     booster = Booster(params, [dtrain, *(data for data, _ in evals)], model_file=xgb_model)
     booster.set_attr(best_iteration=None, best_score=None)
+    if booster._settings.get("process_type") == "update":
+        # This takes the trees out of the model, so that callbacks count rounds from 0.
+        booster._training(dtrain, obj is None)
     chosen = _with_built_in(callbacks, verbose_eval, False, early_stopping_rounds, maximize)
     container = CallbackContainer(chosen, *_metric(custom_metric, feval, obj))
     try:

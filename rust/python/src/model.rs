@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leafwise_core::data::Schema;
 use leafwise_core::data::text::TextFile;
-use leafwise_core::dataset::Metadata;
+use leafwise_core::dataset::{Dataset, Metadata};
 use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::predict::Predictor;
 use leafwise_core::train;
@@ -17,7 +17,7 @@ use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::arrays::Lenders;
 use crate::columns::{PyLabels, labels_to_python};
-use crate::dataset::{category_labels, has_feature};
+use crate::dataset::{PyDataset, category_labels, has_feature};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, pairs, to_python};
 use crate::table::PyTable;
@@ -259,6 +259,12 @@ impl PyModel {
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let values = self.read(py, |model| model.split_values(feature, rounds(span)))?;
         Ok(PyArray1::from_vec(py, values))
+    }
+
+    /// The reference for a dataset on which `process_type=update` changes this model.
+    fn reference_for_updating(&self, py: Python<'_>, params: &PyParams) -> PyResult<PyDataset> {
+        let reference = |model: &Model| Dataset::reference_for_updating(model, &params.inner);
+        self.read(py, reference).map(PyDataset::from)
     }
 
     /// The offset and the rank of each dot of a SHAP summary.
