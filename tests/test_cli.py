@@ -65,6 +65,16 @@ def test_arguments_override_the_file_under_any_alias(capsys):
     assert tuple(capsys.readouterr()) == ("", "")
 
 
+def test_a_configuration_that_sets_up_a_network_of_one_machine(capsys):
+    """LightGBM's examples all carry these keys."""
+    extra = "boosting_type = gbdt\ntree_learner = serial\nlabel_column = 0\nis_sparse = true\n"
+    extra += "use_two_round_loading = false\nis_save_binary_file = false\n"
+    extra += "num_machines = 1\nlocal_listen_port = 12400\nmachine_list_file = absent.txt\n"
+    Path("train.conf").write_text(CONFIG + extra)
+    run("config=train.conf")
+    assert (load().num_trees(), capsys.readouterr().err) == (10, "")
+
+
 def test_a_configuration_saved_on_windows():
     Path("train.conf").write_bytes(CONFIG.replace("\n", "\r\n").encode("utf-8-sig"))
     run("config=train.conf")

@@ -154,12 +154,26 @@ def test_lightgbms_binary_dataset_is_refused_by_name(tmp_path, regression_data):
         fit(tmp_path / "theirs.bin")
 
 
-def test_the_header_of_an_unnamed_frame_is_not_a_row(tmp_path, numbers):
+def test_the_header_of_an_unnamed_frame_is_not_taken_for_a_row(tmp_path, numbers):
     path, X = tmp_path / "rows.csv", numbers[list("abcd")].to_numpy()
     model = fit(X, numbers.y)
     pd.DataFrame(X).to_csv(path, index=False)
-    with pytest.warns(UserWarning, match="read as the header"):
-        np.testing.assert_array_equal(model.predict(path), model.predict(X))
+    with pytest.raises(leafwise.LightGBMError, match="line 1: .*header=true or header=false"):
+        model.predict(path)
+    np.testing.assert_array_equal(model.predict(path, data_has_header=True), model.predict(X))
     assert len(model.predict(path, header=False)) == len(X) + 1
-    pd.DataFrame(np.column_stack([numbers.y, X])).to_csv(path, index=False)
-    np.testing.assert_array_equal(fit(path).predict(X), model.predict(X))
+
+
+def test_a_header_that_numpy_wrote_names_the_columns(tmp_path, numbers):
+    np.savetxt(tmp_path / "train.txt", numbers[["y", "a", "b"]], header="y a b")
+    expected = fit(numbers[["a", "b"]], numbers.y)
+    assert fit(tmp_path / "train.txt").model_to_string() == expected.model_to_string()
+
+
+def test_a_row_index_that_was_saved_twice_is_neither_label_nor_feature(tmp_path, numbers):
+    path = tmp_path / "train.csv"
+    numbers[["y", "a"]].to_csv(path)
+    pd.read_csv(path).to_csv(path, index=False)
+    with pytest.raises(leafwise.LightGBMError, match="row index"):
+        fit(path)
+    assert fit(path, label_column="name:y").feature_importance()[0] == 0

@@ -221,7 +221,9 @@ class Booster(Forest):
         """
         model = self._model()
         changes = {**(dataset_params or {}), **kwargs, "refit_decay_rate": decay_rate}
-        settings = _params.merged(self.params, changes)
+        # A model file lists header=false even if the training file's header was recognised.
+        own = {name: value for name, value in self.params.items() if name != "header" or value}
+        settings = _params.merged(own, changes)
         settings = _params.merged(settings, model.inherited_params(settings))
         params = _native.Params(settings)
         given = {"label": label, "weight": weight, "group": group, "init_score": init_score}

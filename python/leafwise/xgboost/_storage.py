@@ -23,6 +23,7 @@ _VERSION = 1
 _ZIP, _XGBOOST_BINARY = b"PK\x03\x04", b"\x01\xab\xff\xff"
 # zipfile raises RuntimeError for a flag or version that it lacks.
 _DAMAGE = (ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError, zipfile.BadZipFile)
+_NOTATION = ("header", "delimiter", "decimal", "na_values", "date_format")
 
 
 @dataclass
@@ -45,6 +46,7 @@ def save(path: str | os.PathLike[str], contents: Contents) -> None:
         "names": contents.names,
         "types": contents.types,
         "labels": list(features.labels.items()),
+        "kinds": list(features.kinds.items()),
     }
     arrays = {"values": features.values, **contents.fields}
     if features.starts is not None and features.columns is not None:
@@ -73,6 +75,7 @@ def _load_archive(path: str) -> Contents:
             archive.get("starts"),
             archive.get("columns"),
             dict(header["labels"]),
+            dict(header.get("kinds", ())),
         )
         fields = {name: archive[name] for name in (*FLOAT_FIELDS, "group") if name in archive}
         feature_weights = archive.get("feature_weights")
@@ -112,7 +115,9 @@ def _load_text(path: str, options: dict[str, str], missing: float, threads: int)
             raise XGBoostError("weight_column needs label_column")
         # The core numbers the columns without the label.
         settings["weight_column"] = int(weight) - (int(weight) > int(label))
-    options.pop("delimiter", None)
+    if kind == "libsvm":
+        options.pop("delimiter", None)
+    settings |= {name: options.pop(name) for name in _NOTATION if name in options}
     if options or kind not in (None, "csv", "libsvm"):
         raise XGBoostError(f"cannot read {path} with {options or kind}; formats are csv and libsvm")
     has_label = kind != "csv" or label is not None

@@ -1,11 +1,11 @@
-//! Text files. The first byte picks the parameters. Reading whole and in batches must agree.
+//! Text files. The first two bytes pick the parameters. Reading whole and in batches must agree.
 #![no_main]
 
 use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::{Dataset, DatasetOptions};
 use leafwise_core::params::Params;
 
-const SETTINGS: [(&str, &str); 8] = [
+const SETTINGS: [(&str, &str); 16] = [
     ("header", "true"),
     ("label_column", "1"),
     ("weight_column", "1"),
@@ -14,15 +14,24 @@ const SETTINGS: [(&str, &str); 8] = [
     ("categorical_feature", "1"),
     ("zero_as_missing", "true"),
     ("max_bin", "3"),
+    // Of two values for one parameter, the first wins.
+    ("header", "false"),
+    ("delimiter", ";"),
+    ("delimiter", "space"),
+    ("decimal", ","),
+    ("decimal", "."),
+    ("na_values", "-1,x"),
+    ("date_format", "%d/%m/%y"),
+    ("date_format", "%Y%m%d %H:%M%z"),
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Some((choices, text)) = bytes.split_first() else {
+    let Some((choices, text)) = bytes.split_first_chunk() else {
         return;
     };
     let chosen = (0..)
         .zip(SETTINGS)
-        .filter(|(bit, _)| choices >> bit & 1 == 1)
+        .filter(|(bit, _)| u16::from_le_bytes(*choices) >> bit & 1 == 1)
         .map(|(_, setting)| setting);
     let always = [
         ("num_threads", "1"),
@@ -49,8 +58,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(batched.unwrap().to_bytes().unwrap() == saved);
         Dataset::from_bytes(&saved).unwrap();
         let _ = Dataset::from_file(&path, options(), &params, Some(&whole));
-        let rows =
-            TextFile::for_prediction(&path, &params, whole.schema()).and_then(|file| file.read());
+        let rows = TextFile::for_prediction(&path, &params, whole.schema())
+            .and_then(|file| file.read());
         let _ = rows.map(|rows| whole.schema().bind(&rows.table).map(drop));
     }
     std::fs::remove_file(&path).unwrap();

@@ -170,34 +170,38 @@ impl Metadata {
     pub fn from_file(path: &Path, extras: Extras) -> Result<Self> {
         let mut metadata = Self::new(extras.label.len());
         metadata.set_label(extras.label)?;
-        if !extras.weight.is_empty() {
+        if extras.weight.is_empty() {
+            let read = |file: &SideFile| {
+                memory::collected(file.numbers(false)?.into_iter().map(|weight| weight as f32))
+            };
+            SideFile::beside(path, "weight", read, |weight| {
+                metadata.set_weight(Some(weight))
+            })?;
+        } else {
             metadata.set_weight(Some(extras.weight))?;
-        } else if let Some(file) = SideFile::beside(path, "weight")? {
-            let weight = file.numbers(false)?.into_iter();
-            let weight = memory::collected(weight.map(|weight| weight as f32))?;
-            metadata
-                .set_weight(Some(weight))
-                .map_err(|cause| file.blame(cause))?;
         }
-        if !extras.query_ids.is_empty() {
-            metadata
-                .set_query_ids(&extras.query_ids)
-                .map_err(|cause| blame(path, cause))?;
-        } else if let Some(file) = SideFile::beside(path, "query")? {
-            metadata
-                .set_group(Some(&file.counts()?))
-                .map_err(|cause| file.blame(cause))?;
+        if extras.query_ids.is_empty() {
+            SideFile::beside(
+                path,
+                "query",
+                |file| file.counts(),
+                |sizes| metadata.set_group(Some(&sizes)),
+            )?;
+        } else {
+            (metadata.set_query_ids(&extras.query_ids)).map_err(|cause| blame(path, cause))?;
         }
-        if let Some(file) = SideFile::beside(path, "init")? {
-            metadata
-                .set_init_score(Some(file.numbers(true)?))
-                .map_err(|cause| file.blame(cause))?;
-        }
-        if let Some(file) = SideFile::beside(path, "position")? {
-            metadata
-                .set_position(Some(file.identifiers()?))
-                .map_err(|cause| file.blame(cause))?;
-        }
+        SideFile::beside(
+            path,
+            "init",
+            |file| file.numbers(true),
+            |scores| metadata.set_init_score(Some(scores)),
+        )?;
+        SideFile::beside(
+            path,
+            "position",
+            |file| file.identifiers(),
+            |position| metadata.set_position(Some(position)),
+        )?;
         Ok(metadata)
     }
 }

@@ -1,6 +1,7 @@
 //! A trained model: its trees, what can be learnt from them, and its file formats.
 
 mod beeswarm;
+mod data_file;
 mod formats;
 mod importance;
 mod objective;

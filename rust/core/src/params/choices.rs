@@ -47,7 +47,7 @@ macro_rules! choices {
 pub(super) use choices;
 
 /// The byte between the cells of a text file, if it was given. A space stands for any run of
-/// spaces and tabs.
+/// spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Delimiter(pub Option<u8>);
 
@@ -57,7 +57,9 @@ impl Setting for Delimiter {
             b"" => Ok(Self(None)),
             b"\t" | b"\\t" | b"tab" => Ok(Self(Some(b'\t'))),
             b" " | b"space" => Ok(Self(Some(b' '))),
-            &[byte] if byte.is_ascii_punctuation() && byte != b'"' => Ok(Self(Some(byte))),
+            &[byte] if byte.is_ascii_punctuation() && !b"\".+-".contains(&byte) => {
+                Ok(Self(Some(byte)))
+            }
             _ => Err(Self::describe()),
         }
     }
@@ -72,7 +74,7 @@ impl Setting for Delimiter {
     }
 
     fn describe() -> String {
-        "a punctuation mark, tab or space".into()
+        "tab, space, or a punctuation mark other than \" . + and -".into()
     }
 }
 

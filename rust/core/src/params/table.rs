@@ -205,11 +205,14 @@ parameters! {
 "Data files" {
     /// Whether the first line names the columns. Found from the file unless it is given.
     header: bool = false, aliases("has_header"), shapes_dataset();
-    /// The character between cells, or `tab`, or `space` for any run of spaces and tabs. Found
-    /// from the file if empty.
+    /// The character between cells, or `tab`, or `space` for any run of spaces. Found from the
+    /// file if empty.
     delimiter: Delimiter = Delimiter(None), ours(), unsaved(), shapes_dataset();
     /// The decimal mark, also as `.` or `,`. The other mark may then separate thousands.
     decimal: Decimal = Decimal::Auto, ours(), unsaved(), shapes_dataset();
+    /// The format of dates that are not ISO 8601, such as `%d/%m/%Y %H:%M`. Found from the file if
+    /// empty.
+    date_format: String = String::new(), ours(), unsaved(), shapes_dataset();
     /// The cells that are missing, besides empty ones, in place of `NA`, `null` and the like. A
     /// model keeps them for the files that it predicts from.
     na_values: Vec<String> = Vec::new(), ours(), shapes_dataset();

@@ -40,7 +40,7 @@ pub(super) fn read_text<'py>(
     );
     let is_sparse = table.is_sparse();
     Ok((
-        PyTable::new(table, Default::default()),
+        PyTable(table),
         is_sparse,
         extras,
         warnings,

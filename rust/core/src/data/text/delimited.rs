@@ -1,185 +1,175 @@
 //! Parses the rows of a CSV or TSV file, a chunk at a time.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
-use super::cells::{self, Look, shown};
+use super::cells::{Look, Notation, shown};
+use super::layout::delimiter_name;
 use super::records::Cursor;
 use super::roles::Role;
 use super::source::TextChunk;
-use super::{Extras, Fault, NOT_UTF8, TextFile, dates, units};
-use crate::data::labels::Interner;
+use super::{Extras, NOT_UTF8, TextFile, query_id};
 use crate::data::workers::share;
 use crate::data::{
-    Chunk, Column, Dictionary, Kind, Label, LabelOrder, Labels, Nulls, Scale, Table, Values,
+    Chunk, Column, Dictionary, Interner, Kind, Label, LabelOrder, Labels, Nulls, Scale, Table,
+    Values,
 };
+use crate::params::Decimal;
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
+/// One column of one chunk's rows. The values of a text column are codes into `texts`.
+#[derive(Default)]
+struct Part {
+    values: Vec<f64>,
+    texts: Interner,
+}
+
 /// The features of one chunk's rows.
 pub(super) struct Block {
-    /// Each column that has values, in turn. Words are codes into `texts`.
-    columns: Vec<Vec<f64>>,
-    texts: Vec<Interner>,
+    parts: Vec<Part>,
     num_rows: usize,
 }
 
-/// A query's identifier as a number.
-pub(super) fn query_id(text: &[u8]) -> i64 {
-    let whole = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
-    whole.unwrap_or_else(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as i64)
-}
-
 impl TextFile {
-    pub(super) fn parse_delimited(&self, chunk: &TextChunk) -> Result<(Block, Extras)> {
+    pub(super) fn parse_delimited(
+        &self,
+        chunk: &TextChunk,
+        delimiter: u8,
+    ) -> Result<(Block, Extras)> {
+        let width = self.roles.len();
         // A row takes at least a byte for each cell.
-        let most_rows = chunk.num_lines.min(chunk.bytes.len() / self.roles.len()) + 1;
-        let column =
-            |role: &Role| memory::with_capacity(if role.has_values() { most_rows } else { 0 });
-        let mut block = Block {
-            columns: self.roles.iter().map(column).collect::<Result<_>>()?,
-            texts: self.roles.iter().map(|_| Interner::default()).collect(),
-            num_rows: 0,
+        let most_rows = chunk.num_lines.min(chunk.bytes.len() / width) + 1;
+        let part = |role: &Role| {
+            let values = memory::with_capacity(if role.has_values() { most_rows } else { 0 })?;
+            Ok(Part {
+                values,
+                ..Part::default()
+            })
         };
-        let wanted =
-            [Role::Label, Role::Weight, Role::Query].map(|role| self.roles.contains(&role));
-        let mut extras = Extras::with_capacity(most_rows, wanted)?;
-        let mut cursor = Cursor::new(&chunk.bytes, self.format.syntax);
-        while cursor.next_record(self.keeps_empty_rows) {
-            self.parse_row(&mut cursor, &mut block, &mut extras)
-                .map_err(|fault| chunk.error(&self.path, fault))?;
-            block.num_rows += 1;
+        let mut parts: Vec<_> = self.roles.iter().map(part).collect::<Result<_>>()?;
+        let mut extras = Extras::with_capacity(most_rows, |role| self.roles.contains(&role))?;
+        let (mut cursor, mut num_rows) = (Cursor::new(chunk, delimiter)?, 0);
+        let least_empty_cells = if self.keeps_empty_rows {
+            width
+        } else {
+            usize::MAX
+        };
+        while let Some(is_filled) = cursor.next_record(least_empty_cells) {
+            let start = cursor.at;
+            if !self.parse_row(chunk, &mut cursor, &mut parts, &mut extras)? {
+                (cursor.at, cursor.in_record) = (start, true);
+                return Err(chunk.error(start, self.wrong_width(cursor.cells()?.len(), delimiter)));
+            }
+            extras.empty_rows += usize::from(!is_filled);
+            num_rows += 1;
         }
-        Ok((block, extras))
+        Ok((Block { parts, num_rows }, extras))
     }
 
+    /// Gives whether the row has the right number of cells.
     #[inline]
     fn parse_row(
         &self,
+        chunk: &TextChunk,
         cursor: &mut Cursor,
-        block: &mut Block,
+        parts: &mut [Part],
         extras: &mut Extras,
-    ) -> Result<(), Fault> {
-        let row_start = cursor.clone();
-        for (column, (role, values)) in self.roles.iter().zip(&mut block.columns).enumerate() {
+    ) -> Result<bool> {
+        let (notation, has_plain_numbers) = (&self.notation, !self.notation.has_missing_numbers());
+        for (column, (role, part)) in self.roles.iter().zip(parts).enumerate() {
             if !cursor.in_record {
-                return Err(self.wrong_width(row_start));
+                return Ok(false);
             }
             if matches!(role, Role::Number)
-                && !self.decimal_comma
-                && let Some(number) = cursor.plain_number()
+                && has_plain_numbers
+                && let Some(number) = cursor.plain_number(notation.decimal == Decimal::Comma)
             {
-                values.push(number);
+                part.values.push(number);
                 continue;
             }
             let start = cursor.at;
-            let cell = cursor.cell()?;
-            let number = || {
-                cells::number(&cell, self.decimal_comma)
-                    .ok_or_else(|| self.not_a_number(start, column, &cell))
-            };
-            match role {
-                Role::Number => values.push(number()?),
-                Role::Words(_) => {
-                    let known = block.texts[column].texts().len();
-                    let code = (block.texts[column].code(&cell))
-                        .map_err(|cause| Fault::new(start, cause.to_string()))?;
-                    if code as usize == known && str::from_utf8(&cell).is_err() {
-                        return Err(Fault::new(start, NOT_UTF8));
+            let padded = cursor.cell()?;
+            let cell = padded.trim_ascii();
+            let error = |cause: &str| chunk.error(start, cause);
+            let unreadable = || error(&self.unreadable(column, cell));
+            let number = || notation.number(cell).ok_or_else(unreadable);
+            match *role {
+                Role::Number => part.values.push(number()?),
+                Role::Time { kind, day_first } => {
+                    let seconds = notation.seconds(cell, kind, day_first);
+                    part.values.push(seconds.ok_or_else(unreadable)?);
+                }
+                Role::Text(_) => {
+                    let known = part.texts.texts().len();
+                    let code = part.texts.code(padded)?;
+                    if code as usize == known {
+                        str::from_utf8(padded).map_err(|_| error(NOT_UTF8))?;
                     }
-                    values.push(code.into());
+                    part.values.push(code.into());
                 }
-                Role::Date { .. } if cells::is_missing(&cell) => values.push(f64::NAN),
-                &Role::Date { day_first } => {
-                    let readings =
-                        dates::read(cell.trim_ascii()).filter(|readings| !readings.has_short_year);
-                    let date = readings.and_then(|readings| {
-                        if day_first {
-                            readings.day_first
-                        } else {
-                            readings.month_first
-                        }
-                    });
-                    let cause = || {
-                        format!(
-                            "{} in {} is not a date like the others there",
-                            shown(&cell),
-                            self.column_name(column)
-                        )
-                    };
-                    values.push(date.ok_or_else(|| Fault::new(start, cause()))?);
+                Role::Label => extras.push_label(number()?).map_err(error)?,
+                Role::Weight => extras.push_weight(number()?).map_err(error)?,
+                Role::Query if notation.is_missing(cell) => {
+                    return Err(error("the query is missing"));
                 }
-                Role::Label => extras
-                    .push_label(number()?)
-                    .map_err(|cause| Fault::new(start, cause))?,
-                Role::Weight => extras
-                    .push_weight(number()?)
-                    .map_err(|cause| Fault::new(start, cause))?,
-                Role::Query if cells::is_missing(&cell) => {
-                    return Err(Fault::new(start, "the query is missing"));
-                }
-                Role::Query => extras.query_ids.push(query_id(&cell)),
+                Role::Query => extras.query_ids.push(query_id(cell)),
                 Role::Ignored | Role::UnusedLabel => {}
             }
         }
         while cursor.in_record {
-            if !cursor.cell()?.is_empty() {
-                return Err(self.wrong_width(row_start));
+            if !cursor.cell()?.trim_ascii().is_empty() {
+                return Ok(false);
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     #[cold]
-    fn wrong_width(&self, mut row: Cursor) -> Fault {
-        let (start, found) = (row.at, row.cells().map_or(0, |cells| cells.len()));
-        let model = if self.format.header.is_some() {
-            "the header has"
-        } else {
-            "the other rows have"
-        };
-        let separator = match self.format.syntax.separator {
-            b',' => "commas",
-            b';' => "semicolons",
-            b'\t' => "tabs",
-            b'|' => "bars",
-            _ => "spaces",
-        };
+    fn wrong_width(&self, found: usize, delimiter: u8) -> String {
+        let (width, delimiter) = (self.roles.len(), delimiter_name(delimiter));
         let noun = if found == 1 { "column" } else { "columns" };
-        let advice = match self.format.header.is_some() && found == self.roles.len() + 1 {
-            true => "; quote any cell that holds a separator, and save the file without row names",
-            false => "",
-        };
-        Fault::new(
-            start,
-            format!(
-                "the row has {found} {noun}, but {model} {} (separated by {separator}){advice}",
-                self.roles.len()
+        let (others, advice) = match self.layout.header {
+            Some(_) if found == width + 1 => (
+                "the header has",
+                ", quote any cell that holds it, and save the file without row names",
             ),
+            Some(_) => ("the header has", ""),
+            None => ("the other rows have", ""),
+        };
+        format!(
+            "the row has {found} {noun}, but {others} {width}, separated by {delimiter}; set \
+             delimiter if that is the wrong one{advice}"
         )
     }
 
+    /// Why a cell is not what its column holds, and what to do about it.
     #[cold]
-    fn not_a_number(&self, offset: usize, column: usize, cell: &[u8]) -> Fault {
-        let advice = match (Look::of(cell), &self.roles[column]) {
-            (Look::Number { .. } | Look::CommaNumber { .. }, _) => {
-                "the decimal mark is unclear; write every number with a point and no thousands separator"
+    fn unreadable(&self, column: usize, cell: &[u8]) -> String {
+        let mut any_decimal = self.notation.clone();
+        any_decimal.decimal = Decimal::Auto;
+        let advice = match (any_decimal.look(cell), &self.roles[column]) {
+            (Look::Number(_), Role::Number | Role::Label | Role::Weight) => {
+                "its decimal mark is not the file's; write all numbers alike, and set decimal"
             }
-            (look, _) if look == Look::Formatted || units::split(cell).is_some() => {
-                "write numbers with no unit or thousands separator and dates as 2024-12-31, or list the column in categorical_feature"
+            (Look::OtherDate, _) | (Look::Time(..), Role::Time { .. }) => {
+                "write dates as 2024-12-31, all with a time zone or none, or set date_format"
+            }
+            (Look::OtherNumber | Look::WithUnit(_), _) => {
+                "write numbers with no unit or currency, or list the column in categorical_feature"
             }
             (_, Role::Label) => "this column is taken as the label (see label_column and header)",
             (_, Role::Weight) => "this column is the weight",
             _ => {
-                "leave a missing value empty, or list the column in categorical_feature or ignore_column"
+                "if it is a missing value, list it in na_values; otherwise list the column in \
+                 categorical_feature or ignore_column"
             }
         };
-        Fault::new(
-            offset,
-            format!(
-                "{} in {} is not a number; {advice}",
-                shown(cell),
-                self.column_name(column)
-            ),
+        let wanted = match self.roles[column] {
+            Role::Time { kind, .. } => format!("one of the {kind} there"),
+            _ => "a number".into(),
+        };
+        format!(
+            "{} in {} is not {wanted}; {advice}",
+            shown(cell),
+            self.column_name(column)
         )
     }
 
@@ -190,49 +180,37 @@ impl TextFile {
         pool: &ForkJoinPool,
     ) -> Result<Table<'static>> {
         let num_rows = blocks.iter().map(|block| block.num_rows).sum();
-        let features = self
-            .roles
-            .iter()
-            .enumerate()
-            .filter(|(_, role)| role.is_feature());
+        let features = (self.roles.iter().enumerate()).filter(|(_, role)| role.is_feature());
         let features = features.map(|(column, role)| {
-            let take = |block: &mut Block| {
-                (
-                    std::mem::take(&mut block.columns[column]),
-                    std::mem::take(&mut block.texts[column]),
-                )
-            };
+            let take = |block: &mut Block| std::mem::take(&mut block.parts[column]);
             (role, Vec::from_iter(blocks.iter_mut().map(take)))
         });
         let columns = share(pool, features, |(role, mut parts)| {
             let kind = match role {
-                Role::Number | Role::Date { .. } => Kind::Number(Scale::One),
-                Role::Words(known) => {
-                    let labels = unite(&mut parts, known.as_ref())?;
-                    Kind::Category(Dictionary {
-                        labels,
-                        order: LabelOrder::Arbitrary,
-                        first_code: 0,
-                    })
-                }
+                Role::Number | Role::Time { .. } => Kind::Number(Scale::One),
+                Role::Text(known) => Kind::Category(Dictionary {
+                    labels: unite(&mut parts, known.as_ref(), &self.notation)?,
+                    order: LabelOrder::Arbitrary,
+                    first_code: 0,
+                }),
                 _ => {
+                    let no_labels = Vec::new().into();
                     return Ok(Column::coded(
                         Values::missing(num_rows),
-                        Vec::new().into(),
+                        no_labels,
                         LabelOrder::Ranked,
                     ));
                 }
             };
-            Ok(Column::new(
-                kind,
-                parts
-                    .into_iter()
-                    .map(|(values, _)| Chunk {
-                        values: values.into(),
-                        nulls: Nulls::None,
-                    })
-                    .collect(),
-            ))
+            let chunk = |part: Part| Chunk {
+                values: part.values.into(),
+                nulls: Nulls::None,
+            };
+            let column = Column::new(kind, parts.into_iter().map(chunk).collect());
+            Ok(match *role {
+                Role::Time { kind, .. } => column.with_kind(kind),
+                _ => column,
+            })
         })?;
         let mut table = Table::frame(columns)?;
         table.from_file = true;
@@ -243,25 +221,30 @@ impl TextFile {
     }
 }
 
-/// Turns each part's own codes into those of the labels that it returns.
-fn unite(parts: &mut [(Vec<f64>, Interner)], known: Option<&Labels>) -> Result<Labels> {
+/// Turns each part's own codes into those of the labels that it returns. A label that training saw
+/// keeps its padding, and is not missing however it is spelt.
+fn unite(parts: &mut [Part], known: Option<&Labels>, notation: &Notation) -> Result<Labels> {
     let (mut all, known) = (Interner::default(), known.map(Labels::index).transpose()?);
     let is_known = |text: &[u8]| {
-        let label = Label::from(&*String::from_utf8_lossy(text));
-        known.is_some_and(|labels| labels.code(&label).is_some())
+        known.is_some_and(|labels| {
+            labels
+                .code(&Label::from(&*String::from_utf8_lossy(text)))
+                .is_some()
+        })
     };
-    for (values, texts) in parts {
-        let code = |text: &[u8]| match cells::is_missing_label(text) && !is_known(text) {
-            true => Ok(f64::NAN),
-            false => all.code(text).map(f64::from),
+    for part in parts {
+        let code = |padded: &[u8]| match padded.trim_ascii() {
+            text if text.len() < padded.len() && is_known(padded) => {
+                all.code(padded).map(f64::from)
+            }
+            text if notation.is_missing_label(text) && !is_known(text) => Ok(f64::NAN),
+            text => all.code(text).map(f64::from),
         };
-        let codes: Vec<f64> = std::mem::take(texts)
+        let codes: Vec<f64> = std::mem::take(&mut part.texts)
             .texts()
             .map(code)
             .collect::<Result<_>>()?;
-        values
-            .iter_mut()
-            .for_each(|value| *value = codes[*value as usize]);
+        (part.values.iter_mut()).for_each(|value| *value = codes[*value as usize]);
     }
     all.into_labels()
 }

@@ -1,30 +1,31 @@
 //! CSV, TSV and LibSVM files, gzipped or not.
 //!
-//! Opening a file settles its format and the type of each column. Its rows are then parsed in
-//! parallel, all at once or in batches. What cannot be read safely is an error that gives the line.
+//! Opening a file settles its layout, and the role and type of each column. Its rows are then parsed
+//! in parallel, all at once or in batches. A setting that was given is obeyed. Where the file has two
+//! readings, the error gives the line and names the setting that decides.
 
 mod cells;
 mod dates;
 mod delimited;
-mod detect;
+mod layout;
 mod libsvm;
 mod records;
 mod roles;
 mod side;
 mod source;
+mod survey;
 #[cfg(test)]
 mod tests;
-mod units;
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use detect::{Format, detect};
-use roles::{Expectation, Role};
-use rustc_hash::FxHashMap;
+use cells::Notation;
+use layout::Layout;
+use roles::Role;
 pub use side::SideFile;
-pub use source::MAX_LINE;
 use source::{Chunks, TextChunk};
 
 use super::workers::{pool_for, share};
@@ -34,26 +35,6 @@ use crate::threads::ForkJoinPool;
 use crate::{Error, Result, ensure, memory};
 
 const NOT_UTF8: &str = "the text is not in the UTF-8 encoding; save the file as UTF-8";
-
-/// A fault at an offset into a chunk, which becomes a line number only if it is reported.
-struct Fault {
-    offset: usize,
-    cause: String,
-}
-
-impl Fault {
-    #[cold]
-    fn new(offset: usize, cause: impl Into<String>) -> Self {
-        Self {
-            offset,
-            cause: cause.into(),
-        }
-    }
-}
-
-fn at_line(path: &Path, line: usize, cause: impl std::fmt::Display) -> Error {
-    Error::Data(format!("{}, line {line}: {cause}", path.display()))
-}
 
 /// Names a file in an error about what it holds.
 pub fn blame(path: &Path, cause: Error) -> Error {
@@ -69,40 +50,45 @@ pub struct Extras {
     pub label: Vec<f64>,
     pub weight: Vec<f32>,
     pub query_ids: Vec<i64>,
+    /// How many of the rows had only empty cells.
+    pub empty_rows: usize,
 }
 
 impl Extras {
+    /// With room for `rows` of each role that the file has.
+    fn with_capacity(rows: usize, has: impl Fn(Role) -> bool) -> Result<Self> {
+        let room = |role| if has(role) { rows } else { 0 };
+        Ok(Self {
+            label: memory::with_capacity(room(Role::Label))?,
+            weight: memory::with_capacity(room(Role::Weight))?,
+            query_ids: memory::with_capacity(room(Role::Query))?,
+            empty_rows: 0,
+        })
+    }
+
     fn push_label(&mut self, label: f64) -> Result<(), &'static str> {
         self.label.push(label);
-        label
-            .is_finite()
-            .then_some(())
-            .ok_or("the label is missing or infinite")
+        (label.is_finite().then_some(())).ok_or("the label is missing or infinite")
     }
 
     fn push_weight(&mut self, weight: f64) -> Result<(), &'static str> {
         self.weight.push(weight as f32);
-        (0.0..=f64::from(f32::MAX))
-            .contains(&weight)
-            .then_some(())
-            .ok_or("the weight is missing, negative or infinite")
-    }
-
-    /// With room for `rows` of the labels, weights and queries, for those that are wanted.
-    fn with_capacity(rows: usize, wanted: [bool; 3]) -> Result<Self> {
-        let [labels, weights, queries] = wanted.map(|is_wanted| rows * usize::from(is_wanted));
-        Ok(Self {
-            label: memory::with_capacity(labels)?,
-            weight: memory::with_capacity(weights)?,
-            query_ids: memory::with_capacity(queries)?,
-        })
+        let is_valid = (0.0..=f64::from(f32::MAX)).contains(&weight);
+        (is_valid.then_some(())).ok_or("the weight is missing, negative or infinite")
     }
 
     pub fn append(&mut self, later: Extras) -> Result<()> {
+        self.empty_rows += later.empty_rows;
         memory::extend(&mut self.label, later.label.into_iter())?;
         memory::extend(&mut self.weight, later.weight.into_iter())?;
         memory::extend(&mut self.query_ids, later.query_ids.into_iter())
     }
+}
+
+/// A query's identifier as a number.
+fn query_id(text: &[u8]) -> i64 {
+    let whole = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+    whole.unwrap_or_else(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as i64)
 }
 
 /// Some or all rows of a file.
@@ -113,18 +99,17 @@ pub struct Rows {
 
 pub struct TextFile {
     path: PathBuf,
-    params: Params,
-    format: Format,
-    is_for_training: bool,
+    num_threads: i32,
+    layout: Layout,
+    notation: Notation,
+    has_labels: bool,
     /// One for each column of a delimited file.
     roles: Vec<Role>,
     feature_names: Option<Arc<[String]>>,
-    decimal_comma: bool,
     /// With no label to show that a row is real, a row of empty cells is all missing values.
     keeps_empty_rows: bool,
-    /// The columns of a LibSVM file that are not features, and whether its rows have queries.
+    /// The columns of a LibSVM file that are not features.
     set_aside: BTreeMap<usize, Role>,
-    has_queries: bool,
     least_width: usize,
     /// For the host to show.
     pub warnings: Vec<String>,
@@ -135,35 +120,33 @@ impl TextFile {
         path: &Path,
         params: &Params,
         schema: Option<&Schema>,
-        is_for_training: bool,
+        has_labels: bool,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
-        // Some names are enough to recognise a header by.
-        let known_names = schema
-            .filter(|schema| schema.is_named())
-            .map_or(&[][..], |schema| {
-                &schema.names()[..schema.num_features().min(8)]
-            });
-        let header = (params.header || params.was_given("header")).then_some(params.header);
-        let format = detect(path, header, known_names, &mut warnings)?;
-        let width = format.width.unwrap_or(0);
+        let mut layout = Layout::find(path, params, schema, has_labels, &mut warnings)?;
         ensure!(
-            width <= MAX_FEATURES,
+            layout.width <= MAX_FEATURES,
             Data,
-            "{} has {width} columns; the limit is {MAX_FEATURES}",
-            path.display()
+            "{} has {} columns; the limit is {MAX_FEATURES}",
+            path.display(),
+            layout.width
         );
+        if let (Some(names), Some(schema)) = (
+            &mut layout.header,
+            schema.filter(|schema| schema.is_named()),
+        ) {
+            roles::respell(names, schema);
+        }
         Ok(Self {
             path: path.to_owned(),
-            params: params.clone(),
-            roles: vec![Role::Number; width],
-            format,
-            is_for_training,
+            num_threads: params.num_threads,
+            roles: memory::filled(Role::Number, layout.width)?,
+            layout,
+            notation: Notation::new(params),
+            has_labels,
             feature_names: None,
-            decimal_comma: false,
             keeps_empty_rows: false,
             set_aside: BTreeMap::new(),
-            has_queries: false,
             least_width: 1,
             warnings,
         })
@@ -178,194 +161,48 @@ impl TextFile {
         schema: Option<&Schema>,
     ) -> Result<Self> {
         let mut file = Self::open(path, params, schema, true)?;
-        if file.format.width.is_none() {
+        if let Some(delimiter) = file.layout.delimiter {
+            let expected = file.assign_for_training(params, categorical, schema)?;
+            file.settle_types(delimiter, &expected)?;
+        } else {
             let label = roles::one_choice("label_column", &params.label_column)?;
             ensure!(
                 label.is_none_or(|label| label == ColumnChoice::Index(0)),
                 Parameter,
                 "label_column must be 0 for a LibSVM file"
             );
-            file.set_aside = roles::set_aside(params, None, MAX_FEATURES)?
-                .into_iter()
-                .collect();
-            let start = file.chunks(1 << 12)?.next().transpose()?;
-            file.has_queries = !params.group_column.is_empty()
-                || start.is_some_and(|chunk| {
-                    libsvm::starts_with_query(&chunk.bytes, file.format.syntax.newline)
-                });
-            return Ok(file);
+            file.set_aside
+                .extend(roles::set_aside(params, None, MAX_FEATURES)?);
         }
-        ensure!(
-            file.roles.len() > 1,
-            Data,
-            "{} has one column, but needs a label and a feature separated by a comma, tab or semicolon",
-            path.display()
-        );
-        let label = file.label_column()?;
-        ensure!(
-            !params.label_column.is_empty()
-                || file
-                    .format
-                    .header
-                    .as_ref()
-                    .is_none_or(|names| !names[0].is_empty()),
-            Data,
-            "the first column of {} has no name, so it is probably a row index and not the label; set label_column",
-            path.display()
-        );
-        file.roles[label] = Role::Label;
-        file.name_features();
-        let (names, count) = (file.feature_names.clone(), file.roles.len() - 1);
-        let column_of = |feature: usize| feature + usize::from(feature >= label);
-        for (feature, role) in roles::set_aside(params, names.as_deref(), count)? {
-            file.roles[column_of(feature)] = role;
-        }
-        let mut expected = file.expect(schema);
-        for choice in categorical
-            .iter()
-            .chain(&ColumnChoice::parse_list(&params.categorical_feature))
-        {
-            // A name that the file lacks may be one of the given feature names.
-            if let Ok(feature) = roles::find(choice, "categorical_feature", names.as_deref(), count)
-            {
-                expected[column_of(feature)].is_categorical |= schema.is_none();
-            }
-        }
-        file.settle_types(&expected)?;
         Ok(file)
     }
 
-    /// A file with or without labels. Of `params`, only `header`, `label_column` and
-    /// `num_threads` count.
+    /// A file with or without labels. The parameters that set columns aside do not count, as the
+    /// schema knows which were used.
     pub fn for_prediction(path: &Path, params: &Params, schema: &Schema) -> Result<Self> {
         let mut file = Self::open(path, params, Some(schema), false)?;
-        let Some(width) = file.format.width else {
-            return Ok(file);
-        };
-        let has_any_name = |names: &Vec<String>| {
-            let known: rustc_hash::FxHashSet<_> = schema.names().iter().collect();
-            names
-                .iter()
-                .any(|name| known.contains(name) || known.contains(&name.replace(' ', "_")))
-        };
-        let by_name = schema.is_named() && file.format.header.as_ref().is_some_and(has_any_name);
-        if !by_name && width > schema.num_features() {
-            let label = file.label_column()?;
-            file.roles[label] = Role::UnusedLabel;
+        if let Some(delimiter) = file.layout.delimiter {
+            let expected = file.assign_for_prediction(params, schema)?;
+            file.settle_types(delimiter, &expected)?;
         }
-        file.name_features();
-        let expected = file.expect(Some(schema));
-        file.keeps_empty_rows = width == schema.num_features();
-        file.settle_types(&expected)?;
         Ok(file)
-    }
-
-    fn label_column(&self) -> Result<usize> {
-        let choice = roles::one_choice("label_column", &self.params.label_column)?;
-        choice.map_or(Ok(0), |choice| {
-            roles::find(
-                &choice,
-                "label_column",
-                self.format.header.as_deref(),
-                self.roles.len(),
-            )
-        })
-    }
-
-    /// A column with no name in the header, such as pandas's index, is not used.
-    fn name_features(&mut self) {
-        let Some(header) = &self.format.header else {
-            return;
-        };
-        let features = header
-            .iter()
-            .zip(&mut self.roles)
-            .enumerate()
-            .filter(|(_, (_, role))| role.is_feature());
-        let names = features.map(|(column, (name, role))| {
-            if !name.is_empty() {
-                return name.clone();
-            }
-            *role = Role::Ignored;
-            if self.is_for_training {
-                self.warnings.push(format!(
-                    "{}: column {column} has no name and is ignored",
-                    self.path.display()
-                ));
-            }
-            format!("Unnamed: {column}")
-        });
-        self.feature_names = Some(names.collect());
-    }
-
-    /// What training says of each column. Those that it did not use are set to be ignored.
-    fn expect(&mut self, schema: Option<&Schema>) -> Vec<Expectation> {
-        let mut expected = vec![Expectation::default(); self.roles.len()];
-        let Some(schema) = schema else {
-            return expected;
-        };
-        let mut features = Vec::from_iter(
-            (0..self.roles.len())
-                .map(|feature| (feature < schema.num_features()).then_some(feature)),
-        );
-        if let Some(names) = self.feature_names.as_ref().filter(|_| schema.is_named()) {
-            let known: FxHashMap<_, _> = schema.names().iter().zip(0..).collect();
-            let found = names.iter().map(|name| {
-                known
-                    .get(name)
-                    .or_else(|| known.get(&name.replace(' ', "_")))
-                    .copied()
-            });
-            let found = Vec::from_iter(found);
-            // Otherwise binding goes by position, or fails.
-            if found.len() != schema.num_features() || found.iter().all(Option::is_some) {
-                features = found;
-            }
-        }
-        let columns = self
-            .roles
-            .iter_mut()
-            .zip(&mut expected)
-            .filter(|(role, _)| role.is_feature());
-        for ((role, expected), feature) in columns
-            .zip(features)
-            .filter(|((role, _), _)| **role == Role::Number)
-        {
-            match feature.filter(|&feature| {
-                schema
-                    .labels(feature)
-                    .is_none_or(|labels| !labels.is_empty())
-            }) {
-                Some(feature) => *expected = Expectation::from_training(schema, feature),
-                None => *role = Role::Ignored,
-            }
-        }
-        expected
     }
 
     fn column_name(&self, column: usize) -> String {
-        match &self.format.header {
+        match &self.layout.header {
             Some(names) => format!("column {}", cells::shown(names[column].as_bytes())),
             None => format!("column {column} (counting from 0)"),
         }
     }
 
     fn chunks(&self, chunk_bytes: usize) -> Result<Chunks<'_>> {
-        Chunks::new(
-            &self.path,
-            self.format.skip,
-            self.format.first_line,
-            self.format.syntax,
-            chunk_bytes,
-        )
+        Chunks::open(&self.path, self.layout.delimiter, chunk_bytes)?
+            .starting_at(self.layout.offset, self.layout.first_line)
     }
 
     /// The label's place among the file's columns.
     pub fn label_index(&self) -> usize {
-        self.roles
-            .iter()
-            .position(|role| !role.is_feature())
-            .unwrap_or(0)
+        (self.roles.iter().position(|role| !role.is_feature())).unwrap_or(0)
     }
 
     /// Gives each batch of a LibSVM file at least this many columns.
@@ -375,8 +212,7 @@ impl TextFile {
 
     /// Every row.
     pub fn read(&self) -> Result<Rows> {
-        let (mut chunks, pool) = self.start()?;
-        self.parse(chunks.by_ref(), &pool)
+        self.parse(self.chunks(self.chunk_bytes())?, &self.pool())
     }
 
     /// Calls `visit` with the rows in about `batch_bytes` of text at a time.
@@ -385,9 +221,8 @@ impl TextFile {
         batch_bytes: usize,
         mut visit: impl FnMut(Rows) -> Result<()>,
     ) -> Result<()> {
-        let (chunks, pool) = self.start()?;
+        let (mut chunks, pool) = (self.chunks(self.chunk_bytes())?.peekable(), self.pool());
         let per_batch = batch_bytes.div_ceil(self.chunk_bytes()).max(1);
-        let mut chunks = chunks.peekable();
         while chunks.peek().is_some() {
             visit(self.parse(chunks.by_ref().take(per_batch), &pool)?)?;
         }
@@ -399,42 +234,29 @@ impl TextFile {
         (self.roles.len() << 12).clamp(1 << 19, 1 << 26)
     }
 
-    fn start(&self) -> Result<(Chunks<'_>, ForkJoinPool)> {
-        let size = self
-            .path
-            .metadata()
-            .map_or(0, |metadata| metadata.len() as usize);
-        Ok((
-            self.chunks(self.chunk_bytes())?,
-            pool_for(size / 4, self.params.num_threads),
-        ))
+    fn pool(&self) -> ForkJoinPool {
+        let size = self.path.metadata().map_or(0, |metadata| metadata.len());
+        pool_for(size as usize / 4, self.num_threads)
     }
 
-    fn parse(
+    fn parse<'p>(
         &self,
-        chunks: impl Iterator<Item = Result<TextChunk>> + Send,
+        chunks: impl Iterator<Item = Result<TextChunk<'p>>> + Send,
         pool: &ForkJoinPool,
     ) -> Result<Rows> {
         fn gather<B>(parsed: Vec<(B, Extras)>, extras: &mut Extras) -> Result<Vec<B>> {
-            parsed
-                .into_iter()
-                .map(|(block, more)| extras.append(more).map(|()| block))
-                .collect()
+            let keep_block = |(block, more)| extras.append(more).map(|()| block);
+            parsed.into_iter().map(keep_block).collect()
         }
         let mut extras = Extras::default();
-        let table = if self.format.width.is_some() {
-            self.join_blocks(
-                gather(
-                    share(pool, chunks, |chunk| self.parse_delimited(&chunk?))?,
-                    &mut extras,
-                )?,
-                pool,
-            )?
+        let table = if let Some(delimiter) = self.layout.delimiter {
+            let parsed = share(pool, chunks, |chunk| {
+                self.parse_delimited(&chunk?, delimiter)
+            })?;
+            self.join_blocks(gather(parsed, &mut extras)?, pool)?
         } else {
-            self.join_sparse(gather(
-                share(pool, chunks, |chunk| self.parse_libsvm(&chunk?))?,
-                &mut extras,
-            )?)?
+            let parsed = share(pool, chunks, |chunk| self.parse_libsvm(&chunk?))?;
+            self.join_sparse(gather(parsed, &mut extras)?)?
         };
         Ok(Rows { table, extras })
     }

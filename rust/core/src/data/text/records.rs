@@ -1,122 +1,120 @@
-//! Splits delimited text into records and cells.
+//! Splits delimited text into records and cells, with `csv_core`. A delimiter of a space stands
+//! for any run of spaces.
 
-use std::borrow::Cow;
+use csv_core::{Reader, ReaderBuilder, Terminator};
+use memchr::{memchr, memchr_iter, memrchr};
 
-use memchr::{memchr, memrchr};
+use super::cells::swap_marks;
+use super::source::TextChunk;
+use crate::{Result, memory};
 
-use super::Fault;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Syntax {
-    /// A space stands for any run of spaces.
-    pub separator: u8,
-    pub newline: u8,
-    pub has_quotes: bool,
+#[inline(always)]
+fn is_blank(byte: u8, delimiter: u8) -> bool {
+    byte == b' ' || byte == b'\r' || (byte == b'\t' && delimiter != b'\t')
 }
 
-impl Syntax {
-    #[inline(always)]
-    fn is_blank(self, byte: u8) -> bool {
-        byte == b' '
-            || (byte == b'\t' || byte == b'\r') && byte != self.separator && byte != self.newline
-    }
-
-    /// The end of the last whole record, if there is one. A quoted cell may hold line breaks.
-    pub fn last_record_end(self, bytes: &[u8]) -> Option<usize> {
-        let (mut from, mut end) = (0, None);
-        loop {
-            let opening = self.next_opening_quote(bytes, from);
-            let unquoted = &bytes[from..opening.unwrap_or(bytes.len())];
-            end = memrchr(self.newline, unquoted)
-                .map(|position| from + position + 1)
-                .or(end);
-            match opening.and_then(|opening| closing_quote(bytes, opening)) {
-                Some(closing) => from = closing + 1,
-                None => return end,
-            }
-        }
-    }
-
-    /// A quote inside a cell, as in `5" disk`, opens nothing.
-    fn next_opening_quote(self, bytes: &[u8], from: usize) -> Option<usize> {
-        let starts_cell = |&quote: &usize| {
-            let before = bytes[..quote]
-                .iter()
-                .rev()
-                .find(|&&byte| byte == self.separator || !self.is_blank(byte));
-            before.is_none_or(|&byte| byte == self.separator || byte == self.newline)
-        };
-        let searched = if self.has_quotes { &bytes[from..] } else { &[] };
-        memchr::memchr_iter(b'"', searched)
-            .map(|position| from + position)
-            .find(starts_cell)
-    }
-}
-
-fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
-    let mut from = opening + 1;
+/// The end of the last whole record, if there is one. One thread cuts the file into chunks for all
+/// the others, so this looks only at quotes and line ends.
+pub(super) fn last_record_end(bytes: &[u8], delimiter: u8) -> Option<usize> {
+    let (mut from, mut end, mut closing) = (0, None, None);
     loop {
-        let quote = from + memchr(b'"', &bytes[from..])?;
-        if bytes.get(quote + 1) != Some(&b'"') {
-            return Some(quote);
+        // A quote inside a cell, as in `5" disk`, opens nothing. A doubled one reopens its cell.
+        let opens = |&quote: &usize| {
+            let is_text = |&byte: &u8| byte == delimiter || !is_blank(byte, delimiter);
+            let before = bytes[..quote].iter().rposition(is_text);
+            before.is_none_or(|at| bytes[at] == delimiter || bytes[at] == b'\n')
+                || closing == Some(quote - 1)
+        };
+        let mut quotes = memchr_iter(b'"', &bytes[from..]).map(|at| from + at);
+        let opening = quotes.find(opens);
+        let unquoted = &bytes[from..opening.unwrap_or(bytes.len())];
+        end = memrchr(b'\n', unquoted).map(|at| from + at + 1).or(end);
+        closing = quotes.next();
+        match closing {
+            Some(closing) => from = closing + 1,
+            None => return end,
         }
-        from = quote + 2;
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Cursor<'b> {
-    bytes: &'b [u8],
+pub(super) struct Cursor<'c> {
+    chunk: &'c TextChunk<'c>,
+    delimiter: u8,
+    reader: Reader,
+    /// Holds the last cell.
+    buffer: Vec<u8>,
     pub at: usize,
-    syntax: Syntax,
     /// Whether the record has more cells.
     pub in_record: bool,
 }
 
-impl<'b> Cursor<'b> {
-    pub fn new(bytes: &'b [u8], syntax: Syntax) -> Self {
-        Self {
-            bytes,
-            at: 0,
-            syntax,
+impl<'c> Cursor<'c> {
+    pub fn new(chunk: &'c TextChunk, delimiter: u8) -> Result<Self> {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(delimiter);
+        Ok(Self {
+            chunk,
+            delimiter,
+            reader: builder.terminator(Terminator::Any(b'\n')).build(),
+            buffer: memory::zeroed(chunk.bytes.len())?,
+            at: chunk.text_start(),
             in_record: false,
-        }
+        })
     }
 
-    /// Moves to the next record that is not blank, if there is one. A row of empty cells counts
-    /// as blank unless `keeps_empty`.
+    /// Moves to the next record, and says whether any of its cells is filled. A line of empty cells
+    /// is passed over unless it has `least_empty_cells`.
     #[inline]
-    pub fn next_record(&mut self, keeps_empty: bool) -> bool {
-        let syntax = self.syntax;
-        for (position, &byte) in self.bytes.iter().enumerate().skip(self.at) {
-            if byte == syntax.newline {
-                self.at = position + 1;
-            } else if !syntax.is_blank(byte)
-                && (keeps_empty || byte != syntax.separator && byte != b'"')
-            {
+    pub fn next_record(&mut self, least_empty_cells: usize) -> Option<bool> {
+        let delimiter = self.delimiter;
+        loop {
+            let rest = &self.chunk.bytes[self.at..];
+            let is_text =
+                |&byte: &u8| !is_blank(byte, delimiter) && byte != delimiter && byte != b'"';
+            let len = rest.iter().position(is_text)?;
+            let count = |byte| memchr_iter(byte, &rest[..len]).count();
+            let is_filled = rest[len] != b'\n' || count(b'"') % 2 == 1;
+            if is_filled || (delimiter != b' ' && count(delimiter) + 1 >= least_empty_cells) {
                 self.in_record = true;
-                return true;
+                return Some(is_filled);
             }
+            self.at += len + 1;
         }
-        false
     }
 
-    /// The next cell, if it is a bare number. Otherwise the cursor stays where it is.
+    /// Moves to the line after the one that `offset` is in.
+    pub fn skip_line(&mut self, offset: usize) {
+        let rest = &self.chunk.bytes[offset..];
+        self.at = offset + memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+        self.reader.reset();
+    }
+
+    /// The next cell, if it is a bare or quoted number or is empty: most are, and finding its end
+    /// first would read it twice. Otherwise the cursor stays where it is.
     #[inline(always)]
-    pub fn plain_number(&mut self) -> Option<f64> {
-        let rest = &self.bytes[self.at..];
-        let (number, len) = fast_float2::parse_partial::<f64, _>(rest).ok()?;
-        match rest.get(len) {
-            Some(&byte) if byte == self.syntax.separator && byte != b' ' => self.at += len + 1,
-            _ => self.end_cell(self.at + len)?,
+    pub fn plain_number(&mut self, has_decimal_comma: bool) -> Option<f64> {
+        let rest = &self.chunk.bytes[self.at..];
+        let quotes = usize::from(rest[0] == b'"');
+        let parsed = match has_decimal_comma {
+            false => fast_float2::parse_partial(&rest[quotes..]),
+            true if self.delimiter == b',' => return None,
+            true => fast_float2::parse_partial(rest[quotes..].first_chunk::<32>()?.map(swap_marks)),
+        };
+        let (number, len) = parsed.unwrap_or((f64::NAN, 0));
+        let end = self.at + len + 2 * quotes;
+        match rest[len + quotes] {
+            byte if quotes == 0 && byte == self.delimiter && byte != b' ' => self.at = end + 1,
+            _ if len == 0 || (quotes == 1 && rest[len + 1] != b'"') => return None,
+            _ => self.end_cell(end)?,
         }
         Some(number)
     }
 
+    #[inline]
     fn skip_blanks(&self, from: usize) -> usize {
-        from + self.bytes[from..]
-            .iter()
-            .take_while(|&&byte| self.syntax.is_blank(byte))
+        let rest = self.chunk.bytes[from..].iter();
+        from + rest
+            .take_while(|&&byte| is_blank(byte, self.delimiter))
             .count()
     }
 
@@ -124,57 +122,59 @@ impl<'b> Cursor<'b> {
     #[inline]
     fn end_cell(&mut self, end: usize) -> Option<()> {
         let next = self.skip_blanks(end);
-        (self.at, self.in_record) = match self.bytes.get(next) {
-            None => (next, false),
-            Some(&byte) if byte == self.syntax.newline => (next + 1, false),
-            Some(&byte) if byte == self.syntax.separator => (next + 1, true),
-            Some(_) if self.syntax.separator == b' ' && self.bytes[end..next].contains(&b' ') => {
-                (next, true)
-            }
-            Some(_) => return None,
+        (self.at, self.in_record) = match self.chunk.bytes[next] {
+            b'\n' => (next + 1, false),
+            byte if byte == self.delimiter => (next + 1, true),
+            _ if self.delimiter == b' ' && next > end => (next, true),
+            _ => return None,
         };
         Some(())
     }
 
-    /// The next cell, without its quotes or the blanks around it.
+    /// The next cell. It loses its quotes and the blanks outside them, but keeps any other padding.
     #[inline]
-    pub fn cell(&mut self) -> Result<Cow<'b, [u8]>, Fault> {
-        let (bytes, syntax) = (self.bytes, self.syntax);
-        let start = self.skip_blanks(self.at);
-        if bytes.get(start) == Some(&b'"') {
-            return self.quoted_cell(start);
+    pub fn cell(&mut self) -> Result<&[u8]> {
+        let (chunk, first) = (self.chunk, self.skip_blanks(self.at));
+        if chunk.bytes[first] == b'\n' {
+            // The reader would take this for a blank line, and go on to the next.
+            self.end_cell(first);
+            return Ok(&[]);
         }
-        let len = bytes[start..]
-            .iter()
-            .take_while(|&&byte| byte != syntax.separator && byte != syntax.newline)
-            .count();
-        self.end_cell(start + len);
-        Ok(Cow::Borrowed(bytes[start..start + len].trim_ascii_end()))
-    }
-
-    fn quoted_cell(&mut self, opening: usize) -> Result<Cow<'b, [u8]>, Fault> {
-        let fault = |cause: &str| Fault::new(opening, cause);
-        let closing =
-            closing_quote(self.bytes, opening).ok_or_else(|| fault("a quote is never closed"))?;
-        self.end_cell(closing + 1).ok_or_else(|| {
-            fault("text follows a closing quote; a quote inside a quoted cell must be doubled")
-        })?;
-        let text = &self.bytes[opening + 1..closing];
-        if !text.contains(&b'"') {
-            return Ok(Cow::Borrowed(text));
-        }
-        let mut is_second = true;
-        let is_kept = |&byte: &u8| {
-            byte != b'"' || {
-                is_second = !is_second;
-                is_second
-            }
+        let is_quoted = chunk.bytes[first] == b'"';
+        let start = match is_quoted || self.delimiter == b' ' {
+            true => first,
+            false => self.at,
         };
-        Ok(Cow::Owned(text.iter().copied().filter(is_kept).collect()))
+        // With room for one end, the reader stops after one cell.
+        let (_, read, written, ends) =
+            (self.reader).read_record(&chunk.bytes[start..], &mut self.buffer, &mut [0]);
+        if ends == 0 {
+            return Err(chunk.error(start, "a quote is never closed"));
+        }
+        self.end_cell(start + read - 1);
+        let text = &self.buffer[..written];
+        if !is_quoted {
+            return Ok(text.strip_suffix(b"\r").unwrap_or(text));
+        }
+        // The reader forgives stray quotes, which can join one row to the next unnoticed.
+        let raw = &chunk.bytes[start..start + read - 1];
+        let quoted = raw.trim_ascii_end();
+        let text = &text[..written.saturating_sub(raw.len() - quoted.len())];
+        let doubled = text.iter().filter(|&&byte| byte == b'"').count();
+        if !quoted.ends_with(b"\"") || quoted.len() != text.len() + doubled + 2 {
+            let cause =
+                "text follows a closing quote; a quote inside a quoted cell must be doubled";
+            return Err(chunk.error(start, cause));
+        }
+        Ok(text)
     }
 
-    /// The rest of the record's cells.
-    pub fn cells(&mut self) -> Result<Vec<Cow<'b, [u8]>>, Fault> {
-        std::iter::from_fn(|| self.in_record.then(|| self.cell())).collect()
+    /// The rest of the record's cells, trimmed.
+    pub fn cells(&mut self) -> Result<Vec<Vec<u8>>> {
+        let mut cells = Vec::new();
+        while self.in_record {
+            memory::push(&mut cells, self.cell()?.trim_ascii().to_vec())?;
+        }
+        Ok(cells)
     }
 }

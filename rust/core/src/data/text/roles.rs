@@ -1,26 +1,22 @@
-//! What each column of a file is for, and what type it has.
+//! What each column of a file is for, by the parameters and by the model.
 
-use super::cells::Look;
-use super::records::Cursor;
-use super::units::Quantities;
-use super::{Fault, TextFile};
-use crate::data::{ColumnChoice, Label, Labels, Schema};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::TextFile;
+use crate::data::label_index::folded;
+use crate::data::{ColumnChoice, ColumnKind, Labels, Schema};
 use crate::params::Params;
 use crate::{Result, ensure, fail};
-
-/// Rows that settle a column's type, if they show enough of it.
-const SURVEYED_ROWS: usize = 1000;
-/// A wide file is judged by fewer rows.
-const SURVEYED_CELLS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Role {
     Number,
-    Date {
+    Time {
+        kind: ColumnKind,
         day_first: bool,
     },
-    /// With the labels seen in training, which are not missing however they are spelt.
-    Words(Option<Labels>),
+    /// Category labels, with those seen in training.
+    Text(Option<Labels>),
     /// A feature that is not read. It keeps its place, so that the others keep their indices.
     Ignored,
     Label,
@@ -36,8 +32,23 @@ impl Role {
     }
 
     pub fn has_values(&self) -> bool {
-        matches!(self, Self::Number | Self::Date { .. } | Self::Words(_))
+        matches!(self, Self::Number | Self::Time { .. } | Self::Text(_))
     }
+}
+
+/// What is known of a column before looking at it.
+#[derive(Clone)]
+pub(super) enum Expected {
+    Anything,
+    /// Numbers or times, of this kind if the model says.
+    Values(Option<ColumnKind>),
+    /// It is in `categorical_feature`: codes if it has only numbers, and otherwise labels.
+    Categories,
+    /// Bare numbers are these labels' codes, unless some label is a number.
+    Labels {
+        labels: Labels,
+        has_numbers: bool,
+    },
 }
 
 /// The one column that a parameter picks, if it picks any.
@@ -55,19 +66,25 @@ pub(super) fn one_choice(parameter: &str, text: &str) -> Result<Option<ColumnCho
 }
 
 /// Finds a column among `count`, which have these names if the file has a header.
-pub(super) fn find(
+fn find(
     choice: &ColumnChoice,
     parameter: &str,
     names: Option<&[String]>,
     count: usize,
 ) -> Result<usize> {
-    match (choice, names) {
-        (ColumnChoice::Name(name), None) => fail!(
+    let ColumnChoice::Name(name) = choice else {
+        return choice.find_among(&[], count, parameter);
+    };
+    let Some(names) = names else {
+        fail!(
             Parameter,
             "{parameter} names '{name}', but the file has no header; set header=true if it has one"
-        ),
-        (_, names) => choice.find_among(names.unwrap_or_default(), count, parameter),
-    }
+        );
+    };
+    choice.find_among(names, count, parameter).or_else(|error| {
+        let in_another_case = |other: &String| folded(other).eq(folded(name));
+        names.iter().position(in_another_case).ok_or(error)
+    })
 }
 
 /// The features that parameters set aside, by their index with the label left out.
@@ -76,211 +93,176 @@ pub(super) fn set_aside(
     names: Option<&[String]>,
     count: usize,
 ) -> Result<Vec<(usize, Role)>> {
-    let ignored = ColumnChoice::parse_list(&params.ignore_column)
-        .into_iter()
-        .map(|choice| ("ignore_column", choice, Role::Ignored));
-    let weight = one_choice("weight_column", &params.weight_column)?
-        .map(|choice| ("weight_column", choice, Role::Weight));
-    let query = one_choice("group_column", &params.group_column)?
-        .map(|choice| ("group_column", choice, Role::Query));
-    ensure!(
-        weight.is_none()
-            || weight.as_ref().map(|weight| &weight.1) != query.as_ref().map(|query| &query.1),
-        Parameter,
-        "weight_column and group_column are the same column"
-    );
-    let all = ignored.chain(weight).chain(query);
-    all.map(|(parameter, choice, role)| Ok((find(&choice, parameter, names, count)?, role)))
-        .collect()
-}
-
-/// What is known of a column before looking at it.
-#[derive(Clone, Default)]
-pub(super) struct Expectation {
-    /// Whether any word in it makes it a column of labels.
-    pub is_categorical: bool,
-    /// Whether it held numbers in training.
-    pub is_numerical: bool,
-    pub labels: Option<Labels>,
-}
-
-impl Expectation {
-    pub fn from_training(schema: &Schema, feature: usize) -> Self {
-        let labels = schema.labels(feature).cloned();
-        let is_numerical = labels.is_none() && schema.unplaced_labels().is_empty();
-        Self {
-            is_categorical: labels.is_some(),
-            is_numerical,
-            labels,
+    let mut found = Vec::new();
+    for choice in ColumnChoice::parse_list(&params.ignore_column) {
+        found.push((find(&choice, "ignore_column", names, count)?, Role::Ignored));
+    }
+    for (parameter, text, role) in [
+        ("weight_column", &params.weight_column, Role::Weight),
+        ("group_column", &params.group_column, Role::Query),
+    ] {
+        if let Some(choice) = one_choice(parameter, text)? {
+            let feature = find(&choice, parameter, names, count)?;
+            ensure!(
+                found.last() != Some(&(feature, Role::Weight)),
+                Parameter,
+                "weight_column and group_column are the same column"
+            );
+            found.push((feature, role));
         }
     }
+    Ok(found)
 }
 
-/// What the cells of a column have looked like.
-#[derive(Clone, Default)]
-struct Evidence {
-    numbers: usize,
-    /// Those of the numbers that have a decimal point.
-    fractions: usize,
-    dates: usize,
-    formatted: usize,
-    words: usize,
-    /// Those of the words that are a number and a unit.
-    quantities: Quantities,
-    needs_order: bool,
-    not_day_first: bool,
-    not_month_first: bool,
-    /// The line of the first date that could be either.
-    first_ambiguous: Option<usize>,
+/// pandas and R head a saved row index with nothing, and pandas reads that back as `Unnamed: 0`.
+fn is_unnamed(name: &str) -> bool {
+    name.is_empty()
+        || (name.strip_prefix("Unnamed: ")).is_some_and(|rest| rest.parse::<u32>().is_ok())
 }
 
-/// Which decimal marks the file has shown.
-#[derive(Default)]
-struct Marks {
-    point: bool,
-    comma: bool,
-}
-
-impl Evidence {
-    fn add(&mut self, cell: &[u8], marks: &mut Marks, line: impl FnOnce() -> usize) {
-        match Look::of(cell) {
-            Look::Missing => {}
-            Look::Number { has_point } => {
-                self.numbers += 1;
-                self.fractions += usize::from(has_point);
-                marks.point |= has_point;
-            }
-            Look::CommaNumber { is_sure } => {
-                (self.formatted, marks.comma) = (self.formatted + 1, marks.comma || is_sure)
-            }
-            Look::Formatted => self.formatted += 1,
-            Look::Words => {
-                self.words += 1;
-                self.quantities.add(cell);
-            }
-            Look::Date(readings) => {
-                self.dates += 1;
-                self.needs_order |= readings.needs_order;
-                self.not_day_first |= readings.day_first.is_none();
-                self.not_month_first |= readings.month_first.is_none();
-                if readings.day_first != readings.month_first {
-                    self.first_ambiguous.get_or_insert_with(line);
-                }
-            }
-        }
+/// Gives the names that differ from the model's only in letter case the model's spelling.
+pub(super) fn respell(names: &mut [String], schema: &Schema) {
+    let known = FxHashSet::from_iter(schema.names());
+    let present = FxHashSet::from_iter(names.iter().filter_map(|name| known.get(name).copied()));
+    let mut absent = FxHashMap::<String, Option<&String>>::default();
+    for name in known.difference(&present) {
+        let entry = absent.entry(folded(name).collect());
+        entry.and_modify(|only| *only = None).or_insert(Some(name));
     }
-
-    fn role(&self, expected: &Expectation) -> Role {
-        let measured = match self.quantities.are_measurements(self.numbers) {
-            true => self.quantities.count,
-            false => 0,
-        };
-        let values = self.numbers + self.dates + self.formatted + measured;
-        let labels = expected.labels.as_deref().unwrap_or_default();
-        // Dates that were categories in training have their seconds as labels.
-        let labels_are_dates = self.dates > 0
-            && labels
-                .first()
-                .is_some_and(|label| !matches!(label, Label::Text(_)));
-        let is_words = match expected.is_categorical {
-            true => {
-                self.words + self.formatted + self.dates > 0
-                    || labels.iter().any(|label| label.number().is_some())
-            }
-            // Many fractions mean measurements, with an unknown word for the missing ones.
-            false => {
-                self.words - measured > values.max(10 * self.fractions) && !expected.is_numerical
-            }
-        };
-        match () {
-            () if is_words && !labels_are_dates => Role::Words(expected.labels.clone()),
-            () if self.dates > self.numbers => Role::Date {
-                day_first: !self.not_day_first,
-            },
-            () => Role::Number,
-        }
-    }
-
-    fn lacks_order(&self) -> bool {
-        self.needs_order && !self.not_day_first && !self.not_month_first
-    }
-
-    /// Whether later rows could change the column's type.
-    fn is_open(&self, expected: &Expectation, lacks_mark: bool) -> bool {
-        match self.role(expected) {
-            Role::Date { .. } => self.lacks_order(),
-            Role::Number => {
-                lacks_mark
-                    || expected.is_categorical
-                    || self.numbers + self.formatted + self.words == 0
-            }
-            _ => false,
+    for name in names.iter_mut().filter(|name| !known.contains(&**name)) {
+        if let Some(Some(spelling)) = absent.get(&String::from_iter(folded(name))) {
+            name.clone_from(spelling);
         }
     }
 }
 
 impl TextFile {
-    /// Gives a type to each column that has the role `Number` so far, reading only as much of the
-    /// file as that takes. `expected` has an item for every column.
-    pub(super) fn settle_types(&mut self, expected: &[Expectation]) -> Result<()> {
-        let mut evidence = vec![Evidence::default(); self.roles.len()];
-        let mut open: Vec<_> = self
-            .roles
+    pub(super) fn assign_for_training(
+        &mut self,
+        params: &Params,
+        categorical: &[ColumnChoice],
+        schema: Option<&Schema>,
+    ) -> Result<Vec<Expected>> {
+        ensure!(
+            self.roles.len() > 1,
+            Data,
+            "{} has one column, but needs a label and a feature; set delimiter if it has more",
+            self.path.display()
+        );
+        let starts_unnamed =
+            (self.layout.header.as_ref()).is_some_and(|names| is_unnamed(&names[0]));
+        ensure!(
+            !(starts_unnamed && params.label_column.is_empty()),
+            Data,
+            "the first column of {} has no name, so it is probably a row index and not the label; \
+             set label_column",
+            self.path.display()
+        );
+        let label = self.label_column(params)?;
+        self.roles[label] = Role::Label;
+        self.name_features(schema.is_none());
+        let (names, count) = (self.feature_names.clone(), self.roles.len() - 1);
+        let column_of = |feature: usize| feature + usize::from(feature >= label);
+        for (feature, role) in set_aside(params, names.as_deref(), count)? {
+            self.roles[column_of(feature)] = role;
+        }
+        if let Some(schema) = schema {
+            return self.expect(schema);
+        }
+        let mut expected = vec![Expected::Anything; self.roles.len()];
+        for choice in categorical
             .iter()
-            .map(|role| matches!(role, Role::Number | Role::Label | Role::Weight))
-            .collect();
-        let (mut marks, mut rows) = (Marks::default(), 0);
-        let enough = (SURVEYED_CELLS / self.roles.len()).clamp(32, SURVEYED_ROWS);
-        'file: for chunk in self.chunks(1 << 17)? {
-            let chunk = chunk?;
-            let mut cursor = Cursor::new(&chunk.bytes, self.format.syntax);
-            while cursor.next_record(false) {
-                let start = cursor.at;
-                let mut read_record = || -> Result<(), Fault> {
-                    let mut column = 0;
-                    while cursor.in_record {
-                        let cell = cursor.cell()?;
-                        if open.get(column) == Some(&true) {
-                            evidence[column].add(&cell, &mut marks, || chunk.line_at(start));
-                        }
-                        column += 1;
-                    }
-                    Ok(())
-                };
-                read_record().map_err(|fault| chunk.error(&self.path, fault))?;
-                rows += 1;
-                if rows % enough == 0 {
-                    let lacks_mark =
-                        self.format.syntax.separator == b';' && !marks.point && !marks.comma;
-                    for ((open, evidence), expected) in open.iter_mut().zip(&evidence).zip(expected)
-                    {
-                        *open &= evidence.is_open(expected, lacks_mark);
-                    }
-                    if !open.contains(&true) {
-                        break 'file;
-                    }
-                }
+            .chain(&ColumnChoice::parse_list(&params.categorical_feature))
+        {
+            // A name that the file lacks may be one of the given feature names.
+            if let Ok(feature) = find(choice, "categorical_feature", names.as_deref(), count) {
+                expected[column_of(feature)] = Expected::Categories;
             }
         }
-        self.decimal_comma = marks.comma && !marks.point;
-        for column in 0..self.roles.len() {
-            if self.roles[column] != Role::Number {
+        Ok(expected)
+    }
+
+    pub(super) fn assign_for_prediction(
+        &mut self,
+        params: &Params,
+        schema: &Schema,
+    ) -> Result<Vec<Expected>> {
+        let has_known_name =
+            |names: &Vec<String>| schema.features_of(names).iter().any(Option::is_some);
+        let is_by_name =
+            schema.is_named() && self.layout.header.as_ref().is_some_and(has_known_name);
+        if !is_by_name && self.roles.len() > schema.num_features() {
+            let label = self.label_column(params)?;
+            self.roles[label] = Role::UnusedLabel;
+        }
+        self.name_features(false);
+        self.keeps_empty_rows = self.roles.len() == schema.num_features();
+        self.expect(schema)
+    }
+
+    fn label_column(&self, params: &Params) -> Result<usize> {
+        let (names, count) = (self.layout.header.as_deref(), self.roles.len());
+        let choice = one_choice("label_column", &params.label_column)?;
+        choice.map_or(Ok(0), |choice| find(&choice, "label_column", names, count))
+    }
+
+    fn name_features(&mut self, ignores_unnamed: bool) {
+        let Some(header) = &self.layout.header else {
+            return;
+        };
+        let mut names = Vec::new();
+        for (column, (name, role)) in header.iter().zip(&mut self.roles).enumerate() {
+            if !role.is_feature() {
                 continue;
             }
-            let evidence = &evidence[column];
-            self.roles[column] = evidence.role(&expected[column]);
-            if let (Role::Date { .. }, true, Some(line)) = (
-                &self.roles[column],
-                evidence.lacks_order(),
-                evidence.first_ambiguous,
-            ) {
-                let cause = format!(
-                    "the dates in {} could have the day or the month first; write them as 2024-12-31",
-                    self.column_name(column)
-                );
-                return Err(super::at_line(&self.path, line, cause));
+            if ignores_unnamed && is_unnamed(name) {
+                *role = Role::Ignored;
+                let path = self.path.display();
+                (self.warnings).push(format!(
+                    "{path}: column {column} has no name and is ignored"
+                ));
+            }
+            names.push(match name.is_empty() {
+                true => format!("Unnamed: {column}"),
+                false => name.clone(),
+            });
+        }
+        self.feature_names = Some(names.into());
+    }
+
+    /// What training says of each column. Those that it did not use are set to be ignored.
+    fn expect(&mut self, schema: &Schema) -> Result<Vec<Expected>> {
+        let count = schema.num_features();
+        let names = self.feature_names.as_ref().filter(|_| schema.is_named());
+        // With other names, binding goes by position or fails.
+        let by_name = (names.map(|names| schema.features_of(names)))
+            .filter(|found| found.len() != count || found.iter().all(Option::is_some));
+        let mut expected = vec![Expected::Anything; self.roles.len()];
+        let columns = self.roles.iter_mut().zip(&mut expected);
+        for (position, (role, expected)) in
+            columns.filter(|(role, _)| role.is_feature()).enumerate()
+        {
+            let feature = by_name
+                .as_ref()
+                .map_or((position < count).then_some(position), |found| {
+                    found[position]
+                });
+            match feature.map(|feature| (schema.kind(feature), schema.labels(feature))) {
+                _ if *role != Role::Number => {}
+                Some((_, Some(labels))) if !labels.is_empty() => {
+                    let (labels, has_numbers) = (labels.clone(), labels.index()?.has_numbers());
+                    *expected = Expected::Labels {
+                        labels,
+                        has_numbers,
+                    };
+                }
+                Some((kind, None)) if schema.unplaced_labels().is_empty() => {
+                    *expected = Expected::Values(kind.filter(|kind| kind.is_time()));
+                }
+                Some((_, None)) => {}
+                _ => *role = Role::Ignored,
             }
         }
-        Ok(())
+        Ok(expected)
     }
 }

@@ -1,3 +1,5 @@
+use proptest::sample::select;
+
 use super::*;
 use crate::data::Label;
 
@@ -32,6 +34,18 @@ fn outcome(text: impl AsRef<[u8]>, settings: &str) -> String {
     )
 }
 
+/// The features of `text` as a model of `training` sees them, or the error.
+fn prediction(training: &str, text: &str, settings: &str) -> String {
+    let (schema, _) = train(training, "").unwrap();
+    let rows = with_file(text.as_bytes(), |path| {
+        TextFile::for_prediction(path, &Params::of(settings), &schema)?.read()
+    });
+    rows.map_or_else(
+        |error| error.to_string(),
+        |rows| columns(&schema, &rows.table),
+    )
+}
+
 #[test]
 fn every_way_of_saving_gives_the_same_rows() {
     for text in [
@@ -47,6 +61,9 @@ fn every_way_of_saving_gives_the_same_rows() {
         "sep=|\n1|2.5|nan\n0|-3|4\n",
         "# made today\n1  2.5 NaN\n 0 -3   4 \n",
         "y,a,b,\n1,\"2,5\",,\n0,-3,4,\n",
+        "1;2,5;\n0;-3;4\n",
+        "y, a, b\n1, \"2.5\" , none\n0, -3, 4\n",
+        "# y a b\n1 2.5 nan\n0 -3 4\n",
         "# pairs\n1 1:nan 0:2.5 # first\n\n0 0:-3 1:4\r\n",
     ] {
         assert_eq!(
@@ -72,13 +89,21 @@ fn faults_name_their_line_and_cause() {
         ),
         (b"y,a\n1,n.d.\n2,n.d.\n3,0.5\n", "line 2: 'n.d.'"),
         (b"y,a\n1,$2\n3,$4\n", "line 2: '$2'"),
-        (b"y;a\n1;2,500\n3;4,100\n", "decimal mark"),
+        (
+            b"y;a\n1;2,5\n3;4.1\n",
+            "line 2: '2,5' in column 'a' is not a number; its decimal",
+        ),
+        (
+            b"y,a\n1,\"b\n2,\"c\"\n",
+            "line 2: text follows a closing quote",
+        ),
+        (
+            b"y,a\n1,2024-01-01\n2,2024-01-02T00:00Z\n",
+            "line 3: '2024-01-02T00:00Z'",
+        ),
+        (b"Unnamed: 0,y,a\n0,1,2\n1,3,4\n", "row index"),
         (b"y,a\n1,2\n,4\n", "line 3: the label is missing"),
         (b"y,a\n1,2\n2,\"4\n3,5\n", "line 3: a quote is never closed"),
-        (
-            b"y,a\n1,01/01/2020\n2,01/02/2020\n",
-            "line 3: the dates in column 'a' could have",
-        ),
         (
             b"y,a\n1,caf\xe9\n",
             "line 2: the text is not in the UTF-8 encoding",
@@ -96,29 +121,144 @@ fn faults_name_their_line_and_cause() {
 }
 
 #[test]
-fn spaces_separate_whole_numbers_but_not_thousands() {
-    assert_eq!(
-        outcome("1 2 3\n0 4 5.5\n", ""),
-        "[1.0, 0.0] [[2.0, 4.0], [3.0, 5.5]]"
-    );
-    assert!(outcome("1 200\n3 400.5\n", "").contains("has one column"));
+fn two_readings_are_an_error_until_the_setting_decides() {
+    for (text, setting, expected) in [
+        ("1,2|3\n0,4|5\n", "delimiter=|", "[1.2, 0.4] [[3.0, 5.0]]"),
+        ("1,2|3\n0,4|5\n", "delimiter=,", "[1.0, 0.0] [[0.0, 1.0]]"),
+        (
+            "1,5 2,5\n0,5 3,5\n",
+            "delimiter=space",
+            "[1.5, 0.5] [[2.5, 3.5]]",
+        ),
+        (
+            "y;a\n1;2,500\n0;7\n",
+            "decimal=,",
+            "[1.0, 0.0] [[2.5, 7.0]]",
+        ),
+        (
+            "y;a\n1;2,500\n0;7\n",
+            "decimal=.",
+            "[1.0, 0.0] [[2500.0, 7.0]]",
+        ),
+        (
+            "y;a\n1;2.500\n0;7\n",
+            "decimal=comma",
+            "[1.0, 0.0] [[2500.0, 7.0]]",
+        ),
+        (
+            "1\t2.500\n0\t7\n",
+            "decimal=point",
+            "[1.0, 0.0] [[2.5, 7.0]]",
+        ),
+        (
+            "y,a\n1,02/01/1970\n",
+            "date_format=%d/%m/%Y",
+            "[1.0] [[86400.0]]",
+        ),
+        (
+            "y,a\n1,01/02/70\n",
+            "date_format=%m/%d/%y",
+            "[1.0] [[86400.0]]",
+        ),
+        ("0,1,2\n1,5,6\n", "header=true", "[1.0] [[5.0], [6.0]]"),
+        (
+            "0,1,2\n1,5,6\n",
+            "header=false",
+            "[0.0, 1.0] [[1.0, 5.0], [2.0, 6.0]]",
+        ),
+        ("y,2021\n1,5\n", "header=true", "[1.0] [[5.0]]"),
+        (
+            "y,a\n1,n.d.\n0,2.5\n",
+            "na_values=n.d.",
+            "[1.0, 0.0] [[NaN, 2.5]]",
+        ),
+    ] {
+        let (error, name) = (outcome(text, ""), setting.split('=').next().unwrap());
+        assert!(error.contains(&format!(" {name}")), "{text:?}: {error}");
+        assert_eq!(outcome(text, setting), expected, "{text:?}");
+    }
 }
 
 #[test]
-fn a_line_that_numbers_columns_of_fractions_is_a_header() {
-    for (first, row, settings, is_header) in [
-        ("0,1,2,3", "1,2.5,3,4", "", true),
-        ("0;1;2;3", "1;2,5;3;4", "", true),
-        ("y,2021,2022,2023", "1,2.5,3,4", "", true),
-        ("0,1,2,3", "1,2.5,3,4", "header=false", false),
-        ("0,1,2,3", "1,2,3,4", "", false),
-        ("0,1,2,4", "1,2.5,3,4", "", false),
-        ("1,2,3,4", "1,2.5,3,4", "", false),
-        ("0,1", "1,2.5", "", false),
+fn one_reading_needs_no_setting() {
+    for (text, expected) in [
+        (
+            "y,a,tags\n1,2,3;4;5;6\n0,3,4;5;6;7\n",
+            "[1.0, 0.0] [[2.0, 3.0], [0.0, 1.0]]",
+        ),
+        ("1\ta,b\n0\tc,d\n", "[1.0, 0.0] [[0.0, 1.0]]"),
+        ("1 2 3\n0 4 5.5\n", "[1.0, 0.0] [[2.0, 4.0], [3.0, 5.5]]"),
+        ("1,2.500\n0,7\n", "[1.0, 0.0] [[2.5, 7.0]]"),
+        ("1\t2.500\n0\t7.250\n", "[1.0, 0.0] [[2.5, 7.25]]"),
+        ("y;a\n1;2.500\n0;1.234,5\n", "[1.0, 0.0] [[2500.0, 1234.5]]"),
+        (
+            "y,a\n0.5,\"2,500\"\n0,1'000\n",
+            "[0.5, 0.0] [[2500.0, 1000.0]]",
+        ),
+        ("y;a\n1;-1\u{a0}234,5\n", "[1.0] [[-1234.5]]"),
     ] {
-        let text = format!("{first}\n{}", format!("{row}\n").repeat(9));
-        let rows = train(text, settings).unwrap().1.table.num_rows();
-        assert_eq!(rows, 10 - usize::from(is_header), "{first} above {row}");
+        assert_eq!(outcome(text, ""), expected, "{text:?}");
+    }
+}
+
+#[test]
+fn a_given_setting_is_obeyed_even_if_the_file_then_fails() {
+    for (text, setting, message) in [
+        ("y,a\n1,2\n0,3\n", "header=false", "line 1: 'y'"),
+        ("1,2\n0,3\n", "delimiter=;", "has one column"),
+        ("y;a\n1;2.5\n", "decimal=,", "line 2: '2.5'"),
+        ("y,a\n1,NA\n0,2\n", "na_values=-999", "line 2: 'NA'"),
+        (
+            "y,a\n1,01/02/2020\n0,01/31/2020\n",
+            "date_format=%d/%m/%Y",
+            "line 3",
+        ),
+    ] {
+        let outcome = outcome(text, setting);
+        assert!(outcome.contains(message), "{outcome}");
+    }
+}
+
+#[test]
+fn na_values_replace_the_usual_words_and_match_any_spelling_of_a_number() {
+    let expected = "[1.0, 0.0] [[NaN, 2.0], [0.0, NaN]]";
+    assert_eq!(
+        outcome("y,a,b\n1,-9.0,NA\n0,2,x\n", "na_values=-9,x"),
+        expected
+    );
+    assert_eq!(
+        outcome("1 0:-9\n0 0:2\n", "na_values=-9"),
+        "[1.0, 0.0] [[NaN, 2.0]]"
+    );
+}
+
+#[test]
+fn words_that_only_resemble_missing_are_labels() {
+    let text = "y,a\n1,none\n1,None\n1,Na\n1,Fe\n1,NA\n1,\n";
+    assert!(outcome(text, "").ends_with("[[3.0, 2.0, 1.0, 0.0, NaN, NaN]]"));
+}
+
+#[test]
+fn every_spelling_of_a_date_gives_the_same_seconds() {
+    for date in [
+        "2020-02-29",
+        "2020-2-29",
+        "2020/2/29",
+        "29.02.2020",
+        "29/02/2020 00:00",
+        "2/29/2020 12:00:00 AM",
+        "29 Feb 2020",
+        "29-FEB-2020",
+        "February 29, 2020",
+        "2020-02-29T05:30:00+05:30",
+        "2020/02/28 23:00:00.000 -0100",
+        "29.02.2020 00:00:00 UTC",
+    ] {
+        assert_eq!(
+            outcome(format!("y;a\n1;{date}\n"), ""),
+            "[1.0] [[1582934400.0]]",
+            "{date}"
+        );
     }
 }
 
@@ -142,7 +282,7 @@ fn words_become_labels_and_dates_seconds() {
 #[test]
 fn measurements_with_a_unit_are_refused_but_numbered_labels_are_not() {
     let file = |cell: fn(usize) -> String| {
-        String::from_iter((0..40).map(|row| format!("{row};{}\n", cell(row))))
+        String::from_iter((0..40).map(|row| format!("{row}\t{}\n", cell(row))))
     };
     let measurements: [fn(usize) -> String; 4] = [
         |row| format!("{row} kg"),
@@ -161,7 +301,7 @@ fn measurements_with_a_unit_are_refused_but_numbered_labels_are_not() {
     let labels: [fn(usize) -> String; 3] = [
         |row| format!("{} months", 36 + row % 2 * 24),
         |row| format!("{row}A"),
-        |row| format!("{row}{}", ["st", "nd", "rd", "th"][row % 4]),
+        |row| format!("1.2.{row}"),
     ];
     for text in labels.map(file) {
         assert!(train(text, "").unwrap().0.labels(0).is_some());
@@ -214,58 +354,53 @@ fn columns_can_be_set_aside() {
 
 #[test]
 fn prediction_reads_files_with_or_without_labels() {
-    let (schema, _) = train("y,a,kind\n1,2,x\n1,2,7\n1,2,z\n", "").unwrap();
     for text in [
         "5,7\n,\n",
         "1,5,7\n0,,new\n",
         "kind,note,a\n7,$1,5\nnew,,\n",
+        "KIND,A\n7,5\nnew,\n",
+        "# kind a\n7 5\nnew nan\n",
     ] {
-        let rows = with_file(text.as_bytes(), |path| {
-            TextFile::for_prediction(path, &Params::of(""), &schema)?.read()
-        });
-        assert_eq!(
-            columns(&schema, &rows.unwrap().table),
-            "[[5.0, NaN], [0.0, NaN]]",
-            "{text:?}"
-        );
+        let features = prediction("y,a,kind\n1,2,x\n1,2,7\n1,2,z\n", text, "");
+        assert_eq!(features, "[[5.0, NaN], [0.0, NaN]]", "{text:?}");
     }
 }
 
-const TOKENS: [&str; 24] = [
-    ",",
-    ",",
-    "\n",
-    "\n",
-    "1",
-    "2.5",
-    "\"",
-    ";",
-    "\t",
-    " ",
-    "\r",
-    "a",
-    "é",
-    ":",
-    "qid:",
-    "#",
-    "NA",
-    "-",
-    "|",
-    "\u{feff}",
-    "01/02/2020",
-    "13",
-    "1e999",
-    " Feb ",
+#[test]
+fn a_blank_line_is_a_row_when_there_is_one_column() {
+    for text in ["a\n\n1\n\n2\n", "\r\n1\r\n\r\n2", "a\n\"\"\n1\n\"\"\n2\n"] {
+        assert_eq!(prediction("y,a\n1,2\n", text, ""), "[[NaN, 1.0, NaN, 2.0]]");
+    }
+    assert_eq!(prediction("y,a\n1,b c\n", "b c\nb c\n", ""), "[[0.0, 0.0]]");
+    assert_eq!(
+        prediction("y,a\n1,2\n", "a\n1,5\n2,5\n", ""),
+        "[[1.5, 2.5]]"
+    );
+}
+
+/// Separated by `~`.
+const TOKENS: &str =
+    ",~,~\n~\n~1~2.5~\"~;~\t~ ~\r~a~é~:~qid:~#~NA~-~|~\u{feff}~01/02/2020~13~1e999~ Feb ~.000";
+const SETTINGS: [&str; 6] = [
+    "",
+    "header=true",
+    "header=false",
+    "delimiter=space",
+    "decimal=,",
+    "na_values=1,a",
 ];
 
 proptest::proptest! {
     #[test]
-    fn no_text_panics(tokens in proptest::collection::vec(proptest::sample::select(&TOKENS[..]), 0..40), header: bool) {
-        let (text, settings) = (tokens.concat(), format!("header={header}"));
-        if let Ok((_, rows)) = train(&text, &settings) {
+    fn no_text_panics(
+        tokens in proptest::collection::vec(select(Vec::from_iter(TOKENS.split('~'))), 0..40),
+        settings in select(&SETTINGS[..]),
+    ) {
+        let text = tokens.concat();
+        if let Ok((_, rows)) = train(&text, settings) {
             assert_eq!(rows.extras.label.len(), rows.table.num_rows());
         }
         let schema = Schema::named(vec!["a".into(), "1".into()], crate::data::NameOrigin::Columns).unwrap();
-        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &Params::of(&settings), &schema)?.read());
+        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &Params::of(settings), &schema)?.read());
     }
 }
