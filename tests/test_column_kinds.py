@@ -70,6 +70,7 @@ CONVERTED = {
     "labels with padding": (FRUIT, np.char.center(FRUIT, 9)),
     "padded labels without": (np.char.ljust(FRUIT, 9), FRUIT),
     "accents in two forms": (np.char.add(FRUIT, "\u00e9"), np.char.add(FRUIT, "e\u0301")),
+    "labels from numbers": (pd.Categorical(5 - LEVEL), 5 - LEVEL),
     "labels from singles": (pd.Categorical(LEVEL / 7), np.float32(LEVEL / 7)),
     "single labels from doubles": (pd.Categorical(np.float32(LEVEL / 7)), LEVEL / 7),
     "digits from decimals": (LEVEL.astype(str), (LEVEL * 1.0).astype(str)),
@@ -122,7 +123,9 @@ def test_another_kind_is_refused_by_name(trained, given):
             use()
 
 
-@pytest.mark.parametrize("name", ["dates from text", "months from text", "labels in capitals"])
+@pytest.mark.parametrize(
+    "name", ["dates from text", "months from text", "labels in capitals", "labels from numbers"]
+)
 def test_xgboost_converts_too(name, tmp_path):
     trained, given = map(frame, CONVERTED[name])
     params = {"eta": 1, "lambda": 0}
@@ -138,7 +141,7 @@ def test_xgboost_converts_too(name, tmp_path):
 def test_a_matrix_does_not_say_how_it_counts_time():
     model = fit(frame(DAYS))
     assert_right(model.predict(frame(DAYS).to_numpy()))
-    with pytest.raises(lgb.LightGBMError, match="column 'x' holds numbers"):
+    with pytest.raises(lgb.LightGBMError, match="column 'x' holds a matrix's numbers"):
         model.predict(frame(LEVEL).to_numpy())
 
 

@@ -1,8 +1,9 @@
-"""Under any limit on memory, work that grows with the features or the trees ends in MemoryError.
+"""Under any limit on memory, work that grows with features, trees or labels ends in MemoryError.
 
 rust/core/tests/allocations.rs covers what grows with the rows.
 """
 
+import functools
 import os
 import pickle
 import re
@@ -12,11 +13,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 
 import leafwise as lgb
 import leafwise.xgboost as xgb
+from leafwise.batches import BatchDataset
 
 FEATURES = 200_000
 PARAMS = {"min_data_in_leaf": 1, "min_data_in_bin": 1, "num_threads": 1, "verbosity": -1}
@@ -64,6 +68,36 @@ def tall_jobs():
     }
 
 
+def label_jobs():
+    ids = [f"customer {number}" for number in range(60_000)]
+    y, capitals = np.arange(len(ids)) % 2, {"id": [each.upper() for each in ids]}
+    tables = {
+        "objects": {"id": ids},
+        "categories": pd.DataFrame({"id": pd.Categorical(ids, pd.Index(ids, dtype=object))}),
+        "strings": pa.table({"id": ids}),
+        "a dictionary": pa.table({"id": pa.array(ids).dictionary_encode()}),
+    }
+
+    def binned(table):
+        return lgb.Dataset(table, y, params=PARAMS).construct()
+
+    data = binned({"id": ids})
+    model, theirs = lgb.train(PARAMS, data, 1), xgb.train({}, xgb.DMatrix({"id": ids}, y), 0)
+    text, pickled, raw = model.model_to_string(), pickle.dumps(data), theirs.save_raw("ubj")
+    return {
+        **{f"binning {name}": functools.partial(binned, table) for name, table in tables.items()},
+        "binning batches": BatchDataset([({"id": ids}, y)] * 2, params=PARAMS).construct,
+        "loading data": lambda: pickle.loads(pickled),
+        "predicting": lambda: model.predict(capitals, num_threads=1),
+        "continuing": lambda: lgb.train(PARAMS, lgb.Dataset(capitals, y), 1, init_model=model),
+        "listing": lambda: model.pandas_categorical,
+        "saving": model.model_to_string,
+        "loading": lambda: lgb.Booster(model_str=text),
+        "saving JSON": lambda: theirs.save_raw("json"),
+        "loading UBJSON": lambda: xgb.Booster(model_file=raw),
+    }
+
+
 def outcome(job, headroom):
     """0 if the job ends in a child with this many more bytes, 1 for MemoryError, else its fate."""
     import resource
@@ -93,7 +127,7 @@ def squeeze(jobs):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads and limits a Linux address space")
-@pytest.mark.parametrize("jobs", ["wide_jobs", "tall_jobs"])
+@pytest.mark.parametrize("jobs", ["wide_jobs", "tall_jobs", "label_jobs"])
 def test_running_out_of_memory_is_an_error(jobs):
     # Without these, freed memory would stay with the process and add to each child's headroom.
     environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "0"}

@@ -10,8 +10,9 @@
 #'
 #' Factor and character columns are categorical, and are matched by label from then on: a label
 #' that training never saw counts as missing. An ordered factor is split by rank. Logical and
-#' `integer64` columns are numbers. `Date`, `POSIXct` and `difftime` columns are seconds. `NA` is
-#' missing in every type.
+#' `integer64` columns are numbers. `Date`, `POSIXct` and `difftime` columns are seconds, and so is
+#' text that spells them in ISO form. The model records each column's kind, and refuses another in
+#' later data unless the conversion is certain. `NA` is missing in every type.
 #'
 #' @param data The features: a matrix, a data frame, a sparse matrix, or the name of a CSV, TSV or
 #'   LibSVM file or of one that [lgb.Dataset.save()] wrote.

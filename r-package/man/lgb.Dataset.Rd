@@ -56,8 +56,9 @@ where they lie, with no copy. Other classes of the Matrix package are converted 
 
 Factor and character columns are categorical, and are matched by label from then on: a label
 that training never saw counts as missing. An ordered factor is split by rank. Logical and
-\code{integer64} columns are numbers. \code{Date}, \code{POSIXct} and \code{difftime} columns are seconds. \code{NA} is
-missing in every type.
+\code{integer64} columns are numbers. \code{Date}, \code{POSIXct} and \code{difftime} columns are seconds, and so is
+text that spells them in ISO form. The model records each column's kind, and refuses another in
+later data unless the conversion is certain. \code{NA} is missing in every type.
 }
 
 \examples{

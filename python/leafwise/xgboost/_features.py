@@ -25,6 +25,8 @@ class Features:
     labels: dict[int, list[Any]] = field(default_factory=dict)
     # The kind of each column that holds neither numbers nor plain labels. Times are in seconds.
     kinds: dict[int, str] = field(default_factory=dict)
+    # A frame's numbers are labels to a categorical feature, where those of a matrix are codes.
+    is_frame: bool = False
 
     @classmethod
     def of(cls, table: _native.Table, is_sparse: bool, missing: float, threads: int) -> Features:
@@ -33,7 +35,8 @@ class Features:
             return cls(table.shape[1], values, starts, columns)
         cells, by_row, labels, kinds = _native.single_precision(table, missing, threads)
         values = cells.reshape(table.shape, order="C" if by_row else "F")
-        return cls(table.shape[1], values, labels=dict(labels), kinds=dict(kinds))
+        is_frame = table.names is not None
+        return cls(table.shape[1], values, None, None, dict(labels), dict(kinds), is_frame)
 
     @property
     def height(self) -> int:
@@ -52,6 +55,8 @@ class Features:
                 converted = _native.Labels(labels, self.kinds.get(column))
                 sources[column] = ("category", self.values[:, column], converted, False)
             table = _native.Table.frame(sources)
+        elif self.is_frame:
+            table = _native.Table.frame([self.values.T])
         else:
             table = _native.Table.dense(self.values)
         return _native.with_absent_missing(table, names)
@@ -92,7 +97,7 @@ def stacked(parts: Sequence[Features]) -> Features:
             old = np.nan_to_num(part.values[:, column], nan=-1).astype(np.intp)
             recoded.append(np.array([*new, np.nan], np.float32)[old])
         cells[:, column], labels[column] = np.concatenate(recoded), list(codes)
-    return Features(first.width, cells, labels=labels, kinds=first.kinds)
+    return replace(first, values=cells, labels=labels)
 
 
 def table_of(data: Any, threads: int) -> _native.Table:

@@ -47,12 +47,12 @@ test_that("dates, times and durations agree whatever their unit", {
   model <- fit_on(data.frame(when = .Date(days)), sin(days / 40))
   expected <- predict(model, data.frame(when = .Date(days)))
   expect_gt(cor(expected, sin(days / 40)), 0.95)
-  for (when in list(
-    data.table::as.IDate(.Date(days)), .POSIXct(days * 86400, "Asia/Tokyo"),
-    as.difftime(days * 24, units = "hours")
-  )) {
+  for (when in list(data.table::as.IDate(.Date(days)), .POSIXct(days * 86400, "UTC"))) {
     expect_identical(predict(model, data.frame(when)), expected)
   }
+  model <- fit_on(data.frame(wait = as.difftime(days, units = "days")), sin(days / 40))
+  hours <- data.frame(wait = as.difftime(days * 24, units = "hours"))
+  expect_identical(predict(model, hours), expected)
 })
 
 test_that("categories are matched by label, in any encoding", {

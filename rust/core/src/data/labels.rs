@@ -1,5 +1,6 @@
 //! Category labels, and lists of them that grow without aborting when memory runs out.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::BuildHasher;
@@ -83,9 +84,24 @@ impl NumberKey {
     }
 }
 
+/// Small allocations would take the last of the memory, and leave none to report that with. So
+/// after every so many bytes of labels, this fails unless a good deal more could be allocated.
+fn leave_memory_free(text_bytes: usize) -> Result<()> {
+    const BYTES_BETWEEN_CHECKS: usize = 1 << 18;
+    const ALLOCATOR_OVERHEAD: usize = 32;
+    thread_local!(static UNCHECKED: Cell<usize> = const { Cell::new(0) });
+    let bytes = UNCHECKED.get() + text_bytes + ALLOCATOR_OVERHEAD;
+    UNCHECKED.set(bytes % BYTES_BETWEEN_CHECKS);
+    match bytes < BYTES_BETWEEN_CHECKS {
+        true => Ok(()),
+        false => memory::expect(8, BYTES_BETWEEN_CHECKS),
+    }
+}
+
 impl Label {
     /// A text label. Bytes that are not UTF-8 are replaced.
     pub fn text(bytes: &[u8]) -> Result<Self> {
+        leave_memory_free(bytes.len())?;
         let text = String::from_utf8(memory::copied(bytes)?);
         Ok(Self::Text(
             text.unwrap_or_else(|_| String::from_utf8_lossy(bytes).into()),

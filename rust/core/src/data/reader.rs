@@ -118,15 +118,30 @@ impl<'t> Reader<'t> {
         Ok(recodes)
     }
 
-    /// A matrix does not say in which unit its numbers count time.
+    /// A matrix does not say in which unit its numbers count time. If it has names, as R's
+    /// `data.matrix()` does, neither does it say how they stand for categories.
     fn check_matrix(&self, schema: &Schema) -> Result<()> {
-        for &(feature, kind) in schema.special_kinds() {
-            let has_value = |row| !self.get(row, feature).is_nan();
-            if kind.is_time()
-                && schema.labels(feature).is_none()
-                && (0..self.num_rows()).any(has_value)
-            {
-                return Err(wrong_kind(schema, feature, ColumnKind::Number));
+        let may_hold_labels =
+            self.table.names().is_some() && !self.table.from_file && schema.has_kinds();
+        let labelled = schema
+            .labelled_features()
+            .iter()
+            .filter(|_| may_hold_labels);
+        let times = schema
+            .special_kinds()
+            .iter()
+            .filter(|entry| entry.1.is_time());
+        let unclear = (times
+            .map(|entry| entry.0)
+            .filter(|&feature| schema.labels(feature).is_none()))
+        .chain(
+            labelled
+                .map(|entry| entry.0)
+                .filter(|&feature| !schema.is_ignored(feature)),
+        );
+        for feature in unclear {
+            if (0..self.num_rows()).any(|row| !self.get(row, feature).is_nan()) {
+                return Err(wrong_kind(schema, feature, "a matrix's numbers"));
             }
         }
         Ok(())

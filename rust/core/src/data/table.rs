@@ -209,9 +209,10 @@ impl<'a> Table<'a> {
         Ok(self)
     }
 
-    /// Makes the cells that a sparse table does not store missing rather than zero, as XGBoost has
-    /// them.
+    /// Reads a matrix as XGBoost does: the cells that a sparse one does not store are missing rather
+    /// than zero, and its numbers are category codes even if it has names.
     pub fn with_absent_missing(mut self) -> Self {
+        self.from_file |= !matches!(self.layout, Layout::Frame(_));
         if let Layout::Csr(cells) | Layout::Csc(cells) = &mut self.layout {
             cells.absent = f64::NAN;
         }

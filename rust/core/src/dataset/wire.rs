@@ -228,7 +228,7 @@ impl<'b> Input<'b> {
             0 => self.flag().map(Label::Bool),
             1 => self.value().map(Label::Int),
             2 => self.value().map(Label::Float),
-            3 => self.text().map(Label::Text),
+            3 => (self.count().and_then(|len| self.take(len))).and_then(Label::text),
             kind => fail!(Data, "it has a label of the unknown kind {kind}"),
         };
         Labels::try_collect((0..count).map(label))

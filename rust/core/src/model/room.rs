@@ -5,6 +5,7 @@
 //! `tests/test_memory_limits.py` runs such work under a limit on memory.
 
 use super::{Model, Tree};
+use crate::data::Labels;
 use crate::{Result, memory};
 
 /// For each byte of a file that is read: under 5, or 7.9 for XGBoost's JSON of many features.
@@ -18,6 +19,8 @@ const LEAVES_PER_HEADER: usize = 4;
 pub(crate) struct Footprint {
     per_leaf: usize,
     per_feature: usize,
+    /// For each byte that category labels take, if the work writes them.
+    per_label_byte: usize,
 }
 
 impl Footprint {
@@ -27,12 +30,12 @@ impl Footprint {
     /// A copy, beside the flat form of the trees being converted: at worst, all of them.
     pub(super) const ROUNDED_COPY: Self = Self::new(256, 96);
     /// Each tree's text and then all of it joined: 241 a leaf. Names and ranges: 156 a feature.
-    pub(super) const TEXT: Self = Self::new(384, 192);
+    pub(super) const TEXT: Self = Self::new(384, 192).with_labels(4);
     /// One growing text, with a key for every number: 812 a leaf and 252 a feature.
-    pub(super) const JSON_DUMP: Self = Self::new(1024, 256);
+    pub(super) const JSON_DUMP: Self = Self::new(1024, 256).with_labels(4);
     /// The document and its encoding: 398 a leaf, or 704 with categories. A feature may have a
     /// name and a type.
-    pub(super) const XGBOOST_FILE: Self = Self::new(768, 96);
+    pub(super) const XGBOOST_FILE: Self = Self::new(768, 96).with_labels(24);
     /// JSON with statistics: 394 a leaf. The caller already holds the features' names.
     pub(super) const XGBOOST_DUMP: Self = Self::new(512, 0);
     /// The splits on bytes, their encoder and the routers: 79 a leaf. Little grows with features.
@@ -44,6 +47,14 @@ impl Footprint {
         Self {
             per_leaf,
             per_feature,
+            per_label_byte: 0,
+        }
+    }
+
+    const fn with_labels(self, per_label_byte: usize) -> Self {
+        Self {
+            per_label_byte,
+            ..self
         }
     }
 }
@@ -58,9 +69,12 @@ impl Model {
         let size = |tree: &Tree| tree.num_leaves() + LEAVES_PER_HEADER;
         let leaves: usize = trees.into_iter().map(size).sum();
         let features = self.num_features();
-        memory::expect(
-            1,
-            leaves * footprint.per_leaf + features * footprint.per_feature,
-        )
+        let mut bytes = leaves * footprint.per_leaf + features * footprint.per_feature;
+        if footprint.per_label_byte > 0 {
+            let placed = self.schema.labelled_features().iter().map(|entry| &entry.1);
+            let lists = placed.chain(self.schema.unplaced_labels());
+            bytes += footprint.per_label_byte * lists.map(Labels::size_in_bytes).sum::<usize>();
+        }
+        memory::expect(1, bytes)
     }
 }

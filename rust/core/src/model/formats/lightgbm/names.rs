@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::data::{Label, Labels, NameOrigin, Schema};
 use crate::model::formats::json;
-use crate::{Result, fail};
+use crate::{Result, fail, memory};
 
 fn is_unsafe(character: char) -> bool {
     character.is_whitespace() || character.is_control() || "\"\\,:[]{}=".contains(character)
@@ -58,6 +58,11 @@ fn write_label(out: &mut String, label: &Label) {
 
 /// `None` for `null`: the model was not trained on a frame.
 pub fn read_labels(text: &[u8]) -> Result<Option<Vec<Labels>>> {
+    // Each label is a `Value` in a growing list before it is a `Label`.
+    memory::expect(
+        memchr::memchr_iter(b',', text).count(),
+        4 * size_of::<Value>(),
+    )?;
     let lists: Option<Vec<Vec<Value>>> = match serde_json::from_slice(&json::standard(text)) {
         Ok(lists) => lists,
         Err(cause) => fail!(

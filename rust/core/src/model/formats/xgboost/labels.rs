@@ -2,7 +2,7 @@
 
 use super::document::{Document, Width, map};
 use crate::data::{Label, Labels, Schema};
-use crate::{Error, Result, ensure, fail};
+use crate::{Error, Result, ensure, fail, memory};
 
 /// XGBoost's code for 64-bit integer labels.
 const INT64: i64 = 15;
@@ -87,6 +87,8 @@ pub fn read(cats: &Document, may_be_garbled: bool, schema: &mut Schema) -> Resul
     );
     for (feature, column) in columns.iter().enumerate() {
         let values = column.integer_list("values")?;
+        let count = column.integer_list("offsets").unwrap_or(values).len();
+        memory::expect(1, count * 4 * size_of::<Label>() + values.len())?;
         let labels = match column.find("offsets") {
             None => values.iter().copied().map(Label::Int).collect(),
             Some(_) => {
