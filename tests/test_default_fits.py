@@ -20,7 +20,7 @@ BINARY = [X[:, 0] > 0, FEW]
 GRADES = [np.digitize(X[:, 0], [-0.5, 0.5]), 2 * FEW]
 TIMES = [np.where(DAYS < 180, DAYS, -180), 1 + (X[:, 0] > 0), 1e13 * np.exp(X[:, 0])]
 LABELS = {
-    "l2 l1 huber fair pseudo_huber quantile": REAL,
+    "l2 l1 huber fair pseudo_huber quantile expectile": REAL,
     "mape squared_log_error poisson gamma tweedie": POSITIVE,
     "binary logitraw hinge xentropy xentlambda rank_map": BINARY,
     "multiclass multiclassova lambdarank rank_xendcg rank_ndcg rank_pairwise": GRADES,
@@ -41,8 +41,8 @@ def train_lightgbm_way(params, y, rounds, **fields):
 def train_xgboost_way(params, y, rounds, **fields):
     if params["objective"] == "aft":
         fields = {"label_lower_bound": abs(y), "label_upper_bound": np.where(y < 0, np.inf, y)}
-    if params["objective"] == "quantile":
-        params = params | {"quantile_alpha": 0.9}
+    if params["objective"] in ("quantile", "expectile"):
+        params = params | {f"{params['objective']}_alpha": [0.1, 0.5, 0.9]}
     data, history = xgb.DMatrix(X, y, **fields), {}
     options = {"evals": [(data, "training")], "evals_result": history, "verbose_eval": False}
     booster = xgb.train(params | {"nthread": 1}, data, rounds, **options)

@@ -1,5 +1,6 @@
 """Rows of weight zero lend no label, and weighted percentiles are true ones."""
 
+import lightgbm
 import numpy as np
 import pytest
 
@@ -19,6 +20,7 @@ CASES = [
     {"objective": "l2", "linear_tree": True},
     {"objective": "huber", "alpha": 0.01},
     {"objective": "quantile", "alpha": [0.05, 0.5, 0.95]},
+    {"objective": "expectile", "alpha": [0.1, 0.9]},
     {"objective": "gamma", "metric": "poisson-nloglik,gamma-nloglik,gamma-deviance"},
     {"objective": "binary", "is_unbalance": True, "metric": BINARY},
     *({"objective": name} for name in ("logitraw", "hinge", "xentropy", "xentlambda")),
@@ -140,3 +142,32 @@ def test_a_leaf_minimises_its_weighted_pinball_loss(level, dialect, scale, rng):
 def test_a_median_does_not_depend_on_the_scale_of_the_weights(weight, median, scale):
     data = leafwise.Dataset(np.zeros((4, 1)), [1, 2, 4, 8], weight=scale * np.array(weight))
     assert leafwise.train(QUIET | {"objective": "l1"}, data, 1).predict([[0]]) == [median]
+
+
+@pytest.mark.parametrize("outlier", [0, 1e8])
+def test_l1_fits_a_few_heavy_rows_no_worse_than_lightgbm(outlier, rng):
+    X = rng.normal(size=(3000, 4))
+    y = 3 * X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=3000)
+    weight = np.where(np.arange(3000) % 100 == 0, 1e4, 1)
+    is_outlier = np.arange(3000) % 700 == 0
+
+    def loss(library):
+        params = {"objective": "l1", "verbosity": -1, "num_threads": 1}
+        data = library.Dataset(X, y + outlier * is_outlier, weight=weight)
+        errors = np.abs(library.train(params, data, 80).predict(X) - y)
+        return (
+            np.average(errors, weights=weight * ~is_outlier) if not outlier else np.median(errors)
+        )
+
+    assert loss(leafwise) < loss(lightgbm)
+
+
+def test_balanced_class_weights_count_no_row_of_weight_zero(rng):
+    X, y = problem("binary", rng)
+    kept = rng.random(ROWS) < 0.7
+
+    def predict(filler):
+        model = leafwise.LGBMClassifier(class_weight="balanced", n_estimators=3)
+        return model.fit(X, np.where(kept, y, filler), sample_weight=kept).predict_proba(X)
+
+    np.testing.assert_array_equal(predict(0), predict(1))

@@ -79,7 +79,10 @@ def test_each_library_loads_the_others_models(frame, tmp_path, kind, extension, 
     other = X.assign(colour=X["colour"].cat.set_categories(list("fedcba")))
     for options in ({}, {"output_margin": True}, {"iteration_range": (1, 3)}):
         expected = model.predict(matrix(writer, X), **options)
-        assert_close(loaded.predict(matrix(reader, other), **options), expected)
+        predicted = loaded.predict(matrix(reader, other), **options)
+        if kind == "quantiles" and "output_margin" not in options:
+            predicted, expected = np.sort(predicted), np.sort(expected)  # As from XGBoost 3.4 on.
+        assert_close(predicted, expected)
     assert loaded.attributes() == {"note": "a = b"}
     assert (loaded.feature_names, loaded.feature_types) == (list(X), model.feature_types)
 

@@ -184,22 +184,32 @@ interaction_array <- function(booster, values, rows) {
   with_dimnames(values, list(rows, names, names, output_names(booster))[kept])
 }
 
+has_probabilities <- function(link) {
+  (link$classifies && link$objective != "hinge") || startsWith(link$objective, "cross_entropy")
+}
+
+as_probabilities <- function(link, values) {
+  values[] <- checked(.Call(wrap__predict_probabilities, link$objective, values))
+  values
+}
+
 likeliest_classes <- function(booster, values, rows) {
   link <- booster_link(booster)
   levels <- state_of(booster)$classes
   if (link$objective == "custom") {
     warn("a model with a custom objective cannot tell classes; these are its raw scores")
   }
-  if (!link$classifies && (is.null(levels) || link$objective != "cross_entropy")) {
+  if (!link$classifies && (is.null(levels) || !has_probabilities(link))) {
     return(shaped_scores(booster, values, rows))
   }
+  values <- as_probabilities(link, values)
   if (!link$multiclass && ncol(values) > 1L) {
     return(with_dimnames((values > 0.5) + 0L, list(rows, output_names(booster))))
   }
   classes <- if (link$multiclass) {
     max.col(values, ties.method = "first") - 1L
   } else {
-    as.integer(values > if (link$objective == "logitraw") 0 else 0.5)
+    as.integer(values > 0.5)
   }
   if (is.null(levels)) {
     return(classes)
@@ -209,9 +219,10 @@ likeliest_classes <- function(booster, values, rows) {
 
 class_probabilities <- function(booster, values, rows) {
   link <- booster_link(booster)
-  if (!link$multiclass && !link$objective %in% c("binary", "cross_entropy")) {
+  if (!has_probabilities(link)) {
     fail("type = \"prob\" needs a model of class probabilities, not of ", link$objective)
   }
+  values <- as_probabilities(link, values)
   if (ncol(values) > 1L) {
     return(shaped_scores(booster, values, rows))
   }

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _log
 from ._base import ClassifierMixin
-from ._labels import find_classes
+from ._labels import find_classes, probabilities
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
@@ -173,15 +173,15 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
                 "probabilities: convert the result of decision_function yourself"
             )
             return output
-        return np.column_stack((1 - output, output)) if output.ndim == 1 else output
+        return probabilities(self._fitted_booster()._model().objective(), output)
 
-    def _likeliest(self, probabilities: NDArray[Any]) -> NDArray[Any]:
+    def _likeliest(self, shares: NDArray[Any]) -> NDArray[Any]:
         if callable(self._objective):
-            return probabilities
+            return shares
         if self._target_dtype is not None:
-            return (probabilities > 0.5).astype(self._target_dtype)
+            return (shares > 0.5).astype(self._target_dtype)
         # A fit to one class still gives two columns.
-        return np.asarray(self.classes_.take(probabilities.argmax(axis=1), mode="clip"))
+        return np.asarray(self.classes_.take(shares.argmax(axis=1), mode="clip"))
 
     def _find_classes(self, y: NDArray[Any]) -> NDArray[Any]:
         return find_classes(y)

@@ -1,4 +1,4 @@
-"""Class labels of any type as the codes that the core learns, and weights by class."""
+"""Class labels of any type as the codes that the core learns, weights by class, and probabilities."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _native
 from ._inputs import as_numbers
 
 _WHOLE = (int, np.integer, np.bool_)
@@ -61,6 +62,13 @@ def encode(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
             "which is not among the classes of the training data."
         )
     return codes
+
+
+def probabilities(objective: str, predictions: NDArray[Any]) -> NDArray[Any]:
+    """A column of probabilities for each class or label, from an objective's predictions."""
+    flat = _native.probabilities(objective, predictions.astype(np.float64, copy=False).ravel())
+    values = flat.astype(predictions.dtype, copy=False).reshape(predictions.shape)
+    return np.column_stack((1 - values, values)) if values.ndim == 1 else values
 
 
 def class_weights(class_weight: Any, y: NDArray[Any]) -> NDArray[np.float64]:

@@ -40,8 +40,10 @@ class Rows:
         weight = as_weights(sample_weight, len(y))
         check_lengths(X, y=y, sample_weight=weight)
         if class_weight is not None:
-            by_class = class_weights(class_weight, y)
-            weight = by_class if weight is None else weight * by_class
+            weight = np.ones(len(y)) if weight is None else weight.copy()
+            # A row of weight zero must not count towards its class's size.
+            kept = weight != 0
+            weight[kept] *= class_weights(class_weight, y[kept]) if kept.any() else 1
         return cls(X, label, weight, init_score, group)
 
     def add_nothing_to(self, other: Rows) -> bool:

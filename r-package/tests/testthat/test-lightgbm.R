@@ -55,3 +55,21 @@ test_that("each package reads the other's models", {
   expect_equal(lgb.importance(theirs), lgb.importance(ours), tolerance = 1e-5)
   expect_error(lgb.train(list(), lightgbm::lgb.Dataset(base$x)), "leafwise::lgb.Dataset")
 })
+
+test_that("log odds and rates become probabilities and classes", {
+  x <- as.matrix(iris[1:4])
+  y <- factor(iris$Species == "virginica")
+  for (objective in c("logitraw", "cross_entropy_lambda")) {
+    model <- lightgbm(x, y, objective = objective, nrounds = 10L, verbose = -1L)
+    expected <- stats::plogis(predict(model, x, type = "raw"))
+    expect_equal(unname(predict(model, x, type = "prob")[, 2L]), expected)
+    expect_identical(predict(model, x, type = "class") == "TRUE", expected > 0.5)
+  }
+})
+
+test_that("several expectiles come in ascending columns", {
+  data <- lgb.Dataset(as.matrix(quakes[1:4]), label = quakes$stations)
+  model <- lgb.train(list(objective = "expectile", alpha = c(0.1, 0.9)), data, 10L, verbose = -1L)
+  predicted <- predict(model, as.matrix(quakes[1:4]))
+  expect_true(all(predicted[, "0.1"] < predicted[, "0.9"]))
+})

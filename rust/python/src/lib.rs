@@ -48,6 +48,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(predict::partial_dependence, module)?)?;
     module.add_function(wrap_pyfunction!(predict::predict, module)?)?;
     module.add_function(wrap_pyfunction!(predict::predict_stages, module)?)?;
+    module.add_function(wrap_pyfunction!(predict::probabilities, module)?)?;
     module.add_function(wrap_pyfunction!(predict::sparse_contributions, module)?)?;
     module.add_function(wrap_pyfunction!(arrays::is_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;

@@ -1,6 +1,7 @@
 //! Predictions, explanations and partial dependence.
 
 use leafwise_core::data::Table;
+use leafwise_core::objective::Link;
 use leafwise_core::predict::{Axis, Kind, Order, Output, PredictOptions, Predictor};
 use leafwise_core::{Error, Result};
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
@@ -217,4 +218,15 @@ pub(crate) fn partial_dependence<'py>(
         predictor.partial_dependence(data.table(), &axes, &options, check)
     })?;
     Ok(PyArray1::from_vec(py, means))
+}
+
+/// The probabilities that the predictions of the objective with this name stand for.
+#[pyfunction]
+pub(crate) fn probabilities<'py>(
+    objective: &str,
+    predictions: PyReadonlyArray1<'py, f64>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let values = predictions.as_slice()?;
+    let values = guarded(|| Link::probabilities_of(objective, values))?;
+    Ok(PyArray1::from_vec(predictions.py(), values))
 }

@@ -89,17 +89,17 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         iteration_range: Range = None,
     ) -> Array:
         """Each row's likeliest class, or with `output_margin` its scores before the link."""
-        margins = self._predict(X, "margin", validate_features, base_margin, iteration_range)
+        request = (validate_features, base_margin, iteration_range)
         if output_margin:
-            return margins
-        if margins.ndim == 2 and not self._is_multilabel:
-            return np.asarray(self.classes_.take(margins.argmax(axis=1), mode="clip"))
-        objective = self.get_booster()._current().objective_parameters()[0][1]
-        is_logit = objective.startswith("binary:") or objective == "reg:logistic"
-        codes = margins > (0 if is_logit else 0.5)
-        if self._is_multilabel:
-            return codes.astype(int)
-        return np.asarray(self.classes_.take(codes.astype(np.intp), mode="clip"))
+            return self._predict(X, "margin", *request)
+        if self.get_booster()._current().shape[1] > 1 and not self._is_multilabel:
+            codes = self._predict(X, "margin", *request).argmax(axis=1)
+        else:
+            codes = self.predict_proba(X, *request) > 0.5
+            if self._is_multilabel:
+                return codes.astype(int)
+            codes = codes[:, -1].astype(np.intp)
+        return np.asarray(self.classes_.take(codes, mode="clip"))
 
     def predict_proba(
         self,
@@ -116,9 +116,8 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             values = np.asarray(softmax(self._predict(X, "margin", *request), axis=1))
         else:
             values = self._predict(X, "value", *request)
-        if values.ndim == 1:
-            values = np.column_stack([1 - values, values])
-        return values[:, : len(self.classes_)]
+        objective = self.get_booster()._current().objective_parameters()[0][1]
+        return _labels.probabilities(objective, values)[:, : len(self.classes_)]
 
 
 class XGBRFClassifier(Forest, XGBClassifier):

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use extendr_api::prelude::*;
 use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::Metadata;
+use leafwise_core::objective::Link;
 use leafwise_core::predict::{Axis, Kind, Order, PredictOptions};
 use leafwise_core::train::Calibration;
 use leafwise_core::{Result, ensure, fail};
@@ -211,6 +212,12 @@ fn table_read(file: Robj, params: Robj, model: Robj) -> Robj {
     })
 }
 
+/// The probabilities that the predictions of the objective with this name stand for.
+#[extendr]
+fn predict_probabilities(objective: Robj, predictions: Robj) -> Robj {
+    reply(|| Link::probabilities_of(&text(&objective)?, &numbers(&predictions)?))
+}
+
 extendr_module! {
     mod predict;
     fn table_read;
@@ -220,6 +227,7 @@ extendr_module! {
     fn predict_into;
     fn predict_stage_rounds;
     fn predict_sparse_contributions;
+    fn predict_probabilities;
     fn predict_beeswarm;
     fn predict_dependence;
 }

@@ -312,7 +312,14 @@ fn start_score(
     }
     // The new labels' own start is blended in like any leaf value. They have none to offer under
     // an offset, or if they lack a class or any event, which would put it near minus infinity.
-    let has_events = !model.link.is_logarithmic() || labels.label.iter().any(|label| label != 0.0);
+    let has_weight = |row: usize| {
+        labels
+            .weight
+            .as_ref()
+            .is_none_or(|all| all[row % all.len()] > 0.0)
+    };
+    let is_event = |(row, label)| label != 0.0 && has_weight(row);
+    let has_events = !model.link.is_logarithmic() || labels.label.iter().enumerate().any(is_event);
     if labels.init_score.is_none() && objective.needs_training(output) && has_events {
         return Some(objective.start_score(output));
     }

@@ -145,7 +145,10 @@ impl Pointwise {
             if is_log_loss && weights.is_none() && !self.has_soft_labels {
                 return self.sum_log_loss(values, labels);
             }
-            let level = link.levels.get(output).filter(|_| self.kind == Quantile);
+            let level = link
+                .levels
+                .get(output)
+                .filter(|_| matches!(self.kind, Quantile | Expectile));
             self.to_losses(values, labels, level.map_or(self.argument, |&level| level));
             weighted_sum(values, weights)
         };
@@ -218,6 +221,14 @@ impl Pointwise {
             Quantile => each!(
                 |quantile, label| (label - quantile) * (argument - f64::from(label < quantile))
             ),
+            Expectile => each!(|centre, label| {
+                let weight = if centre < label {
+                    argument
+                } else {
+                    1.0 - argument
+                };
+                weight * (centre - label) * (centre - label)
+            }),
             Mape => each!(|median, label| (median - label).abs() * relative_weight(label)),
             Huber => each!(|centre, label| {
                 let inner = (centre - label).abs().min(argument);

@@ -25,7 +25,7 @@ fn every_metric_is_finite_and_ignores_the_thread_count() {
     let mut covered = vec![MetricKind::Custom];
     for text in [
         "objective=gamma metric=l2,rmse,l1,quantile,mape,huber,fair,poisson,gamma,gamma_deviance,tweedie,r2",
-        "objective=gamma metric=rmsle,mphe,poisson-nloglik,gamma-nloglik,gamma-deviance,tweedie-nloglik@1.2",
+        "objective=gamma metric=expectile,rmsle,mphe,poisson-nloglik,gamma-nloglik,gamma-deviance,tweedie-nloglik@1.2",
         "objective=binary metric=logloss,error@0.7,auc,average_precision,aucpr,ams@0.2",
         "objective=xentlambda metric=xentropy,xentlambda,kldiv",
         "objective=multiclass num_class=3 metric=multi_logloss,multi_error,auc_mu,aucpr",

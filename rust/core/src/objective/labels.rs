@@ -162,6 +162,19 @@ impl Weights {
         }
     }
 
+    /// Whether a few rows carry nearly all the weight: most weigh under an eighth of the mean.
+    pub fn has_heavy_rows(&self) -> bool {
+        let weights = || {
+            self.all()
+                .unwrap_or_default()
+                .iter()
+                .filter(|&&weight| weight > 0.0)
+        };
+        let count = weights().count();
+        let light = (self.total / count as f64 / 8.0) as f32;
+        2 * weights().filter(|&&weight| weight < light).count() > count
+    }
+
     pub fn all(&self) -> Option<&[f32]> {
         self.values.as_deref()
     }

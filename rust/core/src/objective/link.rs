@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::probability_of_event;
+use super::{cumulative, probability_of_event};
 use crate::math::{exp, ln, ln_1p, sigmoid, softplus};
-use crate::params::{Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
+use crate::params::{Dialect, Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
 use crate::{Result, ensure, fail, vectorised};
 
 /// Leads the line of a link that LightGBM lacks, so that it refuses the model.
@@ -24,8 +24,11 @@ pub struct Link {
     pub squares: bool,
     /// Whether it was fitted to ln(1 + label).
     pub undoes_log: bool,
-    /// The ascending levels, if there are several quantiles. Each row's scores are then sorted.
+    /// The ascending levels, if there are several quantiles or expectiles. Each row's predictions
+    /// then ascend too.
     pub levels: Vec<f64>,
+    /// Whether they ascend because the scores are gaps, as XGBoost's expectiles are, or by sorting.
+    pub is_cumulative: bool,
     /// XGBoost's `multi:softmax`, whose front end takes the likeliest class.
     pub predicts_class: bool,
 }
@@ -45,6 +48,7 @@ impl Link {
             squares: false,
             undoes_log: false,
             levels: Vec::new(),
+            is_cumulative: false,
             predicts_class: false,
         }
     }
@@ -62,6 +66,7 @@ impl Link {
         if params.alpha.len() > 1 {
             link.levels = params.alpha.clone();
             link.outputs = params.alpha.len();
+            link.is_cumulative = descriptor.has_cumulative_levels;
         }
         link
     }
@@ -86,6 +91,7 @@ impl Link {
                 ("sqrt", _) => link.squares = true,
                 ("log1p", _) => link.undoes_log = true,
                 ("predicts_class", _) => link.predicts_class = true,
+                ("cumulative", _) => link.is_cumulative = true,
                 ("sigmoid", text) => link.sigmoid = number(text),
                 ("num_class", text) => link.outputs = text.parse().unwrap_or(0),
                 ("levels", text) => link.levels = text.split(',').map(number).collect(),
@@ -93,18 +99,21 @@ impl Link {
                 _ => {}
             }
         }
-        let levels_fit = link.levels.len() == link.outputs
-            && link.levels.is_sorted_by(|a, b| a < b)
-            && link.levels.iter().all(|&level| level > 0.0 && level < 1.0);
         let is_sound = (link.sigmoid > 0.0 && link.sigmoid.is_finite())
             && (1..=MAX_OUTPUTS).contains(&link.outputs)
-            && (link.levels.is_empty() || levels_fit);
+            && (link.has_sound_levels() || link.levels.is_empty() && !link.is_cumulative);
         ensure!(
             is_sound,
             Model,
             "the model's objective line is damaged: '{line}'"
         );
         Ok(link)
+    }
+
+    fn has_sound_levels(&self) -> bool {
+        self.levels.len() == self.outputs
+            && self.levels.is_sorted_by(|a, b| a < b)
+            && self.levels.iter().all(|&level| level > 0.0 && level < 1.0)
     }
 
     /// The text after `objective=` in a model file. A custom objective has no such line.
@@ -142,6 +151,9 @@ impl Link {
             let levels: Vec<_> = self.levels.iter().map(f64::to_string).collect();
             add(format_args!("levels:{}", levels.join(",")));
         }
+        if self.is_cumulative {
+            add(format_args!("cumulative"));
+        }
         if self.predicts_class {
             add(format_args!("predicts_class"));
         }
@@ -155,24 +167,56 @@ impl Link {
     pub fn xgboost_name(&self) -> Option<&'static str> {
         match self.objective {
             _ if self.squares || self.undoes_log || self.sigmoid != 1.0 => None,
+            _ if self.is_cumulative != is_cumulative_in_xgboost(self.objective, self.outputs) => {
+                None
+            }
             ObjectiveKind::Multiclass if self.predicts_class => Some("multi:softmax"),
             kind => kind.xgboost_name(),
         }
     }
 
-    /// The link of the XGBoost objective with this name.
-    pub fn from_xgboost(name: &str, outputs: usize) -> Result<Link> {
+    /// The link of the XGBoost objective with this name, and these levels if it has any.
+    pub fn from_xgboost(name: &str, outputs: usize, levels: &[f64]) -> Result<Link> {
         let Some(kind) = ObjectiveKind::from_name(name).filter(|_| name.contains(':')) else {
             fail!(Model, "the model has an unknown objective, '{name}'");
         };
-        Ok(Link {
+        let mut link = Link {
             predicts_class: name == "multi:softmax",
+            levels: levels.to_vec(),
+            is_cumulative: is_cumulative_in_xgboost(kind, outputs),
             ..Link::new(kind, outputs)
-        })
+        };
+        // Older releases took quantile levels in any order.
+        if outputs == 1 || !link.has_sound_levels() {
+            link.levels.clear();
+        }
+        ensure!(
+            !link.is_cumulative || !link.levels.is_empty(),
+            Model,
+            "the levels of {name} do not match its outputs"
+        );
+        Ok(link)
     }
 
-    /// The raw score that XGBoost's `base_score` stands for.
-    pub fn raw_base_score(&self, base_score: f64) -> f64 {
+    /// The raw scores that XGBoost's `base_score`, with a value for each output, stands for.
+    pub fn raw_base_scores(&self, base_scores: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut scores = Vec::from_iter(base_scores.map(|score| self.raw_base_score(score)));
+        if self.is_cumulative {
+            cumulative::to_scores(&mut scores);
+        }
+        scores
+    }
+
+    /// The inverse of [`Link::raw_base_scores`].
+    pub fn base_scores(&self, raw: &[f64]) -> Vec<f64> {
+        let mut scores = Vec::from_iter(raw.iter().map(|&raw| self.base_score(raw)));
+        if self.is_cumulative {
+            cumulative::accumulate(&mut scores, 1);
+        }
+        scores
+    }
+
+    pub(crate) fn raw_base_score(&self, base_score: f64) -> f64 {
         match self.transform() {
             Transform::Logistic => ln(base_score / (1.0 - base_score)) / self.sigmoid,
             Transform::Exp => ln(base_score),
@@ -183,8 +227,7 @@ impl Link {
         }
     }
 
-    /// The inverse of [`Link::raw_base_score`].
-    pub fn base_score(&self, raw: f64) -> f64 {
+    fn base_score(&self, raw: f64) -> f64 {
         match self.transform() {
             Transform::Logistic => sigmoid(self.sigmoid * raw),
             Transform::Exp => exp(raw),
@@ -250,7 +293,9 @@ impl Link {
         if self.transform() == Transform::Softmax {
             return softmax_columns(values, rows);
         }
-        if !self.levels.is_empty() {
+        if self.is_cumulative {
+            cumulative::accumulate(values, rows);
+        } else if !self.levels.is_empty() {
             sort_across_columns(values, rows);
         }
         self.transform_each(values);
@@ -258,7 +303,7 @@ impl Link {
 
     /// Turns predictions into probabilities: log odds and rates are converted, and a regression's
     /// values are held between 0 and 1. A custom objective's scores are left as they are.
-    pub fn to_probabilities(&self, predictions: &mut [f64]) {
+    pub(crate) fn to_probabilities(&self, predictions: &mut [f64]) {
         let convert: fn(f64) -> f64 = match self.transform() {
             Transform::Logistic | Transform::Softmax | Transform::Step => return,
             _ if self.objective == ObjectiveKind::Custom => return,
@@ -269,6 +314,13 @@ impl Link {
         predictions
             .iter_mut()
             .for_each(|value| *value = convert(*value));
+    }
+
+    /// The probabilities that the predictions of the objective with this name stand for.
+    pub fn probabilities_of(objective: &str, predictions: &[f64]) -> Result<Vec<f64>> {
+        let mut values = crate::memory::copied(predictions)?;
+        Link::parse(objective)?.to_probabilities(&mut values);
+        Ok(values)
     }
 
     fn transform_each(&self, values: &mut [f64]) {
@@ -293,6 +345,10 @@ impl Link {
             Transform::Step => each!(score => f64::from(score > 0.0)),
         }
     }
+}
+
+fn is_cumulative_in_xgboost(kind: ObjectiveKind, outputs: usize) -> bool {
+    outputs > 1 && kind.descriptor_in(Dialect::XgBoost).has_cumulative_levels
 }
 
 /// Whether the objective's predictions depend on the `sigmoid` parameter.

@@ -106,6 +106,10 @@ impl Loss {
             Loss::Pinball(level) => {
                 each!(|score, label| (f64::from(score >= label) - level, 1.0))
             }
+            Loss::Expectile(level) => each!(|score, label| {
+                let weight = if score < label { level } else { 1.0 - level };
+                (weight * (score - label), weight)
+            }),
             Loss::Huber(corner) => {
                 each!(|score, label| (
                     (score - label).abs().min(corner).copysign(score - label),

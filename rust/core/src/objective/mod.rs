@@ -4,12 +4,14 @@
 
 mod aft;
 mod cox;
+mod cumulative;
 mod labels;
 mod link;
 mod loss;
 mod percentile;
 mod pointwise;
 pub(crate) mod rank;
+mod renewal;
 mod row_blocks;
 mod softmax;
 #[cfg(test)]
@@ -66,7 +68,7 @@ impl BoundLoss {
                 "there is no objective function: name an objective, or supply gradients and hessians"
             ),
             _ if scores.is_empty() => {}
-            BoundLoss::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool),
+            BoundLoss::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool)?,
             BoundLoss::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
             BoundLoss::LambdaRank(loss) => {
                 loss.gradients(scores, iteration, gradients, hessians, pool)?
@@ -144,8 +146,14 @@ impl Objective {
             "base_score has {} values, but the model has {outputs} outputs",
             given.len()
         );
-        for (start, &base_score) in starts.iter_mut().zip(given.iter().cycle()) {
-            *start = OutputStart::at(link.raw_base_score(base_score));
+        if link.is_cumulative {
+            let scores = link.raw_base_scores(starts.iter().map(|start| start.score));
+            starts = scores.into_iter().map(OutputStart::at).collect();
+        }
+        let scores = link.raw_base_scores(given.iter().copied().cycle().take(outputs));
+        for ((start, score), base_score) in starts.iter_mut().zip(scores).zip(given.iter().cycle())
+        {
+            *start = OutputStart::at(score);
             ensure!(
                 start.score.is_finite(),
                 Parameter,
@@ -165,7 +173,7 @@ impl Objective {
         &self.link
     }
 
-    /// Classes, targets or quantile levels.
+    /// Classes, targets or levels.
     pub fn num_outputs(&self) -> usize {
         self.link.num_outputs()
     }
@@ -319,6 +327,7 @@ impl Objective {
     pub fn needs_all_rows(&self) -> bool {
         let kind = self.link.objective;
         matches!(self.loss, BoundLoss::Cox(_))
+            || matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.damps_fitted_rows)
             || (kind.is_ranking() && kind != ObjectiveKind::LambdaRank)
     }
 
@@ -351,7 +360,7 @@ fn check_targets(params: &Params, targets: usize, reader: &str) -> Result<()> {
     ensure!(
         targets <= 1 || params.alpha.len() == 1,
         Data,
-        "several quantile levels take one label a row, but the label has {targets} columns"
+        "several levels take one label a row, but the label has {targets} columns"
     );
     ensure!(
         targets <= MAX_OUTPUTS,

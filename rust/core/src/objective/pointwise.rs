@@ -1,13 +1,12 @@
 //! Objectives whose outputs are each fitted by themselves, row by row: regression, binary
-//! classification, one class against the rest, several targets and several quantiles.
+//! classification, one class against the rest, several targets and several levels.
 
 use std::ops::Range;
 
 use super::labels::{Labels, Weights};
 use super::loss::relative_weight;
-use super::percentile::Residuals;
 use super::row_blocks::{self, TILE, tiles};
-use super::{Link, OutputStart};
+use super::{Link, OutputStart, cumulative};
 use crate::dataset::Compact;
 use crate::math::{ln, ln_1p, weighted_sum};
 use crate::params::{Domain, Loss, Params, Start, Transform};
@@ -16,27 +15,28 @@ use crate::{Result, memory, vectorised};
 
 /// A start score keeps its probability this far from 0 and 1.
 const MARGIN: f64 = 1e-15;
-/// Labels are wide if over a tenth of them lie this many of the loss's scales from their mean. That
-/// is as far as Huber's Newton steps can go in 100 rounds at the default learning rate.
-const WIDE_DISTANCE: f64 = 10.0;
 
 pub(super) struct Pointwise {
-    rows: usize,
-    labels: Compact,
-    weights: Weights,
+    pub rows: usize,
+    pub labels: Compact,
+    pub weights: Weights,
     /// The weights of percentiles, if they are not those of the rows.
-    percentile_weights: Option<Weights>,
-    has_exclusive_percentiles: bool,
+    pub percentile_weights: Option<Weights>,
+    pub has_exclusive_percentiles: bool,
     /// Whether the labels lie so far apart that a robust loss is nearly straight at many rows.
     /// Newton steps then crawl or overshoot, so leaves are fitted to the residuals instead.
     pub has_wide_labels: bool,
-    outputs: Vec<Output>,
+    /// Whether to call [`Pointwise::damp_fitted_rows`].
+    pub damps_fitted_rows: bool,
+    /// If the scores are [`cumulative`], the factor on their hessians.
+    cumulative_damping: Option<f64>,
+    pub outputs: Vec<Output>,
 }
 
-struct Output {
-    loss: Loss,
+pub(super) struct Output {
+    pub loss: Loss,
     /// Where this output's column of labels starts.
-    offset: usize,
+    pub offset: usize,
     /// The class that counts as 1, all others being 0.
     class: Option<f64>,
     /// Factors on the weight of rows with label 1, and of the others.
@@ -76,6 +76,8 @@ impl Pointwise {
             class: (domain == Domain::Classes).then_some(output as f64),
             class_weights: None,
         };
+        let damps_fitted_rows =
+            loss_of(params, 0).percentile().is_some() && weights.has_heavy_rows();
         let mut objective = Pointwise {
             rows,
             labels,
@@ -83,6 +85,11 @@ impl Pointwise {
             percentile_weights,
             has_exclusive_percentiles: params.conventions().has_exclusive_percentiles,
             has_wide_labels: false,
+            damps_fitted_rows,
+            // All of a round's trees move the highest level, and together must not overshoot it.
+            cumulative_damping: link
+                .is_cumulative
+                .then(|| (link.outputs as f64 * params.learning_rate).max(1.0)),
             outputs: (0..link.num_outputs()).map(output).collect(),
         };
         for output in 0..objective.outputs.len() {
@@ -90,15 +97,6 @@ impl Pointwise {
             objective.has_wide_labels |= objective.is_wide(output);
         }
         Ok(objective)
-    }
-
-    fn is_wide(&self, output: usize) -> bool {
-        self.scale().is_some_and(|scale| {
-            let mean = self.mean(output, |label| label);
-            self.mean(output, |label| {
-                f64::from((label - mean).abs() > WIDE_DISTANCE * scale)
-            }) > 0.1
-        })
     }
 
     fn class_weights(&self, params: &Params, output: usize) -> Result<Option<(f32, f32)>> {
@@ -154,12 +152,12 @@ impl Pointwise {
         tiles(0..self.rows, TILE).map(tile_sum).sum()
     }
 
-    fn mean(&self, output: usize, term: impl Fn(f64) -> f64) -> f64 {
+    pub fn mean(&self, output: usize, term: impl Fn(f64) -> f64) -> f64 {
         self.sum(output, self.weights.all(), term) / self.weights.total.max(f64::MIN_POSITIVE)
     }
 
-    /// The step that one tree of one leaf would take from a score of zero.
-    fn newton_step(&self, output: usize) -> f64 {
+    /// The step that one tree of one leaf would take from `score`.
+    fn newton_step(&self, output: usize, score: f64) -> f64 {
         let (mut buffers, mut sums) = ([[0.0; TILE]; 2], [0.0; 2]);
         for rows in tiles(0..self.rows, TILE) {
             let (len, [mut gradients, mut hessians]) = (rows.len(), [[0.0; TILE]; 2]);
@@ -167,7 +165,7 @@ impl Pointwise {
             self.derivatives(
                 &self.outputs[output],
                 rows,
-                &[0.0; TILE],
+                &[score; TILE],
                 gradients,
                 hessians,
                 &mut buffers,
@@ -195,7 +193,7 @@ impl Pointwise {
         };
         let score = match (descriptor.start, loss) {
             _ if class_weights.is_some() && params.conventions().class_weights_affect_start => {
-                self.newton_step(output)
+                self.newton_step(output, 0.0)
             }
             _ if self.has_wide_labels => percentile()?,
             (Start::FromMean(score_of), _) => score_of(mean),
@@ -203,9 +201,10 @@ impl Pointwise {
                 let share = mean.clamp(MARGIN, 1.0 - MARGIN);
                 ln(share / (1.0 - share)) / slope
             }
+            (Start::NewtonStepFromMean, _) => mean + self.newton_step(output, mean),
             (Start::Percentile, _) => percentile()?,
             (Start::NewtonStepOrMedian, _) => {
-                let step = self.newton_step(output);
+                let step = self.newton_step(output, 0.0);
                 let share_below = self.mean(output, |label| f64::from(label < step));
                 if share_below > 0.0 && share_below < 1.0 {
                     step
@@ -213,7 +212,7 @@ impl Pointwise {
                     percentile()?
                 }
             }
-            _ => self.newton_step(output),
+            _ => self.newton_step(output, 0.0),
         };
         let is_binary =
             params.objective.is_classification() && descriptor.transform == Transform::Logistic;
@@ -262,6 +261,28 @@ impl Pointwise {
         gradients: &mut [f32],
         hessians: &mut [f32],
         pool: &ForkJoinPool,
+    ) -> Result<()> {
+        let Some(damping) = self.cumulative_damping else {
+            self.gradients_by_output(scores, gradients, hessians, pool);
+            return if self.damps_fitted_rows {
+                self.damp_fitted_rows(scores, gradients)
+            } else {
+                Ok(())
+            };
+        };
+        let mut predictions = memory::copied(scores)?;
+        cumulative::accumulate(&mut predictions, self.rows);
+        self.gradients_by_output(&predictions, gradients, hessians, pool);
+        cumulative::chain_rule(scores, self.rows, damping, gradients, hessians);
+        Ok(())
+    }
+
+    fn gradients_by_output(
+        &self,
+        scores: &[f64],
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        pool: &ForkJoinPool,
     ) {
         row_blocks::for_each(self.rows, gradients, hessians, pool, |block| {
             let (mut buffers, mut unused) = ([[0.0; TILE]; 2], [0.0; TILE]);
@@ -286,77 +307,6 @@ impl Pointwise {
         let is_unit =
             |output: &Output| output.loss.has_unit_hessian() && output.class_weights.is_none();
         self.weights.all().is_none() && (self.has_wide_labels || self.outputs.iter().all(is_unit))
-    }
-
-    pub fn renews_leaves(&self) -> bool {
-        self.has_wide_labels || self.outputs[0].loss.percentile().is_some()
-    }
-
-    /// The loss's percentile, or else the median, of the labels of `rows` less their `scores`.
-    fn percentile(
-        &self,
-        output: usize,
-        rows: &[&[u32]],
-        scores: Option<&[f64]>,
-    ) -> Result<Option<f64>> {
-        let Output { loss, offset, .. } = self.outputs[output];
-        let (all, first) = match &self.percentile_weights {
-            Some(weights) => (weights, offset),
-            None => (&self.weights, 0),
-        };
-        let weights = all
-            .slice(first..first + self.rows)
-            .filter(|_| !all.is_uniform);
-        let residuals = Residuals {
-            labels: &self.labels,
-            offset,
-            scores,
-            weights,
-        };
-        let (level, is_exclusive) = (
-            loss.percentile().unwrap_or(0.5),
-            self.has_exclusive_percentiles,
-        );
-        if !all.has_zeros {
-            return residuals.percentile(rows, level, is_exclusive);
-        }
-        let mut rows = memory::joined(rows)?;
-        rows.retain(|&row| all.get(first + row as usize) > 0.0);
-        residuals.percentile(&[&rows], level, is_exclusive)
-    }
-
-    /// A percentile of the residuals. A robust loss takes one step down its gradient from their
-    /// median, as in Friedman's "Greedy Function Approximation" (2001).
-    pub fn leaf_value(
-        &self,
-        output: usize,
-        rows: &[&[u32]],
-        scores: &[f64],
-    ) -> Result<Option<f64>> {
-        let percentile = self.percentile(output, rows, Some(scores))?;
-        let Some(median) = percentile.filter(|_| self.has_wide_labels) else {
-            return Ok(percentile);
-        };
-        let Output { loss, offset, .. } = self.outputs[output];
-        let (mut errors, [mut gradients, mut hessians]) = ([0.0; TILE], [[0.0; TILE]; 2]);
-        let (mut sum, mut total) = (0.0, 0.0);
-        for rows in rows.iter().flat_map(|rows| rows.chunks(TILE)) {
-            for (error, &row) in errors.iter_mut().zip(rows) {
-                *error = median + scores[row as usize] - self.labels.get(offset + row as usize);
-            }
-            loss.derivatives(
-                &errors[..rows.len()],
-                &[0.0; TILE],
-                &[],
-                &mut gradients,
-                &mut hessians,
-            );
-            for (&gradient, &row) in gradients.iter().zip(rows) {
-                sum += f64::from(gradient) * self.weights.get(row as usize);
-                total += self.weights.get(row as usize);
-            }
-        }
-        Ok(Some(median - sum / total))
     }
 
     /// One row's weighted loss at `score`.

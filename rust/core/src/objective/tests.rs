@@ -77,6 +77,7 @@ fn every_objective() -> Vec<String> {
         "objective=rank_ndcg lambdarank_pair_method=mean lambdarank_unbiased=true",
         "xgboost objective=multi:softmax num_class=3",
         "xgboost objective=reg:squaredlogerror",
+        "xgboost objective=reg:expectileerror expectile_alpha=0.2,0.7",
     ];
     built_in
         .map(text)

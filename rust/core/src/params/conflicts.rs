@@ -98,7 +98,8 @@ fn check_objective(params: &Params) -> Result<()> {
         ensure!(
             levels.len() == 1,
             Parameter,
-            "{alpha} must be one number for objective {name}; only quantile takes several"
+            "{alpha} must be one number for objective {name}; only quantile and expectile take \
+             several"
         );
     }
     Ok(())

@@ -12,6 +12,8 @@ pub struct Descriptor {
     pub fits_log1p: bool,
     /// Whether `alpha` lists levels between 0 and 1, with an output for each.
     pub has_levels: bool,
+    /// Whether several levels are kept in order by adding up gaps, and not by sorting.
+    pub has_cumulative_levels: bool,
     pub start: Start,
     pub transform: Transform,
     /// The default metric.
@@ -64,6 +66,8 @@ pub enum Loss {
     Relative,
     /// With its quantile level.
     Pinball(f64),
+    /// With its expectile level.
+    Expectile(f64),
     /// With the residual at which it turns linear.
     Huber(f64),
     /// With its scale.
@@ -113,6 +117,8 @@ pub enum Start {
     NewtonStep,
     /// That step, or the median if the step overshoots every label.
     NewtonStepOrMedian,
+    /// One Newton step from the mean.
+    NewtonStepFromMean,
     /// The log of each class's share of the weight.
     LogShares,
     /// The same, shifted to a mean of zero.

@@ -38,6 +38,7 @@ L2 = "l2 mean_squared_error mse regression_l2 regression" {}
 Rmse = "rmse root_mean_squared_error l2_root" {}
 L1 = "l1 mean_absolute_error mae regression_l1" {}
 Quantile = "quantile" { parameters: "alpha", }
+Expectile = "expectile" { parameters: "alpha", }
 Mape = "mape mean_absolute_percentage_error" {}
 Huber = "huber" { parameters: "alpha", }
 Fair = "fair" { parameters: "fair_c", }

@@ -27,6 +27,7 @@ const DEFAULT: Descriptor = Descriptor {
     labels: Domain::Real,
     fits_log1p: false,
     has_levels: false,
+    has_cumulative_levels: false,
     start: Start::FromMean(|mean| mean),
     transform: Transform::Identity,
     metric: "",
@@ -75,6 +76,13 @@ Quantile = "quantile reg:quantileerror" {
     has_levels: true, start: Start::Percentile, metric: "quantile", parameters: "alpha reg_sqrt",
     xgboost_group: Some(("quantile_loss_param", &[["quantile_alpha", "alpha", "0.5"]])),
 }
+
+Expectile = "expectile reg:expectileerror" {
+    family: Family::Pointwise(|params, output| Loss::Expectile(params.alpha_of(output))),
+    has_levels: true, start: Start::NewtonStepFromMean, metric: "expectile", parameters: "alpha",
+    lightgbm_stand_in: Some("regression"),
+    xgboost_group: Some(("expectile_loss_param", &[["expectile_alpha", "alpha", "0.5"]])),
+} + xgboost { has_cumulative_levels: true, }
 
 Mape = "mape mean_absolute_percentage_error" {
     family: Family::Pointwise(|_, _| Loss::Relative), start: Start::Percentile,

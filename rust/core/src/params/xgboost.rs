@@ -20,7 +20,7 @@ pub(super) const RENAMED: &[(&str, &str)] = &[
     ("colsample_bynode", "feature_fraction_bynode"),
     ("rate_drop", "drop_rate"),
     ("sample_type", "uniform_drop"),
-    ("quantile_alpha", "alpha"),
+    ("quantile_alpha expectile_alpha", "alpha"),
     ("lambdarank_normalization", "lambdarank_norm"),
     ("eval_metric", "metric"),
     ("nthread n_jobs", "num_threads"),
@@ -199,19 +199,21 @@ pub(super) fn derive_defaults(params: &mut Params) -> Result<()> {
     if is_poisson {
         params.poisson_max_delta_step = params.max_delta_step;
     }
-    // With several classes and no objective, the gradients come from the user.
     if !params.was_given("objective") {
+        params.origin.predicts_class = params.num_class > 1;
         params.objective = match params.num_class {
             1 => ObjectiveKind::Regression,
-            _ => ObjectiveKind::Custom,
+            _ => ObjectiveKind::Multiclass,
         };
     }
     params.bagging_freq = usize::from(params.bagging_fraction < 1.0);
     params.min_data_in_leaf = 0;
+    let levels = format!("{}_alpha", params.objective.name());
     ensure!(
-        params.objective != ObjectiveKind::Quantile || params.was_given("alpha"),
+        !params.descriptor().has_levels || params.name_used("alpha") == levels,
         Parameter,
-        "objective reg:quantileerror needs quantile_alpha"
+        "objective {} needs {levels}, and no other list of levels",
+        params.objective_name()
     );
     Ok(())
 }

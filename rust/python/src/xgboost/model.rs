@@ -113,11 +113,7 @@ impl PyXgboostModel {
 
     fn base_scores(&self) -> Vec<f64> {
         let model = self.0.model();
-        (model
-            .base_scores
-            .iter()
-            .map(|&raw| model.link.base_score(raw)))
-        .collect()
+        model.link.base_scores(&model.base_scores)
     }
 
     /// A linear model's weights, feature after feature, and then its biases.

@@ -72,11 +72,8 @@ pub fn rounded(model: &Model) -> Result<Model> {
     });
     let mut rounded = model.with_trees(trees?);
     (rounded.average_output, rounded.absent_is_missing) = (false, true);
-    rounded.link.levels.clear();
-    rounded.base_scores.resize(model.trees_per_iteration, 0.0);
-    for score in &mut rounded.base_scores {
-        *score = (model.link).raw_base_score(write::base_score(&model.link, *score).into());
-    }
+    let base_scores = write::base_scores(model).into_iter().map(f64::from);
+    rounded.base_scores = model.link.raw_base_scores(base_scores);
     if let Some(linear) = &mut rounded.linear {
         for weight in linear.weights.iter_mut().chain(&mut linear.bias) {
             *weight = f64::from(*weight as f32);

@@ -31,7 +31,7 @@ pub fn objective_parameters(model: &Model) -> Result<Vec<(&'static str, String)>
         let text = model.parameter(ours).unwrap_or(default);
         match theirs {
             "num_class" => (theirs, model.trees_per_iteration.to_string()),
-            "quantile_alpha" => (theirs, format!("[{text}]")),
+            _ if ours == "alpha" => (theirs, format!("[{text}]")),
             _ => (theirs, text.to_owned()),
         }
     });

@@ -31,7 +31,10 @@ pub fn read(document: &Document) -> Result<Model> {
         "it has {outputs} outputs; the limit is {MAX_OUTPUTS}"
     );
     let objective = learner.get("objective")?;
-    let link = Link::from_xgboost(objective.text("name")?, outputs)?;
+    let parameters = objective::read(objective)?;
+    let levels = parameters.iter().find(|(name, _)| name == "alpha");
+    let levels = levels.map_or(Vec::new(), |(_, text)| numbers(text, f64::NAN));
+    let link = Link::from_xgboost(objective.text("name")?, outputs, &levels)?;
     // Nothing is held for each feature, as a short file may claim millions.
     let mut model = Model::new(Schema::unnamed(0), link, outputs);
     model.schema = read_names(learner, shape)?;
@@ -44,7 +47,7 @@ pub fn read(document: &Document) -> Result<Model> {
     model.absent_is_missing = true;
     model.has_init_score = document.find(HAS_MARGIN).is_some();
     model.base_scores = read_base_scores(shape, &model.link);
-    model.parameters = objective::read(objective)?;
+    model.parameters = parameters;
     let booster = learner.get("gradient_booster")?;
     read_booster(booster, &mut model)?;
     let forest = booster.find("gbtree").unwrap_or(booster).get("model")?;
@@ -86,15 +89,19 @@ fn read_names(learner: &Document, shape: &Document) -> Result<Schema> {
 
 /// Before XGBoost 3.1, one number served every output.
 fn read_base_scores(shape: &Document, link: &Link) -> Vec<f64> {
-    let text = objective::unbracketed(shape.text("base_score").unwrap_or_default());
-    let scores = text.split(',').map(|number| {
-        let score: f32 = number.trim().parse().unwrap_or(f32::NAN);
-        link.raw_base_score(score.into())
-    });
-    match *Vec::from_iter(scores) {
-        [score] => vec![score; link.num_outputs()],
-        ref scores => scores.to_vec(),
+    let mut scores = numbers(shape.text("base_score").unwrap_or_default(), f32::NAN);
+    if let [score] = scores[..] {
+        scores.resize(link.num_outputs(), score);
     }
+    link.raw_base_scores(scores.into_iter().map(f64::from))
+}
+
+/// The items of a list such as `[0.1,0.9]`, with `unreadable` for any that is no number.
+fn numbers<T: std::str::FromStr + Copy>(text: &str, unreadable: T) -> Vec<T> {
+    let items = objective::unbracketed(text).split(',');
+    items
+        .map(|item| item.trim().parse().unwrap_or(unreadable))
+        .collect()
 }
 
 fn read_booster(booster: &Document, model: &mut Model) -> Result<()> {

@@ -24,7 +24,7 @@ fn without_zero_missing(mut tree: Tree) -> Tree {
 /// Two rounds of three outputs and two parallel trees.
 fn any_forest() -> impl Strategy<Value = Model> {
     prop::collection::vec(any_tree().prop_map(without_zero_missing), 12).prop_map(|trees| Model {
-        link: crate::objective::Link::from_xgboost("multi:softprob", 3).unwrap(),
+        link: crate::objective::Link::from_xgboost("multi:softprob", 3, &[]).unwrap(),
         trees_per_iteration: 3,
         num_class: 3,
         num_parallel_tree: 2,

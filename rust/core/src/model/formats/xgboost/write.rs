@@ -4,7 +4,6 @@ use super::document::{Document, map};
 use super::{Annotations, flat, labels, objective, tree_order, trees};
 use crate::model::formats::map_trees;
 use crate::model::{LinearModel, Model, Tree};
-use crate::objective::Link;
 use crate::{Result, ensure};
 
 /// The release of XGBoost whose layout this is.
@@ -18,11 +17,6 @@ pub const HAS_MARGIN: &str = "leafwise_base_margin";
 
 pub fn write(model: &Model) -> Result<Document> {
     ensure!(
-        model.link.levels.is_empty(),
-        Model,
-        "XGBoost cannot keep several quantiles in order"
-    );
-    ensure!(
         !model.extensions.contains_key("calibration"),
         Model,
         "XGBoost has no place for calibrated intervals"
@@ -33,10 +27,9 @@ pub fn write(model: &Model) -> Result<Document> {
     let objective = objective::write(model)?;
     let outputs = model.trees_per_iteration;
     let is_multiclass = objective.text("name")?.starts_with("multi:");
-    let base_scores = (0..outputs).map(|output| {
-        let raw = model.base_scores.get(output).copied().unwrap_or(0.0);
-        format!("{:E}", base_score(&model.link, raw))
-    });
+    let base_scores = base_scores(model)
+        .into_iter()
+        .map(|score| format!("{score:E}"));
     let names = model.schema.is_named().then(|| model.schema.names());
     let learner = map! {
         "attributes": Document::Map(attributes.collect()),
@@ -72,12 +65,17 @@ pub fn write(model: &Model) -> Result<Document> {
     Ok(document)
 }
 
-/// XGBoost's `base_score` for a raw score, kept inside the objective's range.
-pub fn base_score(link: &Link, raw: f64) -> f32 {
-    let nearest = link.base_score(raw) as f32;
+/// XGBoost's `base_score` for each output, kept inside the objective's range.
+pub fn base_scores(model: &Model) -> Vec<f32> {
+    let (link, mut raw) = (&model.link, model.base_scores.clone());
+    raw.resize(model.trees_per_iteration, 0.0);
     let is_valid = |score: &f32| link.raw_base_score((*score).into()).is_finite();
-    let candidates = [nearest, nearest.next_down(), nearest.next_up()];
-    candidates.into_iter().find(is_valid).unwrap_or(nearest)
+    let rounded = |score: f64| {
+        let nearest = score as f32;
+        let candidates = [nearest, nearest.next_down(), nearest.next_up()];
+        candidates.into_iter().find(is_valid).unwrap_or(nearest)
+    };
+    link.base_scores(&raw).into_iter().map(rounded).collect()
 }
 
 fn write_linear(linear: &LinearModel) -> Document {

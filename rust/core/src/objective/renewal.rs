@@ -1,0 +1,128 @@
+//! Leaf renewal: losses that are straight, or nearly so, have no useful Newton step, so each leaf's
+//! value is fitted to its residuals once the tree is grown.
+
+use super::percentile::Residuals;
+use super::pointwise::{Output, Pointwise};
+use super::row_blocks::TILE;
+use crate::dataset::Compact;
+use crate::{Result, memory};
+
+/// Labels are wide if over a tenth of them lie this many of the loss's scales from their mean. That
+/// is as far as Huber's Newton steps can go in 100 rounds at the default learning rate.
+const WIDE_DISTANCE: f64 = 10.0;
+/// [`Pointwise::damp_fitted_rows`] leaves the gradient of a residual above this percentile whole.
+const FULL_GRADIENT_LEVEL: f64 = 0.9;
+/// It keeps this share of any gradient, so that far outliers cannot silence the other rows.
+const LEAST_GRADIENT_SHARE: f64 = 0.05;
+
+impl Pointwise {
+    /// See [`Pointwise::has_wide_labels`].
+    pub fn is_wide(&self, output: usize) -> bool {
+        self.scale().is_some_and(|scale| {
+            let mean = self.mean(output, |label| label);
+            self.mean(output, |label| {
+                f64::from((label - mean).abs() > WIDE_DISTANCE * scale)
+            }) > 0.1
+        })
+    }
+
+    pub fn renews_leaves(&self) -> bool {
+        self.has_wide_labels || self.outputs[0].loss.percentile().is_some()
+    }
+
+    /// The loss's percentile, or else the median, of the labels of `rows` less their `scores`.
+    pub fn percentile(
+        &self,
+        output: usize,
+        rows: &[&[u32]],
+        scores: Option<&[f64]>,
+    ) -> Result<Option<f64>> {
+        let Output { loss, offset, .. } = self.outputs[output];
+        let (all, first) = match &self.percentile_weights {
+            Some(weights) => (weights, offset),
+            None => (&self.weights, 0),
+        };
+        let weights = all
+            .slice(first..first + self.rows)
+            .filter(|_| !all.is_uniform);
+        let residuals = Residuals {
+            labels: &self.labels,
+            offset,
+            scores,
+            weights,
+        };
+        let (level, is_exclusive) = (
+            loss.percentile().unwrap_or(0.5),
+            self.has_exclusive_percentiles,
+        );
+        if !all.has_zeros {
+            return residuals.percentile(rows, level, is_exclusive);
+        }
+        let mut rows = memory::joined(rows)?;
+        rows.retain(|&row| all.get(first + row as usize) > 0.0);
+        residuals.percentile(&[&rows], level, is_exclusive)
+    }
+
+    /// A percentile of the residuals. A robust loss takes one step down its gradient from their
+    /// median, as in Friedman's "Greedy Function Approximation" (2001).
+    pub fn leaf_value(
+        &self,
+        output: usize,
+        rows: &[&[u32]],
+        scores: &[f64],
+    ) -> Result<Option<f64>> {
+        let percentile = self.percentile(output, rows, Some(scores))?;
+        let Some(median) = percentile.filter(|_| self.has_wide_labels) else {
+            return Ok(percentile);
+        };
+        let Output { loss, offset, .. } = self.outputs[output];
+        let (mut errors, [mut gradients, mut hessians]) = ([0.0; TILE], [[0.0; TILE]; 2]);
+        let (mut sum, mut total) = (0.0, 0.0);
+        for rows in rows.iter().flat_map(|rows| rows.chunks(TILE)) {
+            for (error, &row) in errors.iter_mut().zip(rows) {
+                *error = median + scores[row as usize] - self.labels.get(offset + row as usize);
+            }
+            loss.derivatives(
+                &errors[..rows.len()],
+                &[0.0; TILE],
+                &[],
+                &mut gradients,
+                &mut hessians,
+            );
+            for (&gradient, &row) in gradients.iter().zip(rows) {
+                sum += f64::from(gradient) * self.weights.get(row as usize);
+                total += self.weights.get(row as usize);
+            }
+        }
+        Ok(Some(median - sum / total))
+    }
+
+    /// Shrinks the gradients of the rows that are nearly fitted.
+    ///
+    /// A percentile loss's gradient has only a residual's sign. With a few heavy rows, one that is
+    /// fitted then shares a leaf with one that is far off, holds the leaf's percentile near zero,
+    /// and the same tree comes again and again. Smaller gradients let a split separate the two.
+    pub fn damp_fitted_rows(&self, scores: &[f64], gradients: &mut [f32]) -> Result<()> {
+        let rows = (0..self.rows as u32).filter(|&row| self.weights.get(row as usize) > 0.0);
+        let rows = memory::gathered(rows)?;
+        let columns = scores
+            .chunks(self.rows)
+            .zip(gradients.chunks_mut(self.rows));
+        for (output, (scores, gradients)) in self.outputs.iter().zip(columns) {
+            let size = |row: usize| (self.labels.get(output.offset + row) - scores[row]).abs();
+            let sizes = Compact::Doubles(memory::collected((0..self.rows).map(size))?.into());
+            let residuals = Residuals {
+                labels: &sizes,
+                offset: 0,
+                scores: None,
+                weights: self.weights.all(),
+            };
+            let large = residuals.percentile(&[&rows], FULL_GRADIENT_LEVEL, false)?;
+            let large = large.unwrap_or(0.0).max(f64::MIN_POSITIVE);
+            for (gradient, size) in gradients.iter_mut().zip(sizes.iter()) {
+                *gradient *= (size / large).clamp(LEAST_GRADIENT_SHARE, 1.0) as f32;
+            }
+        }
+        Ok(())
+    }
+}
