@@ -24,6 +24,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     })
 }
 
+/// Writes a file as models are saved: whole or not at all.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_atomically(path, |out| out.write_all(bytes))
+}
+
 /// Writes `path` whole or not at all. An existing file keeps its permissions, and a symbolic
 /// link keeps pointing at it.
 pub fn write_atomically(

@@ -12,7 +12,6 @@ pub mod data;
 pub mod dataset;
 pub mod error;
 pub mod files;
-pub mod linear_booster;
 pub mod math;
 pub mod memory;
 pub mod metric;

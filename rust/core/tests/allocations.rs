@@ -6,14 +6,13 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::fmt::Write;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
+use leafwise_core::boost::LinearData;
 use leafwise_core::data::{Column, Schema, Table};
 use leafwise_core::dataset::{Dataset, DatasetOptions, Metadata};
-use leafwise_core::linear_booster::LinearData;
 use leafwise_core::model::{Model, Rounds, SaveOptions, Tree};
 use leafwise_core::objective::Link;
 use leafwise_core::params::Params;
 use leafwise_core::predict::{Kind, PredictOptions, Predictor};
-use leafwise_core::threads::Threads;
 use leafwise_core::train::{Calibration, Fold, Set, Trainer};
 use leafwise_core::{Error, Result, memory};
 
@@ -171,8 +170,7 @@ fn using_a_model(name: &str, table: &Table) {
 }
 
 fn linear_booster(table: &Table) -> Result<()> {
-    let schema = Schema::of(table)?;
-    let data = LinearData::new(table, &schema, metadata(ROWS)?, Threads::ONE)?;
+    let data = LinearData::new(table, None, metadata(ROWS)?, 1)?;
     let mut trainer = Trainer::new(data, params("boosting=gblinear"), None)?;
     trainer.step()?;
     trainer.evaluate(Set::Train).map(drop)

@@ -1,11 +1,9 @@
 //! Datasets made a batch at a time: sample every batch, define the bins, then bin every batch.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
-use leafwise_core::data::{Layout, Table};
 use leafwise_core::dataset::{BinSampler, Dataset, DatasetBuilder};
-use leafwise_core::{Error, Result, fail};
+use leafwise_core::{Error, Result};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -21,22 +19,6 @@ fn present<T>(state: Option<T>) -> Result<T> {
     state.ok_or_else(|| Error::Data("the dataset is already built".into()))
 }
 
-/// The table less the named columns.
-fn without<'t, 'a>(table: &'t Table<'a>, dropped: &[String]) -> Result<Cow<'t, Table<'a>>> {
-    let (Layout::Frame(columns), Some(names), [_, ..]) = (table.layout(), table.names(), dropped)
-    else {
-        return Ok(Cow::Borrowed(table));
-    };
-    let kept = names
-        .iter()
-        .zip(columns)
-        .filter(|(name, _)| !dropped.contains(name));
-    let (names, columns): (Vec<_>, _) = kept
-        .map(|(name, column)| (name.clone(), column.clone()))
-        .unzip();
-    Table::frame(columns)?.with_names(names).map(Cow::Owned)
-}
-
 /// One column of a frame, as numbers.
 #[pyfunction]
 pub(crate) fn column_numbers<'py>(
@@ -44,18 +26,7 @@ pub(crate) fn column_numbers<'py>(
     table: &PyTable,
     name: &str,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let table = table.table();
-    let numbers = detached(py, || {
-        let position = table
-            .names()
-            .and_then(|names| names.iter().position(|other| other == name));
-        let (Layout::Frame(columns), Some(position)) = (table.layout(), position) else {
-            fail!(Data, "a batch has no column '{name}'");
-        };
-        columns[position]
-            .to_numbers()
-            .map_err(|cause| Error::Data(format!("column '{name}': {cause}")))
-    })?;
+    let numbers = detached(py, || table.table().column_numbers(name))?;
     Ok(PyArray1::from_vec(py, numbers))
 }
 
@@ -119,7 +90,7 @@ impl PySampler {
     ) -> PyResult<()> {
         let table = table.table();
         (self.0).with(py, |sampler| {
-            sampler.add(&*without(table, &dropped)?, first_row)
+            sampler.add(&table.without_columns(&dropped)?, first_row)
         })
     }
 
@@ -172,7 +143,7 @@ impl PyBuilder {
     fn push(&self, py: Python<'_>, table: &PyTable, dropped: Vec<String>) -> PyResult<()> {
         let table = table.table();
         self.0.with(py, |builder| {
-            present(builder.as_mut())?.push(&*without(table, &dropped)?)
+            present(builder.as_mut())?.push(&table.without_columns(&dropped)?)
         })
     }
 

@@ -1,11 +1,12 @@
 //! A link between workers that Python carries.
 
 use leafwise_core::collective::Collective;
-use leafwise_core::{Error, Result, memory};
+use leafwise_core::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::arrays::bytes;
+use crate::memory;
 
 pub(crate) struct HostLink {
     pub(crate) exchange: Py<PyAny>,
@@ -28,7 +29,9 @@ impl Collective for HostLink {
             let outgoing: Vec<_> = outgoing.collect::<PyResult<_>>()?;
             let incoming = self.exchange.bind(py).call1((outgoing,))?;
             let incoming: Vec<Bound<'_, PyBytes>> = incoming.extract()?;
-            let copies = incoming.iter().map(|part| memory::copied(part.as_bytes()));
+            let copies = incoming
+                .iter()
+                .map(|part| memory::collected(part.as_bytes().iter().copied()));
             Ok(copies.collect())
         })
         .map_err(|cause: PyErr| Error::Data(format!("cannot reach the other workers: {cause}")))?

@@ -1,12 +1,7 @@
 //! The columns of a frame, from the descriptions that `leafwise._input` gives them.
 
 use leafwise_core::data::time::Frequency;
-use leafwise_core::data::{
-    Column, ColumnKind, Interner, Kind, Label, LabelOrder, Labels, Layout, Nulls, Scale, Table,
-    arrow,
-};
-use leafwise_core::memory;
-use leafwise_core::threads::Threads;
+use leafwise_core::data::{Column, ColumnKind, Interner, Label, LabelOrder, Labels, Scale, Table};
 use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -16,6 +11,7 @@ use pyo3::types::{PyBool, PyCapsule, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 use crate::arrays::{self, Array};
 use crate::errors::{detached, raised};
+use crate::memory;
 
 /// The labels of a categorical column, and their kind. Converting thousands is worth doing once.
 #[pyclass(frozen, name = "Labels", module = "leafwise._native")]
@@ -27,8 +23,7 @@ impl PyLabels {
     #[new]
     #[pyo3(signature = (labels, kind=None))]
     fn new(labels: &Bound<'_, PyList>, kind: Option<&str>) -> PyResult<Self> {
-        let mut list = memory::with_capacity(labels.len()).map_err(raised)?;
-        let mut common_kind = None;
+        let (mut list, mut common_kind) = (Vec::new(), None);
         for object in labels {
             let (value, mut own_kind) = plain(object)?;
             let label = if let Ok(text) = value.cast::<PyString>() {
@@ -75,7 +70,9 @@ pub(crate) fn labels_to_python<'py>(
         Label::Text(text) => text.into_bound_py_any(py),
     };
     // PyO3 panics if Python cannot allocate one of the objects.
-    memory::expect(3, labels.size_in_bytes()).map_err(raised)?;
+    let mut trial = Vec::<[u8; 3]>::new();
+    memory::reserve(&mut trial, labels.size_in_bytes()).map_err(raised)?;
+    drop(std::hint::black_box(trial));
     labels.iter().map(convert).collect()
 }
 
@@ -120,22 +117,18 @@ fn of_numbers(
     if long_wholes.is_empty() || !numbers.iter().all(is_whole) {
         return Ok(Column::numbers(numbers));
     }
-    let mut wholes = memory::with_capacity(numbers.len())?;
-    wholes.extend(numbers.iter().map(|&number| {
+    let whole = |&number: &f64| {
         if number.is_nan() {
             i64::MIN
         } else {
             number as i64
         }
-    }));
+    };
+    let mut wholes = memory::collected(numbers.iter().map(whole))?;
     for &(row, whole) in long_wholes {
         wholes[row] = whole;
     }
-    Ok(Column::single(
-        Kind::Number(Scale::One),
-        wholes,
-        Nulls::Sentinel(i64::MIN),
-    ))
+    Ok(Column::numbers(wholes).with_missing(i64::MIN))
 }
 
 /// A column of Python objects: all numbers, all text or all times of one kind, apart from the
@@ -200,7 +193,7 @@ pub(crate) fn of_objects<'py>(
 /// The table behind what `__arrow_c_stream__` or `__arrow_c_array__` returns.
 pub(crate) fn read_arrow(
     exported: &Bound<'_, PyAny>,
-    threads: Threads,
+    num_threads: i32,
 ) -> PyResult<Table<'static>> {
     let address = |capsule: &Bound<'_, PyCapsule>, name| {
         PyResult::Ok(capsule.pointer_checked(Some(name))?.as_ptr() as usize)
@@ -209,7 +202,7 @@ pub(crate) fn read_arrow(
         let stream = address(capsule, c"arrow_array_stream")?;
         // SAFETY: a capsule of this name holds an `ArrowArrayStream`, and outlives the call.
         return detached(exported.py(), || unsafe {
-            arrow::read_stream(stream as *mut _, threads)
+            Table::from_arrow_stream(stream as *mut _, num_threads)
         });
     }
     let (schema, array): (Bound<'_, PyCapsule>, Bound<'_, PyCapsule>) = exported.extract()?;
@@ -220,7 +213,7 @@ pub(crate) fn read_arrow(
     // SAFETY: capsules of these names hold an `ArrowSchema` and its `ArrowArray`, and outlive the
     // call.
     detached(exported.py(), || unsafe {
-        arrow::read_array(schema as *mut _, array as *mut _, threads)
+        Table::from_arrow_array(schema as *mut _, array as *mut _, num_threads)
     })
 }
 
@@ -243,16 +236,15 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
     let item = |index| parts.get_item(index);
     let values = |index| arrays::values(&item(index)?.extract::<Array<'_>>()?);
     match item(0)?.cast::<PyString>()?.to_str()? {
-        "masked" => {
-            let nulls = Nulls::Mask(values(2)?);
-            Ok(Column::single(Kind::Number(Scale::One), values(1)?, nulls))
-        }
+        "masked" => Ok(Column::numbers(values(1)?).with_mask(values(2)?)),
         "time" => {
             let scale = match (item(2)?.extract()?, item(3)?.extract()?) {
                 (seconds, 1) => Scale::Times(seconds),
                 (_, ticks) => Scale::Over(ticks),
             };
-            let column = Column::single(Kind::Number(scale), values(1)?, Nulls::Sentinel(i64::MIN));
+            let column = Column::numbers(values(1)?)
+                .with_scale(scale)
+                .with_missing(i64::MIN);
             Ok(column.with_kind(kind_named(item(4)?.cast::<PyString>()?.to_str()?)?))
         }
         "period" => {
@@ -270,9 +262,9 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
             Ok(Column::coded(values(1)?, labels.clone(), order).with_kind(*kind))
         }
         "arrow" => {
-            let table = read_arrow(&item(1)?, Threads::ONE)?;
-            Ok(match (table.layout(), table.names()) {
-                (Layout::Frame(columns), None) if columns.len() == 1 => columns[0].clone(),
+            let table = read_arrow(&item(1)?, 1)?;
+            Ok(match (table.columns(), table.names()) {
+                ([column], None) => column.clone(),
                 _ => Column::unsupported("struct", table.num_rows()),
             })
         }

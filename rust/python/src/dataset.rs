@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use leafwise_core::Error;
 use leafwise_core::data::Schema;
 use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions};
-use leafwise_core::{ensure, memory};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -13,6 +13,7 @@ use pyo3::types::PyBytes;
 use crate::arrays::bytes;
 use crate::columns::labels_to_python;
 use crate::errors::{detached, guarded, raised};
+use crate::memory;
 use crate::params::PyParams;
 use crate::table::{PyTable, blaming_types};
 
@@ -121,7 +122,7 @@ impl PyDataset {
     fn subset(&self, rows: PyReadonlyArray1<'_, u32>, num_threads: i32) -> PyResult<Self> {
         let (dataset, own) = (
             self.cloned(),
-            memory::copied(rows.as_slice()?).map_err(raised)?,
+            memory::collected(rows.as_slice()?.iter().copied()).map_err(raised)?,
         );
         detached(rows.py(), || dataset.subset_with(&own, num_threads)).map(Self::from)
     }
@@ -156,16 +157,12 @@ impl PyDataset {
 
     /// Zero for a feature that cannot be split on.
     fn num_bins(&self, feature: i64) -> PyResult<usize> {
-        let dataset = self.lock();
-        guarded(|| {
-            let count = dataset.num_features();
-            ensure!(
-                (0..count as i64).contains(&feature),
-                Parameter,
-                "feature {feature} is out of range: the dataset has {count}"
-            );
-            Ok(dataset.num_bins(feature as usize))
-        })
+        let (dataset, count) = (self.cloned(), self.num_features());
+        if !(0..count as i64).contains(&feature) {
+            let cause = format!("feature {feature} is out of range: the dataset has {count}");
+            return Err(raised(Error::Parameter(cause)));
+        }
+        Ok(dataset.num_bins(feature as usize))
     }
 
     fn feature_names(&self) -> Vec<String> {

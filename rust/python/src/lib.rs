@@ -8,6 +8,7 @@ mod dataset;
 mod errors;
 mod intervals;
 mod lock;
+mod memory;
 mod model;
 mod params;
 mod predict;
@@ -21,12 +22,12 @@ use pyo3::prelude::*;
 /// The instruction set in use.
 #[pyfunction]
 fn simd_level() -> &'static str {
-    leafwise_core::simd::level().name()
+    leafwise_core::simd::simd_level()
 }
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    leafwise_core::simd::force_from_environment().map_err(errors::raised)?;
+    leafwise_core::simd::force_simd_from_environment().map_err(errors::raised)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add(
         "LightGBMError",

@@ -384,7 +384,5 @@ pub(crate) fn metadata_of(data: &PyTable, fields: &Fields<'_>) -> PyResult<Metad
 /// Writes a file whole or not at all.
 #[pyfunction]
 pub(crate) fn write_file(py: Python<'_>, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
-    detached(py, || {
-        files::write_atomically(&path, |out| out.write_all(bytes))
-    })
+    detached(py, || files::write_file(&path, bytes))
 }

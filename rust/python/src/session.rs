@@ -1,6 +1,5 @@
 //! A whole fit or cross-validation, early stopping for callbacks, and held-out rows.
 
-use leafwise_core::threads::Threads;
 use leafwise_core::train::{
     Best, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason,
 };
@@ -165,7 +164,7 @@ impl PyEarlyStopping {
 /// The threads that a call gets when it asks for `num_threads`.
 #[pyfunction]
 pub(crate) fn thread_count(num_threads: i32) -> usize {
-    Threads::new(num_threads).count()
+    leafwise_core::threads::thread_count(num_threads)
 }
 
 /// The rows to train on, and about `fraction` of them to hold out. Queries stay whole.

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use leafwise_core::data::{Chunk, Column, Kind, Layout, Scale, Table};
-use leafwise_core::threads::Threads;
-use leafwise_core::{fail, memory};
+use leafwise_core::Error;
+use leafwise_core::data::{Column, Table};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
 use crate::arrays::{self, Array};
-use crate::columns;
-use crate::errors::{detached, guarded, raised};
+use crate::errors::{detached, raised};
+use crate::{columns, memory};
 
 #[pyclass(frozen, name = "Table", module = "leafwise._native")]
 pub(crate) struct PyTable(pub(crate) Table<'static>);
@@ -25,12 +24,9 @@ fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[
 
 /// Makes the error about a column of an unusable type a `ValueError` too, as LightGBM's is.
 pub(crate) fn blaming_types(py: Python<'_>, table: &Table<'_>, error: PyErr) -> PyErr {
-    let Layout::Frame(columns) = table.layout() else {
-        return error;
-    };
     let message = error.value(py).to_string();
-    let is_blamed = |column: &Column<'_>| matches!(column.storage(), Kind::Unsupported(name) if message.contains(name));
-    if !columns.iter().any(is_blamed) {
+    let mut unsupported = table.columns().iter().filter_map(Column::unsupported_type);
+    if !unsupported.any(|name| message.contains(name)) {
         return error;
     }
     py.import("leafwise._input")
@@ -82,24 +78,12 @@ impl PyTable {
     /// Matrices, one below another.
     #[staticmethod]
     fn stacked(arrays: Vec<Array<'_>>) -> PyResult<Self> {
-        let mut chunks: Vec<Vec<Chunk<'static>>> = Vec::new();
-        for (position, array) in arrays.iter().enumerate() {
-            let lines = arrays::lines(array, 1)?;
-            if position == 0 {
-                chunks = memory::filled(Vec::new(), lines.len()).map_err(raised)?;
-            } else if lines.len() != chunks.len() {
-                return Err(PyValueError::new_err(format!(
-                    "the arrays must have the same number of columns, but have {} and {}",
-                    chunks.len(),
-                    lines.len()
-                )));
-            }
-            for (column, values) in chunks.iter_mut().zip(lines) {
-                column.push(Chunk::of(values));
-            }
-        }
-        let column = |chunks| Column::new(Kind::Number(Scale::One), chunks);
-        guarded(|| Table::frame(chunks.into_iter().map(column).collect())).map(Self)
+        let matrices = arrays.iter().map(|array| arrays::lines(array, 1));
+        let table = Table::stacked(matrices.collect::<PyResult<Vec<_>>>()?);
+        table.map(Self).map_err(|error| match error {
+            Error::Data(cause) => PyValueError::new_err(cause),
+            other => raised(other),
+        })
     }
 
     #[staticmethod]
@@ -157,12 +141,7 @@ impl PyTable {
 
     #[staticmethod]
     fn arrow(stream: &Bound<'_, PyAny>, num_threads: i32) -> PyResult<Self> {
-        let threads = if num_threads == 1 {
-            Threads::ONE
-        } else {
-            Threads::new(num_threads)
-        };
-        columns::read_arrow(stream, threads).map(Self)
+        columns::read_arrow(stream, num_threads).map(Self)
     }
 
     #[getter]
@@ -178,11 +157,9 @@ impl PyTable {
     /// A frame's values, column after column, with NaN for the missing.
     fn numbers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let numbers = detached(py, || {
-            let Layout::Frame(columns) = self.0.layout() else {
-                fail!(Data, "expected a series or a frame of numbers");
-            };
-            let mut numbers = memory::with_capacity(columns.len() * self.0.num_rows())?;
-            for column in columns {
+            let mut numbers = Vec::new();
+            memory::reserve(&mut numbers, self.0.columns().len() * self.0.num_rows())?;
+            for column in self.0.columns() {
                 numbers.extend(column.to_numbers()?);
             }
             Ok(numbers)

@@ -4,7 +4,7 @@ use std::ops::DerefMut;
 use std::sync::Arc;
 
 use leafwise_core::train::{Evaluation, Set, Trainer, TrainerHandle, TrainingData};
-use leafwise_core::{Error, Result, memory};
+use leafwise_core::{Error, Result};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};
@@ -13,6 +13,7 @@ use crate::collective::HostLink;
 use crate::dataset::PyDataset;
 use crate::errors::detached;
 use crate::lock::Lock;
+use crate::memory;
 use crate::model::{PyModel, Span, rounds};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
@@ -159,9 +160,9 @@ impl PyTrainer {
     }
 
     fn objective_scores<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let scores = self
-            .0
-            .with(py, |trainer| memory::copied(trainer.objective_scores()?))?;
+        let scores = self.0.with(py, |trainer| {
+            memory::collected(trainer.objective_scores()?.iter().copied())
+        })?;
         Ok(PyArray1::from_vec(py, scores))
     }
 
@@ -172,7 +173,7 @@ impl PyTrainer {
         raw: bool,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let scores = self.0.with(py, |trainer| match raw {
-            true => memory::copied(trainer.raw_scores(Set::numbered(number))?),
+            true => memory::collected(trainer.raw_scores(Set::numbered(number))?.iter().copied()),
             false => trainer.responses(Set::numbered(number)),
         })?;
         Ok(PyArray1::from_vec(py, scores))
@@ -240,12 +241,11 @@ impl PyTrainer {
     }
 
     fn num_trees(&self, py: Python<'_>) -> PyResult<usize> {
-        self.0.with(py, |trainer| Ok(trainer.model().trees.len()))
+        self.0.with(py, |trainer| Ok(trainer.model().num_trees()))
     }
 
     fn num_outputs(&self, py: Python<'_>) -> PyResult<usize> {
-        self.0
-            .with(py, |trainer| Ok(trainer.model().trees_per_iteration))
+        self.0.with(py, |trainer| Ok(trainer.model().num_outputs()))
     }
 
     /// Changes whenever the model does.

@@ -127,14 +127,14 @@ fn params_inherited(model: Robj, list: Robj) -> Robj {
 
 #[extendr]
 fn threads_get() -> Robj {
-    reply(|| Ok(threads::limit().map_or(-1, |limit| limit as i32)))
+    reply(|| Ok(threads::thread_limit().map_or(-1, |limit| limit as i32)))
 }
 
 #[extendr]
 fn threads_set(limit: Robj) -> Robj {
     reply(|| {
         let limit = number(&limit)? as i32;
-        threads::set_limit((limit > 0).then_some(limit as usize));
+        threads::set_thread_limit((limit > 0).then_some(limit as usize));
         Ok(())
     })
 }

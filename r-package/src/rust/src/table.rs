@@ -1,19 +1,15 @@
 //! R's matrices, data frames and sparse matrices, lent to the engine without a copy.
 
 use extendr_api::prelude::*;
-use leafwise_core::data::{
-    Column, ColumnKind, Dictionary, Interner, Kind, Label, LabelOrder, Nulls, Scale, Table, Values,
-};
-use leafwise_core::{Error, Result, fail, memory};
+use leafwise_core::data::{Column, ColumnKind, Interner, Label, LabelOrder, Scale, Table, Values};
+use leafwise_core::{Error, Result, fail};
 use rustc_hash::FxHashMap;
 
 use crate::values::{
     NA_INTEGER, Text, Vector, attribute, handle, items, mapped, numbers, optional, parts, text,
-    texts, try_vector,
+    texts, try_vector, with_capacity,
 };
 
-const INTEGER_NULLS: Nulls<'static> = Nulls::Sentinel(NA_INTEGER as i64);
-const INTEGER64_NULLS: Nulls<'static> = Nulls::Sentinel(i64::MIN);
 /// A code that no label has, and so a missing value.
 const NO_CODE: u32 = u32::MAX;
 
@@ -77,20 +73,19 @@ fn plain(values: &Robj) -> Result<Values<'_>> {
 }
 
 fn matrix(cells: &Robj, [rows, columns]: [usize; 2]) -> Result<Table<'_>> {
-    let number = || Kind::Number(Scale::One);
     match try_vector(cells)? {
         Vector::Doubles(cells) => Table::column_major(cells, rows, columns),
         Vector::Bytes(cells) => Table::column_major(cells, rows, columns),
         // Only a frame's columns can mark integers as missing.
         Vector::Integers(cells) | Vector::Logicals(cells) if cells.contains(&NA_INTEGER) => {
-            let column = |cells| Column::single(number(), cells, INTEGER_NULLS);
+            let column = |cells| Column::numbers(cells).with_missing(NA_INTEGER.into());
             Table::frame(cells.chunks(rows).map(column).collect())
         }
         Vector::Integers(cells) | Vector::Logicals(cells) => {
             Table::column_major(cells, rows, columns)
         }
         Vector::Integers64(cells) if cells.contains(&i64::MIN) => {
-            let column = |cells| Column::single(number(), cells, INTEGER64_NULLS);
+            let column = |cells| Column::numbers(cells).with_missing(i64::MIN);
             Table::frame(cells.chunks(rows).map(column).collect())
         }
         Vector::Integers64(cells) => Table::column_major(cells, rows, columns),
@@ -102,20 +97,21 @@ fn matrix(cells: &Robj, [rows, columns]: [usize; 2]) -> Result<Table<'_>> {
     }
 }
 
-fn column(values: &Robj, rows: usize) -> Result<Column<'_>> {
+fn column<'a>(values: &'a Robj, rows: usize) -> Result<Column<'a>> {
     if values.len() != rows && values.is_matrix() {
         return Ok(Column::unsupported("matrix", rows));
     }
     let (kind, scale) = kind_and_scale(values)?;
-    let numbers =
-        |cells, nulls| Ok(Column::single(Kind::Number(scale), cells, nulls).with_kind(kind));
+    let typed = |column: Column<'a>| Ok(column.with_scale(scale).with_kind(kind));
     let column = match try_vector(values)? {
         Vector::Integers(codes) if values.is_factor() => factor(values, codes),
         Vector::Texts(texts) => strings(texts),
-        Vector::Doubles(cells) => numbers(Values::from(cells), Nulls::None),
-        Vector::Bytes(cells) => numbers(cells.into(), Nulls::None),
-        Vector::Integers(cells) | Vector::Logicals(cells) => numbers(cells.into(), INTEGER_NULLS),
-        Vector::Integers64(cells) => numbers(cells.into(), INTEGER64_NULLS),
+        Vector::Doubles(cells) => typed(Column::numbers(cells)),
+        Vector::Bytes(cells) => typed(Column::numbers(cells)),
+        Vector::Integers(cells) | Vector::Logicals(cells) => {
+            typed(Column::numbers(cells).with_missing(NA_INTEGER.into()))
+        }
+        Vector::Integers64(cells) => typed(Column::numbers(cells).with_missing(i64::MIN)),
         Vector::Other => {
             let class = values.class().and_then(|mut class| class.next());
             let name = class.map_or(
@@ -181,8 +177,8 @@ fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
         true => LabelOrder::Ranked,
         false => LabelOrder::Declared,
     };
-    let mut labels = memory::with_capacity(levels.len())?;
-    let mut positions = memory::with_capacity(levels.len())?;
+    let mut labels = with_capacity(levels.len())?;
+    let mut positions = with_capacity(levels.len())?;
     for level in levels {
         let level = level.decode()?;
         positions.push(level.as_ref().map_or(NO_CODE, |_| labels.len() as u32));
@@ -198,22 +194,14 @@ fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
         let codes = mapped(codes, |code| position(code).unwrap_or(NO_CODE))?;
         return Ok(Column::coded(codes, labels.into(), order));
     }
-    let dictionary = Dictionary {
-        labels: labels.into(),
-        order,
-        first_code: 1,
-    };
-    Ok(Column::single(
-        Kind::Category(dictionary),
-        codes,
-        INTEGER_NULLS,
-    ))
+    let column = Column::coded(codes, labels.into(), order);
+    Ok(column.with_first_code(1).with_missing(NA_INTEGER.into()))
 }
 
 /// R interns its strings, so only the first sight of each needs decoding.
 fn strings(texts: &[Text]) -> Result<Column<'static>> {
     let (mut by_object, mut interner) = (FxHashMap::<Text, u32>::default(), Interner::default());
-    let mut codes: Vec<u32> = memory::with_capacity(texts.len())?;
+    let mut codes: Vec<u32> = with_capacity(texts.len())?;
     for text in texts {
         if let Some(&code) = by_object.get(text) {
             codes.push(code);

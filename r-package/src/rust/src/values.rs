@@ -8,7 +8,7 @@ use extendr_api::SEXP;
 use extendr_api::prelude::*;
 use extendr_ffi::{R_CHAR, R_NaString};
 use leafwise_core::model::Rounds;
-use leafwise_core::{Error, Result, ensure, fail, memory};
+use leafwise_core::{Error, Result, ensure, fail};
 
 #[expect(improper_ctypes, reason = "a SEXP is an opaque pointer")]
 unsafe extern "C" {
@@ -106,8 +106,15 @@ pub fn try_vector(value: &Robj) -> Result<Vector<'_>> {
     })
 }
 
+/// Fails with an error where `Vec::with_capacity` would abort.
+pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let (mut values, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
+    (values.try_reserve_exact(len)).map_err(|_| Error::OutOfMemory { bytes })?;
+    Ok(values)
+}
+
 pub fn mapped<T: Copy, U>(values: &[T], convert: impl Fn(T) -> U) -> Result<Vec<U>> {
-    let mut out = memory::with_capacity(values.len())?;
+    let mut out = with_capacity(values.len())?;
     out.extend(values.iter().map(|&value| convert(value)));
     Ok(out)
 }

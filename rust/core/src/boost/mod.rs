@@ -1,8 +1,10 @@
 //! One round of boosting: everything around the growing of a tree.
 
+mod booster;
 mod dart;
 pub mod draws;
 mod foreign;
+mod gblinear;
 mod gradients;
 mod grid_sums;
 mod leaves;
@@ -18,7 +20,10 @@ mod update;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+pub(crate) use booster::Booster;
+pub use booster::{CustomGradients, Set, TrainingData};
 use dart::{Dart, Ledger};
+pub use gblinear::LinearData;
 use gradients::Gradients;
 pub use refit::refit;
 use sampling::{Position, Sampler};
@@ -34,16 +39,8 @@ use crate::threads::{ForkJoinPool, Threads};
 use crate::tree::Learner;
 use crate::{Result, ensure, fail, memory};
 
-/// One of a fit's datasets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Set {
-    Train,
-    /// Numbered from 0, in order of adding.
-    Valid(usize),
-}
-
 /// A growing model, and all that the next round needs.
-pub struct Booster {
+pub struct TreeBooster {
     params: Params,
     model: Model,
     pool: Arc<ForkJoinPool>,
@@ -73,7 +70,7 @@ pub struct Booster {
     warnings: Vec<String>,
 }
 
-impl Booster {
+impl TreeBooster {
     /// Starts a fit, or continues `init`, whose objective it keeps unless `params` name another.
     pub fn new(data: Dataset, params: Params, init: Option<Model>) -> Result<Self> {
         let params = match &init {
@@ -122,27 +119,6 @@ impl Booster {
         };
         booster.resume()?;
         Ok(booster)
-    }
-
-    /// The warnings that have arisen since the last call.
-    pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.warnings)
-    }
-
-    pub fn params(&self) -> &Params {
-        &self.params
-    }
-
-    pub fn model(&self) -> &Model {
-        &self.model
-    }
-
-    pub fn into_model(self) -> Model {
-        self.model
-    }
-
-    pub fn pool(&self) -> &ForkJoinPool {
-        &self.pool
     }
 
     pub fn add_valid(&mut self, data: Dataset) -> Result<Set> {

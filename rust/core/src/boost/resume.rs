@@ -3,7 +3,7 @@
 //! It is a list of sections, each a length and that many words. Files are untrusted and models
 //! can be cut, so a state that does not fit is ignored: the fit then goes on with fresh draws.
 
-use super::Booster;
+use super::TreeBooster;
 use super::dart::Ledger;
 use super::sampling::{Position, Sampler};
 use crate::Result;
@@ -65,7 +65,7 @@ impl<'a> State<'a> {
     }
 }
 
-impl Booster {
+impl TreeBooster {
     /// Each part of the state belongs to the seeds that it grew from.
     fn seeds(&self) -> [u64; 4] {
         let params = &self.params;
@@ -165,7 +165,7 @@ impl Booster {
         Ok(())
     }
 
-    /// Like [`Booster::truncate`], but the draws of the undone rounds will be made again.
+    /// Like [`TreeBooster::truncate`], but the draws of the undone rounds will be made again.
     pub fn rewind(&mut self, rounds: usize) -> Result<()> {
         let rounds = rounds.max(self.given_rounds);
         let words = self.model.resume.kept(rounds).unwrap_or_default().to_vec();

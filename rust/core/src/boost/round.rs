@@ -1,7 +1,7 @@
 //! The round itself: gradients, a bag, and for each output a tree with its final leaf values.
 
 use super::leaves::{LeafRows, Loss};
-use super::{Booster, linear};
+use super::{CustomGradients, TreeBooster, linear};
 use crate::model::Tree;
 use crate::params::ProcessType;
 use crate::tree::{GrownTree, Learner, TreeInput};
@@ -13,13 +13,10 @@ impl LeafRows for Learner {
     }
 }
 
-/// A custom objective's gradients and hessians.
-pub type Custom<'a> = (&'a [f32], &'a [f32]);
-
-impl Booster {
+impl TreeBooster {
     /// Boosts one round, and says whether any tree could split. If none could, only a first round
     /// is kept. After an error the model is as it was.
-    pub fn step(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
+    pub fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         let trees_before = self.model.trees.len();
         let grown = self.grow_round(custom);
         if grown
@@ -90,7 +87,7 @@ impl Booster {
         }
     }
 
-    /// Undoes [`Booster::open_round`]. With `redraw`, DART goes on to other trees.
+    /// Undoes [`TreeBooster::open_round`]. With `redraw`, DART goes on to other trees.
     pub(super) fn close_round(&mut self, redraw: bool) -> Result<()> {
         if !self.biases.is_empty() {
             self.biases.clear();
@@ -129,7 +126,7 @@ impl Booster {
     }
 
     /// Opens a round and finds its gradients. Gives the rate for each of its trees.
-    fn find_gradients(&mut self, custom: Option<Custom<'_>>) -> Result<f64> {
+    fn find_gradients(&mut self, custom: Option<CustomGradients<'_>>) -> Result<f64> {
         ensure!(
             custom.is_some() || !self.objective.is_custom(),
             Parameter,
@@ -163,7 +160,7 @@ impl Booster {
         Ok(rate)
     }
 
-    fn grow_round(&mut self, custom: Option<Custom<'_>>) -> Result<bool> {
+    fn grow_round(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         let rate = self.find_gradients(custom)?;
         if self.params.process_type == ProcessType::Update {
             return self.update_round(rate, custom.is_some()).map(|()| true);

@@ -11,7 +11,7 @@ use bytemuck::Pod;
 
 use super::gradients::Gradients;
 use super::leaves::LeafRows;
-use super::{Booster, Sampler};
+use super::{Sampler, TreeBooster};
 use crate::collective::{Collective, OUT_OF_STEP};
 use crate::dataset::{Compact, Metadata};
 use crate::objective::Objective;
@@ -245,7 +245,7 @@ impl Team {
     }
 }
 
-impl Booster {
+impl TreeBooster {
     /// Makes this one of several workers. It holds the `rows` of the whole, in that order, or with
     /// `tree_learner=feature` all of them. Every worker calls this before its first round.
     pub fn join(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::Booster;
+use super::TreeBooster;
 use super::leaves::Loss;
 use super::refit::{Partition, order_leaves};
 use crate::dataset::Dataset;
@@ -35,7 +35,7 @@ pub fn take_trees(model: &mut Model) -> Result<VecDeque<Tree>> {
     Ok(std::mem::take(&mut model.trees).into())
 }
 
-impl Booster {
+impl TreeBooster {
     /// Adds the next round's trees, updated with the gradients that have just been found.
     pub(super) fn update_round(&mut self, rate: f64, is_custom: bool) -> Result<()> {
         let width = self.model.trees_per_round();

@@ -167,6 +167,47 @@ impl<'a> Column<'a> {
         self.len == 0
     }
 
+    /// Makes the rows missing where `mask` is not zero, as in pandas's nullable columns.
+    pub fn with_mask(self, mask: Values<'a>) -> Self {
+        self.with_nulls(Nulls::Mask(mask))
+    }
+
+    /// Makes an integer stand for a missing value, as `i32::MIN` does in R.
+    pub fn with_missing(self, sentinel: i64) -> Self {
+        self.with_nulls(Nulls::Sentinel(sentinel))
+    }
+
+    fn with_nulls(mut self, nulls: Nulls<'a>) -> Self {
+        self.chunks
+            .iter_mut()
+            .for_each(|chunk| chunk.nulls = nulls.clone());
+        self
+    }
+
+    /// Says how stored dates or durations become seconds.
+    pub fn with_scale(mut self, scale: Scale) -> Self {
+        if let Kind::Number(own) = &mut self.storage {
+            *own = scale;
+        }
+        self
+    }
+
+    /// Says which code stands for the first label, if it is not 0.
+    pub fn with_first_code(mut self, code: i64) -> Self {
+        if let Kind::Category(dictionary) = &mut self.storage {
+            dictionary.first_code = code;
+        }
+        self
+    }
+
+    /// The name of its type, if that cannot be a feature.
+    pub fn unsupported_type(&self) -> Option<&str> {
+        match &self.storage {
+            Kind::Unsupported(name) => Some(name),
+            _ => None,
+        }
+    }
+
     /// Says what the numbers or the labels mean.
     pub fn with_kind(self, kind: ColumnKind) -> Self {
         Self { kind, ..self }

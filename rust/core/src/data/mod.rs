@@ -7,6 +7,7 @@ pub mod arrow;
 mod choice;
 mod column;
 mod continued;
+mod frame;
 mod kind;
 mod label_index;
 mod labels;

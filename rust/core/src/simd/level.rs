@@ -77,6 +77,11 @@ pub fn level() -> Level {
         .unwrap_or_else(best)
 }
 
+/// The instruction set in use: `avx512`, `avx2` or `portable`. Results do not depend on it.
+pub fn simd_level() -> &'static str {
+    level().name()
+}
+
 /// Forces a level, by name, for the whole process.
 pub fn force(name: &str) -> Result<()> {
     let Some(level) = LEVELS
@@ -97,8 +102,9 @@ pub fn force(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Applies the environment variable `LEAFWISE_SIMD`. Each host language calls this as it loads the library.
-pub fn force_from_environment() -> Result<()> {
+/// Switches to the instruction set that the environment variable `LEAFWISE_SIMD` names, if it is
+/// set. The Python and R packages call this as they load.
+pub fn force_simd_from_environment() -> Result<()> {
     match std::env::var(LEVEL_VARIABLE) {
         Ok(name) if !name.is_empty() => force(&name),
         _ => Ok(()),

@@ -17,12 +17,19 @@ const KEPT_POOLS: usize = 4;
 static PROCESS_LIMIT: AtomicUsize = AtomicUsize::new(0);
 
 /// Caps the threads of every later call in this process. `None` lifts the cap.
-pub fn set_limit(limit: Option<usize>) {
+pub fn set_thread_limit(limit: Option<usize>) {
     PROCESS_LIMIT.store(limit.unwrap_or(0), Ordering::Relaxed);
 }
 
-pub fn limit() -> Option<usize> {
+/// The cap that [`set_thread_limit`] has set.
+pub fn thread_limit() -> Option<usize> {
     Some(PROCESS_LIMIT.load(Ordering::Relaxed)).filter(|&limit| limit > 0)
+}
+
+/// The threads that a call gets when it asks for `num_threads`. If that is not positive, it is the
+/// least of the CPU quota, the affinity mask and `OMP_NUM_THREADS`.
+pub fn thread_count(num_threads: i32) -> usize {
+    Threads::new(num_threads).count()
 }
 
 /// The least of the CPU quota, the affinity mask and `OMP_NUM_THREADS`.
@@ -53,7 +60,9 @@ impl Threads {
             default_count()
         };
         Self {
-            count: count.min(limit().unwrap_or(MAX_THREADS)).min(MAX_THREADS),
+            count: count
+                .min(thread_limit().unwrap_or(MAX_THREADS))
+                .min(MAX_THREADS),
         }
     }
 

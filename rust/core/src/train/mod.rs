@@ -1,7 +1,6 @@
 //! A whole fit. A [`Session`] runs one [`Trainer`], or one for each fold, and a trainer runs a
 //! booster.
 
-pub(crate) mod booster;
 mod calibration;
 mod early_stopping;
 mod evaluation;
@@ -11,8 +10,7 @@ mod session;
 mod tests;
 mod trainer;
 
-pub use crate::boost::{Set, refit};
-pub use booster::{Gradients, TrainingData};
+pub use crate::boost::{CustomGradients, Set, TrainingData, refit};
 pub use calibration::Calibration;
 pub use early_stopping::{Best, EarlyStopping, StopReason};
 pub use evaluation::Evaluation;

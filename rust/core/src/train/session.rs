@@ -4,7 +4,7 @@ use std::ops::DerefMut;
 
 use super::early_stopping::{Best, EarlyStopping, StopReason};
 use super::evaluation::{self, Evaluation};
-use super::{Fold, Gradients, Set, Trainer, TrainingData};
+use super::{CustomGradients, Fold, Set, Trainer, TrainingData};
 use crate::dataset::Dataset;
 use crate::model::Model;
 use crate::params::{Boosting, Params};
@@ -210,7 +210,7 @@ impl<T: TrainerHandle> Session<T> {
     /// The first half of [`Session::step`], for custom objectives and metrics. `gradients` is
     /// empty for the built-in objective, and otherwise has an entry for each trainer, computed
     /// from its [`Trainer::objective_scores`]. Follow it with [`Session::record`].
-    pub fn boost(&mut self, gradients: &[Gradients<'_>]) -> Result<()> {
+    pub fn boost(&mut self, gradients: &[CustomGradients<'_>]) -> Result<()> {
         let (given, needed) = (gradients.len(), self.trainers.len());
         ensure!(
             given == 0 || given == needed,

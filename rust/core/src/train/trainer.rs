@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::booster::{Booster, Gradients, TrainingData};
-use super::{Evaluation, Set};
-use crate::boost::agree;
+use super::Evaluation;
+use crate::boost::{Booster, CustomGradients, Set, TrainingData, agree};
 use crate::collective::Collective;
 use crate::data::Table;
 use crate::dataset::Dataset;
@@ -235,7 +234,7 @@ impl Trainer {
         Ok(())
     }
 
-    fn boost(&mut self, custom: Option<Gradients<'_>>) -> Result<bool> {
+    fn boost(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         let rounds_before = self.model().num_iterations();
         self.revision += 1;
         let has_split = self.booster.step(custom)?;

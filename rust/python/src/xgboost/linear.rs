@@ -1,8 +1,6 @@
 //! The data of a `gblinear` fit.
 
-use leafwise_core::data::Schema;
-use leafwise_core::linear_booster::LinearData;
-use leafwise_core::threads::Threads;
+use leafwise_core::boost::LinearData;
 use pyo3::prelude::*;
 
 use super::{Fields, metadata_of};
@@ -25,14 +23,14 @@ impl PyLinearData {
         params: &PyParams,
         trainer: Option<&PyTrainer>,
     ) -> PyResult<Self> {
-        let (table, threads) = (table.table(), Threads::new(params.inner.num_threads));
+        let (table, threads) = (table.table(), params.inner.num_threads());
         let metadata = metadata_of(table.num_rows(), &fields)?;
-        let schema = match trainer {
-            Some(trainer) => trainer
-                .0
-                .with(py, |trainer| Ok(trainer.model().schema.clone()))?,
-            None => detached(py, || Schema::of(table))?,
-        };
-        detached(py, || LinearData::new(table, &schema, metadata, threads)).map(Self)
+        let schema_of =
+            |trainer: &PyTrainer| trainer.0.with(py, |t| Ok(t.model().schema().clone()));
+        let schema = trainer.map(schema_of).transpose()?;
+        detached(py, || {
+            LinearData::new(table, schema.as_ref(), metadata, threads)
+        })
+        .map(Self)
     }
 }

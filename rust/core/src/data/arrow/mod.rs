@@ -22,30 +22,57 @@ use crate::{Error, Result, ensure, fail, memory};
 const MIN_PARALLEL_ROWS: usize = 20_000;
 const CONSUMED: &str = "the Arrow data has already been consumed";
 
-/// Takes over an `ArrowArrayStream` and reads it to the end. A stream of structs gives a named
-/// frame; any other gives one unnamed column.
-///
-/// # Safety
-/// `stream` must point to a valid `ArrowArrayStream`. It is left marked as released.
-pub unsafe fn read_stream(stream: *mut c_void, threads: Threads) -> Result<Table<'static>> {
-    // SAFETY: the caller's promise.
-    let stream = &mut unsafe { FFI_ArrowArrayStream::from_raw(stream.cast()) };
-    let (Some(_), Some(get_schema), Some(get_next)) =
-        (stream.release(), stream.get_schema(), stream.get_next())
-    else {
-        fail!(Data, "{CONSUMED}");
-    };
-    let (mut schema, mut batches) = (FFI_ArrowSchema::empty(), Vec::new());
-    // SAFETY: the stream is live, and the schema is there to be filled in.
-    check(unsafe { get_schema(stream, &mut schema) }, stream)?;
-    loop {
-        let mut batch = FFI_ArrowArray::empty();
-        // SAFETY: as above.
-        check(unsafe { get_next(stream, &mut batch) }, stream)?;
-        if batch.is_released() {
-            return table(&schema, batches, threads);
+impl Table<'static> {
+    /// Takes over an `ArrowArrayStream` and reads it to the end. A stream of structs gives a named
+    /// frame; any other gives one unnamed column.
+    ///
+    /// # Safety
+    /// `stream` must point to a valid `ArrowArrayStream`. It is left marked as released.
+    pub unsafe fn from_arrow_stream(stream: *mut c_void, num_threads: i32) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let stream = &mut unsafe { FFI_ArrowArrayStream::from_raw(stream.cast()) };
+        let (Some(_), Some(get_schema), Some(get_next)) =
+            (stream.release(), stream.get_schema(), stream.get_next())
+        else {
+            fail!(Data, "{CONSUMED}");
+        };
+        let (mut schema, mut batches) = (FFI_ArrowSchema::empty(), Vec::new());
+        // SAFETY: the stream is live, and the schema is there to be filled in.
+        check(unsafe { get_schema(stream, &mut schema) }, stream)?;
+        loop {
+            let mut batch = FFI_ArrowArray::empty();
+            // SAFETY: as above.
+            check(unsafe { get_next(stream, &mut batch) }, stream)?;
+            if batch.is_released() {
+                return table(&schema, batches, Threads::new(num_threads));
+            }
+            memory::push(&mut batches, Arc::new(batch))?;
         }
-        memory::push(&mut batches, Arc::new(batch))?;
+    }
+
+    /// As [`Table::from_arrow_stream`], for one array.
+    ///
+    /// # Safety
+    /// The pointers must be to a valid `ArrowSchema` and an `ArrowArray` of that type. Both are left
+    /// marked as released.
+    pub unsafe fn from_arrow_array(
+        schema: *mut c_void,
+        array: *mut c_void,
+        num_threads: i32,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let (schema, array) = unsafe {
+            (
+                FFI_ArrowSchema::from_raw(schema.cast()),
+                FFI_ArrowArray::from_raw(array.cast()),
+            )
+        };
+        ensure!(
+            schema.release().is_some() && !array.is_released(),
+            Data,
+            "{CONSUMED}"
+        );
+        table(&schema, vec![Arc::new(array)], Threads::new(num_threads))
     }
 }
 
@@ -63,31 +90,6 @@ fn check(status: c_int, stream: &mut FFI_ArrowArrayStream) -> Result<()> {
         Data,
         "the Arrow stream failed with error {status}: {message}"
     );
-}
-
-/// As [`read_stream`], for one array.
-///
-/// # Safety
-/// The pointers must be to a valid `ArrowSchema` and an `ArrowArray` of that type. Both are left
-/// marked as released.
-pub unsafe fn read_array(
-    schema: *mut c_void,
-    array: *mut c_void,
-    threads: Threads,
-) -> Result<Table<'static>> {
-    // SAFETY: the caller's promise.
-    let (schema, array) = unsafe {
-        (
-            FFI_ArrowSchema::from_raw(schema.cast()),
-            FFI_ArrowArray::from_raw(array.cast()),
-        )
-    };
-    ensure!(
-        schema.release().is_some() && !array.is_released(),
-        Data,
-        "{CONSUMED}"
-    );
-    table(&schema, vec![Arc::new(array)], threads)
 }
 
 fn table(

@@ -26,7 +26,7 @@ fn problem() -> (Vec<f64>, Metadata) {
 }
 
 fn fit(table: &Table, options: &str, rounds: usize, init: Option<Model>) -> Model {
-    let data = LinearData::new(table, &Schema::unnamed(3), problem().1, Threads::ONE).unwrap();
+    let data = LinearData::new(table, None, problem().1, 1).unwrap();
     let params = Params::of(&format!(
         "xgboost booster=gblinear updater=coord_descent {options}"
     ));
@@ -83,9 +83,7 @@ fn an_infinite_value_is_refused_by_feature() {
     let (mut values, metadata) = problem();
     values[3 * ROWS - 2] = f64::INFINITY;
     let table = Table::row_major(values, ROWS, 3).unwrap();
-    let error = LinearData::new(&table, &Schema::unnamed(3), metadata, Threads::ONE)
-        .err()
-        .unwrap();
+    let error = LinearData::new(&table, None, metadata, 1).err().unwrap();
     assert!(
         error
             .to_string()
@@ -103,8 +101,8 @@ fn early_stopping_gives_the_weights_of_the_best_round() {
     gentler
         .set_label(values.chunks(3).map(label).collect())
         .unwrap();
-    let [train, valid] = [metadata, gentler]
-        .map(|labels| LinearData::new(&table, &Schema::unnamed(3), labels, Threads::ONE).unwrap());
+    let [train, valid] =
+        [metadata, gentler].map(|labels| LinearData::new(&table, None, labels, 1).unwrap());
     let mut params = Params::of("xgboost booster=gblinear updater=coord_descent");
     params.early_stopping_round = 3;
     let mut session = Session::new(train, params).unwrap();

@@ -1,8 +1,8 @@
 //! What a trainer needs of a booster, whether it grows trees or fits a linear model.
 
-use crate::boost::{Booster as TreeBooster, Set};
+use super::TreeBooster;
+use super::gblinear::{LinearBooster, LinearData};
 use crate::dataset::{Dataset, Metadata};
-use crate::linear_booster::{LinearBooster, LinearData};
 use crate::model::Model;
 use crate::params::Params;
 use crate::threads::ForkJoinPool;
@@ -10,7 +10,16 @@ use crate::{Result, fail};
 
 /// A custom objective's gradients and hessians. Each has all rows of the first output, then of the
 /// second, and so on.
-pub type Gradients<'a> = (&'a [f32], &'a [f32]);
+pub type CustomGradients<'a> = (&'a [f32], &'a [f32]);
+
+/// One of a fit's datasets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Set {
+    /// The training set.
+    Train,
+    /// A validation set, numbered from 0 in order of adding.
+    Valid(usize),
+}
 
 impl Set {
     /// The set with this number, where 0 is the training set and 1 the first validation set.
@@ -88,7 +97,7 @@ pub(crate) trait Booster: Send {
     fn metadata(&self, set: Set) -> Result<&Metadata>;
 
     /// Boosts one round, and says whether it found anything to learn.
-    fn step(&mut self, custom: Option<Gradients<'_>>) -> Result<bool>;
+    fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool>;
 
     /// The training scores that the next round corrects.
     fn objective_scores(&mut self) -> Result<&[f64]>;
@@ -113,7 +122,7 @@ pub(crate) trait Booster: Send {
 
 impl Booster for TreeBooster {
     fn params(&self) -> &Params {
-        self.params()
+        &self.params
     }
 
     fn set_params(&mut self, params: Params) -> Result<()> {
@@ -121,11 +130,11 @@ impl Booster for TreeBooster {
     }
 
     fn model(&self) -> &Model {
-        self.model()
+        &self.model
     }
 
     fn into_model(self: Box<Self>) -> Model {
-        TreeBooster::into_model(*self)
+        self.model
     }
 
     fn add_valid(&mut self, data: TrainingData) -> Result<Set> {
@@ -139,7 +148,7 @@ impl Booster for TreeBooster {
         Ok(self.dataset(set)?.metadata())
     }
 
-    fn step(&mut self, custom: Option<Gradients<'_>>) -> Result<bool> {
+    fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         self.step(custom)
     }
 
@@ -156,7 +165,7 @@ impl Booster for TreeBooster {
     }
 
     fn take_warnings(&mut self) -> Vec<String> {
-        self.take_warnings()
+        std::mem::take(&mut self.warnings)
     }
 
     fn as_trees(&self) -> Option<&TreeBooster> {

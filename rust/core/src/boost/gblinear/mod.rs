@@ -14,14 +14,13 @@ use std::sync::Arc;
 use columns::Columns;
 use descent::{Coefficients, Descent};
 
+use super::{Booster, CustomGradients, Set, TrainingData};
 use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
 use crate::model::{LinearModel, Model};
 use crate::objective::{Objective, Weights};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
-use crate::train::booster::Booster;
-use crate::train::{Gradients, Set, TrainingData};
 use crate::{Result, ensure, fail, memory};
 
 /// Unbinned features with their labels, for `booster=gblinear`. Clones share the features.
@@ -33,13 +32,14 @@ pub struct LinearData {
 }
 
 impl LinearData {
-    /// Reads `table` through `schema`, which is the training set's or the initial model's.
+    /// Copies a table's features. For a validation set, `schema` is that of the model in training.
     pub fn new(
         table: &Table,
-        schema: &Schema,
+        schema: Option<&Schema>,
         metadata: Metadata,
-        threads: Threads,
+        num_threads: i32,
     ) -> Result<Self> {
+        let schema = schema.map_or_else(|| Schema::of(table), |schema| Ok(schema.clone()))?;
         if let Some((feature, _)) = schema.labelled_features().first() {
             fail!(
                 Data,
@@ -55,10 +55,13 @@ impl LinearData {
             "the data has {rows} rows, but its labels have {}",
             metadata.num_rows
         );
-        let columns = Columns::read(&schema.bind(table)?, &ForkJoinPool::new(threads))?;
+        let columns = Columns::read(
+            &schema.bind(table)?,
+            &ForkJoinPool::new(Threads::new(num_threads)),
+        )?;
         Ok(Self {
             columns: Arc::new(columns),
-            schema: schema.clone(),
+            schema,
             metadata,
         })
     }
@@ -195,7 +198,7 @@ impl LinearBooster {
     }
 
     /// Takes a custom objective's output-major values. A row with a negative hessian is left out.
-    fn copy_gradients(&mut self, (gradients, hessians): Gradients<'_>) -> Result<()> {
+    fn copy_gradients(&mut self, (gradients, hessians): CustomGradients<'_>) -> Result<()> {
         let len = self.gradients.len();
         ensure!(
             gradients.len() == len && hessians.len() == len,
@@ -317,7 +320,7 @@ impl Booster for LinearBooster {
         Ok(&self.sets[self.place(set)?].data.metadata)
     }
 
-    fn step(&mut self, custom: Option<Gradients<'_>>) -> Result<bool> {
+    fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         match custom {
             Some(gradients) => self.copy_gradients(gradients)?,
             None => self.compute_gradients()?,

@@ -1,0 +1,58 @@
+//! Tables made of columns: reaching, dropping and stacking them.
+
+use super::{Chunk, Column, Kind, Layout, Scale, Table, Values};
+use crate::{Error, Result, ensure, fail, memory};
+
+impl<'a> Table<'a> {
+    /// Matrices, one below another. Each is given as its columns.
+    pub fn stacked<M>(matrices: impl IntoIterator<Item = M>) -> Result<Self>
+    where
+        M: ExactSizeIterator<Item = Values<'a>>,
+    {
+        let mut chunks: Vec<Vec<Chunk<'a>>> = Vec::new();
+        for (position, columns) in matrices.into_iter().enumerate() {
+            if position == 0 {
+                chunks = memory::filled(Vec::new(), columns.len())?;
+            }
+            ensure!(
+                columns.len() == chunks.len(),
+                Data,
+                "the arrays must have the same number of columns, but have {} and {}",
+                chunks.len(),
+                columns.len()
+            );
+            for (column, values) in chunks.iter_mut().zip(columns) {
+                column.push(Chunk::of(values));
+            }
+        }
+        let column = |chunks| Column::new(Kind::Number(Scale::One), chunks);
+        Self::frame(chunks.into_iter().map(column).collect())
+    }
+
+    /// The columns of a frame. A dense or sparse matrix has none.
+    pub fn columns(&self) -> &[Column<'a>] {
+        match self.layout() {
+            Layout::Frame(columns) => columns,
+            _ => &[],
+        }
+    }
+
+    /// One named column of a frame, as numbers.
+    pub fn column_numbers(&self, name: &str) -> Result<Vec<f64>> {
+        let mut named = self.names().into_iter().flatten().zip(self.columns());
+        let Some((_, column)) = named.find(|(other, _)| *other == name) else {
+            fail!(Data, "the data has no column '{name}'");
+        };
+        (column.to_numbers()).map_err(|cause| Error::Data(format!("column '{name}': {cause}")))
+    }
+
+    /// A frame less the named columns.
+    pub fn without_columns(&self, dropped: &[String]) -> Result<Self> {
+        let (Some(names), [_, ..], [_, ..]) = (self.names(), self.columns(), dropped) else {
+            return Ok(self.clone());
+        };
+        let all = names.iter().cloned().zip(self.columns().iter().cloned());
+        let (names, columns): (Vec<_>, _) = all.filter(|(name, _)| !dropped.contains(name)).unzip();
+        Table::frame(columns)?.with_names(names)
+    }
+}
