@@ -43,16 +43,13 @@ impl Pointwise {
         let (rows, weights) = (metadata.num_rows, source.weights()?);
         let variance = |labels: &[f64]| {
             let mean = weighted_sum(labels, weights.all()) / weights.total;
-            let squares: Vec<_> = labels
-                .iter()
-                .map(|label| (label - mean) * (label - mean))
-                .collect();
+            let square = |label: &f64| (label - mean) * (label - mean);
+            let squares = crate::memory::collected(labels.iter().map(square))?;
             let is_constant = labels.iter().all(|&label| label == labels[0]);
-            if is_constant {
-                0.0
-            } else {
-                weighted_sum(&squares, weights.all()) / weights.total
-            }
+            Ok(match is_constant {
+                true => 0.0,
+                false => weighted_sum(&squares, weights.all()) / weights.total,
+            })
         };
         Ok(Self {
             kind,
@@ -64,7 +61,11 @@ impl Pointwise {
             floor: descriptor.log_floor,
             first_class_wins_ties: params.conventions().first_class_wins_ties,
             variances: match kind {
-                R2 => labels.doubles()?.chunks(rows).map(variance).collect(),
+                R2 => labels
+                    .doubles()?
+                    .chunks(rows)
+                    .map(variance)
+                    .collect::<Result<_>>()?,
                 _ => Vec::new(),
             },
             labels,

@@ -1,7 +1,7 @@
 //! How much each feature matters to a model.
 
 use super::{Child, Model, Rounds, Rule};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Importance {
@@ -83,10 +83,10 @@ impl Model {
             Parameter,
             "feature {feature} is out of range: the model has {features}"
         );
-        let trees = &self.trees[self.tree_range(rounds)];
-        let nodes = trees.iter().flat_map(|tree| &tree.nodes);
-        nodes
-            .filter(|node| node.feature as usize == feature)
+        let nodes = self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes);
+        let splits = nodes.filter(|node| node.feature as usize == feature);
+        memory::expect(splits.clone().count(), 2 * size_of::<f64>())?;
+        splits
             .map(|node| match node.rule {
                 Rule::Numerical { threshold, .. } => Ok(super::table::finite(threshold)),
                 Rule::Categorical { .. } => fail!(

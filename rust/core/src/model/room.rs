@@ -4,7 +4,7 @@
 //! gives. The models had trees of 31 and 2,000 leaves, splits on 40 categories, or 50,000 features.
 //! `tests/test_memory_limits.py` runs such work under a limit on memory.
 
-use super::{Model, Tree};
+use super::{Model, Rule, Tree};
 use crate::data::Labels;
 use crate::{Result, memory};
 
@@ -13,6 +13,9 @@ pub(super) const READING_BYTES_PER_BYTE: usize = 8;
 
 /// A tree's own fields count as this many leaves. They take most in XGBoost's format: 3,000 bytes.
 const LEAVES_PER_HEADER: usize = 4;
+/// This many of a split's categories, or of a linear leaf's terms, count as another leaf.
+const CATEGORIES_PER_LEAF: usize = 8;
+const TERMS_PER_LEAF: usize = 4;
 
 /// The bytes that some work takes for each leaf with its node, and for each feature.
 #[derive(Clone, Copy)]
@@ -59,6 +62,17 @@ impl Footprint {
     }
 }
 
+/// A tree's leaves, and as many more as its other parts weigh.
+pub(crate) fn size_in_leaves(tree: &Tree) -> usize {
+    let categories = tree.nodes.iter().map(|node| match &node.rule {
+        Rule::Categorical { categories, .. } => categories.len() / CATEGORIES_PER_LEAF,
+        Rule::Numerical { .. } => 0,
+    });
+    let models = tree.linear.iter().flatten();
+    let terms = models.map(|model| 1 + model.features.len() / TERMS_PER_LEAF);
+    LEAVES_PER_HEADER + tree.num_leaves() + categories.chain(terms).sum::<usize>()
+}
+
 impl Model {
     /// Fails unless there is memory for some work on these of the model's trees.
     pub(crate) fn expect_room<'t>(
@@ -66,8 +80,7 @@ impl Model {
         trees: impl IntoIterator<Item = &'t Tree>,
         footprint: Footprint,
     ) -> Result<()> {
-        let size = |tree: &Tree| tree.num_leaves() + LEAVES_PER_HEADER;
-        let leaves: usize = trees.into_iter().map(size).sum();
+        let leaves: usize = trees.into_iter().map(size_in_leaves).sum();
         let features = self.num_features();
         let mut bytes = leaves * footprint.per_leaf + features * footprint.per_feature;
         if footprint.per_label_byte > 0 {

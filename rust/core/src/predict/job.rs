@@ -82,6 +82,8 @@ impl<'a> Job<'a> {
             model.check_init_score(scores, table.num_rows())?;
         }
         let trees = model.tree_range(options.rounds);
+        let stages = engines.stages(model, &trees);
+        Stage::expect_room(stages, model, options.kind)?;
         let value_cost = match table.layout() {
             Layout::Csr(_) | Layout::Csc(_) => 3.0,
             Layout::Dense(_) => 0.5,
@@ -91,7 +93,7 @@ impl<'a> Job<'a> {
         Ok(Self {
             model,
             engines,
-            stages: engines.stages(model, &trees),
+            stages,
             trees,
             reader,
             has_sparse_rows: table.is_sparse(),

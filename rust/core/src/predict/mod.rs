@@ -142,7 +142,6 @@ impl<M: Borrow<Model>> Predictor<M> {
     }
 
     fn job<'a>(&'a self, table: &'a Table<'a>, options: &PredictOptions<'a>) -> Result<Job<'a>> {
-        self.engines.expect_room(self.model(), options.kind)?;
         Job::new(self.model(), &self.engines, table, options)
     }
 }

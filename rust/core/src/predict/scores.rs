@@ -8,7 +8,7 @@ use super::output::Sink;
 use super::{EarlyStop, Kind, PredictOptions};
 use crate::model::Model;
 use crate::params::ObjectiveKind;
-use crate::{Result, ensure};
+use crate::{Result, ensure, memory};
 
 /// Columns that are gathered before they are written, so that a row-major result gets whole
 /// cache lines.
@@ -147,7 +147,7 @@ fn add_until_clear(
     scores: &mut [f64],
 ) -> Result<()> {
     let height = block.height();
-    let mut running = scores.to_vec();
+    let mut running = memory::copied(scores)?;
     let mut open: Vec<usize> = (0..block.rows().len()).collect();
     for first in (0..rounds).step_by(rule.every) {
         let end = first.saturating_add(rule.every).min(rounds);

@@ -30,26 +30,9 @@ pub struct Engines {
     stages: OnceLock<Vec<Stage>>,
     /// Estimated nanoseconds spent in the plain traversal.
     pub plain_time: AtomicU64,
-    /// Whether there was memory for the engines that score, and for those that explain.
-    had_room: [AtomicBool; 2],
 }
 
 impl Engines {
-    /// Fails if the engines for this kind of result, which are built once, would not fit in memory.
-    pub fn expect_room(&self, model: &Model, kind: Kind) -> Result<()> {
-        let explains = !matches!(kind, Kind::Response | Kind::Raw | Kind::Leaf);
-        let had_room = &self.had_room[usize::from(explains)];
-        if !had_room.load(Ordering::Relaxed) {
-            let footprint = match explains {
-                true => Footprint::EXPLAINING,
-                false => Footprint::SCORING,
-            };
-            model.expect_room(&model.trees, footprint)?;
-            had_room.store(true, Ordering::Relaxed);
-        }
-        Ok(())
-    }
-
     /// The stages that hold any of `trees`.
     pub fn stages(&self, model: &Model, trees: &Range<usize>) -> &[Stage] {
         let stages = cached(&self.stages, || {
@@ -88,12 +71,30 @@ pub struct Stage {
     pub trees: Range<usize>,
     pub num_leaves: usize,
     pub has_linear_leaves: bool,
+    /// Whether there was memory for the forms that score, and for those that explain.
+    had_room: [AtomicBool; 2],
     forest: OnceLock<ByteForest>,
     routers: OnceLock<Vec<Router>>,
     paths: OnceLock<Vec<Paths>>,
 }
 
 impl Stage {
+    /// Fails if the forms for this kind of result, which are built once, would not fit in memory
+    /// for all of `stages`.
+    pub fn expect_room(stages: &[Stage], model: &Model, kind: Kind) -> Result<()> {
+        let explains = usize::from(!matches!(kind, Kind::Response | Kind::Raw | Kind::Leaf));
+        let is_new = |stage: &&Stage| !stage.had_room[explains].load(Ordering::Relaxed);
+        if stages.iter().any(|stage| is_new(&stage)) {
+            let new = stages.iter().filter(is_new);
+            let trees = new.flat_map(|stage| &model.trees[stage.trees.clone()]);
+            model.expect_room(trees, [Footprint::SCORING, Footprint::EXPLAINING][explains])?;
+            for stage in stages {
+                stage.had_room[explains].store(true, Ordering::Relaxed);
+            }
+        }
+        Ok(())
+    }
+
     /// Those of `trees` that are in this stage.
     pub fn share_of(&self, trees: &Range<usize>) -> Range<usize> {
         trees.start.max(self.trees.start)..trees.end.min(self.trees.end)

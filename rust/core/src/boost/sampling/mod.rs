@@ -69,6 +69,7 @@ pub struct Sampler {
     per_tree: bool,
     /// GOSS waits this many rounds, while all gradients are still large.
     idle_rounds: usize,
+    /// A bit for each positive row, once bags by class need them.
     positives: Vec<u64>,
     bag: Option<Bag>,
     pub position: Position,
@@ -77,16 +78,6 @@ pub struct Sampler {
 impl Sampler {
     pub fn new(params: &Params, metadata: &Metadata, position: Position) -> Self {
         let plan = Plan::new(params, metadata);
-        let positives = |first: usize| {
-            let backwards = (first..metadata.num_rows.min(first + WORD)).rev();
-            backwards.fold(0, |word, row| {
-                let has_weight = metadata
-                    .weight
-                    .as_ref()
-                    .is_none_or(|weights| weights[row] > 0.0);
-                word << 1 | u64::from(has_weight && metadata.label.get(row) > 0.0)
-            })
-        };
         Self {
             plan,
             seed: params.bagging_seed,
@@ -97,13 +88,7 @@ impl Sampler {
                 Plan::ByGradient(Scheme::Goss { .. }) => (1.0 / params.learning_rate) as usize,
                 _ => 0,
             },
-            positives: match plan {
-                Plan::Classes(_) => (0..metadata.num_rows.min(metadata.label.len()))
-                    .step_by(WORD)
-                    .map(positives)
-                    .collect(),
-                _ => Vec::new(),
-            },
+            positives: Vec::new(),
             bag: None,
             position,
         }
@@ -179,11 +164,14 @@ impl Sampler {
             Plan::All => {}
             Plan::Rows(share) => number.draw(rows, share, &mut words, pool),
             Plan::Classes(shares) => {
+                if self.positives.is_empty() {
+                    self.positives = positive_rows(metadata)?;
+                }
                 number.draw_balanced(rows, &self.positives, shares, &mut words, pool);
             }
             Plan::Queries(share) => {
                 let boundaries = metadata.query_boundaries.as_deref().unwrap_or(&[0]);
-                number.draw_queries(boundaries, share, &mut words, pool);
+                number.draw_queries(boundaries, share, &mut words, pool)?;
             }
             Plan::ByGradient(scheme) => {
                 gradients.store_hessians(pool)?;
@@ -198,6 +186,15 @@ impl Sampler {
         self.bag = Some(Bag { words });
         Ok(())
     }
+}
+
+fn positive_rows(metadata: &Metadata) -> Result<Vec<u64>> {
+    let mut words = Bag::empty(metadata.num_rows)?.words;
+    for (row, label) in metadata.label.iter().take(metadata.num_rows).enumerate() {
+        let has_weight = (metadata.weight.as_ref()).is_none_or(|weights| weights[row] > 0.0);
+        words[row / WORD] |= u64::from(has_weight && label > 0.0) << (row % WORD);
+    }
+    Ok(words)
 }
 
 /// Words to a task: an equal share for each thread that is worth waking.

@@ -6,7 +6,7 @@
 use super::{WORD, pack, task_words};
 use crate::random::Random;
 use crate::threads::ForkJoinPool;
-use crate::vectorised;
+use crate::{Result, memory, vectorised};
 
 const BLOCK: usize = 1024;
 
@@ -84,9 +84,9 @@ impl BagNumber {
         fraction: f64,
         words: &mut [u64],
         pool: &ForkJoinPool,
-    ) {
+    ) -> Result<()> {
         let queries = boundaries.len() - 1;
-        let mut drawn = vec![0; queries.div_ceil(WORD)];
+        let mut drawn = memory::zeroed(queries.div_ceil(WORD))?;
         self.draw(queries, fraction, &mut drawn, pool);
         words.fill(0);
         for query in (0..queries).filter(|query| drawn[query / WORD] >> (query % WORD) & 1 == 1) {
@@ -97,6 +97,7 @@ impl BagNumber {
                 row += run;
             }
         }
+        Ok(())
     }
 
     /// Sets each word to `decide(its index, its rows' short draws)`.
@@ -188,7 +189,8 @@ mod tests {
             0.5,
             &mut words,
             &ForkJoinPool::new(Threads::ONE),
-        );
+        )
+        .unwrap();
         let drawn = naive(bag, 39, |_| 0.5)[0];
         for (query, rows) in boundaries.windows(2).enumerate() {
             for row in rows[0] as usize..rows[1] as usize {

@@ -48,8 +48,8 @@ pub struct SparseScratch {
 
 impl SparseScratch {
     /// Collects the rows' entries that have a channel, which are often a small part.
-    fn gather(&mut self, reader: &Reader, rows: Range<usize>, index: &SparseIndex) {
-        let (mut recent, mut count) = ([Entry::default(); 64], 0);
+    fn gather(&mut self, reader: &Reader, rows: Range<usize>, index: &SparseIndex) -> Result<()> {
+        let (mut recent, mut count, mut outcome) = ([Entry::default(); 64], 0, Ok(()));
         for (row, table_row) in (0..).zip(rows) {
             reader.for_each_in_row(table_row, |feature, value| {
                 // An unwanted entry is overwritten by the next, which spares a branch.
@@ -57,12 +57,16 @@ impl SparseScratch {
                 recent[count] = Entry { slot, row, value };
                 count += usize::from(slot > 0);
                 if count == recent.len() {
-                    self.entries.extend_from_slice(&recent);
+                    match memory::reserve(&mut self.entries, count) {
+                        Ok(()) => self.entries.extend_from_slice(&recent),
+                        refused => outcome = refused,
+                    }
                     count = 0;
                 }
             });
         }
-        self.entries.extend_from_slice(&recent[..count]);
+        outcome?;
+        memory::extend(&mut self.entries, recent[..count].iter().copied())
     }
 
     /// Takes the entries, in order of their slots.
@@ -117,7 +121,7 @@ impl Encoder {
         for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
             column.fill(byte);
         }
-        scratch.gather(&job.reader, rows, index);
+        scratch.gather(&job.reader, rows, index)?;
         // One feature at a time keeps the searches' branches predictable, and their tables cached.
         for entries in scratch
             .sort(self.channels.len() + 1)?
