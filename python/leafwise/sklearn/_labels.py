@@ -1,4 +1,4 @@
-"""Class labels of any type as the codes that the core learns, weights by class, and probabilities."""
+"""Class labels of any type as codes, weights by class, and probabilities."""
 
 from __future__ import annotations
 

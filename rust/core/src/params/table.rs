@@ -243,8 +243,8 @@ parameters! {
     base_score: Vec<f64> = Vec::new(), ours();
     /// Fit the signed square root of the label, and square the predictions.
     reg_sqrt: bool = false;
-    /// For `quantile`, the level, or several ascending levels for one column each. For `huber`,
-    /// the residual at which the loss turns linear.
+    /// For `quantile` and `expectile`, the level, or several ascending levels for one column each.
+    /// For `huber`, the residual at which the loss turns linear.
     alpha: Vec<f64> = vec![0.9], above(0.0);
     /// The scale of the `fair` loss.
     fair_c: f64 = 1.0, above(0.0);
