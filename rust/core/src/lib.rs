@@ -1,7 +1,7 @@
 //! The leafwise engine. It knows nothing of Python or R.
 //!
 //! Data flows one way: columns ([`data`]), bins ([`binning`], [`dataset`]), gradients
-//! ([`objective`]), histograms ([`backend`]), splits and trees ([`tree`]), rounds ([`boost`],
+//! ([`objective`]), trees ([`tree`], [`backend`], [`learner`]), rounds ([`boost`],
 //! [`train`]), and the resulting [`model`] to [`predict`].
 
 pub mod backend;
@@ -12,6 +12,7 @@ pub mod data;
 pub mod dataset;
 pub mod error;
 pub mod files;
+pub mod learner;
 pub mod math;
 pub mod memory;
 pub mod metric;

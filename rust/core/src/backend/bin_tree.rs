@@ -1,12 +1,14 @@
 //! A tree in terms of bins, which scores binned rows with no need for their raw values.
 
-use super::route::{Fork, Route};
+use super::split_rule::{BinRule, SplitRule};
 use crate::binning::{BinColumn, Bins, FeatureBins};
 use crate::data::MissingType;
 use crate::dataset::Dataset;
-use crate::model::{Child, Place, Rule, Tree};
+use crate::model::{Child, Node, Place, Rule, Tree};
+use crate::params::TreeMethod;
 use crate::router::{ByteNode, Router, Test};
 use crate::threads::ForkJoinPool;
+use crate::tree::{Feature, Rules, Split};
 use crate::{simd, vectorised};
 
 const CHUNK_ROWS: usize = 4096;
@@ -18,31 +20,52 @@ const MAX_FLAG_COLUMNS: usize = 512;
 pub struct BinNode {
     /// A position among the dataset's usable features.
     pub feature: u32,
-    pub fork: Fork,
+    pub rule: SplitRule,
     pub left: Child,
     pub right: Child,
 }
 
-/// It serves any dataset that has the bins of the one it was made for.
+/// It works on any dataset that has the same bins as the one it was made for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BinTree {
     pub nodes: Vec<BinNode>,
 }
 
 impl BinTree {
+    /// A tree that was just grown under these rules, given the split of each node.
+    pub fn new(tree: &Tree, splits: impl Iterator<Item = Split>, rules: &Rules) -> Self {
+        let node = |(node, split): (&Node, Split)| {
+            let bins = &rules.data.features()[split.feature as usize].bins;
+            // Under `approx`, no other dataset or tree has this tree's bins.
+            let by_value = rules.params.tree_method == TreeMethod::Approx && !bins.is_categorical();
+            let rule = match by_value {
+                true => SplitRule::Values(node.rule.clone()),
+                false => SplitRule::new(&split.condition, bins),
+            };
+            BinNode {
+                feature: split.feature,
+                rule,
+                left: node.left,
+                right: node.right,
+            }
+        };
+        let nodes = tree.nodes.iter().zip(splits).map(node).collect();
+        BinTree { nodes }
+    }
+
     /// `None` if the bins cannot tell where every row goes, as when the tree was grown on others.
     pub fn from_tree(tree: &Tree, data: &Dataset) -> Option<Self> {
         let nodes = tree.nodes.iter().map(|node| {
             let position = data.position_of(node.feature as usize)?;
             let feature = &data.features()[position];
-            let fork = match route_of(&node.rule, &feature.bins) {
-                Some(route) => Fork::Bins(route),
-                None if feature.raw.is_some() => Fork::Values(node.rule.clone()),
+            let rule = match bin_rule_of(&node.rule, &feature.bins) {
+                Some(bin_rule) => SplitRule::Bins(bin_rule),
+                None if feature.raw.is_some() => SplitRule::Values(node.rule.clone()),
                 None => return None,
             };
             Some(BinNode {
                 feature: position as u32,
-                fork,
+                rule,
                 left: node.left,
                 right: node.right,
             })
@@ -62,7 +85,7 @@ impl BinTree {
     ) {
         let engine = Engine::new(self, data);
         pool.for_each_chunk(scores, CHUNK_ROWS, |first_row, scores| {
-            if engine.walks() {
+            if engine.walks_rows() {
                 let rows = scores.iter_mut().zip(first_row..);
                 rows.for_each(|(score, row)| *score += values[self.leaf_of(data, row) as usize]);
             } else {
@@ -78,7 +101,7 @@ impl BinTree {
     pub fn leaves(&self, data: &Dataset, leaves: &mut [u32], pool: &ForkJoinPool) {
         let engine = Engine::new(self, data);
         pool.for_each_chunk(leaves, CHUNK_ROWS, |first_row, leaves| {
-            if engine.walks() {
+            if engine.walks_rows() {
                 let rows = leaves.iter_mut().zip(first_row..);
                 rows.for_each(|(leaf, row)| *leaf = self.leaf_of(data, row));
             } else {
@@ -88,6 +111,25 @@ impl BinTree {
                     .leaves(simd::level(), |node| columns.get(node), leaves);
             }
         });
+    }
+
+    /// For each node, what [`enforce_monotone`](crate::tree::enforce_monotone) needs.
+    pub fn thresholds<'a>(
+        &'a self,
+        features: &'a [Feature],
+    ) -> impl Iterator<Item = (usize, &'a Feature, Option<(u32, bool)>)> {
+        self.nodes
+            .iter()
+            .zip(self.split_leaves())
+            .map(|(node, leaf)| {
+                let feature = &features[node.feature as usize];
+                let SplitRule::Bins(rule @ BinRule::Threshold { threshold, .. }) = &node.rule
+                else {
+                    return (leaf, feature, None);
+                };
+                let missing_left = feature.missing_bin.is_some_and(|bin| rule.goes_left(bin));
+                (leaf, feature, Some((*threshold, missing_left)))
+            })
     }
 
     /// For each node of a grown tree, the leaf that was split to make it.
@@ -105,10 +147,9 @@ impl BinTree {
     }
 
     fn leaf_of(&self, data: &Dataset, row: usize) -> u32 {
-        let mut child = if self.nodes.is_empty() {
-            Child::leaf(0)
-        } else {
-            Child::node(0)
+        let mut child = match self.nodes.len() {
+            0 => Child::leaf(0),
+            _ => Child::node(0),
         };
         loop {
             let node = match child.place() {
@@ -116,16 +157,13 @@ impl BinTree {
                 Place::Node(index) => &self.nodes[index],
             };
             let feature = &data.features()[node.feature as usize];
-            child = if node.fork.goes_left(feature, row) {
-                node.left
-            } else {
-                node.right
-            };
+            let goes_left = node.rule.goes_left(feature, row);
+            child = if goes_left { node.left } else { node.right };
         }
     }
 }
 
-fn route_of(rule: &Rule, bins: &FeatureBins) -> Option<Route> {
+fn bin_rule_of(rule: &Rule, bins: &FeatureBins) -> Option<BinRule> {
     match rule {
         Rule::Numerical { threshold, .. } if !bins.is_categorical() => {
             let last_left = bins
@@ -142,7 +180,7 @@ fn route_of(rule: &Rule, bins: &FeatureBins) -> Option<Route> {
                 (false, true) => Some(bins.num_bins() as u32 - 1),
                 (true, true) => return None,
             };
-            is_exact.then_some(Route::UpTo {
+            is_exact.then_some(BinRule::Threshold {
                 threshold: last_left as u32,
                 flipped,
             })
@@ -156,7 +194,7 @@ fn route_of(rule: &Rule, bins: &FeatureBins) -> Option<Route> {
                 .iter()
                 .map(|&code| bins.bin_of(code.into()))
                 .collect();
-            (!left.contains(&0)).then(|| Route::among(left))
+            (!left.contains(&0)).then(|| BinRule::set(left))
         }
         _ => None,
     }
@@ -165,9 +203,11 @@ fn route_of(rule: &Rule, bins: &FeatureBins) -> Option<Route> {
 /// Where the router finds a node's bytes.
 enum Bytes<'a> {
     Stored(&'a [u8]),
+    /// Worked out for each chunk of rows, as 1 where a row goes right.
     Flags(usize),
 }
 
+/// A tree compiled for the vector [`Router`], which reads a byte for each node and row.
 struct Engine<'a> {
     data: &'a Dataset,
     router: Router,
@@ -179,10 +219,10 @@ impl<'a> Engine<'a> {
     fn new(tree: &'a BinTree, data: &'a Dataset) -> Self {
         let (mut bytes, mut flagged, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
         for (node, column) in tree.nodes.iter().zip(0..) {
-            let test = match (&data.features()[node.feature as usize].column, &node.fork) {
-                (BinColumn::Dense(Bins::U8(bins)), Fork::Bins(route)) => {
+            let test = match (&data.features()[node.feature as usize].column, &node.rule) {
+                (BinColumn::Dense(Bins::U8(bins)), SplitRule::Bins(bin_rule)) => {
                     bytes.push(Bytes::Stored(bins));
-                    route.byte_test()
+                    bin_rule.byte_test()
                 }
                 _ => {
                     bytes.push(Bytes::Flags(flagged.len()));
@@ -205,7 +245,7 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn walks(&self) -> bool {
+    fn walks_rows(&self) -> bool {
         self.flagged.len() > MAX_FLAG_COLUMNS
     }
 
@@ -213,7 +253,7 @@ impl<'a> Engine<'a> {
         let mut flags = vec![0; self.flagged.len() * rows];
         for (node, flags) in self.flagged.iter().zip(flags.chunks_mut(rows)) {
             let feature = &self.data.features()[node.feature as usize];
-            vectorised!(node.fork.flag_right(feature, first_row, flags));
+            vectorised!(node.rule.flag_right(feature, first_row, flags));
         }
         Columns {
             bytes: &self.bytes,

@@ -1,5 +1,7 @@
 //! Reading a run of rows from a column of bins, however it is stored.
 
+#![allow(clippy::useless_conversion, reason = "bins have three widths")]
+
 use std::ops::Range;
 
 use crate::binning::BinColumn;
@@ -7,17 +9,13 @@ use crate::with_bins;
 
 /// The positions in ascending `stored` of the rows within `rows`.
 #[inline(always)]
-pub fn positions_within(stored: &[u32], rows: Range<usize>) -> Range<usize> {
+fn positions_within(stored: &[u32], rows: Range<usize>) -> Range<usize> {
     let position = |limit: usize| stored.partition_point(|&row| (row as usize) < limit);
     position(rows.start)..position(rows.end)
 }
 
 /// Writes `convert(bin)` for each row from `first_row` on.
 #[inline(always)]
-#[allow(
-    clippy::useless_conversion,
-    reason = "the bins have one of three widths"
-)]
 pub fn read_bins<T: Copy>(
     column: &BinColumn,
     first_row: usize,
@@ -43,10 +41,6 @@ pub fn read_bins<T: Copy>(
 /// Calls `visit(row - rows.start, bin)` for the rows that are not in `omitted`, which for a sparse
 /// column must be its default bin.
 #[inline(always)]
-#[allow(
-    clippy::useless_conversion,
-    reason = "the bins have one of three widths"
-)]
 pub fn for_each_other_bin(
     column: &BinColumn,
     rows: Range<usize>,
@@ -61,11 +55,8 @@ pub fn for_each_other_bin(
                 for (flag, &bin) in flags.iter_mut().zip(bins) {
                     *flag = u8::from(u32::from(bin) != omitted);
                 }
-                let mut others = pack_flags(&flags);
-                while others != 0 {
-                    let place = others.trailing_zeros() as usize;
-                    visit(64 * run + place, bins[place].into());
-                    others &= others - 1;
+                for index in set_bits(pack_flags(&flags)) {
+                    visit(64 * run + index, bins[index].into());
                 }
             }
         }),
@@ -92,4 +83,12 @@ fn pack_flags(flags: &[u8; 64]) -> u64 {
         .iter()
         .rev()
         .fold(0, |bits, eight| bits << 8 | byte(eight))
+}
+
+/// The positions of the bits that are set, ascending.
+#[inline(always)]
+pub fn set_bits(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let nonzero = |bits: u64| (bits != 0).then_some(bits);
+    std::iter::successors(nonzero(bits.into()), move |bits| nonzero(bits & (bits - 1)))
+        .map(|bits| bits.trailing_zeros() as usize)
 }

@@ -1,45 +1,46 @@
 //! One tree's gradients and hessians, and the fixed-point grid on which they are summed.
 //!
 //! The grid's step is the smallest power of two that keeps the sum of all rows under 2^53 steps:
-//! 33 bits below the largest value at a million rows. If that starves many rows of precision, a
+//! 33 bits below the largest value at a million rows. If that rounds many rows too coarsely, a
 //! second layer holds what the rounding left over.
 
 use std::ops::Range;
 
-use super::sums::{Cell, Layer, Sums, total};
 use crate::collective::Collective;
+use crate::simd::WIDTH;
 use crate::threads::ForkJoinPool;
+use crate::tree::{GradientPair, Layer, Sums};
 use crate::{Result, ensure, vectorised};
 
-/// A value of fewer grid steps than this is starved of precision.
-const STARVED_STEPS: f64 = 1024.0;
-/// The fine layer is added when one row in this many is starved.
-const STARVED_ONE_IN: usize = 64;
+/// A value of fewer grid steps than this is imprecise.
+const MIN_PRECISE_STEPS: f64 = 1024.0;
+/// The fine layer is added when one row in this many is imprecise.
+const IMPRECISE_ONE_IN: usize = 64;
 
-/// The magnitudes in an array, as the bits of an `f32`, which order the same way.
+/// The extreme magnitudes in an array, as the bits of an `f32`, which order the same way.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-struct Extent {
+struct Magnitudes {
     largest: u32,
     /// One less than the smallest, so that zero wraps round and is ignored.
     below_smallest: u32,
 }
 
-impl Extent {
+impl Magnitudes {
     fn of(values: &[f32]) -> Self {
         vectorised! {
-            let mut extent = Extent { largest: 0, below_smallest: u32::MAX };
+            let mut sizes = Magnitudes { largest: 0, below_smallest: u32::MAX };
             for value in values {
                 let bits = value.abs().to_bits();
-                extent = extent.join(Extent { largest: bits, below_smallest: bits.wrapping_sub(1) });
+                sizes = sizes.join(Magnitudes { largest: bits, below_smallest: bits.wrapping_sub(1) });
             }
-            extent
+            sizes
         }
     }
 
     #[inline(always)]
     fn join(self, other: Self) -> Self {
-        Extent {
+        Magnitudes {
             largest: self.largest.max(other.largest),
             below_smallest: self.below_smallest.min(other.below_smallest),
         }
@@ -50,7 +51,8 @@ impl Extent {
     }
 }
 
-/// Rounds to whole numbers of a step by adding and removing a constant that crowds out the rest.
+/// Rounds to whole numbers of a step by adding and subtracting a constant so large that
+/// the sum has no bits for anything smaller.
 #[derive(Clone, Copy, Debug)]
 struct Grid {
     coarse: f64,
@@ -58,7 +60,7 @@ struct Grid {
 }
 
 impl Grid {
-    const CROWDING: f64 = 1.5 * (1u64 << 52) as f64;
+    const ROUNDING_SHIFT: f64 = 1.5 * (1u64 << 52) as f64;
 
     fn new(largest: f32, rows: usize) -> Self {
         let bits = 53 - rows.max(4).next_power_of_two().ilog2();
@@ -73,7 +75,7 @@ impl Grid {
 
     #[inline(always)]
     fn round(value: f64, step: f64) -> f64 {
-        (value + step * Self::CROWDING) - step * Self::CROWDING
+        (value + step * Self::ROUNDING_SHIFT) - step * Self::ROUNDING_SHIFT
     }
 
     #[inline(always)]
@@ -100,8 +102,8 @@ impl Grid {
         }
     }
 
-    fn starved_below(self) -> f32 {
-        (self.coarse * STARVED_STEPS) as f32
+    fn imprecise_below(self) -> f32 {
+        (self.coarse * MIN_PRECISE_STEPS) as f32
     }
 }
 
@@ -119,8 +121,7 @@ impl<'a> Gradients<'a> {
     /// `min_hessian` can never form a leaf, so their precision does not count. With a `link`, the grid
     /// suits all workers' rows.
     pub fn new(
-        gradients: &'a [f32],
-        hessians: Option<&'a [f32]>,
+        (gradients, hessians): (&'a [f32], Option<&'a [f32]>),
         min_hessian: f64,
         shards: &[Range<usize>],
         pool: &ForkJoinPool,
@@ -141,18 +142,13 @@ impl<'a> Gradients<'a> {
         }
         let parts = pool.map(shards.len(), |shard| {
             let own = |values: &'a [f32]| &values[shards[shard].clone()];
-            [own(gradients), hessians.map_or(&[1.0], own)].map(Extent::of)
+            [own(gradients), hessians.map_or(&[1.0], own)].map(Magnitudes::of)
         });
-        let joined = |which: usize| {
-            parts
-                .iter()
-                .map(|part| part[which])
-                .fold(Extent::of(&[]), Extent::join)
-        };
-        let mut extents = [joined(0), joined(1)];
-        for ((name, values), extent) in named.into_iter().zip(extents) {
+        let join = |a: [Magnitudes; 2], b: [Magnitudes; 2]| [a[0].join(b[0]), a[1].join(b[1])];
+        let mut all_sizes = parts.into_iter().fold([Magnitudes::of(&[]); 2], join);
+        for ((name, values), sizes) in named.into_iter().zip(all_sizes) {
             ensure!(
-                f32::from_bits(extent.largest).is_finite(),
+                f32::from_bits(sizes.largest).is_finite(),
                 Data,
                 "the {name} of row {} is not finite: labels, weights and scores must stay within \
                  the range of a 32-bit float, and an objective must not return NaN or infinity",
@@ -163,34 +159,34 @@ impl<'a> Gradients<'a> {
             );
         }
         let rows = link.map_or(Ok(rows), |link| link.sum(rows))?;
-        link.map_or(Ok(()), |link| link.reduce(&mut extents, Extent::join))?;
-        let [gradient_extent, hessian_extent] = extents;
+        link.map_or(Ok(()), |link| link.reduce(&mut all_sizes, Magnitudes::join))?;
+        let [gradient_sizes, hessian_sizes] = all_sizes;
         let mut result = Gradients {
             gradients,
             hessians,
-            gradient_grid: Grid::new(f32::from_bits(gradient_extent.largest), rows),
-            hessian_grid: Grid::new(f32::from_bits(hessian_extent.largest), rows),
+            gradient_grid: Grid::new(f32::from_bits(gradient_sizes.largest), rows),
+            hessian_grid: Grid::new(f32::from_bits(hessian_sizes.largest), rows),
             layers: &[Layer::Coarse],
         };
-        if gradient_extent.reaches_below(result.gradient_grid.starved_below())
-            || hessian_extent.reaches_below(result.hessian_grid.starved_below())
+        if gradient_sizes.reaches_below(result.gradient_grid.imprecise_below())
+            || hessian_sizes.reaches_below(result.hessian_grid.imprecise_below())
         {
-            let relevant = (min_hessian / rows as f64 * STARVED_ONE_IN as f64) as f32;
-            let starved = pool.map(shards.len(), |shard| {
-                result.starved(&shards[shard], relevant)
+            let relevant = (min_hessian / rows as f64 * IMPRECISE_ONE_IN as f64) as f32;
+            let imprecise = pool.map(shards.len(), |shard| {
+                result.imprecise(&shards[shard], relevant)
             });
-            let starved = starved.iter().sum();
-            if link.map_or(Ok(starved), |link| link.sum(starved))? > rows / STARVED_ONE_IN {
+            let imprecise = imprecise.iter().sum();
+            if link.map_or(Ok(imprecise), |link| link.sum(imprecise))? > rows / IMPRECISE_ONE_IN {
                 result.layers = &[Layer::Coarse, Layer::Fine];
             }
         }
         Ok(result)
     }
 
-    fn starved(&self, rows: &Range<usize>, relevant_hessian: f32) -> usize {
-        let gradient_limit = self.gradient_grid.starved_below();
-        let hessian_limit = self.hessian_grid.starved_below();
-        let is_starved = |gradient: f32, hessian: f32| {
+    fn imprecise(&self, rows: &Range<usize>, relevant_hessian: f32) -> usize {
+        let gradient_limit = self.gradient_grid.imprecise_below();
+        let hessian_limit = self.hessian_grid.imprecise_below();
+        let is_imprecise = |gradient: f32, hessian: f32| {
             let is_tiny = |value: f32, limit: f32| (value != 0.0) & (value.abs() < limit);
             (is_tiny(gradient, gradient_limit) | is_tiny(hessian, hessian_limit))
                 & (hessian >= relevant_hessian)
@@ -200,9 +196,9 @@ impl<'a> Gradients<'a> {
             match self.hessians {
                 Some(hessians) => gradients
                     .zip(&hessians[rows.clone()])
-                    .map(|(&gradient, &hessian)| usize::from(is_starved(gradient, hessian)))
+                    .map(|(&gradient, &hessian)| usize::from(is_imprecise(gradient, hessian)))
                     .sum(),
-                None => gradients.map(|&gradient| usize::from(is_starved(gradient, 1.0))).sum(),
+                None => gradients.map(|&gradient| usize::from(is_imprecise(gradient, 1.0))).sum(),
             }
         }
     }
@@ -224,96 +220,64 @@ impl<'a> Gradients<'a> {
     }
 
     /// Where the gradients and the hessians start, for prefetching.
-    pub(super) fn addresses(&self) -> [*const f32; 2] {
+    pub fn addresses(&self) -> [*const f32; 2] {
         [self.gradients, self.hessians.unwrap_or(self.gradients)].map(<[f32]>::as_ptr)
     }
 
     /// Writes what each of `rows`, which ascend, adds to a histogram of this layer.
-    pub(super) fn fill(&self, layer: Layer, rows: &[u32], cells: &mut [Cell]) {
+    pub fn fill(&self, layer: Layer, rows: &[u32], cells: &mut [GradientPair]) {
         match layer {
             Layer::Coarse => vectorised!(self.fill_with(rows, cells, Grid::coarse)),
             Layer::Fine => vectorised!(self.fill_with(rows, cells, Grid::fine)),
-            Layer::Rows => cells.fill(Cell {
-                gradient: 0.0,
-                hessian: 1.0,
-            }),
+            Layer::Rows => cells.fill(GradientPair::new(0.0, 1.0)),
         }
     }
 
     #[inline(always)]
-    fn fill_with(&self, rows: &[u32], cells: &mut [Cell], round: impl Fn(Grid, f32) -> f64) {
+    fn fill_with(
+        &self,
+        rows: &[u32],
+        cells: &mut [GradientPair],
+        round: impl Fn(Grid, f32) -> f64,
+    ) {
         let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else {
             return;
         };
         let (gradient_grid, hessian_grid) = (self.gradient_grid, self.hessian_grid);
-        let cell = |gradient: f32, hessian: f32| Cell {
-            gradient: round(gradient_grid, gradient),
-            hessian: round(hessian_grid, hessian),
+        let rounded = |[gradient, hessian]: [f32; 2]| {
+            GradientPair::new(round(gradient_grid, gradient), round(hessian_grid, hessian))
         };
         let span = first as usize..last as usize + 1;
         let is_run = span.len() == rows.len();
         match self.hessians {
             Some(hessians) if is_run => {
                 let pairs = self.gradients[span.clone()].iter().zip(&hessians[span]);
-                cells
-                    .iter_mut()
-                    .zip(pairs)
-                    .for_each(|(out, (&g, &h))| *out = cell(g, h));
+                for (out, (&gradient, &hessian)) in cells.iter_mut().zip(pairs) {
+                    *out = rounded([gradient, hessian]);
+                }
             }
             None if is_run => {
-                let gradients = &self.gradients[span];
-                cells
-                    .iter_mut()
-                    .zip(gradients)
-                    .for_each(|(out, &g)| *out = cell(g, 1.0));
+                for (out, &gradient) in cells.iter_mut().zip(&self.gradients[span]) {
+                    *out = rounded([gradient, 1.0]);
+                }
             }
             Some(hessians) => {
                 let (gradients, hessians) = (self.gradients, &hessians[..self.gradients.len()]);
-                self.gather(rows, cells, round, |row| [gradients[row], hessians[row]]);
+                gather(rows, cells, rounded, |row| [gradients[row], hessians[row]]);
             }
-            None => self.gather(rows, cells, round, |row| [self.gradients[row], 1.0]),
-        }
-    }
-
-    /// Fetches four rows' values and rounds them as one vector.
-    #[inline(always)]
-    fn gather(
-        &self,
-        rows: &[u32],
-        cells: &mut [Cell],
-        round: impl Fn(Grid, f32) -> f64,
-        values: impl Fn(usize) -> [f32; 2],
-    ) {
-        let grids = [self.gradient_grid, self.hessian_grid];
-        let ((rows, last_rows), (cells, last_cells)) =
-            (rows.as_chunks::<4>(), cells.as_chunks_mut::<4>());
-        let rounded = |[gradient, hessian]: [f32; 2]| Cell {
-            gradient: round(grids[0], gradient),
-            hessian: round(grids[1], hessian),
-        };
-        for (&[a, b, c, d], out) in rows.iter().zip(cells) {
-            let [a, b, c, d] = [
-                values(a as usize),
-                values(b as usize),
-                values(c as usize),
-                values(d as usize),
-            ];
-            *out = [rounded(a), rounded(b), rounded(c), rounded(d)];
-        }
-        for (&row, out) in last_rows.iter().zip(last_cells) {
-            *out = rounded(values(row as usize));
+            None => gather(rows, cells, rounded, |row| [self.gradients[row], 1.0]),
         }
     }
 
     /// The sums over `rows`, which ascend.
-    pub(super) fn total(&self, rows: &[u32]) -> Sums {
+    pub fn total(&self, rows: &[u32]) -> Sums {
         if let (&[first, .., last], [Layer::Coarse]) = (rows, self.layers)
             && (last - first) as usize + 1 == rows.len()
         {
             let sum =
                 |grid: Grid, values: &[f32]| grid.total(&values[first as usize..=last as usize]);
             let mut sums = Sums::default();
-            sums.0[0] = Cell {
+            sums.0[0] = GradientPair {
                 gradient: sum(self.gradient_grid, self.gradients),
                 hessian: self
                     .hessians
@@ -322,16 +286,52 @@ impl<'a> Gradients<'a> {
             return sums;
         }
         let mut sums = Sums::default();
-        let mut cells = [Cell::default(); 256];
+        let mut cells = [GradientPair::default(); 256];
         for &layer in self.layers {
             for rows in rows.chunks(cells.len()) {
                 let cells = &mut cells[..rows.len()];
                 self.fill(layer, rows, cells);
-                sums.0[layer as usize] += vectorised!(total(cells));
+                sums.0[layer as usize] += vectorised!(sum_pairs(cells));
             }
         }
         sums
     }
+}
+
+/// Fetches four rows' values at a time, so that they are rounded as one vector.
+#[inline(always)]
+fn gather(
+    rows: &[u32],
+    cells: &mut [GradientPair],
+    rounded: impl Fn([f32; 2]) -> GradientPair,
+    values: impl Fn(usize) -> [f32; 2],
+) {
+    let ((rows, last_rows), (cells, last_cells)) =
+        (rows.as_chunks::<4>(), cells.as_chunks_mut::<4>());
+    let values = |row: u32| values(row as usize);
+    for (&[a, b, c, d], out) in rows.iter().zip(cells) {
+        let [a, b, c, d] = [values(a), values(b), values(c), values(d)];
+        *out = [rounded(a), rounded(b), rounded(c), rounded(d)];
+    }
+    for (&row, out) in last_rows.iter().zip(last_cells) {
+        *out = rounded(values(row));
+    }
+}
+
+#[inline(always)]
+pub fn sum_pairs(cells: &[GradientPair]) -> GradientPair {
+    let (blocks, tail) = cells.as_chunks::<WIDTH>();
+    let mut sums = [GradientPair::default(); WIDTH];
+    for block in blocks {
+        sums.iter_mut()
+            .zip(block)
+            .for_each(|(sum, &cell)| *sum += cell);
+    }
+    let [a, b, c, d, e, f, g, h] = sums;
+    tail.iter()
+        .fold(((a + e) + (b + f)) + ((c + g) + (d + h)), |sum, &cell| {
+            sum + cell
+        })
 }
 
 #[cfg(test)]
@@ -343,14 +343,8 @@ mod tests {
 
     fn prepare(gradients: &[f32]) -> Result<Gradients<'_>> {
         let shards = [0..1, 1..gradients.len()];
-        Gradients::new(
-            gradients,
-            None,
-            0.0,
-            &shards,
-            &ForkJoinPool::new(Threads::ONE),
-            None,
-        )
+        let pool = ForkJoinPool::new(Threads::ONE);
+        Gradients::new((gradients, None), 0.0, &shards, &pool, None)
     }
 
     #[test]

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::backend::BinTree;
 use crate::data::{Renumbering, Schema};
 use crate::dataset::{Dataset, Metadata};
 use crate::model::{FeatureInfo, Model, Rule, Tree};
 use crate::params::{ObjectiveKind, Params};
-use crate::tree::BinTree;
 use crate::{Result, ensure, fail};
 
 pub fn check_outputs(of_model: usize, of_objective: usize) -> Result<()> {

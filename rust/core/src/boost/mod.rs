@@ -32,11 +32,11 @@ use team::Team;
 
 use crate::binning::FeatureBins;
 use crate::dataset::Dataset;
+use crate::learner::Learner;
 use crate::model::{FeatureInfo, Model, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, Params, ProcessType, TABLE};
 use crate::threads::{ForkJoinPool, Threads};
-use crate::tree::Learner;
 use crate::{Result, ensure, fail, memory};
 
 /// A growing model, and all that the next round needs.
@@ -289,7 +289,7 @@ impl TreeBooster {
             Some(threads) => {
                 let old =
                     self.replace_learner(&data, &params, Arc::new(ForkJoinPool::new(threads)))?;
-                self.learner.inherit_purchases(old);
+                self.learner.inherit_used_features(old);
             }
             None => self.learner.set_params(&params)?,
         }

@@ -7,8 +7,8 @@ use super::TreeBooster;
 use super::dart::Ledger;
 use super::sampling::{Position, Sampler};
 use crate::Result;
+use crate::backend::BinTree;
 use crate::random::Random;
-use crate::tree::BinTree;
 
 const VERSION: u64 = 1;
 
@@ -116,7 +116,7 @@ impl TreeBooster {
             params.feature_fraction_bylevel,
             params.feature_fraction_bynode,
         ];
-        match shares != [1.0; 3] || params.extra_trees || self.learner.remembers_trees() {
+        match shares != [1.0; 3] || params.extra_trees || self.learner.has_costs() {
             true => self.learner.state().into_iter().map(u64::from).collect(),
             false => Vec::new(),
         }
@@ -216,10 +216,10 @@ impl TreeBooster {
     /// Shows the learner which features the model's trees have paid for, and on which rows, by
     /// drawing their bags again. Gives the count of bags.
     fn repay_costs(&mut self, state: &State<'_>) -> Result<u64> {
-        if !self.learner.remembers_trees() {
+        if !self.learner.has_costs() {
             return Ok(0);
         }
-        self.learner.refund_all();
+        self.learner.clear_used_features();
         let (data, width) = (self.train.data(), self.model.trees_per_round());
         let first_round = state.position[0];
         let sampler_after = |bags_drawn| {

@@ -2,9 +2,10 @@
 
 use super::leaves::{LeafRows, Loss};
 use super::{CustomGradients, TreeBooster, linear};
+use crate::backend::TreeInput;
+use crate::learner::{GrownTree, Learner};
 use crate::model::Tree;
 use crate::params::ProcessType;
-use crate::tree::{GrownTree, Learner, TreeInput};
 use crate::{Result, ensure, memory};
 
 impl LeafRows for Learner {
@@ -214,7 +215,7 @@ impl TreeBooster {
                 }
             })
             .collect();
-        self.learner.grow_side_by_side(&inputs)
+        self.learner.grow_in_parallel(&inputs)
     }
 
     /// Adds the round's tree number `place` to the model, and says whether it has a split.
@@ -287,7 +288,7 @@ impl TreeBooster {
             .team
             .as_ref()
             .map_or(self.sampler.bag(), |team| team.bag.as_ref());
-        let (is_ahead, paid) = (ahead.is_some(), self.learner.purchases_by_row()?);
+        let (is_ahead, paid) = (ahead.is_some(), self.learner.used_features_by_row()?);
         let mut grown = match ahead {
             Some(grown) => grown,
             None => self.learner.grow(TreeInput {
@@ -318,9 +319,9 @@ impl TreeBooster {
                 || is_forest
                 || loss.suspects(&grown.tree, round_rate, params).is_empty());
         if is_ahead {
-            self.learner.take_up(&grown);
+            self.learner.set_last_tree(&grown);
             if is_corrected || params.linear_tree {
-                self.learner.replay(&grown.routes, bag)?;
+                self.learner.replay(&grown.bin_tree, bag)?;
             }
         }
         let (tree, learner) = (&mut grown.tree, &self.learner);
@@ -365,9 +366,9 @@ impl TreeBooster {
         }
         if let Some(paid) = paid {
             // Paying as a resumed fit will also leaves out the splits that were pruned.
-            self.learner.refund_since(paid);
+            self.learner.restore_used_features(paid);
             let rows = self.sampler.paying_rows();
-            self.learner.replay(&grown.routes, rows)?;
+            self.learner.replay(&grown.bin_tree, rows)?;
         }
         tree.shrink(if is_forest {
             1.0 / params.num_parallel_tree as f64

@@ -5,10 +5,10 @@
 
 use super::grid_sums::{Grid, GridSums};
 use super::linear;
+use crate::backend::BinTree;
 use crate::dataset::Dataset;
 use crate::model::{Model, Tree};
 use crate::threads::ForkJoinPool;
-use crate::tree::BinTree;
 use crate::{Result, ensure, fail, memory};
 
 /// Fewer values than this are not worth another thread.

@@ -12,12 +12,12 @@ use bytemuck::Pod;
 use super::gradients::Gradients;
 use super::leaves::LeafRows;
 use super::{Sampler, TreeBooster};
+use crate::backend::Bag;
 use crate::collective::{Collective, OUT_OF_STEP};
 use crate::dataset::{Compact, Metadata};
 use crate::objective::Objective;
 use crate::params::TreeLearner;
 use crate::threads::ForkJoinPool;
-use crate::tree::Bag;
 use crate::{Result, ensure, memory};
 
 /// Which rows of the whole each worker holds.

@@ -6,10 +6,10 @@ use std::collections::VecDeque;
 use super::TreeBooster;
 use super::leaves::Loss;
 use super::refit::{Partition, order_leaves};
+use crate::backend::BinTree;
 use crate::dataset::Dataset;
 use crate::model::{Child, FeatureInfo, Leaf, Model, Place, Tree};
 use crate::params::{Params, TreeUpdater};
-use crate::tree::BinTree;
 use crate::{Result, ensure, fail, memory};
 
 impl Dataset {

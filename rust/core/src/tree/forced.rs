@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::split::Cut;
+use super::split::Condition;
 use crate::dataset::Dataset;
 use crate::{Result, ensure, fail, files};
 
@@ -14,7 +14,7 @@ use crate::{Result, ensure, fail, files};
 pub struct ForcedSplit {
     pub leaf: usize,
     pub feature: u32,
-    pub cut: Cut,
+    pub condition: Condition,
 }
 
 /// The file's splits, level by level.
@@ -57,14 +57,14 @@ pub fn read(path: &str, data: &Dataset) -> Result<Vec<ForcedSplit>> {
             );
         };
         let bins = &data.features()[position].bins;
-        let cut = match bins.bin_of(threshold) {
+        let condition = match bins.bin_of(threshold) {
             0 if bins.is_categorical() => fail!(
                 Parameter,
                 "forcedsplits_filename: {path} names category {threshold} of feature {column}, \
                  which is absent or too rare to have a bin"
             ),
-            bin if bins.is_categorical() => Cut::Categories(vec![bin]),
-            bin => Cut::Threshold {
+            bin if bins.is_categorical() => Condition::Categories(vec![bin]),
+            bin => Condition::Threshold {
                 bin,
                 missing_left: true,
             },
@@ -72,7 +72,7 @@ pub fn read(path: &str, data: &Dataset) -> Result<Vec<ForcedSplit>> {
         splits.push(ForcedSplit {
             leaf,
             feature: position as u32,
-            cut,
+            condition,
         });
         for (side, child) in [("left", leaf), ("right", splits.len())] {
             waiting.extend(node.get(side).filter(is_split).map(|node| (node, child)));

@@ -1,8 +1,8 @@
-//! A leaf's output and the loss that it saves, for one leaf or for eight at once.
+//! A leaf's output and its gain. The formulas take any [`Real`], so that every back end shares them.
 
-use crate::backend::Sums;
+use super::sums::LeafStats;
 use crate::params::Params;
-use crate::simd::{F64Array, F64x8, Real};
+use crate::simd::Real;
 
 /// Added to hessians so that none is zero. LightGBM's constant is a 32-bit float.
 pub const EPSILON: f64 = 1e-15f32 as f64;
@@ -28,6 +28,10 @@ impl Bounds {
         }
     }
 
+    pub fn clamp(self, value: f64) -> f64 {
+        value.at_least(self.min).at_most(self.max)
+    }
+
     #[inline(always)]
     pub fn intersect(self, other: Bounds) -> Bounds {
         Bounds {
@@ -37,15 +41,8 @@ impl Bounds {
     }
 }
 
-impl Bounds<F64Array> {
-    #[inline(always)]
-    pub fn load<V: F64x8>(&self) -> Bounds<V> {
-        Bounds {
-            min: V::load(&self.min),
-            max: V::load(&self.max),
-        }
-    }
-}
+/// The bounds on the left and the right child's outputs.
+pub type ChildBounds<R = f64> = [Bounds<R>; 2];
 
 /// One side of a split, or a whole leaf.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,7 +54,7 @@ pub struct Side<R = f64> {
 
 impl Side {
     /// With [`EPSILON`] added to the hessian `paddings` times.
-    pub fn padded(sums: Sums, rows: usize, paddings: f64) -> Side {
+    pub fn padded(LeafStats { sums, rows }: LeafStats, paddings: f64) -> Side {
         Side {
             gradient: sums.gradient(),
             hessian: sums.hessian() + paddings * EPSILON,
@@ -66,6 +63,7 @@ impl Side {
     }
 }
 
+/// `lambda_l1`, `lambda_l2`, `max_delta_step` and `path_smooth`.
 #[derive(Clone, Copy, Debug)]
 pub struct Regulariser {
     pub l1: f64,
@@ -109,12 +107,7 @@ impl Regulariser {
     #[inline(always)]
     pub fn shrunk<R: Real>(&self, gradient: R) -> R {
         match self.l1 > 0.0 {
-            true => {
-                gradient
-                    - gradient
-                        .at_least(R::splat(-self.l1))
-                        .at_most(R::splat(self.l1))
-            }
+            true => gradient - clip(gradient, self.l1),
             false => gradient,
         }
     }
@@ -125,9 +118,7 @@ impl Regulariser {
         let step = self.shrunk(side.gradient) / (side.hessian + R::splat(self.l2));
         let mut output = R::splat(0.0) - step;
         if self.max_step > 0.0 {
-            output = output
-                .at_least(R::splat(-self.max_step))
-                .at_most(R::splat(self.max_step));
+            output = clip(output, self.max_step);
         }
         if self.smoothing > 0.0 {
             let weight = side.rows / R::splat(self.smoothing);
@@ -135,6 +126,15 @@ impl Regulariser {
             output = output * weight / total + R::splat(parent) / total;
         }
         output
+    }
+
+    /// The output of a tree that has no split.
+    pub fn root_output(mut self, root: LeafStats) -> f64 {
+        self.smoothing = 0.0;
+        match root.sums.hessian() > 0.0 {
+            true => self.output(Side::padded(root, 0.0), 0.0),
+            false => 0.0,
+        }
     }
 
     #[inline(always)]
@@ -182,4 +182,9 @@ impl Regulariser {
             gain,
         )
     }
+}
+
+#[inline(always)]
+fn clip<R: Real>(value: R, limit: f64) -> R {
+    value.at_least(R::splat(-limit)).at_most(R::splat(limit))
 }

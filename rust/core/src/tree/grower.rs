@@ -1,319 +1,169 @@
-//! Grows one tree: take the best leaf, part its rows, sum the smaller child's histogram, subtract
-//! it to get the larger's, and search both.
+//! The algorithm that grows one tree: take the best leaf, split it, and queue its children.
 
-use super::cluster::Cluster;
-use super::frontier::Frontier;
-use super::gain::{Bounds, Regulariser, Side};
-use super::monotone::Monotone;
+use super::builder::TreeBuilder;
+use super::finder::SplitFinder;
+use super::query::SearchResult;
+use super::queue::{Priority, SplitQueue};
 use super::rules::Rules;
 use super::sampling::FeatureSampler;
-use super::sapling::{Choices, Sapling};
-use super::search::{Findings, search_both};
 use super::split::Split;
-use super::{costs::Costs, exact, forced::ForcedSplit};
+use super::sums::LeafStats;
 use crate::Result;
-use crate::backend::{Backend, Build, Gradients, Histogram, SortedLeaves, Sums};
+use crate::params::GrowPolicy;
 
-pub struct Grower<'a> {
-    pub rules: &'a Rules,
-    pub gradients: &'a Gradients<'a>,
-    pub backend: &'a mut Backend,
-    pub frontier: &'a mut Frontier,
-    pub sampler: &'a mut FeatureSampler,
-    pub costs: Option<&'a mut Costs>,
-    /// Set under the `exact` tree method, which sums no histograms.
-    pub sorted: Option<&'a mut SortedLeaves>,
-    pub cluster: Option<&'a mut Cluster>,
-    /// Names the features that this machine searches.
-    pub outline: Histogram,
-    pub tree: Sapling,
+/// The most leaves split in one step. Workers send each other a step's histograms together.
+const MAX_BATCH: usize = 16;
+
+/// Grows a tree from a root with these sums. `finder` does all the work on rows.
+pub fn grow<'a>(
+    rules: &'a Rules,
+    root: LeafStats,
+    finder: &mut dyn SplitFinder,
+    sampler: &mut FeatureSampler,
+) -> Result<TreeBuilder<'a>> {
+    let mut grower = Grower {
+        rules,
+        finder,
+        sampler,
+        queue: SplitQueue::default(),
+        tree: TreeBuilder::new(rules, root),
+    };
+    if grower.tree.may_split(0) && rules.settings.has_rows_to_split(root.rows) {
+        grower.search(&[0])?;
+    }
+    grower.make_forced_splits()?;
+    while let batch = grower.take_best()
+        && !batch.is_empty()
+    {
+        grower.split(batch)?;
+        grower.forget_hopeless_leaves();
+    }
+    Ok(grower.tree)
 }
 
-/// A leaf's histogram, and what was found in it.
-type Searched = (usize, Histogram, Findings);
+struct Grower<'a, 'b> {
+    rules: &'a Rules,
+    finder: &'b mut dyn SplitFinder,
+    sampler: &'b mut FeatureSampler,
+    /// The best split of each leaf that has one.
+    queue: SplitQueue,
+    tree: TreeBuilder<'a>,
+}
 
-impl Grower<'_> {
-    pub fn grow(&mut self) -> Result<()> {
-        self.frontier.truncate(0);
-        if self.can_split(0) {
-            self.search_from_rows(0, &mut self.outline.outline())?;
+impl Grower<'_, '_> {
+    /// Splits these leaves, and queues the best splits of their children.
+    fn split(&mut self, batch: Vec<(usize, Split)>) -> Result<()> {
+        let nodes = self.tree.num_nodes()..self.tree.num_nodes() + batch.len();
+        let mut rebounded = Vec::new();
+        for (leaf, split) in batch {
+            rebounded.extend(self.tree.split(leaf, split));
         }
-        let mut forced = self.rules.forced.iter();
-        while self.splits_left() > 0 {
-            let next = forced
-                .next()
-                .map_or(Ok(None), |forced| self.force(forced))?;
-            if next.is_none() {
-                // Later forced splits name leaves that the failed one would have made.
-                forced = [].iter();
+        let before_draws = self.sampler.checkpoint();
+        let splits = nodes
+            .clone()
+            .map(|node| self.tree.leaf_split(node, self.sampler));
+        // The back end partitions the rows, builds the smaller child's histogram, subtracts it
+        // from the parent's to get the larger child's, and searches both.
+        let results = self.finder.split_leaves(splits.collect())?;
+        for (node, left_rows) in nodes.zip(results.left_rows) {
+            self.tree.set_left_rows(node, left_rows);
+        }
+        if results.children.is_empty() {
+            // LightGBM draws no features for children that turn out too small to split.
+            self.sampler.rewind(before_draws);
+        }
+        for (feature, refund) in results.refunds {
+            self.reconsider(feature, refund);
+        }
+        results
+            .children
+            .into_iter()
+            .for_each(|result| self.record(result));
+        // Leaves whose monotone bounds have moved need new best splits.
+        rebounded.retain(|&leaf| self.queue.remove(leaf).is_some());
+        self.search(&rebounded)
+    }
+
+    /// Finds and queues the best splits of these leaves.
+    fn search(&mut self, leaves: &[usize]) -> Result<()> {
+        for leaves in leaves.chunks(MAX_BATCH) {
+            let queries = leaves
+                .iter()
+                .map(|&leaf| self.tree.query(leaf, self.sampler));
+            for result in self.finder.search_leaves(queries.collect())? {
+                self.record(result);
             }
-            let Some((leaf, split, histogram)) = next.or_else(|| self.take_best()) else {
+        }
+        Ok(())
+    }
+
+    fn record(
+        &mut self,
+        SearchResult {
+            leaf,
+            best,
+            deferred,
+        }: SearchResult,
+    ) {
+        let state = &mut self.tree.leaves[leaf];
+        state.deferred = deferred;
+        match best {
+            Some(split) => self
+                .queue
+                .insert(Priority::new(self.rules, leaf, state.depth, &split), split),
+            None => self.finder.release(leaf),
+        }
+    }
+
+    /// The leaves to split next: the best one or, when a tree grows level by level and the order
+    /// within a level changes nothing, several of that level.
+    fn take_best(&mut self) -> Vec<(usize, Split)> {
+        let takes_levels = self.rules.params.grow_policy == GrowPolicy::Depthwise
+            && !self.rules.splits_interact()
+            && !self.rules.params.extra_trees
+            && !self.sampler.draws_within_trees();
+        let most = if takes_levels { MAX_BATCH } else { 1 };
+        self.queue.take_best(most.min(self.tree.splits_left()))
+    }
+
+    /// Frees the histograms of leaves that `num_leaves` will never let us reach.
+    fn forget_hopeless_leaves(&mut self) {
+        while !self.rules.splits_interact()
+            && let Some(leaf) = self.queue.remove_beyond(self.tree.splits_left())
+        {
+            self.finder.release(leaf);
+        }
+    }
+
+    /// Makes the forced splits in order. One that cannot be made ends them, since later ones name
+    /// the leaves that it would have made.
+    fn make_forced_splits(&mut self) -> Result<()> {
+        for forced in self.rules.forced.iter().take(self.tree.splits_left()) {
+            let left = self
+                .finder
+                .left_side(forced.leaf, forced.feature, &forced.condition)?;
+            let Some(split) = self.tree.describe(forced.leaf).forced_split(forced, left) else {
                 break;
             };
-            let (right, disturbed) = self.split(leaf, split)?;
-            self.search_children(leaf, right, histogram)?;
-            for leaf in disturbed {
-                self.search_again(leaf)?;
-            }
-            if self.costs.is_none()
-                && !self
-                    .tree
-                    .monotone
-                    .as_ref()
-                    .is_some_and(Monotone::revisits_leaves)
-            {
-                self.frontier.truncate(self.splits_left());
-            }
+            self.queue.remove(forced.leaf);
+            self.split(vec![(forced.leaf, split)])?;
+            self.forget_hopeless_leaves();
         }
         Ok(())
     }
 
-    /// Starts the tree again from `root`, with just these splits. The rows must be in leaf 0.
-    pub fn regrow(&mut self, root: Sapling, splits: Vec<(usize, Split)>) -> Result<()> {
-        self.tree = root;
-        splits
-            .into_iter()
-            .try_for_each(|(leaf, split)| self.split(leaf, split).map(drop))
-    }
-
-    fn splits_left(&self) -> usize {
-        self.rules.max_leaves - self.tree.leaves.len()
-    }
-
-    fn can_split(&self, leaf: usize) -> bool {
-        let leaf = &self.tree.leaves[leaf];
-        self.splits_left() > 0
-            && leaf.depth < self.rules.max_depth
-            && leaf.rows as f64 >= 2.0 * self.rules.settings.min_rows
-    }
-
-    fn take_best(&mut self) -> Option<(usize, Split, Histogram)> {
-        let leaf = self.frontier.best()?;
-        self.frontier
-            .remove(leaf)
-            .map(|(split, histogram)| (leaf, split, histogram))
-    }
-
-    /// Makes a split. Returns the new leaf, and the others whose constraints have changed.
-    fn split(&mut self, leaf: usize, split: Split) -> Result<(usize, Vec<usize>)> {
-        let (rules, right) = (self.rules, self.tree.leaves.len());
-        if let Some(costs) = &mut self.costs {
-            let refund = costs.pay(split.feature, self.backend.rows(leaf).flatten().copied())?;
-            self.reconsider(split.feature, refund);
-        }
-        let feature = &rules.features[split.feature as usize];
-        let disturbed = self
-            .tree
-            .monotone
-            .as_mut()
-            .map(|tree| tree.split(leaf, feature, &split));
-        let fork = split.cut.fork(rules.bins(split.feature));
-        self.backend.split(leaf, split.feature, &fork);
-        let left_rows = match self.cluster.as_deref().and_then(Cluster::rows_link) {
-            Some(_) if self.gradients.has_unit_hessians() => split.left.hessian() as usize,
-            Some(link) => link.sum(self.backend.count(leaf))?,
-            None => self.backend.count(leaf),
-        };
-        let tracks_paths = self.sampler.constrains_interactions();
-        self.tree
-            .split(rules, leaf, split, fork, left_rows, tracks_paths);
-        Ok((right, disturbed.unwrap_or_default()))
-    }
-
-    fn search_children(&mut self, left: usize, right: usize, mut parent: Histogram) -> Result<()> {
-        let is_left_smaller = self.tree.leaves[left].rows < self.tree.leaves[right].rows;
-        let (smaller, larger) = if is_left_smaller {
-            (left, right)
-        } else {
-            (right, left)
-        };
-        if !self.can_split(larger) {
-            self.frontier.recycle(parent);
-        } else if parent.has_sums() {
-            self.search(smaller, &mut parent, Some(larger))?;
-        } else {
-            if let Some(sorted) = &mut self.sorted {
-                sorted.split([left, right], self.backend.rows(right), self.backend.pool())?;
-            }
-            self.search_from_rows(smaller, &mut parent)?;
-            self.search_from_rows(larger, &mut parent)?;
-        }
-        Ok(())
-    }
-
-    fn search_from_rows(&mut self, leaf: usize, features: &mut Histogram) -> Result<()> {
-        if self.sorted.is_none() {
-            return self.search(leaf, features, None);
-        }
-        let choices = self.choices(leaf);
-        let search = self.tree.search(self.rules, self.gradients, choices);
-        let listed: Vec<_> = features.features().collect();
-        if let Some(sorted) = &self.sorted {
-            let findings = exact::search(sorted, leaf, &search, &listed, self.backend.pool())?;
-            self.record((leaf, features.outline(), findings));
-        }
-        Ok(())
-    }
-
-    /// Sums and searches `leaf`. With a `sibling`, the parent's histogram becomes the sibling's and
-    /// is searched too.
-    fn search(
-        &mut self,
-        leaf: usize,
-        parent: &mut Histogram,
-        sibling: Option<usize>,
-    ) -> Result<()> {
-        let keeps_sums = self.cluster.is_some() || self.backend.is_worth_keeping(leaf);
-        let mut built = match keeps_sums {
-            true => self.frontier.blank(),
-            false => Histogram::default(),
-        };
-        // A leaf too small to split still takes its turn at the random draws, as in LightGBM.
-        let is_wanted = self.can_split(leaf) || self.rules.draws_thresholds;
-        let choices = [Some(leaf), sibling].map(|leaf| leaf.map(|leaf| self.choices(leaf)));
-        let search = |choices: Choices| {
-            (
-                choices.leaf,
-                self.tree.search(self.rules, self.gradients, choices),
-            )
-        };
-        let mut leaves = choices.map(|choices| choices.map(search));
-        leaves[0].take_if(|_| !is_wanted);
-        let totals = &self.tree.leaves[leaf].totals;
-        let build = Build {
-            leaf,
-            totals,
-            into: &mut built,
-            parent,
-            subtract: sibling.is_some(),
-            keeps_sums,
-        };
-        let [own, other] = match &mut self.cluster {
-            Some(cluster) => cluster.search(self.backend, self.gradients, build, &leaves)?,
-            None => search_both(self.backend, self.gradients, build, &leaves)?,
-        };
-        self.record((leaf, built, own));
-        if let Some(sibling) = sibling {
-            self.record((sibling, std::mem::take(parent), other));
-        }
-        Ok(())
-    }
-
-    /// Searches a leaf whose bounds have changed.
-    fn search_again(&mut self, leaf: usize) -> Result<()> {
-        let Some((_, mut histogram)) = self.frontier.remove(leaf) else {
-            return Ok(());
-        };
-        if !histogram.has_sums() || self.cluster.is_some() {
-            return self.search_from_rows(leaf, &mut histogram);
-        }
-        let choices = self.choices(leaf);
-        let search = self.tree.search(self.rules, self.gradients, choices);
-        let findings = search.search_all(&mut histogram, self.backend.pool());
-        self.record((leaf, histogram, findings));
-        Ok(())
-    }
-
-    fn choices(&mut self, leaf: usize) -> Choices {
-        let state = &self.tree.leaves[leaf];
-        Choices {
-            leaf,
-            has_many_parts: self.outline.parts.len() > self.backend.pool().size(),
-            allowed: self.sampler.for_leaf(state.depth, &state.path),
-            costs: self
-                .costs
-                .as_ref()
-                .map(|costs| costs.for_leaf(self.backend.rows(leaf))),
-        }
-    }
-
-    fn record(&mut self, (leaf, histogram, findings): Searched) {
-        let state = &mut self.tree.leaves[leaf];
-        state.deferred = findings.deferred;
-        match findings.best {
-            Some(split) => self.frontier.insert(leaf, state.depth, split, histogram),
-            None => self.frontier.recycle(histogram),
-        }
-    }
-
-    /// Offers each leaf its split on a feature that has just become cheaper.
+    /// Lets each leaf switch to its split on a feature whose CEGB cost has fallen by `refund`.
     fn reconsider(&mut self, feature: u32, refund: f64) {
-        for (leaf, state) in self
-            .tree
-            .leaves
-            .iter()
-            .enumerate()
-            .filter(|_| refund != 0.0)
-        {
-            if let Some(offer) = state.deferred.iter().find(|split| split.feature == feature)
-                && let Some((best, histogram)) = self.frontier.remove(leaf)
+        for (leaf, state) in self.tree.leaves.iter().enumerate() {
+            if let Some(deferred) = state.deferred.iter().find(|split| split.feature == feature)
+                && let Some(old) = self.queue.remove(leaf)
             {
-                let offer = Split {
-                    gain: offer.gain + refund,
-                    ..offer.clone()
-                };
-                let best = if offer.beats(Some(&best)) {
-                    offer
-                } else {
-                    best
-                };
-                self.frontier.insert(leaf, state.depth, best, histogram);
+                let mut new = deferred.clone();
+                new.gain += refund;
+                let best = if new.beats(Some(&old)) { new } else { old };
+                self.queue
+                    .insert(Priority::new(self.rules, leaf, state.depth, &best), best);
             }
         }
-    }
-
-    /// The forced split, unless it gains nothing or breaks a monotone constraint.
-    fn force(&mut self, forced: &ForcedSplit) -> Result<Option<(usize, Split, Histogram)>> {
-        let &ForcedSplit {
-            leaf,
-            feature,
-            ref cut,
-        } = forced;
-        let (state, regulariser) = (&self.tree.leaves[leaf], &self.rules.settings.regulariser);
-        let fork = cut.fork(self.rules.bins(feature));
-        let own = self.backend.left_sums(self.gradients, leaf, feature, &fork);
-        let (left, rows) = Cluster::add_up(self.cluster.as_deref(), own)?;
-        let sides = [
-            Side::padded(left, rows, 1.0),
-            Side::padded(state.totals - left, state.rows - rows, 1.0),
-        ];
-        let bounds = self
-            .tree
-            .monotone
-            .as_ref()
-            .map_or(Bounds::OPEN, |tree| tree.bounds(leaf));
-        let direction = self.rules.features[feature as usize].direction;
-        let gain = regulariser.split_gain(sides, state.output, [bounds; 2], direction)
-            - regulariser.gain_at(Side::padded(state.totals, state.rows, 2.0), state.output)
-            - self.rules.settings.min_gain;
-        let outputs = sides.map(|side| regulariser.bounded_output(side, state.output, bounds));
-        Ok((gain > 0.0 && 0 < rows && rows < state.rows).then(|| {
-            let histogram = self.frontier.remove(leaf).map(|(_, histogram)| histogram);
-            let split = Split {
-                feature,
-                cut: cut.clone(),
-                gain,
-                left,
-                outputs,
-            };
-            (
-                leaf,
-                split,
-                histogram.unwrap_or_else(|| self.outline.outline()),
-            )
-        }))
-    }
-}
-
-/// The output of a tree that has no split.
-pub fn root_output(regulariser: &Regulariser, totals: Sums, rows: usize) -> f64 {
-    let unsmoothed = Regulariser {
-        smoothing: 0.0,
-        ..*regulariser
-    };
-    if totals.hessian() > 0.0 {
-        unsmoothed.output(Side::padded(totals, rows, 0.0), 0.0)
-    } else {
-        0.0
     }
 }

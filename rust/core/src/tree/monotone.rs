@@ -1,19 +1,17 @@
 //! Monotone constraints.
 //!
-//! Two leaves are *ordered* when a split on a constrained feature parts them and some row could
-//! pass from one to the other by changing that feature alone. A tree is monotone exactly when
-//! every ordered pair of outputs is in order. The methods differ in how they keep it so:
+//! Two leaves are *neighbours* when a split on a constrained feature separates them and some row
+//! could pass from one to the other by changing that feature alone. A tree is monotone exactly when
+//! all neighbours' outputs are in order. The methods differ in how they keep it so:
 //!
-//! - `basic` walls the two sides of such a split off at the midpoint of their outputs;
-//! - `intermediate` bounds a leaf by every output that its ordered neighbours have had;
-//! - `advanced` bounds each would-be child by the present outputs of its own neighbours.
+//! - `basic` bounds the two sides of such a split at the midpoint of their outputs;
+//! - `intermediate` bounds a leaf by every output that its neighbours have had;
+//! - `advanced` bounds each candidate child by the present outputs of its own neighbours.
 
 use super::gain::Bounds;
-use super::search::Feature;
-use super::split::{Cut, Split};
-use crate::backend::{BinTree, Fork, Route};
+use super::settings::Feature;
+use super::split::{Condition, Split};
 use crate::params::MonotoneMethod;
-use crate::simd::Real;
 
 /// The bins of one numerical feature that reach a leaf.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,25 +42,21 @@ struct Neighbour {
     is_above: bool,
 }
 
-impl Neighbour {
-    fn bounds(&self, output: f64) -> Bounds {
-        match self.is_above {
-            true => Bounds {
-                max: output,
-                ..Bounds::OPEN
-            },
-            false => Bounds {
-                min: output,
-                ..Bounds::OPEN
-            },
-        }
+/// The bounds that a neighbour's output sets.
+fn bounds_from(output: f64, is_above: bool) -> Bounds {
+    let mut bounds = Bounds::OPEN;
+    match is_above {
+        true => bounds.max = output,
+        false => bounds.min = output,
     }
+    bounds
 }
 
+/// The part of feature space that reaches a leaf, and the leaf's neighbours.
 #[derive(Clone, Debug, Default)]
 struct Region {
     /// Only the features that the leaf's path has split on. Categorical splits are left out,
-    /// which can only add ordered pairs.
+    /// which can only add neighbours.
     spans: Vec<Span>,
     neighbours: Vec<Neighbour>,
 }
@@ -80,7 +74,7 @@ impl Region {
     }
 }
 
-/// The ordered pairs of a growing tree's leaves.
+/// Which leaves of a growing tree are neighbours.
 #[derive(Debug)]
 struct Order {
     regions: Vec<Region>,
@@ -93,7 +87,8 @@ impl Order {
         }
     }
 
-    /// Splits `leaf`, giving its right side the next index. Splits by category or by raw value have no threshold.
+    /// Splits `leaf`, giving its right side the next index. Splits by category or by raw value have
+    /// no threshold.
     fn split(&mut self, leaf: usize, feature: &Feature, threshold: Option<(u32, bool)>) {
         let parent = std::mem::take(&mut self.regions[leaf]);
         let children = [leaf, self.regions.len()];
@@ -125,15 +120,12 @@ impl Order {
             }
         }
         if feature.direction != 0 {
-            let is_above = feature.direction > 0;
-            self.link(
-                leaf,
-                Neighbour {
-                    leaf: children[1],
-                    feature: feature.position,
-                    is_above,
-                },
-            );
+            let right = Neighbour {
+                leaf: children[1],
+                feature: feature.position,
+                is_above: feature.direction > 0,
+            };
+            self.link(leaf, right);
         }
     }
 
@@ -178,11 +170,6 @@ impl Monotone {
         }
     }
 
-    /// Whether one leaf's split can change what is best for another.
-    pub fn revisits_leaves(&self) -> bool {
-        self.method != MonotoneMethod::Basic
-    }
-
     pub fn bounds(&self, leaf: usize) -> Bounds {
         match self.method {
             MonotoneMethod::Advanced => self.present_bounds(leaf),
@@ -193,12 +180,13 @@ impl Monotone {
     /// The bounds that the present outputs of a leaf's neighbours set.
     fn present_bounds(&self, leaf: usize) -> Bounds {
         let neighbours = self.order.neighbours(leaf).iter();
-        let limits = neighbours.map(|neighbour| neighbour.bounds(self.outputs[neighbour.leaf]));
+        let limits = neighbours
+            .map(|neighbour| bounds_from(self.outputs[neighbour.leaf], neighbour.is_above));
         limits.fold(Bounds::OPEN, Bounds::intersect)
     }
 
-    pub fn surroundings(&self, leaf: usize) -> Option<Surroundings<'_>> {
-        (self.method == MonotoneMethod::Advanced).then_some(Surroundings { tree: self, leaf })
+    pub fn neighbourhood(&self, leaf: usize) -> Option<Neighbourhood<'_>> {
+        (self.method == MonotoneMethod::Advanced).then_some(Neighbourhood { tree: self, leaf })
     }
 
     /// Records a split, and returns the other leaves whose bounds it has changed.
@@ -209,12 +197,12 @@ impl Monotone {
         self.outputs.push(split.outputs[1]);
         self.bounds.push(self.bounds[leaf]);
         if self.method == MonotoneMethod::Basic {
-            let wall = (split.outputs[0] + split.outputs[1]) / 2.0;
+            let middle = (split.outputs[0] + split.outputs[1]) / 2.0;
             let [left, right] = children;
             match feature.direction {
                 0 => {}
-                1.. => (self.bounds[left].max, self.bounds[right].min) = (wall, wall),
-                _ => (self.bounds[left].min, self.bounds[right].max) = (wall, wall),
+                1.. => (self.bounds[left].max, self.bounds[right].min) = (middle, middle),
+                _ => (self.bounds[left].min, self.bounds[right].max) = (middle, middle),
             }
             return Vec::new();
         }
@@ -224,9 +212,9 @@ impl Monotone {
         };
         let affected = self.order.neighbours(leaf).iter().filter(is_affected);
         let mut changed: Vec<usize> = affected.map(|other| other.leaf).collect();
-        let threshold = match split.cut {
-            Cut::Threshold { bin, missing_left } => Some((bin, missing_left)),
-            Cut::Categories(_) | Cut::Value(_) => None,
+        let threshold = match split.condition {
+            Condition::Threshold { bin, missing_left } => Some((bin, missing_left)),
+            Condition::Categories(_) | Condition::Value(_) => None,
         };
         self.order.split(leaf, feature, threshold);
         if self.method == MonotoneMethod::Intermediate {
@@ -239,8 +227,8 @@ impl Monotone {
         changed
     }
 
-    /// Whether tighter neighbours bound `other` at every threshold where `leaf` could, with any of
-    /// these outputs. Splitting `leaf` then changes nothing for it, which is the usual case.
+    /// Whether, at every threshold, `other` has a tighter bound than any that `leaf` could give it
+    /// with these outputs. Splitting `leaf` then cannot change its best split, and it seldom does.
     fn is_shielded(&self, other: &Neighbour, leaf: usize, outputs: [f64; 3]) -> bool {
         let sign = if other.is_above { 1.0 } else { -1.0 };
         let tightest = outputs.iter().fold(f64::MIN, |a, b| a.max(sign * b));
@@ -278,7 +266,8 @@ impl Monotone {
 }
 
 /// A leaf's neighbours, under the advanced method.
-pub struct Surroundings<'a> {
+#[derive(Clone, Copy)]
+pub struct Neighbourhood<'a> {
     tree: &'a Monotone,
     leaf: usize,
 }
@@ -294,14 +283,14 @@ pub struct Constraint {
     pub covers_all: bool,
 }
 
-impl Surroundings<'_> {
+impl Neighbourhood<'_> {
     pub fn constraints(&self, feature: u32) -> impl Iterator<Item = Constraint> + Clone {
         let Monotone { order, outputs, .. } = self.tree;
         let own = order.regions[self.leaf].span(feature);
         order.neighbours(self.leaf).iter().map(move |neighbour| {
             let span = order.reach(neighbour, own);
             Constraint {
-                bounds: neighbour.bounds(outputs[neighbour.leaf]),
+                bounds: bounds_from(outputs[neighbour.leaf], neighbour.is_above),
                 bins: span.overlaps(&own).then_some((span.first, span.last)),
                 covers_missing: span.has_missing && own.has_missing,
                 covers_all: span.first <= own.first
@@ -312,44 +301,28 @@ impl Surroundings<'_> {
     }
 }
 
-/// Moves leaf values until every ordered pair is in order. Heavier leaves settle first, so they
-/// move least.
-pub fn repair(tree: &BinTree, features: &[Feature], weights: &[f64], values: &mut [f64]) {
+/// Moves leaf values until the tree is monotone. Heavier leaves settle first, so they move least.
+/// `splits` gives each node's leaf, its feature and, if it has one, its threshold bin and whether
+/// missing values go left.
+pub fn enforce_monotone<'a>(
+    splits: impl Iterator<Item = (usize, &'a Feature, Option<(u32, bool)>)>,
+    weights: &[f64],
+    values: &mut [f64],
+) {
     let mut order = Order::new();
-    for (node, leaf) in tree.nodes.iter().zip(tree.split_leaves()) {
-        let feature = &features[node.feature as usize];
-        let threshold = match &node.fork {
-            Fork::Bins(route @ Route::UpTo { threshold, .. }) => Some((
-                *threshold,
-                feature.missing_bin.is_some_and(|bin| route.goes_left(bin)),
-            )),
-            _ => None,
-        };
-        order.split(leaf, feature, threshold);
-    }
-
+    splits.for_each(|(leaf, feature, threshold)| order.split(leaf, feature, threshold));
     let mut leaves: Vec<usize> = (0..values.len()).collect();
     leaves.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
     let mut bounds = vec![Bounds::OPEN; values.len()];
     for leaf in leaves {
-        let value = values[leaf]
-            .at_least(bounds[leaf].min)
-            .at_most(bounds[leaf].max);
+        let value = bounds[leaf].clamp(values[leaf]);
         values[leaf] = value;
         for upward in [true, false] {
-            let limit = Neighbour {
-                leaf,
-                feature: 0,
-                is_above: !upward,
-            }
-            .bounds(value);
+            let limit = bounds_from(value, !upward);
             let mut reached = vec![leaf];
             while let Some(from) = reached.pop() {
-                for next in order
-                    .neighbours(from)
-                    .iter()
-                    .filter(|next| next.is_above == upward)
-                {
+                let neighbours = order.neighbours(from).iter();
+                for next in neighbours.filter(|next| next.is_above == upward) {
                     let tightened = bounds[next.leaf].intersect(limit);
                     if std::mem::replace(&mut bounds[next.leaf], tightened) != tightened {
                         reached.push(next.leaf);
@@ -363,20 +336,20 @@ pub fn repair(tree: &BinTree, features: &[Feature], weights: &[f64], values: &mu
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Sums;
     use crate::random::Random;
+    use crate::tree::Sums;
 
     /// Each child's bounds at every threshold that leaves bins or missing values on both sides.
     fn child_bounds(tree: &Monotone, leaf: usize, feature: u32) -> Vec<Bounds> {
         let own = tree.order.regions[leaf].span(feature);
-        let surroundings = Surroundings { tree, leaf };
+        let neighbourhood = Neighbourhood { tree, leaf };
         let over = |first: u32, last: u32, has_missing: bool| {
             let applies = |each: &Constraint| {
                 let bins = each.bins.filter(|_| first <= last);
                 bins.is_some_and(|bins| bins.0 <= last && first <= bins.1)
                     || has_missing && each.covers_missing
             };
-            let constraints = surroundings.constraints(feature).filter(applies);
+            let constraints = neighbourhood.constraints(feature).filter(applies);
             constraints.fold(Bounds::OPEN, |all, each| all.intersect(each.bounds))
         };
         let sides =
@@ -401,14 +374,14 @@ mod tests {
                 prefers_missing_right: false,
                 infers_first_bin: false,
                 direction: i8::from(position == 0),
-                weight: 1.0,
+                gain_factor: 1.0,
                 random: None,
             };
             let own = tree.order.regions[leaf].span(position);
             let width = own.last.min(16).saturating_sub(own.first).max(1);
             let split = Split {
                 feature: position,
-                cut: Cut::Threshold {
+                condition: Condition::Threshold {
                     bin: own.first + random.short() % width,
                     missing_left: leaves % 2 == 0,
                 },

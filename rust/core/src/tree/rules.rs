@@ -4,140 +4,154 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::forced::{self, ForcedSplit};
 use super::sampling::seed_offsets;
-use super::search::{Feature, Settings};
-use crate::backend::missing_bin;
-use crate::binning::FeatureBins;
+use super::settings::{Feature, Settings, missing_bin};
 use crate::data::MissingType;
-use crate::dataset::Dataset;
+use crate::dataset::{BinnedFeature, Dataset};
 use crate::params::{MonotoneMethod, Params, TreeMethod};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure};
 
 pub struct Rules {
     pub data: Dataset,
+    pub params: Params,
     /// The rows of all workers.
     pub total_rows: usize,
     pub settings: Settings,
     pub features: Vec<Feature>,
-    pub forced: Vec<ForcedSplit>,
+    pub(super) forced: Vec<ForcedSplit>,
     pub max_leaves: usize,
     pub max_depth: usize,
+    /// Set if any feature has a monotone constraint.
     pub monotone: Option<MonotoneMethod>,
-    /// Whether `extra_trees` is on.
-    pub draws_thresholds: bool,
 }
 
 impl Rules {
     pub fn new(data: &Dataset, params: &Params, total_rows: usize) -> Result<Self> {
         check(data, params)?;
+        let forced = forced::read(&params.forcedsplits_filename, data)?;
+        Ok(Self::with_forced_splits(data, params, total_rows, forced))
+    }
+
+    /// The rules for new parameters or new bins. Random thresholds go on where they were, unless
+    /// their seed has changed.
+    pub fn updated(&self, data: &Dataset, params: &Params) -> Result<Self> {
+        check(data, params)?;
+        let forced = match &params.forcedsplits_filename {
+            path if *path == self.params.forcedsplits_filename => self.forced.clone(),
+            path => forced::read(path, data)?,
+        };
+        let rules = Self::with_forced_splits(data, params, self.total_rows, forced);
+        if params.extra_seed == self.params.extra_seed {
+            rules.set_generator_states(self.generator_states());
+        }
+        Ok(rules)
+    }
+
+    fn with_forced_splits(
+        data: &Dataset,
+        params: &Params,
+        total_rows: usize,
+        forced: Vec<ForcedSplit>,
+    ) -> Self {
         let offsets = params
             .extra_trees
             .then(|| seed_offsets(data.features().len(), total_rows, params.enable_bundle));
         let seed = |offset: i32| AtomicU32::new(params.extra_seed.wrapping_add(offset) as u32);
-        let features = data
-            .features()
-            .iter()
-            .enumerate()
-            .map(|(position, feature)| Feature {
+        let describe = |(position, feature): (usize, &BinnedFeature)| {
+            let (bins, column) = (&feature.bins, feature.index);
+            let missing_bin = missing_bin(bins);
+            Feature {
                 position: position as u32,
-                num_bins: feature.bins.num_bins() as u32,
-                missing_bin: missing_bin(&feature.bins),
-                is_categorical: feature.bins.is_categorical(),
-                infers_first_bin: feature.bins.missing_type() == MissingType::NaN
-                    && missing_bin(&feature.bins).is_some()
-                    && feature.bins.most_frequent_bin() == 0,
-                prefers_missing_right: params.is_xgboost() && missing_bin(&feature.bins).is_some(),
-                direction: params
-                    .monotone_constraints
-                    .get(feature.index)
-                    .copied()
-                    .unwrap_or(0),
-                weight: params
-                    .feature_contri
-                    .get(feature.index)
-                    .map_or(1.0, |weight| weight.max(0.0)),
+                num_bins: bins.num_bins() as u32,
+                missing_bin,
+                is_categorical: bins.is_categorical(),
+                infers_first_bin: bins.missing_type() == MissingType::NaN
+                    && missing_bin.is_some()
+                    && bins.most_frequent_bin() == 0,
+                prefers_missing_right: params.conventions().prefers_missing_right
+                    && missing_bin.is_some(),
+                direction: *params.monotone_constraints.get(column).unwrap_or(&0),
+                gain_factor: params.feature_contri.get(column).unwrap_or(&1.0).max(0.0),
                 random: offsets.as_ref().map(|offsets| seed(offsets[position])),
-            });
+            }
+        };
         let settings = Settings::new(params);
-        Ok(Rules {
+        Rules {
             data: data.clone(),
+            params: params.clone(),
             total_rows,
-            features: features.collect(),
-            forced: forced::read(&params.forcedsplits_filename, data)?,
+            features: data.features().iter().enumerate().map(describe).collect(),
+            forced,
             max_leaves: params.num_leaves.max(1),
-            max_depth: if params.max_depth > 0 {
-                params.max_depth as usize
-            } else {
-                usize::MAX
+            max_depth: match params.max_depth {
+                depth @ 1.. => depth as usize,
+                _ => usize::MAX,
             },
-            monotone: settings
-                .regulariser
-                .is_bounded
+            monotone: (settings.regulariser.is_bounded)
                 .then_some(params.monotone_constraints_method),
-            draws_thresholds: params.extra_trees,
             settings,
-        })
-    }
-
-    /// Goes on with the random thresholds of earlier rules.
-    pub fn continue_from(&self, earlier: &Rules) {
-        for (new, old) in self.generators().zip(earlier.generators()) {
-            new.store(old.load(Ordering::Relaxed), Ordering::Relaxed);
         }
     }
 
-    pub fn generators(&self) -> impl Iterator<Item = &AtomicU32> {
-        self.features
-            .iter()
-            .filter_map(|feature| feature.random.as_ref())
+    /// Whether any `cegb_penalty` parameter is set.
+    pub fn has_costs(&self) -> bool {
+        self.params.cegb_penalty_split > 0.0
+            || !self.params.cegb_penalty_feature_lazy.is_empty()
+            || !self.params.cegb_penalty_feature_coupled.is_empty()
     }
 
-    pub fn bins(&self, feature: u32) -> &FeatureBins {
-        &self.data.features()[feature as usize].bins
+    /// Whether one leaf's split can change what is best for another.
+    pub(super) fn splits_interact(&self) -> bool {
+        self.has_costs() || !matches!(self.monotone, None | Some(MonotoneMethod::Basic))
+    }
+
+    /// The state of each feature's `extra_trees` generator.
+    pub fn generator_states(&self) -> impl Iterator<Item = u32> {
+        self.generators().map(|state| state.load(Ordering::Relaxed))
+    }
+
+    pub fn set_generator_states(&self, states: impl Iterator<Item = u32>) {
+        for (generator, state) in self.generators().zip(states) {
+            generator.store(state, Ordering::Relaxed);
+        }
+    }
+
+    fn generators(&self) -> impl Iterator<Item = &AtomicU32> {
+        self.features.iter().flat_map(|feature| &feature.random)
     }
 }
 
 fn check(data: &Dataset, params: &Params) -> Result<()> {
     let columns = data.num_features();
-    for (name, len) in [
-        ("monotone_constraints", params.monotone_constraints.len()),
-        ("feature_contri", params.feature_contri.len()),
+    let allows_short = params.conventions().allows_short_lists;
+    let lazy = &params.cegb_penalty_feature_lazy;
+    let coupled = &params.cegb_penalty_feature_coupled;
+    for (name, len, may_be_short) in [
         (
-            "cegb_penalty_feature_lazy",
-            params.cegb_penalty_feature_lazy.len(),
+            "monotone_constraints",
+            params.monotone_constraints.len(),
+            allows_short,
         ),
-        (
-            "cegb_penalty_feature_coupled",
-            params.cegb_penalty_feature_coupled.len(),
-        ),
+        ("feature_contri", params.feature_contri.len(), allows_short),
+        ("cegb_penalty_feature_lazy", lazy.len(), allows_short),
+        ("cegb_penalty_feature_coupled", coupled.len(), allows_short),
+        ("feature_weights", params.feature_weights.len(), false),
     ] {
-        // XGBoost leaves the features past the end of its list unconstrained.
-        let may_be_short = len == 0 || (params.is_xgboost() && len < columns);
         ensure!(
-            len == columns || may_be_short,
+            len == 0 || len == columns || (may_be_short && len < columns),
             Parameter,
             "{name} has {len} values, but the data has {columns} features"
         );
     }
-    let weights = params.feature_weights.len();
-    ensure!(
-        weights == 0 || weights == columns,
-        Parameter,
-        "feature_weights has {weights} values, but the data has {columns} features"
-    );
-    if let Some(column) = params
-        .interaction_constraints
-        .iter()
-        .flatten()
-        .find(|&&c| c >= columns)
-    {
-        fail!(
+    for &column in params.interaction_constraints.iter().flatten() {
+        ensure!(
+            column < columns,
             Parameter,
             "interaction_constraints names feature {column}, but the data has {columns} features"
         );
     }
     let is_exact = params.tree_method == TreeMethod::Exact;
     let keeps_values = params.tree_method != TreeMethod::Hist;
-    for (is_at_odds, name) in [
+    for (conflicts, name) in [
         (keeps_values && params.zero_as_missing, "zero_as_missing"),
         (keeps_values && !params.use_missing, "use_missing=false"),
         (
@@ -146,7 +160,7 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
         ),
         (is_exact && params.extra_trees, "extra_trees"),
         (
-            is_exact && !params.cegb_penalty_feature_coupled.is_empty(),
+            is_exact && !coupled.is_empty(),
             "cegb_penalty_feature_coupled",
         ),
         (
@@ -155,17 +169,14 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
         ),
     ] {
         ensure!(
-            !is_at_odds,
+            !conflicts,
             Parameter,
             "this tree_method cannot be used with {name}; use hist"
         );
     }
     for &column in data.categorical_features() {
         ensure!(
-            params
-                .monotone_constraints
-                .get(column)
-                .is_none_or(|&direction| direction == 0),
+            matches!(params.monotone_constraints.get(column), None | Some(0)),
             Parameter,
             "monotone_constraints constrains feature {column}, which is categorical and has no order"
         );

@@ -2,9 +2,10 @@
 
 use crate::dataset::Dataset;
 use crate::math;
-use crate::params::{Dialect, Params};
+use crate::params::Params;
 use crate::random::Random;
 
+#[derive(Clone)]
 pub struct FeatureSampler {
     pub random: Random,
     by_tree: f64,
@@ -16,7 +17,8 @@ pub struct FeatureSampler {
     groups: Vec<Vec<u32>>,
     /// Each usable feature's `feature_weights`. Empty if they are all equal.
     weights: Vec<f64>,
-    num_features: usize,
+    /// The features drawn for the tree, as a flag for each and as a list.
+    is_in_tree: Vec<bool>,
     in_tree: Vec<u32>,
     in_levels: Vec<Vec<u32>>,
 }
@@ -34,8 +36,7 @@ impl FeatureSampler {
             .iter()
             .map(positions)
             .collect();
-        if params.is_xgboost() && !groups.is_empty() {
-            // XGBoost lets a feature that is in no group be used alone.
+        if params.conventions().allows_ungrouped_features && !groups.is_empty() {
             groups.extend((0..data.features().len() as u32).map(|feature| vec![feature]));
         }
         let weights = &params.feature_weights;
@@ -49,14 +50,10 @@ impl FeatureSampler {
             by_tree: params.feature_fraction,
             by_level: params.feature_fraction_bylevel,
             by_node: params.feature_fraction_bynode,
-            rounding: if params.dialect == Dialect::LightGbm {
-                0.5
-            } else {
-                1e-6
-            },
+            rounding: params.conventions().feature_count_rounding,
             groups,
-            num_features: data.features().len(),
-            in_tree: Vec::new(),
+            is_in_tree: vec![true; data.features().len()],
+            in_tree: (0..data.features().len() as u32).collect(),
             in_levels: Vec::new(),
         };
         // LightGBM draws a sample whenever it is configured, and never uses it.
@@ -65,20 +62,34 @@ impl FeatureSampler {
     }
 
     /// Draws the next tree's features.
-    pub fn start_tree(&mut self) -> Vec<bool> {
-        let wanted = self.share(self.num_features, self.by_tree);
-        self.in_tree = self.choose(wanted, (0..self.num_features as u32).collect());
+    pub fn start_tree(&mut self) {
+        let total = self.is_in_tree.len();
+        if self.by_tree < 1.0 {
+            self.in_tree =
+                self.choose(self.share(total, self.by_tree), (0..total as u32).collect());
+            self.is_in_tree = self.mask(&self.in_tree);
+        }
         self.in_levels.clear();
-        self.mask(&self.in_tree)
+    }
+
+    /// For each feature, whether the tree may use it.
+    pub fn tree_features(&self) -> &[bool] {
+        &self.is_in_tree
+    }
+
+    /// What [`FeatureSampler::rewind`] needs in order to take back later draws.
+    pub(super) fn checkpoint(&self) -> (Random, usize) {
+        (self.random, self.in_levels.len())
+    }
+
+    pub(super) fn rewind(&mut self, (random, levels): (Random, usize)) {
+        self.random = random;
+        self.in_levels.truncate(levels);
     }
 
     /// Whether the draws that a tree takes depend on its shape.
     pub fn draws_within_trees(&self) -> bool {
         self.by_level < 1.0 || self.by_node < 1.0
-    }
-
-    pub fn constrains_interactions(&self) -> bool {
-        !self.groups.is_empty()
     }
 
     /// The features for a leaf whose ancestors split on `path`, unless it may use all the tree's.
@@ -93,7 +104,7 @@ impl FeatureSampler {
         }
         let mut candidates = self.in_levels.get(depth).unwrap_or(&self.in_tree).clone();
         let wanted = self.share(candidates.len(), self.by_node);
-        if self.constrains_interactions() {
+        if !self.groups.is_empty() {
             let covers = |group: &&Vec<u32>| path.iter().all(|f| group.binary_search(f).is_ok());
             let allowed = self.mask(self.groups.iter().filter(covers).flatten().chain(path));
             candidates.retain(|&feature| allowed[feature as usize]);
@@ -133,7 +144,7 @@ impl FeatureSampler {
     }
 
     fn mask<'a>(&self, features: impl IntoIterator<Item = &'a u32>) -> Vec<bool> {
-        let mut mask = vec![false; self.num_features];
+        let mut mask = vec![false; self.is_in_tree.len()];
         features
             .into_iter()
             .for_each(|&feature| mask[feature as usize] = true);

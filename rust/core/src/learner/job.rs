@@ -1,0 +1,92 @@
+//! One tree, from its gradients to its nodes.
+
+use crate::Result;
+use crate::backend::{Backend, BinTree, Costs, TreeInput, TreeSetup};
+use crate::model::Tree;
+use crate::tree::{self, FeatureSampler, Rules};
+
+/// What histograms may take when `histogram_pool_size` sets no limit.
+const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
+/// A row is light if it weighs less than the mean weight over this.
+const UNEVEN_WEIGHT_RATIO: f64 = 8.0;
+
+pub struct GrownTree {
+    /// Before shrinkage. It has a single leaf if no split gained.
+    pub tree: Tree,
+    pub bin_tree: BinTree,
+}
+
+pub struct TreeJob<'a> {
+    pub input: TreeInput<'a>,
+    pub rules: &'a Rules,
+    pub weights: Weights,
+    /// How many trees share `histogram_pool_size`.
+    pub trees_at_once: usize,
+}
+
+impl TreeJob<'_> {
+    /// Grows the tree, on the features that `sampler` has just drawn.
+    pub fn run(
+        &self,
+        backend: &mut dyn Backend,
+        sampler: &mut FeatureSampler,
+        mut costs: Option<&mut Costs>,
+    ) -> Result<GrownTree> {
+        let (input, rules) = (self.input, self.rules);
+        let megabytes = match rules.params.histogram_pool_size {
+            size if size > 0.0 => size,
+            _ => DEFAULT_POOL_MEGABYTES,
+        };
+        let mut grow = |counts_rows: bool| {
+            let setup = TreeSetup {
+                input,
+                rules,
+                costs: costs.as_deref_mut(),
+                counts_rows,
+                histogram_bytes: (megabytes * 1048576.0) as usize / self.trees_at_once,
+            };
+            let (root, mut finder) = backend.start_tree(setup, sampler.tree_features())?;
+            tree::grow(rules, root, &mut *finder, sampler)
+        };
+        let weights = input.hessians.map_or(Weights::Equal, |_| self.weights);
+        let mut grown = grow(weights == Weights::VeryUneven)?;
+        if grown.num_nodes() == 0 && weights == Weights::Varied {
+            // A few heavy rows can make every other side look too small.
+            grown = grow(true)?;
+        }
+        let pruned = grown.pruned();
+        let was_pruned = pruned.is_some();
+        let (tree, splits) = pruned.unwrap_or(grown).finish();
+        let bin_tree = BinTree::new(&tree, splits, rules);
+        if was_pruned {
+            backend.replay(&bin_tree, input.bag, None)?;
+        }
+        Ok(GrownTree { tree, bin_tree })
+    }
+}
+
+/// Whether the sample weights let row counts be estimated from hessians, as LightGBM always does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Weights {
+    Equal,
+    /// Rows are counted only if the estimates leave the root with no split.
+    Varied,
+    /// Most rows are light, so rows are always counted.
+    VeryUneven,
+}
+
+impl Weights {
+    pub fn of(weights: &[f32]) -> Self {
+        if weights.is_sorted_by(|a, b| a == b) {
+            return Weights::Equal;
+        }
+        let mean = weights.iter().map(|&w| f64::from(w)).sum::<f64>() / weights.len() as f64;
+        let light = (mean / UNEVEN_WEIGHT_RATIO) as f32;
+        let count = |keep: &dyn Fn(f32) -> bool| weights.iter().filter(|&&w| keep(w)).count();
+        // Rows of weight zero are meant to be absent, and estimates rightly leave them out.
+        match 2 * count(&|weight| 0.0 < weight && weight < light) > count(&|weight| 0.0 < weight) {
+            true => Weights::VeryUneven,
+            false => Weights::Varied,
+        }
+    }
+}

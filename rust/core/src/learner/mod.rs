@@ -1,0 +1,290 @@
+//! The tree learner: grows trees on one dataset, and keeps what lasts from one to the next.
+//!
+//! [`Learner::grow`] draws a tree's features and runs a `TreeJob`, which starts the tree on a
+//! [`Backend`] and hands that to the grower in [`tree`].
+
+mod job;
+#[cfg(test)]
+mod tests;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+pub use job::GrownTree;
+use job::{TreeJob, Weights};
+
+use crate::backend::cpu::{CpuBackend, ExactBackend, Layout, SortedColumns};
+use crate::backend::distributed::{self, DistributedBackend};
+use crate::backend::{Backend, Bag, BinTree, Costs, TreeInput, UsedFeatures};
+use crate::collective::Collective;
+use crate::dataset::Dataset;
+use crate::params::{Params, TreeLearner, TreeMethod};
+use crate::random::Random;
+use crate::threads::{ForkJoinPool, Threads};
+use crate::tree::{self, FeatureSampler, Rules};
+use crate::{Result, ensure, memory};
+
+/// About what a learner's plans take for each feature, and a growing tree for each leaf.
+const PLAN_BYTES: usize = 384;
+const LEAF_BYTES: usize = 1024;
+
+pub struct Learner {
+    data: Dataset,
+    rules: Rules,
+    pool: Arc<ForkJoinPool>,
+    /// The bins by row, which CPU back ends share. The `exact` method has none.
+    layout: Option<Arc<Layout>>,
+    backend: Box<dyn Backend>,
+    /// One for each thread, once whole trees have been grown in parallel.
+    thread_backends: Vec<CpuBackend>,
+    /// Under `approx`, the values that bins are made from, and whether the present bins ignore
+    /// hessians.
+    approx: Option<(SortedColumns, bool)>,
+    /// The other workers, if any.
+    link: Option<Arc<dyn Collective>>,
+    sampler: FeatureSampler,
+    costs: Option<Costs>,
+    weights: Weights,
+    /// The last tree, unless the back end knows every row's leaf in it.
+    last_tree: Option<BinTree>,
+}
+
+impl Learner {
+    pub fn new(data: &Dataset, params: &Params, pool: Arc<ForkJoinPool>) -> Result<Self> {
+        memory::expect(data.features().len(), PLAN_BYTES)?;
+        let rules = Rules::new(data, params, data.num_rows())?;
+        memory::expect(rules.max_leaves.min(data.num_rows()), LEAF_BYTES)?;
+        let (layout, backend) = new_backend(&rules, &pool)?;
+        let is_approx = params.tree_method == TreeMethod::Approx;
+        let sorted = is_approx.then(|| SortedColumns::new(data, &pool));
+        Ok(Learner {
+            data: data.clone(),
+            approx: sorted.transpose()?.map(|sorted| (sorted, false)),
+            sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
+            costs: Costs::new(&rules),
+            weights: Weights::of(data.metadata().weight.as_deref().unwrap_or_default()),
+            rules,
+            pool,
+            layout,
+            backend,
+            thread_backends: Vec::new(),
+            link: None,
+            last_tree: None,
+        })
+    }
+
+    pub fn grow(&mut self, input: TreeInput<'_>) -> Result<GrownTree> {
+        self.renew_bins(input.hessians)?;
+        self.sampler.start_tree();
+        let job = TreeJob {
+            input,
+            rules: &self.rules,
+            weights: self.weights,
+            trees_at_once: 1,
+        };
+        let grown = job.run(&mut *self.backend, &mut self.sampler, self.costs.as_mut())?;
+        if let Some(link) = &self.link {
+            distributed::share_generators(&**link, &self.rules)?;
+        }
+        self.last_tree = input.bag.map(|_| grown.bin_tree.clone());
+        Ok(grown)
+    }
+
+    /// Grows the first of several trees at the same time, one to a thread, so that the threads never
+    /// wait for each other or merge histograms. The trees are the same either way.
+    ///
+    /// It grows as many as keep all threads busy, and none if one tree depends on the last. Pass
+    /// each to [`Learner::set_last_tree`] before using it.
+    pub fn grow_in_parallel(&mut self, inputs: &[TreeInput<'_>]) -> Result<Vec<GrownTree>> {
+        let (rules, threads) = (&self.rules, self.pool.size());
+        let are_independent = self.approx.is_none()
+            && self.link.is_none()
+            && self.costs.is_none()
+            && !rules.params.extra_trees
+            && !self.sampler.draws_within_trees();
+        let pays = are_independent && (2..=inputs.len()).contains(&threads);
+        let Some(layout) = self.layout.as_ref().filter(|_| pays) else {
+            return Ok(Vec::new());
+        };
+        while self.thread_backends.len() < threads {
+            let alone = Arc::new(ForkJoinPool::new(Threads::ONE));
+            (self.thread_backends).push(CpuBackend::new(&self.data, Arc::clone(layout), alone)?);
+        }
+        let mut tasks = Vec::new();
+        for &input in &inputs[..inputs.len() - inputs.len() % threads] {
+            let job = TreeJob {
+                input,
+                rules,
+                weights: self.weights,
+                trees_at_once: threads,
+            };
+            tasks.push((job, self.sampler.random, OnceLock::new()));
+            self.sampler.start_tree();
+        }
+        let next = AtomicUsize::new(0);
+        self.pool.for_each(&mut self.thread_backends, |_, backend| {
+            let mut sampler = self.sampler.clone();
+            while let Some((job, random, grown)) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
+                sampler.random = *random;
+                sampler.start_tree();
+                grown.get_or_init(|| job.run(backend, &mut sampler, None));
+            }
+        });
+        tasks
+            .into_iter()
+            .filter_map(|(_, _, grown)| grown.into_inner())
+            .collect()
+    }
+
+    /// Makes a tree that was grown in parallel the last tree. Its leaves' rows are known only after
+    /// [`Learner::replay`].
+    pub fn set_last_tree(&mut self, grown: &GrownTree) {
+        self.last_tree = Some(grown.bin_tree.clone());
+    }
+
+    /// Under `approx`, makes new bins of equal hessian for the next tree.
+    fn renew_bins(&mut self, hessians: Option<&[f32]>) -> Result<()> {
+        if let Some((sorted, ignore_hessians)) = &mut self.approx
+            && !(*ignore_hessians && hessians.is_none())
+        {
+            let params = &self.rules.params;
+            let data = sorted.rebin(&self.data, hessians, params.max_bin, &self.pool)?;
+            let rules = self.rules.updated(&data, params)?;
+            (self.layout, self.backend) = new_backend(&rules, &self.pool)?;
+            (self.rules, *ignore_hessians) = (rules, hessians.is_none());
+        }
+        Ok(())
+    }
+
+    /// Makes this one of several workers, which all call this first and then grow each tree together.
+    ///
+    /// Their datasets must have the same bins. Under `tree_learner=feature` they have the same rows
+    /// too, and otherwise each has its own. Inputs, leaves' rows and scores are always the worker's
+    /// own, and the grown tree is the same on all.
+    pub fn join(&mut self, link: Arc<dyn Collective>) -> Result<()> {
+        distributed::check_supported(&self.rules)?;
+        let (rows, learner) = (self.data.num_rows(), self.rules.params.tree_learner);
+        if learner != TreeLearner::Feature {
+            self.rules = Rules::new(&self.data, &self.rules.params, link.sum(rows)?)?;
+            let own = self.data.metadata().weight.clone();
+            let all = link.gather(&own.unwrap_or_else(|| vec![1.0; rows]))?;
+            self.weights = Weights::of(&all.concat());
+        }
+        let layout = self.layout.clone().expect("workers use the hist method");
+        let local = CpuBackend::new(&self.data, layout, Arc::clone(&self.pool))?;
+        self.backend = Box::new(DistributedBackend::new(local, Arc::clone(&link), learner));
+        self.link = Some(link);
+        Ok(())
+    }
+
+    /// Random sequences go on where they were, unless their seed has changed.
+    pub fn set_params(&mut self, params: &Params) -> Result<()> {
+        let old = &self.rules.params;
+        ensure!(
+            params.tree_method == old.tree_method,
+            Parameter,
+            "tree_method cannot change during training"
+        );
+        let rules = self.rules.updated(&self.rules.data, params)?;
+        if self.link.is_some() {
+            distributed::check_supported(&rules)?;
+        }
+        if rules.max_leaves > self.rules.max_leaves {
+            memory::expect(rules.max_leaves.min(self.data.num_rows()), LEAF_BYTES)?;
+        }
+        let random = match params.feature_fraction_seed {
+            seed if seed == old.feature_fraction_seed => self.sampler.random,
+            seed => Random::new(seed),
+        };
+        self.sampler = FeatureSampler::new(&rules.data, params, random);
+        if let Some(old) = std::mem::replace(&mut self.costs, Costs::new(&rules)) {
+            self.restore_used_features(old.used);
+        }
+        self.rules = rules;
+        Ok(())
+    }
+
+    /// The in-bag rows of one of the last tree's leaves, ascending.
+    pub fn leaf_rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> + Clone {
+        self.backend.leaf_rows(leaf).into_iter()
+    }
+
+    /// Adds to each row's score, in the bag or not, the value of its leaf in the last tree.
+    pub fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
+        match &self.last_tree {
+            Some(tree) => tree.add_values(&self.rules.data, values, scores, &self.pool),
+            None => self.backend.add_leaf_values(values, scores),
+        }
+    }
+
+    /// Moves new values for a grown tree's leaves as far as the monotone constraints require.
+    pub fn enforce_monotone(&self, grown: &GrownTree, values: &mut [f64]) {
+        if self.rules.monotone.is_some() {
+            let weights: Vec<f64> = grown.tree.leaves.iter().map(|leaf| leaf.weight).collect();
+            let splits = grown.bin_tree.thresholds(&self.rules.features);
+            tree::enforce_monotone(splits, &weights, values);
+        }
+    }
+
+    /// The states of the random sequences, from which [`Learner::restore`] goes on.
+    pub fn state(&self) -> Vec<u32> {
+        let features = std::iter::once(self.sampler.random.state);
+        features.chain(self.rules.generator_states()).collect()
+    }
+
+    pub fn restore(&mut self, state: &[u32]) -> Result<()> {
+        ensure!(
+            state.len() == self.state().len(),
+            Model,
+            "the saved training state does not fit these features and parameters"
+        );
+        self.sampler.random.state = state[0];
+        self.rules.set_generator_states(state[1..].iter().copied());
+        Ok(())
+    }
+
+    /// Partitions the rows as an earlier tree did, and pays its costs again, given the bag that it
+    /// was grown on.
+    pub fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) -> Result<()> {
+        self.backend.replay(tree, bag, self.costs.as_mut())
+    }
+
+    /// Whether splits have CEGB costs, so that a resumed fit must [`Learner::replay`] its trees.
+    pub fn has_costs(&self) -> bool {
+        self.costs.is_some()
+    }
+
+    /// A copy of what CEGB has paid for so far, if any cost goes by row.
+    pub fn used_features_by_row(&self) -> Result<Option<UsedFeatures>> {
+        self.costs.as_ref().map_or(Ok(None), Costs::used_by_row)
+    }
+
+    pub fn restore_used_features(&mut self, used: UsedFeatures) {
+        if let Some(costs) = &mut self.costs {
+            costs.used = used;
+        }
+    }
+
+    /// Takes over what another learner on the same data has paid for.
+    pub fn inherit_used_features(&mut self, other: Learner) {
+        if let Some(costs) = other.costs {
+            self.restore_used_features(costs.used);
+        }
+    }
+
+    pub fn clear_used_features(&mut self) {
+        self.costs = Costs::new(&self.rules);
+    }
+}
+
+type NewBackend = (Option<Arc<Layout>>, Box<dyn Backend>);
+
+fn new_backend(rules: &Rules, pool: &Arc<ForkJoinPool>) -> Result<NewBackend> {
+    let (data, pool) = (&rules.data, Arc::clone(pool));
+    if rules.params.tree_method == TreeMethod::Exact {
+        return Ok((None, Box::new(ExactBackend::new(data, pool)?)));
+    }
+    let layout = Arc::new(Layout::new(rules, &pool)?);
+    let backend = CpuBackend::new(data, Arc::clone(&layout), pool)?;
+    Ok((Some(layout), Box::new(backend)))
+}

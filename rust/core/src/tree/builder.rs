@@ -1,0 +1,180 @@
+//! A tree while it grows: its nodes so far, and what is known of each leaf.
+
+use super::finder::LeafSplit;
+use super::gain::Bounds;
+use super::monotone::Monotone;
+use super::query::LeafQuery;
+use super::rules::Rules;
+use super::sampling::FeatureSampler;
+use super::split::Split;
+use super::sums::LeafStats;
+use crate::model::{Child, Leaf, Node, Place, Tree};
+
+#[derive(Debug, Default)]
+pub struct OpenLeaf {
+    stats: LeafStats,
+    output: f64,
+    pub depth: usize,
+    parent: Option<usize>,
+    /// The distinct features that its ancestors split on, if interaction constraints need them.
+    path: Vec<u32>,
+    /// See [`SearchResult::deferred`].
+    pub deferred: Vec<Split>,
+}
+
+pub struct TreeBuilder<'a> {
+    rules: &'a Rules,
+    root: LeafStats,
+    pub(super) leaves: Vec<OpenLeaf>,
+    nodes: Vec<Node>,
+    /// For each node, the leaf that it split, the split, and the rows that went left.
+    history: Vec<(usize, Split, usize)>,
+    monotone: Option<Monotone>,
+}
+
+impl<'a> TreeBuilder<'a> {
+    pub(super) fn new(rules: &'a Rules, root: LeafStats) -> Self {
+        let mut leaf = OpenLeaf::default();
+        (leaf.stats, leaf.output) = (root, rules.settings.regulariser.root_output(root));
+        TreeBuilder {
+            rules,
+            root,
+            leaves: vec![leaf],
+            nodes: Vec::new(),
+            history: Vec::new(),
+            monotone: rules.monotone.map(Monotone::new),
+        }
+    }
+
+    pub fn num_nodes(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(super) fn splits_left(&self) -> usize {
+        self.rules.max_leaves - self.leaves.len()
+    }
+
+    /// Whether `num_leaves` and `max_depth` let a leaf be split.
+    pub(super) fn may_split(&self, leaf: usize) -> bool {
+        self.splits_left() > 0 && self.leaves[leaf].depth < self.rules.max_depth
+    }
+
+    /// A leaf as the search sees it, with all of the tree's features allowed.
+    pub(super) fn describe(&self, leaf: usize) -> LeafQuery<'_> {
+        let (state, monotone) = (&self.leaves[leaf], self.monotone.as_ref());
+        LeafQuery {
+            rules: self.rules,
+            leaf,
+            depth: state.depth,
+            stats: state.stats,
+            output: state.output,
+            bounds: monotone.map_or(Bounds::OPEN, |tree| tree.bounds(leaf)),
+            neighbourhood: monotone.and_then(|tree| tree.neighbourhood(leaf)),
+            allowed: None,
+        }
+    }
+
+    /// The same with the features that are drawn for the leaf.
+    pub(super) fn query(&self, leaf: usize, sampler: &mut FeatureSampler) -> LeafQuery<'_> {
+        let mut query = self.describe(leaf);
+        query.allowed = sampler.for_leaf(query.depth, &self.leaves[leaf].path);
+        query
+    }
+
+    /// What a back end needs in order to make a node's split.
+    pub(super) fn leaf_split(&self, node: usize, sampler: &mut FeatureSampler) -> LeafSplit<'_> {
+        let (leaf, ref split, _) = self.history[node];
+        let children = || [leaf, node + 1].map(|child| self.query(child, sampler));
+        LeafSplit {
+            leaf,
+            split,
+            children: self.may_split(leaf).then(children),
+        }
+    }
+
+    /// Adds a node, and returns the other leaves whose monotone bounds that changes. All rows count
+    /// as the left child's until [`TreeBuilder::set_left_rows`].
+    pub(super) fn split(&mut self, leaf: usize, split: Split) -> Vec<usize> {
+        let (rules, index) = (self.rules, self.nodes.len());
+        let mut whole = std::mem::take(&mut self.leaves[leaf]);
+        match whole.parent.map(|parent| &mut self.nodes[parent]) {
+            Some(parent) if parent.left == Child::leaf(leaf) => parent.left = Child::node(index),
+            Some(parent) => parent.right = Child::node(index),
+            None => {}
+        }
+        let feature = &rules.data.features()[split.feature as usize];
+        self.nodes.push(Node {
+            feature: feature.index as u32,
+            rule: split.condition.rule(&feature.bins),
+            left: Child::leaf(leaf),
+            right: Child::leaf(index + 1),
+            gain: ((split.gain + rules.settings.min_gain) as f32).min(f32::MAX),
+            value: whole.output,
+            weight: whole.stats.sums.hessian(),
+            count: whole.stats.rows as u32,
+        });
+        if !rules.params.interaction_constraints.is_empty() && !whole.path.contains(&split.feature)
+        {
+            whole.path.push(split.feature);
+        }
+        let child = |stats: LeafStats, output: f64| OpenLeaf {
+            stats,
+            output,
+            depth: whole.depth + 1,
+            parent: Some(index),
+            path: whole.path.clone(),
+            deferred: Vec::new(),
+        };
+        let left = LeafStats::new(split.left, whole.stats.rows);
+        self.leaves[leaf] = child(left, split.outputs[0]);
+        self.leaves
+            .push(child(whole.stats - left, split.outputs[1]));
+        let feature = &rules.features[split.feature as usize];
+        let rebounded = (self.monotone.as_mut()).map(|tree| tree.split(leaf, feature, &split));
+        self.history.push((leaf, split, 0));
+        rebounded.unwrap_or_default()
+    }
+
+    pub(super) fn set_left_rows(&mut self, node: usize, rows: usize) {
+        self.history[node].2 = rows;
+        let all = std::mem::replace(&mut self.leaves[self.history[node].0].stats.rows, rows);
+        self.leaves[node + 1].stats.rows = all - rows;
+    }
+
+    /// The tree without the splits that gain too little and lead to none that gains enough, as
+    /// XGBoost's `exact` method prunes it. `None` if there are no such splits.
+    pub fn pruned(&self) -> Option<Self> {
+        let min_gain = self.rules.settings.pruning_gain?;
+        let mut kept = vec![false; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let is_kept = |child: Child| matches!(child.place(), Place::Node(child) if kept[child]);
+            kept[index] =
+                f64::from(node.gain) >= min_gain || is_kept(node.left) || is_kept(node.right);
+        }
+        let (mut pruned, mut renumbered) = (Self::new(self.rules, self.root), vec![0]);
+        for ((leaf, split, left_rows), &is_kept) in self.history.iter().zip(&kept) {
+            if is_kept {
+                pruned.split(renumbered[*leaf], split.clone());
+                pruned.set_left_rows(pruned.num_nodes() - 1, *left_rows);
+            }
+            renumbered.push(pruned.num_nodes());
+        }
+        kept.contains(&false).then_some(pruned)
+    }
+
+    /// The tree, and the split of each of its nodes.
+    pub fn finish(self) -> (Tree, impl Iterator<Item = Split> + use<>) {
+        let leaf = |open: &OpenLeaf| Leaf {
+            value: open.output,
+            weight: open.stats.sums.hessian(),
+            count: open.stats.rows as u32,
+        };
+        let tree = Tree {
+            nodes: self.nodes,
+            leaves: self.leaves.iter().map(leaf).collect(),
+            shrinkage: 1.0,
+            linear: None,
+        };
+        (tree, self.history.into_iter().map(|(_, split, _)| split))
+    }
+}

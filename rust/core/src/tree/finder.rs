@@ -1,0 +1,62 @@
+//! What the grower asks of a back end while one tree grows.
+
+use super::query::{LeafQuery, SearchResult};
+use super::split::{Condition, Split};
+use super::sums::LeafStats;
+use crate::Result;
+
+/// The side of a back end that the grower sees. It knows each leaf's rows and histogram, and takes
+/// leaves in batches, so that threads, workers or a device need to meet only once for many.
+///
+/// The root is leaf 0. A split leaf's index goes to its left child, and the right child takes the
+/// next free one.
+pub trait SplitFinder {
+    /// Splits these leaves, in order, and finds the best split of each child.
+    fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults>;
+
+    /// Finds the best splits of the root, or of leaves whose monotone bounds have changed.
+    fn search_leaves(&mut self, leaves: Vec<LeafQuery<'_>>) -> Result<Vec<SearchResult>>;
+
+    /// What a forced split would send left.
+    fn left_side(&self, leaf: usize, feature: u32, condition: &Condition) -> Result<LeafStats>;
+
+    /// Says that a leaf's histogram is unlikely to be needed again.
+    fn release(&mut self, leaf: usize);
+}
+
+/// A split to make.
+pub struct LeafSplit<'a> {
+    pub leaf: usize,
+    pub split: &'a Split,
+    /// The left and the right child, unless `max_depth` or `num_leaves` stops here. They are
+    /// complete only once their rows are counted: see [`LeafSplit::children`].
+    pub(super) children: Option<[LeafQuery<'a>; 2]>,
+}
+
+impl<'a> LeafSplit<'a> {
+    /// The children to search, the smaller first, or `None` if neither can be split.
+    pub fn children(self, left_rows: usize) -> Option<[LeafQuery<'a>; 2]> {
+        let [mut left, mut right] = self.children?;
+        (left.stats.rows, right.stats.rows) = (left_rows, left.stats.rows - left_rows);
+        let [smaller, larger] = match left.stats.rows < right.stats.rows {
+            true => [left, right],
+            false => {
+                // As in LightGBM, the first draw of features goes to the smaller child.
+                std::mem::swap(&mut left.allowed, &mut right.allowed);
+                [right, left]
+            }
+        };
+        (larger.rules.settings.has_rows_to_split(larger.stats.rows)).then_some([smaller, larger])
+    }
+}
+
+/// What a batch of splits led to.
+#[derive(Default)]
+pub struct SplitResults {
+    /// For each split, the number of rows that went left.
+    pub left_rows: Vec<usize>,
+    /// One for each child that was searched.
+    pub children: Vec<SearchResult>,
+    /// The features whose one-off CEGB cost the splits have paid, and that cost.
+    pub refunds: Vec<(u32, f64)>,
+}

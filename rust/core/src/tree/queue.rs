@@ -1,0 +1,73 @@
+//! The leaves that could be split next, best first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::rules::Rules;
+use super::split::Split;
+use crate::params::GrowPolicy;
+
+/// A leaf's place in the queue. The least is split first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Priority {
+    gains_nothing: bool,
+    /// Zero unless the tree grows level by level.
+    level: usize,
+    gain: Reverse<u64>,
+    feature: u32,
+    leaf: usize,
+}
+
+impl Priority {
+    pub fn new(rules: &Rules, leaf: usize, depth: usize, split: &Split) -> Self {
+        Priority {
+            gains_nothing: split.gain <= 0.0,
+            level: depth * usize::from(rules.params.grow_policy == GrowPolicy::Depthwise),
+            // The bits of positive doubles order as they do.
+            gain: Reverse(split.gain.to_bits()),
+            feature: split.feature,
+            leaf,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct SplitQueue {
+    order: BTreeSet<Priority>,
+    by_leaf: Vec<Option<(Priority, Split)>>,
+}
+
+impl SplitQueue {
+    pub fn insert(&mut self, priority: Priority, split: Split) {
+        if self.by_leaf.len() <= priority.leaf {
+            self.by_leaf.resize_with(priority.leaf + 1, || None);
+        }
+        self.order.insert(priority);
+        self.by_leaf[priority.leaf] = Some((priority, split));
+    }
+
+    pub fn remove(&mut self, leaf: usize) -> Option<Split> {
+        let (priority, split) = self.by_leaf.get_mut(leaf)?.take()?;
+        self.order.remove(&priority);
+        Some(split)
+    }
+
+    /// Removes up to `most` of the best leaves. All are of one level, and all their splits gain.
+    pub fn take_best(&mut self, most: usize) -> Vec<(usize, Split)> {
+        let (mut taken, mut level) = (Vec::with_capacity(most), None);
+        while taken.len() < most
+            && let Some(&best) = self.order.first().filter(|best| !best.gains_nothing)
+            && best.level == *level.get_or_insert(best.level)
+            && let Some(split) = self.remove(best.leaf)
+        {
+            taken.push((best.leaf, split));
+        }
+        taken
+    }
+
+    /// Removes the worst leaf, if there are more than `count`.
+    pub fn remove_beyond(&mut self, count: usize) -> Option<usize> {
+        let leaf = self.order.last().filter(|_| self.order.len() > count)?.leaf;
+        self.remove(leaf).map(|_| leaf)
+    }
+}
