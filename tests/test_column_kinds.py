@@ -128,8 +128,9 @@ def test_another_kind_is_refused_by_name(trained, given):
 )
 def test_xgboost_converts_too(name, tmp_path):
     trained, given = map(frame, CONVERTED[name])
+    xgb.DMatrix(trained, TARGET).save_binary(tmp_path / "matrix")
     params = {"eta": 1, "lambda": 0}
-    xgb.train(params, xgb.DMatrix(trained, TARGET), 3).save_model(tmp_path / "model.ubj")
+    xgb.train(params, xgb.DMatrix(tmp_path / "matrix"), 3).save_model(tmp_path / "model.ubj")
     model = xgb.Booster(model_file=tmp_path / "model.ubj")
     assert_right(model.predict(xgb.DMatrix(given)))
     assert_right(model.inplace_predict(given))
@@ -224,10 +225,14 @@ def test_categories_are_not_taken_for_the_codes_of_a_matrix():
 
 def test_a_batch_with_no_known_label_warns():
     model, other = fit(frame(FRUIT)), frame(np.char.add("no. ", LEVEL.astype(str)))
-    with pytest.warns(UserWarning, match="no label in column 'x'"):
-        model.predict(other)
-    with pytest.warns(UserWarning, match="no label in column 'x'"):
-        lgb.Dataset(frame(FRUIT), TARGET).create_valid(other, TARGET).construct()
+    for use in (
+        lambda: model.predict(other),
+        lambda: model.calibrate(other, TARGET, 0.9),
+        lambda: model.predict_interval(other),
+        lgb.Dataset(frame(FRUIT), TARGET).create_valid(other, TARGET).construct,
+    ):
+        with pytest.warns(UserWarning, match="no label in column 'x'"):
+            use()
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         model.predict(other[:20])
@@ -246,6 +251,7 @@ def test_labels_in_a_matrix_of_codes_warn():
         lambda X, y: lgb.Dataset(X, y).construct(),
         lambda X, y: lgb.Dataset(X, TARGET, weight=y.abs()).construct(),
         lgb.LGBMRegressor(n_estimators=1).fit,
+        lambda X, y: fit(frame(LEVEL)).refit(X, y),
         xgb.DMatrix,
         xgb.XGBRegressor(n_estimators=1).fit,
     ],

@@ -234,7 +234,7 @@ class Booster(Forest):
         if validate_features:
             _prediction.check_names(model, table)
         model, warnings = model.refit(table, _prediction.fields(**given), params)
-        _log.Voice(params["verbosity"]).warn(warnings)
+        _log.Voice(params["verbosity"]).warn([*warnings, *_input.index_warnings(data, given)])
         refitted = type(self)._of(model)
         refitted.params = settings
         return refitted

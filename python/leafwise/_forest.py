@@ -211,7 +211,8 @@ class Forest:
         init_score = _prediction.init_scores(model, init_score)
         fields = _prediction.fields(label=label, weight=weight, init_score=init_score)
         found = _native.Calibration(model, table, fields, coverage, self._span(0, None), params)
-        _log.Voice().warn(found.warnings)
+        misaligned = _input.index_warnings(data, {"label": label, "weight": weight})
+        _log.Voice().warn([*found.warnings, *misaligned])
         found.store(self._edited())
         return self
 

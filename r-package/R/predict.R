@@ -111,7 +111,9 @@ read_input <- function(booster, data, header, params) {
 predict_table <- function(handle, table, request, offset = NULL, drop = FALSE) {
   width <- checked(.Call(wrap__predict_width, handle, request))
   values <- .External(c_unset_doubles, table[[3L]][1L] * width)
-  checked(.Call(wrap__predict_into, handle, table, request, offset, values))
+  for (message in checked(.Call(wrap__predict_into, handle, table, request, offset, values))) {
+    warn(message)
+  }
   if (!drop || width != 1L) {
     dim(values) <- c(table[[3L]][1L], width)
   }

@@ -47,6 +47,7 @@ def save(path: str | os.PathLike[str], contents: Contents) -> None:
         "types": contents.types,
         "labels": list(features.labels.items()),
         "kinds": list(features.kinds.items()),
+        "is_frame": features.is_frame,
     }
     arrays = {"values": features.values, **contents.fields}
     if features.starts is not None and features.columns is not None:
@@ -76,6 +77,7 @@ def _load_archive(path: str) -> Contents:
             archive.get("columns"),
             dict(header["labels"]),
             dict(header.get("kinds", ())),
+            header.get("is_frame", False),
         )
         fields = {name: archive[name] for name in (*FLOAT_FIELDS, "group") if name in archive}
         feature_weights = archive.get("feature_weights")

@@ -163,7 +163,9 @@ class Trained(abc.ABC):
         if names is not None and validate_features:
             self._check_names(names)
         if (missing is not None and not math.isnan(missing)) or (names and not validate_features):
-            (table,) = DMatrix(data, missing=missing)._tables(validate_features, 0)
+            # A stream has been read by now, so a frame goes on as its table.
+            matrix = DMatrix(table if names else data, missing=missing)
+            (table,) = matrix._tables(validate_features, 0)
         elif _input.is_sparse(data):
             table = _native.with_absent_missing(table, None)
         if base_margin is not None:

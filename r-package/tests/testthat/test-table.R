@@ -124,7 +124,7 @@ test_that("text files train and predict", {
 
   utils::write.table(x, file, sep = ",", row.names = FALSE, col.names = seq_len(ncol(x)) - 1L)
   unnamed <- fit_on(unname(x), base$binary, nrounds = 5L)
-  expect_identical(suppressWarnings(predict(unnamed, file)), expected)
+  expect_identical(predict(unnamed, file, header = TRUE), expected)
 
   utils::write.table(cbind(x, base$binary), file, sep = ",", row.names = FALSE, col.names = FALSE)
   model <- lgb.train(list(), lgb.Dataset(file, params = list(label_column = 3L)), 5L)

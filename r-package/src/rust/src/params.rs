@@ -23,7 +23,7 @@ pub fn parsed(list: &Robj) -> Result<Params> {
 }
 
 fn value(name: &str, given: &Robj) -> Result<Value> {
-    let mut values: Vec<Value> = match vector(given) {
+    let mut values: Vec<Value> = match vector(given)? {
         Vector::Texts(_) => texts(given)?.into_iter().map(Value::Text).collect(),
         Vector::Other if given.is_list() => {
             let values = items(given)?.into_iter().map(|item| value(name, &item));

@@ -59,7 +59,7 @@ fn predict_width(model: Robj, request: Robj) -> Robj {
 }
 
 /// Fills `out`, a fresh vector. R allocates it, since a failure here would skip destructors.
-/// `offsets`, if given, holds each row's start score.
+/// `offsets`, if given, holds each row's start score. Gives any warnings.
 #[extendr]
 fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj) -> Robj {
     reply(|| {
@@ -70,12 +70,11 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
         let offsets = optional(&offsets, numbers)?;
         let options = with_offsets(&request, offsets.as_deref())?;
         let (predictor, options) = booster(&model)?.predictor_for(options)?;
-        predictor.predict_checking(
-            &Source::new(&data)?.table()?,
-            &options,
-            out,
-            &mut check_interrupt,
-        )
+        let source = Source::new(&data)?;
+        let table = source.table()?;
+        predictor.predict_checking(&table, &options, out, &mut check_interrupt)?;
+        let warnings = predictor.model().schema.label_warnings(&table)?;
+        Ok(or_null((!warnings.is_empty()).then(|| strings(warnings))))
     })
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::values::{
     NA_INTEGER, Text, Vector, attribute, handle, items, mapped, numbers, optional, parts, text,
-    texts, try_vector, with_capacity,
+    texts, vector, with_capacity,
 };
 
 /// A code that no label has, and so a missing value.
@@ -65,7 +65,7 @@ impl Source {
 }
 
 fn plain(values: &Robj) -> Result<Values<'_>> {
-    match try_vector(values)? {
+    match vector(values)? {
         Vector::Doubles(values) => Ok(values.into()),
         Vector::Integers(values) => Ok(values.into()),
         _ => fail!(Data, "the sparse matrix is malformed"),
@@ -73,7 +73,7 @@ fn plain(values: &Robj) -> Result<Values<'_>> {
 }
 
 fn matrix(cells: &Robj, [rows, columns]: [usize; 2]) -> Result<Table<'_>> {
-    match try_vector(cells)? {
+    match vector(cells)? {
         Vector::Doubles(cells) => Table::column_major(cells, rows, columns),
         Vector::Bytes(cells) => Table::column_major(cells, rows, columns),
         // Only a frame's columns can mark integers as missing.
@@ -103,7 +103,7 @@ fn column<'a>(values: &'a Robj, rows: usize) -> Result<Column<'a>> {
     }
     let (kind, scale) = kind_and_scale(values)?;
     let typed = |column: Column<'a>| Ok(column.with_scale(scale).with_kind(kind));
-    let column = match try_vector(values)? {
+    let column = match vector(values)? {
         Vector::Integers(codes) if values.is_factor() => factor(values, codes),
         Vector::Texts(texts) => strings(texts),
         Vector::Doubles(cells) => typed(Column::numbers(cells)),
@@ -170,7 +170,7 @@ fn instant_kind(values: &Robj) -> Result<ColumnKind> {
 
 fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
     let levels = attribute(values, "levels");
-    let Vector::Texts(levels) = try_vector(&levels)? else {
+    let Vector::Texts(levels) = vector(&levels)? else {
         fail!(Data, "its levels are not strings");
     };
     let order = match values.inherits("ordered") {

@@ -87,11 +87,7 @@ pub enum Vector<'a> {
     Other,
 }
 
-pub fn vector(value: &Robj) -> Vector<'_> {
-    try_vector(value).unwrap_or(Vector::Other)
-}
-
-pub fn try_vector(value: &Robj) -> Result<Vector<'_>> {
+pub fn vector(value: &Robj) -> Result<Vector<'_>> {
     // SAFETY: each arm names the element type of the R type that it matched.
     Ok(unsafe {
         match value.rtype() {
@@ -122,7 +118,7 @@ pub fn mapped<T: Copy, U>(values: &[T], convert: impl Fn(T) -> U) -> Result<Vec<
 /// Any numeric or logical vector, with NaN for `NA`.
 pub fn numbers(value: &Robj) -> Result<Cow<'_, [f64]>> {
     let unless = |missing: bool, number: f64| if missing { f64::NAN } else { number };
-    Ok(match try_vector(value)? {
+    Ok(match vector(value)? {
         Vector::Doubles(values) => values.into(),
         Vector::Integers(values) | Vector::Logicals(values) => {
             mapped(values, |value| unless(value == NA_INTEGER, value.into()))?.into()
@@ -159,7 +155,7 @@ pub fn optional<'a, T>(
 
 /// A character vector, with an empty string for `NA`.
 pub fn texts(value: &Robj) -> Result<Vec<String>> {
-    let Vector::Texts(texts) = try_vector(value)? else {
+    let Vector::Texts(texts) = vector(value)? else {
         fail!(Parameter, "expected text, and got {:?}", value.rtype());
     };
     let decoded = texts.iter().map(Text::decode);
@@ -177,14 +173,14 @@ pub fn text(value: &Robj) -> Result<String> {
 /// A file name in the native encoding, which need not be UTF-8.
 pub fn path(value: &Robj) -> Result<PathBuf> {
     use std::os::unix::ffi::OsStrExt;
-    let Vector::Texts([name]) = try_vector(value)? else {
+    let Vector::Texts([name]) = vector(value)? else {
         fail!(Parameter, "expected a single file name");
     };
     Ok(std::ffi::OsStr::from_bytes(name.bytes()).into())
 }
 
 pub fn bytes(value: &Robj) -> Result<&[u8]> {
-    match try_vector(value)? {
+    match vector(value)? {
         Vector::Bytes(bytes) => Ok(bytes),
         Vector::Texts([text]) => Ok(text.bytes()),
         _ => fail!(Parameter, "expected a raw vector or a single string"),

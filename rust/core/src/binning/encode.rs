@@ -26,9 +26,11 @@ impl<'b> Encoder<'b> {
     /// An encoder for about `rows` values of type `T`.
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     pub fn new<T: Float>(bins: &'b FeatureBins, rows: usize, level: Level) -> Self {
-        let method = match bins.categories().iter().max() {
-            Some(&largest) if largest as usize <= 4 * rows => {
-                let mut lookup = vec![0; largest as usize + 2];
+        let largest = bins.categories().iter().max().map(|&code| code as usize);
+        let lookup = (largest.filter(|&largest| largest <= 4 * rows))
+            .and_then(|largest| crate::memory::zeroed(largest + 2).ok());
+        let method = match lookup {
+            Some(mut lookup) => {
                 (1..)
                     .zip(bins.categories())
                     .for_each(|(bin, &code)| lookup[code as usize] = bin);

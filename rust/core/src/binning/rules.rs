@@ -183,6 +183,8 @@ impl<'r> Rules<'r> {
         nans: u32,
         max_bin: usize,
     ) -> Result<(Definition, MissingType, Vec<u32>)> {
+        // The lists below have an entry for each distinct code.
+        crate::memory::expect(tally.len(), 64)?;
         let admitted = categories::admit(tally, nans, max_bin, self.params.min_data_in_bin);
         let largest = admitted
             .categories

@@ -137,8 +137,9 @@ impl Calibration {
             rounds,
             checksum: checksum(model, rounds, VERSION),
         };
-        let warning = model.init_score_warning(labels, "calibration data");
-        Ok((calibration, Vec::from_iter(warning)))
+        let mut warnings = model.schema.label_warnings(table)?;
+        warnings.extend(model.init_score_warning(labels, "calibration data"));
+        Ok((calibration, warnings))
     }
 
     /// Keeps it in the model, and so in the model's files.
@@ -206,6 +207,7 @@ impl Calibration {
             [*low, *high] = [middle.min(*low - margin), middle.max(*high + margin)]
                 .map(|end| stored.range.cut(end, middle) + offset);
         }
+        warnings.extend(model.schema.label_warnings(table)?);
         Ok((ends, warnings))
     }
 }

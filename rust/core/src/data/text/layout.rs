@@ -305,11 +305,12 @@ impl Layout {
         }
         let names = schema
             .filter(|schema| schema.is_named())
-            .map_or(&[][..], Schema::names);
+            .map(|schema| [schema.names(), schema.column_names().unwrap_or_default()]);
+        let names = names.into_iter().flatten().flatten();
         let probe = Probe {
             chunk,
             notation: &notation,
-            known_names: names.iter().map(|name| folded(name).collect()).collect(),
+            known_names: names.map(|name| folded(name).collect()).collect(),
             may_have_one_column: !has_labels
                 && schema.is_some_and(|schema| schema.num_features() == 1),
         };

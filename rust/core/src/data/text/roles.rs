@@ -122,7 +122,8 @@ fn is_unnamed(name: &str) -> bool {
 
 /// Gives the names that differ from the model's only in letter case the model's spelling.
 pub(super) fn respell(names: &mut [String], schema: &Schema) {
-    let known = FxHashSet::from_iter(schema.names());
+    let column_names = schema.column_names().unwrap_or_default();
+    let known = FxHashSet::from_iter(schema.names().iter().chain(column_names));
     let present = FxHashSet::from_iter(names.iter().filter_map(|name| known.get(name).copied()));
     let mut absent = FxHashMap::<String, Option<&String>>::default();
     for name in known.difference(&present) {
