@@ -21,8 +21,6 @@ SMALL = {"n_estimators": 5, "max_depth": 2, "n_jobs": 1}
 @parametrize_with_checks(
     [xgb.XGBRegressor(n_estimators=20, n_jobs=1), xgb.XGBClassifier(n_estimators=20, n_jobs=1)],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "weighted gradients are rounded",
-        "check_sample_weight_equivalence_on_sparse_data": "weighted gradients are rounded",
         "check_regressor_multioutput": "predictions are in single precision, as XGBoost's are",
     },
 )

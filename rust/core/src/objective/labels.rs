@@ -199,3 +199,9 @@ impl Weights {
         }
     }
 }
+
+/// Rounds a value so that its lowest `bits` are zero.
+#[inline(always)]
+pub(super) fn with_spare_bits(value: f32, bits: u32) -> f32 {
+    f32::from_bits(value.to_bits().wrapping_add((1 << bits) >> 1) & (u32::MAX << bits))
+}

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::labels::{Labels, Weights};
+use super::labels::{Labels, Weights, with_spare_bits};
 use super::loss::relative_weight;
 use super::row_blocks::{self, TILE, tiles};
 use super::{Link, OutputStart, cumulative};
@@ -30,6 +30,7 @@ pub(super) struct Pointwise {
     pub damps_fitted_rows: bool,
     /// If the scores are [`cumulative`], the factor on their hessians.
     cumulative_damping: Option<f64>,
+    spare_bits: u32,
     pub outputs: Vec<Output>,
 }
 
@@ -84,6 +85,7 @@ impl Pointwise {
             weights,
             percentile_weights,
             has_exclusive_percentiles: params.conventions().has_exclusive_percentiles,
+            spare_bits: params.conventions().spare_gradient_bits,
             has_wide_labels: false,
             damps_fitted_rows,
             // All of a round's trees move the highest level, and together must not overshoot it.
@@ -248,6 +250,9 @@ impl Pointwise {
                         *value *= if label == 1.0 { positive } else { negative };
                     }
                 }
+            }
+            if let bits @ 1.. = self.spare_bits {
+                vectorised! { values.iter_mut().for_each(|v| *v = with_spare_bits(*v, bits)) }
             }
             if output.loss != Loss::Exposure {
                 self.weights.apply(rows.start, values);

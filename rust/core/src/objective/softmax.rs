@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::OutputStart;
-use super::labels::{Labels, Weights};
+use super::labels::{Labels, Weights, with_spare_bits};
 use super::row_blocks::{self, RowBlock, tiles};
 use crate::dataset::Compact;
 use crate::math::{exp, exp_f32, ln, ln_1p};
@@ -23,6 +23,7 @@ pub(super) struct Softmax {
     weights: Weights,
     /// A factor on p (1 - p), which makes up for fitting each class as if the others stood still.
     hessian_factor: f32,
+    spare_bits: u32,
 }
 
 /// The log of each row's summed odds, while a round's classes take their steps in order. A pass
@@ -53,6 +54,7 @@ impl Softmax {
             classes,
             labels: labels.checked(Domain::Classes)?,
             weights: labels.weights()?,
+            spare_bits: params.conventions().spare_gradient_bits,
             hessian_factor: factor.unwrap_or(classes as f32 / (classes as f32 - 1.0)),
         })
     }
@@ -134,7 +136,7 @@ impl Softmax {
             inverse[row] = 1.0 / (ones[row] + rest[row]);
             classes[row] = labels[row] as f32;
         }
-        let factor = self.hessian_factor;
+        let (factor, bits) = (self.hessian_factor, self.spare_bits);
         for class in 0..self.classes {
             let (gradients, hessians) = block.of(class, &rows);
             let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
@@ -142,8 +144,9 @@ impl Softmax {
                 let yes = gradients[row] * inverse[row];
                 let no = (ones[row] - gradients[row] + rest[row]) * inverse[row];
                 let is_own = classes[row] == class as f32;
-                gradients[row] = weights[row] * if is_own { -no } else { yes };
-                hessians[row] = weights[row] * (factor * yes * no);
+                gradients[row] =
+                    weights[row] * with_spare_bits(if is_own { -no } else { yes }, bits);
+                hessians[row] = weights[row] * with_spare_bits(factor * yes * no, bits);
             }
         }
     }

@@ -61,6 +61,9 @@ conventions! {
     has_exclusive_percentiles: bool = false, true;
     /// With `scale_pos_weight`, the start score is a Newton step from zero.
     class_weights_affect_start: bool = false, true;
+    /// Low bits of each gradient and hessian that are rounded away before the weight is applied.
+    /// With 4, a product with a whole weight up to 16 is exact, and so equals repeated rows.
+    spare_gradient_bits: u32 = 0, 4;
     /// The factor on the softmax's hessian, if it is not classes / (classes - 1).
     softmax_hessian_factor: Option<f32> = None, Some(2.0);
     /// `aft` reads signed labels when the data has no bounds.
