@@ -189,7 +189,7 @@ def in_units(price):
 def test_held_out_loss_is_within_one_percent_of_xgboost(load, params, label):
     params = params | {"eta": 0.1, "max_depth": 4, "nthread": 1}
     # Small sets need the mean over several splits.
-    seeds = range(3 if len(load().y_test) < 4000 else 1)
+    seeds = range(3 if len(load().y_test) < 5000 else 1)
     ours, theirs = (
         np.mean([held_out(library, load(seed), params, 30, label)[0] for seed in seeds])
         for library in LIBRARIES
