@@ -1,7 +1,7 @@
 //! How much each feature matters to a model.
 
 use super::{Child, Model, Rounds, Rule};
-use crate::{Result, ensure, fail, memory};
+use crate::{Result, fail, memory};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Importance {
@@ -40,8 +40,7 @@ impl Model {
     /// One figure for each feature. As in LightGBM, a split with no gain is not counted.
     pub fn importance(&self, kind: Importance, rounds: Rounds) -> Vec<f64> {
         let mut totals = vec![0.0; self.num_features()];
-        let trees = &self.trees[self.tree_range(rounds)];
-        for node in trees.iter().flat_map(|tree| &tree.nodes) {
+        for node in self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes) {
             if node.gain > 0.0 {
                 totals[node.feature as usize] += match kind {
                     Importance::Split => 1.0,
@@ -56,7 +55,7 @@ impl Model {
     /// by its total over the features.
     pub fn importance_table(&self, rounds: Rounds, fractions: bool) -> Vec<FeatureShare> {
         let mut shares = vec![FeatureShare::default(); self.num_features()];
-        for tree in &self.trees[self.tree_range(rounds)] {
+        for tree in self.trees_of(rounds) {
             for (index, node) in tree.nodes.iter().enumerate() {
                 let share = &mut shares[node.feature as usize];
                 share.feature = node.feature as usize;
@@ -77,12 +76,7 @@ impl Model {
 
     /// The threshold of every split on a numerical feature, for a histogram.
     pub fn split_values(&self, feature: usize, rounds: Rounds) -> Result<Vec<f64>> {
-        let features = self.num_features();
-        ensure!(
-            feature < features,
-            Parameter,
-            "feature {feature} is out of range: the model has {features}"
-        );
+        self.check_feature(feature)?;
         let nodes = self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes);
         let splits = nodes.filter(|node| node.feature as usize == feature);
         memory::expect(splits.clone().count(), 2 * size_of::<f64>())?;

@@ -267,6 +267,16 @@ impl Model {
         }
     }
 
+    pub(crate) fn check_feature(&self, feature: usize) -> Result<()> {
+        let features = self.num_features();
+        ensure!(
+            feature < features,
+            Parameter,
+            "feature {feature} is out of range: the model has {features}"
+        );
+        Ok(())
+    }
+
     fn check_leaf(&self, tree: usize, leaf: usize) -> Result<()> {
         let trees = self.trees.len();
         ensure!(

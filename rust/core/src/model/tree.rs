@@ -120,6 +120,15 @@ pub struct Node {
     pub count: u32,
 }
 
+impl Node {
+    /// Where a row with this value of the node's feature goes.
+    #[inline]
+    pub(crate) fn child_for(&self, value: f64) -> Child {
+        let goes_left = self.rule.goes_left(value);
+        if goes_left { self.left } else { self.right }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Leaf {
     pub value: f64,
@@ -227,8 +236,7 @@ impl Tree {
                 Place::Leaf(leaf) => return leaf,
                 Place::Node(index) => {
                     let node = &self.nodes[index];
-                    let goes_left = node.rule.goes_left(value_of(node.feature as usize));
-                    child = if goes_left { node.left } else { node.right };
+                    child = node.child_for(value_of(node.feature as usize));
                 }
             }
         }

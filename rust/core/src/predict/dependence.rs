@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use super::block::{Aligned, LANE_ROWS};
-use super::job::{Engine, Job, Plan};
-use super::output::Sink;
+use super::buffers::AlignedBuffer;
+use super::engine::{Check, Engine, Job, Plan, ROW_MULTIPLE};
+use super::output::OutputRows;
 use super::scores::score_block;
-use crate::model::{FeatureInfo, Model};
+use crate::model::FeatureInfo;
 use crate::{Result, ensure, memory};
 
 /// A feature, and the values to give it. A category is given by its code.
@@ -17,18 +17,8 @@ pub struct Axis {
     pub values: Vec<f64>,
 }
 
-fn check_feature(model: &Model, feature: usize) -> Result<()> {
-    let features = model.num_features();
-    ensure!(
-        feature < features,
-        Parameter,
-        "feature {feature} is out of range: the model has {features}"
-    );
-    Ok(())
-}
-
 pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
-    check_feature(job.model, feature)?;
+    job.model.check_feature(feature)?;
     ensure!(
         points > 0,
         Parameter,
@@ -55,10 +45,11 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
     );
     seen.sort_unstable_by(f64::total_cmp);
     let mut runs = memory::gathered(seen.chunk_by(|a, b| a == b))?;
-    let is_categorical = matches!(
+    let (info, labels) = (
         job.model.feature_infos.get(feature),
-        Some(FeatureInfo::Categories(_))
-    ) || job.model.schema.labels(feature).is_some();
+        job.model.schema.labels(feature),
+    );
+    let is_categorical = matches!(info, Some(FeatureInfo::Categories(_))) || labels.is_some();
     let mut values: Vec<f64> = if runs.len() <= points || is_categorical {
         runs.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a[0].total_cmp(&b[0])));
         runs.iter().take(points).map(|run| run[0]).collect()
@@ -101,19 +92,14 @@ impl Totals {
         self.waiting.insert(run, sums);
         while let Some(sums) = self.waiting.remove(&self.next_run) {
             self.next_run += 1;
-            self.sums
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(total, sum)| *total += sum);
+            for (total, sum) in self.sums.iter_mut().zip(sums) {
+                *total += sum;
+            }
         }
     }
 }
 
-pub fn partial_dependence(
-    job: &Job,
-    axes: &[Axis],
-    check: &mut dyn FnMut() -> Result<()>,
-) -> Result<Vec<f64>> {
+pub fn partial_dependence(job: &Job, axes: &[Axis], check: Check) -> Result<Vec<f64>> {
     ensure!(
         job.options.gives_scores() && job.options.staged_every.is_none(),
         Parameter,
@@ -123,11 +109,9 @@ pub fn partial_dependence(
     ensure!(rows > 0, Data, "partial dependence needs at least one row");
     let mut points = 1usize;
     for (position, axis) in axes.iter().enumerate() {
-        check_feature(job.model, axis.feature)?;
+        job.model.check_feature(axis.feature)?;
         ensure!(
-            axes[..position]
-                .iter()
-                .all(|other| other.feature != axis.feature),
+            axes[..position].iter().all(|a| a.feature != axis.feature),
             Parameter,
             "feature '{}' is on two axes",
             job.model.schema.name(axis.feature)
@@ -141,45 +125,41 @@ pub fn partial_dependence(
         waiting: BTreeMap::new(),
     });
     // Whatever the threads, a block is whole runs, so the sums do not depend on them.
-    let block_rows = (job.lanes_block_rows() / LANE_ROWS).max(1) * LANE_ROWS;
+    let block_rows = (job.batch_rows() / ROW_MULTIPLE).max(1) * ROW_MULTIPLE;
     let plan = Plan {
-        engine: Engine::Lanes,
+        engine: Engine::Batch,
         block_rows,
         ..job.plan(points)
     };
-    job.run(
-        plan,
-        Sink::without_columns(rows),
-        check,
-        |scratch: &mut Aligned, block, _| {
-            let (height, rows) = (block.height(), block.rows());
-            let scores = scratch.take(outputs * height)?;
-            let runs = (0..height / LANE_ROWS).map(|_| memory::with_capacity(size));
-            let mut runs: Vec<Vec<f64>> = runs.collect::<Result<_>>()?;
-            for point in 0..points {
-                let mut rest = point;
-                for axis in axes.iter().rev() {
-                    block.fix_feature(axis.feature, axis.values[rest % axis.values.len()]);
-                    rest /= axis.values.len();
-                }
-                score_block(job, block, scores)?;
-                for scores in scores.chunks_exact(height) {
-                    for (sums, run) in runs.iter_mut().zip(scores[..rows.len()].chunks(LANE_ROWS)) {
-                        sums.push(run.iter().sum());
-                    }
+    let out = OutputRows::without_columns(rows);
+    job.run::<AlignedBuffer>(plan, out, check, |scratch, block, _| {
+        let (height, rows) = (block.height(), block.rows());
+        let scores = scratch.take(outputs * height)?;
+        let runs = (0..height / ROW_MULTIPLE).map(|_| memory::with_capacity(size));
+        let mut runs: Vec<Vec<f64>> = runs.collect::<Result<_>>()?;
+        for point in 0..points {
+            let mut rest = point;
+            for axis in axes.iter().rev() {
+                block.fix_feature(axis.feature, axis.values[rest % axis.values.len()]);
+                rest /= axis.values.len();
+            }
+            score_block(job, block, scores)?;
+            for scores in scores.chunks_exact(height) {
+                for (sums, run) in runs
+                    .iter_mut()
+                    .zip(scores[..rows.len()].chunks(ROW_MULTIPLE))
+                {
+                    sums.push(run.iter().sum());
                 }
             }
-            let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
-            for (run, sums) in (rows.start / LANE_ROWS..).zip(runs) {
-                totals.add(run, sums);
-            }
-            Ok(())
-        },
-    )?;
-    let mut means = totals
-        .into_inner()
-        .unwrap_or_else(PoisonError::into_inner)
-        .sums;
-    means.iter_mut().for_each(|sum| *sum /= rows as f64);
-    Ok(means)
+        }
+        let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+        for (run, sums) in (rows.start / ROW_MULTIPLE..).zip(runs) {
+            totals.add(run, sums);
+        }
+        Ok(())
+    })?;
+    let mut totals = totals.into_inner().unwrap_or_else(PoisonError::into_inner);
+    totals.sums.iter_mut().for_each(|sum| *sum /= rows as f64);
+    Ok(totals.sums)
 }

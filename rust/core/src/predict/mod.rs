@@ -1,21 +1,19 @@
 //! Prediction and SHAP.
 //!
-//! Three engines find leaves, and all add the trees in order, so they give the same bits:
-//! the plain traversal, which needs no preparation; a walk of one row through many trees at once;
-//! and vector lanes, which take hundreds of rows through one tree at once. The last two read rows
-//! that were turned into bytes by the model's own splits. Each call picks the cheapest, and a
-//! model is encoded only once its calls have earned the cost.
+//! A call is a `Job`, which `engine` runs a block of rows at a time; `scores`, `shap` and
+//! `dependence` say what to do with each block. Of the three engines, the plain one needs no
+//! preparation. The other two read the `compiled` model and rows that `encode` has turned into
+//! bytes. All add the trees in order, so they give the same bits, and each call picks the cheapest.
 
-mod block;
+mod buffers;
+mod compiled;
 mod dependence;
 mod encode;
-mod job;
-mod linear;
+mod engine;
 mod options;
 mod output;
 mod scores;
 mod shap;
-mod stage;
 #[cfg(test)]
 mod tests;
 
@@ -26,24 +24,24 @@ pub use options::{EarlyStop, Kind, Order, PredictOptions};
 pub use output::Output;
 pub use shap::SparseRows;
 
-use self::job::Job;
-use self::output::Sink;
-use self::stage::Engines;
+use self::compiled::CompiledModel;
+use self::engine::{Check, Job};
+use self::output::OutputRows;
 use crate::data::Table;
 use crate::model::Model;
 use crate::{Result, ensure, fail, memory};
 
-/// A model (owned, borrowed or in an `Arc`) and the engines built for it so far. Making one costs
+/// A model (owned, borrowed or in an `Arc`) and what has been compiled of it so far. Making one costs
 /// nothing. Threads may predict from it at once, each with its own options.
 pub struct Predictor<M = Model> {
     model: M,
-    engines: Engines,
+    compiled: CompiledModel,
 }
 
 impl Predictor {
-    /// Drops the engines, since the model may change.
+    /// Drops the compiled forms, since the model may change.
     pub fn model_mut(&mut self) -> &mut Model {
-        self.engines = Engines::default();
+        self.compiled = CompiledModel::default();
         &mut self.model
     }
 }
@@ -52,7 +50,7 @@ impl<M: Borrow<Model>> Predictor<M> {
     pub fn new(model: M) -> Self {
         Self {
             model,
-            engines: Engines::default(),
+            compiled: CompiledModel::default(),
         }
     }
 
@@ -122,11 +120,8 @@ impl<M: Borrow<Model>> Predictor<M> {
     /// distinct values in the table if they are that few, else the commonest categories or evenly
     /// spaced quantiles. A category is given by its code.
     pub fn dependence_axis(&self, table: &Table, feature: usize, points: usize) -> Result<Axis> {
-        dependence::axis(
-            &self.job(table, &PredictOptions::default())?,
-            feature,
-            points,
-        )
+        let job = self.job(table, &PredictOptions::default())?;
+        dependence::axis(&job, feature, points)
     }
 
     /// The mean response or raw score of the table's rows when some features are set to each
@@ -142,7 +137,7 @@ impl<M: Borrow<Model>> Predictor<M> {
     }
 
     fn job<'a>(&'a self, table: &'a Table<'a>, options: &PredictOptions<'a>) -> Result<Job<'a>> {
-        Job::new(self.model(), &self.engines, table, options)
+        Job::new(self.model(), &self.compiled, table, options)
     }
 }
 
@@ -164,7 +159,7 @@ fn num_columns(model: &Model, options: &PredictOptions) -> Result<usize> {
     }
 }
 
-fn predict(job: &Job, out: Output, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+fn predict(job: &Job, out: Output, check: Check) -> Result<()> {
     let options = &job.options;
     ensure!(
         options.kind == Kind::Leaf || !matches!(out, Output::I32(_)),
@@ -172,11 +167,11 @@ fn predict(job: &Job, out: Output, check: &mut dyn FnMut() -> Result<()>) -> Res
         "only leaves can be written as integers"
     );
     let shape = [job.reader.num_rows(), num_columns(job.model, options)?];
-    let sink = Sink::new(out, shape, options.order)?;
+    let out = OutputRows::new(out, shape, options.order)?;
     match options.kind {
-        Kind::Response | Kind::Raw => scores::write_scores(job, sink, check),
-        Kind::Leaf => scores::write_leaves(job, sink, check),
-        Kind::ApproximateContributions => shap::explain_approximately(job, sink, check),
-        Kind::Contributions | Kind::Interactions => shap::explain(job, sink, check),
+        Kind::Response | Kind::Raw => scores::write_scores(job, out, check),
+        Kind::Leaf => scores::write_leaves(job, out, check),
+        Kind::ApproximateContributions => shap::explain_approximately(job, out, check),
+        Kind::Contributions | Kind::Interactions => shap::explain(job, out, check),
     }
 }

@@ -107,6 +107,10 @@ impl PredictOptions<'_> {
         matches!(self.kind, Kind::Response | Kind::Raw)
     }
 
+    pub(super) fn explains(&self) -> bool {
+        !self.gives_scores() && self.kind != Kind::Leaf
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         if let Some(EarlyStop { every, margin }) = self.early_stop {
             ensure!(

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::Order;
+use super::options::Order;
 use crate::{Result, ensure};
 
 /// The array to fill. Integers suit only leaves.
@@ -37,8 +37,8 @@ enum Cells {
     I32(*mut i32),
 }
 
-/// A run of the result's rows. No other value can write to them.
-pub(super) struct Sink<'a> {
+/// Exclusive access to some consecutive rows of the result.
+pub(super) struct OutputRows<'a> {
     cells: Cells,
     rows: Range<usize>,
     /// Of the whole result.
@@ -47,10 +47,10 @@ pub(super) struct Sink<'a> {
     borrow: PhantomData<Output<'a>>,
 }
 
-// SAFETY: a sink stands for an exclusive borrow of its rows.
-unsafe impl Send for Sink<'_> {}
+// SAFETY: it stands for an exclusive borrow of its rows.
+unsafe impl Send for OutputRows<'_> {}
 
-impl<'a> Sink<'a> {
+impl<'a> OutputRows<'a> {
     pub fn new(out: Output<'a>, [rows, columns]: [usize; 2], order: Order) -> Result<Self> {
         let (cells, len) = match out {
             Output::F64(cells) => (Cells::F64(cells.as_mut_ptr()), cells.len()),
@@ -66,10 +66,9 @@ impl<'a> Sink<'a> {
             cells,
             rows: 0..rows,
             shape: [rows, columns],
-            order: if columns == 1 {
-                Order::ColumnMajor
-            } else {
-                order
+            order: match columns {
+                1 => Order::ColumnMajor,
+                _ => order,
             },
             borrow: PhantomData,
         })
@@ -100,55 +99,47 @@ impl<'a> Sink<'a> {
         })
     }
 
-    /// For each item `i` below `count`, fills column `column(i)` with `value(i, row)`, where rows
-    /// count from this sink's first.
+    /// Fills the `i`th of `columns` with `value(i, row)`, where rows count from the first of these.
     #[inline]
     pub fn write(
         &mut self,
-        count: usize,
-        column: impl Fn(usize) -> usize,
+        columns: impl Iterator<Item = usize> + Clone,
         value: impl Fn(usize, usize) -> f64,
     ) {
         match self.cells {
-            Cells::F64(cells) => self.fill(cells, count, column, value),
-            Cells::F32(cells) => self.fill(cells, count, column, |i, row| value(i, row) as f32),
-            Cells::I32(cells) => self.fill(cells, count, column, |i, row| value(i, row) as i32),
+            Cells::F64(cells) => self.fill(cells, columns, value),
+            Cells::F32(cells) => self.fill(cells, columns, |i, row| value(i, row) as f32),
+            Cells::I32(cells) => self.fill(cells, columns, |i, row| value(i, row) as i32),
         }
     }
 
     pub fn clear(&mut self) {
-        self.write(self.shape[1], |column| column, |_, _| 0.0);
+        self.write(0..self.shape[1], |_, _| 0.0);
     }
 
     #[inline]
     fn fill<T>(
         &mut self,
         cells: *mut T,
-        count: usize,
-        column: impl Fn(usize) -> usize,
+        columns: impl Iterator<Item = usize> + Clone,
         value: impl Fn(usize, usize) -> T,
     ) {
         let ([height, width], first, rows) = (self.shape, self.rows.start, self.rows.len());
-        let checked = |item| {
-            Some(column(item))
-                .filter(|&at| at < width)
-                .expect("a column")
-        };
-        // SAFETY: both loops pass the position of a checked column in one of this sink's rows.
+        let columns = columns.inspect(|&at| assert!(at < width)).enumerate();
+        // SAFETY: both loops pass the position of a checked column in one of these rows.
         let put = |position: usize, value: T| unsafe { cells.add(position).write(value) };
         match self.order {
             Order::RowMajor => {
                 for row in 0..rows {
-                    for item in 0..count {
-                        put((first + row) * width + checked(item), value(item, row));
+                    for (item, column) in columns.clone() {
+                        put((first + row) * width + column, value(item, row));
                     }
                 }
             }
             Order::ColumnMajor => {
-                for item in 0..count {
-                    let start = checked(item) * height + first;
+                for (item, column) in columns {
                     for row in 0..rows {
-                        put(start + row, value(item, row));
+                        put(column * height + first + row, value(item, row));
                     }
                 }
             }

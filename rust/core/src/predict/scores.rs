@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use super::block::{Aligned, Block};
-use super::job::Job;
-use super::output::Sink;
-use super::{EarlyStop, Kind, PredictOptions};
+use super::buffers::AlignedBuffer;
+use super::engine::{Block, Check, Job};
+use super::options::{EarlyStop, Kind, PredictOptions};
+use super::output::OutputRows;
 use crate::model::Model;
-use crate::params::ObjectiveKind;
 use crate::{Result, ensure, memory};
 
 /// Columns that are gathered before they are written, so that a row-major result gets whole
@@ -29,11 +28,8 @@ pub fn stage_rounds(
 
 /// A row's score before any tree or weight.
 pub fn base_score(job: &Job, row: usize, output: usize) -> f64 {
-    let bias = job
-        .model
-        .linear
-        .as_ref()
-        .map_or(0.0, |linear| linear.bias[output]);
+    let linear = job.model.linear.as_ref();
+    let bias = linear.map_or(0.0, |linear| linear.bias[output]);
     bias + match job.options.init_score {
         Some(scores) => scores[output * job.reader.num_rows() + row],
         None => job.model.base_scores.get(output).copied().unwrap_or(0.0),
@@ -53,10 +49,8 @@ pub fn for_each_linear_term(
     let outputs = job.num_outputs();
     block.for_each_value(position, |feature, value| {
         if !value.is_nan() {
-            for (output, weight) in linear.weights[feature * outputs..][..outputs]
-                .iter()
-                .enumerate()
-            {
+            let weights = &linear.weights[feature * outputs..][..outputs];
+            for (output, weight) in weights.iter().enumerate() {
                 add(feature, output, weight * value);
             }
         }
@@ -111,12 +105,18 @@ fn trees_in(job: &Job, rounds: Range<usize>) -> Range<usize> {
 
 /// A block's responses or raw scores: `scores[output * height + row]`.
 pub fn score_block(job: &Job, block: &mut Block, scores: &mut [f64]) -> Result<()> {
-    use ObjectiveKind::{Binary, LambdaRank, Multiclass, MulticlassOva, RankXendcg};
     let rounds = job.trees.len() / job.model.trees_per_round();
     start(job, block, scores);
-    match (job.options.early_stop, job.model.link.objective) {
-        (Some(rule), Binary | Multiclass | MulticlassOva | LambdaRank | RankXendcg) => {
-            add_until_clear(job, block, rule, rounds, scores)?;
+    match job.options.early_stop {
+        Some(rule)
+            if job
+                .model
+                .link
+                .objective
+                .descriptor()
+                .allows_prediction_early_stop =>
+        {
+            add_with_early_stop(job, block, rule, rounds, scores)?;
         }
         _ => block.add_trees(job.trees.clone(), scores)?,
     }
@@ -138,8 +138,8 @@ fn margin(job: &Job, scores: impl Iterator<Item = f64>) -> f64 {
     best - second
 }
 
-/// Finished rows stay in their lanes, so each row's scores are set aside when it stops.
-fn add_until_clear(
+/// A row that has stopped stays in its block, so its scores are copied out at that moment.
+fn add_with_early_stop(
     job: &Job,
     block: &mut Block,
     rule: EarlyStop,
@@ -168,93 +168,60 @@ fn add_until_clear(
     Ok(())
 }
 
-pub fn write_scores(job: &Job, sink: Sink, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-    let outputs = job.num_outputs();
+pub fn write_scores(job: &Job, out: OutputRows, check: Check) -> Result<()> {
     if job.options.staged_every.is_some() {
-        return write_stages(job, sink, check);
+        return write_stages(job, out, check);
     }
-    job.run(
-        job.plan(1),
-        sink,
-        check,
-        |scratch: &mut Aligned, block, mut sink| {
-            let height = block.height();
-            let scores = scratch.take(outputs * height)?;
-            score_block(job, block, scores)?;
-            sink.write(
-                outputs,
-                |output| output,
-                |output, row| scores[output * height + row],
-            );
-            Ok(())
-        },
-    )
+    let (outputs, plan) = (job.num_outputs(), job.plan(1));
+    job.run::<AlignedBuffer>(plan, out, check, |buffer, block, mut out| {
+        let height = block.height();
+        let scores = buffer.take(outputs * height)?;
+        score_block(job, block, scores)?;
+        out.write(0..outputs, |output, row| scores[output * height + row]);
+        Ok(())
+    })
 }
 
-fn write_stages(job: &Job, sink: Sink, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-    ensure!(
-        job.model.linear.is_none(),
-        Model,
-        "a gblinear model has no stages"
-    );
-    let outputs = job.num_outputs();
-    let stages: Vec<usize> = stage_rounds(job.model, &job.options).collect();
+fn write_stages(job: &Job, out: OutputRows, check: Check) -> Result<()> {
+    let has_trees = job.model.linear.is_none();
+    ensure!(has_trees, Model, "a gblinear model has no stages");
+    let (outputs, plan) = (job.num_outputs(), job.plan(1));
+    let ends = memory::collected(stage_rounds(job.model, &job.options))?;
     let together = WRITTEN_TOGETHER.div_ceil(outputs);
-    job.run(
-        job.plan(1),
-        sink,
-        check,
-        |scratch: &mut Aligned, block, mut sink| {
-            let (height, size) = (block.height(), outputs * block.height());
-            let (sums, finished) = scratch.take((1 + together) * size)?.split_at_mut(size);
-            start(job, block, sums);
-            let mut done = 0;
-            for (group, stages) in stages.chunks(together).enumerate() {
-                for (&rounds, scores) in stages.iter().zip(finished.chunks_exact_mut(size)) {
-                    block.add_trees(trees_in(job, done..rounds), sums)?;
-                    done = rounds;
-                    scores.copy_from_slice(sums);
-                    finish(job, block, rounds, scores);
-                }
-                let first = group * together * outputs;
-                sink.write(
-                    stages.len() * outputs,
-                    |item| first + item,
-                    |item, row| finished[item * height + row],
-                );
+    job.run::<AlignedBuffer>(plan, out, check, |buffer, block, mut out| {
+        let (height, size) = (block.height(), outputs * block.height());
+        let (sums, finished) = buffer.take((1 + together) * size)?.split_at_mut(size);
+        start(job, block, sums);
+        let mut done = 0;
+        for (first, ends) in (0..).step_by(together * outputs).zip(ends.chunks(together)) {
+            for (&rounds, scores) in ends.iter().zip(finished.chunks_exact_mut(size)) {
+                block.add_trees(trees_in(job, done..rounds), sums)?;
+                done = rounds;
+                scores.copy_from_slice(sums);
+                finish(job, block, rounds, scores);
             }
-            Ok(())
-        },
-    )
+            let columns = first..first + ends.len() * outputs;
+            out.write(columns, |item, row| finished[item * height + row]);
+        }
+        Ok(())
+    })
 }
 
-pub fn write_leaves(job: &Job, sink: Sink, check: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-    ensure!(
-        job.model.linear.is_none(),
-        Model,
-        "a gblinear model has no leaves"
-    );
-    job.run(
-        job.plan(1),
-        sink,
-        check,
-        |scratch: &mut Aligned, block, mut sink| {
-            // The odd stride keeps a row's leaves from competing for one cache set.
-            let stride = block.height() | 16;
-            let gathered: &mut [u32] = scratch.take(WRITTEN_TOGETHER * stride)?;
-            block.for_each_tree(job.trees.clone(), |_, tree, leaves| {
-                let column = tree - job.trees.start;
-                let item = column % WRITTEN_TOGETHER;
-                gathered[item * stride..][..leaves.len()].copy_from_slice(leaves);
-                if item + 1 == WRITTEN_TOGETHER || tree + 1 == job.trees.end {
-                    let first = column - item;
-                    sink.write(
-                        item + 1,
-                        |item| first + item,
-                        |item, row| gathered[item * stride + row].into(),
-                    );
-                }
-            })
-        },
-    )
+pub fn write_leaves(job: &Job, out: OutputRows, check: Check) -> Result<()> {
+    let (has_trees, plan) = (job.model.linear.is_none(), job.plan(1));
+    ensure!(has_trees, Model, "a gblinear model has no leaves");
+    job.run::<AlignedBuffer>(plan, out, check, |buffer, block, mut out| {
+        // The odd stride keeps a row's leaves from competing for one cache set.
+        let stride = block.height() | 16;
+        let gathered: &mut [u32] = buffer.take(WRITTEN_TOGETHER * stride)?;
+        block.for_each_tree(job.trees.clone(), |_, tree, leaves| {
+            let column = tree - job.trees.start;
+            let item = column % WRITTEN_TOGETHER;
+            gathered[item * stride..][..leaves.len()].copy_from_slice(leaves);
+            if item + 1 == WRITTEN_TOGETHER || tree + 1 == job.trees.end {
+                let columns = column - item..column + 1;
+                out.write(columns, |item, row| gathered[item * stride + row].into());
+            }
+        })
+    })
 }

@@ -1,6 +1,8 @@
 //! Encodes a category by the way that it goes at each split, one bit a split.
+//!
+//! The bits are looked up in a table, which has a line for each code that some split lists.
 
-use super::ByteRule;
+use super::rule::ByteRule;
 use crate::model::Rule;
 use crate::router::BLOCK_ROWS;
 use crate::simd::Level;
@@ -66,7 +68,8 @@ pub struct Categories {
 }
 
 impl Categories {
-    pub fn new(splits: &[&Rule]) -> (Self, Vec<ByteRule>) {
+    /// Each split's rule goes to `rules`.
+    pub fn new(splits: &[&Rule], rules: &mut Vec<ByteRule>) -> Self {
         let lists: Vec<&[u32]> = (splits.iter())
             .map(|split| match split {
                 Rule::Categorical { categories, .. } => categories.as_slice(),
@@ -76,7 +79,6 @@ impl Categories {
         let (lines, num_lines) = Lines::new(&lists);
         let words = splits.len().div_ceil(32);
         let mut table = vec![[u8::MAX; 4]; num_lines as usize * words];
-        let mut rules = Vec::with_capacity(splits.len());
         for (index, (split, list)) in splits.iter().zip(lists).enumerate() {
             let (column, mask) = (index / 8, 1 << (index % 8));
             let listed = list.iter().map(|&code| lines.of(code.into()));
@@ -89,14 +91,11 @@ impl Categories {
                 threshold: 0,
             });
         }
-        (
-            Self {
-                lines,
-                num_columns: splits.len().div_ceil(8),
-                table,
-            },
-            rules,
-        )
+        Self {
+            lines,
+            num_columns: splits.len().div_ceil(8),
+            table,
+        }
     }
 
     #[inline(always)]
@@ -122,10 +121,8 @@ impl Categories {
             *start = self.start_of(value);
         }
         let words = &mut [0; BLOCK_ROWS][..height];
-        for (word, columns) in bytes[..self.num_columns * height]
-            .chunks_mut(4 * height)
-            .enumerate()
-        {
+        let bytes = &mut bytes[..self.num_columns * height];
+        for (word, columns) in bytes.chunks_mut(4 * height).enumerate() {
             let table = &self.table[word..];
             for (word, &start) in words.iter_mut().zip(&*starts) {
                 *word = u32::from_le_bytes(table[start]);

@@ -6,31 +6,21 @@
 mod categories;
 mod cuts;
 mod numbers;
+mod rule;
 mod sparse;
 
 use std::sync::OnceLock;
 
-use self::categories::Categories;
+use self::categories::{Categories, MAX_SPLITS};
 use self::numbers::Numbers;
+pub use self::rule::ByteRule;
 use self::sparse::SparseIndex;
 pub use self::sparse::SparseScratch;
 use crate::model::{Node, Rule};
 use crate::simd::Level;
 
-/// A split on bytes.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ByteRule {
-    pub column: u32,
-    pub mask: u8,
-    pub threshold: u8,
-}
-
-impl ByteRule {
-    #[inline(always)]
-    pub fn goes_right(self, byte: u8) -> bool {
-        byte & self.mask > self.threshold
-    }
-}
+/// Sorts after the missing types, which tell the numerical channels of a feature apart.
+const CATEGORICAL: u8 = u8::MAX;
 
 enum Coding {
     Numbers(Numbers),
@@ -75,47 +65,42 @@ impl Encoder {
     /// The encoder for some splits, and each one's rule on its bytes.
     pub fn new(nodes: &[&Node]) -> (Self, Vec<ByteRule>) {
         // Sorting brings each channel's splits together, the numerical ones by threshold.
-        let key = |(index, node): (usize, &&Node)| match node.rule {
-            Rule::Numerical {
-                threshold, missing, ..
-            } => (
-                node.feature,
-                missing as u8,
-                numbers::sort_key(threshold),
-                index as u32,
-            ),
-            Rule::Categorical { .. } => (node.feature, u8::MAX, 0, index as u32),
+        let key = |(node, index): (&&Node, u32)| {
+            let (kind, order) = match node.rule {
+                Rule::Numerical { threshold, .. } => {
+                    (node.rule.missing() as u8, numbers::sort_key(threshold))
+                }
+                Rule::Categorical { .. } => (CATEGORICAL, 0),
+            };
+            ((node.feature, kind), order, index)
         };
-        let mut keys: Vec<_> = nodes.iter().enumerate().map(key).collect();
+        let mut keys: Vec<_> = nodes.iter().zip(0..).map(key).collect();
         keys.sort_unstable();
 
         let mut rules = vec![ByteRule::default(); nodes.len()];
         let (mut channels, mut num_columns) = (Vec::new(), 0);
-        for group in keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let is_categorical = group[0].1 == u8::MAX;
-            let most = if is_categorical {
-                categories::MAX_SPLITS
+        for group in keys.chunk_by(|a, b| a.0 == b.0) {
+            let (feature, kind) = group[0].0;
+            let most = if kind == CATEGORICAL {
+                MAX_SPLITS
             } else {
                 usize::MAX
             };
             for keys in group.chunks(most) {
-                let splits: Vec<&Rule> =
-                    keys.iter().map(|key| &nodes[key.3 as usize].rule).collect();
-                let (coding, local_rules) = if is_categorical {
-                    let (categories, rules) = Categories::new(&splits);
-                    (Coding::Categories(categories), rules)
-                } else {
-                    let (numbers, rules) = Numbers::new(&splits);
-                    (Coding::Numbers(numbers), rules)
+                let splits = Vec::from_iter(keys.iter().map(|key| &nodes[key.2 as usize].rule));
+                let mut local_rules = Vec::with_capacity(splits.len());
+                let coding = match kind {
+                    CATEGORICAL => Coding::Categories(Categories::new(&splits, &mut local_rules)),
+                    _ => Coding::Numbers(Numbers::new(&splits, &mut local_rules)),
                 };
                 let first_column = num_columns;
                 for (key, mut rule) in keys.iter().zip(local_rules) {
                     rule.column += first_column as u32;
                     num_columns = num_columns.max(rule.column as usize + 1);
-                    rules[key.3 as usize] = rule;
+                    rules[key.2 as usize] = rule;
                 }
                 channels.push(Channel {
-                    feature: keys[0].0 as usize,
+                    feature: feature as usize,
                     first_column,
                     coding,
                 });
@@ -123,15 +108,13 @@ impl Encoder {
         }
         let mut features: Vec<usize> = channels.iter().map(|channel| channel.feature).collect();
         features.dedup();
-        (
-            Self {
-                channels,
-                features,
-                num_columns,
-                sparse: Default::default(),
-            },
-            rules,
-        )
+        let encoder = Self {
+            channels,
+            features,
+            num_columns,
+            sparse: Default::default(),
+        };
+        (encoder, rules)
     }
 
     pub fn num_columns(&self) -> usize {
@@ -156,14 +139,20 @@ impl Encoder {
 
     /// Encodes one feature of as many rows as there are values, at most `BLOCK_ROWS`.
     pub fn encode_feature(&self, level: Level, feature: usize, values: &[f64], bytes: &mut [u8]) {
-        let first = self
-            .channels
-            .partition_point(|channel| channel.feature < feature);
-        for channel in self.channels[first..]
-            .iter()
-            .take_while(|channel| channel.feature == feature)
+        let first = self.channels.partition_point(|each| each.feature < feature);
+        for channel in self
+            .channels_from(first)
+            .filter(|each| each.feature == feature)
         {
             channel.encode_many(level, values, bytes);
         }
+    }
+
+    /// Channel number `first`, and the later ones of the same feature.
+    #[inline]
+    fn channels_from(&self, first: usize) -> impl Iterator<Item = &Channel> {
+        let rest = &self.channels[first..];
+        rest.iter()
+            .take_while(|each| each.feature == rest[0].feature)
     }
 }

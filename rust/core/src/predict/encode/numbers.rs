@@ -1,7 +1,7 @@
 //! Encodes a number by its rank among a feature's thresholds.
 
-use super::ByteRule;
 use super::cuts::Cuts;
+use super::rule::ByteRule;
 use crate::data::{MissingType, ZERO_THRESHOLD};
 use crate::model::Rule;
 use crate::router::BLOCK_ROWS;
@@ -33,7 +33,7 @@ pub struct Numbers {
     least_magnitude: f64,
 }
 
-/// The cut that parts values as `threshold` does, given that tiny magnitudes compare as zero.
+/// The cut that divides values as `threshold` does, given that tiny magnitudes compare as zero.
 fn cut(threshold: f64) -> f64 {
     match threshold {
         _ if threshold.abs() > ZERO_THRESHOLD => threshold,
@@ -49,11 +49,10 @@ pub fn sort_key(threshold: f64) -> i64 {
 }
 
 impl Numbers {
-    /// `splits` have one missing type and are ordered by [`sort_key`].
-    pub fn new(splits: &[&Rule]) -> (Self, Vec<ByteRule>) {
+    /// `splits` have one missing type and are ordered by [`sort_key`]. Each one's rule goes to `rules`.
+    pub fn new(splits: &[&Rule], rules: &mut Vec<ByteRule>) -> Self {
         let missing = splits[0].missing();
         let (mut cuts, mut windows) = (Vec::new(), Vec::<Window>::new());
-        let mut rules = Vec::with_capacity(splits.len());
         for split in splits {
             let &Rule::Numerical { threshold, .. } = *split else {
                 unreachable!("a channel holds one kind of split");
@@ -65,22 +64,12 @@ impl Numbers {
             let first_rank = rank / SPAN * SPAN;
             let window = Window {
                 first_rank,
-                missing_byte: if split.goes_left(f64::NAN) {
-                    0
-                } else {
-                    u8::MAX
-                },
+                missing_byte: u8::MAX * u8::from(!split.goes_left(f64::NAN)),
             };
             // Where NaN reads as zero it has a rank like any value, and one column is enough.
-            let shared = windows
-                .last()
-                .is_some_and(|last| last.first_rank == first_rank);
-            let column = match windows
-                .iter()
-                .rev()
-                .take(2)
-                .position(|&known| known == window)
-            {
+            let shared = windows.last().map(|last| last.first_rank) == Some(first_rank);
+            let mut latest = windows.iter().rev().take(2);
+            let column = match latest.position(|&known| known == window) {
                 _ if shared && missing == MissingType::None => windows.len() - 1,
                 Some(from_end) => windows.len() - 1 - from_end,
                 None => {
@@ -100,19 +89,14 @@ impl Numbers {
                 window.missing_byte = window.byte(cuts.rank(0.0), true);
             }
         }
-        let least_magnitude = if missing == MissingType::Zero {
-            ZERO_THRESHOLD
-        } else {
-            -1.0
-        };
-        (
-            Self {
-                cuts,
-                windows,
-                least_magnitude,
+        Self {
+            cuts,
+            windows,
+            least_magnitude: match missing {
+                MissingType::Zero => ZERO_THRESHOLD,
+                _ => -1.0,
             },
-            rules,
-        )
+        }
     }
 
     #[inline(always)]
@@ -130,11 +114,8 @@ impl Numbers {
         level.vectorised(
             #[inline(always)]
             || {
-                for (&window, column) in self
-                    .windows
-                    .iter()
-                    .zip(bytes.chunks_exact_mut(values.len()))
-                {
+                let columns = bytes.chunks_exact_mut(values.len());
+                for (&window, column) in self.windows.iter().zip(columns) {
                     for ((byte, &rank), value) in column.iter_mut().zip(&*ranks).zip(values) {
                         *byte = window.byte(rank, value.abs() > least_magnitude);
                     }

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::Encoder;
 use crate::data::Reader;
-use crate::predict::job::Job;
-use crate::predict::stage::cached;
+use crate::predict::buffers::cached;
 use crate::{Result, memory};
 
 pub struct SparseIndex {
@@ -75,9 +74,9 @@ impl SparseScratch {
             self.sorted = memory::filled(Entry::default(), self.entries.capacity())?;
         }
         let mut next = vec![0; num_slots];
-        self.entries
-            .iter()
-            .for_each(|entry| next[entry.slot as usize] += 1);
+        for entry in &self.entries {
+            next[entry.slot as usize] += 1;
+        }
         let mut total = 0;
         for next in &mut next {
             total += std::mem::replace(next, total);
@@ -92,25 +91,22 @@ impl SparseScratch {
 }
 
 impl Encoder {
+    /// `absent` is the value of an entry that a row does not store.
     pub fn encode_sparse(
         &self,
-        job: &Job,
+        reader: &Reader,
+        absent: f64,
         rows: Range<usize>,
         scratch: &mut SparseScratch,
         bytes: &mut [u8],
         height: usize,
     ) -> Result<()> {
-        let index = &self.sparse[usize::from(job.absent.is_nan())];
-        let index = cached(index, || SparseIndex::new(self, job.absent));
-        let channels_at = |slot: u32| {
-            let from_slot = &self.channels[slot as usize - 1..];
-            from_slot
-                .iter()
-                .take_while(|channel| channel.feature == from_slot[0].feature)
-        };
+        let index = &self.sparse[usize::from(absent.is_nan())];
+        let index = cached(index, || SparseIndex::new(self, absent));
+        let channels_at = |slot: u32| self.channels_from(slot as usize - 1);
         if height == 1 {
             bytes.copy_from_slice(&index.empty_row);
-            job.reader.for_each_in_row(rows.start, |feature, value| {
+            reader.for_each_in_row(rows.start, |feature, value| {
                 if let slot @ 1.. = index.slot(feature) {
                     channels_at(slot).for_each(|channel| channel.encode_one(value, bytes, 1, 0));
                 }
@@ -121,12 +117,10 @@ impl Encoder {
         for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
             column.fill(byte);
         }
-        scratch.gather(&job.reader, rows, index)?;
+        scratch.gather(reader, rows, index)?;
         // One feature at a time keeps the searches' branches predictable, and their tables cached.
-        for entries in scratch
-            .sort(self.channels.len() + 1)?
-            .chunk_by(|a, b| a.slot == b.slot)
-        {
+        let sorted = scratch.sort(self.channels.len() + 1)?;
+        for entries in sorted.chunk_by(|a, b| a.slot == b.slot) {
             for channel in channels_at(entries[0].slot) {
                 for entry in entries {
                     channel.encode_one(entry.value, bytes, height, entry.row as usize);

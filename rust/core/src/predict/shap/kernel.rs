@@ -13,8 +13,8 @@
 //! the way back sums them over each subtree. An edge then credits its feature with that sum times
 //! the change that the edge makes to `a`, and those changes add up to the `a` of every leaf.
 
-use super::paths::{Edge, Paths};
-use crate::predict::block::Aligned;
+use crate::predict::buffers::AlignedBuffer;
+use crate::predict::compiled::paths::{Edge, Paths};
 use crate::simd::{F64Array, F64x8, InstructionSet, Kernel, Real, U8s, WIDTH};
 use crate::{Result, memory};
 
@@ -75,11 +75,11 @@ impl Cells<'_> {
 pub struct Scratch {
     frames: Vec<Frame>,
     latest: Vec<u32>,
-    reals: Aligned,
+    values: AlignedBuffer,
 }
 
 impl Scratch {
-    fn make_room(&mut self, depth: usize) -> Result<()> {
+    fn reserve(&mut self, depth: usize) -> Result<()> {
         if self.frames.len() <= depth {
             let root = Frame {
                 states: [PASSES; MAX_ROWS],
@@ -93,13 +93,13 @@ impl Scratch {
     }
 }
 
-/// The reals of scratch space that a tree needs for each row.
-pub fn reals_per_row(paths: &Paths, has_pairs: bool) -> usize {
+/// The values of scratch space that a tree needs for each row.
+pub fn values_per_row(paths: &Paths, has_pairs: bool) -> usize {
     (paths.depth + 1) * MAX_POINTS * (2 + usize::from(has_pairs))
 }
 
 /// Adds one tree's values to `sums`.
-pub struct Explaining<'a> {
+pub struct TreeShap<'a> {
     pub paths: &'a Paths,
     /// The encoded rows: `bytes[column * height + row]`.
     pub bytes: &'a [u8],
@@ -112,12 +112,12 @@ pub struct Explaining<'a> {
     pub scratch: &'a mut Scratch,
 }
 
-impl Kernel for Explaining<'_> {
+impl Kernel for TreeShap<'_> {
     type Output = Result<()>;
 
     #[inline(always)]
     fn run<S: InstructionSet>(mut self) -> Result<()> {
-        self.scratch.make_room(self.paths.depth)?;
+        self.scratch.reserve(self.paths.depth)?;
         match self.paths.points.len() % MAX_POINTS {
             0 => self.make_passes::<S, MAX_POINTS>(),
             _ => self.make_passes::<S, 3>(),
@@ -125,13 +125,13 @@ impl Kernel for Explaining<'_> {
     }
 }
 
-impl Explaining<'_> {
+impl TreeShap<'_> {
     #[inline(always)]
     fn make_passes<S: InstructionSet, const P: usize>(&mut self) -> Result<()> {
         let (paths, vectors) = (self.paths, self.width / WIDTH);
-        let len = reals_per_row(paths, self.cells.has_pairs) * vectors;
-        let reals = self.scratch.reals.take(len)?.as_chunks_mut::<P>().0;
-        let (products, rest) = reals.split_at_mut((paths.depth + 1) * vectors);
+        let len = values_per_row(paths, self.cells.has_pairs) * vectors;
+        let values = self.scratch.values.take(len)?.as_chunks_mut::<P>().0;
+        let (products, rest) = values.split_at_mut((paths.depth + 1) * vectors);
         let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * vectors);
         products[..vectors].fill([F64Array::splat(1.0); P]);
         for points in paths.points.as_chunks::<P>().0 {
@@ -164,7 +164,7 @@ impl Explaining<'_> {
     }
 }
 
-/// One pass over a tree, for `P` of its points. The stacks of reals are indexed by depth, then by
+/// One pass over a tree, for `P` of its points. The stacks of values are indexed by depth, then by
 /// vector of rows, then by point.
 struct Pass<'a, const P: usize> {
     edges: &'a [Edge],
@@ -198,10 +198,9 @@ impl<const P: usize> Pass<'_, P> {
         self.latest[edge.position as usize] = edge.depth;
 
         let (mask, threshold) = (B::splat(edge.rule.mask), B::splat(edge.rule.threshold));
-        let (left, right) = if edge.is_right {
-            (FAILS, PASSES)
-        } else {
-            (PASSES, FAILS)
+        let (left, right) = match edge.is_right {
+            true => (FAILS, PASSES),
+            false => (PASSES, FAILS),
         };
         for row in (0..vectors * WIDTH).step_by(B::LANES) {
             let goes_left = (B::load(&column[row..]) & mask).less_or_equal(threshold);
@@ -218,18 +217,9 @@ impl<const P: usize> Pass<'_, P> {
             let per_f_above = 1.0 / (z_above * (1.0 - at) + at);
             let (a_above, a_passes) = ((1.0 - z_above) * per_f_above, (1.0 - z) / f_passes);
             let scale = edge.value * per_f_above;
-            ratios[point] = [
-                edge.value * edge.share,
-                scale * f_fails,
-                scale * f_passes,
-                0.0,
-            ];
-            frame.credits[point] = [
-                0.0,
-                weight * (a_fails - a_above),
-                weight * (a_passes - a_above),
-                0.0,
-            ];
+            let (failed, credit) = (edge.value * edge.share, |a: f64| weight * (a - a_above));
+            ratios[point] = [failed, scale * f_fails, scale * f_passes, 0.0];
+            frame.credits[point] = [0.0, credit(a_fails), credit(a_passes), 0.0];
             slopes[point] = [a_fails, a_fails, a_passes, 0.0];
         }
 
@@ -247,10 +237,8 @@ impl<const P: usize> Pass<'_, P> {
             }
         }
         if self.cells.has_pairs && !edge.is_leaf {
-            for (to, states) in self.slopes[depth * vectors..][..vectors]
-                .iter_mut()
-                .zip(states)
-            {
+            let to = &mut self.slopes[depth * vectors..][..vectors];
+            for (to, states) in to.iter_mut().zip(states) {
                 let states = V::load_indices(states);
                 for point in 0..P {
                     to[point] = V::look_up(&slopes[point], states).to_array();

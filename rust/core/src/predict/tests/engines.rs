@@ -11,10 +11,10 @@ use crate::predict::{Axis, EarlyStop, Kind, Order};
 const SIZES: &[usize] = &[1, 2, 7, 16, 17, 31, 31, 64, 100, 256, 257, 700];
 
 fn ways() -> impl Iterator<Item = (Engine, Level)> {
-    let lanes = Level::supported().map(|level| (Engine::Lanes, level));
+    let lanes = Level::supported().map(|level| (Engine::Batch, level));
     lanes.chain([
         (Engine::Plain, Level::Portable),
-        (Engine::Walk, Level::Portable),
+        (Engine::SingleRow, Level::Portable),
     ])
 }
 
@@ -238,7 +238,7 @@ fn engines_are_built_once_calls_have_earned_them_and_dropped_on_a_change() {
     let values = maker.rows(1, 4);
     let table = dense(&values, 4);
     let is_built = |predictor: &Predictor| {
-        predictor.job(&table, &raw()).unwrap().stages[0]
+        predictor.job(&table, &raw()).unwrap().groups[0]
             .built_forest()
             .is_some()
     };

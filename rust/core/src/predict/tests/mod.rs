@@ -5,7 +5,7 @@ mod shap;
 
 use proptest::prelude::ProptestConfig;
 
-use super::job::Engine;
+use super::engine::Engine;
 use super::{PredictOptions, Predictor};
 use crate::data::{MissingType, Schema, Table, ZERO_THRESHOLD};
 use crate::model::{Child, Leaf, LinearLeaf, Model, Node, Rule, Tree};

@@ -107,7 +107,7 @@ proptest! {
         for (kind, expected) in [Kind::Contributions, Kind::Interactions].into_iter().zip(expected) {
             let options = PredictOptions { rounds, ..options(kind) };
             for level in Level::supported() {
-                assert_near(&predict_with(&predictor, &table, &options, Engine::Lanes, level), &expected, 1e-12);
+                assert_near(&predict_with(&predictor, &table, &options, Engine::Batch, level), &expected, 1e-12);
             }
         }
     }
@@ -127,7 +127,7 @@ proptest! {
             let expected = predictor.predict_to_vec(&table, &PredictOptions { num_threads: 1, ..options(kind) }).unwrap();
             for level in Level::supported() {
                 let options = PredictOptions { num_threads: 3, order: Order::ColumnMajor, ..options(kind) };
-                let got = predict_with(&predictor, &table, &options, Engine::Lanes, level);
+                let got = predict_with(&predictor, &table, &options, Engine::Batch, level);
                 prop_assert!(bits(&transposed(&got, rows)) == bits(&expected));
             }
         }

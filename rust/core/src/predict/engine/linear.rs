@@ -17,11 +17,12 @@ pub fn add_outputs<'a>(
 ) {
     let exact = |leaf: usize, row: &[f64]| tree.leaf_output(leaf, |feature| row[feature]);
     let rows = scores.iter_mut().zip(leaves).enumerate();
+    // Padding pays only if the rows outnumber the leaves.
     let models = tree
         .linear
         .as_deref()
-        .filter(|models| models.len() < leaves.len())
-        .unwrap_or_default();
+        .filter(|all| all.len() < leaves.len());
+    let models = models.unwrap_or_default();
     let Some(width @ 1..=MAX_PADDED_TERMS) = models.iter().map(|model| model.features.len()).max()
     else {
         return rows
@@ -31,11 +32,7 @@ pub fn add_outputs<'a>(
     // terms add zero, or else make the output NaN, as a missing value does.
     terms.clear();
     for model in models {
-        let own = model
-            .features
-            .iter()
-            .copied()
-            .zip(model.coefficients.iter().copied());
+        let own = (model.features.iter().copied()).zip(model.coefficients.iter().copied());
         let padding = (model.features.first().copied().unwrap_or(0), 0.0);
         terms.extend(own.chain(std::iter::repeat(padding)).take(width));
     }
@@ -46,10 +43,9 @@ pub fn add_outputs<'a>(
         let output = terms[leaf * width..][..width]
             .iter()
             .fold(models[leaf].constant, add);
-        *score += if output.is_nan() {
-            exact(leaf, row)
-        } else {
-            output
+        *score += match output.is_nan() {
+            true => exact(leaf, row),
+            false => output,
         };
     }
 }

@@ -1,53 +1,26 @@
-//! A few rows on their way through the trees, by any engine.
+//! A block of rows, and each engine's way of sending it through the trees.
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-
-use super::encode::{Encoder, SparseScratch};
 use super::job::{Engine, Job};
 use super::linear::add_outputs;
-use super::stage::Stage;
+use crate::predict::buffers::AlignedBuffer;
+use crate::predict::compiled::TreeGroup;
+use crate::predict::encode::{Encoder, SparseScratch};
 use crate::router::BLOCK_ROWS;
 use crate::{Result, memory};
 
-/// The lanes pad a block to a multiple of this many rows, the widest vector.
-pub const LANE_ROWS: usize = 64;
+/// The batch engine pads a block to a multiple of this many rows, the widest vector.
+pub const ROW_MULTIPLE: usize = 64;
 /// Features of a row-major matrix that are read in one sweep over a block.
 const TILE_FEATURES: usize = 32;
-
-/// A vector that straddles two cache lines takes twice as long to load.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
-
-/// Scratch space that starts on a cache line.
-#[derive(Default)]
-pub struct Aligned(Vec<CacheLine>);
-
-impl Aligned {
-    /// `len` values. They are those of the last use, unless the space had to grow.
-    pub fn take<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
-        let lines = len
-            .saturating_mul(size_of::<T>())
-            .div_ceil(size_of::<CacheLine>());
-        if self.0.len() < lines {
-            self.0 = memory::zeroed(lines)?;
-        }
-        Ok(&mut bytemuck::cast_slice_mut(&mut self.0)[..len])
-    }
-
-    fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
-    }
-}
 
 fn encode_columns(
     job: &Job,
     encoder: &Encoder,
     rows: Range<usize>,
     height: usize,
-    tile: &mut Aligned,
+    tile: &mut AlignedBuffer,
     bytes: &mut [u8],
 ) -> Result<()> {
     let Some(dense) = job.reader.row_major() else {
@@ -63,13 +36,8 @@ fn encode_columns(
     let pitch = height + 8;
     for features in encoder.features().chunks(TILE_FEATURES) {
         let tile = tile.take(features.len() * pitch)?;
-        dense.fill_tile(
-            |position| rows.start + position,
-            rows.len(),
-            features,
-            tile,
-            pitch,
-        );
+        let row = |position| rows.start + position;
+        dense.fill_tile(row, rows.len(), features, tile, pitch);
         for (&feature, values) in features.iter().zip(tile.chunks_exact(pitch)) {
             encoder.encode_feature(job.level, feature, &values[..height], bytes);
         }
@@ -83,16 +51,16 @@ pub struct Block<'a> {
     rows: Range<usize>,
     /// The rows and their padding. Padding holds whatever was there, and its results are dropped.
     height: usize,
-    bytes: Aligned,
+    bytes: AlignedBuffer,
     /// A few features' values on their way to `bytes`.
-    tile: Aligned,
+    tile: AlignedBuffer,
     sparse: SparseScratch,
-    /// The first tree of the stage for which `bytes` encodes the rows.
+    /// The first tree of the group for which `bytes` encodes the rows.
     encoded_for: Option<usize>,
     /// Whole rows, one after another, if anything needs them.
     raw: Vec<f64>,
     needs_raw: bool,
-    /// The places in `raw` that sparse rows have set.
+    /// The indices in `raw` that sparse rows have set.
     stored: Vec<usize>,
     /// Features that read as the same value in every row.
     fixed: Vec<(usize, f64)>,
@@ -102,16 +70,16 @@ impl<'a> Block<'a> {
     pub fn new(job: &'a Job<'a>, engine: Engine) -> Self {
         let reads_whole_rows = match engine {
             Engine::Plain => true,
-            Engine::Walk => !job.has_sparse_rows,
-            Engine::Lanes => false,
+            Engine::SingleRow => !job.has_sparse_rows,
+            Engine::Batch => false,
         };
         Self {
             job,
             engine,
             rows: 0..0,
             height: 0,
-            bytes: Aligned::default(),
-            tile: Aligned::default(),
+            bytes: AlignedBuffer::default(),
+            tile: AlignedBuffer::default(),
             sparse: SparseScratch::default(),
             encoded_for: None,
             raw: Vec::new(),
@@ -131,19 +99,14 @@ impl<'a> Block<'a> {
 
     pub fn load(&mut self, rows: Range<usize>) -> Result<()> {
         self.height = match self.engine {
-            Engine::Lanes => rows.len().next_multiple_of(LANE_ROWS),
-            Engine::Plain | Engine::Walk => rows.len(),
+            Engine::Batch => rows.len().next_multiple_of(ROW_MULTIPLE),
+            Engine::Plain | Engine::SingleRow => rows.len(),
         };
         (self.rows, self.encoded_for) = (rows, None);
         self.fixed.clear();
-        if self.needs_raw {
-            self.load_raw()
-        } else {
-            Ok(())
+        if !self.needs_raw {
+            return Ok(());
         }
-    }
-
-    fn load_raw(&mut self) -> Result<()> {
         let (reader, width) = (&self.job.reader, self.job.model.num_features());
         let absent = self.job.absent;
         for place in self.stored.drain(..) {
@@ -151,10 +114,9 @@ impl<'a> Block<'a> {
         }
         let len = self.rows.len() * width;
         if self.raw.len() < len {
-            self.raw = if absent == 0.0 {
-                memory::zeroed(len)?
-            } else {
-                memory::filled(absent, len)?
+            self.raw = match absent {
+                0.0 => memory::zeroed(len)?,
+                _ => memory::filled(absent, len)?,
             };
         }
         for (position, row) in self.rows.clone().enumerate() {
@@ -180,10 +142,8 @@ impl<'a> Block<'a> {
     /// Calls `visit(feature, value)` for the values of a whole row, perhaps without its zeros.
     pub fn for_each_value(&self, position: usize, mut visit: impl FnMut(usize, f64)) {
         if self.job.has_sparse_rows && self.fixed.is_empty() {
-            return self
-                .job
-                .reader
-                .for_each_in_row(self.rows.start + position, visit);
+            let row = self.rows.start + position;
+            return self.job.reader.for_each_in_row(row, visit);
         }
         for (feature, &value) in self.raw_row(position).iter().enumerate() {
             visit(feature, value);
@@ -201,16 +161,23 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Makes [`Block::bytes`] the rows as a stage reads them.
-    pub fn encode(&mut self, stage: &Stage) -> Result<()> {
+    /// Makes [`Block::bytes`] the rows as a group reads them.
+    pub fn encode(&mut self, group: &TreeGroup) -> Result<()> {
         let (job, rows, height) = (self.job, self.rows(), self.height);
-        let encoder = &stage.forest(job.model).encoder;
+        let encoder = &group.forest(job.model).encoder;
         let bytes = self.bytes.take(encoder.num_columns() * height)?;
-        if self.encoded_for != Some(stage.trees.start) {
-            self.encoded_for = Some(stage.trees.start);
+        if self.encoded_for != Some(group.trees.start) {
+            self.encoded_for = Some(group.trees.start);
             if job.has_sparse_rows {
-                encoder.encode_sparse(job, rows, &mut self.sparse, bytes, height)?;
-            } else if self.engine == Engine::Walk {
+                encoder.encode_sparse(
+                    &job.reader,
+                    job.absent,
+                    rows,
+                    &mut self.sparse,
+                    bytes,
+                    height,
+                )?;
+            } else if self.engine == Engine::SingleRow {
                 encoder.encode_row(&self.raw, bytes);
             } else {
                 encode_columns(job, encoder, rows, height, &mut self.tile, bytes)?;
@@ -232,17 +199,17 @@ impl<'a> Block<'a> {
         move |column| &bytes[column as usize * height..]
     }
 
-    /// The job's stages that hold any of `trees`.
-    fn stages(
+    /// The job's groups that hold any of `trees`.
+    fn groups(
         &self,
         trees: &Range<usize>,
-    ) -> impl Iterator<Item = (&'a Stage, Range<usize>)> + use<'a> {
-        let (stages, trees) = (self.job.stages, trees.clone());
-        let first = stages.partition_point(|stage| stage.trees.end <= trees.start);
-        let shares = stages[first..]
+    ) -> impl Iterator<Item = (&'a TreeGroup, Range<usize>)> + use<'a> {
+        let (groups, trees) = (self.job.groups, trees.clone());
+        let first = groups.partition_point(|group| group.trees.end <= trees.start);
+        let overlaps = groups[first..]
             .iter()
-            .map(move |stage| (stage, stage.share_of(&trees)));
-        shares.take_while(|(_, share)| !share.is_empty())
+            .map(move |group| (group, group.overlap(&trees)));
+        overlaps.take_while(|(_, trees)| !trees.is_empty())
     }
 
     /// Calls `visit(self, tree, leaves)` for each tree in order, with the leaf of each row.
@@ -252,36 +219,30 @@ impl<'a> Block<'a> {
         mut visit: impl FnMut(&Self, usize, &[u32]),
     ) -> Result<()> {
         let model = self.job.model;
-        for (stage, trees) in self.stages(&trees) {
+        for (group, trees) in self.groups(&trees) {
             match self.engine {
                 Engine::Plain => {
                     let row = self.raw_row(0);
                     for tree in trees {
-                        visit(
-                            self,
-                            tree,
-                            &[model.trees[tree].leaf_of(|feature| row[feature]) as u32],
-                        );
+                        let leaf = model.trees[tree].leaf_of(|feature| row[feature]);
+                        visit(self, tree, &[leaf as u32]);
                     }
                 }
-                Engine::Walk => {
-                    let forest = stage.forest(model);
-                    self.walk(stage, trees, |block, first, places| {
+                Engine::SingleRow => {
+                    let forest = group.forest(model);
+                    self.walk(group, trees, |block, first, places| {
                         for (tree, place) in (first..).zip(places) {
                             visit(block, tree, &[place - forest.leaves_of(tree).start as u32]);
                         }
                     })?;
                 }
-                Engine::Lanes => {
-                    self.encode(stage)?;
+                Engine::Batch => {
+                    self.encode(group)?;
                     let (routers, leaves) =
-                        (stage.routers(model), &mut [0; BLOCK_ROWS][..self.height]);
+                        (group.routers(model), &mut [0; BLOCK_ROWS][..self.height]);
                     for tree in trees {
-                        routers[tree - stage.trees.start].leaves(
-                            self.job.level,
-                            self.columns(),
-                            leaves,
-                        );
+                        let router = &routers[tree - group.trees.start];
+                        router.leaves(self.job.level, self.columns(), leaves);
                         visit(self, tree, &leaves[..self.rows.len()]);
                     }
                 }
@@ -290,15 +251,15 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    /// Calls `visit(self, first tree, places among the forest's values)` for runs of trees.
+    /// Calls `visit(self, first tree, indices of leaves in the whole forest)` for runs of trees.
     fn walk(
         &mut self,
-        stage: &Stage,
+        group: &TreeGroup,
         trees: Range<usize>,
         mut visit: impl FnMut(&Self, usize, &[u32]),
     ) -> Result<()> {
-        self.encode(stage)?;
-        let (forest, mut places) = (stage.forest(self.job.model), [0; BLOCK_ROWS]);
+        self.encode(group)?;
+        let (forest, mut places) = (group.forest(self.job.model), [0; BLOCK_ROWS]);
         for first in trees.clone().step_by(BLOCK_ROWS) {
             let count = BLOCK_ROWS.min(trees.end - first);
             let places = &mut places[..count];
@@ -312,8 +273,8 @@ impl<'a> Block<'a> {
     /// Adds the trees' outputs, in order, to `scores[output * height + row]`.
     pub fn add_trees(&mut self, trees: Range<usize>, scores: &mut [f64]) -> Result<()> {
         let (model, outputs, height) = (self.job.model, self.job.num_outputs(), self.height);
-        for (stage, trees) in self.stages(&trees) {
-            if self.engine == Engine::Plain || stage.has_linear_leaves {
+        for (group, trees) in self.groups(&trees) {
+            if self.engine == Engine::Plain || group.has_linear_leaves {
                 let mut terms = Vec::new();
                 self.for_each_tree(trees, |block, tree, leaves| {
                     let scores = &mut scores[tree % outputs * height..];
@@ -322,9 +283,9 @@ impl<'a> Block<'a> {
                 })?;
                 continue;
             }
-            let forest = stage.forest(model);
-            if self.engine == Engine::Walk {
-                self.walk(stage, trees, |_, first, places| {
+            let forest = group.forest(model);
+            if self.engine == Engine::SingleRow {
+                self.walk(group, trees, |_, first, places| {
                     for offset in 0..outputs.min(places.len()) {
                         let score = &mut scores[(first + offset) % outputs];
                         let own = places[offset..].iter().step_by(outputs);
@@ -334,17 +295,13 @@ impl<'a> Block<'a> {
                 })?;
                 continue;
             }
-            self.encode(stage)?;
-            let routers = stage.routers(model);
+            self.encode(group)?;
+            let routers = group.routers(model);
             for tree in trees {
                 let values = &forest.values[forest.leaves_of(tree)];
                 let scores = &mut scores[tree % outputs * height..][..height];
-                routers[tree - stage.trees.start].add_values(
-                    self.job.level,
-                    self.columns(),
-                    values,
-                    scores,
-                );
+                let router = &routers[tree - group.trees.start];
+                router.add_values(self.job.level, self.columns(), values, scores);
             }
         }
         Ok(())

@@ -1,0 +1,12 @@
+//! Sends the rows of one call through the trees.
+
+mod block;
+mod job;
+mod linear;
+mod plan;
+mod run;
+
+pub use block::{Block, ROW_MULTIPLE};
+pub use job::{Engine, Job};
+pub use plan::Plan;
+pub use run::Check;

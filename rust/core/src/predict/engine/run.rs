@@ -1,0 +1,91 @@
+//! Shares a job's rows among threads.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::block::{Block, ROW_MULTIPLE};
+use super::job::{Engine, Job};
+use super::plan::Plan;
+use crate::Result;
+use crate::predict::output::OutputRows;
+use crate::threads::{ForkJoinPool, Threads};
+
+/// Nanoseconds of work that are done before another thread would wake.
+const PARALLEL_WORK: f64 = 150e3;
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Runs on the calling thread a few times a second. An error ends the call, as for Ctrl-C.
+pub type Check<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+impl Job<'_> {
+    pub fn pool(&self, work: f64) -> ForkJoinPool {
+        ForkJoinPool::new(match work < PARALLEL_WORK {
+            true => Threads::ONE,
+            false => Threads::new(self.options.num_threads),
+        })
+    }
+
+    /// Calls `task` for each block of the out's rows, with scratch space that its thread keeps.
+    pub fn run<S: Default + Send>(
+        &self,
+        plan: Plan,
+        mut out: OutputRows,
+        check: Check,
+        task: impl Fn(&mut S, &mut Block, OutputRows) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let work_on = |(scratch, block): &mut (S, Block), rows: OutputRows| {
+            block.load(rows.rows())?;
+            task(scratch, block, rows)
+        };
+        let worker = || (S::default(), Block::new(self, plan.engine));
+        if plan.work < PARALLEL_WORK {
+            let mut worker = worker();
+            while let Some(rows) = out.split_off(plan.block_rows) {
+                work_on(&mut worker, rows)?;
+            }
+            return Ok(());
+        }
+
+        let pool = self.pool(plan.work);
+        if plan.engine != Engine::Plain {
+            // Threads that met an unbuilt group together would each build it.
+            pool.map(self.groups.len(), |group| match plan.engine {
+                Engine::Batch if !self.options.explains() => {
+                    _ = self.groups[group].routers(self.model)
+                }
+                _ => _ = self.groups[group].forest(self.model),
+            });
+        }
+        let share = out.rows().len().div_ceil(pool.size());
+        let block_rows = plan
+            .block_rows
+            .min(share.next_multiple_of(ROW_MULTIPLE))
+            .max(1);
+        let claim_rows = match plan.engine {
+            Engine::Batch => block_rows,
+            Engine::Plain | Engine::SingleRow => share.clamp(1, 16),
+        };
+        let mut workers: Vec<_> = (0..pool.size()).map(|_| (worker(), Ok(()))).collect();
+        let rest = Mutex::new(out);
+        let lock = || rest.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let due = Instant::now() + CHECK_INTERVAL;
+            pool.for_each(&mut workers, |_, (worker, outcome)| {
+                while outcome.is_ok() && Instant::now() < due {
+                    let Some(mut claimed) = lock().split_off(claim_rows) else {
+                        break;
+                    };
+                    *outcome = std::iter::from_fn(|| claimed.split_off(block_rows))
+                        .try_for_each(|rows| work_on(worker, rows));
+                }
+            });
+            for (_, outcome) in &mut workers {
+                std::mem::replace(outcome, Ok(()))?;
+            }
+            if lock().rows().is_empty() {
+                return Ok(());
+            }
+            check()?;
+        }
+    }
+}

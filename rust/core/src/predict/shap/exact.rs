@@ -1,0 +1,243 @@
+//! Runs the TreeSHAP kernel over a job's trees, and writes dense or sparse results.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::kernel::{self, Cells, MAX_ROWS, Scratch, TreeShap};
+use crate::predict::buffers::AlignedBuffer;
+use crate::predict::engine::{Block, Check, Engine, Job, Plan};
+use crate::predict::options::Kind;
+use crate::predict::output::OutputRows;
+use crate::predict::scores::{base_score, for_each_linear_term};
+use crate::simd::{WIDTH, dispatch};
+use crate::{Result, memory};
+
+/// Blocks get fewer rows once a thread's scratch space would pass this many values.
+const SCRATCH_VALUES: usize = 1 << 22;
+/// Rough nanoseconds for each leaf: once a block, and once a row.
+const BLOCK_LEAF: f64 = 40.0;
+const ROW_LEAF: f64 = 1.5;
+
+/// A matrix in compressed sparse rows, with ascending columns in each row.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SparseRows {
+    /// Where each row starts, and then where the last ends.
+    pub starts: Vec<i64>,
+    pub columns: Vec<i32>,
+    pub values: Vec<f64>,
+}
+
+struct Explainer<'a> {
+    job: &'a Job<'a>,
+    /// The features that can have a value, ascending.
+    features: Vec<usize>,
+    cell_of_feature: Vec<u32>,
+    /// For each output, the sum of its trees' means.
+    expected: Vec<f64>,
+    plan: Plan,
+}
+
+/// The values of a block of rows.
+struct Sums<'a> {
+    sums: &'a [f64],
+    cells: Cells<'a>,
+    width: usize,
+}
+
+impl Sums<'_> {
+    #[inline]
+    fn get(&self, output: usize, cell: usize, row: usize) -> f64 {
+        self.sums[(output * self.cells.count() + cell) * self.width + row]
+    }
+
+    /// On the diagonal is what remains of a feature's SHAP value.
+    #[inline]
+    fn interaction(&self, output: usize, a: usize, b: usize, row: usize) -> f64 {
+        let pair = |b| self.get(output, self.cells.of_pair(a, b), row) / 2.0;
+        if a != b {
+            return pair(b);
+        }
+        let others = (0..self.cells.num_features).filter(|&b| b != a);
+        others.fold(self.get(output, a, row), |rest, b| rest - pair(b))
+    }
+}
+
+impl<'a> Explainer<'a> {
+    fn new(job: &'a Job<'a>) -> Result<Self> {
+        job.ensure_constant_leaves()?;
+        let (model, rows) = (job.model, job.reader.num_rows() as f64);
+        let work = job.num_leaves() * (BLOCK_LEAF + ROW_LEAF * rows) + job.reading_work;
+        if job.groups.len() > 1 {
+            job.pool(work)
+                .map(job.groups.len(), |group| _ = job.groups[group].paths(model));
+        }
+
+        let has_pairs = job.options.kind == Kind::Interactions;
+        let linear_features = model.linear.as_ref().map_or(0, |_| model.num_features());
+        let mut features = Vec::from_iter(0..linear_features);
+        let (mut expected, mut stack) = (memory::zeroed::<f64>(job.num_outputs())?, 0);
+        for group in job.groups {
+            features.extend(group.forest(model).encoder.features());
+            for tree in group.overlap(&job.trees) {
+                let paths = &group.paths(model)[tree - group.trees.start];
+                expected[tree % job.num_outputs()] += paths.expected;
+                stack = stack.max(kernel::values_per_row(paths, has_pairs));
+            }
+        }
+        features.sort();
+        features.dedup();
+        let mut cell_of_feature = memory::zeroed(model.num_features())?;
+        for (cell, &feature) in features.iter().enumerate() {
+            cell_of_feature[feature] = cell as u32;
+        }
+
+        let cells = Cells {
+            of_feature: &[],
+            num_features: features.len(),
+            has_pairs,
+        };
+        let results = cells.count().saturating_mul(job.num_outputs());
+        let fitting = SCRATCH_VALUES / results.saturating_add(stack).max(1) / WIDTH * WIDTH;
+        let block_rows = fitting.clamp(WIDTH, MAX_ROWS).min(job.batch_rows());
+        let plan = Plan {
+            engine: Engine::Batch,
+            block_rows,
+            work,
+        };
+        Ok(Self {
+            job,
+            features,
+            cell_of_feature,
+            expected,
+            plan,
+        })
+    }
+
+    fn explain<'s>(
+        &'s self,
+        (space, scratch): &'s mut (AlignedBuffer, Scratch),
+        block: &mut Block,
+    ) -> Result<Sums<'s>> {
+        let job = self.job;
+        let cells = Cells {
+            of_feature: &self.cell_of_feature,
+            num_features: self.features.len(),
+            has_pairs: job.options.kind == Kind::Interactions,
+        };
+        let width = block.rows().len().next_multiple_of(WIDTH);
+        let size = cells.count() * width;
+        let sums = space.take(size.saturating_mul(job.num_outputs()))?;
+        sums.fill(0.0);
+        for position in 0..block.rows().len() {
+            for_each_linear_term(job, block, position, |feature, output, term| {
+                sums[output * size + feature * width + position] = term;
+            });
+        }
+        for group in job.groups {
+            block.encode(group)?;
+            for tree in group.overlap(&job.trees) {
+                let kernel = TreeShap {
+                    paths: &group.paths(job.model)[tree - group.trees.start],
+                    bytes: block.bytes(),
+                    height: block.height(),
+                    width,
+                    cells,
+                    sums: &mut sums[tree % job.num_outputs() * size..][..size],
+                    scratch,
+                };
+                dispatch(job.level, kernel)?;
+            }
+        }
+        Ok(Sums { sums, cells, width })
+    }
+
+    fn bias(&self, row: usize, output: usize) -> f64 {
+        base_score(self.job, row, output) + self.expected[output]
+    }
+}
+
+pub fn explain(job: &Job, out: OutputRows, check: Check) -> Result<()> {
+    let explainer = Explainer::new(job)?;
+    let (features, side) = (&explainer.features, job.model.num_features() + 1);
+    job.run(explainer.plan, out, check, |scratch, block, mut out| {
+        let sums = explainer.explain(scratch, block)?;
+        let has_pairs = sums.cells.has_pairs;
+        let size = if has_pairs { side * side } else { side };
+        if has_pairs || features.len() + 1 < side {
+            out.clear();
+        }
+        let columns = |first: usize| features.iter().map(move |feature| first + feature);
+        for output in 0..job.num_outputs() {
+            let first = output * size;
+            if has_pairs {
+                for (a, feature) in features.iter().enumerate() {
+                    let value = |b, row| sums.interaction(output, a, b, row);
+                    out.write(columns(first + feature * side), value);
+                }
+            } else {
+                out.write(columns(first), |cell, row| sums.get(output, cell, row));
+            }
+            let bias = |_, row| explainer.bias(block.rows().start + row, output);
+            out.write(first + size - 1..first + size, bias);
+        }
+        Ok(())
+    })
+}
+
+pub fn explain_sparsely(job: &Job, check: Check) -> Result<Vec<SparseRows>> {
+    let explainer = Explainer::new(job)?;
+    let (rows, outputs) = (job.reader.num_rows(), job.num_outputs());
+    // For each output and first row, a block whose starts leave out the first.
+    let (parts, out) = (Mutex::new(Vec::new()), OutputRows::without_columns(rows));
+    job.run(explainer.plan, out, check, |scratch, block, _| {
+        let (sums, rows) = (explainer.explain(scratch, block)?, block.rows());
+        for output in 0..outputs {
+            let most = rows.len() * (explainer.features.len() + 1);
+            let mut part = SparseRows::with_capacity(rows.len(), most)?;
+            for (position, row) in rows.clone().enumerate() {
+                let cells = explainer.features.iter().enumerate();
+                let cells = cells.map(|(cell, &column)| (column, sums.get(output, cell, position)));
+                let bias = (job.model.num_features(), explainer.bias(row, output));
+                for (column, value) in cells.filter(|cell| cell.1 != 0.0).chain([bias]) {
+                    part.columns.push(column as i32);
+                    part.values.push(value);
+                }
+                part.starts.push(part.values.len() as i64);
+            }
+            let mut parts = parts.lock().unwrap_or_else(PoisonError::into_inner);
+            memory::push(&mut parts, ((output, rows.start), part))?;
+        }
+        Ok(())
+    })?;
+
+    let mut parts = parts.into_inner().unwrap_or_else(PoisonError::into_inner);
+    parts.sort_unstable_by_key(|part| part.0);
+    let blocks = parts.len() / outputs;
+    let mut parts = parts.into_iter().map(|part| part.1);
+    (0..outputs)
+        .map(|_| SparseRows::stacked(memory::collected(parts.by_ref().take(blocks))?, rows))
+        .collect()
+}
+
+impl SparseRows {
+    fn with_capacity(rows: usize, stored: usize) -> Result<Self> {
+        Ok(Self {
+            starts: memory::with_capacity(rows + 1)?,
+            columns: memory::with_capacity(stored)?,
+            values: memory::with_capacity(stored)?,
+        })
+    }
+
+    fn stacked(parts: Vec<Self>, rows: usize) -> Result<Self> {
+        let stored = parts.iter().map(|part| part.values.len()).sum();
+        let mut whole = Self::with_capacity(rows, stored)?;
+        whole.starts.push(0);
+        for part in parts {
+            let offset = whole.values.len() as i64;
+            let starts = part.starts.iter().map(|start| start + offset);
+            whole.starts.extend(starts);
+            whole.columns.extend(part.columns);
+            whole.values.extend(part.values);
+        }
+        Ok(whole)
+    }
+}
