@@ -2,7 +2,7 @@
 #![no_main]
 
 use leafwise_core::data::Table;
-use leafwise_core::model::xgboost::{self, DumpFormat, Dumper, Encoding};
+use leafwise_core::model::xgboost::{DumpFormat, XgboostModel};
 use leafwise_core::model::{Model, SaveOptions};
 use leafwise_core::predict::{Kind, PredictOptions, Predictor};
 
@@ -14,19 +14,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let features = model.num_features();
-    if features.max(1) * model.trees_per_iteration > 1000 {
+    if features.max(1) * model.num_outputs() > 1000 {
         return;
     }
     let text = model.to_text(SaveOptions::default()).unwrap();
     let again = Model::from_bytes(text.as_bytes()).unwrap();
     assert_eq!(again.to_text(SaveOptions::default()).unwrap(), text);
     model.to_json(SaveOptions::default()).unwrap();
-    for encoding in [Encoding::Json, Encoding::UbJson] {
-        if let Ok(bytes) = xgboost::write(&model, encoding) {
-            let _ = Model::from_bytes(&bytes);
+    if let Ok(theirs) = XgboostModel::new(&model) {
+        for as_json in [true, false] {
+            if let Ok(bytes) = theirs.to_bytes(as_json, Default::default(), Vec::new()) {
+                let _ = Model::from_bytes(&bytes);
+            }
         }
+        let _ = theirs.dump(Vec::new(), DumpFormat::Json, true, Some(0));
     }
-    let _ = Dumper::new(&model, Vec::new(), DumpFormat::Json, true).dump(0);
 
     let cells = Vec::from_iter(CELLS.into_iter().cycle().take(ROWS * features));
     let table = Table::row_major(cells, ROWS, features).unwrap();

@@ -5,11 +5,11 @@
 use std::fs;
 use std::path::Path;
 
-use leafwise_core::Result;
 use leafwise_core::dataset::{Dataset, DatasetOptions};
 use leafwise_core::model::{Model, SaveOptions};
 use leafwise_core::params::{Params, Value};
 use leafwise_core::train::{Set, Trainer};
+use leafwise_core::{Error, Result};
 
 const ROWS: &str = "0,1,0,5\n1,2,1,\n1,3,2,4\n0,4,0,3\n1,5,1,0\n0,6,2,\n1,7,1,2\n1,8,0,1\n";
 const SMALL: &str = "min_data_in_leaf=1\nmin_data_in_bin=1\ncategorical_feature=1\n";
@@ -21,11 +21,24 @@ fn pairs(text: &str) -> Vec<(String, Value)> {
 }
 
 /// The input must not pick the files that are read or written, or the number of threads.
-fn confined(mut params: Params) -> Params {
-    params.forcedsplits_filename.clear();
-    params.forcedbins_filename.clear();
-    (params.snapshot_freq, params.num_threads) = (-1, 1);
-    params
+fn confined(params: Params) -> Result<Params> {
+    let is_set = |name| {
+        params
+            .get(name)
+            .is_some_and(|value| value != Value::from(""))
+    };
+    let picks_files = is_set("forcedsplits_filename") || is_set("forcedbins_filename");
+    if picks_files || number(&params, "snapshot_freq") > 0 {
+        return Err(Error::Parameter("the input names files".into()));
+    }
+    Ok(params.updated(&pairs("n_jobs=1"))?.0)
+}
+
+fn number(params: &Params, name: &str) -> i64 {
+    match params.get(name) {
+        Some(Value::Int(number)) => number,
+        _ => 0,
+    }
 }
 
 fn fit(data: &Path, params: Params) -> Result<()> {
@@ -35,7 +48,7 @@ fn fit(data: &Path, params: Params) -> Result<()> {
     trainer.step()?;
     trainer.evaluate(Set::Train)?;
     let text = trainer.model().to_text(SaveOptions::default())?;
-    Params::from_listing(&Model::from_bytes(text.as_bytes()).unwrap().parameters);
+    Model::from_bytes(text.as_bytes()).unwrap().parameters();
     Ok(())
 }
 
@@ -54,18 +67,23 @@ fn run(kind: u8, bytes: &[u8], folder: &Path) -> Result<()> {
         1 => Params::parse_xgboost(&given)?.0,
         5 | 7 => small.updated(&pairs("objective=lambdarank"))?.0,
         _ => small,
-    });
+    })?;
     if kind < 2 || kind == 7 {
         write("query", b"5\n3\n");
     }
     match kind {
         0 | 1 => {}
-        2 => params.forcedsplits_filename = write("json", bytes),
-        3 => params.forcedbins_filename = write("json", bytes),
+        2 | 3 => {
+            let name = ["forcedsplits_filename", "forcedbins_filename"][usize::from(kind - 2)];
+            params = params
+                .updated(&[(name.into(), write("json", bytes).into())])?
+                .0;
+        }
         _ => drop(write(SIDE_FILES[usize::from(kind - 4)], bytes)),
     }
     // These are legal, but slow.
-    if params.num_class * params.num_parallel_tree > 20 || params.pairs_per_row() > 1000 {
+    let trees = number(&params, "num_class") * number(&params, "num_parallel_tree");
+    if trees > 20 || number(&params, "lambdarank_num_pair_per_sample") > 1000 {
         return Ok(());
     }
     fit(&data, params)

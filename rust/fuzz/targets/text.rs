@@ -1,9 +1,10 @@
 //! Text files. The first two bytes pick the parameters. Reading whole and in batches must agree.
 #![no_main]
 
-use leafwise_core::data::text::TextFile;
+use leafwise_core::data::text::FileContents;
 use leafwise_core::dataset::{Dataset, DatasetOptions};
 use leafwise_core::params::Params;
+use leafwise_core::train::Trainer;
 
 const SETTINGS: [(&str, &str); 16] = [
     ("header", "true"),
@@ -47,7 +48,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = std::env::temp_dir().join(format!("leafwise-fuzz-{}", std::process::id()));
     std::fs::write(&path, text).unwrap();
 
-    let rows = TextFile::for_training(&path, &params, &[], None).and_then(|file| file.read());
+    let rows = FileContents::read(&path, &params, true);
     let options = DatasetOptions::default;
     // A few bytes can name millions of columns, which is legal but slow.
     if rows.is_ok_and(|rows| rows.table.num_columns() < 2000)
@@ -58,9 +59,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(batched.unwrap().to_bytes().unwrap() == saved);
         Dataset::from_bytes(&saved).unwrap();
         let _ = Dataset::from_file(&path, options(), &params, Some(&whole));
-        let rows = TextFile::for_prediction(&path, &params, whole.schema())
-            .and_then(|file| file.read());
-        let _ = rows.map(|rows| whole.schema().bind(&rows.table).map(drop));
+        if let Ok(model) = Trainer::new(whole, params.clone(), None).map(Trainer::into_model) {
+            let _ = (model.read_file(&path, &params)).and_then(|(table, _)| model.predict(&table));
+        }
     }
     std::fs::remove_file(&path).unwrap();
 });

@@ -29,7 +29,10 @@ impl PyCalibration {
         span: Span,
         params: Option<&PyParams>,
     ) -> PyResult<Self> {
-        let (predictor, labels) = (model.get().shared(), metadata_of(data, &fields)?);
+        let (predictor, labels) = (
+            model.get().shared(),
+            metadata_of(data.table().num_rows(), &fields)?,
+        );
         let options = options("response", span, params, &None)?;
         let (inner, warnings) = detached(model.py(), || {
             Calibration::fit(&*predictor, data.table(), &labels, coverage, &options)

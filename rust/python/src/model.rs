@@ -8,7 +8,6 @@ use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::{Dataset, Metadata};
 use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::predict::Predictor;
-use leafwise_core::train;
 use leafwise_core::{Result, files};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
@@ -361,9 +360,9 @@ impl PyModel {
         fields: Fields<'_>,
         params: &PyParams,
     ) -> PyResult<(Self, Vec<String>)> {
-        let metadata = metadata_of(data, &fields)?;
+        let metadata = metadata_of(data.table().num_rows(), &fields)?;
         let (model, warnings) = self.read(py, |model| {
-            train::refit(model, data.table(), &metadata, &params.inner)
+            model.refit(data.table(), &metadata, &params.inner)
         })?;
         Ok((model.into(), warnings))
     }
@@ -372,8 +371,8 @@ impl PyModel {
 /// The name of each field, such as the label, with its values and their number of columns.
 pub(crate) type Fields<'py> = Vec<(String, PyReadonlyArray1<'py, f64>, usize)>;
 
-pub(crate) fn metadata_of(data: &PyTable, fields: &Fields<'_>) -> PyResult<Metadata> {
-    let mut metadata = Metadata::new(data.table().num_rows());
+pub(crate) fn metadata_of(rows: usize, fields: &Fields<'_>) -> PyResult<Metadata> {
+    let mut metadata = Metadata::new(rows);
     for (name, values, columns) in fields {
         let values = values.as_slice()?;
         guarded(|| metadata.set_field(name, Some(values), *columns))?;

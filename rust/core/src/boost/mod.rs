@@ -25,7 +25,6 @@ pub use booster::{CustomGradients, Set, TrainingData};
 use dart::{Dart, Ledger};
 pub use gblinear::LinearData;
 use gradients::Gradients;
-pub use refit::refit;
 use sampling::{Position, Sampler};
 use scores::Scores;
 use team::Team;

@@ -17,43 +17,45 @@ use crate::{Result, ensure, memory};
 /// Rows times trees whose leaves are found in one call.
 const BATCH: usize = 1 << 24;
 
-/// A copy of `model` whose leaves blend their old values, by `params.refit_decay_rate`, with
-/// those that the rows of `table` call for, and any warnings. Nothing is binned. The objective is
-/// the model's, so a refit on the rows of a plain fit changes nothing.
-pub fn refit(
-    model: &Model,
-    table: &Table<'_>,
-    labels: &Metadata,
-    params: &Params,
-) -> Result<(Model, Vec<String>)> {
-    let params = &model.complete_params(params.clone())?;
-    let mut refitter = Refitter::new(model, table, labels, params)?;
-    let (rows, width) = (labels.num_rows, model.trees_per_round());
-    let batch_rounds = (BATCH / (rows * width)).clamp(1, model.num_iterations().max(1));
-    let mut leaves: Vec<i32> = memory::zeroed(batch_rounds * width * rows)?;
-    let (predictor, mut refitted) = (Predictor::new(model), model.copied()?);
-    for (batch, trees) in refitted.trees.chunks_mut(batch_rounds * width).enumerate() {
-        let options = PredictOptions {
-            kind: Kind::Leaf,
-            rounds: Rounds {
-                start: batch * batch_rounds,
-                count: Some(batch_rounds),
-            },
-            order: Order::ColumnMajor,
-            num_threads: params.num_threads,
-            ..PredictOptions::default()
-        };
-        let leaves = &mut leaves[..trees.len() * rows];
-        predictor.predict(table, &options, &mut *leaves)?;
-        for (place, (tree, leaves)) in trees.iter_mut().zip(leaves.chunks(rows)).enumerate() {
-            let index = batch * batch_rounds * width + place;
-            refitter.refit_tree(index, tree, bytemuck::cast_slice(leaves))?;
+impl Model {
+    /// A copy whose leaves blend their old values, by `refit_decay_rate` in `params`, with
+    /// those that the rows of `table` call for, and any warnings. Nothing is binned. The objective is
+    /// the model's, so a refit on the rows of a plain fit changes nothing.
+    pub fn refit(
+        &self,
+        table: &Table<'_>,
+        labels: &Metadata,
+        params: &Params,
+    ) -> Result<(Model, Vec<String>)> {
+        let params = &self.complete_params(params.clone())?;
+        let mut refitter = Refitter::new(self, table, labels, params)?;
+        let (rows, width) = (labels.num_rows, self.trees_per_round());
+        let batch_rounds = (BATCH / (rows * width)).clamp(1, self.num_iterations().max(1));
+        let mut leaves: Vec<i32> = memory::zeroed(batch_rounds * width * rows)?;
+        let (predictor, mut refitted) = (Predictor::new(self), self.copied()?);
+        for (batch, trees) in refitted.trees.chunks_mut(batch_rounds * width).enumerate() {
+            let options = PredictOptions {
+                kind: Kind::Leaf,
+                rounds: Rounds {
+                    start: batch * batch_rounds,
+                    count: Some(batch_rounds),
+                },
+                order: Order::ColumnMajor,
+                num_threads: params.num_threads,
+                ..PredictOptions::default()
+            };
+            let leaves = &mut leaves[..trees.len() * rows];
+            predictor.predict(table, &options, &mut *leaves)?;
+            for (place, (tree, leaves)) in trees.iter_mut().zip(leaves.chunks(rows)).enumerate() {
+                let index = batch * batch_rounds * width + place;
+                refitter.refit_tree(index, tree, bytemuck::cast_slice(leaves))?;
+            }
         }
+        refitted.resume.clear();
+        refitted.has_init_score = labels.init_score.is_some();
+        let warning = self.init_score_warning(labels, "data to refit on");
+        Ok((refitted, Vec::from_iter(warning)))
     }
-    refitted.resume.clear();
-    refitted.has_init_score = labels.init_score.is_some();
-    let warning = model.init_score_warning(labels, "data to refit on");
-    Ok((refitted, Vec::from_iter(warning)))
 }
 
 pub(super) struct Partition {

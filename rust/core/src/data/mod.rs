@@ -15,6 +15,7 @@ mod matching;
 mod reader;
 mod recode;
 mod schema;
+mod single_precision;
 mod sparse;
 mod table;
 #[cfg(test)]

@@ -9,6 +9,12 @@ use crate::params::Params;
 use crate::{Result, memory};
 
 impl Dataset {
+    /// The rows that [`Dataset::weighted_definitions`] would sample, ascending. For data in
+    /// batches, it is enough to pass those rows and their weights.
+    pub fn weighted_rows(weights: &[f32], params: &Params) -> Result<Vec<u32>> {
+        crate::binning::weighted_rows(weights, params)
+    }
+
     /// A reference of no rows, whose bins hold about equal weights of the table's rows. Rows of
     /// weight zero move no cut, and a weight of 2 acts as a repeated row.
     pub fn weighted_definitions(

@@ -10,7 +10,7 @@ mod session;
 mod tests;
 mod trainer;
 
-pub use crate::boost::{CustomGradients, Set, TrainingData, refit};
+pub use crate::boost::{CustomGradients, Set, TrainingData};
 pub use calibration::Calibration;
 pub use early_stopping::{Best, EarlyStopping, StopReason};
 pub use evaluation::Evaluation;

@@ -3,8 +3,8 @@
 use leafwise_core::boost::LinearData;
 use pyo3::prelude::*;
 
-use super::{Fields, metadata_of};
 use crate::errors::detached;
+use crate::model::{Fields, metadata_of};
 use crate::params::PyParams;
 use crate::table::PyTable;
 use crate::trainer::PyTrainer;

@@ -5,7 +5,7 @@ mod linear;
 mod model;
 mod text;
 
-use leafwise_core::dataset::{Dataset, Metadata};
+use leafwise_core::dataset::Dataset;
 use leafwise_core::params::Params;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -14,6 +14,7 @@ use pyo3::types::PyDict;
 pub(crate) use self::linear::PyLinearData;
 use crate::dataset::{Choice, PyDataset, options};
 use crate::errors::{detached, guarded};
+use crate::model::{Fields, metadata_of};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
 
@@ -38,18 +39,6 @@ fn xgboost_params(params: &Bound<'_, PyDict>) -> PyResult<PyParams> {
     guarded(|| Params::parse_xgboost(&pairs)).map(PyParams::from)
 }
 
-/// Each field's name, its values column after column, and the number of columns.
-type Fields<'py> = Vec<(String, PyReadonlyArray1<'py, f64>, usize)>;
-
-fn metadata_of(rows: usize, fields: &Fields<'_>) -> PyResult<Metadata> {
-    let mut metadata = Metadata::new(rows);
-    for (name, values, columns) in fields {
-        let values = values.as_slice()?;
-        guarded(|| metadata.set_field(name, Some(values), *columns))?;
-    }
-    Ok(metadata)
-}
-
 /// Fails if a dataset of this many rows would refuse the fields.
 #[pyfunction]
 fn check_fields(rows: usize, fields: Fields<'_>) -> PyResult<()> {
@@ -70,7 +59,7 @@ fn weighted_rows<'py>(
     params: &PyParams,
 ) -> PyResult<Bound<'py, PyArray1<u32>>> {
     let (py, weights) = (weights.py(), weights.as_slice()?);
-    let rows = guarded(|| leafwise_core::binning::weighted_rows(weights, &params.inner))?;
+    let rows = guarded(|| Dataset::weighted_rows(weights, &params.inner))?;
     Ok(PyArray1::from_vec(py, rows))
 }
 

@@ -2,75 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use leafwise_core::data::{NameOrigin, Schema};
-use leafwise_core::model::xgboost::{self, Annotations, DumpFormat, Dumper, Encoding, GraphStyle};
-use leafwise_core::model::{Model, Rounds};
-use leafwise_core::predict::{Kind, PredictOptions, Predictor};
-use leafwise_core::{Result, fail};
+use leafwise_core::Error;
+use leafwise_core::model::Rounds;
+use leafwise_core::model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
+use leafwise_core::predict::{Kind, PredictOptions};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::errors::{detached, guarded};
+use crate::errors::{detached, guarded, raised};
 use crate::model::PyModel;
 use crate::predict::filled;
 use crate::table::PyTable;
 
 type Pairs = Vec<(String, String)>;
-/// The fields of [`xgboost::NodeRow`].
-type NodeRow = (usize, usize, Option<Split>, Option<f32>, Codes, f32, f32);
+/// The fields of a [`NodeRow`].
+type Node = (usize, usize, Option<Split>, Option<f32>, Codes, f32, f32);
 type Split = (String, [usize; 3]);
 type Codes = Option<Vec<u32>>;
 
-/// It never changes, and its numbers are those that XGBoost's files can hold.
 #[pyclass(frozen, name = "XgboostModel", module = "leafwise._native")]
-pub(super) struct PyXgboostModel(Predictor);
-
-impl PyXgboostModel {
-    fn read<T: Send>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&Model) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        detached(py, || work(self.0.model()))
-    }
-}
-
-impl From<Model> for PyXgboostModel {
-    fn from(model: Model) -> Self {
-        Self(Predictor::new(model))
-    }
-}
+pub(super) struct PyXgboostModel(XgboostModel);
 
 #[pymethods]
 impl PyXgboostModel {
     #[new]
     fn new(py: Python<'_>, model: &PyModel) -> PyResult<Self> {
-        model.read(py, xgboost::rounded).map(Self::from)
+        model.read(py, XgboostModel::new).map(Self)
     }
 
     fn native(&self, py: Python<'_>) -> PyResult<PyModel> {
-        self.read(py, |model| Ok(model.copied()?.into()))
+        detached(py, || self.0.model().copied()).map(PyModel::from)
     }
 
     fn select(&self, py: Python<'_>, rounds: Vec<usize>) -> PyResult<Self> {
-        self.read(py, |model| model.select(&rounds)).map(Self::from)
+        detached(py, || self.0.select(&rounds)).map(Self)
     }
 
     fn renamed(&self, py: Python<'_>, names: Option<Vec<String>>) -> PyResult<Self> {
-        self.read(py, |model| {
-            let schema = match names {
-                Some(names) => model.schema.renamed(names, NameOrigin::Columns)?,
-                None => {
-                    let names = Schema::unnamed(model.num_features()).names().to_vec();
-                    model.schema.renamed(names, NameOrigin::Generated)?
-                }
-            };
-            Ok(Self::from(Model {
-                schema,
-                ..model.copied()?
-            }))
-        })
+        detached(py, || self.0.renamed(names)).map(Self)
     }
 
     /// The rounds, outputs, parallel trees and features.
@@ -79,48 +49,42 @@ impl PyXgboostModel {
         let model = self.0.model();
         (
             model.num_iterations(),
-            model.trees_per_iteration,
-            model.num_parallel_tree,
+            model.num_outputs(),
+            self.0.num_parallel_tree(),
             model.num_features(),
         )
     }
 
     #[getter]
     fn is_linear(&self) -> bool {
-        self.0.model().linear.is_some()
+        self.0.is_linear()
     }
 
     #[getter]
     fn predicts_class(&self) -> bool {
-        self.0.model().link.predicts_class
+        self.0.predicts_class()
     }
 
     fn feature_names(&self) -> Option<&[String]> {
-        let schema = &self.0.model().schema;
+        let schema = self.0.model().schema();
         schema.is_named().then(|| schema.names())
     }
 
     /// The attributes and the feature types.
     fn annotations(&self) -> (BTreeMap<String, String>, Vec<String>) {
-        let annotations = Annotations::of(self.0.model());
-        let types = annotations.types_for(self.0.model());
-        (annotations.attributes, types)
+        self.0.annotations()
     }
 
     fn objective_parameters(&self) -> PyResult<Vec<(&'static str, String)>> {
-        guarded(|| xgboost::objective_parameters(self.0.model()))
+        guarded(|| self.0.objective_parameters())
     }
 
     fn base_scores(&self) -> Vec<f64> {
-        let model = self.0.model();
-        model.link.base_scores(&model.base_scores)
+        self.0.base_scores()
     }
 
-    /// A linear model's weights, feature after feature, and then its biases.
     fn weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        let linear = self.0.model().linear.iter();
-        let weights = linear.flat_map(|linear| linear.weights.iter().chain(&linear.bias));
-        PyArray1::from_iter(py, weights.copied())
+        PyArray1::from_iter(py, self.0.weights())
     }
 
     fn to_bytes<'py>(
@@ -130,20 +94,7 @@ impl PyXgboostModel {
         attributes: BTreeMap<String, String>,
         feature_types: Vec<String>,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let encoding = if as_json {
-            Encoding::Json
-        } else {
-            Encoding::UbJson
-        };
-        let annotations = Annotations {
-            attributes,
-            feature_types,
-        };
-        let bytes = self.read(py, |model| {
-            let mut model = model.copied()?;
-            annotations.store(&mut model);
-            xgboost::write(&model, encoding)
-        })?;
+        let bytes = detached(py, || self.0.to_bytes(as_json, attributes, feature_types))?;
         crate::arrays::bytes(py, &bytes)
     }
 
@@ -158,32 +109,27 @@ impl PyXgboostModel {
     ) -> PyResult<Vec<String>> {
         let (format, with_stats, tree) = request;
         let ([yes_color, no_color], [graph, splits, leaves]) = style;
-        self.read(py, |model| {
-            let format = match format.as_str() {
-                "text" => DumpFormat::Text,
-                "json" => DumpFormat::Json,
-                "dot" => DumpFormat::Dot(GraphStyle {
-                    yes_color,
-                    no_color,
-                    graph,
-                    splits,
-                    leaves,
-                }),
-                _ => fail!(
-                    Parameter,
-                    "dump_format must be text, json or dot, not '{format}'"
-                ),
-            };
-            let dumper = Dumper::new(model, features, format, with_stats);
-            tree.map_or_else(|| dumper.dump_all(), |tree| Ok(vec![dumper.dump(tree)?]))
-        })
+        let format = match format.as_str() {
+            "text" => DumpFormat::Text,
+            "json" => DumpFormat::Json,
+            "dot" => DumpFormat::Dot(GraphStyle {
+                yes_color,
+                no_color,
+                graph,
+                splits,
+                leaves,
+            }),
+            _ => {
+                let cause = format!("dump_format must be text, json or dot, not '{format}'");
+                return Err(raised(Error::Parameter(cause)));
+            }
+        };
+        detached(py, || self.0.dump(features, format, with_stats, tree))
     }
 
-    fn nodes(&self, py: Python<'_>, features: Pairs) -> PyResult<Vec<NodeRow>> {
-        let rows = self.read(py, |model| {
-            Dumper::new(model, features, DumpFormat::Text, true).table()
-        })?;
-        let fields = |row: xgboost::NodeRow| {
+    fn nodes(&self, py: Python<'_>, features: Pairs) -> PyResult<Vec<Node>> {
+        let rows = detached(py, || self.0.nodes(features))?;
+        let fields = |row: NodeRow| {
             let (split, limit, codes) = (row.split, row.threshold, row.categories);
             (row.tree, row.id, split, limit, codes, row.gain, row.cover)
         };
@@ -191,7 +137,7 @@ impl PyXgboostModel {
     }
 
     fn scores(&self, py: Python<'_>, kind: &str) -> PyResult<Vec<(usize, f64)>> {
-        self.read(py, |model| xgboost::scores(model, kind))
+        detached(py, || self.0.importance(kind))
     }
 
     /// A row of single-precision values for each of the table's, from the rounds in `span`.
@@ -214,11 +160,11 @@ impl PyXgboostModel {
             num_threads,
             ..PredictOptions::default()
         };
-        let columns = guarded(|| self.0.num_columns(&options))?;
+        let columns = guarded(|| self.0.predictor().num_columns(&options))?;
         let result = PyTable::with(data, |table| {
             filled::<f32>(
                 data.py(),
-                &self.0,
+                self.0.predictor(),
                 table,
                 &options,
                 &[table.num_rows(), columns],
@@ -226,7 +172,8 @@ impl PyXgboostModel {
         })?;
         if kind == Kind::Leaf {
             let mut leaves = result.cast::<PyArrayDyn<f32>>()?.readwrite();
-            xgboost::renumber_leaves(self.0.model(), options.rounds, leaves.as_slice_mut()?);
+            self.0
+                .renumber_leaves(options.rounds, leaves.as_slice_mut()?);
         }
         Ok(result)
     }

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use leafwise_core::data::text::{Rows, TextFile};
-use leafwise_core::data::{MAX_FEATURES, Schema};
+use leafwise_core::data::text::FileContents;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
@@ -23,26 +22,12 @@ pub(super) fn read_text<'py>(
     params: &PyParams,
     has_label: bool,
 ) -> PyResult<(PyTable, bool, Extras<'py>, Vec<String>)> {
-    let (Rows { table, extras }, warnings) = detached(py, || {
-        let file = match has_label {
-            true => TextFile::for_training(&path, &params.inner, &[], None)?,
-            // With room for any number of features, no column is taken for a label.
-            false => {
-                TextFile::for_prediction(&path, &params.inner, &Schema::unnamed(MAX_FEATURES))?
-            }
-        };
-        Ok((file.read()?, file.warnings))
-    })?;
+    let file = detached(py, || FileContents::read(&path, &params.inner, has_label))?;
     let extras = (
-        PyArray1::from_vec(py, extras.label),
-        PyArray1::from_vec(py, extras.weight),
-        PyArray1::from_vec(py, extras.query_ids),
+        PyArray1::from_vec(py, file.label),
+        PyArray1::from_vec(py, file.weight),
+        PyArray1::from_vec(py, file.query_ids),
     );
-    let is_sparse = table.is_sparse();
-    Ok((
-        PyTable(table),
-        is_sparse,
-        extras,
-        warnings,
-    ))
+    let is_sparse = file.table.is_sparse();
+    Ok((PyTable(file.table), is_sparse, extras, file.warnings))
 }

@@ -5,6 +5,7 @@
 //! readings, the error gives the line and names the setting that decides.
 
 mod cells;
+mod contents;
 mod dates;
 mod delimited;
 mod layout;
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cells::Notation;
+pub use contents::FileContents;
 use layout::Layout;
 use roles::Role;
 pub use side::SideFile;

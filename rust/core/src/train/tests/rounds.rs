@@ -1,6 +1,6 @@
 use super::*;
 use crate::dataset::Metadata;
-use crate::train::{Calibration, refit};
+use crate::train::Calibration;
 
 #[test]
 fn scores_equal_predictions_and_the_loss_falls() {
@@ -210,7 +210,7 @@ fn a_refit_moves_towards_the_new_labels() {
         let model = old.fit(settings, 20).into_model();
         let params = params(&format!("{settings} refit_decay_rate=0"));
         let data = new.dataset(&params, None);
-        let (refitted, _) = refit(&model, &new.table(), data.metadata(), &params).unwrap();
+        let (refitted, _) = model.refit(&new.table(), data.metadata(), &params).unwrap();
         let predicted = new.predict(&refitted, Kind::Response);
         let error = predicted
             .iter()

@@ -3,6 +3,7 @@
 mod document;
 mod dump;
 mod flat;
+mod interface;
 mod labels;
 mod objective;
 mod read;
@@ -17,6 +18,7 @@ use std::collections::BTreeMap;
 use document::Document;
 pub use dump::{DumpFormat, Dumper, GraphStyle, NodeRow};
 pub use flat::{FlatNode, threshold_below};
+pub use interface::XgboostModel;
 pub use objective::objective_parameters;
 use serde::{Deserialize, Serialize};
 
