@@ -93,7 +93,7 @@ def _is_numeric_matrix(values: Any) -> bool:
 def of_pandas_frame(frame: Any, named: bool = True, as_matrix: bool = False) -> _native.Table:
     """A pandas frame. Its blocks are read directly, as a Series for each column costs far more.
 
-    `as_matrix` allows a frame of one numeric block to be lent whole, and not as columns.
+    `as_matrix` allows a frame of one numeric block to be passed as a matrix, which is faster.
     """
     blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
     names = _names(frame.columns) if named else None

@@ -1,4 +1,4 @@
-"""Whatever holds the user's features or labels, as the extension takes it.
+"""Converts the user's features and labels, in any container, to what the extension takes.
 
 No frame library is imported here: an object can only come from one that is loaded already.
 """
@@ -20,7 +20,7 @@ from ._types import Array
 
 
 class ColumnTypeError(_native.LightGBMError, ValueError):
-    """A frame has a column of a type that cannot be a feature."""
+    """A column's type cannot be a feature, or is not what the feature held in training."""
 
 
 class Sequence(abc.ABC):

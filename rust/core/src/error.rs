@@ -12,6 +12,9 @@ pub enum Error {
     /// Features, labels, weights or a data file that cannot be used.
     #[error("{0}")]
     Data(String),
+    /// A column whose type cannot be a feature, or is not what the feature held in training.
+    #[error("{0}")]
+    ColumnType(String),
     /// A model that is damaged, or that a format cannot express.
     #[error("{0}")]
     Model(String),

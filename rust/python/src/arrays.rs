@@ -1,4 +1,4 @@
-//! NumPy arrays as the core's runs of numbers, with no copy.
+//! NumPy arrays as the core's `Values` and tables, with no copy.
 
 use std::sync::Arc;
 

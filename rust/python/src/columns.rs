@@ -1,11 +1,13 @@
 //! The columns of a frame, from the descriptions that `leafwise._input` gives them.
 
+use leafwise_core::Result;
 use leafwise_core::data::time::Frequency;
 use leafwise_core::data::{Column, ColumnKind, Interner, Label, LabelOrder, Labels, Scale, Table};
 use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyCapsule, PyFloat, PyInt, PyList, PyString, PyTuple};
 
@@ -106,29 +108,21 @@ fn plain(object: Bound<'_, PyAny>) -> PyResult<(Bound<'_, PyAny>, Option<ColumnK
     }
 }
 
-/// The first whole number whose neighbour no double holds.
-const EXACT_WHOLES: f64 = (1u64 << 53) as f64;
+/// From here on, a double cannot hold every integer.
+const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 
-fn of_numbers(
-    numbers: Vec<f64>,
-    long_wholes: &[(usize, i64)],
-) -> leafwise_core::Result<Column<'static>> {
+/// A column of doubles, or of integers if some are long and none has a fraction.
+fn of_numbers(numbers: Vec<f64>, long_integers: &[(usize, i64)]) -> Result<Column<'static>> {
     let is_whole = |number: &f64| number.is_nan() || *number as i64 as f64 == *number;
-    if long_wholes.is_empty() || !numbers.iter().all(is_whole) {
+    if long_integers.is_empty() || !numbers.iter().all(is_whole) {
         return Ok(Column::numbers(numbers));
     }
-    let whole = |&number: &f64| {
-        if number.is_nan() {
-            i64::MIN
-        } else {
-            number as i64
-        }
-    };
-    let mut wholes = memory::collected(numbers.iter().map(whole))?;
-    for &(row, whole) in long_wholes {
-        wholes[row] = whole;
+    let missing = memory::collected(numbers.iter().map(|number| u8::from(number.is_nan())))?;
+    let mut integers = memory::collected(numbers.iter().map(|&number| number as i64))?;
+    for &(row, integer) in long_integers {
+        integers[row] = integer;
     }
-    Ok(Column::numbers(wholes).with_missing(i64::MIN))
+    Ok(Column::numbers(integers).with_mask(missing.into()))
 }
 
 /// A column of Python objects: all numbers, all text or all times of one kind, apart from the
@@ -138,54 +132,47 @@ pub(crate) fn of_objects<'py>(
 ) -> PyResult<Column<'static>> {
     let (len, mut common_kind) = (objects.len(), None);
     let (mut numbers, mut codes, mut interner) = (Vec::new(), Vec::new(), Interner::default());
-    // Whole numbers that a double would round, as it would a hashed identifier.
-    let mut long_wholes: Vec<(usize, i64)> = Vec::new();
+    // Integers that a double would round, as it would a hashed identifier.
+    let mut long_integers: Vec<(usize, i64)> = Vec::new();
     for (row, object) in objects.take(len).enumerate() {
         let (value, own_kind) = plain(object)?;
         let kind = if let Ok(text) = value.cast::<PyString>() {
             if codes.is_empty() {
                 codes = memory::filled(u32::MAX, len).map_err(raised)?;
             }
-            codes[row] = interner
-                .code(text.to_string_lossy().as_bytes())
-                .map_err(raised)?;
+            let text = text.to_string_lossy();
+            codes[row] = interner.code(text.as_bytes()).map_err(raised)?;
             ColumnKind::Text
         } else if !is_plain(&value) {
-            return Ok(Column::unsupported(
-                value.get_type().name()?.to_string(),
-                len,
-            ));
-        } else if let Some(number) = value
-            .extract::<Option<f64>>()?
-            .filter(|number| !number.is_nan())
-        {
-            if number.abs() >= EXACT_WHOLES
+            let name = value.get_type().name()?;
+            return Ok(Column::unsupported(name.to_str()?, len));
+        } else {
+            let number = value.extract::<Option<f64>>()?.unwrap_or(f64::NAN);
+            if number.is_nan() {
+                continue;
+            }
+            if number.abs() >= EXACT_INTEGERS
                 && let Ok(whole) = value.extract()
             {
-                memory::push(&mut long_wholes, (row, whole)).map_err(raised)?;
+                memory::push(&mut long_integers, (row, whole)).map_err(raised)?;
             }
             if numbers.is_empty() {
                 numbers = memory::filled(f64::NAN, len).map_err(raised)?;
             }
             numbers[row] = number;
-            own_kind
-                .filter(|kind| kind.is_time())
-                .unwrap_or(ColumnKind::Number)
-        } else {
-            continue;
+            let time_kind = own_kind.filter(|kind| kind.is_time());
+            time_kind.unwrap_or(ColumnKind::Number)
         };
         let first = *common_kind.get_or_insert(kind);
         if first != kind {
-            return Ok(Column::unsupported(
-                format!("object, mixing {first} and {kind}"),
-                len,
-            ));
+            let name = format!("object, mixing {first} and {kind}");
+            return Ok(Column::unsupported(name, len));
         }
     }
     let column = match common_kind {
         None => memory::filled(f64::NAN, len).map(Column::numbers),
         Some(ColumnKind::Text) => Column::interned(codes, interner),
-        Some(kind) => of_numbers(numbers, &long_wholes).map(|column| column.with_kind(kind)),
+        Some(kind) => of_numbers(numbers, &long_integers).map(|column| column.with_kind(kind)),
     };
     column.map_err(raised)
 }
@@ -206,10 +193,8 @@ pub(crate) fn read_arrow(
         });
     }
     let (schema, array): (Bound<'_, PyCapsule>, Bound<'_, PyCapsule>) = exported.extract()?;
-    let (schema, array) = (
-        address(&schema, c"arrow_schema")?,
-        address(&array, c"arrow_array")?,
-    );
+    let schema = address(&schema, c"arrow_schema")?;
+    let array = address(&array, c"arrow_array")?;
     // SAFETY: capsules of these names hold an `ArrowSchema` and its `ArrowArray`, and outlive the
     // call.
     detached(exported.py(), || unsafe {
@@ -234,8 +219,9 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
     }
     let parts = source.cast::<PyTuple>()?;
     let item = |index| parts.get_item(index);
+    let text = |index| item(index)?.extract::<PyBackedStr>();
     let values = |index| arrays::values(&item(index)?.extract::<Array<'_>>()?);
-    match item(0)?.cast::<PyString>()?.to_str()? {
+    match &*text(0)? {
         "masked" => Ok(Column::numbers(values(1)?).with_mask(values(2)?)),
         "time" => {
             let scale = match (item(2)?.extract()?, item(3)?.extract()?) {
@@ -245,10 +231,10 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
             let column = Column::numbers(values(1)?)
                 .with_scale(scale)
                 .with_missing(i64::MIN);
-            Ok(column.with_kind(kind_named(item(4)?.cast::<PyString>()?.to_str()?)?))
+            Ok(column.with_kind(kind_named(&text(4)?)?))
         }
         "period" => {
-            let frequency = frequency_named(item(2)?.cast::<PyString>()?.to_str()?)?;
+            let frequency = frequency_named(&text(2)?)?;
             let starts = frequency.starts(&values(1)?).map_err(raised)?;
             Ok(Column::numbers(starts).with_kind(frequency.kind))
         }
@@ -268,12 +254,6 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
                 _ => Column::unsupported("struct", table.num_rows()),
             })
         }
-        "unsupported" => Ok(Column::unsupported(
-            item(1)?.to_string(),
-            item(2)?.extract()?,
-        )),
-        other => Err(PyTypeError::new_err(format!(
-            "no column is described by {other}"
-        ))),
+        _ => Ok(Column::unsupported(&*text(1)?, item(2)?.extract()?)),
     }
 }

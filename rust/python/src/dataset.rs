@@ -15,7 +15,7 @@ use crate::columns::labels_to_python;
 use crate::errors::{detached, guarded, raised};
 use crate::memory;
 use crate::params::PyParams;
-use crate::table::{PyTable, blaming_types};
+use crate::table::PyTable;
 
 /// The lock is held only briefly: long work runs on a clone, which shares the bins.
 #[pyclass(frozen, name = "Dataset", module = "leafwise._native")]
@@ -93,7 +93,6 @@ impl PyDataset {
             Ok(table) => {
                 let table = table.get().table();
                 detached(py, || Dataset::build(table, options, params, reference))
-                    .map_err(|error| blaming_types(py, table, error))
             }
             Err(_) => {
                 let path: PathBuf = data.extract()?;

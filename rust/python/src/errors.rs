@@ -13,9 +13,12 @@ pyo3::create_exception!(
     "Data, parameters or a model that the engine cannot use."
 );
 
+pyo3::import_exception!(leafwise._input, ColumnTypeError);
+
 pub(crate) fn raised(error: Error) -> PyErr {
     match error {
         Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::ColumnType(cause) => ColumnTypeError::new_err(cause),
         _ => LightGBMError::new_err(error.to_string()),
     }
 }

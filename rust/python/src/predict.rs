@@ -11,7 +11,7 @@ use pyo3::sync::PyOnceLock;
 use crate::errors::{detached, guarded};
 use crate::model::{PyModel, Span, rounds};
 use crate::params::PyParams;
-use crate::table::{PyTable, blaming_types};
+use crate::table::PyTable;
 
 /// Results with fewer values than this are allocated without a way to fail.
 const SMALL_RESULT: usize = 1 << 12;
@@ -87,8 +87,7 @@ where
     let out = unsafe { array.as_slice_mut() }?;
     interruptible(py, |check| {
         predictor.predict_checking(table, options, out, check)
-    })
-    .map_err(|error| blaming_types(py, table, error))?;
+    })?;
     for warning in guarded(|| predictor.model().schema.label_warnings(table))? {
         py.import("leafwise._log")?
             .call_method1("warn", (warning,))?;

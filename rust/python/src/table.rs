@@ -22,18 +22,6 @@ fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[
         .collect()
 }
 
-/// Makes the error about a column of an unusable type a `ValueError` too, as LightGBM's is.
-pub(crate) fn blaming_types(py: Python<'_>, table: &Table<'_>, error: PyErr) -> PyErr {
-    let message = error.value(py).to_string();
-    let mut unsupported = table.columns().iter().filter_map(Column::unsupported_type);
-    if !unsupported.any(|name| message.contains(name)) {
-        return error;
-    }
-    py.import("leafwise._input")
-        .and_then(|module| module.call_method1("ColumnTypeError", (message,)))
-        .map_or(error, PyErr::from_value)
-}
-
 impl PyTable {
     pub(crate) fn new(table: Table<'static>, _: arrays::Lenders) -> Self {
         Self(table)

@@ -27,7 +27,7 @@ pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Result<T>) -> Robj {
 fn kind_of(error: &Error) -> &'static str {
     match error {
         Error::Parameter(_) => "parameter",
-        Error::Data(_) => "data",
+        Error::Data(_) | Error::ColumnType(_) => "data",
         Error::Model(_) => "model",
         Error::File { .. } => "file",
         Error::OutOfMemory { .. } => "memory",

@@ -40,11 +40,13 @@ impl Source {
         let table = match (self.layout.as_str(), &self.vectors[..]) {
             ("matrix", [cells]) => matrix(cells, shape)?,
             ("file", [table]) => (*handle::<Table<'static>>(table)?).clone(),
-            ("csc", [starts, indices, cells]) => {
-                Table::csc(plain(starts)?, plain(indices)?, plain(cells)?, shape)?
-            }
-            ("csr", [starts, indices, cells]) => {
-                Table::csr(plain(starts)?, plain(indices)?, plain(cells)?, shape)?
+            (layout @ ("csc" | "csr"), [starts, indices, cells]) => {
+                let build = if layout == "csc" {
+                    Table::csc
+                } else {
+                    Table::csr
+                };
+                build(slot(starts)?, slot(indices)?, slot(cells)?, shape)?
             }
             (_, columns) => {
                 let columns = columns.iter().map(|values| column(values, shape[0]));
@@ -64,7 +66,8 @@ impl Source {
     }
 }
 
-fn plain(values: &Robj) -> Result<Values<'_>> {
+/// One of the vectors of a sparse matrix.
+fn slot(values: &Robj) -> Result<Values<'_>> {
     match vector(values)? {
         Vector::Doubles(values) => Ok(values.into()),
         Vector::Integers(values) => Ok(values.into()),
@@ -114,11 +117,8 @@ fn column<'a>(values: &'a Robj, rows: usize) -> Result<Column<'a>> {
         Vector::Integers64(cells) => typed(Column::numbers(cells).with_missing(i64::MIN)),
         Vector::Other => {
             let class = values.class().and_then(|mut class| class.next());
-            let name = class.map_or(
-                format!("{:?}", values.rtype()).to_lowercase(),
-                str::to_owned,
-            );
-            Ok(Column::unsupported(name, rows))
+            let base_type = format!("{:?}", values.rtype()).to_lowercase();
+            Ok(Column::unsupported(class.unwrap_or(&base_type), rows))
         }
     };
     match column {
@@ -153,15 +153,11 @@ fn kind_and_scale(values: &Robj) -> Result<(ColumnKind, Scale)> {
 
 /// A `POSIXct` that names no zone is in that of the session.
 fn instant_kind(values: &Robj) -> Result<ColumnKind> {
-    let zones = optional(&attribute(values, "tzone"), texts)?;
-    let zone = zones
-        .into_iter()
-        .flatten()
-        .next()
-        .filter(|zone| !zone.is_empty());
-    let zone = zone
-        .or_else(|| std::env::var("TZ").ok())
-        .unwrap_or_default();
+    let zones = optional(&attribute(values, "tzone"), texts)?.unwrap_or_default();
+    let zone = match zones.first() {
+        Some(zone) if !zone.is_empty() => zone.clone(),
+        _ => std::env::var("TZ").unwrap_or_default(),
+    };
     Ok(match zone.trim_start_matches("Etc/") {
         "UTC" | "GMT" => ColumnKind::UtcDate,
         _ => ColumnKind::ZonedDate,
@@ -182,11 +178,9 @@ fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
     for level in levels {
         let level = level.decode()?;
         positions.push(level.as_ref().map_or(NO_CODE, |_| labels.len() as u32));
-        labels.extend(
-            level
-                .map(|level| Label::text(level.as_bytes()))
-                .transpose()?,
-        );
+        if let Some(level) = level {
+            labels.push(Label::text(level.as_bytes())?);
+        }
     }
     if labels.len() < levels.len() {
         // The level that `addNA()` makes is a missing value too.
@@ -194,8 +188,7 @@ fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
         let codes = mapped(codes, |code| position(code).unwrap_or(NO_CODE))?;
         return Ok(Column::coded(codes, labels.into(), order));
     }
-    let column = Column::coded(codes, labels.into(), order);
-    Ok(column.with_first_code(1).with_missing(NA_INTEGER.into()))
+    Ok(Column::coded(codes, labels.into(), order).with_first_code(1))
 }
 
 /// R interns its strings, so only the first sight of each needs decoding.

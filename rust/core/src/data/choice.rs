@@ -30,12 +30,9 @@ impl ColumnChoice {
 
     /// The chosen column's position. `parameter` is for the message.
     pub fn find(&self, schema: &Schema, parameter: &str) -> Result<usize> {
-        let names = if matches!(self, Self::Name(_)) {
-            schema.names()
-        } else {
-            &[]
-        };
-        self.find_among(names, schema.num_features(), parameter)
+        // Generated names are costly to list, and an index needs none.
+        let names = matches!(self, Self::Name(_)).then(|| schema.names());
+        self.find_among(names.unwrap_or_default(), schema.num_features(), parameter)
     }
 
     pub(super) fn find_among(

@@ -3,7 +3,7 @@
 use super::time::ticks_to_seconds;
 use super::workers::ranges;
 use super::{ColumnKind, Element, Interner, Label, Labels, Values};
-use crate::{Result, memory};
+use crate::{Result, fail, memory};
 
 /// How a chunk marks missing values, besides NaN.
 #[derive(Clone)]
@@ -111,20 +111,9 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// A column of one chunk.
-    pub fn single(storage: Kind, values: impl Into<Values<'a>>, nulls: Nulls<'a>) -> Self {
-        Self::new(
-            storage,
-            vec![Chunk {
-                values: values.into(),
-                nulls,
-            }],
-        )
-    }
-
     /// Plain numbers, in which only NaN is missing.
     pub fn numbers(values: impl Into<Values<'a>>) -> Self {
-        Self::single(Kind::Number(Scale::One), values, Nulls::None)
+        Self::new(Kind::Number(Scale::One), vec![Chunk::of(values)])
     }
 
     /// Strings, which are encoded here and not borrowed.
@@ -145,13 +134,11 @@ impl<'a> Column<'a> {
 
     /// Categories given as positions in `labels`.
     pub fn coded(codes: impl Into<Values<'a>>, labels: Labels, order: LabelOrder) -> Self {
-        Self::single(
-            Kind::Category(Dictionary::new(labels, order)),
-            codes,
-            Nulls::None,
-        )
+        let dictionary = Dictionary::new(labels, order);
+        Self::new(Kind::Category(dictionary), vec![Chunk::of(codes)])
     }
 
+    /// A column of a type that cannot be a feature. It is an error only if a model uses it.
     pub fn unsupported(type_name: impl Into<String>, len: usize) -> Self {
         Self {
             len,
@@ -178,9 +165,9 @@ impl<'a> Column<'a> {
     }
 
     fn with_nulls(mut self, nulls: Nulls<'a>) -> Self {
-        self.chunks
-            .iter_mut()
-            .for_each(|chunk| chunk.nulls = nulls.clone());
+        for chunk in &mut self.chunks {
+            chunk.nulls = nulls.clone();
+        }
         self
     }
 
@@ -198,14 +185,6 @@ impl<'a> Column<'a> {
             dictionary.first_code = code;
         }
         self
-    }
-
-    /// The name of its type, if that cannot be a feature.
-    pub fn unsupported_type(&self) -> Option<&str> {
-        match &self.storage {
-            Kind::Unsupported(name) => Some(name),
-            _ => None,
-        }
     }
 
     /// Says what the numbers or the labels mean.
@@ -238,40 +217,39 @@ impl<'a> Column<'a> {
 
     /// The stored numbers, if they are the column's values as they stand.
     pub(super) fn plain(&self) -> Option<&Values<'a>> {
-        match (&self.storage, &self.chunks[..]) {
-            (
-                Kind::Number(Scale::One),
-                [
-                    Chunk {
-                        values,
-                        nulls: Nulls::None,
-                    },
-                ],
-            ) => Some(values),
-            _ => None,
-        }
+        let [chunk] = &self.chunks[..] else {
+            return None;
+        };
+        (self.is_unscaled() && matches!(chunk.nulls, Nulls::None)).then_some(&chunk.values)
+    }
+
+    fn is_unscaled(&self) -> bool {
+        matches!(self.storage, Kind::Number(Scale::One))
     }
 
     /// Whether single precision holds every value that [`Column::fill`] can give.
     pub(super) fn fits_f32(&self) -> bool {
-        matches!(self.storage, Kind::Number(Scale::One))
-            && self
-                .chunks
-                .iter()
-                .all(|chunk| chunk.values.element().fits_f32())
+        let fits = |chunk: &Chunk| chunk.values.element().fits_f32();
+        self.is_unscaled() && self.chunks.iter().all(fits)
+    }
+
+    /// The chunk that a row is in, and the row's place there.
+    #[inline]
+    fn locate(&self, row: usize) -> (usize, usize) {
+        let chunk = self.ends.partition_point(|&end| end <= row);
+        (chunk, row - self.ends[..chunk].last().unwrap_or(&0))
     }
 
     /// Fills `out` with the rows from `start` on: scaled numbers or stored codes, and NaN for
     /// the missing.
-    pub fn fill(&self, mut start: usize, mut out: &mut [f64]) {
+    pub fn fill(&self, start: usize, mut out: &mut [f64]) {
         let scale = match self.storage {
             Kind::Number(scale) => scale,
             Kind::Category(_) => Scale::One,
             Kind::Unsupported(_) => return out.fill(f64::NAN),
         };
         assert!(start + out.len() <= self.len);
-        let first = self.ends.partition_point(|&end| end <= start);
-        start -= first.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let (first, mut start) = self.locate(start);
         for chunk in &self.chunks[first..] {
             let (now, later) = out.split_at_mut(out.len().min(chunk.values.len() - start));
             chunk.fill(scale, start, now);
@@ -303,16 +281,14 @@ impl<'a> Column<'a> {
     /// A row's number as a label. `value` is what [`Column::fill`] gave, which has lost the last
     /// digits of an integer as long as a hashed identifier.
     pub(super) fn number_label(&self, row: usize, value: f64) -> Label {
-        let may_be_rounded = value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64;
-        if !(may_be_rounded && matches!(self.storage, Kind::Number(Scale::One))) {
+        if value.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64 || !self.is_unscaled() {
             return Label::Float(value);
         }
-        let chunk = self.ends.partition_point(|&end| end <= row);
-        let first = chunk.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let (chunk, place) = self.locate(row);
         let values = &self.chunks[chunk].values;
         match values.element() {
-            Element::U64 => Label::from(values.get_integer(row - first) as u64),
-            Element::I64 => Label::Int(values.get_integer(row - first)),
+            Element::U64 => Label::from(values.get_integer(place) as u64),
+            Element::I64 => Label::Int(values.get_integer(place)),
             _ => Label::Float(value),
         }
     }
@@ -323,20 +299,17 @@ impl<'a> Column<'a> {
         self.fill(0, &mut numbers);
         match &self.storage {
             Kind::Number(_) => {}
-            Kind::Unsupported(name) => crate::fail!(Data, "expected numbers, but got {name}"),
+            Kind::Unsupported(name) => fail!(Data, "expected numbers, but got {name}"),
             Kind::Category(dictionary) => {
-                let values = dictionary.labels.iter();
-                let values = memory::collected(values.map(|label| label.number().ok_or(label)))?;
+                let values = memory::collected(dictionary.labels.iter().map(Label::number))?;
                 for number in &mut numbers {
-                    *number = match dictionary
-                        .position(*number)
-                        .map(|position| values[position])
-                    {
-                        Some(Err(label)) => {
-                            crate::fail!(Data, "expected numbers, but got '{label}'")
-                        }
-                        Some(Ok(value)) => value,
-                        None => f64::NAN,
+                    *number = match dictionary.position(*number).map(|at| (at, values[at])) {
+                        Some((at, None)) => fail!(
+                            Data,
+                            "expected numbers, but got '{}'",
+                            dictionary.labels[at]
+                        ),
+                        found => found.and_then(|(_, value)| value).unwrap_or(f64::NAN),
                     };
                 }
             }
@@ -433,12 +406,8 @@ impl<'a> Chunk<'a> {
             Nulls::Validity { bytes, offset } => {
                 let bytes = bytes.as_slice::<u8>().unwrap_or_default();
                 for (bit, out) in (offset + start..).zip(out) {
-                    blank(
-                        bytes
-                            .get(bit / 8)
-                            .is_none_or(|byte| byte >> (bit % 8) & 1 == 0),
-                        out,
-                    );
+                    let byte = bytes.get(bit / 8).unwrap_or(&0);
+                    blank(byte >> (bit % 8) & 1 == 0, out);
                 }
             }
         }
@@ -454,9 +423,8 @@ fn for_each_integer(values: &Values, start: usize, out: &mut [f64], visit: impl 
     for (step, out) in out.chunks_mut(STEP).enumerate() {
         let integers = &mut integers[..out.len()];
         values.fill_integers(start + step * STEP, integers);
-        integers
-            .iter()
-            .zip(out)
-            .for_each(|(&integer, out)| visit(integer, out));
+        for (&integer, out) in integers.iter().zip(out) {
+            visit(integer, out);
+        }
     }
 }

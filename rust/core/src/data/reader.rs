@@ -6,6 +6,7 @@ use super::sparse::{Lines, Transposed};
 use super::{Column, ColumnKind, Dense, Float, Kind, Layout, Schema, Sparse, Table, Values};
 use crate::{Result, ensure, memory};
 
+/// A table's own memory, where it holds floats side by side.
 #[derive(Clone, Copy)]
 pub enum Floats<'t> {
     F32(&'t [f32]),
@@ -28,7 +29,8 @@ pub struct Matrix<'t> {
     pub row_major: bool,
 }
 
-/// Sync, so that threads can share it. Its methods panic on a row or feature out of range.
+/// A table whose columns have been matched to the features of a schema. Threads can share it.
+/// Its methods panic on a row or feature out of range.
 pub struct Reader<'t> {
     table: &'t Table<'t>,
     num_features: usize,
@@ -121,26 +123,13 @@ impl<'t> Reader<'t> {
     /// A matrix does not say in which unit its numbers count time. If it has names, as R's
     /// `data.matrix()` does, neither does it say how they stand for categories.
     fn check_matrix(&self, schema: &Schema) -> Result<()> {
-        let may_hold_labels =
-            self.table.names().is_some() && !self.table.from_file && schema.has_kinds();
-        let labelled = schema
-            .labelled_features()
-            .iter()
-            .filter(|_| may_hold_labels);
-        let times = schema
-            .special_kinds()
-            .iter()
-            .filter(|entry| entry.1.is_time());
-        let unclear = (times
-            .map(|entry| entry.0)
-            .filter(|&feature| schema.labels(feature).is_none()))
-        .chain(
-            labelled
-                .map(|entry| entry.0)
-                .filter(|&feature| !schema.is_ignored(feature)),
-        );
-        for feature in unclear {
-            if (0..self.num_rows()).any(|row| !self.get(row, feature).is_nan()) {
+        let has_names = self.table.names().is_some() && !self.table.from_file && schema.has_kinds();
+        let special = schema.special_kinds().iter().map(|entry| entry.0);
+        let labelled = schema.labelled_features().iter().map(|entry| entry.0);
+        for feature in special.chain(labelled.take_while(|_| has_names)) {
+            let is_unclear =
+                (schema.labels(feature)).is_none_or(|labels| has_names && !labels.is_empty());
+            if is_unclear && (0..self.num_rows()).any(|row| !self.get(row, feature).is_nan()) {
                 return Err(wrong_kind(schema, feature, "a matrix's numbers"));
             }
         }
@@ -219,16 +208,12 @@ impl<'t> Reader<'t> {
         if let Some(values) = self.plain(feature) {
             return values.fill_f32(first_row, out);
         }
-        let mut wide = [0.0; 256];
-        for (step, out) in out.chunks_mut(wide.len()).enumerate() {
-            self.fill_feature(
-                feature,
-                first_row + step * wide.len(),
-                &mut wide[..out.len()],
-            );
-            out.iter_mut()
-                .zip(&wide)
-                .for_each(|(out, &value)| *out = value as f32);
+        const STEP: usize = 256;
+        let mut wide = [0.0; STEP];
+        for (step, out) in out.chunks_mut(STEP).enumerate() {
+            let (start, wide) = (first_row + step * STEP, &mut wide[..out.len()]);
+            self.fill_feature(feature, start, wide);
+            Values::from(&*wide).fill_f32(0, out);
         }
     }
 
@@ -310,9 +295,9 @@ impl<'t> Reader<'t> {
         let column = self.column_of(feature)?;
         match self.table.layout() {
             Layout::Dense(dense) => Some(dense.column(column)),
-            Layout::Frame(columns) if self.is_as_stored(feature) => columns[column]
-                .plain()
-                .map(|values| values.slice(0..values.len())),
+            Layout::Frame(columns) if self.is_as_stored(feature) => {
+                columns[column].plain().map(Values::view)
+            }
             _ => None,
         }
     }

@@ -49,7 +49,7 @@ pub(super) fn wrong_kind(schema: &Schema, feature: usize, found: impl std::fmt::
         _ => "numbers".into(),
     };
     let name = schema.name(feature);
-    Error::Data(format!(
+    Error::ColumnType(format!(
         "column '{name}' holds {found}, but in training it held {trained}"
     ))
 }
@@ -59,7 +59,7 @@ impl<'t> Binding<'_, 't> {
         match (self.column.storage(), self.labels) {
             (_, Some(labels)) if labels.is_empty() => return Ok(Recode::AllMissing),
             (Kind::Unsupported(name), _) => fail!(
-                Data,
+                ColumnType,
                 "column '{}' has type {name}; a feature must hold numbers, booleans, dates, strings or categories",
                 self.schema.name(self.feature)
             ),
@@ -78,7 +78,7 @@ impl<'t> Binding<'_, 't> {
         };
         match recode {
             // A column with no values has whatever type its container gave it.
-            Err(Error::Data(_)) if self.column.is_all_missing() => Ok(Recode::AllMissing),
+            Err(Error::ColumnType(_)) if self.column.is_all_missing() => Ok(Recode::AllMissing),
             recode => recode,
         }
     }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::Values;
 use super::workers::ranges;
-use crate::{Result, ensure, fail, memory};
+use crate::{Result, ensure, memory};
+
+const DAMAGED: &str = "the sparse matrix is damaged";
 
 /// Lines (rows or columns) of stored cells, each in ascending order of index. The structure was
 /// checked once, but as it may have changed since, every read keeps itself in bounds.
@@ -24,7 +26,6 @@ impl<'a> Sparse<'a> {
         values: Values<'a>,
         [lines, width]: [usize; 2],
     ) -> Result<Self> {
-        const DAMAGED: &str = "the sparse matrix is damaged";
         ensure!(
             !starts.element().is_float() && !indices.element().is_float(),
             Data,
@@ -73,8 +74,9 @@ impl<'a> Sparse<'a> {
     fn check_indices(&self) -> Result<bool> {
         const STEP: usize = 512;
         let (first, end) = (self.start(0), self.start(self.num_lines()));
-        // Lines are sorted if indices fall only where a line begins.
-        let (mut falls, mut window) = (0, [-1; STEP + 1]);
+        // Count the indices that are not above the one before. Every line is sorted if that happens
+        // only where a line begins.
+        let (mut descents, mut window) = (0, [-1; STEP + 1]);
         for range in ranges(end.saturating_sub(first), STEP) {
             let window = &mut window[..=range.len()];
             self.indices
@@ -83,24 +85,22 @@ impl<'a> Sparse<'a> {
                 let largest = window[1..].iter().fold(0, |largest, &index| largest.max(index as u64));
                 (largest, window.iter().zip(&window[1..]).filter(|(before, index)| index <= before).count())
             };
-            if largest >= self.width as u64 {
-                fail!(
-                    Data,
-                    "the sparse matrix is damaged: index {} is outside its size of {}",
-                    largest as i64,
-                    self.width
-                );
-            }
-            falls += count;
+            let (index, width) = (largest as i64, self.width);
+            ensure!(
+                largest < width as u64,
+                Data,
+                "{DAMAGED}: index {index} is outside its size of {width}"
+            );
+            descents += count;
             window[0] = window[range.len()];
         }
-        let falls_between_lines = (0..self.num_lines())
+        let descents_between_lines = (0..self.num_lines())
             .map(|line| self.span(line))
             .filter(|span| span.start > first && !span.is_empty())
             .filter(|span| {
                 self.indices.get_integer(span.start) <= self.indices.get_integer(span.start - 1)
             });
-        Ok(falls == falls_between_lines.count())
+        Ok(descents == descents_between_lines.count())
     }
 
     fn sorted_and_summed(&self) -> Result<Self> {
@@ -234,7 +234,6 @@ impl<'a> Sparse<'a> {
     /// The same cells by the other axis.
     pub(super) fn transposed(&self) -> Result<Sparse<'static>> {
         let cells = Transposed::new(0..self.num_lines(), self.width, self)?;
-
         Ok(Sparse {
             starts: cells.starts.into(),
             indices: bytemuck::cast_vec::<u32, i32>(cells.lines).into(),
@@ -270,7 +269,8 @@ impl Transposed {
         width: usize,
         source: &impl Lines,
     ) -> Result<Self> {
-        // Counts go two places up, so that filling leaves each start in its own place.
+        // A counting sort. Each index's count is stored two places up: after the running sum, the
+        // entry one place up is its write position, which filling advances to the next one's start.
         let mut starts = memory::zeroed::<u64>(width + 2)?;
         for line in lines.clone() {
             source.for_each_cell(line, |index, _| starts[index + 2] += 1);
@@ -280,7 +280,7 @@ impl Transposed {
             total += *start;
             *start = total;
         }
-        let (mut owners, mut values) = (
+        let (mut line_of_cell, mut values) = (
             memory::zeroed(total as usize)?,
             memory::zeroed(total as usize)?,
         );
@@ -291,7 +291,7 @@ impl Transposed {
                 |index, value| {
                     let position = starts[index + 1];
                     if position < total {
-                        (owners[position as usize], values[position as usize]) =
+                        (line_of_cell[position as usize], values[position as usize]) =
                             (line as u32, value);
                         starts[index + 1] += 1;
                     }
@@ -301,7 +301,7 @@ impl Transposed {
         starts.pop();
         Ok(Self {
             starts,
-            lines: owners,
+            lines: line_of_cell,
             values,
         })
     }

@@ -21,28 +21,20 @@ impl Dense<'_> {
 
     #[inline]
     pub fn row(&self, row: usize) -> Values<'_> {
-        assert!(row < self.shape[0]);
-        // SAFETY: the row is one of the matrix's.
-        unsafe {
-            self.origin.moved(
-                row as isize * self.strides[0],
-                self.shape[1],
-                self.strides[1],
-            )
-        }
+        self.line(0, row)
     }
 
     #[inline]
     pub fn column(&self, column: usize) -> Values<'_> {
-        assert!(column < self.shape[1]);
-        // SAFETY: the column is one of the matrix's.
-        unsafe {
-            self.origin.moved(
-                column as isize * self.strides[1],
-                self.shape[0],
-                self.strides[0],
-            )
-        }
+        self.line(1, column)
+    }
+
+    #[inline(always)]
+    fn line(&self, axis: usize, index: usize) -> Values<'_> {
+        assert!(index < self.shape[axis]);
+        let (offset, along) = (index as isize * self.strides[axis], 1 - axis);
+        // SAFETY: the row or column is one of the matrix's.
+        unsafe { (self.origin).moved(offset, self.shape[along], self.strides[along]) }
     }
 
     /// Whether the cells of a row lie closer together than those of a column.
@@ -84,7 +76,7 @@ pub struct Table<'a> {
     num_columns: usize,
     /// Columns past the last are all zero, as in a LibSVM file.
     pub(super) open_ended: bool,
-    /// Numbers are category codes rather than labels, as the file's reader has matched labels.
+    /// Numbers are category codes rather than labels, as in a text file or an XGBoost matrix.
     pub(super) from_file: bool,
 }
 
@@ -123,10 +115,12 @@ impl<'a> Table<'a> {
         Self::new(Layout::Dense(dense), shape)
     }
 
+    /// A matrix whose rows lie one after another.
     pub fn row_major(values: impl Into<Values<'a>>, rows: usize, columns: usize) -> Result<Self> {
         Self::packed(values.into(), [rows, columns], [columns, 1])
     }
 
+    /// A matrix whose columns lie one after another.
     pub fn column_major(
         values: impl Into<Values<'a>>,
         rows: usize,
@@ -176,10 +170,8 @@ impl<'a> Table<'a> {
         values: Values<'a>,
         shape: [usize; 2],
     ) -> Result<Self> {
-        Self::new(
-            Layout::Csr(Sparse::new(starts, indices, values, shape)?),
-            shape,
-        )
+        let cells = Sparse::new(starts, indices, values, shape)?;
+        Self::new(Layout::Csr(cells), shape)
     }
 
     /// Compressed sparse columns of `[rows, columns]`; see [`Table::csr`].
@@ -189,10 +181,8 @@ impl<'a> Table<'a> {
         values: Values<'a>,
         shape: [usize; 2],
     ) -> Result<Self> {
-        Self::new(
-            Layout::Csc(Sparse::new(starts, indices, values, [shape[1], shape[0]])?),
-            shape,
-        )
+        let cells = Sparse::new(starts, indices, values, [shape[1], shape[0]])?;
+        Self::new(Layout::Csc(cells), shape)
     }
 
     /// Names the columns, so that they are matched by name.

@@ -115,11 +115,9 @@ fn chunks_masks_and_units_give_plain_seconds() {
         ],
     );
     let ticks = vec![86_400_000_000_000i64, 1, -172_800_000_000_000, 1];
-    let nanoseconds = Column::single(
-        Kind::Number(Scale::NANOSECONDS),
-        ticks,
-        Nulls::Mask(vec![0u8, 1, 0, 1].into()),
-    );
+    let nanoseconds = Column::numbers(ticks)
+        .with_scale(Scale::NANOSECONDS)
+        .with_mask(vec![0u8, 1, 0, 1].into());
     for column in [days, nanoseconds] {
         assert_eq!(
             read(&Schema::unnamed(1), &Table::frame(vec![column]).unwrap()),
@@ -137,17 +135,10 @@ fn columns_match_by_name_and_categories_by_label() {
     let schema = Schema::of(&train).unwrap();
     assert_eq!(read(&schema, &train), "[[1.0, 2.0, 3.0], [1.0, 0.0, NaN]]");
 
-    let levels = Dictionary {
-        labels: ["Rome", "Oslo", "Bern"]
-            .into_iter()
-            .map(Label::from)
-            .collect(),
-        order: LabelOrder::Declared,
-        first_code: 1,
-    };
+    let levels = Labels::from_iter(["Rome", "Oslo", "Bern"].map(Label::from));
     for codes in [vec![3, 1], vec![3, 1, 0, 4]] {
         let rows = codes.len();
-        let factor = Column::single(Kind::Category(levels.clone()), codes, Nulls::None);
+        let factor = Column::coded(codes, levels.clone(), LabelOrder::Declared).with_first_code(1);
         let later = named(vec![
             ("extra", Column::unsupported("list", rows)),
             ("city", factor),

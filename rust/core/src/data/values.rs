@@ -1,7 +1,6 @@
-//! A run of numbers of any type and stride, borrowed or owned.
+//! A sequence of numbers of any type and stride, borrowed or owned.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// The type of a stored number, in the machine's byte order.
@@ -84,6 +83,7 @@ macro_rules! numbers {
     )+};
 }
 
+/// A half-precision float.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub(super) struct Half(u16);
@@ -108,7 +108,7 @@ impl Half {
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
-pub(super) struct Flag(u8);
+pub(super) struct BoolByte(u8);
 
 numbers! {
     Half: F16, |value| value.widen();
@@ -122,7 +122,7 @@ numbers! {
     u16: U16, |value| value;
     u32: U32, |value| value;
     u64: U64, |value| value;
-    Flag: Bool, |value| u8::from(value.0 != 0);
+    BoolByte: Bool, |value| u8::from(value.0 != 0);
 }
 
 /// Runs `$body` with `$type` naming the Rust type of `$element`.
@@ -130,7 +130,7 @@ macro_rules! with_type {
     ($element:expr, $type:ident => $body:expr) => {
         with_type!(@each $element, $type, $body, F16 $crate::data::values::Half, F32 f32, F64 f64, I8 i8, I16 i16,
             I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
-            Bool $crate::data::values::Flag)
+            Bool $crate::data::values::BoolByte)
     };
     (@each $element:expr, $type:ident, $body:expr, $($variant:ident $rust:ty),+) => {
         match $element {
@@ -230,28 +230,22 @@ impl<'a> Values<'a> {
         self.stride
     }
 
-    /// Another run in the same memory, starting `offset` bytes from this one.
+    /// Other numbers in the same memory, starting `offset` bytes from these.
     ///
     /// # Safety
-    /// Each of its numbers must be readable for as long as this run's are.
+    /// Each of them must be readable for as long as these are.
     #[inline]
     pub(super) unsafe fn moved(&self, offset: isize, len: usize, stride: isize) -> Values<'_> {
+        let first = self.first.wrapping_offset(offset);
         // SAFETY: the caller's promise.
-        unsafe {
-            Values::from_raw(
-                self.first.wrapping_offset(offset),
-                len,
-                stride,
-                self.element,
-            )
-        }
+        unsafe { Values::from_raw(first, len, stride, self.element) }
     }
 
+    /// The same numbers, borrowed from these and so with no owner of their own.
     #[inline]
-    pub fn slice(&self, range: Range<usize>) -> Values<'_> {
-        assert!(range.start <= range.end && range.end <= self.len);
-        // SAFETY: the range lies inside this run.
-        unsafe { self.moved(range.start as isize * self.stride, range.len(), self.stride) }
+    pub(super) fn view(&self) -> Values<'_> {
+        // SAFETY: they are the same numbers.
+        unsafe { self.moved(0, self.len, self.stride) }
     }
 
     /// The numbers as a slice, if they are of that type, adjacent and aligned.
@@ -281,13 +275,9 @@ impl<'a> Values<'a> {
     #[inline(always)]
     pub(super) fn read<T: Number>(&self, index: usize) -> T {
         assert!(index < self.len && T::ELEMENT == self.element);
+        let address = self.first.wrapping_offset(index as isize * self.stride);
         // SAFETY: the index is in bounds, and `T` is the element type.
-        unsafe {
-            self.first
-                .offset(index as isize * self.stride)
-                .cast::<T>()
-                .read_unaligned()
-        }
+        unsafe { address.cast::<T>().read_unaligned() }
     }
 
     #[inline]
@@ -336,11 +326,5 @@ impl<'a> Values<'a> {
         with_type!(self.element, T => for (out, &index) in out.iter_mut().zip(indices) {
             *out = F::from_number(self.read::<T>(index as usize));
         })
-    }
-
-    pub fn to_vec(&self) -> crate::Result<Vec<f64>> {
-        let mut values = crate::memory::zeroed(self.len)?;
-        self.fill(0, &mut values);
-        Ok(values)
     }
 }

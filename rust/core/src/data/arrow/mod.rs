@@ -13,13 +13,10 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use columns::ColumnType;
 
-use super::workers::share;
+use super::workers::{pool_for, share};
 use super::{Column, Table};
-use crate::threads::{ForkJoinPool, Threads};
 use crate::{Error, Result, ensure, fail, memory};
 
-/// Fewer rows than this are decoded on the calling thread.
-const MIN_PARALLEL_ROWS: usize = 20_000;
 const CONSUMED: &str = "the Arrow data has already been consumed";
 
 impl Table<'static> {
@@ -44,7 +41,7 @@ impl Table<'static> {
             // SAFETY: as above.
             check(unsafe { get_next(stream, &mut batch) }, stream)?;
             if batch.is_released() {
-                return table(&schema, batches, Threads::new(num_threads));
+                return table(&schema, batches, num_threads);
             }
             memory::push(&mut batches, Arc::new(batch))?;
         }
@@ -61,18 +58,12 @@ impl Table<'static> {
         num_threads: i32,
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let (schema, array) = unsafe {
-            (
-                FFI_ArrowSchema::from_raw(schema.cast()),
-                FFI_ArrowArray::from_raw(array.cast()),
-            )
-        };
-        ensure!(
-            schema.release().is_some() && !array.is_released(),
-            Data,
-            "{CONSUMED}"
-        );
-        table(&schema, vec![Arc::new(array)], Threads::new(num_threads))
+        let schema = unsafe { FFI_ArrowSchema::from_raw(schema.cast()) };
+        // SAFETY: as above.
+        let array = unsafe { FFI_ArrowArray::from_raw(array.cast()) };
+        let is_live = schema.release().is_some() && !array.is_released();
+        ensure!(is_live, Data, "{CONSUMED}");
+        table(&schema, vec![Arc::new(array)], num_threads)
     }
 }
 
@@ -95,7 +86,7 @@ fn check(status: c_int, stream: &mut FFI_ArrowArrayStream) -> Result<()> {
 fn table(
     schema: &FFI_ArrowSchema,
     mut batches: Vec<Arc<FFI_ArrowArray>>,
-    threads: Threads,
+    num_threads: i32,
 ) -> Result<Table<'static>> {
     batches.retain(|batch| !batch.is_empty());
     if schema.format() != "+s" {
@@ -107,17 +98,11 @@ fn table(
         "the Arrow data has rows that are null as a whole"
     );
     let num_rows: usize = batches.iter().map(|batch| batch.len()).sum();
-    let pool = ForkJoinPool::new(if num_rows < MIN_PARALLEL_ROWS {
-        Threads::ONE
-    } else {
-        threads
-    });
-    let types = Vec::from_iter(schema.children().map(ColumnType::of));
-    let columns = share(
-        &pool,
-        types.into_iter().enumerate(),
-        |(index, column_type)| column(column_type, &batches, Some(index)),
-    )?;
+    let pool = pool_for(num_rows.saturating_mul(2), num_threads);
+    let types = Vec::from_iter(schema.children().map(ColumnType::of).enumerate());
+    let columns = share(&pool, types.into_iter(), |(index, column_type)| {
+        column(column_type, &batches, Some(index))
+    })?;
     let names = schema
         .children()
         .map(|field| field.name().unwrap_or_default().to_owned());
@@ -158,13 +143,14 @@ fn column(
     column_type.decode(parts)
 }
 
+/// One column of one batch, with no copy of its buffers.
 fn import(
     batch: &Arc<FFI_ArrowArray>,
     child: Option<usize>,
     data_type: &DataType,
 ) -> Result<ArrayData> {
-    unsafe extern "C" fn release_share(array: *mut FFI_ArrowArray) {
-        // SAFETY: this is the copy that `import` made, whose private data is a share of the batch.
+    unsafe extern "C" fn release_copy(array: *mut FFI_ArrowArray) {
+        // SAFETY: this is the copy that `import` made, whose private data is a reference to the batch.
         unsafe {
             (*array).set_release(None);
             drop(Arc::from_raw(
@@ -181,18 +167,14 @@ fn import(
         return Err(damaged("a column is shorter than its batch"));
     }
     // SAFETY: the producer vouches that the array has this type. The copy of its description frees
-    // nothing: it holds a share of the batch, which keeps every buffer alive.
+    // nothing: it holds a reference to the batch, which keeps every buffer alive.
     let data = unsafe {
         let mut copy = std::ptr::read(array);
-        copy.set_release(Some(release_share));
+        copy.set_release(Some(release_copy));
         copy.set_private_data(Arc::into_raw(batch.clone()).cast_mut().cast());
         from_ffi_and_data_type(copy, data_type.clone()).map_err(damaged)?
     };
-    Ok(if data.len() == batch.len() {
-        data
-    } else {
-        data.slice(offset, batch.len())
-    })
+    Ok(data.sliced(offset, batch.len()))
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {

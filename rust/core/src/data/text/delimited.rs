@@ -8,8 +8,7 @@ use super::source::TextChunk;
 use super::{Extras, NOT_UTF8, TextFile, query_id};
 use crate::data::workers::share;
 use crate::data::{
-    Chunk, Column, Dictionary, Interner, Kind, Label, LabelOrder, Labels, Nulls, Scale, Table,
-    Values,
+    Chunk, Column, Dictionary, Interner, Kind, Label, LabelOrder, Labels, Scale, Table, Values,
 };
 use crate::params::Decimal;
 use crate::threads::ForkJoinPool;
@@ -188,11 +187,10 @@ impl TextFile {
         let columns = share(pool, features, |(role, mut parts)| {
             let kind = match role {
                 Role::Number | Role::Time { .. } => Kind::Number(Scale::One),
-                Role::Text(known) => Kind::Category(Dictionary {
-                    labels: unite(&mut parts, known.as_ref(), &self.notation)?,
-                    order: LabelOrder::Arbitrary,
-                    first_code: 0,
-                }),
+                Role::Text(known) => {
+                    let labels = unite(&mut parts, known.as_ref(), &self.notation)?;
+                    Kind::Category(Dictionary::new(labels, LabelOrder::Arbitrary))
+                }
                 _ => {
                     let no_labels = Vec::new().into();
                     return Ok(Column::coded(
@@ -202,10 +200,7 @@ impl TextFile {
                     ));
                 }
             };
-            let chunk = |part: Part| Chunk {
-                values: part.values.into(),
-                nulls: Nulls::None,
-            };
+            let chunk = |part: Part| Chunk::of(part.values);
             let column = Column::new(kind, parts.into_iter().map(chunk).collect());
             Ok(match *role {
                 Role::Time { kind, .. } => column.with_kind(kind),
