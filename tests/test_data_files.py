@@ -1,6 +1,7 @@
 """Text files against LightGBM and against the same data in memory, and binary datasets."""
 
 import gzip
+from urllib.parse import urlencode
 
 import lightgbm
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 
 import datasets
 import leafwise
+import leafwise.xgboost
+from leafwise import cli
 
 REFERENCE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
@@ -177,3 +180,49 @@ def test_a_row_index_that_was_saved_twice_is_neither_label_nor_feature(tmp_path,
     with pytest.raises(leafwise.LightGBMError, match="row index"):
         fit(path)
     assert fit(path, label_column="name:y").feature_importance()[0] == 0
+
+
+def test_rows_of_empty_cells_are_predicted_with_a_warning(tmp_path, numbers):
+    path, X = tmp_path / "rows.csv", numbers[["a", "b"]].where(numbers.k > 0)
+    model = fit(X, numbers.y)
+    X.to_csv(path, index=False)
+    with pytest.warns(UserWarning, match="80 of the rows have only empty cells"):
+        np.testing.assert_array_equal(model.predict(path), model.predict(X))
+
+
+@pytest.fixture
+def unclear(tmp_path):
+    """A file that needs every setting, the settings, and its rows."""
+    path, n = tmp_path / "train.txt", np.arange(200) % 5
+    days = pd.to_datetime([f"2024-02-0{day + 1}" for day in n])
+    X = pd.DataFrame({"size": np.where(n, 1000.0 + n, np.nan), "day": days})
+    lines = [f"{k}:{f'1.00{k}' if k else -9}:0{k + 1}/02/24" for k in n]
+    path.write_text("\n".join(["y:size:day", *lines]))
+    return path, {"delimiter": ":", "decimal": ",", "date_format": "%d/%m/%y"}, X, n
+
+
+def test_settings_decide_how_a_file_is_read_and_a_model_keeps_na_values(unclear):
+    path, settings, X, y = unclear
+    expected = fit(X, y).predict(X)
+    loaded = leafwise.Booster(model_str=fit(path, na_values=[-9], **settings).model_to_string())
+    np.testing.assert_array_equal(loaded.predict(X), expected)
+    np.testing.assert_array_equal(loaded.predict(path, **settings), expected)
+    refitted = loaded.refit(path, None, **settings)
+    np.testing.assert_array_equal(refitted.predict(X), loaded.refit(X, y).predict(X))
+
+
+def test_the_command_takes_the_settings(unclear, tmp_path):
+    path, settings, X, y = unclear
+    model, result = tmp_path / "model.txt", tmp_path / "result.txt"
+    common = [f"data={path}", *(f"{name}={value}" for name, value in settings.items())]
+    assert cli.main([*common, "na_values=-9", "num_trees=5", f"output_model={model}"]) == 0
+    common += ["task=predict", f"input_model={model}", f"output_result={result}"]
+    assert cli.main(common) == 0
+    np.testing.assert_array_equal(np.loadtxt(result), fit(X, y).predict(X))
+
+
+def test_xgboosts_matrix_takes_the_settings(unclear):
+    path, settings, X, _ = unclear
+    query = urlencode({"format": "csv", "label_column": 0, "na_values": -9} | settings)
+    sizes = leafwise.xgboost.DMatrix(f"{path}?{query}").get_data()[:, [0]].toarray()
+    np.testing.assert_array_equal(sizes.ravel(), X["size"].fillna(0))

@@ -100,3 +100,15 @@ test_that("the label is evaluated before the features", {
   set.seed(1L)
   expect_identical(get_field(lgb.Dataset(matrix(runif(3L)), label = runif(3L)), "label"), first)
 })
+
+test_that("delimiter, decimal and na_values decide how a file is read", {
+  file <- tempfile()
+  sizes <- c(1200, NA, 2500, 12000)
+  writeLines(c("y\tsize", rep(paste0(1:4, "\t", c("1.200", "-9", "2.500", "12.000")), 25L)), file)
+  notation <- list(delimiter = "\t", decimal = ",")
+  model <- lgb.train(list(), lgb.Dataset(file, c(notation, na_values = -9)), verbose = 0L)
+  expected <- predict(model, data.frame(size = sizes))
+  expect_equal(expected, 1:4, tolerance = 0.01)
+  expect_identical(predict(model, file, params = notation)[1:4], expected)
+  expect_error(predict(model, file), "set decimal")
+})

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leafwise_core::data::Schema;
-use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::{Dataset, Metadata};
 use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
 use leafwise_core::predict::Predictor;
@@ -128,14 +127,7 @@ impl PyModel {
         path: PathBuf,
         params: &PyParams,
     ) -> PyResult<(PyTable, Vec<String>)> {
-        let (table, warnings) = self.read(py, |model| {
-            let mut params = params.inner.clone();
-            if params.label_column.is_empty() && model.label_index > 0 {
-                params.label_column = model.label_index.to_string();
-            }
-            let file = TextFile::for_prediction(&path, &params, &model.schema)?;
-            Ok((file.read()?.table, file.warnings))
-        })?;
+        let (table, warnings) = self.read(py, |model| model.read_file(&path, &params.inner))?;
         Ok((PyTable::new(table, Lenders::default()), warnings))
     }
 

@@ -3,7 +3,6 @@
 use std::ffi::c_int;
 
 use extendr_api::prelude::*;
-use leafwise_core::data::text::TextFile;
 use leafwise_core::dataset::Metadata;
 use leafwise_core::objective::Link;
 use leafwise_core::predict::{Axis, Kind, Order, PredictOptions};
@@ -197,16 +196,11 @@ fn predict_intervals(model: Robj, data: Robj, request: Robj, offsets: Robj) -> R
 fn table_read(file: Robj, params: Robj, model: Robj) -> Robj {
     reply(|| {
         let booster = booster(&model)?;
-        let (model, mut params) = (booster.model(), parsed(&params)?);
-        if params.label_column.is_empty() && model.label_index > 0 {
-            params.label_column = model.label_index.to_string();
-        }
-        let file = TextFile::for_prediction(&path(&file)?, &params, &model.schema)?;
-        let table = file.read()?.table;
+        let (table, warnings) = (booster.model()).read_file(&path(&file)?, &parsed(&params)?)?;
         Ok(list!(
             shape = [table.num_rows() as f64, table.num_columns() as f64],
             handle = new_handle(table),
-            warnings = strings(&file.warnings)
+            warnings = strings(warnings)
         ))
     })
 }

@@ -124,12 +124,11 @@ fn flag(text: &[u8]) -> Option<f64> {
 
 /// Turns a number with a decimal comma into one with a decimal point.
 #[inline(always)]
-pub(super) fn swap_marks(byte: u8) -> u8 {
-    match byte {
-        b',' => b'.',
-        b'.' => b',',
-        _ => byte,
+pub(super) fn swap_marks<const N: usize>(mut text: [u8; N]) -> [u8; N] {
+    for byte in &mut text {
+        *byte ^= u8::from(matches!(*byte, b',' | b'.')) * (b',' ^ b'.');
     }
+    text
 }
 
 /// A number with this decimal mark, whose thousands may be set apart.
@@ -137,7 +136,7 @@ fn parse(text: &[u8], decimal: Decimal) -> Option<f64> {
     if decimal == Decimal::Comma {
         let mut buffer = [0; MAX_VALUE_LEN];
         buffer.get_mut(..text.len())?.copy_from_slice(text);
-        return parse(&buffer.map(swap_marks)[..text.len()], Decimal::Point);
+        return parse(&swap_marks(buffer)[..text.len()], Decimal::Point);
     }
     fast_float2::parse(text).ok().or_else(|| {
         let (b'1'..=b'9') = text.iter().find(|byte| !b"+-".contains(byte))? else {

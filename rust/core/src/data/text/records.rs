@@ -94,18 +94,22 @@ impl<'c> Cursor<'c> {
     #[inline(always)]
     pub fn plain_number(&mut self, has_decimal_comma: bool) -> Option<f64> {
         let rest = &self.chunk.bytes[self.at..];
-        let quotes = usize::from(rest[0] == b'"');
-        let parsed = match has_decimal_comma {
-            false => fast_float2::parse_partial(&rest[quotes..]),
-            true if self.delimiter == b',' => return None,
-            true => fast_float2::parse_partial(rest[quotes..].first_chunk::<32>()?.map(swap_marks)),
+        let leading_number = |text: &[u8]| match has_decimal_comma {
+            false => fast_float2::parse_partial(text).ok(),
+            true if self.delimiter == b',' => None,
+            true => fast_float2::parse_partial(&swap_marks(*text.first_chunk::<32>()?)[..]).ok(),
         };
-        let (number, len) = parsed.unwrap_or((f64::NAN, 0));
-        let end = self.at + len + 2 * quotes;
-        match rest[len + quotes] {
-            byte if quotes == 0 && byte == self.delimiter && byte != b' ' => self.at = end + 1,
-            _ if len == 0 || (quotes == 1 && rest[len + 1] != b'"') => return None,
-            _ => self.end_cell(end)?,
+        let (number, len) = match rest[0] {
+            b'"' => {
+                let (number, len) = leading_number(&rest[1..])?;
+                (rest[len + 1] == b'"').then_some((number, len + 2))?
+            }
+            byte if byte == self.delimiter && byte != b' ' => (f64::NAN, 0),
+            _ => leading_number(rest)?,
+        };
+        match rest[len] {
+            byte if byte == self.delimiter && byte != b' ' => self.at += len + 1,
+            _ => self.end_cell(self.at + len)?,
         }
         Some(number)
     }
