@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import operator
 import sys
 from collections.abc import Callable, Iterator
@@ -380,20 +380,9 @@ class Forest:
         ):
             index = _prediction.feature_index(model, feature)
             values = model.split_values(index, self._saved_span(0, None))
-        distinct = max(len(np.unique(values)), 1)
-        if bins is None:
-            bins = distinct
-        elif xgboost_style and isinstance(bins, int):
-            bins = max(min(bins, distinct), 1)
-        counts, edges = np.histogram(values, bins=bins)
-        if not xgboost_style:
-            return counts, edges
-        table = np.column_stack((edges[1:], counts))[counts > 0]
-        try:
-            import pandas as pd
-        except ImportError:
-            return table
-        return pd.DataFrame(table, columns=["SplitValue", "Count"])
+        if xgboost_style:
+            return split_value_table(values, bins, as_pandas=True)
+        return np.histogram(values, max(len(np.unique(values)), 1) if bins is None else bins)
 
     # Showing
 
@@ -406,3 +395,14 @@ class Forest:
         from . import _summary
 
         return _summary.as_html(self)
+
+
+def split_value_table(values: Any, bins: int | str | None, as_pandas: bool) -> Any:
+    """The right edge and the count of each occupied bin, as XGBoost lists thresholds."""
+    if bins is None or isinstance(bins, int):
+        bins = max(min(len(values) if bins is None else bins, len(np.unique(values))), 1)
+    counts, edges = np.histogram(values, bins=bins)
+    table = np.column_stack((edges[1:], counts))[counts > 0]
+    if as_pandas and importlib.util.find_spec("pandas"):
+        return importlib.import_module("pandas").DataFrame(table, columns=["SplitValue", "Count"])
+    return table

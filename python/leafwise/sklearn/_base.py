@@ -42,6 +42,12 @@ def _constructor_arguments(estimator: type) -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
+def named_arguments(variables: dict[str, Any]) -> dict[str, Any]:
+    """A method's named arguments, from its `locals()` before it has other variables."""
+    others = ("self", "__class__", "kwargs")
+    return {name: value for name, value in variables.items() if name not in others}
+
+
 class BoosterEstimator(BaseEstimator):
     """An estimator around a booster, whose `**kwargs` are parameters like any other."""
 

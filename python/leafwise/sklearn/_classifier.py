@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _log
-from ._base import ClassifierMixin
+from ._base import ClassifierMixin, named_arguments
 from ._labels import find_classes, probabilities
 from ._model import LGBMModel
 
@@ -48,24 +48,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         eval_y: Any = None,
     ) -> Self:
         """Trains on the rows of `X` and returns the estimator. See `LGBMModel.fit`."""
-        return super().fit(
-            X,
-            y,
-            sample_weight=sample_weight,
-            init_score=init_score,
-            eval_set=eval_set,
-            eval_names=eval_names,
-            eval_sample_weight=eval_sample_weight,
-            eval_class_weight=eval_class_weight,
-            eval_init_score=eval_init_score,
-            eval_metric=eval_metric,
-            feature_name=feature_name,
-            categorical_feature=categorical_feature,
-            callbacks=callbacks,
-            init_model=init_model,
-            eval_X=eval_X,
-            eval_y=eval_y,
-        )
+        return super().fit(**named_arguments(locals()))
 
     def predict(
         self,
@@ -117,43 +100,17 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
             X, True, start_iteration, num_iteration, validate_features=validate_features, **kwargs
         )
 
-    def staged_predict(
-        self,
-        X: Any,
-        *,
-        start_iteration: int = 0,
-        num_iteration: int | None = None,
-        init_score: Any = None,
-    ) -> Iterator[NDArray[Any]]:
-        """Yields what `predict` would give after each round, visiting each tree once."""
-        stages = self.staged_predict_proba(
-            X, start_iteration=start_iteration, num_iteration=num_iteration, init_score=init_score
-        )
-        return map(self._likeliest, stages)
+    def staged_predict(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
+        """Yields what `predict` would give after each round. See `LGBMModel.staged_predict`."""
+        return map(self._likeliest, self.staged_predict_proba(X, **options))
 
-    def staged_predict_proba(
-        self,
-        X: Any,
-        *,
-        start_iteration: int = 0,
-        num_iteration: int | None = None,
-        init_score: Any = None,
-    ) -> Iterator[NDArray[Any]]:
-        """Yields what `predict_proba` would give after each round."""
-        return map(
-            self._probabilities, self._stages(X, False, start_iteration, num_iteration, init_score)
-        )
+    def staged_predict_proba(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
+        """As `staged_predict`, for `predict_proba`."""
+        return map(self._probabilities, super().staged_predict(X, **options))
 
-    def staged_decision_function(
-        self,
-        X: Any,
-        *,
-        start_iteration: int = 0,
-        num_iteration: int | None = None,
-        init_score: Any = None,
-    ) -> Iterator[NDArray[Any]]:
-        """Yields what `decision_function` would give after each round."""
-        return self._stages(X, True, start_iteration, num_iteration, init_score)
+    def staged_decision_function(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
+        """As `staged_predict`, for `decision_function`."""
+        return self._stages(X, raw_score=True, **options)
 
     @property
     def classes_(self) -> NDArray[Any]:

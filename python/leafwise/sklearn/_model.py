@@ -19,7 +19,7 @@ from ._arguments import (
     with_thread_count,
     without_shadowed_defaults,
 )
-from ._base import BoosterEstimator
+from ._base import BoosterEstimator, named_arguments
 from ._evaluation import LabelsFirst, as_list, entry_for_set, evaluation_pairs
 from ._inputs import as_prediction_features, as_targets, is_frame
 from ._rows import Rows
@@ -56,6 +56,10 @@ class LGBMModel(BoosterEstimator):
         `warm_start`, with which `fit` goes on from the present trees up to `n_estimators`.
     """
 
+    class_weight: Any
+    importance_type: str
+    n_estimators: int
+    random_state: Any
     validation_fraction: float | None = None
     warm_start: bool = False
 
@@ -96,26 +100,7 @@ class LGBMModel(BoosterEstimator):
         importance_type: str = "split",
         **kwargs: Any,
     ) -> None:
-        self.boosting_type = boosting_type
-        self.num_leaves = num_leaves
-        self.max_depth = max_depth
-        self.learning_rate = learning_rate
-        self.n_estimators = n_estimators
-        self.subsample_for_bin = subsample_for_bin
-        self.objective = objective
-        self.class_weight = class_weight
-        self.min_split_gain = min_split_gain
-        self.min_child_weight = min_child_weight
-        self.min_child_samples = min_child_samples
-        self.subsample = subsample
-        self.subsample_freq = subsample_freq
-        self.colsample_bytree = colsample_bytree
-        self.reg_alpha = reg_alpha
-        self.reg_lambda = reg_lambda
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.importance_type = importance_type
-        super().__init__(**kwargs)
+        super().__init__(**named_arguments(locals()), **kwargs)
 
     def fit(
         self,
@@ -379,26 +364,11 @@ class LGBMModel(BoosterEstimator):
         init_score: Any = None,
     ) -> Iterator[NDArray[Any]]:
         """Yields what `predict` would give after each round, visiting each tree once."""
-        return self._stages(X, False, start_iteration, num_iteration, init_score)
+        return self._stages(**named_arguments(locals()))
 
-    def _stages(
-        self,
-        X: Any,
-        raw_score: bool,
-        start_iteration: int,
-        num_iteration: int | None,
-        init_score: Any,
-    ) -> Iterator[NDArray[Any]]:
-        return iter(
-            self.booster_.staged_predict(
-                self._prediction_features(X, {}),
-                raw_score=raw_score,
-                start_iteration=start_iteration,
-                num_iteration=num_iteration,
-                init_score=init_score,
-                **self._prediction_params({}),
-            )
-        )
+    def _stages(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
+        features, params = self._prediction_features(X, {}), self._prediction_params({})
+        return iter(self.booster_.staged_predict(features, **options, **params))
 
     def _prediction_features(self, X: Any, overrides: dict[str, Any]) -> Any:
         name = "predict_disable_shape_check"

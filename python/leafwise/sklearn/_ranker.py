@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ._base import named_arguments
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
@@ -46,26 +47,9 @@ class LGBMRanker(LGBMModel):
             raise ValueError("Ranking needs group: the number of rows in each query.")
         if eval_group is None and any(each is not None for each in (eval_set, eval_X, eval_y)):
             raise ValueError("Evaluating a ranking needs eval_group: each set's query sizes.")
-        self._eval_at = list(eval_at)
-        return super().fit(
-            X,
-            y,
-            sample_weight=sample_weight,
-            init_score=init_score,
-            group=group,
-            eval_set=eval_set,
-            eval_names=eval_names,
-            eval_sample_weight=eval_sample_weight,
-            eval_init_score=eval_init_score,
-            eval_group=eval_group,
-            eval_metric=eval_metric,
-            feature_name=feature_name,
-            categorical_feature=categorical_feature,
-            callbacks=callbacks,
-            init_model=init_model,
-            eval_X=eval_X,
-            eval_y=eval_y,
-        )
+        arguments = named_arguments(locals())
+        self._eval_at = list(arguments.pop("eval_at"))
+        return super().fit(**arguments)
 
     def _task_defaults(self, num_classes: int) -> dict[str, Any]:
         return {"objective": "lambdarank", "metric": "ndcg", "eval_at": self._eval_at}

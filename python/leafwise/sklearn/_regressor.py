@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from ._base import RegressorMixin
+from ._base import RegressorMixin, named_arguments
 from ._inputs import as_numbers, as_targets, as_weights
 from ._model import LGBMModel
 
@@ -41,23 +41,7 @@ class LGBMRegressor(RegressorMixin, LGBMModel):
         eval_y: Any = None,
     ) -> Self:
         """Trains on the rows of `X` and returns the estimator. See `LGBMModel.fit`."""
-        return super().fit(
-            X,
-            y,
-            sample_weight=sample_weight,
-            init_score=init_score,
-            eval_set=eval_set,
-            eval_names=eval_names,
-            eval_sample_weight=eval_sample_weight,
-            eval_init_score=eval_init_score,
-            eval_metric=eval_metric,
-            feature_name=feature_name,
-            categorical_feature=categorical_feature,
-            callbacks=callbacks,
-            init_model=init_model,
-            eval_X=eval_X,
-            eval_y=eval_y,
-        )
+        return super().fit(**named_arguments(locals()))
 
     def calibrate(
         self,

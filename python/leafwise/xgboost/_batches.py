@@ -113,11 +113,11 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
 
     def _read(self, data: Any) -> Contents:
         """The fields, with the columns of the features but none of their rows."""
-        outlines = []
+        emptied = []
         for batch in self._source._batches(self.missing, self.nthread):
             self._rows += batch.features.height
-            outlines.append(replace(batch, features=batch.features.take(np.arange(0))))
-        return _joined(outlines, self._rows)
+            emptied.append(replace(batch, features=batch.features.take(np.arange(0))))
+        return _joined(emptied, self._rows)
 
     def _parts(self) -> Iterator[Features]:
         rows = 0
@@ -126,10 +126,6 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
             yield batch.features
         if rows != self._rows:
             raise ValueError(f"the DataIter gave {self._rows} rows at first, and now {rows}")
-
-    def _tables(self, by_name: bool, width: int) -> Iterator[_native.Table]:
-        names = self.feature_names if by_name else None
-        return (part.table(names, width) for part in self._parts())
 
     def _bin(
         self, params: _native.Params, reference: _native.Dataset | None, width: int
@@ -159,7 +155,3 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
     def num_row(self) -> int:
         """The number of rows."""
         return self._rows
-
-    def num_nonmissing(self) -> int:
-        """The number of values that are not missing."""
-        return sum(int(np.count_nonzero(~np.isnan(part.values))) for part in self._parts())

@@ -1,38 +1,29 @@
-"""The model, and the rounds that grow it."""
+"""`Booster`: the predictions, importance and dumps of a model."""
 
 from __future__ import annotations
 
-import copy
+import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from types import EllipsisType
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .. import _input, _log, _native
-from .._types import Array, Score
-from . import _settings
+from .. import _input, _native
+from .._forest import split_value_table
+from .._types import Array
+from . import _fields
 from ._errors import XGBoostError, translated
-from ._fit import Fit
-from ._matrix import DMatrix, checked_names, checked_types
-from ._trained import Trained
+from ._features import table_of
+from ._learner import Learner
+from ._matrix import Categories, DMatrix
 from .config import get_config
 
-CustomObjective = Callable[[Array, DMatrix], tuple[Any, Any]]
-CustomMetric = Callable[[Array, DMatrix], Any]
-Evals = Sequence[tuple[DMatrix, str]]
-
-_PICKLE_VERSION = 1
-# A change to any other parameter needs a new trainer.
-_LIVE_PARAMETERS = frozenset(
-    {"eta", "learning_rate", "gamma", "min_split_loss", "lambda", "reg_lambda", "alpha"}
-    | {"reg_alpha", "max_depth", "max_leaves", "min_child_weight", "subsample"}
-    | {"colsample_bytree", "colsample_bylevel", "colsample_bynode"}
-)
+FeatureMap = str | os.PathLike[str]
+Attributes = dict[str, Any] | None
 
 
-class Booster(Trained):
+class Booster(Learner):
     """A model with its parameters. `train` makes one, and so does `Booster(model_file=path)`.
 
     `cache` lists matrices, of which the first is the one to train on.
@@ -40,386 +31,253 @@ class Booster(Trained):
 
     __module__ = "leafwise.xgboost.core"
 
-    _first: DMatrix | None
-
-    @translated
-    def __init__(
-        self,
-        params: Any = None,
-        cache: Sequence[DMatrix] | None = None,
-        model_file: Booster | bytearray | bytes | str | os.PathLike[str] | None = None,
-    ) -> None:
-        self._clear()
-        if isinstance(model_file, Booster):
-            self._copy_from(model_file)
-        elif model_file is not None:
-            self.load_model(model_file)
-        for data in cache or ():
-            self._meet(data)
-        self._first = cache[0] if cache else None
-        self.set_param(params)
-
-    def _clear(self) -> None:
-        self._settings: dict[str, Any] = {}
-        self._attributes: dict[str, str] = {}
-        self._names = self._types = None
-        # While there is a fit, this may be out of date; see `_existing`.
-        self._model: _native.XgboostModel | None = None
-        self._fit: Fit | None = None
-        self._first = None
-        self._objective_to_come: str | None = None
-        self._voice = _log.Voice()
-        self._num_folds: int | None = None
-
-    def _copy_from(self, other: Booster) -> None:
-        self._settings, self._attributes = copy.deepcopy(other._settings), other.attributes()
-        # As in XGBoost, a copy of an updated model goes back to growing trees.
-        if self._settings.pop("process_type", None) == "update":
-            self._settings.pop("updater", None)
-        self._names, self._types = other.feature_names, other.feature_types
-        self._model = other._existing()
-
-    def _meet(self, data: DMatrix) -> None:
-        """Takes a matrix's feature names, or checks them."""
-        if not isinstance(data, DMatrix):
-            raise TypeError(f"expected a DMatrix, not a {type(data).__name__}")
-        if self._names is None and self._model is None and self._fit is None:
-            self._names = data.feature_names
-        self._types = self._types or data.feature_types
-        self._check_names(data.feature_names)
-
-    def _existing(self) -> _native.XgboostModel | None:
-        if self._fit is not None:
-            self._model = self._fit.model()
-        return self._model
-
-    @translated
-    def _current(self) -> _native.XgboostModel:
-        if self._model is None and self._fit is None and self._first is not None:
-            self._training(self._first, fits_intercept=False)
-        model = self._existing()
-        if model is None:
-            raise XGBoostError("the booster has no model: train it, or call load_model")
-        return model
-
-    def _predicting(self, iteration_range: tuple[int, int]) -> tuple[_native.XgboostModel, int]:
+    def _model_for(self, iteration_range: tuple[int, int]) -> tuple[_native.XgboostModel, int]:
         """A model that has these rounds, and the number of its first. Between updates, no other
         rounds are copied."""
-        if self._objective_to_come is not None:
+        if self._pending_objective is not None:
             raise XGBoostError(
-                f"the objective was set to {self._objective_to_come!r}, which takes effect only "
+                f"the objective was set to {self._pending_objective!r}, which takes effect only "
                 "with further training; set it back to predict with this model"
             )
         begin, end = iteration_range
         if self._fit is not None and 0 <= begin < end < begin + self.num_boosted_rounds():
             return self._fit.model((begin, end - begin)), begin
-        return self._current(), 0
+        return self._require_model(), 0
 
     def _threads(self) -> int:
         settings = self._settings
         return int(settings.get("nthread", settings.get("n_jobs", get_config()["nthread"])))
 
-    # Parameters.
-
-    def _all_settings(self) -> dict[str, Any]:
-        """The user's parameters, after those that the configuration and the model imply."""
-        implied = {name: get_config()[name] for name in ("verbosity", "nthread")}
-        if self._model is not None:
-            parallel, objective = self._model.shape[2], dict(self._model.objective_parameters())
-            # A custom objective's model is saved as the default one, which must stay unnamed.
-            name = objective["objective"]
-            if name != "reg:squarederror" and self._settings.get("objective", name) == name:
-                implied.update(objective)
-            if self._model.is_linear:
-                implied["booster"] = "gblinear"
-            elif parallel > 1:
-                implied["num_parallel_tree"] = parallel
-        return _settings.merged(implied, self._settings.items())
-
-    def _parse(self, settings: dict[str, Any]) -> _native.Params:
-        params = _native.xgboost_params(_settings.by_position(settings, self._names))
-        self._voice.verbosity = params["verbosity"]
-        self._voice.warn(params.warnings)
-        return params
-
-    @translated
-    def set_param(self, params: Any, value: Any = None) -> None:
-        """Sets parameters from a dict, a list of pairs, or one name and its `value`."""
-        changes = _settings.as_dict({params: value} if isinstance(params, str) else params)
-        fit = self._fit
-        if fit is not None and not fit.is_empty and changes.keys() <= _LIVE_PARAMETERS:
-            self._voice.warn(fit.trainer.update_params(changes))
-        elif fit is not None and fit.is_update and "process_type" not in changes:
-            raise XGBoostError(f"{', '.join(changes)} cannot change during process_type=update")
-        else:
-            self.reset()
-        if self._model is not None and (wanted := changes.get("objective")) is not None:
-            held = dict(self._model.objective_parameters())["objective"]
-            # `reg:linear` and a custom objective are both saved as the default.
-            is_same = wanted == held or wanted in ("reg:linear", "custom")
-            self._objective_to_come = None if is_same else wanted
-        self._settings = _settings.merged(self._settings, changes.items())
-
-    @translated
-    def save_config(self) -> str:
-        """The parameters as JSON, for `load_config`."""
-        model, settings = self._existing(), self._all_settings()
-        return _settings.config_text(settings, self._parse(settings), model)
-
-    def load_config(self, config: str) -> None:
-        """Takes the parameters that `save_config` gave, here or in XGBoost."""
-        self.set_param(_settings.from_config(config))
-
-    # Training.
-
-    @translated
-    def _training(self, dtrain: DMatrix, fits_intercept: bool) -> Fit:
-        """The fit on this matrix, begun afresh if the matrix is new or has changed."""
-        fit = self._fit
-        if fit is not None and fit.continues(dtrain, fits_intercept):
-            return fit
-        if fit is not None and fit.is_update:
-            raise XGBoostError("the data cannot change during process_type=update")
-        self._meet(dtrain)
-        if self._names not in (None, dtrain.feature_names):
-            raise ValueError("feature_names mismatch: train on the columns in the model's order")
-        init = None
-        if self.num_boosted_rounds() > 0:
-            init = fit.trainer.model() if fit else self._current().native()
-        settings = {**dtrain._defaults(), **self._all_settings()}
-        if not fits_intercept:
-            settings.setdefault("base_score", 0.5)
-            if dtrain.num_row() and "label" not in dtrain._contents.fields and init is None:
-                settings.setdefault("objective", "custom")
-        if dtrain.num_row() == 0:
-            is_default = settings.get("objective", "reg:squarederror") == "reg:squarederror"
-            settings = {"base_score": 0 if is_default else 0.5, **settings, "eta": 0}
-            settings.pop("learning_rate", None)
-        params = self._parse(settings)
-        self._fit = Fit(params, dtrain, init, self._voice, fits_intercept, self._num_folds)
-        self._model = self._objective_to_come = None
-        return self._fit
-
-    def _margins_in_training(self, data: DMatrix) -> Array | None:
-        fit = self._fit
-        return fit.margins() if fit and fit.trains_on(data) and not fit.is_empty else None
-
-    @translated
-    def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
-        """Boosts one round, on the gradients and hessians from `fobj(margins, dtrain)` if given."""
-        fit = self._training(dtrain, fits_intercept=fobj is None)
-        gradients = None if fobj is None else fit.gradients(fobj)
-        self._voice.warn(fit.trainer.step(gradients)[1])
-
-    def boost(
+    def _predict(
         self,
-        dtrain: DMatrix,
-        iteration: int,
-        grad: Any = None,
-        hess: Any = None,
-        fobj: CustomObjective | None = None,
-    ) -> None:
-        """Boosts one round on the given gradients and hessians, or on those from `fobj`."""
-        if (fobj is None) == (grad is None or hess is None):
-            raise ValueError("give either grad and hess, or fobj")
-        self.update(dtrain, iteration, fobj or (lambda *_: (grad, hess)))
-
-    @translated
-    def _evaluate(
-        self, evals: Evals, metric: CustomMetric | None, output_margin: bool
-    ) -> list[Score]:
-        scores = []
-        for data, name in evals:
-            if not isinstance(name, str):
-                raise TypeError(f"each of evals must be a DMatrix and a name, not a {type(name)}")
-            self._meet(data)
-            # A booster that is not training scores through a trainer that takes no step.
-            scorer = self if self._fit else self.copy()
-            fit = scorer._fit or scorer._training(data, fits_intercept=False)
-            as_class = metric is not None and scorer._settings.get("objective") == "multi:softmax"
-            scores += fit.evaluate(data, name, metric, output_margin, as_class)
-        return scores
-
-    def eval_set(
-        self,
-        evals: Evals,
-        iteration: int = 0,
-        feval: CustomMetric | None = None,
-        output_margin: bool = True,
-    ) -> str:
-        """A line with the metrics, and those of `feval`, on each named matrix."""
-        scores = self._evaluate(evals, feval, output_margin)
-        return f"[{iteration}]" + "".join(f"\t{data}-{name}:{x!r}" for data, name, x, *_ in scores)
-
-    def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
-        """A line with the metrics on one matrix."""
-        return self.eval_set([(data, name)], iteration)
-
-    @translated
-    def _restore_best(self, rounds: int) -> None:
-        """Makes the first rounds predict as they did when scored, which DART's later ones undo."""
-        if self._fit is not None:
-            self._fit.trainer.restore_best(rounds)
-
-    @translated
-    def reset(self) -> Booster:
-        """Frees the training data, and returns the booster."""
-        if self._fit is None and self._model is None:
-            return self
-        self._model, self._fit, self._first = self._existing(), None, None
-        return self
-
-    # The model.
-
-    def num_boosted_rounds(self) -> int:
-        """The number of rounds."""
-        if self._fit is not None:
-            return self._fit.trainer.num_iterations()
-        return self._model.shape[0] if self._model else 0
-
-    def num_features(self) -> int:
-        """The number of features."""
-        return self._fit.width if self._fit else self._current().shape[3]
-
-    @translated
-    def __getitem__(self, val: int | slice | EllipsisType) -> Booster:
-        """A booster with only some rounds. It keeps no best iteration."""
-        rounds = range(self.num_boosted_rounds())
-        if isinstance(val, slice) and (val.stop or 0) > len(rounds):
-            raise IndexError(f"the model has only {len(rounds)} rounds")
-        if not isinstance(val, slice | int | np.integer) and val is not Ellipsis:
-            raise TypeError(f"a booster's index must be an integer or a slice, not {val!r}")
-        if isinstance(val, int | np.integer) and not -len(rounds) <= val < len(rounds):
-            raise IndexError(f"the model has only {len(rounds)} rounds")
-        chosen = rounds if val is Ellipsis else rounds[val]
-        part = self.copy()
-        part._model = self._current().select([chosen] if isinstance(chosen, int) else list(chosen))
-        part.set_attr(best_iteration=None, best_score=None)
-        return part
-
-    def __iter__(self) -> Iterator[Booster]:
-        return (self[number] for number in range(self.num_boosted_rounds()))
-
-    def copy(self) -> Booster:
-        """A booster that can change without changing this one."""
-        return Booster(model_file=self)
-
-    __copy__ = copy
-
-    def attr(self, key: str) -> str | None:
-        """One of the texts that are saved with the model."""
-        return self._attributes.get(key)
-
-    def attributes(self) -> dict[str, str]:
-        """All the texts that are saved with the model."""
-        return dict(self._attributes)
-
-    def set_attr(self, **kwargs: Any) -> None:
-        """Sets texts to save with the model. None removes one."""
-        for key, value in kwargs.items():
-            if value is None:
-                self._attributes.pop(key, None)
-            else:
-                self._attributes[key] = str(value)
-
-    def _from_early_stopping(self, key: str) -> str:
-        if key not in self._attributes:
-            raise AttributeError(f"`{key}` is only defined when early stopping is used.")
-        return self._attributes[key]
-
-    @property
-    def best_iteration(self) -> int:
-        """The best round that early stopping saw, counting from 0."""
-        return int(self._from_early_stopping("best_iteration"))
-
-    @best_iteration.setter
-    def best_iteration(self, iteration: int) -> None:
-        self.set_attr(best_iteration=iteration)
-
-    @property
-    def best_score(self) -> float:
-        """The score of that round."""
-        return float(self._from_early_stopping("best_score"))
-
-    @best_score.setter
-    def best_score(self, score: float) -> None:
-        self.set_attr(best_score=score)
-
-    @property
-    def feature_names(self) -> list[str] | None:
-        """The features' names."""
-        return self._names and list(self._names)
-
-    @feature_names.setter
-    def feature_names(self, names: list[str] | None) -> None:
-        model = self.reset()._model
-        self._names = checked_names(names, model.shape[3] if model else None)
-        self._model = model and model.renamed(self._names)
-
-    @property
-    def feature_types(self) -> list[str] | None:
-        """The features' types, as in `DMatrix`."""
-        return self._types and list(self._types)
-
-    @feature_types.setter
-    def feature_types(self, types: list[str] | None) -> None:
-        model = self._existing()
-        self._types = checked_types(types, model.shape[3] if model else len(types or ()))
-
-    # Files.
-
-    @translated
-    def save_raw(self, raw_format: str = "ubj") -> bytearray:
-        """The model in XGBoost's "ubj" or "json" format."""
-        if raw_format not in ("ubj", "json"):
-            raise XGBoostError(f"raw_format must be ubj or json, not {raw_format!r}")
-        types = self._types or []
-        return bytearray(self._current().to_bytes(raw_format == "json", self._attributes, types))
-
-    @translated
-    def save_model(self, fname: str | os.PathLike[str]) -> None:
-        """Saves the model as JSON if the name ends in `.json`, and otherwise as UBJSON."""
-        path = os.path.expanduser(fname)
-        raw_format = "json" if path.lower().endswith(".json") else "ubj"
-        _native.write_file(path, bytes(self.save_raw(raw_format)))
-
-    @translated
-    def load_model(self, fname: str | os.PathLike[str] | bytearray | bytes) -> None:
-        """Replaces the model by one in a file or buffer from XGBoost, LightGBM or leafwise."""
-        if isinstance(fname, bytes | bytearray):
-            loaded = _native.Model.from_bytes(bytes(fname))
-        elif _input.is_path(fname):
-            loaded = _native.Model.load(os.path.expanduser(fname))
+        tables: Iterable[Any],
+        kind: str,
+        iteration_range: tuple[int, int],
+        base_margin: Array | None,
+        strict_shape: bool,
+    ) -> Array:
+        rounds = self.num_boosted_rounds()
+        begin, end = int(iteration_range[0]), int(iteration_range[1]) or rounds
+        if not 0 <= begin <= end <= rounds:
+            raise XGBoostError(
+                f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
+            )
+        model, first = self._model_for((begin, end))
+        _, outputs, parallel, features = model.shape
+        if kind == "leaf" and model.is_linear:
+            raise XGBoostError("a gblinear model has no leaves")
+        parts, row, span = [], 0, (begin - first, end - first)
+        for table in tables:
+            margins = None
+            if base_margin is not None:
+                margins = base_margin[row : (row := row + table.shape[0])].astype(float).ravel("F")
+            parts.append(model.predict(table, kind, span, margins, self._threads()))
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if kind == "value" and model.predicts_class:
+            values, outputs = values.argmax(axis=1).astype(np.float32), 1
+        if kind == "leaf":
+            shape = [end - begin, outputs, parallel] if strict_shape else [values.shape[1]]
         else:
-            raise TypeError(f"cannot load a model from a {type(fname).__name__}")
-        model = _native.XgboostModel(loaded)
-        self._model, self._fit, self._names = model, None, model.feature_names()
-        self._objective_to_come = None
-        self._attributes, types = model.annotations()
-        self._types = types or None
-        for name in ("objective", "num_class", "num_parallel_tree"):
-            self._settings.pop(name, None)
+            sides = {"value": 0, "margin": 0, "interactions": 2}.get(kind, 1)
+            shape = [outputs, *[features + 1] * sides]
+        is_dropped = shape[0] == 1 and not strict_shape
+        return values.reshape(len(values), *shape[is_dropped:])
 
     @translated
-    def __getstate__(self) -> dict[str, Any]:
-        model = self._existing()
-        return {
-            "version": _PICKLE_VERSION,
-            "model": model and model.native().to_text((0, 0), "split"),
-            "settings": self._settings,
-            "attributes": self._attributes,
-            "names": self._names,
-            "types": self._types,
-            "own": {name: value for name, value in vars(self).items() if name[0] != "_"},
+    def predict(
+        self,
+        data: DMatrix,
+        output_margin: bool = False,
+        *,
+        pred_leaf: bool = False,
+        pred_contribs: bool = False,
+        approx_contribs: bool = False,
+        pred_interactions: bool = False,
+        validate_features: bool = True,
+        training: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+        strict_shape: bool = False,
+    ) -> Array:
+        """Predicts in single precision, with the rounds in `iteration_range` (default: all).
+
+        `output_margin` skips the link. `pred_leaf` gives each tree's node id, `pred_contribs`
+        SHAP values with the bias last (or Saabas's with `approx_contribs`), and
+        `pred_interactions` SHAP interaction values. `strict_shape` keeps axes of length 1.
+        Without `validate_features`, columns are matched by position whatever their names.
+        With `training`, the training matrix's margins lack the trees that DART drops next.
+        """
+        if not isinstance(data, DMatrix):
+            raise TypeError(
+                f"predict takes a DMatrix, not a {type(data).__name__}; or use inplace_predict"
+            )
+        flags = {
+            "leaf": pred_leaf,
+            "contributions": pred_contribs,
+            "interactions": pred_interactions,
         }
+        kinds = [kind for kind, flag in flags.items() if flag]
+        if len(kinds) > 1:
+            raise ValueError("choose one of pred_leaf, pred_contribs and pred_interactions")
+        if approx_contribs and pred_interactions:
+            raise ValueError("interaction values are always exact: leave approx_contribs out")
+        kind = kinds[0] if kinds else "margin" if output_margin else "value"
+        kind = "approximate" if approx_contribs and pred_contribs else kind
+        if validate_features:
+            self._check_names(data.feature_names)
+        is_plain = kind == "margin" and not any(iteration_range) and not strict_shape
+        if training and is_plain and self._fit and self._fit.trains_on(data) and data.num_row():
+            return self._fit.margins()
+        tables = data._tables(validate_features, self.num_features())
+        margins = data._contents.fields.get("base_margin")
+        return self._predict(tables, kind, iteration_range, margins, strict_shape)
 
     @translated
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > _PICKLE_VERSION:
-            raise XGBoostError("this booster was pickled by a later release; upgrade leafwise")
-        self._clear()
-        if state["model"] is not None:
-            self.load_model(state["model"].encode())
-        self._settings, self._attributes = state["settings"], state["attributes"]
-        self._names, self._types = state["names"], state["types"]
-        vars(self).update(state["own"])
+    def inplace_predict(
+        self,
+        data: Any,
+        iteration_range: tuple[int, int] = (0, 0),
+        predict_type: str = "value",
+        missing: float | None = math.nan,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        strict_shape: bool = False,
+    ) -> Array:
+        """Predicts a "value" or a "margin" straight from an array, frame or sparse matrix."""
+        if predict_type not in ("value", "margin"):
+            raise ValueError(f"predict_type must be value or margin, not {predict_type!r}")
+        table = table_of(data, self._threads())
+        names = table.names
+        if names is not None and validate_features:
+            self._check_names(names)
+        if (missing is not None and not math.isnan(missing)) or (names and not validate_features):
+            # A stream has been read by now, so a frame goes on as its table.
+            matrix = DMatrix(table if names else data, missing=missing)
+            (table,) = matrix._tables(validate_features, 0)
+        elif _input.is_sparse(data):
+            table = _native.with_absent_missing(table, None)
+        if base_margin is not None:
+            base_margin = _fields.as_floats("base_margin", base_margin, table.shape[0])
+            if len(base_margin) != table.shape[0]:
+                raise XGBoostError("base_margin must have a value for each row and output")
+        return self._predict([table], predict_type, iteration_range, base_margin, strict_shape)
+
+    def _features(self, fmap: FeatureMap) -> list[tuple[str, str]]:
+        """Each feature's name and type: those in a feature map, or else the model's own."""
+        count = self._require_model().shape[3]
+        if os.fspath(fmap):
+            return _read_feature_map(fmap, count)
+        names = self._names or [f"f{feature}" for feature in range(count)]
+        return list(zip(names, self._types or ["q"] * count, strict=False))
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The labels of the categorical features."""
+        model = self._require_model().native()
+        return Categories(self._names, list(map(model.labels_of, range(model.num_features()))))
+
+    @translated
+    def get_score(self, fmap: FeatureMap = "", importance_type: str = "weight") -> dict[str, Any]:
+        """The importance of each feature that is split on, by name.
+
+        "weight" counts its splits. "gain" and "cover" are the mean gain and hessian sum of those
+        splits, and "total_gain" and "total_cover" their sums. For gblinear, "weight" is the
+        coefficient.
+        """
+        model, features = self._require_model(), self._features(fmap)
+        if not model.is_linear:
+            return {features[feature][0]: score for feature, score in model.scores(importance_type)}
+        if importance_type != "weight":
+            raise XGBoostError("gblinear has only the importance_type weight")
+        weights = model.weights().reshape(-1, model.shape[1])[:-1].tolist()
+        pairs = zip(features, weights, strict=False)
+        return {name: row[0] if len(row) == 1 else row for (name, _), row in pairs}
+
+    def get_fscore(self, fmap: FeatureMap = "") -> dict[str, Any]:
+        """The number of splits on each feature."""
+        return self.get_score(fmap)
+
+    @translated
+    def _dump(
+        self,
+        fmap: FeatureMap,
+        with_stats: bool,
+        dump_format: str,
+        tree: int | None = None,
+        colors: tuple[str | None, str | None] = (None, None),
+        attributes: tuple[Attributes, Attributes, Attributes] = ({"rankdir": "TB"}, None, None),
+    ) -> list[str]:
+        if tree is not None and tree < 0:
+            raise XGBoostError(f"tree {tree} is out of range: trees are numbered from 0")
+        pairs = [
+            [(name, str(value)) for name, value in (each or {}).items()] for each in attributes
+        ]
+        style = ([colors[0] or "#0000FF", colors[1] or "#FF0000"], pairs)
+        request = (dump_format, bool(with_stats), tree)
+        return self._require_model().dump(self._features(fmap), request, style)
+
+    def get_dump(
+        self, fmap: FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> list[str]:
+        """Each tree as "text", "json" or "dot", with gains and covers if `with_stats` is set.
+
+        `fmap` is a file with a line for each feature: its number, name and type, between tabs.
+        """
+        return self._dump(fmap, with_stats, dump_format)
+
+    @translated
+    def dump_model(
+        self, fout: Any, fmap: FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> None:
+        """Writes `get_dump` to a path or an open text file. A dump cannot be loaded."""
+        trees = self.get_dump(fmap, with_stats, dump_format)
+        if dump_format == "json":
+            text = "[\n" + ",\n".join(trees) + "\n]"
+        else:
+            text = "".join(f"booster[{number}]:\n{tree}" for number, tree in enumerate(trees))
+        if _input.is_path(fout):
+            _native.write_file(os.path.expanduser(fout), text.encode())
+        else:
+            fout.write(text)
+
+    @translated
+    def trees_to_dataframe(self, fmap: FeatureMap = "") -> Any:
+        """A pandas frame with a row for each node. A leaf's value stands under `Gain`."""
+        import pandas as pd
+
+        rows, nodes = [], self._require_model().nodes(self._features(fmap))
+        for tree, node, split, threshold, codes, gain, cover in nodes:
+            name, branches = split or ("Leaf", [])
+            ids = [f"{tree}-{child}" for child in branches] if split else [math.nan] * 3
+            test = [name, math.nan if threshold is None else threshold]
+            categories = None if codes is None else list(map(str, codes))
+            rows.append([tree, node, f"{tree}-{node}", *test, *ids, gain, cover, categories])
+        columns = "Tree Node ID Feature Split Yes No Missing Gain Cover Category"
+        return pd.DataFrame(rows, columns=columns.split())
+
+    @translated
+    def get_split_value_histogram(
+        self, feature: str, fmap: FeatureMap = "", bins: int | None = None, as_pandas: bool = True
+    ) -> Any:
+        """The right edge and the count of each occupied bin of a feature's thresholds."""
+        values = []
+        for column, (name, kind) in enumerate(self._features(fmap)):
+            if name == feature and kind == "c":
+                raise ValueError(f"{feature!r} is categorical, so its splits have no thresholds")
+            if name == feature:
+                values = list(self._require_model().native().split_values(column, (0, 0)))
+        return split_value_table(values, bins, as_pandas)
+
+
+def _read_feature_map(path: FeatureMap, count: int) -> list[tuple[str, str]]:
+    features = [(f"f{feature}", "q") for feature in range(count)]
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no feature map at {os.fspath(path)}")
+    with open(path, encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            words = line.strip().split("\t" if "\t" in line else None)
+            if not any(words):
+                continue
+            if len(words) != 3 or not words[0].isdecimal():
+                raise ValueError(f"line {number} of {path} is not a number, a name and a type")
+            if int(words[0]) < count:
+                features[int(words[0])] = (words[1], words[2])
+    return features

@@ -50,13 +50,13 @@ def row_weights(fields: Fields, rows: int) -> Array | None:
     """Each row's weight, which in ranking is its query's."""
     if weighs_queries(fields, rows):
         return np.repeat(fields["weight"], fields["group"])
-    return fields["weight"].ravel() if "weight" in fields else None
+    return fields.get("weight")
 
 
 def for_core(fields: Fields, rows: int) -> list[tuple[str, Array, int]]:
     """Each field's name in the core, its values column after column, and its columns."""
-    if weighs_queries(fields, rows):
-        fields = {**fields, "weight": row_weights(fields, rows)}
+    if (weights := row_weights(fields, rows)) is not None:
+        fields = {**fields, "weight": weights}
     names = {name: FLOAT_FIELDS.get(name, name) for name in fields}
     return [(ours, *_input.as_field(ours, fields[name])) for name, ours in names.items()]
 

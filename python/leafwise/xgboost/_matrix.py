@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -82,7 +82,7 @@ class DMatrix:
             raise XGBoostError("data_split_mode must be 0: columns cannot be split among workers")
         self.missing = math.nan if missing is None else float(missing)
         self.nthread = get_config()["nthread"] if nthread is None else nthread
-        self._adopt(self._read(data))
+        self._set_contents(self._read(data))
         warn_of_order(data, label=label, weight=weight, base_margin=base_margin, qid=qid)
         self.set_info(
             label=label,
@@ -107,7 +107,7 @@ class DMatrix:
         features = Features.of(table, _input.is_sparse(data), self.missing, self.nthread)
         return Contents(features, table.names, types_of(data, features))
 
-    def _adopt(self, contents: Contents) -> None:
+    def _set_contents(self, contents: Contents) -> None:
         self._contents = contents
         # Changes with every field, so that a fit notices.
         self._version = 0
@@ -118,9 +118,13 @@ class DMatrix:
 
     # What a booster asks of a matrix.
 
+    def _parts(self) -> Iterable[Features]:
+        """The rows, in one batch or several."""
+        return [self._contents.features]
+
     def _tables(self, by_name: bool, width: int) -> Iterator[_native.Table]:
-        """The rows, in one table or several."""
-        yield self._contents.features.table(self.feature_names if by_name else None, width)
+        names = self.feature_names if by_name else None
+        return (part.table(names, width) for part in self._parts())
 
     def _core_fields(self) -> list[tuple[str, Array, int]]:
         return _fields.for_core(self._contents.fields, self.num_row())
@@ -164,7 +168,7 @@ class DMatrix:
             binned[1].set_field(*field)
         return binned[1]
 
-    def _defaults(self) -> dict[str, Any]:
+    def _implied_params(self) -> dict[str, Any]:
         """Training parameters that the matrix implies."""
         return {"feature_weights": self._contents.feature_weights}
 
@@ -315,7 +319,7 @@ class DMatrix:
 
     def num_nonmissing(self) -> int:
         """The number of values that are not missing."""
-        return int(np.count_nonzero(~np.isnan(self._features().values)))
+        return sum(int(np.count_nonzero(~np.isnan(part.values))) for part in self._parts())
 
     def data_split_mode(self) -> int:
         """Always 0: by row."""
@@ -339,7 +343,7 @@ class DMatrix:
 
         A numerical feature has the edges of its bins, and a categorical one its codes.
         """
-        params = _native.xgboost_params(self._defaults())
+        params = _native.xgboost_params(self._implied_params())
         data = self if self.num_row() else self._blank_row()
         dataset = self._binned[1] if self._binned else data._dataset(params, None, self.num_col())
         starts, cuts = _native.quantile_cuts(dataset)
@@ -360,7 +364,7 @@ class DMatrix:
         """A matrix of these columns with other rows."""
         other = DMatrix.__new__(DMatrix)
         other.missing, other.nthread = self.missing, self.nthread
-        other._adopt(replace(self._contents, features=features, fields=fields))
+        other._set_contents(replace(self._contents, features=features, fields=fields))
         return other
 
     def _blank_row(self) -> DMatrix:
@@ -427,12 +431,12 @@ class QuantileDMatrix(DMatrix):
     @property
     def ref(self) -> weakref.ref[DMatrix] | None:
         """A weak reference to the matrix that was given as `ref`."""
-        return self._ref and weakref.ref(self._ref)
+        return None if self._ref is None else weakref.ref(self._ref)
 
     def _cuts(self, params: _native.Params, width: int) -> _native.Dataset | None:
         if self._ref is None:
             return super()._cuts(params, width)
         return self._ref._dataset(params, None, width)
 
-    def _defaults(self) -> dict[str, Any]:
-        return {**super()._defaults(), "max_bin": self.max_bin}
+    def _implied_params(self) -> dict[str, Any]:
+        return {**super()._implied_params(), "max_bin": self.max_bin}

@@ -32,9 +32,6 @@ class TrainingCallback:
 
     EvalsLog: TypeAlias = _Log
 
-    def __init__(self) -> None:
-        pass
-
     def before_training(self, model: Any) -> Any:
         """Returns the model to train."""
         return model
@@ -72,7 +69,7 @@ class CallbackContainer:
         self.history: _Log = {}
         self._output_margin = output_margin
 
-    def _pass_along(self, stage: str, model: Any) -> Any:
+    def _call_each(self, stage: str, model: Any) -> Any:
         for callback in self.callbacks:
             returned = getattr(callback, stage)(model=model)
             if not isinstance(returned, type(model)):
@@ -82,11 +79,11 @@ class CallbackContainer:
 
     def before_training(self, model: Any) -> Any:
         """Lets each callback replace the model."""
-        return self._pass_along("before_training", model)
+        return self._call_each("before_training", model)
 
     def after_training(self, model: Any) -> Any:
         """Lets each callback replace the model."""
-        return self._pass_along("after_training", model)
+        return self._call_each("after_training", model)
 
     def before_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
         """Whether a callback ends training before this round."""

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from .. import _native
 from .._rounds import run_rounds
 from .._types import Array, Score
-from ._booster import Booster, CustomMetric, CustomObjective
+from ._booster import Booster
 from ._errors import translated
 from ._fit import Fit
+from ._learner import CustomMetric, CustomObjective
 from ._matrix import DMatrix
 from ._settings import as_dict
 from .callback import CallbackContainer, EarlyStopping, EvaluationMonitor, TrainingCallback
@@ -54,7 +55,7 @@ def train(
     booster.set_attr(best_iteration=None, best_score=None)
     if booster._settings.get("process_type") == "update":
         # This takes the trees out of the model, so that callbacks count rounds from 0.
-        booster._training(dtrain, obj is None)
+        booster._fit_on(dtrain, obj is None)
     chosen = _with_built_in(callbacks, verbose_eval, False, early_stopping_rounds, maximize)
     container = CallbackContainer(chosen, *_metric(custom_metric, feval, obj))
     try:
@@ -106,7 +107,7 @@ def _run(
         if container.before_iteration(model, epoch, dtrain, evals):
             return True
         # A callback that changes the data or certain parameters makes a booster start a new fit.
-        if fits != (current := [bst._training(data, obj is None) for bst, data, _ in folds]):
+        if fits != (current := [bst._fit_on(data, obj is None) for bst, data, _ in folds]):
             fits[:] = current
             session.set_trainers([fit.trainer for fit in fits])
         return False

@@ -20,7 +20,11 @@ _CLASSES = "leafwise_classes"
 def _classes_of(booster: Booster) -> Array:
     """The labels that were saved with a model, or else XGBoost's own: 0, 1, 2 and so on."""
     saved = booster.attr(_CLASSES)
-    return np.array(json.loads(saved)) if saved else np.arange(max(booster._current().shape[1], 2))
+    return (
+        np.array(json.loads(saved))
+        if saved
+        else np.arange(max(booster._require_model().shape[1], 2))
+    )
 
 
 class XGBClassifier(ClassifierMixin, XGBModel):
@@ -41,13 +45,12 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _study(self, y: Any, earlier: Any) -> None:
+    def _find_classes(self, y: Any, earlier: Any) -> None:
         targets = _inputs.as_targets(y, self)
         classes = _labels.find_classes(targets)
         # The new rows may lack a class, which must not renumber the others.
         if earlier is not None:
-            source = earlier.get_booster() if isinstance(earlier, XGBModel) else earlier
-            booster = Booster(model_file=source)
+            booster = Booster(model_file=earlier)
             classes = _classes_of(booster) if booster.num_boosted_rounds() else classes
         self._set_classes(classes, is_multilabel=targets.ndim == 2)
 
@@ -69,13 +72,13 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             params["num_class"] = max(self.n_classes_, 2)
         return params
 
-    def _annotate(self, booster: Booster) -> None:
+    def _store_classes(self, booster: Booster) -> None:
         labels = json.dumps(self.classes_.tolist(), default=str)
         if labels != json.dumps(list(range(max(len(self.classes_), 2)))):
             booster.set_attr(**{_CLASSES: labels})
 
-    def _restore(self) -> None:
-        outputs = self.get_booster()._current().shape[1]
+    def _load_classes(self) -> None:
+        outputs = self.get_booster()._require_model().shape[1]
         is_multilabel = outputs > 1 and not self.objective.startswith("multi:")
         self._set_classes(_classes_of(self.get_booster()), is_multilabel)
 
@@ -92,7 +95,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         request = (validate_features, base_margin, iteration_range)
         if output_margin:
             return self._predict(X, "margin", *request)
-        if self.get_booster()._current().shape[1] > 1 and not self._is_multilabel:
+        if self.get_booster()._require_model().shape[1] > 1 and not self._is_multilabel:
             codes = self._predict(X, "margin", *request).argmax(axis=1)
         else:
             codes = self.predict_proba(X, *request) > 0.5
@@ -110,13 +113,13 @@ class XGBClassifier(ClassifierMixin, XGBModel):
     ) -> Array:
         """Each row's probability of each class in `classes_`."""
         request = (validate_features, base_margin, iteration_range)
-        if self.get_booster()._current().predicts_class:
+        if self.get_booster()._require_model().predicts_class:
             from scipy.special import softmax
 
             values = np.asarray(softmax(self._predict(X, "margin", *request), axis=1))
         else:
             values = self._predict(X, "value", *request)
-        objective = self.get_booster()._current().objective_parameters()[0][1]
+        objective = self.get_booster()._require_model().objective_parameters()[0][1]
         return _labels.probabilities(objective, values)[:, : len(self.classes_)]
 
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ..._types import Array
 from ...sklearn import _inputs
-from ...sklearn._base import NotFittedError
-from .._booster import Booster, CustomMetric
+from ...sklearn._base import NotFittedError, named_arguments
+from ...sklearn._evaluation import as_list
+from .._booster import Booster
 from .._features import warn_of_order
+from .._learner import CustomMetric
 from .._matrix import DMatrix
 from ..training import train
 from ._parameters import Parameters
@@ -23,6 +26,14 @@ if TYPE_CHECKING:
 
 EvalSet = Sequence[tuple[Any, Any]] | None
 Range = tuple[int, int] | None
+
+# The arguments of `fit` that describe the training rows, and their counterparts for `eval_set`.
+_EVAL_LISTS = {
+    "sample_weight": "sample_weight_eval_set",
+    "base_margin": "base_margin_eval_set",
+    "group": "eval_group",
+    "qid": "eval_qid",
+}
 
 
 class XGBModel(Parameters):
@@ -41,9 +52,7 @@ class XGBModel(Parameters):
 
     def get_booster(self) -> Booster:
         """The fitted booster."""
-        booster: Any = self._fitted_booster()
-        assert isinstance(booster, Booster)
-        return booster
+        return cast(Booster, self._fitted_booster())
 
     def set_params(self, **params: Any) -> Self:
         """Sets parameters, on the fitted booster too, and returns the estimator."""
@@ -64,19 +73,15 @@ class XGBModel(Parameters):
     def _training_params(self) -> dict[str, Any]:
         return self.get_xgb_params()
 
-    def _eval_metrics(self) -> list[Any]:
-        metrics = self.eval_metric or []
-        return [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
-
     def _booster_params(self) -> dict[str, Any]:
         """The parameters less the user's functions, which `train` takes as arguments."""
         params = self._training_params()
-        params["eval_metric"] = [each for each in self._eval_metrics() if not callable(each)]
+        params["eval_metric"] = [each for each in as_list(self.eval_metric) if not callable(each)]
         return {**params, "objective": None} if callable(params["objective"]) else params
 
     def _custom_metric(self) -> CustomMetric | None:
         """The functions among `eval_metric`, as one that `train` can call."""
-        functions = [each for each in self._eval_metrics() if callable(each)]
+        functions = [each for each in as_list(self.eval_metric) if callable(each)]
 
         def metric(predictions: Array, data: DMatrix) -> list[tuple[str, float]]:
             return [(_name_of(each), self._apply(each, predictions, data)) for each in functions]
@@ -89,10 +94,10 @@ class XGBModel(Parameters):
         keywords = {"sample_weight": weights} if len(weights) else {}
         return function(data.get_label(), predictions, **keywords)
 
-    def _matrix(self, X: Any, y: Any, weight: Any, **fields: Any) -> DMatrix:
-        warn_of_order(X, y=y, sample_weight=weight)
+    def _matrix(self, X: Any, y: Any, sample_weight: Any, **fields: Any) -> DMatrix:
+        warn_of_order(X, y=y, sample_weight=sample_weight)
         X, labels = _inputs.as_features(X, self), self._labels(y)
-        weights = _inputs.as_weights(weight, len(labels))
+        weights = _inputs.as_weights(sample_weight, len(labels))
         is_by_query = any(fields.get(name) is not None for name in ("group", "qid"))
         _inputs.check_lengths(X, y=labels, sample_weight=None if is_by_query else weights)
         return self._unlabelled(X, label=labels, weight=weights, **fields)
@@ -102,46 +107,42 @@ class XGBModel(Parameters):
         return DMatrix(X, **fields)
 
     def _evals(
-        self, dtrain: DMatrix, own: dict[str, Any], eval_set: EvalSet, lists: dict[str, Any]
-    ) -> list[tuple[DMatrix, str]]:
-        """A matrix for each of `eval_set`. `own` are the arguments that made the training one."""
-        evals = []
+        self, dtrain: DMatrix, training: dict[str, Any], arguments: dict[str, Any]
+    ) -> Iterator[tuple[DMatrix, str]]:
+        """A matrix for each of `eval_set`. One that has the `training` rows is `dtrain` itself."""
+        eval_set = arguments["eval_set"] or ()
+        lists = {name: arguments.get(each) for name, each in _EVAL_LISTS.items()}
         for name, values in lists.items():
-            if values is not None and len(values) != len(eval_set or ()):
+            if values is not None and len(values) != len(eval_set):
                 raise ValueError(f"there must be one {name} for each of eval_set")
-        for number, (X, y) in enumerate(eval_set or ()):
-            fields = {name: each and each[number] for name, each in lists.items()}
-            fields.update(X=X, y=y)
-            is_own = all(fields[name] is own[name] for name in own)
-            evals.append((dtrain if is_own else self._matrix(**fields), f"validation_{number}"))
-        return evals
+        for number, (X, y) in enumerate(eval_set):
+            rows = {"X": X, "y": y} | {name: each and each[number] for name, each in lists.items()}
+            is_training = all(rows[name] is training[name] for name in rows)
+            yield dtrain if is_training else self._matrix(**rows), f"validation_{number}"
 
-    def _fit(
-        self, own: dict[str, Any], eval_set: EvalSet, lists: dict[str, Any], **options: Any
-    ) -> Self:
-        """Trains on `own`, the arguments of `_matrix`. `lists` hold those for `eval_set`."""
-        dtrain = self._matrix(**own)
-        feature_weights = options.pop("feature_weights")
-        dtrain.set_info(
-            feature_weights=self.feature_weights if feature_weights is None else feature_weights
-        )
-        if callable(self.objective):
-            options["obj"] = lambda margins, data: self._apply(self.objective, margins, data)
-        if isinstance(options["xgb_model"], XGBModel):
-            options["xgb_model"] = options["xgb_model"].get_booster()
+    def _fit(self, xgb_model: Any, feature_weights: Any, verbose: Any, **arguments: Any) -> Self:
+        """Takes the arguments of any estimator's `fit`."""
+        if isinstance(xgb_model, XGBModel):
+            xgb_model = xgb_model.get_booster()
+        self._find_classes(arguments["y"], xgb_model)
+        training = {name: arguments.get(name) for name in ("X", "y", *_EVAL_LISTS)}
+        weights = self.feature_weights if feature_weights is None else feature_weights
+        dtrain = self._matrix(**training, feature_weights=weights)
         results: dict[str, Any] = {}
         self._Booster = train(
             self._booster_params(),
             dtrain,
             self.get_num_boosting_rounds(),
-            evals=self._evals(dtrain, own, eval_set, lists),
+            evals=self._evals(dtrain, training, arguments),
+            obj=partial(self._apply, self.objective) if callable(self.objective) else None,
             early_stopping_rounds=self.early_stopping_rounds,
             evals_result=results,
+            verbose_eval=verbose,
+            xgb_model=xgb_model,
             callbacks=self.callbacks,
             custom_metric=self._custom_metric(),
-            **options,
         )
-        self._annotate(self._Booster)
+        self._store_classes(self._Booster)
         self.__dict__.pop("evals_result_", None)
         if results:
             self.evals_result_ = results
@@ -165,17 +166,9 @@ class XGBModel(Parameters):
 
         Each `(X, y)` of `eval_set` is scored every round, and printed every `verbose` rounds.
         """
-        self._study(y, xgb_model)
-        return self._fit(
-            {"X": X, "y": y, "weight": sample_weight, "base_margin": base_margin},
-            eval_set,
-            {"weight": sample_weight_eval_set, "base_margin": base_margin_eval_set},
-            verbose_eval=verbose,
-            xgb_model=xgb_model,
-            feature_weights=feature_weights,
-        )
+        return self._fit(**named_arguments(locals()))
 
-    def _study(self, y: Any, earlier: Any) -> None:
+    def _find_classes(self, y: Any, earlier: Any) -> None:
         """Learns what `_labels` needs from the training targets and any model to continue."""
 
     def _range(self, iteration_range: Range) -> tuple[int, int]:
@@ -220,10 +213,10 @@ class XGBModel(Parameters):
             raise NotFittedError("there are no scores, as fit was given no eval_set")
         return self.evals_result_
 
-    def _annotate(self, booster: Booster) -> None:
-        """Stores with a new booster what `_study` learnt."""
+    def _store_classes(self, booster: Booster) -> None:
+        """Stores with a new booster what `_find_classes` learnt."""
 
-    def _restore(self) -> None:
+    def _load_classes(self) -> None:
         """Learns the same from a loaded booster."""
 
     def save_model(self, fname: str | os.PathLike[str]) -> None:
@@ -234,16 +227,16 @@ class XGBModel(Parameters):
 
     def load_model(self, fname: str | os.PathLike[str] | bytearray) -> None:
         """Loads a model that an estimator or a booster saved, here or in XGBoost."""
-        booster = Booster({"nthread": self.n_jobs}, model_file=fname)
+        booster = Booster({"n_jobs": self.n_jobs}, model_file=fname)
         description = json.loads(booster.attr("scikit_learn") or "{}")
         if (kind := description.get("_estimator_type", self._kind)) != self._kind:
             raise TypeError(f"the model is a {kind}, but this estimator is a {self._kind}")
         booster.set_attr(scikit_learn=None)
         self._Booster = booster
-        self.objective = dict(booster._current().objective_parameters())["objective"]
-        if booster._current().is_linear:
+        self.objective = dict(booster._require_model().objective_parameters())["objective"]
+        if booster._require_model().is_linear:
             self.booster = "gblinear"
-        self._restore()
+        self._load_classes()
 
     @property
     def n_features_in_(self) -> int:
@@ -272,7 +265,7 @@ class XGBModel(Parameters):
     def feature_importances_(self) -> Array:
         """Each feature's share of the importance: by default gain, or gblinear's coefficient."""
         booster = self.get_booster()
-        is_linear = booster._current().is_linear
+        is_linear = booster._require_model().is_linear
         found = booster.get_score("", self.importance_type or ("weight" if is_linear else "gain"))
         scores = np.array([found.get(name, 0) for name, _ in booster._features("")], np.float32)
         total = scores.sum()
@@ -281,7 +274,7 @@ class XGBModel(Parameters):
     @property
     def coef_(self) -> Array:
         """The coefficients of gblinear, with a row for each output if there are several."""
-        model = self.get_booster()._current()
+        model = self.get_booster()._require_model()
         if not model.is_linear:
             raise AttributeError("coef_ is defined only for booster='gblinear'")
         weights = model.weights().reshape(-1, model.shape[1])[:-1].T
@@ -290,7 +283,7 @@ class XGBModel(Parameters):
     @property
     def intercept_(self) -> Array:
         """The bias of gblinear, or the `base_score` of trees, for each output."""
-        model = self.get_booster()._current()
+        model = self.get_booster()._require_model()
         scores = model.weights()[-model.shape[1] :] if model.is_linear else model.base_scores()
         return np.array(scores, np.float32)
 
@@ -313,13 +306,7 @@ class Forest(XGBModel):
         reg_lambda: float = 1e-5,
         **kwargs: Any,
     ) -> None:
-        super().__init__(
-            learning_rate=learning_rate,
-            subsample=subsample,
-            colsample_bynode=colsample_bynode,
-            reg_lambda=reg_lambda,
-            **kwargs,
-        )
+        super().__init__(**named_arguments(locals()), **kwargs)
 
     def get_xgb_params(self) -> dict[str, Any]:
         """The parameters for `train`."""

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...sklearn._base import BoosterEstimator
+from ...sklearn._arguments import draw_seed
+from ...sklearn._base import BoosterEstimator, named_arguments
 
 # Arguments that the estimator acts on itself.
-_OWN = frozenset(
+_NOT_FOR_TRAINING = frozenset(
     {"n_estimators", "missing", "importance_type", "early_stopping_rounds", "callbacks"}
     | {"enable_categorical", "feature_types", "feature_weights"}
 )
-_SEED_LIMIT = 2**31 - 1
 
 
 class Parameters(BoosterEstimator):
     """An argument that is None takes XGBoost's default."""
+
+    if TYPE_CHECKING:
+        # The constructor's arguments are attributes.
+        def __getattr__(self, name: str) -> Any: ...
 
     def __init__(
         self,
@@ -64,55 +68,14 @@ class Parameters(BoosterEstimator):
         callbacks: Any = None,
         **kwargs: Any,
     ) -> None:
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.max_bin = max_bin
-        self.grow_policy = grow_policy
-        self.learning_rate = learning_rate
-        self.n_estimators = n_estimators
-        self.verbosity = verbosity
-        self.objective = objective
-        self.booster = booster
-        self.tree_method = tree_method
-        self.n_jobs = n_jobs
-        self.gamma = gamma
-        self.min_child_weight = min_child_weight
-        self.max_delta_step = max_delta_step
-        self.subsample = subsample
-        self.sampling_method = sampling_method
-        self.colsample_bytree = colsample_bytree
-        self.colsample_bylevel = colsample_bylevel
-        self.colsample_bynode = colsample_bynode
-        self.reg_alpha = reg_alpha
-        self.reg_lambda = reg_lambda
-        self.scale_pos_weight = scale_pos_weight
-        self.base_score = base_score
-        self.random_state = random_state
-        self.missing = missing
-        self.num_parallel_tree = num_parallel_tree
-        self.monotone_constraints = monotone_constraints
-        self.interaction_constraints = interaction_constraints
-        self.importance_type = importance_type
-        self.device = device
-        self.validate_parameters = validate_parameters
-        self.enable_categorical = enable_categorical
-        self.feature_types = feature_types
-        self.feature_weights = feature_weights
-        self.max_cat_to_onehot = max_cat_to_onehot
-        self.max_cat_threshold = max_cat_threshold
-        self.multi_strategy = multi_strategy
-        self.eval_metric = eval_metric
-        self.early_stopping_rounds = early_stopping_rounds
-        self.callbacks = callbacks
-        super().__init__(**kwargs)
+        super().__init__(**named_arguments(locals()), **kwargs)
 
     def get_xgb_params(self) -> dict[str, Any]:
         """The parameters for `train`."""
-        params = {name: value for name, value in self.get_params(False).items() if name not in _OWN}
-        if isinstance(self.random_state, np.random.RandomState):
-            params["random_state"] = int(self.random_state.randint(_SEED_LIMIT))
-        elif isinstance(self.random_state, np.random.Generator):
-            params["random_state"] = int(self.random_state.integers(_SEED_LIMIT))
+        params = self.get_params(deep=False)
+        params = {name: value for name, value in params.items() if name not in _NOT_FOR_TRAINING}
+        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            params["random_state"] = draw_seed(self.random_state)
         return params
 
     def get_num_boosting_rounds(self) -> int:

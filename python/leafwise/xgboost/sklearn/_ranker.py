@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import _input
 from ..._types import Array
+from ...sklearn._base import named_arguments
 from .._matrix import DMatrix
 from ._model import EvalSet, Range, XGBModel, _name_of
 
@@ -42,7 +43,7 @@ class XGBRanker(XGBModel):
     def __init__(self, *, objective: str = "rank:ndcg", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
-    def _matrix(self, X: Any, y: Any, weight: Any, **fields: Any) -> DMatrix:
+    def _matrix(self, X: Any, y: Any, sample_weight: Any, **fields: Any) -> DMatrix:
         X, column = _without_qid(X)
         if column is not None:
             if fields.get("qid") is not None:
@@ -50,7 +51,7 @@ class XGBRanker(XGBModel):
             fields["qid"] = column
         if fields.get("group") is None and fields.get("qid") is None:
             raise ValueError("ranking needs group or qid, and eval_group or eval_qid for eval_set")
-        return super()._matrix(X, y, weight, **fields)
+        return super()._matrix(X, y, sample_weight, **fields)
 
     def _apply(self, function: Callable[..., Any], predictions: Array, data: DMatrix) -> float:
         """A metric's mean over the queries, each of which counts by its size and its weight."""
@@ -90,16 +91,7 @@ class XGBRanker(XGBModel):
         """
         if not isinstance(self.objective, str) or not self.objective.startswith("rank:"):
             raise ValueError(f"XGBRanker needs a rank: objective, not {self.objective!r}")
-        own = {"X": X, "y": y, "weight": sample_weight, "base_margin": base_margin}
-        lists = {"weight": sample_weight_eval_set, "base_margin": base_margin_eval_set}
-        return self._fit(
-            {**own, "group": group, "qid": qid},
-            eval_set,
-            {**lists, "group": eval_group, "qid": eval_qid},
-            verbose_eval=verbose,
-            xgb_model=xgb_model,
-            feature_weights=feature_weights,
-        )
+        return self._fit(**named_arguments(locals()))
 
     def _predict(self, X: Any, *request: Any) -> Array:
         return super()._predict(_without_qid(X)[0], *request)
