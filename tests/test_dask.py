@@ -231,3 +231,11 @@ def test_the_workers_warnings_reach_the_client_once(client, data):
     with pytest.warns(UserWarning, match="validation set 'valid_0' has none") as caught:
         lgb.dask.train({"num_leaves": 3}, training, 2, [valid])
     assert sum("has none" in str(each.message) for each in caught) == 1
+
+
+def test_predictions_take_offsets_in_any_partitions(client, regression_data):
+    X, y = regression_data
+    model = lgb.train({}, lgb.Dataset(X, y), 2)
+    for rows in (da.from_array(X, (200, 3)), dd.from_array(X, 150)):
+        predicted = leafwise.dask.predict(model, rows, init_score=da.from_array(y, 70))
+        np.testing.assert_array_equal(predicted.compute(), model.predict(X, init_score=y))

@@ -98,6 +98,19 @@ def label_jobs():
     }
 
 
+def growing_jobs():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(64, 1)), rng.normal(size=64)
+    slow = PARAMS | {"learning_rate": 1e-4, "num_leaves": 64}
+    classes = PARAMS | {"objective": "multiclass", "num_class": 20_000}
+    model = lgb.train(classes, lgb.Dataset(X[:4], np.arange(4)), 1)
+    return {
+        "many rounds": lambda: lgb.train(slow, lgb.Dataset(X, y), 600),
+        "many classes": lambda: lgb.train(classes, lgb.Dataset(X[:4], np.arange(4)), 1),
+        "stopping early": lambda: model.predict(X, pred_early_stop=True, num_threads=1),
+    }
+
+
 def outcome(job, headroom):
     """0 if the job ends in a child with this many more bytes, 1 for MemoryError, else its fate."""
     import resource
@@ -127,7 +140,7 @@ def squeeze(jobs):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads and limits a Linux address space")
-@pytest.mark.parametrize("jobs", ["wide_jobs", "tall_jobs", "label_jobs"])
+@pytest.mark.parametrize("jobs", ["wide_jobs", "tall_jobs", "growing_jobs", "label_jobs"])
 def test_running_out_of_memory_is_an_error(jobs):
     # Without these, freed memory would stay with the process and add to each child's headroom.
     environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "0"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 import dask
@@ -18,7 +17,7 @@ from .._fit import Metrics
 from .._rounds import Callback, Plan
 from .._types import FilePath
 from ..engine import _keep_scores, _named_sets
-from ._dataset import Dataset, partitions
+from ._dataset import Dataset, fields_of, partitions
 from ._team import Team
 
 
@@ -80,25 +79,37 @@ def train(
 
 
 def predict(model: Booster, data: Any, **options: Any) -> Any:
-    """A lazy Dask array of `model.predict(data, **options)`, with the partitions of `data`."""
-    return predict_with(partial(model.predict, **options), data)
+    """A lazy Dask array of `model.predict(data, **options)`, with the partitions of `data`.
+
+    An `init_score` may be a Dask collection, partitioned in any way, or an ordinary array.
+    """
+    return predict_with(model.predict, data, options)
 
 
-def predict_with(function: Callable[[Any], Any], data: Any) -> Any:
+def predict_with(predict: Callable[..., Any], data: Any, options: dict[str, Any]) -> Any:
     parts, is_array = partitions(data), hasattr(data, "chunks")
+    sizes = data.chunks[0] if is_array else [np.nan] * len(parts)
+    offsets: list[Any] = [None] * len(parts)
+    if (init_score := options.pop("init_score", None)) is not None:
+        sizes = sizes if is_array else dask.compute(*map(dask.delayed(len), parts))
+        whole = fields_of(Dataset(data, init_score=init_score), sum(sizes))["init_score"]
+        offsets = list(np.split(whole, np.cumsum(sizes)[:-1]))
+
+    def function(rows: Any, offset: Any) -> Any:
+        return _dense(predict(rows, init_score=offset, **options))
+
     # A trial checks the columns now, and gives the result's type and width.
-    sample = _dense(function, np.zeros((1, data.shape[1])) if is_array else data._meta)[:0]
-    shared = dask.delayed(lambda rows: _dense(function, rows) if rows.shape[0] else sample)
+    sample = function(np.zeros((1, data.shape[1])) if is_array else data._meta, None)[:0]
+    shared = dask.delayed(lambda rows, offset: function(rows, offset) if rows.shape[0] else sample)
     blocks = [
-        dask.array.from_delayed(shared(part), (rows, *sample.shape[1:]), sample.dtype)
-        for part, rows in zip(parts, data.chunks[0] if is_array else [np.nan] * len(parts))
+        dask.array.from_delayed(shared(part, offset), (rows, *sample.shape[1:]), sample.dtype)
+        for part, rows, offset in zip(parts, sizes, offsets)
     ]
     return dask.array.concatenate(blocks)
 
 
-def _dense(function: Callable[[Any], Any], rows: Any) -> Any:
+def _dense(result: Any) -> Any:
     """SHAP values of sparse rows come as a sparse matrix for each class."""
-    result = function(rows)
     if isinstance(result, np.ndarray):
         return result
     return np.hstack(

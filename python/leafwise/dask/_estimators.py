@@ -64,7 +64,7 @@ class _OnDask(LGBMModel):
         predict = getattr(self.to_local(), method)
         if not dask.is_dask_collection(X):
             return predict(X, *arguments, **options)
-        return predict_with(lambda rows: predict(rows, *arguments, **options), X)
+        return predict_with(lambda rows, **more: predict(rows, *arguments, **more), X, options)
 
     def predict(self, X: Any, *arguments: Any, **options: Any) -> Any:
         """A lazy Dask array if `X` is a Dask collection."""

@@ -6,6 +6,9 @@ use crate::{Error, Result};
 
 /// A process that cannot find this many bytes is past saving.
 const SMALL: usize = 1 << 17;
+/// The bytes of growth between two checks, and how many times that must be free.
+const GROWTH_STEP: usize = 1 << 18;
+const GROWTH_MARGIN: usize = 16;
 
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory {
@@ -86,6 +89,17 @@ pub fn expect(count: usize, bytes: usize) -> Result<()> {
     match count.saturating_mul(bytes) {
         ..SMALL => Ok(()),
         total => with_capacity::<u8>(total).map(|room| drop(std::hint::black_box(room))),
+    }
+}
+
+/// Guards a collection that grows by many small allocations. Call it for record number `index`,
+/// which takes about `bytes`. Now and then it checks that several times the growth until the next
+/// check would fit.
+pub fn expect_growth(index: usize, bytes: usize) -> Result<()> {
+    let period = (GROWTH_STEP / bytes.max(1)).next_power_of_two();
+    match index % period == period - 1 {
+        true => expect(GROWTH_MARGIN, bytes.max(GROWTH_STEP)),
+        false => Ok(()),
     }
 }
 

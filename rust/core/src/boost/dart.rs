@@ -7,11 +7,11 @@
 
 use super::grid_sums::Grid;
 use super::scores::Scores;
-use crate::Result;
 use crate::model::{Model, Tree};
 use crate::params::{NormalizeType, Params};
 use crate::random::Random;
 use crate::threads::ForkJoinPool;
+use crate::{Result, memory};
 
 /// What must be saved to go on with a fit.
 #[derive(Clone, Debug, PartialEq)]
@@ -162,8 +162,8 @@ impl Dart {
         };
         self.is_dropped = false;
         let width = model.trees_per_round();
-        self.originals
-            .extend_from_slice(&model.trees[model.trees.len() - width..]);
+        let grown = model.trees[model.trees.len() - width..].iter();
+        memory::extend(&mut self.originals, grown.cloned())?;
         let dropped = self.ledger.trees_of(&dropout, model);
         let is_watched = |index: usize| valid.iter().any(|scores| scores.holds(index));
         let watched = dropped.iter().filter(|&&index| is_watched(index));

@@ -32,11 +32,15 @@ use team::Team;
 use crate::binning::FeatureBins;
 use crate::dataset::Dataset;
 use crate::learner::Learner;
-use crate::model::{FeatureInfo, Model, Tree};
+use crate::model::{FeatureInfo, Footprint, Model, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, Params, ProcessType, TABLE};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, fail, memory};
+
+/// About what the model and its parameters take for each feature, and a round for each output.
+const FEATURE_BYTES: usize = 128;
+const OUTPUT_BYTES: usize = 512;
 
 /// A growing model, and all that the next round needs.
 pub struct TreeBooster {
@@ -77,7 +81,13 @@ impl TreeBooster {
             None => params,
         };
         check_training_data(&data, &params)?;
-        memory::expect(data.num_features(), 2 * size_of::<FeatureInfo>())?;
+        let labels = data.metadata();
+        let outputs = (params.num_class.max(params.alpha.len())).max(labels.num_targets);
+        memory::expect(outputs, OUTPUT_BYTES)?;
+        memory::expect(data.num_features(), FEATURE_BYTES)?;
+        if let Some(init) = init.as_ref().filter(|_| params.boosting == Boosting::Dart) {
+            init.expect_room(&init.trees, Footprint::COPY)?;
+        }
         let objective = Objective::new(&params, data.metadata())?;
         let mut model = blank_model(&data, &params, &objective);
         let mut warnings = Vec::new();

@@ -3,14 +3,16 @@
 //! It is a list of sections, each a length and that many words. Files are untrusted and models
 //! can be cut, so a state that does not fit is ignored: the fit then goes on with fresh draws.
 
-use super::TreeBooster;
 use super::dart::Ledger;
 use super::sampling::{Position, Sampler};
-use crate::Result;
+use super::{OUTPUT_BYTES, TreeBooster};
 use crate::backend::BinTree;
 use crate::random::Random;
+use crate::{Result, memory};
 
 const VERSION: u64 = 1;
+/// The most copies of a state that exist while it is recorded.
+const STATE_COPIES: usize = 8;
 
 struct State<'a> {
     rounds: u64,
@@ -77,6 +79,15 @@ impl TreeBooster {
             params.drop_seed,
         ]
         .map(|seed| u64::from(seed as u32))
+    }
+
+    /// Fails unless a round's records for each output, and copies of its state, would fit.
+    pub(super) fn expect_memory_for_round(&self) -> Result<()> {
+        memory::expect(self.model.trees_per_round(), OUTPUT_BYTES)?;
+        memory::expect(
+            self.model.resume.last.len(),
+            STATE_COPIES * size_of::<u64>(),
+        )
     }
 
     pub(super) fn record_state(&mut self) {

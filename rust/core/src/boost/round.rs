@@ -8,6 +8,10 @@ use crate::model::Tree;
 use crate::params::ProcessType;
 use crate::{Result, ensure, memory};
 
+/// About what a grown tree takes for each leaf, and the most leaves to count on before it is grown.
+const GROWN_LEAF_BYTES: usize = 256;
+const USUAL_LEAVES: usize = 256;
+
 impl LeafRows for Learner {
     fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> {
         self.leaf_rows(leaf)
@@ -18,6 +22,7 @@ impl TreeBooster {
     /// Boosts one round, and says whether any tree could split. If none could, only a first round
     /// is kept. After an error the model is as it was.
     pub fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
+        self.expect_memory_for_round()?;
         let trees_before = self.model.trees.len();
         let grown = self.grow_round(custom);
         if grown
@@ -203,6 +208,11 @@ impl TreeBooster {
             return Ok(Vec::new());
         }
         let places = 0..self.model.trees_per_round();
+        let leaves = self.params.num_leaves.min(self.gradients.num_rows());
+        memory::expect(
+            places.len() - 1,
+            leaves.min(USUAL_LEAVES) * GROWN_LEAF_BYTES,
+        )?;
         let inputs: Vec<TreeInput> = places
             .map(|place| place % self.model.trees_per_iteration)
             .filter(|&output| self.needs_tree(output, is_custom))
@@ -270,7 +280,7 @@ impl TreeBooster {
         if let Some(dart) = &mut self.dart {
             dart.admit(&mut tree);
         }
-        self.append(tree, output, is_grown);
+        self.append(tree, output, is_grown)?;
         Ok(is_grown)
     }
 
@@ -380,7 +390,7 @@ impl TreeBooster {
 
     /// Puts a tree in the model, and in the training scores if the learner's partition can do so.
     /// The next round catches up on the rest.
-    fn append(&mut self, tree: Tree, output: usize, is_grown: bool) {
+    fn append(&mut self, tree: Tree, output: usize, is_grown: bool) -> Result<()> {
         let index = self.model.trees.len();
         if !self.biases.is_empty() && index + 1 == self.model.trees_per_round() {
             // The trees now carry the start scores.
@@ -397,6 +407,6 @@ impl TreeBooster {
                     _ => {}
                 });
         }
-        self.model.trees.push(tree);
+        self.model.push_tree(tree)
     }
 }

@@ -59,7 +59,7 @@ impl TreeBooster {
                 tree = pruned(&tree, rate, &self.params);
             }
             order_leaves(&mut tree, &self.model.monotone_constraints);
-            self.model.trees.push(tree);
+            self.model.push_tree(tree)?;
         }
         self.trees_to_update.drain(..width);
         Ok(())

@@ -29,7 +29,7 @@ pub(crate) struct Footprint {
 impl Footprint {
     /// A `Node` and a `Leaf` are 96 bytes, and 164 with a list of categories. A `FeatureInfo` is
     /// 24, and may have such a list too.
-    pub(super) const COPY: Self = Self::new(192, 96);
+    pub(crate) const COPY: Self = Self::new(192, 96);
     /// A copy, beside the flat form of the trees being converted: at worst, all of them.
     pub(super) const ROUNDED_COPY: Self = Self::new(256, 96);
     /// Each tree's text and then all of it joined: 241 a leaf. Names and ranges: 156 a feature.
@@ -63,7 +63,7 @@ impl Footprint {
 }
 
 /// A tree's leaves, and as many more as its other parts weigh.
-pub(crate) fn size_in_leaves(tree: &Tree) -> usize {
+fn size_in_leaves(tree: &Tree) -> usize {
     let categories = tree.nodes.iter().map(|node| match &node.rule {
         Rule::Categorical { categories, .. } => categories.len() / CATEGORIES_PER_LEAF,
         Rule::Numerical { .. } => 0,
@@ -74,6 +74,13 @@ pub(crate) fn size_in_leaves(tree: &Tree) -> usize {
 }
 
 impl Model {
+    /// Adds a tree, unless memory is running short.
+    pub(crate) fn push_tree(&mut self, tree: Tree) -> Result<()> {
+        let bytes = size_in_leaves(&tree) * Footprint::COPY.per_leaf;
+        memory::expect_growth(self.trees.len(), bytes)?;
+        memory::push(&mut self.trees, tree)
+    }
+
     /// Fails unless there is memory for some work on these of the model's trees.
     pub(crate) fn expect_room<'t>(
         &self,

@@ -245,6 +245,8 @@ impl<T: TrainerHandle> Session<T> {
             None => None,
         };
         self.stop = stop.or(is_last.then_some(StopReason::LastRound));
+        // Each evaluation owns two names.
+        memory::expect_growth(self.history.len(), 2 * size_of_val(&evaluations[..]))?;
         memory::push(&mut self.history, evaluations.clone())?;
         Ok(Step {
             iteration,

@@ -28,7 +28,7 @@ use crate::{Result, ensure, fail, memory};
 pub struct LinearData {
     columns: Arc<Columns>,
     schema: Schema,
-    pub(crate) metadata: Metadata,
+    pub(crate) metadata: Arc<Metadata>,
 }
 
 impl LinearData {
@@ -62,7 +62,7 @@ impl LinearData {
         Ok(Self {
             columns: Arc::new(columns),
             schema,
-            metadata,
+            metadata: Arc::new(metadata),
         })
     }
 
