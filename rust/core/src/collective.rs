@@ -9,6 +9,7 @@ pub trait Collective: Send + Sync {
     /// This worker's number, below [`Collective::size`].
     fn rank(&self) -> usize;
 
+    /// The number of workers.
     fn size(&self) -> usize;
 
     /// Sends `outgoing[w]` to worker `w`, and returns what each worker sent to this one. It fails,
@@ -18,7 +19,7 @@ pub trait Collective: Send + Sync {
 
 impl dyn Collective + '_ {
     /// [`Collective::exchange`] for values.
-    pub fn scatter<T: Pod>(&self, outgoing: &[&[T]]) -> Result<Vec<Vec<T>>> {
+    pub(crate) fn scatter<T: Pod>(&self, outgoing: &[&[T]]) -> Result<Vec<Vec<T>>> {
         let bytes = outgoing
             .iter()
             .map(|values| memory::copied(bytemuck::cast_slice(values)));
@@ -37,18 +38,22 @@ impl dyn Collective + '_ {
     }
 
     /// Every worker's values, by rank.
-    pub fn gather<T: Pod>(&self, values: &[T]) -> Result<Vec<Vec<T>>> {
+    pub(crate) fn gather<T: Pod>(&self, values: &[T]) -> Result<Vec<Vec<T>>> {
         self.scatter(&vec![values; self.size()])
     }
 
     /// Combines the workers' values place by place, in order of rank.
-    pub fn reduce<T: Pod>(&self, values: &mut [T], combine: impl Fn(T, T) -> T) -> Result<()> {
+    pub(crate) fn reduce<T: Pod>(
+        &self,
+        values: &mut [T],
+        combine: impl Fn(T, T) -> T,
+    ) -> Result<()> {
         let all = self.gather(values)?;
         values.copy_from_slice(&combined(all, values.len(), combine)?);
         Ok(())
     }
 
-    pub fn sum(&self, count: usize) -> Result<usize> {
+    pub(crate) fn sum(&self, count: usize) -> Result<usize> {
         let mut total = [count as u64];
         self.reduce(&mut total, u64::saturating_add)?;
         Ok(total[0] as usize)
@@ -91,7 +96,7 @@ pub mod tests {
         from: Mutex<Vec<Receiver<Vec<u8>>>>,
     }
 
-    pub fn connect(size: usize) -> Vec<Channels> {
+    pub(crate) fn connect(size: usize) -> Vec<Channels> {
         let worker = |rank| Channels {
             rank,
             to: Vec::new(),

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+/// The result of this crate's calls.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a call failed. The message names the cause in the user's terms.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A parameter or argument that is malformed, out of range or at odds with another.
@@ -18,18 +20,25 @@ pub enum Error {
     /// A model that is damaged, or that a format cannot express.
     #[error("{0}")]
     Model(String),
+    /// A file that cannot be read or written.
     #[error("cannot {action} {}: {source}", path.display())]
     File {
+        /// What was tried, such as `read`.
         action: &'static str,
+        /// The file's path.
         path: PathBuf,
+        /// The operating system's error.
         source: std::io::Error,
     },
+    /// An allocation that was refused.
     #[error("out of memory: cannot allocate {bytes} bytes")]
-    OutOfMemory { bytes: usize },
+    OutOfMemory {
+        /// Its size.
+        bytes: usize,
+    },
 }
 
 /// Returns early with an error: `fail!(Data, "row {row} has no label")`.
-#[macro_export]
 macro_rules! fail {
     ($kind:ident, $($message:tt)+) => {
         return Err($crate::Error::$kind(format!($($message)+)))
@@ -37,7 +46,6 @@ macro_rules! fail {
 }
 
 /// Returns early with an error unless the condition holds.
-#[macro_export]
 macro_rules! ensure {
     ($condition:expr, $kind:ident, $($message:tt)+) => {
         let true = ($condition) else {
@@ -45,3 +53,4 @@ macro_rules! ensure {
         };
     };
 }
+pub(crate) use {ensure, fail};

@@ -1,31 +1,53 @@
-//! The leafwise engine. It knows nothing of Python or R.
-//!
-//! Data flows one way: columns ([`data`]), bins ([`binning`], [`dataset`]), gradients
-//! ([`objective`]), trees ([`tree`], [`backend`], [`learner`]), rounds ([`boost`],
-//! [`train`]), and the resulting [`model`] to [`predict`].
+#![doc = include_str!("../README.md")]
+#![deny(missing_docs, unnameable_types)]
 
-pub mod backend;
-pub mod binning;
-pub mod boost;
-pub mod collective;
-pub mod data;
-pub mod dataset;
-pub mod error;
-pub mod files;
-pub mod learner;
-pub mod math;
-pub mod memory;
-pub mod metric;
-pub mod model;
-pub mod objective;
-pub mod params;
-pub mod predict;
-pub mod random;
-pub mod router;
-pub mod simd;
+// docs/architecture.md in the repository says what each module does.
+mod backend;
+mod binning;
+mod boost;
+mod collective;
+mod data;
+mod dataset;
+mod error;
+mod files;
+mod learner;
+mod math;
+mod memory;
+mod metric;
+mod model;
+mod objective;
+mod params;
+mod predict;
+mod random;
+mod router;
+mod simd;
 mod sort;
-pub mod threads;
-pub mod train;
-pub mod tree;
+mod threads;
+mod train;
+mod tree;
 
+use binning::with_bins;
+pub use boost::{CustomGradients, LinearData, Set, TrainingData};
+pub use collective::Collective;
+pub use data::text::FileContents;
+pub use data::time::Frequency;
+pub use data::{
+    Column, ColumnChoice, ColumnKind, Element, Interner, Label, LabelOrder, Labels, Number, Owner,
+    Scale, Schema, Table, Values,
+};
+pub use dataset::{BinSampler, Dataset, DatasetBuilder, DatasetOptions, Metadata};
 pub use error::{Error, Result};
+use error::{ensure, fail};
+pub use files::write_file;
+pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
+pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};
+pub use objective::to_probabilities;
+pub use params::{Info, ObjectiveKind, Params, Value};
+pub use predict::{Axis, EarlyStop, Kind, Order, Output, PredictOptions, Predictor, SparseRows};
+use simd::vectorised;
+pub use simd::{force_simd_from_environment, simd_level};
+pub use threads::{set_thread_limit, thread_count, thread_limit};
+pub use train::{
+    Best, Calibration, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason,
+    Trainer, TrainerHandle,
+};

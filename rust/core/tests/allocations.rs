@@ -6,15 +6,10 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::fmt::Write;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
-use leafwise_core::boost::LinearData;
-use leafwise_core::data::{Column, Schema, Table};
-use leafwise_core::dataset::{Dataset, DatasetOptions, Metadata};
-use leafwise_core::model::{Model, Rounds, SaveOptions, Tree};
-use leafwise_core::objective::Link;
-use leafwise_core::params::Params;
-use leafwise_core::predict::{Kind, PredictOptions, Predictor};
-use leafwise_core::train::{Calibration, Fold, Set, Trainer};
-use leafwise_core::{Error, Result, memory};
+use leafwise_core::{
+    Calibration, Column, Dataset, DatasetOptions, Error, Fold, Kind, LinearData, Metadata, Model,
+    Params, PredictOptions, Predictor, Result, Rounds, SaveOptions, Set, Table, Trainer,
+};
 
 const ROWS: usize = 70_000;
 const COLUMNS: usize = 3;
@@ -76,8 +71,11 @@ fn params(settings: &str) -> Params {
     Params::parse(&pairs).unwrap().0
 }
 
-fn each_row<T>(value: impl FnMut(usize) -> T) -> Result<Vec<T>> {
-    memory::collected((0..ROWS).map(value))
+fn each_row(value: impl Fn(usize) -> f64) -> Result<Vec<f64>> {
+    let mut values = Vec::new();
+    (values.try_reserve(ROWS)).map_err(|_| Error::OutOfMemory { bytes: 0 })?;
+    values.extend((0..ROWS).map(value));
+    Ok(values)
 }
 
 /// Distinct values, a few values, and mostly zeros.
@@ -86,22 +84,32 @@ fn cell(row: usize, column: usize) -> f64 {
     [mixed, row % 5, if mixed > ROWS * 6 / 7 { mixed } else { 0 }][column] as f64
 }
 
+fn set_fields(query_rows: usize, mut set: impl FnMut(&str, &[f64]) -> Result<()>) -> Result<()> {
+    let label = |row| f64::from(cell(row, 0) > 900.0 * cell(row, 1));
+    set("label", &each_row(label)?)?;
+    set("weight", &each_row(|row| (1 + row % 3) as f64)?)?;
+    set(
+        "group",
+        &each_row(|_| query_rows as f64)?[..ROWS / query_rows],
+    )?;
+    set("position", &each_row(|row| (row % 9) as f64)?)?;
+    set("label_lower_bound", &each_row(|row| 1.0 + cell(row, 1))?)?;
+    set("label_upper_bound", &each_row(|row| 6.0 + cell(row, 0))?)
+}
+
 fn metadata(query_rows: usize) -> Result<Metadata> {
     let mut metadata = Metadata::new(ROWS);
-    metadata.set_label(each_row(|row| {
-        f64::from(cell(row, 0) > 900.0 * cell(row, 1))
-    })?)?;
-    metadata.set_weight(Some(each_row(|row| 1.0 + (row % 3) as f32)?))?;
-    metadata.set_query_ids(&each_row(|row| (row / query_rows) as i64)?)?;
-    metadata.set_position(Some(each_row(|row| (row % 9) as i32)?))?;
-    metadata.set_label_lower_bound(Some(each_row(|row| 1.0 + cell(row, 1))?))?;
-    metadata.set_label_upper_bound(Some(each_row(|row| 6.0 + cell(row, 0))?))?;
+    set_fields(query_rows, |name, values| {
+        metadata.set_field(name, Some(values), 1)
+    })?;
     Ok(metadata)
 }
 
 fn dataset(table: &Table, params: &Params, query_rows: usize) -> Result<Dataset> {
     let mut data = Dataset::build(table, DatasetOptions::default(), params, None)?;
-    *data.metadata_mut() = metadata(query_rows)?;
+    set_fields(query_rows, |name, values| {
+        data.set_field(name, Some(values), 1)
+    })?;
     Ok(data)
 }
 
@@ -185,17 +193,16 @@ fn dividing(table: &Table) {
         Fold::split(&classes, 2, true, Some(1))?;
         data.subset_with(&Fold::hold_out(metadata, 0.01, false, 1)?.train, 1)
     });
-    survives("shared metadata", || {
-        data.clone().unshared_metadata().map(drop)
-    });
+    let ids = Vec::from_iter(0..ROWS as i64);
+    survives("shared metadata", || data.clone().set_query_ids(&ids));
     survives("binary dataset", || Dataset::from_bytes(&data.to_bytes()?));
 }
 
 fn part_of_a_long_model() {
-    let model = Model {
-        trees: vec![Tree::constant(1.0, 1); ROWS],
-        ..Model::new(Schema::unnamed(COLUMNS), Link::default(), 1)
-    };
+    let params = params("");
+    let table = Table::row_major(vec![0.0, 1.0], 2, 1).unwrap();
+    let data = Dataset::new(&table, &[0.0, 1.0], &params).unwrap();
+    let model = fit(&data, &params).unwrap().select(&[0; ROWS]).unwrap();
     survives("every round", || model.slice(Rounds::ALL));
     survives("one round many times", || model.select(&[0; ROWS]));
     let rounds = Rounds::new(5, 2);

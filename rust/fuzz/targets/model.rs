@@ -1,10 +1,9 @@
 //! Model files in any format. Whatever loads must also save, dump and predict without a panic.
 #![no_main]
 
-use leafwise_core::data::Table;
-use leafwise_core::model::xgboost::{DumpFormat, XgboostModel};
-use leafwise_core::model::{Model, SaveOptions};
-use leafwise_core::predict::{Kind, PredictOptions, Predictor};
+use leafwise_core::{
+    DumpFormat, Kind, Model, PredictOptions, Predictor, SaveOptions, Table, XgboostModel,
+};
 
 const ROWS: usize = 40;
 const CELLS: [f64; 7] = [0.0, 1.0, -2.5, f64::NAN, 3.0, f64::INFINITY, 40.0];

@@ -5,11 +5,9 @@
 use std::fs;
 use std::path::Path;
 
-use leafwise_core::dataset::{Dataset, DatasetOptions};
-use leafwise_core::model::{Model, SaveOptions};
-use leafwise_core::params::{Params, Value};
-use leafwise_core::train::{Set, Trainer};
-use leafwise_core::{Error, Result};
+use leafwise_core::{
+    Dataset, DatasetOptions, Error, Model, Params, Result, SaveOptions, Set, Trainer, Value,
+};
 
 const ROWS: &str = "0,1,0,5\n1,2,1,\n1,3,2,4\n0,4,0,3\n1,5,1,0\n0,6,2,\n1,7,1,2\n1,8,0,1\n";
 const SMALL: &str = "min_data_in_leaf=1\nmin_data_in_bin=1\ncategorical_feature=1\n";

@@ -1,10 +1,7 @@
 //! Text files. The first two bytes pick the parameters. Reading whole and in batches must agree.
 #![no_main]
 
-use leafwise_core::data::text::FileContents;
-use leafwise_core::dataset::{Dataset, DatasetOptions};
-use leafwise_core::params::Params;
-use leafwise_core::train::Trainer;
+use leafwise_core::{Dataset, DatasetOptions, FileContents, Params, Trainer};
 
 const SETTINGS: [(&str, &str); 16] = [
     ("header", "true"),

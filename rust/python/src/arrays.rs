@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leafwise_core::data::{Element, Owner, Table, Values};
+use leafwise_core::{Element, Owner, Table, Values};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use leafwise_core::dataset::{BinSampler, Dataset, DatasetBuilder};
-use leafwise_core::{Error, Result};
+use leafwise_core::{BinSampler, Dataset, DatasetBuilder, Error, Result};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

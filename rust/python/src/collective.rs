@@ -1,7 +1,6 @@
 //! A link between workers that Python carries.
 
-use leafwise_core::collective::Collective;
-use leafwise_core::{Error, Result};
+use leafwise_core::{Collective, Error, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 

@@ -1,8 +1,8 @@
 //! The columns of a frame, from the descriptions that `leafwise._input` gives them.
 
-use leafwise_core::Result;
-use leafwise_core::data::time::Frequency;
-use leafwise_core::data::{Column, ColumnKind, Interner, Label, LabelOrder, Labels, Scale, Table};
+use leafwise_core::{
+    Column, ColumnKind, Frequency, Interner, Label, LabelOrder, Labels, Result, Scale, Table,
+};
 use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use leafwise_core::Error;
-use leafwise_core::data::Schema;
-use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions};
+use leafwise_core::{ColumnChoice, Dataset, DatasetOptions, Error, Schema};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

@@ -1,6 +1,6 @@
 //! Calibrated prediction intervals.
 
-use leafwise_core::train::Calibration;
+use leafwise_core::Calibration;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 

@@ -22,12 +22,12 @@ use pyo3::prelude::*;
 /// The instruction set in use.
 #[pyfunction]
 fn simd_level() -> &'static str {
-    leafwise_core::simd::simd_level()
+    leafwise_core::simd_level()
 }
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    leafwise_core::simd::force_simd_from_environment().map_err(errors::raised)?;
+    leafwise_core::force_simd_from_environment().map_err(errors::raised)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add(
         "LightGBMError",

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use leafwise_core::data::Schema;
-use leafwise_core::dataset::{Dataset, Metadata};
-use leafwise_core::model::{Importance, Model, Place, Rounds, SaveOptions};
-use leafwise_core::predict::Predictor;
-use leafwise_core::{Result, files};
+use leafwise_core::{
+    Dataset, Importance, Metadata, Model, Place, Predictor, Result, Rounds, SaveOptions, Schema,
+};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -375,5 +373,5 @@ pub(crate) fn metadata_of(rows: usize, fields: &Fields<'_>) -> PyResult<Metadata
 /// Writes a file whole or not at all.
 #[pyfunction]
 pub(crate) fn write_file(py: Python<'_>, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
-    detached(py, || files::write_file(&path, bytes))
+    detached(py, || leafwise_core::write_file(&path, bytes))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use leafwise_core::params::{Info, Params, Value};
+use leafwise_core::{Info, Params, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;

@@ -1,9 +1,6 @@
 //! Predictions, explanations and partial dependence.
 
-use leafwise_core::data::Table;
-use leafwise_core::objective::Link;
-use leafwise_core::predict::{Axis, Kind, Order, Output, PredictOptions, Predictor};
-use leafwise_core::{Error, Result};
+use leafwise_core::{Axis, Error, Kind, Order, Output, PredictOptions, Predictor, Result, Table};
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -88,7 +85,7 @@ where
     interruptible(py, |check| {
         predictor.predict_checking(table, options, out, check)
     })?;
-    for warning in guarded(|| predictor.model().schema.label_warnings(table))? {
+    for warning in guarded(|| predictor.model().schema().label_warnings(table))? {
         py.import("leafwise._log")?
             .call_method1("warn", (warning,))?;
     }
@@ -113,7 +110,7 @@ pub(crate) fn predict<'py>(
     let options = options(kind, span, params, &init_score)?;
     let columns = guarded(|| predictor.num_columns(&options))?;
     let (outputs, side) = (
-        predictor.model().trees_per_iteration,
+        predictor.model().num_outputs(),
         predictor.model().num_features() + 1,
     );
     PyTable::with(data, |table| {
@@ -145,7 +142,7 @@ pub(crate) fn predict_stages<'py>(
         staged_every: Some(every),
         ..options(&kind, span, params.as_deref(), &init_score)?
     };
-    let outputs = predictor.model().trees_per_iteration;
+    let outputs = predictor.model().num_outputs();
     let stages = guarded(|| predictor.num_columns(&options))? / outputs;
     filled::<f64>(
         py,
@@ -226,6 +223,6 @@ pub(crate) fn probabilities<'py>(
     predictions: PyReadonlyArray1<'py, f64>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let values = predictions.as_slice()?;
-    let values = guarded(|| Link::probabilities_of(objective, values))?;
+    let values = guarded(|| leafwise_core::to_probabilities(objective, values))?;
     Ok(PyArray1::from_vec(predictions.py(), values))
 }

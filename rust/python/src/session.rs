@@ -1,6 +1,6 @@
 //! A whole fit or cross-validation, early stopping for callbacks, and held-out rows.
 
-use leafwise_core::train::{
+use leafwise_core::{
     Best, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
@@ -164,7 +164,7 @@ impl PyEarlyStopping {
 /// The threads that a call gets when it asks for `num_threads`.
 #[pyfunction]
 pub(crate) fn thread_count(num_threads: i32) -> usize {
-    leafwise_core::threads::thread_count(num_threads)
+    leafwise_core::thread_count(num_threads)
 }
 
 /// The rows to train on, and about `fraction` of them to hold out. Queries stay whole.

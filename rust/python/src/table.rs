@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use leafwise_core::Error;
-use leafwise_core::data::{Column, Table};
+use leafwise_core::{Column, Error, Table};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -3,8 +3,7 @@
 use std::ops::DerefMut;
 use std::sync::Arc;
 
-use leafwise_core::train::{Evaluation, Set, Trainer, TrainerHandle, TrainingData};
-use leafwise_core::{Error, Result};
+use leafwise_core::{Error, Evaluation, Result, Set, Trainer, TrainerHandle, TrainingData};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};

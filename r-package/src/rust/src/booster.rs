@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use extendr_api::prelude::*;
-use leafwise_core::model::{Importance, Model, SaveOptions};
-use leafwise_core::predict::{PredictOptions, Predictor};
-use leafwise_core::train::{Calibration, Trainer};
-use leafwise_core::{Result, fail};
+use leafwise_core::{
+    Calibration, Importance, Model, PredictOptions, Predictor, Result, SaveOptions, Trainer,
+};
 
-use crate::reply::{reply, strings};
+use crate::reply::{fail, reply, strings};
 use crate::values::{self, bytes, handle, new_handle, number, path};
 
 pub enum Booster {

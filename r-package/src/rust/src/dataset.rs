@@ -1,8 +1,7 @@
 //! Binned datasets and their per-row fields.
 
 use extendr_api::prelude::*;
-use leafwise_core::Result;
-use leafwise_core::dataset::{ColumnChoice, Dataset, DatasetOptions};
+use leafwise_core::{ColumnChoice, Dataset, DatasetOptions, Result};
 
 use crate::params::parsed;
 use crate::reply::{or_null, reply, strings};

@@ -1,8 +1,7 @@
 //! Dividing rows into folds.
 
 use extendr_api::prelude::*;
-use leafwise_core::dataset::Metadata;
-use leafwise_core::train::Fold;
+use leafwise_core::{Fold, Metadata};
 
 use crate::reply::reply;
 use crate::values::{count, number, numbers, optional};

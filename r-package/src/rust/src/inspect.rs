@@ -1,7 +1,7 @@
 //! What a model holds, as R's lists and columns.
 
 use extendr_api::prelude::*;
-use leafwise_core::model::{Place, Rounds};
+use leafwise_core::{Place, Rounds};
 
 use crate::booster::booster;
 use crate::params::to_r;

@@ -1,11 +1,10 @@
 //! Parameter lists, and the cap on threads.
 
 use extendr_api::prelude::*;
-use leafwise_core::params::{Info, Params, Value};
-use leafwise_core::{Result, fail, threads};
+use leafwise_core::{Info, Params, Result, Value};
 
 use crate::booster::booster;
-use crate::reply::{reply, strings};
+use crate::reply::{fail, reply, strings};
 use crate::values::{Vector, attribute, items, number, numbers, optional, texts, vector};
 
 /// A named list. As in LightGBM, an empty value counts as not given.
@@ -127,14 +126,14 @@ fn params_inherited(model: Robj, list: Robj) -> Robj {
 
 #[extendr]
 fn threads_get() -> Robj {
-    reply(|| Ok(threads::thread_limit().map_or(-1, |limit| limit as i32)))
+    reply(|| Ok(leafwise_core::thread_limit().map_or(-1, |limit| limit as i32)))
 }
 
 #[extendr]
 fn threads_set(limit: Robj) -> Robj {
     reply(|| {
         let limit = number(&limit)? as i32;
-        threads::set_thread_limit((limit > 0).then_some(limit as usize));
+        leafwise_core::set_thread_limit((limit > 0).then_some(limit as usize));
         Ok(())
     })
 }

@@ -3,15 +3,11 @@
 use std::ffi::c_int;
 
 use extendr_api::prelude::*;
-use leafwise_core::dataset::Metadata;
-use leafwise_core::objective::Link;
-use leafwise_core::predict::{Axis, Kind, Order, PredictOptions};
-use leafwise_core::train::Calibration;
-use leafwise_core::{Result, ensure, fail};
+use leafwise_core::{Axis, Calibration, Kind, Metadata, Order, PredictOptions, Result};
 
 use crate::booster::booster;
 use crate::params::parsed;
-use crate::reply::{or_null, reply, strings};
+use crate::reply::{fail, or_null, reply, strings};
 use crate::table::Source;
 use crate::values::{
     self, count, mapped, new_handle, number, numbers, optional, parts, path, text,
@@ -23,7 +19,9 @@ unsafe extern "C" {
 
 /// Ends a long call on Ctrl-C. R then finds the interrupt still pending and raises it.
 fn check_interrupt() -> Result<()> {
-    ensure!(leafwise_interrupt_pending() == 0, Data, "interrupted");
+    if leafwise_interrupt_pending() != 0 {
+        fail!(Data, "interrupted");
+    }
     Ok(())
 }
 
@@ -72,7 +70,7 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
         let source = Source::new(&data)?;
         let table = source.table()?;
         predictor.predict_checking(&table, &options, out, &mut check_interrupt)?;
-        let warnings = predictor.model().schema.label_warnings(&table)?;
+        let warnings = predictor.model().schema().label_warnings(&table)?;
         Ok(or_null((!warnings.is_empty()).then(|| strings(warnings))))
     })
 }
@@ -97,11 +95,12 @@ fn predict_sparse_contributions(model: Robj, data: Robj, request: Robj, offsets:
             &mut check_interrupt,
         )?;
         let stored: usize = outputs.iter().map(|rows| rows.values.len()).sum();
-        ensure!(
-            stored <= i32::MAX as usize,
-            Data,
-            "{stored} contributions are more than a sparse matrix can hold; predict fewer rows"
-        );
+        if stored > i32::MAX as usize {
+            fail!(
+                Data,
+                "{stored} contributions are more than a sparse matrix can hold; predict fewer rows"
+            );
+        }
         Ok(List::from_values(outputs.into_iter().map(|rows| {
             let starts = rows.starts.iter().map(|&start| start as i32).collect_robj();
             list!(p = starts, j = rows.columns, x = rows.values)
@@ -144,14 +143,18 @@ fn predict_dependence(
         };
         let means = predictor.partial_dependence(&table, &axes, &options, &mut check_interrupt)?;
         let described = axes.iter().map(|axis| {
-            let labels = predictor.model().schema.labels(axis.feature).map(|labels| {
-                let label = |&code: &f64| labels.get(code as usize).map(ToString::to_string);
-                strings(
-                    axis.values
-                        .iter()
-                        .map(|code| label(code).unwrap_or_default()),
-                )
-            });
+            let labels = predictor
+                .model()
+                .schema()
+                .labels(axis.feature)
+                .map(|labels| {
+                    let label = |&code: &f64| labels.get(code as usize).map(ToString::to_string);
+                    strings(
+                        axis.values
+                            .iter()
+                            .map(|code| label(code).unwrap_or_default()),
+                    )
+                });
             list!(values = &axis.values, labels = or_null(labels))
         });
         Ok(list!(axes = List::from_values(described), means = means))
@@ -164,12 +167,14 @@ fn calibrate(model: Robj, data: Robj, request: Robj, fields: Robj, coverage: Rob
     reply(|| {
         let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
         let (table, [label, weight, init_score]) = (source.table()?, parts(&fields)?);
-        let doubles = |values: &Robj| mapped(&numbers(values)?, |value| value);
-        let singles = |values: &Robj| mapped(&numbers(values)?, |value| value as f32);
         let mut labels = Metadata::new(table.num_rows());
-        labels.set_label(doubles(&label)?)?;
-        labels.set_weight(optional(&weight, singles)?)?;
-        labels.set_init_score(optional(&init_score, doubles)?)?;
+        for (name, values) in [
+            ("label", label),
+            ("weight", weight),
+            ("init_score", init_score),
+        ] {
+            labels.set_field(name, optional(&values, numbers)?.as_deref(), 1)?;
+        }
         let (coverage, options) = (optional(&coverage, number)?, options(&request)?);
         let (calibration, warnings) =
             Calibration::fit(&*booster.predictor()?, &table, &labels, coverage, &options)?;
@@ -208,7 +213,7 @@ fn table_read(file: Robj, params: Robj, model: Robj) -> Robj {
 /// The probabilities that the predictions of the objective with this name stand for.
 #[extendr]
 fn predict_probabilities(objective: Robj, predictions: Robj) -> Robj {
-    reply(|| Link::probabilities_of(&text(&objective)?, &numbers(&predictions)?))
+    reply(|| leafwise_core::to_probabilities(&text(&objective)?, &numbers(&predictions)?))
 }
 
 extendr_module! {

@@ -5,6 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use extendr_api::prelude::*;
 use leafwise_core::{Error, Result};
 
+/// Returns early with an error of some kind: `fail!(Data, "row {row} has no label")`.
+macro_rules! fail {
+    ($kind:ident, $($message:tt)+) => {
+        return Err(leafwise_core::Error::$kind(format!($($message)+)))
+    };
+}
+pub(crate) use fail;
+
 /// The result of `work`, or a `leafwise_failure`: the kind of error and its message.
 pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Result<T>) -> Robj {
     let (kind, message) = match catch_unwind(AssertUnwindSafe(|| work().map(Into::into))) {

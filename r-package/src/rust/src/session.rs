@@ -3,9 +3,8 @@
 use std::ops::DerefMut;
 
 use extendr_api::prelude::*;
-use leafwise_core::Result;
-use leafwise_core::train::{
-    Evaluation, Session, SessionOptions, Step, StopReason, Trainer, TrainerHandle,
+use leafwise_core::{
+    Evaluation, Result, Session, SessionOptions, Step, StopReason, Trainer, TrainerHandle,
 };
 
 use crate::booster::{Booster, booster};

@@ -1,10 +1,12 @@
 //! R's matrices, data frames and sparse matrices, lent to the engine without a copy.
 
 use extendr_api::prelude::*;
-use leafwise_core::data::{Column, ColumnKind, Interner, Label, LabelOrder, Scale, Table, Values};
-use leafwise_core::{Error, Result, fail};
+use leafwise_core::{
+    Column, ColumnKind, Error, Interner, Label, LabelOrder, Result, Scale, Table, Values,
+};
 use rustc_hash::FxHashMap;
 
+use crate::reply::fail;
 use crate::values::{
     NA_INTEGER, Text, Vector, attribute, handle, items, mapped, numbers, optional, parts, text,
     texts, vector, with_capacity,

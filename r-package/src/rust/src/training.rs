@@ -1,8 +1,7 @@
 //! One model in training. Sets are numbered from 0, the training set.
 
 use extendr_api::prelude::*;
-use leafwise_core::Result;
-use leafwise_core::train::{Evaluation, Set, Trainer};
+use leafwise_core::{Evaluation, Result, Set, Trainer};
 
 use crate::booster::{Booster, booster};
 use crate::dataset::dataset;

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
 use extendr_ffi::{R_CHAR, R_NaString};
-use leafwise_core::model::Rounds;
-use leafwise_core::{Error, Result, ensure, fail};
+use leafwise_core::{Error, Result, Rounds};
+
+use crate::reply::fail;
 
 #[expect(improper_ctypes, reason = "a SEXP is an opaque pointer")]
 unsafe extern "C" {
@@ -166,7 +167,9 @@ pub fn texts(value: &Robj) -> Result<Vec<String>> {
 
 pub fn text(value: &Robj) -> Result<String> {
     let mut texts = texts(value)?;
-    ensure!(texts.len() == 1, Parameter, "expected a single string");
+    if texts.len() != 1 {
+        fail!(Parameter, "expected a single string");
+    }
     Ok(texts.remove(0))
 }
 

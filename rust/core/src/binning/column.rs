@@ -14,7 +14,6 @@ pub enum Bins {
 }
 
 /// Runs `$body` with `$buffer` bound to the `&Buffer<_>` inside a `&Bins`.
-#[macro_export]
 macro_rules! with_bins {
     ($bins:expr, $buffer:ident => $body:expr) => {
         match $bins {
@@ -24,6 +23,7 @@ macro_rules! with_bins {
         }
     };
 }
+pub(crate) use with_bins;
 
 /// A type that holds bin numbers.
 pub(crate) trait Bin: Pod + Send + Sync + Ord + Into<u32> {

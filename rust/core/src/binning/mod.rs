@@ -20,6 +20,7 @@ pub use arena::Arena;
 pub(crate) use bounds::last_double_below;
 pub use buffer::{Buffer, PADDING};
 pub(crate) use column::{Bin, Selection, with_bin_type};
+pub(crate) use column::with_bins;
 pub use column::{BinColumn, Bins};
 pub(crate) use feature::Definition;
 pub use feature::FeatureBins;

@@ -8,12 +8,13 @@ use crate::{Result, fail};
 pub enum ColumnChoice {
     /// Counting from 0.
     Index(usize),
+    /// Its name.
     Name(String),
 }
 
 impl ColumnChoice {
     /// Reads a parameter such as `0,2` or `name:city,shop`.
-    pub fn parse_list(text: &str) -> Vec<Self> {
+    pub(crate) fn parse_list(text: &str) -> Vec<Self> {
         let (by_name, list) = text
             .strip_prefix("name:")
             .map_or((false, text), |list| (true, list));
@@ -29,7 +30,7 @@ impl ColumnChoice {
     }
 
     /// The chosen column's position. `parameter` is for the message.
-    pub fn find(&self, schema: &Schema, parameter: &str) -> Result<usize> {
+    pub(crate) fn find(&self, schema: &Schema, parameter: &str) -> Result<usize> {
         // Generated names are costly to list, and an index needs none.
         let names = matches!(self, Self::Name(_)).then(|| schema.names());
         self.find_among(names.unwrap_or_default(), schema.num_features(), parameter)

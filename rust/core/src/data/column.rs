@@ -31,18 +31,22 @@ pub struct Chunk<'a> {
 /// seconds (since 1970, UTC), so that the unit they were stored in makes no difference.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scale {
+    /// Leaves it as it is.
     One,
+    /// Multiplies by this number: the seconds in a tick.
     Times(f64),
     /// Divides by this positive number: the ticks in a second.
     Over(i64),
 }
 
 impl Scale {
+    /// For numbers of days.
     pub const DAYS: Scale = Scale::Times(86_400.0);
+    /// For numbers of seconds.
     pub const SECONDS: Scale = Scale::One;
-    pub const MILLISECONDS: Scale = Scale::Over(1_000);
-    pub const MICROSECONDS: Scale = Scale::Over(1_000_000);
-    pub const NANOSECONDS: Scale = Scale::Over(1_000_000_000);
+    pub(crate) const MILLISECONDS: Scale = Scale::Over(1_000);
+    pub(crate) const MICROSECONDS: Scale = Scale::Over(1_000_000);
+    pub(crate) const NANOSECONDS: Scale = Scale::Over(1_000_000_000);
 }
 
 /// What the order of a dictionary's labels means.
@@ -76,6 +80,7 @@ pub enum Kind {
     Unsupported(String),
 }
 
+/// One column of a frame: numbers, times or categories. See [`Table::frame`](super::Table::frame).
 #[derive(Clone)]
 pub struct Column<'a> {
     storage: Kind,
@@ -91,7 +96,7 @@ const STEP: usize = 256;
 
 impl<'a> Column<'a> {
     /// Numbers or labels; see [`Column::with_kind`] for other kinds.
-    pub fn new(storage: Kind, chunks: Vec<Chunk<'a>>) -> Self {
+    pub(crate) fn new(storage: Kind, chunks: Vec<Chunk<'a>>) -> Self {
         let (mut ends, mut len) = (Vec::new(), 0);
         for (position, chunk) in chunks.iter().enumerate() {
             if position > 0 {
@@ -146,11 +151,11 @@ impl<'a> Column<'a> {
         }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len == 0
     }
 
@@ -192,11 +197,11 @@ impl<'a> Column<'a> {
         Self { kind, ..self }
     }
 
-    pub fn kind(&self) -> ColumnKind {
+    pub(crate) fn kind(&self) -> ColumnKind {
         self.kind
     }
 
-    pub fn storage(&self) -> &Kind {
+    pub(crate) fn storage(&self) -> &Kind {
         &self.storage
     }
 
@@ -242,7 +247,7 @@ impl<'a> Column<'a> {
 
     /// Fills `out` with the rows from `start` on: scaled numbers or stored codes, and NaN for
     /// the missing.
-    pub fn fill(&self, start: usize, mut out: &mut [f64]) {
+    pub(crate) fn fill(&self, start: usize, mut out: &mut [f64]) {
         let scale = match self.storage {
             Kind::Number(scale) => scale,
             Kind::Category(_) => Scale::One,

@@ -30,7 +30,9 @@ pub enum ColumnKind {
     UtcDate,
     /// Lengths of time, and times of day.
     Duration,
+    /// Weeks.
     Week,
+    /// Calendar months.
     Month,
     /// Quarters of the calendar year.
     Quarter,

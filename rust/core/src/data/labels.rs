@@ -15,9 +15,13 @@ use crate::{Error, Result, memory};
 /// The label of a category. A time is given as its seconds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Label {
+    /// True or false.
     Bool(bool),
+    /// A whole number.
     Int(i64),
+    /// Any other number.
     Float(f64),
+    /// Text.
     Text(String),
 }
 
@@ -109,7 +113,7 @@ impl Label {
     }
 
     /// A clone that fails when memory runs out.
-    pub fn try_clone(&self) -> Result<Self> {
+    pub(crate) fn try_clone(&self) -> Result<Self> {
         self.as_text()
             .map_or_else(|| Ok(self.clone()), |text| Self::text(text.as_bytes()))
     }
@@ -122,7 +126,7 @@ impl Label {
     }
 
     /// The number that this label is or spells. R's factor levels are always text.
-    pub fn number(&self) -> Option<f64> {
+    pub(crate) fn number(&self) -> Option<f64> {
         self.number_key().map(NumberKey::value)
     }
 
@@ -190,7 +194,7 @@ impl fmt::Debug for Labels {
 
 impl Labels {
     /// As `collect`, but it fails when memory runs out.
-    pub fn try_collect(labels: impl Iterator<Item = Result<Label>>) -> Result<Self> {
+    pub(crate) fn try_collect(labels: impl Iterator<Item = Result<Label>>) -> Result<Self> {
         let mut list = memory::with_capacity(labels.size_hint().0)?;
         for label in labels {
             memory::push(&mut list, label?)?;
@@ -213,7 +217,7 @@ impl Labels {
     }
 
     /// Finds the codes of labels. Its tables are built on first use.
-    pub fn index(&self) -> Result<LabelIndex<'_>> {
+    pub(crate) fn index(&self) -> Result<LabelIndex<'_>> {
         LabelIndex::new(self, &self.0.1)
     }
 
@@ -310,6 +314,7 @@ pub struct Interner {
 }
 
 impl Interner {
+    /// A text's code. Codes count from 0, in order of first appearance.
     #[inline]
     pub fn code(&mut self, text: &[u8]) -> Result<u32> {
         let is_same = |&code: &u32| {
@@ -336,11 +341,11 @@ impl Interner {
     }
 
     /// The texts, by code.
-    pub fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+    pub(crate) fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         (self.spans.iter()).map(|&(start, end)| &self.bytes[start..end])
     }
 
-    pub fn into_labels(self) -> Result<Labels> {
+    pub(crate) fn into_labels(self) -> Result<Labels> {
         Labels::try_collect(self.texts().map(Label::text))
     }
 }

@@ -88,7 +88,7 @@ pub(super) fn find_columns<'s>(schema: &'s Schema, names: &[String]) -> (&'s [St
 
 impl Schema {
     /// The feature that each of these column names stands for.
-    pub fn features_of(&self, names: &[String]) -> Vec<Option<usize>> {
+    pub(crate) fn features_of(&self, names: &[String]) -> Vec<Option<usize>> {
         let mut features = vec![None; names.len()];
         for (feature, column) in find_columns(self, names).1.into_iter().enumerate() {
             if let Some(place) = features.get_mut(column as usize) {

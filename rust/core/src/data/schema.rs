@@ -59,7 +59,7 @@ impl PartialEq for Schema {
 }
 
 impl Schema {
-    pub fn unnamed(num_features: usize) -> Self {
+    pub(crate) fn unnamed(num_features: usize) -> Self {
         Self {
             num_features,
             origin: NameOrigin::Generated,
@@ -72,12 +72,12 @@ impl Schema {
     }
 
     /// Fails if a name occurs twice.
-    pub fn named(names: Vec<String>, origin: NameOrigin) -> Result<Self> {
+    pub(crate) fn named(names: Vec<String>, origin: NameOrigin) -> Result<Self> {
         Self::unnamed(names.len()).renamed(names, origin)
     }
 
     /// The names, kinds and labels of a training table. Text that spells times is times.
-    pub fn of(table: &Table) -> Result<Self> {
+    pub(crate) fn of(table: &Table) -> Result<Self> {
         let mut schema = Self::with_text_of(table)?;
         schema.settle_text(&[]);
         Ok(schema)
@@ -128,7 +128,7 @@ impl Schema {
     }
 
     /// The same labels under other names.
-    pub fn renamed(&self, names: Vec<String>, origin: NameOrigin) -> Result<Self> {
+    pub(crate) fn renamed(&self, names: Vec<String>, origin: NameOrigin) -> Result<Self> {
         ensure!(
             names.len() == self.num_features,
             Data,
@@ -158,7 +158,7 @@ impl Schema {
 
     /// Takes names in place of the columns' own. Using those in another order is refused, as later
     /// tables would be matched to the wrong features.
-    pub fn with_given_names(&self, names: Vec<String>) -> Result<Self> {
+    pub(crate) fn with_given_names(&self, names: Vec<String>) -> Result<Self> {
         if self.is_named() && self.names() == names {
             return Ok(self.clone());
         }
@@ -185,7 +185,7 @@ impl Schema {
 
     /// The names of the training table's columns, if the features were given others. A later table
     /// may have either.
-    pub fn column_names(&self) -> Option<&[String]> {
+    pub(crate) fn column_names(&self) -> Option<&[String]> {
         self.column_names.as_deref()
     }
 
@@ -206,13 +206,13 @@ impl Schema {
     }
 
     /// Whether the kinds of the training table's columns are known.
-    pub fn has_kinds(&self) -> bool {
+    pub(crate) fn has_kinds(&self) -> bool {
         self.kinds.is_some()
     }
 
     /// What a feature held in training, if that is known.
     #[inline]
-    pub fn kind(&self, feature: usize) -> Option<ColumnKind> {
+    pub(crate) fn kind(&self, feature: usize) -> Option<ColumnKind> {
         Some(match find(self.kinds.as_ref()?, feature) {
             Some(&kind) => kind,
             None if self.labels(feature).is_some() => ColumnKind::Label,
@@ -279,7 +279,7 @@ impl Schema {
 
     /// Replaces all labels. A list for each labelled feature goes to those features, and any other
     /// number of lists to the category columns of each frame, in order.
-    pub fn replace_labels(&mut self, lists: Vec<Labels>) {
+    pub(crate) fn replace_labels(&mut self, lists: Vec<Labels>) {
         let features = Vec::from_iter(self.labels.iter().map(|entry| entry.0));
         *self = self.without_labels();
         match lists.len() == features.len() {
@@ -297,25 +297,28 @@ impl Schema {
     }
 
     /// Gives a feature its category labels. Panics if there is no such feature.
-    pub fn set_labels(&mut self, feature: usize, labels: Labels) {
+    pub(crate) fn set_labels(&mut self, feature: usize, labels: Labels) {
         assert!(feature < self.num_features);
         set(&mut self.labels, feature, Some(labels));
     }
 
     /// Takes labels whose features are unknown, as in the `pandas_categorical` line of a LightGBM
     /// model. They go to the category columns of each bound frame, in order.
-    pub fn set_unplaced_labels(&mut self, labels: Vec<Labels>) {
+    pub(crate) fn set_unplaced_labels(&mut self, labels: Vec<Labels>) {
         self.unplaced = Arc::new(labels);
     }
 
+    /// Lists of labels from a LightGBM model, which does not say which features they belong to.
     pub fn unplaced_labels(&self) -> &[Labels] {
         &self.unplaced
     }
 
+    /// The number of features.
     pub fn num_features(&self) -> usize {
         self.num_features
     }
 
+    /// The features' names. Those of unnamed data are `Column_0`, `Column_1` and so on.
     pub fn names(&self) -> &[String] {
         self.names.get().unwrap_or_else(|| {
             // Made outside the cell's lock, which a forked child could inherit.
@@ -331,7 +334,7 @@ impl Schema {
             .map_or_else(|| generated_name(feature), |names| names[feature].clone())
     }
 
-    pub fn name_origin(&self) -> NameOrigin {
+    pub(crate) fn name_origin(&self) -> NameOrigin {
         self.origin
     }
 
@@ -347,7 +350,7 @@ impl Schema {
     }
 
     /// Whether the feature's column was never read.
-    pub fn is_ignored(&self, feature: usize) -> bool {
+    pub(crate) fn is_ignored(&self, feature: usize) -> bool {
         self.labels(feature).is_some_and(|labels| labels.is_empty())
     }
 
@@ -357,13 +360,13 @@ impl Schema {
     }
 
     /// Matches the table's columns to the features by name, and its categories by label.
-    pub fn bind<'t>(&self, table: &'t Table<'t>) -> Result<Reader<'t>> {
+    pub(crate) fn bind<'t>(&self, table: &'t Table<'t>) -> Result<Reader<'t>> {
         Reader::new(self, table, false)?.with_rows()
     }
 
     /// As [`Schema::bind`], but a table matched by position may have too many columns, or too
     /// few, which read as zero (`predict_disable_shape_check`).
-    pub fn bind_any_width<'t>(&self, table: &'t Table<'t>) -> Result<Reader<'t>> {
+    pub(crate) fn bind_any_width<'t>(&self, table: &'t Table<'t>) -> Result<Reader<'t>> {
         Reader::new(self, table, true)?.with_rows()
     }
 }

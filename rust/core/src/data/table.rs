@@ -210,29 +210,33 @@ impl<'a> Table<'a> {
     }
 
     /// The value of a cell that is not stored: zero or NaN.
-    pub fn absent_value(&self) -> f64 {
+    pub(crate) fn absent_value(&self) -> f64 {
         match &self.layout {
             Layout::Csr(cells) | Layout::Csc(cells) => cells.absent,
             _ => 0.0,
         }
     }
 
-    pub fn layout(&self) -> &Layout<'a> {
+    pub(crate) fn layout(&self) -> &Layout<'a> {
         &self.layout
     }
 
+    /// The columns' names, if they have any.
     pub fn names(&self) -> Option<&[String]> {
         self.names.as_deref()
     }
 
+    /// The number of rows.
     pub fn num_rows(&self) -> usize {
         self.num_rows
     }
 
+    /// The number of columns.
     pub fn num_columns(&self) -> usize {
         self.num_columns
     }
 
+    /// Whether it is a CSR or CSC matrix.
     pub fn is_sparse(&self) -> bool {
         matches!(self.layout, Layout::Csr(_) | Layout::Csc(_))
     }

@@ -6,23 +6,34 @@ use std::sync::Arc;
 /// The type of a stored number, in the machine's byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
+    /// Half precision.
     F16,
+    /// `f32`.
     F32,
+    /// `f64`.
     F64,
+    /// `i8`.
     I8,
+    /// `i16`.
     I16,
+    /// `i32`.
     I32,
+    /// `i64`.
     I64,
+    /// `u8`.
     U8,
+    /// `u16`.
     U16,
+    /// `u32`.
     U32,
+    /// `u64`.
     U64,
     /// A byte, true unless it is zero.
     Bool,
 }
 
 impl Element {
-    pub fn size(self) -> usize {
+    pub(crate) fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 | Self::Bool => 1,
             Self::F16 | Self::I16 | Self::U16 => 2,
@@ -31,21 +42,25 @@ impl Element {
         }
     }
 
-    pub fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// Whether single precision holds every value of this type.
-    pub fn fits_f32(self) -> bool {
+    pub(crate) fn fits_f32(self) -> bool {
         self.size() <= 2 || self == Self::F32
     }
 }
 
 /// A Rust type that is laid out as an [`Element`], and for which every bit pattern is valid.
 pub trait Number: bytemuck::Pod + Send + Sync {
+    /// Which type this is.
     const ELEMENT: Element;
+    /// As by `as`.
     fn to_f64(self) -> f64;
+    /// As by `as`.
     fn to_f32(self) -> f32;
+    /// As by `as`.
     fn to_i64(self) -> i64;
 }
 
@@ -194,7 +209,7 @@ impl<'a> Values<'a> {
     }
 
     /// `len` NaN, which take no memory.
-    pub fn missing(len: usize) -> Self {
+    pub(crate) fn missing(len: usize) -> Self {
         static NAN: f32 = f32::NAN;
         // SAFETY: with a stride of 0, every number is this static one.
         unsafe { Self::from_raw((&raw const NAN).cast(), len, 0, Element::F32) }
@@ -210,15 +225,15 @@ impl<'a> Values<'a> {
         self
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    pub fn element(&self) -> Element {
+    pub(crate) fn element(&self) -> Element {
         self.element
     }
 
@@ -250,7 +265,7 @@ impl<'a> Values<'a> {
 
     /// The numbers as a slice, if they are of that type, adjacent and aligned.
     #[inline]
-    pub fn as_slice<T: Number>(&self) -> Option<&[T]> {
+    pub(crate) fn as_slice<T: Number>(&self) -> Option<&[T]> {
         let first = self.first.cast::<T>();
         if self.element != T::ELEMENT {
             return None;
@@ -281,12 +296,12 @@ impl<'a> Values<'a> {
     }
 
     #[inline]
-    pub fn get(&self, index: usize) -> f64 {
+    pub(crate) fn get(&self, index: usize) -> f64 {
         with_type!(self.element, T => self.read::<T>(index).to_f64())
     }
 
     #[inline]
-    pub fn get_integer(&self, index: usize) -> i64 {
+    pub(crate) fn get_integer(&self, index: usize) -> i64 {
         with_type!(self.element, T => self.read::<T>(index).to_i64())
     }
 
@@ -309,15 +324,15 @@ impl<'a> Values<'a> {
     }
 
     /// Fills `out` with the numbers from `start` on.
-    pub fn fill(&self, start: usize, out: &mut [f64]) {
+    pub(crate) fn fill(&self, start: usize, out: &mut [f64]) {
         crate::vectorised! { with_type!(self.element, T => self.convert(start, out, T::to_f64)) }
     }
 
-    pub fn fill_f32(&self, start: usize, out: &mut [f32]) {
+    pub(crate) fn fill_f32(&self, start: usize, out: &mut [f32]) {
         crate::vectorised! { with_type!(self.element, T => self.convert(start, out, T::to_f32)) }
     }
 
-    pub fn fill_integers(&self, start: usize, out: &mut [i64]) {
+    pub(crate) fn fill_integers(&self, start: usize, out: &mut [i64]) {
         crate::vectorised! { with_type!(self.element, T => self.convert(start, out, T::to_i64)) }
     }
 

@@ -36,11 +36,12 @@ impl Dataset {
         Output::collect(MAGIC, |out| self.write(out))
     }
 
-    pub fn load(path: &Path) -> Result<Self> {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
         Self::read(&files::read(path)?)
             .map_err(|cause| unreadable(&path.display().to_string(), cause))
     }
 
+    /// Reads what [`Dataset::to_bytes`] gives.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Self::read(bytes).map_err(|cause| unreadable("the bytes", cause))
     }

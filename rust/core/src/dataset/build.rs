@@ -165,7 +165,7 @@ impl Dataset {
 
     /// A dataset of no rows with this one's schema and bins. It is small, it can be saved, and it
     /// serves as a reference.
-    pub fn definitions(&self) -> Result<Self> {
+    pub(crate) fn definitions(&self) -> Result<Self> {
         memory::expect(self.features.len(), DEFINITION_BYTES)?;
         let features = self
             .features

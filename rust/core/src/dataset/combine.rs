@@ -14,7 +14,7 @@ use crate::{Result, ensure, fail, memory};
 
 impl Dataset {
     /// The given rows, in that order and with the same bins. Rows may repeat.
-    pub fn subset(&self, rows: &[u32]) -> Result<Self> {
+    pub(crate) fn subset(&self, rows: &[u32]) -> Result<Self> {
         self.subset_with(rows, 1)
     }
 

@@ -167,7 +167,7 @@ fn sample(file: &TextFile, batch_bytes: usize, num_rows: usize, params: &Params)
 
 impl Metadata {
     /// What a text file's own columns hold and, for the rest, what the files beside it do.
-    pub fn from_file(path: &Path, extras: Extras) -> Result<Self> {
+    pub(crate) fn from_file(path: &Path, extras: Extras) -> Result<Self> {
         let mut metadata = Self::new(extras.label.len());
         metadata.set_label(extras.label)?;
         if extras.weight.is_empty() {

@@ -7,19 +7,19 @@ use crate::{Error, Result, ensure, fail, memory};
 /// clears a field.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
-    pub num_rows: usize,
+    pub(crate) num_rows: usize,
     /// Target-major. Empty until a label is set.
-    pub label: Compact,
-    pub num_targets: usize,
-    pub weight: Option<Vec<f32>>,
+    pub(crate) label: Compact,
+    pub(crate) num_targets: usize,
+    pub(crate) weight: Option<Vec<f32>>,
     /// Class-major.
-    pub init_score: Option<Vec<f64>>,
+    pub(crate) init_score: Option<Vec<f64>>,
     /// The first row of each query, and then `num_rows`.
-    pub query_boundaries: Option<Vec<u32>>,
+    pub(crate) query_boundaries: Option<Vec<u32>>,
     /// Where each row was displayed, as the user numbered the positions.
-    pub position: Option<Vec<i32>>,
-    pub label_lower_bound: Option<Vec<f64>>,
-    pub label_upper_bound: Option<Vec<f64>>,
+    pub(crate) position: Option<Vec<i32>>,
+    pub(crate) label_lower_bound: Option<Vec<f64>>,
+    pub(crate) label_upper_bound: Option<Vec<f64>>,
 }
 
 /// Fails with the count and the first row of the values that are `bad`.
@@ -49,6 +49,7 @@ fn refuse<T: Copy + std::fmt::Display>(
 }
 
 impl Metadata {
+    /// Fields for this many rows, with none set.
     pub fn new(num_rows: usize) -> Self {
         Self {
             num_rows,
@@ -57,12 +58,12 @@ impl Metadata {
         }
     }
 
-    pub fn has_label(&self) -> bool {
+    pub(crate) fn has_label(&self) -> bool {
         !self.label.is_empty()
     }
 
     /// The number of rows in each query.
-    pub fn group(&self) -> Result<Option<Vec<u32>>> {
+    pub(crate) fn group(&self) -> Result<Option<Vec<u32>>> {
         let sizes = |ends: &[u32]| memory::collected(ends.windows(2).map(|pair| pair[1] - pair[0]));
         self.query_boundaries.as_deref().map(sizes).transpose()
     }
@@ -94,12 +95,12 @@ impl Metadata {
         Ok(())
     }
 
-    pub fn set_label(&mut self, label: Vec<f64>) -> Result<()> {
+    pub(crate) fn set_label(&mut self, label: Vec<f64>) -> Result<()> {
         self.set_targets(label, 1)
     }
 
     /// Several labels a row, target-major.
-    pub fn set_targets(&mut self, label: Vec<f64>, num_targets: usize) -> Result<()> {
+    pub(crate) fn set_targets(&mut self, label: Vec<f64>, num_targets: usize) -> Result<()> {
         ensure!(
             num_targets > 0 && label.len().is_multiple_of(num_targets),
             Data,
@@ -118,7 +119,7 @@ impl Metadata {
         Ok(())
     }
 
-    pub fn clear_label(&mut self) {
+    pub(crate) fn clear_label(&mut self) {
         (self.label, self.num_targets) = (Compact::default(), 1);
     }
 
@@ -137,7 +138,7 @@ impl Metadata {
     }
 
     /// Weights that are all 1 are the same as none.
-    pub fn set_weight(&mut self, weight: Option<Vec<f32>>) -> Result<()> {
+    pub(crate) fn set_weight(&mut self, weight: Option<Vec<f32>>) -> Result<()> {
         if let Some(weight) = &weight {
             self.check_weight(weight)?;
 
@@ -152,7 +153,7 @@ impl Metadata {
     }
 
     /// One or more scores a row, class-major.
-    pub fn set_init_score(&mut self, scores: Option<Vec<f64>>) -> Result<()> {
+    pub(crate) fn set_init_score(&mut self, scores: Option<Vec<f64>>) -> Result<()> {
         if let Some(scores) = &scores {
             ensure!(
                 scores.len() >= self.num_rows && scores.len().is_multiple_of(self.num_rows),
@@ -174,7 +175,7 @@ impl Metadata {
     }
 
     /// The number of rows in each query, in row order. Empty queries are dropped.
-    pub fn set_group(&mut self, sizes: Option<&[i64]>) -> Result<()> {
+    pub(crate) fn set_group(&mut self, sizes: Option<&[i64]>) -> Result<()> {
         let Some(sizes) = sizes else {
             self.query_boundaries = None;
             return Ok(());
@@ -204,7 +205,7 @@ impl Metadata {
     }
 
     /// Groups rows by an identifier for each. A query's rows must be adjacent.
-    pub fn set_query_ids(&mut self, ids: &[i64]) -> Result<()> {
+    pub(crate) fn set_query_ids(&mut self, ids: &[i64]) -> Result<()> {
         self.check_length("the query identifiers", ids.len())?;
         let runs = || ids.chunk_by(|a, b| a == b);
         let sizes = memory::gathered(runs().map(|run| run.len() as i64))?;
@@ -223,7 +224,7 @@ impl Metadata {
         self.set_group(Some(&sizes))
     }
 
-    pub fn set_position(&mut self, position: Option<Vec<i32>>) -> Result<()> {
+    pub(crate) fn set_position(&mut self, position: Option<Vec<i32>>) -> Result<()> {
         if let Some(position) = &position {
             self.check_length("position", position.len())?;
         }
@@ -231,13 +232,13 @@ impl Metadata {
         Ok(())
     }
 
-    pub fn set_label_lower_bound(&mut self, bounds: Option<Vec<f64>>) -> Result<()> {
+    pub(crate) fn set_label_lower_bound(&mut self, bounds: Option<Vec<f64>>) -> Result<()> {
         self.check_bounds("label_lower_bound", bounds.as_deref())?;
         self.label_lower_bound = bounds;
         Ok(())
     }
 
-    pub fn set_label_upper_bound(&mut self, bounds: Option<Vec<f64>>) -> Result<()> {
+    pub(crate) fn set_label_upper_bound(&mut self, bounds: Option<Vec<f64>>) -> Result<()> {
         self.check_bounds("label_upper_bound", bounds.as_deref())?;
         self.label_upper_bound = bounds;
         Ok(())
@@ -250,7 +251,7 @@ impl Metadata {
     }
 
     /// The given rows, which must exist. Each run of rows from one query becomes a query.
-    pub fn subset(&self, rows: &[u32]) -> Result<Self> {
+    pub(crate) fn subset(&self, rows: &[u32]) -> Result<Self> {
         fn pick<T: Copy>(values: &[T], num_rows: usize, rows: &[u32]) -> Result<Vec<T>> {
             let columns = values.chunks(num_rows.max(1));
             let mut picked = memory::with_capacity(rows.len() * columns.len())?;

@@ -44,6 +44,7 @@ pub struct BinnedFeature {
     pub raw: Option<Buffer<f64>>,
 }
 
+/// What [`Dataset::build`] is told of a table's columns.
 #[derive(Clone, Debug, Default)]
 pub struct DatasetOptions {
     /// Feature names in place of the table's.
@@ -119,6 +120,7 @@ impl Dataset {
                 || self.features.iter().zip(&*other.features).all(same))
     }
 
+    /// Renames the features.
     pub fn set_feature_names(&mut self, names: Vec<String>) -> Result<()> {
         self.schema = self.schema.with_given_names(names)?;
         Ok(())
@@ -150,7 +152,7 @@ impl Dataset {
     }
 
     /// The label's column in the text file that this came from, or else 0.
-    pub fn label_index(&self) -> usize {
+    pub(crate) fn label_index(&self) -> usize {
         self.settings.label_index().min(self.num_features())
     }
 
@@ -162,7 +164,7 @@ impl Dataset {
 
     /// Where the bins are kept in a mapped file, if they are. Other copies of them belong there
     /// too; see [`Arena`](crate::binning::Arena).
-    pub fn cache_folder(&self) -> Option<&Path> {
+    pub(crate) fn cache_folder(&self) -> Option<&Path> {
         self.cache_folder.as_deref()
     }
 
@@ -171,6 +173,7 @@ impl Dataset {
         std::mem::take(&mut self.warnings)
     }
 
+    /// The number of rows.
     pub fn num_rows(&self) -> usize {
         self.metadata.num_rows
     }
@@ -180,17 +183,18 @@ impl Dataset {
         self.schema.num_features()
     }
 
+    /// The features' names and category labels.
     pub fn schema(&self) -> &Schema {
         &self.schema
     }
 
     /// The usable features, by ascending index.
-    pub fn features(&self) -> &[BinnedFeature] {
+    pub(crate) fn features(&self) -> &[BinnedFeature] {
         &self.features
     }
 
     /// Where a column is in [`Dataset::features`], if it is usable.
-    pub fn position_of(&self, index: usize) -> Option<usize> {
+    pub(crate) fn position_of(&self, index: usize) -> Option<usize> {
         self.features
             .binary_search_by_key(&index, |feature| feature.index)
             .ok()
@@ -201,19 +205,20 @@ impl Dataset {
         &self.categorical
     }
 
+    /// The labels, weights and other per-row fields.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }
 
     /// For a dataset that may have clones, which share the metadata until it is changed.
-    pub fn unshared_metadata(&mut self) -> Result<&mut Metadata> {
+    pub(crate) fn unshared_metadata(&mut self) -> Result<&mut Metadata> {
         if Arc::get_mut(&mut self.metadata).is_none() {
             self.metadata = Arc::new(self.metadata.copied()?);
         }
         Ok(self.metadata_mut())
     }
 
-    pub fn metadata_mut(&mut self) -> &mut Metadata {
+    pub(crate) fn metadata_mut(&mut self) -> &mut Metadata {
         Arc::make_mut(&mut self.metadata)
     }
 }

@@ -3,6 +3,7 @@
 use super::{Child, Model, Rounds, Rule};
 use crate::{Result, fail, memory};
 
+/// A measure of a feature's importance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Importance {
     /// The number of splits on the feature.
@@ -13,6 +14,7 @@ pub enum Importance {
 }
 
 impl Importance {
+    /// The measure that LightGBM calls `split` or `gain`.
     pub fn from_name(name: &str) -> Result<Self> {
         match name {
             "split" => Ok(Self::Split),
@@ -28,7 +30,9 @@ impl Importance {
 /// The splits on one feature, added up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FeatureShare {
+    /// The feature's index.
     pub feature: usize,
+    /// The gain of its splits.
     pub gain: f64,
     /// The rows that reached the splits.
     pub cover: f64,

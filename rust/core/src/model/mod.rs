@@ -56,17 +56,20 @@ pub struct LinearModel {
 /// A run of boosting rounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rounds {
+    /// The rounds to skip.
     pub start: usize,
     /// `None` runs to the last round.
     pub count: Option<usize>,
 }
 
 impl Rounds {
+    /// Every round.
     pub const ALL: Rounds = Rounds {
         start: 0,
         count: None,
     };
 
+    /// The first `count` rounds.
     pub fn first(count: usize) -> Self {
         Self {
             start: 0,
@@ -89,43 +92,43 @@ impl Rounds {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     /// Tree `i` adds to output `i % trees_per_iteration`.
-    pub trees: Vec<Tree>,
+    pub(crate) trees: Vec<Tree>,
     /// The number of outputs.
-    pub trees_per_iteration: usize,
+    pub(crate) trees_per_iteration: usize,
     /// A round holds `trees_per_iteration * num_parallel_tree` trees.
-    pub num_parallel_tree: usize,
-    pub num_class: usize,
+    pub(crate) num_parallel_tree: usize,
+    pub(crate) num_class: usize,
     /// Set for random forests.
-    pub average_output: bool,
+    pub(crate) average_output: bool,
     /// Empty, or for each output a start score that every range of rounds includes. XGBoost's
     /// dialect uses it; LightGBM's adds the start score to the first trees.
-    pub base_scores: Vec<f64>,
+    pub(crate) base_scores: Vec<f64>,
     /// Whether the latest training rows had an `init_score`, which the trees only add to.
-    pub has_init_score: bool,
+    pub(crate) has_init_score: bool,
     /// Set by `booster="gblinear"`, which has no trees.
-    pub linear: Option<LinearModel>,
+    pub(crate) linear: Option<LinearModel>,
     /// Whether an entry that a sparse row lacks is missing, as in XGBoost, instead of zero.
-    pub absent_is_missing: bool,
-    pub link: Link,
-    pub schema: Schema,
+    pub(crate) absent_is_missing: bool,
+    pub(crate) link: Link,
+    pub(crate) schema: Schema,
     /// One for each feature, or empty in a model from XGBoost.
-    pub feature_infos: Vec<FeatureInfo>,
+    pub(crate) feature_infos: Vec<FeatureInfo>,
     /// Empty, or one for each feature.
-    pub monotone_constraints: Vec<i8>,
+    pub(crate) monotone_constraints: Vec<i8>,
     /// The label's column in text files.
-    pub label_index: i32,
+    pub(crate) label_index: i32,
     /// The training parameters, by name.
-    pub parameters: Vec<(String, String)>,
+    pub(crate) parameters: Vec<(String, String)>,
     /// The trainer's state, for exact resuming.
-    pub resume: Resume,
+    pub(crate) resume: Resume,
     /// Anything else that must be saved with the model. Each user owns a key, and must validate
     /// what it finds there.
-    pub extensions: serde_json::Map<String, serde_json::Value>,
+    pub(crate) extensions: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Model {
     /// A model with no trees. `num_class` starts as `outputs`.
-    pub fn new(schema: Schema, link: Link, outputs: usize) -> Self {
+    pub(crate) fn new(schema: Schema, link: Link, outputs: usize) -> Self {
         Self {
             trees: Vec::new(),
             trees_per_iteration: outputs,
@@ -147,19 +150,20 @@ impl Model {
         }
     }
 
+    /// The number of features.
     pub fn num_features(&self) -> usize {
         self.schema.num_features()
     }
 
     /// Features past the end of a list, as XGBoost allows, are unconstrained.
-    pub fn set_monotone_constraints(&mut self, signs: &[i8]) {
+    pub(crate) fn set_monotone_constraints(&mut self, signs: &[i8]) {
         self.monotone_constraints = signs.to_vec();
         if !signs.is_empty() {
             self.monotone_constraints.resize(self.num_features(), 0);
         }
     }
 
-    pub fn trees_per_round(&self) -> usize {
+    pub(crate) fn trees_per_round(&self) -> usize {
         self.trees_per_iteration * self.num_parallel_tree
     }
 
@@ -180,12 +184,12 @@ impl Model {
     }
 
     /// The trees of those of `rounds` that exist.
-    pub fn trees_of(&self, rounds: Rounds) -> &[Tree] {
+    pub(crate) fn trees_of(&self, rounds: Rounds) -> &[Tree] {
         &self.trees[self.tree_range(rounds)]
     }
 
     /// The text of a training parameter.
-    pub fn parameter(&self, name: &str) -> Option<&str> {
+    pub(crate) fn parameter(&self, name: &str) -> Option<&str> {
         let found = self.parameters.iter().find(|(key, _)| key == name);
         found.map(|(_, text)| text.as_str())
     }
@@ -293,11 +297,13 @@ impl Model {
         Ok(())
     }
 
+    /// A leaf's output. Trees and leaves count from 0.
     pub fn leaf_value(&self, tree: usize, leaf: usize) -> Result<f64> {
         self.check_leaf(tree, leaf)?;
         Ok(self.trees[tree].leaves[leaf].value)
     }
 
+    /// Changes a leaf's output.
     pub fn set_leaf_value(&mut self, tree: usize, leaf: usize, value: f64) -> Result<()> {
         self.check_leaf(tree, leaf)?;
         ensure!(

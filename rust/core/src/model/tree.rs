@@ -9,7 +9,9 @@ pub struct Child(pub i32);
 /// A [`Child`] in a form to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
+    /// An index among the tree's splits.
     Node(usize),
+    /// An index among the tree's leaves.
     Leaf(usize),
 }
 

@@ -39,6 +39,14 @@ impl Default for Link {
     }
 }
 
+/// The probabilities that an objective's predictions stand for: log odds and rates are converted,
+/// and a regression's values are held between 0 and 1.
+pub fn to_probabilities(objective: &str, predictions: &[f64]) -> Result<Vec<f64>> {
+    let mut values = crate::memory::copied(predictions)?;
+    Link::parse(objective)?.to_probabilities(&mut values);
+    Ok(values)
+}
+
 impl Link {
     pub fn new(objective: ObjectiveKind, outputs: usize) -> Link {
         Link {
@@ -314,13 +322,6 @@ impl Link {
         predictions
             .iter_mut()
             .for_each(|value| *value = convert(*value));
-    }
-
-    /// The probabilities that the predictions of the objective with this name stand for.
-    pub fn probabilities_of(objective: &str, predictions: &[f64]) -> Result<Vec<f64>> {
-        let mut values = crate::memory::copied(predictions)?;
-        Link::parse(objective)?.to_probabilities(&mut values);
-        Ok(values)
     }
 
     fn transform_each(&self, values: &mut [f64]) {

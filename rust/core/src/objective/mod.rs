@@ -20,7 +20,7 @@ pub(crate) mod tests;
 pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
 pub(crate) use labels::{Labels, WeightedRows, Weights};
-pub use link::Link;
+pub use link::{Link, to_probabilities};
 pub(crate) use loss::{probability_of_event, relative_weight};
 use pointwise::Pointwise;
 use rank::{LambdaRank, Xendcg};

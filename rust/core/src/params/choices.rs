@@ -9,20 +9,21 @@ macro_rules! choices {
     ($($(#[$doc:meta])* $name:ident { $($(#[$row:meta])* $variant:ident = $words:literal,)+ })+) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name { $($(#[$row])* $variant,)+ }
+        pub enum $name { $(#[doc = concat!("Spelt `", $words, "`.")] $(#[$row])* $variant,)+ }
 
         impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),+];
 
-            pub fn spellings(self) -> impl Iterator<Item = &'static str> {
+            pub(crate) fn spellings(self) -> impl Iterator<Item = &'static str> {
                 match self { $(Self::$variant => $words,)+ }.split_whitespace()
             }
 
+            /// Its canonical name.
             pub fn name(self) -> &'static str {
                 self.spellings().next().unwrap_or_default()
             }
 
-            pub fn from_name(word: &str) -> Option<Self> {
+            pub(crate) fn from_name(word: &str) -> Option<Self> {
                 let matches = |choice: &Self| choice.spellings().any(|known| known == word);
                 Self::ALL.iter().copied().find(matches)
             }

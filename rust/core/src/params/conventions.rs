@@ -12,7 +12,7 @@ macro_rules! conventions {
 
         impl Params {
             /// The conventions of this fit's dialect.
-            pub fn conventions(&self) -> &'static Conventions {
+            pub(crate) fn conventions(&self) -> &'static Conventions {
                 match self.dialect {
                     Dialect::LightGbm => &Conventions { $($name: $lightgbm,)+ },
                     Dialect::XgBoost => &Conventions { $($name: $xgboost,)+ },

@@ -7,15 +7,16 @@ use super::{Params, Value};
 /// What the table says about one parameter.
 #[derive(Debug)]
 pub struct Info {
+    /// Its canonical name.
     pub name: &'static str,
     /// The heading under which the reference lists it.
-    pub section: &'static str,
+    pub(crate) section: &'static str,
     /// Whether a dataset must be binned again when it changes.
     pub shapes_dataset: bool,
     /// Whether LightGBM lacks it.
-    pub is_ours: bool,
+    pub(crate) is_ours: bool,
     /// Whether model files record it.
-    pub is_saved: bool,
+    pub(crate) is_saved: bool,
     help: &'static str,
     aliases: &'static str,
     pub(super) range: Range,
@@ -73,7 +74,7 @@ impl Info {
     }
 
     /// The canonical name, and then the aliases.
-    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.other_names())
     }
 
@@ -84,18 +85,19 @@ impl Info {
         aliases.into_iter()
     }
 
+    /// What it does.
     pub fn help(&self) -> &'static str {
         self.help.trim()
     }
 
     /// The kind of value that it takes, and its range.
-    pub fn takes(&self) -> String {
+    pub(crate) fn takes(&self) -> String {
         let parts = [(self.access.describe)(), self.range.describe()];
         parts.join(", ").trim_end_matches(", ").to_owned()
     }
 
     /// This parameter's value in `params`.
-    pub fn value(&self, params: &Params) -> Value {
+    pub(crate) fn value(&self, params: &Params) -> Value {
         match (self.access.get)(params) {
             // To LightGBM's users it is a number.
             Value::List(mut levels) if self.name == "alpha" && levels.len() == 1 => {
@@ -182,9 +184,9 @@ macro_rules! parameters {
         /// Every setting of a fit, under its canonical name.
         #[derive(Clone, Debug, PartialEq)]
         pub struct Params {
-            $($($(#[doc = $help])+ pub $name: $type,)+)+
+            $($($(#[doc = $help])+ pub(crate) $name: $type,)+)+
             /// What the user said, as opposed to what follows from it.
-            pub origin: Origin,
+            pub(crate) origin: Origin,
         }
 
         impl Default for Params {

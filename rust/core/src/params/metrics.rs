@@ -182,7 +182,7 @@ fn own_metric(objective: ObjectiveKind, params: &Params) -> String {
 
 impl Params {
     /// The metrics to report, each once: those named, or else the objective's own.
-    pub fn metrics(&self) -> Vec<MetricChoice> {
+    pub(crate) fn metrics(&self) -> Vec<MetricChoice> {
         let own = [own_metric(self.objective, self)];
         let names = match self.metric.is_empty() {
             true => &own[..],
@@ -201,7 +201,7 @@ impl Params {
     }
 
     /// `lambdarank_num_pair_per_sample`, or its default for the pair method.
-    pub fn pairs_per_row(&self) -> usize {
+    pub(crate) fn pairs_per_row(&self) -> usize {
         match (
             self.lambdarank_num_pair_per_sample,
             self.lambdarank_pair_method,

@@ -134,18 +134,18 @@ impl Params {
     }
 
     /// The name under which the user gave a parameter, for messages.
-    pub fn name_used<'a>(&'a self, canonical: &'a str) -> &'a str {
+    pub(crate) fn name_used<'a>(&'a self, canonical: &'a str) -> &'a str {
         let given = self.origin.given.iter().find(|given| given.0 == canonical);
         given.map_or(canonical, |given| &given.1)
     }
 
-    pub fn is_xgboost(&self) -> bool {
+    pub(crate) fn is_xgboost(&self) -> bool {
         self.dialect == Dialect::XgBoost
     }
 
     /// The names and texts that a model file records. Our own appear only when they are set.
     /// `categorical` has the features that were taken as categorical, however they were chosen.
-    pub fn listing(&self, categorical: &[usize]) -> Vec<(String, String)> {
+    pub(crate) fn listing(&self, categorical: &[usize]) -> Vec<(String, String)> {
         let defaults = Params::default();
         let text = |info: &Info| match info.name {
             "metric" => self.metric_listing(),
@@ -161,7 +161,7 @@ impl Params {
     }
 
     /// The parameters in a model file's listing. What cannot be read keeps its default.
-    pub fn from_listing(listing: &[(String, String)]) -> Params {
+    pub(crate) fn from_listing(listing: &[(String, String)]) -> Params {
         let mut params = Params::default();
         for (name, text) in listing.iter().filter(|(_, text)| !text.is_empty()) {
             if let Some(info) = find(name) {
@@ -174,7 +174,7 @@ impl Params {
     }
 
     /// The known parameters that a model file's listing sets, each in its own type.
-    pub fn listed_values(listing: &[(String, String)]) -> Vec<(&'static str, Value)> {
+    pub(crate) fn listed_values(listing: &[(String, String)]) -> Vec<(&'static str, Value)> {
         let params = Params::from_listing(listing);
         let typed = |info: &'static Info| match info.name {
             "categorical_feature" => {
@@ -189,7 +189,7 @@ impl Params {
     }
 
     /// A warning that names the features which `interaction_constraints` keeps out of every tree.
-    pub fn ungrouped_features(&self, names: &[String]) -> Option<String> {
+    pub(crate) fn ungrouped_features(&self, names: &[String]) -> Option<String> {
         if self.interaction_constraints.is_empty() || self.conventions().allows_ungrouped_features {
             return None;
         }

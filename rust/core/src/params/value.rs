@@ -8,10 +8,15 @@ use super::info::Range;
 /// A value from Python, R or a file. Any type may also come as its text, such as `"1,0,-1"`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
+    /// A flag.
     Bool(bool),
+    /// A whole number.
     Int(i64),
+    /// Any other number.
     Float(f64),
+    /// A name or a path, or the text of any other value.
     Text(String),
+    /// A list, or a list of lists.
     List(Vec<Value>),
 }
 

@@ -13,7 +13,9 @@ use crate::{Result, ensure, memory};
 /// A feature, and the values to give it. A category is given by its code.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
+    /// The feature's index.
     pub feature: usize,
+    /// The values, or category codes, to set it to.
     pub values: Vec<f64>,
 }
 

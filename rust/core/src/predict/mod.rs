@@ -47,6 +47,7 @@ impl Predictor {
 }
 
 impl<M: Borrow<Model>> Predictor<M> {
+    /// A predictor for this model.
     pub fn new(model: M) -> Self {
         Self {
             model,
@@ -54,10 +55,12 @@ impl<M: Borrow<Model>> Predictor<M> {
         }
     }
 
+    /// The model.
     pub fn model(&self) -> &Model {
         self.model.borrow()
     }
 
+    /// Gives the model back.
     pub fn into_model(self) -> M {
         self.model
     }
@@ -95,6 +98,7 @@ impl<M: Borrow<Model>> Predictor<M> {
         predict(&self.job(table, options)?, out.into(), check)
     }
 
+    /// As [`Predictor::predict`], into a new vector.
     pub fn predict_to_vec(&self, table: &Table, options: &PredictOptions) -> Result<Vec<f64>> {
         let mut out = memory::zeroed(table.num_rows().saturating_mul(self.num_columns(options)?))?;
         self.predict(table, options, &mut out)?;

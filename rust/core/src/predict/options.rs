@@ -42,8 +42,10 @@ impl Kind {
 /// How the result's rows and columns lie in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
+    /// Row after row.
     #[default]
     RowMajor,
+    /// Column after column.
     ColumnMajor,
 }
 
@@ -57,14 +59,19 @@ pub struct EarlyStop {
     pub margin: f64,
 }
 
+/// What a prediction asks for. The default is the response of all rounds, row after row.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PredictOptions<'a> {
+    /// What each row of the result holds.
     pub kind: Kind,
+    /// The rounds to use.
     pub rounds: Rounds,
+    /// How the result lies in memory.
     pub order: Order,
     /// Asks for responses or raw scores after every so many rounds, and after the last. A row
     /// then holds the outputs of each stage in turn.
     pub staged_every: Option<usize>,
+    /// LightGBM's `pred_early_stop`.
     pub early_stop: Option<EarlyStop>,
     /// Not positive for the default.
     pub num_threads: i32,

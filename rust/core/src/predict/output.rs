@@ -8,8 +8,11 @@ use crate::{Result, ensure};
 
 /// The array to fill. Integers suit only leaves.
 pub enum Output<'a> {
+    /// Double precision.
     F64(&'a mut [f64]),
+    /// Single precision.
     F32(&'a mut [f32]),
+    /// Integers, for leaves only.
     I32(&'a mut [i32]),
 }
 

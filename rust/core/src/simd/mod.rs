@@ -102,12 +102,12 @@ impl Level {
 }
 
 /// Runs a block compiled for the level in use; see [`Level::vectorised`].
-#[macro_export]
 macro_rules! vectorised {
     ($($body:tt)*) => {
         $crate::simd::level().vectorised(#[inline(always)] || { $($body)* })
     };
 }
+pub(crate) use vectorised;
 
 /// The cache that [`prefetch`] fills.
 #[derive(Clone, Copy)]

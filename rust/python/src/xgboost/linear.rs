@@ -1,6 +1,6 @@
 //! The data of a `gblinear` fit.
 
-use leafwise_core::boost::LinearData;
+use leafwise_core::LinearData;
 use pyo3::prelude::*;
 
 use crate::errors::detached;

@@ -5,8 +5,7 @@ mod linear;
 mod model;
 mod text;
 
-use leafwise_core::dataset::Dataset;
-use leafwise_core::params::Params;
+use leafwise_core::{Dataset, Params};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use leafwise_core::Error;
-use leafwise_core::model::Rounds;
-use leafwise_core::model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
-use leafwise_core::predict::{Kind, PredictOptions};
+use leafwise_core::{
+    DumpFormat, Error, GraphStyle, Kind, NodeRow, PredictOptions, Rounds, XgboostModel,
+};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use leafwise_core::data::text::FileContents;
+use leafwise_core::FileContents;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 

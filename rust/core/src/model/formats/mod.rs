@@ -20,6 +20,7 @@ const PARALLEL_LEAVES: usize = 5_000;
 /// What to put in a file or dump. The default is the whole model.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SaveOptions {
+    /// The rounds to keep.
     pub rounds: Rounds,
     /// The kind of importance that the file lists.
     pub importance: Importance,
@@ -31,6 +32,7 @@ impl Model {
         parse(bytes).map_err(within("cannot load the model"))
     }
 
+    /// Reads a file in LightGBM's text format, or in XGBoost's JSON or UBJSON.
     pub fn load(path: &Path) -> Result<Self> {
         let context = format!("cannot load the model in {}", path.display());
         parse(&files::read(path)?).map_err(within(context))

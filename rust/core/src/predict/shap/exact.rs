@@ -22,7 +22,9 @@ const ROW_LEAF: f64 = 1.5;
 pub struct SparseRows {
     /// Where each row starts, and then where the last ends.
     pub starts: Vec<i64>,
+    /// Each stored value's column.
     pub columns: Vec<i32>,
+    /// The stored values.
     pub values: Vec<f64>,
 }
 

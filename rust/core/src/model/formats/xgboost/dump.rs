@@ -9,22 +9,32 @@ use crate::model::formats::numbers::{Number, write_list};
 use crate::model::{Footprint, LinearModel, Model};
 use crate::{Result, ensure, fail};
 
+/// A format of XGBoost's dumps.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum DumpFormat {
+    /// An indented line for each node.
     Text,
+    /// Nested JSON objects.
     Json,
+    /// A Graphviz graph.
     Dot(GraphStyle),
 }
 
 /// Graphviz attributes, as names and values.
 pub type Attributes = Vec<(String, String)>;
 
+/// How [`DumpFormat::Dot`] draws a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GraphStyle {
+    /// The colour of "yes" edges.
     pub yes_color: String,
+    /// The colour of "no" edges.
     pub no_color: String,
+    /// The attributes of the graph.
     pub graph: Attributes,
+    /// The attributes of each split.
     pub splits: Attributes,
+    /// The attributes of each leaf.
     pub leaves: Attributes,
 }
 
@@ -41,15 +51,19 @@ pub struct Dumper<'a> {
 /// One row of `trees_to_dataframe`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NodeRow {
+    /// The tree's number.
     pub tree: usize,
+    /// The node's number in its tree.
     pub id: usize,
     /// The feature's name, and the children for yes, no and missing. `None` in a leaf.
     pub split: Option<(String, [usize; 3])>,
     /// What a value must be below. Categorical features and indicators have none.
     pub threshold: Option<f32>,
+    /// The codes that a categorical split lists.
     pub categories: Option<Vec<u32>>,
     /// A split's gain, or a leaf's value.
     pub gain: f32,
+    /// The sum of the hessians of its training rows.
     pub cover: f32,
 }
 
