@@ -88,10 +88,11 @@ def test_huber_is_not_led_off_by_far_outliers(options):
     assert np.median(abs(predicted - SIGNAL)) < 0.5
 
 
-def test_mape_fits_labels_alike_in_any_unit():
-    y = np.exp(SIGNAL / 3)
-    small, large = (
-        train_lightgbm_way({"objective": "mape"}, unit * y, 20) for unit in (2**-10, 2**10)
-    )
-    np.testing.assert_allclose(small[0] * 2**20, large[0])
-    assert small[1][-1] == pytest.approx(np.mean(abs(small[0] * 2**10 - y) / y))
+def test_mape_of_small_labels_minimises_the_relative_error():
+    y = 0.001 * np.exp(SIGNAL / 3) * (0.05 + NOISE)
+    errors = {}
+    for objective in ("mape", "l1"):
+        predicted, history = train_lightgbm_way({"objective": objective, "metric": "mape"}, y, 30)
+        errors[objective] = np.mean(abs(predicted - y) / y)
+        assert history[-1] == pytest.approx(errors[objective])
+    assert errors["mape"] < 0.7 * errors["l1"]

@@ -100,8 +100,10 @@ impl Loss {
         match self {
             Loss::Squared => each!(|score, label| (score - label, 1.0)),
             Loss::Absolute => each!(|score, label| (sign(score - label), 1.0)),
+            // LightGBM's floor keeps the smallest labels from deciding every split. The leaves'
+            // values minimise the true relative error.
             Loss::Relative => {
-                each!(|score, label| (sign(score - label) * relative_weight(label), 1.0))
+                each!(|score, label| (sign(score - label) * (1.0 / label.abs().max(1.0)), 1.0))
             }
             Loss::Pinball(level) => {
                 each!(|score, label| (f64::from(score >= label) - level, 1.0))
