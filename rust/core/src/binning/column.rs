@@ -65,14 +65,6 @@ macro_rules! with_bin_type {
 pub(crate) use with_bin_type;
 
 impl Bins {
-    pub fn len(&self) -> usize {
-        with_bins!(self, bins => bins.len())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     #[inline]
     pub fn get(&self, index: usize) -> u32 {
         match self {

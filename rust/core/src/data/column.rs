@@ -155,10 +155,6 @@ impl<'a> Column<'a> {
         self.len
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// Makes the rows missing where `mask` is not zero, as in pandas's nullable columns.
     pub fn with_mask(self, mask: Values<'a>) -> Self {
         self.with_nulls(Nulls::Mask(mask))

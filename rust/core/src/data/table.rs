@@ -68,6 +68,17 @@ pub enum Layout<'a> {
 ///
 /// Another thread may change borrowed memory during a call, so no value read from a table is
 /// trusted to be the same when read again.
+///
+/// ```
+/// use leafwise_core::{Column, Table};
+///
+/// let prices = [9.5, f64::NAN, 12.0];
+/// let cities = Column::strings([Some("Oslo"), Some("Lima"), None].into_iter())?;
+/// let frame = Table::frame(vec![Column::numbers(&prices[..]), cities])?
+///     .with_names(["price", "city"].map(String::from))?;
+/// assert_eq!((frame.num_rows(), frame.num_columns()), (3, 2));
+/// # Ok::<(), leafwise_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Table<'a> {
     layout: Layout<'a>,

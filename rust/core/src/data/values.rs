@@ -229,10 +229,6 @@ impl<'a> Values<'a> {
         self.len
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     pub(crate) fn element(&self) -> Element {
         self.element
     }

@@ -21,7 +21,7 @@ pub use importance::{FeatureShare, Importance};
 pub use resume::Resume;
 pub(crate) use room::Footprint;
 pub use table::{TreeRow, TreeSplit};
-pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree, Visit};
+pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree};
 
 use crate::data::Schema;
 use crate::objective::Link;

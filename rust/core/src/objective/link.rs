@@ -269,32 +269,6 @@ impl Link {
         }
     }
 
-    /// Turns raw scores into predictions, in row-major order.
-    pub fn transform_rows(&self, values: &mut [f64]) {
-        if self.transform() != Transform::Softmax && self.levels.is_empty() {
-            return self.transform_each(values);
-        }
-        let outputs = self.outputs;
-        if values.len() == outputs {
-            return self.transform_columns(values);
-        }
-        let mut columns = vec![0.0; values.len().min(TILE * outputs)];
-        for tile in values.chunks_mut(TILE * outputs) {
-            let rows = tile.len() / outputs;
-            for (row, scores) in tile.chunks_exact(outputs).enumerate() {
-                for (output, &score) in scores.iter().enumerate() {
-                    columns[output * rows + row] = score;
-                }
-            }
-            self.transform_columns(&mut columns[..rows * outputs]);
-            for (row, scores) in tile.chunks_exact_mut(outputs).enumerate() {
-                for (output, score) in scores.iter_mut().enumerate() {
-                    *score = columns[output * rows + row];
-                }
-            }
-        }
-    }
-
     /// Turns raw scores into predictions, in output-major order.
     pub fn transform_columns(&self, values: &mut [f64]) {
         let rows = values.len() / self.outputs;

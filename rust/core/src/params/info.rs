@@ -91,7 +91,7 @@ impl Info {
     }
 
     /// The kind of value that it takes, and its range.
-    pub(crate) fn takes(&self) -> String {
+    pub fn takes(&self) -> String {
         let parts = [(self.access.describe)(), self.range.describe()];
         parts.join(", ").trim_end_matches(", ").to_owned()
     }
@@ -181,7 +181,19 @@ macro_rules! parameters {
         $(#[doc = $help:literal])+
         $name:ident: $type:ty = $default:expr $(, $option:ident($($argument:expr),*))*;
     )+ })+) => {
-        /// Every setting of a fit, under its canonical name.
+        /// The settings of a fit. Names, aliases and defaults are LightGBM's, or with
+        /// [`Params::parse_xgboost`] XGBoost's; [`Info::all`] lists them.
+        ///
+        /// ```
+        /// use leafwise_core::{Params, Value};
+        ///
+        /// let params: Params = "objective=binary eta=0.05".parse()?;
+        /// assert_eq!(params.get("learning_rate"), Some(Value::Float(0.05)));
+        ///
+        /// let (_, warnings) = params.updated(&[("num_leafs".into(), 63.into())])?;
+        /// assert!(warnings[0].contains("num_leaves"));
+        /// # Ok::<(), leafwise_core::Error>(())
+        /// ```
         #[derive(Clone, Debug, PartialEq)]
         pub struct Params {
             $($($(#[doc = $help])+ pub(crate) $name: $type,)+)+

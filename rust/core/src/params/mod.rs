@@ -18,7 +18,6 @@ mod value;
 mod xgboost;
 
 pub use choices::*;
-pub use conventions::Conventions;
 pub(crate) use descriptor::{Domain, Family, Loss, Problem, Start, Transform};
 pub use info::Info;
 use info::parameters;

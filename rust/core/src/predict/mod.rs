@@ -33,6 +33,24 @@ use crate::{Result, ensure, fail, memory};
 
 /// A model (owned, borrowed or in an `Arc`) and what has been compiled of it so far. Making one costs
 /// nothing. Threads may predict from it at once, each with its own options.
+///
+/// ```
+/// use leafwise_core::{Kind, PredictOptions, Predictor};
+///
+/// # let cells: Vec<f64> = (0..600).map(|cell| f64::from(cell * 37 % 101)).collect();
+/// # let labels: Vec<f64> = cells.chunks(2).zip(0..).map(|(x, i)| x[0] + f64::from(i % 7)).collect();
+/// # let table = leafwise_core::Table::row_major(&cells[..], 300, 2)?;
+/// # let params = "num_iterations=5".parse()?;
+/// # let data = leafwise_core::Dataset::new(&table, &labels, &params)?;
+/// # let mut session = leafwise_core::Session::new(data, params)?;
+/// # session.run()?;
+/// # let model = session.into_model()?;
+/// let options = PredictOptions { kind: Kind::Contributions, ..Default::default() };
+/// let shap = Predictor::new(&model).predict_to_vec(&table, &options)?;
+/// // Two features and the expected score add up to the first row's prediction.
+/// assert!((shap[..3].iter().sum::<f64>() - model.predict(&table)?[0]).abs() < 1e-9);
+/// # Ok::<(), leafwise_core::Error>(())
+/// ```
 pub struct Predictor<M = Model> {
     model: M,
     compiled: CompiledModel,

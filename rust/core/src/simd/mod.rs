@@ -44,7 +44,9 @@ mod portable;
 pub use bytes::{ByteSet, U8s};
 pub use doubles::{F64Array, F64x8, RECIPROCAL_ERROR, Real, WIDTH};
 pub use gather::add_gathered;
-pub use level::{Level, best, force, force_simd_from_environment, level, simd_level};
+#[cfg(test)]
+pub use level::force;
+pub use level::{Level, best, force_simd_from_environment, level, simd_level};
 
 /// The vector types of one [`Level`].
 pub trait InstructionSet {

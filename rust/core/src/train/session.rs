@@ -53,6 +53,25 @@ pub struct Step {
 /// The parameters `num_iterations`, `early_stopping_round`, `early_stopping_min_delta` and
 /// `first_metric_only` say when it ends. [`Session::run`] does all the rounds, and
 /// [`Session::step`] does one.
+///
+/// ```
+/// use leafwise_core::{Dataset, Fold, Params, Session};
+///
+/// # let cells: Vec<f64> = (0..600).map(|cell| f64::from(cell * 37 % 101)).collect();
+/// # let labels: Vec<f64> = cells.chunks(2).zip(0..).map(|(x, i)| x[0] + f64::from(i % 7)).collect();
+/// # let table = leafwise_core::Table::row_major(&cells[..], 300, 2)?;
+/// let params: Params = "learning_rate=0.5 early_stopping_round=5".parse()?;
+/// let data = Dataset::new(&table, &labels, &params)?;
+/// let folds = Fold::split(data.metadata(), 3, false, Some(0))?;
+/// let mut session = Session::cross_validation(&data, &params, &folds)?;
+/// session.run()?;
+///
+/// let best = session.best().expect("early stopping is on");
+/// assert_eq!(session.history().len(), best.iteration + 5);
+/// let held_out = folds.iter().map(|fold| &fold.valid[..]);
+/// assert_eq!(session.out_of_fold_predictions(held_out, 300)?.len(), 300);
+/// # Ok::<(), leafwise_core::Error>(())
+/// ```
 pub struct Session<T = Trainer> {
     /// One trainer, or one for each fold.
     trainers: Vec<T>,
@@ -190,7 +209,7 @@ impl<T: TrainerHandle> Session<T> {
     /// Runs all the remaining rounds, and returns their warnings.
     pub fn run(&mut self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        while self.stop.is_none() {
+        while self.check_running().is_ok() {
             add_new(&mut warnings, self.step()?.warnings);
         }
         self.finish(None)?;
@@ -199,6 +218,7 @@ impl<T: TrainerHandle> Session<T> {
 
     /// Boosts every trainer by one round, evaluates them, and decides whether to stop.
     pub fn step(&mut self) -> Result<Step> {
+        self.check_running()?;
         let with_training_set = self.options.evaluates_training_set;
         let evaluations = self.for_each_trainer(|_, trainer| {
             trainer.step()?;
@@ -211,6 +231,7 @@ impl<T: TrainerHandle> Session<T> {
     /// empty for the built-in objective, and otherwise has an entry for each trainer, computed
     /// from its [`Trainer::objective_scores`]. Follow it with [`Session::record`].
     pub fn boost(&mut self, gradients: &[CustomGradients<'_>]) -> Result<()> {
+        self.check_running()?;
         let (given, needed) = (gradients.len(), self.trainers.len());
         ensure!(
             given == 0 || given == needed,
@@ -254,6 +275,12 @@ impl<T: TrainerHandle> Session<T> {
             warnings: std::mem::take(&mut self.warnings),
             stop: self.stop,
         })
+    }
+
+    fn check_running(&self) -> Result<()> {
+        let has_ended = self.stop.is_some() || self.best_iteration.is_some();
+        ensure!(!has_ended, Parameter, "this session has run its last round");
+        Ok(())
     }
 
     /// Runs `work` on every trainer, on several at once if they are small folds.

@@ -40,6 +40,24 @@ struct Snapshot {
 ///
 /// A [`Session`](super::Session) runs trainers. Use one directly to continue a model, or to boost
 /// by hand. Scores have all rows of the first output, then of the second, and so on.
+///
+/// ```
+/// use leafwise_core::{Dataset, Params, Set, Trainer};
+///
+/// # let cells: Vec<f64> = (0..600).map(|cell| f64::from(cell * 37 % 101)).collect();
+/// # let labels: Vec<f64> = cells.chunks(2).zip(0..).map(|(x, i)| x[0] + f64::from(i % 7)).collect();
+/// # let table = leafwise_core::Table::row_major(&cells[..], 300, 2)?;
+/// let params: Params = "objective=custom metric=l2".parse()?;
+/// let mut trainer = Trainer::new(Dataset::new(&table, &labels, &params)?, params, None)?;
+/// for _ in 0..50 {
+///     // Squared error, as a custom objective.
+///     let scores = trainer.objective_scores()?.iter().zip(&labels);
+///     let gradients: Vec<f32> = scores.map(|(score, label)| (score - label) as f32).collect();
+///     trainer.step_with(&gradients, &[1.0; 300])?;
+/// }
+/// assert!(trainer.evaluate(Set::Train)?[0].value < 20.0);
+/// # Ok::<(), leafwise_core::Error>(())
+/// ```
 pub struct Trainer {
     booster: Box<dyn Booster>,
     /// The training set's, and then each validation set's.
