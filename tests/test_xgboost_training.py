@@ -240,6 +240,29 @@ def test_configurations_carry_parameters_over(coarse):
         np.testing.assert_array_equal(model.predict(data), xgb.train(params, data, 1).predict(data))
 
 
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"booster": "gblinear", "eval_metric": ["mae", "rmse"]},
+        {"booster": "dart", "skip_drop": 1, "max_depth": 2, "num_parallel_tree": 2},
+        {"objective": "multi:softmax", "num_class": 3, "gamma": 3, "max_depth": 2},
+        {"objective": "reg:tweedie", "tweedie_variance_power": 1.2, "max_depth": 2},
+    ],
+    ids=str,
+)
+def test_configurations_agree_with_xgboosts(coarse, params):
+    X, y = coarse[0], np.digitize(coarse[1], [-1, 1])
+    models = [library.train(params, library.DMatrix(X, y), 1) for library in LIBRARIES]
+    ours, theirs = (json.loads(model.save_config())["learner"] for model in models)
+    assert ours["learner_train_param"].items() <= theirs["learner_train_param"].items()
+    assert ours["learner_model_param"]["num_class"] == theirs["learner_model_param"]["num_class"]
+    loaded, data = xgb.Booster(), xgb.DMatrix(X, y)
+    loaded.load_config(models[1].save_config())
+    loaded.update(data, 0)
+    assert loaded.save_raw() == models[0].save_raw()
+    assert json.loads(loaded.save_config())["learner"]["metrics"] == theirs["metrics"]
+
+
 def test_an_unknown_parameter_warns_once_unless_silenced(coarse):
     data = xgb.DMatrix(*coarse)
     with pytest.warns(UserWarning, match="max_dept.*max_depth") as caught:

@@ -63,7 +63,7 @@ class Booster(Learner):
                 f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
             )
         model, first = self._model_for((begin, end))
-        _, outputs, parallel, features = model.shape
+        outputs, features = model.num_outputs, model.num_features
         if kind == "leaf" and model.is_linear:
             raise XGBoostError("a gblinear model has no leaves")
         parts, row, span = [], 0, (begin - first, end - first)
@@ -76,6 +76,7 @@ class Booster(Learner):
         if kind == "value" and model.predicts_class:
             values, outputs = values.argmax(axis=1).astype(np.float32), 1
         if kind == "leaf":
+            parallel = values.shape[1] // max((end - begin) * outputs, 1)
             shape = [end - begin, outputs, parallel] if strict_shape else [values.shape[1]]
         else:
             sides = {"value": 0, "margin": 0, "interactions": 2}.get(kind, 1)
@@ -163,7 +164,7 @@ class Booster(Learner):
 
     def _features(self, fmap: FeatureMap) -> list[tuple[str, str]]:
         """Each feature's name and type: those in a feature map, or else the model's own."""
-        count = self._require_model().shape[3]
+        count = self._require_model().num_features
         if os.fspath(fmap):
             return _read_feature_map(fmap, count)
         names = self._names or [f"f{feature}" for feature in range(count)]
@@ -187,7 +188,7 @@ class Booster(Learner):
             return {features[feature][0]: score for feature, score in model.scores(importance_type)}
         if importance_type != "weight":
             raise XGBoostError("gblinear has only the importance_type weight")
-        weights = model.weights().reshape(-1, model.shape[1])[:-1].tolist()
+        weights = model.weights().reshape(-1, model.num_outputs)[:-1].tolist()
         pairs = zip(features, weights, strict=False)
         return {name: row[0] if len(row) == 1 else row for (name, _), row in pairs}
 

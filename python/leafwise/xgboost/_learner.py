@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from types import EllipsisType
@@ -26,12 +27,6 @@ CustomMetric = Callable[[Array, DMatrix], Any]
 Evals = Sequence[tuple[DMatrix, str]]
 
 _PICKLE_VERSION = 1
-# A change to any other parameter needs a new trainer.
-_LIVE_PARAMETERS = frozenset(
-    {"eta", "learning_rate", "gamma", "min_split_loss", "lambda", "reg_lambda", "alpha"}
-    | {"reg_alpha", "max_depth", "max_leaves", "min_child_weight", "subsample"}
-    | {"colsample_bytree", "colsample_bylevel", "colsample_bynode"}
-)
 
 
 class Learner:
@@ -123,15 +118,8 @@ class Learner:
         """The user's parameters, after those that the configuration and the model imply."""
         implied = {name: get_config()[name] for name in ("verbosity", "nthread")}
         if self._model is not None:
-            parallel, objective = self._model.shape[2], dict(self._model.objective_parameters())
-            # A custom objective's model is saved as the default one, which must stay unnamed.
-            name = objective["objective"]
-            if name != "reg:squarederror" and self._settings.get("objective", name) == name:
-                implied.update(objective)
-            if self._model.is_linear:
-                implied["booster"] = "gblinear"
-            elif parallel > 1:
-                implied["num_parallel_tree"] = parallel
+            wanted = self._settings.get("objective")
+            implied.update(self._model.implied_params(wanted and str(wanted)))
         return _settings.merged(implied, self._settings.items())
 
     def _parse(self, settings: dict[str, Any]) -> _native.Params:
@@ -145,16 +133,19 @@ class Learner:
         """Sets parameters from a dict, a list of pairs, or one name and its `value`."""
         changes = _settings.as_dict({params: value} if isinstance(params, str) else params)
         fit = self._fit
-        if fit is not None and not fit.is_empty and changes.keys() <= _LIVE_PARAMETERS:
+        if (
+            fit is not None
+            and not fit.is_empty
+            and all(map(_native.changes_between_rounds, changes))
+        ):
             self._voice.warn(fit.trainer.update_params(changes))
         elif fit is not None and fit.is_update and "process_type" not in changes:
             raise XGBoostError(f"{', '.join(changes)} cannot change during process_type=update")
         else:
             self.reset()
         if self._model is not None and (wanted := changes.get("objective")) is not None:
-            held = dict(self._model.objective_parameters())["objective"]
             # `reg:linear` and a custom objective are both saved as the default.
-            is_same = wanted == held or wanted in ("reg:linear", "custom")
+            is_same = wanted in (self._model.objective, "reg:linear", "custom")
             self._pending_objective = None if is_same else wanted
         self._settings = _settings.merged(self._settings, changes.items())
 
@@ -162,11 +153,14 @@ class Learner:
     def save_config(self) -> str:
         """The parameters as JSON, for `load_config`."""
         model, settings = self._model_or_none(), self._all_settings()
-        return _settings.config_text(settings, self._parse(settings), model)
+        config = json.loads(_native.XgboostModel.config(model, self._parse(settings)))
+        return json.dumps(config | {"leafwise": settings}, default=lambda value: value.tolist())
 
+    @translated
     def load_config(self, config: str) -> None:
         """Takes the parameters that `save_config` gave, here or in XGBoost."""
-        self.set_param(_settings.from_config(config))
+        own = json.loads(config).get("leafwise")
+        self.set_param(own or _native.XgboostModel.params_of_config(config))
 
     # Training.
 
@@ -269,11 +263,11 @@ class Learner:
         """The number of rounds."""
         if self._fit is not None:
             return self._fit.trainer.num_iterations()
-        return self._model.shape[0] if self._model else 0
+        return self._model.num_rounds if self._model else 0
 
     def num_features(self) -> int:
         """The number of features."""
-        return self._fit.width if self._fit else self._require_model().shape[3]
+        return self._fit.width if self._fit else self._require_model().num_features
 
     @translated
     def __getitem__(self, val: int | slice | EllipsisType) -> Self:
@@ -351,7 +345,7 @@ class Learner:
     @feature_names.setter
     def feature_names(self, names: list[str] | None) -> None:
         model = self.reset()._model
-        self._names = checked_names(names, model.shape[3] if model else None)
+        self._names = checked_names(names, model.num_features if model else None)
         self._model = model and model.renamed(self._names)
 
     @property
@@ -362,7 +356,7 @@ class Learner:
     @feature_types.setter
     def feature_types(self, types: list[str] | None) -> None:
         model = self._model_or_none()
-        self._types = checked_types(types, model.shape[3] if model else len(types or ()))
+        self._types = checked_types(types, model.num_features if model else len(types or ()))
 
     # Files.
 

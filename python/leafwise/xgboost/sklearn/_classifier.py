@@ -23,7 +23,7 @@ def _classes_of(booster: Booster) -> Array:
     return (
         np.array(json.loads(saved))
         if saved
-        else np.arange(max(booster._require_model().shape[1], 2))
+        else np.arange(max(booster._require_model().num_outputs, 2))
     )
 
 
@@ -78,7 +78,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             booster.set_attr(**{_CLASSES: labels})
 
     def _load_classes(self) -> None:
-        outputs = self.get_booster()._require_model().shape[1]
+        outputs = self.get_booster()._require_model().num_outputs
         is_multilabel = outputs > 1 and not self.objective.startswith("multi:")
         self._set_classes(_classes_of(self.get_booster()), is_multilabel)
 
@@ -95,7 +95,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         request = (validate_features, base_margin, iteration_range)
         if output_margin:
             return self._predict(X, "margin", *request)
-        if self.get_booster()._require_model().shape[1] > 1 and not self._is_multilabel:
+        if self.get_booster()._require_model().num_outputs > 1 and not self._is_multilabel:
             codes = self._predict(X, "margin", *request).argmax(axis=1)
         else:
             codes = self.predict_proba(X, *request) > 0.5
@@ -119,7 +119,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             values = np.asarray(softmax(self._predict(X, "margin", *request), axis=1))
         else:
             values = self._predict(X, "value", *request)
-        objective = self.get_booster()._require_model().objective_parameters()[0][1]
+        objective = self.get_booster()._require_model().objective
         return _labels.probabilities(objective, values)[:, : len(self.classes_)]
 
 

@@ -233,7 +233,7 @@ class XGBModel(Parameters):
             raise TypeError(f"the model is a {kind}, but this estimator is a {self._kind}")
         booster.set_attr(scikit_learn=None)
         self._Booster = booster
-        self.objective = dict(booster._require_model().objective_parameters())["objective"]
+        self.objective = booster._require_model().objective
         if booster._require_model().is_linear:
             self.booster = "gblinear"
         self._load_classes()
@@ -277,14 +277,14 @@ class XGBModel(Parameters):
         model = self.get_booster()._require_model()
         if not model.is_linear:
             raise AttributeError("coef_ is defined only for booster='gblinear'")
-        weights = model.weights().reshape(-1, model.shape[1])[:-1].T
+        weights = model.weights().reshape(-1, model.num_outputs)[:-1].T
         return weights[0] if len(weights) == 1 else weights
 
     @property
     def intercept_(self) -> Array:
         """The bias of gblinear, or the `base_score` of trees, for each output."""
         model = self.get_booster()._require_model()
-        scores = model.weights()[-model.shape[1] :] if model.is_linear else model.base_scores()
+        scores = model.weights()[-model.num_outputs :] if model.is_linear else model.base_scores()
         return np.array(scores, np.float32)
 
 

@@ -7,7 +7,7 @@ use super::settings::{Settings, needs_raw};
 use super::{BinnedFeature, ColumnChoice, Dataset, DatasetOptions, Metadata};
 use crate::binning::{
     Bin, BinColumn, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, Outcome, Rules,
-    define_features, sample_rows, with_bin_type,
+    WeightedSample, define_features, sample_rows, with_bin_type,
 };
 use crate::data::workers::{pool_for, share};
 use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
@@ -136,7 +136,7 @@ impl Dataset {
         let mut builder = match reference {
             Some(reference) => DatasetBuilder::new(reference, num_rows, params, None)?,
             None => {
-                let definitions = Self::define(table, options, params)?;
+                let definitions = Self::define(table, None, options, params)?;
                 DatasetBuilder::from_definitions(definitions, num_rows, params, None)?
             }
         };
@@ -144,22 +144,32 @@ impl Dataset {
         builder.finish()
     }
 
-    fn define(table: &Table, options: DatasetOptions, params: &Params) -> Result<Self> {
+    /// A reference of no rows, with the bins that suit a table. Given `weights`, the bins hold about
+    /// equal weights: rows of weight zero move no cut, and a weight of 2 acts as a repeated row.
+    pub fn define(
+        table: &Table,
+        weights: Option<&[f32]>,
+        options: DatasetOptions,
+        params: &Params,
+    ) -> Result<Self> {
+        check_rows(table.num_rows())?;
         let mut own = Schema::with_text_of(table)?;
         let plan = Plan::new(&mut own, &label_orders(table), options, params)?;
-        let reader = Reader::new(&own, table, false)?;
-        let rows = sample_rows(table.num_rows(), params)?;
-        let rules = Rules::new(
-            params,
-            &plan.schema,
-            &plan.categorical,
-            rows.len(),
-            table.num_rows(),
-            table.absent_value(),
-        )?;
+        let (reader, absent) = (Reader::new(&own, table, false)?, table.absent_value());
+        let (schema, categorical) = (&plan.schema, &plan.categorical);
+        let rules =
+            |sampled, total| Rules::new(params, schema, categorical, sampled, total, absent);
         // Sorting a value takes a few times as long as binning it.
         let pool = pool_for(reader.num_stored().saturating_mul(2), params.num_threads);
-        let outcome = define_features(&reader, &rows, &rules, &pool)?;
+        let outcome = if let Some(weights) = weights {
+            Metadata::new(table.num_rows()).check_weight(weights)?;
+            let sample = WeightedSample::new(weights, params)?;
+            let count = sample.total_count as usize;
+            sample.define_features(&reader, &rules(count, count)?, absent, &pool)?
+        } else {
+            let rows = sample_rows(table.num_rows(), params)?;
+            define_features(&reader, &rows, &rules(rows.len(), table.num_rows())?, &pool)?
+        };
         plan.into_definitions(outcome, params)
     }
 

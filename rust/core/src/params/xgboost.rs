@@ -58,6 +58,26 @@ pub(super) fn native_name(name: &str) -> Option<&'static str> {
     renamed.map(|&(_, native)| native).or_else(shared)
 }
 
+impl Params {
+    /// Whether a fit can take a new value of this parameter of XGBoost's, and need not start again.
+    pub fn xgboost_changes_between_rounds(name: &str) -> bool {
+        let names = "eta gamma lambda alpha max_depth max_leaves min_child_weight subsample \
+            colsample_bytree colsample_bylevel colsample_bynode";
+        (names.split(' ')).any(|known| native_name(known) == native_name(name))
+    }
+
+    /// The value of one of XGBoost's parameters, as XGBoost spells it.
+    pub(crate) fn xgboost_text(&self, name: &str) -> String {
+        match name {
+            "objective" if self.origin.predicts_class => "multi:softmax".to_owned(),
+            "objective" => self.objective_name().to_owned(),
+            "booster" if self.boosting == Boosting::Gbdt => "gbtree".to_owned(),
+            _ => (native_name(name).and_then(find))
+                .map_or_else(String::new, |info| info.value(self).to_string()),
+        }
+    }
+}
+
 pub(super) fn defaults() -> Params {
     let mut params = Params {
         dialect: Dialect::XgBoost,

@@ -24,6 +24,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(cells::single_precision_rows, module)?)?;
     module.add_function(wrap_pyfunction!(cells::with_absent_missing, module)?)?;
     module.add_function(wrap_pyfunction!(text::read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(changes_between_rounds, module)?)?;
     module.add_function(wrap_pyfunction!(check_fields, module)?)?;
     module.add_function(wrap_pyfunction!(quantile_cuts, module)?)?;
     module.add_function(wrap_pyfunction!(weighted_rows, module)?)?;
@@ -36,6 +37,11 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 fn xgboost_params(params: &Bound<'_, PyDict>) -> PyResult<PyParams> {
     let pairs = pairs(params)?;
     guarded(|| Params::parse_xgboost(&pairs)).map(PyParams::from)
+}
+
+#[pyfunction]
+fn changes_between_rounds(name: &str) -> bool {
+    Params::xgboost_changes_between_rounds(name)
 }
 
 /// Fails if a dataset of this many rows would refuse the fields.
@@ -72,6 +78,6 @@ fn weighted_bins(
 ) -> PyResult<PyDataset> {
     let (py, table, weights) = (weights.py(), table.table(), weights.as_slice()?);
     let options = options(None, Some(categorical));
-    let define = || Dataset::weighted_definitions(table, weights, options, &params.inner);
+    let define = || Dataset::define(table, Some(weights), options, &params.inner);
     detached(py, define).map(PyDataset::from)
 }

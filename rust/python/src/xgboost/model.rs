@@ -11,6 +11,7 @@ use pyo3::types::PyBytes;
 
 use crate::errors::{detached, guarded, raised};
 use crate::model::PyModel;
+use crate::params::PyParams;
 use crate::predict::filled;
 use crate::table::PyTable;
 
@@ -42,16 +43,19 @@ impl PyXgboostModel {
         detached(py, || self.0.renamed(names)).map(Self)
     }
 
-    /// The rounds, outputs, parallel trees and features.
     #[getter]
-    fn shape(&self) -> (usize, usize, usize, usize) {
-        let model = self.0.model();
-        (
-            model.num_iterations(),
-            model.num_outputs(),
-            self.0.num_parallel_tree(),
-            model.num_features(),
-        )
+    fn num_rounds(&self) -> usize {
+        self.0.model().num_iterations()
+    }
+
+    #[getter]
+    fn num_outputs(&self) -> usize {
+        self.0.model().num_outputs()
+    }
+
+    #[getter]
+    fn num_features(&self) -> usize {
+        self.0.model().num_features()
     }
 
     #[getter]
@@ -74,8 +78,23 @@ impl PyXgboostModel {
         self.0.annotations()
     }
 
-    fn objective_parameters(&self) -> PyResult<Vec<(&'static str, String)>> {
-        guarded(|| self.0.objective_parameters())
+    #[getter]
+    fn objective(&self) -> PyResult<&'static str> {
+        guarded(|| self.0.objective())
+    }
+
+    fn implied_params(&self, objective: Option<&str>) -> PyResult<Vec<(&'static str, String)>> {
+        guarded(|| self.0.implied_params(objective))
+    }
+
+    #[staticmethod]
+    fn config(model: Option<&Self>, params: &PyParams) -> PyResult<Vec<u8>> {
+        guarded(|| XgboostModel::config(model.map(|model| &model.0), &params.inner))
+    }
+
+    #[staticmethod]
+    fn params_of_config(json: &str) -> PyResult<Pairs> {
+        guarded(|| XgboostModel::params_of_config(json))
     }
 
     fn base_scores(&self) -> Vec<f64> {
@@ -161,13 +180,8 @@ impl PyXgboostModel {
         };
         let columns = guarded(|| self.0.predictor().num_columns(&options))?;
         let result = PyTable::with(data, |table| {
-            filled::<f32>(
-                data.py(),
-                self.0.predictor(),
-                table,
-                &options,
-                &[table.num_rows(), columns],
-            )
+            let shape = [table.num_rows(), columns];
+            filled::<f32>(data.py(), self.0.predictor(), table, &options, &shape)
         })?;
         if kind == Kind::Leaf {
             let mut leaves = result.cast::<PyArrayDyn<f32>>()?.readwrite();

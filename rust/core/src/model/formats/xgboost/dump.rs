@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use super::flat::FlatNode;
-use super::flat_tree;
+use super::{XgboostModel, flat_tree};
 use crate::model::formats::json;
 use crate::model::formats::numbers::{Number, write_list};
-use crate::model::{Footprint, LinearModel, Model};
+use crate::model::{Footprint, LinearModel};
 use crate::{Result, ensure, fail};
 
 /// A format of XGBoost's dumps.
@@ -38,16 +38,6 @@ pub struct GraphStyle {
     pub leaves: Attributes,
 }
 
-/// Writes the trees of one model.
-pub struct Dumper<'a> {
-    model: &'a Model,
-    /// Each feature's name and type, if known.
-    names: Vec<String>,
-    types: Vec<String>,
-    format: DumpFormat,
-    with_stats: bool,
-}
-
 /// One row of `trees_to_dataframe`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NodeRow {
@@ -68,7 +58,7 @@ pub struct NodeRow {
 }
 
 /// A split as a dump shows it.
-struct Shown<'a> {
+struct Split<'a> {
     name: String,
     test: Test<'a>,
     /// The children for yes, no and missing.
@@ -77,136 +67,100 @@ struct Shown<'a> {
 
 enum Test<'a> {
     /// Whether an indicator is set.
-    Flag,
+    Indicator,
     Below(f32),
     Among(&'a [u32]),
 }
 
-impl<'a> Dumper<'a> {
-    /// `features` gives each feature's name and type. One that it lacks is `f0`, `f1` and so on.
-    pub fn new(
-        model: &'a Model,
+impl XgboostModel {
+    /// A text for each tree, or for one. `features` gives each feature's name and type; one that it
+    /// lacks is `f0`, `f1` and so on. A linear model has one text.
+    pub fn dump(
+        &self,
         features: Vec<(String, String)>,
         format: DumpFormat,
         with_stats: bool,
-    ) -> Self {
-        let (names, types) = features.into_iter().unzip();
-        Self {
-            model,
-            names,
-            types,
-            format,
+        tree: Option<usize>,
+    ) -> Result<Vec<String>> {
+        let (model, count) = (self.model(), self.model().trees.len());
+        if let Some(linear) = &model.linear {
+            return Ok(vec![dump_linear(linear, &format)?]);
+        }
+        let trees = match tree {
+            Some(tree) if tree < count => tree..tree + 1,
+            Some(tree) => fail!(Parameter, "tree {tree} is out of range: there are {count}"),
+            None => 0..count,
+        };
+        model.expect_room(&model.trees[trees.clone()], Footprint::XGBOOST_DUMP)?;
+        let dumper = Dumper {
+            features,
             with_stats,
-        }
-    }
-
-    /// How many texts there are: one a tree, or one for a linear model.
-    fn count(&self) -> usize {
-        self.model
-            .linear
-            .as_ref()
-            .map_or(self.model.trees.len(), |_| 1)
-    }
-
-    pub fn dump_all(&self) -> Result<Vec<String>> {
-        (self.model).expect_room(&self.model.trees, Footprint::XGBOOST_DUMP)?;
-        (0..self.count()).map(|index| self.dump(index)).collect()
-    }
-
-    pub fn dump(&self, index: usize) -> Result<String> {
-        ensure!(
-            index < self.count(),
-            Parameter,
-            "tree {index} is out of range: the model has {}",
-            self.count()
-        );
-        if let Some(linear) = &self.model.linear {
-            return self.linear(linear);
-        }
-        let nodes = flat_tree(self.model, index)?;
-        Ok(match &self.format {
-            DumpFormat::Text => self.text(&nodes),
-            DumpFormat::Json => self.json(&nodes),
-            DumpFormat::Dot(style) => self.dot(&nodes, style),
-        })
+        };
+        let text = |nodes: Vec<FlatNode>| match &format {
+            DumpFormat::Text => dumper.text(&nodes),
+            DumpFormat::Json => dumper.json(&nodes),
+            DumpFormat::Dot(style) => dumper.dot(&nodes, style),
+        };
+        trees.map(|tree| flat_tree(model, tree).map(text)).collect()
     }
 
     /// Every node of every tree, as the dumps show it.
-    pub fn table(&self) -> Result<Vec<NodeRow>> {
-        ensure!(
-            self.model.linear.is_none(),
-            Parameter,
-            "a gblinear model has no trees"
-        );
-        (self.model).expect_room(&self.model.trees, Footprint::XGBOOST_DUMP)?;
-        let mut rows = Vec::new();
-        for tree in 0..self.model.trees.len() {
-            for (id, node) in flat_tree(self.model, tree)?.iter().enumerate() {
-                let shown = self.show(node);
+    pub fn nodes(&self, features: Vec<(String, String)>) -> Result<Vec<NodeRow>> {
+        ensure!(!self.is_linear(), Parameter, "gblinear has no trees");
+        let (model, mut rows) = (self.model(), Vec::new());
+        model.expect_room(&model.trees, Footprint::XGBOOST_DUMP)?;
+        for tree in 0..model.trees.len() {
+            for (id, node) in flat_tree(model, tree)?.iter().enumerate() {
+                let split = Split::of(node, &features);
                 rows.push(NodeRow {
                     tree,
                     id,
-                    threshold: match shown.as_ref().map(|shown| &shown.test) {
+                    threshold: match split.as_ref().map(|split| &split.test) {
                         Some(&Test::Below(limit)) => Some(limit),
                         _ => None,
                     },
                     categories: node.categories.clone(),
-                    gain: shown.as_ref().map_or(node.condition, |_| node.gain),
+                    gain: split.as_ref().map_or(node.condition, |_| node.gain),
                     cover: node.cover,
-                    split: shown.map(|shown| (shown.name, shown.branches)),
+                    split: split.map(|split| (split.name, split.branches)),
                 });
             }
         }
         Ok(rows)
     }
+}
 
-    fn linear(&self, linear: &LinearModel) -> Result<String> {
-        let list = |values: &[f64], gap| {
-            let mut text = String::new();
-            write_list(&mut text, values.iter().map(|&value| value as f32), gap);
-            text
-        };
-        let both = |gap| (list(&linear.bias, gap), list(&linear.weights, gap));
-        match (&self.format, both('\n'), both(',')) {
-            (DumpFormat::Text, (bias, weights), _) => {
-                Ok(format!("bias:\n{bias}\nweight:\n{weights}\n"))
-            }
-            (DumpFormat::Json, _, (bias, weights)) => {
-                Ok(format!(r#"{{"bias": [{bias}], "weight": [{weights}]}}"#))
-            }
-            _ => fail!(Parameter, "a gblinear model has no trees to draw"),
+fn dump_linear(linear: &LinearModel, format: &DumpFormat) -> Result<String> {
+    let list = |values: &[f64], gap| {
+        let mut text = String::new();
+        write_list(&mut text, values.iter().map(|&value| value as f32), gap);
+        text
+    };
+    let both = |gap| (list(&linear.bias, gap), list(&linear.weights, gap));
+    match (format, both('\n'), both(',')) {
+        (DumpFormat::Text, (bias, weights), _) => {
+            Ok(format!("bias:\n{bias}\nweight:\n{weights}\n"))
         }
+        (DumpFormat::Json, _, (bias, weights)) => {
+            Ok(format!(r#"{{"bias": [{bias}], "weight": [{weights}]}}"#))
+        }
+        _ => fail!(Parameter, "a gblinear model has no trees to draw"),
     }
+}
 
-    fn show<'n>(&self, node: &'n FlatNode) -> Option<Shown<'n>> {
-        let mut branches @ [left, right, missing] = node.branches()?;
-        let feature = node.feature as usize;
-        let test = match (
-            &node.categories,
-            self.types.get(feature).map(String::as_str),
-        ) {
-            (Some(codes), _) => Test::Among(codes),
-            (_, Some("i")) => {
-                // XGBoost reads an indicator as present or absent, so "no" is the missing branch.
-                branches = [left + right - missing, missing, missing];
-                Test::Flag
-            }
-            (_, Some("int")) => Test::Below(node.condition.ceil()),
-            _ => Test::Below(node.condition),
-        };
-        let name = self.names.get(feature).cloned();
-        Some(Shown {
-            name: name.unwrap_or_else(|| format!("f{feature}")),
-            test,
-            branches,
-        })
-    }
+/// Writes trees.
+struct Dumper {
+    /// Each feature's name and type, if known.
+    features: Vec<(String, String)>,
+    with_stats: bool,
+}
 
+impl Dumper {
     /// Appends the gain and cover, each after `before` and with `between` before its value.
     fn write_stats(&self, out: &mut String, node: &FlatNode, [before, between]: [&str; 2]) {
         let stats = [("gain", node.gain), ("cover", node.cover)];
-        let shown = stats.iter().skip(usize::from(node.children.is_none()));
-        for (name, value) in shown.filter(|_| self.with_stats) {
+        let wanted = stats.iter().skip(usize::from(node.children.is_none()));
+        for (name, value) in wanted.filter(|_| self.with_stats) {
             out.extend([before, name, between]);
             value.write(out);
         }
@@ -217,14 +171,14 @@ impl<'a> Dumper<'a> {
         for (id, depth) in preorder(nodes) {
             let node = &nodes[id];
             out.extend(std::iter::repeat_n('\t', depth));
-            let _ = match self.show(node) {
+            let _ = match Split::of(node, &self.features) {
                 None => write!(out, "{id}:leaf={}", number(node.condition)),
-                Some(shown) => {
-                    let [yes, no, missing] = shown.branches;
-                    let condition = escaped(&shown.condition());
+                Some(split) => {
+                    let [yes, no, missing] = split.branches;
+                    let condition = escaped(&split.condition());
                     let _ = write!(out, "{id}:[{condition}] yes={yes},no={no}");
-                    match shown.test {
-                        Test::Flag => Ok(()),
+                    match split.test {
+                        Test::Indicator => Ok(()),
                         _ => write!(out, ",missing={missing}"),
                     }
                 }
@@ -244,14 +198,14 @@ impl<'a> Dumper<'a> {
                 out.push_str(",\n");
             }
             let _ = write!(out, r#"{{"nodeid": {id}"#);
-            let shown = self.show(node);
-            match &shown {
+            let split = Split::of(node, &self.features);
+            match &split {
                 None => json::write_field(&mut out, "leaf", node.condition),
-                Some(shown) => shown.write_json(&mut out, depth),
+                Some(split) => split.write_json(&mut out, depth),
             }
             self.write_stats(&mut out, node, [", \"", "\": "]);
-            out.push_str(shown.as_ref().map_or("}", |_| ", \"children\": [\n"));
-            open = depth + usize::from(shown.is_some());
+            out.push_str(split.as_ref().map_or("}", |_| ", \"children\": [\n"));
+            open = depth + usize::from(split.is_some());
         }
         out + &"]}".repeat(open)
     }
@@ -259,15 +213,15 @@ impl<'a> Dumper<'a> {
     fn dot(&self, nodes: &[FlatNode], style: &GraphStyle) -> String {
         let mut out = format!("digraph {{\n    graph [{} ]\n", attributes(&style.graph));
         for (id, _) in preorder(nodes) {
-            let (node, shown) = (&nodes[id], self.show(&nodes[id]));
-            let (mut label, extra) = match &shown {
-                Some(shown) => (shown.condition(), &style.splits),
+            let (node, split) = (&nodes[id], Split::of(&nodes[id], &self.features));
+            let (mut label, extra) = match &split {
+                Some(split) => (split.condition(), &style.splits),
                 None => (format!("leaf={}", number(node.condition)), &style.leaves),
             };
             self.write_stats(&mut label, node, ["\n", "="]);
             let (label, extra) = (quoted(&label), attributes(extra));
             let _ = writeln!(out, "    {id} [ label={label}{extra} ]");
-            let Some(Shown { branches, .. }) = shown else {
+            let Some(Split { branches, .. }) = split else {
                 continue;
             };
             let answers = [("yes", &style.yes_color), ("no", &style.no_color)];
@@ -285,11 +239,32 @@ impl<'a> Dumper<'a> {
     }
 }
 
-impl Shown<'_> {
+impl<'a> Split<'a> {
+    /// `None` for a leaf.
+    fn of(node: &'a FlatNode, features: &[(String, String)]) -> Option<Self> {
+        let mut branches @ [left, right, missing] = node.branches()?;
+        let known = features.get(node.feature as usize);
+        let test = match (&node.categories, known.map(|(_, kind)| kind.as_str())) {
+            (Some(codes), _) => Test::Among(codes),
+            (_, Some("i")) => {
+                // XGBoost reads an indicator as present or absent, so "no" is the missing branch.
+                branches = [left + right - missing, missing, missing];
+                Test::Indicator
+            }
+            (_, Some("int")) => Test::Below(node.condition.ceil()),
+            _ => Test::Below(node.condition),
+        };
+        Some(Self {
+            name: known.map_or_else(|| format!("f{}", node.feature), |(name, _)| name.clone()),
+            test,
+            branches,
+        })
+    }
+
     fn condition(&self) -> String {
         let name = &self.name;
         match self.test {
-            Test::Flag => name.clone(),
+            Test::Indicator => name.clone(),
             Test::Below(limit) => format!("{name}<{}", number(limit)),
             Test::Among(codes) => {
                 let mut text = format!("{name}:{{");
@@ -305,7 +280,7 @@ impl Shown<'_> {
         json::write_text(out, &self.name);
         let mut keys = &["yes", "no", "missing"][..];
         match self.test {
-            Test::Flag => keys = &keys[..2],
+            Test::Indicator => keys = &keys[..2],
             Test::Below(limit) => json::write_field(out, "split_condition", limit),
             Test::Among(codes) => {
                 out.push_str(r#", "split_condition": "#);

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Annotations, DumpFormat, Dumper, Encoding, NodeRow};
-use crate::Result;
+use super::{Annotations, flat, objective, tree_index};
 use crate::data::{NameOrigin, Schema};
 use crate::model::{Model, Rounds};
 use crate::predict::Predictor;
+use crate::{Result, fail};
 
 /// A model as XGBoost would hold it: its files, dumps and numbering of nodes.
 ///
@@ -48,11 +48,6 @@ impl XgboostModel {
         Ok(Self(Predictor::new(model)))
     }
 
-    /// The trees in each round, for each output.
-    pub fn num_parallel_tree(&self) -> usize {
-        self.model().num_parallel_tree
-    }
-
     /// Whether the objective is `multi:softmax`, which predicts a class and not probabilities.
     pub fn predicts_class(&self) -> bool {
         self.model().link.predicts_class
@@ -74,9 +69,26 @@ impl XgboostModel {
         self.model().link.base_scores(&self.model().base_scores)
     }
 
-    /// The objective and its parameters, under XGBoost's names.
-    pub fn objective_parameters(&self) -> Result<Vec<(&'static str, String)>> {
-        super::objective_parameters(self.model())
+    /// XGBoost's name for the objective.
+    pub fn objective(&self) -> Result<&'static str> {
+        objective::name_of(self.model())
+    }
+
+    /// The parameters, under XGBoost's names, that further training takes from the model. Those
+    /// of its objective are left out if another is `wanted`.
+    pub fn implied_params(&self, wanted: Option<&str>) -> Result<Vec<(&'static str, String)>> {
+        let (name, mut params) = (self.objective()?, Vec::new());
+        // A custom objective's model is saved as the default one, which must stay unnamed.
+        if name != "reg:squarederror" && wanted.is_none_or(|wanted| wanted == name) {
+            params = objective::parameters(self.model())?;
+            params.push(("objective", name.to_owned()));
+        }
+        if self.is_linear() {
+            params.push(("booster", "gblinear".to_owned()));
+        } else if let trees @ 2.. = self.model().num_parallel_tree {
+            params.push(("num_parallel_tree", trees.to_string()));
+        }
+        Ok(params)
     }
 
     /// The attributes and the feature types that the model's file held.
@@ -94,48 +106,47 @@ impl XgboostModel {
         attributes: BTreeMap<String, String>,
         feature_types: Vec<String>,
     ) -> Result<Vec<u8>> {
-        let mut model = self.model().copied()?;
         let annotations = Annotations {
             attributes,
             feature_types,
         };
-        annotations.store(&mut model);
-        super::write(
-            &model,
-            if as_json {
-                Encoding::Json
-            } else {
-                Encoding::UbJson
-            },
-        )
-    }
-
-    /// A text for each tree, or for one. `features` gives each feature's name and type; one that it
-    /// lacks is `f0`, `f1` and so on.
-    pub fn dump(
-        &self,
-        features: Vec<(String, String)>,
-        format: DumpFormat,
-        with_stats: bool,
-        tree: Option<usize>,
-    ) -> Result<Vec<String>> {
-        let dumper = Dumper::new(self.model(), features, format, with_stats);
-        tree.map_or_else(|| dumper.dump_all(), |tree| Ok(vec![dumper.dump(tree)?]))
-    }
-
-    /// Every node of every tree, as the dumps show it.
-    pub fn nodes(&self, features: Vec<(String, String)>) -> Result<Vec<NodeRow>> {
-        Dumper::new(self.model(), features, DumpFormat::Text, true).table()
+        super::write(self.model(), &annotations, as_json)
     }
 
     /// For each feature that is split on, its index and its `weight`, `gain`, `cover`, `total_gain`
     /// or `total_cover`.
     pub fn importance(&self, kind: &str) -> Result<Vec<(usize, f64)>> {
-        super::scores(self.model(), kind)
+        let score: fn(f64, f64, f64) -> f64 = match kind {
+            "weight" => |splits, _, _| splits,
+            "gain" => |splits, gain, _| gain / splits,
+            "cover" => |splits, _, cover| cover / splits,
+            "total_gain" => |_, gain, _| gain,
+            "total_cover" => |_, _, cover| cover,
+            _ => fail!(
+                Parameter,
+                "unknown importance_type '{kind}'; use weight, gain, cover, total_gain or total_cover"
+            ),
+        };
+        let mut shares = self.model().importance_table(Rounds::ALL, false);
+        shares.sort_by_key(|share| share.feature);
+        let scores = (shares.iter()).map(|s| (s.feature, score(s.frequency, s.gain, s.cover)));
+        Ok(scores.collect())
     }
 
     /// Turns rows of leaves, as predicted for `rounds`, into XGBoost's node ids and order of trees.
     pub fn renumber_leaves(&self, rounds: Rounds, leaves: &mut [f32]) {
-        super::renumber_leaves(self.model(), rounds, leaves);
+        let model = self.model();
+        let trees = model.tree_range(rounds);
+        let columns = trees.clone().map(|id| tree_index(model, id));
+        let columns: Vec<_> = columns
+            .map(|index| (index - trees.start, flat::leaf_ids(&model.trees[index])))
+            .collect();
+        let mut before = vec![0.0; columns.len()];
+        for row in leaves.chunks_exact_mut(columns.len().max(1)) {
+            before.copy_from_slice(row);
+            for (cell, (column, ids)) in row.iter_mut().zip(&columns) {
+                *cell = ids[before[*column] as usize] as f32;
+            }
+        }
     }
 }

@@ -12,7 +12,7 @@ fn group_of(objective: &str) -> Option<(&'static str, &'static [[&'static str; 3
         .xgboost_group
 }
 
-fn name_of(model: &Model) -> Result<&'static str> {
+pub fn name_of(model: &Model) -> Result<&'static str> {
     match model.link.xgboost_name() {
         Some(name) => Ok(name),
         None => fail!(
@@ -23,10 +23,9 @@ fn name_of(model: &Model) -> Result<&'static str> {
     }
 }
 
-/// The objective and its parameters, under XGBoost's names. The objective comes first.
-pub fn objective_parameters(model: &Model) -> Result<Vec<(&'static str, String)>> {
-    let name = name_of(model)?;
-    let rows = group_of(name).map_or(&[][..], |(_, rows)| rows);
+/// The objective's parameters, under XGBoost's names.
+pub fn parameters(model: &Model) -> Result<Vec<(&'static str, String)>> {
+    let rows = group_of(name_of(model)?).map_or(&[][..], |(_, rows)| rows);
     let pairs = rows.iter().map(|&[theirs, ours, default]| {
         let text = model.parameter(ours).unwrap_or(default);
         match theirs {
@@ -35,17 +34,14 @@ pub fn objective_parameters(model: &Model) -> Result<Vec<(&'static str, String)>
             _ => (theirs, text.to_owned()),
         }
     });
-    Ok([("objective", name.to_owned())]
-        .into_iter()
-        .chain(pairs)
-        .collect())
+    Ok(pairs.collect())
 }
 
 pub fn write(model: &Model) -> Result<Document> {
     let name = name_of(model)?;
     let mut entries = vec![("name".to_owned(), name.into())];
     if let Some((key, _)) = group_of(name) {
-        let pairs = objective_parameters(model)?.into_iter().skip(1);
+        let pairs = parameters(model)?.into_iter();
         let pairs = pairs.map(|(name, text)| (name.to_owned(), Document::Text(text)));
         entries.push((key.to_owned(), Document::Map(pairs.collect())));
     }

@@ -1,11 +1,14 @@
 use proptest::prelude::*;
 
+use super::flat::threshold_below;
 use super::*;
 use crate::data::MissingType;
 use crate::model::testing::{FEATURES, any_tree, chain, model_of};
 use crate::model::{LinearLeaf, Rule, SaveOptions, Tree};
 
-const ENCODINGS: [Encoding; 2] = [Encoding::Json, Encoding::UbJson];
+fn file_of(model: &Model, as_json: bool) -> Result<Vec<u8>> {
+    write(model, &Annotations::of(model), as_json)
+}
 
 /// A stump as XGBoost 1.x wrote it: boolean flags, one base score, and a pruned pair of nodes.
 const OLD_FILE: &str = include_str!("../fixtures/xgboost_1.json");
@@ -34,7 +37,7 @@ fn any_forest() -> impl Strategy<Value = Model> {
 }
 
 fn refusal(model: &Model) -> String {
-    write(model, Encoding::Json).unwrap_err().to_string()
+    file_of(model, true).unwrap_err().to_string()
 }
 
 proptest! {
@@ -55,8 +58,8 @@ proptest! {
         prop_assert_eq!(&rounded(&expected).unwrap(), &expected);
         let text = expected.to_text(SaveOptions::default()).unwrap();
         prop_assert_eq!(&Model::from_bytes(text.as_bytes()).unwrap(), &expected);
-        for encoding in ENCODINGS {
-            let loaded = Model::from_bytes(&write(&model, encoding).unwrap()).unwrap();
+        for as_json in [true, false] {
+            let loaded = Model::from_bytes(&file_of(&model, as_json).unwrap()).unwrap();
             prop_assert_eq!(&loaded.trees, &expected.trees);
             prop_assert_eq!(&loaded.base_scores, &expected.base_scores);
         }
@@ -75,7 +78,8 @@ proptest! {
 
     #[test]
     fn json_dumps_parse(model in any_forest()) {
-        let dump = Dumper::new(&model, Vec::new(), DumpFormat::Json, true).dump(0).unwrap();
+        let dump = XgboostModel::new(&model).unwrap().dump(Vec::new(), DumpFormat::Json, true, Some(0));
+        let dump = dump.unwrap().remove(0);
         serde_json::from_str::<serde_json::Value>(&dump).unwrap();
         prop_assert_eq!(dump.matches("\"leaf\"").count(), model.trees[0].num_leaves());
     }
@@ -141,8 +145,8 @@ fn damage_is_named() {
 
 #[test]
 fn a_truncated_file_is_refused() {
-    for encoding in ENCODINGS {
-        let whole = write(&model_of(vec![chain(2)], 1), encoding).unwrap();
+    for as_json in [true, false] {
+        let whole = file_of(&model_of(vec![chain(2)], 1), as_json).unwrap();
         assert!((0..whole.len()).all(|length| Model::from_bytes(&whole[..length]).is_err()));
     }
 }

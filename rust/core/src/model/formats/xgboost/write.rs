@@ -1,13 +1,13 @@
 //! Turns a model into the document of an XGBoost file.
 
 use super::document::{Document, map};
-use super::{Annotations, flat, labels, objective, tree_order, trees};
+use super::{Annotations, flat, labels, objective, tree_index, trees};
 use crate::model::formats::map_trees;
 use crate::model::{LinearModel, Model, Tree};
 use crate::{Result, ensure};
 
 /// The release of XGBoost whose layout this is.
-const VERSION: [i64; 3] = [3, 2, 0];
+pub const VERSION: [i64; 3] = [3, 2, 0];
 /// The key of the columns' kinds, which are JSON text. XGBoost skips it.
 pub const COLUMNS: &str = "leafwise_columns";
 /// Marks a file as ours. XGBoost skips it.
@@ -15,21 +15,14 @@ const OWN_VERSION: i64 = 1;
 /// A key that marks a model trained with a `base_margin`. XGBoost skips it too.
 pub const HAS_MARGIN: &str = "leafwise_base_margin";
 
-pub fn write(model: &Model) -> Result<Document> {
+pub fn write(model: &Model, annotations: &Annotations) -> Result<Document> {
     ensure!(
         !model.extensions.contains_key("calibration"),
         Model,
         "XGBoost has no place for calibrated intervals"
     );
-    let annotations = Annotations::of(model);
     let attributes = annotations.attributes.iter();
     let attributes = attributes.map(|(key, text)| (key.clone(), text.as_str().into()));
-    let objective = objective::write(model)?;
-    let outputs = model.trees_per_iteration;
-    let is_multiclass = objective.text("name")?.starts_with("multi:");
-    let base_scores = base_scores(model)
-        .into_iter()
-        .map(|score| format!("{score:E}"));
     let names = model.schema.is_named().then(|| model.schema.names());
     let learner = map! {
         "attributes": Document::Map(attributes.collect()),
@@ -39,14 +32,8 @@ pub fn write(model: &Model) -> Result<Document> {
             Some(linear) => write_linear(linear),
             None => write_forest(model)?,
         },
-        "learner_model_param": map! {
-            "base_score": format!("[{}]", Vec::from_iter(base_scores).join(",")).as_str(),
-            "boost_from_average": "0",
-            "num_class": if is_multiclass { outputs } else { 0 },
-            "num_feature": model.num_features(),
-            "num_target": if is_multiclass { 1 } else { outputs },
-        },
-        "objective": objective,
+        "learner_model_param": shape(model),
+        "objective": objective::write(model)?,
     };
     let mut document = map! {
         "leafwise": Document::Integer(OWN_VERSION),
@@ -63,6 +50,20 @@ pub fn write(model: &Model) -> Result<Document> {
         }
     }
     Ok(document)
+}
+
+/// The section `learner_model_param`.
+pub fn shape(model: &Model) -> Document {
+    let outputs = model.trees_per_iteration;
+    let is_multiclass = (model.link.xgboost_name()).is_some_and(|name| name.starts_with("multi:"));
+    let scores = Vec::from_iter(base_scores(model).iter().map(|score| format!("{score:E}")));
+    map! {
+        "base_score": format!("[{}]", scores.join(",")).as_str(),
+        "boost_from_average": "0",
+        "num_class": if is_multiclass { outputs } else { 0 },
+        "num_feature": model.num_features(),
+        "num_target": if is_multiclass { 1 } else { outputs },
+    }
 }
 
 /// XGBoost's `base_score` for each output, kept inside the objective's range.
@@ -90,7 +91,7 @@ fn write_linear(linear: &LinearModel) -> Document {
 }
 
 fn write_forest(model: &Model) -> Result<Document> {
-    let order = Vec::from_iter(tree_order(model));
+    let order = Vec::from_iter((0..model.trees.len()).map(|id| tree_index(model, id)));
     let leaves = model.trees.iter().map(Tree::num_leaves).sum();
     let trees = map_trees(&order, leaves, |id, &index| {
         let nodes = flat::flatten(&model.trees[index], leaf_scale(model))?;
