@@ -59,13 +59,13 @@ def fields_of(dataset: Dataset, num_rows: int) -> dict[str, Array]:
     return fields
 
 
-def share_of(fields: dict[str, Array], spans: list[Span]) -> dict[str, Array]:
+def shard_of(fields: dict[str, Array], spans: list[Span]) -> dict[str, Array]:
     """The fields of some of the rows."""
-    share = {}
+    shard = {}
     for name, values in fields.items():
         places = _queries(values, spans) if name == "group" else spans
-        share[name] = np.concatenate([values[start:end] for start, end in places])
-    return share
+        shard[name] = np.concatenate([values[start:end] for start, end in places])
+    return shard
 
 
 def _queries(sizes: Array, spans: list[Span]) -> list[Span]:

@@ -17,28 +17,28 @@ from .._fit import Metrics
 from .._rounds import Callback, Plan
 from .._types import FilePath
 from ..engine import _keep_scores, _named_sets
+from ._coordinator import Coordinator
 from ._dataset import Dataset, fields_of, partitions
-from ._team import Team
 
 
 class _RemoteBooster:
     """What callbacks get as `env.model`. Any other use of it fetches the model as it stands."""
 
-    def __init__(self, team: Team, train_data_name: str) -> None:
-        self._team, self._train_data_name = team, train_data_name
+    def __init__(self, coordinator: Coordinator, train_data_name: str) -> None:
+        self._coordinator, self._train_data_name = coordinator, train_data_name
 
     def reset_parameter(self, params: dict[str, Any]) -> _RemoteBooster:
-        self._team.change(params)
+        self._coordinator.change(params)
         return self
 
     def traffic(self) -> tuple[int, int]:
         """The messages and bytes that the workers have sent each other during the rounds."""
-        return self._team.traffic()
+        return self._coordinator.traffic()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(Booster._of(self._team.model()), name)
+        return getattr(Booster._of(self._coordinator.model()), name)
 
 
 def train(
@@ -63,16 +63,19 @@ def train(
     train_name = next((name for name, data in named if data is train_set), "training")
     named.sort(key=lambda pair: pair[1] is not train_set)
     first = init.num_iterations() if init else 0
-    with client.as_current(), closing(Team(client, plan, train_set, named, feval, init)) as team:
+    with (
+        client.as_current(),
+        closing(Coordinator(client, plan, train_set, named, feval, init)) as coordinator,
+    ):
         # The workers boost, so this session has no trainer and only follows their scores.
         session = _native.Session(plan.parsed, [], str(train_name))
-        model = _RemoteBooster(team, train_name)
+        model = _RemoteBooster(coordinator, train_name)
         try:
-            best, scores = plan.run(session, model, first, [], (list, lambda: [team.step()]))
+            best, scores = plan.run(session, model, first, [], (list, lambda: [coordinator.step()]))
         except KeyboardInterrupt as interrupt:
-            vars(interrupt)["booster"] = Booster._of(team.model())
+            vars(interrupt)["booster"] = Booster._of(coordinator.model())
             raise
-        booster = Booster._of(team.model(best))
+        booster = Booster._of(coordinator.model(best))
     booster.params = plan.params
     _keep_scores(booster, best, scores)
     return booster

@@ -15,13 +15,13 @@ use crate::{Result, memory};
 
 /// What must be saved to go on with a fit.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ledger {
+pub struct DartState {
     pub random: Random,
-    /// Rounds before this one came from elsewhere, and are never dropped.
+    /// Rounds before this one are an initial model's, and are never dropped.
     pub first_round: usize,
     /// The factor that each later round's trees now carry.
     pub weights: Vec<f64>,
-    /// What the weights are measured against when rounds are drawn.
+    /// LightGBM's `sum_weight_`, by which weights become chances of being dropped.
     pub total: f64,
     /// No sum of a base score and leaf values, one from each tree, is larger.
     pub bound: f64,
@@ -30,7 +30,7 @@ pub struct Ledger {
 /// What one round does to the earlier ones.
 #[derive(Clone, Debug)]
 struct Dropout {
-    /// Counting from the ledger's first round.
+    /// Counting from the state's first round.
     dropped: Vec<usize>,
     /// The factor on the dropped rounds.
     factor: f64,
@@ -38,29 +38,29 @@ struct Dropout {
     lost: f64,
     /// The factor on the new trees.
     rate: f64,
-    /// The ledger's fields once the round is over.
+    /// The state's fields once the round is over.
     random: Random,
     bound: f64,
 }
 
 pub struct Dart {
-    ledger: Ledger,
+    state: DartState,
     /// The round under way.
     pending: Option<Dropout>,
     /// Whether its dropped trees are out of the training scores.
     is_dropped: bool,
     has_linear_trees: bool,
-    /// An earlier ledger, each droppable tree as it was then or when it was grown, and all rounds
+    /// An earlier state, each droppable tree as it was then or when it was grown, and all rounds
     /// since. Replaying them gives the model as it was after any round.
-    start: Ledger,
+    start: DartState,
     originals: Vec<Tree>,
     original_bases: Vec<f64>,
     history: Vec<Dropout>,
 }
 
 impl Dart {
-    pub fn new(params: &Params, model: &Model, saved: Option<Ledger>) -> Self {
-        let ledger = saved.unwrap_or_else(|| Ledger {
+    pub fn new(params: &Params, model: &Model, saved: Option<DartState>) -> Self {
+        let state = saved.unwrap_or_else(|| DartState {
             random: Random::new(params.drop_seed),
             first_round: model.num_iterations(),
             weights: Vec::new(),
@@ -68,10 +68,10 @@ impl Dart {
             bound: 0.0,
         });
         Self {
-            originals: model.trees[ledger.first_round * model.trees_per_round()..].to_vec(),
+            originals: model.trees[state.first_round * model.trees_per_round()..].to_vec(),
             original_bases: model.base_scores.clone(),
-            start: ledger.clone(),
-            ledger,
+            start: state.clone(),
+            state,
             pending: None,
             is_dropped: false,
             has_linear_trees: model.trees.iter().any(|tree| tree.linear.is_some()),
@@ -79,35 +79,34 @@ impl Dart {
         }
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
+    pub fn state(&self) -> &DartState {
+        &self.state
     }
 
     /// Tells some scores whether they must sum the droppable trees apart from the rest.
     pub fn set_grid(&self, model: &Model, scores: &mut Scores) {
-        let ledger = &self.ledger;
-        let is_off_grid = ledger.first_round > 0
+        let state = &self.state;
+        let is_off_grid = state.first_round > 0
             || self.has_linear_trees
             || scores.data().metadata().init_score.is_some();
-        scores.set_grid((is_off_grid && !ledger.weights.is_empty()).then(|| Grid {
-            first_tree: ledger.first_round * model.trees_per_round(),
-            step: grid(ledger.bound),
+        scores.set_grid((is_off_grid && !state.weights.is_empty()).then(|| Grid {
+            first_tree: state.first_round * model.trees_per_round(),
+            step: grid_step(state.bound),
         }));
     }
 
     /// Takes the round's dropped trees out of the scores, and gives the rate for its new ones.
-    pub fn drop_out(
+    pub fn drop_trees(
         &mut self,
         params: &Params,
         model: &Model,
         train: &mut Scores,
         pool: &ForkJoinPool,
     ) -> Result<f64> {
-        let dropout = self
-            .pending
-            .get_or_insert_with(|| self.ledger.draw(params, model));
+        let draw = || self.state.draw(params, model);
+        let dropout = self.pending.get_or_insert_with(draw);
         if !self.is_dropped {
-            for tree in self.ledger.trees_of(dropout, model) {
+            for tree in self.state.trees_of(dropout, model) {
                 train.add_tree(model, tree, -1.0, pool)?;
             }
             train.combine(pool);
@@ -116,41 +115,39 @@ impl Dart {
         Ok(dropout.rate)
     }
 
-    /// Puts them back unchanged. The same trees will be dropped again unless `redraw` is set.
-    pub fn put_back(
+    /// Puts them back unchanged. The next round will drop the same trees.
+    pub fn restore_dropped(
         &mut self,
-        redraw: bool,
         model: &Model,
         train: &mut Scores,
         pool: &ForkJoinPool,
     ) -> Result<()> {
-        let Some(dropout) = &self.pending else {
-            return Ok(());
-        };
-        let dropped = self.ledger.trees_of(dropout, model);
-        if redraw {
-            self.ledger.random = dropout.random;
-            self.pending = None;
-        }
-        match std::mem::take(&mut self.is_dropped) {
-            true => (dropped.iter()).try_for_each(|&tree| train.add_tree(model, tree, 1.0, pool)),
-            false => Ok(()),
+        let was_dropped = std::mem::take(&mut self.is_dropped);
+        let dropouts = self.pending.iter().filter(|_| was_dropped);
+        let mut trees = dropouts.flat_map(|dropout| self.state.trees_of(dropout, model));
+        trees.try_for_each(|tree| train.add_tree(model, tree, 1.0, pool))
+    }
+
+    /// Moves on from a round that found no split, so that the next drops other trees.
+    pub fn skip_round(&mut self) {
+        if let Some(dropout) = self.pending.take() {
+            self.state.random = dropout.random;
         }
     }
 
-    /// Moves a new tree onto the grid.
-    pub fn admit(&mut self, tree: &mut Tree) {
+    /// Rounds a new tree's leaf values to the grid.
+    pub fn round_new_tree(&mut self, tree: &mut Tree) {
         self.has_linear_trees |= tree.linear.is_some();
         if let Some(dropout) = &mut self.pending {
             let sizes = tree.leaves.iter().map(|leaf| leaf.value.abs());
             dropout.bound += sizes.fold(0.0, f64::max);
-            snap(tree, grid(dropout.bound));
+            round_leaves(tree, grid_step(dropout.bound));
         }
     }
 
-    /// Ends a round whose trees are the model's last: shrinks the dropped trees, and puts them
-    /// back in the scores.
-    pub fn finish(
+    /// LightGBM's `Normalize`, once the round's trees are in the model: shrinks the dropped trees,
+    /// and puts them back in the scores.
+    pub fn normalize(
         &mut self,
         model: &mut Model,
         train: &mut Scores,
@@ -164,13 +161,13 @@ impl Dart {
         let width = model.trees_per_round();
         let grown = model.trees[model.trees.len() - width..].iter();
         memory::extend(&mut self.originals, grown.cloned())?;
-        let dropped = self.ledger.trees_of(&dropout, model);
-        let is_watched = |index: usize| valid.iter().any(|scores| scores.holds(index));
-        let watched = dropped.iter().filter(|&&index| is_watched(index));
-        let before: Vec<_> = watched.map(|&i| (i, model.trees[i].clone())).collect();
-        let same_grid = grid(dropout.bound) == grid(self.ledger.bound);
+        let dropped = self.state.trees_of(&dropout, model);
+        let is_held = |index: usize| valid.iter().any(|scores| scores.holds(index));
+        let held = dropped.iter().filter(|&&index| is_held(index));
+        let before: Vec<_> = held.map(|&i| (i, model.trees[i].clone())).collect();
+        let same_grid = grid_step(dropout.bound) == grid_step(self.state.bound);
         let bases = &mut model.base_scores;
-        self.ledger.enter(&dropout, &mut model.trees, bases, width);
+        self.state.apply(&dropout, &mut model.trees, bases, width);
         self.history.push(dropout);
         if !same_grid {
             valid.iter_mut().chain([train]).for_each(Scores::invalidate);
@@ -198,18 +195,18 @@ impl Dart {
         model.trees.truncate(first * width);
         model.trees.extend_from_slice(&self.originals);
         model.base_scores.clone_from(&self.original_bases);
-        self.ledger = self.start.clone();
+        self.state = self.start.clone();
         for dropout in &self.history {
-            let end = (first + self.ledger.weights.len() + 1) * width;
+            let end = (first + self.state.weights.len() + 1) * width;
             let (trees, bases) = (&mut model.trees[..end], &mut model.base_scores);
-            self.ledger.enter(dropout, trees, bases, width);
+            self.state.apply(dropout, trees, bases, width);
         }
         (self.pending, self.is_dropped) = (None, false);
         self.has_linear_trees = model.trees.iter().any(|tree| tree.linear.is_some());
     }
 }
 
-impl Ledger {
+impl DartState {
     fn draw(&self, params: &Params, model: &Model) -> Dropout {
         let mut random = self.random;
         let is_skipped = f64::from(random.float()) < params.skip_drop;
@@ -244,9 +241,7 @@ impl Ledger {
 
     fn choose(&self, params: &Params, random: &mut Random) -> Vec<usize> {
         let rounds = self.weights.len();
-        let limit = usize::try_from(params.max_drop)
-            .ok()
-            .filter(|&most| most > 0);
+        let limit = (params.max_drop > 0).then_some(params.max_drop as usize);
         let per_weight = rounds as f64 / self.total;
         let highest_rate = match limit {
             None => 1.0,
@@ -261,12 +256,9 @@ impl Ledger {
         let drawn = (0..rounds).filter(|&round| f64::from(random.float()) < chance(round));
         let mut dropped: Vec<usize> = drawn.take(limit.unwrap_or(rounds)).collect();
         if params.one_drop && dropped.is_empty() {
-            let weight = |round: usize| {
-                if params.uniform_drop {
-                    1.0
-                } else {
-                    self.weights[round]
-                }
+            let weight = |round: usize| match params.uniform_drop {
+                true => 1.0,
+                false => self.weights[round],
             };
             let mut rest = f64::from(random.float()) * (0..rounds).map(weight).sum::<f64>();
             let reached = (0..rounds).find(|&round| {
@@ -284,23 +276,26 @@ impl Ledger {
         Vec::from_iter(rounds.flat_map(|round| round * width..(round + 1) * width))
     }
 
-    /// Books a round whose `width` trees are the last of `trees`.
-    fn enter(&mut self, dropout: &Dropout, trees: &mut [Tree], bases: &mut [f64], width: usize) {
-        let (trees, step) = (&mut trees[self.first_round * width..], grid(dropout.bound));
+    /// Shrinks a round's dropped trees, and records its own `width` trees, the last of `trees`.
+    fn apply(&mut self, dropout: &Dropout, trees: &mut [Tree], bases: &mut [f64], width: usize) {
+        let (trees, step) = (
+            &mut trees[self.first_round * width..],
+            grid_step(dropout.bound),
+        );
         for &round in &dropout.dropped {
             for tree in &mut trees[round * width..][..width] {
                 tree.shrink(dropout.factor);
-                snap(tree, step);
+                round_leaves(tree, step);
             }
             self.total -= self.weights[round] * dropout.lost;
             self.weights[round] *= dropout.factor;
         }
-        if step != grid(self.bound) {
-            trees.iter_mut().for_each(|tree| snap(tree, step));
+        if step != grid_step(self.bound) {
+            trees.iter_mut().for_each(|tree| round_leaves(tree, step));
             if self.first_round == 0 {
-                bases
-                    .iter_mut()
-                    .for_each(|base| *base = snapped(*base, step));
+                for base in bases {
+                    *base = rounded(*base, step);
+                }
             }
         }
         self.weights.push(dropout.rate);
@@ -309,21 +304,21 @@ impl Ledger {
     }
 }
 
-/// A power of two whose multiples add exactly up to twice `bound`. It grows sixteenfold at a
+/// The grid's step: a power of two whose multiples add exactly up to twice `bound`. It grows sixteenfold at a
 /// time, as each change means rebuilding the scores.
-fn grid(bound: f64) -> f64 {
+fn grid_step(bound: f64) -> f64 {
     let exponent = (bound.to_bits() >> 52).clamp(64, 2044) | 3;
     f64::from_bits((exponent - 51) << 52)
 }
 
-fn snapped(value: f64, grid: f64) -> f64 {
+fn rounded(value: f64, grid: f64) -> f64 {
     (value / grid).round() * grid + 0.0
 }
 
-fn snap(tree: &mut Tree, grid: f64) {
+fn round_leaves(tree: &mut Tree, grid: f64) {
     if tree.linear.is_none() {
         for leaf in &mut tree.leaves {
-            leaf.value = snapped(leaf.value, grid);
+            leaf.value = rounded(leaf.value, grid);
         }
     }
 }

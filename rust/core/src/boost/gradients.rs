@@ -1,5 +1,6 @@
 //! The gradients and hessians of one round.
 
+use crate::backend::{Bag, TreeInput};
 use crate::objective::Objective;
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, memory};
@@ -7,8 +8,8 @@ use crate::{Result, ensure, memory};
 /// Fewer values than this are not worth another thread.
 const TASK_LEN: usize = 1 << 16;
 
-/// One output's gradients and hessians over a stretch of rows.
-pub type Stretch<'a> = (&'a mut [f32], &'a mut [f32]);
+/// One output's gradients and hessians over a block of rows.
+pub type Block<'a> = (&'a mut [f32], &'a mut [f32]);
 
 /// Output-major. The buffers last for the whole fit.
 pub struct Gradients {
@@ -43,6 +44,16 @@ impl Gradients {
         let rows = output * self.rows..(output + 1) * self.rows;
         let hessians = (!self.unit_hessians).then(|| &self.hessians[rows.clone()]);
         (&self.gradients[rows], hessians)
+    }
+
+    /// What one output's tree is grown from.
+    pub fn tree_input<'a>(&'a self, output: usize, bag: Option<&'a Bag>) -> TreeInput<'a> {
+        let (gradients, hessians) = self.of(output);
+        TreeInput {
+            gradients,
+            hessians,
+            bag,
+        }
     }
 
     pub fn compute(
@@ -99,17 +110,17 @@ impl Gradients {
         Ok(())
     }
 
-    /// For each stretch of `len` rows, every output's part. The hessians must be stored.
-    pub fn stretches(&mut self, len: usize) -> Vec<Vec<Stretch<'_>>> {
-        let mut stretches: Vec<_> = (0..self.rows.div_ceil(len)).map(|_| Vec::new()).collect();
+    /// For each block of `len` rows, every output's part. The hessians must be stored.
+    pub fn blocks(&mut self, len: usize) -> Vec<Vec<Block<'_>>> {
+        let mut blocks: Vec<_> = (0..self.rows.div_ceil(len)).map(|_| Vec::new()).collect();
         let outputs = self.gradients.chunks_mut(self.rows);
         for (gradients, hessians) in outputs.zip(self.hessians.chunks_mut(self.rows)) {
             let parts = gradients.chunks_mut(len).zip(hessians.chunks_mut(len));
-            for (stretch, part) in stretches.iter_mut().zip(parts) {
-                stretch.push(part);
+            for (block, part) in blocks.iter_mut().zip(parts) {
+                block.push(part);
             }
         }
-        stretches
+        blocks
     }
 
     fn reserve_hessians(&mut self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Leaf values that a Newton step gets wrong: percentiles, and steps that run away.
+//! Leaf values that a Newton step gets wrong: percentiles, and steps that overshoot.
 
 use std::cmp::Reverse;
 use std::sync::OnceLock;
@@ -13,7 +13,7 @@ use crate::{Result, memory};
 /// Fewer rows than this are not worth another thread.
 const TASK_ROWS: usize = 4096;
 /// A step, learning rate included, is checked against the loss from this many units on.
-const SUSPECT_STEP: f64 = 2.0;
+const LONG_STEP: f64 = 2.0;
 /// On a logarithmic scale, no data can call for a longer step: it multiplies odds by 500 million.
 const LONGEST_STEP: f64 = 20.0;
 
@@ -21,6 +21,67 @@ const LONGEST_STEP: f64 = 20.0;
 pub trait LeafRows: Sync {
     /// One leaf's rows, ascending. Where the slices end must not affect any result.
     fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]>;
+}
+
+/// The sums over the rows that reach a node.
+#[derive(Clone, Copy, Default)]
+pub struct Sums {
+    pub gradient: f64,
+    pub hessian: f64,
+}
+
+impl Sums {
+    pub fn penalised_gradient(self, params: &Params) -> f64 {
+        self.gradient - self.gradient.clamp(-params.lambda_l1, params.lambda_l1)
+    }
+
+    pub fn newton_step(self, params: &Params) -> f64 {
+        let step = -self.penalised_gradient(params) / (self.hessian + params.lambda_l2);
+        match params.max_delta_step {
+            longest if longest > 0.0 => step.clamp(-longest, longest),
+            _ => step,
+        }
+    }
+}
+
+/// Rows grouped by their leaves.
+pub struct Partition {
+    order: Vec<u32>,
+    pub starts: Vec<u32>,
+}
+
+impl Partition {
+    /// Groups the rows, given each one's leaf.
+    pub fn new(leaves: &[u32], num_leaves: usize) -> Result<Self> {
+        let mut order = memory::zeroed(leaves.len())?;
+        let starts = group_by_leaf(leaves, num_leaves, &mut order);
+        Ok(Self { order, starts })
+    }
+}
+
+impl LeafRows for Partition {
+    fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> {
+        std::iter::once(&self.order[self.starts[leaf] as usize..self.starts[leaf + 1] as usize])
+    }
+}
+
+/// Lists the rows in `order` by leaf. Returns where each leaf's start, with their count last.
+pub fn group_by_leaf(leaves: &[u32], num_leaves: usize, order: &mut [u32]) -> Vec<u32> {
+    // Each count goes two places up: summing makes it a start, and filling moves it one down.
+    let mut starts = vec![0u32; num_leaves + 2];
+    for &leaf in leaves {
+        starts[leaf as usize + 2] += 1;
+    }
+    for leaf in 2..starts.len() {
+        starts[leaf] += starts[leaf - 1];
+    }
+    for (row, &leaf) in (0..).zip(leaves) {
+        let next = &mut starts[leaf as usize + 1];
+        order[*next as usize] = row;
+        *next += 1;
+    }
+    starts.pop();
+    starts
 }
 
 /// The results of `task` for each of `leaves`. Threads take the largest leaves first.
@@ -32,124 +93,125 @@ pub fn map_leaves<R: Send + Sync>(
 ) -> Vec<R> {
     let size = |place: usize| tree.leaves[leaves[place]].count as usize;
     let mut order: Vec<usize> = (0..leaves.len()).collect();
-    let members = pool
-        .size()
-        .min(order.iter().map(|&place| size(place)).sum::<usize>() / TASK_ROWS);
-    if members <= 1 {
+    let rows: usize = (0..leaves.len()).map(size).sum();
+    let threads = pool.size().min(rows / TASK_ROWS);
+    if threads <= 1 {
         return leaves.iter().map(|&leaf| task(leaf)).collect();
     }
     order.sort_unstable_by_key(|&place| Reverse(size(place)));
     let results: Vec<OnceLock<R>> = leaves.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
-    pool.map(members, |_| {
+    pool.map(threads, |_| {
         while let Some(&place) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
             results[place].get_or_init(|| task(leaves[place]));
         }
     });
-    results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect()
+    Vec::from_iter(results.into_iter().filter_map(OnceLock::into_inner))
 }
 
 /// One output's loss at the scores that a tree was grown from.
-pub struct Loss<'a> {
+#[derive(Clone, Copy)]
+pub struct LeafLoss<'a> {
     pub objective: &'a Objective,
     pub output: usize,
     /// Of all outputs.
     pub scores: &'a [f64],
+    pub pool: &'a ForkJoinPool,
 }
 
-impl Loss<'_> {
-    /// Replaces each leaf's value by the objective's percentile of its residuals.
-    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows, pool: &ForkJoinPool) -> Result<()> {
+impl<'a> LeafLoss<'a> {
+    pub fn new(
+        objective: &'a Objective,
+        output: usize,
+        scores: &'a [f64],
+        pool: &'a ForkJoinPool,
+    ) -> Self {
+        Self {
+            objective,
+            output,
+            scores,
+            pool,
+        }
+    }
+
+    /// Renews the leaves if the objective asks for that, and otherwise shortens the steps that
+    /// overshoot at this learning rate. Lists the leaves that must not become linear models.
+    pub fn adjust(
+        &self,
+        tree: &mut Tree,
+        rate: f64,
+        rows: &impl LeafRows,
+        log_totals: &mut LogTotals,
+    ) -> Result<Vec<usize>> {
+        if !self.objective.renews_leaves() {
+            return self.shorten_steps(tree, rate, rows, log_totals);
+        }
+        self.renew(tree, rows)?;
+        // A linear model of a robust loss's bounded gradients would undo the renewal.
+        let is_robust = self.objective.loss_scale().is_some();
+        Ok((0..tree.num_leaves()).filter(|_| is_robust).collect())
+    }
+
+    /// LightGBM's `RenewTreeOutput`: each leaf takes the objective's percentile of its residuals.
+    pub fn renew(&self, tree: &mut Tree, rows: &impl LeafRows) -> Result<()> {
         let num_rows = self.scores.len() / self.objective.num_outputs();
         let scores = &self.scores[self.output * num_rows..][..num_rows];
         let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
-        let values = map_leaves(tree, &leaves, pool, |leaf| {
-            self.objective
-                .leaf_value(self.output, rows.rows(leaf), scores)
-        });
+        let value = |leaf| (self.objective).leaf_value(self.output, rows.rows(leaf), scores);
+        let values = map_leaves(tree, &leaves, self.pool, value);
         for (leaf, value) in tree.leaves.iter_mut().zip(values) {
             leaf.value = value?.unwrap_or(leaf.value);
         }
         Ok(())
     }
 
-    /// The unit in which steps are judged, and the longest that can be right.
-    fn limits(&self, _params: &Params) -> (f64, f64) {
+    /// The unit in which steps are measured, and the most units that can be right.
+    fn step_limits(&self) -> (f64, f64) {
         match self.objective.loss_scale() {
             Some(scale) => (scale, f64::INFINITY),
             None => (1.0 / self.objective.link().sigmoid, LONGEST_STEP),
         }
     }
 
-    /// The leaves whose steps are long enough to need checking.
-    pub fn suspects(&self, tree: &Tree, rate: f64, params: &Params) -> Vec<usize> {
-        let limit = SUSPECT_STEP * self.limits(params).0;
-        let is_suspect = |&leaf: &usize| (tree.leaves[leaf].value * rate).abs() > limit;
-        let leaves = (0..tree.num_leaves()).filter(is_suspect);
+    /// The leaves whose steps, at this learning rate, are long enough to overshoot.
+    pub fn long_steps(&self, tree: &Tree, rate: f64) -> Vec<usize> {
+        let limit = LONG_STEP * self.step_limits().0;
+        let is_long = |&leaf: &usize| (tree.leaves[leaf].value * rate).abs() > limit;
+        let leaves = (0..tree.num_leaves()).filter(is_long);
         leaves.filter(|_| self.objective.can_overshoot()).collect()
     }
 
-    /// Renews the leaves if the objective asks for that, and otherwise restrains them. Lists the
-    /// leaves that must not become linear models.
-    pub fn correct(
-        &self,
-        tree: &mut Tree,
-        rate: f64,
-        params: &Params,
-        rows: &impl LeafRows,
-        log_totals: &mut LogTotals,
-        pool: &ForkJoinPool,
-    ) -> Result<Vec<usize>> {
-        if self.objective.renews_leaves() {
-            self.renew(tree, rows, pool)?;
-            // A linear model of a robust loss's bounded gradients would undo the renewal.
-            let is_robust = self.objective.loss_scale().is_some();
-            return Ok((0..tree.num_leaves()).filter(|_| is_robust).collect());
-        }
-        self.restrain(tree, rate, params, rows, log_totals, pool)
-    }
-
-    /// Shortens the steps that would run away once multiplied by `rate`, and lists their leaves.
+    /// Shortens the steps that raise their own leaf's loss, and lists those leaves.
     ///
     /// Where the loss is nearly straight, as for a rare positive, the hessian is tiny and a Newton
     /// step lands far beyond the minimum, where the next is worse still. A step that lowers its
     /// leaf's loss is left alone, so ordinary fits do not change.
-    pub fn restrain(
+    fn shorten_steps(
         &self,
         tree: &mut Tree,
         rate: f64,
-        params: &Params,
         rows: &impl LeafRows,
         log_totals: &mut LogTotals,
-        pool: &ForkJoinPool,
     ) -> Result<Vec<usize>> {
-        let (unit, longest) = self.limits(params);
-        let step = |leaf: usize| tree.leaves[leaf].value * rate;
-        let mut leaves = self.suspects(tree, rate, params);
+        let (objective, output, scores) = (self.objective, self.output, self.scores);
+        let (leaves, (unit, longest)) = (self.long_steps(tree, rate), self.step_limits());
         for rows in leaves.iter().flat_map(|&leaf| rows.rows(leaf)) {
-            (self.objective).fill_log_totals(self.output, self.scores, rows, log_totals)?;
+            objective.fill_log_totals(output, scores, rows, log_totals)?;
         }
-        let loss = |rows: &[u32], step| {
-            (self.objective).loss_along(self.output, self.scores, log_totals, rows, step)
-        };
-        let shortened = map_leaves(tree, &leaves, pool, |leaf| {
+        let steps = map_leaves(tree, &leaves, self.pool, |leaf| -> Result<_> {
             let rows = memory::gathered(rows.rows(leaf).flatten().copied())?;
-            let loss = |step| loss(&rows, step).unwrap_or(0.0);
-            Ok(shorten(step(leaf), longest * unit, loss))
+            let loss = |step| objective.loss_along(output, scores, log_totals, &rows, step);
+            let step = tree.leaves[leaf].value * rate;
+            Ok(shorten(step, longest * unit, |x| loss(x).unwrap_or(0.0)))
         });
-        let mut shortened = shortened
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?
-            .into_iter();
-        leaves.retain(|&leaf| {
-            let best = shortened.next().flatten();
-            best.map(|best| tree.leaves[leaf].value = best / rate.max(1.0))
-                .is_some()
-        });
-        Ok(leaves)
+        let mut shortened = Vec::new();
+        for (leaf, step) in leaves.into_iter().zip(steps) {
+            if let Some(step) = step? {
+                tree.leaves[leaf].value = step / rate.max(1.0);
+                shortened.push(leaf);
+            }
+        }
+        Ok(shortened)
     }
 }
 

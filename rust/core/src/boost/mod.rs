@@ -1,12 +1,13 @@
-//! One round of boosting: everything around the growing of a tree.
+//! Boosting: everything around the growing of a tree. `round.rs` is the algorithm.
 
 mod booster;
 mod dart;
+mod distributed;
 pub mod draws;
-mod foreign;
 mod gblinear;
 mod gradients;
 mod grid_sums;
+mod init_model;
 mod leaves;
 mod linear;
 mod refit;
@@ -14,7 +15,7 @@ mod resume;
 mod round;
 mod sampling;
 mod scores;
-mod team;
+mod start;
 mod update;
 
 use std::collections::VecDeque;
@@ -22,19 +23,19 @@ use std::sync::Arc;
 
 pub(crate) use booster::Booster;
 pub use booster::{CustomGradients, Set, TrainingData};
-use dart::{Dart, Ledger};
+use dart::{Dart, DartState};
+use distributed::Distributed;
 pub use gblinear::LinearData;
 use gradients::Gradients;
 use sampling::{Position, Sampler};
 use scores::Scores;
-use team::Team;
 
 use crate::binning::FeatureBins;
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Metadata};
 use crate::learner::Learner;
 use crate::model::{FeatureInfo, Footprint, Model, Tree};
 use crate::objective::{LogTotals, Objective};
-use crate::params::{Boosting, Params, ProcessType, TABLE};
+use crate::params::{self, Boosting, Params, ProcessType, TABLE};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, fail, memory};
 
@@ -55,11 +56,11 @@ pub struct TreeBooster {
     train: Scores,
     valid: Vec<Scores>,
     /// Rounds that came with the initial model.
-    given_rounds: usize,
+    initial_rounds: usize,
     /// Under `process_type=update`, the initial model's trees that no round has taken yet.
     trees_to_update: VecDeque<Tree>,
-    /// The start score that the coming round's trees take on, for each output, or nothing.
-    biases: Vec<f64>,
+    /// Each output's start score while the first round is under way, and otherwise empty.
+    start_scores: Vec<f64>,
     /// The constant scores that all of a forest's trees start from.
     forest_scores: Vec<f64>,
     /// Whether `gradients` are those of `forest_scores`.
@@ -67,8 +68,8 @@ pub struct TreeBooster {
     log_totals: LogTotals,
     /// Whether the learner has joined other workers.
     is_worker: bool,
-    /// Set if those workers hold other rows.
-    team: Option<Team>,
+    /// Set if those workers hold other rows, as under `tree_learner=data`.
+    distributed: Option<Distributed>,
     /// Those that the host has not taken yet.
     warnings: Vec<String>,
 }
@@ -92,17 +93,17 @@ impl TreeBooster {
         let mut model = blank_model(&data, &params, &objective);
         let mut warnings = Vec::new();
         if let Some(init) = init {
-            warnings = foreign::warnings(&init, &model, &params, data.metadata());
-            foreign::adopt(&mut model, init)?;
+            warnings = init_model::warnings(&init, &model, &params, data.metadata());
+            init_model::adopt(&mut model, init)?;
         }
         let trees_to_update = match params.process_type {
             ProcessType::Default => VecDeque::new(),
             ProcessType::Update => update::take_trees(&mut model)?,
         };
         let pool = Arc::new(ForkJoinPool::new(Threads::new(params.num_threads)));
-        let given_rounds = model.num_iterations();
+        let initial_rounds = model.num_iterations();
         let position = Position {
-            first_round: given_rounds as u64,
+            first_round: initial_rounds as u64,
             bags_drawn: 0,
         };
         let mut booster = Self {
@@ -110,16 +111,20 @@ impl TreeBooster {
             sampler: Sampler::new(&params, data.metadata(), position),
             dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
             gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
-            train: Scores::new(data.clone(), &model, foreign::count_trees(&model, &data))?,
+            train: Scores::new(
+                data.clone(),
+                &model,
+                init_model::count_raw_data_trees(&model, &data),
+            )?,
             valid: Vec::new(),
-            given_rounds,
+            initial_rounds,
             trees_to_update,
-            biases: Vec::new(),
+            start_scores: Vec::new(),
             forest_scores: Vec::new(),
             has_forest_gradients: false,
             log_totals: LogTotals::default(),
             is_worker: false,
-            team: None,
+            distributed: None,
             warnings,
             params,
             model,
@@ -142,7 +147,7 @@ impl TreeBooster {
             "the {role} data is binned differently from the training data; build it with the \
              training dataset as its reference"
         );
-        Scores::new(data, &self.model, self.train.foreign_trees())
+        Scores::new(data, &self.model, self.train.raw_data_trees())
     }
 
     fn scores(&self, set: Set) -> Result<&Scores> {
@@ -153,13 +158,13 @@ impl TreeBooster {
         }
     }
 
-    /// One set's scores, with no round under way, and what they need to catch up.
+    /// One set's scores, with the model and threads that they need to catch up.
     fn scores_mut(&mut self, set: Set) -> Result<(&mut Scores, &Model, &ForkJoinPool)> {
         self.scores(set)?;
         let scores = match set {
             Set::Valid(index) => &mut self.valid[index],
             Set::Train => {
-                self.close_round(false)?;
+                self.restore_scores()?;
                 &mut self.train
             }
         };
@@ -173,28 +178,30 @@ impl TreeBooster {
         self.valid.iter_mut().chain([&mut self.train])
     }
 
+    /// The labels and weights of the training rows, other workers' included.
+    fn all_labels(&self) -> &Metadata {
+        (self.distributed.as_ref()).map_or(self.train.data().metadata(), |all| &all.metadata)
+    }
+
     pub fn dataset(&self, set: Set) -> Result<&Dataset> {
         Ok(self.scores(set)?.data())
     }
 
-    pub fn given_rounds(&self) -> usize {
-        self.given_rounds
+    /// The leading rounds that need raw data, because some of their thresholds fall inside bins.
+    fn raw_data_rounds(&self) -> usize {
+        self.train.raw_data_trees() / self.model.trees_per_round()
     }
 
-    /// The first rounds, which the bins cannot run.
-    fn foreign_rounds(&self) -> usize {
-        self.train.foreign_trees() / self.model.trees_per_round()
-    }
-
+    /// How many leading rounds the host must still score on this set's raw data.
     pub fn unscored_rounds(&self, set: Set) -> usize {
-        match self.scores(set).is_ok_and(Scores::lacks_foreign_scores) {
-            true => self.foreign_rounds(),
+        match self.scores(set).is_ok_and(Scores::lacks_raw_data_scores) {
+            true => self.raw_data_rounds(),
             false => 0,
         }
     }
 
     pub fn set_model_scores(&mut self, set: Set, values: Vec<f64>) -> Result<()> {
-        self.scores_mut(set)?.0.set_foreign_scores(values)
+        self.scores_mut(set)?.0.set_raw_data_scores(values)
     }
 
     /// One set's raw scores, with the model and the threads to evaluate them by.
@@ -205,18 +212,16 @@ impl TreeBooster {
 
     /// Undoes the rounds after the first `rounds`, but none of the initial model's.
     pub fn truncate(&mut self, rounds: usize) -> Result<()> {
-        let rounds = rounds.max(self.given_rounds);
+        let rounds = rounds.max(self.initial_rounds);
         if rounds < self.model.num_iterations() {
-            self.close_round(false)?;
+            self.restore_scores()?;
+            let trees = rounds * self.model.trees_per_round();
             match &mut self.dart {
                 Some(dart) => dart.rewind(&mut self.model, rounds),
-                None => self
-                    .model
-                    .trees
-                    .truncate(rounds * self.model.trees_per_round()),
+                None => self.model.trees.truncate(trees),
             }
             // Subtracting the trees would leave rounding errors behind.
-            self.invalidate_from(self.model.trees.len());
+            self.invalidate_from(trees);
             self.record_state();
         }
         Ok(())
@@ -237,41 +242,34 @@ impl TreeBooster {
         first: usize,
         edit: impl FnOnce(&mut Model) -> Result<R>,
     ) -> Result<R> {
-        self.close_round(false)?;
+        self.restore_scores()?;
         let result = edit(&mut self.model);
         if result.is_err() || first >= self.model.trees.len() {
             return result;
         }
         self.invalidate_from(first);
-        if first < self.train.foreign_trees() {
-            let count = foreign::count_trees(&self.model, self.train.data());
+        if first < self.train.raw_data_trees() {
+            let count = init_model::count_raw_data_trees(&self.model, self.train.data());
             self.all_scores()
-                .for_each(|scores| scores.forget_foreign_scores(count));
+                .for_each(|scores| scores.forget_raw_data_scores(count));
         }
-        self.renew_dart(self.dart.as_ref().map(|dart| dart.ledger().clone()));
+        self.restart_dart(self.dart.as_ref().map(|dart| dart.state().clone()));
         result
     }
 
-    /// Starts DART again from a ledger, unless that could drop trees which the bins cannot run.
-    fn renew_dart(&mut self, ledger: Option<Ledger>) {
-        let ledger = ledger.filter(|ledger| ledger.first_round >= self.foreign_rounds());
+    /// Starts DART again from a saved state, unless that could drop trees which need raw data.
+    fn restart_dart(&mut self, state: Option<DartState>) {
+        let state = state.filter(|state| state.first_round >= self.raw_data_rounds());
         if let Some(dart) = &mut self.dart {
-            *dart = Dart::new(&self.params, &self.model, ledger);
+            *dart = Dart::new(&self.params, &self.model, state);
         }
     }
 
     pub fn set_params(&mut self, params: Params) -> Result<()> {
         let old = &self.params;
-        for (name, is_same) in [
-            ("boosting", params.boosting == old.boosting),
-            ("process_type", params.process_type == old.process_type),
-            ("num_class", params.num_class == old.num_class),
-            (
-                "num_parallel_tree",
-                params.num_parallel_tree == old.num_parallel_tree,
-            ),
-            ("dialect", params.dialect == old.dialect),
-        ] {
+        let fixed = "boosting dialect num_class num_parallel_tree process_type";
+        for info in fixed.split(' ').filter_map(params::find) {
+            let (name, is_same) = (info.name, info.value(&params) == info.value(old));
             ensure!(is_same, Parameter, "cannot change {name} during training");
         }
         let data = self.train.data().clone();
@@ -302,17 +300,14 @@ impl TreeBooster {
             }
             None => self.learner.set_params(&params)?,
         }
-        self.close_round(false)?;
+        self.restore_scores()?;
         if let Some(mut objective) = objective {
             objective.restore(&self.objective.state());
             self.model.link = objective.link().clone();
             self.objective = objective;
             self.forest_scores.clear();
         }
-        let metadata = self
-            .team
-            .as_ref()
-            .map_or(data.metadata(), |team| &team.metadata);
+        let metadata = (self.distributed.as_ref()).map_or(data.metadata(), |all| &all.metadata);
         self.sampler.set_params(&params, metadata);
         self.model.parameters = params.listing(data.categorical_features());
         self.model
@@ -326,7 +321,7 @@ impl TreeBooster {
         let scores = self.scores_for(data.clone(), "new training")?;
         let objective = self.objective_for(&self.params, &data)?;
         let gradients = Gradients::new(data.num_rows(), self.model.trees_per_iteration)?;
-        self.close_round(false)?;
+        self.restore_scores()?;
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.pool))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.objective, self.gradients) = (objective, gradients);
@@ -342,7 +337,7 @@ impl TreeBooster {
 
     fn objective_for(&self, params: &Params, data: &Dataset) -> Result<Objective> {
         let objective = Objective::new(params, data.metadata())?;
-        foreign::check_outputs(self.model.trees_per_iteration, objective.num_outputs())?;
+        init_model::check_outputs(self.model.trees_per_iteration, objective.num_outputs())?;
         Ok(objective)
     }
 
@@ -359,7 +354,7 @@ impl TreeBooster {
             "on several workers, the data and num_threads cannot change during training"
         );
         let mut learner = Learner::new(data, params, Arc::clone(&pool))?;
-        // A state of another shape belongs to other parameters, whose draws start afresh.
+        // If the old state does not fit the new parameters, the random draws start afresh.
         learner.restore(&self.learner.state()).ok();
         self.pool = pool;
         Ok(std::mem::replace(&mut self.learner, learner))

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::gradients::Gradients;
-use super::leaves::{LeafRows, Loss, map_leaves};
-use super::{foreign, linear};
+use super::leaves::{LeafLoss, LeafRows, Partition, Sums, map_leaves};
+use super::{init_model, linear};
 use crate::data::Table;
 use crate::dataset::Metadata;
-use crate::model::{Child, LinearLeaf, Model, Place, Rounds, Tree};
+use crate::model::{Child, Model, Place, Rounds, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, ObjectiveKind, Params};
 use crate::predict::{Kind, Order, PredictOptions, Predictor};
@@ -58,26 +58,6 @@ impl Model {
     }
 }
 
-pub(super) struct Partition {
-    order: Vec<u32>,
-    starts: Vec<u32>,
-}
-
-impl Partition {
-    /// Groups the rows, given each one's leaf.
-    pub fn new(leaves: &[u32], num_leaves: usize) -> Result<Self> {
-        let mut order = memory::zeroed(leaves.len())?;
-        let starts = linear::group_by_leaf(leaves, num_leaves, &mut order);
-        Ok(Self { order, starts })
-    }
-}
-
-impl LeafRows for Partition {
-    fn rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> {
-        std::iter::once(&self.order[self.starts[leaf] as usize..self.starts[leaf + 1] as usize])
-    }
-}
-
 struct Refitter<'a> {
     model: &'a Model,
     params: &'a Params,
@@ -110,7 +90,7 @@ impl<'a> Refitter<'a> {
             Parameter,
             "a refit needs trees and a built-in objective"
         );
-        foreign::check_outputs(outputs, objective.num_outputs())?;
+        init_model::check_outputs(outputs, objective.num_outputs())?;
         ensure!(
             model.link.objective == ObjectiveKind::Custom || model.has_scale_of(objective.link()),
             Parameter,
@@ -139,10 +119,7 @@ impl<'a> Refitter<'a> {
             (scores.iter_mut()).for_each(|score| *score += start.unwrap_or(0.0));
         }
         let (reader, mut columns) = (model.schema.bind(table)?, FxHashMap::default());
-        let models = model
-            .trees
-            .iter()
-            .flat_map(|tree| tree.linear.iter().flatten());
+        let models = model.trees.iter().flat_map(|tree| &tree.linear).flatten();
         for &feature in models.flat_map(|leaf| &leaf.features) {
             let column: &mut Vec<f64> = columns.entry(feature).or_default();
             if column.is_empty() {
@@ -165,10 +142,8 @@ impl<'a> Refitter<'a> {
     }
 
     fn refit_tree(&mut self, index: usize, tree: &mut Tree, leaves: &[u32]) -> Result<()> {
-        let (width, output) = (
-            self.model.trees_per_round(),
-            index % self.model.trees_per_iteration,
-        );
+        let width = self.model.trees_per_round();
+        let output = index % self.model.trees_per_iteration;
         if output == 0 {
             self.log_totals = LogTotals::default();
         }
@@ -231,60 +206,34 @@ impl<'a> Refitter<'a> {
                 gradient += f64::from(gradients[row as usize]);
                 hessian += hessians.map_or(1.0, |hessians| f64::from(hessians[row as usize]));
             }
-            gradient -= gradient.clamp(-params.lambda_l1, params.lambda_l1);
-            let longest = Some(params.max_delta_step)
-                .filter(|&step| step > 0.0)
-                .unwrap_or(f64::MAX);
-            (-gradient / (hessian + params.lambda_l2)).clamp(-longest, longest)
+            Sums { gradient, hessian }.newton_step(params)
         });
-        for (leaf, value) in tree.leaves.iter_mut().zip(values) {
-            leaf.value = value;
-        }
-        let loss = Loss {
-            objective: &self.objective,
-            output,
-            scores: &self.scores,
-        };
-        if self.objective.renews_leaves() {
-            loss.renew(&mut tree, rows, pool)?;
-        } else if !self.model.average_output {
-            loss.restrain(
-                &mut tree,
-                rate * (1.0 - params.refit_decay_rate),
-                params,
-                rows,
-                &mut self.log_totals,
-                pool,
-            )?;
+        tree.set_leaf_values(values);
+        if self.objective.renews_leaves() || !self.model.average_output {
+            let loss = LeafLoss::new(&self.objective, output, &self.scores, pool);
+            let rate = rate * (1.0 - params.refit_decay_rate);
+            loss.adjust(&mut tree, rate, rows, &mut self.log_totals)?;
         }
         order_leaves(&mut tree, &self.model.monotone_constraints);
-        let lambda = params.linear_lambda;
-        self.fit_linear_leaves(
-            &mut tree,
-            linear::Targets {
-                gradients,
-                hessians,
-                lambda,
-            },
-            rows,
-        );
+        self.fit_linear_leaves(&mut tree, output, rows);
         Ok(tree)
     }
 
-    /// Each leaf keeps its features. One that cannot be solved turns flat.
-    fn fit_linear_leaves(&self, tree: &mut Tree, targets: linear::Targets<'_>, rows: &Partition) {
+    /// Each leaf keeps its features. One that cannot be solved becomes constant.
+    fn fit_linear_leaves(&self, tree: &mut Tree, output: usize, rows: &Partition) {
         let Some(models) = &mut tree.linear else {
             return;
         };
-        let columns = |model: &LinearLeaf| {
-            model
-                .features
-                .iter()
-                .map(|f| &self.columns[f][..])
-                .collect()
-        };
-        let inputs: Vec<_> = models.iter().map(columns).enumerate().collect();
-        let solutions = linear::solve(&inputs, targets, rows, &self.pool);
+        let column = |feature| &self.columns[feature][..];
+        let columns = models
+            .iter()
+            .map(|m| m.features.iter().map(column).collect());
+        let (inputs, lambda) = (
+            Vec::from_iter(columns.enumerate()),
+            self.params.linear_lambda,
+        );
+        let targets = self.gradients.tree_input(output, None);
+        let solutions = linear::solve(&inputs, targets, lambda, rows, &self.pool);
         for ((model, leaf), solution) in models.iter_mut().zip(&tree.leaves).zip(solutions) {
             (model.constant, model.coefficients) = match solution.as_deref() {
                 Some([constant, rest @ ..]) if !rest.is_empty() => (*constant, rest.to_vec()),
@@ -314,12 +263,8 @@ fn start_score(
     }
     // The new labels' own start is blended in like any leaf value. They have none to offer under
     // an offset, or if they lack a class or any event, which would put it near minus infinity.
-    let has_weight = |row: usize| {
-        labels
-            .weight
-            .as_ref()
-            .is_none_or(|all| all[row % all.len()] > 0.0)
-    };
+    let weights = labels.weight.as_ref();
+    let has_weight = |row: usize| weights.is_none_or(|all| all[row % all.len()] > 0.0);
     let is_event = |(row, label)| label != 0.0 && has_weight(row);
     let has_events = !model.link.is_logarithmic() || labels.label.iter().enumerate().any(is_event);
     if labels.init_score.is_none() && objective.needs_training(output) && has_events {
@@ -334,12 +279,8 @@ fn blend(tree: &mut Tree, fresh: &Tree, kept: f64) {
     for (old, new) in tree.leaves.iter_mut().zip(&fresh.leaves) {
         mix(&mut old.value, new.value);
     }
-    for (old, new) in tree
-        .linear
-        .iter_mut()
-        .flatten()
-        .zip(fresh.linear.iter().flatten())
-    {
+    let models = tree.linear.iter_mut().flatten();
+    for (old, new) in models.zip(fresh.linear.iter().flatten()) {
         mix(&mut old.constant, new.constant);
         for (old, &new) in old.coefficients.iter_mut().zip(&new.coefficients) {
             mix(old, new);
@@ -347,8 +288,8 @@ fn blend(tree: &mut Tree, fresh: &Tree, kept: f64) {
     }
 }
 
-/// Walls off the two sides of each constrained split wherever their values overlap. Clamping a
-/// whole side keeps the order within it.
+/// Restores the monotone constraints: where the two sides of a constrained split overlap, both are
+/// clamped to the middle of the overlap. Clamping a whole side keeps the order within it.
 pub(super) fn order_leaves(tree: &mut Tree, constraints: &[i8]) {
     let leaves_under = |root: Child| {
         let (mut pending, mut leaves) = (vec![root], Vec::new());
@@ -370,10 +311,10 @@ pub(super) fn order_leaves(tree: &mut Tree, constraints: &[i8]) {
         };
         let value = |&leaf: &usize| tree.leaves[leaf].value;
         let top = low.iter().map(value).fold(f64::MIN, f64::max);
-        let wall = (top + high.iter().map(value).fold(f64::MAX, f64::min)) / 2.0;
+        let middle = (top + high.iter().map(value).fold(f64::MAX, f64::min)) / 2.0;
         for (side, clamp) in [(low, f64::min as fn(f64, f64) -> f64), (high, f64::max)] {
             for leaf in side {
-                tree.leaves[leaf].value = clamp(tree.leaves[leaf].value, wall);
+                tree.leaves[leaf].value = clamp(tree.leaves[leaf].value, middle);
             }
         }
     }

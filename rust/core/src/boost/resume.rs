@@ -3,7 +3,7 @@
 //! It is a list of sections, each a length and that many words. Files are untrusted and models
 //! can be cut, so a state that does not fit is ignored: the fit then goes on with fresh draws.
 
-use super::dart::Ledger;
+use super::dart::DartState;
 use super::sampling::{Position, Sampler};
 use super::{OUTPUT_BYTES, TreeBooster};
 use crate::backend::BinTree;
@@ -21,11 +21,11 @@ struct State<'a> {
     position: [u64; 2],
     learner: &'a [u64],
     objective: &'a [u64],
-    ledger: &'a [u64],
-    /// A round that finds no split is discarded, but uses up bags. Where the bags must be drawn
-    /// again, these pairs hold the next round that was kept and the count of bags before it.
-    /// The section is left out when it is empty.
-    detours: &'a [u64],
+    dart: &'a [u64],
+    /// A round that finds no split is discarded, but uses up bags. To draw the kept rounds' bags
+    /// again, CEGB needs these pairs: the next round that was kept, and the count of bags before
+    /// it. The section is left out when it is empty.
+    skipped_bags: &'a [u64],
 }
 
 impl<'a> State<'a> {
@@ -36,11 +36,11 @@ impl<'a> State<'a> {
             &self.position,
             self.learner,
             self.objective,
-            self.ledger,
+            self.dart,
         ];
-        let detours = Some(self.detours).filter(|pairs| !pairs.is_empty());
+        let skipped_bags = Some(self.skipped_bags).filter(|pairs| !pairs.is_empty());
         let mut words = Vec::new();
-        for section in sections.into_iter().chain(detours) {
+        for section in sections.into_iter().chain(skipped_bags) {
             words.push(section.len() as u64);
             words.extend_from_slice(section);
         }
@@ -61,24 +61,18 @@ impl<'a> State<'a> {
             position: section()?.try_into().ok()?,
             learner: section()?,
             objective: section()?,
-            ledger: section()?,
-            detours: section().unwrap_or_default(),
+            dart: section()?,
+            skipped_bags: section().unwrap_or_default(),
         })
     }
 }
 
 impl TreeBooster {
-    /// Each part of the state belongs to the seeds that it grew from.
+    /// A part of the state is reused only if its seed is still the same.
     fn seeds(&self) -> [u64; 4] {
         let params = &self.params;
-        let learner = [params.feature_fraction_seed, params.extra_seed];
-        [
-            params.bagging_seed,
-            learner[0],
-            learner[1],
-            params.drop_seed,
-        ]
-        .map(|seed| u64::from(seed as u32))
+        let (features, extra) = (params.feature_fraction_seed, params.extra_seed);
+        [params.bagging_seed, features, extra, params.drop_seed].map(|seed| u64::from(seed as u32))
     }
 
     /// Fails unless a round's records for each output, and copies of its state, would fit.
@@ -92,14 +86,11 @@ impl TreeBooster {
 
     pub(super) fn record_state(&mut self) {
         let rounds = self.model.num_iterations();
-        let Position {
-            first_round,
-            bags_drawn,
-        } = self.sampler.position;
+        let position = self.sampler.position;
         let objective = self.objective.state();
         let objective: Vec<u64> = objective.into_iter().map(f64::to_bits).collect();
         let learner = self.learner_state();
-        let has_bags = bags_drawn > 0 || self.sampler.reweights();
+        let has_bags = position.bags_drawn > 0 || self.sampler.reweights();
         if !has_bags && learner.is_empty() && objective.is_empty() && self.dart.is_none() {
             self.model.resume.last.clear();
             return self.model.resume.keep(rounds, &[]);
@@ -107,16 +98,16 @@ impl TreeBooster {
         let mut state = State {
             rounds: rounds as u64,
             seeds: self.seeds(),
-            position: [first_round, bags_drawn],
+            position: [position.first_round, position.bags_drawn],
             learner: &learner,
             objective: &objective,
-            ledger: &[],
-            detours: &self.detours(),
+            dart: &[],
+            skipped_bags: &self.skipped_bags(),
         };
-        // DART's later rounds rescale these trees, so no ledger fits a model that is cut here.
+        // DART's later rounds rescale these trees, so a model that is cut here has no DART state.
         self.model.resume.keep(rounds, &state.words());
-        let ledger = self.dart.as_ref().map(|dart| write_ledger(dart.ledger()));
-        state.ledger = ledger.as_deref().unwrap_or_default();
+        let dart = self.dart.as_ref().map(|dart| dart_words(dart.state()));
+        state.dart = dart.as_deref().unwrap_or_default();
         self.model.resume.last = state.words();
     }
 
@@ -133,71 +124,70 @@ impl TreeBooster {
         }
     }
 
-    /// The detours so far, with another if bags were drawn since the last state for no new round.
-    fn detours(&self) -> Vec<u64> {
+    /// The pairs recorded so far, and another if the last round drew bags but was discarded.
+    fn skipped_bags(&self) -> Vec<u64> {
         let before = State::read(&self.model.resume.last);
-        let Some(before) = before.filter(|_| self.pays_by_bag()) else {
+        let Some(before) = before.filter(|_| self.cegb_needs_bags()) else {
             return Vec::new();
         };
         let rounds = self.model.num_iterations() as u64;
         let bags_drawn = self.sampler.position.bags_drawn;
         if rounds > before.rounds || bags_drawn == before.position[1] {
-            return before.detours.to_vec();
+            return before.skipped_bags.to_vec();
         }
-        let earlier = before.detours.chunks_exact(2).filter(|at| at[0] < rounds);
+        let earlier = before
+            .skipped_bags
+            .chunks_exact(2)
+            .filter(|at| at[0] < rounds);
         let earlier = earlier.flatten().copied();
         earlier.chain([rounds, bags_drawn]).collect()
     }
 
-    /// Whether what a tree pays for depends on its bag.
-    fn pays_by_bag(&self) -> bool {
+    /// Whether CEGB's lazy costs, which go by row, depend on each tree's bag.
+    fn cegb_needs_bags(&self) -> bool {
         !self.params.cegb_penalty_feature_lazy.is_empty() && !self.sampler.reweights()
     }
 
-    /// Takes up the state in the initial model.
+    /// Restores the state that the initial model holds.
     pub(super) fn resume(&mut self) -> Result<()> {
         let words = self.model.resume.last.clone();
         let rounds = self.model.num_iterations();
         let Some(state) = State::read(&words).filter(|state| state.rounds == rounds as u64) else {
             self.model.resume.last.clear();
-            if self.pays_by_bag() {
-                // The very first round can be a detour.
+            if self.cegb_needs_bags() {
+                // The very first round may be discarded, and its bags must then be counted.
                 self.record_state();
             }
             return Ok(());
         };
-        self.take_up(&state)?;
-        let mut ledger = read_ledger(state.ledger, rounds);
-        if let (Some(ledger), true) = (&mut ledger, state.seeds[3] != self.seeds()[3]) {
-            ledger.random = Random::new(self.params.drop_seed);
+        self.restore_state(&state)?;
+        let mut dart = read_dart(state.dart, rounds);
+        if let (Some(dart), true) = (&mut dart, state.seeds[3] != self.seeds()[3]) {
+            dart.random = Random::new(self.params.drop_seed);
         }
-        self.renew_dart(ledger);
+        self.restart_dart(dart);
         self.record_state();
         Ok(())
     }
 
     /// Like [`TreeBooster::truncate`], but the draws of the undone rounds will be made again.
     pub fn rewind(&mut self, rounds: usize) -> Result<()> {
-        let rounds = rounds.max(self.given_rounds);
+        let rounds = rounds.max(self.initial_rounds);
         let words = self.model.resume.kept(rounds).unwrap_or_default().to_vec();
         self.truncate(rounds)?;
         if let Some(state) = State::read(&words) {
-            let metadata = match &self.team {
-                Some(team) => &team.metadata,
-                None => self.train.data().metadata(),
-            };
-            // The bag in hand belongs to a later round.
-            self.sampler = Sampler::new(&self.params, metadata, self.sampler.position);
-            self.take_up(&state)?;
+            // The current bag belongs to a later round.
+            self.sampler = Sampler::new(&self.params, self.all_labels(), self.sampler.position);
+            self.restore_state(&state)?;
             self.record_state();
         }
         Ok(())
     }
 
     /// Goes on from the state of the model's last round. The next state must then be recorded.
-    fn take_up(&mut self, state: &State<'_>) -> Result<()> {
-        let position = [state.position[0], self.repay_costs(state)?];
-        // If other parameters drew the earlier bags, their count differs, which makes a detour.
+    fn restore_state(&mut self, state: &State<'_>) -> Result<()> {
+        let position = [state.position[0], self.replay_for_cegb(state)?];
+        // If other parameters drew the earlier bags, their count differs, which is recorded as a skip.
         self.model.resume.last = State { position, ..*state }.words();
         self.restore_draws(state);
         Ok(())
@@ -214,19 +204,14 @@ impl TreeBooster {
             let words: Vec<u32> = state.learner.iter().map(|&word| word as u32).collect();
             self.learner.restore(&words).ok();
         }
-        if let Some(reals) = reals(state.objective).filter(|_| !self.keeps_first_gradients()) {
-            self.objective.restore(&reals);
+        if let Some(floats) = floats(state.objective).filter(|_| !self.reuses_gradients()) {
+            self.objective.restore(&floats);
         }
     }
 
-    /// Whether every round grows on the first one's gradients, which a resumed fit must find again.
-    pub(super) fn keeps_first_gradients(&self) -> bool {
-        self.model.average_output && !self.sampler.reweights()
-    }
-
-    /// Shows the learner which features the model's trees have paid for, and on which rows, by
-    /// drawing their bags again. Gives the count of bags.
-    fn repay_costs(&mut self, state: &State<'_>) -> Result<u64> {
+    /// Replays the model's trees on their bags, so that CEGB knows which features and rows have
+    /// been paid for. Gives the count of bags.
+    fn replay_for_cegb(&mut self, state: &State<'_>) -> Result<u64> {
         if !self.learner.has_costs() {
             return Ok(0);
         }
@@ -240,46 +225,43 @@ impl TreeBooster {
             };
             Sampler::new(&self.params, data.metadata(), position)
         };
-        let (mut sampler, draws_bags) = (sampler_after(0), self.pays_by_bag());
-        let mut detours = state.detours.chunks_exact(2).peekable();
+        let (mut sampler, draws_bags) = (sampler_after(0), self.cegb_needs_bags());
+        let mut skipped_bags = state.skipped_bags.chunks_exact(2).peekable();
         let skipped = (first_round as usize).saturating_mul(width);
         for (index, tree) in self.model.trees.iter().enumerate().skip(skipped) {
             let (round, place) = (index / width, index % width);
-            if let Some(detour) = detours.next_if(|at| at[0] <= round as u64) {
-                sampler = sampler_after(detour[1]);
+            if let Some(skip) = skipped_bags.next_if(|at| at[0] <= round as u64) {
+                sampler = sampler_after(skip[1]);
             }
             if draws_bags {
                 let gradients = &mut self.gradients;
                 sampler.advance(round, place, data.metadata(), gradients, &self.pool)?;
             }
-            if let Some(routes) = BinTree::from_tree(tree, data) {
-                self.learner.replay(&routes, sampler.paying_rows())?;
+            if let Some(bin_tree) = BinTree::from_tree(tree, data) {
+                self.learner.replay(&bin_tree, sampler.cegb_rows())?;
             }
         }
         Ok(sampler.position.bags_drawn)
     }
 }
 
-fn write_ledger(ledger: &Ledger) -> Vec<u64> {
-    let reals = [&ledger.total, &ledger.bound]
-        .into_iter()
-        .chain(&ledger.weights);
-    [ledger.random.state.into()]
-        .into_iter()
-        .chain(reals.map(|real| real.to_bits()))
-        .collect()
+fn dart_words(dart: &DartState) -> Vec<u64> {
+    let (total, bound) = (dart.total.to_bits(), dart.bound.to_bits());
+    let mut words = vec![dart.random.state.into(), total, bound];
+    words.extend(dart.weights.iter().map(|weight| weight.to_bits()));
+    words
 }
 
-fn reals(words: &[u64]) -> Option<Vec<f64>> {
-    let real = |&word: &u64| Some(f64::from_bits(word)).filter(|real| real.is_finite());
-    words.iter().map(real).collect()
+fn floats(words: &[u64]) -> Option<Vec<f64>> {
+    let float = |&word: &u64| Some(f64::from_bits(word)).filter(|float| float.is_finite());
+    words.iter().map(float).collect()
 }
 
-fn read_ledger(words: &[u64], rounds: usize) -> Option<Ledger> {
+fn read_dart(words: &[u64], rounds: usize) -> Option<DartState> {
     let (&state, words) = words.split_first()?;
-    let reals = reals(words)?;
-    let (&[total, bound], weights) = reals.split_first_chunk()?;
-    Some(Ledger {
+    let floats = floats(words)?;
+    let (&[total, bound], weights) = floats.split_first_chunk()?;
+    Some(DartState {
         random: Random {
             state: state as u32,
         },

@@ -20,9 +20,9 @@ pub struct Scores {
     sums: Vec<f64>,
     /// How many trees have been added, or `None` if the sums must be rebuilt.
     applied: Option<usize>,
-    /// How many leading trees cannot be run on the bins, and what they predict.
-    foreign_trees: usize,
-    foreign_scores: Option<Vec<f64>>,
+    /// How many leading trees have thresholds inside bins, and what they predict from raw data.
+    raw_data_trees: usize,
+    raw_data_scores: Option<Vec<f64>>,
     /// A number of trees and their sums. Rebuilding starts here, so that a rollback or an edit in
     /// every round does not add all earlier trees again.
     checkpoint: Option<(usize, Vec<f64>)>,
@@ -38,7 +38,7 @@ pub struct Scores {
 }
 
 impl Scores {
-    pub fn new(data: Dataset, model: &Model, foreign_trees: usize) -> Result<Self> {
+    pub fn new(data: Dataset, model: &Model, raw_data_trees: usize) -> Result<Self> {
         let (rows, outputs) = (data.num_rows(), model.trees_per_iteration);
         ensure!(rows > 0, Data, "the dataset has no rows");
         if let Some(init) = &data.metadata().init_score {
@@ -48,8 +48,8 @@ impl Scores {
             sums: memory::zeroed(rows.saturating_mul(outputs))?,
             data,
             applied: None,
-            foreign_trees,
-            foreign_scores: None,
+            raw_data_trees,
+            raw_data_scores: None,
             checkpoint: None,
             first_changed: None,
             grid: None,
@@ -76,16 +76,16 @@ impl Scores {
         &self.data
     }
 
-    pub fn foreign_trees(&self) -> usize {
-        self.foreign_trees
+    pub fn raw_data_trees(&self) -> usize {
+        self.raw_data_trees
     }
 
-    pub fn lacks_foreign_scores(&self) -> bool {
-        self.foreign_trees > 0 && self.foreign_scores.is_none()
+    pub fn lacks_raw_data_scores(&self) -> bool {
+        self.raw_data_trees > 0 && self.raw_data_scores.is_none()
     }
 
-    /// Takes what the foreign trees predict for the raw values.
-    pub fn set_foreign_scores(&mut self, scores: Vec<f64>) -> Result<()> {
+    /// Takes what the trees that need raw data predict.
+    pub fn set_raw_data_scores(&mut self, scores: Vec<f64>) -> Result<()> {
         ensure!(
             scores.len() == self.sums.len() && scores.iter().all(|score| score.is_finite()),
             Data,
@@ -93,15 +93,15 @@ impl Scores {
              output",
             self.sums.len()
         );
-        if self.lacks_foreign_scores() {
-            self.foreign_scores = Some(scores);
+        if self.lacks_raw_data_scores() {
+            self.raw_data_scores = Some(scores);
         }
         Ok(())
     }
 
-    /// Drops the scores of the foreign trees, of which there are now this many.
-    pub fn forget_foreign_scores(&mut self, foreign_trees: usize) {
-        (self.foreign_trees, self.foreign_scores) = (foreign_trees, None);
+    /// Drops the scores of the trees that need raw data, of which there are now this many.
+    pub fn forget_raw_data_scores(&mut self, raw_data_trees: usize) {
+        (self.raw_data_trees, self.raw_data_scores) = (raw_data_trees, None);
         self.invalidate();
     }
 
@@ -201,7 +201,7 @@ impl Scores {
 
     /// Goes back to the checkpoint or the start, and returns how many trees the sums then hold.
     fn restart(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<usize> {
-        if self.lacks_foreign_scores() {
+        if self.lacks_raw_data_scores() {
             fail!(
                 Data,
                 "the initial model's splits do not fall on this dataset's bins, so continuing it \
@@ -215,25 +215,25 @@ impl Scores {
         }
         let init = self.data.metadata().init_score.as_deref();
         let init = init.filter(|_| !model.average_output);
-        let foreign = self.foreign_scores.as_deref();
+        let from_raw = self.raw_data_scores.as_deref();
         let rows = self.data.num_rows();
         for (output, sums) in self.sums.chunks_mut(rows).enumerate() {
             let base = model.base_scores.get(output).map_or(0.0, |&base| base);
             pool.for_each_chunk(sums, TASK_LEN, |first, sums| {
                 let span = output * rows + first..output * rows + first + sums.len();
-                match (foreign, init) {
+                match (from_raw, init) {
                     (None, None) => sums.fill(base),
                     (Some(given), None) | (None, Some(given)) => sums.copy_from_slice(&given[span]),
                     // An initial score takes the place of the base score.
-                    (Some(foreign), Some(init)) => {
+                    (Some(from_raw), Some(init)) => {
                         for (sum, at) in sums.iter_mut().zip(span) {
-                            *sum = init[at] + (foreign[at] - base);
+                            *sum = init[at] + (from_raw[at] - base);
                         }
                     }
                 }
             });
         }
-        Ok(self.foreign_trees)
+        Ok(self.raw_data_trees)
     }
 
     /// The sums that one output's next tree goes to, unless it is linear.
@@ -299,7 +299,7 @@ impl Scores {
         if self.leaves.is_empty() {
             self.leaves = memory::zeroed(rows)?;
         }
-        routes(tree, &self.data)?.leaves(&self.data, &mut self.leaves, pool);
+        bin_tree(tree, &self.data)?.leaves(&self.data, &mut self.leaves, pool);
         let column = |feature| linear::raw_column(&self.data, feature);
         let add_to =
             |sums: &mut _| linear::add_outputs(tree, column, &self.leaves, sign, sums, pool);
@@ -320,14 +320,14 @@ impl Scores {
         pool: &ForkJoinPool,
     ) -> Result<()> {
         let (data, sums) = self.sums_of(output);
-        routes(tree, data)?.add_values(data, values, sums, pool);
+        bin_tree(tree, data)?.add_values(data, values, sums, pool);
         Ok(())
     }
 }
 
-fn routes(tree: &Tree, data: &Dataset) -> Result<BinTree> {
+fn bin_tree(tree: &Tree, data: &Dataset) -> Result<BinTree> {
     match BinTree::from_tree(tree, data) {
-        Some(routes) => Ok(routes),
+        Some(tree) => Ok(tree),
         None => fail!(Model, "a tree's splits do not fall on the dataset's bins"),
     }
 }

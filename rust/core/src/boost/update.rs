@@ -4,8 +4,9 @@
 use std::collections::VecDeque;
 
 use super::TreeBooster;
-use super::leaves::Loss;
-use super::refit::{Partition, order_leaves};
+use super::leaves::{LeafLoss, Partition, Sums};
+use super::refit::order_leaves;
+use super::round::Round;
 use crate::backend::BinTree;
 use crate::dataset::Dataset;
 use crate::model::{Child, FeatureInfo, Leaf, Model, Place, Tree};
@@ -37,7 +38,8 @@ pub fn take_trees(model: &mut Model) -> Result<VecDeque<Tree>> {
 
 impl TreeBooster {
     /// Adds the next round's trees, updated with the gradients that have just been found.
-    pub(super) fn update_round(&mut self, rate: f64, is_custom: bool) -> Result<()> {
+    pub(super) fn update_round(&mut self, round: Round) -> Result<()> {
+        let (rate, is_custom) = (round.shrinkage, round.is_custom);
         let width = self.model.trees_per_round();
         ensure!(
             self.trees_to_update.len() >= width,
@@ -110,43 +112,22 @@ impl TreeBooster {
             return Ok(());
         }
         if !is_custom && self.objective.renews_leaves() {
-            let loss = Loss {
-                objective: &self.objective,
-                output,
-                scores: self.train.sums(),
-            };
-            loss.renew(
-                tree,
-                &Partition::new(&leaves, tree.num_leaves())?,
-                &self.pool,
-            )?;
+            let loss = LeafLoss::new(&self.objective, output, self.train.sums(), &self.pool);
+            loss.renew(tree, &Partition::new(&leaves, tree.num_leaves())?)?;
         }
         tree.leaves.iter_mut().for_each(|leaf| leaf.value *= rate);
         Ok(())
     }
 }
 
-/// The sums over the rows that reach a node.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    gradient: f64,
-    hessian: f64,
-}
-
 impl Sums {
-    fn penalised_gradient(self, params: &Params) -> f64 {
-        self.gradient - self.gradient.clamp(-params.lambda_l1, params.lambda_l1)
-    }
-
     /// The Newton step, or zero for a node that is lighter than `min_child_weight`.
     fn step(self, params: &Params) -> f64 {
-        if self.hessian < params.min_sum_hessian_in_leaf || self.hessian <= 0.0 {
-            return 0.0;
-        }
-        let step = -self.penalised_gradient(params) / (self.hessian + params.lambda_l2);
-        match params.max_delta_step {
-            longest if longest > 0.0 => step.clamp(-longest, longest),
-            _ => step,
+        let is_light = self.hessian < params.min_sum_hessian_in_leaf || self.hessian <= 0.0;
+        if is_light {
+            0.0
+        } else {
+            self.newton_step(params)
         }
     }
 

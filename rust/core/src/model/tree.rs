@@ -192,6 +192,16 @@ impl Tree {
         self.leaves.len()
     }
 
+    pub(crate) fn leaf_values(&self) -> Vec<f64> {
+        self.leaves.iter().map(|leaf| leaf.value).collect()
+    }
+
+    pub(crate) fn set_leaf_values(&mut self, values: Vec<f64>) {
+        for (leaf, value) in self.leaves.iter_mut().zip(values) {
+            leaf.value = value;
+        }
+    }
+
     pub fn root(&self) -> Child {
         if self.nodes.is_empty() {
             Child::leaf(0)
@@ -263,6 +273,7 @@ impl Tree {
     }
 
     /// The plain traversal, which every faster engine must equal.
+    #[cfg(test)]
     pub fn predict(&self, row: &[f64]) -> f64 {
         let value_of = |feature: usize| row[feature];
         self.leaf_output(self.leaf_of(value_of), value_of)
@@ -313,11 +324,6 @@ impl Tree {
             }
             Some(visit)
         })
-    }
-
-    /// The most splits on any path.
-    pub fn depth(&self) -> usize {
-        self.preorder().map(|visit| visit.depth).max().unwrap_or(0)
     }
 }
 

@@ -5,9 +5,10 @@ mod solve;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub use solve::{Targets, solve};
+pub use solve::solve;
 
-use super::leaves::LeafRows;
+use super::leaves::{LeafRows, group_by_leaf};
+use crate::backend::TreeInput;
 use crate::data::ZERO_THRESHOLD;
 use crate::dataset::Dataset;
 use crate::model::{LinearLeaf, Place, Tree};
@@ -32,19 +33,19 @@ pub fn raw_column(data: &Dataset, feature: u32) -> Result<&[f64]> {
 }
 
 /// Makes each leaf a linear model with no features.
-pub fn make_flat(tree: &mut Tree) {
-    let flat = tree.leaves.iter().map(|leaf| LinearLeaf {
+pub fn make_constant(tree: &mut Tree) {
+    let constant = tree.leaves.iter().map(|leaf| LinearLeaf {
         constant: leaf.value,
         ..LinearLeaf::default()
     });
-    tree.linear = Some(flat.collect());
+    tree.linear = Some(constant.collect());
 }
 
-/// Fits the models of all leaves but those in `flat`.
+/// Fits the models of all leaves but those in `constant`.
 pub fn fit(
     tree: &mut Tree,
-    flat: &[usize],
-    (gradients, hessians): (&[f32], Option<&[f32]>),
+    constant: &[usize],
+    input: TreeInput<'_>,
     data: &Dataset,
     params: &Params,
     rows: &impl LeafRows,
@@ -53,23 +54,13 @@ pub fn fit(
     let features = path_features(tree, &params.monotone_constraints);
     let mut inputs = Vec::new();
     for (leaf, features) in features.iter().enumerate() {
-        if let (Some(features), Err(_)) = (features, flat.binary_search(&leaf)) {
+        if let (Some(features), Err(_)) = (features, constant.binary_search(&leaf)) {
             let columns = features.iter().map(|&feature| raw_column(data, feature));
             inputs.push((leaf, columns.collect::<Result<_>>()?));
         }
     }
-    let lambda = params.linear_lambda;
-    let solutions = solve(
-        &inputs,
-        Targets {
-            gradients,
-            hessians,
-            lambda,
-        },
-        rows,
-        pool,
-    );
-    make_flat(tree);
+    let solutions = solve(&inputs, input, params.linear_lambda, rows, pool);
+    make_constant(tree);
     for (&(leaf, _), solution) in inputs.iter().zip(solutions) {
         if let (Some(solution), Some(models)) = (solution, &mut tree.linear) {
             let terms = features[leaf].iter().flatten().zip(&solution[1..]);
@@ -87,7 +78,7 @@ pub fn fit(
 
 /// Each leaf's numerical features, ascending, or `None` if it lies under a constrained one.
 ///
-/// Such a leaf must stay flat to keep its order among its neighbours. The others are free: no
+/// Such a leaf must stay constant to keep its order among its neighbours. The others are free: no
 /// change of a constrained feature can move a row out of them, or alter their output.
 fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
     let mut by_leaf = vec![None; tree.num_leaves()];
@@ -100,16 +91,12 @@ fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
                 continue;
             }
         };
-        if constraints
-            .get(node.feature as usize)
-            .is_some_and(|&sign| sign != 0)
-        {
+        if constraints.get(node.feature as usize).unwrap_or(&0) != &0 {
             continue;
         }
-        if let (Err(place), false) = (
-            features.binary_search(&node.feature),
-            node.rule.is_categorical(),
-        ) {
+        if let Err(place) = features.binary_search(&node.feature)
+            && !node.rule.is_categorical()
+        {
             features.insert(place, node.feature);
         }
         pending.extend([(node.left, features.clone()), (node.right, features)]);
@@ -117,8 +104,9 @@ fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
     by_leaf
 }
 
-/// Given each leaf's number of rows and its columns, those of which nearly every cache line is read.
-fn busy_columns<'a, 'b: 'a>(
+/// The columns that are read for more than an eighth of the rows, and so in nearly every cache
+/// line. `leaves` gives each leaf's number of rows and its columns.
+fn dense_columns<'a, 'b: 'a>(
     leaves: impl Iterator<Item = (usize, &'a Vec<&'b [f64]>)>,
 ) -> Vec<&'b [f64]> {
     let (mut readers, mut total) = (BTreeMap::new(), 0);
@@ -128,17 +116,16 @@ fn busy_columns<'a, 'b: 'a>(
             readers.entry(column.as_ptr()).or_insert((column, 0)).1 += rows;
         }
     }
-    let busy = readers.into_values().filter(|&(_, rows)| 8 * rows > total);
-    busy.map(|(column, _)| column).collect()
+    let dense = readers.into_values().filter(|&(_, rows)| 8 * rows > total);
+    dense.map(|(column, _)| column).collect()
 }
 
 /// Reads some rows of each column in order, which brings them to the cache much faster than the
 /// leaves' scattered reads would.
 fn fetch(columns: &[&[f64]], rows: Range<usize>) {
     for column in columns {
-        let values = column[rows.start..rows.end.min(column.len())]
-            .iter()
-            .step_by(8);
+        let values = &column[rows.start..rows.end.min(column.len())];
+        let values = values.iter().step_by(8);
         std::hint::black_box(values.fold(0, |bits, value| bits ^ value.to_bits()));
     }
 }
@@ -156,14 +143,10 @@ pub fn add_outputs<'a>(
     let models = tree.linear.as_deref().unwrap_or_default();
     let columns = |model: &LinearLeaf| model.features.iter().map(|&f| column(f)).collect();
     let columns: Vec<Vec<&[f64]>> = models.iter().map(columns).collect::<Result<_>>()?;
-    let busy = busy_columns(
-        tree.leaves
-            .iter()
-            .map(|leaf| leaf.count as usize)
-            .zip(&columns),
-    );
+    let counts = tree.leaves.iter().map(|leaf| leaf.count as usize);
+    let dense = dense_columns(counts.zip(&columns));
     pool.for_each_chunk(scores, BLOCK, |first, scores| {
-        fetch(&busy, first..first + scores.len());
+        fetch(&dense, first..first + scores.len());
         let mut order = [0; BLOCK];
         let starts = group_by_leaf(&leaves[first..][..scores.len()], models.len(), &mut order);
         let mut outputs = Vec::new();
@@ -178,33 +161,11 @@ pub fn add_outputs<'a>(
                 }
             }
             for (&output, &row) in outputs.iter().zip(rows) {
-                let output = if output.is_finite() {
-                    output
-                } else {
-                    tree.leaves[leaf].value
-                };
+                let constant = tree.leaves[leaf].value;
+                let output = if output.is_finite() { output } else { constant };
                 scores[row as usize] += sign * output;
             }
         }
     });
     Ok(())
-}
-
-/// Lists the rows in `order` by leaf. Returns where each leaf's start, with their count last.
-pub fn group_by_leaf(leaves: &[u32], num_leaves: usize, order: &mut [u32]) -> Vec<u32> {
-    // Each count goes two places up: summing makes it a start, and filling moves it one down.
-    let mut starts = vec![0u32; num_leaves + 2];
-    for &leaf in leaves {
-        starts[leaf as usize + 2] += 1;
-    }
-    for leaf in 2..starts.len() {
-        starts[leaf] += starts[leaf - 1];
-    }
-    for (row, &leaf) in (0..).zip(leaves) {
-        let next = &mut starts[leaf as usize + 1];
-        order[*next as usize] = row;
-        *next += 1;
-    }
-    starts.pop();
-    starts
 }

@@ -2,31 +2,23 @@
 
 use std::ops::Range;
 
+use crate::backend::TreeInput;
 use crate::boost::leaves::LeafRows;
 use crate::threads::ForkJoinPool;
 use crate::vectorised;
 
 /// Rows that are gathered and multiplied together.
 const BLOCK: usize = 256;
-/// All leaves take their rows from a stretch of about this many before any goes on to the next,
-/// so that its raw values are read from memory once.
-const STRETCH: usize = 8192;
-/// The most runs of stretches that are summed apart. Like the stretches, they do not depend on
+/// The rows are cut into chunks of about this many. All leaves finish a chunk before any starts the
+/// next, so that its raw values are read from memory once.
+const CHUNK: usize = 8192;
+/// The most tasks, each of which sums some consecutive chunks. Like the chunks, they do not depend on
 /// the number of threads.
-const RUNS: usize = 64;
+const TASKS: usize = 64;
 /// Partial sums in a dot product. Fixing them fixes the order of additions on every processor.
 const LANES: usize = 8;
 /// A feature is left out when the others explain all but this share of its variation.
 const INDEPENDENCE: f64 = 1e-10;
-
-/// What all of a tree's leaves are fitted to.
-#[derive(Clone, Copy)]
-pub struct Targets<'a> {
-    pub gradients: &'a [f32],
-    /// `None` if they are all 1.
-    pub hessians: Option<&'a [f32]>,
-    pub lambda: f64,
-}
 
 /// A leaf and the raw values of its features.
 pub type Inputs<'a> = (usize, Vec<&'a [f64]>);
@@ -35,7 +27,8 @@ pub type Inputs<'a> = (usize, Vec<&'a [f64]>);
 /// rows are free of missing values to fix them.
 pub fn solve(
     inputs: &[Inputs<'_>],
-    targets: Targets<'_>,
+    targets: TreeInput<'_>,
+    lambda: f64,
     rows: &impl LeafRows,
     pool: &ForkJoinPool,
 ) -> Vec<Option<Vec<f64>>> {
@@ -54,22 +47,17 @@ pub fn solve(
     });
     let problems: Vec<Problem> = problems.collect();
     let count = |leaf: usize| rows.rows(leaf).map(<[u32]>::len).sum();
-    let busy = super::busy_columns(inputs.iter().map(|(leaf, columns)| (count(*leaf), columns)));
-    let stretch = STRETCH.max(BLOCK * problems.len());
-    let stretches = targets.gradients.len().div_ceil(stretch);
-    let (runs, widest) = (
-        stretches.min(RUNS),
-        inputs.iter().map(|input| input.1.len()).max(),
-    );
-    let sums = pool.map(runs, |run| {
+    let dense = super::dense_columns(inputs.iter().map(|(leaf, columns)| (count(*leaf), columns)));
+    let chunk = CHUNK.max(BLOCK * problems.len());
+    let chunks = targets.gradients.len().div_ceil(chunk);
+    let tasks = chunks.min(TASKS);
+    let widest = inputs.iter().map(|input| input.1.len()).max();
+    let sums = pool.map(tasks, |task| {
         let mut values = vec![[1.0; BLOCK]; 1 + widest.unwrap_or(0)];
-        let mut sums: Vec<_> = problems
-            .iter()
-            .map(|p| Equations::new(p.columns.len()))
-            .collect();
-        for index in stretches * run / runs..stretches * (run + 1) / runs {
-            let span = index * stretch..(index + 1) * stretch;
-            super::fetch(&busy, span.clone());
+        let mut sums = Vec::from_iter(problems.iter().map(|p| Equations::new(p.columns.len())));
+        for index in chunks * task / tasks..chunks * (task + 1) / tasks {
+            let span = index * chunk..(index + 1) * chunk;
+            super::fetch(&dense, span.clone());
             for (problem, sums) in problems.iter().zip(&mut sums) {
                 let mut slices = rows.rows(problem.leaf).map(|slice| within(slice, &span));
                 problem.add(&mut slices, &mut values[..=problem.columns.len()], sums);
@@ -78,15 +66,14 @@ pub fn solve(
         sums
     });
     let totals = sums.into_iter().reduce(|mut totals, sums| {
-        totals
-            .iter_mut()
-            .zip(&sums)
-            .for_each(|(total, sum)| total.add(sum));
+        for (total, sum) in totals.iter_mut().zip(&sums) {
+            total.add(sum);
+        }
         totals
     });
     let totals = totals.into_iter().flatten().zip(&problems);
     totals
-        .map(|(total, problem)| total.solve(&problem.origin, targets.lambda))
+        .map(|(total, problem)| total.solve(&problem.origin, lambda))
         .collect()
 }
 
@@ -103,7 +90,7 @@ struct Problem<'a> {
     columns: &'a [&'a [f64]],
     /// The values of one of the leaf's rows. Measuring from them keeps the digits of large values.
     origin: Vec<f64>,
-    targets: Targets<'a>,
+    targets: TreeInput<'a>,
 }
 
 /// The normal equations, with the constant term first.
@@ -197,10 +184,9 @@ impl Equations {
     }
 
     fn add(&mut self, other: &Self) {
-        self.cells
-            .iter_mut()
-            .zip(&other.cells)
-            .for_each(|(cell, more)| *cell += more);
+        for (cell, more) in self.cells.iter_mut().zip(&other.cells) {
+            *cell += more;
+        }
         self.complete_rows += other.complete_rows;
     }
 
@@ -257,14 +243,14 @@ mod tests {
 
     fn solve(columns: &[&[f64]], labels: &[f64], slice_len: usize) -> Option<Vec<f64>> {
         let gradients: Vec<f32> = labels.iter().map(|&label| -label as f32).collect();
-        let targets = Targets {
+        let targets = TreeInput {
             gradients: &gradients,
             hessians: None,
-            lambda: 0.0,
+            bag: None,
         };
         let rows = Sliced((0..labels.len() as u32).collect(), slice_len);
         let pool = ForkJoinPool::new(crate::threads::Threads::new(2));
-        super::solve(&[(0, columns.to_vec())], targets, &rows, &pool).remove(0)
+        super::solve(&[(0, columns.to_vec())], targets, 0.0, &rows, &pool).remove(0)
     }
 
     #[test]

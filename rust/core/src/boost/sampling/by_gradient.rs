@@ -59,18 +59,18 @@ pub fn draw(
     }
 }
 
-/// The sizes, summed over outputs, of one row from each of [`SAMPLE`] equal stretches.
+/// The sizes, summed over outputs, of one row from each of [`SAMPLE`] equal blocks.
 fn sample_sizes(gradients: &Gradients, draws: Draws, size: impl Fn(f32, f32) -> f32) -> Vec<f32> {
     let rows = gradients.num_rows();
     let count = rows.min(SAMPLE);
     let mut sizes = vec![0.0; count];
-    // Rows per stretch, with 32 fractional bits.
+    // Rows per block, with 32 fractional bits.
     let stride = ((rows as u64) << 32) / count as u64;
     for output in 0..gradients.num_outputs() {
         let (g, h) = gradients.of(output);
-        for (stretch, total) in sizes.iter_mut().enumerate() {
-            let offset = (stride >> 16) * u64::from(draws.at(stretch as u32) >> 16);
-            let row = ((stride * stretch as u64 + offset) >> 32) as usize;
+        for (block, total) in sizes.iter_mut().enumerate() {
+            let offset = (stride >> 16) * u64::from(draws.at(block as u32) >> 16);
+            let row = ((stride * block as u64 + offset) >> 32) as usize;
             *total += size(g[row], h.map_or(1.0, |h| h[row]));
         }
     }
@@ -102,8 +102,8 @@ fn keep(
     chance: impl Fn(f32) -> f32 + Sync,
 ) {
     let task_words = task_words(gradients.num_rows(), pool);
-    let stretches = gradients.stretches(task_words * WORD);
-    let mut tasks: Vec<_> = words.chunks_mut(task_words).zip(stretches).collect();
+    let blocks = gradients.blocks(task_words * WORD);
+    let mut tasks: Vec<_> = words.chunks_mut(task_words).zip(blocks).collect();
     pool.for_each(&mut tasks, |task, (words, outputs)| {
         let len = outputs[0].0.len();
         vectorised! {

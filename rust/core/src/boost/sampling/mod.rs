@@ -9,10 +9,10 @@ use uniform::BagNumber;
 use super::draws::Draws;
 use super::gradients::Gradients;
 use crate::Result;
+use crate::backend::Bag;
 use crate::dataset::Metadata;
 use crate::params::{Params, SampleStrategy, SamplingMethod};
 use crate::threads::ForkJoinPool;
-use crate::tree::Bag;
 
 /// Rows to a word of a bag.
 const WORD: usize = 64;
@@ -21,7 +21,7 @@ const TASK_ROWS: usize = 16_384;
 
 /// What decides a row's chance.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Plan {
+enum Strategy {
     All,
     Rows(f64),
     /// For positive rows, then for negative ones.
@@ -30,25 +30,25 @@ enum Plan {
     ByGradient(Scheme),
 }
 
-impl Plan {
+impl Strategy {
     fn new(params: &Params, metadata: &Metadata) -> Self {
         let share = params.bagging_fraction;
         let by_class = [params.pos_bagging_fraction, params.neg_bagging_fraction];
         if params.data_sample_strategy == SampleStrategy::Goss {
             let (top, other) = (params.top_rate, params.other_rate);
-            Plan::ByGradient(Scheme::Goss { top, other })
+            Strategy::ByGradient(Scheme::Goss { top, other })
         } else if params.sampling_method == SamplingMethod::GradientBased && share < 1.0 {
-            Plan::ByGradient(Scheme::Proportional { share })
+            Strategy::ByGradient(Scheme::Proportional { share })
         } else if params.bagging_freq == 0 {
-            Plan::All
+            Strategy::All
         } else if params.bagging_by_query && metadata.query_boundaries.is_some() && share < 1.0 {
-            Plan::Queries(share)
+            Strategy::Queries(share)
         } else if params.descriptor().reads("pos_bagging_fraction") && by_class != [1.0; 2] {
-            Plan::Classes(by_class)
+            Strategy::Classes(by_class)
         } else if share < 1.0 {
-            Plan::Rows(share)
+            Strategy::Rows(share)
         } else {
-            Plan::All
+            Strategy::All
         }
     }
 }
@@ -62,13 +62,13 @@ pub struct Position {
 }
 
 pub struct Sampler {
-    plan: Plan,
+    strategy: Strategy,
     seed: i32,
     frequency: u64,
-    /// Whether every tree gets a bag of its own, as in XGBoost and in a round's forest.
+    /// Whether every tree gets a bag of its own, as in XGBoost and with `num_parallel_tree`.
     per_tree: bool,
     /// GOSS waits this many rounds, while all gradients are still large.
-    idle_rounds: usize,
+    warm_up_rounds: usize,
     /// A bit for each positive row, once bags by class need them.
     positives: Vec<u64>,
     bag: Option<Bag>,
@@ -77,15 +77,15 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new(params: &Params, metadata: &Metadata, position: Position) -> Self {
-        let plan = Plan::new(params, metadata);
+        let strategy = Strategy::new(params, metadata);
         Self {
-            plan,
+            strategy,
             seed: params.bagging_seed,
             frequency: params.bagging_freq.max(1) as u64,
             per_tree: params.bagging_freq == 1
                 && (params.conventions().bags_each_tree || params.num_parallel_tree > 1),
-            idle_rounds: match plan {
-                Plan::ByGradient(Scheme::Goss { .. }) => (1.0 / params.learning_rate) as usize,
+            warm_up_rounds: match strategy {
+                Strategy::ByGradient(Scheme::Goss { .. }) => (1.0 / params.learning_rate) as usize,
                 _ => 0,
             },
             positives: Vec::new(),
@@ -97,7 +97,8 @@ impl Sampler {
     /// Follows a change of parameters. As in LightGBM, other fractions restart the sequence.
     pub fn set_params(&mut self, params: &Params, metadata: &Metadata) {
         let mut next = Self::new(params, metadata, self.position);
-        if (next.plan, next.frequency, next.seed) == (self.plan, self.frequency, self.seed) {
+        if (next.strategy, next.frequency, next.seed) == (self.strategy, self.frequency, self.seed)
+        {
             next.bag = self.bag.take();
         } else {
             next.position.bags_drawn = 0;
@@ -107,16 +108,16 @@ impl Sampler {
 
     /// Whether [`Sampler::advance`] overwrites the gradients.
     pub fn reweights(&self) -> bool {
-        matches!(self.plan, Plan::ByGradient(_))
+        matches!(self.strategy, Strategy::ByGradient(_))
     }
 
     pub fn reweights_in(&self, round: usize) -> bool {
-        self.reweights() && round >= self.idle_rounds
+        self.reweights() && round >= self.warm_up_rounds
     }
 
     /// Whether all of a round's trees get the same rows.
     pub fn has_one_bag_a_round(&self) -> bool {
-        !self.per_tree || matches!(self.plan, Plan::All | Plan::ByGradient(_))
+        !self.per_tree || matches!(self.strategy, Strategy::All | Strategy::ByGradient(_))
     }
 
     /// The rows of the next tree, or `None` for all.
@@ -124,9 +125,9 @@ impl Sampler {
         self.bag.as_ref()
     }
 
-    /// The rows that the next tree pays its lazy costs for, or `None` for all. A resumed fit must
-    /// find them again, which it cannot do for a bag that followed the gradients.
-    pub fn paying_rows(&self) -> Option<&Bag> {
+    /// The rows that CEGB's lazy costs are charged for, or `None` for all. A resumed fit must find
+    /// them again, which it cannot do for a bag that depended on the gradients.
+    pub fn cegb_rows(&self) -> Option<&Bag> {
         self.bag().filter(|_| !self.reweights())
     }
 
@@ -139,13 +140,13 @@ impl Sampler {
         gradients: &mut Gradients,
         pool: &ForkJoinPool,
     ) -> Result<()> {
-        if self.plan == Plan::All || round < self.idle_rounds {
+        if self.strategy == Strategy::All || round < self.warm_up_rounds {
             self.bag = None;
             return Ok(());
         }
         let since_first = (round as u64).saturating_sub(self.position.first_round);
-        let is_due = match self.plan {
-            Plan::ByGradient(_) => tree == 0,
+        let is_due = match self.strategy {
+            Strategy::ByGradient(_) => tree == 0,
             _ => self.per_tree || tree == 0 && since_first.is_multiple_of(self.frequency),
         };
         if is_due || self.position.bags_drawn == 0 {
@@ -160,20 +161,20 @@ impl Sampler {
             Some(bag) => bag.words,
             None => Bag::empty(rows)?.words,
         };
-        match self.plan {
-            Plan::All => {}
-            Plan::Rows(share) => number.draw(rows, share, &mut words, pool),
-            Plan::Classes(shares) => {
+        match self.strategy {
+            Strategy::All => {}
+            Strategy::Rows(share) => number.draw(rows, share, &mut words, pool),
+            Strategy::Classes(shares) => {
                 if self.positives.is_empty() {
                     self.positives = positive_rows(metadata)?;
                 }
                 number.draw_balanced(rows, &self.positives, shares, &mut words, pool);
             }
-            Plan::Queries(share) => {
+            Strategy::Queries(share) => {
                 let boundaries = metadata.query_boundaries.as_deref().unwrap_or(&[0]);
                 number.draw_queries(boundaries, share, &mut words, pool)?;
             }
-            Plan::ByGradient(scheme) => {
+            Strategy::ByGradient(scheme) => {
                 gradients.store_hessians(pool)?;
                 let draws = [0, 1].map(|part| Draws::new(seed, index << 1 | part));
                 by_gradient::draw(scheme, draws, gradients, &mut words, pool);

@@ -113,9 +113,9 @@ fn a_state_of_version_1_is_taken_up() {
 }
 
 #[test]
-fn a_stored_model_with_detours_goes_on_as_the_unbroken_fit() {
+fn a_stored_model_with_skipped_bags_goes_on_as_the_unbroken_fit() {
     // Of its six rounds, the second and the last found no split.
-    let stored = Model::from_bytes(include_bytes!("fixtures/detours_1.txt")).unwrap();
+    let stored = Model::from_bytes(include_bytes!("fixtures/skipped_bags_1.txt")).unwrap();
     assert!(stored.resume.last.ends_with(&[4, 1, 2, 4, 6]));
     let settings = "num_leaves=3 min_data_in_leaf=5 bagging_fraction=0.2 bagging_freq=1 \
                     feature_fraction=0.3 cegb_penalty_feature_lazy=0.05,0.05,0.05,0.05";
@@ -126,10 +126,10 @@ fn a_stored_model_with_detours_goes_on_as_the_unbroken_fit() {
         trainer.into_model().trees.split_off(4)
     };
     let whole = problem.fit(settings, 16).into_model().trees.split_off(4);
-    let mut without_detours = stored.clone();
-    let words = &mut without_detours.resume.last;
+    let mut without_skipped_bags = stored.clone();
+    let words = &mut without_skipped_bags.resume.last;
     words.truncate(words.len() - 5);
-    assert!(continued(stored) == whole && continued(without_detours) != whole);
+    assert!(continued(stored) == whole && continued(without_skipped_bags) != whole);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Takes over a model that was trained elsewhere, perhaps on other columns, categories or bins.
+//! The model that a fit continues, which may have been trained on other columns, categories or bins.
 
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ pub fn check_outputs(of_model: usize, of_objective: usize) -> Result<()> {
     Ok(())
 }
 
-/// What is suspect about going on from `init` to `model`, which these rows will train.
+/// The warnings for continuing `init` as `model` on these rows.
 pub fn warnings(init: &Model, model: &Model, params: &Params, rows: &Metadata) -> Vec<String> {
     if init.trees.is_empty() {
         return Vec::new();
@@ -67,9 +67,9 @@ pub fn adopt(model: &mut Model, mut init: Model) -> Result<()> {
         "boosting=rf can only continue another random forest"
     );
     if init.average_output && !model.average_output {
-        init.trees
-            .iter_mut()
-            .for_each(|tree| tree.shrink(1.0 / rounds as f64));
+        for tree in &mut init.trees {
+            tree.shrink(1.0 / rounds as f64);
+        }
     }
     let is_unused = |column| model.feature_infos[column] == FeatureInfo::Unused;
     let Renumbering { columns, codes } = model.schema.continue_from(&init.schema, is_unused)?;
@@ -117,9 +117,9 @@ fn translate(
     Ok(())
 }
 
-/// How many of the model's trees it takes, in whole rounds, to include all that the bins cannot
-/// run exactly.
-pub fn count_trees(model: &Model, data: &Dataset) -> usize {
+/// How many of the model's trees it takes, in whole rounds, to include all that need raw data:
+/// those with a threshold inside a bin, or a linear term whose values the dataset did not keep.
+pub fn count_raw_data_trees(model: &Model, data: &Dataset) -> usize {
     let runs_on_bins = |tree: &Tree| {
         let mut inputs = tree.linear.iter().flatten().flat_map(|leaf| &leaf.features);
         BinTree::from_tree(tree, data).is_some()

@@ -16,9 +16,9 @@ from .._evaluation import EvalResult
 from .._fit import Metrics
 from .._native import LightGBMError
 from .._rounds import Plan
-from . import _session
-from ._dataset import Dataset, fields_of, joined, partitions, share_of
-from ._session import Assignment, Checkpoint, Failure, Partition, Share
+from . import _worker
+from ._dataset import Dataset, fields_of, joined, partitions, shard_of
+from ._worker import Assignment, Checkpoint, Failure, Partition, Shard
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ def _count_rows(partition: Any) -> int:
     return int(partition.shape[0])
 
 
-class _Placed:
+class _PersistedDataset:
     """A dataset whose partitions are in the workers' memory."""
 
     def __init__(self, client: Any, dataset: Dataset) -> None:
@@ -62,19 +62,19 @@ class _Placed:
             raise _WorkerLostError("a partition was lost")
         return [Partition(part.key, min(holders[part.key]), span) for part, span in self._parts]
 
-    def share(self, parts: list[Partition]) -> Share:
-        return Share(parts, share_of(self._fields, joined([part.span for part in parts])))
+    def shard(self, parts: list[Partition]) -> Shard:
+        return Shard(parts, shard_of(self._fields, joined([part.span for part in parts])))
 
 
 def _wait(client: Any, futures: list[Any]) -> None:
     """Wait until Dask has computed the futures, or computed them again."""
-    staffed = time.monotonic()
+    last_had_workers = time.monotonic()
     while not all(future.done() for future in futures):
         with contextlib.suppress(distributed.TimeoutError, distributed.CancelledError):
             distributed.wait(futures, timeout=1)
         if client.nthreads():
-            staffed = time.monotonic()
-        elif time.monotonic() > staffed + _EMPTY_CLUSTER_SECONDS:
+            last_had_workers = time.monotonic()
+        elif time.monotonic() > last_had_workers + _EMPTY_CLUSTER_SECONDS:
             raise LightGBMError("the cluster has no workers")
     for future in futures:
         if future.status == "error":
@@ -86,8 +86,8 @@ def _wait(client: Any, futures: list[Any]) -> None:
             )
 
 
-class Team:
-    """The workers of one fit."""
+class Coordinator:
+    """Drives the workers of one fit from the client."""
 
     def __init__(
         self,
@@ -99,9 +99,9 @@ class Team:
         init: _native.Model | None,
     ) -> None:
         self._client, self._plan, self._metrics, self._dataset = client, plan, metrics, training
-        self._training = _Placed(client, training)
+        self._training = _PersistedDataset(client, training)
         self._validation = [
-            (name, self._training if dataset is training else _Placed(client, dataset))
+            (name, self._training if dataset is training else _PersistedDataset(client, dataset))
             for name, dataset in validation
         ]
         self._checkpoint = Checkpoint(0, init.to_text((0, 0), "split") if init else None)
@@ -111,7 +111,7 @@ class Team:
         self._changes: dict[int, dict[str, Any]] = {}
         self._steps = 0
         # The rounds that the present workers are known to have run.
-        self._behind = 0
+        self._steps_run = 0
         self._name = ""
         self._workers: list[str] = []
         self._is_ready = False
@@ -121,7 +121,7 @@ class Team:
         self._changes[self._steps] = _params.merged(self._changes.get(self._steps, {}), params)
 
     def step(self) -> list[EvalResult]:
-        scores = self._surviving(lambda: self._advance(self._steps + 1))
+        scores = self._with_recovery(lambda: self._advance(self._steps + 1))
         self._steps += 1
         if time.monotonic() > self._checkpoint_time + _CHECKPOINT_SECONDS:
             self._save_checkpoint()
@@ -132,7 +132,7 @@ class Team:
             self._advance(self._steps)
             return str(self._call("result", best, workers=self._workers[:1])[0])
 
-        return _native.Model.from_bytes(self._surviving(fetch).encode())
+        return _native.Model.from_bytes(self._with_recovery(fetch).encode())
 
     def traffic(self) -> tuple[int, int]:
         """The messages and bytes that the workers have sent each other since they started."""
@@ -143,19 +143,21 @@ class Team:
         self._is_ready = False
         with contextlib.suppress(OSError):
             if alive := self._alive():
-                self._client.run(_session.end, self._name, workers=alive, on_error="ignore")
+                self._client.run(_worker.end, self._name, workers=alive, on_error="ignore")
 
     def _advance(self, steps: int) -> list[EvalResult]:
-        pending = {step: params for step, params in self._changes.items() if step >= self._behind}
+        pending = {
+            step: params for step, params in self._changes.items() if step >= self._steps_run
+        }
         by_set: dict[int, list[EvalResult]] = {}
         for scores, warnings in self._call("advance", steps, pending):
             by_set |= scores
             self._plan.voice.warn(warnings)
-        self._behind = steps
+        self._steps_run = steps
         return [score for number in sorted(by_set) for score in by_set[number]]
 
-    def _surviving(self, work: Callable[[], T]) -> T:
-        """Run `work` on a started team, starting another from the last round if need be."""
+    def _with_recovery(self, work: Callable[[], T]) -> T:
+        """Run `work` on the workers, restarting them from the last checkpoint if one is lost."""
         for losses in itertools.count(1):
             try:
                 if not self._is_ready:
@@ -180,16 +182,14 @@ class Team:
 
     def _start(self) -> None:
         training = self._training.locate()
-        validation = [(name, placed, placed.locate()) for name, placed in self._validation]
+        validation = [(name, persisted, persisted.locate()) for name, persisted in self._validation]
         self._name = f"leafwise-{uuid.uuid4().hex}"
         self._workers = list(dict.fromkeys(part.address for part in training))
-        lenders = {part.address for *_, parts in validation for part in parts}
-        self._run(
-            _session.begin, self._name, self._workers, workers=[*lenders.union(self._workers)]
-        )
+        holders = {part.address for *_, parts in validation for part in parts}
+        self._run(_worker.begin, self._name, self._workers, workers=[*holders.union(self._workers)])
 
-        params, self._behind = self._plan.params, self._checkpoint.steps
-        for step in sorted(step for step in self._changes if step < self._behind):
+        params, self._steps_run = self._plan.params, self._checkpoint.steps
+        for step in sorted(step for step in self._changes if step < self._steps_run):
             params = _params.merged(params, self._changes[step])
         takes_all = self._plan.parsed["tree_learner"] == "feature"
         for rank, worker in enumerate(self._workers):
@@ -201,10 +201,10 @@ class Team:
                 self._dataset.feature_name,
                 self._dataset.categorical_feature,
                 self._training.num_rows,
-                self._training.share(own),
+                self._training.shard(own),
                 {
-                    number: (name, placed.share(parts))
-                    for number, (name, placed, parts) in enumerate(validation)
+                    number: (name, persisted.shard(parts))
+                    for number, (name, persisted, parts) in enumerate(validation)
                     if number % len(self._workers) == rank
                 },
                 self._checkpoint,
@@ -219,7 +219,7 @@ class Team:
 
     def _call(self, method: str, *arguments: Any, workers: list[str] | None = None) -> list[Any]:
         workers = workers or self._workers
-        return self._run(_session.serve, self._name, method, arguments, workers=workers)
+        return self._run(_worker.serve, self._name, method, arguments, workers=workers)
 
     def _run(self, function: Callable[..., Any], *arguments: Any, workers: list[str]) -> list[Any]:
         # Calling a worker that is known to be gone would wait for Dask's connection timeout.

@@ -18,7 +18,7 @@ from .._fit import Fit, Metrics, Objective
 from .._types import Array
 from ..batches import BatchDataset
 from ._dataset import Span, joined
-from ._link import Link
+from ._peers import Peers
 
 _FETCH = "leafwise_partition"
 
@@ -31,7 +31,7 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Share:
+class Shard:
     """The rows of one dataset that a worker bins."""
 
     partitions: list[Partition]
@@ -53,8 +53,8 @@ class Assignment:
     feature_name: Any
     categorical_feature: Any
     num_rows: int
-    training: Share
-    validation: dict[int, tuple[str, Share]]
+    training: Shard
+    validation: dict[int, tuple[str, Shard]]
     """By their numbers among all validation sets."""
     start: Checkpoint
 
@@ -65,9 +65,9 @@ class Failure:
     is_lost_peer: bool
 
 
-class Session:
+class WorkerFit:
     def __init__(self, worker: Any, name: str, addresses: list[str]) -> None:
-        self.link = Link(worker, name, addresses)
+        self.peers = Peers(worker, name, addresses)
         self.thread = ThreadPoolExecutor(1, thread_name_prefix="leafwise")
         self._worker = worker
 
@@ -76,30 +76,30 @@ class Session:
 
     def start(self) -> None:
         """Bin this worker's rows, and join the others."""
-        task, link = self._assignment, self.link
-        link.wait_for(link.open())
+        task, peers = self._assignment, self.peers
+        peers.wait_for(peers.open())
         params = task.params
         if _params.lookup(params, "num_threads", 0) <= 0:
             params = _params.merged(params, {"num_threads": self._worker.state.nthreads})
         reference = Dataset(None, params=params)
         reference._handle = self._agree_on_bins(_native.Params(params))
 
-        def bin_share(share: Share) -> Dataset:
-            rows = sum(end - start for start, end in (part.span for part in share.partitions))
-            fields: dict[str, Any] = share.fields
+        def bin_shard(shard: Shard) -> Dataset:
+            rows = sum(end - start for start, end in (part.span for part in shard.partitions))
+            fields: dict[str, Any] = shard.fields
             return BatchDataset(
-                lambda: self._read(share.partitions), reference=reference, num_rows=rows, **fields
+                lambda: self._read(shard.partitions), reference=reference, num_rows=rows, **fields
             )
 
         init = _native.Model.from_bytes(task.start.model.encode()) if task.start.model else None
         self._warnings: list[str] = []
         voice = _log.Voice(emit=self._warnings.append)
-        self._fit = Fit(params, bin_share(task.training), init, voice)
+        self._fit = Fit(params, bin_shard(task.training), init, voice)
         spans = [part.span for part in task.training.partitions]
-        self._fit.trainer.join(link.exchange, link.rank, link.size, spans)
-        for name, share in task.validation.values():
-            self._fit.add_valid(bin_share(share), name)
-        self._steps, link.messages, link.bytes = task.start.steps, 0, 0
+        self._fit.trainer.join(peers.exchange, peers.rank, peers.size, spans)
+        for name, shard in task.validation.values():
+            self._fit.add_valid(bin_shard(shard), name)
+        self._steps, peers.messages, peers.bytes = task.start.steps, 0, 0
 
     def _read(self, partitions: list[Partition]) -> Iterator[Any]:
         async def fetch(part: Partition) -> Any:
@@ -107,7 +107,7 @@ class Session:
                 return self._worker.data[part.key]
             return await getattr(self._worker.rpc(part.address), _FETCH)(key=part.key)
 
-        return (self.link.wait_for(fetch(part)) for part in partitions)
+        return (self.peers.wait_for(fetch(part)) for part in partitions)
 
     def _agree_on_bins(self, params: _native.Params) -> _native.Dataset:
         """Sample by row number, so that the bins are those of the whole."""
@@ -120,7 +120,7 @@ class Session:
                 sampler.add(_input.as_table(data, params["num_threads"]), part.span[0])
             samples[start] = sampler.to_bytes()
         if params["tree_learner"] != "feature":
-            for theirs in self.link.exchange([pickle.dumps(samples)] * self.link.size):
+            for theirs in self.peers.exchange([pickle.dumps(samples)] * self.peers.size):
                 samples |= pickle.loads(theirs)
         whole = _native.Sampler(task.num_rows, params)
         for start in sorted(samples):
@@ -155,34 +155,34 @@ class Session:
         return self._fit.trainer.model(best or 0).to_text((0, 0), "split")
 
     def traffic(self) -> tuple[int, int]:
-        return self.link.messages, self.link.bytes
+        return self.peers.messages, self.peers.bytes
 
 
-def _sessions(worker: Any) -> dict[str, Session]:
-    sessions: dict[str, Session] = vars(worker).setdefault("_leafwise_sessions", {})
-    return sessions
+def _fits(worker: Any) -> dict[str, WorkerFit]:
+    fits: dict[str, WorkerFit] = vars(worker).setdefault("_leafwise_fits", {})
+    return fits
 
 
 async def begin(name: str, addresses: list[str], dask_worker: Any) -> None:
-    """Let this worker lend its partitions, and start its session if it is one of `addresses`."""
+    """Let others fetch this worker's partitions, and start its fit if it is in `addresses`."""
     dask_worker.handlers[_FETCH] = lambda key: to_serialize(dask_worker.data[key])
     if dask_worker.address in addresses:
-        _sessions(dask_worker)[name] = Session(dask_worker, name, addresses)
+        _fits(dask_worker)[name] = WorkerFit(dask_worker, name, addresses)
 
 
 async def serve(name: str, method: str, arguments: tuple[Any, ...], dask_worker: Any) -> Any:
-    """Run a session's method on its own thread, which leaves the worker responsive."""
-    session = _sessions(dask_worker)[name]
+    """Run a fit's method on its own thread, which leaves the worker responsive."""
+    fit = _fits(dask_worker)[name]
     try:
-        work = getattr(session, method)
-        return await asyncio.wrap_future(session.thread.submit(work, *arguments))
+        work = getattr(fit, method)
+        return await asyncio.wrap_future(fit.thread.submit(work, *arguments))
     except Exception as error:
-        failure = Failure(error, session.link.is_broken)
-        session.link.close()
+        failure = Failure(error, fit.peers.is_broken)
+        fit.peers.close()
         return failure
 
 
 async def end(name: str, dask_worker: Any) -> None:
-    if session := _sessions(dask_worker).pop(name, None):
-        session.link.close()
-        session.thread.shutdown(wait=False)
+    if fit := _fits(dask_worker).pop(name, None):
+        fit.peers.close()
+        fit.thread.shutdown(wait=False)

@@ -17,8 +17,8 @@ from distributed.core import Status
 T = TypeVar("T")
 
 
-class Link:
-    """One worker's end. Its coroutines run on the worker's event loop, and the rest off it."""
+class Peers:
+    """One worker's connections. The coroutines run on its event loop, and the rest off it."""
 
     def __init__(self, worker: Any, name: str, addresses: list[str]) -> None:
         self.rank, self.size = addresses.index(worker.address), len(addresses)
@@ -48,7 +48,7 @@ class Link:
         return Status.dont_reply
 
     async def open(self) -> None:
-        """Call it once every worker has made its `Link`."""
+        """Call it once every worker has made its `Peers`."""
         for rank in self._peers:
             comm = await connect(self._addresses[rank], **self._worker.connection_args)
             self._outgoing[rank] = comm
