@@ -6,6 +6,7 @@ import json
 import pickle
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -195,6 +196,12 @@ def test_binary_datasets_keep_kinds_and_column_names(tmp_path):
     assert_right(model.predict(frame(DAYS.astype(str))[["noise", "x"]]))
 
 
+def test_version_2_of_binary_datasets_opens_whole():
+    stored = lgb.Dataset(Path(__file__).parent / "fixtures" / "dataset-v2.bin")
+    model = lgb.train(PARAMS, stored, 3)
+    assert model.model_to_string() == fit(frame(ZONED), feature_name=["a", "b"]).model_to_string()
+
+
 def test_renamed_features_are_found_under_either_name(tmp_path):
     model = pickle.loads(pickle.dumps(fit(frame(LEVEL), feature_name=["Level", "Noise"])))
     swapped = frame(LEVEL)[["noise", "x"]]
@@ -216,6 +223,15 @@ def test_numbers_beside_text_are_labels_even_with_no_names():
     table = frame(pd.Categorical(LEVEL + 1)).assign(other="text")
     assert_right(fit(table).predict(table.to_numpy()))
     assert_right(lgb.LGBMRegressor(**PARAMS).fit(table, TARGET).predict(table.to_numpy().tolist()))
+
+
+def test_a_files_numbers_are_codes_only_if_it_has_no_header(tmp_path):
+    model, codes = fit(frame(FRUIT)), frame(pd.Categorical(FRUIT).codes)
+    codes.to_csv(tmp_path / "bare.csv", index=False, header=False)
+    assert_right(model.predict(tmp_path / "bare.csv"))
+    codes.to_csv(tmp_path / "named.csv", index=False)
+    with pytest.raises(lgb.LightGBMError, match="column 'x' holds numbers"):
+        model.predict(tmp_path / "named.csv")
 
 
 def test_categories_are_not_taken_for_the_codes_of_a_matrix():

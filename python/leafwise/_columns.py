@@ -113,5 +113,7 @@ def of_pandas_frame(frame: Any, named: bool = True, as_matrix: bool = False) -> 
         elif _is_numeric_matrix(values):
             sources.append(readable(values))
         else:
-            sources += [of_pandas_array(values[line]) for line in range(len(values))]
+            # Indexing pandas's own arrays of times is slow.
+            lines = np.asarray(values) if isinstance(values.dtype, np.dtype) else values
+            sources += [of_pandas_array(lines[line]) for line in range(len(lines))]
     return _native.Table.frame(sources, names, positions)

@@ -10,7 +10,6 @@ use pyo3::types::PyBytes;
 
 use crate::errors::raised;
 
-pub(crate) type Lenders = ();
 pub(crate) type Array<'py> = Bound<'py, PyUntypedArray>;
 
 /// How an array stores its numbers, if the core can read them as they lie.

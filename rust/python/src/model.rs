@@ -11,7 +11,6 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use crate::arrays::Lenders;
 use crate::columns::{PyLabels, labels_to_python};
 use crate::dataset::{PyDataset, category_labels, has_feature};
 use crate::errors::{detached, guarded};
@@ -126,7 +125,7 @@ impl PyModel {
         params: &PyParams,
     ) -> PyResult<(PyTable, Vec<String>)> {
         let (table, warnings) = self.read(py, |model| model.read_file(&path, &params.inner))?;
-        Ok((PyTable::new(table, Lenders::default()), warnings))
+        Ok((PyTable(table), warnings))
     }
 
     fn num_iterations(&self) -> usize {

@@ -22,10 +22,6 @@ fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[
 }
 
 impl PyTable {
-    pub(crate) fn new(table: Table<'static>, _: arrays::Lenders) -> Self {
-        Self(table)
-    }
-
     /// A table with these names, if any are given.
     pub(crate) fn named(
         table: Table<'static>,

@@ -87,8 +87,11 @@ impl<'t> Reader<'t> {
     ) -> Result<Vec<Recode<'t>>> {
         // Numbers with no names are codes, as in a matrix, unless other columns hold raw values.
         let is_raw = |column: &Column| column.kind() != ColumnKind::Number;
-        let holds_codes = self.table.from_file
-            || self.table.names().is_none() && !(schema.has_kinds() && columns.iter().any(is_raw));
+        let holds_codes = match (self.table.names(), schema.has_kinds()) {
+            (None, true) => self.table.from_file || !columns.iter().any(is_raw),
+            (Some(_), true) => false,
+            (names, false) => self.table.from_file || names.is_none(),
+        };
         let (mut unplaced, mut num_categories) = (schema.unplaced_labels().iter(), 0);
         let mut recodes = memory::with_capacity(self.num_features)?;
         for feature in 0..self.num_features {

@@ -3,9 +3,11 @@
 use super::{Column, ColumnKind, Dictionary, Kind, Label, LabelOrder, Labels, Schema, time};
 use crate::{Error, Result, fail, memory};
 
+/// How a column's stored numbers or codes become a feature's values.
 pub(super) enum Recode<'t> {
     Keep,
-    AllMissing,
+    /// One value for every row, such as NaN for a column that is not read.
+    Constant(f64),
     /// The value for each label of the column, and then NaN.
     ByCode(&'t Dictionary, Vec<f64>),
     /// The value for each row, as there are fewer rows than labels.
@@ -57,7 +59,7 @@ pub(super) fn wrong_kind(schema: &Schema, feature: usize, found: impl std::fmt::
 impl<'t> Binding<'_, 't> {
     pub fn recode(&self) -> Result<Recode<'t>> {
         match (self.column.storage(), self.labels) {
-            (_, Some(labels)) if labels.is_empty() => return Ok(Recode::AllMissing),
+            (_, Some(labels)) if labels.is_empty() => return Ok(Recode::Constant(f64::NAN)),
             (Kind::Unsupported(name), _) => fail!(
                 ColumnType,
                 "column '{}' has type {name}; a feature must hold numbers, booleans, dates, strings or categories",
@@ -78,7 +80,9 @@ impl<'t> Binding<'_, 't> {
         };
         match recode {
             // A column with no values has whatever type its container gave it.
-            Err(Error::ColumnType(_)) if self.column.is_all_missing() => Ok(Recode::AllMissing),
+            Err(Error::ColumnType(_)) if self.column.is_all_missing() => {
+                Ok(Recode::Constant(f64::NAN))
+            }
             recode => recode,
         }
     }
@@ -176,12 +180,21 @@ impl<'t> Binding<'_, 't> {
         value: impl Fn(&Label) -> Result<f64>,
     ) -> Result<Recode<'t>> {
         let labels = &dictionary.labels;
+        let of_code = |code| {
+            dictionary
+                .position(code)
+                .map_or(Ok(f64::NAN), |position| value(&labels[position]))
+        };
+        if self.num_rows == 1 {
+            let mut code = [0.0];
+            self.column.fill(0, &mut code);
+            return of_code(code[0]).map(Recode::Constant);
+        }
         if self.num_rows < labels.len() {
             let mut values = memory::zeroed(self.num_rows)?;
             self.column.fill(0, &mut values);
             for code in &mut values {
-                let position = dictionary.position(*code);
-                *code = position.map_or(Ok(f64::NAN), |position| value(&labels[position]))?;
+                *code = of_code(*code)?;
             }
             return Ok(Recode::ByRow(values));
         }
@@ -207,7 +220,7 @@ impl<'t> Recode<'t> {
     pub fn apply(&self, column: &Column, first_row: usize, values: &mut [f64]) {
         match self {
             Self::Keep => {}
-            Self::AllMissing => values.fill(f64::NAN),
+            Self::Constant(value) => values.fill(*value),
             Self::ByCode(dictionary, table) => {
                 for value in values {
                     *value = table[dictionary.position(*value).unwrap_or(table.len() - 1)];
