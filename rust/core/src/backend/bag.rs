@@ -1,6 +1,6 @@
 //! The rows that bagging or GOSS has picked for a tree.
 
-use crate::{Result, memory, vectorised};
+use crate::{Result, memory};
 
 /// A set of rows: bit `row % 64` of word `row / 64`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,10 +24,5 @@ impl Bag {
     #[inline]
     pub fn contains(&self, row: usize) -> bool {
         self.words[row / 64] >> (row % 64) & 1 != 0
-    }
-
-    pub fn count(&self) -> usize {
-        let counts = self.words.iter().map(|word| word.count_ones() as usize);
-        vectorised!(counts.sum())
     }
 }

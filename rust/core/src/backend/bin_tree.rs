@@ -5,10 +5,9 @@ use crate::binning::{BinColumn, Bins, FeatureBins};
 use crate::data::MissingType;
 use crate::dataset::Dataset;
 use crate::model::{Child, Node, Place, Rule, Tree};
-use crate::params::TreeMethod;
 use crate::router::{ByteNode, Router, Test};
 use crate::threads::ForkJoinPool;
-use crate::tree::{Feature, Rules, Split};
+use crate::tree::Split;
 use crate::{simd, vectorised};
 
 const CHUNK_ROWS: usize = 4096;
@@ -25,6 +24,17 @@ pub struct BinNode {
     pub right: Child,
 }
 
+impl BinNode {
+    fn new(node: &Node, feature: u32, rule: SplitRule) -> Self {
+        BinNode {
+            feature,
+            rule,
+            left: node.left,
+            right: node.right,
+        }
+    }
+}
+
 /// It works on any dataset that has the same bins as the one it was made for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BinTree {
@@ -32,22 +42,11 @@ pub struct BinTree {
 }
 
 impl BinTree {
-    /// A tree that was just grown under these rules, given the split of each node.
-    pub fn new(tree: &Tree, splits: impl Iterator<Item = Split>, rules: &Rules) -> Self {
-        let node = |(node, split): (&Node, Split)| {
-            let bins = &rules.data.features()[split.feature as usize].bins;
-            // Under `approx`, no other dataset or tree has this tree's bins.
-            let by_value = rules.params.tree_method == TreeMethod::Approx && !bins.is_categorical();
-            let rule = match by_value {
-                true => SplitRule::Values(node.rule.clone()),
-                false => SplitRule::new(&split.condition, bins),
-            };
-            BinNode {
-                feature: split.feature,
-                rule,
-                left: node.left,
-                right: node.right,
-            }
+    /// A tree that was just grown on `data`, given each node's leaf and split.
+    pub fn new(tree: &Tree, splits: &[(usize, Split)], data: &Dataset) -> Self {
+        let node = |(node, (_, split)): (&Node, &(usize, Split))| {
+            let bins = &data.features()[split.feature as usize].bins;
+            BinNode::new(node, split.feature, SplitRule::new(&split.condition, bins))
         };
         let nodes = tree.nodes.iter().zip(splits).map(node).collect();
         BinTree { nodes }
@@ -63,73 +62,76 @@ impl BinTree {
                 None if feature.raw.is_some() => SplitRule::Values(node.rule.clone()),
                 None => return None,
             };
-            Some(BinNode {
-                feature: position as u32,
-                rule,
-                left: node.left,
-                right: node.right,
-            })
+            Some(BinNode::new(node, position as u32, rule))
         });
-        Some(BinTree {
-            nodes: nodes.collect::<Option<_>>()?,
-        })
+        let nodes = nodes.collect::<Option<_>>()?;
+        Some(BinTree { nodes })
     }
 
     /// Adds the value of each row's leaf to its score.
-    pub fn add_values(
-        &self,
-        data: &Dataset,
-        values: &[f64],
-        scores: &mut [f64],
-        pool: &ForkJoinPool,
-    ) {
-        let engine = Engine::new(self, data);
-        pool.for_each_chunk(scores, CHUNK_ROWS, |first_row, scores| {
-            if engine.walks_rows() {
-                let rows = scores.iter_mut().zip(first_row..);
-                rows.for_each(|(score, row)| *score += values[self.leaf_of(data, row) as usize]);
-            } else {
-                let columns = engine.columns(first_row, scores.len());
-                engine
-                    .router
-                    .add_values(simd::level(), |node| columns.get(node), values, scores);
-            }
+    pub fn add_values(&self, data: &Dataset, values: &[f64], out: &mut [f64], pool: &ForkJoinPool) {
+        let add = |score: &mut f64, leaf: u32| *score += values[leaf as usize];
+        self.route(data, out, pool, add, |router, columns, scores| {
+            router.add_values(simd::level(), |node| columns[node as usize], values, scores);
         });
     }
 
     /// Writes each row's leaf.
-    pub fn leaves(&self, data: &Dataset, leaves: &mut [u32], pool: &ForkJoinPool) {
-        let engine = Engine::new(self, data);
-        pool.for_each_chunk(leaves, CHUNK_ROWS, |first_row, leaves| {
-            if engine.walks_rows() {
-                let rows = leaves.iter_mut().zip(first_row..);
-                rows.for_each(|(leaf, row)| *leaf = self.leaf_of(data, row));
-            } else {
-                let columns = engine.columns(first_row, leaves.len());
-                engine
-                    .router
-                    .leaves(simd::level(), |node| columns.get(node), leaves);
-            }
+    pub fn leaves(&self, data: &Dataset, out: &mut [u32], pool: &ForkJoinPool) {
+        let set = |out: &mut u32, leaf: u32| *out = leaf;
+        self.route(data, out, pool, set, |router, columns, leaves| {
+            router.leaves(simd::level(), |node| columns[node as usize], leaves);
         });
     }
 
-    /// For each node, what [`enforce_monotone`](crate::tree::enforce_monotone) needs.
-    pub fn thresholds<'a>(
-        &'a self,
-        features: &'a [Feature],
-    ) -> impl Iterator<Item = (usize, &'a Feature, Option<(u32, bool)>)> {
-        self.nodes
-            .iter()
-            .zip(self.split_leaves())
-            .map(|(node, leaf)| {
-                let feature = &features[node.feature as usize];
-                let SplitRule::Bins(rule @ BinRule::Threshold { threshold, .. }) = &node.rule
-                else {
-                    return (leaf, feature, None);
-                };
-                let missing_left = feature.missing_bin.is_some_and(|bin| rule.goes_left(bin));
-                (leaf, feature, Some((*threshold, missing_left)))
-            })
+    /// Sends the rows down the tree a chunk at a time. `by_router` is given a column of bytes for
+    /// each node: its feature's bins if those are bytes, and otherwise 1 where a row goes right.
+    fn route<T: Send>(
+        &self,
+        data: &Dataset,
+        out: &mut [T],
+        pool: &ForkJoinPool,
+        by_row: impl Fn(&mut T, u32) + Sync,
+        by_router: impl Fn(&Router, &[&[u8]], &mut [T]) + Sync,
+    ) {
+        let feature = |node: &BinNode| &data.features()[node.feature as usize];
+        let (mut nodes, mut stored) = (Vec::new(), Vec::new());
+        for (node, column) in self.nodes.iter().zip(0..) {
+            let (test, bins) = match (&feature(node).column, &node.rule) {
+                (BinColumn::Dense(Bins::U8(bins)), SplitRule::Bins(rule)) => {
+                    (rule.byte_test(), Some(&bins[..]))
+                }
+                _ => (Test::above(0), None),
+            };
+            let (left, right) = (node.left.0, node.right.0);
+            nodes.push(ByteNode {
+                column,
+                test,
+                left,
+                right,
+            });
+            stored.push(bins);
+        }
+        let router = Router::new(nodes);
+        let flagged = stored.iter().filter(|bins| bins.is_none()).count();
+        pool.for_each_chunk(out, CHUNK_ROWS, |first_row, out| {
+            if flagged > MAX_FLAG_COLUMNS {
+                let rows = out.iter_mut().zip(first_row..);
+                return rows.for_each(|(out, row)| by_row(out, self.leaf_of(data, row)));
+            }
+            let mut flags = vec![0; flagged * out.len()];
+            let mut free = flags.chunks_mut(out.len());
+            let mut columns: Vec<&[u8]> = Vec::with_capacity(stored.len());
+            for (node, bins) in self.nodes.iter().zip(&stored) {
+                if let Some(bins) = bins {
+                    columns.push(&bins[first_row..]);
+                } else if let Some(flags) = free.next() {
+                    vectorised!(node.rule.flag_right(feature(node), first_row, flags));
+                    columns.push(flags);
+                }
+            }
+            by_router(&router, &columns, out);
+        });
     }
 
     /// For each node of a grown tree, the leaf that was split to make it.
@@ -166,12 +168,11 @@ impl BinTree {
 fn bin_rule_of(rule: &Rule, bins: &FeatureBins) -> Option<BinRule> {
     match rule {
         Rule::Numerical { threshold, .. } if !bins.is_categorical() => {
-            let last_left = bins
-                .upper_bounds()
-                .partition_point(|bound| bound < threshold);
+            let bounds = bins.upper_bounds();
+            let last_left = bounds.partition_point(|bound| bound < threshold);
             let nan_goes_left = rule.goes_left(f64::NAN);
             let has_nan_bin = bins.missing_type() == MissingType::NaN;
-            let is_exact = bins.upper_bounds().get(last_left) == Some(threshold)
+            let is_exact = bounds.get(last_left) == Some(threshold)
                 && (has_nan_bin || nan_goes_left == rule.goes_left(0.0));
             let zero_flips = (bins.zero_bin() as usize <= last_left) != rule.goes_left(0.0);
             let flipped = match (zero_flips, has_nan_bin && nan_goes_left) {
@@ -190,94 +191,9 @@ fn bin_rule_of(rule: &Rule, bins: &FeatureBins) -> Option<BinRule> {
             default_left: false,
             ..
         } if bins.is_categorical() => {
-            let left: Vec<u32> = categories
-                .iter()
-                .map(|&code| bins.bin_of(code.into()))
-                .collect();
+            let left = Vec::from_iter(categories.iter().map(|&code| bins.bin_of(code.into())));
             (!left.contains(&0)).then(|| BinRule::set(left))
         }
         _ => None,
-    }
-}
-
-/// Where the router finds a node's bytes.
-enum Bytes<'a> {
-    Stored(&'a [u8]),
-    /// Worked out for each chunk of rows, as 1 where a row goes right.
-    Flags(usize),
-}
-
-/// A tree compiled for the vector [`Router`], which reads a byte for each node and row.
-struct Engine<'a> {
-    data: &'a Dataset,
-    router: Router,
-    bytes: Vec<Bytes<'a>>,
-    flagged: Vec<&'a BinNode>,
-}
-
-impl<'a> Engine<'a> {
-    fn new(tree: &'a BinTree, data: &'a Dataset) -> Self {
-        let (mut bytes, mut flagged, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
-        for (node, column) in tree.nodes.iter().zip(0..) {
-            let test = match (&data.features()[node.feature as usize].column, &node.rule) {
-                (BinColumn::Dense(Bins::U8(bins)), SplitRule::Bins(bin_rule)) => {
-                    bytes.push(Bytes::Stored(bins));
-                    bin_rule.byte_test()
-                }
-                _ => {
-                    bytes.push(Bytes::Flags(flagged.len()));
-                    flagged.push(node);
-                    Test::above(0)
-                }
-            };
-            nodes.push(ByteNode {
-                column,
-                test,
-                left: node.left.0,
-                right: node.right.0,
-            });
-        }
-        Engine {
-            data,
-            router: Router::new(nodes),
-            bytes,
-            flagged,
-        }
-    }
-
-    fn walks_rows(&self) -> bool {
-        self.flagged.len() > MAX_FLAG_COLUMNS
-    }
-
-    fn columns(&self, first_row: usize, rows: usize) -> Columns<'_> {
-        let mut flags = vec![0; self.flagged.len() * rows];
-        for (node, flags) in self.flagged.iter().zip(flags.chunks_mut(rows)) {
-            let feature = &self.data.features()[node.feature as usize];
-            vectorised!(node.rule.flag_right(feature, first_row, flags));
-        }
-        Columns {
-            bytes: &self.bytes,
-            flags,
-            first_row,
-            rows,
-        }
-    }
-}
-
-/// Every node's bytes for one chunk of rows.
-struct Columns<'a> {
-    bytes: &'a [Bytes<'a>],
-    flags: Vec<u8>,
-    first_row: usize,
-    rows: usize,
-}
-
-impl Columns<'_> {
-    #[inline(always)]
-    fn get(&self, node: u32) -> &[u8] {
-        match self.bytes[node as usize] {
-            Bytes::Stored(bins) => &bins[self.first_row..],
-            Bytes::Flags(index) => &self.flags[index * self.rows..],
-        }
     }
 }

@@ -1,6 +1,7 @@
-//! Cost-efficient gradient boosting (CEGB): each split pays for the work that it adds at prediction time.
+//! Cost-efficient gradient boosting (CEGB): each split pays for its work at prediction.
 
 use super::bag::Bag;
+use super::bin_tree::BinTree;
 use crate::dataset::BinnedFeature;
 use crate::tree::{Cost, Rules};
 use crate::{Result, memory};
@@ -73,6 +74,22 @@ impl Costs {
             Cost { amount, may_fall }
         };
         (0..self.lazy.len()).map(cost).collect()
+    }
+
+    /// Pays for a finished tree, given the rows of each of its leaves.
+    pub fn pay_for_tree<'a>(
+        &mut self,
+        tree: &BinTree,
+        rows: impl Fn(usize) -> Vec<&'a [u32]>,
+    ) -> Result<()> {
+        // Undoing the splits, last first, gathers each node's rows in the leaf that it split.
+        let mut leaves = Vec::from_iter((0..=tree.nodes.len()).map(rows));
+        for (node, leaf) in tree.nodes.iter().zip(tree.split_leaves()).rev() {
+            let right = leaves.pop().unwrap_or_default();
+            leaves[leaf].extend(right);
+            self.pay(node.feature, leaves[leaf].iter().copied())?;
+        }
+        Ok(())
     }
 
     /// Pays for a split of `rows`, and returns by how much that lowers the feature's cost in other

@@ -147,15 +147,13 @@ impl<'a> Gradients<'a> {
         let join = |a: [Magnitudes; 2], b: [Magnitudes; 2]| [a[0].join(b[0]), a[1].join(b[1])];
         let mut all_sizes = parts.into_iter().fold([Magnitudes::of(&[]); 2], join);
         for ((name, values), sizes) in named.into_iter().zip(all_sizes) {
+            let first_bad = || values.iter().take_while(|v| v.is_finite()).count();
             ensure!(
                 f32::from_bits(sizes.largest).is_finite(),
                 Data,
                 "the {name} of row {} is not finite: labels, weights and scores must stay within \
                  the range of a 32-bit float, and an objective must not return NaN or infinity",
-                values
-                    .iter()
-                    .position(|value| !value.is_finite())
-                    .unwrap_or(0)
+                first_bad()
             );
         }
         let rows = link.map_or(Ok(rows), |link| link.sum(rows))?;
@@ -271,22 +269,17 @@ impl<'a> Gradients<'a> {
 
     /// The sums over `rows`, which ascend.
     pub fn total(&self, rows: &[u32]) -> Sums {
+        let mut sums = Sums::default();
         if let (&[first, .., last], [Layer::Coarse]) = (rows, self.layers)
             && (last - first) as usize + 1 == rows.len()
         {
-            let sum =
-                |grid: Grid, values: &[f32]| grid.total(&values[first as usize..=last as usize]);
-            let mut sums = Sums::default();
-            sums.0[0] = GradientPair {
-                gradient: sum(self.gradient_grid, self.gradients),
-                hessian: self
-                    .hessians
-                    .map_or(rows.len() as f64, |h| sum(self.hessian_grid, h)),
-            };
+            let sum = |grid: Grid, all: &[f32]| grid.total(&all[first as usize..=last as usize]);
+            let hessian = self.hessians.map(|all| sum(self.hessian_grid, all));
+            let gradient = sum(self.gradient_grid, self.gradients);
+            sums.0[0] = GradientPair::new(gradient, hessian.unwrap_or(rows.len() as f64));
             return sums;
         }
-        let mut sums = Sums::default();
-        let mut cells = [GradientPair::default(); 256];
+        let mut cells = [GradientPair::ZERO; 256];
         for &layer in self.layers {
             for rows in rows.chunks(cells.len()) {
                 let cells = &mut cells[..rows.len()];
@@ -321,17 +314,15 @@ fn gather(
 #[inline(always)]
 pub fn sum_pairs(cells: &[GradientPair]) -> GradientPair {
     let (blocks, tail) = cells.as_chunks::<WIDTH>();
-    let mut sums = [GradientPair::default(); WIDTH];
+    let mut sums = [GradientPair::ZERO; WIDTH];
     for block in blocks {
         sums.iter_mut()
             .zip(block)
             .for_each(|(sum, &cell)| *sum += cell);
     }
     let [a, b, c, d, e, f, g, h] = sums;
-    tail.iter()
-        .fold(((a + e) + (b + f)) + ((c + g) + (d + h)), |sum, &cell| {
-            sum + cell
-        })
+    let sum = ((a + e) + (b + f)) + ((c + g) + (d + h));
+    tail.iter().fold(sum, |sum, &cell| sum + cell)
 }
 
 #[cfg(test)]

@@ -12,6 +12,8 @@ pub mod distributed;
 mod gradients;
 mod split_rule;
 
+use std::sync::Arc;
+
 pub use bag::Bag;
 pub use bin_tree::BinTree;
 use columns::{for_each_other_bin, read_bins, set_bits};
@@ -20,7 +22,7 @@ use gradients::{Gradients, sum_pairs};
 use split_rule::{BinRule, SplitRule};
 
 use crate::Result;
-use crate::tree::{LeafStats, Rules, SplitFinder};
+use crate::tree::{Rules, SplitFinder};
 
 /// Does the work on rows for one tree after another. A tree takes three kinds of call:
 ///
@@ -30,13 +32,8 @@ use crate::tree::{LeafStats, Rules, SplitFinder};
 ///
 /// Sums are exact, so every back end finds the same splits.
 pub trait Backend: Send + Sync {
-    /// Puts the bag's rows in leaf 0. Returns their sums, and what splits this tree's leaves.
-    /// `features` says of each feature whether the tree may use it.
-    fn start_tree<'a>(
-        &'a mut self,
-        setup: TreeSetup<'a>,
-        features: &[bool],
-    ) -> Result<(LeafStats, Box<dyn SplitFinder + 'a>)>;
+    /// Puts the bag's rows in leaf 0, and returns what splits this tree's leaves.
+    fn start_tree<'a>(&'a mut self, setup: TreeSetup<'a>) -> Result<Box<dyn SplitFinder + 'a>>;
 
     /// Adds each leaf's value to the scores of its rows, after a tree that was grown on all rows.
     fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]);
@@ -44,13 +41,8 @@ pub trait Backend: Send + Sync {
     /// The rows of one of the last tree's leaves, ascending.
     fn leaf_rows(&self, leaf: usize) -> Vec<&[u32]>;
 
-    /// Makes a finished tree the last tree: partitions the bag's rows by it, and pays its costs.
-    fn replay(
-        &mut self,
-        tree: &BinTree,
-        bag: Option<&Bag>,
-        costs: Option<&mut Costs>,
-    ) -> Result<()>;
+    /// Makes a finished tree the last tree, by partitioning the bag's rows as it does.
+    fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>);
 }
 
 /// What one tree is fitted to.
@@ -67,6 +59,8 @@ pub struct TreeInput<'a> {
 pub struct TreeSetup<'a> {
     pub input: TreeInput<'a>,
     pub rules: &'a Rules,
+    /// For each feature, whether the tree may use it.
+    pub features: Arc<[bool]>,
     pub costs: Option<&'a mut Costs>,
     /// Whether histograms count rows, which are otherwise estimated from hessians.
     pub counts_rows: bool,

@@ -3,7 +3,8 @@
 use crate::Result;
 use crate::backend::{Backend, BinTree, Costs, TreeInput, TreeSetup};
 use crate::model::Tree;
-use crate::tree::{self, FeatureSampler, Rules};
+use crate::params::TreeMethod;
+use crate::tree::{self, Condition, FeatureSampler, Rules, Split};
 
 /// What histograms may take when `histogram_pool_size` sets no limit.
 const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
@@ -14,10 +15,12 @@ pub struct GrownTree {
     /// Before shrinkage. It has a single leaf if no split gained.
     pub tree: Tree,
     pub bin_tree: BinTree,
+    /// For each node, the leaf that it split and the split.
+    pub(super) splits: Vec<(usize, Split)>,
 }
 
+/// How trees are grown.
 pub struct TreeJob<'a> {
-    pub input: TreeInput<'a>,
     pub rules: &'a Rules,
     pub weights: Weights,
     /// How many trees share `histogram_pool_size`.
@@ -28,11 +31,12 @@ impl TreeJob<'_> {
     /// Grows the tree, on the features that `sampler` has just drawn.
     pub fn run(
         &self,
+        input: TreeInput<'_>,
         backend: &mut dyn Backend,
         sampler: &mut FeatureSampler,
         mut costs: Option<&mut Costs>,
     ) -> Result<GrownTree> {
-        let (input, rules) = (self.input, self.rules);
+        let rules = self.rules;
         let megabytes = match rules.params.histogram_pool_size {
             size if size > 0.0 => size,
             _ => DEFAULT_POOL_MEGABYTES,
@@ -41,12 +45,12 @@ impl TreeJob<'_> {
             let setup = TreeSetup {
                 input,
                 rules,
+                features: sampler.tree_features(),
                 costs: costs.as_deref_mut(),
                 counts_rows,
                 histogram_bytes: (megabytes * 1048576.0) as usize / self.trees_at_once,
             };
-            let (root, mut finder) = backend.start_tree(setup, sampler.tree_features())?;
-            tree::grow(rules, root, &mut *finder, sampler)
+            tree::grow(rules, &mut *backend.start_tree(setup)?, sampler)
         };
         let weights = input.hessians.map_or(Weights::Equal, |_| self.weights);
         let mut grown = grow(weights == Weights::VeryUneven)?;
@@ -56,12 +60,22 @@ impl TreeJob<'_> {
         }
         let pruned = grown.pruned();
         let was_pruned = pruned.is_some();
-        let (tree, splits) = pruned.unwrap_or(grown).finish();
-        let bin_tree = BinTree::new(&tree, splits, rules);
-        if was_pruned {
-            backend.replay(&bin_tree, input.bag, None)?;
+        let (tree, mut splits) = pruned.unwrap_or(grown).finish();
+        for ((_, split), node) in splits.iter_mut().zip(&tree.nodes) {
+            // Under `approx`, no other tree has this one's bins.
+            if rules.params.tree_method == TreeMethod::Approx && !node.rule.is_categorical() {
+                split.condition = Condition::Value(node.rule.clone());
+            }
         }
-        Ok(GrownTree { tree, bin_tree })
+        let bin_tree = BinTree::new(&tree, &splits, &rules.data);
+        if was_pruned {
+            backend.replay(&bin_tree, input.bag);
+        }
+        Ok(GrownTree {
+            tree,
+            bin_tree,
+            splits,
+        })
     }
 }
 

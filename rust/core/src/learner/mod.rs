@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 pub use job::GrownTree;
 use job::{TreeJob, Weights};
 
-use crate::backend::cpu::{CpuBackend, ExactBackend, Layout, SortedColumns};
+use crate::backend::cpu::{CpuBackend, Layout, SortedColumns};
 use crate::backend::distributed::{self, DistributedBackend};
 use crate::backend::{Backend, Bag, BinTree, Costs, TreeInput, UsedFeatures};
 use crate::collective::Collective;
@@ -32,8 +32,8 @@ pub struct Learner {
     data: Dataset,
     rules: Rules,
     pool: Arc<ForkJoinPool>,
-    /// The bins by row, which CPU back ends share. The `exact` method has none.
-    layout: Option<Arc<Layout>>,
+    /// The bins by row, which CPU back ends share.
+    layout: Arc<Layout>,
     backend: Box<dyn Backend>,
     /// One for each thread, once whole trees have been grown in parallel.
     thread_backends: Vec<CpuBackend>,
@@ -52,9 +52,13 @@ pub struct Learner {
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, pool: Arc<ForkJoinPool>) -> Result<Self> {
         memory::expect(data.features().len(), PLAN_BYTES)?;
-        let rules = Rules::new(data, params, data.num_rows())?;
+        let rules = Rules::new(data, params, data.num_rows(), None)?;
         memory::expect(rules.max_leaves.min(data.num_rows()), LEAF_BYTES)?;
-        let (layout, backend) = new_backend(&rules, &pool)?;
+        let layout = Arc::new(match params.tree_method {
+            TreeMethod::Hist => Layout::new(&rules, &pool)?,
+            _ => Layout::default(),
+        });
+        let backend = Box::new(CpuBackend::new(&rules, &layout, &pool)?);
         let is_approx = params.tree_method == TreeMethod::Approx;
         let sorted = is_approx.then(|| SortedColumns::new(data, &pool));
         Ok(Learner {
@@ -77,12 +81,12 @@ impl Learner {
         self.renew_bins(input.hessians)?;
         self.sampler.start_tree();
         let job = TreeJob {
-            input,
             rules: &self.rules,
             weights: self.weights,
             trees_at_once: 1,
         };
-        let grown = job.run(&mut *self.backend, &mut self.sampler, self.costs.as_mut())?;
+        let costs = self.costs.as_mut();
+        let grown = job.run(input, &mut *self.backend, &mut self.sampler, costs)?;
         if let Some(link) = &self.link {
             distributed::share_generators(&**link, &self.rules)?;
         }
@@ -97,43 +101,39 @@ impl Learner {
     /// each to [`Learner::set_last_tree`] before using it.
     pub fn grow_in_parallel(&mut self, inputs: &[TreeInput<'_>]) -> Result<Vec<GrownTree>> {
         let (rules, threads) = (&self.rules, self.pool.size());
-        let are_independent = self.approx.is_none()
+        let are_independent = rules.params.tree_method == TreeMethod::Hist
             && self.link.is_none()
             && self.costs.is_none()
             && !rules.params.extra_trees
             && !self.sampler.draws_within_trees();
-        let pays = are_independent && (2..=inputs.len()).contains(&threads);
-        let Some(layout) = self.layout.as_ref().filter(|_| pays) else {
+        if !are_independent || !(2..=inputs.len()).contains(&threads) {
             return Ok(Vec::new());
-        };
+        }
         while self.thread_backends.len() < threads {
             let alone = Arc::new(ForkJoinPool::new(Threads::ONE));
-            (self.thread_backends).push(CpuBackend::new(&self.data, Arc::clone(layout), alone)?);
+            (self.thread_backends).push(CpuBackend::new(rules, &self.layout, &alone)?);
         }
         let mut tasks = Vec::new();
         for &input in &inputs[..inputs.len() - inputs.len() % threads] {
-            let job = TreeJob {
-                input,
-                rules,
-                weights: self.weights,
-                trees_at_once: threads,
-            };
-            tasks.push((job, self.sampler.random, OnceLock::new()));
+            tasks.push((input, self.sampler.random, OnceLock::new()));
             self.sampler.start_tree();
         }
+        let job = TreeJob {
+            rules,
+            weights: self.weights,
+            trees_at_once: threads,
+        };
         let next = AtomicUsize::new(0);
         self.pool.for_each(&mut self.thread_backends, |_, backend| {
             let mut sampler = self.sampler.clone();
-            while let Some((job, random, grown)) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
+            while let Some((input, random, grown)) = tasks.get(next.fetch_add(1, Ordering::Relaxed))
+            {
                 sampler.random = *random;
                 sampler.start_tree();
-                grown.get_or_init(|| job.run(backend, &mut sampler, None));
+                grown.get_or_init(|| job.run(*input, backend, &mut sampler, None));
             }
         });
-        tasks
-            .into_iter()
-            .filter_map(|(_, _, grown)| grown.into_inner())
-            .collect()
+        tasks.into_iter().flat_map(|t| t.2.into_inner()).collect()
     }
 
     /// Makes a tree that was grown in parallel the last tree. Its leaves' rows are known only after
@@ -149,8 +149,9 @@ impl Learner {
         {
             let params = &self.rules.params;
             let data = sorted.rebin(&self.data, hessians, params.max_bin, &self.pool)?;
-            let rules = self.rules.updated(&data, params)?;
-            (self.layout, self.backend) = new_backend(&rules, &self.pool)?;
+            let rules = Rules::new(&data, params, self.rules.total_rows, Some(&self.rules))?;
+            let layout = Arc::new(Layout::new(&rules, &self.pool)?);
+            self.backend = Box::new(CpuBackend::new(&rules, &layout, &self.pool)?);
             (self.rules, *ignore_hessians) = (rules, hessians.is_none());
         }
         Ok(())
@@ -163,37 +164,36 @@ impl Learner {
     /// own, and the grown tree is the same on all.
     pub fn join(&mut self, link: Arc<dyn Collective>) -> Result<()> {
         distributed::check_supported(&self.rules)?;
-        let (rows, learner) = (self.data.num_rows(), self.rules.params.tree_learner);
-        if learner != TreeLearner::Feature {
-            self.rules = Rules::new(&self.data, &self.rules.params, link.sum(rows)?)?;
+        let rows = self.data.num_rows();
+        if self.rules.params.tree_learner != TreeLearner::Feature {
+            self.rules = Rules::new(&self.data, &self.rules.params, link.sum(rows)?, None)?;
             let own = self.data.metadata().weight.clone();
             let all = link.gather(&own.unwrap_or_else(|| vec![1.0; rows]))?;
             self.weights = Weights::of(&all.concat());
         }
-        let layout = self.layout.clone().expect("workers use the hist method");
-        let local = CpuBackend::new(&self.data, layout, Arc::clone(&self.pool))?;
-        self.backend = Box::new(DistributedBackend::new(local, Arc::clone(&link), learner));
-        self.link = Some(link);
+        let local = CpuBackend::new(&self.rules, &self.layout, &self.pool)?;
+        self.link = Some(Arc::clone(&link));
+        self.backend = Box::new(DistributedBackend { local, link });
         Ok(())
     }
 
     /// Random sequences go on where they were, unless their seed has changed.
     pub fn set_params(&mut self, params: &Params) -> Result<()> {
-        let old = &self.rules.params;
+        let old = &self.rules;
         ensure!(
-            params.tree_method == old.tree_method,
+            params.tree_method == old.params.tree_method,
             Parameter,
             "tree_method cannot change during training"
         );
-        let rules = self.rules.updated(&self.rules.data, params)?;
+        let rules = Rules::new(&old.data, params, old.total_rows, Some(old))?;
         if self.link.is_some() {
             distributed::check_supported(&rules)?;
         }
-        if rules.max_leaves > self.rules.max_leaves {
+        if rules.max_leaves > old.max_leaves {
             memory::expect(rules.max_leaves.min(self.data.num_rows()), LEAF_BYTES)?;
         }
         let random = match params.feature_fraction_seed {
-            seed if seed == old.feature_fraction_seed => self.sampler.random,
+            seed if seed == old.params.feature_fraction_seed => self.sampler.random,
             seed => Random::new(seed),
         };
         self.sampler = FeatureSampler::new(&rules.data, params, random);
@@ -221,8 +221,7 @@ impl Learner {
     pub fn enforce_monotone(&self, grown: &GrownTree, values: &mut [f64]) {
         if self.rules.monotone.is_some() {
             let weights: Vec<f64> = grown.tree.leaves.iter().map(|leaf| leaf.weight).collect();
-            let splits = grown.bin_tree.thresholds(&self.rules.features);
-            tree::enforce_monotone(splits, &weights, values);
+            tree::enforce_monotone(&self.rules.features, &grown.splits, &weights, values);
         }
     }
 
@@ -246,7 +245,11 @@ impl Learner {
     /// Partitions the rows as an earlier tree did, and pays its costs again, given the bag that it
     /// was grown on.
     pub fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) -> Result<()> {
-        self.backend.replay(tree, bag, self.costs.as_mut())
+        self.backend.replay(tree, bag);
+        match &mut self.costs {
+            Some(costs) => costs.pay_for_tree(tree, |leaf| self.backend.leaf_rows(leaf)),
+            None => Ok(()),
+        }
     }
 
     /// Whether splits have CEGB costs, so that a resumed fit must [`Learner::replay`] its trees.
@@ -275,16 +278,4 @@ impl Learner {
     pub fn clear_used_features(&mut self) {
         self.costs = Costs::new(&self.rules);
     }
-}
-
-type NewBackend = (Option<Arc<Layout>>, Box<dyn Backend>);
-
-fn new_backend(rules: &Rules, pool: &Arc<ForkJoinPool>) -> Result<NewBackend> {
-    let (data, pool) = (&rules.data, Arc::clone(pool));
-    if rules.params.tree_method == TreeMethod::Exact {
-        return Ok((None, Box::new(ExactBackend::new(data, pool)?)));
-    }
-    let layout = Arc::new(Layout::new(rules, &pool)?);
-    let backend = CpuBackend::new(data, Arc::clone(&layout), pool)?;
-    Ok((Some(layout), Box::new(backend)))
 }

@@ -126,6 +126,10 @@ fn workers_grow_the_tree_of_one_machine() {
 struct Recorder<'a>(Box<dyn SplitFinder + 'a>, Vec<usize>);
 
 impl SplitFinder for Recorder<'_> {
+    fn root(&self) -> Result<LeafStats> {
+        self.0.root()
+    }
+
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
         self.1.push(splits.len());
         self.0.split_leaves(splits)
@@ -158,9 +162,9 @@ fn batches_of_leaves_grow_the_tree_of_single_leaves() {
             bag: None,
         };
         let setup = setup(input, &learner.rules, false);
-        let (root, finder) = learner.backend.start_tree(setup, &[true; COLUMNS]).unwrap();
+        let finder = learner.backend.start_tree(setup).unwrap();
         let mut recorder = Recorder(finder, Vec::new());
-        let grown = tree::grow(&learner.rules, root, &mut recorder, &mut learner.sampler);
+        let grown = tree::grow(&learner.rules, &mut recorder, &mut learner.sampler);
         (grown.unwrap().finish().0, recorder.1)
     };
     for method in [TreeMethod::Hist, TreeMethod::Exact] {

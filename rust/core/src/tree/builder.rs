@@ -18,7 +18,7 @@ pub struct OpenLeaf {
     parent: Option<usize>,
     /// The distinct features that its ancestors split on, if interaction constraints need them.
     path: Vec<u32>,
-    /// See [`SearchResult::deferred`].
+    /// The splits whose CEGB cost may yet fall.
     pub deferred: Vec<Split>,
 }
 
@@ -27,8 +27,8 @@ pub struct TreeBuilder<'a> {
     root: LeafStats,
     pub(super) leaves: Vec<OpenLeaf>,
     nodes: Vec<Node>,
-    /// For each node, the leaf that it split, the split, and the rows that went left.
-    history: Vec<(usize, Split, usize)>,
+    /// For each node, the leaf that it split and the split.
+    splits: Vec<(usize, Split)>,
     monotone: Option<Monotone>,
 }
 
@@ -41,7 +41,7 @@ impl<'a> TreeBuilder<'a> {
             root,
             leaves: vec![leaf],
             nodes: Vec::new(),
-            history: Vec::new(),
+            splits: Vec::new(),
             monotone: rules.monotone.map(Monotone::new),
         }
     }
@@ -83,7 +83,7 @@ impl<'a> TreeBuilder<'a> {
 
     /// What a back end needs in order to make a node's split.
     pub(super) fn leaf_split(&self, node: usize, sampler: &mut FeatureSampler) -> LeafSplit<'_> {
-        let (leaf, ref split, _) = self.history[node];
+        let (leaf, ref split) = self.splits[node];
         let children = || [leaf, node + 1].map(|child| self.query(child, sampler));
         LeafSplit {
             leaf,
@@ -113,8 +113,8 @@ impl<'a> TreeBuilder<'a> {
             weight: whole.stats.sums.hessian(),
             count: whole.stats.rows as u32,
         });
-        if !rules.params.interaction_constraints.is_empty() && !whole.path.contains(&split.feature)
-        {
+        let tracks_path = !rules.params.interaction_constraints.is_empty();
+        if tracks_path && !whole.path.contains(&split.feature) {
             whole.path.push(split.feature);
         }
         let child = |stats: LeafStats, output: f64| OpenLeaf {
@@ -130,14 +130,13 @@ impl<'a> TreeBuilder<'a> {
         self.leaves
             .push(child(whole.stats - left, split.outputs[1]));
         let feature = &rules.features[split.feature as usize];
-        let rebounded = (self.monotone.as_mut()).map(|tree| tree.split(leaf, feature, &split));
-        self.history.push((leaf, split, 0));
-        rebounded.unwrap_or_default()
+        let moved = (self.monotone.as_mut()).map(|tree| tree.split(leaf, feature, &split));
+        self.splits.push((leaf, split));
+        moved.unwrap_or_default()
     }
 
     pub(super) fn set_left_rows(&mut self, node: usize, rows: usize) {
-        self.history[node].2 = rows;
-        let all = std::mem::replace(&mut self.leaves[self.history[node].0].stats.rows, rows);
+        let all = std::mem::replace(&mut self.leaves[self.splits[node].0].stats.rows, rows);
         self.leaves[node + 1].stats.rows = all - rows;
     }
 
@@ -152,18 +151,22 @@ impl<'a> TreeBuilder<'a> {
                 f64::from(node.gain) >= min_gain || is_kept(node.left) || is_kept(node.right);
         }
         let (mut pruned, mut renumbered) = (Self::new(self.rules, self.root), vec![0]);
-        for ((leaf, split, left_rows), &is_kept) in self.history.iter().zip(&kept) {
-            if is_kept {
+        for (index, (leaf, split)) in self.splits.iter().enumerate() {
+            if kept[index] {
+                let left_rows = match self.nodes[index].left.place() {
+                    Place::Node(node) => self.nodes[node].count as usize,
+                    Place::Leaf(leaf) => self.leaves[leaf].stats.rows,
+                };
                 pruned.split(renumbered[*leaf], split.clone());
-                pruned.set_left_rows(pruned.num_nodes() - 1, *left_rows);
+                pruned.set_left_rows(pruned.num_nodes() - 1, left_rows);
             }
             renumbered.push(pruned.num_nodes());
         }
         kept.contains(&false).then_some(pruned)
     }
 
-    /// The tree, and the split of each of its nodes.
-    pub fn finish(self) -> (Tree, impl Iterator<Item = Split> + use<>) {
+    /// The tree, and for each node the leaf that it split and the split.
+    pub fn finish(self) -> (Tree, Vec<(usize, Split)>) {
         let leaf = |open: &OpenLeaf| Leaf {
             value: open.output,
             weight: open.stats.sums.hessian(),
@@ -175,6 +178,6 @@ impl<'a> TreeBuilder<'a> {
             shrinkage: 1.0,
             linear: None,
         };
-        (tree, self.history.into_iter().map(|(_, split, _)| split))
+        (tree, self.splits)
     }
 }

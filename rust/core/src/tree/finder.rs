@@ -11,6 +11,9 @@ use crate::Result;
 /// The root is leaf 0. A split leaf's index goes to its left child, and the right child takes the
 /// next free one.
 pub trait SplitFinder {
+    /// The sums over all of the tree's rows.
+    fn root(&self) -> Result<LeafStats>;
+
     /// Splits these leaves, in order, and finds the best split of each child.
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults>;
 

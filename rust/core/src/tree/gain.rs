@@ -1,6 +1,6 @@
 //! A leaf's output and its gain. The formulas take any [`Real`], so that every back end shares them.
 
-use super::sums::LeafStats;
+use super::sums::{GradientPair, LeafStats};
 use crate::params::Params;
 use crate::simd::Real;
 
@@ -52,14 +52,22 @@ pub struct Side<R = f64> {
     pub rows: R,
 }
 
+impl<R> Side<R> {
+    #[inline(always)]
+    pub fn new(GradientPair { gradient, hessian }: GradientPair<R>, rows: R) -> Self {
+        Side {
+            gradient,
+            hessian,
+            rows,
+        }
+    }
+}
+
 impl Side {
     /// With [`EPSILON`] added to the hessian `paddings` times.
     pub fn padded(LeafStats { sums, rows }: LeafStats, paddings: f64) -> Side {
-        Side {
-            gradient: sums.gradient(),
-            hessian: sums.hessian() + paddings * EPSILON,
-            rows: rows as f64,
-        }
+        let hessian = sums.hessian() + paddings * EPSILON;
+        Side::new(GradientPair::new(sums.gradient(), hessian), rows as f64)
     }
 }
 
@@ -76,19 +84,13 @@ pub struct Regulariser {
 
 impl Regulariser {
     pub fn new(params: &Params) -> Self {
+        let directions = &params.monotone_constraints;
         Regulariser {
             l1: params.lambda_l1,
             l2: params.lambda_l2,
             max_step: params.max_delta_step,
-            smoothing: if params.path_smooth > EPSILON {
-                params.path_smooth
-            } else {
-                0.0
-            },
-            is_bounded: params
-                .monotone_constraints
-                .iter()
-                .any(|&direction| direction != 0),
+            smoothing: f64::select(params.path_smooth > EPSILON, params.path_smooth, 0.0),
+            is_bounded: directions.iter().any(|&direction| direction != 0),
         }
     }
 

@@ -7,25 +7,24 @@ use super::queue::{Priority, SplitQueue};
 use super::rules::Rules;
 use super::sampling::FeatureSampler;
 use super::split::Split;
-use super::sums::LeafStats;
 use crate::Result;
 use crate::params::GrowPolicy;
 
 /// The most leaves split in one step. Workers send each other a step's histograms together.
 const MAX_BATCH: usize = 16;
 
-/// Grows a tree from a root with these sums. `finder` does all the work on rows.
+/// Grows a tree. `finder` does all the work on rows.
 pub fn grow<'a>(
     rules: &'a Rules,
-    root: LeafStats,
     finder: &mut dyn SplitFinder,
     sampler: &mut FeatureSampler,
 ) -> Result<TreeBuilder<'a>> {
+    let (root, queue) = (finder.root()?, SplitQueue::default());
     let mut grower = Grower {
         rules,
         finder,
         sampler,
-        queue: SplitQueue::default(),
+        queue,
         tree: TreeBuilder::new(rules, root),
     };
     if grower.tree.may_split(0) && rules.settings.has_rows_to_split(root.rows) {
@@ -54,17 +53,16 @@ impl Grower<'_, '_> {
     /// Splits these leaves, and queues the best splits of their children.
     fn split(&mut self, batch: Vec<(usize, Split)>) -> Result<()> {
         let nodes = self.tree.num_nodes()..self.tree.num_nodes() + batch.len();
-        let mut rebounded = Vec::new();
+        let mut with_new_bounds = Vec::new();
         for (leaf, split) in batch {
-            rebounded.extend(self.tree.split(leaf, split));
+            with_new_bounds.extend(self.tree.split(leaf, split));
         }
         let before_draws = self.sampler.checkpoint();
-        let splits = nodes
-            .clone()
-            .map(|node| self.tree.leaf_split(node, self.sampler));
+        let describe = |node| self.tree.leaf_split(node, self.sampler);
+        let splits = nodes.clone().map(describe).collect();
         // The back end partitions the rows, builds the smaller child's histogram, subtracts it
         // from the parent's to get the larger child's, and searches both.
-        let results = self.finder.split_leaves(splits.collect())?;
+        let results = self.finder.split_leaves(splits)?;
         for (node, left_rows) in nodes.zip(results.left_rows) {
             self.tree.set_left_rows(node, left_rows);
         }
@@ -75,44 +73,36 @@ impl Grower<'_, '_> {
         for (feature, refund) in results.refunds {
             self.reconsider(feature, refund);
         }
-        results
-            .children
-            .into_iter()
-            .for_each(|result| self.record(result));
-        // Leaves whose monotone bounds have moved need new best splits.
-        rebounded.retain(|&leaf| self.queue.remove(leaf).is_some());
-        self.search(&rebounded)
+        self.record(results.children);
+        // Other leaves whose monotone bounds have moved need new best splits.
+        with_new_bounds.retain(|&leaf| self.queue.remove(leaf).is_some());
+        self.search(&with_new_bounds)
     }
 
     /// Finds and queues the best splits of these leaves.
     fn search(&mut self, leaves: &[usize]) -> Result<()> {
         for leaves in leaves.chunks(MAX_BATCH) {
-            let queries = leaves
-                .iter()
-                .map(|&leaf| self.tree.query(leaf, self.sampler));
-            for result in self.finder.search_leaves(queries.collect())? {
-                self.record(result);
-            }
+            let query = |&leaf| self.tree.query(leaf, self.sampler);
+            let queries = leaves.iter().map(query).collect();
+            let results = self.finder.search_leaves(queries)?;
+            self.record(results);
         }
         Ok(())
     }
 
-    fn record(
-        &mut self,
-        SearchResult {
-            leaf,
-            best,
-            deferred,
-        }: SearchResult,
-    ) {
-        let state = &mut self.tree.leaves[leaf];
-        state.deferred = deferred;
-        match best {
-            Some(split) => self
-                .queue
-                .insert(Priority::new(self.rules, leaf, state.depth, &split), split),
-            None => self.finder.release(leaf),
+    fn record(&mut self, results: Vec<SearchResult>) {
+        for result in results {
+            self.tree.leaves[result.leaf].deferred = result.deferred;
+            match result.best {
+                Some(split) => self.enqueue(result.leaf, split),
+                None => self.finder.release(result.leaf),
+            }
         }
+    }
+
+    fn enqueue(&mut self, leaf: usize, split: Split) {
+        let priority = Priority::new(self.rules, leaf, self.tree.leaves[leaf].depth, &split);
+        self.queue.insert(priority, split);
     }
 
     /// The leaves to split next: the best one or, when a tree grows level by level and the order
@@ -139,9 +129,7 @@ impl Grower<'_, '_> {
     /// the leaves that it would have made.
     fn make_forced_splits(&mut self) -> Result<()> {
         for forced in self.rules.forced.iter().take(self.tree.splits_left()) {
-            let left = self
-                .finder
-                .left_side(forced.leaf, forced.feature, &forced.condition)?;
+            let left = (self.finder).left_side(forced.leaf, forced.feature, &forced.condition)?;
             let Some(split) = self.tree.describe(forced.leaf).forced_split(forced, left) else {
                 break;
             };
@@ -154,15 +142,13 @@ impl Grower<'_, '_> {
 
     /// Lets each leaf switch to its split on a feature whose CEGB cost has fallen by `refund`.
     fn reconsider(&mut self, feature: u32, refund: f64) {
-        for (leaf, state) in self.tree.leaves.iter().enumerate() {
-            if let Some(deferred) = state.deferred.iter().find(|split| split.feature == feature)
+        for leaf in 0..self.tree.leaves.len() {
+            let mut deferred = self.tree.leaves[leaf].deferred.iter();
+            if let Some(mut new) = deferred.find(|split| split.feature == feature).cloned()
                 && let Some(old) = self.queue.remove(leaf)
             {
-                let mut new = deferred.clone();
                 new.gain += refund;
-                let best = if new.beats(Some(&old)) { new } else { old };
-                self.queue
-                    .insert(Priority::new(self.rules, leaf, state.depth, &best), best);
+                self.enqueue(leaf, if new.beats(Some(&old)) { new } else { old });
             }
         }
     }

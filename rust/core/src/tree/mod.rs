@@ -17,8 +17,6 @@ mod settings;
 mod split;
 mod sums;
 
-pub use crate::backend::Bag;
-pub use builder::TreeBuilder;
 pub use finder::{LeafSplit, SplitFinder, SplitResults};
 pub use gain::{Bounds, ChildBounds, EPSILON, Regulariser, Side};
 pub use grower::grow;

@@ -82,35 +82,29 @@ struct Order {
 
 impl Order {
     fn new() -> Self {
-        Order {
-            regions: vec![Region::default()],
-        }
+        let regions = vec![Region::default()];
+        Order { regions }
     }
 
-    /// Splits `leaf`, giving its right side the next index. Splits by category or by raw value have
-    /// no threshold.
-    fn split(&mut self, leaf: usize, feature: &Feature, threshold: Option<(u32, bool)>) {
+    /// Splits `leaf`, giving its right side the next index.
+    fn split(&mut self, leaf: usize, feature: &Feature, condition: &Condition) {
         let parent = std::mem::take(&mut self.regions[leaf]);
         let children = [leaf, self.regions.len()];
         self.regions.push(Region::default());
         for neighbour in &parent.neighbours {
-            self.regions[neighbour.leaf]
-                .neighbours
-                .retain(|other| other.leaf != leaf);
+            let theirs = &mut self.regions[neighbour.leaf].neighbours;
+            theirs.retain(|other| other.leaf != leaf);
         }
         for (child, is_left) in children.into_iter().zip([true, false]) {
             let mut span = parent.span(feature.position);
-            if let Some((bin, missing_left)) = threshold {
+            if let Condition::Threshold { bin, missing_left } = *condition {
                 match is_left {
                     true => span.last = span.last.min(bin),
                     false => span.first = span.first.max(bin + 1),
                 }
                 span.has_missing &= feature.missing_bin.is_some() && missing_left == is_left;
             }
-            let others = parent
-                .spans
-                .iter()
-                .filter(|other| other.feature != span.feature);
+            let others = parent.spans.iter().filter(|s| s.feature != span.feature);
             self.regions[child].spans = others.copied().chain([span]).collect();
             for &neighbour in &parent.neighbours {
                 let theirs = self.regions[neighbour.leaf].span(span.feature);
@@ -131,11 +125,8 @@ impl Order {
 
     fn link(&mut self, leaf: usize, neighbour: Neighbour) {
         self.regions[leaf].neighbours.push(neighbour);
-        let back = Neighbour {
-            leaf,
-            is_above: !neighbour.is_above,
-            ..neighbour
-        };
+        let mut back = neighbour;
+        (back.leaf, back.is_above) = (leaf, !neighbour.is_above);
         self.regions[neighbour.leaf].neighbours.push(back);
     }
 
@@ -212,11 +203,7 @@ impl Monotone {
         };
         let affected = self.order.neighbours(leaf).iter().filter(is_affected);
         let mut changed: Vec<usize> = affected.map(|other| other.leaf).collect();
-        let threshold = match split.condition {
-            Condition::Threshold { bin, missing_left } => Some((bin, missing_left)),
-            Condition::Categories(_) | Condition::Value(_) => None,
-        };
-        self.order.split(leaf, feature, threshold);
+        self.order.split(leaf, feature, &split.condition);
         if self.method == MonotoneMethod::Intermediate {
             for child in children {
                 self.tighten(child);
@@ -242,8 +229,8 @@ impl Monotone {
             let mut needed = self.order.reach(&Neighbour { leaf, ..*other }, own);
             // Thresholds outside a leaf's bins matter only if they can split off missing values.
             if !own.has_missing {
-                (needed.first, needed.last) =
-                    (needed.first.max(own.first), needed.last.min(own.last));
+                needed.first = needed.first.max(own.first);
+                needed.last = needed.last.min(own.last);
             }
             let mut spans = tighter.clone().map(|next| self.order.reach(next, own));
             let mut overlapping = spans.clone().filter(|span| span.overlaps(&own));
@@ -302,15 +289,17 @@ impl Neighbourhood<'_> {
 }
 
 /// Moves leaf values until the tree is monotone. Heavier leaves settle first, so they move least.
-/// `splits` gives each node's leaf, its feature and, if it has one, its threshold bin and whether
-/// missing values go left.
-pub fn enforce_monotone<'a>(
-    splits: impl Iterator<Item = (usize, &'a Feature, Option<(u32, bool)>)>,
+/// `splits` gives each node's leaf and split.
+pub fn enforce_monotone(
+    features: &[Feature],
+    splits: &[(usize, Split)],
     weights: &[f64],
     values: &mut [f64],
 ) {
     let mut order = Order::new();
-    splits.for_each(|(leaf, feature, threshold)| order.split(leaf, feature, threshold));
+    for (leaf, split) in splits {
+        order.split(*leaf, &features[split.feature as usize], &split.condition);
+    }
     let mut leaves: Vec<usize> = (0..values.len()).collect();
     leaves.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
     let mut bounds = vec![Bounds::OPEN; values.len()];

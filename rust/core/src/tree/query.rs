@@ -116,13 +116,6 @@ pub struct SearchResult {
 }
 
 impl SearchResult {
-    pub fn new(leaf: usize) -> Self {
-        SearchResult {
-            leaf,
-            ..Self::default()
-        }
-    }
-
     /// Keeps a split if it is the best so far.
     pub fn offer(&mut self, split: Option<Split>) {
         if let Some(split) = split.filter(|split| split.beats(self.best.as_ref())) {

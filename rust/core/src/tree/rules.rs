@@ -25,33 +25,20 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn new(data: &Dataset, params: &Params, total_rows: usize) -> Result<Self> {
-        check(data, params)?;
-        let forced = forced::read(&params.forcedsplits_filename, data)?;
-        Ok(Self::with_forced_splits(data, params, total_rows, forced))
-    }
-
-    /// The rules for new parameters or new bins. Random thresholds go on where they were, unless
-    /// their seed has changed.
-    pub fn updated(&self, data: &Dataset, params: &Params) -> Result<Self> {
-        check(data, params)?;
-        let forced = match &params.forcedsplits_filename {
-            path if *path == self.params.forcedsplits_filename => self.forced.clone(),
-            path => forced::read(path, data)?,
-        };
-        let rules = Self::with_forced_splits(data, params, self.total_rows, forced);
-        if params.extra_seed == self.params.extra_seed {
-            rules.set_generator_states(self.generator_states());
-        }
-        Ok(rules)
-    }
-
-    fn with_forced_splits(
+    /// Given the `earlier` rules of the same fit, the forced splits are not read again, and random
+    /// thresholds go on where they were unless their seed has changed.
+    pub fn new(
         data: &Dataset,
         params: &Params,
         total_rows: usize,
-        forced: Vec<ForcedSplit>,
-    ) -> Self {
+        earlier: Option<&Rules>,
+    ) -> Result<Self> {
+        check(data, params)?;
+        let path = &params.forcedsplits_filename;
+        let forced = match earlier.filter(|old| old.params.forcedsplits_filename == *path) {
+            Some(old) => old.forced.clone(),
+            None => forced::read(path, data)?,
+        };
         let offsets = params
             .extra_trees
             .then(|| seed_offsets(data.features().len(), total_rows, params.enable_bundle));
@@ -75,7 +62,7 @@ impl Rules {
             }
         };
         let settings = Settings::new(params);
-        Rules {
+        let rules = Rules {
             data: data.clone(),
             params: params.clone(),
             total_rows,
@@ -89,7 +76,11 @@ impl Rules {
             monotone: (settings.regulariser.is_bounded)
                 .then_some(params.monotone_constraints_method),
             settings,
+        };
+        if let Some(old) = earlier.filter(|old| old.params.extra_seed == params.extra_seed) {
+            rules.set_generator_states(old.generator_states());
         }
+        Ok(rules)
     }
 
     /// Whether any `cegb_penalty` parameter is set.
@@ -123,14 +114,11 @@ impl Rules {
 fn check(data: &Dataset, params: &Params) -> Result<()> {
     let columns = data.num_features();
     let allows_short = params.conventions().allows_short_lists;
+    let directions = &params.monotone_constraints;
     let lazy = &params.cegb_penalty_feature_lazy;
     let coupled = &params.cegb_penalty_feature_coupled;
     for (name, len, may_be_short) in [
-        (
-            "monotone_constraints",
-            params.monotone_constraints.len(),
-            allows_short,
-        ),
+        ("monotone_constraints", directions.len(), allows_short),
         ("feature_contri", params.feature_contri.len(), allows_short),
         ("cegb_penalty_feature_lazy", lazy.len(), allows_short),
         ("cegb_penalty_feature_coupled", coupled.len(), allows_short),
@@ -151,22 +139,15 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
     }
     let is_exact = params.tree_method == TreeMethod::Exact;
     let keeps_values = params.tree_method != TreeMethod::Hist;
+    let forces_splits = !params.forcedsplits_filename.is_empty();
+    let (has_coupled, categorical) = (!coupled.is_empty(), data.categorical_features());
     for (conflicts, name) in [
         (keeps_values && params.zero_as_missing, "zero_as_missing"),
         (keeps_values && !params.use_missing, "use_missing=false"),
-        (
-            keeps_values && !params.forcedsplits_filename.is_empty(),
-            "forcedsplits_filename",
-        ),
+        (keeps_values && forces_splits, "forcedsplits_filename"),
         (is_exact && params.extra_trees, "extra_trees"),
-        (
-            is_exact && !coupled.is_empty(),
-            "cegb_penalty_feature_coupled",
-        ),
-        (
-            is_exact && !data.categorical_features().is_empty(),
-            "categorical features",
-        ),
+        (is_exact && has_coupled, "cegb_penalty_feature_coupled"),
+        (is_exact && !categorical.is_empty(), "categorical features"),
     ] {
         ensure!(
             !conflicts,
@@ -174,9 +155,9 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
             "this tree_method cannot be used with {name}; use hist"
         );
     }
-    for &column in data.categorical_features() {
+    for &column in categorical {
         ensure!(
-            matches!(params.monotone_constraints.get(column), None | Some(0)),
+            matches!(directions.get(column), None | Some(0)),
             Parameter,
             "monotone_constraints constrains feature {column}, which is categorical and has no order"
         );

@@ -1,5 +1,7 @@
 //! Which features a tree, a level and a leaf may split on.
 
+use std::sync::Arc;
+
 use crate::dataset::Dataset;
 use crate::math;
 use crate::params::Params;
@@ -18,7 +20,7 @@ pub struct FeatureSampler {
     /// Each usable feature's `feature_weights`. Empty if they are all equal.
     weights: Vec<f64>,
     /// The features drawn for the tree, as a flag for each and as a list.
-    is_in_tree: Vec<bool>,
+    is_in_tree: Arc<[bool]>,
     in_tree: Vec<u32>,
     in_levels: Vec<Vec<u32>>,
 }
@@ -31,11 +33,7 @@ impl FeatureSampler {
             positions.sort_unstable();
             positions
         };
-        let mut groups: Vec<Vec<u32>> = params
-            .interaction_constraints
-            .iter()
-            .map(positions)
-            .collect();
+        let mut groups = Vec::from_iter(params.interaction_constraints.iter().map(positions));
         if params.conventions().allows_ungrouped_features && !groups.is_empty() {
             groups.extend((0..data.features().len() as u32).map(|feature| vec![feature]));
         }
@@ -52,7 +50,7 @@ impl FeatureSampler {
             by_node: params.feature_fraction_bynode,
             rounding: params.conventions().feature_count_rounding,
             groups,
-            is_in_tree: vec![true; data.features().len()],
+            is_in_tree: vec![true; data.features().len()].into(),
             in_tree: (0..data.features().len() as u32).collect(),
             in_levels: Vec::new(),
         };
@@ -67,14 +65,14 @@ impl FeatureSampler {
         if self.by_tree < 1.0 {
             self.in_tree =
                 self.choose(self.share(total, self.by_tree), (0..total as u32).collect());
-            self.is_in_tree = self.mask(&self.in_tree);
+            self.is_in_tree = self.mask(&self.in_tree).into();
         }
         self.in_levels.clear();
     }
 
     /// For each feature, whether the tree may use it.
-    pub fn tree_features(&self) -> &[bool] {
-        &self.is_in_tree
+    pub fn tree_features(&self) -> Arc<[bool]> {
+        Arc::clone(&self.is_in_tree)
     }
 
     /// What [`FeatureSampler::rewind`] needs in order to take back later draws.
@@ -125,10 +123,8 @@ impl FeatureSampler {
         // Each feature waits an exponential time, with its weight as the rate, and the first win.
         let wait = |feature: u32| {
             let time = -math::ln((f64::from(self.random.below(1 << 31)) + 0.5) / 2147483648.0);
-            (
-                [time / self.weights[feature as usize].abs(), time].map(f64::to_bits),
-                feature,
-            )
+            let weighted = time / self.weights[feature as usize].abs();
+            ([weighted, time].map(f64::to_bits), feature)
         };
         let mut times: Vec<_> = among.into_iter().map(wait).collect();
         times.select_nth_unstable(wanted);
@@ -138,16 +134,15 @@ impl FeatureSampler {
     }
 
     fn share(&self, total: usize, fraction: f64) -> usize {
-        ((total as f64 * fraction + self.rounding) as usize)
-            .max(1)
-            .min(total)
+        let count = (total as f64 * fraction + self.rounding) as usize;
+        count.max(1).min(total)
     }
 
     fn mask<'a>(&self, features: impl IntoIterator<Item = &'a u32>) -> Vec<bool> {
         let mut mask = vec![false; self.is_in_tree.len()];
-        features
-            .into_iter()
-            .for_each(|&feature| mask[feature as usize] = true);
+        for &feature in features {
+            mask[feature as usize] = true;
+        }
         mask
     }
 }
@@ -161,9 +156,8 @@ pub fn seed_offsets(count: usize, num_rows: usize, is_shuffled: bool) -> Vec<i32
         order.swap(place - 1, place + random.short() as usize % (count - place));
     }
     let mut offsets = vec![0; count];
-    order
-        .into_iter()
-        .zip(0..)
-        .for_each(|(feature, place)| offsets[feature] = place);
+    for (feature, place) in order.into_iter().zip(0..) {
+        offsets[feature] = place;
+    }
     offsets
 }

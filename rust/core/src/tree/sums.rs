@@ -8,50 +8,56 @@ use std::ops::{Add, AddAssign, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-/// One row's gradient and hessian, or the sums of several. Adding two is one 128-bit add.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+/// One row's gradient and hessian, or the sums of several. A back end may make `R` several numbers
+/// side by side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
 #[repr(C, align(16))]
-pub struct GradientPair {
-    pub gradient: f64,
-    pub hessian: f64,
+pub struct GradientPair<R = f64> {
+    pub gradient: R,
+    pub hessian: R,
 }
+
+// SAFETY: two doubles fill its 16 bytes, and any bits are a double.
+unsafe impl Pod for GradientPair {}
 
 impl GradientPair {
     pub const ZERO: Self = Self::new(0.0, 0.0);
+}
 
+impl<R> GradientPair<R> {
     #[inline(always)]
-    pub const fn new(gradient: f64, hessian: f64) -> Self {
+    pub const fn new(gradient: R, hessian: R) -> Self {
         GradientPair { gradient, hessian }
     }
 }
 
-impl Add for GradientPair {
-    type Output = GradientPair;
+impl<R: Add<Output = R>> Add for GradientPair<R> {
+    type Output = Self;
 
     #[inline(always)]
-    fn add(self, other: GradientPair) -> GradientPair {
+    fn add(self, other: Self) -> Self {
         Self::new(self.gradient + other.gradient, self.hessian + other.hessian)
     }
 }
 
 impl AddAssign for GradientPair {
     #[inline(always)]
-    fn add_assign(&mut self, other: GradientPair) {
+    fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
-impl Sub for GradientPair {
-    type Output = GradientPair;
+impl<R: Sub<Output = R>> Sub for GradientPair<R> {
+    type Output = Self;
 
     #[inline(always)]
-    fn sub(self, other: GradientPair) -> GradientPair {
+    fn sub(self, other: Self) -> Self {
         Self::new(self.gradient - other.gradient, self.hessian - other.hessian)
     }
 }
 
-/// Which quantity a sum is of. Nearly all trees need only `Coarse`; each further layer in use
-/// doubles a histogram.
+/// Which quantity a sum is of. Nearly all trees need only `Coarse`; a histogram has a copy
+/// for each layer in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layer {
     /// Gradients and hessians rounded to the step.

@@ -12,79 +12,51 @@ pub(super) mod search;
 mod sorted;
 #[cfg(test)]
 pub(crate) mod tests;
-mod tree_rows;
 
 use std::sync::Arc;
 
-pub use exact::ExactBackend;
-use histogram::{Histogram, HistogramBuilder, HistogramPool};
+use histogram::{Build, Histogram, HistogramBuilder, HistogramPool};
 pub use layout::Layout;
 use partition::Partition;
-use search::{LeafSearch, can_estimate, search_histogram, search_part};
+use search::{LeafSearch, can_estimate, search_part};
 pub use sorted::SortedColumns;
-use tree_rows::TreeRows;
+use sorted::SortedLeaves;
 
 use crate::Result;
-use crate::backend::{Backend, Bag, BinTree, Costs, TreeSetup};
+use crate::backend::{Backend, Bag, BinTree, Gradients, SplitRule, TreeSetup};
 use crate::collective::Collective;
-use crate::dataset::Dataset;
+use crate::params::TreeMethod;
 use crate::threads::ForkJoinPool;
 use crate::tree::{
-    Condition, LeafQuery, LeafSplit, LeafStats, Priority, SearchResult, SplitFinder, SplitResults,
+    Condition, LeafQuery, LeafSplit, LeafStats, Priority, Rules, SearchResult, SplitFinder,
+    SplitResults,
 };
 
-/// The back end of the `hist` and `approx` tree methods.
 pub struct CpuBackend {
-    partition: Partition,
-    builder: HistogramBuilder,
-    histograms: HistogramPool,
+    pub(super) partition: Partition,
+    pub(super) builder: HistogramBuilder,
+    pub(super) histograms: HistogramPool,
+    /// Set under the `exact` tree method, which searches these and builds no histograms.
+    sorted: Option<SortedLeaves>,
 }
 
 impl CpuBackend {
-    /// `layout` must be that of `data`. Several back ends can share it.
-    pub fn new(data: &Dataset, layout: Arc<Layout>, pool: Arc<ForkJoinPool>) -> Result<Self> {
+    /// `layout` must be that of the rules' data. Several back ends can share it.
+    pub fn new(rules: &Rules, layout: &Arc<Layout>, pool: &Arc<ForkJoinPool>) -> Result<Self> {
+        let is_exact = rules.params.tree_method == TreeMethod::Exact;
+        let sort = || SortedLeaves::new(SortedColumns::new(&rules.data, pool)?);
         Ok(CpuBackend {
-            builder: HistogramBuilder::new(layout, Arc::clone(&pool)),
-            partition: Partition::new(data, pool)?,
+            partition: Partition::new(&rules.data, Arc::clone(pool))?,
+            builder: HistogramBuilder::new(Arc::clone(layout), Arc::clone(pool)),
             histograms: HistogramPool::default(),
+            sorted: is_exact.then(sort).transpose()?,
         })
-    }
-
-    /// [`Backend::start_tree`] on this machine's rows. With a `link`, other workers have more rows.
-    pub(super) fn start<'a>(
-        &'a mut self,
-        setup: TreeSetup<'a>,
-        features: &[bool],
-        link: Option<&dyn Collective>,
-    ) -> Result<(LeafStats, CpuTree<'a>)> {
-        // Workers that add up histograms must agree on which leaves have them, so they keep all.
-        (self.histograms).start_tree(link.map_or(setup.histogram_bytes, |_| usize::MAX));
-        let (root, rows) = TreeRows::start(&mut self.partition, setup, link)?;
-        // Feature blocks pay only where estimates spare most features a full search.
-        let uses_blocks = can_estimate(&rows.rules.settings, rows.gradients.layers())
-            && !rows.rules.has_costs()
-            && link.is_none();
-        let (builder, histograms) = (&mut self.builder, &mut self.histograms);
-        builder.use_features(features, uses_blocks);
-        Ok((
-            root,
-            CpuTree {
-                rows,
-                builder,
-                histograms,
-            },
-        ))
     }
 }
 
 impl Backend for CpuBackend {
-    fn start_tree<'a>(
-        &'a mut self,
-        setup: TreeSetup<'a>,
-        features: &[bool],
-    ) -> Result<(LeafStats, Box<dyn SplitFinder + 'a>)> {
-        let (root, tree) = self.start(setup, features, None)?;
-        Ok((root, Box::new(tree)))
+    fn start_tree<'a>(&'a mut self, setup: TreeSetup<'a>) -> Result<Box<dyn SplitFinder + 'a>> {
+        Ok(Box::new(CpuTree::start(self, setup, None)?))
     }
 
     fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
@@ -95,21 +67,17 @@ impl Backend for CpuBackend {
         self.partition.rows(leaf).collect()
     }
 
-    fn replay(
-        &mut self,
-        tree: &BinTree,
-        bag: Option<&Bag>,
-        costs: Option<&mut Costs>,
-    ) -> Result<()> {
-        self.partition.replay(tree, bag, costs)
+    fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) {
+        self.partition.replay(tree, bag);
     }
 }
 
 /// The back end while one tree grows.
 pub(super) struct CpuTree<'a> {
-    pub rows: TreeRows<'a>,
-    pub builder: &'a mut HistogramBuilder,
-    pub histograms: &'a mut HistogramPool,
+    pub cpu: &'a mut CpuBackend,
+    pub setup: TreeSetup<'a>,
+    pub gradients: Gradients<'a>,
+    root: LeafStats,
 }
 
 /// A histogram to build from a leaf's rows, and the one or two leaves to search with it.
@@ -121,22 +89,15 @@ pub(super) struct BuildJob<'a> {
     pub parent: Histogram,
 }
 
-impl<'a> BuildJob<'a> {
-    /// Its leaves, each with its histogram, once `built` has been built and subtracted.
-    pub fn into_leaves(
-        self,
-        built: Histogram,
-    ) -> impl Iterator<Item = (LeafSearch<'a>, Histogram)> {
-        let sibling = self.sibling.map(|sibling| (sibling, self.parent));
-        std::iter::once((self.leaf, built)).chain(sibling)
-    }
-}
-
 impl SplitFinder for CpuTree<'_> {
+    fn root(&self) -> Result<LeafStats> {
+        Ok(self.root)
+    }
+
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
-        let mut results = self.rows.split(&splits)?;
+        let mut results = self.partition_rows(&splits)?;
         for (split, &left_rows) in splits.into_iter().zip(&results.left_rows) {
-            for job in self.jobs_for_children(split, left_rows) {
+            for job in self.jobs_for_children(split, left_rows)? {
                 self.build_and_search(job, &mut results.children)?;
             }
         }
@@ -146,11 +107,10 @@ impl SplitFinder for CpuTree<'_> {
     fn search_leaves(&mut self, leaves: Vec<LeafQuery<'_>>) -> Result<Vec<SearchResult>> {
         let mut results = Vec::new();
         for query in leaves {
-            let mut job = self.job_for_leaf(query);
+            let mut job = self.job(query.leaf, query);
             if job.parent.has_sums() {
-                let result =
-                    search_histogram(&job.leaf, &mut job.parent, &self.rows.partition.pool);
-                results.push(self.store(&job.leaf, job.parent, result));
+                let result = self.search(&job.leaf, &mut job.parent);
+                results.push(self.store(&job.leaf.query, job.parent, result));
             } else {
                 self.build_and_search(job, &mut results)?;
             }
@@ -159,44 +119,64 @@ impl SplitFinder for CpuTree<'_> {
     }
 
     fn left_side(&self, leaf: usize, feature: u32, condition: &Condition) -> Result<LeafStats> {
-        Ok(self.rows.left_side(leaf, feature, condition))
+        let feature = &self.setup.rules.data.features()[feature as usize];
+        let rule = SplitRule::new(condition, &feature.bins);
+        let rows = self.cpu.partition.rows(leaf).flatten().copied();
+        let left = Vec::from_iter(rows.filter(|&row| rule.goes_left(feature, row as usize)));
+        Ok(LeafStats::new(self.gradients.total(&left), left.len()))
     }
 
     fn release(&mut self, leaf: usize) {
-        self.histograms.release(leaf);
+        self.cpu.histograms.release(leaf);
     }
 }
 
-impl CpuTree<'_> {
-    fn build_and_search(
-        &mut self,
-        mut job: BuildJob<'_>,
-        results: &mut Vec<SearchResult>,
-    ) -> Result<()> {
-        let (leaf, sibling) = (&job.leaf, job.sibling.as_ref());
-        let mut build = self
-            .rows
-            .histogram_of(leaf.query.leaf, leaf.query.stats.sums);
-        build.subtracts = sibling.is_some();
-        build.keeps_sums = self.builder.is_worth_keeping(build.rows.len);
-        let mut built = self.histograms.blank(build.keeps_sums);
-        // Each part of the two histograms is searched while it is still in its thread's cache.
-        let parts = self
-            .builder
-            .build(&build, &mut built, &mut job.parent, |own, other| {
-                (
-                    search_part(leaf, own),
-                    sibling.map(|sibling| search_part(sibling, other)),
-                )
-            })?;
-        let (mut own, mut other) = <(SearchResult, SearchResult)>::default();
-        for part in parts {
-            own.merge(part.0);
-            other.merge(part.1.unwrap_or_default());
+impl<'a> CpuTree<'a> {
+    /// Starts a tree on this machine's rows. With a `link`, other workers have more rows.
+    pub fn start(
+        cpu: &'a mut CpuBackend,
+        setup: TreeSetup<'a>,
+        link: Option<&dyn Collective>,
+    ) -> Result<Self> {
+        let (input, settings, partition) = (setup.input, &setup.rules.settings, &mut cpu.partition);
+        let (values, pool) = ((input.gradients, input.hessians), &partition.pool);
+        let mut gradients =
+            Gradients::new(values, settings.min_hessian, &partition.spans, pool, link)?;
+        if setup.counts_rows {
+            gradients.count_rows();
         }
-        results.push(self.store(leaf, built, own));
-        results.extend(sibling.map(|sibling| self.store(sibling, job.parent, other)));
-        Ok(())
+        let root = partition.start_tree(&gradients, input.bag)?;
+        if let Some(sorted) = &mut cpu.sorted {
+            sorted.start_tree(&gradients, input.bag, &setup.features, &partition.pool)?;
+        }
+        // Feature blocks pay only where estimates spare most features a full search.
+        let uses_blocks =
+            can_estimate(settings, gradients.layers()) && setup.costs.is_none() && link.is_none();
+        cpu.builder.use_features(&setup.features, uses_blocks);
+        cpu.histograms.start_tree(setup.histogram_bytes);
+        Ok(CpuTree {
+            cpu,
+            setup,
+            gradients,
+            root,
+        })
+    }
+
+    /// Pays for the splits and partitions their rows. The children are left to be searched.
+    pub fn partition_rows(&mut self, splits: &[LeafSplit<'_>]) -> Result<SplitResults> {
+        let (mut results, partition) = (SplitResults::default(), &mut self.cpu.partition);
+        for &LeafSplit { leaf, split, .. } in splits {
+            if let Some(costs) = &mut self.setup.costs {
+                let refund = costs.pay(split.feature, partition.rows(leaf))?;
+                (results.refunds).extend((refund != 0.0).then_some((split.feature, refund)));
+            }
+        }
+        partition.split(splits.iter().map(|&LeafSplit { leaf, split, .. }| {
+            let bins = &self.setup.rules.data.features()[split.feature as usize].bins;
+            (leaf, split.feature, SplitRule::new(&split.condition, bins))
+        }));
+        results.left_rows = splits.iter().map(|s| partition.count(s.leaf)).collect();
+        Ok(results)
     }
 
     /// One job for both children if the parent's histogram was kept, and otherwise one for each.
@@ -204,64 +184,97 @@ impl CpuTree<'_> {
         &mut self,
         split: LeafSplit<'q>,
         left_rows: usize,
-    ) -> Vec<BuildJob<'q>> {
-        let parent_leaf = split.leaf;
+    ) -> Result<Vec<BuildJob<'q>>> {
+        let left = split.leaf;
         let Some([smaller, larger]) = split.children(left_rows) else {
-            self.histograms.release(parent_leaf);
-            return Vec::new();
+            self.release(left);
+            return Ok(Vec::new());
         };
-        let (parent, leaf, larger) = (
-            self.take(parent_leaf),
-            self.prepare(smaller),
-            self.prepare(larger),
-        );
-        let job = |leaf, sibling, parent| BuildJob {
-            leaf,
-            sibling,
-            parent,
-        };
-        match parent.has_sums() {
-            true => vec![job(leaf, Some(larger), parent)],
-            false => vec![
-                job(leaf, None, parent.without_sums()),
-                job(larger, None, parent),
-            ],
+        if let Some(sorted) = &mut self.cpu.sorted {
+            let (right, partition) = (smaller.leaf.max(larger.leaf), &self.cpu.partition);
+            sorted.split([left, right], partition.rows(right), &partition.pool)?;
         }
+        let mut job = self.job(left, smaller);
+        if job.parent.has_sums() {
+            job.sibling = Some(self.prepare(larger));
+            return Ok(vec![job]);
+        }
+        let mut other = self.job(left, larger);
+        other.parent = job.parent.without_sums();
+        Ok(vec![job, other])
     }
 
-    /// A job whose `parent` is whatever is stored for the leaf itself.
-    pub fn job_for_leaf<'q>(&mut self, query: LeafQuery<'q>) -> BuildJob<'q> {
+    /// A job with no sibling, which takes the histogram that is stored under `parent`.
+    pub fn job<'q>(&mut self, parent: usize, query: LeafQuery<'q>) -> BuildJob<'q> {
+        let stored = self.cpu.histograms.take(parent);
         BuildJob {
-            parent: self.take(query.leaf),
             leaf: self.prepare(query),
             sibling: None,
+            parent: stored.unwrap_or_else(|| self.cpu.builder.all_features().without_sums()),
         }
     }
 
     fn prepare<'q>(&self, query: LeafQuery<'q>) -> LeafSearch<'q> {
-        let has_many_parts =
-            self.builder.all_features().parts.len() > self.rows.partition.pool.size();
-        let mut search = self.rows.prepare(query);
-        search.best_gain = has_many_parts.then(Default::default);
+        let (rows, settings) = (self.cpu.partition.rows(query.leaf), &query.rules.settings);
+        let parts = self.cpu.builder.all_features().parts.len();
+        let mut search = LeafSearch::new(query, settings, &self.gradients);
+        search.costs = self.setup.costs.as_ref().map(|costs| costs.for_leaf(rows));
+        search.best_gain = (parts > self.cpu.partition.pool.size()).then(Default::default);
         search
     }
 
-    fn take(&mut self, leaf: usize) -> Histogram {
-        (self.histograms.take(leaf)).unwrap_or_else(|| self.builder.all_features().without_sums())
+    fn build_and_search(
+        &mut self,
+        mut job: BuildJob,
+        results: &mut Vec<SearchResult>,
+    ) -> Result<()> {
+        let (cpu, leaf, sibling) = (&mut *self.cpu, &job.leaf, job.sibling.as_ref());
+        if let Some(sorted) = &cpu.sorted {
+            let result = exact::search(sorted, leaf, &self.setup.features, &cpu.partition.pool)?;
+            results.push(self.store(&leaf.query, job.parent, result));
+            return Ok(());
+        }
+        let rows = cpu.partition.rows(leaf.query.leaf);
+        let mut build = Build::new(rows, &self.gradients, leaf.query.stats.sums);
+        build.subtracts = sibling.is_some();
+        build.keeps_sums = cpu.builder.is_worth_keeping(build.rows.len);
+        let mut built = cpu.histograms.blank(build.keeps_sums);
+        // Each part of the two histograms is searched while it is still in its thread's cache.
+        let search = |own: &mut _, other: &mut _| {
+            let own = search_part(leaf, own);
+            (own, sibling.map(|sibling| search_part(sibling, other)))
+        };
+        let (mut own, mut other) = (SearchResult::default(), SearchResult::default());
+        for part in (cpu.builder).build(&build, &mut built, &mut job.parent, search)? {
+            own.merge(part.0);
+            other.merge(part.1.unwrap_or_default());
+        }
+        results.push(self.store(&leaf.query, built, own));
+        results.extend(sibling.map(|sibling| self.store(&sibling.query, job.parent, other)));
+        Ok(())
+    }
+
+    /// Searches a histogram that is already built, on all threads.
+    pub fn search(&self, leaf: &LeafSearch<'_>, histogram: &mut Histogram) -> SearchResult {
+        let parts = histogram.parts.iter_mut();
+        let mut parts = Vec::from_iter(parts.map(|part| (part, SearchResult::default())));
+        let pool = &self.cpu.partition.pool;
+        pool.for_each(&mut parts, |_, job| job.1 = search_part(leaf, job.0));
+        let mut result = SearchResult::default();
+        parts.into_iter().for_each(|(_, found)| result.merge(found));
+        result
     }
 
     /// Keeps a searched leaf's histogram for its children, and labels the result with the leaf.
     pub fn store(
         &mut self,
-        search: &LeafSearch<'_>,
-        histogram: Histogram,
+        query: &LeafQuery,
+        sums: Histogram,
         result: SearchResult,
     ) -> SearchResult {
-        let LeafQuery {
-            rules, leaf, depth, ..
-        } = search.query;
-        let priority = (result.best.as_ref()).map(|split| Priority::new(rules, leaf, depth, split));
-        self.histograms.store(leaf, priority, histogram);
+        let (leaf, best) = (query.leaf, result.best.as_ref());
+        let priority = best.map(|split| Priority::new(query.rules, leaf, query.depth, split));
+        self.cpu.histograms.store(leaf, priority, sums);
         SearchResult { leaf, ..result }
     }
 }

@@ -241,7 +241,7 @@ impl SortedLeaves {
                     && self
                         .cells
                         .iter()
-                        .all(|cells| cells[row] == GradientPair::default())
+                        .all(|cells| cells[row] == GradientPair::ZERO)
         };
         pool.for_each(&mut self.features, |feature, grouped| {
             let (column, mut count) = (&self.all.columns[feature], 0);
@@ -300,7 +300,7 @@ impl SortedLeaves {
         let layers = part.shape_for_one(distinct + 2, self.cells.len())?;
         for (vectors, cells) in layers.zip(&self.cells) {
             let mut set = |bin: usize, sum: GradientPair| vectors[bin / 8].set(bin % 8, sum);
-            let (mut bin, mut previous, mut sum) = (0, f32::NAN, GradientPair::default());
+            let (mut bin, mut previous, mut sum) = (0, f32::NAN, GradientPair::ZERO);
             set(0, sum);
             for entry in entries {
                 bin += usize::from(entry.value != previous);

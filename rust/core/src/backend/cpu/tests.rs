@@ -4,14 +4,14 @@ use proptest::prelude::*;
 
 use super::histogram::{BlockHistogram, FeatureHistogram, HistogramPart, Visitor};
 use super::*;
-use crate::backend::{BinRule, Gradients, SplitRule, TreeInput, set_bits};
+use crate::backend::{BinRule, TreeInput, set_bits};
 use crate::data::Table;
-use crate::dataset::DatasetOptions;
+use crate::dataset::{Dataset, DatasetOptions};
 use crate::params::Params;
 use crate::random::Random;
 use crate::simd::Level;
 use crate::threads::Threads;
-use crate::tree::{Rules, missing_bin};
+use crate::tree::missing_bin;
 
 /// Columns of every kind that the layout treats differently.
 pub fn mixed_values(rows: usize, columns: usize, random: &mut Random) -> Vec<f64> {
@@ -99,13 +99,14 @@ fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, ro
 fn backend_for(rules: &Rules, threads: i32) -> CpuBackend {
     let pool = Arc::new(ForkJoinPool::new(Threads::new(threads)));
     let layout = Arc::new(Layout::new(rules, &pool).unwrap());
-    CpuBackend::new(&rules.data, layout, pool).unwrap()
+    CpuBackend::new(rules, &layout, &pool).unwrap()
 }
 
 pub fn setup<'a>(input: TreeInput<'a>, rules: &'a Rules, counts_rows: bool) -> TreeSetup<'a> {
     TreeSetup {
         input,
         rules,
+        features: vec![true; rules.features.len()].into(),
         costs: None,
         counts_rows,
         histogram_bytes: usize::MAX,
@@ -113,14 +114,21 @@ pub fn setup<'a>(input: TreeInput<'a>, rules: &'a Rules, counts_rows: bool) -> T
 }
 
 /// Builds the root's histogram, and checks it against these rows.
-fn checked_root(tree: &mut CpuTree<'_>, root: LeafStats, rows: &[u32]) -> Histogram {
-    let (build, data) = (tree.rows.histogram_of(0, root.sums), &tree.rows.rules.data);
+fn checked_root(tree: &mut CpuTree<'_>, rows: &[u32]) -> Histogram {
+    let (build, data) = (
+        Build::new(tree.cpu.partition.rows(0), &tree.gradients, tree.root.sums),
+        &tree.setup.rules.data,
+    );
     let (mut built, mut features) = (
         Histogram::default(),
-        tree.builder.all_features().without_sums(),
+        tree.cpu.builder.all_features().without_sums(),
     );
     let check = |part: &mut _, _: &mut _| check(part, data, build.gradients, rows);
-    (tree.builder.build(&build, &mut built, &mut features, check)).unwrap();
+    (tree
+        .cpu
+        .builder
+        .build(&build, &mut built, &mut features, check))
+    .unwrap();
     built
 }
 
@@ -149,30 +157,30 @@ proptest! {
         });
         let mut bag = Bag::empty(rows).unwrap();
         (0..rows).filter(|_| random.float() < 0.7).for_each(|row| bag.insert(row));
-        let in_use: Vec<bool> = data.features().iter().map(|_| random.float() < 0.8).collect();
+        let in_use: Arc<[bool]> = data.features().iter().map(|_| random.float() < 0.8).collect();
 
-        let rules = Rules::new(&data, &params, rows).unwrap();
+        let rules = Rules::new(&data, &params, rows, None).unwrap();
         let mut backend = backend_for(&rules, threads);
         let input = TreeInput { gradients: &gradients, hessians: Some(&hessians), bag: Some(&bag) };
-        let (root, mut tree) = backend.start(setup(input, &rules, counts_rows), &in_use, None).unwrap();
-        let rows_of = |tree: &CpuTree, leaf| tree.rows.partition.rows(leaf).flatten().copied().collect();
+        let mut tree = CpuTree::start(&mut backend, setup(input, &rules, counts_rows), None).unwrap();
+        let rows_of = |tree: &CpuTree, leaf| tree.cpu.partition.rows(leaf).flatten().copied().collect();
         let all: Vec<u32> = rows_of(&tree, 0);
-        prop_assert!(all.len() == bag.count() && all.iter().all(|&r| bag.contains(r as usize)));
+        prop_assert!(all.iter().map(|&r| r as usize).eq((0..rows).filter(|&r| bag.contains(r))));
 
-        tree.builder.use_features(&in_use, uses_blocks && tree.rows.gradients.layers().len() == 1);
-        let mut parent = checked_root(&mut tree, root, &all);
+        tree.cpu.builder.use_features(&in_use, uses_blocks && tree.gradients.layers().len() == 1);
+        let mut parent = checked_root(&mut tree, &all);
         prop_assert_eq!(parent.features().count(), in_use.iter().filter(|&&used| used).count());
 
         let rule = SplitRule::Bins(BinRule::Threshold { threshold: 3, flipped: None });
-        tree.rows.partition.split([(0, 0, rule)].into_iter());
+        tree.cpu.partition.split([(0, 0, rule)].into_iter());
         let (left, right): (Vec<u32>, Vec<u32>) = (rows_of(&tree, 0), rows_of(&tree, 1));
-        let mut build = tree.rows.histogram_of(0, tree.rows.gradients.total(&left));
+        let mut build = Build::new(tree.cpu.partition.rows(0), &tree.gradients, tree.gradients.total(&left));
         (build.subtracts, build.keeps_sums) = (true, keeps_sums);
         let both = |built: &mut HistogramPart, sibling: &mut HistogramPart| {
             check(built, &data, build.gradients, &left);
             check(sibling, &data, build.gradients, &right);
         };
-        tree.builder.build(&build, &mut Histogram::default(), &mut parent, both).unwrap();
+        tree.cpu.builder.build(&build, &mut Histogram::default(), &mut parent, both).unwrap();
     }
 }
 
@@ -187,7 +195,7 @@ fn a_sparse_group_may_have_more_cells_than_two_bytes_can_name() {
         params.min_data_in_leaf,
         params.num_leaves,
     ) = (1, 1, 2);
-    let rules = Rules::new(&bin(&values, columns, &params), &params, rows).unwrap();
+    let rules = Rules::new(&bin(&values, columns, &params), &params, rows, None).unwrap();
     let layout = Layout::new(&rules, &ForkJoinPool::new(Threads::ONE)).unwrap();
     let layout::Storage::Sparse(group) = &layout.groups.last().unwrap().storage else {
         panic!("the columns are not sparse");
@@ -201,9 +209,7 @@ fn a_sparse_group_may_have_more_cells_than_two_bytes_can_name() {
         bag: None,
     };
     let mut backend = backend_for(&rules, 1);
-    let (root, mut tree) = backend
-        .start(setup(input, &rules, false), &vec![true; columns], None)
-        .unwrap();
-    let histogram = checked_root(&mut tree, root, &Vec::from_iter(0..rows as u32));
+    let mut tree = CpuTree::start(&mut backend, setup(input, &rules, false), None).unwrap();
+    let histogram = checked_root(&mut tree, &Vec::from_iter(0..rows as u32));
     assert_eq!(histogram.features().count(), columns);
 }

@@ -3,27 +3,24 @@
 use rustc_hash::FxHashMap;
 
 use crate::backend::cpu::histogram::PairX8;
+use crate::backend::cpu::search::LeafSearch;
 use crate::collective::OUT_OF_STEP;
 use crate::simd::WIDTH;
-use crate::tree::{Condition, Rules, Split, Sums};
+use crate::tree::{Condition, Split, Sums};
 use crate::{Result, fail};
 
-/// Appends these features' running sums.
-pub fn pack(sums: &FxHashMap<u32, &[PairX8]>, features: &[u32], out: &mut Vec<PairX8>) {
-    out.extend(features.iter().flat_map(|feature| sums[feature]));
-}
-
-/// Takes from the start of `message` what [`pack`] wrote for these features.
-pub fn unpack<'a>(
+/// Takes these features' running sums from the start of `message`.
+pub fn take_sums<'a>(
     message: &mut &'a [PairX8],
     features: &[u32],
-    rules: &Rules,
-    layers: usize,
-) -> impl Iterator<Item = (u32, &'a [PairX8])> {
-    features.iter().map(move |&feature| {
-        let len = (rules.features[feature as usize].num_bins as usize).div_ceil(WIDTH) * layers;
+    leaf: &LeafSearch<'_>,
+) -> FxHashMap<u32, &'a [PairX8]> {
+    let take = |&feature: &u32| {
+        let bins = leaf.query.rules.features[feature as usize].num_bins as usize;
+        let len = bins.div_ceil(WIDTH) * leaf.layers.len();
         (feature, message.split_off(..len).unwrap_or_default())
-    })
+    };
+    features.iter().map(take).collect()
 }
 
 /// Appends a count of the numbers that follow; then the feature, gain, outputs and left sums; then

@@ -11,14 +11,12 @@
 mod message;
 mod voting;
 
+use std::ops::Add;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use crate::backend::cpu::histogram::{Histogram, PairX8};
-use crate::backend::cpu::search::search_histogram;
+use crate::backend::cpu::histogram::{Build, Histogram, PairX8};
 use crate::backend::cpu::{BuildJob, CpuBackend, CpuTree};
-use crate::backend::{Backend, Bag, BinTree, Costs, TreeSetup};
+use crate::backend::{Backend, Bag, BinTree, TreeSetup};
 use crate::collective::{Collective, OUT_OF_STEP, combined};
 use crate::params::{TreeLearner, TreeMethod};
 use crate::tree::{
@@ -27,19 +25,8 @@ use crate::tree::{
 use crate::{Result, ensure};
 
 pub struct DistributedBackend {
-    local: CpuBackend,
-    link: Arc<dyn Collective>,
-    learner: TreeLearner,
-}
-
-impl DistributedBackend {
-    pub fn new(local: CpuBackend, link: Arc<dyn Collective>, learner: TreeLearner) -> Self {
-        DistributedBackend {
-            local,
-            link,
-            learner,
-        }
-    }
+    pub local: CpuBackend,
+    pub link: Arc<dyn Collective>,
 }
 
 /// Refuses what workers cannot do together.
@@ -79,33 +66,27 @@ pub fn share_generators(link: &dyn Collective, rules: &Rules) -> Result<()> {
 }
 
 impl Backend for DistributedBackend {
-    fn start_tree<'a>(
-        &'a mut self,
-        setup: TreeSetup<'a>,
-        features: &[bool],
-    ) -> Result<(LeafStats, Box<dyn SplitFinder + 'a>)> {
-        let (link, learner) = (&*self.link, self.learner);
+    fn start_tree<'a>(&'a mut self, mut setup: TreeSetup<'a>) -> Result<Box<dyn SplitFinder + 'a>> {
+        let (link, learner) = (&*self.link, setup.rules.params.tree_learner);
         let mut owned = vec![Vec::new(); link.size()];
-        for feature in (0..features.len() as u32).filter(|&f| features[f as usize]) {
+        for (feature, _) in (0..).zip(&*setup.features).filter(|each| *each.1) {
             owned[owner(feature, link)].push(feature);
         }
-        let (root, local) = if learner == TreeLearner::Feature {
+        let local = if learner == TreeLearner::Feature {
             let is_own = |(f, &is_used)| is_used && owner(f, link) == link.rank();
-            (self.local).start(
-                setup,
-                &Vec::from_iter((0..).zip(features).map(is_own)),
-                None,
-            )?
+            setup.features = (0..).zip(&*setup.features).map(is_own).collect();
+            CpuTree::start(&mut self.local, setup, None)?
         } else {
-            self.local.start(setup, features, Some(link))?
+            // Workers that add up histograms must agree on which leaves have them, so they keep all.
+            setup.histogram_bytes = usize::MAX;
+            CpuTree::start(&mut self.local, setup, Some(link))?
         };
-        let tree = WorkerTree {
+        Ok(Box::new(WorkerTree {
             local,
             link,
             learner,
             owned,
-        };
-        Ok((tree.over_all_rows(root)?, Box::new(tree)))
+        }))
     }
 
     fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
@@ -116,13 +97,8 @@ impl Backend for DistributedBackend {
         self.local.leaf_rows(leaf)
     }
 
-    fn replay(
-        &mut self,
-        tree: &BinTree,
-        bag: Option<&Bag>,
-        costs: Option<&mut Costs>,
-    ) -> Result<()> {
-        self.local.replay(tree, bag, costs)
+    fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) {
+        self.local.replay(tree, bag);
     }
 }
 
@@ -136,23 +112,27 @@ struct WorkerTree<'a> {
 }
 
 impl SplitFinder for WorkerTree<'_> {
+    fn root(&self) -> Result<LeafStats> {
+        self.over_all_rows(self.local.root()?)
+    }
+
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
         if self.learner == TreeLearner::Feature {
             let mut results = self.local.split_leaves(splits)?;
             results.children = self.best_of_all_workers(results.children)?;
             return Ok(results);
         }
-        let mut results = self.local.rows.split(&splits)?;
-        if self.local.rows.gradients.has_unit_hessians() {
+        let mut results = self.local.partition_rows(&splits)?;
+        if self.local.gradients.has_unit_hessians() {
             let counts = splits.iter().map(|each| each.split.left.hessian() as usize);
             results.left_rows = counts.collect();
         } else {
             (self.link).reduce(&mut results.left_rows, usize::saturating_add)?;
         }
-        let splits = splits.into_iter().zip(&results.left_rows);
-        let jobs = Vec::from_iter(
-            splits.flat_map(|(split, &rows)| self.local.jobs_for_children(split, rows)),
-        );
+        let mut jobs = Vec::new();
+        for (split, &left_rows) in splits.into_iter().zip(&results.left_rows) {
+            jobs.extend(self.local.jobs_for_children(split, left_rows)?);
+        }
         results.children = self.build_and_search(jobs)?;
         Ok(results)
     }
@@ -162,7 +142,11 @@ impl SplitFinder for WorkerTree<'_> {
             let results = self.local.search_leaves(leaves)?;
             return self.best_of_all_workers(results);
         }
-        let jobs = Vec::from_iter(leaves.into_iter().map(|leaf| self.local.job_for_leaf(leaf)));
+        let jobs = Vec::from_iter(
+            leaves
+                .into_iter()
+                .map(|leaf| self.local.job(leaf.leaf, leaf)),
+        );
         self.build_and_search(jobs)
     }
 
@@ -207,56 +191,44 @@ impl WorkerTree<'_> {
         match self.learner {
             _ if jobs.is_empty() => Ok(Vec::new()),
             TreeLearner::Voting => voting::search(&mut self.local, self.link, jobs),
-            _ => self
-                .search_own_features(jobs)
-                .and_then(|results| self.best_of_all_workers(results)),
+            _ => self.search_own_features(jobs),
         }
     }
 
     /// Sends each worker this one's sums for its features, adds up what comes back, and searches.
     fn search_own_features(&mut self, jobs: Vec<BuildJob<'_>>) -> Result<Vec<SearchResult>> {
         let (local, link) = (&mut self.local, self.link);
-        let layers = local.rows.gradients.layers().len();
-        let (mut built, mut features) = (
-            Histogram::default(),
-            local.builder.all_features().without_sums(),
-        );
-        let mut outgoing = vec![Vec::new(); link.size()];
-        for LeafQuery { leaf, stats, .. } in jobs.iter().map(|job| &job.leaf.query) {
+        let layers = local.gradients.layers().len();
+        let mut features = local.cpu.builder.all_features().without_sums();
+        let (mut built, mut outgoing) = (Histogram::default(), vec![Vec::new(); link.size()]);
+        for query in jobs.iter().map(|job| &job.leaf.query) {
             // Omitted bins are what remains of the totals, so only one worker may count those.
-            let totals = (link.rank() == 0).then_some(stats.sums);
-            let build = local.rows.histogram_of(*leaf, totals.unwrap_or_default());
-            (local.builder).build(&build, &mut built, &mut features, |_, _| ())?;
+            let totals = (link.rank() == 0).then_some(query.stats.sums);
+            let rows = local.cpu.partition.rows(query.leaf);
+            let build = Build::new(rows, &local.gradients, totals.unwrap_or_default());
+            (local.cpu.builder).build(&build, &mut built, &mut features, |_, _| ())?;
             let sums = built.by_feature(layers);
             for (owned, out) in self.owned.iter().zip(&mut outgoing) {
-                message::pack(&sums, owned, out);
+                out.extend(owned.iter().flat_map(|feature| sums[feature]));
             }
         }
         let incoming = link.scatter(&Vec::from_iter(outgoing.iter().map(Vec::as_slice)))?;
-        let summed = combined(incoming, outgoing[link.rank()].len(), PairX8::plus)?;
+        let summed = combined(incoming, outgoing[link.rank()].len(), PairX8::add)?;
 
         let (mut summed, mut results) = (summed.as_slice(), Vec::new());
         for mut job in jobs {
-            let sums = message::unpack(
-                &mut summed,
-                &self.owned[link.rank()],
-                local.rows.rules,
-                layers,
-            );
-            let (sums, mut built) = (FxHashMap::from_iter(sums), local.histograms.blank(true));
-            let wanted = job
-                .parent
-                .features()
-                .filter_map(|f| Some((f, *sums.get(&f)?)));
-            built.set_sums(wanted, layers)?;
+            let sums = message::take_sums(&mut summed, &self.owned[link.rank()], &job.leaf);
+            let mut built = local.cpu.histograms.blank(true);
+            built.set_sums(job.parent.features(), &sums, layers)?;
             if job.sibling.is_some() {
                 job.parent.subtract(&built, layers);
             }
-            for (leaf, mut histogram) in job.into_leaves(built) {
-                let result = search_histogram(&leaf, &mut histogram, &local.rows.partition.pool);
-                results.push(local.store(&leaf, histogram, result));
+            let sibling = job.sibling.map(|sibling| (sibling, job.parent));
+            for (leaf, mut histogram) in [(job.leaf, built)].into_iter().chain(sibling) {
+                let result = local.search(&leaf, &mut histogram);
+                results.push(local.store(&leaf.query, histogram, result));
             }
         }
-        Ok(results)
+        self.best_of_all_workers(results)
     }
 }

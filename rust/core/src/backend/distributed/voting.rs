@@ -1,10 +1,12 @@
 //! The `voting` learner. Each worker votes for the `top_k` features that do best on its own rows,
 //! and only the `2 * top_k` with the most gain over all votes have their histograms added up.
 
+use std::ops::Add;
+
 use super::message;
 use crate::Result;
-use crate::backend::cpu::histogram::{Histogram, PairX8};
-use crate::backend::cpu::search::{LeafSearch, search_features, search_histogram};
+use crate::backend::cpu::histogram::{Build, Histogram, HistogramPart, PairX8};
+use crate::backend::cpu::search::{LeafSearch, search_features};
 use crate::backend::cpu::{BuildJob, CpuTree};
 use crate::collective::Collective;
 use crate::tree::{Cost, LeafQuery, LeafStats, SearchResult, Split};
@@ -15,47 +17,53 @@ pub fn search(
     link: &dyn Collective,
     jobs: Vec<BuildJob<'_>>,
 ) -> Result<Vec<SearchResult>> {
-    let (rules, layers) = (local.rows.rules, local.rows.gradients.layers().len());
-    let (mut leaves, mut ballot) = (Vec::new(), Vec::new());
+    let (top_k, layers) = (
+        local.setup.rules.params.top_k,
+        local.gradients.layers().len(),
+    );
+    let mut leaves = Vec::new();
     for mut job in jobs {
-        let (leaf, mut built) = (job.leaf.query.leaf, local.histograms.blank(true));
-        let mut build = local.rows.histogram_of(leaf, own_stats(local, leaf).sums);
+        let (leaf, mut built) = (job.leaf.query.leaf, local.cpu.histograms.blank(true));
+        let totals = own_stats(local, leaf).sums;
+        let mut build = Build::new(local.cpu.partition.rows(leaf), &local.gradients, totals);
         build.subtracts = job.sibling.is_some();
-        (local.builder).build(&build, &mut built, &mut job.parent, |_, _| ())?;
-        for (leaf, mut histogram) in job.into_leaves(built) {
-            let votes = best_local_splits(local, link.size(), &leaf.query, &mut histogram);
-            let vote = |split: &Split| [leaves.len() as f64, split.feature.into(), split.gain];
-            ballot.extend(votes.iter().take(rules.params.top_k).map(vote));
-            leaves.push((leaf, histogram));
-        }
+        (local.cpu.builder).build(&build, &mut built, &mut job.parent, |_, _| ())?;
+        leaves.push((job.leaf, built));
+        leaves.extend(job.sibling.map(|sibling| (sibling, job.parent)));
+    }
+    // Searches drop features, so they are given copies.
+    let (mut copy, mut ballot) = (Histogram::default(), Vec::new());
+    for (leaf, histogram) in leaves.iter().filter(|(leaf, _)| leaf.query.needs_search()) {
+        copy.set_sums(histogram.features(), &histogram.by_feature(layers), layers)?;
+        let best = best_local_splits(local, link.size(), &leaf.query, &mut copy.parts[0]);
+        let vote = |split: &Split| [leaf.query.leaf as f64, split.feature.into(), split.gain];
+        ballot.extend(best.iter().take(top_k).map(vote));
     }
     let votes = link.gather(&ballot)?.concat();
 
     let (mut elected, mut summed) = (Vec::new(), Vec::new());
-    for (index, (_, histogram)) in leaves.iter().enumerate() {
-        let sums = histogram.by_feature(layers);
-        let is_valid =
-            |vote: &&[f64; 3]| vote[0] == index as f64 && sums.contains_key(&(vote[1] as u32));
-        elected.push(elect(votes.iter().filter(is_valid), 2 * rules.params.top_k));
-        message::pack(&sums, &elected[index], &mut summed);
+    for (leaf, histogram) in &leaves {
+        let (leaf, sums) = (leaf.query.leaf as f64, histogram.by_feature(layers));
+        let is_valid = |vote: &&[f64; 3]| vote[0] == leaf && sums.contains_key(&(vote[1] as u32));
+        let features = elect(votes.iter().filter(is_valid), 2 * top_k);
+        summed.extend(features.iter().flat_map(|feature| sums[feature]));
+        elected.push(features);
     }
-    link.reduce(&mut summed, PairX8::plus)?;
+    link.reduce(&mut summed, PairX8::add)?;
 
-    let (mut summed, mut global, mut results) = (&summed[..], Histogram::default(), Vec::new());
+    let (mut summed, mut results) = (summed.as_slice(), Vec::new());
     for ((leaf, histogram), features) in leaves.into_iter().zip(elected) {
-        global.set_sums(
-            message::unpack(&mut summed, &features, rules, layers),
-            layers,
-        )?;
-        let result = search_histogram(&leaf, &mut global, &local.rows.partition.pool);
-        results.push(local.store(&leaf, histogram, result));
+        let sums = message::take_sums(&mut summed, &features, &leaf);
+        copy.set_sums(features.into_iter(), &sums, layers)?;
+        let result = local.search(&leaf, &mut copy);
+        results.push(local.store(&leaf.query, histogram, result));
     }
     Ok(results)
 }
 
 /// The sums over this worker's rows of a leaf.
 fn own_stats(local: &CpuTree<'_>, leaf: usize) -> LeafStats {
-    let (partition, gradients) = (&local.rows.partition, &local.rows.gradients);
+    let (partition, gradients) = (&local.cpu.partition, &local.gradients);
     let sums = partition.rows(leaf).map(|rows| gradients.total(rows));
     LeafStats::new(sums.sum(), partition.count(leaf))
 }
@@ -65,7 +73,7 @@ fn best_local_splits(
     local: &CpuTree<'_>,
     workers: usize,
     query: &LeafQuery<'_>,
-    histogram: &mut Histogram,
+    sums: &mut HistogramPart,
 ) -> Vec<Split> {
     let (features, mut settings) = (&query.rules.features, query.rules.settings.clone());
     settings.min_rows = (settings.min_rows / workers as f64).floor();
@@ -73,14 +81,12 @@ fn best_local_splits(
     settings.min_gain /= workers as f64;
     let mut own = query.clone();
     (own.stats, own.neighbourhood) = (own_stats(local, query.leaf), None);
-    let mut leaf = LeafSearch::new(own, &settings, &local.rows.gradients);
+    let mut leaf = LeafSearch::new(own, &settings, &local.gradients);
     // A search lists every split whose cost may fall.
     let (amount, may_fall) = (0.0, true);
     leaf.costs = Some(vec![Cost { amount, may_fall }; features.len()]);
     let mut result = SearchResult::default();
-    for part in histogram.parts.iter_mut().filter(|_| query.needs_search()) {
-        part.keeping_features(|part| search_features(&leaf, features, part, &mut result));
-    }
+    search_features(&leaf, features, sums, &mut result);
     (result.deferred).sort_by(|a, b| b.gain.total_cmp(&a.gain).then(a.feature.cmp(&b.feature)));
     result.deferred
 }

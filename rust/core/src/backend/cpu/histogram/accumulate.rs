@@ -203,7 +203,7 @@ impl Accumulator {
                 let slot = &layout.slots[feature as usize];
                 if self.chunks.contains(&(slot.first_cell / WIDTH)) {
                     let first = slot.first_cell - self.chunks.start * WIDTH;
-                    cells[first..][..slot.num_bins as usize].fill(GradientPair::default());
+                    cells[first..][..slot.num_bins as usize].fill(GradientPair::ZERO);
                 }
             }
         }

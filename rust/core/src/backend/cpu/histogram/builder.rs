@@ -27,6 +27,19 @@ pub struct Build<'a> {
     pub keeps_sums: bool,
 }
 
+impl<'a> Build<'a> {
+    /// The plain way: nothing is subtracted, and the sums are kept.
+    pub fn new(rows: impl Iterator<Item = &'a [u32]>, values: &'a Gradients, totals: Sums) -> Self {
+        Build {
+            rows: LeafRows::new(rows),
+            gradients: values,
+            totals,
+            subtracts: false,
+            keeps_sums: true,
+        }
+    }
+}
+
 pub struct HistogramBuilder {
     layout: Arc<Layout>,
     pool: Arc<ForkJoinPool>,
@@ -64,7 +77,7 @@ impl HistogramBuilder {
     }
 
     /// Limits the coming histograms to some features. Only those of one layer can use blocks.
-    pub fn use_features(&mut self, in_use: &[bool], uses_blocks: bool) {
+    pub fn use_features(&mut self, in_use: &Arc<[bool]>, uses_blocks: bool) {
         if !self.schedule.is_for(in_use, uses_blocks) {
             self.schedule = Schedule::new(&self.layout, in_use, uses_blocks, self.pool.size());
         }
@@ -117,14 +130,12 @@ impl HistogramBuilder {
             build,
             search,
         };
-        let (scratches, buffers) = (&mut self.scratches, &mut self.buffers);
+        let (scratch, buffers) = (&mut self.scratches, &mut self.buffers);
         match sharing {
             Sharing::ByFeatures(work) => {
-                job.by_features(work, &mut scratches[0][0], buffers, &mut parts)
+                job.by_features(work, &mut scratch[0][0], buffers, &mut parts)
             }
-            Sharing::ByRows(count, accumulators) => {
-                job.by_rows(count, accumulators, scratches, buffers, &mut parts)
-            }
+            Sharing::ByRows(count, work) => job.by_rows(count, work, scratch, buffers, &mut parts),
         }
         parts.into_iter().filter_map(|part| part.result).collect()
     }
@@ -155,27 +166,21 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
             (own_parts, parts) = parts.split_at_mut(tasks.iter().map(|task| task.parts).sum());
             jobs.push((tasks, own_scratch, own_parts, buffers));
         }
-        let (input, rows) = (self.input(Layer::Coarse), &self.build.rows);
-        self.pool
-            .for_each(&mut jobs, |_, (tasks, scratch, rest, buffers)| {
-                for HistogramTask { accumulator, parts } in *tasks {
-                    let parts = rest.split_off_mut(..*parts).unwrap_or_default();
-                    let scratch = &mut scratch[..accumulator.chunks.len()];
-                    let shares = [RowShare::new(rows, 0, 1)];
-                    let wanted = parts.iter().map(|part| &*part.parent);
-                    accumulator.accumulate(
-                        &input,
-                        RowReader::new(rows, &shares, 0),
-                        wanted,
-                        scratch,
-                        buffers,
-                    );
-                    for part in parts {
-                        let first_cell = accumulator.chunks.start * WIDTH;
-                        self.finish(&[bytemuck::cast_slice(scratch)], first_cell, part);
-                    }
+        let (input, rows, pool) = (self.input(Layer::Coarse), &self.build.rows, self.pool);
+        pool.for_each(&mut jobs, |_, (tasks, scratch, rest, buffers)| {
+            for HistogramTask { accumulator, parts } in *tasks {
+                let parts = rest.split_off_mut(..*parts).unwrap_or_default();
+                let scratch = &mut scratch[..accumulator.chunks.len()];
+                let shares = [RowShare::new(rows, 0, 1)];
+                let wanted = parts.iter().map(|part| &*part.parent);
+                let reader = RowReader::new(rows, &shares, 0);
+                accumulator.accumulate(&input, reader, wanted, scratch, buffers);
+                for part in parts {
+                    let first_cell = accumulator.chunks.start * WIDTH;
+                    self.finish(&[bytemuck::cast_slice(scratch)], first_cell, part);
                 }
-            });
+            }
+        });
     }
 
     /// Each of `count` shares of the rows goes into a scratch histogram of its own, by one thread for
@@ -188,26 +193,23 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
         buffers: &mut [Buffers],
         parts: &mut [Part<'_, R>],
     ) {
-        let (rows, layers) = (&self.build.rows, self.build.gradients.layers());
+        let (rows, layers, pool) = (&self.build.rows, self.build.gradients.layers(), self.pool);
         for &layer in layers {
             let used = scratches[layer as usize][..count].iter_mut();
             let jobs = used.flat_map(|scratch| share_out(scratch, accumulators));
             let mut jobs = Vec::from_iter(jobs.zip(&mut *buffers));
             let shares =
                 Vec::from_iter((0..jobs.len()).map(|job| RowShare::new(rows, job % count, count)));
-            self.pool
-                .for_each(&mut jobs, |job, ((accumulator, scratch), buffers)| {
-                    let shares = &shares[job % accumulators.len() * count..][..count];
-                    let reader = RowReader::new(rows, shares, job / accumulators.len());
-                    let wanted = parts.iter().map(|part| &*part.parent);
-                    accumulator.accumulate(&self.input(layer), reader, wanted, scratch, buffers);
-                });
+            pool.for_each(&mut jobs, |job, ((accumulator, scratch), buffers)| {
+                let shares = &shares[job % accumulators.len() * count..][..count];
+                let reader = RowReader::new(rows, shares, job / accumulators.len());
+                let wanted = parts.iter().map(|part| &*part.parent);
+                accumulator.accumulate(&self.input(layer), reader, wanted, scratch, buffers);
+            });
         }
-        let used = layers
-            .iter()
-            .flat_map(|&layer| &scratches[layer as usize][..count]);
+        let used = layers.iter().flat_map(|&l| &scratches[l as usize][..count]);
         let used = Vec::from_iter(used.map(|scratch| bytemuck::cast_slice(scratch)));
-        (self.pool).for_each(parts, |_, part| self.finish(&used, 0, part));
+        pool.for_each(parts, |_, part| self.finish(&used, 0, part));
     }
 
     fn input(&self, layer: Layer) -> HistogramInput<'_> {

@@ -59,10 +59,7 @@ impl Merge<'_> {
                 others,
                 first,
             };
-            let mut parent = match &mut self.parent {
-                Some(parent) => Some(parent.vectors_of(index, self.layer).1),
-                None => None,
-            };
+            let mut parent = (self.parent.as_mut()).map(|p| p.vectors_of(index, self.layer).1);
             let (end, gap, omitted) = (slot.end(), slot.gap(), slot.omitted_present_bin());
             if omitted.is_none()
                 && gap.is_none()
@@ -85,11 +82,8 @@ impl Merge<'_> {
             );
             // Running sums leave out the missing bin, and the omitted bin is what remains of the total.
             if let Some(bin) = gap {
-                add_from::<V>(
-                    bin,
-                    Pairs::splat(GradientPair::ZERO - cells.get(bin)),
-                    vectors,
-                );
+                let negated = Pairs::<V>::splat(GradientPair::ZERO - cells.get(bin));
+                add_from(bin, negated, vectors);
             } else if end < slot.num_bins {
                 counted = counted + Pairs::splat(cells.get(end));
             }
@@ -114,19 +108,17 @@ struct Cells<'a> {
 impl Cells<'_> {
     #[inline(always)]
     fn get(&self, bin: u32) -> GradientPair {
-        let others = self
-            .others
-            .iter()
-            .map(|other| other[self.first + bin as usize]);
+        let cell = self.first + bin as usize;
+        let others = self.others.iter().map(|other| other[cell]);
         others.fold(self.own[bin as usize], |sum, cell| sum + cell)
     }
 
     /// The sums at one vector's bins, given its own cells.
     #[inline(always)]
     fn at<V: F64x8>(&self, vector: usize, own: &[GradientPair; WIDTH]) -> Pairs<V> {
-        let mut sums = Pairs::new(V::unzip(own));
+        let mut sums = Pairs::of(V::unzip(own));
         for other in self.others {
-            sums = sums + Pairs::new(V::unzip(&other[self.first..].as_chunks().0[vector]));
+            sums = sums + Pairs::of(V::unzip(&other[self.first..].as_chunks().0[vector]));
         }
         sums
     }
@@ -145,12 +137,11 @@ impl Cells<'_> {
         macro_rules! advance {
             ($index:expr, $bins:expr) => {
                 let bins: Pairs<V> = $bins;
-                let within =
-                    Pairs::new((bins.gradient.running_sums(), bins.hessian.running_sums()));
+                let within = Pairs::new(bins.gradient.running_sums(), bins.hessian.running_sums());
                 let sums = before + within;
                 vectors[$index].store(sums);
                 visit($index, sums);
-                before = before + Pairs::new((within.gradient.last(), within.hessian.last()));
+                before = before + Pairs::new(within.gradient.last(), within.hessian.last());
             };
         }
         for (index, chunk) in chunks[..last].iter().enumerate() {

@@ -79,7 +79,7 @@ impl BlockCells<'_> {
         vectors: &mut [PairX8],
         parent: &mut [PairX8],
     ) -> Pairs<V> {
-        let (mut sums, mut start) = (Pairs::<V>::splat(GradientPair::default()), 0);
+        let (mut sums, mut start) = (Pairs::<V>::splat(GradientPair::ZERO), 0);
         let mut live = WIDTH;
         // Each turn takes the bins up to where the next feature ends.
         while start < vectors.len() {
@@ -121,7 +121,7 @@ impl BlockCells<'_> {
 
 #[inline(always)]
 fn at<V: F64x8>([a, b, c, d, e, f, g, h]: &[&[GradientPair]; WIDTH], bin: usize) -> Pairs<V> {
-    Pairs::new(V::gather([
+    Pairs::of(V::gather([
         &a[bin], &b[bin], &c[bin], &d[bin], &e[bin], &f[bin], &g[bin], &h[bin],
     ]))
 }

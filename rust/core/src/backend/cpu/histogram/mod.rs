@@ -30,6 +30,5 @@ mod views;
 pub use builder::{Build, HistogramBuilder};
 pub use pairs::{PairX8, Pairs};
 pub use pool::HistogramPool;
-pub use row_reader::LeafRows;
 pub use storage::{Histogram, HistogramPart};
 pub use views::{BlockHistogram, FeatureHistogram, Visitor};

@@ -1,11 +1,9 @@
 //! Eight gradient pairs at a time, in memory and in registers.
 
-use std::ops::{Add, Sub};
-
 use bytemuck::{Pod, Zeroable};
 
 use crate::simd::{F64Array, F64x8, Real, WIDTH};
-use crate::tree::{GradientPair, Side};
+use crate::tree::GradientPair;
 
 /// Eight cells of a scratch histogram, aligned for vector loads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -14,22 +12,23 @@ pub struct CellChunk(pub [GradientPair; WIDTH]);
 
 /// One *vector* of a histogram: the running sums at eight bins of one feature, or at one bin of each
 /// feature in a block.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct PairX8 {
-    pub gradients: F64Array,
-    pub hessians: F64Array,
-}
+pub type PairX8 = GradientPair<F64Array>;
+
+// SAFETY: two arrays of doubles, each as large as its alignment, leave no padding.
+unsafe impl Pod for PairX8 {}
+
+/// Gradients and hessians in registers.
+pub type Pairs<V> = GradientPair<V>;
 
 impl PairX8 {
     #[inline(always)]
     pub fn load<V: F64x8>(&self) -> Pairs<V> {
-        Pairs::new((V::load(&self.gradients), V::load(&self.hessians)))
+        Pairs::new(V::load(&self.gradient), V::load(&self.hessian))
     }
 
     #[inline(always)]
     pub fn store<V: F64x8>(&mut self, pairs: Pairs<V>) {
-        (self.gradients, self.hessians) = (pairs.gradient.to_array(), pairs.hessian.to_array());
+        *self = Self::new(pairs.gradient.to_array(), pairs.hessian.to_array());
     }
 
     #[inline(always)]
@@ -37,77 +36,37 @@ impl PairX8 {
         self.store(self.load() - pairs);
     }
 
-    pub fn plus(mut self, other: PairX8) -> PairX8 {
-        self.store(self.load::<F64Array>() + other.load());
-        self
-    }
-
     #[inline(always)]
     pub fn get(&self, lane: usize) -> GradientPair {
-        GradientPair::new(self.gradients.0[lane], self.hessians.0[lane])
+        GradientPair::new(self.gradient.0[lane], self.hessian.0[lane])
     }
 
     #[inline(always)]
     pub fn set(&mut self, lane: usize, sums: GradientPair) {
-        (self.gradients.0[lane], self.hessians.0[lane]) = (sums.gradient, sums.hessian);
+        (self.gradient.0[lane], self.hessian.0[lane]) = (sums.gradient, sums.hessian);
     }
 }
 
-/// Gradients and hessians in registers.
-#[derive(Clone, Copy)]
-pub struct Pairs<R> {
-    pub gradient: R,
-    pub hessian: R,
-}
-
-impl<R: Real> Pairs<R> {
-    #[inline(always)]
-    pub fn new((gradient, hessian): (R, R)) -> Self {
-        Pairs { gradient, hessian }
-    }
-
+impl<V: Real> Pairs<V> {
     #[inline(always)]
     pub fn splat(pair: GradientPair) -> Self {
-        Self::new((R::splat(pair.gradient), R::splat(pair.hessian)))
+        Self::new(V::splat(pair.gradient), V::splat(pair.hessian))
     }
 
     #[inline(always)]
-    pub fn select(mask: R::Mask, yes: Self, no: Self) -> Self {
-        let gradient = R::select(mask, yes.gradient, no.gradient);
-        Self::new((gradient, R::select(mask, yes.hessian, no.hessian)))
+    pub fn of((gradient, hessian): (V, V)) -> Self {
+        Self::new(gradient, hessian)
+    }
+
+    #[inline(always)]
+    pub fn select(mask: V::Mask, yes: Self, no: Self) -> Self {
+        let gradient = V::select(mask, yes.gradient, no.gradient);
+        Self::new(gradient, V::select(mask, yes.hessian, no.hessian))
     }
 
     /// These pairs where the mask is set, and zero elsewhere.
     #[inline(always)]
-    pub fn masked(self, mask: R::Mask) -> Self {
+    pub fn masked(self, mask: V::Mask) -> Self {
         Self::select(mask, self, Self::splat(GradientPair::ZERO))
-    }
-
-    #[inline(always)]
-    pub fn side(self, rows: R) -> Side<R> {
-        let Pairs { gradient, hessian } = self;
-        Side {
-            gradient,
-            hessian,
-            rows,
-        }
-    }
-}
-
-impl<R: Real> Add for Pairs<R> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        Self::new((self.gradient + other.gradient, self.hessian + other.hessian))
-    }
-}
-
-impl<R: Real> Sub for Pairs<R> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        Self::new((self.gradient - other.gradient, self.hessian - other.hessian))
     }
 }

@@ -7,6 +7,7 @@
 //! Time is counted in *adds*, of one row to one cell, or in *vectors* of eight bins to search.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::accumulate::Accumulator;
 use super::feature_block::{self, Item};
@@ -55,7 +56,7 @@ pub enum Sharing<'a> {
 
 #[derive(Default)]
 pub struct Schedule {
-    in_use: Vec<bool>,
+    in_use: Arc<[bool]>,
     uses_blocks: bool,
     /// The groups that hold a feature in use, and how many of them are sparse.
     groups: Vec<usize>,
@@ -124,13 +125,10 @@ impl Selection<'_> {
     }
 
     fn thread_work(&self, groups: &[usize], all_features: &mut Histogram) -> ThreadWork {
-        let together =
-            |&a: &usize, &b: &usize| self.table(a).is_some() && self.table(a) == self.table(b);
         let mut tasks: Vec<Vec<usize>> = Vec::new();
-        let (dense, sparse): (Vec<usize>, Vec<usize>) = groups
-            .iter()
-            .partition(|&&group| self.table(group).is_some());
-        for table in dense.chunk_by(together) {
+        let is_dense = |&&group: &&usize| self.table(group).is_some();
+        let (dense, sparse): (Vec<usize>, Vec<usize>) = groups.iter().partition(is_dense);
+        for table in dense.chunk_by(|&a, &b| self.table(a) == self.table(b)) {
             match tasks.last_mut() {
                 Some(task) if task.len() + table.len() <= TASK_FIELDS => task.extend(table),
                 _ => tasks.push(table.to_vec()),
@@ -156,7 +154,7 @@ fn interleaved(dense: &[usize], sparse: &[usize]) -> Vec<usize> {
 }
 
 impl Schedule {
-    pub fn new(layout: &Layout, in_use: &[bool], uses_blocks: bool, threads: usize) -> Self {
+    pub fn new(layout: &Layout, in_use: &Arc<[bool]>, uses_blocks: bool, threads: usize) -> Self {
         let selection = Selection {
             layout,
             in_use,
@@ -196,7 +194,7 @@ impl Schedule {
             outgrows_cache: cells(dense) >= CACHED_CELLS * threads,
             accumulators: (0..threads).map(|_| Vec::new()).collect(),
             sparse: sparse.len(),
-            in_use: in_use.to_vec(),
+            in_use: Arc::clone(in_use),
             uses_blocks,
             groups,
             threads,
@@ -205,8 +203,8 @@ impl Schedule {
         }
     }
 
-    pub fn is_for(&self, in_use: &[bool], uses_blocks: bool) -> bool {
-        self.threads > 0 && self.in_use == in_use && self.uses_blocks == uses_blocks
+    pub fn is_for(&self, in_use: &Arc<[bool]>, uses_blocks: bool) -> bool {
+        self.threads > 0 && self.in_use == *in_use && self.uses_blocks == uses_blocks
     }
 
     pub fn is_worth_keeping(&self, rows: usize) -> bool {

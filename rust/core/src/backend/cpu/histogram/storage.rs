@@ -12,7 +12,7 @@ use super::pairs::PairX8;
 use super::views::{BlockHistogram, FeatureHistogram, Visitor};
 use crate::backend::cpu::layout::Slot;
 use crate::backend::set_bits;
-use crate::simd::{F64Array, WIDTH};
+use crate::simd::WIDTH;
 use crate::tree::Layer;
 use crate::{Error, Result, memory};
 
@@ -26,6 +26,15 @@ struct Entry {
 }
 
 impl Entry {
+    fn new(feature: u32, len: usize, start: usize) -> Self {
+        let len = len as u32;
+        Entry {
+            feature,
+            len,
+            start,
+        }
+    }
+
     fn vectors(&self, layers: usize) -> std::ops::Range<usize> {
         self.start..self.start + self.len as usize * layers
     }
@@ -102,25 +111,21 @@ impl Histogram {
         all
     }
 
-    /// Makes this a histogram of one part, with these features' vectors.
-    pub fn set_sums<'a>(
+    /// Makes this a histogram of one part, with those of `features` that are in `sums`.
+    pub fn set_sums(
         &mut self,
-        sums: impl Iterator<Item = (u32, &'a [PairX8])>,
+        features: impl Iterator<Item = u32>,
+        sums: &FxHashMap<u32, &[PairX8]>,
         layers: usize,
     ) -> Result<()> {
         self.parts.resize_with(1, HistogramPart::default);
         let part = &mut self.parts[0];
         part.entries.clear();
         part.vectors.clear();
-        for (feature, vectors) in sums {
-            let (len, start) = ((vectors.len() / layers) as u32, part.vectors.len());
-            part.entries.push(Entry {
-                feature,
-                len,
-                start,
-            });
-            memory::reserve(&mut part.vectors, vectors.len())?;
-            part.vectors.extend(vectors);
+        for (feature, vectors) in features.filter_map(|f| Some((f, sums.get(&f)?))) {
+            let entry = Entry::new(feature, vectors.len() / layers, part.vectors.len());
+            part.entries.push(entry);
+            memory::extend(&mut part.vectors, vectors.iter().copied())?;
         }
         self.has_sums = true;
         Ok(())
@@ -132,7 +137,7 @@ impl Histogram {
             for (own, theirs) in part.entries.iter().zip(&other.entries) {
                 let theirs = &other.vectors[theirs.vectors(layers)];
                 for (own, theirs) in part.vectors[own.vectors(layers)].iter_mut().zip(theirs) {
-                    own.subtract(theirs.load::<F64Array>());
+                    *own = *own - *theirs;
                 }
             }
         }
@@ -144,11 +149,10 @@ impl HistogramPart {
         let (mut part, mut blocks) = (HistogramPart::default(), Vec::new());
         for item in items {
             match item {
-                Item::Single(feature) => part.entries.push(Entry {
-                    feature,
-                    len: slots[feature as usize].vectors() as u32,
-                    start: 0,
-                }),
+                Item::Single(feature) => {
+                    let len = slots[feature as usize].vectors();
+                    part.entries.push(Entry::new(feature, len, 0));
+                }
                 Item::Block(block) => {
                     part.block_entries.push(BlockEntry {
                         index: blocks.len() as u32,
@@ -167,23 +171,22 @@ impl HistogramPart {
     pub(super) fn shape_like(&mut self, other: &HistogramPart, layers: usize) -> Result<()> {
         let mut end = 0;
         self.entries.clear();
-        memory::reserve(&mut self.entries, other.entries.len())?;
-        self.entries.extend(other.entries.iter().map(|entry| {
+        let entries = other.entries.iter().map(|entry| {
             let start = end;
             end += entry.len as usize * layers;
             Entry { start, ..*entry }
-        }));
+        });
+        memory::extend(&mut self.entries, entries)?;
         if !Arc::ptr_eq(&self.blocks, &other.blocks) {
             self.blocks = Arc::clone(&other.blocks);
         }
         self.block_entries.clear();
-        memory::reserve(&mut self.block_entries, other.block_entries.len())?;
-        self.block_entries
-            .extend(other.block_entries.iter().map(|entry| {
-                let start = end;
-                end += other.blocks[entry.index as usize].vectors();
-                BlockEntry { start, ..*entry }
-            }));
+        let entries = other.block_entries.iter().map(|entry| {
+            let start = end;
+            end += other.blocks[entry.index as usize].vectors();
+            BlockEntry { start, ..*entry }
+        });
+        memory::extend(&mut self.block_entries, entries)?;
         self.reserve(end)
     }
 
@@ -195,11 +198,7 @@ impl HistogramPart {
     ) -> Result<impl Iterator<Item = &mut [PairX8]>> {
         let len = num_bins.div_ceil(WIDTH);
         self.entries.clear();
-        self.entries.push(Entry {
-            feature: 0,
-            len: len as u32,
-            start: 0,
-        });
+        self.entries.push(Entry::new(0, len, 0));
         self.reserve(len * layers)?;
         Ok(self.vectors.chunks_mut(len))
     }
@@ -223,11 +222,9 @@ impl HistogramPart {
     #[inline(always)]
     pub(super) fn vectors_of(&mut self, index: usize, layer: usize) -> (u32, &mut [PairX8]) {
         let entry = self.entries[index];
-        let start = entry.start + layer * entry.len as usize;
-        (
-            entry.feature,
-            &mut self.vectors[start..][..entry.len as usize],
-        )
+        let (start, len) = (entry.start, entry.len as usize);
+        let vectors = &mut self.vectors[start + layer * len..][..len];
+        (entry.feature, vectors)
     }
 
     #[inline(always)]
@@ -238,10 +235,10 @@ impl HistogramPart {
     }
 
     pub(super) fn features(&self) -> impl Iterator<Item = u32> {
-        let uses_blocks = self.block_entries.iter().flat_map(|entry| {
+        let in_blocks = self.block_entries.iter().flat_map(|entry| {
             set_bits(entry.kept).map(|lane| self.blocks[entry.index as usize].features[lane])
         });
-        uses_blocks.chain(self.entries.iter().map(|entry| entry.feature))
+        in_blocks.chain(self.entries.iter().map(|entry| entry.feature))
     }
 
     /// An upper limit on its number of features.
@@ -255,14 +252,6 @@ impl HistogramPart {
 
     pub(super) fn num_blocks(&self) -> usize {
         self.block_entries.len()
-    }
-
-    /// Runs `work`, and then puts back any features that it dropped.
-    pub fn keeping_features<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let entries = (self.entries.clone(), self.block_entries.clone());
-        let result = work(self);
-        (self.entries, self.block_entries) = entries;
-        result
     }
 
     /// Visits each feature, and drops those that the visitor does not keep.
@@ -281,17 +270,10 @@ impl HistogramPart {
         let mut kept = 0;
         for index in 0..self.entries.len() {
             let entry = self.entries[index];
-            let len = entry.len as usize;
-            let vectors = &self.vectors[entry.start..][..len * layers.len()];
+            let vectors = &self.vectors[entry.vectors(layers.len())];
+            let sums = FeatureHistogram::new(vectors, entry.len as usize, layers);
             self.entries[kept] = entry;
-            kept += usize::from(visitor.single(
-                entry.feature,
-                FeatureHistogram {
-                    vectors,
-                    len,
-                    layers,
-                },
-            ));
+            kept += usize::from(visitor.single(entry.feature, sums));
         }
         self.entries.truncate(kept);
     }

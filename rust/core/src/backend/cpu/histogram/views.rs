@@ -30,12 +30,17 @@ impl BlockHistogram<'_> {
     ) -> FeatureHistogram<'_> {
         let len = (num_bins as usize).div_ceil(WIDTH);
         buffer.resize(len.max(buffer.len()), PairX8::default());
-        extract(self.vectors, lane % WIDTH, &mut buffer[..len]);
-        FeatureHistogram {
-            vectors: &buffer[..len],
-            len,
-            layers: &[Layer::Coarse],
+        let (runs, rest) = self.vectors.as_chunks::<WIDTH>();
+        let (lane, last) = (lane % WIDTH, &self.vectors[self.vectors.len() - 1]);
+        for (index, out) in buffer[..len].iter_mut().enumerate() {
+            if let Some(run) = runs.get(index) {
+                (0..WIDTH).for_each(|bin| out.set(bin, run[bin].get(lane)));
+            } else {
+                let rest = if index == runs.len() { rest } else { &[] };
+                (0..WIDTH).for_each(|bin| out.set(bin, rest.get(bin).unwrap_or(last).get(lane)));
+            }
         }
+        FeatureHistogram::new(&buffer[..len], len, &[Layer::Coarse])
     }
 }
 
@@ -43,12 +48,22 @@ impl BlockHistogram<'_> {
 /// end of a vector.
 #[derive(Clone, Copy)]
 pub struct FeatureHistogram<'a> {
-    pub(super) vectors: &'a [PairX8],
-    pub(super) len: usize,
-    pub(super) layers: &'static [Layer],
+    vectors: &'a [PairX8],
+    len: usize,
+    layers: &'static [Layer],
 }
 
 impl<'a> FeatureHistogram<'a> {
+    /// `vectors` has `len` for each layer.
+    #[inline(always)]
+    pub(super) fn new(vectors: &'a [PairX8], len: usize, layers: &'static [Layer]) -> Self {
+        FeatureHistogram {
+            vectors,
+            len,
+            layers,
+        }
+    }
+
     #[inline(always)]
     pub fn coarse(&self) -> &'a [PairX8] {
         &self.vectors[..self.len]
@@ -68,20 +83,12 @@ impl<'a> FeatureHistogram<'a> {
     /// The sums over the bins up to and including `bin`.
     #[inline(always)]
     pub fn up_to(&self, bin: usize) -> Sums {
-        if let [_] = self.layers {
-            let coarse = self.vectors[bin / WIDTH].get(bin % WIDTH);
-            return Sums([coarse, GradientPair::default(), GradientPair::default()]);
+        let mut sums = Sums::default();
+        sums.0[0] = self.vectors[bin / WIDTH].get(bin % WIDTH);
+        for (index, &layer) in self.layers.iter().enumerate().skip(1) {
+            sums.0[layer as usize] = self.vectors[index * self.len + bin / WIDTH].get(bin % WIDTH);
         }
-        let cell = |vectors: Option<&[PairX8]>| {
-            vectors.map_or(GradientPair::default(), |vectors| {
-                vectors[bin / WIDTH].get(bin % WIDTH)
-            })
-        };
-        Sums([
-            cell(Some(self.coarse())),
-            cell(self.layer(Layer::Fine)),
-            cell(self.layer(Layer::Rows)),
-        ])
+        sums
     }
 
     /// Running sums over `count` bins in another order, written in `buffer`.
@@ -96,20 +103,16 @@ impl<'a> FeatureHistogram<'a> {
         buffer.resize(buffer.len().max(len * layers.len()), PairX8::default());
         for (layer, out) in self.vectors.chunks(self.len).zip(buffer.chunks_mut(len)) {
             let up_to = |bin: usize| layer[bin / WIDTH].get(bin % WIDTH);
-            let mut sums = GradientPair::default();
+            let mut sums = GradientPair::ZERO;
             for rank in 0..len * WIDTH {
                 if rank < count {
                     let bin = bin_at(rank);
-                    sums += up_to(bin) - bin.checked_sub(1).map_or(GradientPair::default(), up_to);
+                    sums += up_to(bin) - bin.checked_sub(1).map_or(GradientPair::ZERO, up_to);
                 }
                 out[rank / WIDTH].set(rank % WIDTH, sums);
             }
         }
-        FeatureHistogram {
-            vectors: &buffer[..len * layers.len()],
-            len,
-            layers,
-        }
+        FeatureHistogram::new(&buffer[..len * layers.len()], len, layers)
     }
 
     /// The sums over all bins but the missing one.
@@ -120,26 +123,9 @@ impl<'a> FeatureHistogram<'a> {
 
     #[inline(always)]
     pub fn bin(&self, bin: usize) -> Sums {
-        if bin == 0 {
-            self.up_to(0)
-        } else {
-            self.up_to(bin) - self.up_to(bin - 1)
-        }
-    }
-}
-
-/// Rewrites one lane of a block's vectors as those of a feature on its own.
-fn extract(vectors: &[PairX8], lane: usize, out: &mut [PairX8]) {
-    let (runs, rest) = vectors.as_chunks::<WIDTH>();
-    let last = vectors[vectors.len() - 1].get(lane);
-    for (index, out) in out.iter_mut().enumerate() {
-        match runs.get(index) {
-            Some(run) => (0..WIDTH).for_each(|bin| out.set(bin, run[bin].get(lane))),
-            None => {
-                let rest = if index == runs.len() { rest } else { &[] };
-                let sums = |bin: usize| rest.get(bin).map_or(last, |vector| vector.get(lane));
-                (0..WIDTH).for_each(|bin| out.set(bin, sums(bin)));
-            }
+        match bin {
+            0 => self.up_to(0),
+            _ => self.up_to(bin) - self.up_to(bin - 1),
         }
     }
 }

@@ -42,6 +42,8 @@ pub struct FeatureGroup {
     pub adds_per_row: f32,
 }
 
+/// The default is empty: `exact` needs no layout, and `approx` makes one for each tree.
+#[derive(Default)]
 pub struct Layout {
     pub tables: Vec<RecordTable>,
     pub groups: Vec<FeatureGroup>,

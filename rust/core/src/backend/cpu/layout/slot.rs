@@ -1,7 +1,5 @@
 //! Where each feature's cells lie in a scratch histogram.
 
-use std::ops::Range;
-
 use crate::simd::WIDTH;
 
 #[derive(Clone, Debug, Default)]
@@ -36,9 +34,5 @@ impl Slot {
     pub fn omitted_present_bin(&self) -> Option<u32> {
         self.omitted_bin
             .filter(|&bin| Some(bin) != self.missing_bin)
-    }
-
-    pub fn cells(&self) -> Range<usize> {
-        self.first_cell..self.first_cell + self.num_bins as usize
     }
 }

@@ -52,11 +52,10 @@ impl SparseRows {
         first_chunk: usize,
         pool: &ForkJoinPool,
     ) -> Result<Self> {
-        let end = features
-            .last()
-            .map_or(0, |&last| slots[last as usize].cells().end);
+        let last = &slots[features[features.len() - 1] as usize];
+        let num_cells = last.first_cell + last.num_bins as usize - first_chunk * WIDTH;
         ensure!(
-            end - first_chunk * WIDTH <= u32::MAX as usize,
+            num_cells <= u32::MAX as usize,
             Data,
             "the sparse features have more than {} bins in all",
             u32::MAX
@@ -70,13 +69,10 @@ impl SparseRows {
         let rows = data.num_rows();
 
         let mut starts = memory::zeroed::<u32>(rows + 1)?;
-        pool.for_each_chunk(
-            &mut starts[1..],
-            rows.div_ceil(pool.size()).max(1),
-            |first, counts| {
-                cells.for_each(first..first + counts.len(), |row, _| counts[row] += 1);
-            },
-        );
+        let share = rows.div_ceil(pool.size()).max(1);
+        pool.for_each_chunk(&mut starts[1..], share, |first, counts| {
+            cells.for_each(first..first + counts.len(), |row, _| counts[row] += 1);
+        });
         let mut total = 0;
         for start in &mut starts {
             total += start.div_ceil(QUAD as u32) as usize;
@@ -88,7 +84,7 @@ impl SparseRows {
             "the sparse features store too many values"
         );
 
-        let quads = match end - first_chunk * WIDTH <= 1 << u16::BITS {
+        let quads = match num_cells <= 1 << u16::BITS {
             true => Quads::Narrow(cells.quads(&starts, |cell| cell as u16, pool)?),
             false => Quads::Wide(cells.quads(&starts, |cell| cell, pool)?),
         };

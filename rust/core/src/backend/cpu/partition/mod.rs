@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use shard::Shard;
 
-use crate::backend::{Bag, BinTree, Costs, Gradients, SplitRule};
+use crate::backend::{Bag, BinTree, Gradients, SplitRule};
 use crate::dataset::Dataset;
 use crate::threads::ForkJoinPool;
 use crate::tree::{LeafStats, Sums};
@@ -42,11 +42,7 @@ impl Partition {
     }
 
     /// Puts the bag's rows in leaf 0, and returns their sums.
-    pub fn start_tree(
-        &mut self,
-        gradients: &Gradients<'_>,
-        bag: Option<&Bag>,
-    ) -> Result<LeafStats> {
+    pub fn start_tree(&mut self, gradients: &Gradients, bag: Option<&Bag>) -> Result<LeafStats> {
         let fits = bag.is_none_or(|bag| bag.words.len() == self.data.num_rows().div_ceil(64));
         ensure!(fits, Data, "the bag has the wrong size");
         let mut jobs = Vec::from_iter(self.shards.iter_mut().map(|shard| (shard, Sums::default())));
@@ -76,21 +72,11 @@ impl Partition {
         self.rows(leaf).map(<[u32]>::len).sum()
     }
 
-    /// See [`Backend::replay`](crate::backend::Backend::replay).
-    pub fn replay(
-        &mut self,
-        tree: &BinTree,
-        bag: Option<&Bag>,
-        mut costs: Option<&mut Costs>,
-    ) -> Result<()> {
+    /// Partitions the bag's rows as a finished tree does.
+    pub fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) {
         (self.pool).for_each(&mut self.shards, |_, shard| shard.reset(bag));
-        for (node, leaf) in tree.nodes.iter().zip(tree.split_leaves()) {
-            if let Some(costs) = &mut costs {
-                costs.pay(node.feature, self.rows(leaf))?;
-            }
-            self.split([(leaf, node.feature, node.rule.clone())].into_iter());
-        }
-        Ok(())
+        let nodes = tree.nodes.iter().zip(tree.split_leaves());
+        self.split(nodes.map(|(node, leaf)| (leaf, node.feature, node.rule.clone())));
     }
 
     /// Adds each leaf's value to the scores of the rows in it.

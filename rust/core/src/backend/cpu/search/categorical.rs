@@ -22,11 +22,9 @@ pub struct CategoryBuffers {
 }
 
 #[inline(always)]
-fn padded<R: Real>(side: Side<R>) -> Side<R> {
-    Side {
-        hessian: side.hessian + R::splat(EPSILON),
-        ..side
-    }
+fn padded<R: Real>(mut side: Side<R>) -> Side<R> {
+    side.hessian = side.hessian + R::splat(EPSILON);
+    side
 }
 
 /// The best of the left sides offered so far.
@@ -40,15 +38,12 @@ struct BestCandidate<'a, Choice> {
 
 impl<'a, Choice> BestCandidate<'a, Choice> {
     fn new(leaf: &'a LeafSearch<'a>, extra_l2: f64) -> Self {
-        let (settings, plain) = (leaf.settings, leaf.settings.regulariser);
-        let gain_to_beat = match plain.smoothing > 0.0 {
-            true => plain.gain_at(leaf.totals.whole, leaf.query.output) + settings.min_gain,
+        let (settings, mut regulariser) = (leaf.settings, leaf.settings.regulariser);
+        let gain_to_beat = match regulariser.smoothing > 0.0 {
+            true => regulariser.gain_at(leaf.totals.whole, leaf.query.output) + settings.min_gain,
             false => leaf.totals.gain_to_beat,
         };
-        let regulariser = Regulariser {
-            l2: plain.l2 + extra_l2,
-            ..plain
-        };
+        regulariser.l2 += extra_l2;
         BestCandidate {
             leaf,
             regulariser,
@@ -60,11 +55,7 @@ impl<'a, Choice> BestCandidate<'a, Choice> {
 
     #[inline(always)]
     fn sides(&self, left: Sums, rows: f64) -> [Side; 2] {
-        let side = |sums: Sums, rows: f64| Side {
-            gradient: sums.gradient(),
-            hessian: sums.hessian(),
-            rows,
-        };
+        let side = |sums: Sums, rows| Side::new(Pairs::new(sums.gradient(), sums.hessian()), rows);
         let Totals { sums, whole, .. } = self.leaf.totals;
         [side(left, rows), side(sums - left, whole.rows - rows)]
     }
@@ -78,11 +69,8 @@ impl<'a, Choice> BestCandidate<'a, Choice> {
 
     #[inline(always)]
     fn gain<R: Real>(&self, [left, right]: [Side<R>; 2]) -> R {
-        let (sides, bounds) = (
-            [padded(left), padded(right)],
-            self.leaf.query.bounds.splat(),
-        );
-        (self.regulariser).split_gain(sides, self.leaf.query.output, [bounds; 2], 0)
+        let (sides, leaf) = ([padded(left), padded(right)], &self.leaf.query);
+        (self.regulariser).split_gain(sides, leaf.output, [leaf.bounds.splat(); 2], 0)
     }
 
     #[inline(always)]
@@ -105,16 +93,14 @@ impl<'a, Choice> BestCandidate<'a, Choice> {
         let [mut left, mut right] = [Pairs::<V>::splat(GradientPair::ZERO); 2];
         for layer in [Layer::Coarse, Layer::Fine] {
             if let Some(vectors) = prefixes.layer(layer) {
-                let (sums, total) = (
-                    vectors[vector].load(),
-                    Pairs::splat(totals.sums.layer(layer)),
-                );
+                let sums = vectors[vector].load();
+                let total = Pairs::splat(totals.sums.layer(layer));
                 (left, right) = (left + sums, right + (total - sums));
             }
         }
         [
-            left.side(rows),
-            right.side(V::splat(totals.whole.rows) - rows),
+            Side::new(left, rows),
+            Side::new(right, V::splat(totals.whole.rows) - rows),
         ]
     }
 
@@ -143,11 +129,8 @@ impl<'a, Choice> BestCandidate<'a, Choice> {
                 let is_scored = rows - rows_when_scored >= group_rows;
                 let is_drawn = only.is_none_or(|only| only as usize == rank);
                 rows_when_scored = select_unpredictable(is_scored, rows, rows_when_scored);
-                best = select_unpredictable(
-                    is_scored & is_drawn & (gain > best.0),
-                    (gain, rank),
-                    best,
-                );
+                let wins = is_scored & is_drawn & (gain > best.0);
+                best = select_unpredictable(wins, (gain, rank), best);
             }
             if ends != 0 {
                 break;
@@ -160,10 +143,8 @@ impl<'a, Choice> BestCandidate<'a, Choice> {
         let Some((choice, left, sides)) = self.best else {
             return Outcome::NoGain;
         };
-        let output = |side| {
-            self.regulariser
-                .bounded_output(side, self.leaf.query.output, self.leaf.query.bounds)
-        };
+        let (regulariser, leaf) = (self.regulariser, &self.leaf.query);
+        let output = |side| regulariser.bounded_output(side, leaf.output, leaf.bounds);
         Outcome::Found(Split {
             feature: feature.position,
             condition: Condition::Categories(bins(choice)),
@@ -213,13 +194,12 @@ fn in_bins<V: F64x8>(vectors: Option<&[PairX8]>, index: usize) -> Pairs<V> {
     let zero = Pairs::splat(GradientPair::ZERO);
     let Some(vectors) = vectors else { return zero };
     let running = vectors[index].load::<V>();
-    let before = if index == 0 {
-        zero
-    } else {
-        vectors[index - 1].load()
+    let before = match index {
+        0 => zero,
+        _ => vectors[index - 1].load(),
     };
     let gradient = running.gradient.shifted_after(before.gradient);
-    running - Pairs::new((gradient, running.hessian.shifted_after(before.hessian)))
+    running - Pairs::new(gradient, running.hessian.shifted_after(before.hessian))
 }
 
 #[inline(always)]

@@ -82,11 +82,11 @@ fn estimate_counts<V: F64x8>(
     }
     if let Some(fine) = fine {
         for ((vector, fine), out) in coarse.iter().zip(fine).zip(out) {
-            count!(out, V::load(&vector.hessians) + V::load(&fine.hessians));
+            count!(out, V::load(&vector.hessian) + V::load(&fine.hessian));
         }
     } else {
         for (vector, out) in coarse.iter().zip(out) {
-            count!(out, V::load(&vector.hessians));
+            count!(out, V::load(&vector.hessian));
         }
     }
 }

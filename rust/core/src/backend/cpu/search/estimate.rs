@@ -9,10 +9,10 @@ use super::numerical::padded_hessians;
 use crate::backend::cpu::histogram::{BlockHistogram, PairX8, Pairs};
 use crate::backend::set_bits;
 use crate::simd::{F64Array, F64x8, RECIPROCAL_ERROR, Real, WIDTH};
-use crate::tree::{EPSILON, Feature, GradientPair, Layer, Regulariser, Settings};
+use crate::tree::{EPSILON, Feature, GradientPair, Layer, Regulariser, Settings, Side};
 
 /// A range that holds the gain of a feature's best split, or of each feature in a block. As in
-/// [`Split::gain`], only a gain above zero is worth a split.
+/// a split, only a gain above zero is worth a split.
 #[derive(Clone, Copy, PartialEq)]
 pub struct GainRange<R = f64> {
     pub least: R,
@@ -67,14 +67,15 @@ pub fn only_gain(leaf: &LeafSearch, left: GradientPair) -> GainRange {
         return GainRange::NONE;
     }
     let hessians = padded_hessians(leaf, (left.hessian, right.hessian), true);
-    let left = Pairs::new((left.gradient, hessians.0)).side(left_rows);
-    let right = Pairs::new((right.gradient, hessians.1)).side(right_rows);
+    let left = Side::new(GradientPair::new(left.gradient, hessians.0), left_rows);
+    let right = Side::new(GradientPair::new(right.gradient, hessians.1), right_rows);
     let gain = |side| settings.regulariser.gain(side, leaf.query.output);
     GainRange::exactly(gain(left) + gain(right) - totals.gain_to_beat)
 }
 
 /// Constants for one leaf.
-pub struct Estimator<V> {
+pub struct Estimator<'a, V> {
+    leaf: &'a LeafSearch<'a>,
     regulariser: Regulariser,
     total: GradientPair,
     /// The sum of the two sides' hessians, each with its L2 penalty.
@@ -85,9 +86,7 @@ pub struct Estimator<V> {
     min_hessian: f64,
     /// Whether validity also depends on estimated row counts.
     estimates_rows: bool,
-    rows: f64,
-    min_rows: f64,
-    gain_to_beat: f64,
+
     /// By how much its gains may differ from the full search's, relatively.
     margin: f64,
 }
@@ -106,20 +105,17 @@ macro_rules! specialised {
     }};
 }
 
-impl<V: F64x8> Estimator<V> {
+impl<'a, V: F64x8> Estimator<'a, V> {
     #[inline(always)]
-    pub fn new(leaf: &LeafSearch) -> Option<Self> {
+    pub fn new(leaf: &'a LeafSearch) -> Option<Self> {
         let (settings, total) = (leaf.settings, leaf.totals.sums.layer(Layer::Coarse));
         let (l2, min_rows) = (settings.regulariser.l2, leaf.min_rows());
         // Adding the penalty rounds the hessians.
-        let l2_error = if l2 > 0.0 {
-            16.0 * f64::EPSILON * (total.hessian + l2) / (settings.min_hessian + l2)
-        } else {
-            0.0
-        };
+        let l2_error = 16.0 * f64::EPSILON * (total.hessian + l2) / (settings.min_hessian + l2);
         let both_hessians = total.hessian + 2.0 * l2;
         let applies = can_estimate(settings, leaf.layers) && leaf.costs.is_none();
         (applies && total.hessian > 0.0).then_some(Estimator {
+            leaf,
             regulariser: settings.regulariser,
             total,
             both_hessians,
@@ -129,10 +125,8 @@ impl<V: F64x8> Estimator<V> {
                 false => settings.min_hessian,
             },
             estimates_rows: leaf.needs_counts() && !leaf.unit_hessians,
-            rows: leaf.totals.whole.rows,
-            min_rows,
-            gain_to_beat: leaf.totals.gain_to_beat,
-            margin: margin(settings) + l2_error,
+
+            margin: margin(settings) + if l2 > 0.0 { l2_error } else { 0.0 },
         })
     }
 
@@ -140,7 +134,7 @@ impl<V: F64x8> Estimator<V> {
     /// hessian on each side. The left side has `extra` besides its bins.
     #[inline(always)]
     fn scores<const PLAIN: bool>(&self, vector: &PairX8, extra: Pairs<V>) -> (V, V::Mask) {
-        let (mut gradient, mut left) = (V::load(&vector.gradients), V::load(&vector.hessians));
+        let (mut gradient, mut left) = (V::load(&vector.gradient), V::load(&vector.hessian));
         if !PLAIN {
             (gradient, left) = (gradient + extra.gradient, left + extra.hessian);
         }
@@ -168,21 +162,27 @@ impl<V: F64x8> Estimator<V> {
     /// that the full search is sure to try. Each is negative if no threshold is valid.
     #[inline(always)]
     fn range<R: Real>(&self, sure: R, best: R) -> GainRange<R> {
+        let (gradient, hessians) = (self.total.gradient, self.both_hessians);
         let (whole, scale) = match self.regulariser.l1 > 0.0 {
             true => (0.0, 1.0),
-            false => (
-                self.total.gradient * self.total.gradient / self.both_hessians,
-                self.both_hessians,
-            ),
+            false => (gradient * gradient / hessians, hessians),
         };
         let (zero, error) = (R::splat(0.0), 2.0 * RECIPROCAL_ERROR + self.margin);
         let least = R::splat(whole * (1.0 - self.margin)) + sure * R::splat(scale * (1.0 - error));
         let most = R::splat(whole * (1.0 + self.margin)) + best * R::splat(scale * (1.0 + error));
-        let (none, bar) = (R::splat(GainRange::NONE.most), R::splat(self.gain_to_beat));
+        let none = R::splat(GainRange::NONE.most);
+        let bar = R::splat(self.leaf.totals.gain_to_beat);
         GainRange {
             least: R::select(sure.less_than(zero), none, least - bar),
             most: R::select(best.less_than(zero), none, most - bar),
         }
+    }
+
+    /// The fewest and the most rows in the bins of a valid side that has `extra` rows besides.
+    #[inline(always)]
+    fn valid_rows(&self, extra: V) -> (V, V) {
+        let (rows, fewest) = (self.leaf.totals.whole.rows, self.leaf.min_rows());
+        (V::splat(fewest) - extra, V::splat(rows - fewest) - extra)
     }
 
     /// The best score of a feature on its own. The left side has `extra` and `extra_rows` besides
@@ -196,8 +196,7 @@ impl<V: F64x8> Estimator<V> {
         extra_rows: f64,
     ) -> f64 {
         let extra = Pairs::splat(extra);
-        let fewest = V::splat(self.min_rows - extra_rows);
-        let most = V::splat(self.rows - self.min_rows - extra_rows);
+        let (fewest, most) = self.valid_rows(V::splat(extra_rows));
         let mut best = V::splat(-1.0);
         let counts = &counts[..if COUNTED { vectors.len() } else { 0 }];
         for (index, vector) in vectors.iter().enumerate() {
@@ -213,25 +212,20 @@ impl<V: F64x8> Estimator<V> {
 
     /// The gain of a feature that is stored on its own.
     #[inline(always)]
-    pub fn single(
-        &self,
-        feature: &Feature,
-        vectors: &[PairX8],
-        counts: &RowCounts<'_>,
-    ) -> GainRange {
+    pub fn single(&self, feature: &Feature, vectors: &[PairX8], counts: RowCounts) -> GainRange {
         let missing = match feature.missing_bin {
             Some(_) => self.total - vectors[vectors.len() - 1].get(WIDTH - 1),
-            None => GradientPair::default(),
+            None => GradientPair::ZERO,
         };
         let both_ways = feature.missing_bin.is_some()
-            && (missing != GradientPair::default()
+            && (missing != GradientPair::ZERO
                 || self.estimates_rows && counts.extra_rows[0] != counts.extra_rows[1]);
         let (mut sure, mut best) = (-1.0f64, -1.0f64);
         for direction in 0..=usize::from(both_ways) {
-            let extra = [missing, GradientPair::default()][direction];
+            let extra = [missing, GradientPair::ZERO][direction];
             let score = specialised!(
                 self.best_alone(vectors, counts.arrays, extra, counts.extra_rows[direction]),
-                extra != GradientPair::default()
+                extra != GradientPair::ZERO
             );
             best = best.at_least(score);
             // The missing values can be split off alone only if theirs is the last bin.
@@ -247,19 +241,17 @@ impl<V: F64x8> Estimator<V> {
     #[inline(always)]
     fn best_in_block<const PLAIN: bool, const COUNTED: bool>(
         &self,
-        leaf: &LeafSearch,
         vectors: &[PairX8],
         extra: Pairs<V>,
         extra_rows: V,
     ) -> (V, V) {
-        let fewest = V::splat(self.min_rows) - extra_rows;
-        let most = V::splat(self.rows - self.min_rows) - extra_rows;
+        let (leaf, (fewest, most)) = (self.leaf, self.valid_rows(extra_rows));
         let (mut best, mut rows) = (V::splat(-1.0), V::splat(0.0));
-        let mut above = V::load(&vectors[vectors.len() - 1].hessians);
+        let mut above = V::load(&vectors[vectors.len() - 1].hessian);
         for vector in vectors.iter().rev() {
             let (score, mut is_valid) = self.scores::<PLAIN>(vector, extra);
             if COUNTED {
-                let hessians = V::load(&vector.hessians);
+                let hessians = V::load(&vector.hessian);
                 (rows, above) = (rows + leaf.estimate_rows(above - hessians), hessians);
                 is_valid = is_valid & fewest.less_or_equal(rows) & rows.less_or_equal(most);
             }
@@ -270,20 +262,19 @@ impl<V: F64x8> Estimator<V> {
 
     /// The gains of a block's features, given the feature in each lane.
     #[inline(always)]
-    pub fn block<'a>(
+    pub fn block(
         &self,
-        leaf: &LeafSearch,
         BlockHistogram { block, vectors }: BlockHistogram<'_>,
         feature: impl Fn(usize) -> &'a Feature,
     ) -> GainRange<V> {
-        let (zero, last) = (V::splat(0.0), &vectors[vectors.len() - 1]);
+        let (leaf, zero, last) = (self.leaf, V::splat(0.0), &vectors[vectors.len() - 1]);
         let has_missing = V::mask(block.with_missing);
         let nothing = Pairs::<V>::splat(GradientPair::ZERO);
         let missing = (Pairs::<V>::splat(self.total) - last.load()).masked(has_missing);
         let has_extra = block.with_missing != 0
             && V::bits(missing.gradient.not_equal(zero) | missing.hessian.not_equal(zero)) != 0;
         let (mut best, counted) =
-            specialised!(self.best_in_block(leaf, vectors, missing, zero), has_extra);
+            specialised!(self.best_in_block(vectors, missing, zero), has_extra);
         if block.with_missing != 0 {
             let infers = set_bits(block.with_missing).fold(0, |bits, lane| {
                 bits | u8::from(feature(lane).infers_first_bin) << lane
@@ -291,16 +282,13 @@ impl<V: F64x8> Estimator<V> {
             let missing_rows = V::select(
                 V::mask(infers),
                 leaf.estimate_rows(missing.hessian),
-                V::splat(self.rows) - counted,
+                V::splat(leaf.totals.whole.rows) - counted,
             );
             if has_extra
                 || self.estimates_rows && V::bits(has_missing & missing_rows.not_equal(zero)) != 0
             {
-                let (other, _) = specialised!(
-                    self.best_in_block(leaf, vectors, nothing, missing_rows),
-                    false
-                );
-                best = V::select(has_missing, best.at_least(other), best);
+                let other = specialised!(self.best_in_block(vectors, nothing, missing_rows), false);
+                best = V::select(has_missing, best.at_least(other.0), best);
             }
         }
         self.range(best, best)

@@ -50,10 +50,9 @@ impl<'a> LeafSearch<'a> {
     /// The fewest rows on a side.
     #[inline(always)]
     pub fn min_rows(&self) -> f64 {
-        if self.needs_counts() {
-            self.settings.min_rows
-        } else {
-            f64::NEG_INFINITY
+        match self.needs_counts() {
+            true => self.settings.min_rows,
+            false => f64::NEG_INFINITY,
         }
     }
 

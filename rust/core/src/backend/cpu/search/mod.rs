@@ -21,11 +21,10 @@ pub use leaf::LeafSearch;
 use leaf::Outcome;
 
 use crate::backend::cpu::histogram::{
-    BlockHistogram, FeatureHistogram, Histogram, HistogramPart, PairX8, Visitor,
+    BlockHistogram, FeatureHistogram, HistogramPart, PairX8, Visitor,
 };
 use crate::backend::set_bits;
 use crate::simd::{self, F64Array, F64x8, InstructionSet, Kernel, Real};
-use crate::threads::ForkJoinPool;
 use crate::tree::{ChildBounds, Feature, SearchResult};
 
 /// A thread's reusable buffers.
@@ -42,29 +41,9 @@ thread_local! {
     static SCRATCH: std::cell::RefCell<Scratch> = Default::default();
 }
 
-/// Searches every part of a histogram, on all threads.
-pub fn search_histogram(
-    leaf: &LeafSearch<'_>,
-    histogram: &mut Histogram,
-    pool: &ForkJoinPool,
-) -> SearchResult {
-    let mut parts = Vec::from_iter(
-        histogram
-            .parts
-            .iter_mut()
-            .map(|part| (part, SearchResult::default())),
-    );
-    pool.for_each(&mut parts, |_, (part, found)| {
-        *found = search_part(leaf, part)
-    });
-    let mut result = SearchResult::new(leaf.query.leaf);
-    parts.into_iter().for_each(|(_, found)| result.merge(found));
-    result
-}
-
 /// Searches the features of `part`, and drops from it those that the leaf's descendants can skip.
 pub fn search_part(leaf: &LeafSearch<'_>, part: &mut HistogramPart) -> SearchResult {
-    let mut result = SearchResult::new(leaf.query.leaf);
+    let mut result = SearchResult::default();
     if leaf.query.needs_search() {
         search_features(leaf, &leaf.query.rules.features, part, &mut result);
     }
@@ -111,10 +90,8 @@ impl PartSearch<'_> {
     /// Finds a feature's best split, and returns whether the leaf's descendants need the feature.
     #[inline(never)]
     fn search_in_full(&mut self, feature: &Feature, sums: Stored<'_>) -> bool {
-        let outcome = simd::dispatch(
-            simd::level(),
-            (self.leaf, feature, sums, &mut *self.scratch),
-        );
+        let kernel = (self.leaf, feature, sums, &mut *self.scratch);
+        let outcome = simd::dispatch(simd::level(), kernel);
         let Outcome::Found(split) = outcome else {
             return matches!(outcome, Outcome::NoGain) && !self.leaf.settings.drops_weak_features;
         };
@@ -137,12 +114,11 @@ impl Kernel for (&LeafSearch<'_>, &Feature, Stored<'_>, &mut Scratch) {
                 block.extract(lane, feature.num_bins, &mut scratch.extracted)
             }
         };
-        let (counts, buffers) = (&mut scratch.counts, &mut scratch.categorical);
+        let (counts, bounds) = (&mut scratch.counts, &mut scratch.bounds);
+        let buffers = &mut scratch.categorical;
         match feature.is_categorical {
             true => categorical::search::<S::F64x8>(leaf, feature, sums, counts, buffers),
-            false => {
-                numerical::search::<S::F64x8>(leaf, feature, sums, counts, &mut scratch.bounds)
-            }
+            false => numerical::search::<S::F64x8>(leaf, feature, sums, counts, bounds),
         }
     }
 }
@@ -165,10 +141,8 @@ impl Kernel for (PartSearch<'_>, &mut HistogramPart) {
         };
         part.retain(leaf.layers, &mut filter);
         let search = &mut filter.search;
-        if let Some((feature, sums)) = filter
-            .leader
-            .filter(|_| filter.leader_gain.most >= filter.floor)
-        {
+        let may_win = filter.leader_gain.most >= filter.floor;
+        if let Some((feature, sums)) = filter.leader.filter(|_| may_win) {
             search.search_in_full(feature, sums);
         }
         if let Some(bits) = shared.filter(|_| search.best_gain() > earlier_best) {
@@ -180,7 +154,7 @@ impl Kernel for (PartSearch<'_>, &mut HistogramPart) {
 /// Visits a part's features, and passes those that could win on to the full search.
 struct Filter<'a, 'b, V> {
     search: PartSearch<'a>,
-    estimator: Option<Estimator<V>>,
+    estimator: Option<Estimator<'a, V>>,
     /// A gain that some split is known to reach.
     floor: f64,
     /// The likely winner so far. It is searched last, in case a later feature clearly beats it.
@@ -227,7 +201,7 @@ impl<'b, V: F64x8> Visitor<'b> for Filter<'_, 'b, V> {
             Some(estimator) => {
                 let counts =
                     RowCounts::new::<V>(leaf, feature, sums, &mut self.search.scratch.counts);
-                estimator.single(feature, sums.coarse(), &counts)
+                estimator.single(feature, sums.coarse(), counts)
             }
             None => GainRange::UNKNOWN,
         };
@@ -238,27 +212,20 @@ impl<'b, V: F64x8> Visitor<'b> for Filter<'_, 'b, V> {
     fn block(&mut self, sums: BlockHistogram<'b>, mut kept: u8) -> u8 {
         let (leaf, features) = (self.search.leaf, self.search.features);
         let feature = |lane: usize| &features[sums.block.features[lane] as usize];
+        // Blocks are used only with estimates, which fail only if the leaf has no hessian to split.
         let Some(estimator) = &self.estimator else {
-            for lane in set_bits(kept) {
-                let is_needed = self
-                    .search
-                    .search_in_full(feature(lane), Stored::InBlock(sums, lane));
-                kept &= !(u8::from(!is_needed) << lane);
-            }
-            return kept;
+            return 0;
         };
         // Most lanes need no look of their own: they have no valid split, or one that surely loses.
-        let (GainRange { least, most }, zero) =
-            (estimator.block(leaf, sums, feature), V::splat(0.0));
+        let GainRange { least, most } = estimator.block(sums, feature);
+        let zero = V::splat(0.0);
         kept &= !V::bits(most.less_or_equal(V::splat(GainRange::NONE.most)));
         let gaining = kept & V::bits(zero.less_than(least));
         let mut open = kept & !(gaining & V::bits(most.less_than(V::splat(self.floor))));
         if (open & gaining).count_ones() > 1 && leaf.query.allowed.is_none() {
             // Knowing the block's best beforehand spares the others a search.
-            let best = V::select(V::mask(gaining), least, zero)
-                .to_array()
-                .greatest();
-            self.floor = self.floor.at_least(best);
+            let sure = V::select(V::mask(gaining), least, zero);
+            self.floor = self.floor.at_least(sure.to_array().greatest());
             open &= !(gaining & V::bits(most.less_than(V::splat(self.floor))));
         }
         let (least, most) = (least.to_array().0, most.to_array().0);

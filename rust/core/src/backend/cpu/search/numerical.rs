@@ -24,10 +24,8 @@ impl Scan<'_> {
     #[inline(always)]
     fn sums<V: F64x8>(&self, running: &PairX8, layer: Layer) -> [Pairs<V>; 2] {
         let left = running.load() + Pairs::splat(self.extra.layer(layer));
-        [
-            left,
-            Pairs::splat(self.leaf.totals.sums.layer(layer)) - left,
-        ]
+        let total = Pairs::splat(self.leaf.totals.sums.layer(layer));
+        [left, total - left]
     }
 
     /// Both sides of eight thresholds, and which of them leave enough on each.
@@ -48,7 +46,8 @@ impl Scan<'_> {
             Some(_) => (left.hessian + padding, right.hessian + padding),
             None => padded_hessians(leaf, (left.hessian, right.hessian), self.missing_left),
         };
-        ([left.side(left_rows), right.side(right_rows)], is_valid)
+        let sides = [Side::new(left, left_rows), Side::new(right, right_rows)];
+        (sides, is_valid)
     }
 
     /// The best gain among the bins from `first` to `last`, its bin, and whether any was valid.
@@ -59,7 +58,7 @@ impl Scan<'_> {
         direction: i8,
         bounds: &[ChildBounds<F64Array>],
     ) -> (f64, u32, bool) {
-        let leaf = self.leaf;
+        let (regulariser, parent) = (&self.leaf.settings.regulariser, self.leaf.query.output);
         let none = V::splat(f64::NEG_INFINITY);
         let (mut best, mut best_bins, mut any_valid) = (none, V::splat(0.0), 0);
         for vector in first as usize / WIDTH..=last as usize / WIDTH {
@@ -68,10 +67,7 @@ impl Scan<'_> {
             let in_range = V::splat(first.into()).less_or_equal(bins)
                 & bins.less_or_equal(V::splat(last.into()));
             let bounds = self.bounds_at::<V>(vector, bounds);
-            let gain =
-                leaf.settings
-                    .regulariser
-                    .split_gain(sides, leaf.query.output, bounds, direction);
+            let gain = regulariser.split_gain(sides, parent, bounds, direction);
             let gain = V::select(is_valid & in_range, gain, none);
             // Of tied thresholds, LightGBM keeps the highest if missing values go left.
             let wins = match self.missing_left {
@@ -85,22 +81,15 @@ impl Scan<'_> {
 
         let gain = best.to_array().greatest();
         let sign = if self.missing_left { 1.0 } else { -1.0 };
-        let tied = V::select(
-            V::splat(gain).less_or_equal(best),
-            best_bins * V::splat(sign),
-            none,
-        );
+        let is_best = V::splat(gain).less_or_equal(best);
+        let tied = V::select(is_best, best_bins * V::splat(sign), none);
         let bin = (tied.to_array().greatest() * sign) as u32;
         (gain, bin, any_valid != 0)
     }
 
     #[inline(always)]
-    fn bounds_at<V: F64x8>(
-        &self,
-        vector: usize,
-        bounds: &[ChildBounds<F64Array>],
-    ) -> ChildBounds<V> {
-        match bounds.get(vector) {
+    fn bounds_at<V: F64x8>(&self, index: usize, all: &[ChildBounds<F64Array>]) -> ChildBounds<V> {
+        match all.get(index) {
             Some([left, right]) => [load(left), load(right)],
             None => [self.leaf.query.bounds.splat(); 2],
         }
@@ -109,10 +98,8 @@ impl Scan<'_> {
     #[inline(always)]
     fn outputs<V: F64x8>(&self, bin: u32, bounds: &[ChildBounds<F64Array>]) -> [f64; 2] {
         let (vector, lane) = (bin as usize / WIDTH, bin as usize % WIDTH);
-        let ([left, right], bounds) = (
-            self.sides::<V>(vector).0,
-            self.bounds_at::<V>(vector, bounds),
-        );
+        let [left, right] = self.sides::<V>(vector).0;
+        let bounds = self.bounds_at::<V>(vector, bounds);
         let (regulariser, parent) = (&self.leaf.settings.regulariser, self.leaf.query.output);
         let left = regulariser.bounded_output(left, parent, bounds[0]);
         let right = regulariser.bounded_output(right, parent, bounds[1]);
@@ -247,10 +234,9 @@ pub fn search<V: F64x8>(
     let range = feature.draw(last).map_or((0, last), |bin| (bin, bin));
     let mut outcome = Outcome::TooSmall;
     let mut gain_to_beat = leaf.totals.gain_to_beat;
-    let scans = if feature.prefers_missing_right {
-        [&rightward, &leftward]
-    } else {
-        [&leftward, &rightward]
+    let scans = match feature.prefers_missing_right {
+        true => [&rightward, &leftward],
+        false => [&leftward, &rightward],
     };
     for scan in &scans[..1 + usize::from(both_ways)] {
         bounds_by_threshold::<V>(leaf, feature, scan.missing_left, bounds);
