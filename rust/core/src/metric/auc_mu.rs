@@ -21,19 +21,14 @@ impl AucMu {
     pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
         let (rows, classes) = (labels.metadata.num_rows, params.num_class);
         let mut members = vec![Vec::new(); classes];
-        for (row, label) in labels
-            .checked(Domain::Classes)?
-            .iter()
-            .take(rows)
-            .enumerate()
-        {
+        let classes_by_row = labels.checked(Domain::Classes)?;
+        for (row, label) in (0..rows).zip(classes_by_row.iter()) {
             memory::push(&mut members[label as usize], row as u32)?;
         }
         let mut costs = params.auc_mu_weights.clone();
-        costs
-            .iter_mut()
-            .step_by(classes + 1)
-            .for_each(|cost| *cost = 0.0);
+        for diagonal in costs.iter_mut().step_by(classes + 1) {
+            *diagonal = 0.0;
+        }
         Ok(Self {
             rows,
             members,
@@ -81,10 +76,9 @@ impl AucMu {
         };
         let rows = memory::joined(&[&self.members[first], &self.members[second]])?;
         let project = |&row: &u32| {
-            direction
-                .iter()
-                .map(|(class, factor)| factor * scores[class * self.rows + row as usize])
-                .sum()
+            let term =
+                |(class, factor): &(usize, f64)| factor * scores[class * self.rows + row as usize];
+            direction.iter().map(term).sum()
         };
         let projected: Vec<f64> = memory::collected(rows.iter().map(project))?;
         let masses = |index: usize| {

@@ -90,7 +90,7 @@ pub(super) struct Curve {
 
 impl Curve {
     pub fn new(choice: &MetricChoice, params: &Params, source: &Labels) -> Result<Self> {
-        let (metadata, has_classes) = (source.metadata, params.num_class > 1);
+        let (metadata, has_classes) = (&source.metadata, params.num_class > 1);
         let labels = match has_classes {
             true => source.checked(Domain::Classes)?,
             false => positive_shares(params, source)?,

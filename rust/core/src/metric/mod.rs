@@ -16,7 +16,7 @@ use pointwise::Pointwise;
 use ranking::Ranking;
 
 use crate::dataset::{Compact, Metadata};
-use crate::objective::{Aft, Cox, Labels, Link, WeightedRows};
+use crate::objective::{Aft, Cox, KeptRows, Labels, Link};
 use crate::params::{Domain, MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure};
@@ -27,8 +27,8 @@ pub struct Metric {
     higher_is_better: bool,
     names: Vec<String>,
     family: Family,
-    /// The rows that `family` is bound to, if not all.
-    subset: Option<WeightedRows>,
+    /// The rows that `family` is bound to.
+    kept: KeptRows,
 }
 
 enum Family {
@@ -43,23 +43,16 @@ enum Family {
 impl Metric {
     /// The metrics that `params` ask for, or the objective's own, once the labels are checked.
     pub fn all(params: &Params, metadata: &Metadata) -> Result<Vec<Metric>> {
-        params
-            .metrics()
-            .iter()
-            .map(|choice| Metric::new(choice, params, metadata))
-            .collect()
+        let bound = |choice| Metric::new(choice, params, metadata);
+        params.metrics().iter().map(bound).collect()
     }
 
-    pub fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
+    fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
         use MetricKind::*;
         let (kind, reader) = (choice.kind, &format!("metric {}", choice.name));
-        let (subset, kept) = WeightedRows::of(metadata)?.unzip();
-        let labels = &Labels {
-            metadata: kept.as_ref().unwrap_or(metadata),
-            num_class: params.num_class,
-            reader,
-            subset: subset.as_ref(),
-        };
+        let mut weighted = Labels::new(params, metadata, reader.clone());
+        weighted.drop_weightless_rows()?;
+        let labels = &weighted;
         let by_query =
             params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
         let family = match kind {
@@ -93,7 +86,7 @@ impl Metric {
             higher_is_better: choice.descriptor(params).higher_is_better,
             names,
             family,
-            subset,
+            kept: weighted.kept,
         })
     }
 
@@ -108,12 +101,7 @@ impl Metric {
 
     /// Takes raw scores, output-major.
     pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<Vec<f64>> {
-        let kept = self
-            .subset
-            .as_ref()
-            .map(|subset| subset.gather(scores))
-            .transpose()?;
-        let scores = kept.as_deref().unwrap_or(scores);
+        let scores = &*self.kept.gather(scores)?;
         let value = match &self.family {
             _ if scores.is_empty() => return Ok(vec![f64::NAN; self.names.len()]),
             Family::Ranking(ranking) => return ranking.evaluate(scores, pool),
@@ -126,10 +114,8 @@ impl Metric {
                     MetricKind::IntervalAccuracy => f64::from(aft.covers(row, scores[row])),
                     _ => aft.loss(row, scores[row]),
                 };
-                let sum = |rows: Range<usize>| {
-                    rows.map(|row| value(row) * aft.weights.get(row))
-                        .sum::<f64>()
-                };
+                let weighted = |row| value(row) * aft.weights.get(row);
+                let sum = |rows: Range<usize>| rows.map(weighted).sum::<f64>();
                 map_blocks(scores.len(), 512, pool, sum).iter().sum::<f64>() / aft.weights.total
             }
         };

@@ -34,17 +34,16 @@ pub(super) struct Pointwise {
 
 impl Pointwise {
     pub fn new(choice: &MetricChoice, params: &Params, source: &Labels) -> Result<Self> {
-        let (kind, descriptor, metadata) =
-            (choice.kind, choice.descriptor(params), source.metadata);
+        let (kind, descriptor) = (choice.kind, choice.descriptor(params));
         let labels = match kind {
             BinaryLogloss | BinaryError => positive_shares(params, source)?,
             _ => source.checked(descriptor.labels)?,
         };
-        let (rows, weights) = (metadata.num_rows, source.weights()?);
+        let (rows, weights) = (source.metadata.num_rows, source.weights()?);
         let variance = |labels: &[f64]| {
             let mean = weighted_sum(labels, weights.all()) / weights.total;
             let square = |label: &f64| (label - mean) * (label - mean);
-            let squares = crate::memory::collected(labels.iter().map(square))?;
+            let squares = memory::collected(labels.iter().map(square))?;
             let is_constant = labels.iter().all(|&label| label == labels[0]);
             Ok(match is_constant {
                 true => 0.0,
@@ -54,7 +53,7 @@ impl Pointwise {
         Ok(Self {
             kind,
             rows,
-            targets: metadata.num_targets.max(1),
+            targets: source.metadata.num_targets.max(1),
             has_soft_labels: !matches!(labels, Compact::Bytes(_)),
             // Only the threshold of `binary_error` has no parameter to come from.
             argument: choice.argument_in(params).unwrap_or(0.5),
@@ -75,10 +74,8 @@ impl Pointwise {
 
     pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<f64> {
         let outputs = scores.len() / self.rows;
-        let link = Link {
-            outputs,
-            ..link.clone()
-        };
+        let mut link = link.clone();
+        link.outputs = outputs;
         let block = (BLOCK_VALUES / outputs).max(128);
         let blocks = map_blocks(self.rows, block, pool, |rows| {
             self.sum_block(scores, &link, rows)
@@ -100,11 +97,8 @@ impl Pointwise {
             }
         };
         let mean = (0..columns).map(finish).sum::<f64>() / columns as f64;
-        Ok(if matches!(self.kind, Rmse | Rmsle) {
-            mean.sqrt()
-        } else {
-            mean
-        })
+        let is_root = matches!(self.kind, Rmse | Rmsle);
+        Ok(if is_root { mean.sqrt() } else { mean })
     }
 
     /// The weighted loss of some rows: one sum for each output, or one for all the classes.
@@ -118,10 +112,7 @@ impl Pointwise {
         if !(self.kind == MultiError && link.objective == ObjectiveKind::Multiclass) {
             link.transform_columns(&mut values);
         }
-        if matches!(
-            self.kind,
-            BinaryLogloss | BinaryError | CrossEntropy | KullbackLeibler
-        ) {
+        if let BinaryLogloss | BinaryError | CrossEntropy | KullbackLeibler = self.kind {
             link.to_probabilities(&mut values);
         }
         let (mut buffer, mut weights) = (vec![0.0; len], self.weights.slice(rows.clone()));
@@ -139,17 +130,14 @@ impl Pointwise {
         }
         let sum = |(output, values): (usize, &mut [f64])| {
             let offset = output % self.targets * self.rows;
-            let labels = self
-                .labels
-                .read(offset + rows.start..offset + rows.end, &mut buffer);
+            let span = offset + rows.start..offset + rows.end;
+            let labels = self.labels.read(span, &mut buffer);
             let is_log_loss = matches!(self.kind, BinaryLogloss | MultiLogloss);
             if is_log_loss && weights.is_none() && !self.has_soft_labels {
                 return self.sum_log_loss(values, labels);
             }
-            let level = link
-                .levels
-                .get(output)
-                .filter(|_| matches!(self.kind, Quantile | Expectile));
+            let has_levels = matches!(self.kind, Quantile | Expectile);
+            let level = link.levels.get(output).filter(|_| has_levels);
             self.to_losses(values, labels, level.map_or(self.argument, |&level| level));
             weighted_sum(values, weights)
         };
@@ -161,9 +149,9 @@ impl Pointwise {
         const LANES: usize = 16;
         let (floor, is_own_class) = (self.floor, self.kind == MultiLogloss);
         vectorised! {
-            for (probability, &label) in probabilities.iter_mut().zip(labels) {
-                let own = if is_own_class | (label > 0.0) { *probability } else { 1.0 - *probability };
-                *probability = if own < floor { floor } else { own };
+            for (p, &label) in probabilities.iter_mut().zip(labels) {
+                let own = if is_own_class | (label > 0.0) { *p } else { 1.0 - *p };
+                *p = if own < floor { floor } else { own };
             }
             let mut sum = 0.0;
             // Sixteen probabilities at the floor still have a normal product.
@@ -223,11 +211,7 @@ impl Pointwise {
                 |quantile, label| (label - quantile) * (argument - f64::from(label < quantile))
             ),
             Expectile => each!(|centre, label| {
-                let weight = if centre < label {
-                    argument
-                } else {
-                    1.0 - argument
-                };
+                let weight = (argument - f64::from(centre >= label)).abs();
                 weight * (centre - label) * (centre - label)
             }),
             Mape => each!(|median, label| (median - label).abs() * relative_weight(label)),
@@ -266,45 +250,24 @@ impl Pointwise {
                 let ratio = (label + shift) / (mean + shift);
                 2.0 * (ratio - ln(ratio) - 1.0)
             }),
-            BinaryError => each!(|probability, label| if probability > argument {
-                1.0 - label
-            } else {
-                label
-            }),
+            BinaryError => each!(|p, label| if p > argument { 1.0 - label } else { label }),
             MultiError => each!(|better, _| f64::from(better >= argument)),
-            MultiLogloss => each!(|probability, _| negative_log(probability, floor)),
-            KullbackLeibler if self.has_soft_labels => {
-                each!(
-                    |probability, label| cross_entropy(probability, label, floor)
-                        - cross_entropy(label, label, f64::MIN_POSITIVE)
-                )
-            }
-            _ if self.has_soft_labels => {
-                each!(|probability, label| cross_entropy(probability, label, floor))
-            }
-            _ => each!(|probability, label| negative_log(
-                if label > 0.0 {
-                    probability
-                } else {
-                    1.0 - probability
-                },
-                floor
-            )),
+            MultiLogloss => each!(|p, _| negative_log(p, floor)),
+            KullbackLeibler if self.has_soft_labels => each!(|p, label| {
+                cross_entropy(p, label, floor) - cross_entropy(label, label, f64::MIN_POSITIVE)
+            }),
+            _ if self.has_soft_labels => each!(|p, label| cross_entropy(p, label, floor)),
+            _ => each!(|p, label| negative_log(if label > 0.0 { p } else { 1.0 - p }, floor)),
         }
     }
 }
 
 #[inline(always)]
-fn negative_log(probability: f64, floor: f64) -> f64 {
-    -ln(if probability < floor {
-        floor
-    } else {
-        probability
-    })
+fn negative_log(p: f64, floor: f64) -> f64 {
+    -ln(if p < floor { floor } else { p })
 }
 
 #[inline(always)]
-fn cross_entropy(probability: f64, label: f64, floor: f64) -> f64 {
-    label * negative_log(probability, floor)
-        + (1.0 - label) * negative_log(1.0 - probability, floor)
+fn cross_entropy(p: f64, label: f64, floor: f64) -> f64 {
+    label * negative_log(p, floor) + (1.0 - label) * negative_log(1.0 - p, floor)
 }

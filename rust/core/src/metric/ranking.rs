@@ -39,11 +39,9 @@ impl Ranking {
                 .map(|label| f64::from(label > 0.5))?,
         };
         let cutoffs = Vec::from_iter(choice.cutoffs(params).into_iter().map(|at| at.0));
-        let discounts = discounts(queries.longest().min(cutoffs[cutoffs.len() - 1]))?;
-        let (mut best, mut running) = (
-            memory::with_capacity(queries.count() * cutoffs.len())?,
-            memory::with_capacity(queries.longest())?,
-        );
+        let discounts = discounts(queries.longest.min(cutoffs[cutoffs.len() - 1]))?;
+        let mut best = memory::with_capacity(queries.count() * cutoffs.len())?;
+        let mut running = memory::with_capacity(queries.longest)?;
         for rows in queries.iter() {
             let reach = cutoffs.iter().map(|&cutoff| cutoff.min(rows.len()));
             match kind {
@@ -85,10 +83,8 @@ impl Ranking {
         let (mut sums, mut total) = (vec![0.0; self.cutoffs.len()], 0.0);
         let sizes = queries.clone().map(|query| self.queries.rows(query).len());
         let longest = sizes.max().unwrap_or(0);
-        let (mut ranker, mut earned) = (
-            Ranker::with_capacity(longest)?,
-            memory::with_capacity(longest)?,
-        );
+        let mut ranker = Ranker::with_capacity(longest)?;
+        let mut earned = memory::with_capacity(longest)?;
         for query in queries {
             let (rows, weight) = (self.queries.rows(query), self.weights[query]);
             let value = |place: u32| self.values.get(rows.start + place as usize);
@@ -103,13 +99,10 @@ impl Ranking {
             self.score_ranks(order, scores, value, &mut earned);
             let best = &self.best[query * sums.len()..];
             for ((sum, &cutoff), &best) in sums.iter_mut().zip(&self.cutoffs).zip(best) {
-                let earned = earned[cutoff.min(order.len()) - 1];
-                *sum += weight
-                    * if best > 0.0 {
-                        earned / best
-                    } else {
-                        self.empty_score
-                    };
+                *sum += match best > 0.0 {
+                    true => weight * (earned[cutoff.min(order.len()) - 1] / best),
+                    false => weight * self.empty_score,
+                };
             }
             total += weight;
         }
@@ -128,10 +121,8 @@ impl Ranking {
         let (mut hits, mut running) = (0.0, 0.0);
         earned.clear();
         for tied in order.chunk_by(|&a, &b| key(a) == key(b)) {
-            let (mut count, mut sum) = (
-                tied.len(),
-                tied.iter().map(|&place| value(place)).sum::<f64>(),
-            );
+            let mut count = tied.len();
+            let mut sum: f64 = tied.iter().map(|&place| value(place)).sum();
             if earned.len() + count == order.len() {
                 // The last tie may go on past the cut-off.
                 let (last, len) = (key(tied[0]), scores.len());

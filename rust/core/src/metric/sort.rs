@@ -44,11 +44,9 @@ pub(super) fn for_each_tie(
     let mut group = (0.0, 0.0, 0);
     for part in sorted_masses(scores, pool, masses) {
         for [positive, negative] in part? {
-            group = (
-                group.0 + f64::from(positive.abs()),
-                group.1 + f64::from(negative),
-                group.2 + 1,
-            );
+            group.0 += f64::from(positive.abs());
+            group.1 += f64::from(negative);
+            group.2 += 1;
             if positive.is_sign_positive() {
                 visit(group.0, group.1, group.2);
                 group = (0.0, 0.0, 0);
@@ -68,12 +66,8 @@ fn sorted_masses(
     let parts = (scores.len() / LEAST_PART).clamp(1, pool.size());
     let mut sample = Vec::new();
     if parts > 1 {
-        sample.extend(
-            scores
-                .iter()
-                .step_by(scores.len() / (64 * parts))
-                .map(|&score| key(score)),
-        );
+        let stride = scores.len() / (64 * parts);
+        sample.extend(scores.iter().step_by(stride).map(|&score| key(score)));
         sample.sort_unstable();
     }
     let first_key = |part: usize| match part {

@@ -63,7 +63,9 @@ impl Model {
         let given = TABLE.iter().filter(|info| params.was_given(info.name));
         let given = given.map(|info| (info.name.to_owned(), info.value(&params)));
         match self.inherited_params(&Vec::from_iter(given)) {
-            inherited if inherited.is_empty() || params.is_xgboost() => Ok(params),
+            inherited if inherited.is_empty() || !params.conventions().inherits_objective => {
+                Ok(params)
+            }
             inherited => Ok(params.updated(&inherited)?.0),
         }
     }

@@ -2,10 +2,9 @@
 //! known only to lie between two bounds.
 
 use super::labels::{Labels, Weights};
-use super::row_blocks;
+use super::row_blocks::Round;
 use crate::math::{exp, ln, normal_density, normal_tail, sigmoid};
 use crate::params::{Distribution, Params};
-use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, fail, memory};
 
 /// XGBoost's limit on the size of a gradient or hessian.
@@ -62,7 +61,7 @@ impl Distribution {
 impl Aft {
     /// Without bounds, a positive label is an exact time and a negative one is censored there.
     pub fn new(params: &Params, labels: &Labels) -> Result<Aft> {
-        let (metadata, reader) = (labels.metadata, labels.reader);
+        let (metadata, reader) = (&labels.metadata, &labels.reader);
         let weights = labels.weights()?;
         let mut bounds = memory::with_capacity(metadata.num_rows)?;
         match (&metadata.label_lower_bound, &metadata.label_upper_bound) {
@@ -125,21 +124,15 @@ impl Aft {
             0.0
         };
         // Far out in a tail, or when it is very narrow, an interval acts as its nearer end does.
+        let density = |z| self.distribution.density(z);
         let (first, second) = if probability < 1e-200 || high - low < 1e-6 {
-            let (_, slope, curve) = self
-                .distribution
-                .density(if low > 0.0 { low } else { high });
+            let (_, slope, curve) = density(if low > 0.0 { low } else { high });
             (slope, -curve)
         } else {
-            let (low, high) = (
-                self.distribution.density(low),
-                self.distribution.density(high),
-            );
+            let (low, high) = (density(low), density(high));
             let first = (high.0 - low.0) / probability;
-            (
-                first,
-                first * first - (high.0 * high.1 - low.0 * low.1) / probability,
-            )
+            let bend = (high.0 * high.1 - low.0 * low.1) / probability;
+            (first, first * first - bend)
         };
         (
             (first / self.scale).clamp(-LARGEST_DERIVATIVE, LARGEST_DERIVATIVE),
@@ -147,14 +140,9 @@ impl Aft {
         )
     }
 
-    pub fn gradients(
-        &self,
-        scores: &[f64],
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) {
-        row_blocks::for_each(self.bounds.len(), gradients, hessians, pool, |block| {
+    pub(super) fn gradients(&self, round: &mut Round) {
+        let scores = round.scores;
+        round.for_each_block(self.bounds.len(), |block| {
             for (index, row) in block.rows.clone().enumerate() {
                 let (gradient, hessian) = self.derivatives(row, scores[row]);
                 block.gradients[0][index] = (gradient * self.weights.get(row)) as f32;

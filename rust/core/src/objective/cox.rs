@@ -1,6 +1,7 @@
 //! Cox's proportional hazards, with Breslow's rule for ties. A negative label is a censored time.
 
 use super::labels::{Labels, Weights};
+use super::row_blocks::Round;
 use crate::math::{exp, ln};
 use crate::params::Domain;
 use crate::{Result, memory, vectorised};
@@ -21,28 +22,19 @@ struct Subject {
     row: u32,
     weight: f32,
     has_event: bool,
-    ties_with_next: bool,
+    time: f64,
 }
 
 impl Cox {
     pub fn new(source: &Labels) -> Result<Cox> {
-        let (metadata, labels) = (source.metadata, source.checked(Domain::Real)?);
-        let (labels, weights) = (labels.doubles()?, source.weights()?);
-        let time = |row: u32| labels[row as usize].abs();
-        let mut order = memory::with_capacity(metadata.num_rows)?;
-        order.extend(0..metadata.num_rows as u32);
-        order.sort_unstable_by_key(|&row| (time(row).to_bits(), row));
-        let mut subjects = memory::with_capacity(order.len())?;
-        subjects.extend(order.iter().enumerate().map(|(rank, &row)| {
-            Subject {
-                row,
-                weight: weights.get(row as usize) as f32,
-                has_event: labels[row as usize] > 0.0,
-                ties_with_next: order
-                    .get(rank + 1)
-                    .is_some_and(|&next| time(next) == time(row)),
-            }
-        }));
+        let (labels, weights) = (source.checked(Domain::Real)?, source.weights()?);
+        let mut subjects = memory::collected((0..labels.len()).map(|row| Subject {
+            row: row as u32,
+            weight: weights.get(row) as f32,
+            has_event: labels.get(row) > 0.0,
+            time: labels.get(row).abs(),
+        }))?;
+        subjects.sort_unstable_by_key(|subject| (subject.time.to_bits(), subject.row));
         Ok(Cox { subjects, weights })
     }
 
@@ -54,11 +46,8 @@ impl Cox {
         mut visit: impl FnMut(&[Subject], &[f64], f64),
     ) -> Result<()> {
         let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let mut hazards = memory::collected(
-            self.subjects
-                .iter()
-                .map(|subject| scores[subject.row as usize]),
-        )?;
+        let score = |subject: &Subject| scores[subject.row as usize];
+        let mut hazards = memory::collected(self.subjects.iter().map(score))?;
         vectorised! {
             for hazard in &mut hazards {
                 *hazard = exp((*hazard - highest).max(-300.0));
@@ -71,26 +60,17 @@ impl Cox {
             *at_risk = sum;
         }
         let mut first = 0;
-        for tied in self
-            .subjects
-            .split_inclusive(|subject| !subject.ties_with_next)
-        {
-            visit(
-                tied,
-                &hazards[first..first + tied.len()],
-                at_risk[first].max(1e-150),
-            );
+        for tied in self.subjects.chunk_by(|a, b| a.time == b.time) {
+            let hazards = &hazards[first..first + tied.len()];
+            visit(tied, hazards, at_risk[first].max(1e-150));
             first += tied.len();
         }
         Ok(())
     }
 
-    pub fn gradients(
-        &self,
-        scores: &[f64],
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-    ) -> Result<()> {
+    pub(super) fn gradients(&self, round: &mut Round) -> Result<()> {
+        let (scores, gradients, hessians) =
+            (round.scores, &mut *round.gradients, &mut *round.hessians);
         let (mut first_order, mut second_order) = (0.0, 0.0);
         self.for_each_time(scores, |tied, hazards, at_risk| {
             let events: f64 = tied.iter().map(Subject::event_weight).sum();

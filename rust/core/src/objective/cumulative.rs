@@ -1,6 +1,7 @@
 //! XGBoost's way to keep several expectiles in order: the first score is the lowest expectile, and
 //! each later score's softplus is the gap to the next.
 
+use super::row_blocks::Round;
 use crate::math::{exp, ln, sigmoid, softplus};
 
 /// XGBoost adds this to every gap.
@@ -21,27 +22,18 @@ pub(super) fn to_scores(values: &mut [f64]) {
     }
 }
 
-/// Turns derivatives with respect to the predictions into those with respect to the `scores`. A
+/// Turns derivatives with respect to the predictions into those with respect to the scores. A
 /// score moves its own prediction and all later ones. Hessians are multiplied by `damping`.
-pub(super) fn chain_rule(
-    scores: &[f64],
-    rows: usize,
-    damping: f64,
-    gradients: &mut [f32],
-    hessians: &mut [f32],
-) {
+pub(super) fn chain_rule(round: &mut Round, rows: usize, damping: f64) {
     for row in 0..rows {
         let (mut gradient, mut hessian) = (0.0, 0.0);
-        for index in (row..scores.len()).step_by(rows).rev() {
-            gradient += f64::from(gradients[index]);
-            hessian += f64::from(hessians[index]);
-            let slope = if index == row {
-                1.0
-            } else {
-                sigmoid(scores[index])
-            };
-            gradients[index] = (slope * gradient) as f32;
-            hessians[index] = (damping * slope * slope * hessian) as f32;
+        for index in (row..round.scores.len()).step_by(rows).rev() {
+            gradient += f64::from(round.gradients[index]);
+            hessian += f64::from(round.hessians[index]);
+            let score = round.scores[index];
+            let slope = if index == row { 1.0 } else { sigmoid(score) };
+            round.gradients[index] = (slope * gradient) as f32;
+            round.hessians[index] = (damping * slope * slope * hessian) as f32;
         }
     }
 }

@@ -1,13 +1,14 @@
 //! Labels and weights as objectives and metrics read them.
 //!
 //! Nothing may depend on the label of a row of weight zero. [`Labels::checked`] hides such labels,
-//! and code that compares rows with each other gets only the [`WeightedRows`].
+//! and code that compares rows with each other first calls [`Labels::drop_weightless_rows`].
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::dataset::{Compact, Metadata};
 use crate::math::sum_of;
-use crate::params::{Domain, Value};
+use crate::params::{Domain, Params, Value};
 use crate::{Result, ensure, fail, memory, vectorised};
 
 /// The largest label whose residuals fit in single precision.
@@ -15,30 +16,46 @@ const LARGEST: f64 = 1e37;
 
 /// A dataset's labels, on their way to one objective or metric.
 pub(crate) struct Labels<'a> {
-    pub metadata: &'a Metadata,
-    pub num_class: usize,
+    pub metadata: Cow<'a, Metadata>,
+    num_class: usize,
     /// Who reads them, such as "objective binary", for messages.
-    pub reader: &'a str,
-    /// The dataset's rows that `metadata` holds, if not all, for messages.
-    pub subset: Option<&'a WeightedRows>,
+    pub reader: String,
+    /// The dataset's rows that `metadata` holds.
+    pub kept: KeptRows,
 }
 
-impl Labels<'_> {
+impl<'a> Labels<'a> {
+    pub fn new(params: &Params, metadata: &'a Metadata, reader: String) -> Self {
+        Self {
+            metadata: Cow::Borrowed(metadata),
+            num_class: params.num_class,
+            reader,
+            kept: KeptRows::All,
+        }
+    }
+
+    /// Leaves out the rows of weight zero, unless that is all of them.
+    pub fn drop_weightless_rows(&mut self) -> Result<()> {
+        let weights = self.metadata.weight.as_deref().unwrap_or_default();
+        if weights.contains(&0.0) && weights.iter().any(|&weight| weight > 0.0) {
+            let (rows, total) = (weighted_rows(weights)?, weights.len());
+            self.metadata = Cow::Owned(self.metadata.subset(&rows)?);
+            self.kept = KeptRows::Some { rows, total };
+        }
+        Ok(())
+    }
+
     /// The labels, or an error that gives the first row outside `domain`. A row of weight zero
     /// gets a fixed label within it.
     pub fn checked(&self, domain: Domain) -> Result<Compact> {
-        let (mut labels, reader) = (self.metadata.label.clone(), self.reader);
+        let (mut labels, reader) = (self.metadata.label.clone(), &self.reader);
         ensure!(
             !labels.is_empty(),
             Data,
             "{reader} needs a label, and the data has none"
         );
-        if let Some(weights) = self
-            .metadata
-            .weight
-            .as_ref()
-            .filter(|all| all.contains(&0.0))
-        {
+        let weights = self.metadata.weight.as_deref().unwrap_or_default();
+        if weights.contains(&0.0) {
             let fixed = f64::from(matches!(domain, Domain::Binary | Domain::Above(_)));
             let mut values = memory::with_capacity(labels.len())?;
             let rows = labels.iter().zip(weights.iter().cycle());
@@ -84,47 +101,49 @@ impl Labels<'_> {
     }
 
     pub fn weights(&self) -> Result<Weights> {
-        Weights::of(self.metadata)
+        Weights::of(&self.metadata)
     }
 
     /// A row's number in the user's dataset.
     pub fn dataset_row(&self, row: usize) -> usize {
-        self.subset.map_or(row, |subset| subset.rows[row] as usize)
-    }
-}
-
-/// The rows of positive weight, in a dataset that also has rows of weight zero.
-pub(crate) struct WeightedRows {
-    rows: Vec<u32>,
-    num_rows: usize,
-}
-
-impl WeightedRows {
-    /// Those rows and their metadata. `None` if all rows have weight, or none has.
-    pub fn of(metadata: &Metadata) -> Result<Option<(Self, Metadata)>> {
-        let Some(weights) = metadata.weight.as_ref().filter(|all| all.contains(&0.0)) else {
-            return Ok(None);
-        };
-        let rows =
-            memory::gathered((0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0))?;
-        let (kept, num_rows) = (metadata.subset(&rows)?, metadata.num_rows);
-        Ok((!rows.is_empty()).then_some((Self { rows, num_rows }, kept)))
-    }
-
-    /// These rows' part of the output-major `scores` of the whole dataset.
-    pub fn gather(&self, scores: &[f64]) -> Result<Vec<f64>> {
-        let mut kept = memory::with_capacity(scores.len() / self.num_rows * self.rows.len())?;
-        for column in scores.chunks(self.num_rows) {
-            kept.extend(self.rows.iter().map(|&row| column[row as usize]));
+        match &self.kept {
+            KeptRows::All => row,
+            KeptRows::Some { rows, .. } => rows[row] as usize,
         }
-        Ok(kept)
+    }
+}
+
+/// The rows whose weight is above zero.
+pub(super) fn weighted_rows(weights: &[f32]) -> Result<Vec<u32>> {
+    memory::gathered((0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0))
+}
+
+/// The rows of a dataset that an objective or metric is bound to.
+pub(crate) enum KeptRows {
+    All,
+    Some { rows: Vec<u32>, total: usize },
+}
+
+impl KeptRows {
+    /// These rows' part of the output-major `scores` of the whole dataset.
+    pub fn gather<'a>(&self, scores: &'a [f64]) -> Result<Cow<'a, [f64]>> {
+        let Self::Some { rows, total } = self else {
+            return Ok(scores.into());
+        };
+        let mut kept = memory::with_capacity(scores.len() / total * rows.len())?;
+        for column in scores.chunks(*total) {
+            kept.extend(rows.iter().map(|&row| column[row as usize]));
+        }
+        Ok(kept.into())
     }
 
     /// Moves these rows' values from the start of `values` to their places, and zeroes the rest.
     pub fn scatter(&self, values: &mut [f32]) {
-        values[self.rows.len()..].fill(0.0);
-        for (index, &row) in self.rows.iter().enumerate().rev() {
-            values.swap(index, row as usize);
+        if let Self::Some { rows, .. } = self {
+            values[rows.len()..].fill(0.0);
+            for (index, &row) in rows.iter().enumerate().rev() {
+                values.swap(index, row as usize);
+            }
         }
     }
 }
@@ -151,9 +170,7 @@ impl Weights {
         };
         let all = values.as_deref().unwrap_or_default();
         let first = all.iter().find(|&&weight| weight > 0.0);
-        let is_uniform = all
-            .iter()
-            .all(|weight| *weight == 0.0 || Some(weight) == first);
+        let is_uniform = all.iter().all(|w| *w == 0.0 || Some(w) == first);
         Weights {
             has_zeros: all.contains(&0.0),
             is_uniform,
@@ -164,15 +181,10 @@ impl Weights {
 
     /// Whether a few rows carry nearly all the weight: most weigh under an eighth of the mean.
     pub fn has_heavy_rows(&self) -> bool {
-        let weights = || {
-            self.all()
-                .unwrap_or_default()
-                .iter()
-                .filter(|&&weight| weight > 0.0)
-        };
-        let count = weights().count();
-        let light = (self.total / count as f64 / 8.0) as f32;
-        2 * weights().filter(|&&weight| weight < light).count() > count
+        let all = self.all().unwrap_or_default();
+        let count_below = |limit| all.iter().filter(|&&w| w > 0.0 && w < limit).count();
+        let count = count_below(f32::INFINITY);
+        2 * count_below((self.total / count as f64 / 8.0) as f32) > count
     }
 
     pub fn all(&self) -> Option<&[f32]> {

@@ -1,10 +1,8 @@
 //! How raw scores become predictions, which is all that a model keeps of its objective.
 
-use std::fmt::Write;
-
 use super::{cumulative, probability_of_event};
 use crate::math::{exp, ln, ln_1p, sigmoid, softplus};
-use crate::params::{Dialect, Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
+use crate::params::{Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
 use crate::{Result, ensure, fail, vectorised};
 
 /// Leads the line of a link that LightGBM lacks, so that it refuses the model.
@@ -16,7 +14,7 @@ const TILE: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {
     pub objective: ObjectiveKind,
-    /// Classes, targets or quantile levels. A custom objective's model may have more.
+    /// Classes, targets or levels. A custom objective's model may have more.
     pub outputs: usize,
     /// The slope of the logistic function.
     pub sigmoid: f64,
@@ -88,11 +86,7 @@ impl Link {
         let mut words = line
             .split_whitespace()
             .filter(|&word| word != SEVERAL_OUTPUTS);
-        let kind = |name: &str| match ObjectiveKind::from_name(name) {
-            Some(kind) => Ok(kind),
-            None => fail!(Model, "the model has an unknown objective, '{name}'"),
-        };
-        let mut link = Link::new(kind(words.next().unwrap_or("custom"))?, 1);
+        let mut link = Link::new(named(words.next().unwrap_or("custom"))?, 1);
         let number = |text: &str| text.parse().unwrap_or(f64::NAN);
         for word in words {
             match word.split_once(':').unwrap_or((word, "")) {
@@ -103,7 +97,7 @@ impl Link {
                 ("sigmoid", text) => link.sigmoid = number(text),
                 ("num_class", text) => link.outputs = text.parse().unwrap_or(0),
                 ("levels", text) => link.levels = text.split(',').map(number).collect(),
-                ("trained_as", name) => link.objective = kind(name)?,
+                ("trained_as", name) => link.objective = named(name)?,
                 _ => {}
             }
         }
@@ -130,54 +124,34 @@ impl Link {
             return None;
         }
         // No objective of LightGBM's undoes the log, so it must refuse such a model.
-        let stand_in = self
-            .objective
-            .descriptor()
-            .lightgbm_stand_in
-            .filter(|_| !self.undoes_log);
-        let shown = stand_in
-            .and_then(ObjectiveKind::from_name)
-            .unwrap_or(self.objective);
-        let mut line = shown.name().to_owned();
-        if self.outputs > 1 && !shown.is_multiclass() {
-            line = format!("{SEVERAL_OUTPUTS} {line}");
-        }
-        let mut add = |word: std::fmt::Arguments<'_>| write!(line, " {word}").unwrap_or_default();
-        if self.outputs > 1 || shown.is_multiclass() {
-            add(format_args!("num_class:{}", self.outputs));
-        }
-        if has_slope(shown) {
-            add(format_args!("sigmoid:{}", self.sigmoid));
-        }
-        if self.squares {
-            add(format_args!("sqrt"));
-        }
-        if self.undoes_log {
-            add(format_args!("log1p"));
-        }
-        if !self.levels.is_empty() {
-            let levels: Vec<_> = self.levels.iter().map(f64::to_string).collect();
-            add(format_args!("levels:{}", levels.join(",")));
-        }
-        if self.is_cumulative {
-            add(format_args!("cumulative"));
-        }
-        if self.predicts_class {
-            add(format_args!("predicts_class"));
-        }
-        if shown != self.objective {
-            add(format_args!("trained_as:{}", self.objective.name()));
-        }
-        Some(line)
+        let stand_in = self.objective.descriptor().lightgbm_stand_in;
+        let stand_in = stand_in.filter(|_| !self.undoes_log);
+        let shown = stand_in.map_or(Some(self.objective), ObjectiveKind::from_name)?;
+        let (is_several, is_multiclass) = (self.outputs > 1, shown.is_multiclass());
+        let levels = Vec::from_iter(self.levels.iter().map(f64::to_string)).join(",");
+        let (outputs, name) = (self.outputs, self.objective.name());
+        let words = [
+            (is_several && !is_multiclass, SEVERAL_OUTPUTS),
+            (true, shown.name()),
+            (is_several || is_multiclass, &format!("num_class:{outputs}")),
+            (has_slope(shown), &format!("sigmoid:{}", self.sigmoid)),
+            (self.squares, "sqrt"),
+            (self.undoes_log, "log1p"),
+            (!levels.is_empty(), &format!("levels:{levels}")),
+            (self.is_cumulative, "cumulative"),
+            (self.predicts_class, "predicts_class"),
+            (shown != self.objective, &format!("trained_as:{name}")),
+        ];
+        let present = words.iter().filter(|word| word.0).map(|word| word.1);
+        Some(Vec::from_iter(present).join(" "))
     }
 
     /// The objective's name in XGBoost, or that of one which predicts in the same way.
     pub fn xgboost_name(&self) -> Option<&'static str> {
+        let wants_gaps = self.outputs > 1 && self.objective.has_cumulative_levels_in_xgboost();
         match self.objective {
+            _ if self.is_cumulative != wants_gaps => None,
             _ if self.squares || self.undoes_log || self.sigmoid != 1.0 => None,
-            _ if self.is_cumulative != is_cumulative_in_xgboost(self.objective, self.outputs) => {
-                None
-            }
             ObjectiveKind::Multiclass if self.predicts_class => Some("multi:softmax"),
             kind => kind.xgboost_name(),
         }
@@ -185,13 +159,12 @@ impl Link {
 
     /// The link of the XGBoost objective with this name, and these levels if it has any.
     pub fn from_xgboost(name: &str, outputs: usize, levels: &[f64]) -> Result<Link> {
-        let Some(kind) = ObjectiveKind::from_name(name).filter(|_| name.contains(':')) else {
-            fail!(Model, "the model has an unknown objective, '{name}'");
-        };
+        let kind = named(name)?;
+        ensure!(name.contains(':'), Model, "XGBoost has no objective {name}");
         let mut link = Link {
             predicts_class: name == "multi:softmax",
             levels: levels.to_vec(),
-            is_cumulative: is_cumulative_in_xgboost(kind, outputs),
+            is_cumulative: outputs > 1 && kind.has_cumulative_levels_in_xgboost(),
             ..Link::new(kind, outputs)
         };
         // Older releases took quantile levels in any order.
@@ -217,9 +190,11 @@ impl Link {
 
     /// The inverse of [`Link::raw_base_scores`].
     pub fn base_scores(&self, raw: &[f64]) -> Vec<f64> {
-        let mut scores = Vec::from_iter(raw.iter().map(|&raw| self.base_score(raw)));
+        let mut scores = raw.to_vec();
         if self.is_cumulative {
             cumulative::accumulate(&mut scores, 1);
+        } else if self.transform() != Transform::Step {
+            self.transform_each(&mut scores);
         }
         scores
     }
@@ -232,17 +207,6 @@ impl Link {
             Transform::SignedSquare => base_score.abs().sqrt().copysign(base_score),
             Transform::Softplus => ln(exp(base_score) - 1.0),
             _ => base_score,
-        }
-    }
-
-    fn base_score(&self, raw: f64) -> f64 {
-        match self.transform() {
-            Transform::Logistic => sigmoid(self.sigmoid * raw),
-            Transform::Exp => exp(raw),
-            Transform::ExpMinusOne => exp(raw) - 1.0,
-            Transform::SignedSquare => raw * raw.abs(),
-            Transform::Softplus => softplus(raw),
-            _ => raw,
         }
     }
 
@@ -322,8 +286,11 @@ impl Link {
     }
 }
 
-fn is_cumulative_in_xgboost(kind: ObjectiveKind, outputs: usize) -> bool {
-    outputs > 1 && kind.descriptor_in(Dialect::XgBoost).has_cumulative_levels
+fn named(name: &str) -> Result<ObjectiveKind> {
+    match ObjectiveKind::from_name(name) {
+        Some(kind) => Ok(kind),
+        None => fail!(Model, "the model has an unknown objective, '{name}'"),
+    }
 }
 
 /// Whether the objective's predictions depend on the `sigmoid` parameter.

@@ -19,11 +19,12 @@ pub(crate) mod tests;
 
 pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
-pub(crate) use labels::{Labels, WeightedRows, Weights};
+pub(crate) use labels::{KeptRows, Labels, Weights};
 pub use link::{Link, to_probabilities};
 pub(crate) use loss::{probability_of_event, relative_weight};
 use pointwise::Pointwise;
 use rank::{LambdaRank, Xendcg};
+use row_blocks::Round;
 pub(crate) use softmax::LogTotals;
 use softmax::Softmax;
 
@@ -37,9 +38,10 @@ pub struct Objective {
     link: Link,
     rows: usize,
     loss: BoundLoss,
-    /// The rows that `loss` is bound to, if not all.
-    subset: Option<WeightedRows>,
-    starts: Vec<OutputStart>,
+    /// The rows that `loss` is bound to.
+    kept: KeptRows,
+    start_scores: Vec<f64>,
+    needs_training: Vec<bool>,
 }
 
 /// One implementation for each [`Family`].
@@ -53,52 +55,6 @@ enum BoundLoss {
     Aft(Aft),
 }
 
-impl BoundLoss {
-    fn gradients(
-        &mut self,
-        scores: &[f64],
-        iteration: usize,
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) -> Result<()> {
-        match self {
-            BoundLoss::Custom => fail!(
-                Parameter,
-                "there is no objective function: name an objective, or supply gradients and hessians"
-            ),
-            _ if scores.is_empty() => {}
-            BoundLoss::Pointwise(loss) => loss.gradients(scores, gradients, hessians, pool)?,
-            BoundLoss::Softmax(loss) => loss.gradients(scores, gradients, hessians, pool),
-            BoundLoss::LambdaRank(loss) => {
-                loss.gradients(scores, iteration, gradients, hessians, pool)?
-            }
-            BoundLoss::Xendcg(loss) => {
-                loss.gradients(scores, iteration, gradients, hessians, pool)?
-            }
-            BoundLoss::Cox(loss) => loss.gradients(scores, gradients, hessians)?,
-            BoundLoss::Aft(loss) => loss.gradients(scores, gradients, hessians, pool),
-        }
-        Ok(())
-    }
-}
-
-/// Where one output begins.
-#[derive(Clone, Copy)]
-struct OutputStart {
-    score: f64,
-    needs_training: bool,
-}
-
-impl OutputStart {
-    fn at(score: f64) -> Self {
-        Self {
-            score,
-            needs_training: true,
-        }
-    }
-}
-
 impl Objective {
     /// Checks the labels. With `objective=custom` the result has a link and a number of outputs,
     /// but no gradients.
@@ -107,38 +63,30 @@ impl Objective {
         let (descriptor, outputs) = (params.descriptor(), link.num_outputs());
         let reader = &format!("objective {}", params.objective_name());
         check_targets(params, metadata.num_targets, reader)?;
-        let (subset, kept) = match descriptor.family {
-            Family::LambdaRank | Family::Xendcg | Family::Cox => {
-                WeightedRows::of(metadata)?.unzip()
-            }
-            _ => (None, None),
-        };
-        let labels = &Labels {
-            metadata: kept.as_ref().unwrap_or(metadata),
-            num_class: params.num_class,
-            reader,
-            subset: subset.as_ref(),
-        };
+        let mut labels = Labels::new(params, metadata, reader.clone());
+        if let Family::LambdaRank | Family::Xendcg | Family::Cox = descriptor.family {
+            labels.drop_weightless_rows()?;
+        }
         let loss = match descriptor.family {
             Family::Custom => BoundLoss::Custom,
-            Family::Pointwise(loss) => {
-                BoundLoss::Pointwise(Pointwise::new(params, labels, &link, loss)?)
-            }
-            Family::Softmax => BoundLoss::Softmax(Softmax::new(params, labels)?),
-            Family::LambdaRank => BoundLoss::LambdaRank(LambdaRank::new(params, labels)?.into()),
-            Family::Xendcg => BoundLoss::Xendcg(Xendcg::new(params, labels)?),
-            Family::Cox => BoundLoss::Cox(Cox::new(labels)?),
-            Family::Aft => BoundLoss::Aft(Aft::new(params, labels)?),
+            Family::Pointwise(of) => BoundLoss::Pointwise(Pointwise::new(params, &labels, of)?),
+            Family::Softmax => BoundLoss::Softmax(Softmax::new(params, &labels)?),
+            Family::LambdaRank => BoundLoss::LambdaRank(LambdaRank::new(params, &labels)?.into()),
+            Family::Xendcg => BoundLoss::Xendcg(Xendcg::new(params, &labels)?),
+            Family::Cox => BoundLoss::Cox(Cox::new(&labels)?),
+            Family::Aft => BoundLoss::Aft(Aft::new(params, &labels)?),
         };
-        let mut starts = match (&loss, descriptor.start) {
-            (_, Start::Constant(score)) => vec![OutputStart::at(score); outputs],
-            (BoundLoss::Pointwise(loss), _) => (0..outputs)
-                .map(|output| loss.start(params, output))
-                .collect::<Result<_>>()?,
-            (BoundLoss::Softmax(loss), start) => loss.starts(start),
-            (BoundLoss::Aft(loss), _) => vec![OutputStart::at(loss.mean_log_time())],
-            _ => vec![OutputStart::at(0.0); outputs],
-        };
+        // Each output's start score, and whether it has more to learn.
+        let (mut start_scores, mut needs_training): (Vec<_>, Vec<_>) =
+            match (&loss, descriptor.start) {
+                (_, Start::Constant(score)) => (vec![score; outputs], vec![true; outputs]),
+                (BoundLoss::Pointwise(loss), _) => (0..outputs)
+                    .map(|output| loss.start(params, output))
+                    .collect::<Result<_>>()?,
+                (BoundLoss::Softmax(loss), start) => loss.starts(start),
+                (BoundLoss::Aft(loss), _) => (vec![loss.mean_log_time()], vec![true]),
+                _ => (vec![0.0; outputs], vec![true; outputs]),
+            };
         let given = &params.base_score;
         ensure!(
             given.len() <= 1 || given.len() == outputs,
@@ -146,16 +94,15 @@ impl Objective {
             "base_score has {} values, but the model has {outputs} outputs",
             given.len()
         );
-        if link.is_cumulative {
-            let scores = link.raw_base_scores(starts.iter().map(|start| start.score));
-            starts = scores.into_iter().map(OutputStart::at).collect();
+        if !given.is_empty() {
+            start_scores = link.raw_base_scores(given.iter().copied().cycle().take(outputs));
+            needs_training.fill(true);
+        } else if link.is_cumulative {
+            cumulative::to_scores(&mut start_scores);
         }
-        let scores = link.raw_base_scores(given.iter().copied().cycle().take(outputs));
-        for ((start, score), base_score) in starts.iter_mut().zip(scores).zip(given.iter().cycle())
-        {
-            *start = OutputStart::at(score);
+        for (score, base_score) in start_scores.iter().zip(given) {
             ensure!(
-                start.score.is_finite(),
+                score.is_finite(),
                 Parameter,
                 "base_score={base_score} is not a prediction that {reader} can make"
             );
@@ -164,9 +111,17 @@ impl Objective {
             link,
             rows: metadata.num_rows,
             loss,
-            subset,
-            starts,
+            kept: labels.kept,
+            start_scores,
+            needs_training,
         })
+    }
+
+    fn pointwise(&self) -> Option<&Pointwise> {
+        match &self.loss {
+            BoundLoss::Pointwise(loss) => Some(loss),
+            _ => None,
+        }
     }
 
     pub fn link(&self) -> &Link {
@@ -184,23 +139,22 @@ impl Objective {
 
     /// The best constant raw score, or that of `base_score`. It ignores `boost_from_average`.
     pub fn start_score(&self, output: usize) -> f64 {
-        self.starts[output].score
+        self.start_scores[output]
     }
 
     /// Takes the start scores and the way of fitting leaves from an objective that has seen all
     /// workers' rows.
     pub fn start_as(&mut self, whole: &Objective) {
-        self.starts.clone_from(&whole.starts);
-        if let (BoundLoss::Pointwise(own), BoundLoss::Pointwise(whole)) =
-            (&mut self.loss, &whole.loss)
-        {
+        self.start_scores.clone_from(&whole.start_scores);
+        self.needs_training.clone_from(&whole.needs_training);
+        if let (BoundLoss::Pointwise(own), Some(whole)) = (&mut self.loss, whole.pointwise()) {
             own.has_wide_labels = whole.has_wide_labels;
         }
     }
 
     /// False for a class that holds every row or none: its start score is all there is to learn.
     pub fn needs_training(&self, output: usize) -> bool {
-        self.starts[output].needs_training
+        self.needs_training[output]
     }
 
     /// Fills the gradients and hessians of every output. `iteration` counts from the model's
@@ -221,38 +175,40 @@ impl Objective {
             "the number of scores ({}) is not the rows times the outputs ({len})",
             scores.len()
         );
-        let hessians = if is_constant { &mut [] } else { hessians };
-        let Some(scores) = self
-            .subset
-            .as_ref()
-            .map(|subset| subset.gather(scores))
-            .transpose()?
-        else {
-            return self
-                .loss
-                .gradients(scores, iteration, gradients, hessians, pool);
+        let scores = &*self.kept.gather(scores)?;
+        let round = &mut Round {
+            scores,
+            iteration,
+            gradients: &mut gradients[..scores.len()],
+            hessians: &mut hessians[..if is_constant { 0 } else { scores.len() }],
+            pool,
         };
-        let kept = (
-            &mut gradients[..scores.len()],
-            &mut hessians[..scores.len()],
-        );
-        self.loss
-            .gradients(&scores, iteration, kept.0, kept.1, pool)?;
-        if let Some(subset) = &self.subset {
-            subset.scatter(gradients);
-            subset.scatter(hessians);
+        match &mut self.loss {
+            BoundLoss::Custom => fail!(
+                Parameter,
+                "there is no objective function: name an objective, or supply gradients and hessians"
+            ),
+            _ if len == 0 => {}
+            BoundLoss::Pointwise(loss) => loss.gradients(round)?,
+            BoundLoss::Softmax(loss) => loss.gradients(round),
+            BoundLoss::LambdaRank(loss) => loss.gradients(round)?,
+            BoundLoss::Xendcg(loss) => loss.gradients(round)?,
+            BoundLoss::Cox(loss) => loss.gradients(round)?,
+            BoundLoss::Aft(loss) => loss.gradients(round),
         }
+        self.kept.scatter(gradients);
+        self.kept.scatter(hessians);
         Ok(())
     }
 
     /// Whether every hessian is 1.
     pub fn has_constant_hessian(&self) -> bool {
-        matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.has_constant_hessian())
+        self.pointwise().is_some_and(Pointwise::has_unit_hessians)
     }
 
     /// Whether leaf values must be replaced by [`Objective::leaf_value`].
     pub fn renews_leaves(&self) -> bool {
-        matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.renews_leaves())
+        self.pointwise().is_some_and(Pointwise::renews_leaves)
     }
 
     /// The value that minimises a leaf's loss, or `None` if its rows have no weight. `scores` are
@@ -263,10 +219,8 @@ impl Objective {
         rows: impl Iterator<Item = &'a [u32]>,
         scores: &[f64],
     ) -> Result<Option<f64>> {
-        match &self.loss {
-            BoundLoss::Pointwise(loss) => loss.leaf_value(output, &Vec::from_iter(rows), scores),
-            _ => Ok(None),
-        }
+        let value = |loss: &Pointwise| loss.leaf_value(output, &Vec::from_iter(rows), scores);
+        self.pointwise().map_or(Ok(None), value)
     }
 
     /// Prepares for [`Objective::loss_along`] on these rows. Outputs must come in ascending order.
@@ -316,10 +270,7 @@ impl Objective {
 
     /// For a robust loss, the size of residual beyond which it is nearly linear.
     pub fn loss_scale(&self) -> Option<f64> {
-        match &self.loss {
-            BoundLoss::Pointwise(loss) => loss.scale(),
-            _ => None,
-        }
+        self.pointwise()?.outputs[0].loss.scale()
     }
 
     /// Whether a row's gradient depends on rows outside its own query, so that a worker cannot
@@ -327,7 +278,7 @@ impl Objective {
     pub fn needs_all_rows(&self) -> bool {
         let kind = self.link.objective;
         matches!(self.loss, BoundLoss::Cox(_))
-            || matches!(&self.loss, BoundLoss::Pointwise(loss) if loss.damps_fitted_rows)
+            || self.pointwise().is_some_and(|loss| loss.damps_fitted_rows)
             || (kind.is_ranking() && kind != ObjectiveKind::LambdaRank)
     }
 
@@ -348,10 +299,8 @@ impl Objective {
 }
 
 fn check_targets(params: &Params, targets: usize, reader: &str) -> Result<()> {
-    let is_by_row = matches!(
-        params.descriptor().family,
-        Family::Pointwise(_) | Family::Custom
-    );
+    let family = params.descriptor().family;
+    let is_by_row = matches!(family, Family::Pointwise(_) | Family::Custom);
     ensure!(
         targets <= 1 || (is_by_row && params.num_class == 1),
         Data,

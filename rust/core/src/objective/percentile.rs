@@ -32,7 +32,7 @@ struct Item {
 
 /// Flips the bits of a negative double so that it sorts as an integer. It is its own inverse.
 #[inline(always)]
-pub(crate) fn sortable(bits: i64) -> i64 {
+pub(super) fn sortable(bits: i64) -> i64 {
     bits ^ ((bits >> 63) as u64 >> 1) as i64
 }
 
@@ -101,20 +101,15 @@ impl Residuals<'_> {
             let mut bracket = self.bracket(rows, low, high)?;
             if self.weights.is_none() {
                 let found = bracket.find((position + 1.0).min((last + 1.0).next_down()), false);
-                return Ok(found
-                    .map(|found| found.between(if position < last { found.excess } else { 1.0 })));
+                let share = |found: &Found| if position < last { found.excess } else { 1.0 };
+                return Ok(found.map(|found| found.between(share(&found))));
             }
             // Weights are rounded to single precision, which must not decide a tie.
             let target = bracket.total_weight * level;
             let slack = target * f64::from(f32::EPSILON);
+            let is_tie = |found: &Found| found.excess <= 2.0 * slack;
             let found = bracket.find(target + slack, true);
-            Ok(found.map(|found| {
-                found.between(if found.excess <= 2.0 * slack {
-                    0.5
-                } else {
-                    1.0
-                })
-            }))
+            Ok(found.map(|found| found.between(if is_tie(&found) { 0.5 } else { 1.0 })))
         };
         match self.guess(rows, count, level).map_or(Ok(None), search)? {
             None => search((i64::MIN, i64::MAX)),
@@ -153,18 +148,12 @@ impl Residuals<'_> {
             return None;
         }
         let stride = (count.isqrt() / 3) | 1;
-        let picked: Vec<u32> = rows
-            .iter()
-            .flat_map(|rows| rows.iter().step_by(stride))
-            .copied()
-            .collect();
+        let picked = rows.iter().flat_map(|rows| rows.iter().step_by(stride));
+        let picked: Vec<u32> = picked.copied().collect();
         let mut keys = vec![0; picked.len()];
         self.gather(&picked, &mut keys);
-        let mut sample: Vec<_> = keys
-            .into_iter()
-            .zip(picked)
-            .map(|(key, row)| self.item(key, row))
-            .collect();
+        let item = |(key, row)| self.item(key, row);
+        let mut sample: Vec<_> = keys.into_iter().zip(picked).map(item).collect();
         sample.sort_unstable_by_key(|item| item.key);
         let weights = || sample.iter().map(|item| f64::from(item.weight));
         let total: f64 = weights().sum();
@@ -176,16 +165,11 @@ impl Residuals<'_> {
                 running += f64::from(item.weight);
                 running > share * total
             };
-            sample
-                .iter()
-                .find(passes)
-                .filter(|_| share > 0.0)
-                .map(|item| item.key)
+            let found = sample.iter().find(passes).filter(|_| share > 0.0);
+            found.map(|item| item.key)
         };
-        Some((
-            key_at(level - margin).unwrap_or(i64::MIN),
-            key_at(level + margin).unwrap_or(i64::MAX),
-        ))
+        let low = key_at(level - margin).unwrap_or(i64::MIN);
+        Some((low, key_at(level + margin).unwrap_or(i64::MAX)))
     }
 
     fn bracket(&self, rows: &[&[u32]], low: i64, high: i64) -> Result<Bracket> {
@@ -249,8 +233,9 @@ impl Bracket {
         if (index == 0 && self.has_rows_below) || (index > last && self.has_rows_above) {
             return None;
         }
+        // Rounding can put the target past all the weight, which is no tie.
         let excess = if index > last {
-            f64::INFINITY
+            f64::MAX
         } else {
             target - before
         };

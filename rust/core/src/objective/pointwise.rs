@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use super::labels::{Labels, Weights, with_spare_bits};
 use super::loss::relative_weight;
-use super::row_blocks::{self, TILE, tiles};
-use super::{Link, OutputStart, cumulative};
+use super::row_blocks::{Round, TILE, tiles};
+use super::{Link, cumulative};
 use crate::dataset::Compact;
 use crate::math::{ln, ln_1p, weighted_sum};
-use crate::params::{Domain, Loss, Params, Start, Transform};
-use crate::threads::ForkJoinPool;
+use crate::params::{Domain, Loss, LossOf, Params, Start, Transform};
 use crate::{Result, memory, vectorised};
 
 /// A start score keeps its probability this far from 0 and 1.
@@ -34,6 +33,10 @@ pub(super) struct Pointwise {
     pub outputs: Vec<Output>,
 }
 
+/// Room for a tile of labels as doubles, and as indicators of one class.
+type Buffers = [[f64; TILE]; 2];
+
+#[derive(Clone, Copy)]
 pub(super) struct Output {
     pub loss: Loss,
     /// Where this output's column of labels starts.
@@ -45,13 +48,9 @@ pub(super) struct Output {
 }
 
 impl Pointwise {
-    pub fn new(
-        params: &Params,
-        source: &Labels,
-        link: &Link,
-        loss_of: fn(&Params, usize) -> Loss,
-    ) -> Result<Self> {
-        let (metadata, domain) = (source.metadata, params.descriptor().labels);
+    pub fn new(params: &Params, source: &Labels, loss_of: LossOf) -> Result<Self> {
+        let (metadata, domain) = (&source.metadata, params.descriptor().labels);
+        let link = Link::from_params(params, metadata.num_targets);
         let labels = source.checked(domain)?;
         let labels = match domain {
             Domain::Binary => labels.map(|label| f64::from(label > 0.0))?,
@@ -77,21 +76,19 @@ impl Pointwise {
             class: (domain == Domain::Classes).then_some(output as f64),
             class_weights: None,
         };
-        let damps_fitted_rows =
-            loss_of(params, 0).percentile().is_some() && weights.has_heavy_rows();
+        let is_percentile = loss_of(params, 0).percentile().is_some();
+        // All of a round's trees move the highest level, and together must not overshoot it.
+        let damping = (link.outputs as f64 * params.learning_rate).max(1.0);
         let mut objective = Pointwise {
             rows,
             labels,
+            damps_fitted_rows: is_percentile && weights.has_heavy_rows(),
             weights,
             percentile_weights,
             has_exclusive_percentiles: params.conventions().has_exclusive_percentiles,
             spare_bits: params.conventions().spare_gradient_bits,
             has_wide_labels: false,
-            damps_fitted_rows,
-            // All of a round's trees move the highest level, and together must not overshoot it.
-            cumulative_damping: link
-                .is_cumulative
-                .then(|| (link.outputs as f64 * params.learning_rate).max(1.0)),
+            cumulative_damping: link.is_cumulative.then_some(damping),
             outputs: (0..link.num_outputs()).map(output).collect(),
         };
         for output in 0..objective.outputs.len() {
@@ -121,17 +118,12 @@ impl Pointwise {
     }
 
     /// The labels that one output is fitted to, for at most [`TILE`] rows.
-    fn labels<'a>(
-        &'a self,
-        output: &Output,
-        rows: Range<usize>,
-        buffers: &'a mut [[f64; TILE]; 2],
-    ) -> &'a [f64] {
-        let [wide, indicators] = buffers;
+    fn labels<'a>(&'a self, output: usize, rows: Range<usize>, into: &'a mut Buffers) -> &'a [f64] {
+        let ([wide, indicators], Output { offset, class, .. }) = (into, self.outputs[output]);
         let labels = self
             .labels
-            .read(output.offset + rows.start..output.offset + rows.end, wide);
-        let Some(class) = output.class else {
+            .read(offset + rows.start..offset + rows.end, wide);
+        let Some(class) = class else {
             return labels;
         };
         vectorised! {
@@ -145,7 +137,7 @@ impl Pointwise {
     fn sum(&self, output: usize, weights: Option<&[f32]>, term: impl Fn(f64) -> f64) -> f64 {
         let (mut buffers, mut terms) = ([[0.0; TILE]; 2], [0.0; TILE]);
         let tile_sum = |rows: Range<usize>| {
-            let labels = self.labels(&self.outputs[output], rows.clone(), &mut buffers);
+            let labels = self.labels(output, rows.clone(), &mut buffers);
             for (value, &label) in terms.iter_mut().zip(labels) {
                 *value = term(label);
             }
@@ -162,39 +154,27 @@ impl Pointwise {
     fn newton_step(&self, output: usize, score: f64) -> f64 {
         let (mut buffers, mut sums) = ([[0.0; TILE]; 2], [0.0; 2]);
         for rows in tiles(0..self.rows, TILE) {
-            let (len, [mut gradients, mut hessians]) = (rows.len(), [[0.0; TILE]; 2]);
-            let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
-            self.derivatives(
-                &self.outputs[output],
-                rows,
-                &[score; TILE],
-                gradients,
-                hessians,
-                &mut buffers,
-            );
-            for (sum, values) in sums.iter_mut().zip([gradients, hessians]) {
+            let mut tile = [[0.0; TILE]; 2];
+            let into = tile.each_mut().map(|values| &mut values[..rows.len()]);
+            self.derivatives(output, rows, &[score; TILE], into, &mut buffers);
+            for (sum, values) in sums.iter_mut().zip(tile) {
                 *sum += values.iter().map(|&value| f64::from(value)).sum::<f64>();
             }
         }
         -sums[0] / sums[1].max(1e-6)
     }
 
-    pub fn start(&self, params: &Params, output: usize) -> Result<OutputStart> {
-        let (
-            Output {
-                loss,
-                class_weights,
-                ..
-            },
-            descriptor,
-        ) = (&self.outputs[output], params.descriptor());
+    /// An output's start score, and whether it has more to learn.
+    pub fn start(&self, params: &Params, output: usize) -> Result<(f64, bool)> {
+        let (descriptor, settings) = (params.descriptor(), self.outputs[output]);
+        let weighs_classes = settings.class_weights.is_some();
         let mean = self.mean(output, |label| label);
         let percentile = || -> Result<f64> {
             let rows = memory::collected(0..self.rows as u32)?;
             Ok(self.percentile(output, &[&rows], None)?.unwrap_or(0.0))
         };
-        let score = match (descriptor.start, loss) {
-            _ if class_weights.is_some() && params.conventions().class_weights_affect_start => {
+        let score = match (descriptor.start, settings.loss) {
+            _ if weighs_classes && params.conventions().class_weights_affect_start => {
                 self.newton_step(output, 0.0)
             }
             _ if self.has_wide_labels => percentile()?,
@@ -207,36 +187,30 @@ impl Pointwise {
             (Start::Percentile, _) => percentile()?,
             (Start::NewtonStepOrMedian, _) => {
                 let step = self.newton_step(output, 0.0);
-                let share_below = self.mean(output, |label| f64::from(label < step));
-                if share_below > 0.0 && share_below < 1.0 {
-                    step
-                } else {
-                    percentile()?
+                match self.mean(output, |label| f64::from(label < step)) {
+                    share_below if share_below > 0.0 && share_below < 1.0 => step,
+                    _ => percentile()?,
                 }
             }
             _ => self.newton_step(output, 0.0),
         };
         let is_binary =
             params.objective.is_classification() && descriptor.transform == Transform::Logistic;
-        let needs_training =
-            !is_binary || (mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0);
-        Ok(OutputStart {
-            score,
-            needs_training,
-        })
+        let has_both_classes = || mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0;
+        Ok((score, !is_binary || has_both_classes()))
     }
 
     fn derivatives(
         &self,
-        output: &Output,
+        output: usize,
         rows: Range<usize>,
         scores: &[f64],
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        buffers: &mut [[f64; TILE]; 2],
+        [gradients, hessians]: [&mut [f32]; 2],
+        buffers: &mut Buffers,
     ) {
         let labels = self.labels(output, rows.clone(), buffers);
         let exposures = self.weights.slice(rows.clone()).unwrap_or_default();
+        let output = &self.outputs[output];
         output
             .loss
             .derivatives(scores, labels, exposures, gradients, hessians);
@@ -260,71 +234,50 @@ impl Pointwise {
         }
     }
 
-    pub fn gradients(
-        &self,
-        scores: &[f64],
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) -> Result<()> {
-        let Some(damping) = self.cumulative_damping else {
-            self.gradients_by_output(scores, gradients, hessians, pool);
-            return if self.damps_fitted_rows {
-                self.damp_fitted_rows(scores, gradients)
-            } else {
-                Ok(())
-            };
-        };
-        let mut predictions = memory::copied(scores)?;
-        cumulative::accumulate(&mut predictions, self.rows);
-        self.gradients_by_output(&predictions, gradients, hessians, pool);
-        cumulative::chain_rule(scores, self.rows, damping, gradients, hessians);
+    pub fn gradients(&self, round: &mut Round) -> Result<()> {
+        let scores = round.scores;
+        if let Some(damping) = self.cumulative_damping {
+            let mut predictions = memory::copied(scores)?;
+            cumulative::accumulate(&mut predictions, self.rows);
+            self.gradients_at(&predictions, round);
+            cumulative::chain_rule(round, self.rows, damping);
+        } else {
+            self.gradients_at(scores, round);
+        }
+        if self.damps_fitted_rows {
+            self.damp_fitted_rows(scores, round.gradients)?;
+        }
         Ok(())
     }
 
-    fn gradients_by_output(
-        &self,
-        scores: &[f64],
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) {
-        row_blocks::for_each(self.rows, gradients, hessians, pool, |block| {
+    fn gradients_at(&self, scores: &[f64], round: &mut Round) {
+        round.for_each_block(self.rows, |block| {
             let (mut buffers, mut unused) = ([[0.0; TILE]; 2], [0.0; TILE]);
-            for (index, output) in self.outputs.iter().enumerate() {
+            for (output, scores) in scores.chunks(self.rows).enumerate() {
                 for rows in tiles(block.rows.clone(), TILE) {
-                    let scores = &scores[index * self.rows..][rows.clone()];
-                    let (gradients, mut hessians) = block.of(index, &rows);
+                    let (gradients, mut hessians) = block.of(output, &rows);
                     if hessians.is_empty() {
                         hessians = &mut unused[..rows.len()];
                     }
-                    self.derivatives(output, rows, scores, gradients, hessians, &mut buffers);
+                    let into = [gradients, hessians];
+                    self.derivatives(output, rows.clone(), &scores[rows], into, &mut buffers);
                 }
             }
         });
     }
 
-    pub fn scale(&self) -> Option<f64> {
-        self.outputs[0].loss.scale()
-    }
-
-    pub fn has_constant_hessian(&self) -> bool {
-        let is_unit =
-            |output: &Output| output.loss.has_unit_hessian() && output.class_weights.is_none();
+    pub fn has_unit_hessians(&self) -> bool {
+        let is_unit = |each: &Output| each.loss.has_unit_hessian() && each.class_weights.is_none();
         self.weights.all().is_none() && (self.has_wide_labels || self.outputs.iter().all(is_unit))
     }
 
     /// One row's weighted loss at `score`.
     pub fn loss(&self, output: usize, row: usize, score: f64) -> Option<f64> {
-        let output = &self.outputs[output];
-        let label = self.labels.get(output.offset + row);
-        let label = output
-            .class
-            .map_or(label, |class| f64::from(label == class));
-        let (positive, negative) = output.class_weights.unwrap_or((1.0, 1.0));
+        let Output { loss, class, .. } = self.outputs[output];
+        let label = self.labels.get(self.outputs[output].offset + row);
+        let label = class.map_or(label, |class| f64::from(label == class));
+        let (positive, negative) = self.outputs[output].class_weights.unwrap_or((1.0, 1.0));
         let factor = f64::from(if label == 1.0 { positive } else { negative });
-        output
-            .loss
-            .value(score, label, self.weights.get(row) * factor)
+        loss.value(score, label, self.weights.get(row) * factor)
     }
 }

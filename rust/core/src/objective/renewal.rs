@@ -1,6 +1,7 @@
 //! Leaf renewal: losses that are straight, or nearly so, have no useful Newton step, so each leaf's
 //! value is fitted to its residuals once the tree is grown.
 
+use super::labels::weighted_rows;
 use super::percentile::Residuals;
 use super::pointwise::{Output, Pointwise};
 use super::row_blocks::TILE;
@@ -18,11 +19,10 @@ const LEAST_GRADIENT_SHARE: f64 = 0.05;
 impl Pointwise {
     /// See [`Pointwise::has_wide_labels`].
     pub fn is_wide(&self, output: usize) -> bool {
-        self.scale().is_some_and(|scale| {
+        self.outputs[output].loss.scale().is_some_and(|scale| {
             let mean = self.mean(output, |label| label);
-            self.mean(output, |label| {
-                f64::from((label - mean).abs() > WIDE_DISTANCE * scale)
-            }) > 0.1
+            let is_far = |label: f64| f64::from((label - mean).abs() > WIDE_DISTANCE * scale);
+            self.mean(output, is_far) > 0.1
         })
     }
 
@@ -42,25 +42,20 @@ impl Pointwise {
             Some(weights) => (weights, offset),
             None => (&self.weights, 0),
         };
-        let weights = all
-            .slice(first..first + self.rows)
-            .filter(|_| !all.is_uniform);
+        let weights = all.slice(first..first + self.rows);
         let residuals = Residuals {
             labels: &self.labels,
             offset,
             scores,
-            weights,
+            weights: weights.filter(|_| !all.is_uniform),
         };
-        let (level, is_exclusive) = (
-            loss.percentile().unwrap_or(0.5),
-            self.has_exclusive_percentiles,
-        );
+        let level = loss.percentile().unwrap_or(0.5);
         if !all.has_zeros {
-            return residuals.percentile(rows, level, is_exclusive);
+            return residuals.percentile(rows, level, self.has_exclusive_percentiles);
         }
         let mut rows = memory::joined(rows)?;
         rows.retain(|&row| all.get(first + row as usize) > 0.0);
-        residuals.percentile(&[&rows], level, is_exclusive)
+        residuals.percentile(&[&rows], level, self.has_exclusive_percentiles)
     }
 
     /// A percentile of the residuals. A robust loss takes one step down its gradient from their
@@ -82,13 +77,8 @@ impl Pointwise {
             for (error, &row) in errors.iter_mut().zip(rows) {
                 *error = median + scores[row as usize] - self.labels.get(offset + row as usize);
             }
-            loss.derivatives(
-                &errors[..rows.len()],
-                &[0.0; TILE],
-                &[],
-                &mut gradients,
-                &mut hessians,
-            );
+            let errors = &errors[..rows.len()];
+            loss.derivatives(errors, &[0.0; TILE], &[], &mut gradients, &mut hessians);
             for (&gradient, &row) in gradients.iter().zip(rows) {
                 sum += f64::from(gradient) * self.weights.get(row as usize);
                 total += self.weights.get(row as usize);
@@ -103,11 +93,8 @@ impl Pointwise {
     /// fitted then shares a leaf with one that is far off, holds the leaf's percentile near zero,
     /// and the same tree comes again and again. Smaller gradients let a split separate the two.
     pub fn damp_fitted_rows(&self, scores: &[f64], gradients: &mut [f32]) -> Result<()> {
-        let rows = (0..self.rows as u32).filter(|&row| self.weights.get(row as usize) > 0.0);
-        let rows = memory::gathered(rows)?;
-        let columns = scores
-            .chunks(self.rows)
-            .zip(gradients.chunks_mut(self.rows));
+        let rows = weighted_rows(self.weights.all().unwrap_or_default())?;
+        let columns = std::iter::zip(scores.chunks(self.rows), gradients.chunks_mut(self.rows));
         for (output, (scores, gradients)) in self.outputs.iter().zip(columns) {
             let size = |row: usize| (self.labels.get(output.offset + row) - scores[row]).abs();
             let sizes = Compact::Doubles(memory::collected((0..self.rows).map(size))?.into());

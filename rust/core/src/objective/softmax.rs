@@ -4,13 +4,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::OutputStart;
 use super::labels::{Labels, Weights, with_spare_bits};
-use super::row_blocks::{self, RowBlock, tiles};
+use super::row_blocks::{Round, RowBlock, tiles};
 use crate::dataset::Compact;
 use crate::math::{exp, exp_f32, ln, ln_1p};
 use crate::params::{Domain, Params, Start};
-use crate::threads::ForkJoinPool;
 use crate::{Error, Result, memory, vectorised};
 
 /// Rows that pass through all classes together.
@@ -45,10 +43,8 @@ struct RowOdds {
 
 impl Softmax {
     pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
-        let (classes, factor) = (
-            params.num_class,
-            params.conventions().softmax_hessian_factor,
-        );
+        let classes = params.num_class;
+        let factor = params.conventions().softmax_hessian_factor;
         Ok(Softmax {
             rows: labels.metadata.num_rows,
             classes,
@@ -59,7 +55,8 @@ impl Softmax {
         })
     }
 
-    pub fn starts(&self, start: Start) -> Vec<OutputStart> {
+    /// Each class's start score, and whether it has more to learn.
+    pub fn starts(&self, start: Start) -> (Vec<f64>, Vec<bool>) {
         let mut shares = vec![0.0; self.classes];
         for row in 0..self.rows {
             shares[self.labels.get(row) as usize] += self.weights.get(row);
@@ -69,25 +66,15 @@ impl Softmax {
         if matches!(start, Start::CentredLogShares) {
             let scores = shares.map(|share| ln(share + 1e-6));
             let centre = scores.clone().sum::<f64>() / self.classes as f64;
-            return scores
-                .map(|score| OutputStart::at(score - centre))
-                .collect();
+            return scores.map(|score| (score - centre, true)).unzip();
         }
-        let start = |share: f64| OutputStart {
-            score: ln(share.max(1e-15)),
-            needs_training: share > 1e-15 && share < 1.0 - 1e-15,
-        };
-        shares.map(start).collect()
+        let start = |share: f64| (ln(share.max(1e-15)), share > 1e-15 && share < 1.0 - 1e-15);
+        shares.map(start).unzip()
     }
 
-    pub fn gradients(
-        &self,
-        scores: &[f64],
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) {
-        row_blocks::for_each(self.rows, gradients, hessians, pool, |block| {
+    pub fn gradients(&self, round: &mut Round) {
+        let scores = round.scores;
+        round.for_each_block(self.rows, |block| {
             let mut buffer = [0.0; TILE];
             for rows in tiles(block.rows.clone(), TILE) {
                 let labels = self.labels.read(rows.clone(), &mut buffer);
@@ -105,9 +92,7 @@ impl Softmax {
         block: &mut RowBlock,
     ) {
         let (first, len) = (rows.start - block.rows.start, rows.len().min(TILE));
-        let columns = scores
-            .chunks_exact(self.rows)
-            .map(|column| &column[rows.clone()]);
+        let columns = scores.chunks_exact(self.rows).map(|all| &all[rows.clone()]);
         let weights = self.weights.slice(rows.clone()).unwrap_or(&[1.0; TILE]);
         let mut highest = [f64::NEG_INFINITY; TILE];
         for column in columns.clone() {
@@ -115,7 +100,7 @@ impl Softmax {
                 *highest = if score > *highest { score } else { *highest };
             }
         }
-        // Terms of exactly 1, from the highest scores, are summed apart so that 1 - p keeps its digits.
+        // The highest scores' terms, of exactly 1, are summed apart so that 1 - p keeps its digits.
         let [mut ones, mut rest, mut inverse, mut classes] = [[0f32; TILE]; 4];
         for (column, odds) in columns.zip(&mut block.gradients) {
             let (column, odds) = (&column[..len], &mut odds[first..][..len]);
@@ -182,9 +167,9 @@ impl Softmax {
 
     /// The change in a row's weighted loss when `step` is added to its `score` for the class `moved`.
     pub fn loss(&self, row: usize, moved: usize, score: f64, totals: &LogTotals, step: f64) -> f64 {
-        let log_chance = score - totals.0[&row].log_total;
+        let log_probability = score - totals.0[&row].log_total;
         let is_label = self.labels.get(row) as usize == moved;
-        let growth = ln_1p(exp(log_chance.min(0.0)) * (exp(step) - 1.0));
+        let growth = ln_1p(exp(log_probability.min(0.0)) * (exp(step) - 1.0));
         self.weights.get(row) * (growth - f64::from(is_label) * step)
     }
 }

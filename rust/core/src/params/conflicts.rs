@@ -1,19 +1,21 @@
 //! Rules that span several parameters, and the settings that are refused.
 
 use super::*;
-use crate::{ensure, fail};
+
+/// Fails with a parameter error unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => { crate::ensure!($condition, Parameter, $($message)+) };
+}
 
 /// Refuses what cannot work, and adjusts what LightGBM adjusts.
 pub(super) fn check_and_adjust(params: &mut Params, warnings: &mut Vec<String>) -> Result<()> {
-    ensure!(
+    require!(
         params.learning_rate > 0.0 || params.is_xgboost(),
-        Parameter,
         "{} must be above 0, not 0",
         params.name_used("learning_rate")
     );
-    ensure!(
+    require!(
         params.num_leaves > 1 || params.is_xgboost(),
-        Parameter,
         "{} must be at least 2, not 1",
         params.name_used("num_leaves")
     );
@@ -28,9 +30,8 @@ pub(super) fn check_and_adjust(params: &mut Params, warnings: &mut Vec<String>) 
 }
 
 fn refuse_unsupported(params: &Params) -> Result<()> {
-    ensure!(
+    require!(
         params.device_type == Device::Cpu,
-        Parameter,
         "{} asks for {}, but leafwise has no GPU back end yet; train on the cpu",
         params.name_used("device_type"),
         params.device_type.name()
@@ -40,22 +41,19 @@ fn refuse_unsupported(params: &Params) -> Result<()> {
         // LightGBM's Python package counts the machines in this list.
         ("machines", params.machines.contains(',')),
     ] {
-        ensure!(
+        require!(
             !is_set,
-            Parameter,
             "{} sets up LightGBM's sockets, which leafwise does not have; for several machines, \
              use Dask",
             params.name_used(name)
         );
     }
-    ensure!(
+    require!(
         params.parser_config_file.is_empty(),
-        Parameter,
         "parser_config_file is not supported; read the file yourself and pass its values"
     );
-    ensure!(
+    require!(
         params.convert_model_language.is_empty() && params.task != Task::ConvertModel,
-        Parameter,
         "convert_model is not supported; a compiler for LightGBM's model files, such as \
          Treelite, reads ours too"
     );
@@ -64,40 +62,35 @@ fn refuse_unsupported(params: &Params) -> Result<()> {
 
 fn check_objective(params: &Params) -> Result<()> {
     let (kind, name) = (params.objective, params.objective.name());
-    ensure!(
+    require!(
         params.num_class > 1 || !kind.is_multiclass(),
-        Parameter,
         "objective {name} needs num_class, the number of classes, to be 2 or more"
     );
     let may_have_classes =
         kind.is_multiclass() || kind == ObjectiveKind::Custom || params.task != Task::Train;
-    ensure!(
+    require!(
         params.num_class == 1 || may_have_classes,
-        Parameter,
         "num_class must be 1 for objective {name}, not {}; for several classes, use a multiclass \
          objective",
         params.num_class
     );
     let weighs_classes = params.descriptor().reads("is_unbalance");
-    ensure!(
+    require!(
         !(weighs_classes && params.is_unbalance && params.scale_pos_weight != 1.0),
-        Parameter,
         "is_unbalance and scale_pos_weight both weight the positive class; give only one"
     );
     let (alpha, levels) = (params.name_used("alpha"), &params.alpha);
     if params.descriptor().has_levels {
-        ensure!(
+        require!(
             (1..=MAX_OUTPUTS).contains(&levels.len())
                 && levels.is_sorted_by(|low, high| low < high)
                 && levels.iter().all(|&level| (level as f32) < 1.0),
-            Parameter,
             "{alpha} must be a level between 0 and 1, or several in ascending order, not {}",
             value::Setting::to_value(levels).quoted()
         );
     } else {
-        ensure!(
+        require!(
             levels.len() == 1,
-            Parameter,
             "{alpha} must be one number for objective {name}; only quantile and expectile take \
              several"
         );
@@ -107,20 +100,15 @@ fn check_objective(params: &Params) -> Result<()> {
 
 fn check_metrics(params: &Params) -> Result<()> {
     use MetricKind::*;
-    if let Some((name, advice)) = params
-        .unknown_metrics()
-        .next()
-        .filter(|_| params.is_xgboost())
-    {
-        fail!(Parameter, "unknown eval_metric {name}; {advice}");
+    for (name, advice) in params.unknown_metrics() {
+        require!(!params.is_xgboost(), "unknown eval_metric {name}; {advice}");
     }
     let has_classes = params.num_class > 1;
     for MetricChoice { kind, name, .. } in params.metrics() {
         let for_classes = kind.descriptor_in(params.dialect).labels == Domain::Classes;
         let for_both = kind == AucPr || (kind == Auc && params.is_xgboost());
-        ensure!(
+        require!(
             for_classes == has_classes || for_both || params.task != Task::Train,
-            Parameter,
             "metric {name} does not match objective {} with num_class={}: it is {}a multiclass \
              metric",
             params.objective.name(),
@@ -130,10 +118,9 @@ fn check_metrics(params: &Params) -> Result<()> {
     }
     let (costs, classes) = (&params.auc_mu_weights, params.num_class);
     let is_sound = |(index, &cost): (usize, &f64)| index % (classes + 1) == 0 || cost != 0.0;
-    ensure!(
+    require!(
         costs.is_empty()
             || (costs.len() == classes * classes && costs.iter().enumerate().all(is_sound)),
-        Parameter,
         "auc_mu_weights must be {classes} rows of {classes} costs, with no zero off the diagonal"
     );
     Ok(())
@@ -142,24 +129,21 @@ fn check_metrics(params: &Params) -> Result<()> {
 fn check_sampling(params: &Params) -> Result<()> {
     let is_bagging = params.bagging_freq > 0 && params.bagging_fraction < 1.0;
     if params.data_sample_strategy == SampleStrategy::Goss {
-        ensure!(
+        require!(
             !is_bagging,
-            Parameter,
             "goss samples rows itself and cannot be combined with bagging; remove {} or {}",
             params.name_used("bagging_fraction"),
             params.name_used("bagging_freq")
         );
         let (top, other) = (params.top_rate, params.other_rate);
-        ensure!(
+        require!(
             top > 0.0 && other > 0.0 && top + other <= 1.0,
-            Parameter,
             "for goss, top_rate ({top}) and other_rate ({other}) must be above 0 and sum to at \
              most 1"
         );
     } else if params.boosting == Boosting::RandomForest {
-        ensure!(
+        require!(
             is_bagging || params.feature_fraction < 1.0,
-            Parameter,
             "boosting=rf needs its trees to differ: set bagging_freq=1 with bagging_fraction \
              below 1, or feature_fraction below 1"
         );
@@ -168,25 +152,19 @@ fn check_sampling(params: &Params) -> Result<()> {
 }
 
 fn check_linear_models(params: &Params) -> Result<()> {
-    ensure!(
+    require!(
         !(params.linear_tree && params.zero_as_missing),
-        Parameter,
         "linear_tree cannot be combined with zero_as_missing"
     );
-    ensure!(
+    require!(
         !(params.linear_tree && params.objective == ObjectiveKind::L1),
-        Parameter,
         "linear_tree cannot be combined with objective regression_l1"
     );
-    let visits_all = matches!(
-        params.feature_selector,
-        FeatureSelector::Cyclic | FeatureSelector::Shuffle
-    );
-    ensure!(
-        params.boosting != Boosting::Linear
-            || params.linear_updater != LinearUpdater::Shotgun
-            || visits_all,
-        Parameter,
+    use FeatureSelector::{Cyclic, Shuffle};
+    let is_shotgun =
+        params.boosting == Boosting::Linear && params.linear_updater == LinearUpdater::Shotgun;
+    require!(
+        !is_shotgun || matches!(params.feature_selector, Cyclic | Shuffle),
         "feature_selector={} needs updater=coord_descent",
         params.feature_selector.name()
     );
@@ -195,14 +173,12 @@ fn check_linear_models(params: &Params) -> Result<()> {
 
 fn check_updater(params: &Params) -> Result<()> {
     let is_update = params.process_type == ProcessType::Update;
-    ensure!(
+    require!(
         !is_update || params.origin.takes_xgboost_names && params.boosting == Boosting::Gbdt,
-        Parameter,
         "process_type=update needs leafwise.xgboost and booster=gbtree; elsewhere, use refit"
     );
-    ensure!(
+    require!(
         is_update == (params.tree_updater != TreeUpdater::Grow),
-        Parameter,
         "process_type=update and an updater of refresh, prune or both must be given together"
     );
     Ok(())

@@ -54,6 +54,8 @@ conventions! {
     absent_is_missing: bool = false, true;
     /// The first custom gradients turn the objective to `custom`.
     custom_gradients_replace_objective: bool = true, false;
+    /// A continued fit takes the model's objective and its settings, unless others are given.
+    inherits_objective: bool = true, false;
     /// The rows may be spread over several workers.
     allows_workers: bool = true, false;
 

@@ -48,14 +48,16 @@ pub enum Problem {
 #[derive(Clone, Copy)]
 pub enum Family {
     Custom,
-    /// A loss of one score and one label. The function gets the output's index.
-    Pointwise(fn(&Params, usize) -> Loss),
+    Pointwise(LossOf),
     Softmax,
     LambdaRank,
     Xendcg,
     Cox,
     Aft,
 }
+
+/// Gives the loss of the output with this index.
+pub type LossOf = fn(&Params, usize) -> Loss;
 
 /// A loss of one score and one label, with its settings.
 #[derive(Clone, Copy, Debug, PartialEq)]

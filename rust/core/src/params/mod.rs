@@ -18,7 +18,7 @@ mod value;
 mod xgboost;
 
 pub use choices::*;
-pub(crate) use descriptor::{Domain, Family, Loss, Problem, Start, Transform};
+pub(crate) use descriptor::{Domain, Family, Loss, LossOf, Problem, Start, Transform};
 pub use info::Info;
 use info::parameters;
 pub use metrics::{MetricChoice, MetricKind};
@@ -93,22 +93,15 @@ impl Params {
         if changed("seed") {
             params.derive_seeds();
         }
-        if ["max_depth", "grow_policy", "num_leaves"]
-            .into_iter()
-            .any(changed)
-        {
+        if changed("max_depth") || changed("grow_policy") || changed("num_leaves") {
             warnings.extend(params.derive_num_leaves());
         }
         if self.origin.takes_xgboost_names {
             xgboost::derive_defaults(&mut params)?;
         }
         conflicts::check_and_adjust(&mut params, &mut warnings)?;
-        let earlier = unused::warnings(self);
-        warnings.extend(
-            unused::warnings(&params)
-                .into_iter()
-                .filter(|warning| !earlier.contains(warning)),
-        );
+        let (earlier, now) = (unused::warnings(self), unused::warnings(&params));
+        warnings.extend(now.into_iter().filter(|warning| !earlier.contains(warning)));
         Ok((params, warnings))
     }
 
@@ -138,7 +131,7 @@ impl Params {
         given.map_or(canonical, |given| &given.1)
     }
 
-    pub(crate) fn is_xgboost(&self) -> bool {
+    fn is_xgboost(&self) -> bool {
         self.dialect == Dialect::XgBoost
     }
 

@@ -239,6 +239,11 @@ impl ObjectiveKind {
         self.descriptor().problem == Problem::Ranking
     }
 
+    /// Whether XGBoost's model files hold its levels as gaps.
+    pub(crate) fn has_cumulative_levels_in_xgboost(self) -> bool {
+        self.descriptor_in(Dialect::XgBoost).has_cumulative_levels
+    }
+
     /// Its name in XGBoost, or that of its stand-in.
     pub(crate) fn xgboost_name(self) -> Option<&'static str> {
         let own = self.spellings().find(|name| name.contains(':'));

@@ -7,8 +7,8 @@ use super::position::{AdditiveBias, Propensities};
 use super::{Queries, Scratch, discounts, gains, ideal_dcg};
 use crate::math::{log2, softplus};
 use crate::objective::labels::{Labels, Weights};
+use crate::objective::row_blocks::Round;
 use crate::params::{Domain, ObjectiveKind, PairMethod, Params};
-use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 pub(in crate::objective) struct LambdaRank {
@@ -27,7 +27,7 @@ pub(in crate::objective) struct LambdaRank {
     damps_by_distance: bool,
     normalises: bool,
     /// Constant factors on gradients and on hessians.
-    factors: (f64, f64),
+    factors: [f64; 2],
     seed: u64,
     bias: Option<AdditiveBias>,
     propensities: Option<Propensities>,
@@ -37,15 +37,15 @@ impl LambdaRank {
     pub fn new(params: &Params, labels: &Labels) -> Result<Self> {
         let (kind, queries) = (params.objective, Queries::new(params, labels)?);
         let is_lightgbm = kind == ObjectiveKind::LambdaRank;
-        let (method, pairs, slope) = match is_lightgbm {
-            true => (
-                PairMethod::TopK,
-                params.lambdarank_truncation_level,
-                params.sigmoid,
-            ),
-            false => (params.lambdarank_pair_method, params.pairs_per_row(), 1.0),
+        let (method, pairs) = match is_lightgbm {
+            true => (PairMethod::TopK, params.lambdarank_truncation_level),
+            false => (params.lambdarank_pair_method, params.pairs_per_row()),
         };
-        let longest = queries.longest();
+        let (slope, hessian_factor, damps_by_distance) = match params.sigmoid {
+            slope if is_lightgbm => (slope, slope * slope, params.lambdarank_norm),
+            _ => (1.0, 2.0, params.lambdarank_score_normalization),
+        };
+        let longest = queries.longest;
         let (discounts, weights) = (discounts(longest)?, labels.weights()?);
         // How many ranks count in the metric, and how many positions get a propensity.
         let (depth, positions) = match method {
@@ -59,11 +59,8 @@ impl LambdaRank {
             scale = queries.count() as f64 / total.max(1e-300);
         }
         let has_pairs = |rows: Range<usize>| gains[rows].windows(2).any(|two| two[0] != two[1]);
-        let bias = labels
-            .metadata
-            .position
-            .as_ref()
-            .map(|positions| AdditiveBias::new(params, positions));
+        let shown_at = labels.metadata.position.as_ref();
+        let bias = shown_at.map(|positions| AdditiveBias::new(params, positions));
         Ok(Self {
             kind,
             has_pairs: memory::collected(queries.iter().map(has_pairs))?,
@@ -74,16 +71,9 @@ impl LambdaRank {
             method,
             pairs,
             slope: slope as f32,
-            damps_by_distance: if is_lightgbm {
-                params.lambdarank_norm
-            } else {
-                params.lambdarank_score_normalization
-            },
+            damps_by_distance,
             normalises: params.lambdarank_norm,
-            factors: (
-                scale * slope,
-                scale * if is_lightgbm { slope * slope } else { 2.0 },
-            ),
+            factors: [scale * slope, scale * hessian_factor],
             seed: params.objective_seed as u64,
             bias: bias.transpose()?,
             propensities: (params.lambdarank_unbiased && !is_lightgbm)
@@ -94,45 +84,27 @@ impl LambdaRank {
     /// All that is learnt besides the trees.
     pub fn state(&self) -> Vec<f64> {
         let biases = self.bias.iter().flat_map(|bias| &bias.biases);
-        biases
-            .chain(self.propensities.iter().flat_map(|each| &each.ratios))
-            .copied()
-            .collect()
+        let ratios = self.propensities.iter().flat_map(|each| &each.ratios);
+        biases.chain(ratios).copied().collect()
     }
 
     pub fn restore(&mut self, state: &[f64]) {
         if state.len() == self.state().len() && state.iter().all(|value| value.is_finite()) {
             let biases = self.bias.iter_mut().flat_map(|bias| &mut bias.biases);
-            let values = biases.chain(
-                self.propensities
-                    .iter_mut()
-                    .flat_map(|each| &mut each.ratios),
-            );
+            let values = biases.chain(self.propensities.iter_mut().flat_map(|p| &mut p.ratios));
             values.zip(state).for_each(|(value, &saved)| *value = saved);
         }
     }
 
-    pub fn gradients(
-        &mut self,
-        scores: &[f64],
-        iteration: usize,
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) -> Result<()> {
+    pub fn gradients(&mut self, round: &mut Round) -> Result<()> {
+        let (scores, round_seed) = (round.scores, mix(mix(self.seed) ^ round.iteration as u64));
         let task = |losses: &mut _, scratch: &mut _, query, gradients: &mut _, hessians: &mut _| {
-            self.derivatives(
-                query,
-                scores,
-                iteration,
-                scratch,
-                losses,
-                (gradients, hessians),
-            )
+            let into: (&mut [f32], &mut [f32]) = (gradients, hessians);
+            self.derivatives(query, scores, round_seed, scratch, losses, into)
         };
-        let losses = self.queries.fill(gradients, hessians, pool, task)?;
+        let losses = self.queries.fill(round, task)?;
         if let Some(bias) = &mut self.bias {
-            bias.learn(gradients, hessians);
+            bias.learn(round.gradients, round.hessians);
         }
         if let Some(propensities) = &mut self.propensities {
             propensities.learn(&losses);
@@ -144,7 +116,7 @@ impl LambdaRank {
         &self,
         query: usize,
         scores: &[f64],
-        iteration: usize,
+        round_seed: u64,
         scratch: &mut Scratch,
         losses: &mut Vec<f64>,
         (gradients, hessians): (&mut [f32], &mut [f32]),
@@ -153,11 +125,8 @@ impl LambdaRank {
             gradients.fill(0.0);
             return hessians.fill(0.0);
         }
-        let (rows, list, biased) = (
-            self.queries.rows(query),
-            &mut scratch.list,
-            &mut scratch.buffers[0],
-        );
+        let (rows, list) = (self.queries.rows(query), &mut scratch.list);
+        let biased = &mut scratch.buffers[0];
         let scores = match &self.bias {
             Some(bias) => {
                 biased.clear();
@@ -178,10 +147,7 @@ impl LambdaRank {
         };
         let size = match (self.method, &self.propensities) {
             (PairMethod::TopK, None) => f64::from(list.add_top_pairs(rule, self.pairs)),
-            _ => {
-                let seed = mix(mix(mix(self.seed) ^ iteration as u64) ^ query as u64);
-                self.add_pairs_one_by_one(list, rule, order, seed, losses)
-            }
+            _ => self.add_each_pair(list, rule, order, mix(round_seed ^ query as u64), losses),
         };
         let size = 2.0 * size * f64::from(self.slope);
         let norm = match self.method {
@@ -189,7 +155,7 @@ impl LambdaRank {
             PairMethod::TopK if self.normalises && size > 0.0 => log2(1.0 + size) / size,
             _ => 1.0,
         };
-        let factors = [self.factors.0, self.factors.1].map(|factor| (norm * factor) as f32);
+        let factors = self.factors.map(|factor| (norm * factor) as f32);
         for ((&place, gradient), hessian) in order.iter().zip(&list.gradient).zip(&list.hessian) {
             gradients[place as usize] = gradient * factors[0];
             hessians[place as usize] = hessian * factors[1];
@@ -225,8 +191,8 @@ impl LambdaRank {
         }
     }
 
-    /// For pairs that are drawn at random or weighted by propensity. Returns the summed size of their gradients.
-    fn add_pairs_one_by_one(
+    /// For pairs that are drawn at random or weighted by propensity. Returns their lambdas' size.
+    fn add_each_pair(
         &self,
         list: &mut List,
         rule: Rule,
@@ -242,12 +208,10 @@ impl LambdaRank {
         let mut add = |upper: usize, lower: usize| {
             let (lambda, mut factor) = (list.lambda(rule, upper, lower), 1.0);
             if let Some(propensities) = self.propensities.as_ref().filter(|_| lambda.weight > 0.0) {
-                let is_right = list.gain[upper] > list.gain[lower];
-                let pair = if is_right {
-                    [upper, lower]
-                } else {
-                    [lower, upper]
-                };
+                let mut pair = [upper, lower];
+                if list.gain[upper] <= list.gain[lower] {
+                    pair.reverse();
+                }
                 let margin = list.lag[pair[1]] - list.lag[pair[0]];
                 let loss = f64::from(lambda.weight) * softplus(margin.into());
                 let [clicked, unclicked] = pair.map(|rank| order[rank] as usize);
@@ -309,7 +273,7 @@ fn scaled_gains(
         _ => gains(params, labels)?,
     };
     let mut scaled = memory::with_capacity(raw.len())?;
-    let mut sorted = memory::with_capacity(queries.longest())?;
+    let mut sorted = memory::with_capacity(queries.longest)?;
     for rows in queries.iter() {
         let values = rows.clone().map(|row| raw.get(row));
         let best = match params.objective {

@@ -13,7 +13,7 @@ pub(crate) use order::{Ranker, rank_key};
 pub(super) use xendcg::Xendcg;
 
 use super::labels::{Labels, Weights};
-use super::row_blocks;
+use super::row_blocks::Round;
 use crate::dataset::Compact;
 use crate::math::log2;
 use crate::params::{Domain, Params};
@@ -28,12 +28,13 @@ pub(crate) struct Queries {
     boundaries: Vec<u32>,
     /// The first query of each batch, and then the number of queries.
     batches: Vec<usize>,
-    longest: usize,
+    /// The rows of the longest query.
+    pub longest: usize,
 }
 
 impl Queries {
     pub fn new(params: &Params, labels: &Labels) -> Result<Queries> {
-        let (metadata, reader) = (labels.metadata, labels.reader);
+        let (metadata, reader) = (&labels.metadata, &labels.reader);
         let boundaries = match &metadata.query_boundaries {
             Some(boundaries) => memory::copied(boundaries)?,
             None if params.conventions().allows_ungrouped_ranking => {
@@ -51,11 +52,9 @@ impl Queries {
                 batches.push(query);
             }
         }
-        let sizes = boundaries
-            .windows(2)
-            .map(|pair| (pair[1] - pair[0]) as usize);
+        let sizes = boundaries.windows(2).map(|pair| pair[1] - pair[0]);
         Ok(Queries {
-            longest: sizes.max().unwrap_or(0),
+            longest: sizes.max().unwrap_or(0) as usize,
             boundaries,
             batches,
         })
@@ -73,10 +72,6 @@ impl Queries {
         (0..self.count()).map(|query| self.rows(query))
     }
 
-    pub fn longest(&self) -> usize {
-        self.longest
-    }
-
     /// A query weighs the mean of its rows.
     pub fn weights(&self, weights: &Weights) -> Result<Vec<f64>> {
         let mean = |rows: Range<usize>| {
@@ -90,7 +85,7 @@ impl Queries {
         let labels = labels.checked(Domain::Real)?;
         let labels = labels.doubles()?;
         let mut counts = memory::with_capacity(labels.len())?;
-        let mut sorted = memory::with_capacity(self.longest())?;
+        let mut sorted = memory::with_capacity(self.longest)?;
         for rows in self.iter() {
             labels[rows.clone()].clone_into(&mut sorted);
             sorted.sort_unstable_by(f64::total_cmp);
@@ -111,20 +106,19 @@ impl Queries {
         })
     }
 
-    /// Calls `task(state, query, gradients, hessians)` for each query. Returns each batch's state.
+    /// Calls `task(state, scratch, query, gradients, hessians)` for each query, with a state for
+    /// each batch. Returns the states.
     fn fill<S: Default + Send>(
         &self,
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
+        round: &mut Round,
         task: impl Fn(&mut S, &mut Scratch, usize, &mut [f32], &mut [f32]) + Sync,
     ) -> Result<Vec<S>> {
-        let cuts: Vec<_> = self
-            .batches
-            .iter()
-            .map(|&query| self.boundaries[query] as usize)
-            .collect();
-        let blocks = row_blocks::split(&cuts, gradients, hessians).into_iter();
+        let first_row = |&query: &usize| self.boundaries[query] as usize;
+        let (pool, cuts) = (
+            round.pool,
+            Vec::from_iter(self.batches.iter().map(first_row)),
+        );
+        let blocks = round.split(&cuts).into_iter();
         let mut batches: Vec<_> = blocks.map(|block| (block, S::default())).collect();
         let batches_a_thread = batches.len().div_ceil(pool.size()).max(1);
         let with_scratch = |batches| Ok((batches, Scratch::new(self.longest)?));
@@ -171,15 +165,10 @@ pub(crate) fn gains(params: &Params, labels: &Labels) -> Result<Compact> {
     if table.is_empty() {
         table.extend((0..31 + u32::from(is_fractional)).map(|grade| ((1u64 << grade) - 1) as f64));
     }
-    let grades = labels.checked(if is_fractional {
-        Domain::Real
-    } else {
-        Domain::Grades(table.len())
-    })?;
-    if let Some(label) = grades
-        .iter()
-        .find(|label| !(0.0..table.len() as f64).contains(label))
-    {
+    let whole = Domain::Grades(table.len());
+    let grades = labels.checked(if is_fractional { Domain::Real } else { whole })?;
+    let range = 0.0..table.len() as f64;
+    if let Some(label) = grades.iter().find(|label| !range.contains(label)) {
         fail!(
             Data,
             "{} needs labels from 0 to 31, not {label}; for larger ones set ndcg_exp_gain=false",
@@ -194,19 +183,19 @@ pub(crate) fn discounts(count: usize) -> Result<Vec<f64>> {
     memory::collected((0..count).map(|rank| 1.0 / log2(rank as f64 + 2.0)))
 }
 
-/// Fills `running` with the DCG of the best order of `rows`, cut off at each rank of `discounts`.
+/// Fills `dcg` with the DCG of the best order of `rows`, cut off at each rank of `discounts`.
 pub(crate) fn ideal_dcg(
     gains: &Compact,
     rows: Range<usize>,
     discounts: &[f64],
-    running: &mut Vec<f64>,
+    dcg: &mut Vec<f64>,
 ) {
-    running.clear();
-    running.extend(rows.map(|row| gains.get(row)));
-    running.sort_unstable_by(|a, b| b.total_cmp(a));
-    running.truncate(discounts.len());
+    dcg.clear();
+    dcg.extend(rows.map(|row| gains.get(row)));
+    dcg.sort_unstable_by(|a, b| b.total_cmp(a));
+    dcg.truncate(discounts.len());
     let mut sum = 0.0;
-    for (value, discount) in running.iter_mut().zip(discounts) {
+    for (value, discount) in dcg.iter_mut().zip(discounts) {
         sum += *value * discount;
         *value = sum;
     }

@@ -1,13 +1,13 @@
 //! The cross-entropy bound on NDCG, from Bruch, "An Alternative Cross Entropy Loss for
 //! Learning-to-Rank" (2021).
 
-use super::{Queries, Scratch};
+use super::Queries;
 use crate::dataset::Compact;
 use crate::math::{exp, sum_of};
 use crate::objective::labels::{Labels, Weights};
+use crate::objective::row_blocks::Round;
 use crate::params::{Domain, Params};
 use crate::random::Random;
-use crate::threads::ForkJoinPool;
 use crate::{Result, vectorised};
 
 pub(in crate::objective) struct Xendcg {
@@ -29,15 +29,9 @@ impl Xendcg {
         })
     }
 
-    pub fn gradients(
-        &self,
-        scores: &[f64],
-        iteration: usize,
-        gradients: &mut [f32],
-        hessians: &mut [f32],
-        pool: &ForkJoinPool,
-    ) -> Result<()> {
-        self.queries.fill(gradients, hessians, pool, |(), scratch: &mut Scratch, query, gradients, hessians| {
+    pub fn gradients(&self, round: &mut Round) -> Result<()> {
+        let (scores, iteration) = (round.scores, round.iteration);
+        self.queries.fill(round, |(), scratch, query, gradients, hessians| {
             let rows = self.queries.rows(query);
             // Each query has a lasting generator, which gives one draw a row in each round.
             let mut random = Random::new(self.seed.wrapping_add(query as i32));
@@ -73,10 +67,8 @@ fn derivatives(
     for row in 0..len {
         softmax[row] = exp(scores[row] - highest);
     }
-    let (odds, targets) = (
-        sum_of(softmax, softmax, |odds, _| odds),
-        sum_of(term, term, |target, _| target),
-    );
+    let odds = sum_of(softmax, softmax, |odds, _| odds);
+    let targets = sum_of(term, term, |target, _| target);
     for row in 0..len {
         softmax[row] /= odds;
         term[row] = softmax[row] - term[row] / targets;
