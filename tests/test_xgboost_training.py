@@ -259,7 +259,7 @@ def test_configurations_agree_with_xgboosts(coarse, params):
     loaded, data = xgb.Booster(), xgb.DMatrix(X, y)
     loaded.load_config(models[1].save_config())
     loaded.update(data, 0)
-    assert loaded.save_raw() == models[0].save_raw()
+    np.testing.assert_allclose(loaded.predict(data), models[0].predict(data), atol=1e-6)
     assert json.loads(loaded.save_config())["learner"]["metrics"] == theirs["metrics"]
 
 

@@ -23,6 +23,7 @@ pub fn write(model: &Model, annotations: &Annotations) -> Result<Document> {
     );
     let attributes = annotations.attributes.iter();
     let attributes = attributes.map(|(key, text)| (key.clone(), text.as_str().into()));
+    let objective = objective::write(model)?;
     let names = model.schema.is_named().then(|| model.schema.names());
     let learner = map! {
         "attributes": Document::Map(attributes.collect()),
@@ -33,7 +34,7 @@ pub fn write(model: &Model, annotations: &Annotations) -> Result<Document> {
             None => write_forest(model)?,
         },
         "learner_model_param": shape(model),
-        "objective": objective::write(model)?,
+        "objective": objective,
     };
     let mut document = map! {
         "leafwise": Document::Integer(OWN_VERSION),
