@@ -53,29 +53,14 @@ def axes(ax: Axes | None, figsize: Pair | None, dpi: int | None) -> Axes:
     return made
 
 
-def finish(
-    ax: Axes,
-    *,
-    title: str | None = None,
-    xlabel: str | None = None,
-    ylabel: str | None = None,
-    xlim: Pair | None = None,
-    ylim: Pair | None = None,
-    grid: bool = False,
-    new_figure: bool = False,
-) -> Axes:
-    """Applies the settings that are not None. A figure of our own is laid out to fit its labels."""
-    settings = {
-        "title": title,
-        "xlabel": xlabel,
-        "ylabel": ylabel,
-        "xlim": checked_pair(xlim, "xlim"),
-        "ylim": checked_pair(ylim, "ylim"),
-    }
+def finish(ax: Axes, is_new: bool, grid: bool = False, **settings: Any) -> Axes:
+    """Applies the settings that are not None. A new figure is laid out to fit its labels."""
+    for name in ("xlim", "ylim"):
+        checked_pair(settings.get(name), name)
     ax.set(**{name: value for name, value in settings.items() if value is not None})
     ax.set_axisbelow(True)
     ax.grid(grid)
-    if new_figure:
+    if is_new:
         figure: Any = ax.figure
         figure.tight_layout()
     return ax

@@ -73,7 +73,7 @@ def plot_shap_summary(
     target.locator_params(axis="x", nbins=5)
     target.set_yticks(places, [names[feature] for feature in shown], **AS_TEXT)
     ylim = (-0.6, len(shown) - 0.4)
-    return finish(target, title=title, xlabel=xlabel, ylim=ylim, new_figure=ax is None)
+    return finish(target, ax is None, title=title, xlabel=xlabel, ylim=ylim)
 
 
 def plot_partial_dependence(
@@ -119,9 +119,7 @@ def plot_partial_dependence(
         panel.set_xlabel(model.feature_name()[index], **AS_TEXT)
         starts_row = ax is not None or panels.index(panel) % _PANELS_IN_A_ROW == 0
         is_last = ax is None and panel is panels[-1]
-        finish(
-            panel, ylabel="Mean prediction" if starts_row else None, grid=True, new_figure=is_last
-        )
+        finish(panel, is_last, grid=True, ylabel="Mean prediction" if starts_row else None)
     return panels[0] if is_single else panels
 
 

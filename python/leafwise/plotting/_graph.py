@@ -26,4 +26,4 @@ def show_graph(graph: Any, ax: Axes | None, figsize: Pair | None, dpi: int | Non
     target = axes(ax, figsize, dpi)
     target.imshow(picture)
     target.set_axis_off()
-    return finish(target, new_figure=ax is None)
+    return finish(target, ax is None)

@@ -66,15 +66,9 @@ def plot_importance(
     texts = [number(value, precision if importance_type == "gain" else None) for value in values]
     target = axes(ax, figsize, dpi)
     draw_bars(target, [names[index] for index in shown], values, texts, height=height, **kwargs)
+    xlabel = filled(xlabel, "@importance_type@", importance_type)
     return finish(
-        target,
-        title=title,
-        xlabel=filled(xlabel, "@importance_type@", importance_type),
-        ylabel=ylabel,
-        xlim=xlim,
-        ylim=ylim,
-        grid=grid,
-        new_figure=ax is None,
+        target, ax is None, grid, title=title, xlabel=xlabel, ylabel=ylabel, xlim=xlim, ylim=ylim
     )
 
 
@@ -121,13 +115,7 @@ def plot_split_value_histogram(
     target.bar(edges[:-1] + widths / 2, counts, width=widths * width_coef, **kwargs)
     target.yaxis.set_major_locator(require("matplotlib.ticker").MaxNLocator(integer=True))
     title = filled(title, "@index/name@", "name" if isinstance(feature, str) else "index")
+    title = filled(title, "@feature@", feature)
     return finish(
-        target,
-        title=filled(title, "@feature@", feature),
-        xlabel=xlabel,
-        ylabel=ylabel,
-        xlim=xlim,
-        ylim=ylim,
-        grid=grid,
-        new_figure=ax is None,
+        target, ax is None, grid, title=title, xlabel=xlabel, ylabel=ylabel, xlim=xlim, ylim=ylim
     )

@@ -59,13 +59,7 @@ def plot_metric(
     own = list(target.lines)[-len(names) :]
     lines = [line for line in target.get_legend_handles_labels()[0] if line not in own] + own
     legend(target, lines, [str(line.get_label()) for line in lines])
+    ylabel = filled(ylabel, "@metric@", metric)
     return finish(
-        target,
-        title=title,
-        xlabel=xlabel,
-        ylabel=filled(ylabel, "@metric@", metric),
-        xlim=xlim,
-        ylim=ylim,
-        grid=grid,
-        new_figure=ax is None,
+        target, ax is None, grid, title=title, xlabel=xlabel, ylabel=ylabel, xlim=xlim, ylim=ylim
     )

@@ -57,7 +57,7 @@ def plot_importance(
     target = axes(ax, None, None)
     draw_bars(target, names, values, texts, height=height, **kwargs)
     labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
-    return finish(target, **labels, xlim=xlim, ylim=ylim, grid=grid, new_figure=ax is None)
+    return finish(target, ax is None, grid, **labels, xlim=xlim, ylim=ylim)
 
 
 def to_graphviz(
