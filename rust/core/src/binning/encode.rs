@@ -1,7 +1,7 @@
 //! Bins many values of one feature at a time. Every method agrees with [`FeatureBins::bin_of`].
 
 #[cfg(target_arch = "x86_64")]
-use super::search::{MOST_BINS, SearchTree};
+use super::search::{MAX_BINS, SearchTree};
 use super::{Bin, FeatureBins, with_bin_type};
 use crate::data::Float;
 use crate::simd::Level;
@@ -31,21 +31,16 @@ impl<'b> Encoder<'b> {
             .and_then(|largest| crate::memory::zeroed(largest + 2).ok());
         let method = match lookup {
             Some(mut lookup) => {
-                (1..)
-                    .zip(bins.categories())
-                    .for_each(|(bin, &code)| lookup[code as usize] = bin);
+                for (bin, &code) in (1..).zip(bins.categories()) {
+                    lookup[code as usize] = bin;
+                }
                 Method::Lookup(lookup)
             }
             _ if bins.is_categorical() => Method::OneByOne,
             #[cfg(target_arch = "x86_64")]
-            _ if level > Level::Portable && bins.num_bins() <= MOST_BINS && rows >= 64 => {
-                Method::Tree(
-                    Box::new(SearchTree::new::<T>(
-                        bins.upper_bounds(),
-                        bins.bin_of(f64::NAN),
-                    )),
-                    level,
-                )
+            _ if level > Level::Portable && bins.num_bins() <= MAX_BINS && rows >= 64 => {
+                let tree = SearchTree::new::<T>(bins.upper_bounds(), bins.bin_of(f64::NAN));
+                Method::Tree(Box::new(tree), level)
             }
             _ => Method::Bisect,
         };
@@ -73,17 +68,10 @@ impl<'b> Encoder<'b> {
             #[cfg(target_arch = "x86_64")]
             Method::Tree(tree, level) => {
                 let (done, any_tie) = tree.search(*level, values, bytemuck::cast_slice_mut(out));
-                let bounds = self.bins.upper_bounds();
-                for (value, out) in
-                    values
-                        .iter()
-                        .zip(&mut *out)
-                        .take(if any_tie { done } else { 0 })
-                {
-                    if bounds
-                        .get((*out).into() as usize)
-                        .is_some_and(|&bound| bound < value.to_f64())
-                    {
+                // Single precision may have hidden that a value is just above its bin's bound.
+                let doubtful = if any_tie { &values[..done] } else { &[] };
+                for (value, out) in doubtful.iter().zip(&mut *out) {
+                    if self.bins.upper_bound((*out).into()) < value.to_f64() {
                         *out = B::narrow(self.bins.bin_of(value.to_f64()));
                     }
                 }
@@ -94,12 +82,8 @@ impl<'b> Encoder<'b> {
                 let last = lookup.len() - 1;
                 for (value, out) in values.iter().zip(out) {
                     let value = value.to_f64();
-                    let code = if value > -1.0 {
-                        value as u32 as usize
-                    } else {
-                        last
-                    };
-                    *out = B::narrow(lookup[code.min(last)]);
+                    let code = if value > -1.0 { value as u32 } else { u32::MAX };
+                    *out = B::narrow(lookup[last.min(code as usize)]);
                 }
             }
             Method::OneByOne => self.one_by_one(values, out),
@@ -134,12 +118,9 @@ impl<'b> Encoder<'b> {
                 }
                 size -= half;
             }
-            *out = std::array::from_fn(|lane| {
-                B::narrow(if values[lane].is_nan() {
-                    nan_bin
-                } else {
-                    lows[lane] as u32
-                })
+            *out = std::array::from_fn(|lane| match values[lane].is_nan() {
+                true => B::narrow(nan_bin),
+                false => B::narrow(lows[lane] as u32),
             });
         }
     }

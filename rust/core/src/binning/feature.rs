@@ -22,6 +22,7 @@ impl Definition {
     }
 }
 
+/// LightGBM's `BinMapper`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FeatureBins {
     pub(crate) definition: Definition,
@@ -33,7 +34,7 @@ pub struct FeatureBins {
 }
 
 impl FeatureBins {
-    /// Bins with nothing known of the sample.
+    /// The range and the most frequent bin are left for the caller to fill in from a sample.
     pub(crate) fn new(definition: Definition, missing: MissingType) -> Self {
         let mut bins = Self {
             definition,
@@ -51,14 +52,11 @@ impl FeatureBins {
     /// Numerical bins from bounds that ascend to infinity.
     pub fn from_bounds(bounds: Vec<f64>, has_nan_bin: bool) -> Self {
         assert_eq!(bounds.last(), Some(&f64::INFINITY));
-        Self::new(
-            Definition::Bounds(bounds),
-            if has_nan_bin {
-                MissingType::NaN
-            } else {
-                MissingType::None
-            },
-        )
+        let missing = match has_nan_bin {
+            true => MissingType::NaN,
+            false => MissingType::None,
+        };
+        Self::new(Definition::Bounds(bounds), missing)
     }
 
     #[inline]
@@ -109,10 +107,7 @@ impl FeatureBins {
     /// The largest value in a numerical bin; NaN for the NaN bin.
     #[inline]
     pub fn upper_bound(&self, bin: u32) -> f64 {
-        self.upper_bounds()
-            .get(bin as usize)
-            .copied()
-            .unwrap_or(f64::NAN)
+        *self.upper_bounds().get(bin as usize).unwrap_or(&f64::NAN)
     }
 
     /// The codes of a categorical feature's bins 1, 2 and so on.
@@ -126,10 +121,8 @@ impl FeatureBins {
     /// The code in a categorical bin. Bin 0 holds all the rest, and gives `u32::MAX`.
     #[inline]
     pub fn category(&self, bin: u32) -> u32 {
-        self.categories()
-            .get(bin.wrapping_sub(1) as usize)
-            .copied()
-            .unwrap_or(u32::MAX)
+        let position = bin.wrapping_sub(1) as usize;
+        *self.categories().get(position).unwrap_or(&u32::MAX)
     }
 
     #[inline]

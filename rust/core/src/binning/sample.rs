@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::tally::Tallier;
-use super::{DEFINITION_BYTES, Outcome, Rules};
+use super::value_counts::ValueCounter;
+use super::{BinFinder, DEFINITION_BYTES, FoundBins};
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Floats, Reader, Transposed};
 use crate::params::Params;
@@ -14,7 +14,7 @@ use crate::{Result, memory};
 
 /// Rows in one tile of a row-major sample.
 const TILE_ROWS: usize = 2048;
-/// Keeps a tile's columns from sharing cache sets.
+/// Padding after each column of a tile, so that the columns fall in different cache sets.
 const TILE_GAP: usize = 16;
 
 /// The rows, ascending, that bins are chosen from. They depend on nothing but the row count and
@@ -27,90 +27,112 @@ pub fn sample_rows(total_rows: usize, params: &Params) -> Result<Vec<u32>> {
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    pub tallier: Tallier,
+    pub counter: ValueCounter,
     pub values: Vec<f64>,
-}
-
-/// Calls `define` on every feature, in parallel, and joins the outcomes in order.
-pub(super) fn define_each(
-    pool: &ForkJoinPool,
-    scratch: &mut [Scratch],
-    features: Range<usize>,
-    define: impl Fn(usize, &mut Scratch, &mut Outcome) -> Result<()> + Sync,
-) -> Result<Outcome> {
-    let step = if pool.size() == 1 {
-        features.len()
-    } else {
-        features.len() / (32 * pool.size())
-    };
-    let outcomes = share_with(
-        pool,
-        scratch,
-        ranges(features.len(), step.max(1)),
-        |scratch, part| {
-            let mut outcome = Outcome::default();
-            part.into_iter()
-                .try_for_each(|offset| define(features.start + offset, scratch, &mut outcome))?;
-            Ok(outcome)
-        },
-    )?;
-    let mut joined = Outcome::default();
-    outcomes
-        .into_iter()
-        .for_each(|outcome| joined.append(outcome));
-    Ok(joined)
 }
 
 pub(super) fn scratch_for(pool: &ForkJoinPool) -> Vec<Scratch> {
     (0..pool.size()).map(|_| Scratch::default()).collect()
 }
 
-/// Defines the features from the given rows of a table.
-pub(crate) fn define_features(
-    reader: &Reader,
-    rows: &[u32],
-    rules: &Rules,
+/// Calls `find` on every feature, in parallel, and joins the results in order.
+pub(super) fn find_each(
     pool: &ForkJoinPool,
-) -> Result<Outcome> {
-    memory::expect(
-        reader.num_features().min(reader.num_stored()),
-        DEFINITION_BYTES,
-    )?;
-    match reader.row_major() {
-        Some(dense) if dense.element().fits_f32() => {
-            return define_from_tiles::<f32>(dense, reader, rows, rules, pool);
-        }
-        Some(dense) => return define_from_tiles::<f64>(dense, reader, rows, rules, pool),
-        None => {}
-    }
-    let source = Source::new(reader, rows, pool)?;
-    define_each(
-        pool,
-        &mut scratch_for(pool),
-        0..reader.num_features(),
-        |feature, scratch, outcome| match source.values(feature, &mut scratch.values)? {
-            Floats::F32(values) => rules.define(feature, &[values], &mut scratch.tallier, outcome),
-            Floats::F64(values) => rules.define(feature, &[values], &mut scratch.tallier, outcome),
-        },
-    )
+    scratch: &mut [Scratch],
+    features: Range<usize>,
+    find: impl Fn(usize, &mut Scratch, &mut FoundBins) -> Result<()> + Sync,
+) -> Result<FoundBins> {
+    let num_tasks = if pool.size() == 1 {
+        1
+    } else {
+        32 * pool.size()
+    };
+    let tasks = ranges(features.len(), (features.len() / num_tasks).max(1));
+    let results = share_with(pool, scratch, tasks, |scratch, mut task| {
+        let mut found = FoundBins::default();
+        task.try_for_each(|offset| find(features.start + offset, scratch, &mut found))?;
+        Ok(found)
+    })?;
+    let mut joined = FoundBins::default();
+    results.into_iter().for_each(|later| joined.append(later));
+    Ok(joined)
 }
 
-/// Defines the features from their sampled values, absent cells aside.
-pub(crate) fn define_from_values(
-    values: &[Vec<f64>],
-    rules: &Rules,
-    pool: &ForkJoinPool,
-) -> Result<Outcome> {
-    let sampled = values.iter().filter(|values| !values.is_empty());
-    memory::expect(sampled.count(), DEFINITION_BYTES)?;
-    define_each(
-        pool,
-        &mut scratch_for(pool),
-        0..values.len(),
-        |feature, scratch, outcome| {
-            rules.define(feature, &[&values[feature]], &mut scratch.tallier, outcome)
-        },
-    )
+impl BinFinder<'_> {
+    /// Finds the bins of a table's features from the given rows.
+    pub fn find_in_rows(
+        &self,
+        reader: &Reader,
+        rows: &[u32],
+        pool: &ForkJoinPool,
+    ) -> Result<FoundBins> {
+        let count = reader.num_features();
+        memory::expect(count.min(reader.num_stored()), DEFINITION_BYTES)?;
+        if let Some(dense) = reader.row_major() {
+            return match dense.element().fits_f32() {
+                true => self.find_in_tiles::<f32>(dense, count, rows, pool),
+                false => self.find_in_tiles::<f64>(dense, count, rows, pool),
+            };
+        }
+        let (source, scratch) = (
+            SampledValues::new(reader, rows, pool)?,
+            &mut scratch_for(pool),
+        );
+        find_each(
+            pool,
+            scratch,
+            0..count,
+            |feature, scratch, found| match source.values(feature, &mut scratch.values)? {
+                Floats::F32(values) => self.find(feature, &[values], &mut scratch.counter, found),
+                Floats::F64(values) => self.find(feature, &[values], &mut scratch.counter, found),
+            },
+        )
+    }
+
+    /// Finds the bins from each feature's sampled values, which leave out absent cells.
+    pub fn find_in_values(&self, values: &[Vec<f64>], pool: &ForkJoinPool) -> Result<FoundBins> {
+        let sampled = values.iter().filter(|values| !values.is_empty());
+        memory::expect(sampled.count(), DEFINITION_BYTES)?;
+        let (features, scratch) = (0..values.len(), &mut scratch_for(pool));
+        find_each(pool, scratch, features, |feature, scratch, found| {
+            self.find(feature, &[&values[feature]], &mut scratch.counter, found)
+        })
+    }
+
+    /// Transposes the sampled rows of a row-major matrix, a few of its `count` features at a time.
+    fn find_in_tiles<T: Keyed>(
+        &self,
+        dense: &Dense,
+        count: usize,
+        rows: &[u32],
+        pool: &ForkJoinPool,
+    ) -> Result<FoundBins> {
+        // A cache line of each row, or enough features to keep every thread busy.
+        let per_line = (64 / size_of::<T>()).next_multiple_of(pool.size());
+        let passes = count.div_ceil(per_line.max((1 << 16) / rows.len().max(1)));
+        let width = count.div_ceil(passes.max(1)).next_multiple_of(pool.size());
+        let width = width.clamp(1, count.max(1));
+        let stride = TILE_ROWS.min(rows.len()) + TILE_GAP;
+        let mut tiles = memory::zeroed::<T>(rows.len().div_ceil(TILE_ROWS) * width * stride)?;
+        let (scratch, mut all) = (&mut scratch_for(pool), FoundBins::default());
+        for features in ranges(count, width) {
+            let (first, columns) = (features.start, Vec::from_iter(features.clone()));
+            let tasks = tiles.chunks_mut(width * stride).zip(rows.chunks(TILE_ROWS));
+            share(pool, tasks, |(tile, rows)| {
+                let row_at = |position: usize| rows.get(position).map_or(0, |&row| row as usize);
+                dense.fill_tile(row_at, rows.len(), &columns, tile, stride);
+                Ok(())
+            })?;
+            let more = find_each(pool, scratch, features, |feature, scratch, found| {
+                let tiles = tiles.chunks(width * stride).zip(rows.chunks(TILE_ROWS));
+                let parts =
+                    tiles.map(|(tile, rows)| &tile[(feature - first) * stride..][..rows.len()]);
+                self.find(feature, &Vec::from_iter(parts), &mut scratch.counter, found)
+            });
+            all.append(more?);
+        }
+        Ok(all)
+    }
 }
 
 /// Calls `visit` with each feature's values in the given rows. Absent cells are left out.
@@ -120,76 +142,26 @@ pub(crate) fn for_each_sampled(
     pool: &ForkJoinPool,
     mut visit: impl FnMut(usize, Floats) -> Result<()>,
 ) -> Result<()> {
-    let (source, mut buffer) = (Source::new(reader, rows, pool)?, Vec::new());
+    let (source, mut buffer) = (SampledValues::new(reader, rows, pool)?, Vec::new());
     (0..reader.num_features())
         .try_for_each(|feature| visit(feature, source.values(feature, &mut buffer)?))
 }
 
-fn define_from_tiles<T: Keyed>(
-    dense: &Dense,
-    reader: &Reader,
-    rows: &[u32],
-    rules: &Rules,
-    pool: &ForkJoinPool,
-) -> Result<Outcome> {
-    // A cache line of each row, or enough features to keep every thread busy.
-    let most = (64 / size_of::<T>())
-        .next_multiple_of(pool.size())
-        .max((1 << 16) / rows.len().max(1));
-    let passes = reader.num_features().div_ceil(most).max(1);
-    let width = reader
-        .num_features()
-        .div_ceil(passes)
-        .next_multiple_of(pool.size())
-        .clamp(1, reader.num_features().max(1));
-    let pitch = TILE_ROWS.min(rows.len()) + TILE_GAP;
-    let mut tiles = memory::zeroed::<T>(rows.len().div_ceil(TILE_ROWS) * width * pitch)?;
-    let (mut scratch, mut outcome) = (scratch_for(pool), Outcome::default());
-    for features in ranges(reader.num_features(), width) {
-        let columns = Vec::from_iter(features.clone());
-        share(
-            pool,
-            tiles.chunks_mut(width * pitch).zip(rows.chunks(TILE_ROWS)),
-            |(tile, rows)| {
-                let row_at = |position: usize| rows.get(position).map_or(0, |&row| row as usize);
-                dense.fill_tile(row_at, rows.len(), &columns, tile, pitch);
-                Ok(())
-            },
-        )?;
-        outcome.append(define_each(
-            pool,
-            &mut scratch,
-            features.clone(),
-            |feature, scratch, outcome| {
-                let pieces = tiles.chunks(width * pitch).zip(rows.chunks(TILE_ROWS));
-                let pieces = pieces
-                    .map(|(tile, rows)| &tile[(feature - features.start) * pitch..][..rows.len()]);
-                rules.define(
-                    feature,
-                    &Vec::from_iter(pieces),
-                    &mut scratch.tallier,
-                    outcome,
-                )
-            },
-        )?);
-    }
-    Ok(outcome)
-}
-
 /// Gives the sampled values of one feature at a time.
-enum Source<'s> {
+enum SampledValues<'s> {
     Columns(&'s Reader<'s>, &'s [u32]),
     Csr(Vec<Transposed>),
     /// With a bit for each row, set if it is sampled.
     Csc(&'s Reader<'s>, Vec<u64>),
 }
 
-impl<'s> Source<'s> {
+impl<'s> SampledValues<'s> {
     fn new(reader: &'s Reader, rows: &'s [u32], pool: &ForkJoinPool) -> Result<Self> {
         if reader.is_csc() {
             let mut bits = memory::zeroed::<u64>(reader.num_rows().div_ceil(64))?;
-            rows.iter()
-                .for_each(|&row| bits[row as usize / 64] |= 1 << (row % 64));
+            for &row in rows {
+                bits[row as usize / 64] |= 1 << (row % 64);
+            }
             return Ok(Self::Csc(reader, bits));
         }
         if reader.is_sparse() {
@@ -202,9 +174,8 @@ impl<'s> Source<'s> {
     fn values<'b>(&'b self, feature: usize, buffer: &'b mut Vec<f64>) -> Result<Floats<'b>> {
         match self {
             Self::Columns(reader, rows) => {
-                if let Some(whole) = reader
-                    .feature_slice(feature)
-                    .filter(|_| rows.len() == reader.num_rows())
+                if rows.len() == reader.num_rows()
+                    && let Some(whole) = reader.feature_slice(feature)
                 {
                     return Ok(whole);
                 }
@@ -218,10 +189,10 @@ impl<'s> Source<'s> {
                 }
                 reader.gather(feature, rows, buffer);
             }
-            Self::Csr(pieces) => {
+            Self::Csr(parts) => {
                 buffer.clear();
-                for piece in pieces {
-                    memory::extend(buffer, piece.get(feature).1.iter().copied())?;
+                for part in parts {
+                    memory::extend(buffer, part.get(feature).1.iter().copied())?;
                 }
             }
             Self::Csc(reader, bits) => {

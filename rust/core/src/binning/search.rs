@@ -9,12 +9,12 @@ use std::arch::x86_64::*;
 use crate::data::Float;
 use crate::simd::Level;
 
-pub(super) const MOST_BINS: usize = 256;
+pub(super) const MAX_BINS: usize = 256;
 
 #[repr(align(64))]
 pub(super) struct SearchTree {
     /// Node `i` has children `2 i` and `2 i + 1`; the root is node 1.
-    nodes: [f32; MOST_BINS],
+    nodes: [f32; MAX_BINS],
     depth: u32,
     nan_bin: i32,
 }
@@ -22,13 +22,14 @@ pub(super) struct SearchTree {
 impl SearchTree {
     /// A tree for values of type `T`. The bounds ascend to infinity.
     pub fn new<T: Float>(bounds: &[f64], nan_bin: u32) -> Self {
-        assert!(bounds.len() <= MOST_BINS);
+        assert!(bounds.len() <= MAX_BINS);
         let depth = bounds.len().next_power_of_two().ilog2();
-        let mut nodes = [f32::INFINITY; MOST_BINS];
+        let mut nodes = [f32::INFINITY; MAX_BINS];
         for (rank, &bound) in (1usize..1 << depth).zip(bounds) {
             let nearest = bound as f32;
             let is_above = size_of::<T>() == 4 && f64::from(nearest) > bound;
-            nodes[(rank + (1 << depth)) >> (rank.trailing_zeros() + 1)] = if is_above {
+            let node = (rank + (1 << depth)) >> (rank.trailing_zeros() + 1);
+            nodes[node] = if is_above {
                 nearest.next_down()
             } else {
                 nearest
@@ -64,12 +65,8 @@ impl SearchTree {
         let (one, nan_bin) = (_mm512_set1_epi32(1), _mm512_set1_epi32(self.nan_bin));
         let first_leaf = _mm512_set1_epi32(1 << self.depth);
         let mut ties = 0;
-        for (values, out) in values
-            .as_chunks::<16>()
-            .0
-            .iter()
-            .zip(out.as_chunks_mut::<16>().0)
-        {
+        let (values, out) = (values.as_chunks::<16>().0, out.as_chunks_mut::<16>().0);
+        for (values, out) in values.iter().zip(out) {
             let values: __m512 = bytemuck::cast(values.map(T::to_f32));
             let (mut node, mut ceiling) = (one, _mm512_set1_ps(f32::INFINITY));
             for level in 0..8 {
@@ -79,11 +76,8 @@ impl SearchTree {
                 let among_32 =
                     |first: usize| _mm512_permutex2var_ps(nodes[first], node, nodes[first + 1]);
                 let by_bit = |bit: i32, clear, set| {
-                    _mm512_mask_blend_ps(
-                        _mm512_test_epi32_mask(node, _mm512_set1_epi32(bit)),
-                        clear,
-                        set,
-                    )
+                    let is_set = _mm512_test_epi32_mask(node, _mm512_set1_epi32(bit));
+                    _mm512_mask_blend_ps(is_set, clear, set)
                 };
                 let among_64 = |first: usize| by_bit(32, among_32(first), among_32(first + 2));
                 let bound = match level {
@@ -102,9 +96,8 @@ impl SearchTree {
                 ties |= _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(ceiling, values);
             }
             let present = _mm512_cmp_ps_mask::<_CMP_ORD_Q>(values, values);
-            *out = bytemuck::cast(_mm512_cvtepi32_epi8(_mm512_mask_sub_epi32(
-                nan_bin, present, node, first_leaf,
-            )));
+            let bins = _mm512_mask_sub_epi32(nan_bin, present, node, first_leaf);
+            *out = bytemuck::cast(_mm512_cvtepi32_epi8(bins));
         }
         ties != 0
     }
@@ -116,12 +109,8 @@ impl SearchTree {
         let first_leaf = _mm256_set1_epi32(1 << self.depth);
         let mut ties = _mm256_setzero_ps();
         // Four vectors at a time, as each step of one waits for the step before.
-        for (values, out) in values
-            .as_chunks::<32>()
-            .0
-            .iter()
-            .zip(out.as_chunks_mut::<32>().0)
-        {
+        let (values, out) = (values.as_chunks::<32>().0, out.as_chunks_mut::<32>().0);
+        for (values, out) in values.iter().zip(out) {
             let values: [__m256; 4] = bytemuck::cast(values.map(T::to_f32));
             let mut lanes = [_mm256_set1_epi32(1); 4];
             for level in 0..8 {
@@ -159,10 +148,8 @@ impl SearchTree {
             }
             let [a, b, c, d] = lanes;
             let bytes = _mm256_packus_epi16(_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
-            *out = bytemuck::cast(_mm256_permutevar8x32_epi32(
-                bytes,
-                _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7),
-            ));
+            let in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+            *out = bytemuck::cast(_mm256_permutevar8x32_epi32(bytes, in_order));
         }
         _mm256_movemask_ps(ties) != 0
     }

@@ -1,7 +1,7 @@
 //! Bins from weighted rows, as XGBoost makes its cuts: a row counts as often as it weighs.
 
-use super::sample::{define_each, sample_rows, scratch_for};
-use super::{DEFINITION_BYTES, Outcome, Rules};
+use super::sample::{find_each, sample_rows, scratch_for};
+use super::{BinFinder, DEFINITION_BYTES, FoundBins};
 use crate::data::Reader;
 use crate::params::Params;
 use crate::threads::ForkJoinPool;
@@ -44,13 +44,12 @@ impl WeightedSample {
         })
     }
 
-    pub fn define_features(
+    pub fn find_bins(
         &self,
         reader: &Reader,
-        rules: &Rules,
-        absent: f64,
+        finder: &BinFinder,
         pool: &ForkJoinPool,
-    ) -> Result<Outcome> {
+    ) -> Result<FoundBins> {
         let features = reader.num_features();
         memory::expect(features.min(reader.num_stored()), DEFINITION_BYTES)?;
         let rows = self.rows.iter().map(|&row| row as usize);
@@ -58,7 +57,7 @@ impl WeightedSample {
         let transposed = is_csr.then(|| reader.transposed(rows)).transpose()?;
         let with_count = |(&row, &value): (&u32, &f64)| (value, self.counts[row as usize]);
         let scratch = &mut scratch_for(pool);
-        define_each(pool, scratch, 0..features, |feature, scratch, outcome| {
+        find_each(pool, scratch, 0..features, |feature, scratch, found| {
             let cells = if let Some(transposed) = &transposed {
                 let (rows, values) = transposed.get(feature);
                 memory::collected(rows.iter().zip(values).map(with_count))?
@@ -75,9 +74,8 @@ impl WeightedSample {
                 reader.gather(feature, &self.rows, &mut scratch.values);
                 memory::collected(self.rows.iter().zip(&scratch.values).map(with_count))?
             };
-            let (tallier, total) = (&mut scratch.tallier, self.total_count);
-            let counted = tallier.tally_weighted(&cells, total, absent, rules.nan_is_zero())?;
-            rules.define_counted(feature, counted, outcome)
+            let counted = scratch.counter.count_weighted(&cells, finder.shape)?;
+            finder.find_from_counts(feature, counted, found)
         })
     }
 }

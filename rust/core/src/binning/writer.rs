@@ -1,7 +1,9 @@
 //! Fills the columns of bins, from one table or from batches of rows.
 
+use std::iter::Zip;
 use std::ops::Range;
 use std::path::Path;
+use std::slice::{Iter, IterMut};
 use std::sync::Arc;
 
 use super::encode::Encoder;
@@ -9,22 +11,22 @@ use super::{Arena, Bin, BinColumn, Buffer, COLUMN_BYTES, FeatureBins, PADDING, w
 use crate::data::workers::{ranges, share, share_with};
 use crate::data::{Dense, Float, Floats, Reader};
 use crate::threads::ForkJoinPool;
-use crate::{Error, Result, memory, simd};
+use crate::{Result, memory, simd};
 
 /// Rows and features in one task.
-const STRIPE_ROWS: usize = 16_384;
-const GROUP_FEATURES: usize = 32;
-/// Rows converted at a time, few enough to stay in the first cache.
+const TASK_ROWS: usize = 16_384;
+const TASK_FEATURES: usize = 32;
+/// Rows converted at a time, few enough to stay in the L1 cache.
 const TILE_ROWS: usize = 256;
-const TILE_PITCH: usize = TILE_ROWS + 16;
+const TILE_STRIDE: usize = TILE_ROWS + 16;
 
 /// A feature's position in the table, and its bins.
 type Feature<'f> = (usize, &'f FeatureBins);
 
 pub(crate) enum BinWriter {
-    /// Each column follows the padding of the one before.
+    /// All columns in one block, each with its padding.
     Dense(Arena),
-    Sparse(Vec<Stored>),
+    Sparse(Vec<SparseColumnWriter>),
 }
 
 fn bin_size(bins: &FeatureBins) -> usize {
@@ -45,17 +47,14 @@ impl BinWriter {
     ) -> Result<Self> {
         memory::expect(features.len(), COLUMN_BYTES)?;
         if first.is_sparse() {
-            let column = |(_, bins): &Feature| Stored {
+            let column = |(_, bins): &Feature| SparseColumnWriter {
                 default_bin: bins.bin_of(first.absent_value()),
-                ..Stored::default()
+                ..SparseColumnWriter::default()
             };
             return Ok(Self::Sparse(features.iter().map(column).collect()));
         }
-        let size = features
-            .iter()
-            .map(|(_, bins)| column_size(bins, num_rows))
-            .sum();
-        Arena::new(size, cache).map(Self::Dense)
+        let sizes = features.iter().map(|(_, bins)| column_size(bins, num_rows));
+        Arena::new(sizes.sum(), cache).map(Self::Dense)
     }
 
     /// Bins the reader's rows as those from `first_row` on, of `num_rows` in all.
@@ -72,10 +71,8 @@ impl BinWriter {
                 let mut rest = &mut **arena;
                 let columns = features.iter().filter_map(|(_, bins)| {
                     let column = rest.split_off_mut(..column_size(bins, num_rows))?;
-                    Some(
-                        &mut column[first_row * bin_size(bins)..]
-                            [..reader.num_rows() * bin_size(bins)],
-                    )
+                    let size = bin_size(bins);
+                    Some(&mut column[first_row * size..][..reader.num_rows() * size])
                 });
                 write_dense(features, reader, columns.collect(), pool)
             }
@@ -102,21 +99,12 @@ impl BinWriter {
                 Ok(features.iter().map(column).collect())
             }
             Self::Sparse(mut columns) => {
-                let step = step_for(features, pool);
-                let parts = share(
-                    pool,
-                    columns.chunks_mut(step).zip(features.chunks(step)),
-                    |(columns, features)| {
-                        let finish = |(column, (_, bins)): (&mut Stored, &Feature)| {
-                            std::mem::take(column).finish(bins, num_rows)
-                        };
-                        columns
-                            .iter_mut()
-                            .zip(features)
-                            .map(finish)
-                            .collect::<Result<Vec<_>>>()
-                    },
-                )?;
+                let parts = for_groups(pool, &mut columns, features, |group| {
+                    let finish = |(column, (_, bins)): (&mut SparseColumnWriter, &Feature)| {
+                        std::mem::take(column).finish(bins, num_rows)
+                    };
+                    group.map(finish).collect::<Result<Vec<_>>>()
+                })?;
                 Ok(parts.into_iter().flatten().collect())
             }
         }
@@ -136,100 +124,73 @@ fn write_dense<'f>(
     };
     let encoders: Vec<_> = features.iter().map(encoder).collect();
     let indices: Vec<_> = features.iter().map(|feature| feature.0).collect();
-    let stripe_rows = STRIPE_ROWS.min(
-        num_rows
-            .div_ceil(pool.size())
-            .max(1)
-            .next_multiple_of(TILE_ROWS),
-    );
-    let stripes = ranges(num_rows, stripe_rows);
-    let tasks = stripes.flat_map(|rows| {
-        ranges(features.len(), GROUP_FEATURES).map(move |group| (rows.clone(), group))
+    let per_thread = num_rows.div_ceil(pool.size()).max(1);
+    let task_rows = TASK_ROWS.min(per_thread.next_multiple_of(TILE_ROWS));
+    let tasks = ranges(num_rows, task_rows).flat_map(|rows| {
+        ranges(features.len(), TASK_FEATURES).map(move |group| (rows.clone(), group))
     });
     let tasks = tasks.map(|(rows, group)| {
-        let parts = columns[group.clone()]
-            .iter_mut()
-            .zip(&features[group.clone()]);
-        let parts = parts
-            .filter_map(|(column, (_, bins))| column.split_off_mut(..rows.len() * bin_size(bins)));
-        Stripe {
-            columns: parts.collect(),
+        let next_bytes =
+            |at: usize| columns[at].split_off_mut(..rows.len() * bin_size(features[at].1));
+        BinningTask {
+            columns: group.clone().filter_map(next_bytes).collect(),
             encoders: &encoders[group.clone()],
             features: &indices[group],
             rows,
         }
     });
-    share_with(
-        pool,
-        &mut vec![Vec::new(); pool.size()],
-        tasks,
-        |tile, mut stripe| {
-            tile.resize(GROUP_FEATURES.min(features.len()) * TILE_PITCH, 0.0);
-            match reader.row_major() {
-                Some(dense) if dense.element().fits_f32() => {
-                    stripe.by_tiles::<f32>(dense, bytemuck::cast_slice_mut(tile))
-                }
-                Some(dense) => stripe.by_tiles::<f64>(dense, tile),
-                None => stripe.by_columns(reader, tile),
+    let tiles = &mut vec![Vec::new(); pool.size()];
+    share_with(pool, tiles, tasks, |tile, mut task| {
+        tile.resize(TASK_FEATURES.min(features.len()) * TILE_STRIDE, 0.0);
+        match reader.row_major() {
+            Some(dense) if dense.element().fits_f32() => {
+                task.by_tiles::<f32>(dense, bytemuck::cast_slice_mut(tile))
             }
-            Ok(())
-        },
-    )
-    .map(drop)
+            Some(dense) => task.by_tiles::<f64>(dense, tile),
+            None => task.by_columns(reader, tile),
+        }
+        Ok(())
+    })?;
+    Ok(())
 }
 
 /// Some rows of some features, and where their bins go.
-struct Stripe<'s> {
+struct BinningTask<'s> {
     rows: Range<usize>,
     features: &'s [usize],
     encoders: &'s [Encoder<'s>],
     columns: Vec<&'s mut [u8]>,
 }
 
-impl Stripe<'_> {
+impl BinningTask<'_> {
     fn by_tiles<T: Float>(&mut self, dense: &Dense, tile: &mut [T]) {
         for part in ranges(self.rows.len(), TILE_ROWS) {
             let first = self.rows.start + part.start;
             dense.fill_tile(
-                |position| first + position,
+                |at| first + at,
                 part.len(),
                 self.features,
                 tile,
-                TILE_PITCH,
+                TILE_STRIDE,
             );
-            for ((encoder, column), values) in self
-                .encoders
-                .iter()
-                .zip(&mut self.columns)
-                .zip(tile.chunks(TILE_PITCH))
-            {
+            let outputs = self.encoders.iter().zip(&mut self.columns);
+            for ((encoder, column), values) in outputs.zip(tile.chunks(TILE_STRIDE)) {
                 encoder.encode(&values[..part.len()], column, part.start);
             }
         }
     }
 
     fn by_columns(&mut self, reader: &Reader, buffer: &mut [f64]) {
-        let step = if buffer.len() >= 4 * TILE_ROWS {
-            4 * TILE_ROWS
-        } else {
-            TILE_ROWS
-        };
-        for ((encoder, column), &feature) in self
-            .encoders
-            .iter()
-            .zip(&mut self.columns)
-            .zip(self.features)
-        {
+        let step = TILE_ROWS * if buffer.len() >= 4 * TILE_ROWS { 4 } else { 1 };
+        let outputs = self.encoders.iter().zip(&mut self.columns);
+        for ((encoder, column), &feature) in outputs.zip(self.features) {
             let whole = reader.feature_slice(feature);
             for part in ranges(self.rows.len(), step) {
                 let first = self.rows.start + part.start;
+                let rows = first..first + part.len();
                 match whole {
-                    Some(Floats::F32(values)) => {
-                        encoder.encode(&values[first..][..part.len()], column, part.start)
-                    }
-                    Some(Floats::F64(values)) => {
-                        encoder.encode(&values[first..][..part.len()], column, part.start)
-                    }
+                    Some(Floats::F32(values)) => encoder.encode(&values[rows], column, part.start),
+                    Some(Floats::F64(values)) => encoder.encode(&values[rows], column, part.start),
                     None if encoder.takes_f32() => {
                         let values = &mut bytemuck::cast_slice_mut(buffer)[..part.len()];
                         reader.fill_feature_f32(feature, first, values);
@@ -247,26 +208,19 @@ impl Stripe<'_> {
 
 /// The rows of one feature that are not in its default bin.
 #[derive(Default)]
-pub(crate) struct Stored {
+pub(crate) struct SparseColumnWriter {
     rows: Vec<u32>,
     /// Their bins, as bytes.
     bins: Vec<u8>,
     default_bin: u32,
 }
 
-impl Stored {
+impl SparseColumnWriter {
     /// Makes room for more rows, and for the padding that finishing adds.
     #[inline]
     fn reserve(&mut self, bins: &FeatureBins, more: usize) -> Result<()> {
-        let full = |_| Error::OutOfMemory {
-            bytes: more * size_of::<u32>(),
-        };
-        self.rows
-            .try_reserve(more + PADDING / size_of::<u32>())
-            .map_err(full)?;
-        self.bins
-            .try_reserve(more * bin_size(bins) + PADDING)
-            .map_err(full)
+        memory::reserve(&mut self.rows, more + PADDING / size_of::<u32>())?;
+        memory::reserve(&mut self.bins, more * bin_size(bins) + PADDING)
     }
 
     fn extend(
@@ -303,76 +257,66 @@ impl Stored {
     }
 }
 
-fn step_for(features: &[Feature], pool: &ForkJoinPool) -> usize {
-    features.len().div_ceil(64 * pool.size()).max(1)
+/// Calls `work` on groups of sparse columns with their features, in parallel.
+fn for_groups<'f, T: Send>(
+    pool: &ForkJoinPool,
+    columns: &mut [SparseColumnWriter],
+    features: &[Feature<'f>],
+    work: impl Fn(Zip<IterMut<SparseColumnWriter>, Iter<Feature<'f>>>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let step = features.len().div_ceil(64 * pool.size()).max(1);
+    let groups = columns.chunks_mut(step).zip(features.chunks(step));
+    share(pool, groups, |(columns, features)| {
+        work(columns.iter_mut().zip(features))
+    })
 }
 
 fn write_sparse(
     features: &[Feature],
     reader: &Reader,
-    columns: &mut [Stored],
+    columns: &mut [SparseColumnWriter],
     first_row: usize,
     pool: &ForkJoinPool,
 ) -> Result<()> {
-    let step = step_for(features, pool);
+    let num_rows = reader.num_rows();
     if reader.is_csc() {
-        return share(
-            pool,
-            columns.chunks_mut(step).zip(features.chunks(step)),
-            |(columns, features)| {
-                let mut cells = (Vec::new(), Vec::new());
-                columns
-                    .iter_mut()
-                    .zip(features)
-                    .try_for_each(|(column, &(index, bins))| {
-                        cells.0.clear();
-                        cells.1.clear();
-                        memory::reserve(&mut cells.0, reader.num_rows())?;
-                        memory::reserve(&mut cells.1, reader.num_rows())?;
-                        reader.for_each_in_feature(index, |row, value| {
-                            cells.extend([(row as u32, value)])
-                        });
-                        column.extend(bins, first_row, &cells.0, &cells.1)
-                    })
-            },
-        )
-        .map(drop);
+        for_groups(pool, columns, features, |mut group| {
+            let mut cells = (
+                memory::with_capacity(num_rows)?,
+                memory::with_capacity(num_rows)?,
+            );
+            group.try_for_each(|(column, &(index, bins))| {
+                cells.0.clear();
+                cells.1.clear();
+                reader.for_each_in_feature(index, |row, value| cells.extend([(row as u32, value)]));
+                column.extend(bins, first_row, &cells.0, &cells.1)
+            })
+        })?;
+        return Ok(());
     }
-    // Columns that grew piece by piece would spend most of their time in the allocator.
-    let counts = share(
-        pool,
-        ranges(
-            reader.num_rows(),
-            reader.num_rows().div_ceil(pool.size().min(4)).max(1),
-        ),
-        |rows| {
-            let mut counts = memory::zeroed::<u32>(reader.num_features())?;
-            rows.for_each(|row| reader.for_each_in_row(row, |feature, _| counts[feature] += 1));
-            Ok(counts)
-        },
-    )?;
+    // Count first: columns that grew step by step would spend most of their time in the allocator.
+    let tasks = ranges(num_rows, num_rows.div_ceil(pool.size().min(4)).max(1));
+    let counts = share(pool, tasks, |rows| {
+        let mut counts = memory::zeroed::<u32>(reader.num_features())?;
+        rows.for_each(|row| reader.for_each_in_row(row, |feature, _| counts[feature] += 1));
+        Ok(counts)
+    })?;
     for (column, &(index, bins)) in columns.iter_mut().zip(features) {
-        column.reserve(
-            bins,
-            counts.iter().map(|counts| counts[index] as usize).sum(),
-        )?;
+        let stored = counts.iter().map(|counts| counts[index] as usize);
+        column.reserve(bins, stored.sum())?;
     }
-    // Only a few pieces of the matrix are held by feature at a time.
-    let all_pieces = Vec::from_iter(ranges(reader.num_rows(), reader.rows_per_piece()));
-    for pieces in all_pieces.chunks(2 * pool.size()) {
-        let pieces = share(pool, pieces.iter().cloned(), |rows| reader.transposed(rows))?;
-        share(
-            pool,
-            columns.chunks_mut(step).zip(features.chunks(step)),
-            |(columns, features)| {
-                for (column, &(index, bins)) in columns.iter_mut().zip(features) {
-                    for (rows, values) in pieces.iter().map(|piece| piece.get(index)) {
-                        column.extend(bins, first_row, rows, values)?;
-                    }
+    // To save memory, only a few blocks of rows are transposed at a time.
+    let all_blocks = Vec::from_iter(ranges(num_rows, reader.rows_per_piece()));
+    for blocks in all_blocks.chunks(2 * pool.size()) {
+        let blocks = share(pool, blocks.iter().cloned(), |rows| reader.transposed(rows))?;
+        for_groups(pool, columns, features, |group| {
+            for (column, &(index, bins)) in group {
+                for (rows, values) in blocks.iter().map(|block| block.get(index)) {
+                    column.extend(bins, first_row, rows, values)?;
                 }
-                Ok(())
-            },
-        )?;
+            }
+            Ok(())
+        })?;
     }
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! Chooses bins for data that comes in batches, or lies on several workers.
 
+use super::build::check_rows;
 use super::{Dataset, DatasetOptions, Sample};
 use crate::binning::sample_rows;
-use crate::data::{MAX_ROWS, Table};
+use crate::data::Table;
 use crate::params::Params;
-use crate::{Error, Result, ensure};
+use crate::{Error, Result};
 
 /// The first of two passes over data that comes in batches. It chooses the bins that the whole
 /// table would get; a [`DatasetBuilder`](super::DatasetBuilder) then bins the batches.
@@ -22,11 +23,7 @@ fn no_batches() -> Error {
 impl BinSampler {
     /// A sampler for data of `num_rows` rows in all.
     pub fn new(num_rows: usize, params: &Params) -> Result<Self> {
-        ensure!(
-            num_rows <= MAX_ROWS,
-            Data,
-            "the data has {num_rows} rows; the limit is {MAX_ROWS}"
-        );
+        check_rows(num_rows.max(1))?;
         Ok(Self {
             num_rows,
             chosen_rows: sample_rows(num_rows, params)?,
@@ -37,12 +34,8 @@ impl BinSampler {
 
     /// Samples a batch that starts at row `first_row` of the whole. Batches come in row order.
     pub fn add(&mut self, batch: &Table<'_>, first_row: usize) -> Result<()> {
-        self.append(Sample::of(
-            batch,
-            first_row,
-            &self.chosen_rows,
-            &self.params,
-        )?)
+        let sample = Sample::of(batch, first_row, &self.chosen_rows, &self.params)?;
+        self.append(sample)
     }
 
     /// What has been sampled, for another worker of the same release to [`merge`](Self::merge).

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::wire::{Input, Output};
-use super::{BinnedFeature, Dataset, Metadata, Settings};
+use super::encoding::{Decoder, Encoder};
+use super::{BinParams, BinnedFeature, Dataset, Metadata};
 use crate::binning::{
     Bin, BinColumn, Bins, Buffer, COLUMN_BYTES, DEFINITION_BYTES, Definition, FeatureBins,
     with_bin_type,
@@ -16,7 +16,7 @@ use crate::{Error, Result, ensure, fail, files, memory, with_bins};
 const MAGIC: &[u8] = b"leafwise dataset\0";
 const LIGHTGBM_MAGIC: &[u8] = b"______LightGBM_Binary_File_Token______";
 /// A feature in a file has at least its index, the share of its commonest bin, and its range.
-const LEAST_FEATURE_BYTES: usize = size_of::<u64>() + size_of::<[f64; 3]>();
+const MIN_FEATURE_BYTES: usize = size_of::<u64>() + size_of::<[f64; 3]>();
 
 /// Whether a file that starts with these bytes is a binary dataset, ours or LightGBM's.
 pub(super) fn is_binary(start: &[u8]) -> bool {
@@ -27,13 +27,13 @@ impl Dataset {
     /// Writes the file whole or not at all.
     pub fn save(&self, path: &Path) -> Result<()> {
         files::write_atomically(path, |sink| {
-            Output::write(sink, MAGIC, |out| self.write(out))
+            Encoder::write(sink, MAGIC, |out| self.write(out))
         })
     }
 
     /// What [`Dataset::save`] writes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Output::collect(MAGIC, |out| self.write(out))
+        Encoder::collect(MAGIC, |out| self.write(out))
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
@@ -46,23 +46,20 @@ impl Dataset {
         Self::read(bytes).map_err(|cause| unreadable("the bytes", cause))
     }
 
-    fn write(&self, out: &mut Output) -> io::Result<()> {
+    fn write(&self, out: &mut Encoder) -> io::Result<()> {
         out.schema(&self.schema)?;
-        out.list(&Vec::from_iter(
-            self.categorical.iter().map(|&index| index as u32),
-        ))?;
+        let categorical = self.categorical.iter().map(|&index| index as u32);
+        out.list(&Vec::from_iter(categorical))?;
         out.count(self.settings.values.len())?;
-        self.settings
-            .values
-            .iter()
-            .try_for_each(|(name, value)| out.text(name).and_then(|()| out.text(value)))?;
+        for (name, value) in &self.settings.values {
+            out.text(name)?;
+            out.text(value)?;
+        }
         out.value(self.settings.filtered_at)?;
         out.value(u8::from(self.settings.keeps_raw))?;
         write_metadata(&self.metadata, out)?;
         out.count(self.features.len())?;
-        self.features
-            .iter()
-            .try_for_each(|feature| write_feature(feature, out))
+        (self.features.iter()).try_for_each(|feature| write_feature(feature, out))
     }
 
     fn read(bytes: &[u8]) -> Result<Self> {
@@ -71,19 +68,14 @@ impl Dataset {
             Data,
             "it is in LightGBM's own format; construct the dataset from the raw data"
         );
-        let mut input = Input::open(MAGIC, bytes)?;
+        let mut input = Decoder::open(MAGIC, bytes)?;
         let schema = input.schema()?;
-        let categorical: Vec<_> = input
-            .list::<u32>()?
-            .into_iter()
-            .map(|index| index as usize)
-            .collect();
-        ensure!(
+        let categorical = Vec::from_iter(input.list::<u32>()?.iter().map(|&index| index as usize));
+        check(
             ascend_below(&categorical, schema.num_features()),
-            Data,
-            "its list of categorical features is damaged"
-        );
-        let settings = Settings {
+            "the categorical features",
+        )?;
+        let settings = BinParams {
             values: (0..input.count()?)
                 .map(|_| Ok((input.text()?, input.text()?)))
                 .collect::<Result<_>>()?,
@@ -93,10 +85,8 @@ impl Dataset {
         let metadata = read_metadata(&mut input)?;
         let (mut features, count) = (Vec::new(), input.count()?);
         // A count that the file is too short for is found out below.
-        memory::expect(
-            count.min(bytes.len() / LEAST_FEATURE_BYTES),
-            DEFINITION_BYTES + COLUMN_BYTES,
-        )?;
+        let most = count.min(bytes.len() / MIN_FEATURE_BYTES);
+        memory::expect(most, DEFINITION_BYTES + COLUMN_BYTES)?;
         for _ in 0..count {
             let index = input.count()?;
             let is_categorical = categorical.binary_search(&index).is_ok();
@@ -104,11 +94,10 @@ impl Dataset {
             let column = read_column(&mut input, &bins, metadata.num_rows)?;
             let raw = input.optional::<f64>()?;
             let expected = (settings.keeps_raw && !is_categorical).then_some(metadata.num_rows);
-            ensure!(
+            check(
                 raw.as_ref().map(Vec::len) == expected || metadata.num_rows == 0,
-                Data,
-                "the raw values of a feature are damaged"
-            );
+                "the raw values of a feature",
+            )?;
             let feature = BinnedFeature {
                 index,
                 bins,
@@ -118,11 +107,10 @@ impl Dataset {
             memory::push(&mut features, feature)?;
         }
         let indices = memory::collected(features.iter().map(|feature| feature.index))?;
-        ensure!(
+        check(
             ascend_below(&indices, schema.num_features()),
-            Data,
-            "its features are out of order"
-        );
+            "the indices of the features",
+        )?;
         input.close()?;
         Ok(Self {
             schema,
@@ -145,11 +133,16 @@ fn unreadable(source: &str, cause: Error) -> Error {
     }
 }
 
+fn check(is_sound: bool, part: &str) -> Result<()> {
+    ensure!(is_sound, Data, "{part} are damaged");
+    Ok(())
+}
+
 fn ascend_below<T: PartialOrd>(values: &[T], limit: T) -> bool {
     values.is_sorted_by(|a, b| a < b) && values.last().is_none_or(|last| *last < limit)
 }
 
-fn write_metadata(metadata: &Metadata, out: &mut Output) -> io::Result<()> {
+fn write_metadata(metadata: &Metadata, out: &mut Encoder) -> io::Result<()> {
     out.count(metadata.num_rows)?;
     out.count(metadata.num_targets)?;
     out.compact(&metadata.label)?;
@@ -162,24 +155,19 @@ fn write_metadata(metadata: &Metadata, out: &mut Output) -> io::Result<()> {
     out.optional(metadata.label_upper_bound.as_deref())
 }
 
-fn read_metadata(input: &mut Input) -> Result<Metadata> {
-    let mut metadata = Metadata::new(input.count()?);
-    ensure!(
-        metadata.num_rows <= MAX_ROWS,
-        Data,
-        "it claims {} rows",
-        metadata.num_rows
-    );
+fn read_metadata(input: &mut Decoder) -> Result<Metadata> {
+    let rows = input.count()?;
+    ensure!(rows <= MAX_ROWS, Data, "it claims {rows} rows");
+    let mut metadata = Metadata::new(rows);
     let (num_targets, label) = (input.count()?, input.list()?);
     if !label.is_empty() {
         metadata.set_targets(label, num_targets)?;
     }
     // A subset's weights may be all 0 or all 1, which the setter would not keep.
     metadata.weight = input.optional()?;
-    metadata
-        .weight
-        .iter()
-        .try_for_each(|weight| metadata.check_weight(weight))?;
+    if let Some(weight) = &metadata.weight {
+        metadata.check_weight(weight)?;
+    }
     metadata.set_init_score(input.optional()?)?;
     let group = input
         .optional::<u32>()?
@@ -191,7 +179,7 @@ fn read_metadata(input: &mut Input) -> Result<Metadata> {
     Ok(metadata)
 }
 
-fn write_feature(feature: &BinnedFeature, out: &mut Output) -> io::Result<()> {
+fn write_feature(feature: &BinnedFeature, out: &mut Encoder) -> io::Result<()> {
     let bins = &feature.bins;
     out.count(feature.index)?;
     match &bins.definition {
@@ -216,7 +204,7 @@ fn write_feature(feature: &BinnedFeature, out: &mut Output) -> io::Result<()> {
     out.optional(feature.raw.as_deref())
 }
 
-fn read_bins(input: &mut Input, is_categorical: bool) -> Result<FeatureBins> {
+fn read_bins(input: &mut Decoder, is_categorical: bool) -> Result<FeatureBins> {
     let definition = if is_categorical {
         Definition::categories(input.list()?)
     } else {
@@ -228,10 +216,10 @@ fn read_bins(input: &mut Input, is_categorical: bool) -> Result<FeatureBins> {
                 && ascend_below(rest, last)
                 && rest.iter().all(|bound| bound.is_finite())
         }),
-        Definition::Categories { by_code, .. } => ascend_below(
-            &Vec::from_iter(by_code.iter().map(|entry| entry.0)),
-            MAX_CATEGORY + 1,
-        ),
+        Definition::Categories { by_code, .. } => {
+            let codes = Vec::from_iter(by_code.iter().map(|entry| entry.0));
+            ascend_below(&codes, MAX_CATEGORY + 1)
+        }
     };
     let missing = MissingType::from_code(input.value()?)
         .filter(|&missing| !(is_categorical && missing == MissingType::Zero));
@@ -246,29 +234,27 @@ fn read_bins(input: &mut Input, is_categorical: bool) -> Result<FeatureBins> {
         range: (least, greatest),
         ..FeatureBins::new(definition, missing)
     };
-    let least_bins = if missing == MissingType::Zero { 3 } else { 2 };
-    ensure!(
-        (least_bins..=MAX_ROWS).contains(&bins.num_bins())
+    let min_bins = if missing == MissingType::Zero { 3 } else { 2 };
+    check(
+        (min_bins..=MAX_ROWS).contains(&bins.num_bins())
             && (most_frequent_bin as usize) < bins.num_bins()
             && (0.0..=1.0).contains(&most_frequent_share)
             && least <= greatest,
-        Data,
-        "the bins of a feature are damaged"
-    );
+        "the bins of a feature",
+    )?;
     Ok(bins)
 }
 
-fn read_column(input: &mut Input, bins: &FeatureBins, num_rows: usize) -> Result<BinColumn> {
+fn read_column(input: &mut Decoder, bins: &FeatureBins, num_rows: usize) -> Result<BinColumn> {
     let Some(rows) = input.optional::<u32>()? else {
         return read_stored(input, bins, num_rows, None).map(BinColumn::Dense);
     };
     let default_bin = input.value()?;
-    ensure!(
+    check(
         ascend_below(&rows, num_rows as u32)
             && [bins.zero_bin(), bins.bin_of(f64::NAN)].contains(&default_bin),
-        Data,
-        "the rows of a sparse feature are damaged"
-    );
+        "the rows of a sparse feature",
+    )?;
     let bins = read_stored(input, bins, rows.len(), Some(default_bin))?;
     Ok(BinColumn::Sparse {
         rows: Buffer::from_vec(rows),
@@ -278,7 +264,7 @@ fn read_column(input: &mut Input, bins: &FeatureBins, num_rows: usize) -> Result
 }
 
 fn read_stored(
-    input: &mut Input,
+    input: &mut Decoder,
     bins: &FeatureBins,
     len: usize,
     default_bin: Option<u32>,

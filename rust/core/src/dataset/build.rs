@@ -1,19 +1,22 @@
-//! Making a dataset in two steps: define the bins from a sample, then bin every row.
+//! Making a dataset in two steps: find the bins from a sample, then bin every row.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use super::settings::{Settings, needs_raw};
+use super::settings::{BinParams, needs_raw};
 use super::{BinnedFeature, ColumnChoice, Dataset, DatasetOptions, Metadata};
 use crate::binning::{
-    Bin, BinColumn, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, Outcome, Rules,
-    WeightedSample, define_features, sample_rows, with_bin_type,
+    Bin, BinColumn, BinFinder, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, FoundBins,
+    WeightedSample, sample_rows, with_bin_type,
 };
 use crate::data::workers::{pool_for, share};
 use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
+
+pub(super) const ABSENT_CELLS_DIFFER: &str =
+    "absent cells are zero in one batch and missing in another";
 
 pub(super) fn check_rows(num_rows: usize) -> Result<()> {
     ensure!(num_rows > 0, Data, "the data has no rows");
@@ -37,13 +40,13 @@ pub(super) fn label_orders(table: &Table) -> Vec<(usize, LabelOrder)> {
     columns.iter().enumerate().filter_map(order).collect()
 }
 
-/// The features that a dataset will have, before their bins are known.
-pub(super) struct Plan {
+/// A dataset's names, labels and categorical features, before its bins are known.
+pub(super) struct FeatureSetup {
     pub schema: Schema,
     pub categorical: Vec<usize>,
 }
 
-impl Plan {
+impl FeatureSetup {
     /// `own` is the table's schema, whose columns of text become categories or times here.
     pub fn new(
         own: &mut Schema,
@@ -56,17 +59,16 @@ impl Plan {
             Data,
             "the data has no feature columns"
         );
-        let mut schema = options
-            .names
-            .map_or_else(|| Ok(own.clone()), |names| own.with_given_names(names))?;
+        let mut schema = match options.names {
+            Some(names) => own.with_given_names(names)?,
+            None => own.clone(),
+        };
         let is_automatic = options.categorical.is_none();
-        let chosen = options
-            .categorical
-            .unwrap_or_else(|| ColumnChoice::parse_list(&params.categorical_feature));
+        let from_params = || ColumnChoice::parse_list(&params.categorical_feature);
+        let chosen = options.categorical.unwrap_or_else(from_params);
         let find = |choice: &ColumnChoice| {
-            choice
-                .find(&schema, "categorical_feature")
-                .or_else(|_| choice.find(own, "categorical_feature"))
+            let find_in = |schema| choice.find(schema, "categorical_feature");
+            find_in(&schema).or_else(|_| find_in(own))
         };
         let mut categorical: Vec<_> = chosen.iter().map(find).collect::<Result<_>>()?;
         own.settle_text(&categorical);
@@ -84,23 +86,33 @@ impl Plan {
         })
     }
 
+    /// `rows` are those of the sample and of the whole.
+    pub fn finder<'a>(
+        &'a self,
+        params: &'a Params,
+        rows: [usize; 2],
+        absent_is_nan: bool,
+    ) -> Result<BinFinder<'a>> {
+        BinFinder::new(params, &self.schema, &self.categorical, rows, absent_is_nan)
+    }
+
     /// A dataset of no rows.
-    pub fn into_definitions(self, outcome: Outcome, params: &Params) -> Result<Dataset> {
-        let mut warnings = outcome.warnings;
-        if outcome.features.is_empty() {
-            let cause = match outcome.any_filtered {
+    pub fn into_reference(self, found: FoundBins, params: &Params) -> Result<Dataset> {
+        let mut warnings = found.warnings;
+        if found.features.is_empty() {
+            let cause = match found.any_filtered {
                 true => "there are too few rows for min_data_in_leaf",
                 false => "each is constant, or there are too few rows for min_data_in_bin",
             };
             warnings.push(format!("no feature can be split: {cause}"));
         }
-        let features = outcome.features.into_iter().map(empty_features());
+        let features = found.features.into_iter().map(empty_features());
         Ok(Dataset {
             schema: self.schema,
             features: Arc::new(memory::collected(features)?),
             categorical: Arc::new(self.categorical),
             metadata: Arc::new(Metadata::new(0)),
-            settings: Arc::new(Settings::new(params, outcome.any_filtered)),
+            settings: Arc::new(BinParams::new(params, found.any_filtered)),
             cache_folder: None,
             warnings,
         })
@@ -136,8 +148,8 @@ impl Dataset {
         let mut builder = match reference {
             Some(reference) => DatasetBuilder::new(reference, num_rows, params, None)?,
             None => {
-                let definitions = Self::define(table, None, options, params)?;
-                DatasetBuilder::from_definitions(definitions, num_rows, params, None)?
+                let empty = Self::define(table, None, options, params)?;
+                DatasetBuilder::from_reference(empty, num_rows, params, None)?
             }
         };
         builder.push(table)?;
@@ -154,33 +166,28 @@ impl Dataset {
     ) -> Result<Self> {
         check_rows(table.num_rows())?;
         let mut own = Schema::with_text_of(table)?;
-        let plan = Plan::new(&mut own, &label_orders(table), options, params)?;
-        let (reader, absent) = (Reader::new(&own, table, false)?, table.absent_value());
-        let (schema, categorical) = (&plan.schema, &plan.categorical);
-        let rules =
-            |sampled, total| Rules::new(params, schema, categorical, sampled, total, absent);
+        let setup = FeatureSetup::new(&mut own, &label_orders(table), options, params)?;
+        let reader = Reader::new(&own, table, false)?;
+        let finder = |rows| setup.finder(params, rows, table.absent_value().is_nan());
         // Sorting a value takes a few times as long as binning it.
         let pool = pool_for(reader.num_stored().saturating_mul(2), params.num_threads);
-        let outcome = if let Some(weights) = weights {
+        let found = if let Some(weights) = weights {
             Metadata::new(table.num_rows()).check_weight(weights)?;
             let sample = WeightedSample::new(weights, params)?;
-            let count = sample.total_count as usize;
-            sample.define_features(&reader, &rules(count, count)?, absent, &pool)?
+            sample.find_bins(&reader, &finder([sample.total_count as usize; 2])?, &pool)?
         } else {
             let rows = sample_rows(table.num_rows(), params)?;
-            define_features(&reader, &rows, &rules(rows.len(), table.num_rows())?, &pool)?
+            finder([rows.len(), table.num_rows()])?.find_in_rows(&reader, &rows, &pool)?
         };
-        plan.into_definitions(outcome, params)
+        setup.into_reference(found, params)
     }
 
     /// A dataset of no rows with this one's schema and bins. It is small, it can be saved, and it
     /// serves as a reference.
-    pub(crate) fn definitions(&self) -> Result<Self> {
+    pub(crate) fn to_reference(&self) -> Result<Self> {
         memory::expect(self.features.len(), DEFINITION_BYTES)?;
-        let features = self
-            .features
-            .iter()
-            .map(|feature| (feature.index, feature.bins.clone()));
+        let bins_of = |feature: &BinnedFeature| (feature.index, feature.bins.clone());
+        let features = self.features.iter().map(bins_of);
         Ok(Self {
             features: Arc::new(memory::collected(features.map(empty_features()))?),
             metadata: Arc::new(Metadata::new(0)),
@@ -191,7 +198,7 @@ impl Dataset {
     }
 }
 
-/// Bins rows batch by batch, with bins that are already defined.
+/// Bins rows batch by batch, with bins that are already known.
 pub struct DatasetBuilder {
     dataset: Dataset,
     writer: Option<BinWriter>,
@@ -206,11 +213,7 @@ pub struct DatasetBuilder {
 }
 
 fn features_of(dataset: &Dataset) -> Vec<(usize, &FeatureBins)> {
-    dataset
-        .features
-        .iter()
-        .map(|feature| (feature.index, &feature.bins))
-        .collect()
+    Vec::from_iter(dataset.features.iter().map(|each| (each.index, &each.bins)))
 }
 
 impl DatasetBuilder {
@@ -222,15 +225,15 @@ impl DatasetBuilder {
         params: &Params,
         cache_folder: Option<&Path>,
     ) -> Result<Self> {
-        let mut definitions = reference.definitions()?;
-        // Bare definitions speak for the dataset that is made with them.
+        let mut empty = reference.to_reference()?;
+        // Nobody has seen the warnings of a reference that has no rows.
         if reference.num_rows() == 0 {
-            definitions.warnings.clone_from(&reference.warnings);
+            empty.warnings.clone_from(&reference.warnings);
         }
-        Self::from_definitions(definitions, num_rows, params, cache_folder)
+        Self::from_reference(empty, num_rows, params, cache_folder)
     }
 
-    pub(super) fn from_definitions(
+    pub(super) fn from_reference(
         mut dataset: Dataset,
         num_rows: usize,
         params: &Params,
@@ -241,14 +244,10 @@ impl DatasetBuilder {
         if needs_raw(params) {
             Arc::make_mut(&mut dataset.settings).keeps_raw = true;
         }
-        let raw = dataset
-            .features
-            .iter()
-            .filter(|_| dataset.settings.keeps_raw);
-        let raw = raw.map(|feature| {
-            (!feature.bins.is_categorical())
-                .then(|| Buffer::zeroed_vec(num_rows))
-                .transpose()
+        let kept = (dataset.features.iter()).filter(|_| dataset.settings.keeps_raw);
+        let raw = kept.map(|feature| match feature.bins.is_categorical() {
+            true => Ok(None),
+            false => Buffer::zeroed_vec(num_rows).map(Some),
         });
         Ok(Self {
             raw: raw.collect::<Result<_>>()?,
@@ -286,59 +285,41 @@ impl DatasetBuilder {
             Some(writer) => writer,
             writer => {
                 self.absent_is_missing = absent_is_missing;
-                writer.insert(BinWriter::new(
-                    &features,
-                    self.num_rows,
-                    &reader,
-                    self.dataset.cache_folder.as_deref(),
-                )?)
+                let folder = self.dataset.cache_folder.as_deref();
+                writer.insert(BinWriter::new(&features, self.num_rows, &reader, folder)?)
             }
         };
-        ensure!(
-            self.absent_is_missing
-                .zip(absent_is_missing)
-                .is_none_or(|(first, this)| first == this),
-            Data,
-            "absent cells are zero in one batch and missing in another"
-        );
+        if let (Some(first), Some(this)) = (self.absent_is_missing, absent_is_missing) {
+            ensure!(first == this, Data, "{ABSENT_CELLS_DIFFER}");
+        }
         writer.write(&features, &reader, rows.start, self.num_rows, &self.pool)?;
-        share(
-            &self.pool,
-            self.raw.iter_mut().zip(&features),
-            |(raw, &(index, _))| {
-                raw.iter_mut()
-                    .for_each(|raw| reader.fill_feature(index, 0, &mut raw[rows.clone()]));
-                Ok(())
-            },
-        )?;
+        let tasks = self.raw.iter_mut().zip(&features);
+        share(&self.pool, tasks, |(raw, &(index, _))| {
+            if let Some(raw) = raw {
+                reader.fill_feature(index, 0, &mut raw[rows.clone()]);
+            }
+            Ok(())
+        })?;
         self.written = rows.end;
         Ok(())
     }
 
     /// The dataset, with no label yet.
     pub fn finish(self) -> Result<Dataset> {
-        let Self {
-            mut dataset,
-            writer,
-            raw,
-            num_rows,
-            written,
-            pool,
-            ..
-        } = self;
+        let (mut dataset, written, num_rows) = (self.dataset, self.written, self.num_rows);
         ensure!(
             written == num_rows,
             Data,
             "the batches hold {written} rows, but {num_rows} were expected"
         );
-        let columns = writer
-            .map(|writer| writer.finish(&features_of(&dataset), num_rows, &pool))
-            .transpose()?;
+        let finish =
+            |writer: BinWriter| writer.finish(&features_of(&dataset), num_rows, &self.pool);
+        let columns = self.writer.map(finish).transpose()?;
         let features = Arc::make_mut(&mut dataset.features);
         for (feature, column) in features.iter_mut().zip(columns.into_iter().flatten()) {
             feature.column = column;
         }
-        for (feature, raw) in features.iter_mut().zip(raw) {
+        for (feature, raw) in features.iter_mut().zip(self.raw) {
             feature.raw = raw.map(Buffer::from_vec);
         }
         dataset.metadata = Arc::new(Metadata::new(num_rows));

@@ -29,26 +29,19 @@ impl Dataset {
                 self.num_rows()
             );
         }
-        let any_sparse = self
-            .features
-            .iter()
-            .any(|feature| matches!(feature.column, BinColumn::Sparse { .. }));
+        let is_sparse = |each: &BinnedFeature| matches!(each.column, BinColumn::Sparse { .. });
+        let any_sparse = self.features.iter().any(is_sparse);
         let selection = Selection::new(&rows, self.num_rows(), any_sparse)?;
-        let pool = pool_for(
-            rows.len().saturating_mul(self.features.len()) / 4,
-            num_threads,
-        );
+        let cells = rows.len().saturating_mul(self.features.len());
+        let pool = pool_for(cells / 4, num_threads);
         memory::expect(self.features.len(), DEFINITION_BYTES + COLUMN_BYTES)?;
         let features = share(&pool, self.features.iter(), |feature| {
+            let raw = feature.raw.as_ref().map(|raw| raw.subset(&rows));
             Ok(BinnedFeature {
                 index: feature.index,
                 bins: feature.bins.clone(),
                 column: feature.column.subset(&selection)?,
-                raw: feature
-                    .raw
-                    .as_ref()
-                    .map(|raw| raw.subset(&rows))
-                    .transpose()?,
+                raw: raw.transpose()?,
             })
         })?;
         Ok(Self {
@@ -77,13 +70,10 @@ impl Dataset {
         );
         let mut names = self.schema.names().to_vec();
         let mut taken = FxHashSet::from_iter(names.clone());
-        let mut origin = NameOrigin::Given;
-        if [self, other]
-            .iter()
-            .all(|dataset| dataset.schema.name_origin() == NameOrigin::Columns)
-        {
-            origin = NameOrigin::Columns;
-        }
+        let mut origin = match (self.schema.name_origin(), other.schema.name_origin()) {
+            (NameOrigin::Columns, NameOrigin::Columns) => NameOrigin::Columns,
+            _ => NameOrigin::Given,
+        };
         for name in other.schema.names() {
             let (mut free, mut attempt) = (name.clone(), 1);
             while !taken.insert(free.clone()) {

@@ -63,7 +63,7 @@ fn narrowed<T: Copy + Into<f64>, Narrow: Copy + Into<f64>>(
 }
 
 impl Compact {
-    /// A run of this many doubles stays in the nearest cache.
+    /// This many doubles stay in the L1 cache.
     pub(super) const BLOCK: usize = 1024;
 
     pub fn new(values: Vec<f64>) -> Result<Self> {
@@ -109,7 +109,7 @@ impl Compact {
         with_values!(self, |values| wide(values[index]))
     }
 
-    /// Two of the three parts are empty, so a search or a fold is one plain loop.
+    /// A chain of three slices, two of them empty, so that a search or a fold is one plain loop.
     pub fn iter(&self) -> impl Iterator<Item = f64> {
         let (bytes, singles, doubles): (&[u8], &[f32], &[f64]) = match self {
             Compact::Bytes(values) => (values, &[], &[]),

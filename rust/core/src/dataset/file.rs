@@ -5,11 +5,10 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Dataset, DatasetBuilder, DatasetOptions, Metadata, Sample, binary};
-use crate::binning::sample_rows;
-use crate::data::text::{Extras, SideFile, TextFile, blame};
+use super::{BinSampler, Dataset, DatasetBuilder, DatasetOptions, Metadata, binary};
+use crate::data::text::{Extras, Rows, TextFile, blame, read_side_file, side_file};
 use crate::params::Params;
-use crate::{Error, Result, ensure, files, memory};
+use crate::{Result, ensure, fail, files};
 
 /// The text held at a time when a file is read in batches.
 const BATCH_BYTES: usize = 32 << 20;
@@ -23,13 +22,8 @@ impl Dataset {
         params: &Params,
         reference: Option<&Dataset>,
     ) -> Result<Self> {
-        Self::read_file(
-            path,
-            options,
-            params,
-            reference,
-            params.two_round.then_some((BATCH_BYTES, None)),
-        )
+        let batches = params.two_round.then_some((BATCH_BYTES, None));
+        Self::read_file(path, options, params, reference, batches)
     }
 
     /// Gives the same dataset while holding one batch of raw values at a time, by reading the
@@ -41,15 +35,11 @@ impl Dataset {
         reference: Option<&Dataset>,
         cache_folder: Option<&Path>,
     ) -> Result<Self> {
-        Self::read_file(
-            path,
-            options,
-            params,
-            reference,
-            Some((BATCH_BYTES, cache_folder)),
-        )
+        let batches = Some((BATCH_BYTES, cache_folder));
+        Self::read_file(path, options, params, reference, batches)
     }
 
+    /// `batches` has the bytes of text in each and the cache folder, to read the file in batches.
     pub(super) fn read_file(
         path: &Path,
         options: DatasetOptions,
@@ -64,13 +54,9 @@ impl Dataset {
         let mut file =
             TextFile::for_training(path, params, categorical, reference.map(Dataset::schema))?;
         let has_rows = |extras: &Extras| {
-            ensure!(
-                !extras.label.is_empty(),
-                Data,
-                "{} has no rows",
-                path.display()
-            );
-            super::build::check_rows(extras.label.len())
+            let rows = extras.label.len();
+            ensure!(rows > 0, Data, "{} has no rows", path.display());
+            super::build::check_rows(rows)
         };
         let (mut dataset, extras) = if let Some((batch_bytes, cache_folder)) = batches {
             let (mut extras, mut width) = (Extras::default(), 0);
@@ -81,22 +67,26 @@ impl Dataset {
             has_rows(&extras)?;
             file.widen_to(width);
             let num_rows = extras.label.len();
-            let definitions = match reference {
-                Some(reference) => reference.definitions()?,
-                None => sample(&file, batch_bytes, num_rows, params)?
-                    .define(num_rows, options, params)?,
+            let empty = match reference {
+                Some(reference) => reference.to_reference()?,
+                None => {
+                    let (mut sampler, mut end) = (BinSampler::new(num_rows, params)?, 0);
+                    file.for_each_batch(batch_bytes, |Rows { table, .. }| {
+                        end += table.num_rows();
+                        sampler.add(&table, end - table.num_rows())
+                    })?;
+                    sampler.define(options)?
+                }
             };
             let mut builder =
-                DatasetBuilder::from_definitions(definitions, num_rows, params, cache_folder)?;
+                DatasetBuilder::from_reference(empty, num_rows, params, cache_folder)?;
             file.for_each_batch(batch_bytes, |rows| builder.push(&rows.table))?;
             (builder.finish()?, extras)
         } else {
             let rows = file.read()?;
             has_rows(&rows.extras)?;
-            (
-                Self::build(&rows.table, options, params, reference)?,
-                rows.extras,
-            )
+            let dataset = Self::build(&rows.table, options, params, reference)?;
+            (dataset, rows.extras)
         };
         Arc::make_mut(&mut dataset.settings).set_label_index(file.label_index());
         dataset.warnings.splice(..0, file.warnings);
@@ -119,10 +109,8 @@ impl Dataset {
                 path.display()
             );
         } else if let Some(conflict) = dataset.needs_rebinning(params) {
-            return Err(Error::Parameter(format!(
-                "{} is already binned: {conflict}",
-                path.display()
-            )));
+            let path = path.display();
+            fail!(Parameter, "{path} is already binned: {conflict}");
         }
         for choice in options.categorical.iter().flatten() {
             let feature = choice.find(&dataset.schema, "categorical_feature")?;
@@ -151,57 +139,30 @@ fn is_binary(path: &Path) -> Result<bool> {
     Ok(binary::is_binary(&start))
 }
 
-fn sample(file: &TextFile, batch_bytes: usize, num_rows: usize, params: &Params) -> Result<Sample> {
-    let (chosen, mut first_row, mut whole) = (sample_rows(num_rows, params)?, 0, None::<Sample>);
-    file.for_each_batch(batch_bytes, |rows| {
-        let part = Sample::of(&rows.table, first_row, &chosen, params)?;
-        first_row += rows.table.num_rows();
-        match &mut whole {
-            Some(whole) => whole.merge(part)?,
-            None => whole = Some(part),
-        }
-        Ok(())
-    })?;
-    whole.ok_or_else(|| Error::Data("the data has no rows".into()))
-}
-
 impl Metadata {
     /// What a text file's own columns hold and, for the rest, what the files beside it do.
     pub(crate) fn from_file(path: &Path, extras: Extras) -> Result<Self> {
         let mut metadata = Self::new(extras.label.len());
         metadata.set_label(extras.label)?;
-        if extras.weight.is_empty() {
-            let read = |file: &SideFile| {
-                memory::collected(file.numbers(false)?.into_iter().map(|weight| weight as f32))
-            };
-            SideFile::beside(path, "weight", read, |weight| {
-                metadata.set_weight(Some(weight))
-            })?;
-        } else {
+        let side_files = [
+            ("weight", "weight", extras.weight.is_empty()),
+            ("query", "group", extras.query_ids.is_empty()),
+            ("init", "init_score", true),
+            ("position", "position", true),
+        ];
+        if !extras.weight.is_empty() {
             metadata.set_weight(Some(extras.weight))?;
         }
-        if extras.query_ids.is_empty() {
-            SideFile::beside(
-                path,
-                "query",
-                |file| file.counts(),
-                |sizes| metadata.set_group(Some(&sizes)),
-            )?;
-        } else {
+        if !extras.query_ids.is_empty() {
             (metadata.set_query_ids(&extras.query_ids)).map_err(|cause| blame(path, cause))?;
         }
-        SideFile::beside(
-            path,
-            "init",
-            |file| file.numbers(true),
-            |scores| metadata.set_init_score(Some(scores)),
-        )?;
-        SideFile::beside(
-            path,
-            "position",
-            |file| file.identifiers(),
-            |position| metadata.set_position(Some(position)),
-        )?;
+        for (extension, field, is_wanted) in side_files {
+            if is_wanted && let Some(side) = side_file(path, extension) {
+                let values = read_side_file(&side, field)?;
+                (metadata.set_field(field, Some(&values), 1))
+                    .map_err(|cause| blame(&side, cause))?;
+            }
+        }
         Ok(metadata)
     }
 }

@@ -1,5 +1,7 @@
 //! What a dataset knows of each row besides its features.
 
+use std::fmt::Display;
+
 use super::Compact;
 use crate::{Error, Result, ensure, fail, memory};
 
@@ -22,31 +24,7 @@ pub struct Metadata {
     pub(crate) label_upper_bound: Option<Vec<f64>>,
 }
 
-/// Fails with the count and the first row of the values that are `bad`.
-fn refuse<T: Copy + std::fmt::Display>(
-    field: &str,
-    values: &[T],
-    rows: usize,
-    fault: &str,
-    bad: impl Fn(T) -> bool,
-) -> Result<()> {
-    let count = crate::vectorised! { values.iter().filter(|&&value| bad(value)).count() };
-    if count == 0 {
-        return Ok(());
-    }
-    let first = values.iter().position(|&value| bad(value)).unwrap_or(0);
-    let noun = if count == 1 {
-        "value that is"
-    } else {
-        "values that are"
-    };
-    fail!(
-        Data,
-        "{field} has {count} {noun} {fault}; the first is {} in row {} (counting from 0)",
-        values[first],
-        first % rows.max(1)
-    );
-}
+const NOT_FINITE: &str = "missing (NaN) or infinite";
 
 impl Metadata {
     /// Fields for this many rows, with none set.
@@ -85,6 +63,29 @@ impl Metadata {
         })
     }
 
+    /// Fails with the count and the first row of the values that have a fault.
+    fn refuse<T: Copy + Display>(
+        &self,
+        field: &str,
+        values: &[T],
+        fault: &str,
+        has_it: impl Fn(T) -> bool,
+    ) -> Result<()> {
+        let count = crate::vectorised! { values.iter().filter(|&&value| has_it(value)).count() };
+        let noun = match count {
+            0 => return Ok(()),
+            1 => "value that is",
+            _ => "values that are",
+        };
+        let first = values.iter().position(|&value| has_it(value)).unwrap_or(0);
+        fail!(
+            Data,
+            "{field} has {count} {noun} {fault}; the first is {} in row {} (counting from 0)",
+            values[first],
+            first % self.num_rows.max(1)
+        );
+    }
+
     fn check_length(&self, field: &str, len: usize) -> Result<()> {
         ensure!(
             len == self.num_rows,
@@ -108,13 +109,7 @@ impl Metadata {
             label.len()
         );
         self.check_length("label", label.len() / num_targets)?;
-        refuse(
-            "label",
-            &label,
-            self.num_rows,
-            "missing (NaN) or infinite",
-            |value| !value.is_finite(),
-        )?;
+        self.refuse("label", &label, NOT_FINITE, |value| !value.is_finite())?;
         (self.label, self.num_targets) = (Compact::new(label)?, num_targets);
         Ok(())
     }
@@ -125,23 +120,15 @@ impl Metadata {
 
     pub(super) fn check_weight(&self, weight: &[f32]) -> Result<()> {
         self.check_length("weight", weight.len())?;
-        refuse(
-            "weight",
-            weight,
-            self.num_rows,
-            "missing (NaN), infinite or above 3.4e38",
-            |value| !value.is_finite(),
-        )?;
-        refuse("weight", weight, self.num_rows, "negative", |value| {
-            value < 0.0
-        })
+        let too_large = "missing (NaN), infinite or above 3.4e38";
+        self.refuse("weight", weight, too_large, |value| !value.is_finite())?;
+        self.refuse("weight", weight, "negative", |value| value < 0.0)
     }
 
     /// Weights that are all 1 are the same as none.
     pub(crate) fn set_weight(&mut self, weight: Option<Vec<f32>>) -> Result<()> {
         if let Some(weight) = &weight {
             self.check_weight(weight)?;
-
             ensure!(
                 weight.is_empty() || weight.iter().any(|&value| value > 0.0),
                 Data,
@@ -162,13 +149,7 @@ impl Metadata {
                 scores.len(),
                 self.num_rows
             );
-            refuse(
-                "init_score",
-                scores,
-                self.num_rows,
-                "missing (NaN) or infinite",
-                |value| !value.is_finite(),
-            )?;
+            self.refuse("init_score", scores, NOT_FINITE, |score| !score.is_finite())?;
         }
         self.init_score = scores;
         Ok(())
@@ -247,60 +228,55 @@ impl Metadata {
     fn check_bounds(&self, field: &str, bounds: Option<&[f64]>) -> Result<()> {
         let Some(bounds) = bounds else { return Ok(()) };
         self.check_length(field, bounds.len())?;
-        refuse(field, bounds, self.num_rows, "missing (NaN)", f64::is_nan)
+        self.refuse(field, bounds, "missing (NaN)", f64::is_nan)
     }
 
     /// The given rows, which must exist. Each run of rows from one query becomes a query.
     pub(crate) fn subset(&self, rows: &[u32]) -> Result<Self> {
-        fn pick<T: Copy>(values: &[T], num_rows: usize, rows: &[u32]) -> Result<Vec<T>> {
-            let columns = values.chunks(num_rows.max(1));
-            let mut picked = memory::with_capacity(rows.len() * columns.len())?;
-            for column in columns {
-                picked.extend(rows.iter().map(|&row| column[row as usize]));
-            }
-            Ok(picked)
-        }
-        macro_rules! optional {
-            ($field:ident) => {
-                self.$field
-                    .as_ref()
-                    .map(|values| pick(values, self.num_rows, rows))
-                    .transpose()?
-            };
-        }
-        let query_boundaries = self
-            .query_boundaries
-            .as_ref()
-            .map(|boundaries| -> Result<_> {
-                let (mut starts, mut query) = (Vec::new(), 0..0);
-                for (position, row) in rows.iter().enumerate() {
-                    if !query.contains(row) {
-                        let next = boundaries.partition_point(|start| start <= row);
-                        query = boundaries[next - 1]..boundaries[next];
-                        memory::push(&mut starts, position as u32)?;
-                    }
+        let mut query_boundaries = None;
+        if let Some(boundaries) = &self.query_boundaries {
+            let (starts, mut query) = (query_boundaries.insert(Vec::new()), 0..0);
+            for (position, row) in rows.iter().enumerate() {
+                if !query.contains(row) {
+                    let next = boundaries.partition_point(|start| start <= row);
+                    query = boundaries[next - 1]..boundaries[next];
+                    memory::push(starts, position as u32)?;
                 }
-                memory::push(&mut starts, rows.len() as u32)?;
-                Ok(starts)
-            });
+            }
+            memory::push(starts, rows.len() as u32)?;
+        }
         Ok(Self {
             num_rows: rows.len(),
             label: match &self.label {
-                Compact::Bytes(values) => Compact::Bytes(pick(values, self.num_rows, rows)?.into()),
-                Compact::Singles(values) => {
-                    Compact::Singles(pick(values, self.num_rows, rows)?.into())
-                }
-                Compact::Doubles(values) => {
-                    Compact::Doubles(pick(values, self.num_rows, rows)?.into())
-                }
+                Compact::Bytes(values) => Compact::Bytes(self.pick(values, rows)?.into()),
+                Compact::Singles(values) => Compact::Singles(self.pick(values, rows)?.into()),
+                Compact::Doubles(values) => Compact::Doubles(self.pick(values, rows)?.into()),
             },
             num_targets: self.num_targets,
-            weight: optional!(weight),
-            init_score: optional!(init_score),
-            query_boundaries: query_boundaries.transpose()?,
-            position: optional!(position),
-            label_lower_bound: optional!(label_lower_bound),
-            label_upper_bound: optional!(label_upper_bound),
+            weight: self.pick_optional(&self.weight, rows)?,
+            init_score: self.pick_optional(&self.init_score, rows)?,
+            query_boundaries,
+            position: self.pick_optional(&self.position, rows)?,
+            label_lower_bound: self.pick_optional(&self.label_lower_bound, rows)?,
+            label_upper_bound: self.pick_optional(&self.label_upper_bound, rows)?,
         })
+    }
+
+    /// These rows of each column of a field.
+    fn pick<T: Copy>(&self, values: &[T], rows: &[u32]) -> Result<Vec<T>> {
+        let columns = values.chunks(self.num_rows.max(1));
+        let mut picked = memory::with_capacity(rows.len() * columns.len())?;
+        for column in columns {
+            picked.extend(rows.iter().map(|&row| column[row as usize]));
+        }
+        Ok(picked)
+    }
+
+    fn pick_optional<T: Copy>(
+        &self,
+        field: &Option<Vec<T>>,
+        rows: &[u32],
+    ) -> Result<Option<Vec<T>>> {
+        (field.as_ref().map(|values| self.pick(values, rows))).transpose()
     }
 }

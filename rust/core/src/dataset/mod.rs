@@ -6,6 +6,7 @@ mod build;
 mod combine;
 mod compact;
 mod cuts;
+mod encoding;
 mod fields;
 mod file;
 mod metadata;
@@ -13,21 +14,20 @@ mod sample;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod wire;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use bin_sampler::BinSampler;
 pub use build::DatasetBuilder;
-use build::Plan;
+use build::FeatureSetup;
 pub use compact::Compact;
 pub use metadata::Metadata;
 pub(crate) use sample::Sample;
-use settings::Settings;
+use settings::BinParams;
 
 use crate::Result;
-use crate::binning::{BinColumn, Buffer, FeatureBins, Outcome};
+use crate::binning::{BinColumn, Buffer, FeatureBins, FoundBins};
 pub use crate::data::ColumnChoice;
 use crate::data::{Schema, Table};
 use crate::params::Params;
@@ -61,7 +61,7 @@ pub struct Dataset {
     features: Arc<Vec<BinnedFeature>>,
     categorical: Arc<Vec<usize>>,
     metadata: Arc<Metadata>,
-    settings: Arc<Settings>,
+    settings: Arc<BinParams>,
     cache_folder: Option<PathBuf>,
     warnings: Vec<String>,
 }
@@ -134,19 +134,20 @@ impl Dataset {
         }
     }
 
-    /// A reference of no rows, for datasets that keep these features' values and cut them nowhere.
+    /// A reference that gives each of these features one bin, for datasets that are only needed for
+    /// their raw values.
     pub(crate) fn uncut(schema: Schema, features: &[usize], params: &Params) -> Result<Self> {
         let one_bin = |&index| (index, FeatureBins::from_bounds(vec![f64::INFINITY], true));
-        let outcome = Outcome {
+        let found = FoundBins {
             features: features.iter().map(one_bin).collect(),
-            ..Outcome::default()
+            ..FoundBins::default()
         };
         let categorical = Vec::new();
-        let plan = Plan {
+        let setup = FeatureSetup {
             schema,
             categorical,
         };
-        let mut reference = plan.into_definitions(outcome, params)?;
+        let mut reference = setup.into_reference(found, params)?;
         reference.warnings.clear();
         Ok(reference)
     }
@@ -168,7 +169,7 @@ impl Dataset {
         self.cache_folder.as_deref()
     }
 
-    /// What building had to say to the user. A second call gives nothing.
+    /// The warnings of building it. A second call gives nothing.
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
     }

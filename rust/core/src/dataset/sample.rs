@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::build::{Plan, check_rows, label_orders};
-use super::wire::{Input, Output};
+use super::build::{ABSENT_CELLS_DIFFER, FeatureSetup, check_rows, label_orders};
+use super::encoding::{Decoder, Encoder};
 use super::{Dataset, DatasetOptions};
-use crate::binning::{Rules, define_from_values, for_each_sampled};
+use crate::binning::for_each_sampled;
 use crate::data::workers::pool_for;
 use crate::data::{
     ColumnKind, Floats, Label, LabelOrder, LabelUnion, Labels, Reader, Schema, Table, time,
 };
 use crate::params::Params;
-use crate::{Error, Result, ensure, fail, memory};
+use crate::{Error, Result, ensure, memory};
 
 const MAGIC: &[u8] = b"leafwise sample\0";
 const ORDERS: [LabelOrder; 3] = [
@@ -21,7 +21,7 @@ const ORDERS: [LabelOrder; 3] = [
 ];
 
 /// The sampled rows of some batches, and the labels of all their rows. Merged in row order, the
-/// samples of any batches define the bins that the whole table would.
+/// samples of any batches give the bins that the whole table would.
 pub struct Sample {
     /// The names and kinds, without labels.
     schema: Schema,
@@ -36,9 +36,8 @@ pub struct Sample {
 /// Replaces each code with its entry in `codes`.
 fn recode<T: Copy + Into<f64>>(values: &mut [f64], codes: &[T]) {
     for value in values.iter_mut().filter(|value| !value.is_nan()) {
-        *value = codes
-            .get(*value as usize)
-            .map_or(f64::NAN, |&code| code.into());
+        let code = codes.get(*value as usize);
+        *value = code.map_or(f64::NAN, |&code| code.into());
     }
 }
 
@@ -52,14 +51,9 @@ impl Sample {
         let inside = &chosen[before(first_row)..before(first_row + table.num_rows())];
         let rows = memory::collected(inside.iter().map(|&row| row - first_row as u32))?;
         let mut values = memory::with_capacity(own.num_features())?;
-        let pool = pool_for(
-            if table.is_sparse() {
-                reader.num_stored()
-            } else {
-                0
-            },
-            params.num_threads,
-        );
+        // Only transposing a sparse table is worth threads.
+        let work = reader.num_stored() * usize::from(table.is_sparse());
+        let pool = pool_for(work, params.num_threads);
         for_each_sampled(&reader, &rows, &pool, |_, sampled| {
             values.push(match sampled {
                 Floats::F32(sampled) => memory::collected(sampled.iter().copied().map(f64::from))?,
@@ -94,11 +88,8 @@ impl Sample {
             ours.num_features(),
             theirs.num_features()
         );
-        ensure!(
-            self.absent_is_missing == later.absent_is_missing,
-            Data,
-            "absent cells are zero in one batch and missing in another"
-        );
+        let agree = self.absent_is_missing == later.absent_is_missing;
+        ensure!(agree, Data, "{ABSENT_CELLS_DIFFER}");
         let mut sources = Vec::from_iter(0..self.values.len());
         if ours.is_named() && theirs.is_named() && ours.names() != theirs.names() {
             let positions: FxHashMap<_, _> = theirs.names().iter().zip(0..).collect();
@@ -111,32 +102,24 @@ impl Sample {
         for (index, (values, source)) in self.values.iter_mut().zip(sources).enumerate() {
             let more = &mut later.values[source];
             // A column that is wholly missing in a batch has no type of its own there.
-            let numbers: &[f64] = match (
-                self.labels.contains_key(&index),
-                later.labels.contains_key(&source),
-            ) {
-                (true, false) => more,
-                (false, true) => values,
-                _ => &[],
-            };
-            if numbers.iter().any(|value| !value.is_nan()) {
-                fail!(
-                    Data,
-                    "column '{}' holds numbers in one batch and categories in another",
-                    ours.name(index)
-                );
-            }
+            let has_labels = self.labels.contains_key(&index);
+            let numbers = if has_labels { &*more } else { &*values };
+            ensure!(
+                has_labels == later.labels.contains_key(&source)
+                    || numbers.iter().all(|value| value.is_nan()),
+                Data,
+                "column '{}' holds numbers in one batch and categories in another",
+                ours.name(index)
+            );
             // Kinds that differ in any other way are refused when the batches are binned.
-            if ours.kind(index) == Some(ColumnKind::Number) && !self.labels.contains_key(&index) {
+            if ours.kind(index) == Some(ColumnKind::Number) && !has_labels {
                 self.schema
                     .set_kind(index, theirs.kind(source).unwrap_or(ColumnKind::Number));
             }
             if let Some((order, labels)) = later.labels.remove(&source) {
                 let labels = labels.into_labels();
-                let (order, union) = self
-                    .labels
-                    .entry(index)
-                    .or_insert((order, LabelUnion::default()));
+                let entry = self.labels.entry(index);
+                let (order, union) = entry.or_insert((order, LabelUnion::default()));
                 if *order == LabelOrder::Ranked && union.list() != &labels[..] {
                     let earlier = std::mem::take(union).into_labels();
                     let merged = earlier.merge_ranked(&labels)?;
@@ -151,7 +134,7 @@ impl Sample {
         Ok(())
     }
 
-    /// The bins for data of `total_rows` rows, as [`Dataset::definitions`] gives them.
+    /// The bins for data of `total_rows` rows, as [`Dataset::to_reference`] gives them.
     pub fn define(
         mut self,
         total_rows: usize,
@@ -167,10 +150,7 @@ impl Sample {
         );
         let mut unions = Vec::from_iter(self.labels);
         unions.sort_by_key(|entry| entry.0);
-        let orders: Vec<_> = unions
-            .iter()
-            .map(|(index, (order, _))| (*index, *order))
-            .collect();
+        let orders = Vec::from_iter(unions.iter().map(|(index, (order, _))| (*index, *order)));
         for (index, (order, mut union)) in unions {
             if order == LabelOrder::Arbitrary {
                 let mut sorted = LabelUnion::default();
@@ -181,39 +161,25 @@ impl Sample {
             self.schema.set_labels(index, union.into_labels());
         }
         let as_labels = self.schema.clone();
-        let plan = Plan::new(&mut self.schema, &orders, options, params)?;
+        let setup = FeatureSetup::new(&mut self.schema, &orders, options, params)?;
         for (index, labels) in as_labels.labelled_features() {
             // The column's text has turned out to be times.
-            if plan.schema.labels(*index).is_none() {
+            if setup.schema.labels(*index).is_none() {
                 let parse = |label: &Label| time::parse(label.as_text()?.as_bytes());
                 let seconds = |label| parse(label).map_or(f64::NAN, |(_, seconds)| seconds);
-                recode(
-                    &mut self.values[*index],
-                    &memory::collected(labels.iter().map(seconds))?,
-                );
+                let by_code = memory::collected(labels.iter().map(seconds))?;
+                recode(&mut self.values[*index], &by_code);
             }
         }
-        let absent = if self.absent_is_missing {
-            f64::NAN
-        } else {
-            0.0
-        };
-        let rules = Rules::new(
-            params,
-            &plan.schema,
-            &plan.categorical,
-            self.rows,
-            total_rows,
-            absent,
-        )?;
+        let finder = setup.finder(params, [self.rows, total_rows], self.absent_is_missing)?;
         let pool = pool_for(self.values.iter().map(Vec::len).sum(), params.num_threads);
-        let outcome = define_from_values(&self.values, &rules, &pool)?;
-        plan.into_definitions(outcome, params)
+        let found = finder.find_in_values(&self.values, &pool)?;
+        setup.into_reference(found, params)
     }
 
     /// For sending to a worker that runs the same release.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Output::collect(MAGIC, |out| {
+        Encoder::collect(MAGIC, |out| {
             out.schema(&self.schema)?;
             out.count(self.rows)?;
             out.value(u8::from(self.absent_is_missing))?;
@@ -228,7 +194,7 @@ impl Sample {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut input = Input::open(MAGIC, bytes)?;
+        let mut input = Decoder::open(MAGIC, bytes)?;
         let (schema, rows, absent_is_missing) = (input.schema()?, input.count()?, input.flag()?);
         let values: Vec<Vec<f64>> = (0..schema.num_features())
             .map(|_| input.list())

@@ -18,7 +18,7 @@ const FIXED: [&str; 9] = [
 const LABEL_INDEX: &str = "label_index";
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Settings {
+pub(super) struct BinParams {
     pub values: Vec<(String, String)>,
     /// The `min_data_in_leaf` that ruled out a feature, or 0 if none was.
     pub filtered_at: u64,
@@ -35,18 +35,12 @@ pub(super) fn needs_raw(params: &Params) -> bool {
         || params.process_type == ProcessType::Update
 }
 
-impl Settings {
+impl BinParams {
     pub fn new(params: &Params, any_filtered: bool) -> Self {
+        let entry = |name: &str| (name.to_owned(), text_of(name, params));
         Self {
-            values: FIXED
-                .iter()
-                .map(|&name| (name.to_owned(), text_of(name, params)))
-                .collect(),
-            filtered_at: if any_filtered {
-                params.min_data_in_leaf as u64
-            } else {
-                0
-            },
+            values: FIXED.map(entry).into(),
+            filtered_at: params.min_data_in_leaf as u64 * u64::from(any_filtered),
             keeps_raw: needs_raw(params),
         }
     }
@@ -64,23 +58,18 @@ impl Settings {
     }
 
     pub fn conflict(&self, params: &Params) -> Option<String> {
-        for (name, old) in self
-            .values
-            .iter()
-            .filter(|(name, _)| params.was_given(name))
-        {
+        for (name, old) in &self.values {
             let new = text_of(name, params);
-            if new != *old {
+            if params.was_given(name) && new != *old {
                 return Some(format!(
                     "cannot change {name} from '{old}' to '{new}' after the dataset is constructed"
                 ));
             }
         }
         if needs_raw(params) && !self.keeps_raw {
-            let name = if params.linear_tree {
-                "linear_tree"
-            } else {
-                "tree_method"
+            let name = match params.linear_tree {
+                true => "linear_tree",
+                false => "tree_method",
             };
             return Some(format!(
                 "cannot change {name} after the dataset is constructed, as it kept no raw values"

@@ -27,7 +27,7 @@ use cells::Notation;
 pub use contents::FileContents;
 use layout::Layout;
 use roles::Role;
-pub use side::SideFile;
+pub use side::{read_side_file, side_file};
 use source::{Chunks, TextChunk};
 
 use super::workers::{pool_for, share};

@@ -3,103 +3,52 @@
 use std::path::{Path, PathBuf};
 
 use super::cells::shown;
-use super::source::{TextChunk, read_lines};
+use super::source::read_lines;
 use crate::data::Interner;
 use crate::{Result, memory};
 
-pub struct SideFile<'p>(TextChunk<'p>);
+/// The file named as `data` plus `.extension`, if there is one. A `.gz` may be left out.
+pub fn side_file(data: &Path, extension: &str) -> Option<PathBuf> {
+    let is_zipped = data.extension().is_some_and(|last| last == "gz");
+    let unzipped = is_zipped.then(|| data.with_extension(""));
+    let mut paths = [data.to_owned()].into_iter().chain(unzipped).map(|stem| {
+        let mut name = stem.into_os_string();
+        name.push(format!(".{extension}"));
+        PathBuf::from(name)
+    });
+    paths.find(|path| path.is_file())
+}
 
-impl SideFile<'_> {
-    /// If there is a file named as `data` plus `.extension`, gives `keep` what `read` makes of it.
-    /// A `.gz` may be left out.
-    pub fn beside<T>(
-        data: &Path,
-        extension: &str,
-        read: impl FnOnce(&SideFile) -> Result<T>,
-        keep: impl FnOnce(T) -> Result<()>,
-    ) -> Result<()> {
-        let is_zipped = data.extension().is_some_and(|last| last == "gz");
-        let stems = [
-            Some(data.to_owned()),
-            is_zipped.then(|| data.with_extension("")),
-        ];
-        let mut paths = stems.into_iter().flatten().map(|stem| {
-            let mut name = stem.into_os_string();
-            name.push(format!(".{extension}"));
-            PathBuf::from(name)
-        });
-        let Some(path) = paths.find(|path| path.is_file()) else {
-            return Ok(());
-        };
-        let values = read(&SideFile(read_lines(&path, usize::MAX)?))?;
-        keep(values).map_err(|cause| super::blame(&path, cause))
-    }
-
-    fn lines(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        self.0.lines().filter(|(_, line)| !line.is_empty())
-    }
-
-    fn number(
-        &self,
-        offset: usize,
-        text: &[u8],
-        wanted: &str,
-        is_it: fn(&f64) -> bool,
-    ) -> Result<f64> {
-        let number = fast_float2::parse(text).ok().filter(is_it);
-        number.ok_or_else(|| {
-            self.0
-                .error(offset, format!("{} is not {wanted}", shown(text)))
-        })
-    }
-
-    /// The numbers in each column, one column after another. There may be several if `is_table`.
-    pub fn numbers(&self, is_table: bool) -> Result<Vec<f64>> {
-        let mut columns: Vec<Vec<f64>> = Vec::new();
-        for (offset, line) in self.lines() {
-            let cells = line.split(|byte| is_table && b"\t, ".contains(byte));
-            let cells = cells.filter(|cell| !cell.is_empty());
-            let width = cells.clone().count();
-            if columns.is_empty() {
-                columns.resize(width, Vec::new());
-            }
-            if width != columns.len() {
-                let cause = format!(
-                    "the row has {width} columns, but the first has {}",
-                    columns.len()
-                );
-                return Err(self.0.error(offset, cause));
-            }
-            for (column, cell) in columns.iter_mut().zip(cells) {
-                let number =
-                    self.number(offset, cell, "a finite number", |number| number.is_finite());
-                memory::push(column, number?)?;
-            }
+/// The values of a dataset's field, one column after another. Only `init_score` may have several
+/// columns, and only `position` may be words, which are then numbered.
+pub fn read_side_file(path: &Path, field: &str) -> Result<Vec<f64>> {
+    let text = read_lines(path, usize::MAX)?;
+    let lines = || text.lines().filter(|(_, line)| !line.is_empty());
+    let is_integer = |(_, line)| str::from_utf8(line).is_ok_and(|line| line.parse::<i32>().is_ok());
+    let mut words = (field == "position" && !lines().all(is_integer)).then(Interner::default);
+    let mut columns: Vec<Vec<f64>> = Vec::new();
+    for (offset, line) in lines() {
+        let cells = line.split(|byte| field == "init_score" && b"\t, ".contains(byte));
+        let cells = cells.filter(|cell| !cell.is_empty());
+        let width = cells.clone().count();
+        if columns.is_empty() {
+            columns.resize(width, Vec::new());
         }
-        memory::joined(&Vec::from_iter(columns.iter().map(Vec::as_slice)))
-    }
-
-    pub fn counts(&self) -> Result<Vec<i64>> {
-        let mut counts = Vec::new();
-        for (offset, line) in self.lines() {
-            let count = self.number(offset, line, "a whole number", |number| {
-                number.fract() == 0.0
-            });
-            memory::push(&mut counts, count? as i64)?;
+        if width != columns.len() {
+            let first = columns.len();
+            let cause = format!("the row has {width} columns, but the first has {first}");
+            return Err(text.error(offset, cause));
         }
-        Ok(counts)
-    }
-
-    /// The lines as integers if they all are; otherwise a number for each distinct line.
-    pub fn identifiers(&self) -> Result<Vec<i32>> {
-        let integer = |(_, line)| str::from_utf8(line).ok()?.parse::<i32>().ok();
-        if self.lines().all(|line| integer(line).is_some()) {
-            return memory::gathered(self.lines().filter_map(integer));
+        for (column, cell) in columns.iter_mut().zip(cells) {
+            let number = match &mut words {
+                Some(words) => Some(words.code(cell)?.into()),
+                None => fast_float2::parse(cell).ok(),
+            };
+            let Some(number) = number.filter(|number: &f64| number.is_finite()) else {
+                return Err(text.error(offset, format!("{} is not a finite number", shown(cell))));
+            };
+            memory::push(column, number)?;
         }
-        let (mut interner, mut codes) = (Interner::default(), Vec::new());
-        for (_, line) in self.lines() {
-            memory::push(&mut codes, interner.code(line)? as i32)?;
-        }
-        Ok(codes)
     }
+    memory::joined(&Vec::from_iter(columns.iter().map(Vec::as_slice)))
 }

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use super::Compact;
 use crate::binning::Buffer;
+use crate::data::workers::ranges;
 use crate::data::{Label, Labels, MAX_FEATURES, NameOrigin, Schema};
 use crate::{Error, Result, ensure, fail};
 
@@ -23,18 +24,18 @@ const ORIGINS: [NameOrigin; 3] = [
     NameOrigin::Columns,
 ];
 
-pub(super) struct Output<'w> {
+pub(super) struct Encoder<'w> {
     sink: &'w mut dyn Write,
     checksum: crc32fast::Hasher,
 }
 
-impl Output<'_> {
+impl Encoder<'_> {
     pub fn write(
         sink: &mut dyn Write,
         magic: &[u8],
-        fields: impl FnOnce(&mut Output) -> io::Result<()>,
+        fields: impl FnOnce(&mut Encoder) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut out = Output {
+        let mut out = Encoder {
             sink,
             checksum: crc32fast::Hasher::new(),
         };
@@ -46,7 +47,7 @@ impl Output<'_> {
 
     pub fn collect(
         magic: &[u8],
-        fields: impl FnOnce(&mut Output) -> io::Result<()>,
+        fields: impl FnOnce(&mut Encoder) -> io::Result<()>,
     ) -> Result<Vec<u8>> {
         /// Fails, rather than aborts, when memory runs out.
         struct Growing(Vec<u8>);
@@ -88,12 +89,8 @@ impl Output<'_> {
     pub fn compact(&mut self, values: &Compact) -> io::Result<()> {
         self.count(values.len())?;
         let mut buffer = [0.0; Compact::BLOCK];
-        (0..values.len())
-            .step_by(Compact::BLOCK)
-            .try_for_each(|start| {
-                let block = start..values.len().min(start + Compact::BLOCK);
-                self.bytes(bytemuck::cast_slice(values.read(block, &mut buffer)))
-            })
+        ranges(values.len(), Compact::BLOCK)
+            .try_for_each(|block| self.bytes(bytemuck::cast_slice(values.read(block, &mut buffer))))
     }
 
     pub fn optional<T: Pod>(&mut self, values: Option<&[T]>) -> io::Result<()> {
@@ -117,37 +114,30 @@ impl Output<'_> {
 
     pub fn schema(&mut self, schema: &Schema) -> io::Result<()> {
         self.count(schema.num_features())?;
-        self.value(
-            ORIGINS
-                .iter()
-                .position(|&origin| origin == schema.name_origin())
-                .unwrap_or(0) as u8,
-        )?;
+        let origin = ORIGINS.iter().position(|&it| it == schema.name_origin());
+        self.value(origin.unwrap_or(0) as u8)?;
         if schema.is_named() {
             schema.names().iter().try_for_each(|name| self.text(name))?;
         }
         self.count(schema.labelled_features().len())?;
-        schema
-            .labelled_features()
-            .iter()
-            .try_for_each(|(feature, labels)| {
-                self.count(*feature)?;
-                self.labels(labels)
-            })?;
+        for (feature, labels) in schema.labelled_features() {
+            self.count(*feature)?;
+            self.labels(labels)?;
+        }
         self.list(&serde_json::to_vec(&schema.record())?)
     }
 }
 
 /// Reads untrusted bytes. Nothing is allocated beyond what they hold.
-pub(super) struct Input<'b> {
+pub(super) struct Decoder<'b> {
     rest: &'b [u8],
     version: u32,
 }
 
-impl<'b> Input<'b> {
+impl<'b> Decoder<'b> {
     pub fn open(magic: &[u8], bytes: &'b [u8]) -> Result<Self> {
         let Some(rest) = bytes.strip_prefix(magic) else {
-            fail!(Data, "it does not start as one does");
+            fail!(Data, "it does not start with that format's name");
         };
         let mut input = Self { rest, version: 0 };
         let version: u32 = input.value()?;
@@ -173,12 +163,8 @@ impl<'b> Input<'b> {
     }
 
     pub fn close(self) -> Result<()> {
-        ensure!(
-            self.rest.is_empty(),
-            Data,
-            "it has {} bytes too many",
-            self.rest.len()
-        );
+        let extra = self.rest.len();
+        ensure!(extra == 0, Data, "it has {extra} bytes too many");
         Ok(())
     }
 
@@ -255,7 +241,7 @@ impl<'b> Input<'b> {
             ensure!(
                 (next..count).contains(&feature),
                 Data,
-                "it has labels for column {feature} out of turn"
+                "it has labels for column {feature} out of order"
             );
             schema.set_labels(feature, self.labels()?);
             next = feature + 1;
