@@ -39,20 +39,21 @@ example: extension $(R_INSTALLED) ## Forecast restaurant visitors from Python an
 
 test: lint test-rust test-python test-r ## Run every linter and test
 
-lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, ruff, mypy and lintr
+lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, rustdoc, ruff, mypy and lintr
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path $(R_CRATE)
 	cargo fmt --check --manifest-path $(FUZZ_CRATE)
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --manifest-path $(R_CRATE) --target-dir target/r -- -D warnings
 	cargo clippy --manifest-path $(FUZZ_CRATE) --target-dir target/fuzz -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc -p leafwise-core --no-deps
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	Rscript .ci/lint.R
 
-test-rust: ## Run the core's tests
-	cargo test --release -p leafwise-core --tests
+test-rust: ## Run the core's tests and doctests, and build its example
+	cargo test --release -p leafwise-core
 
 test-python: .venv/dev.installed extension $(R_INSTALLED) ## Run pytest, parity with R included
 	$(BIN)/pytest --strict-skips
