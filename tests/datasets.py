@@ -1,7 +1,7 @@
-"""The real data sets in ../shared/data, each split into training and held-out rows.
+"""Generated, scikit-learn's and real data sets, each split into training and held-out rows.
 
-A loader skips the calling test when its file is absent. Results are cached and shared between
-tests, so copy before changing one.
+The real sets lie in ../shared/data, and a loader skips the calling test if its file is absent.
+Results are cached and shared between tests, so copy before changing one.
 
     data = datasets.adult()
     leafwise.train(data.params, leafwise.Dataset(data.X_train, data.y_train))
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_svmlight_file
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -74,6 +74,113 @@ def _with_categories(frame):
 def _libsvm(name, **options):
     with gzip.open(path(name)) as file:
         return load_svmlight_file(file, **options)
+
+
+def _split_queries(X, y, sizes, seed):
+    """Holds out a random fifth of the queries whole."""
+    held_out = np.random.default_rng(seed).permutation(len(sizes)) < len(sizes) // 5
+    test = np.repeat(held_out, sizes)
+    groups = {"group": sizes[~held_out]}, {"group": sizes[held_out]}
+    return Split(X[~test], y[~test], X[test], y[test], {"objective": "lambdarank"}, *groups)
+
+
+# Sets that every clone has
+
+
+def _generated_table(rows, seed, categories=6):
+    """Nine columns of the kinds that bins treat differently, and a noisy score that uses all."""
+    rng = np.random.default_rng(seed)
+    normal = rng.normal(size=(5, rows))
+    frame = pd.DataFrame(
+        {
+            "negative": normal[0] - 9,
+            "normal": normal[1],
+            "whole": rng.integers(0, 40, rows),
+            "mostly_zero": np.where(rng.random(rows) < 0.8, 0, normal[2]),
+            "with_gaps": np.where(rng.random(rows) < 0.15, np.nan, normal[3]),
+            "flag": rng.integers(0, 2, rows),
+            "rounded": normal[4].round(1),
+            "skewed": rng.lognormal(1, 0.6, rows),
+            "kind": pd.Categorical((categories * rng.random(rows) ** 2).astype(int)),
+        }
+    )
+    effects = np.random.default_rng(0).normal(size=categories)
+    score = np.sin(2 * normal[0]) * normal[1] + frame.whole / 30 + frame.mostly_zero - frame.flag
+    score += frame.with_gaps.fillna(1) / 2 + frame.rounded**2 / 3 + np.log(frame.skewed)
+    score += effects[frame.kind.astype(int)] + rng.normal(size=rows) / 2
+    return frame, ((score - score.mean()) / score.std()).to_numpy()
+
+
+@cache
+def generated_regression(seed=0):
+    """5,000 x 9, laid out as `california` is, with labels between 0 and 5."""
+    frame, score = _generated_table(5000, seed)
+    return _split(frame, 5 / (1 + np.exp(0.5 - score)), {"objective": "regression"}, seed)
+
+
+@cache
+def generated_binary(seed=0):
+    """5,000 x 9, with 40 categories. About a quarter of the labels are 1."""
+    frame, score = _generated_table(5000, seed, categories=40)
+    return _split(frame, (score > 0.65).astype(int), {"objective": "binary"}, seed)
+
+
+@cache
+def generated_classes(seed=0):
+    """3,000 x 9, in four classes."""
+    frame, score = _generated_table(3000, seed)
+    y = np.digitize(score, [-0.8, 0, 1])
+    return _split(frame, y, {"objective": "multiclass", "num_class": 4}, seed)
+
+
+@cache
+def generated_counts(seed=0):
+    """Weighted counts; 80,000 x 9 with 300 categories, which is enough to share among threads."""
+    frame, score = _generated_table(80_000, seed, categories=300)
+    rng = np.random.default_rng(seed)
+    y, weight = rng.poisson(np.exp(score / 2)), rng.uniform(0.2, 3, len(score))
+    return _split(frame, y, {"objective": "poisson"}, seed, weight=weight)
+
+
+@cache
+def generated_ranking(seed=0):
+    """300 queries of 1 to 29 rows, as a dense array of 8 columns."""
+    sizes = np.random.default_rng(seed).integers(1, 30, 300)
+    frame, score = _generated_table(sizes.sum(), seed)
+    X = frame.drop(columns="kind").to_numpy()
+    return _split_queries(X, np.digitize(score, [0.3, 1, 1.8]), sizes, seed)
+
+
+@cache
+def generated_sparse(seed=0):
+    """Binary; 3,000 x 2,000 sparse word counts."""
+    rng = np.random.default_rng(seed)
+    rows, words = np.arange(3000).repeat(30), (2000 * rng.random(3000 * 30) ** 3).astype(int)
+    X = scipy.sparse.csr_matrix((np.ones(len(rows)), (rows, words)), shape=(3000, 2000))
+    score = X @ rng.normal(size=2000) + rng.normal(size=3000)
+    return _split(X, (score > np.median(score)).astype(int), {"objective": "binary"}, seed)
+
+
+@cache
+def breast_cancer(seed=0):
+    """Binary; 569 x 30."""
+    return _split(*load_breast_cancer(return_X_y=True), {"objective": "binary"}, seed)
+
+
+@cache
+def diabetes(seed=0):
+    """Regression; 442 x 10."""
+    return _split(*load_diabetes(return_X_y=True), {"objective": "regression"}, seed)
+
+
+@cache
+def digits(seed=0):
+    """Ten classes; 1,797 x 64 whole numbers up to 16."""
+    params = {"objective": "multiclass", "num_class": 10}
+    return _split(*load_digits(return_X_y=True), params, seed)
+
+
+# Real sets
 
 
 @cache
@@ -154,10 +261,7 @@ def mq2008(seed=0):
     X = X.toarray()
     starts = np.flatnonzero(np.r_[True, query[1:] != query[:-1]])
     sizes = np.diff(np.r_[starts, len(query)])
-    held_out = np.random.default_rng(seed).permutation(len(sizes)) < len(sizes) // 5
-    test = np.repeat(held_out, sizes)
-    groups = {"group": sizes[~held_out]}, {"group": sizes[held_out]}
-    return Split(X[~test], y[~test], X[test], y[test], {"objective": "lambdarank"}, *groups)
+    return _split_queries(X, y, sizes, seed)
 
 
 @cache
@@ -193,6 +297,15 @@ def veterans_lung_cancer(seed=0):
 
 
 LIGHTGBM_SETS = (
+    generated_regression,
+    generated_binary,
+    generated_classes,
+    generated_counts,
+    generated_ranking,
+    generated_sparse,
+    breast_cancer,
+    diabetes,
+    digits,
     adult,
     agaricus,
     amazon_access,

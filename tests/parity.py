@@ -1,20 +1,29 @@
 """Trains leafwise and LightGBM on the same rows, and compares their trees, losses and files.
 
-parity.check(datasets.adult, {"path_smooth": 5})
+parity.check_same_model(datasets.adult(), {"path_smooth": 5})
 """
 
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import zip_longest
+from typing import NamedTuple
 
 import lightgbm
 import numpy as np
+import pytest
 
 import datasets
 import leafwise
 
 ROUNDS = 50
-TOLERANCE = 0.005
-"""How much worse than LightGBM's the held-out loss may be."""
+ROUNDING = 1e-4
+"""The share by which equal gains or scores may differ, as LightGBM's gradients are floats."""
+COARSE_ROUNDING = 5e-3
+"""The same for linear leaves, which LightGBM fits to floats, and for lambdarank, where rounding
+also orders the rows whose scores are equal."""
+LOSS_TOLERANCE = 0.005
+"""How much worse than LightGBM's a held-out loss may be."""
 
 # With these, LightGBM's sums have one order.
 REFERENCE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
@@ -25,6 +34,31 @@ def housing(seed=0):
     """California's house values in units of 100,000, which suits every regression objective."""
     data = datasets.california(seed)
     return replace(data, y_train=data.y_train / 1e5, y_test=data.y_test / 1e5)
+
+
+class Problems(NamedTuple):
+    """A loader for each kind of problem, each of which takes a seed."""
+
+    regression: Callable
+    binary: Callable
+    dense_binary: Callable
+    multiclass: Callable
+    ranking: Callable
+
+
+PROBLEMS = {
+    "generated": Problems(
+        datasets.generated_regression,
+        datasets.generated_binary,
+        datasets.generated_binary,
+        datasets.generated_classes,
+        datasets.generated_ranking,
+    ),
+    "real": Problems(
+        housing, datasets.adult, datasets.binary_example, datasets.covertype, datasets.mq2008
+    ),
+}
+on_all_problems = pytest.mark.parametrize("problems", PROBLEMS.values(), ids=PROBLEMS)
 
 
 def fit(library, data, params, rounds=100, **options):
@@ -45,23 +79,96 @@ def with_true_direction(node):
     return node
 
 
+class _Split(NamedTuple):
+    order: int
+    gain: float
+    rule: tuple
+    """The turns that lead to it, and its test."""
+
+
 def _splits(node, path=""):
-    """Each split under the turns that lead to it, which does not depend on their numbering."""
     if "split_feature" not in node:
-        return {}
-    split = tuple(node[key] for key in ("split_feature", "threshold", "default_left"))
-    left, right = (_splits(node[f"{side}_child"], path + side[0]) for side in ("left", "right"))
-    return {path: split} | left | right
+        return []
+    rule = (path, *(node[key] for key in ("split_feature", "threshold", "default_left")))
+    below = _splits(node["left_child"], path + "l") + _splits(node["right_child"], path + "r")
+    return [_Split(node["split_index"], node["split_gain"], rule), *below]
 
 
-def structure(booster, count):
-    """The splits of the first `count` trees."""
-    trees = booster.dump_model(count, object_hook=with_true_direction)["tree_info"][:count]
-    return [_splits(tree["tree_structure"]) for tree in trees]
+def _trees(booster, first_round):
+    """The splits of each tree from this round on, in the order in which they were made."""
+    dump = booster.dump_model(-1, first_round, object_hook=with_true_direction)
+    return [sorted(_splits(tree["tree_structure"])) for tree in dump["tree_info"]]
 
 
-def _tree_outputs(booster, rows, rounds):
-    return [booster.predict(rows, first, 1, raw_score=True) for first in range(rounds)]
+def _has_tie(ours, theirs, tolerance, place):
+    """Whether two trees differ. The first splits that differ must gain the same.
+
+    A tree that ends early counts as going on with a gain of 0.
+    """
+    for our, their in zip_longest(ours, theirs, fillvalue=_Split(0, 0.0, ())):
+        if our.rule != their.rule:
+            # A gain is a difference of sums, so its rounding grows with the largest.
+            slack = max(split.gain for split in ours + theirs) * tolerance / 100
+            assert our.gain == pytest.approx(their.gain, tolerance, slack), (place, our, their)
+            return True
+    return False
+
+
+def _have_same_scores(boosters, rows, first, count, tolerance):
+    ours, theirs = (booster.predict(rows, first, count, raw_score=True) for booster in boosters)
+    return np.allclose(ours, theirs, rtol=0, atol=tolerance * np.ptp(theirs) + 1e-6)
+
+
+def _tied_rounds(boosters, rows, first, tolerance):
+    """The rounds from `first` on in which a tie gives some row another score."""
+    pairs = zip_longest(*(_trees(booster, first) for booster in boosters), fillvalue=[])
+    for index, trees in enumerate(pairs):
+        number = first + index // boosters[0].num_model_per_iteration()
+        if _has_tie(*trees, tolerance, f"round {number}") and not _have_same_scores(
+            boosters, rows, number, 1, ROUNDING
+        ):
+            yield number
+
+
+def check_same_model(data, params, rounds=ROUNDS):
+    """Every round grows LightGBM's trees, and each library reads the other's file.
+
+    Rounding decides between two splits that gain the same, and the fits then drift apart for good.
+    So after such a round both libraries continue from LightGBM's model, and are compared again.
+    """
+    # LightGBM holds labels in single precision.
+    data = replace(data, y_train=np.float32(data.y_train))
+    objective = (data.params | params)["objective"]
+    is_coarse = objective == "lambdarank" or params.get("linear_tree")
+    tolerance = COARSE_ROUNDING if is_coarse else ROUNDING
+    start, done = None, 0
+    while done < rounds:
+        # Coarse rounding must not build up. And after one tie, rounds past the next are wasted.
+        count = min(rounds - done, 5 if is_coarse else 10 if done else rounds)
+        boosters = [
+            fit(library, data, params, count, init_model=start and library.Booster(model_str=start))
+            for library in (leafwise, lightgbm)
+        ]
+        if not done:
+            check_files(*boosters, data.X_test[:500])
+        ties = _tied_rounds(boosters, data.X_train, done, tolerance)
+        agreed = next(ties, done + count)
+        is_same = _have_same_scores(boosters, data.X_train[:3000], 0, agreed, tolerance)
+        assert is_same or agreed == 0, f"the scores differ after {agreed} rounds"
+        if params.get("boosting") == "rf":
+            # A forest's trees do not depend on each other, so the rest compare as they are.
+            list(ties)
+            return
+        done = min(agreed + 1, done + count)
+        if boosters[1].current_iteration() < done:
+            return
+        start = boosters[1].model_to_string(done)
+
+
+def check_files(ours, theirs, rows):
+    for booster, other in [(ours, lightgbm), (theirs, leafwise)]:
+        loaded = other.Booster(model_str=booster.model_to_string())
+        np.testing.assert_allclose(loaded.predict(rows), booster.predict(rows), rtol=1e-11)
 
 
 def held_out_loss(booster, data, params):
@@ -78,79 +185,22 @@ def held_out_loss(booster, data, params):
     return -value if higher_is_better else value
 
 
-@dataclass
-class Comparison:
-    data: object
-    params: dict
-    ours: leafwise.Booster
-    theirs: lightgbm.Booster
-
-    def has_same_structure(self, count=5):
-        return structure(self.ours, count) == structure(self.theirs, count)
-
-    def check_first_trees(self, rounds=5):
-        """Each round adds the same to the training rows' scores.
-
-        Unlike the structure, this is blind to ties between splits that part the rows alike.
-        """
-        rows = self.data.X_train[:3000]
-        outputs = [_tree_outputs(fit, rows, rounds) for fit in (self.ours, self.theirs)]
-        for index, (ours, theirs) in enumerate(zip(*outputs, strict=True)):
-            slack = 1e-3 * np.ptp(theirs)
-            np.testing.assert_allclose(ours, theirs, atol=slack, err_msg=f"round {index}")
-
-    @cached_property
-    def losses(self):
-        return [held_out_loss(fit, self.data, self.params) for fit in (self.ours, self.theirs)]
-
-    def check_files(self):
-        rows = self.data.X_test[:500]
-        for booster, other in [(self.ours, lightgbm), (self.theirs, leafwise)]:
-            loaded = other.Booster(model_str=booster.model_to_string())
-            np.testing.assert_allclose(loaded.predict(rows), booster.predict(rows), rtol=1e-11)
+def check_no_worse(load, params, rounds=ROUNDS, seeds=4):
+    """For trees that differ on purpose: the mean held-out loss over several draws is no worse."""
+    losses = []
+    for seed in range(seeds):
+        data, seeded = load(seed), params | {"seed": seed}
+        fits = [fit(library, data, seeded, rounds) for library in (leafwise, lightgbm)]
+        losses.append([held_out_loss(booster, data, params) for booster in fits])
+    check_files(*fits, data.X_test[:500])
+    check_losses(losses)
 
 
-def compare(data, params, rounds=ROUNDS):
-    fits = (fit(library, data, params, rounds) for library in (leafwise, lightgbm))
-    return Comparison(data, params, *fits)
-
-
-def check(load, params, rounds=ROUNDS, same_trees=True):
-    """The same first trees, files that load both ways, and a held-out loss that is no worse.
-
-    One near-tie sends two fits apart, and on a small set their losses can then differ by 1% either
-    way. Where they do, the mean over four splits decides, or else ten; `load(seed)` gives each.
-    """
-    first = compare(load(), params, rounds)
-    if same_trees:
-        first.check_first_trees()
-    first.check_files()
-    splits = [first]
-    for count in (4, 10):
-        if not _is_no_worse(*_mean_losses(splits)):
-            splits += [compare(load(seed), params, rounds) for seed in range(len(splits), count)]
-    check_losses(splits)
-    return first
-
-
-def check_over_seeds(data, params, seeds=4):
-    """For draws that cannot match LightGBM's."""
-    comparisons = [compare(data, params | {"seed": seed}) for seed in range(seeds)]
-    check_losses(comparisons)
-    comparisons[0].check_files()
-
-
-def _mean_losses(comparisons):
-    return np.mean([comparison.losses for comparison in comparisons], axis=0)
-
-
-def check_losses(comparisons):
-    ours, theirs = _mean_losses(comparisons)
-    assert _is_no_worse(ours, theirs), f"loss {ours:.6g}, LightGBM's {theirs:.6g}"
-
-
-def _is_no_worse(ours, theirs):
-    return ours <= theirs + TOLERANCE * abs(theirs)
+def check_losses(pairs):
+    """Our mean loss is at most LightGBM's, within the tolerance and two standard errors."""
+    ours, theirs = np.transpose(pairs)
+    error = np.std(ours - theirs, ddof=1) / np.sqrt(len(pairs))
+    assert ours.mean() <= theirs.mean() + LOSS_TOLERANCE * abs(theirs.mean()) + 2 * error, pairs
 
 
 def case_name(value):

@@ -1,4 +1,4 @@
-"""Every objective on real data, against LightGBM."""
+"""Every objective, against LightGBM."""
 
 from dataclasses import replace
 
@@ -6,93 +6,86 @@ import lightgbm
 import numpy as np
 import pytest
 
-import datasets
 import leafwise
 import parity
-from parity import housing
+
+pytestmark = parity.on_all_problems
+
+
+def relabelled(data, convert):
+    return replace(data, y_train=convert(data.y_train), y_test=convert(data.y_test))
+
+
+def with_field(data, **fields):
+    return replace(data, train_fields=data.train_fields | fields)
 
 
 def weighted(data):
-    weight = np.random.default_rng(0).uniform(0.2, 3, len(data.y_train))
-    return replace(data, train_fields=data.train_fields | {"weight": weight})
+    return with_field(data, weight=np.random.default_rng(0).uniform(0.2, 3, len(data.y_train)))
 
 
-def shares(seed=0):
-    data = housing(seed)
-    return replace(data, y_train=data.y_train / 5.1, y_test=data.y_test / 5.1)
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        *(
+            ("regression", {"objective": name})
+            for name in ["l1", "huber", "fair", "poisson", "quantile", "gamma", "tweedie"]
+        ),
+        ("regression", {"reg_sqrt": True}),
+        ("regression", {"boost_from_average": False}),
+        ("binary", {"is_unbalance": True}),
+        ("binary", {"scale_pos_weight": 3, "sigmoid": 2}),
+        ("ranking", {"lambdarank_norm": False, "lambdarank_truncation_level": 5}),
+        ("ranking", {"objective": "rank_xendcg"}),
+    ],
+    ids=parity.case_name,
+)
+def test_the_same_model(problems, kind, params):
+    parity.check_same_model(getattr(problems, kind)(), params)
 
 
-def weighted_housing(seed=0):
-    return weighted(housing(seed))
+def test_weights(problems):
+    parity.check_same_model(weighted(problems.regression()), {})
 
 
-def weighted_shares(seed=0):
-    return weighted(shares(seed))
+def test_labels_that_are_shares(problems):
+    data = relabelled(problems.regression(), lambda y: y / 5.1)
+    parity.check_same_model(data, {"objective": "cross_entropy"})
+    parity.check_same_model(weighted(data), {"objective": "cross_entropy_lambda"})
 
 
-def shown_in_order(seed=0):
-    data = datasets.mq2008(seed)
+def test_one_class_against_the_rest(problems):
+    data = relabelled(problems.multiclass(), lambda y: y % 3)
+    parity.check_same_model(data, {"objective": "multiclassova", "num_class": 3})
+
+
+def test_position_bias(problems):
+    data = problems.ranking()
     position = np.concatenate([np.arange(size) % 10 for size in data.train_fields["group"]])
-    return replace(data, train_fields=data.train_fields | {"position": position})
+    params = {"lambdarank_position_bias_regularization": 0.1}
+    parity.check_same_model(with_field(data, position=position), params)
 
 
-def three_cover_types(seed=0):
-    data = datasets.covertype(seed)
-    return replace(data, y_train=data.y_train % 3, y_test=data.y_test % 3)
-
-
-REGRESSIONS = ["l1", "huber", "fair", "poisson", "quantile", "gamma", "tweedie"]
-
-
-@pytest.mark.parametrize(
-    ("load", "params"),
-    [
-        *((housing, {"objective": name}) for name in REGRESSIONS),
-        (weighted_housing, {"objective": "l2"}),
-        (housing, {"reg_sqrt": True}),
-        (housing, {"boost_from_average": False}),
-        (shares, {"objective": "cross_entropy"}),
-        (weighted_shares, {"objective": "cross_entropy_lambda"}),
-        (datasets.adult, {"is_unbalance": True}),
-        (datasets.adult, {"scale_pos_weight": 3, "sigmoid": 2}),
-        (three_cover_types, {"objective": "multiclassova", "num_class": 3}),
-        (datasets.mq2008, {"lambdarank_norm": False, "lambdarank_truncation_level": 5}),
-        (datasets.mq2008, {"objective": "rank_xendcg"}),
-        (shown_in_order, {"lambdarank_position_bias_regularization": 0.1}),
-    ],
-    ids=parity.case_name,
-)
-def test_the_same_model(load, params):
-    parity.check(load, params)
-
-
-def weighted_in_dollars(seed=0):
-    """Labels above 1, for which LightGBM's `mape` is a relative error."""
-    return weighted(datasets.california(seed))
+def test_initial_scores(problems):
+    data = problems.regression()
+    parity.check_same_model(with_field(data, init_score=data.X_train.iloc[:, 7] / 10), {})
 
 
 @pytest.mark.parametrize(
-    ("load", "objective"),
-    [
-        (datasets.california, "mape"),
-        *((weighted_in_dollars, name) for name in ["l1", "quantile", "mape"]),
-    ],
-    ids=parity.case_name,
+    ("objective", "is_weighted"),
+    [("mape", False), ("mape", True), ("l1", True), ("quantile", True)],
 )
-def test_true_weighted_percentiles_are_no_worse(load, objective):
-    parity.check(load, {"objective": objective}, same_trees=False)
+def test_true_weighted_percentiles_are_no_worse(problems, objective, is_weighted):
+    def load(seed):
+        # Only for labels above 1 is LightGBM's `mape` a relative error.
+        data = relabelled(problems.regression(seed), lambda y: y * 1e5)
+        return weighted(data) if is_weighted else data
+
+    parity.check_no_worse(load, {"objective": objective})
 
 
-def test_initial_scores():
-    def load(seed=0):
-        data = housing(seed)
-        return replace(data, train_fields={"init_score": data.X_train["median_income"] / 10})
-
-    parity.check(load, {})
-
-
-def test_a_custom_objective_and_metric():
-    data = housing()
+def test_a_custom_objective_and_metric(problems):
+    data = problems.regression()
 
     def log_cosh(scores, rows):
         slope = np.tanh(scores - rows.get_label())

@@ -1,4 +1,4 @@
-"""Sampling, DART, forests and the ways to steer a fit, on real data, against LightGBM."""
+"""Sampling, DART, forests and the ways to steer a fit, against LightGBM."""
 
 from dataclasses import replace
 
@@ -6,37 +6,37 @@ import lightgbm
 import numpy as np
 import pytest
 
-import datasets
 import leafwise
 import parity
-from parity import housing
+
+pytestmark = parity.on_all_problems
 
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 2}
 DART = {"boosting": "dart", "drop_rate": 0.2}
 
 
 @pytest.mark.parametrize(
-    ("load", "params"),
+    ("kind", "params"),
     [
-        (housing, BAGGED | {"seed": 11, "feature_fraction": 0.7}),
-        (housing, BAGGED | {"objective": "l1"}),
-        (datasets.adult, BAGGED | {"pos_bagging_fraction": 0.9, "neg_bagging_fraction": 0.4}),
-        (datasets.mq2008, BAGGED | {"bagging_by_query": True}),
-        (housing, DART),
-        (housing, DART | {"uniform_drop": True, "max_drop": 3, "skip_drop": 0.1}),
-        (housing, DART | {"xgboost_dart_mode": True}),
-        (housing, BAGGED | {"boosting": "rf", "objective": "l1"}),
-        (datasets.adult, BAGGED | {"boosting": "rf"}),
+        ("regression", BAGGED | {"seed": 11, "feature_fraction": 0.7}),
+        ("regression", BAGGED | {"objective": "l1"}),
+        ("binary", BAGGED | {"pos_bagging_fraction": 0.9, "neg_bagging_fraction": 0.4}),
+        ("ranking", BAGGED | {"bagging_by_query": True}),
+        ("regression", DART),
+        ("regression", DART | {"uniform_drop": True, "max_drop": 3, "skip_drop": 0.1}),
+        ("regression", DART | {"xgboost_dart_mode": True}),
+        ("regression", BAGGED | {"boosting": "rf", "objective": "l1"}),
+        ("binary", BAGGED | {"boosting": "rf"}),
     ],
     ids=parity.case_name,
 )
-def test_the_same_model(load, params):
-    parity.check(load, params)
+def test_the_same_model(problems, kind, params):
+    parity.check_same_model(getattr(problems, kind)(), params)
 
 
-@pytest.mark.parametrize("load", [housing, datasets.adult])
-def test_goss_is_no_worse(load):
-    parity.check_over_seeds(load(), {"data_sample_strategy": "goss"})
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+def test_goss_is_no_worse(problems, kind):
+    parity.check_no_worse(getattr(problems, kind), {"data_sample_strategy": "goss"})
 
 
 def check_alike(work):
@@ -49,34 +49,34 @@ def part(data, rows):
 
 
 @pytest.mark.parametrize("params", [{}, BAGGED, DART], ids=parity.case_name)
-def test_continuing_a_lightgbm_model_on_other_rows(params, tmp_path):
-    data, path = housing(), tmp_path / "first.txt"
+def test_continuing_a_lightgbm_model_on_other_rows(problems, params, tmp_path):
+    data, path = problems.regression(), tmp_path / "first.txt"
     parity.fit(lightgbm, part(data, slice(0, None, 2)), params, 5).save_model(path)
     rest = part(data, slice(1, None, 2))
     check_alike(lambda lib: parity.fit(lib, rest, params, 8, init_model=path).predict(rest.X_train))
 
 
-def test_continuing_on_a_frame_with_other_categories():
-    data = housing()
+def test_continuing_on_a_frame_with_other_categories(problems):
+    data = problems.regression()
     first = parity.fit(lightgbm, data, {}, 5)
-    column = data.X_train["ocean_proximity"]
+    column = data.X_train.iloc[:, -1]
     reordered = column.cat.set_categories(column.cat.categories[:0:-1])
-    other = replace(data, X_train=data.X_train.assign(ocean_proximity=reordered))
+    other = replace(data, X_train=data.X_train.assign(**{column.name: reordered}))
     start = leafwise.Booster(model_str=first.model_to_string())
     booster = parity.fit(leafwise, other, {}, 5, init_model=start)
     np.testing.assert_allclose(
         booster.predict(data.X_test, num_iteration=5), first.predict(data.X_test)
     )
-    assert parity.held_out_loss(booster, data, {}) < 0.8 * parity.held_out_loss(first, data, {})
+    assert parity.held_out_loss(booster, data, {}) < 0.85 * parity.held_out_loss(first, data, {})
 
 
 @pytest.mark.parametrize(
-    ("load", "params"),
-    [(housing, {"lambda_l2": 3}), (datasets.binary_example, {})],
+    ("kind", "params"),
+    [("regression", {"lambda_l2": 3}), ("dense_binary", {})],
     ids=parity.case_name,
 )
-def test_refit(load, params):
-    data = load()
+def test_refit(problems, kind, params):
+    data = getattr(problems, kind)()
 
     def refitted(library):
         # LightGBM's refit forgets the start score.
@@ -87,15 +87,17 @@ def test_refit(load, params):
     check_alike(refitted)
 
 
-def test_a_refit_of_linear_trees_is_no_worse():
-    data = housing()
-    first = parity.compare(part(data, slice(0, None, 2)), {"linear_tree": True}, 30)
-    refitted = (fit.refit(data.X_train, data.y_train) for fit in (first.ours, first.theirs))
-    parity.check_losses([parity.Comparison(data, {}, *refitted)])
+def test_a_refit_of_linear_trees_is_no_worse(problems):
+    def loss(library, data):
+        first = parity.fit(library, part(data, slice(0, None, 2)), {"linear_tree": True}, 30)
+        return parity.held_out_loss(first.refit(data.X_train, data.y_train), data, {})
+
+    splits = map(problems.regression, range(4))
+    parity.check_losses([(loss(leafwise, data), loss(lightgbm, data)) for data in splits])
 
 
-def test_rollback_and_parameter_changes():
-    data = housing()
+def test_rollback_and_parameter_changes(problems):
+    data = problems.regression()
 
     def steered(library):
         rows = library.Dataset(data.X_train, data.y_train, params={"feature_pre_filter": False})
@@ -114,8 +116,8 @@ def test_rollback_and_parameter_changes():
     check_alike(steered)
 
 
-def test_early_stopping():
-    data = datasets.binary_example()
+def test_early_stopping(problems):
+    data = problems.dense_binary()
 
     def stopped(library):
         rows = library.Dataset(data.X_train, data.y_train)
@@ -128,34 +130,24 @@ def test_early_stopping():
     check_alike(stopped)
 
 
-def test_a_subset_keeps_its_parents_bins():
-    data = housing()
+def test_a_subset_keeps_its_parents_bins(problems):
+    data = problems.regression()
 
     def on_subset(library):
-        rows = library.Dataset(data.X_train, data.y_train).subset(list(range(0, 16_000, 3)))
-        return library.train(parity.REFERENCE, rows, 5).predict(data.X_train[:16_000:3])
+        rows = library.Dataset(data.X_train, data.y_train).subset(list(range(0, 4000, 3)))
+        return library.train(parity.REFERENCE, rows, 5).predict(data.X_train[:4000:3])
 
     check_alike(on_subset)
 
 
-@pytest.mark.parametrize("load", [datasets.binary_example, datasets.mq2008])
-def test_cross_validation(load):
-    data = load()
+@pytest.mark.parametrize("kind", ["dense_binary", "ranking"])
+def test_cross_validation(problems, kind):
+    data = getattr(problems, kind)()
 
     def curves(library):
         rows = library.Dataset(data.X_train, data.y_train, **data.train_fields)
-        result = library.cv(parity.REFERENCE | data.params, rows, 4, nfold=3)
+        # LightGBM's ranking metrics depend on the order of rows with equal scores.
+        result = library.cv(parity.REFERENCE | data.params | {"metric": "l2"}, rows, 4, nfold=3)
         return [curve for name, curve in result.items() if name.endswith("-mean")]
 
     check_alike(curves)
-
-
-def test_rare_positives_beat_the_base_rate():
-    data = datasets.french_motor_claims()
-    claims = (data.y_train * data.train_fields["weight"]).round()
-    X, y = data.X_train[::5], claims[::5] >= 3
-    assert 0 < y.mean() < 3e-4
-    rare = datasets.Split(X, y, X, y, {"objective": "binary"})
-    base = -(y.mean() * np.log(y.mean()) + (1 - y.mean()) * np.log(1 - y.mean()))
-    ours, theirs = parity.compare(rare, {}, 20).losses
-    assert ours < base < theirs

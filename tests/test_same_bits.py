@@ -14,50 +14,65 @@ import leafwise
 import parity
 
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
-CASES = [
-    (datasets.adult, BAGGED),
-    (datasets.adult, {"boosting": "goss", "learning_rate": 0.5, "extra_trees": True}),
-    (datasets.amazon_access, {"num_leaves": 255}),
-    (datasets.california, {"objective": "quantile", "alpha": [0.2, 0.8], "max_bin": 1000}),
-    (datasets.california, {"linear_tree": True, "boosting": "dart", "skip_drop": 0}),
-    (datasets.covertype, {}),
-    (parity.housing, {"objective": "poisson", "boosting": "rf"} | BAGGED),
-    (datasets.recruit, {}),
-    (datasets.movie_reviews, {}),
-    (datasets.mq2008, {}),
-]
+
+
+def cases(problems, many_categories, many_rows, sparse):
+    return [
+        (problems.binary, BAGGED),
+        (problems.binary, {"boosting": "goss", "learning_rate": 0.5, "extra_trees": True}),
+        (problems.regression, {"objective": "quantile", "alpha": [0.2, 0.8], "max_bin": 1000}),
+        (problems.regression, {"linear_tree": True, "boosting": "dart", "skip_drop": 0}),
+        (problems.regression, {"objective": "poisson", "boosting": "rf"} | BAGGED),
+        (problems.multiclass, {}),
+        (problems.ranking, {}),
+        (many_categories, {"num_leaves": 255}),
+        (many_rows, BAGGED),
+        (sparse, {}),
+    ]
+
+
+CASES = {
+    "generated": cases(
+        parity.PROBLEMS["generated"]._replace(multiclass=datasets.digits),
+        datasets.generated_counts,
+        datasets.generated_counts,
+        datasets.generated_sparse,
+    ),
+    "real": cases(
+        parity.PROBLEMS["real"], datasets.amazon_access, datasets.recruit, datasets.movie_reviews
+    ),
+}
 
 
 @cache
-def trees(case, threads):
-    load, params = CASES[case]
+def trees(source, case, threads):
+    load, params = CASES[source][case]
     return parity.trees_text(parity.fit(leafwise, load(), params | {"num_threads": threads}, 6))
 
 
-def digests():
-    return [hashlib.sha256(trees(case, 2).encode()).hexdigest() for case in range(len(CASES))]
+def digests(source):
+    texts = (trees(source, case, 2) for case in range(len(CASES[source])))
+    return [hashlib.sha256(text.encode()).hexdigest() for text in texts]
 
 
-@pytest.mark.parametrize("case", range(len(CASES)))
-def test_one_two_and_four_threads(case):
-    assert len({trees(case, threads) for threads in (1, 2, 4)}) == 1
+@pytest.mark.parametrize("case", range(len(CASES["real"])))
+@pytest.mark.parametrize("source", CASES)
+def test_one_two_and_four_threads(source, case):
+    assert len({trees(source, case, threads) for threads in (1, 2, 4)}) == 1
 
 
 @pytest.mark.parametrize("level", ["portable", "avx2", "avx512"])
-def test_every_instruction_level(level):
-    expected = digests()  # First, so that absent data skips the test.
+@pytest.mark.parametrize("source", CASES)
+def test_every_instruction_level(source, level):
+    expected = digests(source)  # First, so that absent data skips the test.
     forced = os.environ | {"LEAFWISE_SIMD": level}
     run = subprocess.run(
-        [sys.executable, Path(__file__)], env=forced, capture_output=True, text=True
+        [sys.executable, Path(__file__), source], env=forced, capture_output=True, text=True
     )
     if "cannot run" in run.stderr:
         pytest.skip(f"this processor cannot run {level} instructions")
     assert run.returncode == 0, run.stderr
     assert run.stdout.split() == expected
-
-
-if __name__ == "__main__":
-    print(*digests())
 
 
 def test_a_new_thread_count_keeps_what_costs_have_paid(regression_data):
@@ -74,3 +89,7 @@ def test_a_new_thread_count_keeps_what_costs_have_paid(regression_data):
         for callbacks in ([], [change])
     )
     assert changed.dump_model()["tree_info"] == steady.dump_model()["tree_info"]
+
+
+if __name__ == "__main__":
+    print(*digests(sys.argv[1]))
