@@ -60,7 +60,7 @@ def test_custom_objective_and_metric_follow_lightgbm(multiclass_data):
         return p - np.eye(3)[data.get_label().astype(int)], 2 * p * (1 - p)
 
     def spreads(scores, data):
-        return [("rows", float(len(scores)), True), ("spread", scores[:, 2].std(), False)]
+        return [("rows", len(scores), True), ("spread", scores[:, 2].std(), False)]
 
     def story(lgb):
         training, valid = split(lgb, *multiclass_data)

@@ -140,9 +140,10 @@ class Plan:
             for fit in fits:
                 fit.catch_up()
 
-        def after(done: int, scores: list[Score]) -> None:
+        def after(done: int, scores: list[Any]) -> None:
             nonlocal results
-            results = as_results(scores) if scores else []
+            # Custom functions have wrapped their scores already.
+            results = as_results(scores) if scores and type(scores[0]) is tuple else scores
             for callback in late:
                 callback(CallbackEnv(model, params, first + done, first, end, results))
             if done == 0 and patience > 0 and not results:

@@ -87,7 +87,10 @@ class CallbackContainer:
 
     def before_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
         """Whether a callback ends training before this round."""
-        return any(each.before_iteration(model, epoch, self.history) for each in self.callbacks)
+        for callback in self.callbacks:
+            if callback.before_iteration(model, epoch, self.history):
+                return True
+        return False
 
     def after_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
         """Records the round's scores, and tells whether a callback ends training."""
@@ -98,7 +101,10 @@ class CallbackContainer:
         for data, metric, value, _, spread in scores:
             score = value if spread is None else (value, spread)
             self.history.setdefault(data, {}).setdefault(metric, []).append(score)
-        return any(each.after_iteration(model, epoch, self.history) for each in self.callbacks)
+        for callback in self.callbacks:
+            if callback.after_iteration(model, epoch, self.history):
+                return True
+        return False
 
 
 class LearningRateScheduler(TrainingCallback):

@@ -33,6 +33,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         "LightGBMError",
         module.py().get_type::<errors::LightGBMError>(),
     )?;
+    lock::watch_forks(module.py())?;
     batches::register(module)?;
     xgboost::register(module)?;
     module.add_class::<columns::PyLabels>()?;

@@ -1,11 +1,12 @@
 //! A whole fit or cross-validation, early stopping for callbacks, and held-out rows.
 
 use leafwise_core::{
-    Best, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason,
+    Best, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason, Value,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::{PySequence, PyTuple};
 
 use crate::dataset::PyDataset;
 use crate::errors::{detached, guarded};
@@ -30,13 +31,17 @@ fn best_round(best: Best) -> BestRound {
 /// Reads `EvalResult`s, or sequences with their first four fields.
 fn evaluations(results: &[Bound<'_, PyAny>]) -> PyResult<Vec<Evaluation>> {
     let evaluation = |result: &Bound<'_, PyAny>| {
+        let fields = match result.cast::<PyTuple>() {
+            Ok(fields) => fields.clone(),
+            Err(_) => result.cast::<PySequence>()?.to_tuple()?,
+        };
         Ok(Evaluation {
-            dataset: result.get_item(0)?.to_string(),
-            metric: result.get_item(1)?.to_string(),
-            value: result.get_item(2)?.extract()?,
-            higher_is_better: result.get_item(3)?.is_truthy()?,
-            std_dev: match result.len()? > 4 {
-                true => result.get_item(4)?.extract()?,
+            dataset: fields.get_item(0)?.to_string(),
+            metric: fields.get_item(1)?.to_string(),
+            value: fields.get_item(2)?.extract()?,
+            higher_is_better: fields.get_item(3)?.is_truthy()?,
+            std_dev: match fields.len() > 4 {
+                true => fields.get_item(4)?.extract()?,
                 false => None,
             },
         })
@@ -45,7 +50,11 @@ fn evaluations(results: &[Bound<'_, PyAny>]) -> PyResult<Vec<Evaluation>> {
 }
 
 #[pyclass(name = "Session", module = "leafwise._native")]
-pub(crate) struct PySession(Session<PyTrainer>);
+pub(crate) struct PySession {
+    inner: Session<PyTrainer>,
+    is_cv: bool,
+    stops_early: bool,
+}
 
 #[pymethods]
 impl PySession {
@@ -64,18 +73,20 @@ impl PySession {
             evaluates_training_set: scores_training_set,
             training_name,
         };
-        detached(py, || {
-            Session::with_trainers(trainers, &params.inner, options)
+        let params = &params.inner;
+        Ok(Self {
+            inner: detached(py, || Session::with_trainers(trainers, params, options))?,
+            is_cv,
+            stops_early: matches!(params.get("early_stopping_round"), Some(Value::Int(1..))),
         })
-        .map(Self)
     }
 
     fn set_trainers(&mut self, py: Python<'_>, trainers: Vec<PyTrainer>) -> PyResult<()> {
-        detached(py, || self.0.set_trainers(trainers))
+        detached(py, || self.inner.set_trainers(trainers))
     }
 
     fn step(&mut self, py: Python<'_>) -> PyResult<Outcome> {
-        detached(py, || self.0.step()).map(outcome)
+        detached(py, || self.inner.step()).map(outcome)
     }
 
     fn boost(
@@ -86,29 +97,39 @@ impl PySession {
         let pairs = gradients.iter();
         let pairs = pairs.map(|[first, second]| Ok((first.as_slice()?, second.as_slice()?)));
         let pairs = pairs.collect::<PyResult<Vec<_>>>()?;
-        detached(py, || self.0.boost(&pairs))
+        detached(py, || self.inner.boost(&pairs))
     }
 
-    fn record(&mut self, folds: Vec<Vec<Bound<'_, PyAny>>>) -> PyResult<Outcome> {
-        let folds = folds.iter().map(|results| evaluations(results));
-        let folds = folds.collect::<PyResult<_>>()?;
-        guarded(|| self.0.record(folds)).map(outcome)
+    /// Outside a cross-validation, the scores come back as the objects that were given.
+    fn record<'py>(
+        &mut self,
+        py: Python<'py>,
+        folds: Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<(Bound<'py, PyAny>, Vec<String>, Option<bool>)> {
+        let needed = folds.iter().filter(|_| self.is_cv || self.stops_early);
+        let read = needed.map(|results| evaluations(&results.extract::<Vec<_>>()?));
+        let read = read.collect::<PyResult<_>>()?;
+        let (means, warnings, is_early) = outcome(guarded(|| self.inner.record(read))?);
+        match (self.is_cv, folds.into_iter().next()) {
+            (false, Some(given)) => Ok((given, warnings, is_early)),
+            _ => Ok((means.into_pyobject(py)?, warnings, is_early)),
+        }
     }
 
     fn first_iteration(&self) -> usize {
-        self.0.first_iteration()
+        self.inner.first_iteration()
     }
 
     fn history(&self) -> Vec<Vec<Score>> {
-        self.0.history().iter().cloned().map(scores).collect()
+        self.inner.history().iter().cloned().map(scores).collect()
     }
 
     fn best(&self) -> Option<BestRound> {
-        self.0.best().map(best_round)
+        self.inner.best().map(best_round)
     }
 
     fn finish(&mut self, py: Python<'_>, iteration: usize) -> PyResult<()> {
-        detached(py, || self.0.finish(Some(iteration)).map(drop))
+        detached(py, || self.inner.finish(Some(iteration)).map(drop))
     }
 
     fn out_of_fold_predictions<'py>(
@@ -119,7 +140,7 @@ impl PySession {
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let rows = held_out.iter().map(|rows| rows.as_slice());
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
-        let means = detached(py, || self.0.out_of_fold_predictions(rows, num_rows))?;
+        let means = detached(py, || self.inner.out_of_fold_predictions(rows, num_rows))?;
         Ok(PyArray1::from_vec(py, means))
     }
 }
