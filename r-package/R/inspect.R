@@ -5,6 +5,11 @@ tree_nodes <- function(booster, num_iteration, start_iteration = 1L) {
   checked(.Call(wrap__booster_trees, booster_handle(booster), rounds))
 }
 
+# The names that `tree_nodes()` numbers: the model's columns, and then any derived features.
+split_feature_names <- function(booster) {
+  checked(.Call(wrap__booster_split_features, booster_handle(booster)))
+}
+
 #' Importance of each feature
 #'
 #' @param model An `lgb.Booster`. Its rounds up to the best one count.
@@ -61,7 +66,7 @@ lgb.model.dt.tree <- function(model, num_iteration = NULL, start_iteration = 1L)
     tree_index = nodes$tree,
     depth = nodes$depth,
     split_index = of_splits(nodes$index),
-    split_feature = feature_names(model)[nodes$feature],
+    split_feature = split_feature_names(model)[nodes$feature],
     node_parent = of_splits(nodes$parent),
     leaf_index = of_leaves(nodes$index),
     leaf_parent = of_leaves(nodes$parent),
@@ -104,7 +109,7 @@ lgb.interprete <- function(model, data, idxset, num_iteration = NULL) {
   nodes$above <- match(key(nodes$tree, nodes$parent, FALSE), keys)
   ends <- array(match(key(col(leaves) - 1L, leaves, TRUE), keys), dim(leaves))
   outputs <- booster_counts(model)$outputs
-  names <- feature_names(model)
+  names <- split_feature_names(model)
   lapply(seq_along(rows), function(row) path_contributions(nodes, ends[row, ], names, outputs))
 }
 

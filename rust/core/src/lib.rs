@@ -8,6 +8,7 @@ mod boost;
 mod collective;
 mod data;
 mod dataset;
+mod derived;
 mod error;
 mod files;
 mod learner;

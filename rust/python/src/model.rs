@@ -270,6 +270,7 @@ impl PyModel {
     fn tree_rows<'py>(&self, py: Python<'py>, span: Span) -> PyResult<Bound<'py, PyList>> {
         let (shared, rows) = (self.shared(), PyList::empty(py));
         let model = shared.model();
+        let features = model.split_feature_names();
         for row in model.tree_table(rounds(span)) {
             let name = |place| match place {
                 Place::Node(node) => format!("{}-S{node}", row.tree),
@@ -289,7 +290,7 @@ impl PyModel {
                 split.map(|split| name(split.children[0])),
                 split.map(|split| name(split.children[1])),
                 row.parent.map(|node| name(Place::Node(node))),
-                split.map(|split| model.schema().name(split.feature)),
+                split.map(|split| &features[split.feature]),
                 split.map(|split| split.gain),
             );
             let last = (

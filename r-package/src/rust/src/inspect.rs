@@ -42,6 +42,12 @@ fn booster_features(model: Robj) -> Robj {
     reply(|| Ok(strings(booster(&model)?.model().schema().names())))
 }
 
+/// The user's columns, and then any derived features.
+#[extendr]
+fn booster_split_features(model: Robj) -> Robj {
+    reply(|| Ok(strings(booster(&model)?.model().split_feature_names())))
+}
+
 /// The parameters that the model's file records.
 #[extendr]
 fn booster_params(model: Robj) -> Robj {
@@ -118,6 +124,7 @@ extendr_module! {
     fn booster_counts;
     fn booster_link;
     fn booster_features;
+    fn booster_split_features;
     fn booster_params;
     fn booster_bounds;
     fn booster_importance;

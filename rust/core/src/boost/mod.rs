@@ -396,7 +396,8 @@ fn blank_model(data: &Dataset, params: &Params, objective: &Objective) -> Model 
     model.parameters = params.listing(data.categorical_features());
     model.has_init_score = data.metadata().init_score.is_some();
     model.label_index = data.label_index() as i32;
-    for feature in data.features() {
+    model.derived = data.derived_features();
+    for feature in data.column_features() {
         model.feature_infos[feature.index] = describe(&feature.bins);
     }
     model.absent_is_missing = params.conventions().absent_is_missing;

@@ -28,6 +28,11 @@ impl Model {
         params: &Params,
     ) -> Result<(Model, Vec<String>)> {
         let params = &self.complete_params(params.clone())?;
+        ensure!(
+            self.derived.is_empty() || self.trees.iter().all(|tree| tree.linear.is_none()),
+            Parameter,
+            "a model with both linear_tree and derived features cannot be refitted"
+        );
         let mut refitter = Refitter::new(self, table, labels, params)?;
         let (rows, width) = (labels.num_rows, self.trees_per_round());
         let batch_rounds = (BATCH / (rows * width)).clamp(1, self.num_iterations().max(1));
@@ -54,7 +59,10 @@ impl Model {
         refitted.resume.clear();
         refitted.has_init_score = labels.init_score.is_some();
         let warning = self.init_score_warning(labels, "data to refit on");
-        Ok((refitted, Vec::from_iter(warning)))
+        let of_tables = (!self.derived.tables.is_empty()).then(|| {
+            "a refit keeps the model's target statistics, so it overfits any rows that they came from".into()
+        });
+        Ok((refitted, warning.into_iter().chain(of_tables).collect()))
     }
 }
 

@@ -44,6 +44,9 @@ pub use values::{Element, Number, Owner, Values};
 
 /// Magnitudes up to this count as zero. It is 1e-35 rounded to single precision.
 pub const ZERO_THRESHOLD: f64 = 1e-35_f32 as f64;
+/// What a label that training never saw is read as: NaN, in bits that target statistics can tell
+/// from those of a missing value.
+pub(crate) const UNKNOWN_LABEL: f64 = f64::from_bits(0x7ffc << 48);
 /// The most rows in a dataset.
 pub const MAX_ROWS: usize = i32::MAX as usize;
 /// The most columns in a table.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::encoding::{Decoder, Encoder};
-use super::{BinParams, BinnedFeature, Dataset, Metadata};
+use super::{BinParams, BinnedFeature, Dataset, Metadata, SourceValues};
 use crate::binning::{
     Bin, BinColumn, Bins, Buffer, COLUMN_BYTES, DEFINITION_BYTES, Definition, FeatureBins,
     with_bin_type,
@@ -59,7 +59,14 @@ impl Dataset {
         out.value(u8::from(self.settings.keeps_raw))?;
         write_metadata(&self.metadata, out)?;
         out.count(self.features.len())?;
-        (self.features.iter()).try_for_each(|feature| write_feature(feature, out))
+        self.features
+            .iter()
+            .try_for_each(|feature| write_feature(feature, out))?;
+        for source in self.sources().into_iter().filter(|_| self.num_rows() > 0) {
+            let values = self.source_values(source.column());
+            out.list(&values.map_err(|_| io::ErrorKind::OutOfMemory)?)?;
+        }
+        Ok(())
     }
 
     fn read(bytes: &[u8]) -> Result<Self> {
@@ -111,8 +118,7 @@ impl Dataset {
             ascend_below(&indices, schema.num_features()),
             "the indices of the features",
         )?;
-        input.close()?;
-        Ok(Self {
+        let mut dataset = Self {
             schema,
             features: Arc::new(features),
             categorical: Arc::new(categorical),
@@ -120,7 +126,18 @@ impl Dataset {
             settings: Arc::new(settings),
             cache_folder: None,
             warnings: Vec::new(),
-        })
+            source_values: SourceValues::default(),
+            derivation: None,
+        };
+        let (mut columns, rows) = (Vec::new(), dataset.num_rows());
+        for source in dataset.sources().into_iter().filter(|_| rows > 0) {
+            let values = input.list()?;
+            check(values.len() == rows, "the raw values of a feature")?;
+            columns.push((source.column(), values));
+        }
+        dataset.source_values = SourceValues::new(columns);
+        input.close()?;
+        Ok(dataset)
     }
 }
 

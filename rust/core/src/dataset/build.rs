@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::settings::{BinParams, needs_raw};
+use super::sources::{SourceValues, read_sources};
 use super::{BinnedFeature, ColumnChoice, Dataset, DatasetOptions, Metadata};
 use crate::binning::{
     Bin, BinColumn, BinFinder, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, FoundBins,
@@ -107,12 +108,16 @@ impl FeatureSetup {
             warnings.push(format!("no feature can be split: {cause}"));
         }
         let features = found.features.into_iter().map(empty_features());
+        let mut settings = BinParams::new(params, found.any_filtered);
+        settings.keep_sources(params);
         Ok(Dataset {
             schema: self.schema,
             features: Arc::new(memory::collected(features)?),
             categorical: Arc::new(self.categorical),
             metadata: Arc::new(Metadata::new(0)),
-            settings: Arc::new(BinParams::new(params, found.any_filtered)),
+            settings: Arc::new(settings),
+            source_values: SourceValues::default(),
+            derivation: None,
             cache_folder: None,
             warnings,
         })
@@ -187,11 +192,13 @@ impl Dataset {
     pub(crate) fn to_reference(&self) -> Result<Self> {
         memory::expect(self.features.len(), DEFINITION_BYTES)?;
         let bins_of = |feature: &BinnedFeature| (feature.index, feature.bins.clone());
-        let features = self.features.iter().map(bins_of);
+        let features = self.column_features().iter().map(bins_of);
         Ok(Self {
             features: Arc::new(memory::collected(features.map(empty_features()))?),
             metadata: Arc::new(Metadata::new(0)),
             cache_folder: None,
+            source_values: SourceValues::default(),
+            derivation: None,
             warnings: Vec::new(),
             ..self.clone()
         })
@@ -204,6 +211,8 @@ pub struct DatasetBuilder {
     writer: Option<BinWriter>,
     /// Each usable feature's values, or nothing if they are not kept.
     raw: Vec<Option<Vec<f64>>>,
+    /// The columns that features can be derived from, and their values.
+    sources: Vec<(usize, Vec<u32>)>,
     num_rows: usize,
     written: usize,
     /// Whether the first batch's absent cells were missing, if it was sparse.
@@ -244,6 +253,9 @@ impl DatasetBuilder {
         if needs_raw(params) {
             Arc::make_mut(&mut dataset.settings).keeps_raw = true;
         }
+        Arc::make_mut(&mut dataset.settings).keep_sources(params);
+        let sources = dataset.sources().into_iter();
+        let sources = sources.map(|source| Ok((source.column(), memory::zeroed(num_rows)?)));
         let kept = (dataset.features.iter()).filter(|_| dataset.settings.keeps_raw);
         let raw = kept.map(|feature| match feature.bins.is_categorical() {
             true => Ok(None),
@@ -251,6 +263,7 @@ impl DatasetBuilder {
         });
         Ok(Self {
             raw: raw.collect::<Result<_>>()?,
+            sources: sources.collect::<Result<_>>()?,
             dataset,
             writer: None,
             num_rows,
@@ -300,6 +313,8 @@ impl DatasetBuilder {
             }
             Ok(())
         })?;
+        let sources = self.dataset.sources();
+        read_sources(&sources, &reader, &mut self.sources, rows.start, &self.pool)?;
         self.written = rows.end;
         Ok(())
     }
@@ -322,6 +337,7 @@ impl DatasetBuilder {
         for (feature, raw) in features.iter_mut().zip(self.raw) {
             feature.raw = raw.map(Buffer::from_vec);
         }
+        dataset.source_values = SourceValues::new(self.sources);
         dataset.metadata = Arc::new(Metadata::new(num_rows));
         Ok(dataset)
     }

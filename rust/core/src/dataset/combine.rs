@@ -20,6 +20,10 @@ impl Dataset {
 
     /// As [`Dataset::subset`], on `num_threads` threads.
     pub fn subset_with(&self, rows: &[u32], num_threads: i32) -> Result<Self> {
+        if self.is_derived() {
+            // The statistics of these rows hold the labels of the others.
+            return self.underived().subset_with(rows, num_threads);
+        }
         check_rows(rows.len())?;
         let rows = memory::copied(rows)?;
         if let Some(row) = rows.iter().find(|&&row| row as usize >= self.num_rows()) {
@@ -47,6 +51,7 @@ impl Dataset {
         Ok(Self {
             features: Arc::new(features),
             metadata: Arc::new(self.metadata.subset(&rows)?),
+            source_values: self.source_values.subset(&rows)?,
             warnings: Vec::new(),
             ..self.clone()
         })
@@ -98,6 +103,8 @@ impl Dataset {
             .extend(other.categorical.iter().map(|index| index + offset));
         let settings = Arc::make_mut(&mut self.settings);
         settings.filtered_at = settings.filtered_at.max(other.settings.filtered_at);
+        settings.drop_sources();
+        self.source_values = Default::default();
         settings.keeps_raw &= other.settings.keeps_raw;
         if !settings.keeps_raw {
             features.iter_mut().for_each(|feature| feature.raw = None);

@@ -6,12 +6,14 @@ mod build;
 mod combine;
 mod compact;
 mod cuts;
+mod derived;
 mod encoding;
 mod fields;
 mod file;
 mod metadata;
 mod sample;
 mod settings;
+mod sources;
 #[cfg(test)]
 mod tests;
 
@@ -22,9 +24,12 @@ pub use bin_sampler::BinSampler;
 pub use build::DatasetBuilder;
 use build::FeatureSetup;
 pub use compact::Compact;
+use derived::Derivation;
+pub(crate) use derived::DerivedBinner;
 pub use metadata::Metadata;
 pub(crate) use sample::Sample;
 use settings::BinParams;
+use sources::SourceValues;
 
 use crate::Result;
 use crate::binning::{BinColumn, Buffer, FeatureBins, FoundBins};
@@ -62,6 +67,8 @@ pub struct Dataset {
     categorical: Arc<Vec<usize>>,
     metadata: Arc<Metadata>,
     settings: Arc<BinParams>,
+    source_values: SourceValues,
+    derivation: Option<Arc<Derivation>>,
     cache_folder: Option<PathBuf>,
     warnings: Vec<String>,
 }
@@ -106,6 +113,11 @@ impl Dataset {
     /// parameter and both values. Only parameters that the user gave count.
     pub fn needs_rebinning(&self, params: &Params) -> Option<String> {
         self.settings.conflict(params)
+    }
+
+    /// As [`Dataset::needs_rebinning`], for the raw values that derived features need.
+    pub(crate) fn lacks_sources(&self, params: &Params) -> Option<String> {
+        self.settings.lacks_sources(params)
     }
 
     /// Whether a bin means the same in both, as a validation set's must.

@@ -16,6 +16,9 @@ const FIXED: [&str; 9] = [
 ];
 
 const LABEL_INDEX: &str = "label_index";
+/// Listed if raw values are kept for target statistics, and for arithmetic features.
+const KEEPS_CATEGORIES: &str = "keeps_categories";
+const KEEPS_OPERANDS: &str = "keeps_operands";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct BinParams {
@@ -33,6 +36,34 @@ pub(super) fn needs_raw(params: &Params) -> bool {
     params.linear_tree
         || params.tree_method != TreeMethod::Hist
         || params.process_type == ProcessType::Update
+}
+
+/// The parameters that need raw values to derive features from, with the entry that lists those.
+fn needed_sources(params: &Params) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let needs = [
+        (
+            params.target_statistics,
+            "target_statistics",
+            KEEPS_CATEGORIES,
+        ),
+        (
+            params.category_crosses > 0,
+            "category_crosses",
+            KEEPS_CATEGORIES,
+        ),
+        (
+            params.arithmetic_features > 0,
+            "arithmetic_features",
+            KEEPS_OPERANDS,
+        ),
+    ];
+    (needs.into_iter()).filter_map(|(is_set, name, entry)| is_set.then_some((name, entry)))
+}
+
+impl Params {
+    pub(crate) fn derives_features(&self) -> bool {
+        needed_sources(self).next().is_some()
+    }
 }
 
 impl BinParams {
@@ -57,6 +88,38 @@ impl BinParams {
         entry.and_then(|(_, index)| index.parse().ok()).unwrap_or(0)
     }
 
+    fn lists(&self, entry: &str) -> bool {
+        self.values.iter().any(|(name, _)| name == entry)
+    }
+
+    pub fn keeps_categories(&self) -> bool {
+        self.lists(KEEPS_CATEGORIES)
+    }
+
+    pub fn keeps_operands(&self) -> bool {
+        self.lists(KEEPS_OPERANDS)
+    }
+
+    /// Also keeps the raw values that `params` derive features from.
+    pub fn keep_sources(&mut self, params: &Params) {
+        for (_, entry) in needed_sources(params) {
+            if !self.lists(entry) {
+                self.values.push((entry.to_owned(), String::new()));
+            }
+        }
+    }
+
+    pub fn drop_sources(&mut self) {
+        (self.values).retain(|(name, _)| name != KEEPS_CATEGORIES && name != KEEPS_OPERANDS);
+    }
+
+    pub fn lacks_sources(&self, params: &Params) -> Option<String> {
+        let (name, _) = needed_sources(params).find(|(_, entry)| !self.lists(entry))?;
+        Some(format!(
+            "cannot set {name} after the dataset is constructed, as it kept no raw values"
+        ))
+    }
+
     pub fn conflict(&self, params: &Params) -> Option<String> {
         for (name, old) in &self.values {
             let new = text_of(name, params);
@@ -74,6 +137,9 @@ impl BinParams {
             return Some(format!(
                 "cannot change {name} after the dataset is constructed, as it kept no raw values"
             ));
+        }
+        if let Some(reason) = self.lacks_sources(params) {
+            return Some(reason);
         }
         let (old, new) = (self.filtered_at, params.min_data_in_leaf as u64);
         (new < old && params.was_given("min_data_in_leaf")).then(|| {

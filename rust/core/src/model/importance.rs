@@ -41,9 +41,10 @@ pub struct FeatureShare {
 }
 
 impl Model {
-    /// One figure for each feature. As in LightGBM, a split with no gain is not counted.
+    /// One figure for each feature. As in LightGBM, a split with no gain is not counted. A split on
+    /// a derived feature counts for each of its columns, which share its gain.
     pub fn importance(&self, kind: Importance, rounds: Rounds) -> Vec<f64> {
-        let mut totals = vec![0.0; self.num_features()];
+        let mut totals = vec![0.0; self.num_split_features()];
         for node in self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes) {
             if node.gain > 0.0 {
                 totals[node.feature as usize] += match kind {
@@ -52,13 +53,21 @@ impl Model {
                 };
             }
         }
+        let derived = totals.split_off(self.num_features());
+        for (total, columns) in derived.into_iter().zip(self.derived.sources()) {
+            let share = match kind {
+                Importance::Split => total,
+                Importance::Gain => total / columns.len() as f64,
+            };
+            columns.iter().for_each(|&column| totals[column] += share);
+        }
         totals
     }
 
     /// The features that are split on, by falling gain. With `fractions`, each figure is divided
     /// by its total over the features.
     pub fn importance_table(&self, rounds: Rounds, fractions: bool) -> Vec<FeatureShare> {
-        let mut shares = vec![FeatureShare::default(); self.num_features()];
+        let mut shares = vec![FeatureShare::default(); self.num_split_features()];
         for tree in self.trees_of(rounds) {
             for (index, node) in tree.nodes.iter().enumerate() {
                 let share = &mut shares[node.feature as usize];
@@ -66,6 +75,16 @@ impl Model {
                 share.gain += f64::from(node.gain);
                 share.cover += tree.cover(Child::node(index));
                 share.frequency += 1.0;
+            }
+        }
+        let derived = shares.split_off(self.num_features());
+        for (total, columns) in derived.into_iter().zip(self.derived.sources()) {
+            for &column in &columns {
+                let share = &mut shares[column];
+                share.feature = column;
+                share.gain += total.gain / columns.len() as f64;
+                share.cover += total.cover;
+                share.frequency += total.frequency;
             }
         }
         shares.retain(|share| share.frequency > 0.0);

@@ -1,7 +1,9 @@
 //! A trained model: its trees, what can be learnt from them, and its file formats.
 
 mod beeswarm;
+mod blend;
 mod data_file;
+mod derived;
 mod formats;
 mod importance;
 mod objective;
@@ -24,6 +26,7 @@ pub use table::{TreeRow, TreeSplit};
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree};
 
 use crate::data::Schema;
+use crate::derived::DerivedFeatures;
 use crate::objective::Link;
 use crate::random::Random;
 use crate::{Result, ensure, fail, memory};
@@ -111,6 +114,8 @@ pub struct Model {
     pub(crate) absent_is_missing: bool,
     pub(crate) link: Link,
     pub(crate) schema: Schema,
+    /// Splits number these after the schema's features.
+    pub(crate) derived: DerivedFeatures,
     /// One for each feature, or empty in a model from XGBoost.
     pub(crate) feature_infos: Vec<FeatureInfo>,
     /// Empty, or one for each feature.
@@ -142,6 +147,7 @@ impl Model {
             link,
             feature_infos: vec![FeatureInfo::Unused; schema.num_features()],
             schema,
+            derived: DerivedFeatures::default(),
             monotone_constraints: Vec::new(),
             label_index: 0,
             parameters: Vec::new(),
@@ -247,6 +253,7 @@ impl Model {
             linear: self.linear.clone(),
             link: self.link.clone(),
             schema: self.schema.clone(),
+            derived: self.derived.clone(),
             feature_infos: self.feature_infos.clone(),
             monotone_constraints: self.monotone_constraints.clone(),
             parameters: self.parameters.clone(),

@@ -16,6 +16,8 @@ const LEAVES_PER_HEADER: usize = 4;
 /// This many of a split's categories, or of a linear leaf's terms, count as another leaf.
 const CATEGORIES_PER_LEAF: usize = 8;
 const TERMS_PER_LEAF: usize = 4;
+/// A number in a table of target statistics is up to 21 bytes of text, which is copied four times.
+const BYTES_PER_TABLE_NUMBER: usize = 96;
 
 /// The bytes that some work takes for each leaf with its node, and for each feature.
 #[derive(Clone, Copy)]
@@ -91,6 +93,8 @@ impl Model {
         let features = self.num_features();
         let mut bytes = leaves * footprint.per_leaf + features * footprint.per_feature;
         if footprint.per_label_byte > 0 {
+            let numbers = self.derived.tables.iter().map(|table| table.size());
+            bytes += BYTES_PER_TABLE_NUMBER * numbers.sum::<usize>();
             let placed = self.schema.labelled_features().iter().map(|entry| &entry.1);
             let lists = placed.chain(self.schema.unplaced_labels());
             bytes += footprint.per_label_byte * lists.map(Labels::size_in_bytes).sum::<usize>();

@@ -149,6 +149,17 @@ parameters! {
     /// With at most this many bins, a split parts one category from the rest.
     max_cat_to_onehot: usize = 4, at_least(1.0);
 }
+"Derived features" {
+    /// Split on a cross-fitted target statistic and a count in place of each categorical feature
+    /// that has many categories; see [Derived features](derived-features.md).
+    target_statistics: bool = false, ours(), shapes_dataset();
+    /// The fewest categories that a feature needs for `target_statistics`.
+    target_statistics_min_categories: usize = 32, at_least(2.0), ours();
+    /// The most pairs and triples of categorical features that get a target statistic and a count.
+    category_crosses: usize = 0, ours(), shapes_dataset();
+    /// The most sums, differences, products and ratios of two numerical features to add.
+    arithmetic_features: usize = 0, ours(), shapes_dataset();
+}
 "Constraints and costs" {
     /// For each feature, whether predictions must rise (1) or fall (-1) with it, or are free (0).
     monotone_constraints: Vec<i8> = Vec::new(), between(-1.0, 1.0),

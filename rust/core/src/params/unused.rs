@@ -51,8 +51,10 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
         ),
     };
     let shapes_trees = |info: &Info| {
-        matches!(info.section, "Trees" | "Sampling" | "Constraints and costs")
-            && !matches!(name, "lambda_l1" | "lambda_l2" | "max_delta_step")
+        matches!(
+            info.section,
+            "Trees" | "Sampling" | "Derived features" | "Constraints and costs"
+        ) && !matches!(name, "lambda_l1" | "lambda_l2" | "max_delta_step")
     };
     match name {
         _ if is_linear && find(name).is_some_and(shapes_trees) => {
@@ -90,6 +92,14 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
         "refresh_leaf" => unless(
             params.tree_updater.name().contains("refresh"),
             "it is for process_type=update with updater=refresh",
+        ),
+        "target_statistics" | "category_crosses" | "arithmetic_features" if !is_linear => unless(
+            params.interaction_constraints.is_empty(),
+            "nothing is derived from features under interaction_constraints",
+        ),
+        "target_statistics_min_categories" => unless(
+            params.target_statistics,
+            "set target_statistics=true as well",
         ),
         "linear_lambda" => unless(params.linear_tree, "set linear_tree=true as well"),
         "monotone_constraints_method" | "monotone_penalty" => unless(

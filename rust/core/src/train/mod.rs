@@ -2,6 +2,7 @@
 //! booster.
 
 mod calibration;
+pub(crate) mod derive;
 mod early_stopping;
 mod evaluation;
 mod folds;

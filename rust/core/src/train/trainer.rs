@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Evaluation;
+use super::{Evaluation, derive};
 use crate::boost::{Booster, CustomGradients, Set, TrainingData, agree};
 use crate::collective::Collective;
 use crate::data::Table;
@@ -84,7 +84,13 @@ impl Trainer {
         let has_switched = init.is_some() && params.objective == ObjectiveKind::Custom;
         let awaits_custom =
             !has_switched && params.conventions().custom_gradients_replace_objective;
-        let booster = data.into().booster(params, init)?;
+        let data = match data.into() {
+            TrainingData::Binned(data) => {
+                derive::training_data(data, &params, init.as_ref())?.into()
+            }
+            unbinned => unbinned,
+        };
+        let booster = data.booster(params, init)?;
         Ok(Self {
             scorers: vec![Scorer {
                 name: Self::TRAINING_NAME.into(),
@@ -132,18 +138,34 @@ impl Trainer {
     /// Makes this one of several workers that train one model. `rows` are the numbers that this
     /// worker's rows have in the whole data. A validation set is scored where it is added.
     pub fn join(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {
+        ensure!(
+            !self.params().derives_features(),
+            Parameter,
+            "target_statistics, category_crosses and arithmetic_features cannot be used on several \
+             workers"
+        );
         self.booster.trees()?.join(link, rows)
     }
 
     /// Adds a validation set, which must have been built with the training set as its reference.
     pub fn add_valid(&mut self, name: &str, data: impl Into<TrainingData>) -> Result<Set> {
-        let data = data.into();
+        let data = match data.into() {
+            TrainingData::Binned(data) => self.with_derived_features(data)?.into(),
+            unbinned => unbinned,
+        };
         let metrics = Some(Metric::all(self.params(), data.metadata())?);
         let set = self.booster.add_valid(data)?;
         let name = name.to_owned();
         self.scorers.push(Scorer { name, metrics });
         self.check_init_score(set)?;
         Ok(set)
+    }
+
+    fn with_derived_features(&self, data: Dataset) -> Result<Dataset> {
+        match self.dataset(Set::Train) {
+            Some(train) => data.with_derived_features_of(train, self.params()),
+            None => Ok(data),
+        }
     }
 
     /// Warns if the training set has an `init_score` and this validation set has none.
@@ -156,6 +178,13 @@ impl Trainer {
 
     /// Trains later rounds on other rows, or on changed labels or weights, with the same bins.
     pub fn set_train_data(&mut self, data: Dataset) -> Result<()> {
+        ensure!(
+            self.model().derived.tables.is_empty(),
+            Parameter,
+            "with target_statistics or category_crosses, the training data and its labels cannot \
+             change during training"
+        );
+        let data = self.with_derived_features(data)?;
         self.revision += 1;
         self.booster.trees()?.set_train_data(data)?;
         self.scorers[0].metrics = None;
@@ -331,6 +360,11 @@ impl Trainer {
     /// becomes custom, the metrics stay those of the one before.
     pub fn set_params(&mut self, params: Params) -> Result<()> {
         let old = self.params();
+        ensure!(
+            agree(&params, old, &["Derived features"]),
+            Parameter,
+            "cannot change target_statistics, category_crosses or arithmetic_features during training"
+        );
         let becomes_custom =
             params.objective == ObjectiveKind::Custom && old.objective != params.objective;
         let keeps_metrics = (becomes_custom || params.objective == old.objective)

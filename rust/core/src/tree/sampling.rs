@@ -40,7 +40,12 @@ impl FeatureSampler {
         let weights = &params.feature_weights;
         let weights = match weights.is_sorted_by(|a, b| a == b) {
             true => Vec::new(),
-            false => data.features().iter().map(|f| weights[f.index]).collect(),
+            false => {
+                // A derived feature has the mean weight.
+                let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+                let weight = |index| weights.get(index).copied().unwrap_or(mean);
+                data.features().iter().map(|f| weight(f.index)).collect()
+            }
         };
         let mut sampler = FeatureSampler {
             weights,

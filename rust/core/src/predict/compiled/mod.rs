@@ -12,6 +12,7 @@ use self::forest::ByteForest;
 use self::paths::Paths;
 use super::buffers::cached;
 use super::encode::ByteRule;
+use super::engine::SourceColumns;
 use crate::Result;
 use crate::model::{Footprint, Model, Node};
 use crate::router::{ByteNode, Router, Test};
@@ -23,11 +24,16 @@ const GROUP_LEAVES: usize = if cfg!(test) { 1 << 11 } else { 1 << 16 };
 #[derive(Default)]
 pub struct CompiledModel {
     groups: OnceLock<Vec<TreeGroup>>,
+    source_columns: OnceLock<SourceColumns>,
     /// Estimated nanoseconds spent in the plain engine.
     pub plain_time: AtomicU64,
 }
 
 impl CompiledModel {
+    pub fn source_columns(&self, model: &Model) -> &SourceColumns {
+        cached(&self.source_columns, || SourceColumns::of(model))
+    }
+
     /// The groups that hold any of `trees`.
     pub fn groups(&self, model: &Model, trees: &Range<usize>) -> &[TreeGroup] {
         let groups = cached(&self.groups, || {
@@ -111,8 +117,12 @@ impl TreeGroup {
 
     /// One for each of the group's trees.
     pub fn paths(&self, model: &Model) -> &[Paths] {
-        let paths =
-            |tree: usize| Paths::new(&model.trees[tree], self.forest(model).rules(tree).collect());
-        cached(&self.paths, || self.trees.clone().map(paths).collect()).as_slice()
+        cached(&self.paths, || {
+            let (forest, credited) = (self.forest(model), model.shap_features());
+            let paths =
+                |tree| Paths::new(&model.trees[tree], forest.rules(tree).collect(), &credited);
+            self.trees.clone().map(paths).collect()
+        })
+        .as_slice()
     }
 }

@@ -60,8 +60,8 @@ pub fn node_means(tree: &Tree) -> (Vec<f64>, f64) {
 }
 
 impl Paths {
-    /// `rules` has one for each node.
-    pub fn new(tree: &Tree, rules: Vec<ByteRule>) -> Self {
+    /// `rules` has one for each node. `credited` gives the feature that a split counts for.
+    pub fn new(tree: &Tree, rules: Vec<ByteRule>, credited: impl Fn(u32) -> u32) -> Self {
         let mut edges: Vec<Edge> = Vec::with_capacity(2 * tree.nodes.len());
         // The edges from the root down, and for each feature the depth of the last that has it.
         let mut path: Vec<usize> = Vec::new();
@@ -72,13 +72,14 @@ impl Paths {
                 latest.insert(edges[left_behind].feature, edges[left_behind].previous);
             }
             let node = &tree.nodes[parent];
-            let previous = latest.insert(node.feature, visit.depth as u32).unwrap_or(0);
+            let feature = credited(node.feature);
+            let previous = latest.insert(feature, visit.depth as u32).unwrap_or(0);
             let above = (previous > 0).then(|| &edges[path[previous as usize - 1]]);
             let distinct_above = path.last().map_or(0, |&edge| edges[edge].distinct);
             let is_right = visit.child == node.right;
             let edge = Edge {
                 rule: rules[parent],
-                feature: node.feature,
+                feature,
                 is_right,
                 is_leaf: visit.child.is_leaf(),
                 depth: visit.depth as u32,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::derived::DerivedValues;
 use super::job::{Engine, Job};
 use super::linear::add_outputs;
 use crate::predict::buffers::AlignedBuffer;
@@ -23,9 +24,11 @@ fn encode_columns(
     tile: &mut AlignedBuffer,
     bytes: &mut [u8],
 ) -> Result<()> {
+    let all = encoder.features();
+    let columns = &all[..all.partition_point(|&feature| feature < job.model.num_features())];
     let Some(dense) = job.reader.row_major() else {
         let values = tile.take(height)?;
-        for &feature in encoder.features() {
+        for &feature in columns {
             job.reader
                 .fill_feature(feature, rows.start, &mut values[..rows.len()]);
             encoder.encode_feature(job.level, feature, values, bytes);
@@ -34,7 +37,7 @@ fn encode_columns(
     };
     // The gap of a cache line keeps a row's values from competing for one cache set.
     let pitch = height + 8;
-    for features in encoder.features().chunks(TILE_FEATURES) {
+    for features in columns.chunks(TILE_FEATURES) {
         let tile = tile.take(features.len() * pitch)?;
         let row = |position| rows.start + position;
         dense.fill_tile(row, rows.len(), features, tile, pitch);
@@ -64,6 +67,7 @@ pub struct Block<'a> {
     stored: Vec<usize>,
     /// Features that read as the same value in every row.
     fixed: Vec<(usize, f64)>,
+    derived: DerivedValues,
 }
 
 impl<'a> Block<'a> {
@@ -86,6 +90,7 @@ impl<'a> Block<'a> {
             needs_raw: reads_whole_rows || job.needs_whole_rows(),
             stored: Vec::new(),
             fixed: Vec::new(),
+            derived: DerivedValues::default(),
         }
     }
 
@@ -104,10 +109,28 @@ impl<'a> Block<'a> {
         };
         (self.rows, self.encoded_for) = (rows, None);
         self.fixed.clear();
-        if !self.needs_raw {
-            return Ok(());
+        if self.needs_raw {
+            self.load_whole_rows()?;
         }
-        let (reader, width) = (&self.job.reader, self.job.model.num_features());
+        if !self.job.model.derived.is_empty() {
+            self.derived.load(self.job, self.rows(), self.height)?;
+            self.append_derived();
+        }
+        Ok(())
+    }
+
+    /// Puts the derived features at the ends of the whole rows.
+    fn append_derived(&mut self) {
+        let features = (self.job.model.num_features()..).zip(self.derived.features());
+        for (feature, values) in features.filter(|_| self.needs_raw) {
+            for (position, &value) in values[..self.rows.len()].iter().enumerate() {
+                self.raw[position * self.job.row_width + feature] = value;
+            }
+        }
+    }
+
+    fn load_whole_rows(&mut self) -> Result<()> {
+        let (reader, width) = (&self.job.reader, self.job.row_width);
         let absent = self.job.absent;
         for place in self.stored.drain(..) {
             self.raw[place] = absent;
@@ -135,7 +158,7 @@ impl<'a> Block<'a> {
 
     /// A whole row. Only the plain engine and linear models have them.
     pub fn raw_row(&self, position: usize) -> &[f64] {
-        let width = self.job.model.num_features();
+        let width = self.job.row_width;
         &self.raw[position * width..][..width]
     }
 
@@ -155,9 +178,12 @@ impl<'a> Block<'a> {
         self.fixed.retain(|fixed| fixed.0 != feature);
         self.fixed.push((feature, value));
         for position in (0..self.rows.len()).filter(|_| self.needs_raw) {
-            let place = position * self.job.model.num_features() + feature;
+            let place = position * self.job.row_width + feature;
             self.raw[place] = value;
             self.stored.push(place);
+        }
+        if !self.job.model.derived.is_empty() && self.derived.fix_column(self.job, feature, value) {
+            self.append_derived();
         }
     }
 
@@ -166,7 +192,8 @@ impl<'a> Block<'a> {
         let (job, rows, height) = (self.job, self.rows(), self.height);
         let encoder = &group.forest(job.model).encoder;
         let bytes = self.bytes.take(encoder.num_columns() * height)?;
-        if self.encoded_for != Some(group.trees.start) {
+        let is_new = self.encoded_for != Some(group.trees.start);
+        if is_new {
             self.encoded_for = Some(group.trees.start);
             if job.has_sparse_rows {
                 encoder.encode_sparse(
@@ -181,6 +208,12 @@ impl<'a> Block<'a> {
                 encoder.encode_row(&self.raw, bytes);
             } else {
                 encode_columns(job, encoder, rows, height, &mut self.tile, bytes)?;
+            }
+        }
+        let reads_columns = job.has_sparse_rows || self.engine != Engine::SingleRow;
+        if is_new && reads_columns || !self.fixed.is_empty() {
+            for (feature, values) in (job.model.num_features()..).zip(self.derived.features()) {
+                encoder.encode_feature(job.level, feature, values, bytes);
             }
         }
         for &(feature, value) in &self.fixed {

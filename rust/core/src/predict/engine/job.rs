@@ -28,6 +28,8 @@ pub struct Job<'a> {
     pub trees: Range<usize>,
     pub reader: Reader<'a>,
     pub has_sparse_rows: bool,
+    /// The user's columns and the derived features.
+    pub row_width: usize,
     /// The value of an entry that a sparse row lacks.
     pub absent: f64,
     /// Rough nanoseconds to read every row whole.
@@ -69,6 +71,7 @@ impl<'a> Job<'a> {
             reading_work: value_cost * reader.num_stored() as f64,
             reader,
             has_sparse_rows: table.is_sparse(),
+            row_width: model.num_split_features(),
             absent: if model.absent_is_missing {
                 f64::NAN
             } else {

@@ -66,7 +66,7 @@ impl Job<'_> {
                 Some(forest) => channels += forest.encoder.num_channels() as f64,
                 None => {
                     building += COMPILED_LEAF * group.num_leaves as f64;
-                    channels += group.num_leaves.min(self.model.num_features()) as f64;
+                    channels += group.num_leaves.min(self.row_width) as f64;
                 }
             }
         }
@@ -117,7 +117,7 @@ impl Job<'_> {
 
     pub fn batch_rows(&self) -> usize {
         match self.needs_whole_rows() {
-            true => (RAW_VALUES / self.model.num_features().max(1)).clamp(1, BLOCK_ROWS),
+            true => (RAW_VALUES / self.row_width.max(1)).clamp(1, BLOCK_ROWS),
             false => BLOCK_ROWS,
         }
     }

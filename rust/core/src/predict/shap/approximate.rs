@@ -13,6 +13,7 @@ pub fn explain_approximately(job: &Job, out: OutputRows, check: Check) -> Result
     let (trees, plan) = (&job.model.trees[job.trees.clone()], job.plain_plan());
     let means: Vec<_> = trees.iter().map(node_means).collect();
     let (outputs, side) = (job.num_outputs(), job.model.num_features() + 1);
+    let sources = job.model.derived.sources();
     job.run::<AlignedBuffer>(plan, out, check, |buffer, block, mut out| {
         let (row, sums) = (block.raw_row(0), buffer.take(outputs * side)?);
         sums.fill(0.0);
@@ -34,7 +35,13 @@ pub fn explain_approximately(job: &Job, out: OutputRows, check: Check) -> Result
                     Place::Node(below) => means[below],
                     Place::Leaf(leaf) => tree.leaves[leaf].value,
                 };
-                sums[feature] += below - means[index];
+                let columns = match feature.checked_sub(side - 1) {
+                    Some(derived) => &sources[derived][..],
+                    None => &[feature],
+                };
+                for &column in columns {
+                    sums[column] += (below - means[index]) / columns.len() as f64;
+                }
             }
         }
         out.write(0..sums.len(), |column, _| sums[column]);

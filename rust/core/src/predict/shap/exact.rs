@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::derived::Shares;
 use super::kernel::{self, Cells, MAX_ROWS, Scratch, TreeShap};
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::engine::{Block, Check, Engine, Job, Plan};
@@ -33,6 +34,8 @@ struct Explainer<'a> {
     /// The features that can have a value, ascending.
     features: Vec<usize>,
     cell_of_feature: Vec<u32>,
+    /// Set if some of those are derived.
+    shares: Option<Shares>,
     /// For each output, the sum of its trees' means.
     expected: Vec<f64>,
     plan: Plan,
@@ -85,9 +88,15 @@ impl<'a> Explainer<'a> {
                 stack = stack.max(kernel::values_per_row(paths, has_pairs));
             }
         }
+        let credited = model.shap_features();
+        features
+            .iter_mut()
+            .for_each(|feature| *feature = credited(*feature as u32) as usize);
         features.sort();
         features.dedup();
-        let mut cell_of_feature = memory::zeroed(model.num_features())?;
+        let has_derived = features.last() >= Some(&model.num_features());
+        let shares = has_derived.then(|| Shares::new(model, &features));
+        let mut cell_of_feature = memory::zeroed(job.row_width)?;
         for (cell, &feature) in features.iter().enumerate() {
             cell_of_feature[feature] = cell as u32;
         }
@@ -109,6 +118,7 @@ impl<'a> Explainer<'a> {
             job,
             features,
             cell_of_feature,
+            shares,
             expected,
             plan,
         })
@@ -116,7 +126,7 @@ impl<'a> Explainer<'a> {
 
     fn explain<'s>(
         &'s self,
-        (space, scratch): &'s mut (AlignedBuffer, Scratch),
+        ([space, shared], scratch): &'s mut ([AlignedBuffer; 2], Scratch),
         block: &mut Block,
     ) -> Result<Sums<'s>> {
         let job = self.job;
@@ -149,7 +159,30 @@ impl<'a> Explainer<'a> {
                 dispatch(job.level, kernel)?;
             }
         }
-        Ok(Sums { sums, cells, width })
+        let Some(shares) = &self.shares else {
+            return Ok(Sums { sums, cells, width });
+        };
+        let to = Cells {
+            num_features: shares.columns.len(),
+            ..cells
+        };
+        let out = shared.take(to.count() * width * job.num_outputs())?;
+        out.fill(0.0);
+        for (sums, out) in sums.chunks(size).zip(out.chunks_mut(to.count() * width)) {
+            shares.apply(sums, cells, out, to, width);
+        }
+        Ok(Sums {
+            sums: out,
+            cells: to,
+            width,
+        })
+    }
+
+    /// The user's columns that the cells of [`Explainer::explain`] belong to.
+    fn columns(&self) -> &[usize] {
+        self.shares
+            .as_ref()
+            .map_or(&self.features, |shares| &shares.columns)
     }
 
     fn bias(&self, row: usize, output: usize) -> f64 {
@@ -159,7 +192,7 @@ impl<'a> Explainer<'a> {
 
 pub fn explain(job: &Job, out: OutputRows, check: Check) -> Result<()> {
     let explainer = Explainer::new(job)?;
-    let (features, side) = (&explainer.features, job.model.num_features() + 1);
+    let (features, side) = (explainer.columns(), job.model.num_features() + 1);
     job.run(explainer.plan, out, check, |scratch, block, mut out| {
         let sums = explainer.explain(scratch, block)?;
         let has_pairs = sums.cells.has_pairs;
@@ -193,10 +226,10 @@ pub fn explain_sparsely(job: &Job, check: Check) -> Result<Vec<SparseRows>> {
     job.run(explainer.plan, out, check, |scratch, block, _| {
         let (sums, rows) = (explainer.explain(scratch, block)?, block.rows());
         for output in 0..outputs {
-            let most = rows.len() * (explainer.features.len() + 1);
+            let most = rows.len() * (explainer.columns().len() + 1);
             let mut part = SparseRows::with_capacity(rows.len(), most)?;
             for (position, row) in rows.clone().enumerate() {
-                let cells = explainer.features.iter().enumerate();
+                let cells = explainer.columns().iter().enumerate();
                 let cells = cells.map(|(cell, &column)| (column, sums.get(output, cell, position)));
                 let bias = (job.model.num_features(), explainer.bias(row, output));
                 for (column, value) in cells.filter(|cell| cell.1 != 0.0).chain([bias]) {

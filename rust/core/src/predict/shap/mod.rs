@@ -1,6 +1,7 @@
 //! SHAP values: exact path-dependent TreeSHAP with its interaction values, and an approximation.
 
 mod approximate;
+mod derived;
 mod exact;
 mod kernel;
 

@@ -6,12 +6,15 @@ use serde_json::{Map, Value};
 use super::names::plain_names;
 use super::tree::Sets;
 use crate::data::{ColumnRecord, Labels, NameOrigin, Schema};
+use crate::derived::DerivedFeatures;
 use crate::model::{LinearModel, Model};
 use crate::{Result, ensure, fail, params};
 
 pub const KEY: &str = "leafwise";
 /// Raised only by a change that an older release would misread; new keys alone are skipped.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+/// The version of a model with no derived features, which earlier releases can read.
+const PLAIN_VERSION: u64 = 1;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -56,6 +59,8 @@ pub struct Additions {
     resume: Vec<u64>,
     #[serde(skip_serializing_if = "is_default")]
     extensions: Map<String, Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub derived: DerivedFeatures,
 }
 
 /// Whether a parameter can stand in the `parameters:` block.
@@ -76,7 +81,12 @@ impl Additions {
             })
         };
         Self {
-            version: VERSION,
+            version: if model.derived.is_empty() {
+                PLAIN_VERSION
+            } else {
+                VERSION
+            },
+            derived: model.derived.clone(),
             names_are_columns: schema.name_origin() == NameOrigin::Columns,
             names: if names_differ { schema.names() } else { &[] }.to_vec(),
             columns: schema.record(),
@@ -104,6 +114,7 @@ impl Additions {
             || self.num_parallel_tree.is_some() && model.average_output
             || self.absent_is_missing
             || self.linear.is_some()
+            || !self.derived.is_empty()
             || !self.base_scores.is_empty()
     }
 
@@ -199,5 +210,6 @@ impl Additions {
         model.parameters.extend(self.parameters);
         model.resume.last = self.resume;
         model.extensions = self.extensions;
+        model.derived = self.derived;
     }
 }

@@ -9,7 +9,7 @@ use crate::model::table::finite;
 use crate::model::{Child, FeatureInfo, Model, Place, Tree};
 
 pub fn dump(model: &Model, options: SaveOptions) -> String {
-    let names = model.schema.names();
+    let names = &model.split_feature_names();
     let mut text = String::from(r#"{"name": "tree", "version": "v4""#);
     let out = &mut text;
     write_field(out, "num_class", model.num_class);
@@ -26,7 +26,11 @@ pub fn dump(model: &Model, options: SaveOptions) -> String {
     }
     out.push_str(r#", "feature_names": "#);
     write_each(out, "[]", names, |out, name| write_text(out, name));
-    write_list(out, "monotone_constraints", &model.monotone_constraints);
+    let mut constraints = model.monotone_constraints.clone();
+    if !constraints.is_empty() {
+        constraints.resize(names.len(), 0);
+    }
+    write_list(out, "monotone_constraints", &constraints);
     out.push_str(r#", "feature_infos": "#);
     let infos = names.iter().zip(&model.feature_infos);
     let used = infos.filter(|(_, info)| **info != FeatureInfo::Unused);

@@ -61,9 +61,10 @@ pub fn read(text: &[u8]) -> Result<Model> {
             "it lists {listed} trees but holds {found}"
         );
     }
-    let sets = additions.sets();
+    additions.derived.validate(num_features)?;
+    let (sets, split_features) = (additions.sets(), num_features + additions.derived.len());
     model.trees = map_trees(&blocks, text.len() / BYTES_PER_LEAF, |_, block| {
-        tree::read(block, sets)?.validated(num_features)
+        tree::read(block, sets)?.validated(split_features)
     })?;
     model.parameters = tail.parameters;
     additions.apply(&mut model);
