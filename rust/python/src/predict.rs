@@ -1,6 +1,10 @@
 //! Predictions, explanations and partial dependence.
 
-use leafwise_core::{Axis, Error, Kind, Order, Output, PredictOptions, Predictor, Result, Table};
+use std::borrow::Borrow;
+
+use leafwise_core::{
+    Axis, Error, Kind, Model, Order, Output, PredictOptions, Predictor, Result, Table,
+};
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -71,7 +75,7 @@ fn allocate<'py, T: Element>(
 /// A new array of this shape, filled with the predictions.
 pub(crate) fn filled<'py, T: Element>(
     py: Python<'py>,
-    predictor: &Predictor,
+    predictor: &Predictor<impl Borrow<Model> + Sync>,
     table: &Table<'_>,
     options: &PredictOptions<'_>,
     shape: &[usize],

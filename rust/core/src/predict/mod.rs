@@ -78,6 +78,11 @@ impl<M: Borrow<Model>> Predictor<M> {
         self.model.borrow()
     }
 
+    /// The model, in the form in which it was given.
+    pub fn get_ref(&self) -> &M {
+        &self.model
+    }
+
     /// Gives the model back.
     pub fn into_model(self) -> M {
         self.model

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leafwise_core::{
-    DumpFormat, Error, GraphStyle, Kind, NodeRow, PredictOptions, Rounds, XgboostModel,
+    DumpFormat, Error, GraphStyle, Kind, NodeRow, PredictOptions, Predictor, Rounds, XgboostModel,
 };
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -22,13 +22,19 @@ type Split = (String, [usize; 3]);
 type Codes = Option<Vec<u32>>;
 
 #[pyclass(frozen, name = "XgboostModel", module = "leafwise._native")]
-pub(super) struct PyXgboostModel(XgboostModel);
+pub(super) struct PyXgboostModel(Predictor<XgboostModel>);
+
+impl From<XgboostModel> for PyXgboostModel {
+    fn from(model: XgboostModel) -> Self {
+        Self(Predictor::new(model))
+    }
+}
 
 #[pymethods]
 impl PyXgboostModel {
     #[new]
     fn new(py: Python<'_>, model: &PyModel) -> PyResult<Self> {
-        model.read(py, XgboostModel::new).map(Self)
+        model.read(py, XgboostModel::new).map(Self::from)
     }
 
     fn native(&self, py: Python<'_>) -> PyResult<PyModel> {
@@ -36,11 +42,11 @@ impl PyXgboostModel {
     }
 
     fn select(&self, py: Python<'_>, rounds: Vec<usize>) -> PyResult<Self> {
-        detached(py, || self.0.select(&rounds)).map(Self)
+        detached(py, || self.0.get_ref().select(&rounds)).map(Self::from)
     }
 
     fn renamed(&self, py: Python<'_>, names: Option<Vec<String>>) -> PyResult<Self> {
-        detached(py, || self.0.renamed(names)).map(Self)
+        detached(py, || self.0.get_ref().renamed(names)).map(Self::from)
     }
 
     #[getter]
@@ -60,12 +66,12 @@ impl PyXgboostModel {
 
     #[getter]
     fn is_linear(&self) -> bool {
-        self.0.is_linear()
+        self.0.get_ref().is_linear()
     }
 
     #[getter]
     fn predicts_class(&self) -> bool {
-        self.0.predicts_class()
+        self.0.get_ref().predicts_class()
     }
 
     fn feature_names(&self) -> Option<&[String]> {
@@ -75,21 +81,21 @@ impl PyXgboostModel {
 
     /// The attributes and the feature types.
     fn annotations(&self) -> (BTreeMap<String, String>, Vec<String>) {
-        self.0.annotations()
+        self.0.get_ref().annotations()
     }
 
     #[getter]
     fn objective(&self) -> PyResult<&'static str> {
-        guarded(|| self.0.objective())
+        guarded(|| self.0.get_ref().objective())
     }
 
     fn implied_params(&self, objective: Option<&str>) -> PyResult<Vec<(&'static str, String)>> {
-        guarded(|| self.0.implied_params(objective))
+        guarded(|| self.0.get_ref().implied_params(objective))
     }
 
     #[staticmethod]
     fn config(model: Option<&Self>, params: &PyParams) -> PyResult<Vec<u8>> {
-        guarded(|| XgboostModel::config(model.map(|model| &model.0), &params.inner))
+        guarded(|| XgboostModel::config(model.map(|model| model.0.get_ref()), &params.inner))
     }
 
     #[staticmethod]
@@ -98,11 +104,11 @@ impl PyXgboostModel {
     }
 
     fn base_scores(&self) -> Vec<f64> {
-        self.0.base_scores()
+        self.0.get_ref().base_scores()
     }
 
     fn weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_iter(py, self.0.weights())
+        PyArray1::from_iter(py, self.0.get_ref().weights())
     }
 
     fn to_bytes<'py>(
@@ -112,7 +118,11 @@ impl PyXgboostModel {
         attributes: BTreeMap<String, String>,
         feature_types: Vec<String>,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let bytes = detached(py, || self.0.to_bytes(as_json, attributes, feature_types))?;
+        let bytes = detached(py, || {
+            self.0
+                .get_ref()
+                .to_bytes(as_json, attributes, feature_types)
+        })?;
         crate::arrays::bytes(py, &bytes)
     }
 
@@ -142,11 +152,13 @@ impl PyXgboostModel {
                 return Err(raised(Error::Parameter(cause)));
             }
         };
-        detached(py, || self.0.dump(features, format, with_stats, tree))
+        detached(py, || {
+            self.0.get_ref().dump(features, format, with_stats, tree)
+        })
     }
 
     fn nodes(&self, py: Python<'_>, features: Pairs) -> PyResult<Vec<Node>> {
-        let rows = detached(py, || self.0.nodes(features))?;
+        let rows = detached(py, || self.0.get_ref().nodes(features))?;
         let fields = |row: NodeRow| {
             let (split, limit, codes) = (row.split, row.threshold, row.categories);
             (row.tree, row.id, split, limit, codes, row.gain, row.cover)
@@ -155,7 +167,7 @@ impl PyXgboostModel {
     }
 
     fn scores(&self, py: Python<'_>, kind: &str) -> PyResult<Vec<(usize, f64)>> {
-        detached(py, || self.0.importance(kind))
+        detached(py, || self.0.get_ref().importance(kind))
     }
 
     /// A row of single-precision values for each of the table's, from the rounds in `span`.
@@ -178,14 +190,15 @@ impl PyXgboostModel {
             num_threads,
             ..PredictOptions::default()
         };
-        let columns = guarded(|| self.0.predictor().num_columns(&options))?;
+        let columns = guarded(|| self.0.num_columns(&options))?;
         let result = PyTable::with(data, |table| {
             let shape = [table.num_rows(), columns];
-            filled::<f32>(data.py(), self.0.predictor(), table, &options, &shape)
+            filled::<f32>(data.py(), &self.0, table, &options, &shape)
         })?;
         if kind == Kind::Leaf {
             let mut leaves = result.cast::<PyArrayDyn<f32>>()?.readwrite();
             self.0
+                .get_ref()
                 .renumber_leaves(options.rounds, leaves.as_slice_mut()?);
         }
         Ok(result)

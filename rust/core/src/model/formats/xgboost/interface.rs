@@ -1,38 +1,40 @@
 //! A model as XGBoost's interface shows it.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use super::{Annotations, flat, objective, tree_index};
 use crate::data::{NameOrigin, Schema};
 use crate::model::{Model, Rounds};
-use crate::predict::Predictor;
 use crate::{Result, fail};
 
 /// A model as XGBoost would hold it: its files, dumps and numbering of nodes.
 ///
 /// Its numbers are rounded to those that XGBoost's files can hold, so saving and loading changes
-/// no prediction. [`Model::load`] reads such files.
-pub struct XgboostModel(Predictor);
+/// no prediction. [`Model::load`] reads such files, and a [`Predictor`](crate::Predictor) takes
+/// this as its model.
+pub struct XgboostModel(Model);
+
+impl Borrow<Model> for XgboostModel {
+    fn borrow(&self) -> &Model {
+        &self.0
+    }
+}
 
 impl XgboostModel {
     /// A rounded copy of `model`.
     pub fn new(model: &Model) -> Result<Self> {
-        Ok(Self(Predictor::new(super::rounded(model)?)))
+        Ok(Self(super::rounded(model)?))
     }
 
     /// The rounded model.
     pub fn model(&self) -> &Model {
-        self.0.model()
-    }
-
-    /// Predicts with the rounded model.
-    pub fn predictor(&self) -> &Predictor {
         &self.0
     }
 
     /// A copy with only these rounds, in this order.
     pub fn select(&self, rounds: &[usize]) -> Result<Self> {
-        Ok(Self(Predictor::new(self.model().select(rounds)?)))
+        Ok(Self(self.model().select(rounds)?))
     }
 
     /// A copy whose features have these names, or none.
@@ -45,7 +47,7 @@ impl XgboostModel {
                 model.schema.renamed(names, NameOrigin::Generated)?
             }
         };
-        Ok(Self(Predictor::new(model)))
+        Ok(Self(model))
     }
 
     /// Whether the objective is `multi:softmax`, which predicts a class and not probabilities.
