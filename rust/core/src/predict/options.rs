@@ -52,7 +52,7 @@ pub enum Order {
 /// Stops adding trees to a row once its class is clear. As in LightGBM, it applies only to
 /// classification and ranking.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct EarlyStop {
+pub struct PredictEarlyStop {
     /// Rounds between checks.
     pub every: usize,
     /// A row stops once its best class leads the second by more than this, in raw score.
@@ -72,7 +72,7 @@ pub struct PredictOptions<'a> {
     /// then holds the outputs of each stage in turn.
     pub staged_every: Option<usize>,
     /// LightGBM's `pred_early_stop`.
-    pub early_stop: Option<EarlyStop>,
+    pub early_stop: Option<PredictEarlyStop>,
     /// Not positive for the default.
     pub num_threads: i32,
     /// Accepts a table with more or fewer columns than the model has features.
@@ -100,7 +100,7 @@ impl PredictOptions<'_> {
                 params.start_iteration_predict.into(),
                 params.num_iteration_predict.into(),
             ),
-            early_stop: params.pred_early_stop.then_some(EarlyStop {
+            early_stop: params.pred_early_stop.then_some(PredictEarlyStop {
                 every: params.pred_early_stop_freq,
                 margin: params.pred_early_stop_margin,
             }),
@@ -119,7 +119,7 @@ impl PredictOptions<'_> {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        if let Some(EarlyStop { every, margin }) = self.early_stop {
+        if let Some(PredictEarlyStop { every, margin }) = self.early_stop {
             ensure!(
                 every > 0,
                 Parameter,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buffers::AlignedBuffer;
 use super::engine::{Block, Check, Job};
-use super::options::{EarlyStop, Kind, PredictOptions};
+use super::options::{PredictEarlyStop, Kind, PredictOptions};
 use super::output::OutputRows;
 use crate::model::Model;
 use crate::{Result, ensure, memory};
@@ -142,7 +142,7 @@ fn margin(job: &Job, scores: impl Iterator<Item = f64>) -> f64 {
 fn add_with_early_stop(
     job: &Job,
     block: &mut Block,
-    rule: EarlyStop,
+    rule: PredictEarlyStop,
     rounds: usize,
     scores: &mut [f64],
 ) -> Result<()> {

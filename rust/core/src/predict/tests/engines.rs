@@ -6,7 +6,7 @@ use super::*;
 use crate::data::Column;
 use crate::model::{LinearModel, Rounds};
 use crate::params::ObjectiveKind;
-use crate::predict::{Axis, EarlyStop, Kind, Order};
+use crate::predict::{Axis, PredictEarlyStop, Kind, Order};
 
 const SIZES: &[usize] = &[1, 2, 7, 16, 17, 31, 31, 64, 100, 256, 257, 700];
 
@@ -145,7 +145,7 @@ proptest! {
             (every..10).step_by(every).map(after).find(is_clear).unwrap_or_else(|| after(10))
         };
         let expected: Vec<f64> = values.chunks(3).flat_map(stopped).collect();
-        let options = PredictOptions { early_stop: Some(EarlyStop { every, margin }), ..raw() };
+        let options = PredictOptions { early_stop: Some(PredictEarlyStop { every, margin }), ..raw() };
         let predictor = Predictor::new(model);
         for (engine, level) in ways() {
             prop_assert_eq!(&predict_with(&predictor, &dense(&values, 3), &options, engine, level), &expected);
@@ -278,7 +278,7 @@ fn wrong_arrays_and_options_are_refused() {
             ..raw()
         },
         PredictOptions {
-            early_stop: Some(EarlyStop {
+            early_stop: Some(PredictEarlyStop {
                 every: 0,
                 margin: 1.0,
             }),
