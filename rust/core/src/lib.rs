@@ -44,7 +44,9 @@ pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
 pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};
 pub use objective::to_probabilities;
 pub use params::{Info, ObjectiveKind, Params, Value};
-pub use predict::{Axis, PredictEarlyStop, Kind, Order, Output, PredictOptions, Predictor, SparseRows};
+pub use predict::{
+    Axis, Kind, Order, Output, PredictEarlyStop, PredictOptions, Predictor, SparseRows,
+};
 use simd::vectorised;
 pub use simd::{force_simd_from_environment, simd_level};
 pub use threads::{set_thread_limit, thread_count, thread_limit};

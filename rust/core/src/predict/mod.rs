@@ -20,7 +20,7 @@ mod tests;
 use std::borrow::Borrow;
 
 pub use dependence::Axis;
-pub use options::{PredictEarlyStop, Kind, Order, PredictOptions};
+pub use options::{Kind, Order, PredictEarlyStop, PredictOptions};
 pub use output::Output;
 pub use shap::SparseRows;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buffers::AlignedBuffer;
 use super::engine::{Block, Check, Job};
-use super::options::{PredictEarlyStop, Kind, PredictOptions};
+use super::options::{Kind, PredictEarlyStop, PredictOptions};
 use super::output::OutputRows;
 use crate::model::Model;
 use crate::{Result, ensure, memory};

@@ -6,7 +6,7 @@ use super::*;
 use crate::data::Column;
 use crate::model::{LinearModel, Rounds};
 use crate::params::ObjectiveKind;
-use crate::predict::{Axis, PredictEarlyStop, Kind, Order};
+use crate::predict::{Axis, Kind, Order, PredictEarlyStop};
 
 const SIZES: &[usize] = &[1, 2, 7, 16, 17, 31, 31, 64, 100, 256, 257, 700];
 
