@@ -55,6 +55,9 @@ impl Notation {
 
     /// A number, a boolean, or NaN for a missing value.
     pub fn number(&self, text: &[u8]) -> Option<f64> {
+        if self.is_missing_label(text) {
+            return Some(f64::NAN);
+        }
         match parse(text, self.decimal) {
             Some(number) if self.na_numbers.contains(&number) => Some(f64::NAN),
             None if self.is_missing(text) => Some(f64::NAN),

@@ -45,7 +45,7 @@ impl TextFile {
         };
         let mut parts: Vec<_> = self.roles.iter().map(part).collect::<Result<_>>()?;
         let mut extras = Extras::with_capacity(most_rows, |role| self.roles.contains(&role))?;
-        let (mut cursor, mut num_rows) = (Cursor::new(chunk, delimiter)?, 0);
+        let (mut cursor, mut num_rows) = (Cursor::new(chunk, delimiter), 0);
         let least_empty_cells = if self.keeps_empty_rows {
             width
         } else {
@@ -77,17 +77,20 @@ impl TextFile {
             if !cursor.in_record {
                 return Ok(false);
             }
-            if matches!(role, Role::Number)
+            let start = cursor.at;
+            let error = |cause: &str| chunk.error(start, cause);
+            if matches!(role, Role::Number | Role::Label)
                 && has_plain_numbers
                 && let Some(number) = cursor.plain_number(notation.decimal == Decimal::Comma)
             {
-                part.values.push(number);
+                match role {
+                    Role::Label => extras.push_label(number).map_err(error)?,
+                    _ => part.values.push(number),
+                }
                 continue;
             }
-            let start = cursor.at;
             let padded = cursor.cell()?;
             let cell = padded.trim_ascii();
-            let error = |cause: &str| chunk.error(start, cause);
             let unreadable = || error(&self.unreadable(column, cell));
             let number = || notation.number(cell).ok_or_else(unreadable);
             match *role {

@@ -87,7 +87,7 @@ struct Probe<'p> {
 impl Probe<'_> {
     /// A line that cannot be split becomes one word.
     fn records(&self, from: usize, delimiter: u8) -> Result<Vec<Record>> {
-        let (mut cursor, mut records) = (Cursor::new(&self.chunk, delimiter)?, Vec::new());
+        let (mut cursor, mut records) = (Cursor::new(&self.chunk, delimiter), Vec::new());
         cursor.at = from;
         while records.len() < MOST_RECORDS && cursor.next_record(usize::MAX).is_some() {
             let start = cursor.at;

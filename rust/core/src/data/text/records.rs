@@ -1,7 +1,7 @@
 //! Splits delimited text into records and cells, with `csv_core`. A delimiter of a space stands
 //! for any run of spaces.
 
-use csv_core::{Reader, ReaderBuilder, Terminator};
+use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::cells::swap_marks;
@@ -49,17 +49,17 @@ pub(super) struct Cursor<'c> {
 }
 
 impl<'c> Cursor<'c> {
-    pub fn new(chunk: &'c TextChunk, delimiter: u8) -> Result<Self> {
+    pub fn new(chunk: &'c TextChunk, delimiter: u8) -> Self {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(delimiter);
-        Ok(Self {
+        Self {
             chunk,
             delimiter,
             reader: builder.terminator(Terminator::Any(b'\n')).build(),
-            buffer: memory::zeroed(chunk.bytes.len())?,
+            buffer: vec![0; 256],
             at: chunk.text_start(),
             in_record: false,
-        })
+        }
     }
 
     /// Moves to the next record, and says whether any of its cells is filled. A line of empty cells
@@ -94,24 +94,30 @@ impl<'c> Cursor<'c> {
     #[inline(always)]
     pub fn plain_number(&mut self, has_decimal_comma: bool) -> Option<f64> {
         let rest = &self.chunk.bytes[self.at..];
-        let leading_number = |text: &[u8]| match has_decimal_comma {
-            false => fast_float2::parse_partial(text).ok(),
-            true if self.delimiter == b',' => None,
-            true => fast_float2::parse_partial(&swap_marks(*text.first_chunk::<32>()?)[..]).ok(),
-        };
         let (number, len) = match rest[0] {
             b'"' => {
-                let (number, len) = leading_number(&rest[1..])?;
+                let (number, len) = self.leading_number(&rest[1..], has_decimal_comma)?;
                 (rest[len + 1] == b'"').then_some((number, len + 2))?
             }
             byte if byte == self.delimiter && byte != b' ' => (f64::NAN, 0),
-            _ => leading_number(rest)?,
+            // The parser is slow to refuse `NA`.
+            b'N' => return None,
+            _ => self.leading_number(rest, has_decimal_comma)?,
         };
         match rest[len] {
             byte if byte == self.delimiter && byte != b' ' => self.at += len + 1,
             _ => self.end_cell(self.at + len)?,
         }
         Some(number)
+    }
+
+    #[inline(always)]
+    fn leading_number(&self, text: &[u8], has_decimal_comma: bool) -> Option<(f64, usize)> {
+        match has_decimal_comma {
+            false => fast_float2::parse_partial(text).ok(),
+            true if self.delimiter == b',' => None,
+            true => fast_float2::parse_partial(&swap_marks(*text.first_chunk::<32>()?)[..]).ok(),
+        }
     }
 
     #[inline]
@@ -149,11 +155,20 @@ impl<'c> Cursor<'c> {
             true => first,
             false => self.at,
         };
-        // With room for one end, the reader stops after one cell.
-        let (_, read, written, ends) =
-            (self.reader).read_record(&chunk.bytes[start..], &mut self.buffer, &mut [0]);
-        if ends == 0 {
-            return Err(chunk.error(start, "a quote is never closed"));
+        let (mut read, mut written) = (0, 0);
+        loop {
+            // With room for one end, the reader stops after one cell.
+            let (input, output) = (&chunk.bytes[start + read..], &mut self.buffer[written..]);
+            let (result, more_read, more_written, ends) =
+                self.reader.read_record(input, output, &mut [0]);
+            (read, written) = (read + more_read, written + more_written);
+            match result {
+                _ if ends == 1 => break,
+                ReadRecordResult::OutputFull => {
+                    memory::extend(&mut self.buffer, std::iter::repeat_n(0, written))?
+                }
+                _ => return Err(chunk.error(start, "a quote is never closed")),
+            }
         }
         self.end_cell(start + read - 1);
         let text = &self.buffer[..written];

@@ -200,7 +200,7 @@ impl TextFile {
         let mut rows = 0;
         for chunk in self.chunks(1 << 17)? {
             let chunk = chunk?;
-            let mut cursor = Cursor::new(&chunk, delimiter)?;
+            let mut cursor = Cursor::new(&chunk, delimiter);
             while cursor.next_record(usize::MAX).is_some() {
                 let (start, mut column) = (cursor.at, 0);
                 while cursor.in_record {

@@ -333,6 +333,15 @@ fn quoted_line_breaks_survive_chunking() {
 }
 
 #[test]
+fn a_cell_may_have_any_length() {
+    for len in [255, 256, 257, 512, 5000] {
+        let label = "é".repeat(len / 2) + &"x".repeat(len % 2);
+        let (schema, _) = train(format!("y,a\n1,{label}\n2,\"{label}\"\n"), "").unwrap();
+        assert_eq!(schema.labels(0).unwrap()[..], [Label::from(&*label)]);
+    }
+}
+
+#[test]
 fn columns_can_be_set_aside() {
     let text = "id,w,y,q,a\nx1,2,1,k,5\nx2,3,0,k,6\n";
     for settings in [
