@@ -215,3 +215,26 @@ def test_the_command_keeps_the_objective_and_predicts_with_offsets(tmp_path, mon
         assert cli.main(f"data=rows num_leaves=5 {line}".split()) == 0
     whole = fit({"objective": "poisson"}, COUNTS, init_score=OFFSET)
     assert_allclose(np.loadtxt("out"), whole.predict(X, init_score=OFFSET), rtol=1e-6)
+
+
+def test_a_continued_linear_model_takes_the_link_that_it_is_trained_with():
+    data, params = xgb.DMatrix(X, COUNTS), {"booster": "gblinear"}
+    first = xgb.train(params | {"objective": "count:poisson"}, data, 2)
+    with pytest.warns(UserWarning, match="objective poisson"):
+        more = xgb.train(params | {"objective": "reg:squarederror"}, data, 30, xgb_model=first)
+    assert more.predict(data).mean() == pytest.approx(COUNTS.mean(), rel=0.01)
+
+
+def test_any_rounds_predict_between_updates_as_they_do_afterwards():
+    data = xgb.DMatrix(X, COUNTS)
+    ours, theirs = lgb.Booster({}, lgb.Dataset(X, COUNTS)), xgb.Booster({}, [data])
+    for done in range(4):
+        ours.update()
+        theirs.update(data, done)
+        spans = [(done, 1), (0, 2), (1, 0), (9, 1), (done, 1), (0, 0), (1, 2)]
+        assert_array_equal(
+            [ours.predict(X, *span) for span in spans],
+            [reloaded(ours).predict(X, *span) for span in spans],
+        )
+        last = {"iteration_range": (done, done + 1)}
+        assert_array_equal(theirs.predict(data, **last), theirs.copy().predict(data, **last))

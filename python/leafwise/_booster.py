@@ -178,9 +178,9 @@ class Booster(Forest):
         if not isinstance(data, Dataset):
             raise TypeError(f"only a Dataset can be evaluated, not a {type(data).__name__}")
         fit = self._fit()
-        if data not in fit.datasets:
+        if data is not fit.datasets[0] and data not in fit.valid_numbers:
             self.add_valid(data, name)
-        number = fit.datasets.index(data)
+        number = 0 if data is fit.datasets[0] else fit.valid_numbers[data]
         return [EvalResult(name, *score[1:4]) for score in fit.evaluate(number, number + 1, feval)]
 
     def eval_train(self, feval: Metrics = None) -> list[EvalResult]:

@@ -36,6 +36,7 @@ class Fit:
         self.voice = voice or _log.Voice(parsed["verbosity"])
         self.voice.warn(parsed.warnings)
         self.datasets = [train_set]
+        self.valid_numbers: dict[Dataset, int] = {}
         self.names = ["training"]
         self.was_edited = False
         with train_set._holding_raw() if init else contextlib.nullcontext():
@@ -66,6 +67,7 @@ class Fit:
         with data._holding_raw():
             binned = data._prepare_as_validation(self.datasets[0], self.voice)
             warnings = self.trainer.add_valid(str(name), binned)
+            self.valid_numbers.setdefault(data, len(self.datasets))
             self.datasets.append(data)
             self.names.append(name)
             self._score_raw_data(len(self.datasets) - 1)

@@ -52,6 +52,11 @@ pub(crate) fn category_labels<'py>(
         .collect()
 }
 
+pub(crate) fn names_of(schema: &Schema) -> PyResult<Vec<String>> {
+    memory::expect_items(schema.num_features()).map_err(raised)?;
+    Ok(schema.names().to_vec())
+}
+
 pub(crate) fn has_feature(schema: &Schema, name: &str) -> bool {
     schema.is_named() && schema.names().iter().any(|known| known == name)
 }
@@ -162,8 +167,8 @@ impl PyDataset {
         Ok(dataset.num_bins(feature as usize))
     }
 
-    fn feature_names(&self) -> Vec<String> {
-        self.lock().schema().names().to_vec()
+    fn feature_names(&self) -> PyResult<Vec<String>> {
+        names_of(self.lock().schema())
     }
 
     fn has_feature(&self, name: &str) -> bool {

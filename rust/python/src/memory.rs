@@ -7,6 +7,15 @@ pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
     (values.try_reserve(more)).map_err(|_| Error::OutOfMemory { bytes })
 }
 
+/// Fails unless there is memory for the copies that converting `count` names or values takes.
+pub(crate) fn expect_items(count: usize) -> Result<()> {
+    const ITEM_BYTES: usize = 256;
+    reserve(
+        std::hint::black_box(&mut Vec::<[u8; ITEM_BYTES]>::new()),
+        count,
+    )
+}
+
 pub(crate) fn collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut collected = Vec::new();
     reserve(&mut collected, values.len())?;

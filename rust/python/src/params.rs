@@ -33,7 +33,8 @@ fn value_of(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Option<Value>> 
     if object.is_instance_of::<PyDict>() {
         return Ok(None);
     }
-    if depth < MAX_NESTING && object.len().is_ok() {
+    if let Some(len) = object.len().ok().filter(|_| depth < MAX_NESTING) {
+        guarded(|| crate::memory::expect_items(len))?;
         let items = object.try_iter()?.map(|item| value_of(&item?, depth + 1));
         let mut items = items.collect::<PyResult<Option<Vec<_>>>>()?;
         if object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>() {

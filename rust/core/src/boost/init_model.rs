@@ -21,7 +21,7 @@ pub fn check_outputs(of_model: usize, of_objective: usize) -> Result<()> {
 
 /// The warnings for continuing `init` as `model` on these rows.
 pub fn warnings(init: &Model, model: &Model, params: &Params, rows: &Metadata) -> Vec<String> {
-    if init.trees.is_empty() {
+    if init.num_iterations() == 0 {
         return Vec::new();
     }
     let mut warnings = Vec::from_iter(init.init_score_warning(rows, "training data"));

@@ -326,6 +326,8 @@ impl Scores {
 }
 
 fn bin_tree(tree: &Tree, data: &Dataset) -> Result<BinTree> {
+    #[cfg(test)]
+    crate::model::testing::TREES_RUN.with(|count| count.set(count.get() + 1));
     match BinTree::from_tree(tree, data) {
         Some(tree) => Ok(tree),
         None => fail!(Model, "a tree's splits do not fall on the dataset's bins"),

@@ -130,3 +130,8 @@ pub fn any_model() -> impl Strategy<Value = Model> {
         model
     })
 }
+
+thread_local! {
+    /// How many trees this thread has run on a dataset's bins, to add them to its scores.
+    pub static TREES_RUN: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}

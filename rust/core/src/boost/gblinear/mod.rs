@@ -14,7 +14,7 @@ use std::sync::Arc;
 use columns::Columns;
 use descent::{Coefficients, Descent};
 
-use super::{Booster, CustomGradients, Set, TrainingData};
+use super::{Booster, CustomGradients, Set, TrainingData, init_model};
 use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
 use crate::model::{LinearModel, Model};
@@ -100,20 +100,22 @@ impl LinearBooster {
     pub fn new(data: LinearData, params: Params, init: Option<Model>) -> Result<Self> {
         let objective = Objective::new(&params, &data.metadata)?;
         let (features, count) = (data.columns.features, objective.num_outputs());
-        let mut model = match init {
-            Some(model) => model,
-            None => Model {
-                // XGBoost adds the first output's base score to all, when it reads our files too.
-                base_scores: vec![objective.start_score(0); count],
-                linear: Some(LinearModel {
-                    weights: memory::zeroed(features.saturating_mul(count))?,
-                    bias: vec![0.0; count],
-                    rounds: 0,
-                }),
-                absent_is_missing: true,
-                ..Model::new(data.schema.clone(), objective.link().clone(), count)
-            },
-        };
+        let mut model = Model::new(data.schema.clone(), objective.link().clone(), count);
+        let mut warnings = Vec::new();
+        if let Some(mut init) = init {
+            warnings = init_model::warnings(&init, &model, &params, &data.metadata);
+            init.link = model.link;
+            model = init;
+        } else {
+            // XGBoost adds the first output's base score to all, when it reads our files too.
+            model.base_scores = vec![objective.start_score(0); count];
+            model.linear = Some(LinearModel {
+                weights: memory::zeroed(features.saturating_mul(count))?,
+                bias: vec![0.0; count],
+                rounds: 0,
+            });
+            model.absent_is_missing = true;
+        }
         let Some(linear) = model.linear.as_ref().filter(|_| model.trees.is_empty()) else {
             fail!(
                 Parameter,
@@ -134,7 +136,6 @@ impl LinearBooster {
         };
         let outputs = (0..count).map(coefficients).collect::<Result<_>>()?;
         model.parameters = params.listing(&[]);
-        let warnings = Vec::from_iter(model.init_score_warning(&data.metadata, "training data"));
         model.has_init_score = data.metadata.init_score.is_some();
         let len = data.columns.rows.saturating_mul(count);
         let mut booster = Self {

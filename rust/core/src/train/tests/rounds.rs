@@ -1,5 +1,7 @@
 use super::*;
 use crate::dataset::Metadata;
+use crate::model::Rounds;
+use crate::model::testing::TREES_RUN;
 use crate::train::Calibration;
 
 #[test]
@@ -274,4 +276,66 @@ fn trees_grown_side_by_side_are_those_grown_in_turn() {
         let alone = fit(1);
         assert!(fit(2) == alone && fit(3) == alone, "{settings}");
     }
+}
+
+#[test]
+fn work_between_rounds_does_not_add_all_earlier_trees_again() {
+    type Between = fn(&mut Trainer);
+    let roll_back: Between = |trainer| {
+        trainer.step().unwrap();
+        trainer.rollback().unwrap();
+    };
+    let edit: Between = |trainer| {
+        let last = trainer.model().num_trees() - 1;
+        let change = |model: &mut Model| model.set_leaf_value(last, 0, 0.0);
+        trainer.edit_model(last, change).unwrap();
+    };
+    let relabel: Between = |trainer| {
+        let mut data = trainer.dataset(Set::Train).unwrap().clone();
+        let labels = data
+            .metadata()
+            .label
+            .iter()
+            .map(|label| label + 0.1)
+            .collect();
+        data.metadata_mut().set_label(labels).unwrap();
+        trainer.set_train_data(data).unwrap();
+    };
+    let (problem, rounds) = (Problem::new(100, 3), 120);
+    for (settings, between) in [
+        ("learning_rate=0.01", roll_back),
+        ("learning_rate=0.01", edit),
+        ("learning_rate=0.01", relabel),
+        ("learning_rate=0.05 min_gain_to_split=0.5", |_| {}),
+        ("boosting=dart max_drop=2 linear_tree=true", |_| {}),
+    ] {
+        let mut trainer = problem.trainer(settings, None);
+        let data = trainer.dataset(Set::Train).unwrap().clone();
+        let valid = trainer.add_valid("valid", data).unwrap();
+        TREES_RUN.set(0);
+        for _ in 0..rounds {
+            trainer.step().unwrap();
+            trainer.evaluate(valid).unwrap();
+            between(&mut trainer);
+        }
+        assert!(TREES_RUN.get() < 10 * rounds, "{settings}");
+        let predicted = problem.predict(trainer.model(), Kind::Raw);
+        for set in [Set::Train, valid] {
+            let mut pairs = trainer.raw_scores(set).unwrap().iter().zip(&predicted);
+            assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-10), "{settings}");
+        }
+    }
+}
+
+#[test]
+fn a_snapshot_copies_only_the_rounds_asked_for() {
+    let mut trainer = Problem::new(100, 3).fit("", 9);
+    let (copy, rounds) = trainer.snapshot(Rounds::new(6, 2)).unwrap();
+    assert_eq!(copy.model().trees, trainer.model().trees[6..8]);
+    assert_eq!(rounds, Rounds::first(2));
+    let (again, rounds) = trainer.snapshot(Rounds::new(7, 1)).unwrap();
+    assert!(std::sync::Arc::ptr_eq(&copy, &again) && rounds == Rounds::new(1, 1));
+    trainer.step().unwrap();
+    let (whole, _) = trainer.snapshot(Rounds::ALL).unwrap();
+    assert_eq!(whole.model().num_trees(), 10);
 }
