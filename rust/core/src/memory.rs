@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use crate::{Error, Result};
 
-/// A process that cannot find this many bytes is past saving.
+/// [`expect`] checks nothing below this many bytes, since any other allocation could fail too.
 const SMALL: usize = 1 << 17;
 /// The bytes of growth between two checks, and how many times that must be free.
 const GROWTH_STEP: usize = 1 << 18;
@@ -39,9 +39,7 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
 }
 
 pub fn copied<T: Clone>(source: &[T]) -> Result<Vec<T>> {
-    let mut values = with_capacity(source.len())?;
-    values.extend_from_slice(source);
-    Ok(values)
+    joined(&[source])
 }
 
 pub fn collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
@@ -56,7 +54,7 @@ pub fn joined<T: Clone>(parts: &[&[T]]) -> Result<Vec<T>> {
     Ok(values)
 }
 
-/// Makes room for `more` values.
+/// [`Vec::reserve`], with an error in place of an abort.
 pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
     let len = values.len().saturating_add(more);
     values
@@ -65,15 +63,11 @@ pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
 }
 
 pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
-    reserve(values, 1)?;
-    values.push(value);
-    Ok(())
+    reserve(values, 1).map(|()| values.push(value))
 }
 
 pub fn extend<T>(values: &mut Vec<T>, more: impl ExactSizeIterator<Item = T>) -> Result<()> {
-    reserve(values, more.len())?;
-    values.extend(more);
-    Ok(())
+    reserve(values, more.len()).map(|()| values.extend(more))
 }
 
 /// As [`collected`], for values whose count is not known beforehand.
@@ -83,12 +77,12 @@ pub fn gathered<T>(mut values: impl Iterator<Item = T>) -> Result<Vec<T>> {
     Ok(gathered)
 }
 
-/// Fails unless `count` records of `bytes` each could be allocated now. It comes before work that
-/// makes so many records in pieces, or inside a library, that each cannot be checked.
+/// Fails unless `count` records of `bytes` each could be allocated now. Call it before work whose
+/// own allocations cannot be checked, because they are many and small or inside a library.
 pub fn expect(count: usize, bytes: usize) -> Result<()> {
     match count.saturating_mul(bytes) {
         ..SMALL => Ok(()),
-        total => with_capacity::<u8>(total).map(|room| drop(std::hint::black_box(room))),
+        total => with_capacity::<u8>(total).map(|trial| drop(std::hint::black_box(trial))),
     }
 }
 

@@ -100,6 +100,15 @@ impl Gradients {
         Ok(())
     }
 
+    /// Leaves out the rows whose stored hessian is negative, as `gblinear` does.
+    pub fn clear_negative_hessians(&mut self) {
+        for (gradient, hessian) in self.gradients.iter_mut().zip(&mut self.hessians) {
+            if *hessian < 0.0 {
+                (*gradient, *hessian) = (0.0, 0.0);
+            }
+        }
+    }
+
     /// Writes out hessians that are all 1, so that they can be reweighted.
     pub fn store_hessians(&mut self, pool: &ForkJoinPool) -> Result<()> {
         if self.unit_hessians {

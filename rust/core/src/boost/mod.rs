@@ -87,7 +87,7 @@ impl TreeBooster {
         memory::expect(outputs, OUTPUT_BYTES)?;
         memory::expect(data.num_features(), FEATURE_BYTES)?;
         if let Some(init) = init.as_ref().filter(|_| params.boosting == Boosting::Dart) {
-            init.expect_room(&init.trees, Footprint::COPY)?;
+            init.expect_memory(&init.trees, Footprint::COPY)?;
         }
         let objective = Objective::new(&params, data.metadata())?;
         let mut model = blank_model(&data, &params, &objective);

@@ -28,7 +28,7 @@ impl Model {
             );
         }
         let trees = members.iter().flat_map(|(member, _)| &member.trees);
-        first.expect_room(trees, Footprint::COPY)?;
+        first.expect_memory(trees, Footprint::COPY)?;
 
         let (outputs, mut blend) = (first.trees_per_iteration, first.slice(Rounds::first(0))?);
         blend.num_parallel_tree = 1;

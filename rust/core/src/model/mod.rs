@@ -4,12 +4,12 @@ mod beeswarm;
 mod blend;
 mod data_file;
 mod derived;
+mod footprint;
 mod formats;
 mod importance;
 mod objective;
 mod properties;
 mod resume;
-mod room;
 mod table;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -18,10 +18,10 @@ mod validate;
 
 use std::ops::Range;
 
+pub(crate) use footprint::Footprint;
 pub use formats::{SaveOptions, xgboost};
 pub use importance::{FeatureShare, Importance};
 pub use resume::Resume;
-pub(crate) use room::Footprint;
 pub use table::{TreeRow, TreeSplit};
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree};
 
@@ -29,7 +29,7 @@ use crate::data::Schema;
 use crate::derived::DerivedFeatures;
 use crate::objective::Link;
 use crate::random::Random;
-use crate::{Result, ensure, fail, memory};
+use crate::{Result, ensure, memory};
 
 /// What training saw of one feature.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -202,7 +202,7 @@ impl Model {
 
     /// A clone that can fail.
     pub fn copied(&self) -> Result<Self> {
-        self.expect_room(&self.trees, Footprint::COPY)?;
+        self.expect_memory(&self.trees, Footprint::COPY)?;
         Ok(self.clone())
     }
 
@@ -214,26 +214,20 @@ impl Model {
             "a gblinear model has no rounds to select"
         );
         let (total, width) = (self.num_iterations(), self.trees_per_round());
-        if let Some(round) = rounds.iter().find(|&&round| round >= total) {
-            fail!(
-                Parameter,
-                "round {round} is out of range: the model has {total}"
-            );
+        for &round in rounds {
+            check_index("round", round, "the model", total)?;
         }
-        let chosen = || {
-            rounds
-                .iter()
-                .flat_map(|round| &self.trees[round * width..][..width])
-        };
-        self.expect_room(chosen(), Footprint::COPY)?;
-        let trees = memory::gathered(chosen().cloned())?;
+        let trees_of = |round: &usize| &self.trees[round * width..][..width];
+        let chosen = rounds.iter().flat_map(trees_of);
+        self.expect_memory(chosen.clone(), Footprint::COPY)?;
+        let trees = memory::gathered(chosen.cloned())?;
         Ok(self.with_trees(trees))
     }
 
     /// A copy with only those of `rounds` that exist. The other rounds cost nothing.
     pub fn slice(&self, rounds: Rounds) -> Result<Self> {
         let trees = self.trees_of(rounds);
-        self.expect_room(trees, Footprint::COPY)?;
+        self.expect_memory(trees, Footprint::COPY)?;
         Ok(self.with_trees(memory::copied(trees)?))
     }
 
@@ -279,29 +273,13 @@ impl Model {
     }
 
     pub(crate) fn check_feature(&self, feature: usize) -> Result<()> {
-        let features = self.num_features();
-        ensure!(
-            feature < features,
-            Parameter,
-            "feature {feature} is out of range: the model has {features}"
-        );
-        Ok(())
+        check_index("feature", feature, "the model", self.num_features())
     }
 
     fn check_leaf(&self, tree: usize, leaf: usize) -> Result<()> {
-        let trees = self.trees.len();
-        ensure!(
-            tree < trees,
-            Parameter,
-            "tree {tree} is out of range: the model has {trees}"
-        );
+        check_index("tree", tree, "the model", self.trees.len())?;
         let leaves = self.trees[tree].num_leaves();
-        ensure!(
-            leaf < leaves,
-            Parameter,
-            "leaf {leaf} is out of range: tree {tree} has {leaves}"
-        );
-        Ok(())
+        check_index("leaf", leaf, &format!("tree {tree}"), leaves)
     }
 
     /// A leaf's output. Trees and leaves count from 0.
@@ -337,4 +315,13 @@ impl Model {
         let base = self.base_scores.iter().copied();
         (base.chain(self.trees.iter().filter_map(extreme))).fold(0.0, |sum, value| sum + value)
     }
+}
+
+fn check_index(item: &str, index: usize, owner: &str, count: usize) -> Result<()> {
+    ensure!(
+        index < count,
+        Parameter,
+        "{item} {index} is out of range: {owner} has {count}"
+    );
+    Ok(())
 }

@@ -44,15 +44,27 @@ pub struct TreeSplit {
 }
 
 impl TreeSplit {
-    fn of(node: &Node) -> Self {
+    pub(super) fn of(node: &Node) -> Self {
+        let (threshold, categories) = match &node.rule {
+            Rule::Numerical { threshold, .. } => (Some(finite(*threshold)), None),
+            Rule::Categorical { categories, .. } => {
+                let codes = Vec::from_iter(categories.iter().map(u32::to_string));
+                (None, Some(codes.join("||")))
+            }
+        };
         Self {
             feature: node.feature as usize,
             children: [node.left.place(), node.right.place()],
             gain: node.gain,
-            threshold: node.rule.shown_threshold(),
-            categories: node.rule.shown_categories(),
+            threshold,
+            categories,
+            // With no missing type, NaN is compared as zero, whatever direction the split stores.
             missing_goes_left: node.rule.goes_left(f64::NAN),
-            missing_type: node.rule.missing_name(),
+            missing_type: match node.rule.missing() {
+                MissingType::None => "None",
+                MissingType::Zero => "Zero",
+                MissingType::NaN => "NaN",
+            },
         }
     }
 }
@@ -65,39 +77,6 @@ pub(super) fn finite(value: f64) -> f64 {
         0.0
     } else {
         value
-    }
-}
-
-impl Rule {
-    /// `<=` or `==`.
-    pub fn decision_name(&self) -> &'static str {
-        if self.is_categorical() { "==" } else { "<=" }
-    }
-
-    /// `None`, `Zero` or `NaN`.
-    pub fn missing_name(&self) -> &'static str {
-        match self.missing() {
-            MissingType::None => "None",
-            MissingType::Zero => "Zero",
-            MissingType::NaN => "NaN",
-        }
-    }
-
-    /// A numerical threshold as tables and dumps show it: infinity is 1e300.
-    pub fn shown_threshold(&self) -> Option<f64> {
-        match *self {
-            Rule::Numerical { threshold, .. } => Some(finite(threshold)),
-            Rule::Categorical { .. } => None,
-        }
-    }
-
-    /// The codes that go left as tables and dumps show them: `1||4||7`.
-    pub fn shown_categories(&self) -> Option<String> {
-        let Rule::Categorical { categories, .. } = self else {
-            return None;
-        };
-        let codes: Vec<_> = categories.iter().map(u32::to_string).collect();
-        Some(codes.join("||"))
     }
 }
 

@@ -7,7 +7,6 @@ use super::buffers::AlignedBuffer;
 use super::engine::{Check, Engine, Job, Plan, ROW_MULTIPLE};
 use super::output::OutputRows;
 use super::scores::score_block;
-use crate::model::FeatureInfo;
 use crate::{Result, ensure, memory};
 
 /// A feature, and the values to give it. A category is given by its code.
@@ -47,11 +46,8 @@ pub fn axis(job: &Job, feature: usize, points: usize) -> Result<Axis> {
     );
     seen.sort_unstable_by(f64::total_cmp);
     let mut runs = memory::gathered(seen.chunk_by(|a, b| a == b))?;
-    let (info, labels) = (
-        job.model.feature_infos.get(feature),
-        job.model.schema.labels(feature),
-    );
-    let is_categorical = matches!(info, Some(FeatureInfo::Categories(_))) || labels.is_some();
+    let has_labels = job.model.schema.labels(feature).is_some();
+    let is_categorical = has_labels || job.model.is_categorical(feature);
     let mut values: Vec<f64> = if runs.len() <= points || is_categorical {
         runs.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a[0].total_cmp(&b[0])));
         runs.iter().take(points).map(|run| run[0]).collect()

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use columns::Columns;
 use descent::{Coefficients, Descent};
 
+use super::gradients::Gradients;
 use super::{Booster, CustomGradients, Set, TrainingData, init_model};
 use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
@@ -89,8 +90,7 @@ pub struct LinearBooster {
     /// The training set, and then each validation set.
     sets: Vec<Scored>,
     total_weight: f64,
-    gradients: Vec<f32>,
-    hessians: Vec<f32>,
+    gradients: Gradients,
     has_converged: bool,
     pool: ForkJoinPool,
     warnings: Vec<String>,
@@ -137,7 +137,6 @@ impl LinearBooster {
         let outputs = (0..count).map(coefficients).collect::<Result<_>>()?;
         model.parameters = params.listing(&[]);
         model.has_init_score = data.metadata.init_score.is_some();
-        let len = data.columns.rows.saturating_mul(count);
         let mut booster = Self {
             objective,
             model,
@@ -145,8 +144,7 @@ impl LinearBooster {
             earlier: VecDeque::new(),
             sets: Vec::new(),
             total_weight: Weights::of(&data.metadata)?.total,
-            gradients: memory::zeroed(len)?,
-            hessians: memory::zeroed(len)?,
+            gradients: Gradients::new(data.columns.rows, count)?,
             has_converged: false,
             warnings,
             pool: ForkJoinPool::new(Threads::new(params.num_threads)),
@@ -169,57 +167,11 @@ impl LinearBooster {
             Data,
             "the data's features do not have the names and order of the model's"
         );
-        let len = data.columns.rows * self.outputs.len();
-        ensure!(
-            data.metadata
-                .init_score
-                .as_ref()
-                .is_none_or(|scores| scores.len() == len),
-            Data,
-            "the length of base_margin is not the rows times the outputs ({len})"
-        );
+        if let Some(margins) = &data.metadata.init_score {
+            self.model.check_init_score(margins, data.columns.rows)?;
+        }
         let scores = Vec::new();
         self.sets.push(Scored { data, scores });
-        Ok(())
-    }
-
-    fn compute_gradients(&mut self) -> Result<()> {
-        self.raw_scores(Set::Train)?;
-        if self.objective.has_constant_hessian() {
-            self.hessians.fill(1.0);
-        }
-        let round = self.rounds();
-        self.objective.gradients(
-            &self.sets[0].scores,
-            round,
-            &mut self.gradients,
-            &mut self.hessians,
-            &self.pool,
-        )
-    }
-
-    /// Takes a custom objective's output-major values. A row with a negative hessian is left out.
-    fn copy_gradients(&mut self, (gradients, hessians): CustomGradients<'_>) -> Result<()> {
-        let len = self.gradients.len();
-        ensure!(
-            gradients.len() == len && hessians.len() == len,
-            Data,
-            "the lengths of the gradients ({}) and hessians ({}) are not the rows times the outputs ({len})",
-            gradients.len(),
-            hessians.len()
-        );
-        for (at, (&gradient, &hessian)) in gradients.iter().zip(hessians).enumerate() {
-            ensure!(
-                gradient.is_finite() && hessian.is_finite(),
-                Data,
-                "gradient or hessian {at} is not finite"
-            );
-            (self.gradients[at], self.hessians[at]) = if hessian < 0.0 {
-                (0.0, 0.0)
-            } else {
-                (gradient, hessian)
-            };
-        }
         Ok(())
     }
 
@@ -228,35 +180,27 @@ impl LinearBooster {
             columns: &self.sets[0].data.columns,
             params: &self.params,
             total_weight: self.total_weight,
-            round: self.rounds(),
+            round: self.model.num_iterations(),
             pool: &self.pool,
         };
         let rows = descent.columns.rows;
         let copies = self.outputs.iter().map(Coefficients::copied);
         let mut updated: Vec<_> = copies.collect::<Result<_>>()?;
         if !self.has_converged {
-            let derivatives = self
-                .gradients
-                .chunks_mut(rows)
-                .zip(self.hessians.chunks(rows));
-            let tasks = updated.iter_mut().zip(derivatives);
+            let tasks = updated
+                .iter_mut()
+                .zip(self.gradients.blocks(rows).remove(0));
             let mut tasks = Vec::from_iter(tasks.map(|task| (task, Ok(()))));
-            self.pool.for_each(
-                &mut tasks,
-                |_, ((model, (gradients, hessians)), outcome)| {
-                    *outcome = descent.run(model, gradients, hessians)
-                },
-            );
+            self.pool
+                .for_each(&mut tasks, |_, ((new, values), outcome)| {
+                    *outcome = descent.run(new, values.0, values.1)
+                });
             tasks.into_iter().try_for_each(|(_, outcome)| outcome)?;
         }
         let mut largest_change = 0f64;
         for (new, old) in updated.iter().zip(&self.outputs) {
-            for (new, old) in new
-                .weights
-                .iter()
-                .zip(&old.weights)
-                .chain([(&new.bias, &old.bias)])
-            {
+            let weights = new.weights.iter().zip(&old.weights);
+            for (new, old) in weights.chain([(&new.bias, &old.bias)]) {
                 ensure!(
                     new.is_finite(),
                     Data,
@@ -267,7 +211,7 @@ impl LinearBooster {
         }
         self.has_converged =
             self.params.linear_tolerance > 0.0 && largest_change <= self.params.linear_tolerance;
-        let round = self.rounds() + 1;
+        let round = self.model.num_iterations() + 1;
         self.earlier
             .push_back(std::mem::replace(&mut self.outputs, updated));
         if self.earlier.len() as i64 > i64::from(self.params.early_stopping_round) {
@@ -284,19 +228,10 @@ impl LinearBooster {
         linear.rounds = rounds;
         for (output, coefficients) in self.outputs.iter().enumerate() {
             linear.bias[output] = coefficients.bias;
-            let weights = linear
-                .weights
-                .iter_mut()
-                .skip(output)
-                .step_by(self.outputs.len());
-            weights
-                .zip(&coefficients.weights)
-                .for_each(|(weight, &new)| *weight = new);
+            for (feature, &weight) in coefficients.weights.iter().enumerate() {
+                linear.weights[feature * self.outputs.len() + output] = weight;
+            }
         }
-    }
-
-    fn rounds(&self) -> usize {
-        self.model.linear.as_ref().map_or(0, |linear| linear.rounds)
     }
 
     fn place(&self, set: Set) -> Result<usize> {
@@ -322,9 +257,14 @@ impl Booster for LinearBooster {
     }
 
     fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
-        match custom {
-            Some(gradients) => self.copy_gradients(gradients)?,
-            None => self.compute_gradients()?,
+        if let Some((gradients, hessians)) = custom {
+            self.gradients.copy(gradients, hessians)?;
+            self.gradients.clear_negative_hessians();
+        } else {
+            self.raw_scores(Set::Train)?;
+            let (scores, round) = (&self.sets[0].scores, self.model.num_iterations());
+            (self.gradients).compute(&mut self.objective, scores, round, &self.pool)?;
+            self.gradients.store_hessians(&self.pool)?;
         }
         self.descend().map(|()| true)
     }
@@ -358,7 +298,7 @@ impl Booster for LinearBooster {
     }
 
     fn rewind(&mut self, rounds: usize) -> Result<()> {
-        let undone = self.rounds().saturating_sub(rounds);
+        let undone = self.model.num_iterations().saturating_sub(rounds);
         let Some(kept) = self.earlier.len().checked_sub(undone) else {
             fail!(
                 Parameter,
@@ -382,11 +322,7 @@ impl Booster for LinearBooster {
 
     fn set_params(&mut self, params: Params) -> Result<()> {
         let objective = Objective::new(&params, &self.sets[0].data.metadata)?;
-        ensure!(
-            objective.num_outputs() == self.outputs.len(),
-            Parameter,
-            "the number of outputs cannot change during a fit"
-        );
+        init_model::check_outputs(self.outputs.len(), objective.num_outputs())?;
         (self.model.link, self.model.parameters) = (objective.link().clone(), params.listing(&[]));
         self.pool = ForkJoinPool::new(Threads::new(params.num_threads));
         (self.params, self.objective, self.has_converged) = (params, objective, false);

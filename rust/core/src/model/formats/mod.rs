@@ -9,7 +9,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::room::READING_BYTES_PER_BYTE;
+use super::footprint::READING_BYTES_PER_BYTE;
 use super::{Footprint, Importance, Model, Rounds};
 use crate::threads::Threads;
 use crate::{Error, Result, fail, files, memory};
@@ -41,7 +41,7 @@ impl Model {
     /// LightGBM's text format, down to its `pandas_categorical` line. Reading it restores the
     /// model exactly, so pickles and RDS files hold it too.
     pub fn to_text(&self, options: SaveOptions) -> Result<String> {
-        self.expect_room(self.trees_of(options.rounds), Footprint::TEXT)?;
+        self.expect_memory(self.trees_of(options.rounds), Footprint::TEXT)?;
         lightgbm::write(self, options)
     }
 
@@ -53,7 +53,7 @@ impl Model {
 
     /// The JSON of LightGBM's `dump_model`, with `pandas_categorical`.
     pub fn to_json(&self, options: SaveOptions) -> Result<String> {
-        self.expect_room(self.trees_of(options.rounds), Footprint::JSON_DUMP)?;
+        self.expect_memory(self.trees_of(options.rounds), Footprint::JSON_DUMP)?;
         Ok(lightgbm::dump(self, options))
     }
 }

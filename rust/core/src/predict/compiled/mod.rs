@@ -70,13 +70,13 @@ pub struct TreeGroup {
 
 impl TreeGroup {
     /// Fails if the forms of `groups` that score, or that explain, would not fit in memory.
-    pub fn expect_room(groups: &[TreeGroup], model: &Model, explains: bool) -> Result<()> {
+    pub fn expect_memory(groups: &[TreeGroup], model: &Model, explains: bool) -> Result<()> {
         let explains = usize::from(explains);
         let is_new = |group: &&TreeGroup| !group.had_memory[explains].load(Ordering::Relaxed);
         if groups.iter().any(|group| is_new(&group)) {
             let new = groups.iter().filter(is_new);
             let trees = new.flat_map(|group| &model.trees[group.trees.clone()]);
-            model.expect_room(trees, [Footprint::SCORING, Footprint::EXPLAINING][explains])?;
+            model.expect_memory(trees, [Footprint::SCORING, Footprint::EXPLAINING][explains])?;
             for group in groups {
                 group.had_memory[explains].store(true, Ordering::Relaxed);
             }

@@ -57,7 +57,7 @@ impl<'a> Job<'a> {
         }
         let trees = model.tree_range(options.rounds);
         let groups = compiled.groups(model, &trees);
-        TreeGroup::expect_room(groups, model, options.explains())?;
+        TreeGroup::expect_memory(groups, model, options.explains())?;
         let value_cost = match table.layout() {
             Layout::Csr(_) | Layout::Csc(_) => 3.0,
             Layout::Dense(_) => 0.5,

@@ -6,7 +6,7 @@ use crate::model::formats::SaveOptions;
 use crate::model::formats::json::{write_each, write_field, write_text};
 use crate::model::formats::numbers::Number;
 use crate::model::table::finite;
-use crate::model::{Child, FeatureInfo, Model, Place, Tree};
+use crate::model::{Child, FeatureInfo, Model, Place, Tree, TreeSplit};
 
 pub fn dump(model: &Model, options: SaveOptions) -> String {
     let names = &model.split_feature_names();
@@ -109,22 +109,21 @@ fn write_tree(out: &mut String, index: usize, tree: &Tree) {
 /// Writes a node up to the place of its left child.
 fn open_node(out: &mut String, tree: &Tree, index: usize) {
     let node = &tree.nodes[index];
-    let rule = &node.rule;
+    let split = TreeSplit::of(node);
     out.push_str(r#"{"split_index": "#);
     index.write(out);
     write_field(out, "split_feature", node.feature);
     write_field(out, "split_gain", finite(node.gain.into()));
-    if let Some(threshold) = rule.shown_threshold() {
+    if let Some(threshold) = split.threshold {
         write_field(out, "threshold", threshold);
+        out.push_str(r#", "decision_type": "<=""#);
     }
-    if let Some(categories) = rule.shown_categories() {
-        out.extend([r#", "threshold": ""#, &categories, "\""]);
+    if let Some(codes) = &split.categories {
+        out.extend([r#", "threshold": ""#, codes, r#"", "decision_type": "==""#]);
     }
-    // With no missing type, NaN is compared as zero, whatever direction the split has stored.
-    let default_left = rule.goes_left(f64::NAN).to_string();
-    out.extend([r#", "decision_type": ""#, rule.decision_name(), "\""]);
+    let default_left = split.missing_goes_left.to_string();
     out.extend([r#", "default_left": "#, &default_left]);
-    out.extend([r#", "missing_type": ""#, rule.missing_name(), "\""]);
+    out.extend([r#", "missing_type": ""#, split.missing_type, "\""]);
     write_field(out, "internal_value", finite(node.value));
     write_field(out, "internal_weight", finite(node.weight));
     write_field(out, "internal_count", node.count);

@@ -59,10 +59,8 @@ fn write_label(out: &mut String, label: &Label) {
 /// `None` for `null`: the model was not trained on a frame.
 pub fn read_labels(text: &[u8]) -> Result<Option<Vec<Labels>>> {
     // Each label is a `Value` in a growing list before it is a `Label`.
-    memory::expect(
-        memchr::memchr_iter(b',', text).count(),
-        4 * size_of::<Value>(),
-    )?;
+    const LABEL_BYTES: usize = 4 * size_of::<Value>();
+    memory::expect(memchr::memchr_iter(b',', text).count(), LABEL_BYTES)?;
     let lists: Option<Vec<Vec<Value>>> = match serde_json::from_slice(&json::standard(text)) {
         Ok(lists) => lists,
         Err(cause) => fail!(

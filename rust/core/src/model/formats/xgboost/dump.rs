@@ -91,7 +91,7 @@ impl XgboostModel {
             Some(tree) => fail!(Parameter, "tree {tree} is out of range: there are {count}"),
             None => 0..count,
         };
-        model.expect_room(&model.trees[trees.clone()], Footprint::XGBOOST_DUMP)?;
+        model.expect_memory(&model.trees[trees.clone()], Footprint::XGBOOST_DUMP)?;
         let dumper = Dumper {
             features,
             with_stats,
@@ -108,7 +108,7 @@ impl XgboostModel {
     pub fn nodes(&self, features: Vec<(String, String)>) -> Result<Vec<NodeRow>> {
         ensure!(!self.is_linear(), Parameter, "gblinear has no trees");
         let (model, mut rows) = (self.model(), Vec::new());
-        model.expect_room(&model.trees, Footprint::XGBOOST_DUMP)?;
+        model.expect_memory(&model.trees, Footprint::XGBOOST_DUMP)?;
         for tree in 0..model.trees.len() {
             for (id, node) in flat_tree(model, tree)?.iter().enumerate() {
                 let split = Split::of(node, &features);

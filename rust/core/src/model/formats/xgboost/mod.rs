@@ -37,7 +37,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Model> {
 
 /// A JSON or UBJSON file that XGBoost loads.
 fn write(model: &Model, annotations: &Annotations, as_json: bool) -> Result<Vec<u8>> {
-    model.expect_room(&model.trees, Footprint::XGBOOST_FILE)?;
+    model.expect_memory(&model.trees, Footprint::XGBOOST_FILE)?;
     let document = write::write(model, annotations);
     let document = document.map_err(within("cannot save in XGBoost's format"))?;
     if as_json {
@@ -50,7 +50,7 @@ fn write(model: &Model, annotations: &Annotations, as_json: bool) -> Result<Vec<
 
 /// The model as XGBoost would hold it, so that saving and loading changes no prediction.
 fn rounded(model: &Model) -> Result<Model> {
-    model.expect_room(&model.trees, Footprint::ROUNDED_COPY)?;
+    model.expect_memory(&model.trees, Footprint::ROUNDED_COPY)?;
     let scale = write::leaf_scale(model);
     let by_level = model.parameter("grow_policy") == Some("depthwise");
     let leaves = model.trees.iter().map(Tree::num_leaves).sum();

@@ -1,4 +1,4 @@
-//! The memory that work on a model takes, in pieces too many to check one by one.
+//! The memory that work on a model takes, where its allocations are too many to check one by one.
 //!
 //! Each figure leaves a margin over the peak that a counting allocator saw, which its comment
 //! gives. The models had trees of 31 and 2,000 leaves, splits on 40 categories, or 50,000 features.
@@ -31,35 +31,28 @@ pub(crate) struct Footprint {
 impl Footprint {
     /// A `Node` and a `Leaf` are 96 bytes, and 164 with a list of categories. A `FeatureInfo` is
     /// 24, and may have such a list too.
-    pub(crate) const COPY: Self = Self::new(192, 96);
+    pub(crate) const COPY: Self = Self::new(192, 96, 0);
     /// A copy, beside the flat form of the trees being converted: at worst, all of them.
-    pub(super) const ROUNDED_COPY: Self = Self::new(256, 96);
+    pub(super) const ROUNDED_COPY: Self = Self::new(256, 96, 0);
     /// Each tree's text and then all of it joined: 241 a leaf. Names and ranges: 156 a feature.
-    pub(super) const TEXT: Self = Self::new(384, 192).with_labels(4);
+    pub(super) const TEXT: Self = Self::new(384, 192, 4);
     /// One growing text, with a key for every number: 812 a leaf and 252 a feature.
-    pub(super) const JSON_DUMP: Self = Self::new(1024, 256).with_labels(4);
+    pub(super) const JSON_DUMP: Self = Self::new(1024, 256, 4);
     /// The document and its encoding: 398 a leaf, or 704 with categories. A feature may have a
     /// name and a type.
-    pub(super) const XGBOOST_FILE: Self = Self::new(768, 96).with_labels(24);
+    pub(super) const XGBOOST_FILE: Self = Self::new(768, 96, 24);
     /// JSON with statistics: 394 a leaf. The caller already holds the features' names.
-    pub(super) const XGBOOST_DUMP: Self = Self::new(512, 0);
+    pub(super) const XGBOOST_DUMP: Self = Self::new(512, 0, 0);
     /// The splits on bytes, their encoder and the routers: 79 a leaf. Little grows with features.
-    pub(crate) const SCORING: Self = Self::new(128, 32);
+    pub(crate) const SCORING: Self = Self::new(128, 32, 0);
     /// The splits on bytes and two edges a node: 159 a leaf and 12 a feature, for one row.
-    pub(crate) const EXPLAINING: Self = Self::new(512, 32);
+    pub(crate) const EXPLAINING: Self = Self::new(512, 32, 0);
 
-    const fn new(per_leaf: usize, per_feature: usize) -> Self {
+    const fn new(per_leaf: usize, per_feature: usize, per_label_byte: usize) -> Self {
         Self {
             per_leaf,
             per_feature,
-            per_label_byte: 0,
-        }
-    }
-
-    const fn with_labels(self, per_label_byte: usize) -> Self {
-        Self {
             per_label_byte,
-            ..self
         }
     }
 }
@@ -84,7 +77,7 @@ impl Model {
     }
 
     /// Fails unless there is memory for some work on these of the model's trees.
-    pub(crate) fn expect_room<'t>(
+    pub(crate) fn expect_memory<'t>(
         &self,
         trees: impl IntoIterator<Item = &'t Tree>,
         footprint: Footprint,
