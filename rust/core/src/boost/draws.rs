@@ -1,5 +1,7 @@
 //! Random draws addressed by row number, which any thread or worker can make in any order.
 
+use crate::random::mix64;
+
 /// One stream of draws. Unlike [`crate::random::Random`] it has no state to save or to share.
 #[derive(Clone, Copy, Debug)]
 pub struct Draws {
@@ -31,14 +33,6 @@ impl Draws {
     pub fn float(self, index: u32) -> f32 {
         (self.at(index) >> 8) as i32 as f32 / (1 << 24) as f32
     }
-}
-
-/// One step of SplitMix64.
-fn mix64(x: u64) -> u64 {
-    let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
 }
 
 #[cfg(test)]

@@ -118,7 +118,8 @@ impl TreeBooster {
             params.feature_fraction_bylevel,
             params.feature_fraction_bynode,
         ];
-        match shares != [1.0; 3] || params.extra_trees || self.learner.has_costs() {
+        let draws = shares != [1.0; 3] || params.extra_trees || params.random_thresholds;
+        match draws || self.learner.has_costs() {
             true => self.learner.state().into_iter().map(u64::from).collect(),
             false => Vec::new(),
         }

@@ -38,6 +38,8 @@ impl TreeJob<'_> {
     ) -> Result<GrownTree> {
         let rules = self.rules;
         let megabytes = match rules.params.histogram_pool_size {
+            // A symmetric tree's search reads all the histograms of a level at once.
+            _ if rules.is_symmetric() => f64::INFINITY,
             size if size > 0.0 => size,
             _ => DEFAULT_POOL_MEGABYTES,
         };
@@ -50,7 +52,11 @@ impl TreeJob<'_> {
                 counts_rows,
                 histogram_bytes: (megabytes * 1048576.0) as usize / self.trees_at_once,
             };
-            tree::grow(rules, &mut *backend.start_tree(setup)?, sampler)
+            let finder = &mut *backend.start_tree(setup)?;
+            match rules.is_symmetric() {
+                true => tree::grow_symmetric(rules, finder, sampler),
+                false => tree::grow(rules, finder, sampler),
+            }
         };
         let weights = input.hessians.map_or(Weights::Equal, |_| self.weights);
         let mut grown = grow(weights == Weights::VeryUneven)?;

@@ -92,7 +92,7 @@ choices! {
     SamplingMethod { Uniform = "uniform", GradientBased = "gradient_based", }
     NormalizeType { Tree = "tree", Forest = "forest", }
     MonotoneMethod { Basic = "basic", Intermediate = "intermediate", Advanced = "advanced", }
-    GrowPolicy { Lossguide = "lossguide leafwise", Depthwise = "depthwise", }
+    GrowPolicy { Lossguide = "lossguide leafwise", Depthwise = "depthwise", Symmetric = "symmetric", }
     TreeMethod { Hist = "hist auto", Approx = "approx", Exact = "exact", }
     ProcessType { Default = "default", Update = "update", }
     TreeUpdater {

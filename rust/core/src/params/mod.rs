@@ -37,6 +37,8 @@ use crate::{Error, Result, ensure, fail};
 
 /// The most leaves in a tree.
 pub const MAX_LEAVES: usize = 131_072;
+/// The levels of a symmetric tree, unless `max_depth` is set.
+pub(crate) const SYMMETRIC_DEPTH: usize = 6;
 /// The most classes, targets or quantile levels.
 pub const MAX_OUTPUTS: usize = 100_000;
 
@@ -221,12 +223,14 @@ impl Params {
         if self.was_given("num_leaves") {
             return None;
         }
+        let is_symmetric = self.grow_policy == GrowPolicy::Symmetric;
         let full_tree = match self.max_depth {
             depth @ 1..30 => MAX_LEAVES.min(1 << depth),
+            _ if is_symmetric => 1 << SYMMETRIC_DEPTH,
             _ => MAX_LEAVES,
         };
         let by_levels = self.grow_policy == GrowPolicy::Depthwise && self.max_depth > 0;
-        self.num_leaves = match by_levels || self.is_xgboost() {
+        self.num_leaves = match by_levels || is_symmetric || self.is_xgboost() {
             true => full_tree,
             false => full_tree.min(Params::default().num_leaves),
         };

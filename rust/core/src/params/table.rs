@@ -52,13 +52,18 @@ parameters! {
     path_smooth: f64 = 0.0, at_least(0.0);
     /// Try one random threshold for each feature, not all of them.
     extra_trees: bool = false, aliases("extra_tree");
-    /// The seed for `extra_trees`.
+    /// As `extra_trees`, but draw each threshold among the bins that the leaf's own rows span, and
+    /// try a feature again below a leaf where its draw failed.
+    random_thresholds: bool = false, ours();
+    /// The seed for `extra_trees` and `random_thresholds`.
     extra_seed: i32 = 6;
     /// Fit a linear model in each leaf, on the numeric features along its path.
     linear_tree: bool = false, aliases("linear_trees"), shapes_dataset();
     /// The L2 penalty on the coefficients of `linear_tree`.
     linear_lambda: f64 = 0.0, at_least(0.0);
-    /// Split the leaf with the best gain next (`lossguide`), or one level at a time.
+    /// Split the leaf with the best gain next (`lossguide`), or one level at a time (`depthwise`).
+    /// `symmetric` gives each of `max_depth` levels, 6 by default, one feature and threshold for all
+    /// its leaves. A leaf that would not gain by it stays whole. It ignores `histogram_pool_size`.
     grow_policy: GrowPolicy = GrowPolicy::Lossguide, ours();
     /// Where thresholds come from: bins fixed at the start (`hist`), bins weighted by each
     /// round's hessians (`approx`), or every distinct value (`exact`).

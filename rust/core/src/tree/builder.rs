@@ -71,6 +71,7 @@ impl<'a> TreeBuilder<'a> {
             bounds: monotone.map_or(Bounds::OPEN, |tree| tree.bounds(leaf)),
             neighbourhood: monotone.and_then(|tree| tree.neighbourhood(leaf)),
             allowed: None,
+            seed: None,
         }
     }
 
@@ -78,6 +79,7 @@ impl<'a> TreeBuilder<'a> {
     pub(super) fn query(&self, leaf: usize, sampler: &mut FeatureSampler) -> LeafQuery<'_> {
         let mut query = self.describe(leaf);
         query.allowed = sampler.for_leaf(query.depth, &self.leaves[leaf].path);
+        query.seed = sampler.seed_for_leaf(leaf, query.depth);
         query
     }
 
@@ -89,6 +91,17 @@ impl<'a> TreeBuilder<'a> {
             leaf,
             split,
             children: self.may_split(leaf).then(children),
+        }
+    }
+
+    /// The same in a symmetric tree, whose children are searched later, with their whole level.
+    pub(super) fn level_split(&self, node: usize, has_children: bool) -> LeafSplit<'_> {
+        let (leaf, ref split) = self.splits[node];
+        let children = has_children.then(|| [leaf, node + 1].map(|child| self.describe(child)));
+        LeafSplit {
+            leaf,
+            split,
+            children,
         }
     }
 

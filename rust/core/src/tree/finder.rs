@@ -3,7 +3,7 @@
 use super::query::{LeafQuery, SearchResult};
 use super::split::{Condition, Split};
 use super::sums::LeafStats;
-use crate::Result;
+use crate::{Result, fail};
 
 /// The side of a back end that the grower sees. It knows each leaf's rows and histogram, and takes
 /// leaves in batches, so that threads, workers or a device need to meet only once for many.
@@ -19,6 +19,12 @@ pub trait SplitFinder {
 
     /// Finds the best splits of the root, or of leaves whose monotone bounds have changed.
     fn search_leaves(&mut self, leaves: Vec<LeafQuery<'_>>) -> Result<Vec<SearchResult>>;
+
+    /// Finds the one feature and threshold that gain most over all these leaves, and returns the split
+    /// of each leaf that gains by it. In a symmetric tree, [`SplitFinder::split_leaves`] searches nothing.
+    fn search_level(&mut self, _leaves: Vec<LeafQuery<'_>>) -> Result<Vec<(usize, Split)>> {
+        fail!(Parameter, "this back end cannot grow symmetric trees")
+    }
 
     /// What a forced split would send left.
     fn left_side(&self, leaf: usize, feature: u32, condition: &Condition) -> Result<LeafStats>;

@@ -72,7 +72,7 @@ impl Side {
 }
 
 /// `lambda_l1`, `lambda_l2`, `max_delta_step` and `path_smooth`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Regulariser {
     pub l1: f64,
     pub l2: f64,
@@ -92,6 +92,19 @@ impl Regulariser {
             smoothing: f64::select(params.path_smooth > EPSILON, params.path_smooth, 0.0),
             is_bounded: directions.iter().any(|&direction| direction != 0),
         }
+    }
+
+    #[inline(always)]
+    pub fn l2_only(l2: f64) -> Self {
+        Regulariser {
+            l2,
+            ..Self::default()
+        }
+    }
+
+    /// Whether `lambda_l2` is all that it applies.
+    pub fn is_plain(&self) -> bool {
+        self.is_newton() && self.l1 == 0.0
     }
 
     #[inline(always)]

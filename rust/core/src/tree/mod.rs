@@ -16,6 +16,7 @@ mod sampling;
 mod settings;
 mod split;
 mod sums;
+mod symmetric;
 
 pub use finder::{LeafSplit, SplitFinder, SplitResults};
 pub use gain::{Bounds, ChildBounds, EPSILON, Regulariser, Side};
@@ -28,3 +29,4 @@ pub use sampling::FeatureSampler;
 pub use settings::{Feature, Settings, missing_bin};
 pub use split::{Condition, Split};
 pub use sums::{GradientPair, Layer, LeafStats, MAX_LAYERS, Sums};
+pub use symmetric::grow_symmetric;

@@ -4,9 +4,10 @@ use super::forced::ForcedSplit;
 use super::gain::{Bounds, Side};
 use super::monotone::Neighbourhood;
 use super::rules::Rules;
-use super::settings::Settings;
+use super::settings::{Feature, Settings};
 use super::split::Split;
 use super::sums::{LeafStats, Sums};
+use crate::random::mix64;
 
 /// A leaf whose best split is wanted.
 #[derive(Clone)]
@@ -22,12 +23,26 @@ pub struct LeafQuery<'a> {
     pub neighbourhood: Option<Neighbourhood<'a>>,
     /// Which of the tree's features it may split on, if not all.
     pub allowed: Option<Vec<bool>>,
+    /// Set under `random_thresholds`.
+    pub seed: Option<u64>,
 }
 
 impl LeafQuery<'_> {
-    /// A leaf too small to split still draws its `extra_trees` thresholds, as in LightGBM.
+    /// A leaf too small to split still draws its `extra_trees` thresholds, as in LightGBM. The
+    /// leaves of a symmetric tree are searched only together.
     pub fn needs_search(&self) -> bool {
-        self.rules.settings.has_rows_to_split(self.stats.rows) || self.rules.params.extra_trees
+        let can_split = self.rules.settings.has_rows_to_split(self.stats.rows);
+        (can_split || self.rules.params.extra_trees) && !self.rules.is_symmetric()
+    }
+
+    /// Under `random_thresholds` or `extra_trees`, the one candidate to try, out of `choices`.
+    #[inline(always)]
+    pub fn draw(&self, feature: &Feature, choices: u32) -> Option<u32> {
+        let Some(seed) = self.seed else {
+            return feature.draw(choices);
+        };
+        let fraction = mix64(seed.wrapping_add(feature.position.into())) >> 32;
+        Some(((fraction * u64::from(choices)) >> 32) as u32)
     }
 
     #[inline(always)]

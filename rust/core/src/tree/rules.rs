@@ -7,7 +7,7 @@ use super::sampling::seed_offsets;
 use super::settings::{Feature, Settings, missing_bin};
 use crate::data::MissingType;
 use crate::dataset::{BinnedFeature, Dataset};
-use crate::params::{MonotoneMethod, Params, TreeMethod};
+use crate::params::{GrowPolicy, MonotoneMethod, Params, SYMMETRIC_DEPTH, TreeMethod};
 use crate::{Result, ensure};
 
 pub struct Rules {
@@ -71,6 +71,7 @@ impl Rules {
             max_leaves: params.num_leaves.max(1),
             max_depth: match params.max_depth {
                 depth @ 1.. => depth as usize,
+                _ if params.grow_policy == GrowPolicy::Symmetric => SYMMETRIC_DEPTH,
                 _ => usize::MAX,
             },
             monotone: (settings.regulariser.is_bounded)
@@ -80,7 +81,35 @@ impl Rules {
         if let Some(old) = earlier.filter(|old| old.params.extra_seed == params.extra_seed) {
             rules.set_generator_states(old.generator_states());
         }
+        rules.check_symmetric()?;
         Ok(rules)
+    }
+
+    fn check_symmetric(&self) -> Result<()> {
+        let params = &self.params;
+        for (is_used, name) in [
+            (params.tree_method == TreeMethod::Exact, "tree_method=exact"),
+            (self.has_costs(), "the cegb_penalty parameters"),
+            (
+                self.splits_interact(),
+                "monotone_constraints_method other than basic",
+            ),
+            (!self.forced.is_empty(), "forcedsplits_filename"),
+            (params.extra_trees, "extra_trees"),
+            (params.random_thresholds, "random_thresholds"),
+            (self.max_depth > 16, "max_depth above 16"),
+        ] {
+            ensure!(
+                !(is_used && self.is_symmetric()),
+                Parameter,
+                "grow_policy=symmetric cannot be used with {name}"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn is_symmetric(&self) -> bool {
+        self.params.grow_policy == GrowPolicy::Symmetric
     }
 
     /// Whether any `cegb_penalty` parameter is set.
@@ -112,6 +141,11 @@ impl Rules {
 }
 
 fn check(data: &Dataset, params: &Params) -> Result<()> {
+    ensure!(
+        !(params.extra_trees && params.random_thresholds),
+        Parameter,
+        "extra_trees and random_thresholds each draw the thresholds; set only one"
+    );
     let columns = data.num_features();
     let allows_short = params.conventions().allows_short_lists;
     let directions = &params.monotone_constraints;
@@ -146,6 +180,7 @@ fn check(data: &Dataset, params: &Params) -> Result<()> {
         (keeps_values && !params.use_missing, "use_missing=false"),
         (keeps_values && forces_splits, "forcedsplits_filename"),
         (is_exact && params.extra_trees, "extra_trees"),
+        (is_exact && params.random_thresholds, "random_thresholds"),
         (is_exact && has_coupled, "cegb_penalty_feature_coupled"),
         (is_exact && !categorical.is_empty(), "categorical features"),
     ] {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::dataset::Dataset;
 use crate::math;
 use crate::params::Params;
-use crate::random::Random;
+use crate::random::{Random, mix64};
 
 #[derive(Clone)]
 pub struct FeatureSampler {
@@ -23,6 +23,9 @@ pub struct FeatureSampler {
     is_in_tree: Arc<[bool]>,
     in_tree: Vec<u32>,
     in_levels: Vec<Vec<u32>>,
+    /// `extra_seed`, under `random_thresholds`.
+    threshold_seed: Option<i32>,
+    tree_seed: u64,
 }
 
 impl FeatureSampler {
@@ -58,6 +61,8 @@ impl FeatureSampler {
             is_in_tree: vec![true; data.features().len()].into(),
             in_tree: (0..data.features().len() as u32).collect(),
             in_levels: Vec::new(),
+            threshold_seed: params.random_thresholds.then_some(params.extra_seed),
+            tree_seed: 0,
         };
         // LightGBM draws a sample whenever it is configured, and never uses it.
         sampler.start_tree();
@@ -73,6 +78,17 @@ impl FeatureSampler {
             self.is_in_tree = self.mask(&self.in_tree).into();
         }
         self.in_levels.clear();
+        if let Some(seed) = self.threshold_seed {
+            self.random.skip(1);
+            self.tree_seed = mix64(u64::from(seed as u32) << 32 | u64::from(self.random.state));
+        }
+    }
+
+    /// Under `random_thresholds`, what a leaf's draws follow from. They need no state, so the order in
+    /// which threads or workers make them changes nothing.
+    pub(super) fn seed_for_leaf(&self, leaf: usize, depth: usize) -> Option<u64> {
+        self.threshold_seed
+            .map(|_| mix64(self.tree_seed ^ ((depth as u64) << 32 | leaf as u64)))
     }
 
     /// For each feature, whether the tree may use it.

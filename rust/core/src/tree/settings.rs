@@ -59,9 +59,11 @@ impl Settings {
                 .max(if prunes { 0.0 } else { min_gain }),
             pruning_gain: (prunes && min_gain > 0.0).then_some(min_gain),
             monotone_penalty: params.monotone_penalty,
-            drops_weak_features: conventions.drops_weak_features,
+            drops_weak_features: conventions.drops_weak_features && !params.random_thresholds,
             bounds_parent_gain: conventions.bounds_parent_gain && regulariser.is_bounded,
-            ranks_by_plain_gain: !params.extra_trees && params.feature_contri.is_empty(),
+            ranks_by_plain_gain: !params.extra_trees
+                && !params.random_thresholds
+                && params.feature_contri.is_empty(),
         }
     }
 
@@ -93,7 +95,7 @@ pub struct Feature {
     /// Where missing values go when it makes no difference: LightGBM says left, XGBoost right.
     pub prefers_missing_right: bool,
     /// Whether bin 0's row count is what the other bins' estimates leave, when missing values go
-    /// right. LightGBM does that if bin 0 is the default and there is a NaN bin.
+    /// right. LightGBM does that if bin 0 is the most frequent and there is a NaN bin.
     pub infers_first_bin: bool,
     /// Its monotone constraint: -1, 0 or 1.
     pub direction: i8,

@@ -28,7 +28,7 @@ use crate::collective::Collective;
 use crate::params::TreeMethod;
 use crate::threads::ForkJoinPool;
 use crate::tree::{
-    Condition, LeafQuery, LeafSplit, LeafStats, Priority, Rules, SearchResult, SplitFinder,
+    Condition, LeafQuery, LeafSplit, LeafStats, Priority, Rules, SearchResult, Split, SplitFinder,
     SplitResults,
 };
 
@@ -118,6 +118,31 @@ impl SplitFinder for CpuTree<'_> {
         Ok(results)
     }
 
+    fn search_level(&mut self, leaves: Vec<LeafQuery<'_>>) -> Result<Vec<(usize, Split)>> {
+        let mut level = Vec::with_capacity(leaves.len());
+        for query in leaves {
+            let mut job = self.job(query.leaf, query);
+            if !job.parent.has_sums() {
+                let (cpu, leaf) = (&mut *self.cpu, &job.leaf.query);
+                let build = Build::new(
+                    cpu.partition.rows(leaf.leaf),
+                    &self.gradients,
+                    leaf.stats.sums,
+                );
+                let mut features = std::mem::replace(&mut job.parent, cpu.histograms.blank(true));
+                (cpu.builder).build(&build, &mut job.parent, &mut features, |_, _| ())?;
+            }
+            level.push((job.leaf, job.parent));
+        }
+        let splits = search::search_level(&level, &self.cpu.partition.pool);
+        for (search, histogram) in level {
+            self.cpu
+                .histograms
+                .store(search.query.leaf, None, histogram);
+        }
+        Ok(splits)
+    }
+
     fn left_side(&self, leaf: usize, feature: u32, condition: &Condition) -> Result<LeafStats> {
         let feature = &self.setup.rules.data.features()[feature as usize];
         let rule = SplitRule::new(condition, &feature.bins);
@@ -149,9 +174,10 @@ impl<'a> CpuTree<'a> {
         if let Some(sorted) = &mut cpu.sorted {
             sorted.start_tree(&gradients, input.bag, &setup.features, &partition.pool)?;
         }
-        // Feature blocks pay only where estimates spare most features a full search.
-        let uses_blocks =
-            can_estimate(settings, gradients.layers()) && setup.costs.is_none() && link.is_none();
+        // Feature blocks pay only where most features are spared a full search.
+        let draws = setup.rules.params.random_thresholds && gradients.layers().len() == 1;
+        let is_quick = draws || can_estimate(settings, gradients.layers()) && setup.costs.is_none();
+        let uses_blocks = is_quick && link.is_none() && !setup.rules.is_symmetric();
         cpu.builder.use_features(&setup.features, uses_blocks);
         cpu.histograms.start_tree(setup.histogram_bytes);
         Ok(CpuTree {
@@ -237,7 +263,8 @@ impl<'a> CpuTree<'a> {
         let rows = cpu.partition.rows(leaf.query.leaf);
         let mut build = Build::new(rows, &self.gradients, leaf.query.stats.sums);
         build.subtracts = sibling.is_some();
-        build.keeps_sums = cpu.builder.is_worth_keeping(build.rows.len);
+        build.keeps_sums =
+            cpu.builder.is_worth_keeping(build.rows.len) || self.setup.rules.is_symmetric();
         let mut built = cpu.histograms.blank(build.keeps_sums);
         // Each part of the two histograms is searched while it is still in its thread's cache.
         let search = |own: &mut _, other: &mut _| {

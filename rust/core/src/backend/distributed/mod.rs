@@ -37,6 +37,11 @@ pub fn check_supported(rules: &Rules) -> Result<()> {
     for (is_used, name) in [
         (rules.has_costs(), "the cegb_penalty parameters"),
         (needs_values, "a tree_method other than hist"),
+        (rules.is_symmetric(), "grow_policy=symmetric"),
+        (
+            params.random_thresholds && is_voting,
+            "random_thresholds with voting",
+        ),
         (params.extra_trees && is_voting, "extra_trees with voting"),
     ] {
         ensure!(

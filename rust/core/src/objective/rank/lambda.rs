@@ -9,6 +9,7 @@ use crate::math::{log2, softplus};
 use crate::objective::labels::{Labels, Weights};
 use crate::objective::row_blocks::Round;
 use crate::params::{Domain, ObjectiveKind, PairMethod, Params};
+use crate::random::mix64;
 use crate::{Result, memory};
 
 pub(in crate::objective) struct LambdaRank {
@@ -97,7 +98,10 @@ impl LambdaRank {
     }
 
     pub fn gradients(&mut self, round: &mut Round) -> Result<()> {
-        let (scores, round_seed) = (round.scores, mix(mix(self.seed) ^ round.iteration as u64));
+        let (scores, round_seed) = (
+            round.scores,
+            mix64(mix64(self.seed) ^ round.iteration as u64),
+        );
         let task = |losses: &mut _, scratch: &mut _, query, gradients: &mut _, hessians: &mut _| {
             let into: (&mut [f32], &mut [f32]) = (gradients, hessians);
             self.derivatives(query, scores, round_seed, scratch, losses, into)
@@ -147,7 +151,7 @@ impl LambdaRank {
         };
         let size = match (self.method, &self.propensities) {
             (PairMethod::TopK, None) => f64::from(list.add_top_pairs(rule, self.pairs)),
-            _ => self.add_each_pair(list, rule, order, mix(round_seed ^ query as u64), losses),
+            _ => self.add_each_pair(list, rule, order, mix64(round_seed ^ query as u64), losses),
         };
         let size = 2.0 * size * f64::from(self.slope);
         let norm = match self.method {
@@ -236,7 +240,7 @@ impl LambdaRank {
             let others = (len - equals.len()) as u64;
             for &(_, rank) in equals {
                 for _ in 0..self.pairs {
-                    seed = mix(seed);
+                    seed = mix64(seed);
                     let drawn = (((seed >> 32) * others) >> 32) as usize;
                     let skipped = if drawn < first { 0 } else { equals.len() };
                     let partner = by_gain[drawn + skipped].1;
@@ -248,14 +252,6 @@ impl LambdaRank {
         list.by_gain = by_gain;
         size
     }
-}
-
-/// SplitMix64's step.
-fn mix(state: u64) -> u64 {
-    let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let state = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    state ^ (state >> 31)
 }
 
 /// Each row's gain, divided by the most that its query can score.

@@ -246,7 +246,16 @@ impl HistogramPart {
         self.num_singles() + WIDTH * self.num_blocks()
     }
 
-    pub(super) fn num_singles(&self) -> usize {
+    /// The feature at `index` among those that are stored on their own, and its running sums.
+    #[inline(always)]
+    pub fn single(&self, index: usize, layers: &'static [Layer]) -> (u32, FeatureHistogram<'_>) {
+        let entry = self.entries[index];
+        let vectors = &self.vectors[entry.vectors(layers.len())];
+        let sums = FeatureHistogram::new(vectors, entry.len as usize, layers);
+        (entry.feature, sums)
+    }
+
+    pub fn num_singles(&self) -> usize {
         self.entries.len()
     }
 

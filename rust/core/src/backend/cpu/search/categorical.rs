@@ -177,7 +177,7 @@ pub fn search<V: F64x8>(
 fn one_versus_rest(leaf: &LeafSearch, feature: &Feature, bins: FeatureHistogram) -> Outcome {
     let mut best = BestCandidate::new(leaf, 0.0);
     let all = 1..feature.num_bins;
-    let drawn = feature.draw(all.len() as u32);
+    let drawn = leaf.query.draw(feature, all.len() as u32);
     for bin in drawn.map_or(all, |drawn| drawn + 1..drawn + 2) {
         let left = bins.bin(bin as usize);
         let sides = best.sides(left, leaf.rows_in(&left));
@@ -246,7 +246,7 @@ fn best_prefix<V: F64x8>(
     let (settings, order) = (&leaf.settings.categorical, &mut buffers.order);
     let longest = settings.max_left.min(order.len.div_ceil(2));
     order.sort_ends(longest);
-    let only = feature.draw(longest.saturating_sub(1) as u32);
+    let only = leaf.query.draw(feature, longest.saturating_sub(1) as u32);
     let mut best = BestCandidate::new(leaf, settings.l2);
     for descending in [false, true].into_iter().filter(|_| longest > 0) {
         let bin_at = |rank| order.bin_at(descending, rank) as usize;

@@ -4,12 +4,15 @@
 //! (`estimate.rs`) gives a range for each numerical feature's gain, and only the features that could
 //! win go on to `numerical.rs`. Categorical features go straight to `categorical.rs`.
 
+mod candidate;
 mod categorical;
 mod category_order;
 mod counts;
 mod estimate;
 mod leaf;
+mod level;
 mod numerical;
+mod random;
 
 use std::sync::atomic::Ordering;
 
@@ -19,13 +22,14 @@ pub use estimate::can_estimate;
 use estimate::{Estimator, GainRange, has_one_threshold, only_gain};
 pub use leaf::LeafSearch;
 use leaf::Outcome;
+pub use level::search_level;
 
 use crate::backend::cpu::histogram::{
     BlockHistogram, FeatureHistogram, HistogramPart, PairX8, Visitor,
 };
 use crate::backend::set_bits;
 use crate::simd::{self, F64Array, F64x8, InstructionSet, Kernel, Real};
-use crate::tree::{ChildBounds, Feature, SearchResult};
+use crate::tree::{ChildBounds, Feature, GradientPair, SearchResult, Sums};
 
 /// A thread's reusable buffers.
 #[derive(Default)]
@@ -92,6 +96,11 @@ impl PartSearch<'_> {
     fn search_in_full(&mut self, feature: &Feature, sums: Stored<'_>) -> bool {
         let kernel = (self.leaf, feature, sums, &mut *self.scratch);
         let outcome = simd::dispatch(simd::level(), kernel);
+        self.accept(feature, outcome)
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, feature: &Feature, outcome: Outcome) -> bool {
         let Outcome::Found(split) = outcome else {
             return matches!(outcome, Outcome::NoGain) && !self.leaf.settings.drops_weak_features;
         };
@@ -129,7 +138,10 @@ impl Kernel for (PartSearch<'_>, &mut HistogramPart) {
 
     #[inline(always)]
     fn run<S: InstructionSet>(self) {
-        let (search, part) = self;
+        let (mut search, part) = self;
+        if search.leaf.query.seed.is_some() {
+            return part.retain(search.leaf.layers, &mut search);
+        }
         let (leaf, shared) = (search.leaf, search.leaf.best_gain.as_ref());
         let earlier_best = shared.map_or(0.0, |bits| f64::from_bits(bits.load(Ordering::Relaxed)));
         let mut filter = Filter::<S::F64x8> {
@@ -148,6 +160,36 @@ impl Kernel for (PartSearch<'_>, &mut HistogramPart) {
         if let Some(bits) = shared.filter(|_| search.best_gain() > earlier_best) {
             bits.fetch_max(search.best_gain().to_bits(), Ordering::Relaxed);
         }
+    }
+}
+
+/// Under `random_thresholds`, tries one threshold of each numerical feature.
+impl<'b> Visitor<'b> for PartSearch<'_> {
+    #[inline(always)]
+    fn single(&mut self, index: u32, sums: FeatureHistogram<'b>) -> bool {
+        let feature = &self.features[index as usize];
+        if feature.is_categorical || feature.num_bins < 2 {
+            return self.search_in_full(feature, Stored::Alone(sums));
+        }
+        let up_to = |bin: u32| sums.up_to(bin as usize);
+        self.accept(
+            feature,
+            random::search(self.leaf, feature, feature.num_bins, up_to),
+        )
+    }
+
+    #[inline(always)]
+    fn block(&mut self, sums: BlockHistogram<'b>, mut kept: u8) -> u8 {
+        for lane in set_bits(kept) {
+            let (feature, zero) = (
+                &self.features[sums.block.features[lane] as usize],
+                GradientPair::ZERO,
+            );
+            let up_to = |bin: u32| Sums([sums.vectors[bin as usize].get(lane), zero, zero]);
+            let outcome = random::search(self.leaf, feature, sums.vectors.len() as u32, up_to);
+            kept &= !(u8::from(!self.accept(feature, outcome)) << lane);
+        }
+        kept
     }
 }
 

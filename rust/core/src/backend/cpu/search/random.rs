@@ -1,0 +1,37 @@
+//! `random_thresholds`: one threshold for each numerical feature, among the bins that the leaf spans.
+
+use super::candidate;
+use super::leaf::{LeafSearch, Outcome};
+use crate::tree::{Feature, Sums};
+
+/// `up_to` gives the feature's running sums, over the first `len` bins.
+#[inline(always)]
+pub fn search(
+    leaf: &LeafSearch,
+    feature: &Feature,
+    len: u32,
+    up_to: impl Fn(u32) -> Sums,
+) -> Outcome {
+    let present = up_to(len - 1);
+    let has_missing = feature.missing_bin.is_some() && present != leaf.totals.sums;
+    // Both bisections go on together, so that their loads overlap.
+    let (mut first, mut last, mut width) = (0, 0, len);
+    while width > 1 {
+        let half = width / 2;
+        first += half * u32::from(up_to(first + half - 1).hessian() <= 0.0);
+        last += half * u32::from(up_to(last + half - 1).hessian() < present.hessian());
+        width -= half;
+    }
+    // The last bin with rows can be a threshold too, if missing values are left to go right.
+    let end = (last + u32::from(has_missing)).min(feature.num_bins - 1);
+    if end <= first {
+        return if has_missing {
+            Outcome::NoGain
+        } else {
+            Outcome::TooSmall
+        };
+    }
+    let bin = first + leaf.query.draw(feature, end - first).unwrap_or(0);
+    candidate::threshold_split(leaf, feature, bin, up_to(bin), present)
+        .map_or(Outcome::NoGain, Outcome::Found)
+}
