@@ -45,7 +45,7 @@ pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, Tre
 pub use objective::to_probabilities;
 pub use params::{Info, ObjectiveKind, Params, Value};
 pub use predict::{
-    Axis, Kind, Order, Output, PredictEarlyStop, PredictOptions, Predictor, SparseRows,
+    Axis, Order, Output, PredictEarlyStop, PredictKind, PredictOptions, Predictor, SparseRows,
 };
 use simd::vectorised;
 pub use simd::{force_simd_from_environment, simd_level};

@@ -7,8 +7,8 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 use leafwise_core::{
-    Calibration, Column, Dataset, DatasetOptions, Error, Fold, Kind, LinearData, Metadata, Model,
-    Params, PredictOptions, Predictor, Result, Rounds, SaveOptions, Set, Table, Trainer,
+    Calibration, Column, Dataset, DatasetOptions, Error, Fold, LinearData, Metadata, Model, Params,
+    PredictKind, PredictOptions, Predictor, Result, Rounds, SaveOptions, Set, Table, Trainer,
 };
 
 const ROWS: usize = 70_000;
@@ -165,7 +165,11 @@ fn using_a_model(name: &str, table: &Table) {
         let axis = predictor.dependence_axis(table, 0, 2)?;
         predictor.partial_dependence(table, &[axis], &options, &mut || Ok(()))?;
         predictor.sparse_contributions(table, &options, &mut || Ok(()))?;
-        for kind in [Kind::Response, Kind::Leaf, Kind::Contributions] {
+        for kind in [
+            PredictKind::Response,
+            PredictKind::Leaf,
+            PredictKind::Contributions,
+        ] {
             options.kind = kind;
             predictor.predict_to_vec(table, &options)?;
         }

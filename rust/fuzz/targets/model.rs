@@ -2,7 +2,7 @@
 #![no_main]
 
 use leafwise_core::{
-    DumpFormat, Kind, Model, PredictOptions, Predictor, SaveOptions, Table, XgboostModel,
+    DumpFormat, Model, PredictKind, PredictOptions, Predictor, SaveOptions, Table, XgboostModel,
 };
 
 const ROWS: usize = 40;
@@ -32,7 +32,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let cells = Vec::from_iter(CELLS.into_iter().cycle().take(ROWS * features));
     let table = Table::row_major(cells, ROWS, features).unwrap();
     let predictor = Predictor::new(model);
-    for kind in [Kind::Response, Kind::Leaf, Kind::Contributions] {
+    for kind in [
+        PredictKind::Response,
+        PredictKind::Leaf,
+        PredictKind::Contributions,
+    ] {
         let options = PredictOptions {
             kind,
             num_threads: 1,

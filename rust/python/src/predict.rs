@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use leafwise_core::{
-    Axis, Error, Kind, Model, Order, Output, PredictOptions, Predictor, Result, Table,
+    Axis, Error, Model, Order, Output, PredictKind, PredictOptions, Predictor, Result, Table,
 };
 use numpy::{Element, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -26,7 +26,7 @@ pub(crate) fn options<'a>(
     params: Option<&PyParams>,
     init_score: &'a InitScore<'_>,
 ) -> PyResult<PredictOptions<'a>> {
-    let kind = guarded(|| Kind::named(kind))?;
+    let kind = guarded(|| PredictKind::named(kind))?;
     let given = params.map(|params| PredictOptions::from_params(&params.inner));
     Ok(PredictOptions {
         kind,
@@ -120,10 +120,12 @@ pub(crate) fn predict<'py>(
     PyTable::with(data, |table| {
         let rows = table.num_rows();
         let shape: &[usize] = match options.kind {
-            Kind::Leaf => return filled::<i32>(py, &predictor, table, &options, &[rows, columns]),
-            Kind::Interactions if outputs == 1 => &[rows, side, side],
-            Kind::Interactions => &[rows, outputs, side, side],
-            Kind::Response | Kind::Raw if columns == 1 => &[rows],
+            PredictKind::Leaf => {
+                return filled::<i32>(py, &predictor, table, &options, &[rows, columns]);
+            }
+            PredictKind::Interactions if outputs == 1 => &[rows, side, side],
+            PredictKind::Interactions => &[rows, outputs, side, side],
+            PredictKind::Response | PredictKind::Raw if columns == 1 => &[rows],
             _ => &[rows, columns],
         };
         filled::<f64>(py, &predictor, table, &options, shape)

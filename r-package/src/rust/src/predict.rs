@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use extendr_api::prelude::*;
-use leafwise_core::{Axis, Calibration, Kind, Metadata, Order, PredictOptions, Result};
+use leafwise_core::{Axis, Calibration, Metadata, Order, PredictKind, PredictOptions, Result};
 
 use crate::booster::booster;
 use crate::params::parsed;
@@ -33,7 +33,7 @@ fn options(request: &Robj) -> Result<PredictOptions<'static>> {
         false => PredictOptions::from_params(&parsed(&params)?),
     };
     // R's other types, such as "class", are made from the response.
-    options.kind = Kind::named(&text(&kind)?).unwrap_or(Kind::Response);
+    options.kind = PredictKind::named(&text(&kind)?).unwrap_or(PredictKind::Response);
     options.rounds = values::rounds(&rounds)?;
     options.staged_every = optional(&staged_every, count)?;
     options.order = Order::ColumnMajor;

@@ -10,7 +10,7 @@ use crate::dataset::Metadata;
 use crate::model::{Child, Model, Place, Rounds, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, ObjectiveKind, Params};
-use crate::predict::{Kind, Order, PredictOptions, Predictor};
+use crate::predict::{Order, PredictKind, PredictOptions, Predictor};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
 
@@ -40,7 +40,7 @@ impl Model {
         let (predictor, mut refitted) = (Predictor::new(self), self.copied()?);
         for (batch, trees) in refitted.trees.chunks_mut(batch_rounds * width).enumerate() {
             let options = PredictOptions {
-                kind: Kind::Leaf,
+                kind: PredictKind::Leaf,
                 rounds: Rounds {
                     start: batch * batch_rounds,
                     count: Some(batch_rounds),

@@ -1,20 +1,10 @@
 //! What a user can ask of a model without reading its trees.
 
 use super::{FeatureInfo, Model, Tree};
-use crate::Result;
-use crate::data::{Labels, Schema, Table};
+use crate::data::{Labels, Schema};
 use crate::params::{ObjectiveKind, Params, Value};
-use crate::predict::{PredictOptions, Predictor};
 
 impl Model {
-    /// Predicts for each row of `table` with all rounds. With several outputs, such as classes, a
-    /// row's values lie side by side.
-    ///
-    /// A [`Predictor`] has more options, and is faster over many calls.
-    pub fn predict(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        Predictor::new(self).predict_to_vec(table, &PredictOptions::default())
-    }
-
     /// The number of trees, over all rounds and outputs.
     pub fn num_trees(&self) -> usize {
         self.trees.len()

@@ -6,7 +6,7 @@ use crate::data::{MissingType, ZERO_THRESHOLD};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Child(pub i32);
 
-/// A [`Child`] in a form to match on.
+/// A split or a leaf of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// An index among the tree's splits.

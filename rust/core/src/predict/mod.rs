@@ -20,7 +20,7 @@ mod tests;
 use std::borrow::Borrow;
 
 pub use dependence::Axis;
-pub use options::{Kind, Order, PredictEarlyStop, PredictOptions};
+pub use options::{Order, PredictEarlyStop, PredictKind, PredictOptions};
 pub use output::Output;
 pub use shap::SparseRows;
 
@@ -35,7 +35,7 @@ use crate::{Result, ensure, fail, memory};
 /// nothing. Threads may predict from it at once, each with its own options.
 ///
 /// ```
-/// use leafwise_core::{Kind, PredictOptions, Predictor};
+/// use leafwise_core::{PredictKind, PredictOptions, Predictor};
 ///
 /// # let cells: Vec<f64> = (0..600).map(|cell| f64::from(cell * 37 % 101)).collect();
 /// # let labels: Vec<f64> = cells.chunks(2).zip(0..).map(|(x, i)| x[0] + f64::from(i % 7)).collect();
@@ -45,7 +45,7 @@ use crate::{Result, ensure, fail, memory};
 /// # let mut session = leafwise_core::Session::new(data, params)?;
 /// # session.run()?;
 /// # let model = session.into_model()?;
-/// let options = PredictOptions { kind: Kind::Contributions, ..Default::default() };
+/// let options = PredictOptions { kind: PredictKind::Contributions, ..Default::default() };
 /// let shap = Predictor::new(&model).predict_to_vec(&table, &options)?;
 /// // Two features and the expected score add up to the first row's prediction.
 /// assert!((shap[..3].iter().sum::<f64>() - model.predict(&table)?[0]).abs() < 1e-9);
@@ -54,6 +54,16 @@ use crate::{Result, ensure, fail, memory};
 pub struct Predictor<M = Model> {
     model: M,
     compiled: CompiledModel,
+}
+
+impl Model {
+    /// Predicts for each row of `table` with all rounds. With several outputs, such as classes, a
+    /// row's values lie side by side.
+    ///
+    /// A [`Predictor`] has more options, and is faster over many calls.
+    pub fn predict(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        Predictor::new(self).predict_to_vec(table, &PredictOptions::default())
+    }
 }
 
 impl Predictor {
@@ -88,7 +98,7 @@ impl<M: Borrow<Model>> Predictor<M> {
         self.model
     }
 
-    /// How many values each row of the result holds; see [`Kind`].
+    /// How many values each row of the result holds; see [`PredictKind`].
     pub fn num_columns(&self, options: &PredictOptions) -> Result<usize> {
         num_columns(self.model(), options)
     }
@@ -137,7 +147,7 @@ impl<M: Borrow<Model>> Predictor<M> {
         check: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Vec<SparseRows>> {
         let options = PredictOptions {
-            kind: Kind::Contributions,
+            kind: PredictKind::Contributions,
             ..*options
         };
         shap::explain_sparsely(&self.job(table, &options)?, check)
@@ -172,10 +182,10 @@ fn num_columns(model: &Model, options: &PredictOptions) -> Result<usize> {
     options.validate()?;
     let (outputs, side) = (model.trees_per_iteration, model.num_features() + 1);
     let per_output = match options.kind {
-        Kind::Response | Kind::Raw => scores::stage_rounds(model, options).len(),
-        Kind::Leaf => return Ok(model.tree_range(options.rounds).len()),
-        Kind::Contributions | Kind::ApproximateContributions => side,
-        Kind::Interactions => side.saturating_mul(side),
+        PredictKind::Response | PredictKind::Raw => scores::stage_rounds(model, options).len(),
+        PredictKind::Leaf => return Ok(model.tree_range(options.rounds).len()),
+        PredictKind::Contributions | PredictKind::ApproximateContributions => side,
+        PredictKind::Interactions => side.saturating_mul(side),
     };
     match outputs.checked_mul(per_output) {
         Some(columns) => Ok(columns),
@@ -189,16 +199,16 @@ fn num_columns(model: &Model, options: &PredictOptions) -> Result<usize> {
 fn predict(job: &Job, out: Output, check: Check) -> Result<()> {
     let options = &job.options;
     ensure!(
-        options.kind == Kind::Leaf || !matches!(out, Output::I32(_)),
+        options.kind == PredictKind::Leaf || !matches!(out, Output::I32(_)),
         Parameter,
         "only leaves can be written as integers"
     );
     let shape = [job.reader.num_rows(), num_columns(job.model, options)?];
     let out = OutputRows::new(out, shape, options.order)?;
     match options.kind {
-        Kind::Response | Kind::Raw => scores::write_scores(job, out, check),
-        Kind::Leaf => scores::write_leaves(job, out, check),
-        Kind::ApproximateContributions => shap::explain_approximately(job, out, check),
-        Kind::Contributions | Kind::Interactions => shap::explain(job, out, check),
+        PredictKind::Response | PredictKind::Raw => scores::write_scores(job, out, check),
+        PredictKind::Leaf => scores::write_leaves(job, out, check),
+        PredictKind::ApproximateContributions => shap::explain_approximately(job, out, check),
+        PredictKind::Contributions | PredictKind::Interactions => shap::explain(job, out, check),
     }
 }

@@ -6,7 +6,7 @@ use crate::{Result, ensure, fail};
 
 /// What each row of the result holds. Nested lists give the outermost first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
+pub enum PredictKind {
     /// A value for each output, after the link.
     #[default]
     Response,
@@ -17,23 +17,23 @@ pub enum Kind {
     Leaf,
     /// For each output, each feature's SHAP value and then the expected raw score.
     Contributions,
-    /// As [`Kind::Contributions`], but each split's feature gets the change in the expected
+    /// As [`PredictKind::Contributions`], but each split's feature gets the change in the expected
     /// value along the row's own path (Saabas's method).
     ApproximateContributions,
     /// For each output, a symmetric square of SHAP interaction values, features + 1 on a side.
     Interactions,
 }
 
-impl Kind {
+impl PredictKind {
     /// The kind under its name in LightGBM's Python or R package, or in XGBoost's.
     pub fn named(name: &str) -> Result<Self> {
         Ok(match name {
-            "response" | "value" => Kind::Response,
-            "raw" | "margin" => Kind::Raw,
-            "leaf" => Kind::Leaf,
-            "contributions" | "contrib" => Kind::Contributions,
-            "approximate" => Kind::ApproximateContributions,
-            "interactions" => Kind::Interactions,
+            "response" | "value" => PredictKind::Response,
+            "raw" | "margin" => PredictKind::Raw,
+            "leaf" => PredictKind::Leaf,
+            "contributions" | "contrib" => PredictKind::Contributions,
+            "approximate" => PredictKind::ApproximateContributions,
+            "interactions" => PredictKind::Interactions,
             _ => fail!(Parameter, "no prediction is of kind {name}"),
         })
     }
@@ -63,7 +63,7 @@ pub struct PredictEarlyStop {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PredictOptions<'a> {
     /// What each row of the result holds.
-    pub kind: Kind,
+    pub kind: PredictKind,
     /// The rounds to use.
     pub rounds: Rounds,
     /// How the result lies in memory.
@@ -86,13 +86,13 @@ impl PredictOptions<'_> {
     /// The options that LightGBM's prediction parameters describe.
     pub fn from_params(params: &Params) -> Self {
         let kind = if params.predict_leaf_index {
-            Kind::Leaf
+            PredictKind::Leaf
         } else if params.predict_contrib {
-            Kind::Contributions
+            PredictKind::Contributions
         } else if params.predict_raw_score {
-            Kind::Raw
+            PredictKind::Raw
         } else {
-            Kind::Response
+            PredictKind::Response
         };
         Self {
             kind,
@@ -111,11 +111,11 @@ impl PredictOptions<'_> {
     }
 
     pub(super) fn gives_scores(&self) -> bool {
-        matches!(self.kind, Kind::Response | Kind::Raw)
+        matches!(self.kind, PredictKind::Response | PredictKind::Raw)
     }
 
     pub(super) fn explains(&self) -> bool {
-        !self.gives_scores() && self.kind != Kind::Leaf
+        !self.gives_scores() && self.kind != PredictKind::Leaf
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buffers::AlignedBuffer;
 use super::engine::{Block, Check, Job};
-use super::options::{Kind, PredictEarlyStop, PredictOptions};
+use super::options::{PredictEarlyStop, PredictKind, PredictOptions};
 use super::output::OutputRows;
 use crate::model::Model;
 use crate::{Result, ensure, memory};
@@ -85,7 +85,7 @@ fn start(job: &Job, block: &Block, scores: &mut [f64]) {
 
 /// Turns the sums of `rounds` rounds into what was asked for.
 fn finish(job: &Job, block: &Block, rounds: usize, scores: &mut [f64]) {
-    let is_response = job.options.kind == Kind::Response;
+    let is_response = job.options.kind == PredictKind::Response;
     if job.model.average_output {
         if is_response && rounds > 0 {
             scores.iter_mut().for_each(|score| *score /= rounds as f64);

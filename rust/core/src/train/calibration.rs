@@ -14,7 +14,7 @@ use crate::math::{exp, ln};
 use crate::model::{Model, Rounds};
 use crate::objective::Link;
 use crate::params::Problem;
-use crate::predict::{Kind, Order, PredictOptions, Predictor};
+use crate::predict::{Order, PredictKind, PredictOptions, Predictor};
 use crate::{Result, ensure, fail, memory};
 
 /// The key in a model's extensions.
@@ -276,7 +276,7 @@ fn outer_quantiles(
     options: &PredictOptions,
 ) -> Result<Vec<f64>> {
     let options = PredictOptions {
-        kind: Kind::Response,
+        kind: PredictKind::Response,
         rounds: Rounds::first(rounds),
         order: Order::ColumnMajor,
         staged_every: None,

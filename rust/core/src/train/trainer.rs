@@ -12,7 +12,7 @@ use crate::dataset::Dataset;
 use crate::metric::Metric;
 use crate::model::{Model, Rounds, SaveOptions};
 use crate::params::{Boosting, ObjectiveKind, Params};
-use crate::predict::{Kind, PredictOptions, Predictor};
+use crate::predict::{PredictKind, PredictOptions, Predictor};
 use crate::threads::Threads;
 use crate::{Result, ensure, memory};
 
@@ -227,7 +227,7 @@ impl Trainer {
         }
         let (outputs, trees) = (self.num_outputs(), self.booster.trees()?);
         let options = PredictOptions {
-            kind: Kind::Raw,
+            kind: PredictKind::Raw,
             rounds: Rounds::new(0, trees.unscored_rounds(set) as i64),
             num_threads: trees.params().num_threads,
             ..PredictOptions::default()

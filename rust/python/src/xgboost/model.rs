@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use leafwise_core::{
-    DumpFormat, Error, GraphStyle, Kind, NodeRow, PredictOptions, Predictor, Rounds, XgboostModel,
+    DumpFormat, Error, GraphStyle, NodeRow, PredictKind, PredictOptions, Predictor, Rounds,
+    XgboostModel,
 };
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -179,7 +180,7 @@ impl PyXgboostModel {
         base_margin: Option<PyReadonlyArray1<'_, f64>>,
         num_threads: i32,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let kind = guarded(|| Kind::named(kind))?;
+        let kind = guarded(|| PredictKind::named(kind))?;
         let options = PredictOptions {
             kind,
             rounds: Rounds {
@@ -195,7 +196,7 @@ impl PyXgboostModel {
             let shape = [table.num_rows(), columns];
             filled::<f32>(data.py(), &self.0, table, &options, &shape)
         })?;
-        if kind == Kind::Leaf {
+        if kind == PredictKind::Leaf {
             let mut leaves = result.cast::<PyArrayDyn<f32>>()?.readwrite();
             self.0
                 .get_ref()

@@ -6,7 +6,7 @@ use super::derived::Shares;
 use super::kernel::{self, Cells, MAX_ROWS, Scratch, TreeShap};
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::engine::{Block, Check, Engine, Job, Plan};
-use crate::predict::options::Kind;
+use crate::predict::options::PredictKind;
 use crate::predict::output::OutputRows;
 use crate::predict::scores::{base_score, for_each_linear_term};
 use crate::simd::{WIDTH, dispatch};
@@ -76,7 +76,7 @@ impl<'a> Explainer<'a> {
                 .map(job.groups.len(), |group| _ = job.groups[group].paths(model));
         }
 
-        let has_pairs = job.options.kind == Kind::Interactions;
+        let has_pairs = job.options.kind == PredictKind::Interactions;
         let linear_features = model.linear.as_ref().map_or(0, |_| model.num_features());
         let mut features = Vec::from_iter(0..linear_features);
         let (mut expected, mut stack) = (memory::zeroed::<f64>(job.num_outputs())?, 0);
@@ -133,7 +133,7 @@ impl<'a> Explainer<'a> {
         let cells = Cells {
             of_feature: &self.cell_of_feature,
             num_features: self.features.len(),
-            has_pairs: job.options.kind == Kind::Interactions,
+            has_pairs: job.options.kind == PredictKind::Interactions,
         };
         let width = block.rows().len().next_multiple_of(WIDTH);
         let size = cells.count() * width;

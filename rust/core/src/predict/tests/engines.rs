@@ -6,7 +6,7 @@ use super::*;
 use crate::data::Column;
 use crate::model::{LinearModel, Rounds};
 use crate::params::ObjectiveKind;
-use crate::predict::{Axis, Kind, Order, PredictEarlyStop};
+use crate::predict::{Axis, Order, PredictEarlyStop, PredictKind};
 
 const SIZES: &[usize] = &[1, 2, 7, 16, 17, 31, 31, 64, 100, 256, 257, 700];
 
@@ -20,7 +20,7 @@ fn ways() -> impl Iterator<Item = (Engine, Level)> {
 
 fn raw() -> PredictOptions<'static> {
     PredictOptions {
-        kind: Kind::Raw,
+        kind: PredictKind::Raw,
         ..Default::default()
     }
 }
@@ -63,7 +63,7 @@ proptest! {
         let (predictor, table) = (Predictor::new(model), dense(&values, features));
         for (engine, level) in ways() {
             let order = maker.one_of(&[Order::RowMajor, Order::ColumnMajor]);
-            for (kind, expected) in [(Kind::Raw, &scores), (Kind::Leaf, &leaves)] {
+            for (kind, expected) in [(PredictKind::Raw, &scores), (PredictKind::Leaf, &leaves)] {
                 let options = PredictOptions { kind, rounds, order, num_threads: maker.one_of(&[1, 3]), ..raw() };
                 let mut got = predict_with(&predictor, &table, &options, engine, level);
                 if order == Order::ColumnMajor {
@@ -222,7 +222,7 @@ fn a_linear_model_skips_missing_values_and_takes_a_margin() {
         [21.5, 42.25, 1003.5, 2006.25]
     );
     let contributions = predict(PredictOptions {
-        kind: Kind::Contributions,
+        kind: PredictKind::Contributions,
         ..raw()
     });
     assert_eq!(
@@ -274,7 +274,7 @@ fn wrong_arrays_and_options_are_refused() {
         },
         PredictOptions {
             staged_every: Some(1),
-            kind: Kind::Leaf,
+            kind: PredictKind::Leaf,
             ..raw()
         },
         PredictOptions {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::model::{Place, Rounds};
-use crate::predict::{Kind, Order};
+use crate::predict::{Order, PredictKind};
 
 /// The tree's mean output when only the features in the bit set `known` are.
 fn mean_given(tree: &Tree, child: Child, row: &[f64], known: usize) -> f64 {
@@ -57,7 +57,7 @@ fn by_definition(model: &Model, rounds: Rounds, row: &[f64], output: usize) -> [
     [values, square]
 }
 
-fn options(kind: Kind) -> PredictOptions<'static> {
+fn options(kind: PredictKind) -> PredictOptions<'static> {
     PredictOptions {
         kind,
         ..Default::default()
@@ -74,9 +74,9 @@ fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
     }
 }
 
-fn assert_adds_up(predictor: &Predictor, table: &Table, kind: Kind) {
+fn assert_adds_up(predictor: &Predictor, table: &Table, kind: PredictKind) {
     let scores = predictor
-        .predict_to_vec(table, &options(Kind::Raw))
+        .predict_to_vec(table, &options(PredictKind::Raw))
         .unwrap();
     let values = predictor.predict_to_vec(table, &options(kind)).unwrap();
     let sums: Vec<f64> = values
@@ -104,7 +104,7 @@ proptest! {
             }
         }
         let (predictor, table) = (Predictor::new(model), dense(&values, features));
-        for (kind, expected) in [Kind::Contributions, Kind::Interactions].into_iter().zip(expected) {
+        for (kind, expected) in [PredictKind::Contributions, PredictKind::Interactions].into_iter().zip(expected) {
             let options = PredictOptions { rounds, ..options(kind) };
             for level in Level::supported() {
                 assert_near(&predict_with(&predictor, &table, &options, Engine::Batch, level), &expected, 1e-12);
@@ -122,7 +122,7 @@ proptest! {
         let predictor = Predictor::new(maker.model(features, 4, &[3, 300]));
         let values = maker.rows(rows, features);
         let table = dense(&values, features);
-        for kind in [Kind::Contributions, Kind::Interactions, Kind::ApproximateContributions] {
+        for kind in [PredictKind::Contributions, PredictKind::Interactions, PredictKind::ApproximateContributions] {
             assert_adds_up(&predictor, &table, kind);
             let expected = predictor.predict_to_vec(&table, &PredictOptions { num_threads: 1, ..options(kind) }).unwrap();
             for level in Level::supported() {
@@ -134,7 +134,7 @@ proptest! {
 
         let (starts, indices, stored) = compressed(&values, rows, |value| value == 0.0);
         let sparse = Table::csr(starts.into(), indices.into(), stored.into(), [rows, features]).unwrap();
-        let matrices = predictor.sparse_contributions(&sparse, &options(Kind::Raw), &mut || Ok(())).unwrap();
+        let matrices = predictor.sparse_contributions(&sparse, &options(PredictKind::Raw), &mut || Ok(())).unwrap();
         let mut got = vec![0.0; rows * matrices.len() * (features + 1)];
         for (output, matrix) in matrices.iter().enumerate() {
             for (row, span) in matrix.starts.windows(2).enumerate() {
@@ -144,7 +144,7 @@ proptest! {
                 }
             }
         }
-        prop_assert_eq!(got, predictor.predict_to_vec(&table, &options(Kind::Contributions)).unwrap());
+        prop_assert_eq!(got, predictor.predict_to_vec(&table, &options(PredictKind::Contributions)).unwrap());
     }
 }
 
@@ -188,9 +188,17 @@ fn a_tree_ten_thousand_deep_is_explained() {
         });
         let mut values = vec![1.0; 2 * features];
         values[features / 2] = -1.0;
-        assert_adds_up(&predictor, &dense(&values, features), Kind::Contributions);
+        assert_adds_up(
+            &predictor,
+            &dense(&values, features),
+            PredictKind::Contributions,
+        );
         if features == 3 {
-            assert_adds_up(&predictor, &dense(&values, features), Kind::Interactions);
+            assert_adds_up(
+                &predictor,
+                &dense(&values, features),
+                PredictKind::Interactions,
+            );
         }
     }
 }
@@ -203,8 +211,10 @@ fn features_that_play_the_same_part_share_equally() {
         weight: 1.0,
         count: 0,
     };
-    let values = chain(400, 400, leaf)
-        .predict_to_vec(&dense(&[1.0; 400], 400), &options(Kind::Contributions));
+    let values = chain(400, 400, leaf).predict_to_vec(
+        &dense(&[1.0; 400], 400),
+        &options(PredictKind::Contributions),
+    );
     assert_near(&values.unwrap()[..400], &[1.0 / 400.0; 400], 1e-13);
 }
 
@@ -213,7 +223,7 @@ fn linear_trees_are_refused() {
     let mut maker = Maker::new(1);
     let mut model = maker.model(2, 1, &[4]);
     maker.add_linear_leaves(&mut model.trees[0], 2);
-    let error =
-        Predictor::new(model).predict_to_vec(&dense(&[0.0; 2], 2), &options(Kind::Contributions));
+    let error = Predictor::new(model)
+        .predict_to_vec(&dense(&[0.0; 2], 2), &options(PredictKind::Contributions));
     assert!(error.unwrap_err().to_string().contains("linear_tree"));
 }

@@ -13,7 +13,7 @@ fn resuming_from_a_file_equals_never_stopping() {
         assert!(!resumed.needs_raw_data(Set::Train));
         run(&mut resumed, 10);
         let [resumed, whole] = [resumed, problem.fit(settings, 20)].map(Trainer::into_model);
-        let raw = |model| problem.predict(model, Kind::Raw);
+        let raw = |model| problem.predict(model, PredictKind::Raw);
         assert!(raw(&resumed) == raw(&whole), "{settings}");
         assert_eq!(resumed.resume, whole.resume, "{settings}");
     }
@@ -80,7 +80,7 @@ fn costs_by_row_are_paid_again_on_the_bags_of_their_trees() {
             let mut resumed = problem.trainer(settings, Some(half));
             run(&mut resumed, 10);
             let whole = problem.fit(settings, 20);
-            let raw = |fit: &Trainer| problem.predict(fit.model(), Kind::Raw);
+            let raw = |fit: &Trainer| problem.predict(fit.model(), PredictKind::Raw);
             assert!(raw(&resumed) == raw(&whole), "{settings}");
             assert_eq!(resumed.model().resume, whole.model().resume, "{settings}");
         }
@@ -159,7 +159,7 @@ fn a_model_from_other_rows_goes_on_from_the_scores_given() {
     (0..9).for_each(|_| trainer.rollback().unwrap());
     run(&mut trainer, 2);
     assert_eq!(trainer.model().num_iterations(), 7);
-    let predicted = new.predict(trainer.model(), Kind::Raw);
+    let predicted = new.predict(trainer.model(), PredictKind::Raw);
     for set in [Set::Train, late] {
         assert!(trainer.raw_scores(set).unwrap() == predicted);
     }
@@ -170,7 +170,7 @@ fn a_model_follows_its_columns_to_their_new_places() {
     let names = |order: &str| order.chars().map(String::from).collect::<Vec<_>>();
     let problem = Problem::new(300, 5);
     let mut model = problem.fit("", 5).into_model();
-    let expected = problem.predict(&model, Kind::Raw);
+    let expected = problem.predict(&model, PredictKind::Raw);
     model.schema = model
         .schema
         .renamed(names("abcd"), NameOrigin::Columns)

@@ -12,7 +12,7 @@ use crate::data::Table;
 use crate::dataset::{Dataset, DatasetOptions};
 use crate::model::{Model, SaveOptions};
 use crate::params::{Params, Value};
-use crate::predict::{Kind, Order, PredictOptions, Predictor};
+use crate::predict::{Order, PredictKind, PredictOptions, Predictor};
 
 const COLUMNS: usize = 4;
 
@@ -69,7 +69,7 @@ impl Problem {
     }
 
     /// Output-major, as a trainer's scores are.
-    fn predict(&self, model: &Model, kind: Kind) -> Vec<f64> {
+    fn predict(&self, model: &Model, kind: PredictKind) -> Vec<f64> {
         let options = PredictOptions {
             kind,
             order: Order::ColumnMajor,

@@ -220,18 +220,18 @@ proptest! {
         let scores = trainer.responses(Set::Train)?;
         let model = trainer.into_model();
         prop_assert!(scores.iter().all(|score| score.is_finite()));
-        let predicted = problem.predict(&model, Kind::Response);
+        let predicted = problem.predict(&model, PredictKind::Response);
         prop_assert!(scores == predicted);
-        prop_assert!(problem.predict(&reloaded(&model), Kind::Response) == predicted);
+        prop_assert!(problem.predict(&reloaded(&model), PredictKind::Response) == predicted);
 
-        let raw = problem.predict(&model, Kind::Raw);
+        let raw = problem.predict(&model, PredictKind::Raw);
         for (column, &sign) in params.monotone_constraints.iter().enumerate().take(2) {
             let mut raised = problem.clone();
             let values = raised.values.iter_mut().skip(column).step_by(COLUMNS);
             // A missing value has no place in the order, and neither has a zero that means one.
             let is_ordered = |value: f64| !(params.zero_as_missing && (value == 0.0 || value == -0.3));
             values.filter(|value| is_ordered(**value)).for_each(|value| *value += 0.3);
-            let changes = raised.predict(&model, Kind::Raw).into_iter().zip(&raw);
+            let changes = raised.predict(&model, PredictKind::Raw).into_iter().zip(&raw);
             prop_assert!(changes.into_iter().all(|(new, old)| (new - old) * f64::from(sign) >= 0.0));
         }
     }

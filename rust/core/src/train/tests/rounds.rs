@@ -18,7 +18,7 @@ fn scores_equal_predictions_and_the_loss_falls() {
         }
         assert!(loss(&mut trainer, valid) < before / 2.0, "{settings}");
         for (set, rows) in [(Set::Train, &problem), (valid, &held_out)] {
-            let predicted = rows.predict(trainer.model(), Kind::Response);
+            let predicted = rows.predict(trainer.model(), PredictKind::Response);
             assert!(trainer.responses(set).unwrap() == predicted, "{settings}");
         }
     }
@@ -81,7 +81,8 @@ fn a_custom_objective_can_reproduce_a_built_in_one() {
             assert!(refused.to_string().contains("400 hessian(s)"), "{refused}");
             trainer.step_with(&gradients, &[1.0; 400]).unwrap();
         }
-        let [got, wanted] = [trainer, expected].map(|fit| problem.predict(fit.model(), Kind::Raw));
+        let [got, wanted] =
+            [trainer, expected].map(|fit| problem.predict(fit.model(), PredictKind::Raw));
         assert!(
             got.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 1e-5),
             "{settings}"
@@ -107,7 +108,7 @@ fn dart_corrects_the_scores_of_its_model_from_any_start() {
         let dropping_none = trainer.params().updated(&pairs("skip_drop=1")).unwrap().0;
         trainer.set_params(dropping_none).unwrap();
         let corrected = trainer.objective_scores().unwrap().to_vec();
-        let mut seen = problem.predict(trainer.model(), Kind::Raw);
+        let mut seen = problem.predict(trainer.model(), PredictKind::Raw);
         (seen.iter_mut().zip(&problem.labels)).for_each(|(score, label)| *score += label / 7.0);
         let largest = seen.iter().fold(0.0, |most, score| score.abs().max(most));
         let is_close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-12 * largest;
@@ -166,7 +167,7 @@ fn with_nothing_to_split_the_model_is_the_mean() {
         ] {
             let model = problem.fit(settings, 4).into_model();
             assert!(
-                (problem.predict(&model, Kind::Response)[0] - mean).abs() < 1e-9,
+                (problem.predict(&model, PredictKind::Response)[0] - mean).abs() < 1e-9,
                 "{settings}"
             );
         }
@@ -213,7 +214,7 @@ fn a_refit_moves_towards_the_new_labels() {
         let params = params(&format!("{settings} refit_decay_rate=0"));
         let data = new.dataset(&params, None);
         let (refitted, _) = model.refit(&new.table(), data.metadata(), &params).unwrap();
-        let predicted = new.predict(&refitted, Kind::Response);
+        let predicted = new.predict(&refitted, PredictKind::Response);
         let error = predicted
             .iter()
             .zip(&new.labels)
@@ -319,7 +320,7 @@ fn work_between_rounds_does_not_add_all_earlier_trees_again() {
             between(&mut trainer);
         }
         assert!(TREES_RUN.get() < 10 * rounds, "{settings}");
-        let predicted = problem.predict(trainer.model(), Kind::Raw);
+        let predicted = problem.predict(trainer.model(), PredictKind::Raw);
         for set in [Set::Train, valid] {
             let mut pairs = trainer.raw_scores(set).unwrap().iter().zip(&predicted);
             assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-10), "{settings}");

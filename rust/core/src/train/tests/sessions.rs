@@ -27,7 +27,7 @@ fn early_stopping_gives_the_model_that_scored_best() {
         let (last, best) = (last.unwrap(), session.best().unwrap());
         assert_eq!(last.stop, Some(StopReason::EarlyStopping));
         assert_eq!(last.iteration, best.iteration + 6);
-        let predictions = held_out.predict(&session.into_model().unwrap(), Kind::Response);
+        let predictions = held_out.predict(&session.into_model().unwrap(), PredictKind::Response);
         let error = mean_squared_error(&predictions, &held_out.labels);
         assert!(
             (error - best.evaluations[0].value).abs() < 1e-12,
