@@ -1,8 +1,11 @@
 //! Chooses derived features for a dataset, and fits them to its labels.
 
 mod categories;
+mod crosses;
 mod pilot;
 mod statistics;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -98,7 +101,10 @@ fn fit_table(
         take(&of_rows)?;
         columns.push(of_groups);
     }
-    let mut seen = memory::gathered((0..groups.len()).filter(|&group| columns[0][group] > 0.0))?;
+    // An identifier's features are 0 in every training row, so no tree will look them up.
+    let has_repeats = columns[0].iter().any(|&count| count > 1.0);
+    let seen = (0..groups.len()).filter(|&group| has_repeats && columns[0][group] > 0.0);
+    let mut seen = memory::gathered(seen)?;
     seen.sort_unstable_by_key(|&group| groups.keys[group]);
     let values = (seen.iter()).flat_map(|&group| columns.iter().map(move |column| column[group]));
     let outputs = definition.statistics.iter().map(|each| each.output);
@@ -130,6 +136,7 @@ pub(super) fn training_data(
     ensure!(
         init.is_none_or(|init| init.derived.is_empty()
             || init.derived == data.derived_features()
+                && init.schema.names() == data.schema().names()
                 && init.schema.labelled_features() == data.schema().labelled_features()),
         Parameter,
         "a model with derived features can only be continued on the rows that it was trained on, \

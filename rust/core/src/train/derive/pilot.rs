@@ -16,8 +16,10 @@ const SAMPLE_ROWS: usize = 20_000;
 /// The rounds of each fit. With several outputs there are fewer, and up to twice as many trees.
 const PAIRING_ROUNDS: usize = 30;
 const TRIAL_ROUNDS: usize = 50;
+/// A tree of the second fit sees a sample of the features, but at least this many.
+const TRIAL_FEATURES: f64 = 24.0;
 /// The fewest pairs that are tried.
-const LEAST_PAIRS: usize = 24;
+const MIN_PAIRS: usize = 24;
 /// A split is paired with this many of those above it.
 const ANCESTORS: usize = 3;
 
@@ -41,7 +43,7 @@ pub(super) fn choose(
     let trees = boost(definitions.fit(data, &params)?, &params, PAIRING_ROUNDS)?;
     let pairs = ranked_pairs(&trees).into_iter();
     let pairs = pairs.filter_map(|(a, b)| Some([*operands.get(&a)?, *operands.get(&b)?]));
-    for operands in pairs.take(LEAST_PAIRS.max(wanted / 2)) {
+    for operands in pairs.take(MIN_PAIRS.max(wanted / 2)) {
         let [left, right] = operands.map(|operand| Spread::of(data, operand));
         let feature = |operation| Arithmetic {
             operands,
@@ -50,11 +52,12 @@ pub(super) fn choose(
         (definitions.arithmetic).extend(operations(left?, right?).into_iter().map(feature));
     }
 
+    let trial = definitions.fit(data, &params)?;
     let params = Params {
-        feature_fraction: 0.3,
+        feature_fraction: (TRIAL_FEATURES / trial.features().len() as f64).clamp(0.3, 1.0),
         ..params
     };
-    let trees = boost(definitions.fit(data, &params)?, &params, TRIAL_ROUNDS)?;
+    let trees = boost(trial, &params, TRIAL_ROUNDS)?;
     let mut scored = Vec::from_iter(definitions.arithmetic.into_iter().map(|each| (each, 0.0)));
     for node in trees.iter().flat_map(|tree| &tree.nodes) {
         let place = (node.feature as usize).checked_sub(data.num_features());

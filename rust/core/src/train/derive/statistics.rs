@@ -17,6 +17,8 @@ use crate::{Result, ensure, memory};
 const FOLDS: usize = 10;
 /// Bounds on the smoothing, in rows.
 const SMOOTHING: (f64, f64) = (1.0, 100.0);
+/// The standard errors by which categories must differ. Below it, a statistic is only noise.
+pub(super) const MIN_EVIDENCE: f64 = 2.0;
 
 /// The distinct keys of a dataset's rows, in order of appearance.
 pub(super) struct Groups {
@@ -141,8 +143,12 @@ impl Targets {
         self.scales.len()
     }
 
+    pub fn residuals(&self, output: usize) -> &[f32] {
+        self.of_output(output).0
+    }
+
     /// One output's residuals and hessians.
-    pub fn of_output(&self, output: usize) -> (&[f32], &[f32]) {
+    fn of_output(&self, output: usize) -> (&[f32], &[f32]) {
         let rows = output * self.num_rows..(output + 1) * self.num_rows;
         (&self.residuals[rows.clone()], &self.hessians[rows])
     }
@@ -187,10 +193,20 @@ impl Targets {
         Ok((of_groups, of_rows))
     }
 
+    /// The statistics of the outputs that the groups tell most about, best first, and the evidence
+    /// for the best.
+    pub fn best_statistics(&self, groups: &Groups, most: usize) -> Result<(Vec<Statistic>, f64)> {
+        let assessed = (0..self.num_outputs()).map(|output| self.assess(groups, output));
+        let mut assessed = assessed.collect::<Result<Vec<_>>>()?;
+        assessed.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let clear = assessed.iter().filter(|each| each.1 >= MIN_EVIDENCE);
+        Ok((clear.take(most).map(|each| each.0).collect(), assessed[0].1))
+    }
+
     /// An output's statistic, and by how many standard errors the groups differ more than noise
     /// would make them. The smoothing is the variance within groups over that between them, both
     /// found from the products of pairs of rows in a group.
-    pub fn assess(&self, groups: &Groups, output: usize) -> Result<(Statistic, f64)> {
+    fn assess(&self, groups: &Groups, output: usize) -> Result<(Statistic, f64)> {
         let (residuals, hessians) = self.of_output(output);
         let mut sums = memory::zeroed::<[f64; 5]>(groups.len())?;
         for (&group, (&r, &h)) in groups.of_rows.iter().zip(residuals.iter().zip(hessians)) {
