@@ -191,6 +191,8 @@ def test_an_error_on_one_worker_reaches_the_caller(client, data):
         leafwise.dask.train({}, leafwise.dask.Dataset(shared.data, y[:10]), 2)
     with pytest.raises(lgb.LightGBMError, match="linear_tree"):
         leafwise.dask.train({"linear_tree": True}, shared, 2)
+    with pytest.raises(lgb.LightGBMError, match="arithmetic_features"):
+        leafwise.dask.train({"arithmetic_features": 2}, shared, 2)
 
 
 def test_a_worker_killed_in_a_round_changes_nothing(data, tmp_path):

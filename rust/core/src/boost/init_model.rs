@@ -93,12 +93,14 @@ fn translate(
     codes: &FxHashMap<u32, Vec<u32>>,
     schema: &Schema,
 ) -> Result<()> {
+    // Derived features keep their numbers.
+    let renumbered = |feature: u32| columns.get(feature as usize).copied().unwrap_or(feature);
     let linear = tree.linear.iter_mut().flatten();
     for feature in linear.flat_map(|leaf| &mut leaf.features) {
-        *feature = columns[*feature as usize];
+        *feature = renumbered(*feature);
     }
     for node in &mut tree.nodes {
-        node.feature = columns[node.feature as usize];
+        node.feature = renumbered(node.feature);
         match (&mut node.rule, codes.get(&node.feature)) {
             (_, None) => {}
             (Rule::Categorical { categories, .. }, Some(codes)) => {

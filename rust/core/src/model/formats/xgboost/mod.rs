@@ -50,6 +50,11 @@ fn write(model: &Model, annotations: &Annotations, as_json: bool) -> Result<Vec<
 
 /// The model as XGBoost would hold it, so that saving and loading changes no prediction.
 fn rounded(model: &Model) -> Result<Model> {
+    crate::ensure!(
+        model.derived.is_empty(),
+        Model,
+        "XGBoost has no derived features (target_statistics, category_crosses, arithmetic_features)"
+    );
     model.expect_memory(&model.trees, Footprint::ROUNDED_COPY)?;
     let scale = write::leaf_scale(model);
     let by_level = model.parameter("grow_policy") == Some("depthwise");
