@@ -43,7 +43,7 @@ pub use files::write_file;
 pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
 pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};
 pub use objective::to_probabilities;
-pub use params::{Info, ObjectiveKind, Params, Value};
+pub use params::{ObjectiveKind, ParamInfo, Params, Value};
 pub use predict::{
     Axis, Order, Output, PredictEarlyStop, PredictKind, PredictOptions, Predictor, SparseRows,
 };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use leafwise_core::{Info, Params, Value};
+use leafwise_core::{ParamInfo, Params, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
@@ -121,7 +121,7 @@ impl PyParams {
 /// Each parameter's name, its aliases, and whether it shapes a dataset.
 #[pyfunction]
 pub(crate) fn parameter_table() -> Vec<(&'static str, Vec<&'static str>, bool)> {
-    Info::all()
+    ParamInfo::all()
         .iter()
         .map(|info| (info.name, info.other_names().collect(), info.shapes_dataset))
         .collect()

@@ -1,7 +1,7 @@
 //! Parameter lists, and the cap on threads.
 
 use extendr_api::prelude::*;
-use leafwise_core::{Info, Params, Result, Value};
+use leafwise_core::{ParamInfo, Params, Result, Value};
 
 use crate::booster::booster;
 use crate::reply::{fail, reply, strings};
@@ -68,7 +68,7 @@ pub fn to_r(value: Value) -> Robj {
 fn params_describe(names: Robj) -> Robj {
     reply(|| {
         let names = texts(&names)?;
-        let found: Vec<_> = names.iter().map(|name| Info::find(name)).collect();
+        let found: Vec<_> = names.iter().map(|name| ParamInfo::find(name)).collect();
         let canonical =
             (found.iter().zip(&names)).map(|(info, name)| info.map_or(&**name, |info| info.name));
         let shapes = found

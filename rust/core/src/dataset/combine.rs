@@ -13,12 +13,12 @@ use crate::data::{MAX_FEATURES, NameOrigin};
 use crate::{Result, ensure, fail, memory};
 
 impl Dataset {
-    /// The given rows, in that order and with the same bins. Rows may repeat.
+    #[cfg(test)]
     pub(crate) fn subset(&self, rows: &[u32]) -> Result<Self> {
         self.subset_with(rows, 1)
     }
 
-    /// As [`Dataset::subset`], on `num_threads` threads.
+    /// The given rows, in that order and with the same bins. Rows may repeat.
     pub fn subset_with(&self, rows: &[u32], num_threads: i32) -> Result<Self> {
         if self.is_derived() {
             // The statistics of these rows hold the labels of the others.

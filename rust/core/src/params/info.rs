@@ -6,7 +6,7 @@ use super::{Params, Value};
 
 /// What the table says about one parameter.
 #[derive(Debug)]
-pub struct Info {
+pub struct ParamInfo {
     /// Its canonical name.
     pub name: &'static str,
     /// The heading under which the reference lists it.
@@ -62,14 +62,14 @@ impl Range {
     }
 }
 
-impl Info {
+impl ParamInfo {
     /// Every parameter, in the order of the reference.
-    pub fn all() -> &'static [Info] {
+    pub fn all() -> &'static [ParamInfo] {
         super::TABLE
     }
 
     /// The parameter that has this name or alias.
-    pub fn find(name: &str) -> Option<&'static Info> {
+    pub fn find(name: &str) -> Option<&'static ParamInfo> {
         super::find(name)
     }
 
@@ -175,14 +175,14 @@ impl Info {
     }
 }
 
-/// A row is `name: type = default`, and then any of the `const` methods of [`Info`].
+/// A row is `name: type = default`, and then any of the `const` methods of [`ParamInfo`].
 macro_rules! parameters {
     ($($section:literal { $(
         $(#[doc = $help:literal])+
         $name:ident: $type:ty = $default:expr $(, $option:ident($($argument:expr),*))*;
     )+ })+) => {
         /// The settings of a fit. Names, aliases and defaults are LightGBM's, or with
-        /// [`Params::parse_xgboost`] XGBoost's; [`Info::all`] lists them.
+        /// [`Params::parse_xgboost`] XGBoost's; [`ParamInfo::all`] lists them.
         ///
         /// ```
         /// use leafwise_core::{Params, Value};
@@ -208,8 +208,8 @@ macro_rules! parameters {
         }
 
         /// All parameters, in the order of the reference.
-        pub static TABLE: &[Info] = &[$($(
-            Info::new(stringify!($name), $section, concat!($($help),+), info::Access {
+        pub static TABLE: &[ParamInfo] = &[$($(
+            ParamInfo::new(stringify!($name), $section, concat!($($help),+), info::Access {
                 get: |params| value::Setting::to_value(&params.$name),
                 set: |params, value, range| {
                     params.$name = value::Setting::read(value, range)?;

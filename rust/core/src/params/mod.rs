@@ -19,7 +19,7 @@ mod xgboost;
 
 pub use choices::*;
 pub(crate) use descriptor::{Domain, Family, Loss, LossOf, Problem, Start, Transform};
-pub use info::Info;
+pub use info::ParamInfo;
 use info::parameters;
 pub use metrics::{MetricChoice, MetricKind};
 use names::Assignment;
@@ -141,7 +141,7 @@ impl Params {
     /// `categorical` has the features that were taken as categorical, however they were chosen.
     pub(crate) fn listing(&self, categorical: &[usize]) -> Vec<(String, String)> {
         let defaults = Params::default();
-        let text = |info: &Info| match info.name {
+        let text = |info: &ParamInfo| match info.name {
             "metric" => self.metric_listing(),
             "categorical_feature" => value::Setting::to_value(&categorical.to_vec()).to_string(),
             _ => info.value(self).to_string(),
@@ -170,7 +170,7 @@ impl Params {
     /// The known parameters that a model file's listing sets, each in its own type.
     pub(crate) fn listed_values(listing: &[(String, String)]) -> Vec<(&'static str, Value)> {
         let params = Params::from_listing(listing);
-        let typed = |info: &'static Info| match info.name {
+        let typed = |info: &'static ParamInfo| match info.name {
             "categorical_feature" => {
                 let column = |part: &str| part.parse().map_or_else(|_| part.into(), Value::Int);
                 Value::List(params.categorical_feature.split(',').map(column).collect())

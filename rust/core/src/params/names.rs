@@ -4,14 +4,14 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{Boosting, Info, Params, SampleStrategy, TABLE, Value, xgboost};
+use super::{Boosting, ParamInfo, Params, SampleStrategy, TABLE, Value, xgboost};
 use crate::{Result, fail};
 
 /// The parameter that has this name or alias.
-pub fn find(name: &str) -> Option<&'static Info> {
-    static BY_NAME: OnceLock<FxHashMap<&str, &Info>> = OnceLock::new();
+pub fn find(name: &str) -> Option<&'static ParamInfo> {
+    static BY_NAME: OnceLock<FxHashMap<&str, &ParamInfo>> = OnceLock::new();
     let by_name = BY_NAME.get_or_init(|| {
-        let entries = |info: &'static Info| info.names().map(move |name| (name, info));
+        let entries = |info: &'static ParamInfo| info.names().map(move |name| (name, info));
         TABLE.iter().flat_map(entries).collect()
     });
     by_name.get(name).copied()
@@ -19,14 +19,14 @@ pub fn find(name: &str) -> Option<&'static Info> {
 
 /// A value for one parameter.
 pub(super) struct Assignment {
-    pub info: &'static Info,
+    pub info: &'static ParamInfo,
     /// What the user called it.
     pub name: String,
     pub value: Value,
 }
 
 impl Assignment {
-    pub fn new(info: &'static Info, name: &str, value: Value) -> Self {
+    pub fn new(info: &'static ParamInfo, name: &str, value: Value) -> Self {
         let name = name.to_owned();
         Self { info, name, value }
     }
@@ -98,7 +98,7 @@ pub(super) fn resolve(pairs: &[(String, Value)], warnings: &mut Vec<String>) -> 
 fn unknown(name: &str) -> String {
     let advice = match xgboost::native_name(name) {
         Some(native) => format!("it is XGBoost's name for {native}"),
-        None => did_you_mean(name, TABLE.iter().flat_map(Info::names))
+        None => did_you_mean(name, TABLE.iter().flat_map(ParamInfo::names))
             .unwrap_or_else(|| "remove it, or see the parameter reference".into()),
     };
     format!("unknown parameter {name} is ignored; {advice}")

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Info, Params, TABLE, Value, xgboost};
+use super::{ParamInfo, Params, TABLE, Value, xgboost};
 
 const INTRODUCTION: &str = "\
 # Parameters
@@ -22,7 +22,7 @@ fn code_list<'a>(words: impl Iterator<Item = &'a str>) -> String {
     Vec::from_iter(words.map(|word| format!("`{word}`"))).join(", ")
 }
 
-fn default(info: &Info, params: &Params) -> String {
+fn default(info: &ParamInfo, params: &Params) -> String {
     match info.value(params) {
         Value::Bool(flag) => format!("`{flag}`"),
         value if value.to_string().is_empty() => String::new(),

@@ -50,7 +50,7 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
             "set bagging_freq (subsample_freq) to 1 as well",
         ),
     };
-    let shapes_trees = |info: &Info| {
+    let shapes_trees = |info: &ParamInfo| {
         matches!(
             info.section,
             "Trees" | "Sampling" | "Derived features" | "Constraints and costs"
