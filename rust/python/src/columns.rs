@@ -242,7 +242,7 @@ pub(crate) fn column(source: &Bound<'_, PyAny>) -> PyResult<Column<'static>> {
             let labels = item(2)?.cast_into::<PyLabels>()?;
             let PyLabels(labels, kind) = labels.get();
             let order = match item(3)?.is_truthy()? {
-                true => LabelOrder::Ranked,
+                true => LabelOrder::Ordered,
                 false => LabelOrder::Declared,
             };
             Ok(Column::coded(values(1)?, labels.clone(), order).with_kind(*kind))

@@ -172,7 +172,7 @@ fn factor<'a>(values: &Robj, codes: &'a [i32]) -> Result<Column<'a>> {
         fail!(Data, "its levels are not strings");
     };
     let order = match values.inherits("ordered") {
-        true => LabelOrder::Ranked,
+        true => LabelOrder::Ordered,
         false => LabelOrder::Declared,
     };
     let mut labels = with_capacity(levels.len())?;

@@ -1,5 +1,6 @@
 //! One column of a frame, in its own type.
 
+use super::labels::try_collected;
 use super::time::ticks_to_seconds;
 use super::workers::ranges;
 use super::{ColumnKind, Element, Interner, Label, Labels, Values};
@@ -54,11 +55,11 @@ impl Scale {
 pub enum LabelOrder {
     /// The user's: a pandas categorical, an R factor, a polars Enum. Codes follow it.
     Declared,
-    /// A ranking (`ordered=True`). Codes follow it, and the feature is numerical by default.
-    Ranked,
+    /// Ordered categories (`ordered=True`). Codes follow it, and the feature is numerical by default.
+    Ordered,
     /// An accident of storage, as with strings. Codes follow the sorted labels that occur.
     Arbitrary,
-    /// Ranked, but parts of the column rank the labels in ways that give no one order. It serves
+    /// Ordered, but the chunks of the column do not agree on one order of the labels. It serves
     /// for prediction but not for training.
     Conflicting,
 }
@@ -72,10 +73,11 @@ pub struct Dictionary {
     pub first_code: i64,
 }
 
+/// How a column holds its values. What they mean is its [`ColumnKind`].
 #[derive(Clone, Debug)]
-pub enum Kind {
-    Number(Scale),
-    Category(Dictionary),
+pub enum Storage {
+    Numbers(Scale),
+    Categories(Dictionary),
     /// A type, named here, that cannot be a feature. It is an error only if the column is used.
     Unsupported(String),
 }
@@ -83,7 +85,7 @@ pub enum Kind {
 /// One column of a frame: numbers, times or categories. See [`Table::frame`](super::Table::frame).
 #[derive(Clone)]
 pub struct Column<'a> {
-    storage: Kind,
+    storage: Storage,
     kind: ColumnKind,
     chunks: Vec<Chunk<'a>>,
     /// The row after each chunk but the last.
@@ -96,7 +98,7 @@ const STEP: usize = 256;
 
 impl<'a> Column<'a> {
     /// Numbers or labels; see [`Column::with_kind`] for other kinds.
-    pub(crate) fn new(storage: Kind, chunks: Vec<Chunk<'a>>) -> Self {
+    pub(crate) fn new(storage: Storage, chunks: Vec<Chunk<'a>>) -> Self {
         let (mut ends, mut len) = (Vec::new(), 0);
         for (position, chunk) in chunks.iter().enumerate() {
             if position > 0 {
@@ -106,7 +108,7 @@ impl<'a> Column<'a> {
         }
         Self {
             kind: match storage {
-                Kind::Category(_) => ColumnKind::Label,
+                Storage::Categories(_) => ColumnKind::Label,
                 _ => ColumnKind::Number,
             },
             storage,
@@ -118,16 +120,14 @@ impl<'a> Column<'a> {
 
     /// Plain numbers, in which only NaN is missing.
     pub fn numbers(values: impl Into<Values<'a>>) -> Self {
-        Self::new(Kind::Number(Scale::One), vec![Chunk::of(values)])
+        Self::new(Storage::Numbers(Scale::One), vec![Chunk::of(values)])
     }
 
     /// Strings, which are encoded here and not borrowed.
     pub fn strings<S: AsRef<str>>(texts: impl ExactSizeIterator<Item = Option<S>>) -> Result<Self> {
         let mut interner = Interner::default();
-        let mut codes = memory::with_capacity(texts.len())?;
-        for text in texts {
-            codes.push(text.map_or(Ok(u32::MAX), |text| interner.code(text.as_ref().as_bytes()))?);
-        }
+        let mut code = |text: S| interner.code(text.as_ref().as_bytes());
+        let codes = try_collected(texts.map(|text| text.map_or(Ok(u32::MAX), &mut code)))?;
         Self::interned(codes, interner)
     }
 
@@ -140,14 +140,14 @@ impl<'a> Column<'a> {
     /// Categories given as positions in `labels`.
     pub fn coded(codes: impl Into<Values<'a>>, labels: Labels, order: LabelOrder) -> Self {
         let dictionary = Dictionary::new(labels, order);
-        Self::new(Kind::Category(dictionary), vec![Chunk::of(codes)])
+        Self::new(Storage::Categories(dictionary), vec![Chunk::of(codes)])
     }
 
     /// A column of a type that cannot be a feature. It is an error only if a model uses it.
     pub fn unsupported(type_name: impl Into<String>, len: usize) -> Self {
         Self {
             len,
-            ..Self::new(Kind::Unsupported(type_name.into()), Vec::new())
+            ..Self::new(Storage::Unsupported(type_name.into()), Vec::new())
         }
     }
 
@@ -174,7 +174,7 @@ impl<'a> Column<'a> {
 
     /// Says how stored dates or durations become seconds.
     pub fn with_scale(mut self, scale: Scale) -> Self {
-        if let Kind::Number(own) = &mut self.storage {
+        if let Storage::Numbers(own) = &mut self.storage {
             *own = scale;
         }
         self
@@ -182,7 +182,7 @@ impl<'a> Column<'a> {
 
     /// Says which code stands for the first label, if it is not 0.
     pub fn with_first_code(mut self, code: i64) -> Self {
-        if let Kind::Category(dictionary) = &mut self.storage {
+        if let Storage::Categories(dictionary) = &mut self.storage {
             dictionary.first_code = code;
         }
         self
@@ -197,7 +197,7 @@ impl<'a> Column<'a> {
         self.kind
     }
 
-    pub(crate) fn storage(&self) -> &Kind {
+    pub(crate) fn storage(&self) -> &Storage {
         &self.storage
     }
 
@@ -225,7 +225,7 @@ impl<'a> Column<'a> {
     }
 
     fn is_unscaled(&self) -> bool {
-        matches!(self.storage, Kind::Number(Scale::One))
+        matches!(self.storage, Storage::Numbers(Scale::One))
     }
 
     /// Whether single precision holds every value that [`Column::fill`] can give.
@@ -245,9 +245,9 @@ impl<'a> Column<'a> {
     /// the missing.
     pub(crate) fn fill(&self, start: usize, mut out: &mut [f64]) {
         let scale = match self.storage {
-            Kind::Number(scale) => scale,
-            Kind::Category(_) => Scale::One,
-            Kind::Unsupported(_) => return out.fill(f64::NAN),
+            Storage::Numbers(scale) => scale,
+            Storage::Categories(_) => Scale::One,
+            Storage::Unsupported(_) => return out.fill(f64::NAN),
         };
         assert!(start + out.len() <= self.len);
         let (first, mut start) = self.locate(start);
@@ -273,7 +273,7 @@ impl<'a> Column<'a> {
 
     pub(super) fn is_all_missing(&self) -> bool {
         let is_present = |value: f64| match &self.storage {
-            Kind::Category(dictionary) => dictionary.position(value).is_some(),
+            Storage::Categories(dictionary) => dictionary.position(value).is_some(),
             _ => !value.is_nan(),
         };
         (self.find_map(|value| is_present(value).then_some(()))).is_none()
@@ -299,9 +299,9 @@ impl<'a> Column<'a> {
         let mut numbers = memory::zeroed(self.len)?;
         self.fill(0, &mut numbers);
         match &self.storage {
-            Kind::Number(_) => {}
-            Kind::Unsupported(name) => fail!(Data, "expected numbers, but got {name}"),
-            Kind::Category(dictionary) => {
+            Storage::Numbers(_) => {}
+            Storage::Unsupported(name) => fail!(Data, "expected numbers, but got {name}"),
+            Storage::Categories(dictionary) => {
                 let values = memory::collected(dictionary.labels.iter().map(Label::number))?;
                 for number in &mut numbers {
                     *number = match dictionary.position(*number).map(|at| (at, values[at])) {

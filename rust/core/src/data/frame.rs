@@ -1,6 +1,6 @@
 //! Tables made of columns: reaching, dropping and stacking them.
 
-use super::{Chunk, Column, Kind, Layout, Scale, Table, Values};
+use super::{Chunk, Column, Layout, Scale, Storage, Table, Values};
 use crate::{Error, Result, ensure, fail, memory};
 
 impl<'a> Table<'a> {
@@ -25,7 +25,7 @@ impl<'a> Table<'a> {
                 column.push(Chunk::of(values));
             }
         }
-        let column = |chunks| Column::new(Kind::Number(Scale::One), chunks);
+        let column = |chunks| Column::new(Storage::Numbers(Scale::One), chunks);
         Self::frame(chunks.into_iter().map(column).collect())
     }
 

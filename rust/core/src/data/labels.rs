@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
@@ -67,17 +68,10 @@ impl NumberKey {
 
     /// The finite number or the boolean that the text spells.
     pub fn parse(text: &str) -> Option<Self> {
-        if let Ok(whole) = text.parse() {
-            return Some(Self::Whole(whole));
-        }
-        let flags = ["false", "true"].iter();
-        match flags
-            .zip(0..)
-            .find(|flag| text.eq_ignore_ascii_case(flag.0))
-        {
-            Some((_, flag)) => Some(Self::Whole(flag)),
-            None => (text.parse().ok().filter(|number: &f64| number.is_finite())).map(Self::of),
-        }
+        let is_flag = |flag: &&str| text.eq_ignore_ascii_case(flag);
+        let flag = || Some(["false", "true"].iter().position(is_flag)? as i128);
+        let float = || text.parse().ok().filter(|number: &f64| number.is_finite());
+        (text.parse().ok().or_else(flag).map(Self::Whole)).or_else(|| float().map(Self::of))
     }
 
     pub fn value(self) -> f64 {
@@ -106,10 +100,9 @@ impl Label {
     /// A text label. Bytes that are not UTF-8 are replaced.
     pub fn text(bytes: &[u8]) -> Result<Self> {
         leave_memory_free(bytes.len())?;
+        let lossy = |_| String::from_utf8_lossy(bytes).into();
         let text = String::from_utf8(memory::copied(bytes)?);
-        Ok(Self::Text(
-            text.unwrap_or_else(|_| String::from_utf8_lossy(bytes).into()),
-        ))
+        Ok(Self::Text(text.unwrap_or_else(lossy)))
     }
 
     /// A clone that fails when memory runs out.
@@ -195,11 +188,7 @@ impl fmt::Debug for Labels {
 impl Labels {
     /// As `collect`, but it fails when memory runs out.
     pub(crate) fn try_collect(labels: impl Iterator<Item = Result<Label>>) -> Result<Self> {
-        let mut list = memory::with_capacity(labels.size_hint().0)?;
-        for label in labels {
-            memory::push(&mut list, label?)?;
-        }
-        Ok(list.into())
+        try_collected(labels).map(Self::from)
     }
 
     /// The distinct labels, in an order that depends on nothing else.
@@ -229,9 +218,9 @@ impl Labels {
         other.map(|(label, _)| label)
     }
 
-    /// The one order that agrees with both lists, which are ranked. It is `None` if they
+    /// The one order that agrees with both lists, which are ordered categories. It is `None` if they
     /// contradict each other, or leave some label's place open.
-    pub(crate) fn merge_ranked(&self, other: &Self) -> Result<Option<Self>> {
+    pub(crate) fn merge_ordered(&self, other: &Self) -> Result<Option<Self>> {
         let (left_index, right_index) = (self.index()?, other.index()?);
         let (mut left, mut right, mut merged) = (&self[..], &other[..], Vec::new());
         while let ([first, left_rest @ ..], [second, right_rest @ ..]) = (left, right) {
@@ -247,6 +236,15 @@ impl Labels {
         let all = merged.into_iter().chain(left).chain(right);
         Self::try_collect(all.map(Label::try_clone)).map(Some)
     }
+}
+
+/// As `collect`, but it fails when memory runs out.
+pub(super) fn try_collected<T>(values: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut collected = memory::with_capacity(values.size_hint().0)?;
+    for value in values {
+        memory::push(&mut collected, value?)?;
+    }
+    Ok(collected)
 }
 
 pub(super) fn hash(key: impl std::hash::Hash) -> u64 {
@@ -273,14 +271,13 @@ pub(crate) struct LabelUnion {
 impl LabelUnion {
     pub fn code(&mut self, label: &Label) -> Result<u32> {
         let (key, list) = (label.key(), &mut self.list);
-        if let Some(&code) = (self.codes).find(hash(key), |&code| list[code as usize].key() == key)
-        {
+        let is_same = |&code: &u32| list[code as usize].key() == key;
+        if let Some(&code) = self.codes.find(hash(key), is_same) {
             return Ok(code);
         }
+        let code = list.len() as u32;
         memory::push(list, label.try_clone()?)?;
-        let (code, hash_of) = (list.len() as u32 - 1, |&code: &u32| {
-            hash(list[code as usize].key())
-        });
+        let hash_of = |&code: &u32| hash(list[code as usize].key());
         reserve(&mut self.codes, 1, hash_of)?;
         self.codes.insert_unique(hash(key), code, hash_of);
         Ok(code)
@@ -288,11 +285,7 @@ impl LabelUnion {
 
     /// Adds the labels and gives their codes.
     pub fn codes(&mut self, labels: &[Label]) -> Result<Vec<u32>> {
-        let mut codes = memory::with_capacity(labels.len())?;
-        for label in labels {
-            codes.push(self.code(label)?);
-        }
-        Ok(codes)
+        try_collected(labels.iter().map(|label| self.code(label)))
     }
 
     pub fn list(&self) -> &[Label] {
@@ -309,7 +302,7 @@ impl LabelUnion {
 pub struct Interner {
     /// The texts, end to end.
     bytes: Vec<u8>,
-    spans: Vec<(usize, usize)>,
+    spans: Vec<Range<usize>>,
     codes: HashTable<u32>,
 }
 
@@ -317,10 +310,7 @@ impl Interner {
     /// A text's code. Codes count from 0, in order of first appearance.
     #[inline]
     pub fn code(&mut self, text: &[u8]) -> Result<u32> {
-        let is_same = |&code: &u32| {
-            let (start, end) = self.spans[code as usize];
-            self.bytes[start..end] == *text
-        };
+        let is_same = |&code: &u32| self.bytes[self.spans[code as usize].clone()] == *text;
         match self.codes.find(hash(text), is_same) {
             Some(&code) => Ok(code),
             None => self.add(text),
@@ -330,11 +320,8 @@ impl Interner {
     fn add(&mut self, text: &[u8]) -> Result<u32> {
         let (code, start) = (self.spans.len() as u32, self.bytes.len());
         memory::extend(&mut self.bytes, text.iter().copied())?;
-        memory::push(&mut self.spans, (start, self.bytes.len()))?;
-        let hash_of = |&code: &u32| {
-            let (start, end) = self.spans[code as usize];
-            hash(&self.bytes[start..end])
-        };
+        memory::push(&mut self.spans, start..self.bytes.len())?;
+        let hash_of = |&code: &u32| hash(&self.bytes[self.spans[code as usize].clone()]);
         reserve(&mut self.codes, 1, hash_of)?;
         self.codes.insert_unique(hash(text), code, hash_of);
         Ok(code)
@@ -342,7 +329,7 @@ impl Interner {
 
     /// The texts, by code.
     pub(crate) fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        (self.spans.iter()).map(|&(start, end)| &self.bytes[start..end])
+        self.spans.iter().map(|span| &self.bytes[span.clone()])
     }
 
     pub(crate) fn into_labels(self) -> Result<Labels> {
@@ -355,9 +342,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ranked_lists_merge_only_if_one_order_fits_both() {
+    fn ordered_lists_merge_only_if_one_order_fits_both() {
         let list = |text: &str| Labels::from_iter(text.split(' ').map(Label::from));
-        let merge = |left, right| list(left).merge_ranked(&list(right)).unwrap();
+        let merge = |left, right| list(left).merge_ordered(&list(right)).unwrap();
         assert_eq!(merge("a c", "a b c"), Some(list("a b c")));
         assert_eq!(merge("b c", "a b"), Some(list("a b c")));
         assert_eq!(merge("a b", "a c"), None);

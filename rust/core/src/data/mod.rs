@@ -28,7 +28,7 @@ mod values;
 pub(crate) mod workers;
 
 pub use choice::ColumnChoice;
-pub use column::{Chunk, Column, Dictionary, Kind, LabelOrder, Nulls, Scale};
+pub use column::{Chunk, Column, Dictionary, LabelOrder, Nulls, Scale, Storage};
 pub(crate) use continued::Renumbering;
 pub use kind::ColumnKind;
 pub(crate) use labels::LabelUnion;

@@ -1,9 +1,10 @@
 //! Reads a table as the features of a schema: missing is NaN, and a category is its code.
 
+use super::labels::try_collected;
 use super::matching::{ABSENT, match_columns};
 use super::recode::{Binding, Recode, wrong_kind};
 use super::sparse::{Lines, Transposed};
-use super::{Column, ColumnKind, Dense, Float, Kind, Layout, Schema, Sparse, Table, Values};
+use super::{Column, ColumnKind, Dense, Float, Layout, Schema, Sparse, Storage, Table, Values};
 use crate::{Result, ensure, memory};
 
 /// A table's own memory, where it holds floats side by side.
@@ -88,19 +89,17 @@ impl<'t> Reader<'t> {
         // Numbers with no names are codes, as in a matrix, unless other columns hold raw values.
         let is_raw = |column: &Column| column.kind() != ColumnKind::Number;
         let holds_codes = match (self.table.names(), schema.has_kinds()) {
-            (None, true) => self.table.from_file || !columns.iter().any(is_raw),
+            (None, true) => self.table.holds_codes || !columns.iter().any(is_raw),
             (Some(_), true) => false,
-            (names, false) => self.table.from_file || names.is_none(),
+            (names, false) => self.table.holds_codes || names.is_none(),
         };
         let (mut unplaced, mut num_categories) = (schema.unplaced_labels().iter(), 0);
-        let mut recodes = memory::with_capacity(self.num_features)?;
-        for feature in 0..self.num_features {
+        let recodes = try_collected((0..self.num_features).map(|feature| {
             let Some(column) = self.column_of(feature).map(|column| &columns[column]) else {
-                recodes.push(Recode::Keep);
-                continue;
+                return Ok(Recode::Keep);
             };
             let mut labels = schema.labels(feature);
-            if labels.is_none() && matches!(column.storage(), Kind::Category(_)) {
+            if labels.is_none() && matches!(column.storage(), Storage::Categories(_)) {
                 labels = unplaced.next();
                 num_categories += 1;
             }
@@ -112,8 +111,8 @@ impl<'t> Reader<'t> {
                 num_rows,
                 holds_codes,
             };
-            recodes.push(binding.recode()?);
-        }
+            binding.recode()
+        }))?;
         let expected = schema.unplaced_labels().len();
         ensure!(
             expected == 0 || num_categories == expected || num_categories == 0 && holds_codes,
@@ -126,7 +125,8 @@ impl<'t> Reader<'t> {
     /// A matrix does not say in which unit its numbers count time. If it has names, as R's
     /// `data.matrix()` does, neither does it say how they stand for categories.
     fn check_matrix(&self, schema: &Schema) -> Result<()> {
-        let has_names = self.table.names().is_some() && !self.table.from_file && schema.has_kinds();
+        let has_names =
+            self.table.names().is_some() && !self.table.holds_codes && schema.has_kinds();
         let special = schema.special_kinds().iter().map(|entry| entry.0);
         let labelled = schema.labelled_features().iter().map(|entry| entry.0);
         for feature in special.chain(labelled.take_while(|_| has_names)) {

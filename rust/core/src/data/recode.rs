@@ -1,6 +1,7 @@
 //! Turns what a column stores into the values that its feature had in training, or says why not.
 
-use super::{Column, ColumnKind, Dictionary, Kind, Label, LabelOrder, Labels, Schema, time};
+use super::labels::try_collected;
+use super::{Column, ColumnKind, Dictionary, Label, LabelOrder, Labels, Schema, Storage, time};
 use crate::{Error, Result, fail, memory};
 
 /// How a column's stored numbers or codes become a feature's values.
@@ -38,10 +39,8 @@ fn code_or_missing(code: Option<u32>) -> f64 {
 
 /// The error for a column whose kind is not the one that it had in training.
 pub(super) fn wrong_kind(schema: &Schema, feature: usize, found: impl std::fmt::Display) -> Error {
-    let trained = match (
-        schema.kind(feature),
-        schema.labels(feature).and_then(|all| all.first()),
-    ) {
+    let example = schema.labels(feature).and_then(|all| all.first());
+    let trained = match (schema.kind(feature), example) {
         (Some(kind), _) if kind.is_time() => match kind.example() {
             Some(example) => format!("{kind}; give it those, or text such as {example}"),
             None => kind.to_string(),
@@ -60,12 +59,12 @@ impl<'t> Binding<'_, 't> {
     pub fn recode(&self) -> Result<Recode<'t>> {
         match (self.column.storage(), self.labels) {
             (_, Some(labels)) if labels.is_empty() => return Ok(Recode::Constant(f64::NAN)),
-            (Kind::Unsupported(name), _) => fail!(
+            (Storage::Unsupported(name), _) => fail!(
                 ColumnType,
                 "column '{}' has type {name}; a feature must hold numbers, booleans, dates, strings or categories",
                 self.schema.name(self.feature)
             ),
-            (Kind::Number(_), Some(_)) if self.holds_codes && !self.column.kind().is_time() => {
+            (Storage::Numbers(_), Some(_)) if self.holds_codes && !self.column.kind().is_time() => {
                 return Ok(Recode::Keep);
             }
             _ => {}
@@ -94,7 +93,8 @@ impl<'t> Binding<'_, 't> {
     /// For a feature of times, given a column of another kind.
     fn text_as_times(&self, trained: ColumnKind) -> Result<Recode<'t>> {
         let found = self.column.kind();
-        let (Kind::Category(dictionary), false) = (self.column.storage(), found.is_time()) else {
+        let (Storage::Categories(dictionary), false) = (self.column.storage(), found.is_time())
+        else {
             return self.refuse(found);
         };
         self.lookup(dictionary, |label| {
@@ -120,22 +120,20 @@ impl<'t> Binding<'_, 't> {
         if labels.iter().find_map(seconds).is_none() {
             return self.refuse(found);
         }
-        let times = labels
-            .iter()
-            .map(|label| Ok(seconds(label).map_or("".into(), Label::Float)));
-        self.same_kind(Some(&Labels::try_collect(times)?))
+        let as_time = |label| Ok(seconds(label).map_or("".into(), Label::Float));
+        self.same_kind(Some(&Labels::try_collect(labels.iter().map(as_time))?))
     }
 
     /// For numbers and labels, or for times that count in the same way as the feature's.
     fn same_kind(&self, labels: Option<&Labels>) -> Result<Recode<'t>> {
         match (self.column.storage(), labels) {
-            (Kind::Category(dictionary), Some(labels)) => {
+            (Storage::Categories(dictionary), Some(labels)) => {
                 match dictionary.labels.len() <= self.num_rows && dictionary.labels == *labels {
                     true => Recode::codes(dictionary),
                     false => self.lookup(dictionary, |label| self.code(labels, label)),
                 }
             }
-            (Kind::Category(dictionary), None) => self.labels_as_numbers(dictionary),
+            (Storage::Categories(dictionary), None) => self.labels_as_numbers(dictionary),
             (_, Some(labels)) if labels.index()?.has_numbers() => Ok(Recode::ByNumber {
                 labels: labels.clone(),
                 is_exact: !self.schema.has_kinds(),
@@ -146,22 +144,19 @@ impl<'t> Binding<'_, 't> {
     }
 
     fn labels_as_numbers(&self, dictionary: &'t Dictionary) -> Result<Recode<'t>> {
+        let refuse = |label: &Label| self.refuse(format_args!("categories such as '{label}'"));
         let is_declared = dictionary.order != LabelOrder::Arbitrary;
         if is_declared && !self.schema.is_named() && !self.column.kind().is_time() {
             // A bare matrix may have held this column's codes, as LightGBM assumes, or its labels.
             return match dictionary.labels.first_other_than_its_code() {
-                Some(label) if self.schema.has_kinds() => {
-                    self.refuse(format_args!("categories such as '{label}'"))
-                }
+                Some(label) if self.schema.has_kinds() => refuse(label).map(Recode::Constant),
                 _ => Recode::codes(dictionary),
             };
         }
-        let infinite_or_nan = |label: &Label| label.as_text()?.trim().parse().ok();
         self.lookup(dictionary, |label| {
-            match label.number().or_else(|| infinite_or_nan(label)) {
-                Some(number) => Ok(number),
-                None => self.refuse(format_args!("categories such as '{label}'")),
-            }
+            // `Label::number` leaves out the text of NaN and infinity.
+            let number = (label.number()).or_else(|| label.as_text()?.trim().parse().ok());
+            number.map_or_else(|| refuse(label), Ok)
         })
     }
 
@@ -180,10 +175,9 @@ impl<'t> Binding<'_, 't> {
         value: impl Fn(&Label) -> Result<f64>,
     ) -> Result<Recode<'t>> {
         let labels = &dictionary.labels;
-        let of_code = |code| {
-            dictionary
-                .position(code)
-                .map_or(Ok(f64::NAN), |position| value(&labels[position]))
+        let of_code = |code| match dictionary.position(code) {
+            Some(position) => value(&labels[position]),
+            None => Ok(f64::NAN),
         };
         if self.num_rows == 1 {
             let mut code = [0.0];
@@ -198,10 +192,7 @@ impl<'t> Binding<'_, 't> {
             }
             return Ok(Recode::ByRow(values));
         }
-        let mut values = memory::filled(f64::NAN, labels.len() + 1)?;
-        for (place, label) in values.iter_mut().zip(labels.iter()) {
-            *place = value(label)?;
-        }
+        let values = try_collected(labels.iter().map(value).chain([Ok(f64::NAN)]))?;
         Ok(Recode::ByCode(dictionary, values))
     }
 }
@@ -209,9 +200,8 @@ impl<'t> Binding<'_, 't> {
 impl<'t> Recode<'t> {
     /// Each label becomes its position in the column's own list.
     fn codes(dictionary: &'t Dictionary) -> Result<Self> {
-        let codes = (0..dictionary.labels.len()).map(|code| code as f64);
-        let mut values = memory::with_capacity(codes.len() + 1)?;
-        values.extend(codes.chain([f64::NAN]));
+        let codes = (0..dictionary.labels.len()).map(|code| Ok(code as f64));
+        let values = try_collected(codes.chain([Ok(f64::NAN)]))?;
         Ok(Self::ByCode(dictionary, values))
     }
 

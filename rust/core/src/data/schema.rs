@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Column, ColumnKind, Dictionary, Kind, Label, LabelOrder, Labels, Layout, Reader, Table, time,
+    Column, ColumnKind, Dictionary, Label, LabelOrder, Labels, Layout, Reader, Storage, Table, time,
 };
 use crate::{Result, ensure, fail, memory};
 
@@ -93,7 +93,7 @@ impl Schema {
         if let Layout::Frame(columns) = table.layout() {
             for (feature, column) in columns.iter().enumerate() {
                 schema.set_kind(feature, column.kind());
-                if let Kind::Category(dictionary) = column.storage() {
+                if let Storage::Categories(dictionary) = column.storage() {
                     if dictionary.order == LabelOrder::Conflicting {
                         return Err(schema.conflicting_order(feature));
                     }

@@ -88,7 +88,7 @@ pub struct Table<'a> {
     /// Columns past the last are all zero, as in a LibSVM file.
     pub(super) open_ended: bool,
     /// Numbers are category codes rather than labels, as in a text file or an XGBoost matrix.
-    pub(super) from_file: bool,
+    pub(super) holds_codes: bool,
 }
 
 impl<'a> Table<'a> {
@@ -104,7 +104,7 @@ impl<'a> Table<'a> {
             num_rows,
             num_columns,
             open_ended: false,
-            from_file: false,
+            holds_codes: false,
         })
     }
 
@@ -213,7 +213,7 @@ impl<'a> Table<'a> {
     /// Reads a matrix as XGBoost does: the cells that a sparse one does not store are missing rather
     /// than zero, and its numbers are category codes even if it has names.
     pub fn with_absent_missing(mut self) -> Self {
-        self.from_file |= !matches!(self.layout, Layout::Frame(_));
+        self.holds_codes |= !matches!(self.layout, Layout::Frame(_));
         if let Layout::Csr(cells) | Layout::Csc(cells) = &mut self.layout {
             cells.absent = f64::NAN;
         }

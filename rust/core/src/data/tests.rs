@@ -101,7 +101,7 @@ fn damaged_sparse_matrices_are_refused() {
 fn chunks_masks_and_units_give_plain_seconds() {
     let chunk = |values: Values<'static>, nulls| Chunk { values, nulls };
     let days = Column::new(
-        Kind::Number(Scale::DAYS),
+        Storage::Numbers(Scale::DAYS),
         vec![
             chunk(vec![1, i32::MIN].into(), Nulls::Sentinel(i32::MIN.into())),
             chunk(Vec::<i32>::new().into(), Nulls::None),

@@ -11,7 +11,7 @@ use crate::binning::{
     WeightedSample, sample_rows, with_bin_type,
 };
 use crate::data::workers::{pool_for, share};
-use crate::data::{Kind, LabelOrder, Layout, MAX_ROWS, Reader, Schema, Table};
+use crate::data::{LabelOrder, Layout, MAX_ROWS, Reader, Schema, Storage, Table};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
@@ -35,7 +35,7 @@ pub(super) fn label_orders(table: &Table) -> Vec<(usize, LabelOrder)> {
         return Vec::new();
     };
     let order = |(index, column): (usize, &crate::data::Column)| match column.storage() {
-        Kind::Category(dictionary) => Some((index, dictionary.order)),
+        Storage::Categories(dictionary) => Some((index, dictionary.order)),
         _ => None,
     };
     columns.iter().enumerate().filter_map(order).collect()
@@ -77,7 +77,7 @@ impl FeatureSetup {
         categorical.extend(orders.iter().filter_map(|&(index, order)| match order {
             LabelOrder::Arbitrary => own.labels(index).map(|_| index),
             LabelOrder::Declared => is_automatic.then_some(index),
-            LabelOrder::Ranked | LabelOrder::Conflicting => None,
+            LabelOrder::Ordered | LabelOrder::Conflicting => None,
         }));
         categorical.sort_unstable();
         categorical.dedup();

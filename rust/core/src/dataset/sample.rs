@@ -16,7 +16,7 @@ use crate::{Error, Result, ensure, memory};
 const MAGIC: &[u8] = b"leafwise sample\0";
 const ORDERS: [LabelOrder; 3] = [
     LabelOrder::Declared,
-    LabelOrder::Ranked,
+    LabelOrder::Ordered,
     LabelOrder::Arbitrary,
 ];
 
@@ -120,9 +120,9 @@ impl Sample {
                 let labels = labels.into_labels();
                 let entry = self.labels.entry(index);
                 let (order, union) = entry.or_insert((order, LabelUnion::default()));
-                if *order == LabelOrder::Ranked && union.list() != &labels[..] {
+                if *order == LabelOrder::Ordered && union.list() != &labels[..] {
                     let earlier = std::mem::take(union).into_labels();
-                    let merged = earlier.merge_ranked(&labels)?;
+                    let merged = earlier.merge_ordered(&labels)?;
                     union.codes(&merged.ok_or_else(|| ours.conflicting_order(index))?)?;
                     recode(values, &union.codes(&earlier)?);
                 }

@@ -7,26 +7,30 @@ use arrow_array::{BinaryArray, BinaryViewArray, BooleanArray, LargeBinaryArray};
 use arrow_buffer::i256;
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, TimeUnit};
+use serde_json::Value;
 
 use super::damaged;
+use crate::data::labels::try_collected;
 use crate::data::time::Frequency;
 use crate::data::{
-    Chunk, Column, ColumnKind, Dictionary, Element, Interner, Kind, Label, LabelOrder, LabelUnion,
-    Labels, Nulls, Scale, Values,
+    Chunk, Column, ColumnKind, Dictionary, Element, Interner, Label, LabelOrder, LabelUnion,
+    Labels, Nulls, Scale, Storage, Values,
 };
-use crate::{Result, memory};
+use crate::{Result, fail, memory};
 
 /// A code that no label has, and so a missing value.
 const NO_CODE: u32 = u32::MAX;
 
-/// How the values are stored, beneath any dictionary or runs.
+/// How a column's values are stored, with a chunk for each of its parts.
+type Chunks = (Storage, Vec<Chunk<'static>>);
+
+/// How Arrow stores the values, beneath any dictionary or runs.
 #[derive(Clone, Copy)]
 enum Encoding {
     Fixed(Element, Scale),
     Booleans,
-    Decimals {
-        scale: i8,
-    },
+    /// With this many digits after the point.
+    Decimals(i8),
     Strings,
     /// pandas's extension type.
     Periods(Frequency),
@@ -43,31 +47,17 @@ pub(super) struct ColumnType {
 impl ColumnType {
     /// Fails with the name of a type that cannot be a feature.
     pub fn of(schema: &FFI_ArrowSchema) -> Result<Self, String> {
-        let own_type = || match schema.format() {
+        let data_type = match schema.format() {
             // polars's Int128.
-            "_pli128" => Ok(DataType::Decimal128(38, 0)),
-            format => {
-                DataType::try_from(schema).map_err(|_| format!("'{format}' (in Arrow's notation)"))
-            }
+            "_pli128" => DataType::Decimal128(38, 0),
+            format => DataType::try_from(schema)
+                .map_err(|_| format!("'{format}' (in Arrow's notation)"))?,
         };
-        let metadata = || schema.metadata().unwrap_or_default();
-        let data_type = match own_type()? {
+        let data_type = match data_type {
             DataType::Dictionary(codes, _) => {
                 let mut column = Self::of(schema.dictionary().ok_or("dictionary")?)?;
                 column.data_type = DataType::Dictionary(codes, column.data_type.into());
-                // polars marks every Enum as ordered, though most only list the allowed values.
-                let is_enum = || {
-                    metadata()
-                        .keys()
-                        .any(|key| key.starts_with("_PL_ENUM_VALUES"))
-                };
-                if schema.dictionary_ordered() {
-                    column.order = if is_enum() {
-                        LabelOrder::Declared
-                    } else {
-                        LabelOrder::Ranked
-                    };
-                }
+                column.order = order_of(schema);
                 if !column.kind.is_time() {
                     column.kind = ColumnKind::Label;
                 }
@@ -81,17 +71,9 @@ impl ColumnType {
             }
             data_type => data_type,
         };
-        let period = (data_type == DataType::Int64)
-            .then(metadata)
-            .and_then(|metadata| {
-                (metadata.get("ARROW:extension:name")? == "pandas.period").then_some(())?;
-                serde_json::from_str::<serde_json::Value>(metadata.get("ARROW:extension:metadata")?)
-                    .ok()
-            });
-        let (encoding, kind) = match period {
-            Some(period) => {
-                let frequency = period["freq"].as_str().and_then(Frequency::parse);
-                let frequency = frequency.ok_or_else(|| format!("period {period}"))?;
+        let (encoding, kind) = match period_name(schema) {
+            Some(name) => {
+                let frequency = Frequency::parse(&name).ok_or(format!("period[{name}]"))?;
                 (Encoding::Periods(frequency), frequency.kind)
             }
             None => encoding_of(&data_type).ok_or_else(|| data_type.to_string().to_lowercase())?,
@@ -117,108 +99,73 @@ impl ColumnType {
         Ok(Column::new(storage, chunks).with_kind(self.kind))
     }
 
-    /// A chunk for each part.
-    fn chunks(
-        &self,
-        data_type: &DataType,
-        parts: Vec<ArrayData>,
-    ) -> Result<(Kind, Vec<Chunk<'static>>)> {
-        let mut chunks = memory::with_capacity(parts.len())?;
-        let storage = match (data_type, self.encoding) {
-            (DataType::Dictionary(codes, _), _) => return self.dictionary_chunks(codes, parts),
+    fn chunks(&self, data_type: &DataType, parts: Vec<ArrayData>) -> Result<Chunks> {
+        match (data_type, self.encoding) {
+            (DataType::Dictionary(codes, _), _) => self.dictionary_chunks(codes, &parts),
             (DataType::RunEndEncoded(_, field), _) => {
                 let values = parts.iter().map(|part| part.child_data()[1].clone());
-                let (storage, runs) = self.chunks(field.data_type(), values.collect())?;
-                for (part, runs) in parts.iter().zip(&runs) {
-                    chunks.push(runs.take(&run_of_each_row(part, runs.values.len())?)?);
+                let (storage, mut chunks) = self.chunks(field.data_type(), values.collect())?;
+                for (part, runs) in parts.iter().zip(&mut chunks) {
+                    *runs = runs.take(&run_of_each_row(part, runs.values.len())?)?;
                 }
-                storage
+                Ok((storage, chunks))
             }
             (_, Encoding::Strings) => {
                 let mut interner = Interner::default();
-                for part in parts {
-                    let code =
-                        |text: Option<&[u8]>| text.map_or(Ok(NO_CODE), |text| interner.code(text));
-                    chunks.push(Chunk::of(map_strings(part, code)?));
-                }
-                Kind::Category(Dictionary::new(
-                    interner.into_labels()?,
-                    LabelOrder::Arbitrary,
-                ))
+                let mut code =
+                    |text: Option<&[u8]>| text.map_or(Ok(NO_CODE), |text| interner.code(text));
+                let chunk = |part| map_strings(part, &mut code).map(Chunk::of);
+                let chunks = try_collected(parts.into_iter().map(chunk))?;
+                let dictionary = Dictionary::new(interner.into_labels()?, LabelOrder::Arbitrary);
+                Ok((Storage::Categories(dictionary), chunks))
             }
             (_, encoding) => {
-                for part in parts {
-                    chunks.push(number_chunk(part, encoding)?);
-                }
-                Kind::Number(match encoding {
+                let scale = match encoding {
                     Encoding::Fixed(_, scale) => scale,
                     _ => Scale::One,
-                })
+                };
+                let chunks = parts.into_iter().map(|part| number_chunk(part, encoding));
+                Ok((Storage::Numbers(scale), try_collected(chunks)?))
             }
-        };
-        Ok((storage, chunks))
+        }
     }
 
     /// Each part may have its own dictionary. Codes are copied only where they differ from those
     /// of the union.
-    fn dictionary_chunks(
-        &self,
-        code_type: &DataType,
-        parts: Vec<ArrayData>,
-    ) -> Result<(Kind, Vec<Chunk<'static>>)> {
-        let runs =
-            Vec::from_iter(parts.chunk_by(|a, b| a.child_data()[0].ptr_eq(&b.child_data()[0])));
-        let lists = runs
-            .iter()
-            .map(|parts| self.labels(parts[0].child_data()[0].clone()));
-        let lists: Vec<_> = lists.collect::<Result<_>>()?;
+    fn dictionary_chunks(&self, code_type: &DataType, parts: &[ArrayData]) -> Result<Chunks> {
+        let groups = parts.chunk_by(|a, b| a.child_data()[0].ptr_eq(&b.child_data()[0]));
+        let labels_of = |parts: &[ArrayData]| self.labels(parts[0].child_data()[0].clone());
+        let lists = try_collected(groups.clone().map(labels_of))?;
         let (mut union, mut order, mut chunks) = (LabelUnion::default(), self.order, Vec::new());
-        if order == LabelOrder::Ranked && lists.len() > 1 {
-            match merge_ranked(&lists)? {
+        if order == LabelOrder::Ordered && lists.len() > 1 {
+            match merge_ordered(&lists)? {
                 Some(labels) => drop(union.codes(&labels)?),
                 None => order = LabelOrder::Conflicting,
             }
         }
-        for (parts, labels) in runs.into_iter().zip(&lists) {
-            let mut codes = memory::with_capacity(labels.len())?;
-            for label in labels {
-                codes.push(
-                    label
-                        .as_ref()
-                        .map_or(Ok(NO_CODE), |label| union.code(label))?,
-                );
-            }
+        for (parts, labels) in groups.zip(lists) {
+            let code = |label: Option<Label>| label.map_or(Ok(NO_CODE), |label| union.code(&label));
+            let codes = try_collected(labels.into_iter().map(code))?;
             let are_positions = codes.iter().copied().eq(0..codes.len() as u32);
             for part in parts {
                 let mut chunk = integer_chunk(part, code_type)?;
                 if !are_positions {
-                    let code = |row| {
-                        *codes
-                            .get(chunk.values.get_integer(row) as usize)
-                            .unwrap_or(&NO_CODE)
-                    };
-                    chunk.values = memory::collected((0..part.len()).map(code))?.into();
+                    let positions = (0..part.len()).map(|row| chunk.values.get_integer(row));
+                    let code = |position| *codes.get(position as usize).unwrap_or(&NO_CODE);
+                    chunk.values = memory::collected(positions.map(code))?.into();
                 }
                 memory::push(&mut chunks, chunk)?;
             }
         }
-        Ok((
-            Kind::Category(Dictionary::new(union.into_labels(), order)),
-            chunks,
-        ))
+        let dictionary = Dictionary::new(union.into_labels(), order);
+        Ok((Storage::Categories(dictionary), chunks))
     }
 
     /// The values of a dictionary, with `None` for a null.
     fn labels(&self, values: ArrayData) -> Result<Vec<Option<Label>>> {
         let data_type = values.data_type().clone();
-        if matches!(
-            data_type,
-            DataType::Dictionary(..) | DataType::RunEndEncoded(..)
-        ) {
-            crate::fail!(
-                Data,
-                "an Arrow dictionary must hold plain values, not {data_type}"
-            );
+        if let DataType::Dictionary(..) | DataType::RunEndEncoded(..) = data_type {
+            fail!(Data, "cannot read an Arrow dictionary of {data_type}");
         }
         if let Encoding::Strings = self.encoding {
             return map_strings(values, |text| text.map(Label::text).transpose());
@@ -235,6 +182,24 @@ impl ColumnType {
         };
         memory::collected(column.to_numbers()?.into_iter().enumerate().map(label))
     }
+}
+
+fn order_of(schema: &FFI_ArrowSchema) -> LabelOrder {
+    // polars marks every Enum as ordered, though most only list the allowed values.
+    let is_enum = |key: &String| key.starts_with("_PL_ENUM_VALUES");
+    match schema.metadata() {
+        _ if !schema.dictionary_ordered() => LabelOrder::Arbitrary,
+        Ok(metadata) if metadata.keys().any(is_enum) => LabelOrder::Declared,
+        _ => LabelOrder::Ordered,
+    }
+}
+
+/// The frequency of a column of pandas's periods, which are 64-bit integers.
+fn period_name(schema: &FFI_ArrowSchema) -> Option<String> {
+    let metadata = (schema.format() == "l").then(|| schema.metadata())?.ok()?;
+    (metadata.get("ARROW:extension:name")? == "pandas.period").then_some(())?;
+    let settings: Value = serde_json::from_str(metadata.get("ARROW:extension:metadata")?).ok()?;
+    Some(settings["freq"].as_str()?.into())
 }
 
 fn encoding_of(data_type: &DataType) -> Option<(Encoding, ColumnKind)> {
@@ -266,7 +231,7 @@ fn encoding_of(data_type: &DataType) -> Option<(Encoding, ColumnKind)> {
         &DataType::Decimal32(_, scale)
         | &DataType::Decimal64(_, scale)
         | &DataType::Decimal128(_, scale)
-        | &DataType::Decimal256(_, scale) => (Encoding::Decimals { scale }, Number),
+        | &DataType::Decimal256(_, scale) => (Encoding::Decimals(scale), Number),
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
             (Encoding::Strings, ColumnKind::Text)
         }
@@ -309,7 +274,7 @@ fn number_chunk(part: ArrayData, encoding: Encoding) -> Result<Chunk<'static>> {
         Encoding::Periods(frequency) => {
             frequency.starts(&in_place(bytes(8)?, Element::I64))?.into()
         }
-        Encoding::Decimals { scale } => {
+        Encoding::Decimals(scale) => {
             let width = part.data_type().primitive_width().unwrap_or(16);
             memory::collected(
                 bytes(width)?
@@ -362,14 +327,14 @@ fn run_of_each_row(part: &ArrayData, num_runs: usize) -> Result<Vec<usize>> {
 }
 
 /// The one order that agrees with every ordered dictionary, if there is one.
-fn merge_ranked(lists: &[Vec<Option<Label>>]) -> Result<Option<Labels>> {
+fn merge_ordered(lists: &[Vec<Option<Label>>]) -> Result<Option<Labels>> {
     // The longest lists come first, as they leave the fewest places open.
     let mut lists = Vec::from_iter(lists);
     lists.sort_by_key(|list| std::cmp::Reverse(list.len()));
     let mut merged = Labels::from(Vec::new());
     for list in lists {
         let labels = Labels::try_collect(list.iter().flatten().map(Label::try_clone))?;
-        match merged.merge_ranked(&labels)? {
+        match merged.merge_ordered(&labels)? {
             Some(labels) => merged = labels,
             None => return Ok(None),
         }

@@ -13,6 +13,7 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use columns::ColumnType;
 
+use super::labels::try_collected;
 use super::workers::{pool_for, share};
 use super::{Column, Table};
 use crate::{Error, Result, ensure, fail, memory};
@@ -136,11 +137,8 @@ fn column(
         Ok(_) => return Ok(Column::numbers(super::Values::missing(num_rows))),
         Err(name) => return Ok(Column::unsupported(name, num_rows)),
     };
-    let mut parts = memory::with_capacity(batches.len())?;
-    for batch in batches {
-        parts.push(import(batch, child, &column_type.data_type)?);
-    }
-    column_type.decode(parts)
+    let part = |batch| import(batch, child, &column_type.data_type);
+    column_type.decode(try_collected(batches.iter().map(part))?)
 }
 
 /// One column of one batch, with no copy of its buffers.

@@ -8,7 +8,7 @@ use super::source::TextChunk;
 use super::{Extras, NOT_UTF8, TextFile, query_id};
 use crate::data::workers::share;
 use crate::data::{
-    Chunk, Column, Dictionary, Interner, Kind, Label, LabelOrder, Labels, Scale, Table, Values,
+    Chunk, Column, Dictionary, Interner, Label, LabelOrder, Labels, Scale, Storage, Table, Values,
 };
 use crate::params::Decimal;
 use crate::threads::ForkJoinPool;
@@ -189,17 +189,17 @@ impl TextFile {
         });
         let columns = share(pool, features, |(role, mut parts)| {
             let kind = match role {
-                Role::Number | Role::Time { .. } => Kind::Number(Scale::One),
+                Role::Number | Role::Time { .. } => Storage::Numbers(Scale::One),
                 Role::Text(known) => {
                     let labels = unite(&mut parts, known.as_ref(), &self.notation)?;
-                    Kind::Category(Dictionary::new(labels, LabelOrder::Arbitrary))
+                    Storage::Categories(Dictionary::new(labels, LabelOrder::Arbitrary))
                 }
                 _ => {
                     let no_labels = Vec::new().into();
                     return Ok(Column::coded(
                         Values::missing(num_rows),
                         no_labels,
-                        LabelOrder::Ranked,
+                        LabelOrder::Ordered,
                     ));
                 }
             };
@@ -211,7 +211,7 @@ impl TextFile {
             })
         })?;
         let mut table = Table::frame(columns)?;
-        table.from_file = true;
+        table.holds_codes = true;
         match &self.feature_names {
             Some(names) => table.with_names(names.clone()),
             None => Ok(table),
