@@ -34,7 +34,7 @@ pub(super) struct Binding<'s, 't> {
 }
 
 fn code_or_missing(code: Option<u32>) -> f64 {
-    code.map_or(f64::NAN, f64::from)
+    code.map_or(super::UNKNOWN_LABEL, f64::from)
 }
 
 /// The error for a column whose kind is not the one that it had in training.
