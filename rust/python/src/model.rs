@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::columns::{PyLabels, labels_to_python};
-use crate::dataset::{PyDataset, category_labels, has_feature};
+use crate::dataset::{PyDataset, category_labels, has_feature, names_of};
 use crate::errors::{detached, guarded};
 use crate::params::{PyParams, pairs, to_python};
 use crate::table::PyTable;
@@ -21,6 +21,9 @@ use crate::table::PyTable;
 /// never changes a model that is being read.
 #[pyclass(frozen, name = "Model", module = "leafwise._native")]
 pub(crate) struct PyModel(Mutex<Arc<Predictor>>);
+
+/// What a leaf takes in the table of trees, for [`crate::memory::expect_items`].
+const ITEMS_PER_LEAF: usize = 8;
 
 /// `start_iteration` and `num_iteration`.
 pub(crate) type Span = (i64, i64);
@@ -174,8 +177,8 @@ impl PyModel {
         self.lock().model().leaf_counts()
     }
 
-    fn feature_names(&self) -> Vec<String> {
-        self.schema().names().to_vec()
+    fn feature_names(&self) -> PyResult<Vec<String>> {
+        names_of(&self.schema())
     }
 
     fn has_feature(&self, name: &str) -> bool {
@@ -270,6 +273,9 @@ impl PyModel {
     fn tree_rows<'py>(&self, py: Python<'py>, span: Span) -> PyResult<Bound<'py, PyList>> {
         let (shared, rows) = (self.shared(), PyList::empty(py));
         let model = shared.model();
+        // Each leaf and its node become two lists of Python objects.
+        let leaves: usize = model.leaf_counts().iter().sum();
+        guarded(|| crate::memory::expect_items(ITEMS_PER_LEAF * leaves))?;
         let features = model.split_feature_names();
         for row in model.tree_table(rounds(span)) {
             let name = |place| match place {
