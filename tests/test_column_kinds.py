@@ -243,6 +243,7 @@ def test_a_batch_with_no_known_label_warns():
     model, other = fit(frame(FRUIT)), frame(np.char.add("no. ", LEVEL.astype(str)))
     for use in (
         lambda: model.predict(other),
+        lambda: model.refit(other, TARGET),
         lambda: model.calibrate(other, TARGET, 0.9),
         lambda: model.predict_interval(other),
         lgb.Dataset(frame(FRUIT), TARGET).create_valid(other, TARGET).construct,

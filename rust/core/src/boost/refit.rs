@@ -62,7 +62,9 @@ impl Model {
         let of_tables = (!self.derived.tables.is_empty()).then(|| {
             "a refit keeps the model's target statistics, so it overfits any rows that they came from".into()
         });
-        Ok((refitted, warning.into_iter().chain(of_tables).collect()))
+        let mut warnings = self.schema.label_warnings(table)?;
+        warnings.extend(warning.into_iter().chain(of_tables));
+        Ok((refitted, warnings))
     }
 }
 
