@@ -89,6 +89,7 @@ impl Dataset {
             (dataset, rows.extras)
         };
         Arc::make_mut(&mut dataset.settings).set_label_index(file.label_index());
+        file.warnings.extend(extras.label_warning.clone());
         dataset.warnings.splice(..0, file.warnings);
         *dataset.metadata_mut() = Metadata::from_file(path, extras)?;
         Ok(dataset)

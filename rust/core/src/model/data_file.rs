@@ -30,6 +30,7 @@ impl Model {
                 path.display()
             ));
         }
+        file.warnings.extend(rows.extras.label_warning);
         Ok((rows.table, file.warnings))
     }
 }

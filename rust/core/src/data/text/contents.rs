@@ -37,7 +37,7 @@ impl FileContents {
             label: extras.label,
             weight: extras.weight,
             query_ids: extras.query_ids,
-            warnings: file.warnings,
+            warnings: Vec::from_iter(file.warnings.into_iter().chain(extras.label_warning)),
         })
     }
 }

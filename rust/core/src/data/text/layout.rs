@@ -24,6 +24,8 @@ pub(super) struct Layout {
     /// The cells in a delimited row.
     pub width: usize,
     pub header: Option<Vec<String>>,
+    /// Whether there is no header and the first rows all end with an empty cell.
+    pub ends_empty: bool,
     /// Whether the first LibSVM row has a `qid:`.
     pub has_qid: bool,
     /// Where the rows start: the bytes before them, and their line.
@@ -291,6 +293,7 @@ impl Layout {
             delimiter,
             width: 0,
             header: None,
+            ends_empty: false,
             has_qid: false,
             offset,
             first_line: chunk.line_at(offset),
@@ -334,6 +337,7 @@ impl Layout {
             let offset = above.last().map_or(start, |record| record.end);
             return Ok(Self {
                 width: usual_width(table),
+                ends_empty: table.iter().all(|row| row.filled_width() < row.cells.len()),
                 ..layout(chunk, Some(delimiter), offset)
             });
         }

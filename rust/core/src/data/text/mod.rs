@@ -14,6 +14,7 @@ mod records;
 mod roles;
 mod side;
 mod source;
+mod spellings;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -54,6 +55,8 @@ pub struct Extras {
     pub query_ids: Vec<i64>,
     /// How many of the rows had only empty cells.
     pub empty_rows: usize,
+    /// Names two labels that are probably meant as one.
+    pub label_warning: Option<String>,
 }
 
 impl Extras {
@@ -64,7 +67,7 @@ impl Extras {
             label: memory::with_capacity(room(Role::Label))?,
             weight: memory::with_capacity(room(Role::Weight))?,
             query_ids: memory::with_capacity(room(Role::Query))?,
-            empty_rows: 0,
+            ..Self::default()
         })
     }
 
@@ -81,6 +84,7 @@ impl Extras {
 
     pub fn append(&mut self, later: Extras) -> Result<()> {
         self.empty_rows += later.empty_rows;
+        self.label_warning = self.label_warning.take().or(later.label_warning);
         memory::extend(&mut self.label, later.label.into_iter())?;
         memory::extend(&mut self.weight, later.weight.into_iter())?;
         memory::extend(&mut self.query_ids, later.query_ids.into_iter())
@@ -260,6 +264,7 @@ impl TextFile {
             let parsed = share(pool, chunks, |chunk| self.parse_libsvm(&chunk?))?;
             self.join_sparse(gather(parsed, &mut extras)?)?
         };
+        extras.label_warning = self.label_warning(&table)?;
         Ok(Rows { table, extras })
     }
 }

@@ -192,6 +192,18 @@ impl TextFile {
             |names: &Vec<String>| schema.features_of(names).iter().any(Option::is_some);
         let is_by_name =
             schema.is_named() && self.layout.header.as_ref().is_some_and(has_known_name);
+        if self.layout.ends_empty && self.roles.len() == schema.num_features() + 2 {
+            self.roles.pop();
+        } else if self.layout.ends_empty
+            && self.roles.len() > schema.num_features()
+            && params.label_column.is_empty()
+        {
+            self.warnings.push(format!(
+                "{}: the first column is taken as the label, and the empty last one as a feature; \
+                 set label_column if so, or else remove the delimiter that ends each row",
+                self.path.display()
+            ));
+        }
         if !is_by_name && self.roles.len() > schema.num_features() {
             let label = self.label_column(params)?;
             self.roles[label] = Role::UnusedLabel;

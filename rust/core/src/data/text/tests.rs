@@ -333,6 +333,20 @@ fn quoted_line_breaks_survive_chunking() {
 }
 
 #[test]
+fn labels_that_are_nearly_the_same_draw_a_warning() {
+    for (other, warns) in [
+        ("ÅRE", true),
+        ("Åre.", true),
+        ("A\u{30a}re", true),
+        ("Åｒｅ", true),
+        ("Are", false),
+    ] {
+        let (_, rows) = train(format!("y,a\n1,Åre\n2,{other}\n"), "").unwrap();
+        assert_eq!(rows.extras.label_warning.is_some(), warns, "{other}");
+    }
+}
+
+#[test]
 fn a_cell_may_have_any_length() {
     for len in [255, 256, 257, 512, 5000] {
         let label = "é".repeat(len / 2) + &"x".repeat(len % 2);
@@ -366,6 +380,7 @@ fn prediction_reads_files_with_or_without_labels() {
     for text in [
         "5,7\n,\n",
         "1,5,7\n0,,new\n",
+        "1,5,7,\n0,,new,\n",
         "kind,note,a\n7,$1,5\nnew,,\n",
         "KIND,A\n7,5\nnew,\n",
         "# kind a\n7 5\nnew nan\n",
