@@ -118,8 +118,8 @@ pub struct Gradients<'a> {
 
 impl<'a> Gradients<'a> {
     /// Checks the values and picks the grid. Rows whose hessians could not add up to
-    /// `min_hessian` can never form a leaf, so their precision does not count. With a `link`, the grid
-    /// suits all workers' rows.
+    /// `min_hessian` can never form a leaf, so their precision does not count. With a `link`, the
+    /// grid suits all workers' rows.
     pub fn new(
         (gradients, hessians): (&'a [f32], Option<&'a [f32]>),
         min_hessian: f64,

@@ -27,7 +27,8 @@ use crate::tree::{Rules, SplitFinder};
 /// Does the work on rows for one tree after another. A tree takes three kinds of call:
 ///
 /// 1. [`Backend::start_tree`];
-/// 2. [`SplitFinder::split_leaves`], as often as the grower likes, with a batch of leaves each time;
+/// 2. [`SplitFinder::split_leaves`], as often as the grower likes, with a batch of leaves each
+///    time;
 /// 3. [`Backend::add_leaf_values`].
 ///
 /// Sums are exact, so every back end finds the same splits.

@@ -94,8 +94,8 @@ impl Learner {
         Ok(grown)
     }
 
-    /// Grows the first of several trees at the same time, one to a thread, so that the threads never
-    /// wait for each other or merge histograms. The trees are the same either way.
+    /// Grows the first of several trees at the same time, one to a thread, so that the threads
+    /// never wait for each other or merge histograms. The trees are the same either way.
     ///
     /// It grows as many as keep all threads busy, and none if one tree depends on the last. Pass
     /// each to [`Learner::set_last_tree`] before using it.
@@ -157,7 +157,8 @@ impl Learner {
         Ok(())
     }
 
-    /// Makes this one of several workers, which all call this first and then grow each tree together.
+    /// Makes this one of several workers, which all call this first and then grow each tree
+    /// together.
     ///
     /// Their datasets must have the same bins. Under `tree_learner=feature` they have the same rows
     /// too, and otherwise each has its own. Inputs, leaves' rows and scores are always the worker's

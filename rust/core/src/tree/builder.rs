@@ -10,6 +10,9 @@ use super::split::Split;
 use super::sums::LeafStats;
 use crate::model::{Child, Leaf, Node, Place, Tree};
 
+/// Growing the lists of a small tree step by step would take a noticeable share of its time.
+pub const RESERVED_LEAVES: usize = 64;
+
 #[derive(Debug, Default)]
 pub struct OpenLeaf {
     stats: LeafStats,
@@ -36,12 +39,15 @@ impl<'a> TreeBuilder<'a> {
     pub(super) fn new(rules: &'a Rules, root: LeafStats) -> Self {
         let mut leaf = OpenLeaf::default();
         (leaf.stats, leaf.output) = (root, rules.settings.regulariser.root_output(root));
+        let capacity = rules.max_leaves.min(RESERVED_LEAVES);
+        let mut leaves = Vec::with_capacity(capacity);
+        leaves.push(leaf);
         TreeBuilder {
             rules,
             root,
-            leaves: vec![leaf],
+            leaves,
             nodes: Vec::new(),
-            splits: Vec::new(),
+            splits: Vec::with_capacity(capacity),
             monotone: rules.monotone.map(Monotone::new),
         }
     }

@@ -20,8 +20,9 @@ pub trait SplitFinder {
     /// Finds the best splits of the root, or of leaves whose monotone bounds have changed.
     fn search_leaves(&mut self, leaves: Vec<LeafQuery<'_>>) -> Result<Vec<SearchResult>>;
 
-    /// Finds the one feature and threshold that gain most over all these leaves, and returns the split
-    /// of each leaf that gains by it. In a symmetric tree, [`SplitFinder::split_leaves`] searches nothing.
+    /// Finds the one feature and threshold that gain most over all these leaves, and returns the
+    /// split of each leaf that gains by it. In a symmetric tree, [`SplitFinder::split_leaves`]
+    /// searches nothing.
     fn search_level(&mut self, _leaves: Vec<LeafQuery<'_>>) -> Result<Vec<(usize, Split)>> {
         fail!(Parameter, "this back end cannot grow symmetric trees")
     }

@@ -1,4 +1,5 @@
-//! A leaf's output and its gain. The formulas take any [`Real`], so that every back end shares them.
+//! A leaf's output and its gain. The formulas take any [`Real`], so that every back end shares
+//! them.
 
 use super::sums::{GradientPair, LeafStats};
 use crate::params::Params;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use super::builder::RESERVED_LEAVES;
 use super::rules::Rules;
 use super::split::Split;
 use crate::params::GrowPolicy;
@@ -40,7 +41,8 @@ pub struct SplitQueue {
 impl SplitQueue {
     pub fn insert(&mut self, priority: Priority, split: Split) {
         if self.by_leaf.len() <= priority.leaf {
-            self.by_leaf.resize_with(priority.leaf + 1, || None);
+            let len = (priority.leaf + 1).max(RESERVED_LEAVES / 2);
+            self.by_leaf.resize_with(len, || None);
         }
         self.order.insert(priority);
         self.by_leaf[priority.leaf] = Some((priority, split));

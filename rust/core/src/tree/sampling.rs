@@ -84,8 +84,8 @@ impl FeatureSampler {
         }
     }
 
-    /// Under `random_thresholds`, what a leaf's draws follow from. They need no state, so the order in
-    /// which threads or workers make them changes nothing.
+    /// Under `random_thresholds`, what a leaf's draws follow from. They need no state, so the order
+    /// in which threads or workers make them changes nothing.
     pub(super) fn seed_for_leaf(&self, leaf: usize, depth: usize) -> Option<u64> {
         self.threshold_seed
             .map(|_| mix64(self.tree_seed ^ ((depth as u64) << 32 | leaf as u64)))

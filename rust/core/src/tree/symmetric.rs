@@ -6,8 +6,8 @@ use super::rules::Rules;
 use super::sampling::FeatureSampler;
 use crate::Result;
 
-/// Grows a symmetric tree. A leaf that cannot take a level's split stays whole, and is tried again at
-/// the next level.
+/// Grows a symmetric tree. A leaf that cannot take a level's split stays whole, and is tried again
+/// at the next level.
 pub fn grow_symmetric<'a>(
     rules: &'a Rules,
     finder: &mut dyn SplitFinder,

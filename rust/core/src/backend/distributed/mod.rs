@@ -82,7 +82,8 @@ impl Backend for DistributedBackend {
             setup.features = (0..).zip(&*setup.features).map(is_own).collect();
             CpuTree::start(&mut self.local, setup, None)?
         } else {
-            // Workers that add up histograms must agree on which leaves have them, so they keep all.
+            // Workers that add up histograms must agree on which leaves have them, so they keep
+            // all.
             setup.histogram_bytes = usize::MAX;
             CpuTree::start(&mut self.local, setup, Some(link))?
         };

@@ -151,8 +151,8 @@ impl Accumulator {
                 offsets::read(&batch.shuffles, table, rows, &mut block.offsets);
                 let cells = bytemuck::cast_slice_mut(scratch);
                 for pass in &batch.passes {
-                    // SAFETY: the batch was planned for this part of the scratch, and its offsets were
-                    // just read for as many rows as there are values.
+                    // SAFETY: the batch was planned for this part of the scratch, and its offsets
+                    // were just read for as many rows as there are values.
                     unsafe { row_block.add(pass, &block.offsets, cells) };
                 }
             }
@@ -178,8 +178,8 @@ impl Accumulator {
         groups.map(move |group| (group, group.chunks.start - first..group.chunks.end - first))
     }
 
-    /// Zeroes the scratch. If few of the sparse features are `wanted`, the others are left to gather
-    /// sums that nobody reads.
+    /// Zeroes the scratch. If few of the sparse features are `wanted`, the others are left to
+    /// gather sums that nobody reads.
     fn clear<'a>(
         &self,
         layout: &Layout,

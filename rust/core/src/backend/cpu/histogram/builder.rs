@@ -51,8 +51,8 @@ pub struct HistogramBuilder {
 }
 
 /// One part of the new histogram, the same part of the parent's, and what was found in them.
-/// Neighbours are written by different threads, so none shares a cache line.
-#[repr(align(64))]
+/// It is not aligned to a cache line, as that allocation would slow small trees by more than it
+/// saves.
 struct Part<'a, R> {
     built: &'a mut HistogramPart,
     parent: &'a mut HistogramPart,
@@ -137,7 +137,11 @@ impl HistogramBuilder {
             }
             Sharing::ByRows(count, work) => job.by_rows(count, work, scratch, buffers, &mut parts),
         }
-        parts.into_iter().filter_map(|part| part.result).collect()
+        let mut results = Vec::with_capacity(parts.len());
+        for result in parts.into_iter().filter_map(|part| part.result) {
+            results.push(result?);
+        }
+        Ok(results)
     }
 }
 
@@ -183,8 +187,8 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
         });
     }
 
-    /// Each of `count` shares of the rows goes into a scratch histogram of its own, by one thread for
-    /// each accumulator. Then the threads finish the parts.
+    /// Each of `count` shares of the rows goes into a scratch histogram of its own, by one thread
+    /// for each accumulator. Then the threads finish the parts.
     fn by_rows(
         &self,
         count: usize,

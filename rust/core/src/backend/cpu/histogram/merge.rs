@@ -80,7 +80,8 @@ impl Merge<'_> {
                 #[inline(always)]
                 |_, _| (),
             );
-            // Running sums leave out the missing bin, and the omitted bin is what remains of the total.
+            // Running sums leave out the missing bin, and the omitted bin is what remains of the
+            // total.
             if let Some(bin) = gap {
                 let negated = Pairs::<V>::splat(GradientPair::ZERO - cells.get(bin));
                 add_from(bin, negated, vectors);
@@ -123,8 +124,8 @@ impl Cells<'_> {
         sums
     }
 
-    /// Fills `vectors` from the bins below `end`, which lies in the last vector or just past it. Shows
-    /// each vector's sums to `visit`, and returns the last sums in every lane.
+    /// Fills `vectors` from the bins below `end`, which lies in the last vector or just past it.
+    /// Shows each vector's sums to `visit`, and returns the last sums in every lane.
     #[inline(always)]
     fn running_sums<V: F64x8>(
         &self,

@@ -56,7 +56,8 @@ impl BlockCells<'_> {
         }
     }
 
-    /// Each feature's cells for `bins`. Lanes from `live` on have no such bins, and repeat the first.
+    /// Each feature's cells for `bins`. Lanes from `live` on have no such bins, and repeat the
+    /// first.
     #[inline(always)]
     fn runs<'a>(
         &self,

@@ -19,7 +19,8 @@ pub type PlacedField = (Field, usize);
 /// instruction can scale it to an address, and takes 16 bits, little-endian.
 pub type Offsets = [u64; 2];
 
-/// One shuffle's offsets for a block. The padding keeps the shuffles in different sets of the cache.
+/// One shuffle's offsets for a block. The padding keeps the shuffles in different sets of the
+/// cache.
 pub type OffsetColumn = [Offsets; MAX_BLOCK_ROWS + 20];
 
 /// Up to eight fields whose codes one byte shuffle can take from a record.

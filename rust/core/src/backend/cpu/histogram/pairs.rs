@@ -10,8 +10,8 @@ use crate::tree::GradientPair;
 #[repr(C, align(64))]
 pub struct CellChunk(pub [GradientPair; WIDTH]);
 
-/// One *vector* of a histogram: the running sums at eight bins of one feature, or at one bin of each
-/// feature in a block.
+/// One *vector* of a histogram: the running sums at eight bins of one feature, or at one bin of
+/// each feature in a block.
 pub type PairX8 = GradientPair<F64Array>;
 
 // SAFETY: two arrays of doubles, each as large as its alignment, leave no padding.

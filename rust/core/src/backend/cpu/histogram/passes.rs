@@ -11,8 +11,8 @@ use crate::simd::Level;
 /// A pass of this many cells fits the cache beside a block's offsets and gradients.
 const CACHED_CELLS: usize = 2048;
 
-/// One run of the kernel over a block of rows. It covers the fields of one [`Shuffle`], or of a full
-/// one and the next.
+/// One run of the kernel over a block of rows. It covers the fields of one [`Shuffle`], or of a
+/// full one and the next.
 #[derive(Clone, Copy, Debug)]
 pub struct Pass {
     pub fields: usize,

@@ -58,8 +58,8 @@ impl RowShare {
     }
 }
 
-/// One thread's source of rows. It works through its own share and then helps with the next ones. Sums are
-/// exact, so who takes which rows changes nothing.
+/// One thread's source of rows. It works through its own share and then helps with the next ones.
+/// Sums are exact, so who takes which rows changes nothing.
 pub struct RowReader<'a> {
     rows: &'a LeafRows<'a>,
     shares: &'a [RowShare],

@@ -106,7 +106,8 @@ impl Selection<'_> {
         adds / ADDS_PER_VECTOR + self.features(group).map(search).sum::<f64>()
     }
 
-    /// Appends parts for these groups' features, a multiple of `searchers` if it can, and counts them.
+    /// Appends parts for these groups' features, a multiple of `searchers` if it can, and counts
+    /// them.
     fn add_parts(&self, groups: &[usize], searchers: usize, all_features: &mut Histogram) -> usize {
         let slots = &self.layout.slots;
         let features = groups.iter().flat_map(|&group| self.features(group));

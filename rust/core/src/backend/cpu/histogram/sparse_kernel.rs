@@ -81,8 +81,8 @@ unsafe fn add_spans<Index: bytemuck::Pod + Into<u32>>(
         }
         return;
     }
-    // A loop over rows of uneven lengths would end in a mispredicted branch, so rows are copied into a
-    // queue a fixed length at a time, and added from there.
+    // A loop over rows of uneven lengths would end in a mispredicted branch, so rows are copied
+    // into a queue a fixed length at a time, and added from there.
     let row_bytes = mean_quads.max(SHORT_ROW_QUADS as f32) as usize * size_of::<[Index; QUAD]>();
     let lines = (1 + row_bytes.div_ceil(CACHE_LINE)).min(MAX_PREFETCHED_LINES);
     let queue: &mut [[Index; QUAD]] = bytemuck::cast_slice_mut(&mut buffers.queue);

@@ -13,7 +13,8 @@ pub trait Visitor<'a> {
     fn block(&mut self, histogram: BlockHistogram<'a>, kept: u8) -> u8;
 }
 
-/// A block's running sums. They leave out missing bins, and stay constant past a feature's last bin.
+/// A block's running sums. They leave out missing bins, and stay constant past a feature's last
+/// bin.
 #[derive(Clone, Copy)]
 pub struct BlockHistogram<'a> {
     pub block: &'a FeatureBlock,

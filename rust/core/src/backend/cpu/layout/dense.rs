@@ -34,8 +34,8 @@ impl RecordTable {
     }
 }
 
-/// Where a dense group's code lies in the records. Each code is below `num_codes`. With several bundles, the
-/// first is the least significant digit.
+/// Where a dense group's code lies in the records. Each code is below `num_codes`. With several
+/// bundles, the first is the least significant digit.
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub table: usize,

@@ -37,7 +37,8 @@ pub struct FeatureGroup {
     pub storage: Storage,
     /// Positions among the dataset's usable features, in the order of their slots.
     pub features: Vec<u32>,
-    /// Its part of the scratch, in chunks of eight cells. The cells that its codes index come first.
+    /// Its part of the scratch, in chunks of eight cells. The cells that its codes index come
+    /// first.
     pub chunks: Range<usize>,
     pub adds_per_row: f32,
 }

@@ -15,8 +15,8 @@ const MAX_JOINT_CELLS: usize = 2048;
 /// The costs of a sparse value and of finding a row's sparse values, in dense adds.
 const SPARSE_VALUE_COST: f64 = 1.5;
 const SPARSE_ROW_COST: f64 = 8.0;
-/// Each thread with a sparse group of its own reads every row. That pays for this many values a row, or for
-/// this many cells to search for each row of a leaf.
+/// Each thread with a sparse group of its own reads every row. That pays for this many values a
+/// row, or for this many cells to search for each row of a leaf.
 const VALUES_PER_GROUP: f64 = 12.0;
 const CELLS_PER_GROUP_AND_ROW: usize = 3;
 
@@ -32,7 +32,8 @@ impl Plan {
         let (data, may_bundle) = (&rules.data, rules.params.enable_bundle);
         let (features, rows) = (data.features(), data.num_rows());
         let rows_per_leaf = rows / rules.max_leaves.min(1 << rules.max_depth.min(30));
-        // Each leaf pays for clearing and unpacking a joint histogram, so small leaves need small ones.
+        // Each leaf pays for clearing and unpacking a joint histogram, so small leaves need small
+        // ones.
         let joint_cells = (rows_per_leaf / 4).clamp(8, MAX_JOINT_CELLS);
         let singles = (0..features.len() as u32).map(|feature| Bundle::single(data, feature));
         let (bundles, joint_cells) = match may_bundle {

@@ -15,8 +15,8 @@ use crate::{Result, ensure, memory};
 /// A *quad* is this many cells. Rows are padded to whole quads, so that fewer branches are
 /// mispredicted.
 pub const QUAD: usize = 4;
-/// Padding points at a group's first cells, which belong to no feature. There are many, since an add
-/// waits for the last one to the same cell.
+/// Padding points at a group's first cells, which belong to no feature. There are many, since an
+/// add waits for the last one to the same cell.
 pub const PADDING_CELLS: usize = 64;
 /// This many quads can be read from the start of any row.
 pub const SHORT_ROW_QUADS: usize = 8;

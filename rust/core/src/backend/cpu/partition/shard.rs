@@ -1,7 +1,8 @@
 //! One thread's share of the partition.
 //!
 //! A shard is a range of rows that one thread looks after for the whole fit. It is cut into
-//! segments that fit the cache, each of which keeps its rows grouped by leaf, ascending within each.
+//! segments that fit the cache, each of which keeps its rows grouped by leaf, ascending within
+//! each.
 
 use std::ops::Range;
 

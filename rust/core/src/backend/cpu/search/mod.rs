@@ -1,8 +1,8 @@
 //! Finding a leaf's best split in its histogram.
 //!
 //! All but one of a leaf's features lose, so most are never searched in full. A quick pass
-//! (`estimate.rs`) gives a range for each numerical feature's gain, and only the features that could
-//! win go on to `numerical.rs`. Categorical features go straight to `categorical.rs`.
+//! (`estimate.rs`) gives a range for each numerical feature's gain, and only the features that
+//! could win go on to `numerical.rs`. Categorical features go straight to `categorical.rs`.
 
 mod candidate;
 mod categorical;

@@ -170,8 +170,9 @@ fn bounds_by_threshold<V: F64x8>(
     }
 }
 
-/// Tightens the left child's bounds at the thresholds from `bin` up, or the right child's from `bin`
-/// down. A child's bounds only tighten as it grows, so this stops where they are tight already.
+/// Tightens the left child's bounds at the thresholds from `bin` up, or the right child's from
+/// `bin` down. A child's bounds only tighten as it grows, so this stops where they are tight
+/// already.
 #[inline(always)]
 fn tighten<V: F64x8>(out: &mut [ChildBounds<F64Array>], is_left: bool, bin: u32, new: Bounds) {
     let (mut index, lane) = (bin as usize / WIDTH, bin as usize % WIDTH);

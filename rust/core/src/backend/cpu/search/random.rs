@@ -1,4 +1,5 @@
-//! `random_thresholds`: one threshold for each numerical feature, among the bins that the leaf spans.
+//! `random_thresholds`: one threshold for each numerical feature, among the bins that the leaf
+//! spans.
 
 use super::candidate;
 use super::leaf::{LeafSearch, Outcome};
