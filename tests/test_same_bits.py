@@ -23,6 +23,8 @@ def cases(problems, many_categories, many_rows, sparse):
         (problems.regression, {"objective": "quantile", "alpha": [0.2, 0.8], "max_bin": 1000}),
         (problems.regression, {"linear_tree": True, "boosting": "dart", "skip_drop": 0}),
         (problems.regression, {"objective": "poisson", "boosting": "rf"} | BAGGED),
+        (problems.binary, {"grow_policy": "symmetric"}),
+        (problems.regression, {"random_thresholds": True}),
         (problems.multiclass, {}),
         (problems.ranking, {}),
         (many_categories, {"num_leaves": 255}),
