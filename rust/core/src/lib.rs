@@ -51,6 +51,7 @@ use simd::vectorised;
 pub use simd::{force_simd_from_environment, simd_level};
 pub use threads::{set_thread_limit, thread_count, thread_limit};
 pub use train::{
-    Best, Calibration, EarlyStopping, Evaluation, Fold, Session, SessionOptions, Step, StopReason,
-    Trainer, TrainerHandle,
+    AutoMember, AutoOptions, AutoProgress, AutoSummary, Best, Calibration, EarlyStopping, Effort,
+    Evaluation, Fold, Session, SessionOptions, Step, StopReason, Trainer, TrainerHandle,
+    Validation, auto,
 };

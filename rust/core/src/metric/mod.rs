@@ -47,7 +47,7 @@ impl Metric {
         params.metrics().iter().map(bound).collect()
     }
 
-    fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
+    pub fn new(choice: &MetricChoice, params: &Params, metadata: &Metadata) -> Result<Metric> {
         use MetricKind::*;
         let (kind, reader) = (choice.kind, &format!("metric {}", choice.name));
         let mut weighted = Labels::new(params, metadata, reader.clone());

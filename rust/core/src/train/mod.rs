@@ -1,6 +1,7 @@
 //! A whole fit. A [`Session`] runs one [`Trainer`], or one for each fold, and a trainer runs a
 //! booster.
 
+mod auto;
 mod calibration;
 pub(crate) mod derive;
 mod early_stopping;
@@ -12,6 +13,7 @@ mod tests;
 mod trainer;
 
 pub use crate::boost::{CustomGradients, Set, TrainingData};
+pub use auto::{AutoMember, AutoOptions, AutoProgress, AutoSummary, Effort, Validation, auto};
 pub use calibration::Calibration;
 pub use early_stopping::{Best, EarlyStopping, StopReason};
 pub use evaluation::Evaluation;

@@ -116,7 +116,7 @@ impl Session {
         Self::with_trainers(trainers, params, Self::options(params, true))
     }
 
-    fn options(params: &Params, is_cross_validation: bool) -> SessionOptions {
+    pub(super) fn options(params: &Params, is_cross_validation: bool) -> SessionOptions {
         SessionOptions {
             is_cross_validation,
             evaluates_training_set: params.is_provide_training_metric,
@@ -352,7 +352,7 @@ impl<T: TrainerHandle> Session<T> {
         Ok(self.best_iteration)
     }
 
-    fn drop_rounds_after_best(&mut self) -> Result<()> {
+    pub(super) fn drop_rounds_after_best(&mut self) -> Result<()> {
         if let Some(best) = self.finish(None)? {
             self.for_each_trainer(|_, trainer| trainer.rewind(best))?;
         }
