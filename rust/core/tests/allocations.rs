@@ -195,7 +195,7 @@ fn dividing(table: &Table) {
         let mut classes = Metadata::new(ROWS);
         classes.set_field("label", metadata.field("label")?.as_deref(), 1)?;
         Fold::split(&classes, 2, true, Some(1))?;
-        data.subset_with(&Fold::hold_out(metadata, 0.01, false, 1)?.train, 1)
+        data.subset(&Fold::hold_out(metadata, 0.01, false, 1)?.train, 1)
     });
     let ids = Vec::from_iter(0..ROWS as i64);
     survives("shared metadata", || data.clone().set_query_ids(&ids));

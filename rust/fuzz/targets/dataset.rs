@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if dataset.num_rows().max(dataset.num_features()) > 5000 {
         return;
     }
-    let _ = dataset.subset_with(&[2, 0, 0, 1], 1);
+    let _ = dataset.subset(&[2, 0, 0, 1], 1);
     let pairs = [
         ("num_threads", "1"),
         ("min_data_in_leaf", "1"),

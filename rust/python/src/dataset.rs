@@ -126,7 +126,7 @@ impl PyDataset {
             self.cloned(),
             memory::collected(rows.as_slice()?.iter().copied()).map_err(raised)?,
         );
-        detached(rows.py(), || dataset.subset_with(&own, num_threads)).map(Self::from)
+        detached(rows.py(), || dataset.subset(&own, num_threads)).map(Self::from)
     }
 
     fn add_features_from(&self, py: Python<'_>, other: &Self) -> PyResult<()> {

@@ -54,7 +54,7 @@ fn dataset_build(
 fn dataset_subset(data: Robj, rows: Robj, params: Robj) -> Robj {
     reply(|| {
         let (rows, threads) = (values::rows(&rows)?, parsed(&params)?.num_threads());
-        Ok(new_handle(dataset(&data)?.subset_with(&rows, threads)?))
+        Ok(new_handle(dataset(&data)?.subset(&rows, threads)?))
     })
 }
 

@@ -3,7 +3,7 @@
 use super::bag::Bag;
 use super::bin_tree::BinTree;
 use crate::dataset::BinnedFeature;
-use crate::tree::{Cost, Rules};
+use crate::tree::{Cost, TreeConfig};
 use crate::{Result, memory};
 
 /// The features whose costs have been paid. It lasts from tree to tree.
@@ -26,15 +26,15 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn new(rules: &Rules) -> Option<Self> {
-        let (data, params) = (&rules.data, &rules.params);
+    pub fn new(config: &TreeConfig) -> Option<Self> {
+        let (data, params) = (&config.data, &config.params);
         let scaled = |penalties: &[f64]| {
             let penalty = |column: usize| penalties.get(column).copied().unwrap_or(0.0);
             let scale = |feature: &BinnedFeature| params.cegb_tradeoff * penalty(feature.index);
             data.features().iter().map(scale).collect()
         };
         let count = data.features().len();
-        rules.has_costs().then(|| Costs {
+        config.has_costs().then(|| Costs {
             per_row: params.cegb_tradeoff * params.cegb_penalty_split,
             coupled: scaled(&params.cegb_penalty_feature_coupled),
             lazy: scaled(&params.cegb_penalty_feature_lazy),

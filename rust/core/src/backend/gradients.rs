@@ -14,7 +14,7 @@ use crate::{Result, ensure, vectorised};
 
 /// A value of fewer grid steps than this is imprecise.
 const MIN_PRECISE_STEPS: f64 = 1024.0;
-/// The fine layer is added when one row in this many is imprecise.
+/// The remainder layer is added when one row in this many is imprecise.
 const IMPRECISE_ONE_IN: usize = 64;
 
 /// The extreme magnitudes in an array, as the bits of an `f32`, which order the same way.
@@ -55,8 +55,8 @@ impl Magnitudes {
 /// the sum has no bits for anything smaller.
 #[derive(Clone, Copy, Debug)]
 struct Grid {
-    coarse: f64,
-    fine: f64,
+    main: f64,
+    remainder: f64,
 }
 
 impl Grid {
@@ -68,8 +68,8 @@ impl Grid {
         let ceiling = 2.0 * f64::from_bits(largest.to_bits() & f64::INFINITY.to_bits());
         let steps = (1u64 << bits) as f64;
         Grid {
-            coarse: ceiling / steps,
-            fine: ceiling / steps / steps,
+            main: ceiling / steps,
+            remainder: ceiling / steps / steps,
         }
     }
 
@@ -79,35 +79,35 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn coarse(self, value: f32) -> f64 {
-        Self::round(f64::from(value), self.coarse)
+    fn main(self, value: f32) -> f64 {
+        Self::round(f64::from(value), self.main)
     }
 
     #[inline(always)]
-    fn fine(self, value: f32) -> f64 {
-        Self::round(f64::from(value) - self.coarse(value), self.fine)
+    fn remainder(self, value: f32) -> f64 {
+        Self::round(f64::from(value) - self.main(value), self.remainder)
     }
 
-    /// The sum of the values on the coarse grid.
+    /// The sum of the values on the main grid.
     fn total(self, values: &[f32]) -> f64 {
         vectorised! {
             let (runs, rest) = values.as_chunks::<32>();
             let mut sums = [0.0; 32];
             for run in runs {
                 for (sum, &value) in sums.iter_mut().zip(run) {
-                    *sum += self.coarse(value);
+                    *sum += self.main(value);
                 }
             }
-            sums.iter().sum::<f64>() + rest.iter().map(|&value| self.coarse(value)).sum::<f64>()
+            sums.iter().sum::<f64>() + rest.iter().map(|&value| self.main(value)).sum::<f64>()
         }
     }
 
     fn imprecise_below(self) -> f32 {
-        (self.coarse * MIN_PRECISE_STEPS) as f32
+        (self.main * MIN_PRECISE_STEPS) as f32
     }
 }
 
-pub struct Gradients<'a> {
+pub struct RoundedGradients<'a> {
     gradients: &'a [f32],
     /// `None` when every hessian is 1.
     hessians: Option<&'a [f32]>,
@@ -116,7 +116,7 @@ pub struct Gradients<'a> {
     layers: &'static [Layer],
 }
 
-impl<'a> Gradients<'a> {
+impl<'a> RoundedGradients<'a> {
     /// Checks the values and picks the grid. Rows whose hessians could not add up to
     /// `min_hessian` can never form a leaf, so their precision does not count. With a `link`, the
     /// grid suits all workers' rows.
@@ -159,12 +159,12 @@ impl<'a> Gradients<'a> {
         let rows = link.map_or(Ok(rows), |link| link.sum(rows))?;
         link.map_or(Ok(()), |link| link.reduce(&mut all_sizes, Magnitudes::join))?;
         let [gradient_sizes, hessian_sizes] = all_sizes;
-        let mut result = Gradients {
+        let mut result = RoundedGradients {
             gradients,
             hessians,
             gradient_grid: Grid::new(f32::from_bits(gradient_sizes.largest), rows),
             hessian_grid: Grid::new(f32::from_bits(hessian_sizes.largest), rows),
-            layers: &[Layer::Coarse],
+            layers: &[Layer::Main],
         };
         if gradient_sizes.reaches_below(result.gradient_grid.imprecise_below())
             || hessian_sizes.reaches_below(result.hessian_grid.imprecise_below())
@@ -175,7 +175,7 @@ impl<'a> Gradients<'a> {
             });
             let imprecise = imprecise.iter().sum();
             if link.map_or(Ok(imprecise), |link| link.sum(imprecise))? > rows / IMPRECISE_ONE_IN {
-                result.layers = &[Layer::Coarse, Layer::Fine];
+                result.layers = &[Layer::Main, Layer::Remainder];
             }
         }
         Ok(result)
@@ -203,9 +203,9 @@ impl<'a> Gradients<'a> {
 
     /// Makes histograms count rows, which are otherwise estimated from hessians.
     pub fn count_rows(&mut self) {
-        self.layers = match self.layers.contains(&Layer::Fine) {
-            true => &[Layer::Coarse, Layer::Fine, Layer::Rows],
-            false => &[Layer::Coarse, Layer::Rows],
+        self.layers = match self.layers.contains(&Layer::Remainder) {
+            true => &[Layer::Main, Layer::Remainder, Layer::Rows],
+            false => &[Layer::Main, Layer::Rows],
         };
     }
 
@@ -223,16 +223,16 @@ impl<'a> Gradients<'a> {
     }
 
     /// Writes what each of `rows`, which ascend, adds to a histogram of this layer.
-    pub fn fill(&self, layer: Layer, rows: &[u32], cells: &mut [GradientPair]) {
+    pub fn gather_rounded(&self, layer: Layer, rows: &[u32], cells: &mut [GradientPair]) {
         match layer {
-            Layer::Coarse => vectorised!(self.fill_with(rows, cells, Grid::coarse)),
-            Layer::Fine => vectorised!(self.fill_with(rows, cells, Grid::fine)),
+            Layer::Main => vectorised!(self.gather_with(rows, cells, Grid::main)),
+            Layer::Remainder => vectorised!(self.gather_with(rows, cells, Grid::remainder)),
             Layer::Rows => cells.fill(GradientPair::new(0.0, 1.0)),
         }
     }
 
     #[inline(always)]
-    fn fill_with(
+    fn gather_with(
         &self,
         rows: &[u32],
         cells: &mut [GradientPair],
@@ -270,7 +270,7 @@ impl<'a> Gradients<'a> {
     /// The sums over `rows`, which ascend.
     pub fn total(&self, rows: &[u32]) -> Sums {
         let mut sums = Sums::default();
-        if let (&[first, .., last], [Layer::Coarse]) = (rows, self.layers)
+        if let (&[first, .., last], [Layer::Main]) = (rows, self.layers)
             && (last - first) as usize + 1 == rows.len()
         {
             let sum = |grid: Grid, all: &[f32]| grid.total(&all[first as usize..=last as usize]);
@@ -283,7 +283,7 @@ impl<'a> Gradients<'a> {
         for &layer in self.layers {
             for rows in rows.chunks(cells.len()) {
                 let cells = &mut cells[..rows.len()];
-                self.fill(layer, rows, cells);
+                self.gather_rounded(layer, rows, cells);
                 sums.0[layer as usize] += vectorised!(sum_pairs(cells));
             }
         }
@@ -332,16 +332,16 @@ mod tests {
     use super::*;
     use crate::threads::Threads;
 
-    fn prepare(gradients: &[f32]) -> Result<Gradients<'_>> {
+    fn prepare(gradients: &[f32]) -> Result<RoundedGradients<'_>> {
         let shards = [0..1, 1..gradients.len()];
         let pool = ForkJoinPool::new(Threads::ONE);
-        Gradients::new((gradients, None), 0.0, &shards, &pool, None)
+        RoundedGradients::new((gradients, None), 0.0, &shards, &pool, None)
     }
 
     #[test]
     fn one_huge_value_leaves_the_others_their_precision() {
         let mut values = vec![0.123f32; 1000];
-        assert_eq!(prepare(&values).unwrap().layers(), [Layer::Coarse]);
+        assert_eq!(prepare(&values).unwrap().layers(), [Layer::Main]);
         values[0] = 1e15;
         let others = prepare(&values).unwrap().total(&[1, 2, 7]).gradient();
         assert_eq!(others, 3.0 * f64::from(0.123f32));

@@ -18,11 +18,11 @@ pub use bag::Bag;
 pub use bin_tree::BinTree;
 use columns::{for_each_other_bin, read_bins, set_bits};
 pub use costs::{Costs, UsedFeatures};
-use gradients::{Gradients, sum_pairs};
+use gradients::{RoundedGradients, sum_pairs};
 use split_rule::{BinRule, SplitRule};
 
 use crate::Result;
-use crate::tree::{Rules, SplitFinder};
+use crate::tree::{SplitFinder, TreeConfig};
 
 /// Does the work on rows for one tree after another. A tree takes three kinds of call:
 ///
@@ -59,7 +59,7 @@ pub struct TreeInput<'a> {
 /// All that a back end needs to start a tree.
 pub struct TreeSetup<'a> {
     pub input: TreeInput<'a>,
-    pub rules: &'a Rules,
+    pub config: &'a TreeConfig,
     /// For each feature, whether the tree may use it.
     pub features: Arc<[bool]>,
     pub costs: Option<&'a mut Costs>,

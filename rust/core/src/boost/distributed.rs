@@ -248,7 +248,7 @@ impl TreeBooster {
             Parameter,
             "XGBoost's parameters cannot be used on several workers"
         );
-        let mut data = self.train.data().clone();
+        let mut data = self.train_scores.data().clone();
         let held = num_rows(rows);
         ensure!(
             held == data.num_rows(),

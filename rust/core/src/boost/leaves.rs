@@ -174,7 +174,7 @@ impl<'a> LeafLoss<'a> {
     }
 
     /// The leaves whose steps, at this learning rate, are long enough to overshoot.
-    pub fn long_steps(&self, tree: &Tree, rate: f64) -> Vec<usize> {
+    pub fn leaves_that_may_overshoot(&self, tree: &Tree, rate: f64) -> Vec<usize> {
         let limit = LONG_STEP * self.step_limits().0;
         let is_long = |&leaf: &usize| (tree.leaves[leaf].value * rate).abs() > limit;
         let leaves = (0..tree.num_leaves()).filter(is_long);
@@ -194,7 +194,10 @@ impl<'a> LeafLoss<'a> {
         log_totals: &mut LogTotals,
     ) -> Result<Vec<usize>> {
         let (objective, output, scores) = (self.objective, self.output, self.scores);
-        let (leaves, (unit, longest)) = (self.long_steps(tree, rate), self.step_limits());
+        let (leaves, (unit, longest)) = (
+            self.leaves_that_may_overshoot(tree, rate),
+            self.step_limits(),
+        );
         for rows in leaves.iter().flat_map(|&leaf| rows.rows(leaf)) {
             objective.fill_log_totals(output, scores, rows, log_totals)?;
         }

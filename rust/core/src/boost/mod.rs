@@ -53,7 +53,7 @@ pub struct TreeBooster {
     sampler: Sampler,
     dart: Option<Dart>,
     gradients: Gradients,
-    train: Scores,
+    train_scores: Scores,
     valid: Vec<Scores>,
     /// Rounds that came with the initial model.
     initial_rounds: usize,
@@ -111,7 +111,7 @@ impl TreeBooster {
             sampler: Sampler::new(&params, data.metadata(), position),
             dart: (params.boosting == Boosting::Dart).then(|| Dart::new(&params, &model, None)),
             gradients: Gradients::new(data.num_rows(), model.trees_per_iteration)?,
-            train: Scores::new(
+            train_scores: Scores::new(
                 data.clone(),
                 &model,
                 init_model::count_raw_data_trees(&model, &data),
@@ -142,17 +142,17 @@ impl TreeBooster {
 
     fn scores_for(&self, data: Dataset, role: &str) -> Result<Scores> {
         ensure!(
-            data.shares_bins_with(self.train.data()),
+            data.shares_bins_with(self.train_scores.data()),
             Data,
             "the {role} data is binned differently from the training data; build it with the \
              training dataset as its reference"
         );
-        Scores::new(data, &self.model, self.train.raw_data_trees())
+        Scores::new(data, &self.model, self.train_scores.raw_data_trees())
     }
 
     fn scores(&self, set: Set) -> Result<&Scores> {
         match set {
-            Set::Train => Ok(&self.train),
+            Set::Train => Ok(&self.train_scores),
             Set::Valid(index) if index < self.valid.len() => Ok(&self.valid[index]),
             Set::Valid(index) => fail!(Parameter, "there is no validation set number {index}"),
         }
@@ -165,7 +165,7 @@ impl TreeBooster {
             Set::Valid(index) => &mut self.valid[index],
             Set::Train => {
                 self.restore_scores()?;
-                &mut self.train
+                &mut self.train_scores
             }
         };
         if let Some(dart) = &self.dart {
@@ -175,12 +175,12 @@ impl TreeBooster {
     }
 
     fn all_scores(&mut self) -> impl Iterator<Item = &mut Scores> {
-        self.valid.iter_mut().chain([&mut self.train])
+        self.valid.iter_mut().chain([&mut self.train_scores])
     }
 
     /// The labels and weights of the training rows, other workers' included.
     fn all_labels(&self) -> &Metadata {
-        (self.distributed.as_ref()).map_or(self.train.data().metadata(), |all| &all.metadata)
+        (self.distributed.as_ref()).map_or(self.train_scores.data().metadata(), |all| &all.metadata)
     }
 
     pub fn dataset(&self, set: Set) -> Result<&Dataset> {
@@ -189,7 +189,7 @@ impl TreeBooster {
 
     /// The leading rounds that need raw data, because some of their thresholds fall inside bins.
     fn raw_data_rounds(&self) -> usize {
-        self.train.raw_data_trees() / self.model.trees_per_round()
+        self.train_scores.raw_data_trees() / self.model.trees_per_round()
     }
 
     /// How many leading rounds the host must still score on this set's raw data.
@@ -248,8 +248,8 @@ impl TreeBooster {
             return result;
         }
         self.invalidate_from(first);
-        if first < self.train.raw_data_trees() {
-            let count = init_model::count_raw_data_trees(&self.model, self.train.data());
+        if first < self.train_scores.raw_data_trees() {
+            let count = init_model::count_raw_data_trees(&self.model, self.train_scores.data());
             self.all_scores()
                 .for_each(|scores| scores.forget_raw_data_scores(count));
         }
@@ -272,7 +272,7 @@ impl TreeBooster {
             let (name, is_same) = (info.name, info.value(&params) == info.value(old));
             ensure!(is_same, Parameter, "cannot change {name} during training");
         }
-        let data = self.train.data().clone();
+        let data = self.train_scores.data().clone();
         if let Some(reason) = data.needs_rebinning(&params)
             && data.needs_rebinning(old).as_ref() != Some(&reason)
         {
@@ -325,7 +325,7 @@ impl TreeBooster {
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.pool))?;
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.objective, self.gradients) = (objective, gradients);
-        self.train.replace_with(scores);
+        self.train_scores.replace_with(scores);
         if !self.model.trees.is_empty() {
             let role = "new training data";
             (self.warnings).extend(self.model.init_score_warning(data.metadata(), role));

@@ -217,7 +217,7 @@ impl TreeBooster {
             return Ok(0);
         }
         self.learner.clear_used_features();
-        let (data, width) = (self.train.data(), self.model.trees_per_round());
+        let (data, width) = (self.train_scores.data(), self.model.trees_per_round());
         let first_round = state.position[0];
         let sampler_after = |bags_drawn| {
             let position = Position {

@@ -35,20 +35,20 @@ impl TreeBooster {
         let trees_before = self.model.trees.len();
         let has_split = self.add_trees(custom).or_else(|error| {
             self.model.trees.truncate(trees_before);
-            if self.train.holds(trees_before) {
-                self.train.invalidate();
+            if self.train_scores.holds(trees_before) {
+                self.train_scores.invalidate();
             }
             self.restore_scores().and(Err(error))
         })?;
         if has_split || trees_before == 0 {
             self.start_scores.clear();
             if let Some(dart) = &mut self.dart {
-                let (train, valid) = (&mut self.train, &mut self.valid);
+                let (train, valid) = (&mut self.train_scores, &mut self.valid);
                 dart.normalize(&mut self.model, train, valid, &self.pool)?;
             }
         } else {
             self.model.trees.truncate(trees_before);
-            self.train.forget_empty_trees(trees_before);
+            self.train_scores.forget_empty_trees(trees_before);
             self.restore_scores()?;
             self.dart.iter_mut().for_each(|dart| dart.skip_round());
         }
@@ -107,7 +107,7 @@ impl TreeBooster {
         let (scores, iteration) = match self.model.average_output {
             true if self.reuses_gradients() => (&self.forest_scores[..], 0),
             true => (&self.forest_scores[..], self.model.num_iterations()),
-            false => (self.train.sums(), self.model.num_iterations()),
+            false => (self.train_scores.sums(), self.model.num_iterations()),
         };
         let (gradients, pool) = (&mut self.gradients, &self.pool);
         match self.distributed.as_mut().filter(|all| all.needs_all_scores) {
@@ -121,7 +121,7 @@ impl TreeBooster {
     /// Bagging or GOSS, for the round's tree number `number`.
     fn draw_bag(&mut self, iteration: usize, number: usize) -> Result<()> {
         let (sampler, gradients, pool) = (&mut self.sampler, &mut self.gradients, &self.pool);
-        let labels = self.train.data().metadata();
+        let labels = self.train_scores.data().metadata();
         match &mut self.distributed {
             Some(all) => all.draw_bag(sampler, iteration, number, gradients, pool),
             None => sampler.advance(iteration, number, labels, gradients, pool),
@@ -172,13 +172,15 @@ impl TreeBooster {
         // A leaf's Newton step is replaced for percentile losses such as L1, or if it overshoots.
         let scores = match is_forest {
             true => &self.forest_scores,
-            false => self.train.sums(),
+            false => self.train_scores.sums(),
         };
         let loss = LeafLoss::new(&self.objective, output, scores, pool);
         let rate = round.shrinkage * params.num_parallel_tree as f64;
         let is_renewed = !round.is_custom && self.objective.renews_leaves();
         let is_adjusted = is_renewed
-            || !round.is_custom && !is_forest && !loss.long_steps(&grown.tree, rate).is_empty();
+            || !round.is_custom
+                && !is_forest
+                && !loss.leaves_that_may_overshoot(&grown.tree, rate).is_empty();
         if was_parallel {
             self.learner.set_last_tree(&grown);
             if is_adjusted || params.linear_tree {
@@ -203,7 +205,7 @@ impl TreeBooster {
             // As in LightGBM, the first round's leaves are constant.
             linear::make_constant(&mut tree);
         } else if params.linear_tree {
-            let data = self.train.data();
+            let data = self.train_scores.data();
             linear::fit(
                 &mut tree,
                 &adjusted_leaves,
@@ -256,9 +258,10 @@ impl TreeBooster {
     fn update_scores(&mut self, tree: &Tree, output: usize, is_grown: bool) {
         let index = self.model.trees.len();
         if !self.start_scores.is_empty() {
+            // The first round adds nothing here: its scores are rebuilt from its trees.
             if index + 1 == self.model.trees_per_round() {
                 // The trees now hold the start scores, which must not count twice.
-                self.train.invalidate();
+                self.train_scores.invalidate();
             }
         } else if self.model.num_parallel_tree == 1 && tree.linear.is_none() {
             // With `num_parallel_tree`, all of an output's trees must see the same scores.
@@ -268,7 +271,7 @@ impl TreeBooster {
                 [value] if value != 0.0 => scores.iter_mut().for_each(|score| *score += value),
                 _ => {}
             };
-            self.train.add_next(index, output, add);
+            self.train_scores.add_tree_if_next(index, output, add);
         }
     }
 }

@@ -252,7 +252,7 @@ impl Scores {
     }
 
     /// Lets `add` add tree number `tree` to its output's scores, if it is the next one due.
-    pub fn add_next(&mut self, tree: usize, output: usize, add: impl FnOnce(&mut [f64])) {
+    pub fn add_tree_if_next(&mut self, tree: usize, output: usize, add: impl FnOnce(&mut [f64])) {
         if self.applied == Some(tree) {
             add(self.sums_of(output).1);
             self.applied = Some(tree + 1);

@@ -8,7 +8,7 @@ impl TreeBooster {
     /// The scores that a custom objective's next gradients must come from.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
         self.prepare_scores(true)?;
-        Ok(self.train.sums())
+        Ok(self.train_scores.sums())
     }
 
     /// Brings the training scores to those that the next round corrects, and gives its learning
@@ -24,9 +24,9 @@ impl TreeBooster {
             self.restore_scores()?;
         }
         if let Some(dart) = &self.dart {
-            dart.set_grid(&self.model, &mut self.train);
+            dart.set_grid(&self.model, &mut self.train_scores);
         }
-        self.train.catch_up(&self.model, &self.pool)?;
+        self.train_scores.catch_up(&self.model, &self.pool)?;
         let (rows, outputs) = (self.gradients.num_rows(), self.model.trees_per_iteration);
         let averages = (0..outputs).map(|output| self.objective.start_score(output));
         let averages = averages.filter(|_| from_average);
@@ -42,10 +42,15 @@ impl TreeBooster {
         }
         self.start_scores = averages.collect();
         for (output, &score) in self.start_scores.iter().enumerate() {
-            self.train.fill(output, score, &self.pool);
+            self.train_scores.fill(output, score, &self.pool);
         }
         match &mut self.dart {
-            Some(dart) => dart.drop_trees(&self.params, &self.model, &mut self.train, &self.pool),
+            Some(dart) => dart.drop_trees(
+                &self.params,
+                &self.model,
+                &mut self.train_scores,
+                &self.pool,
+            ),
             None => Ok(self.params.learning_rate),
         }
     }
@@ -53,10 +58,10 @@ impl TreeBooster {
     /// Undoes [`TreeBooster::prepare_scores`], so that the training scores are the model's again.
     pub(super) fn restore_scores(&mut self) -> Result<()> {
         if !std::mem::take(&mut self.start_scores).is_empty() {
-            self.train.invalidate();
+            self.train_scores.invalidate();
         }
         match &mut self.dart {
-            Some(dart) => dart.restore_dropped(&self.model, &mut self.train, &self.pool),
+            Some(dart) => dart.restore_dropped(&self.model, &mut self.train_scores, &self.pool),
             None => Ok(()),
         }
     }
@@ -77,11 +82,12 @@ impl TreeBooster {
     fn needs_start_score(&self) -> bool {
         (self.model.trees.is_empty() || self.model.average_output)
             && self.model.base_scores.is_empty()
-            && self.train.data().metadata().init_score.is_none()
+            && self.train_scores.data().metadata().init_score.is_none()
     }
 
     fn boosts_from_average(&self, is_custom: bool) -> bool {
-        let is_asked = self.params.boost_from_average || self.train.data().features().is_empty();
+        let is_asked =
+            self.params.boost_from_average || self.train_scores.data().features().is_empty();
         self.needs_start_score() && (is_asked && !is_custom || !self.params.base_score.is_empty())
     }
 

@@ -70,7 +70,7 @@ impl TreeBooster {
     /// Gives each node the cover, weight and gain that the training rows call for, and with
     /// `refresh_leaf` each leaf its value.
     fn refresh(&self, tree: &mut Tree, output: usize, rate: f64, is_custom: bool) -> Result<()> {
-        let (data, params) = (self.train.data(), &self.params);
+        let (data, params) = (self.train_scores.data(), &self.params);
         let Some(router) = BinTree::from_tree(tree, data).filter(|_| tree.linear.is_none()) else {
             fail!(
                 Data,
@@ -112,7 +112,12 @@ impl TreeBooster {
             return Ok(());
         }
         if !is_custom && self.objective.renews_leaves() {
-            let loss = LeafLoss::new(&self.objective, output, self.train.sums(), &self.pool);
+            let loss = LeafLoss::new(
+                &self.objective,
+                output,
+                self.train_scores.sums(),
+                &self.pool,
+            );
             loss.renew(tree, &Partition::new(&leaves, tree.num_leaves())?)?;
         }
         tree.leaves.iter_mut().for_each(|leaf| leaf.value *= rate);

@@ -13,16 +13,11 @@ use crate::data::{MAX_FEATURES, NameOrigin};
 use crate::{Result, ensure, fail, memory};
 
 impl Dataset {
-    #[cfg(test)]
-    pub(crate) fn subset(&self, rows: &[u32]) -> Result<Self> {
-        self.subset_with(rows, 1)
-    }
-
     /// The given rows, in that order and with the same bins. Rows may repeat.
-    pub fn subset_with(&self, rows: &[u32], num_threads: i32) -> Result<Self> {
+    pub fn subset(&self, rows: &[u32], num_threads: i32) -> Result<Self> {
         if self.is_derived() {
             // The statistics of these rows hold the labels of the others.
-            return self.underived().subset_with(rows, num_threads);
+            return self.underived().subset(rows, num_threads);
         }
         check_rows(rows.len())?;
         let rows = memory::copied(rows)?;

@@ -174,7 +174,7 @@ fn subsets_keep_the_bins_of_rows_in_any_order() {
             .metadata_mut()
             .set_label((0..2000).map(f64::from).collect())
             .unwrap();
-        let subset = dataset.subset(&rows).unwrap();
+        let subset = dataset.subset(&rows, 1).unwrap();
         assert_holds(&subset, |row, index| {
             values[rows[row] as usize * WIDTH + index]
         });
@@ -186,7 +186,7 @@ fn subsets_keep_the_bins_of_rows_in_any_order() {
                 .zip(&rows)
                 .all(|(label, &row)| label == f64::from(row))
         );
-        assert!(dataset.subset(&[2000]).is_err());
+        assert!(dataset.subset(&[2000], 1).is_err());
     }
 }
 

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::backend::{Backend, BinTree, Costs, TreeInput, TreeSetup};
 use crate::model::Tree;
 use crate::params::TreeMethod;
-use crate::tree::{self, Condition, FeatureSampler, Rules, Split};
+use crate::tree::{self, Condition, FeatureSampler, Split, TreeConfig};
 
 /// What histograms may take when `histogram_pool_size` sets no limit.
 const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
@@ -21,7 +21,7 @@ pub struct GrownTree {
 
 /// How trees are grown.
 pub struct TreeJob<'a> {
-    pub rules: &'a Rules,
+    pub config: &'a TreeConfig,
     pub weights: Weights,
     /// How many trees share `histogram_pool_size`.
     pub trees_at_once: usize,
@@ -36,32 +36,33 @@ impl TreeJob<'_> {
         sampler: &mut FeatureSampler,
         mut costs: Option<&mut Costs>,
     ) -> Result<GrownTree> {
-        let rules = self.rules;
-        let megabytes = match rules.params.histogram_pool_size {
+        let config = self.config;
+        let megabytes = match config.params.histogram_pool_size {
             // A symmetric tree's search reads all the histograms of a level at once.
-            _ if rules.is_symmetric() => f64::INFINITY,
+            _ if config.is_symmetric() => f64::INFINITY,
             size if size > 0.0 => size,
             _ => DEFAULT_POOL_MEGABYTES,
         };
         let mut grow = |counts_rows: bool| {
             let setup = TreeSetup {
                 input,
-                rules,
+                config,
                 features: sampler.tree_features(),
                 costs: costs.as_deref_mut(),
                 counts_rows,
                 histogram_bytes: (megabytes * 1048576.0) as usize / self.trees_at_once,
             };
             let finder = &mut *backend.start_tree(setup)?;
-            match rules.is_symmetric() {
-                true => tree::grow_symmetric(rules, finder, sampler),
-                false => tree::grow(rules, finder, sampler),
+            match config.is_symmetric() {
+                true => tree::grow_symmetric(config, finder, sampler),
+                false => tree::grow(config, finder, sampler),
             }
         };
         let weights = input.hessians.map_or(Weights::Equal, |_| self.weights);
         let mut grown = grow(weights == Weights::VeryUneven)?;
         if grown.num_nodes() == 0 && weights == Weights::Varied {
-            // A few heavy rows can make every other side look too small.
+            // Rows are estimated from hessians, so a few heavy ones can make every split seem to
+            // break `min_data_in_leaf`. Try again with exact counts.
             grown = grow(true)?;
         }
         let pruned = grown.pruned();
@@ -69,11 +70,11 @@ impl TreeJob<'_> {
         let (tree, mut splits) = pruned.unwrap_or(grown).finish();
         for ((_, split), node) in splits.iter_mut().zip(&tree.nodes) {
             // Under `approx`, no other tree has this one's bins.
-            if rules.params.tree_method == TreeMethod::Approx && !node.rule.is_categorical() {
+            if config.params.tree_method == TreeMethod::Approx && !node.rule.is_categorical() {
                 split.condition = Condition::Value(node.rule.clone());
             }
         }
-        let bin_tree = BinTree::new(&tree, &splits, &rules.data);
+        let bin_tree = BinTree::new(&tree, &splits, &config.data);
         if was_pruned {
             backend.replay(&bin_tree, input.bag);
         }

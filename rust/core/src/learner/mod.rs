@@ -21,7 +21,7 @@ use crate::dataset::Dataset;
 use crate::params::{Params, TreeLearner, TreeMethod};
 use crate::random::Random;
 use crate::threads::{ForkJoinPool, Threads};
-use crate::tree::{self, FeatureSampler, Rules};
+use crate::tree::{self, FeatureSampler, TreeConfig};
 use crate::{Result, ensure, memory};
 
 /// About what a learner's plans take for each feature, and a growing tree for each leaf.
@@ -30,7 +30,7 @@ const LEAF_BYTES: usize = 1024;
 
 pub struct Learner {
     data: Dataset,
-    rules: Rules,
+    config: TreeConfig,
     pool: Arc<ForkJoinPool>,
     /// The bins by row, which CPU back ends share.
     layout: Arc<Layout>,
@@ -45,35 +45,35 @@ pub struct Learner {
     sampler: FeatureSampler,
     costs: Option<Costs>,
     weights: Weights,
-    /// The last tree, unless the back end knows every row's leaf in it.
-    last_tree: Option<BinTree>,
+    /// The last tree, if it was bagged or grown elsewhere, so that the partition cannot score it.
+    tree_to_traverse: Option<BinTree>,
 }
 
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, pool: Arc<ForkJoinPool>) -> Result<Self> {
         memory::expect(data.features().len(), PLAN_BYTES)?;
-        let rules = Rules::new(data, params, data.num_rows(), None)?;
-        memory::expect(rules.max_leaves.min(data.num_rows()), LEAF_BYTES)?;
+        let config = TreeConfig::new(data, params, data.num_rows(), None)?;
+        memory::expect(config.max_leaves.min(data.num_rows()), LEAF_BYTES)?;
         let layout = Arc::new(match params.tree_method {
-            TreeMethod::Hist => Layout::new(&rules, &pool)?,
+            TreeMethod::Hist => Layout::new(&config, &pool)?,
             _ => Layout::default(),
         });
-        let backend = Box::new(CpuBackend::new(&rules, &layout, &pool)?);
+        let backend = Box::new(CpuBackend::new(&config, &layout, &pool)?);
         let is_approx = params.tree_method == TreeMethod::Approx;
         let sorted = is_approx.then(|| SortedColumns::new(data, &pool));
         Ok(Learner {
             data: data.clone(),
             approx: sorted.transpose()?.map(|sorted| (sorted, false)),
             sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
-            costs: Costs::new(&rules),
+            costs: Costs::new(&config),
             weights: Weights::of(data.metadata().weight.as_deref().unwrap_or_default()),
-            rules,
+            config,
             pool,
             layout,
             backend,
             thread_backends: Vec::new(),
             link: None,
-            last_tree: None,
+            tree_to_traverse: None,
         })
     }
 
@@ -81,16 +81,16 @@ impl Learner {
         self.renew_bins(input.hessians)?;
         self.sampler.start_tree();
         let job = TreeJob {
-            rules: &self.rules,
+            config: &self.config,
             weights: self.weights,
             trees_at_once: 1,
         };
         let costs = self.costs.as_mut();
         let grown = job.run(input, &mut *self.backend, &mut self.sampler, costs)?;
         if let Some(link) = &self.link {
-            distributed::share_generators(&**link, &self.rules)?;
+            distributed::share_generators(&**link, &self.config)?;
         }
-        self.last_tree = input.bag.map(|_| grown.bin_tree.clone());
+        self.tree_to_traverse = input.bag.map(|_| grown.bin_tree.clone());
         Ok(grown)
     }
 
@@ -100,18 +100,18 @@ impl Learner {
     /// It grows as many as keep all threads busy, and none if one tree depends on the last. Pass
     /// each to [`Learner::set_last_tree`] before using it.
     pub fn grow_in_parallel(&mut self, inputs: &[TreeInput<'_>]) -> Result<Vec<GrownTree>> {
-        let (rules, threads) = (&self.rules, self.pool.size());
-        let are_independent = rules.params.tree_method == TreeMethod::Hist
+        let (config, threads) = (&self.config, self.pool.size());
+        let are_independent = config.params.tree_method == TreeMethod::Hist
             && self.link.is_none()
             && self.costs.is_none()
-            && !rules.params.extra_trees
+            && !config.params.extra_trees
             && !self.sampler.draws_within_trees();
         if !are_independent || !(2..=inputs.len()).contains(&threads) {
             return Ok(Vec::new());
         }
         while self.thread_backends.len() < threads {
             let alone = Arc::new(ForkJoinPool::new(Threads::ONE));
-            (self.thread_backends).push(CpuBackend::new(rules, &self.layout, &alone)?);
+            (self.thread_backends).push(CpuBackend::new(config, &self.layout, &alone)?);
         }
         let mut tasks = Vec::new();
         for &input in &inputs[..inputs.len() - inputs.len() % threads] {
@@ -119,7 +119,7 @@ impl Learner {
             self.sampler.start_tree();
         }
         let job = TreeJob {
-            rules,
+            config,
             weights: self.weights,
             trees_at_once: threads,
         };
@@ -139,7 +139,7 @@ impl Learner {
     /// Makes a tree that was grown in parallel the last tree. Its leaves' rows are known only after
     /// [`Learner::replay`].
     pub fn set_last_tree(&mut self, grown: &GrownTree) {
-        self.last_tree = Some(grown.bin_tree.clone());
+        self.tree_to_traverse = Some(grown.bin_tree.clone());
     }
 
     /// Under `approx`, makes new bins of equal hessian for the next tree.
@@ -147,12 +147,13 @@ impl Learner {
         if let Some((sorted, ignore_hessians)) = &mut self.approx
             && !(*ignore_hessians && hessians.is_none())
         {
-            let params = &self.rules.params;
+            let params = &self.config.params;
             let data = sorted.rebin(&self.data, hessians, params.max_bin, &self.pool)?;
-            let rules = Rules::new(&data, params, self.rules.total_rows, Some(&self.rules))?;
-            let layout = Arc::new(Layout::new(&rules, &self.pool)?);
-            self.backend = Box::new(CpuBackend::new(&rules, &layout, &self.pool)?);
-            (self.rules, *ignore_hessians) = (rules, hessians.is_none());
+            let config =
+                TreeConfig::new(&data, params, self.config.total_rows, Some(&self.config))?;
+            let layout = Arc::new(Layout::new(&config, &self.pool)?);
+            self.backend = Box::new(CpuBackend::new(&config, &layout, &self.pool)?);
+            (self.config, *ignore_hessians) = (config, hessians.is_none());
         }
         Ok(())
     }
@@ -164,15 +165,15 @@ impl Learner {
     /// too, and otherwise each has its own. Inputs, leaves' rows and scores are always the worker's
     /// own, and the grown tree is the same on all.
     pub fn join(&mut self, link: Arc<dyn Collective>) -> Result<()> {
-        distributed::check_supported(&self.rules)?;
+        distributed::check_supported(&self.config)?;
         let rows = self.data.num_rows();
-        if self.rules.params.tree_learner != TreeLearner::Feature {
-            self.rules = Rules::new(&self.data, &self.rules.params, link.sum(rows)?, None)?;
+        if self.config.params.tree_learner != TreeLearner::Feature {
+            self.config = TreeConfig::new(&self.data, &self.config.params, link.sum(rows)?, None)?;
             let own = self.data.metadata().weight.clone();
             let all = link.gather(&own.unwrap_or_else(|| vec![1.0; rows]))?;
             self.weights = Weights::of(&all.concat());
         }
-        let local = CpuBackend::new(&self.rules, &self.layout, &self.pool)?;
+        let local = CpuBackend::new(&self.config, &self.layout, &self.pool)?;
         self.link = Some(Arc::clone(&link));
         self.backend = Box::new(DistributedBackend { local, link });
         Ok(())
@@ -180,28 +181,28 @@ impl Learner {
 
     /// Random sequences go on where they were, unless their seed has changed.
     pub fn set_params(&mut self, params: &Params) -> Result<()> {
-        let old = &self.rules;
+        let old = &self.config;
         ensure!(
             params.tree_method == old.params.tree_method,
             Parameter,
             "tree_method cannot change during training"
         );
-        let rules = Rules::new(&old.data, params, old.total_rows, Some(old))?;
+        let config = TreeConfig::new(&old.data, params, old.total_rows, Some(old))?;
         if self.link.is_some() {
-            distributed::check_supported(&rules)?;
+            distributed::check_supported(&config)?;
         }
-        if rules.max_leaves > old.max_leaves {
-            memory::expect(rules.max_leaves.min(self.data.num_rows()), LEAF_BYTES)?;
+        if config.max_leaves > old.max_leaves {
+            memory::expect(config.max_leaves.min(self.data.num_rows()), LEAF_BYTES)?;
         }
         let random = match params.feature_fraction_seed {
             seed if seed == old.params.feature_fraction_seed => self.sampler.random,
             seed => Random::new(seed),
         };
-        self.sampler = FeatureSampler::new(&rules.data, params, random);
-        if let Some(old) = std::mem::replace(&mut self.costs, Costs::new(&rules)) {
+        self.sampler = FeatureSampler::new(&config.data, params, random);
+        if let Some(old) = std::mem::replace(&mut self.costs, Costs::new(&config)) {
             self.restore_used_features(old.used);
         }
-        self.rules = rules;
+        self.config = config;
         Ok(())
     }
 
@@ -212,24 +213,24 @@ impl Learner {
 
     /// Adds to each row's score, in the bag or not, the value of its leaf in the last tree.
     pub fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
-        match &self.last_tree {
-            Some(tree) => tree.add_values(&self.rules.data, values, scores, &self.pool),
+        match &self.tree_to_traverse {
+            Some(tree) => tree.add_values(&self.config.data, values, scores, &self.pool),
             None => self.backend.add_leaf_values(values, scores),
         }
     }
 
     /// Moves new values for a grown tree's leaves as far as the monotone constraints require.
     pub fn enforce_monotone(&self, grown: &GrownTree, values: &mut [f64]) {
-        if self.rules.monotone.is_some() {
+        if self.config.monotone.is_some() {
             let weights: Vec<f64> = grown.tree.leaves.iter().map(|leaf| leaf.weight).collect();
-            tree::enforce_monotone(&self.rules.features, &grown.splits, &weights, values);
+            tree::enforce_monotone(&self.config.features, &grown.splits, &weights, values);
         }
     }
 
     /// The states of the random sequences, from which [`Learner::restore`] goes on.
     pub fn state(&self) -> Vec<u32> {
         let features = std::iter::once(self.sampler.random.state);
-        features.chain(self.rules.generator_states()).collect()
+        features.chain(self.config.generator_states()).collect()
     }
 
     pub fn restore(&mut self, state: &[u32]) -> Result<()> {
@@ -239,7 +240,7 @@ impl Learner {
             "the saved training state does not fit these features and parameters"
         );
         self.sampler.random.state = state[0];
-        self.rules.set_generator_states(state[1..].iter().copied());
+        self.config.set_generator_states(state[1..].iter().copied());
         Ok(())
     }
 
@@ -277,6 +278,6 @@ impl Learner {
     }
 
     pub fn clear_used_features(&mut self) {
-        self.costs = Costs::new(&self.rules);
+        self.costs = Costs::new(&self.config);
     }
 }

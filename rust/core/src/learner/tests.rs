@@ -69,7 +69,7 @@ fn grow_on_workers(problem: &Problem, data: &Dataset, params: &Params) -> Vec<Tr
             _ => [0..700, 700..701, 701..data.num_rows()][link.rank()].clone(),
         };
         let own = data
-            .subset(&rows.clone().map(|row| row as u32).collect::<Vec<_>>())
+            .subset(&rows.clone().map(|row| row as u32).collect::<Vec<_>>(), 1)
             .unwrap();
         let mut learner =
             Learner::new(&own, params, Arc::new(ForkJoinPool::new(Threads::ONE))).unwrap();
@@ -161,10 +161,10 @@ fn batches_of_leaves_grow_the_tree_of_single_leaves() {
             hessians: problem.hessians.as_deref(),
             bag: None,
         };
-        let setup = setup(input, &learner.rules, false);
+        let setup = setup(input, &learner.config, false);
         let finder = learner.backend.start_tree(setup).unwrap();
         let mut recorder = Recorder(finder, Vec::new());
-        let grown = tree::grow(&learner.rules, &mut recorder, &mut learner.sampler);
+        let grown = tree::grow(&learner.config, &mut recorder, &mut learner.sampler);
         (grown.unwrap().finish().0, recorder.1)
     };
     for method in [TreeMethod::Hist, TreeMethod::Exact] {

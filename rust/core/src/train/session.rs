@@ -106,7 +106,7 @@ impl Session {
     pub fn cross_validation(data: &Dataset, params: &Params, folds: &[Fold]) -> Result<Self> {
         ensure!(!folds.is_empty(), Parameter, "there are no folds");
         let trainer = |fold: &Fold| {
-            let subset = |rows| data.subset_with(rows, params.num_threads);
+            let subset = |rows| data.subset(rows, params.num_threads);
             let mut trainer =
                 Trainer::for_fold(subset(&fold.train)?, params.clone(), None, folds.len())?;
             trainer.add_valid("valid", subset(&fold.valid)?)?;

@@ -1,10 +1,10 @@
 //! A tree while it grows: its nodes so far, and what is known of each leaf.
 
+use super::config::TreeConfig;
 use super::finder::LeafSplit;
 use super::gain::Bounds;
 use super::monotone::Monotone;
 use super::query::LeafQuery;
-use super::rules::Rules;
 use super::sampling::FeatureSampler;
 use super::split::Split;
 use super::sums::LeafStats;
@@ -26,7 +26,7 @@ pub struct OpenLeaf {
 }
 
 pub struct TreeBuilder<'a> {
-    rules: &'a Rules,
+    config: &'a TreeConfig,
     root: LeafStats,
     pub(super) leaves: Vec<OpenLeaf>,
     nodes: Vec<Node>,
@@ -36,19 +36,19 @@ pub struct TreeBuilder<'a> {
 }
 
 impl<'a> TreeBuilder<'a> {
-    pub(super) fn new(rules: &'a Rules, root: LeafStats) -> Self {
+    pub(super) fn new(config: &'a TreeConfig, root: LeafStats) -> Self {
         let mut leaf = OpenLeaf::default();
-        (leaf.stats, leaf.output) = (root, rules.settings.regulariser.root_output(root));
-        let capacity = rules.max_leaves.min(RESERVED_LEAVES);
+        (leaf.stats, leaf.output) = (root, config.settings.regulariser.root_output(root));
+        let capacity = config.max_leaves.min(RESERVED_LEAVES);
         let mut leaves = Vec::with_capacity(capacity);
         leaves.push(leaf);
         TreeBuilder {
-            rules,
+            config,
             root,
             leaves,
             nodes: Vec::new(),
             splits: Vec::with_capacity(capacity),
-            monotone: rules.monotone.map(Monotone::new),
+            monotone: config.monotone.map(Monotone::new),
         }
     }
 
@@ -57,19 +57,19 @@ impl<'a> TreeBuilder<'a> {
     }
 
     pub(super) fn splits_left(&self) -> usize {
-        self.rules.max_leaves - self.leaves.len()
+        self.config.max_leaves - self.leaves.len()
     }
 
     /// Whether `num_leaves` and `max_depth` let a leaf be split.
     pub(super) fn may_split(&self, leaf: usize) -> bool {
-        self.splits_left() > 0 && self.leaves[leaf].depth < self.rules.max_depth
+        self.splits_left() > 0 && self.leaves[leaf].depth < self.config.max_depth
     }
 
     /// A leaf as the search sees it, with all of the tree's features allowed.
     pub(super) fn describe(&self, leaf: usize) -> LeafQuery<'_> {
         let (state, monotone) = (&self.leaves[leaf], self.monotone.as_ref());
         LeafQuery {
-            rules: self.rules,
+            config: self.config,
             leaf,
             depth: state.depth,
             stats: state.stats,
@@ -114,25 +114,25 @@ impl<'a> TreeBuilder<'a> {
     /// Adds a node, and returns the other leaves whose monotone bounds that changes. All rows count
     /// as the left child's until [`TreeBuilder::set_left_rows`].
     pub(super) fn split(&mut self, leaf: usize, split: Split) -> Vec<usize> {
-        let (rules, index) = (self.rules, self.nodes.len());
+        let (config, index) = (self.config, self.nodes.len());
         let mut whole = std::mem::take(&mut self.leaves[leaf]);
         match whole.parent.map(|parent| &mut self.nodes[parent]) {
             Some(parent) if parent.left == Child::leaf(leaf) => parent.left = Child::node(index),
             Some(parent) => parent.right = Child::node(index),
             None => {}
         }
-        let feature = &rules.data.features()[split.feature as usize];
+        let feature = &config.data.features()[split.feature as usize];
         self.nodes.push(Node {
             feature: feature.index as u32,
             rule: split.condition.rule(&feature.bins),
             left: Child::leaf(leaf),
             right: Child::leaf(index + 1),
-            gain: ((split.gain + rules.settings.min_gain) as f32).min(f32::MAX),
+            gain: ((split.gain + config.settings.min_gain) as f32).min(f32::MAX),
             value: whole.output,
             weight: whole.stats.sums.hessian(),
             count: whole.stats.rows as u32,
         });
-        let tracks_path = !rules.params.interaction_constraints.is_empty();
+        let tracks_path = !config.params.interaction_constraints.is_empty();
         if tracks_path && !whole.path.contains(&split.feature) {
             whole.path.push(split.feature);
         }
@@ -148,7 +148,7 @@ impl<'a> TreeBuilder<'a> {
         self.leaves[leaf] = child(left, split.outputs[0]);
         self.leaves
             .push(child(whole.stats - left, split.outputs[1]));
-        let feature = &rules.features[split.feature as usize];
+        let feature = &config.features[split.feature as usize];
         let moved = (self.monotone.as_mut()).map(|tree| tree.split(leaf, feature, &split));
         self.splits.push((leaf, split));
         moved.unwrap_or_default()
@@ -162,14 +162,14 @@ impl<'a> TreeBuilder<'a> {
     /// The tree without the splits that gain too little and lead to none that gains enough, as
     /// XGBoost's `exact` method prunes it. `None` if there are no such splits.
     pub fn pruned(&self) -> Option<Self> {
-        let min_gain = self.rules.settings.pruning_gain?;
+        let min_gain = self.config.settings.pruning_gain?;
         let mut kept = vec![false; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
             let is_kept = |child: Child| matches!(child.place(), Place::Node(child) if kept[child]);
             kept[index] =
                 f64::from(node.gain) >= min_gain || is_kept(node.left) || is_kept(node.right);
         }
-        let (mut pruned, mut renumbered) = (Self::new(self.rules, self.root), vec![0]);
+        let (mut pruned, mut renumbered) = (Self::new(self.config, self.root), vec![0]);
         for (index, (leaf, split)) in self.splits.iter().enumerate() {
             if kept[index] {
                 let left_rows = match self.nodes[index].left.place() {

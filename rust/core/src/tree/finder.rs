@@ -56,7 +56,7 @@ impl<'a> LeafSplit<'a> {
                 [right, left]
             }
         };
-        (larger.rules.settings.has_rows_to_split(larger.stats.rows)).then_some([smaller, larger])
+        (larger.config.settings.has_rows_to_split(larger.stats.rows)).then_some([smaller, larger])
     }
 }
 

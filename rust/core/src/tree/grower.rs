@@ -1,10 +1,10 @@
 //! The algorithm that grows one tree: take the best leaf, split it, and queue its children.
 
 use super::builder::TreeBuilder;
+use super::config::TreeConfig;
 use super::finder::SplitFinder;
 use super::query::SearchResult;
 use super::queue::{Priority, SplitQueue};
-use super::rules::Rules;
 use super::sampling::FeatureSampler;
 use super::split::Split;
 use crate::Result;
@@ -15,19 +15,19 @@ const MAX_BATCH: usize = 16;
 
 /// Grows a tree. `finder` does all the work on rows.
 pub fn grow<'a>(
-    rules: &'a Rules,
+    config: &'a TreeConfig,
     finder: &mut dyn SplitFinder,
     sampler: &mut FeatureSampler,
 ) -> Result<TreeBuilder<'a>> {
     let (root, queue) = (finder.root()?, SplitQueue::default());
     let mut grower = Grower {
-        rules,
+        config,
         finder,
         sampler,
         queue,
-        tree: TreeBuilder::new(rules, root),
+        tree: TreeBuilder::new(config, root),
     };
-    if grower.tree.may_split(0) && rules.settings.has_rows_to_split(root.rows) {
+    if grower.tree.may_split(0) && config.settings.has_rows_to_split(root.rows) {
         grower.search(&[0])?;
     }
     grower.make_forced_splits()?;
@@ -41,7 +41,7 @@ pub fn grow<'a>(
 }
 
 struct Grower<'a, 'b> {
-    rules: &'a Rules,
+    config: &'a TreeConfig,
     finder: &'b mut dyn SplitFinder,
     sampler: &'b mut FeatureSampler,
     /// The best split of each leaf that has one.
@@ -101,16 +101,16 @@ impl Grower<'_, '_> {
     }
 
     fn enqueue(&mut self, leaf: usize, split: Split) {
-        let priority = Priority::new(self.rules, leaf, self.tree.leaves[leaf].depth, &split);
+        let priority = Priority::new(self.config, leaf, self.tree.leaves[leaf].depth, &split);
         self.queue.insert(priority, split);
     }
 
     /// The leaves to split next: the best one or, when a tree grows level by level and the order
     /// within a level changes nothing, several of that level.
     fn take_best(&mut self) -> Vec<(usize, Split)> {
-        let takes_levels = self.rules.params.grow_policy == GrowPolicy::Depthwise
-            && !self.rules.splits_interact()
-            && !self.rules.params.extra_trees
+        let takes_levels = self.config.params.grow_policy == GrowPolicy::Depthwise
+            && !self.config.splits_interact()
+            && !self.config.params.extra_trees
             && !self.sampler.draws_within_trees();
         let most = if takes_levels { MAX_BATCH } else { 1 };
         self.queue.take_best(most.min(self.tree.splits_left()))
@@ -118,7 +118,7 @@ impl Grower<'_, '_> {
 
     /// Frees the histograms of leaves that `num_leaves` will never let us reach.
     fn forget_hopeless_leaves(&mut self) {
-        while !self.rules.splits_interact()
+        while !self.config.splits_interact()
             && let Some(leaf) = self.queue.remove_beyond(self.tree.splits_left())
         {
             self.finder.release(leaf);
@@ -128,7 +128,7 @@ impl Grower<'_, '_> {
     /// Makes the forced splits in order. One that cannot be made ends them, since later ones name
     /// the leaves that it would have made.
     fn make_forced_splits(&mut self) -> Result<()> {
-        for forced in self.rules.forced.iter().take(self.tree.splits_left()) {
+        for forced in self.config.forced.iter().take(self.tree.splits_left()) {
             let left = (self.finder).left_side(forced.leaf, forced.feature, &forced.condition)?;
             let Some(split) = self.tree.describe(forced.leaf).forced_split(forced, left) else {
                 break;

@@ -4,6 +4,7 @@
 //! end, which it sees as a [`SplitFinder`].
 
 mod builder;
+mod config;
 mod finder;
 mod forced;
 mod gain;
@@ -11,20 +12,19 @@ mod grower;
 mod monotone;
 mod query;
 mod queue;
-mod rules;
 mod sampling;
 mod settings;
 mod split;
 mod sums;
 mod symmetric;
 
+pub use config::TreeConfig;
 pub use finder::{LeafSplit, SplitFinder, SplitResults};
 pub use gain::{Bounds, ChildBounds, EPSILON, Regulariser, Side};
 pub use grower::grow;
 pub use monotone::enforce_monotone;
 pub use query::{Cost, LeafQuery, SearchResult, Totals};
 pub use queue::Priority;
-pub use rules::Rules;
 pub use sampling::FeatureSampler;
 pub use settings::{Feature, Settings, missing_bin};
 pub use split::{Condition, Split};

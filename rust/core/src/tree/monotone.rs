@@ -113,11 +113,11 @@ impl Order {
                 }
             }
         }
-        if feature.direction != 0 {
+        if feature.monotone != 0 {
             let right = Neighbour {
                 leaf: children[1],
                 feature: feature.position,
-                is_above: feature.direction > 0,
+                is_above: feature.monotone > 0,
             };
             self.link(leaf, right);
         }
@@ -190,7 +190,7 @@ impl Monotone {
         if self.method == MonotoneMethod::Basic {
             let middle = (split.outputs[0] + split.outputs[1]) / 2.0;
             let [left, right] = children;
-            match feature.direction {
+            match feature.monotone {
                 0 => {}
                 1.. => (self.bounds[left].max, self.bounds[right].min) = (middle, middle),
                 _ => (self.bounds[left].min, self.bounds[right].max) = (middle, middle),
@@ -362,7 +362,7 @@ mod tests {
                 is_categorical: false,
                 prefers_missing_right: false,
                 infers_first_bin: false,
-                direction: i8::from(position == 0),
+                monotone: i8::from(position == 0),
                 gain_factor: 1.0,
                 random: None,
             };

@@ -1,9 +1,9 @@
 //! One leaf's search for a split: what it is told, and what it gives back.
 
+use super::config::TreeConfig;
 use super::forced::ForcedSplit;
 use super::gain::{Bounds, Side};
 use super::monotone::Neighbourhood;
-use super::rules::Rules;
 use super::settings::{Feature, Settings};
 use super::split::Split;
 use super::sums::{LeafStats, Sums};
@@ -12,7 +12,7 @@ use crate::random::mix64;
 /// A leaf whose best split is wanted.
 #[derive(Clone)]
 pub struct LeafQuery<'a> {
-    pub rules: &'a Rules,
+    pub config: &'a TreeConfig,
     pub leaf: usize,
     pub depth: usize,
     pub stats: LeafStats,
@@ -31,8 +31,8 @@ impl LeafQuery<'_> {
     /// A leaf too small to split still draws its `extra_trees` thresholds, as in LightGBM. The
     /// leaves of a symmetric tree are searched only together.
     pub fn needs_search(&self) -> bool {
-        let can_split = self.rules.settings.has_rows_to_split(self.stats.rows);
-        (can_split || self.rules.params.extra_trees) && !self.rules.is_symmetric()
+        let can_split = self.config.settings.has_rows_to_split(self.stats.rows);
+        (can_split || self.config.params.extra_trees) && !self.config.is_symmetric()
     }
 
     /// Under `random_thresholds` or `extra_trees`, the one candidate to try, out of `choices`.
@@ -55,24 +55,24 @@ impl LeafQuery<'_> {
         if !self.allows(split.feature) {
             return;
         }
-        let feature = &self.rules.features[split.feature as usize];
+        let feature = &self.config.features[split.feature as usize];
         split.gain *= feature.gain_factor;
         if let Some(cost) = cost {
             result.deferred.extend(cost.may_fall.then(|| split.clone()));
             split.gain -= cost.amount;
         }
-        if feature.direction != 0 {
-            split.gain *= self.rules.settings.monotone_discount(self.depth);
+        if feature.monotone != 0 {
+            split.gain *= self.config.settings.monotone_discount(self.depth);
         }
         result.offer(Some(split));
     }
 
     /// The forced split, unless it gains nothing or breaks a monotone constraint.
     pub(super) fn forced_split(&self, forced: &ForcedSplit, left: LeafStats) -> Option<Split> {
-        let (settings, whole) = (&self.rules.settings, self.stats);
+        let (settings, whole) = (&self.config.settings, self.stats);
         let regulariser = &settings.regulariser;
         let sides = [left, whole - left].map(|side| Side::padded(side, 1.0));
-        let direction = self.rules.features[forced.feature as usize].direction;
+        let direction = self.config.features[forced.feature as usize].monotone;
         let gain = regulariser.split_gain(sides, self.output, [self.bounds; 2], direction)
             - regulariser.gain_at(Side::padded(whole, 2.0), self.output)
             - settings.min_gain;
@@ -98,7 +98,7 @@ pub struct Cost {
 #[derive(Clone, Copy)]
 pub struct Totals {
     pub sums: Sums,
-    /// The sums as one side, with the hessian padded once for each child.
+    /// The unsplit leaf's sums, with `2 * EPSILON` added to the hessian.
     pub whole: Side,
     pub rows_per_hessian: f64,
     /// What the two children's gains must exceed together.

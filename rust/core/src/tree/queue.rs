@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::builder::RESERVED_LEAVES;
-use super::rules::Rules;
+use super::config::TreeConfig;
 use super::split::Split;
 use crate::params::GrowPolicy;
 
@@ -20,10 +20,10 @@ pub struct Priority {
 }
 
 impl Priority {
-    pub fn new(rules: &Rules, leaf: usize, depth: usize, split: &Split) -> Self {
+    pub fn new(config: &TreeConfig, leaf: usize, depth: usize, split: &Split) -> Self {
         Priority {
             gains_nothing: split.gain <= 0.0,
-            level: depth * usize::from(rules.params.grow_policy == GrowPolicy::Depthwise),
+            level: depth * usize::from(config.params.grow_policy == GrowPolicy::Depthwise),
             // The bits of positive doubles order as they do.
             gain: Reverse(split.gain.to_bits()),
             feature: split.feature,

@@ -98,7 +98,7 @@ pub struct Feature {
     /// right. LightGBM does that if bin 0 is the most frequent and there is a NaN bin.
     pub infers_first_bin: bool,
     /// Its monotone constraint: -1, 0 or 1.
-    pub direction: i8,
+    pub monotone: i8,
     /// Its `feature_contri`.
     pub gain_factor: f64,
     /// The state of its generator, under `extra_trees`. One thread at a time searches a feature.

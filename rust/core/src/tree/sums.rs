@@ -56,14 +56,14 @@ impl<R: Sub<Output = R>> Sub for GradientPair<R> {
     }
 }
 
-/// Which quantity a sum is of. Nearly all trees need only `Coarse`; a histogram has a copy
+/// Which quantity a sum is of. Nearly all trees need only `Main`; a histogram has a copy
 /// for each layer in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layer {
     /// Gradients and hessians rounded to the step.
-    Coarse,
+    Main,
     /// What that rounding left over, for values of very different sizes.
-    Fine,
+    Remainder,
     /// The number of rows, held as a hessian, for when estimating it from hessians will not do.
     Rows,
 }
@@ -82,12 +82,12 @@ impl Sums {
 
     #[inline(always)]
     pub fn gradient(&self) -> f64 {
-        self.layer(Layer::Coarse).gradient + self.layer(Layer::Fine).gradient
+        self.layer(Layer::Main).gradient + self.layer(Layer::Remainder).gradient
     }
 
     #[inline(always)]
     pub fn hessian(&self) -> f64 {
-        self.layer(Layer::Coarse).hessian + self.layer(Layer::Fine).hessian
+        self.layer(Layer::Main).hessian + self.layer(Layer::Remainder).hessian
     }
 }
 

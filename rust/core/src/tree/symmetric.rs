@@ -1,23 +1,23 @@
 //! `grow_policy=symmetric`: all the leaves of a level split on the same feature and threshold.
 
 use super::builder::TreeBuilder;
+use super::config::TreeConfig;
 use super::finder::SplitFinder;
-use super::rules::Rules;
 use super::sampling::FeatureSampler;
 use crate::Result;
 
 /// Grows a symmetric tree. A leaf that cannot take a level's split stays whole, and is tried again
 /// at the next level.
 pub fn grow_symmetric<'a>(
-    rules: &'a Rules,
+    config: &'a TreeConfig,
     finder: &mut dyn SplitFinder,
     sampler: &mut FeatureSampler,
 ) -> Result<TreeBuilder<'a>> {
-    let (mut tree, mut path) = (TreeBuilder::new(rules, finder.root()?), Vec::new());
-    for level in 0..rules.max_depth {
+    let (mut tree, mut path) = (TreeBuilder::new(config, finder.root()?), Vec::new());
+    for level in 0..config.max_depth {
         let allowed = sampler.for_leaf(level, &path);
         let mut leaves = Vec::from_iter((0..tree.leaves.len()).map(|leaf| tree.describe(leaf)));
-        leaves.retain(|leaf| rules.settings.has_rows_to_split(leaf.stats.rows));
+        leaves.retain(|leaf| config.settings.has_rows_to_split(leaf.stats.rows));
         if leaves.is_empty() || tree.splits_left() == 0 {
             break;
         }
@@ -37,7 +37,7 @@ pub fn grow_symmetric<'a>(
         for (leaf, split) in batch {
             tree.split(leaf, split);
         }
-        let goes_on = level + 1 < rules.max_depth && tree.splits_left() > 0;
+        let goes_on = level + 1 < config.max_depth && tree.splits_left() > 0;
         let splits = nodes.clone().map(|node| tree.level_split(node, goes_on));
         let results = finder.split_leaves(splits.collect())?;
         for (node, left_rows) in nodes.zip(results.left_rows) {

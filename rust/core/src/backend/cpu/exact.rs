@@ -50,7 +50,7 @@ fn search_share(sorted: &SortedLeaves, leaf: &LeafSearch, share: &[u32]) -> Resu
             prefers_missing_right: sorted.all.is_varied_and_incomplete(position),
             random: None,
             infers_first_bin: false,
-            ..leaf.query.rules.features[position as usize]
+            ..leaf.query.config.features[position as usize]
         };
         search_features(leaf, &[feature], &mut part, &mut result);
     }

@@ -18,18 +18,18 @@ use std::sync::Arc;
 use histogram::{Build, Histogram, HistogramBuilder, HistogramPool};
 pub use layout::Layout;
 use partition::Partition;
-use search::{LeafSearch, can_estimate, search_part};
+use search::{LeafSearch, can_bound_gains, search_part};
 pub use sorted::SortedColumns;
 use sorted::SortedLeaves;
 
 use crate::Result;
-use crate::backend::{Backend, Bag, BinTree, Gradients, SplitRule, TreeSetup};
+use crate::backend::{Backend, Bag, BinTree, RoundedGradients, SplitRule, TreeSetup};
 use crate::collective::Collective;
 use crate::params::TreeMethod;
 use crate::threads::ForkJoinPool;
 use crate::tree::{
-    Condition, LeafQuery, LeafSplit, LeafStats, Priority, Rules, SearchResult, Split, SplitFinder,
-    SplitResults,
+    Condition, LeafQuery, LeafSplit, LeafStats, Priority, SearchResult, Split, SplitFinder,
+    SplitResults, TreeConfig,
 };
 
 pub struct CpuBackend {
@@ -41,12 +41,16 @@ pub struct CpuBackend {
 }
 
 impl CpuBackend {
-    /// `layout` must be that of the rules' data. Several back ends can share it.
-    pub fn new(rules: &Rules, layout: &Arc<Layout>, pool: &Arc<ForkJoinPool>) -> Result<Self> {
-        let is_exact = rules.params.tree_method == TreeMethod::Exact;
-        let sort = || SortedLeaves::new(SortedColumns::new(&rules.data, pool)?);
+    /// `layout` must be that of the config's data. Several back ends can share it.
+    pub fn new(
+        config: &TreeConfig,
+        layout: &Arc<Layout>,
+        pool: &Arc<ForkJoinPool>,
+    ) -> Result<Self> {
+        let is_exact = config.params.tree_method == TreeMethod::Exact;
+        let sort = || SortedLeaves::new(SortedColumns::new(&config.data, pool)?);
         Ok(CpuBackend {
-            partition: Partition::new(&rules.data, Arc::clone(pool))?,
+            partition: Partition::new(&config.data, Arc::clone(pool))?,
             builder: HistogramBuilder::new(Arc::clone(layout), Arc::clone(pool)),
             histograms: HistogramPool::default(),
             sorted: is_exact.then(sort).transpose()?,
@@ -76,16 +80,17 @@ impl Backend for CpuBackend {
 pub(super) struct CpuTree<'a> {
     pub cpu: &'a mut CpuBackend,
     pub setup: TreeSetup<'a>,
-    pub gradients: Gradients<'a>,
+    pub gradients: RoundedGradients<'a>,
     root: LeafStats,
 }
 
 /// A histogram to build from a leaf's rows, and the one or two leaves to search with it.
 pub(super) struct BuildJob<'a> {
     pub leaf: LeafSearch<'a>,
-    /// If set, `parent` becomes its histogram, by subtraction.
+    /// The larger child, if `leaf` is the smaller. Subtraction turns `parent` into its histogram.
     pub sibling: Option<LeafSearch<'a>>,
-    /// Says which features are still worth building.
+    /// The parent's histogram, or in `search_leaves` the leaf's own. Without sums, as at the root, it
+    /// only lists the features to build.
     pub parent: Histogram,
 }
 
@@ -144,7 +149,7 @@ impl SplitFinder for CpuTree<'_> {
     }
 
     fn left_side(&self, leaf: usize, feature: u32, condition: &Condition) -> Result<LeafStats> {
-        let feature = &self.setup.rules.data.features()[feature as usize];
+        let feature = &self.setup.config.data.features()[feature as usize];
         let rule = SplitRule::new(condition, &feature.bins);
         let rows = self.cpu.partition.rows(leaf).flatten().copied();
         let left = Vec::from_iter(rows.filter(|&row| rule.goes_left(feature, row as usize)));
@@ -163,10 +168,11 @@ impl<'a> CpuTree<'a> {
         setup: TreeSetup<'a>,
         link: Option<&dyn Collective>,
     ) -> Result<Self> {
-        let (input, settings, partition) = (setup.input, &setup.rules.settings, &mut cpu.partition);
+        let (input, settings, partition) =
+            (setup.input, &setup.config.settings, &mut cpu.partition);
         let (values, pool) = ((input.gradients, input.hessians), &partition.pool);
         let mut gradients =
-            Gradients::new(values, settings.min_hessian, &partition.spans, pool, link)?;
+            RoundedGradients::new(values, settings.min_hessian, &partition.spans, pool, link)?;
         if setup.counts_rows {
             gradients.count_rows();
         }
@@ -174,10 +180,12 @@ impl<'a> CpuTree<'a> {
         if let Some(sorted) = &mut cpu.sorted {
             sorted.start_tree(&gradients, input.bag, &setup.features, &partition.pool)?;
         }
-        // Feature blocks pay only where most features are spared a full search.
-        let draws = setup.rules.params.random_thresholds && gradients.layers().len() == 1;
-        let is_quick = draws || can_estimate(settings, gradients.layers()) && setup.costs.is_none();
-        let uses_blocks = is_quick && link.is_none() && !setup.rules.is_symmetric();
+        // Storing eight features side by side pays only if few need a full search, which must first
+        // copy the feature out.
+        let draws = setup.config.params.random_thresholds && gradients.layers().len() == 1;
+        let is_quick =
+            draws || can_bound_gains(settings, gradients.layers()) && setup.costs.is_none();
+        let uses_blocks = is_quick && link.is_none() && !setup.config.is_symmetric();
         cpu.builder.use_features(&setup.features, uses_blocks);
         cpu.histograms.start_tree(setup.histogram_bytes);
         Ok(CpuTree {
@@ -188,7 +196,7 @@ impl<'a> CpuTree<'a> {
         })
     }
 
-    /// Pays for the splits and partitions their rows. The children are left to be searched.
+    /// Partitions the leaves' rows, after charging any CEGB costs. The children are left to be searched.
     pub fn partition_rows(&mut self, splits: &[LeafSplit<'_>]) -> Result<SplitResults> {
         let (mut results, partition) = (SplitResults::default(), &mut self.cpu.partition);
         for &LeafSplit { leaf, split, .. } in splits {
@@ -198,7 +206,7 @@ impl<'a> CpuTree<'a> {
             }
         }
         partition.split(splits.iter().map(|&LeafSplit { leaf, split, .. }| {
-            let bins = &self.setup.rules.data.features()[split.feature as usize].bins;
+            let bins = &self.setup.config.data.features()[split.feature as usize].bins;
             (leaf, split.feature, SplitRule::new(&split.condition, bins))
         }));
         results.left_rows = splits.iter().map(|s| partition.count(s.leaf)).collect();
@@ -241,7 +249,7 @@ impl<'a> CpuTree<'a> {
     }
 
     fn prepare<'q>(&self, query: LeafQuery<'q>) -> LeafSearch<'q> {
-        let (rows, settings) = (self.cpu.partition.rows(query.leaf), &query.rules.settings);
+        let (rows, settings) = (self.cpu.partition.rows(query.leaf), &query.config.settings);
         let parts = self.cpu.builder.all_features().parts.len();
         let mut search = LeafSearch::new(query, settings, &self.gradients);
         search.costs = self.setup.costs.as_ref().map(|costs| costs.for_leaf(rows));
@@ -264,7 +272,7 @@ impl<'a> CpuTree<'a> {
         let mut build = Build::new(rows, &self.gradients, leaf.query.stats.sums);
         build.subtracts = sibling.is_some();
         build.keeps_sums =
-            cpu.builder.is_worth_keeping(build.rows.len) || self.setup.rules.is_symmetric();
+            cpu.builder.is_worth_keeping(build.rows.len) || self.setup.config.is_symmetric();
         let mut built = cpu.histograms.blank(build.keeps_sums);
         // Each part of the two histograms is searched while it is still in its thread's cache.
         let search = |own: &mut _, other: &mut _| {
@@ -300,7 +308,7 @@ impl<'a> CpuTree<'a> {
         result: SearchResult,
     ) -> SearchResult {
         let (leaf, best) = (query.leaf, result.best.as_ref());
-        let priority = best.map(|split| Priority::new(query.rules, leaf, query.depth, split));
+        let priority = best.map(|split| Priority::new(query.config, leaf, query.depth, split));
         self.cpu.histograms.store(leaf, priority, sums);
         SearchResult { leaf, ..result }
     }

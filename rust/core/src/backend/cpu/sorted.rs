@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::histogram::HistogramPart;
-use crate::backend::{Bag, Gradients};
+use crate::backend::{Bag, RoundedGradients};
 use crate::binning::{BinColumn, Bins, Buffer, FeatureBins, last_double_below};
 use crate::data::ZERO_THRESHOLD;
 use crate::dataset::{BinnedFeature, Dataset};
@@ -218,7 +218,7 @@ impl SortedLeaves {
     /// Puts the bag's rows in leaf 0, for the features in use.
     pub fn start_tree(
         &mut self,
-        gradients: &Gradients<'_>,
+        gradients: &RoundedGradients<'_>,
         bag: Option<&Bag>,
         in_use: &[bool],
         pool: &ForkJoinPool,
@@ -230,7 +230,7 @@ impl SortedLeaves {
             }
             pool.for_each_chunk(&mut self.cells[index], CHUNK, |first, cells| {
                 let rows: [u32; CHUNK] = std::array::from_fn(|row| (first + row) as u32);
-                gradients.fill(layer, &rows[..cells.len()], cells);
+                gradients.gather_rounded(layer, &rows[..cells.len()], cells);
             });
         }
         self.cells.truncate(gradients.layers().len());

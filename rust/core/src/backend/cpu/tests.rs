@@ -51,7 +51,7 @@ pub fn bin(values: &[f64], columns: usize, params: &Params) -> Dataset {
 
 struct Checker<'a> {
     data: &'a Dataset,
-    gradients: &'a Gradients<'a>,
+    gradients: &'a RoundedGradients<'a>,
     rows: &'a [u32],
 }
 
@@ -85,8 +85,8 @@ impl Visitor<'_> for Checker<'_> {
     }
 }
 
-fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, rows: &[u32]) {
-    part.retain(
+fn check(part: &mut HistogramPart, data: &Dataset, gradients: &RoundedGradients<'_>, rows: &[u32]) {
+    part.visit_and_retain(
         gradients.layers(),
         &mut Checker {
             data,
@@ -96,17 +96,17 @@ fn check(part: &mut HistogramPart, data: &Dataset, gradients: &Gradients<'_>, ro
     );
 }
 
-fn backend_for(rules: &Rules, threads: i32) -> CpuBackend {
+fn backend_for(config: &TreeConfig, threads: i32) -> CpuBackend {
     let pool = Arc::new(ForkJoinPool::new(Threads::new(threads)));
-    let layout = Arc::new(Layout::new(rules, &pool).unwrap());
-    CpuBackend::new(rules, &layout, &pool).unwrap()
+    let layout = Arc::new(Layout::new(config, &pool).unwrap());
+    CpuBackend::new(config, &layout, &pool).unwrap()
 }
 
-pub fn setup<'a>(input: TreeInput<'a>, rules: &'a Rules, counts_rows: bool) -> TreeSetup<'a> {
+pub fn setup<'a>(input: TreeInput<'a>, config: &'a TreeConfig, counts_rows: bool) -> TreeSetup<'a> {
     TreeSetup {
         input,
-        rules,
-        features: vec![true; rules.features.len()].into(),
+        config,
+        features: vec![true; config.features.len()].into(),
         costs: None,
         counts_rows,
         histogram_bytes: usize::MAX,
@@ -117,7 +117,7 @@ pub fn setup<'a>(input: TreeInput<'a>, rules: &'a Rules, counts_rows: bool) -> T
 fn checked_root(tree: &mut CpuTree<'_>, rows: &[u32]) -> Histogram {
     let (build, data) = (
         Build::new(tree.cpu.partition.rows(0), &tree.gradients, tree.root.sums),
-        &tree.setup.rules.data,
+        &tree.setup.config.data,
     );
     let (mut built, mut features) = (
         Histogram::default(),
@@ -159,10 +159,10 @@ proptest! {
         (0..rows).filter(|_| random.float() < 0.7).for_each(|row| bag.insert(row));
         let in_use: Arc<[bool]> = data.features().iter().map(|_| random.float() < 0.8).collect();
 
-        let rules = Rules::new(&data, &params, rows, None).unwrap();
-        let mut backend = backend_for(&rules, threads);
+        let config = TreeConfig::new(&data, &params, rows, None).unwrap();
+        let mut backend = backend_for(&config, threads);
         let input = TreeInput { gradients: &gradients, hessians: Some(&hessians), bag: Some(&bag) };
-        let mut tree = CpuTree::start(&mut backend, setup(input, &rules, counts_rows), None).unwrap();
+        let mut tree = CpuTree::start(&mut backend, setup(input, &config, counts_rows), None).unwrap();
         let rows_of = |tree: &CpuTree, leaf| tree.cpu.partition.rows(leaf).flatten().copied().collect();
         let all: Vec<u32> = rows_of(&tree, 0);
         prop_assert!(all.iter().map(|&r| r as usize).eq((0..rows).filter(|&r| bag.contains(r))));
@@ -195,8 +195,8 @@ fn a_sparse_group_may_have_more_cells_than_two_bytes_can_name() {
         params.min_data_in_leaf,
         params.num_leaves,
     ) = (1, 1, 2);
-    let rules = Rules::new(&bin(&values, columns, &params), &params, rows, None).unwrap();
-    let layout = Layout::new(&rules, &ForkJoinPool::new(Threads::ONE)).unwrap();
+    let config = TreeConfig::new(&bin(&values, columns, &params), &params, rows, None).unwrap();
+    let layout = Layout::new(&config, &ForkJoinPool::new(Threads::ONE)).unwrap();
     let layout::Storage::Sparse(group) = &layout.groups.last().unwrap().storage else {
         panic!("the columns are not sparse");
     };
@@ -208,8 +208,8 @@ fn a_sparse_group_may_have_more_cells_than_two_bytes_can_name() {
         hessians: None,
         bag: None,
     };
-    let mut backend = backend_for(&rules, 1);
-    let mut tree = CpuTree::start(&mut backend, setup(input, &rules, false), None).unwrap();
+    let mut backend = backend_for(&config, 1);
+    let mut tree = CpuTree::start(&mut backend, setup(input, &config, false), None).unwrap();
     let histogram = checked_root(&mut tree, &Vec::from_iter(0..rows as u32));
     assert_eq!(histogram.features().count(), columns);
 }

@@ -16,7 +16,7 @@ pub fn take_sums<'a>(
     leaf: &LeafSearch<'_>,
 ) -> FxHashMap<u32, &'a [PairX8]> {
     let take = |&feature: &u32| {
-        let bins = leaf.query.rules.features[feature as usize].num_bins as usize;
+        let bins = leaf.query.config.features[feature as usize].num_bins as usize;
         let len = bins.div_ceil(WIDTH) * leaf.layers.len();
         (feature, message.split_off(..len).unwrap_or_default())
     };

@@ -20,7 +20,7 @@ use crate::backend::{Backend, Bag, BinTree, TreeSetup};
 use crate::collective::{Collective, OUT_OF_STEP, combined};
 use crate::params::{TreeLearner, TreeMethod};
 use crate::tree::{
-    Condition, LeafQuery, LeafSplit, LeafStats, Rules, SearchResult, SplitFinder, SplitResults,
+    Condition, LeafQuery, LeafSplit, LeafStats, SearchResult, SplitFinder, SplitResults, TreeConfig,
 };
 use crate::{Result, ensure};
 
@@ -30,14 +30,14 @@ pub struct DistributedBackend {
 }
 
 /// Refuses what workers cannot do together.
-pub fn check_supported(rules: &Rules) -> Result<()> {
-    let params = &rules.params;
+pub fn check_supported(config: &TreeConfig) -> Result<()> {
+    let params = &config.params;
     let is_voting = params.tree_learner == TreeLearner::Voting;
     let needs_values = params.tree_method != TreeMethod::Hist;
     for (is_used, name) in [
-        (rules.has_costs(), "the cegb_penalty parameters"),
+        (config.has_costs(), "the cegb_penalty parameters"),
         (needs_values, "a tree_method other than hist"),
-        (rules.is_symmetric(), "grow_policy=symmetric"),
+        (config.is_symmetric(), "grow_policy=symmetric"),
         (
             params.random_thresholds && is_voting,
             "random_thresholds with voting",
@@ -59,20 +59,20 @@ fn owner(feature: u32, link: &dyn Collective) -> usize {
 }
 
 /// Gives every worker the `extra_trees` generators that the features' owners have drawn from.
-pub fn share_generators(link: &dyn Collective, rules: &Rules) -> Result<()> {
-    if rules.params.extra_trees {
-        let own = Vec::from_iter(rules.generator_states());
+pub fn share_generators(link: &dyn Collective, config: &TreeConfig) -> Result<()> {
+    if config.params.extra_trees {
+        let own = Vec::from_iter(config.generator_states());
         let all = link.gather(&own)?;
         let agree = all.iter().all(|states| states.len() == own.len());
         ensure!(agree, Data, "{OUT_OF_STEP}");
-        rules.set_generator_states((0..own.len()).map(|f| all[owner(f as u32, link)][f]));
+        config.set_generator_states((0..own.len()).map(|f| all[owner(f as u32, link)][f]));
     }
     Ok(())
 }
 
 impl Backend for DistributedBackend {
     fn start_tree<'a>(&'a mut self, mut setup: TreeSetup<'a>) -> Result<Box<dyn SplitFinder + 'a>> {
-        let (link, learner) = (&*self.link, setup.rules.params.tree_learner);
+        let (link, learner) = (&*self.link, setup.config.params.tree_learner);
         let mut owned = vec![Vec::new(); link.size()];
         for (feature, _) in (0..).zip(&*setup.features).filter(|each| *each.1) {
             owned[owner(feature, link)].push(feature);

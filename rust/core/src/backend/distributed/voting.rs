@@ -18,7 +18,7 @@ pub fn search(
     jobs: Vec<BuildJob<'_>>,
 ) -> Result<Vec<SearchResult>> {
     let (top_k, layers) = (
-        local.setup.rules.params.top_k,
+        local.setup.config.params.top_k,
         local.gradients.layers().len(),
     );
     let mut leaves = Vec::new();
@@ -75,7 +75,7 @@ fn best_local_splits(
     query: &LeafQuery<'_>,
     sums: &mut HistogramPart,
 ) -> Vec<Split> {
-    let (features, mut settings) = (&query.rules.features, query.rules.settings.clone());
+    let (features, mut settings) = (&query.config.features, query.config.settings.clone());
     settings.min_rows = (settings.min_rows / workers as f64).floor();
     settings.min_hessian /= workers as f64;
     settings.min_gain /= workers as f64;

@@ -27,7 +27,7 @@ pub fn datasets(
             budget.trial_rows as f32 / rows.len() as f32,
         );
         rows.retain(|&row| draws.float(row) < share);
-        data.subset_with(&rows, params.num_threads)
+        data.subset(&rows, params.num_threads)
     };
     let has_classes = params.objective.is_classification();
     let folds = divide(

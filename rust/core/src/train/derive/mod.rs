@@ -166,6 +166,6 @@ fn sample(data: &Dataset, most: usize, params: &Params) -> Result<Dataset> {
     }
     match rows.is_empty() || rows.len() == data.num_rows() {
         true => Ok(data.clone()),
-        false => data.subset_with(&rows, params.num_threads),
+        false => data.subset(&rows, params.num_threads),
     }
 }

@@ -34,7 +34,7 @@ fn a_blend_is_the_weighted_sum_and_stores_equal_features_once() {
     let ((table, labels), params) = (rows(), SETTINGS.parse::<Params>().unwrap());
     let data = Dataset::new(&table, &labels, &params).unwrap();
     let definitions = Definitions::choose(&data, &params).unwrap();
-    let half = data.subset_with(&Vec::from_iter(0..ROWS as u32 / 2), 1);
+    let half = data.subset(&Vec::from_iter(0..ROWS as u32 / 2), 1);
     let fitted = [
         Definitions::default().fit(&data, &params),
         definitions.fit(&half.unwrap(), &params),

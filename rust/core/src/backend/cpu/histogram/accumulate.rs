@@ -1,7 +1,7 @@
 //! Adds a leaf's rows into a scratch histogram.
 //!
-//! Rows go in blocks. For each block, the gradients are gathered, the offsets of the cells are read
-//! from the records, and the kernel adds a few fields at a time while it prefetches the next block.
+//! For each block of rows: gather and round the gradients, turn each row's bins into offsets in the
+//! histogram, and add to up to 16 feature groups in each pass while the next block is prefetched.
 
 use std::ops::Range;
 
@@ -14,12 +14,12 @@ use super::row_reader::RowReader;
 use super::sparse_kernel::{self, SparseBuffers};
 use super::storage::HistogramPart;
 use crate::backend::cpu::layout::{FeatureGroup, Layout, Storage};
-use crate::backend::{Gradients, sum_pairs};
+use crate::backend::{RoundedGradients, sum_pairs};
 use crate::simd::{self, WIDTH};
 use crate::tree::{GradientPair, Layer};
 use crate::vectorised;
 
-/// Rows in a block for each batch. Wide data needs long blocks, as each one reloads every cell.
+/// Rows in a block, for each [`PassBatch`]. Wide data needs long blocks, as each reloads every cell.
 const BLOCK_ROWS_PER_BATCH: usize = 1024;
 /// Nothing hides the wait for a leaf's first block, so it is a short one.
 const FIRST_BLOCK_ROWS: usize = 256;
@@ -30,7 +30,7 @@ const CHUNKS_PER_FEATURE: usize = 4;
 #[derive(Clone, Copy)]
 pub struct HistogramInput<'a> {
     pub layout: &'a Layout,
-    pub gradients: &'a Gradients<'a>,
+    pub gradients: &'a RoundedGradients<'a>,
     pub layer: Layer,
 }
 
@@ -137,7 +137,7 @@ impl Accumulator {
         let layout = input.layout;
         assert_eq!(scratch.len(), self.chunks.len());
         let values = &mut block.values[..rows.len()];
-        input.gradients.fill(input.layer, rows, values);
+        input.gradients.gather_rounded(input.layer, rows, values);
         let mut tables = self.batches.chunk_by(|a, b| a.table == b.table).peekable();
         while let Some(batches) = tables.next() {
             let ahead = match tables.peek() {

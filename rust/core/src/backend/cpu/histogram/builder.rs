@@ -8,7 +8,7 @@ use super::pairs::{CellChunk, PairX8};
 use super::row_reader::{LeafRows, RowReader, RowShare};
 use super::schedule::{HistogramTask, Schedule, Sharing, ThreadWork};
 use super::storage::{Histogram, HistogramPart};
-use crate::backend::Gradients;
+use crate::backend::RoundedGradients;
 use crate::backend::cpu::layout::Layout;
 use crate::simd::{self, WIDTH};
 use crate::threads::ForkJoinPool;
@@ -18,7 +18,7 @@ use crate::{Result, memory};
 /// A histogram to build.
 pub struct Build<'a> {
     pub rows: LeafRows<'a>,
-    pub gradients: &'a Gradients<'a>,
+    pub gradients: &'a RoundedGradients<'a>,
     /// The sums over the rows. A bin that the layout omits is what the others leave of them.
     pub totals: Sums,
     /// Whether to subtract the histogram from the parent's, which leaves the sibling's.
@@ -29,7 +29,11 @@ pub struct Build<'a> {
 
 impl<'a> Build<'a> {
     /// The plain way: nothing is subtracted, and the sums are kept.
-    pub fn new(rows: impl Iterator<Item = &'a [u32]>, values: &'a Gradients, totals: Sums) -> Self {
+    pub fn new(
+        rows: impl Iterator<Item = &'a [u32]>,
+        values: &'a RoundedGradients,
+        totals: Sums,
+    ) -> Self {
         Build {
             rows: LeafRows::new(rows),
             gradients: values,
@@ -76,7 +80,8 @@ impl HistogramBuilder {
         }
     }
 
-    /// Limits the coming histograms to some features. Only those of one layer can use blocks.
+    /// Limits the coming histograms to some features. `uses_blocks` stores them eight side by side,
+    /// and needs histograms with a single [`Layer`].
     pub fn use_features(&mut self, in_use: &Arc<[bool]>, uses_blocks: bool) {
         if !self.schedule.is_for(in_use, uses_blocks) {
             self.schedule = Schedule::new(&self.layout, in_use, uses_blocks, self.pool.size());
@@ -170,7 +175,7 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
             (own_parts, parts) = parts.split_at_mut(tasks.iter().map(|task| task.parts).sum());
             jobs.push((tasks, own_scratch, own_parts, buffers));
         }
-        let (input, rows, pool) = (self.input(Layer::Coarse), &self.build.rows, self.pool);
+        let (input, rows, pool) = (self.input(Layer::Main), &self.build.rows, self.pool);
         pool.for_each(&mut jobs, |_, (tasks, scratch, rest, buffers)| {
             for HistogramTask { accumulator, parts } in *tasks {
                 let parts = rest.split_off_mut(..*parts).unwrap_or_default();
@@ -181,7 +186,11 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
                 accumulator.accumulate(&input, reader, wanted, scratch, buffers);
                 for part in parts {
                     let first_cell = accumulator.chunks.start * WIDTH;
-                    self.finish(&[bytemuck::cast_slice(scratch)], first_cell, part);
+                    self.merge_subtract_and_search(
+                        &[bytemuck::cast_slice(scratch)],
+                        first_cell,
+                        part,
+                    );
                 }
             }
         });
@@ -213,7 +222,9 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
         }
         let used = layers.iter().flat_map(|&l| &scratches[l as usize][..count]);
         let used = Vec::from_iter(used.map(|scratch| bytemuck::cast_slice(scratch)));
-        pool.for_each(parts, |_, part| self.finish(&used, 0, part));
+        pool.for_each(parts, |_, part| {
+            self.merge_subtract_and_search(&used, 0, part)
+        });
     }
 
     fn input(&self, layer: Layer) -> HistogramInput<'_> {
@@ -226,7 +237,12 @@ impl<R: Send + Sync, F: Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync> 
 
     /// Merges, subtracts and searches one part. `scratches` start at `first_cell`, and come layer
     /// by layer.
-    fn finish(&self, scratches: &[&[GradientPair]], first_cell: usize, part: &mut Part<'_, R>) {
+    fn merge_subtract_and_search(
+        &self,
+        scratches: &[&[GradientPair]],
+        first_cell: usize,
+        part: &mut Part<'_, R>,
+    ) {
         let (build, layers) = (self.build, self.build.gradients.layers());
         let swap_memory = |built: &mut HistogramPart| {
             if !build.keeps_sums {

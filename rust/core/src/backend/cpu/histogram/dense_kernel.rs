@@ -1,5 +1,6 @@
 //! The histogram kernel for dense features, where training spends most of its time. [`add_row`] is
-//! its heart: `histogram[bin] += (gradient, hessian)` for each of up to 16 fields.
+//! its heart: `histogram[bin] += (gradient, hessian)` for each of up to 16 fields. A field is a
+//! row's bin in one group of features, and a cell is that bin's entry in the histogram.
 //!
 //! A core retires about one store a cycle, so a cell is a single 128-bit add, and each loop is a
 //! function of its own with few enough values to keep in registers.
@@ -139,6 +140,9 @@ unsafe fn add_rows<const FIELDS: usize>(
     }
 }
 
+/// Adds one row to one cell of each field. `first` has the offsets of fields 0 to 7, and `second`
+/// those of the rest.
+///
 /// # Safety
 /// The first `FIELDS` offsets must each be twice an index into `cells`.
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Asking for memory before it is needed.
 
-use crate::backend::Gradients;
+use crate::backend::RoundedGradients;
 use crate::backend::cpu::layout::Layout;
 use crate::simd::{self, Cache};
 
@@ -28,7 +28,12 @@ pub struct Prefetcher<'a> {
 }
 
 impl<'a> Prefetcher<'a> {
-    pub fn new(layout: &Layout, gradients: &Gradients<'_>, rows: &'a [u32], table: usize) -> Self {
+    pub fn new(
+        layout: &Layout,
+        gradients: &RoundedGradients<'_>,
+        rows: &'a [u32],
+        table: usize,
+    ) -> Self {
         let table = &layout.tables[table];
         Prefetcher {
             rows: if needs_prefetching(layout) { rows } else { &[] },

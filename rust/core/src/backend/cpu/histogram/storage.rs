@@ -265,7 +265,11 @@ impl HistogramPart {
 
     /// Visits each feature, and drops those that the visitor does not keep.
     #[inline(always)]
-    pub fn retain<'a>(&'a mut self, layers: &'static [Layer], visitor: &mut impl Visitor<'a>) {
+    pub fn visit_and_retain<'a>(
+        &'a mut self,
+        layers: &'static [Layer],
+        visitor: &mut impl Visitor<'a>,
+    ) {
         let mut count = 0;
         for index in 0..self.block_entries.len() {
             let entry = self.block_entries[index];

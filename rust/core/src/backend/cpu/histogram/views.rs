@@ -41,7 +41,7 @@ impl BlockHistogram<'_> {
                 (0..WIDTH).for_each(|bin| out.set(bin, rest.get(bin).unwrap_or(last).get(lane)));
             }
         }
-        FeatureHistogram::new(&buffer[..len], len, &[Layer::Coarse])
+        FeatureHistogram::new(&buffer[..len], len, &[Layer::Main])
     }
 }
 
@@ -66,15 +66,15 @@ impl<'a> FeatureHistogram<'a> {
     }
 
     #[inline(always)]
-    pub fn coarse(&self) -> &'a [PairX8] {
+    pub fn main(&self) -> &'a [PairX8] {
         &self.vectors[..self.len]
     }
 
     #[inline(always)]
     pub fn layer(&self, layer: Layer) -> Option<&'a [PairX8]> {
         let position = match (layer, self.layers) {
-            (Layer::Coarse, _) => 0,
-            (Layer::Fine, [_, Layer::Fine, ..]) => 1,
+            (Layer::Main, _) => 0,
+            (Layer::Remainder, [_, Layer::Remainder, ..]) => 1,
             (Layer::Rows, [before @ .., Layer::Rows]) => before.len(),
             _ => return None,
         };

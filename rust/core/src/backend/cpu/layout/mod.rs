@@ -24,7 +24,7 @@ use crate::Result;
 use crate::dataset::Dataset;
 use crate::simd::WIDTH;
 use crate::threads::ForkJoinPool;
-use crate::tree::{Rules, missing_bin};
+use crate::tree::{TreeConfig, missing_bin};
 
 pub enum Storage {
     Dense(Field, Vec<Bundle>),
@@ -55,8 +55,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(rules: &Rules, pool: &ForkJoinPool) -> Result<Self> {
-        let (data, plan) = (&rules.data, plan::Plan::new(rules, pool.size())?);
+    pub fn new(config: &TreeConfig, pool: &ForkJoinPool) -> Result<Self> {
+        let (data, plan) = (&config.data, plan::Plan::new(config, pool.size())?);
         let (tables, fields) = dense::build(data, &plan.dense, pool)?;
         let mut layout = Layout {
             record_bytes: tables.iter().map(|table| table.stride).sum(),

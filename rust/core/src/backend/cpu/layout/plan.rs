@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::bundles::{self, Bundle, density, num_codes};
 use crate::Result;
 use crate::binning::BinColumn;
-use crate::tree::Rules;
+use crate::tree::TreeConfig;
 
 /// The most codes that a field can hold. Twice each must fit 16 bits.
 pub const MAX_FIELD_CODES: usize = 1 << 15;
@@ -28,10 +28,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(rules: &Rules, threads: usize) -> Result<Self> {
-        let (data, may_bundle) = (&rules.data, rules.params.enable_bundle);
+    pub fn new(config: &TreeConfig, threads: usize) -> Result<Self> {
+        let (data, may_bundle) = (&config.data, config.params.enable_bundle);
         let (features, rows) = (data.features(), data.num_rows());
-        let rows_per_leaf = rows / rules.max_leaves.min(1 << rules.max_depth.min(30));
+        let rows_per_leaf = rows / config.max_leaves.min(1 << config.max_depth.min(30));
         // Each leaf pays for clearing and unpacking a joint histogram, so small leaves need small
         // ones.
         let joint_cells = (rows_per_leaf / 4).clamp(8, MAX_JOINT_CELLS);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use shard::Shard;
 
-use crate::backend::{Bag, BinTree, Gradients, SplitRule};
+use crate::backend::{Bag, BinTree, RoundedGradients, SplitRule};
 use crate::dataset::Dataset;
 use crate::threads::ForkJoinPool;
 use crate::tree::{LeafStats, Sums};
@@ -42,7 +42,11 @@ impl Partition {
     }
 
     /// Puts the bag's rows in leaf 0, and returns their sums.
-    pub fn start_tree(&mut self, gradients: &Gradients, bag: Option<&Bag>) -> Result<LeafStats> {
+    pub fn start_tree(
+        &mut self,
+        gradients: &RoundedGradients,
+        bag: Option<&Bag>,
+    ) -> Result<LeafStats> {
         let fits = bag.is_none_or(|bag| bag.words.len() == self.data.num_rows().div_ceil(64));
         ensure!(fits, Data, "the bag has the wrong size");
         let mut jobs = Vec::from_iter(self.shards.iter_mut().map(|shard| (shard, Sums::default())));

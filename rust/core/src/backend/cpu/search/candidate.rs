@@ -50,7 +50,7 @@ pub fn split(
     floor: f64,
 ) -> Option<Split> {
     let (sides, query) = (sides(leaf, left), &leaf.query);
-    let gain = gain(leaf, regulariser, sides, feature.direction);
+    let gain = gain(leaf, regulariser, sides, feature.monotone);
     (gain > floor).then(|| Split {
         feature: feature.position,
         condition,
@@ -77,11 +77,11 @@ pub fn threshold_split(
     if feature.missing_bin.is_none() || present == leaf.totals.sums {
         return at(below, !feature.prefers_missing_right, 0.0);
     }
-    let leftward = at(below + (leaf.totals.sums - present), true, 0.0);
+    let missing_go_left = at(below + (leaf.totals.sums - present), true, 0.0);
     at(
         below,
         false,
-        leftward.as_ref().map_or(0.0, |split| split.gain),
+        missing_go_left.as_ref().map_or(0.0, |split| split.gain),
     )
-    .or(leftward)
+    .or(missing_go_left)
 }

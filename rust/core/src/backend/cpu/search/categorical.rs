@@ -91,7 +91,7 @@ impl<'a, Choice> BestCandidate<'a, Choice> {
     ) -> [Side<V>; 2] {
         let (totals, rows) = (&self.leaf.totals, V::load(counts.at(vector)));
         let [mut left, mut right] = [Pairs::<V>::splat(GradientPair::ZERO); 2];
-        for layer in [Layer::Coarse, Layer::Fine] {
+        for layer in [Layer::Main, Layer::Remainder] {
             if let Some(vectors) = prefixes.layer(layer) {
                 let sums = vectors[vector].load();
                 let total = Pairs::splat(totals.sums.layer(layer));
@@ -210,10 +210,13 @@ fn order_categories<V: F64x8>(
     order: &mut CategoryOrder,
 ) {
     let smoothing = V::splat(leaf.settings.categorical.smoothing);
-    let (fine, counted) = (histogram.layer(Layer::Fine), histogram.layer(Layer::Rows));
-    order.start(histogram.coarse().len());
-    for index in 0..histogram.coarse().len() {
-        let bins = in_bins::<V>(Some(histogram.coarse()), index) + in_bins(fine, index);
+    let (remainder, counted) = (
+        histogram.layer(Layer::Remainder),
+        histogram.layer(Layer::Rows),
+    );
+    order.start(histogram.main().len());
+    for index in 0..histogram.main().len() {
+        let bins = in_bins::<V>(Some(histogram.main()), index) + in_bins(remainder, index);
         let (gradients, hessians) = (bins.gradient, bins.hessian);
         let rows = match counted {
             Some(_) => in_bins::<V>(counted, index).hessian,

@@ -28,9 +28,9 @@ impl<'a> RowCounts<'a> {
         histogram: FeatureHistogram<'a>,
         buffer: &'a mut Vec<F64Array>,
     ) -> Self {
-        let coarse = histogram.coarse();
+        let main = histogram.main();
         let exact_counts = if leaf.unit_hessians {
-            Some(coarse)
+            Some(main)
         } else {
             histogram.layer(Layer::Rows)
         };
@@ -38,14 +38,14 @@ impl<'a> RowCounts<'a> {
             Some(vectors) => (&bytemuck::cast_slice(vectors)[1..], 2),
             // Any stand-in will do when no limit or smoothing reads them.
             None if !leaf.needs_counts() && !feature.is_categorical => {
-                (&bytemuck::cast_slice(coarse)[1..], 2)
+                (&bytemuck::cast_slice(main)[1..], 2)
             }
             None => {
                 estimate_counts::<V>(leaf, &histogram, buffer);
                 (buffer.as_slice(), 1)
             }
         };
-        let last: &F64Array = &arrays[(coarse.len() - 1) * stride];
+        let last: &F64Array = &arrays[(main.len() - 1) * stride];
         let uncounted = leaf.totals.whole.rows - last.0[WIDTH - 1];
         let mut extra_rows = [uncounted, 0.0];
         if feature.infers_first_bin && exact_counts.is_none() && leaf.needs_counts() {
@@ -66,9 +66,9 @@ fn estimate_counts<V: F64x8>(
     histogram: &FeatureHistogram,
     out: &mut Vec<F64Array>,
 ) {
-    let (coarse, fine) = (histogram.coarse(), histogram.layer(Layer::Fine));
-    if out.len() < coarse.len() {
-        out.resize(coarse.len(), F64Array::default());
+    let (main, remainder) = (histogram.main(), histogram.layer(Layer::Remainder));
+    if out.len() < main.len() {
+        out.resize(main.len(), F64Array::default());
     }
     let (mut before, mut rows) = (V::splat(0.0), V::splat(0.0));
     macro_rules! count {
@@ -80,12 +80,12 @@ fn estimate_counts<V: F64x8>(
             (before, rows) = (running, rows + counts.last());
         };
     }
-    if let Some(fine) = fine {
-        for ((vector, fine), out) in coarse.iter().zip(fine).zip(out) {
-            count!(out, V::load(&vector.hessian) + V::load(&fine.hessian));
+    if let Some(remainder) = remainder {
+        for ((vector, remainder), out) in main.iter().zip(remainder).zip(out) {
+            count!(out, V::load(&vector.hessian) + V::load(&remainder.hessian));
         }
     } else {
-        for (vector, out) in coarse.iter().zip(out) {
+        for (vector, out) in main.iter().zip(out) {
             count!(out, V::load(&vector.hessian));
         }
     }

@@ -36,10 +36,10 @@ impl GainRange {
 }
 
 /// Whether gains can be estimated under these settings, given histograms of these layers.
-pub fn can_estimate(settings: &Settings, layers: &[Layer]) -> bool {
+pub fn can_bound_gains(settings: &Settings, layers: &[Layer]) -> bool {
     settings.regulariser.is_newton()
         && settings.ranks_by_plain_gain
-        && layers == [Layer::Coarse]
+        && layers == [Layer::Main]
         && margin(settings) < 1e-3
 }
 
@@ -58,7 +58,7 @@ pub fn has_one_threshold(feature: &Feature) -> bool {
 #[inline(always)]
 pub fn only_gain(leaf: &LeafSearch, left: GradientPair) -> GainRange {
     let (totals, settings) = (&leaf.totals, leaf.settings);
-    let right = totals.sums.layer(Layer::Coarse) - left;
+    let right = totals.sums.layer(Layer::Main) - left;
     let right_rows = leaf.estimate_rows(right.hessian);
     let left_rows = totals.whole.rows - right_rows;
     if (left_rows.at_most(right_rows) < leaf.min_rows())
@@ -74,7 +74,7 @@ pub fn only_gain(leaf: &LeafSearch, left: GradientPair) -> GainRange {
 }
 
 /// Constants for one leaf.
-pub struct Estimator<'a, V> {
+pub struct GainBounder<'a, V> {
     leaf: &'a LeafSearch<'a>,
     regulariser: Regulariser,
     total: GradientPair,
@@ -94,27 +94,27 @@ pub struct Estimator<'a, V> {
 /// Calls a method with its two constants: whether there are no penalties and the left side has
 /// nothing besides its bins, and whether rows are estimated.
 macro_rules! specialised {
-    ($estimator:ident.$method:ident($($argument:expr),+), $has_extra:expr) => {{
-        let is_plain = $estimator.regulariser.l1 + $estimator.regulariser.l2 == 0.0 && !$has_extra;
-        match (is_plain, $estimator.estimates_rows) {
-            (true, true) => $estimator.$method::<true, true>($($argument),+),
-            (true, false) => $estimator.$method::<true, false>($($argument),+),
-            (false, true) => $estimator.$method::<false, true>($($argument),+),
-            (false, false) => $estimator.$method::<false, false>($($argument),+),
+    ($bounder:ident.$method:ident($($argument:expr),+), $has_extra:expr) => {{
+        let is_plain = $bounder.regulariser.l1 + $bounder.regulariser.l2 == 0.0 && !$has_extra;
+        match (is_plain, $bounder.estimates_rows) {
+            (true, true) => $bounder.$method::<true, true>($($argument),+),
+            (true, false) => $bounder.$method::<true, false>($($argument),+),
+            (false, true) => $bounder.$method::<false, true>($($argument),+),
+            (false, false) => $bounder.$method::<false, false>($($argument),+),
         }
     }};
 }
 
-impl<'a, V: F64x8> Estimator<'a, V> {
+impl<'a, V: F64x8> GainBounder<'a, V> {
     #[inline(always)]
     pub fn new(leaf: &'a LeafSearch) -> Option<Self> {
-        let (settings, total) = (leaf.settings, leaf.totals.sums.layer(Layer::Coarse));
+        let (settings, total) = (leaf.settings, leaf.totals.sums.layer(Layer::Main));
         let (l2, min_rows) = (settings.regulariser.l2, leaf.min_rows());
         // Adding the penalty rounds the hessians.
         let l2_error = 16.0 * f64::EPSILON * (total.hessian + l2) / (settings.min_hessian + l2);
         let both_hessians = total.hessian + 2.0 * l2;
-        let applies = can_estimate(settings, leaf.layers) && leaf.costs.is_none();
-        (applies && total.hessian > 0.0).then_some(Estimator {
+        let applies = can_bound_gains(settings, leaf.layers) && leaf.costs.is_none();
+        (applies && total.hessian > 0.0).then_some(GainBounder {
             leaf,
             regulariser: settings.regulariser,
             total,

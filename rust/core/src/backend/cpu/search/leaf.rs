@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use crate::backend::Gradients;
+use crate::backend::RoundedGradients;
 use crate::simd::Real;
 use crate::tree::{Cost, Layer, LeafQuery, Settings, Split, Sums, Totals};
 
@@ -30,7 +30,11 @@ pub enum Outcome {
 }
 
 impl<'a> LeafSearch<'a> {
-    pub fn new(query: LeafQuery<'a>, settings: &'a Settings, gradients: &Gradients<'_>) -> Self {
+    pub fn new(
+        query: LeafQuery<'a>,
+        settings: &'a Settings,
+        gradients: &RoundedGradients<'_>,
+    ) -> Self {
         LeafSearch {
             settings,
             totals: Totals::new(settings, query.stats, query.output),

@@ -34,7 +34,7 @@ pub fn search_level(leaves: &[LevelLeaf<'_>], pool: &ForkJoinPool) -> Vec<(usize
         return Vec::new();
     };
     let take = |(leaf, histogram): &LevelLeaf<'_>| {
-        let feature = &leaf.query.rules.features[choice.feature as usize];
+        let feature = &leaf.query.config.features[choice.feature as usize];
         let sums = histogram.parts[choice.part]
             .single(choice.index, leaf.layers)
             .1;
@@ -83,14 +83,14 @@ impl Kernel for LevelSearch<'_> {
         let depth = self.leaves.iter().map(|leaf| leaf.0.query.depth).max()?;
         for index in 0..histogram.parts[part].num_singles() {
             let feature = histogram.parts[part].single(index, first.layers).0;
-            let rules = &first.query.rules.features[feature as usize];
-            let (mut gain, condition) = match rules.is_categorical {
-                _ if rules.num_bins < 2 || !first.query.allows(feature) => continue,
-                true => self.best_categories(rules, index),
-                false => self.best_threshold::<S::F64x8>(rules, index, &mut gains),
+            let config = &first.query.config.features[feature as usize];
+            let (mut gain, condition) = match config.is_categorical {
+                _ if config.num_bins < 2 || !first.query.allows(feature) => continue,
+                true => self.best_categories(config, index),
+                false => self.best_threshold::<S::F64x8>(config, index, &mut gains),
             };
-            gain *= rules.gain_factor;
-            if rules.direction != 0 {
+            gain *= config.gain_factor;
+            if config.monotone != 0 {
                 gain *= first.settings.monotone_discount(depth);
             }
             if gain > 0.0 {
@@ -138,8 +138,8 @@ impl LevelSearch<'_> {
             // The usual case gets a loop of its own, with no branch.
             if let (None, [_], true) = (missing, leaf.layers, regulariser.is_plain()) {
                 let regulariser = Regulariser::l2_only(regulariser.l2);
-                let total = Pairs::<V>::splat(leaf.totals.sums.layer(Layer::Coarse));
-                for (out, running) in gains.iter_mut().zip(sums.coarse()) {
+                let total = Pairs::<V>::splat(leaf.totals.sums.layer(Layer::Main));
+                for (out, running) in gains.iter_mut().zip(sums.main()) {
                     let left = running.load::<V>();
                     let sides =
                         with_rows(leaf, left, total - left, leaf.estimate_rows(left.hessian));
@@ -152,8 +152,8 @@ impl LevelSearch<'_> {
                 let mut best = V::splat(0.0);
                 for extra in [Some(Sums::default()), missing].iter().flatten() {
                     let sides = sides_at::<V>(leaf, sums, vector, extra);
-                    best = candidate::gain(leaf, &regulariser, sides, feature.direction)
-                        .at_least(best);
+                    best =
+                        candidate::gain(leaf, &regulariser, sides, feature.monotone).at_least(best);
                 }
                 *out = (V::load(out) + best).to_array();
             }

@@ -18,8 +18,8 @@ use std::sync::atomic::Ordering;
 
 use categorical::CategoryBuffers;
 use counts::RowCounts;
-pub use estimate::can_estimate;
-use estimate::{Estimator, GainRange, has_one_threshold, only_gain};
+pub use estimate::can_bound_gains;
+use estimate::{GainBounder, GainRange, has_one_threshold, only_gain};
 pub use leaf::LeafSearch;
 use leaf::Outcome;
 pub use level::search_level;
@@ -49,7 +49,7 @@ thread_local! {
 pub fn search_part(leaf: &LeafSearch<'_>, part: &mut HistogramPart) -> SearchResult {
     let mut result = SearchResult::default();
     if leaf.query.needs_search() {
-        search_features(leaf, &leaf.query.rules.features, part, &mut result);
+        search_features(leaf, &leaf.query.config.features, part, &mut result);
     }
     result
 }
@@ -68,7 +68,7 @@ pub fn search_features(
             scratch,
             result,
         };
-        simd::dispatch(simd::level(), (search, part));
+        simd::dispatch(simd::level(), SearchPart(search, part));
     });
 }
 
@@ -94,7 +94,7 @@ impl PartSearch<'_> {
     /// Finds a feature's best split, and returns whether the leaf's descendants need the feature.
     #[inline(never)]
     fn search_in_full(&mut self, feature: &Feature, sums: Stored<'_>) -> bool {
-        let kernel = (self.leaf, feature, sums, &mut *self.scratch);
+        let kernel = SearchFeature(self.leaf, feature, sums, self.scratch);
         let outcome = simd::dispatch(simd::level(), kernel);
         self.accept(feature, outcome)
     }
@@ -111,12 +111,14 @@ impl PartSearch<'_> {
 }
 
 /// The full search of one feature.
-impl Kernel for (&LeafSearch<'_>, &Feature, Stored<'_>, &mut Scratch) {
+struct SearchFeature<'a>(&'a LeafSearch<'a>, &'a Feature, Stored<'a>, &'a mut Scratch);
+
+impl Kernel for SearchFeature<'_> {
     type Output = Outcome;
 
     #[inline(always)]
     fn run<S: InstructionSet>(self) -> Outcome {
-        let (leaf, feature, sums, scratch) = self;
+        let SearchFeature(leaf, feature, sums, scratch) = self;
         let sums = match sums {
             Stored::Alone(sums) => sums,
             Stored::InBlock(block, lane) => {
@@ -133,25 +135,28 @@ impl Kernel for (&LeafSearch<'_>, &Feature, Stored<'_>, &mut Scratch) {
 }
 
 /// The search of all of a part's features.
-impl Kernel for (PartSearch<'_>, &mut HistogramPart) {
+struct SearchPart<'a>(PartSearch<'a>, &'a mut HistogramPart);
+
+impl Kernel for SearchPart<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: InstructionSet>(self) {
-        let (mut search, part) = self;
+        let SearchPart(mut search, part) = self;
         if search.leaf.query.seed.is_some() {
-            return part.retain(search.leaf.layers, &mut search);
+            return part.visit_and_retain(search.leaf.layers, &mut search);
         }
         let (leaf, shared) = (search.leaf, search.leaf.best_gain.as_ref());
         let earlier_best = shared.map_or(0.0, |bits| f64::from_bits(bits.load(Ordering::Relaxed)));
         let mut filter = Filter::<S::F64x8> {
-            estimator: Estimator::new(leaf),
+            bounder: GainBounder::new(leaf),
             floor: earlier_best.at_least(search.best_gain()),
             leader: None,
             leader_gain: GainRange::exactly(0.0),
             search,
         };
-        part.retain(leaf.layers, &mut filter);
+        // The loop over features: it calls `Filter::block` or `Filter::single` on each.
+        part.visit_and_retain(leaf.layers, &mut filter);
         let search = &mut filter.search;
         let may_win = filter.leader_gain.most >= filter.floor;
         if let Some((feature, sums)) = filter.leader.filter(|_| may_win) {
@@ -196,7 +201,7 @@ impl<'b> Visitor<'b> for PartSearch<'_> {
 /// Visits a part's features, and passes those that could win on to the full search.
 struct Filter<'a, 'b, V> {
     search: PartSearch<'a>,
-    estimator: Option<Estimator<'a, V>>,
+    bounder: Option<GainBounder<'a, V>>,
     /// A gain that some split is known to reach.
     floor: f64,
     /// The likely winner so far. It is searched last, in case a later feature clearly beats it.
@@ -237,13 +242,13 @@ impl<'b, V: F64x8> Visitor<'b> for Filter<'_, 'b, V> {
     #[inline(always)]
     fn single(&mut self, index: u32, sums: FeatureHistogram<'b>) -> bool {
         let (leaf, feature) = (self.search.leaf, &self.search.features[index as usize]);
-        let gain = match &self.estimator {
+        let gain = match &self.bounder {
             Some(_) if feature.is_categorical || feature.num_bins < 2 => GainRange::UNKNOWN,
-            Some(_) if has_one_threshold(feature) => only_gain(leaf, sums.coarse()[0].get(0)),
-            Some(estimator) => {
+            Some(_) if has_one_threshold(feature) => only_gain(leaf, sums.main()[0].get(0)),
+            Some(bounder) => {
                 let counts =
                     RowCounts::new::<V>(leaf, feature, sums, &mut self.search.scratch.counts);
-                estimator.single(feature, sums.coarse(), counts)
+                bounder.single(feature, sums.main(), counts)
             }
             None => GainRange::UNKNOWN,
         };
@@ -255,11 +260,11 @@ impl<'b, V: F64x8> Visitor<'b> for Filter<'_, 'b, V> {
         let (leaf, features) = (self.search.leaf, self.search.features);
         let feature = |lane: usize| &features[sums.block.features[lane] as usize];
         // Blocks are used only with estimates, which fail only if the leaf has no hessian to split.
-        let Some(estimator) = &self.estimator else {
+        let Some(bounder) = &self.bounder else {
             return 0;
         };
         // Most lanes need no look of their own: they have no valid split, or one that surely loses.
-        let GainRange { least, most } = estimator.block(sums, feature);
+        let GainRange { least, most } = bounder.block(sums, feature);
         let zero = V::splat(0.0);
         kept &= !V::bits(most.less_or_equal(V::splat(GainRange::NONE.most)));
         let gaining = kept & V::bits(zero.less_than(least));

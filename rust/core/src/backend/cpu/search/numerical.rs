@@ -10,8 +10,8 @@ use crate::tree::{Bounds, ChildBounds, Condition, EPSILON, Feature, Layer, Side,
 #[derive(Clone, Copy)]
 struct Scan<'a> {
     leaf: &'a LeafSearch<'a>,
-    coarse: &'a [PairX8],
-    fine: Option<&'a [PairX8]>,
+    main: &'a [PairX8],
+    remainder: Option<&'a [PairX8]>,
     counts: &'a RowCounts<'a>,
     missing_left: bool,
     /// What the left side holds besides its bins: the missing values, if they go left.
@@ -32,17 +32,17 @@ impl Scan<'_> {
     #[inline(always)]
     fn sides<V: F64x8>(&self, vector: usize) -> ([Side<V>; 2], V::Mask) {
         let (leaf, limits) = (self.leaf, &self.leaf.settings);
-        let [mut left, mut right] = self.sums::<V>(&self.coarse[vector], Layer::Coarse);
-        if let Some(fine) = self.fine {
-            let fine = self.sums::<V>(&fine[vector], Layer::Fine);
-            (left, right) = (left + fine[0], right + fine[1]);
+        let [mut left, mut right] = self.sums::<V>(&self.main[vector], Layer::Main);
+        if let Some(remainder) = self.remainder {
+            let remainder = self.sums::<V>(&remainder[vector], Layer::Remainder);
+            (left, right) = (left + remainder[0], right + remainder[1]);
         }
         let left_rows = V::load(self.counts.at(vector)) + V::splat(self.extra_rows);
         let right_rows = V::splat(leaf.totals.whole.rows) - left_rows;
         let is_valid = V::splat(leaf.min_rows()).less_or_equal(left_rows.at_most(right_rows))
             & V::splat(limits.min_hessian).less_or_equal(left.hessian.at_most(right.hessian));
         let padding = V::splat(EPSILON);
-        (left.hessian, right.hessian) = match self.fine {
+        (left.hessian, right.hessian) = match self.remainder {
             Some(_) => (left.hessian + padding, right.hessian + padding),
             None => padded_hessians(leaf, (left.hessian, right.hessian), self.missing_left),
         };
@@ -205,27 +205,27 @@ pub fn search<V: F64x8>(
     if feature.num_bins < 2 {
         return Outcome::TooSmall;
     }
-    let coarse = histogram.coarse();
+    let main = histogram.main();
     let counts = &RowCounts::new::<V>(leaf, feature, histogram, counts);
     let extra_rows = counts.extra_rows;
     let missing = match feature.missing_bin {
         Some(_) => leaf.totals.sums - histogram.present(),
         None => Sums::default(),
     };
-    let leftward = Scan {
+    let missing_go_left = Scan {
         leaf,
-        coarse,
-        fine: histogram.layer(Layer::Fine),
+        main,
+        remainder: histogram.layer(Layer::Remainder),
         counts,
         missing_left: true,
         extra: missing,
         extra_rows: extra_rows[0],
     };
-    let rightward = Scan {
+    let missing_go_right = Scan {
         missing_left: false,
         extra: Sums::default(),
         extra_rows: extra_rows[1],
-        ..leftward
+        ..missing_go_left
     };
     // With nothing missing in this leaf, the second scan would only repeat the first.
     let both_ways = feature.missing_bin.is_some()
@@ -236,12 +236,12 @@ pub fn search<V: F64x8>(
     let mut outcome = Outcome::TooSmall;
     let mut gain_to_beat = leaf.totals.gain_to_beat;
     let scans = match feature.prefers_missing_right {
-        true => [&rightward, &leftward],
-        false => [&leftward, &rightward],
+        true => [&missing_go_right, &missing_go_left],
+        false => [&missing_go_left, &missing_go_right],
     };
     for scan in &scans[..1 + usize::from(both_ways)] {
         bounds_by_threshold::<V>(leaf, feature, scan.missing_left, bounds);
-        let (gain, bin, is_valid) = scan.best::<V>(range, feature.direction, bounds);
+        let (gain, bin, is_valid) = scan.best::<V>(range, feature.monotone, bounds);
         if gain > gain_to_beat {
             gain_to_beat = gain;
             outcome = Outcome::Found(Split {

@@ -10,7 +10,7 @@ use crate::dataset::{BinnedFeature, Dataset};
 use crate::params::{GrowPolicy, MonotoneMethod, Params, SYMMETRIC_DEPTH, TreeMethod};
 use crate::{Result, ensure};
 
-pub struct Rules {
+pub struct TreeConfig {
     pub data: Dataset,
     pub params: Params,
     /// The rows of all workers.
@@ -24,14 +24,14 @@ pub struct Rules {
     pub monotone: Option<MonotoneMethod>,
 }
 
-impl Rules {
-    /// Given the `earlier` rules of the same fit, the forced splits are not read again, and random
+impl TreeConfig {
+    /// Given the `earlier` config of the same fit, the forced splits are not read again, and random
     /// thresholds go on where they were unless their seed has changed.
     pub fn new(
         data: &Dataset,
         params: &Params,
         total_rows: usize,
-        earlier: Option<&Rules>,
+        earlier: Option<&TreeConfig>,
     ) -> Result<Self> {
         check(data, params)?;
         let path = &params.forcedsplits_filename;
@@ -56,13 +56,13 @@ impl Rules {
                     && bins.most_frequent_bin() == 0,
                 prefers_missing_right: params.conventions().prefers_missing_right
                     && missing_bin.is_some(),
-                direction: *params.monotone_constraints.get(column).unwrap_or(&0),
+                monotone: *params.monotone_constraints.get(column).unwrap_or(&0),
                 gain_factor: params.feature_contri.get(column).unwrap_or(&1.0).max(0.0),
                 random: offsets.as_ref().map(|offsets| seed(offsets[position])),
             }
         };
         let settings = Settings::new(params);
-        let rules = Rules {
+        let config = TreeConfig {
             data: data.clone(),
             params: params.clone(),
             total_rows,
@@ -79,10 +79,10 @@ impl Rules {
             settings,
         };
         if let Some(old) = earlier.filter(|old| old.params.extra_seed == params.extra_seed) {
-            rules.set_generator_states(old.generator_states());
+            config.set_generator_states(old.generator_states());
         }
-        rules.check_symmetric()?;
-        Ok(rules)
+        config.check_symmetric()?;
+        Ok(config)
     }
 
     fn check_symmetric(&self) -> Result<()> {
