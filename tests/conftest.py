@@ -10,6 +10,9 @@ from datasets import SHARED
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+# An instruction set that the machine lacks, and scikit-learn's checks of what we do not offer.
+EXPECTED_SKIPS = ("this processor cannot run", "array_api", "does not have a decision_function")
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -33,8 +36,7 @@ def _fail_if_unexpected_skip(report, config):
     is_strict = config.getoption("--strict-skips") and SHARED.exists()
     if is_strict and report.skipped and not hasattr(report, "wasxfail"):
         reason = report.longrepr[2]
-        # Nothing that the project installs can give a processor more instructions.
-        if "this processor cannot run" not in reason:
+        if not any(words in reason for words in EXPECTED_SKIPS):
             report.outcome, report.longrepr = "failed", f"unexpected skip: {reason}"
     return report
 

@@ -147,7 +147,7 @@ def with_dictionaries(data):
 def with_other_types(data):
     table = pa.table(data)
     types = [pa.decimal128(30, 9), pa.bool_(), pa.large_string(), pa.date64()]
-    types += [pa.timestamp("ms", "UTC"), pa.duration("ns")]
+    types += [pa.timestamp("ms"), pa.duration("ns")]
     return table.cast(pa.schema(zip(data, types, strict=True)))
 
 

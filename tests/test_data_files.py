@@ -100,7 +100,7 @@ SAVINGS = {
     "European": {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y"},
     "Windows": {"encoding": "utf-8-sig", "lineterminator": "\r\n", "date_format": "%m/%d/%Y"},
     "quoted": {"quoting": 1, "date_format": "%b %d, %Y"},
-    "timestamps": {"date_format": "%Y-%m-%dT%H:%M:%SZ", "na_rep": "null"},
+    "timestamps": {"date_format": "%Y-%m-%dT%H:%M:%S", "na_rep": "null"},
 }
 
 
