@@ -14,7 +14,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from leafwise import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
+from leafwise import (
+    LeafwiseClassifier,
+    LeafwiseRegressor,
+    LGBMClassifier,
+    LGBMModel,
+    LGBMRanker,
+    LGBMRegressor,
+)
 
 
 class OneQueryRanker(LGBMRanker):
@@ -28,6 +35,17 @@ class OneQueryRanker(LGBMRanker):
     [LGBMClassifier(), LGBMRegressor(), LGBMModel(objective="regression"), OneQueryRanker()]
 )
 def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks(
+    [kind(effort="quick", n_estimators=15) for kind in (LeafwiseClassifier, LeafwiseRegressor)],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "folds and leaf sizes count rows"
+        for kind in ("dense", "sparse")
+    },
+)
+def test_scikit_learns_checks_of_the_automatic_mode(estimator, check):
     check(estimator)
 
 

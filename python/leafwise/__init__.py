@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._auto import auto
 from ._native import __version__ as __version__
 from .basic import Booster, Dataset, EvalResult, LightGBMError, Sequence, register_logger
 from .callback import (
@@ -30,7 +31,14 @@ if TYPE_CHECKING:
         plot_split_value_histogram,
         plot_tree,
     )
-    from .sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
+    from .sklearn import (
+        LeafwiseClassifier,
+        LeafwiseRegressor,
+        LGBMClassifier,
+        LGBMModel,
+        LGBMRanker,
+        LGBMRegressor,
+    )
 
 __all__ = [
     "Booster",
@@ -42,8 +50,11 @@ __all__ = [
     "LGBMModel",
     "LGBMRanker",
     "LGBMRegressor",
+    "LeafwiseClassifier",
+    "LeafwiseRegressor",
     "LightGBMError",
     "Sequence",
+    "auto",
     "create_tree_digraph",
     "cv",
     "early_stopping",
@@ -75,7 +86,14 @@ _LAZY = {
         "plot_split_value_histogram",
         "plot_tree",
     ],
-    "sklearn": ["LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"],
+    "sklearn": [
+        "LGBMClassifier",
+        "LGBMModel",
+        "LGBMRanker",
+        "LGBMRegressor",
+        "LeafwiseClassifier",
+        "LeafwiseRegressor",
+    ],
     "xgboost": [],
 }
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _input, _log, _native, _prediction
+from . import _auto_summary, _input, _log, _native, _prediction
 from ._fit import Fit
 from ._native import LightGBMError
 from ._types import Array, FilePath
@@ -385,6 +385,10 @@ class Forest:
         return np.histogram(values, max(len(np.unique(values)), 1) if bins is None else bins)
 
     # Showing
+
+    def summary(self) -> _auto_summary.AutoSummary | None:
+        """What `auto` chose, and its held-out score. None if the model was trained another way."""
+        return _auto_summary.of(self._header())
 
     def __repr__(self) -> str:
         from . import _summary

@@ -8,8 +8,6 @@ import threading
 from time import monotonic
 from typing import TextIO
 
-from ._evaluation import EvalResult
-
 SECONDS_BEFORE_SHOWING = 2.0
 SECONDS_BETWEEN_DRAWS = 0.2
 _BAR_WIDTH = 20
@@ -44,26 +42,22 @@ def _clock(seconds: float) -> str:
 class ProgressBar:
     """Call `draw` whenever `monotonic()` has passed `due`, and `erase` at the end."""
 
-    def __init__(self, rounds: int, wanted: bool) -> None:
-        self._rounds = rounds
+    def __init__(self, wanted: bool) -> None:
         self._started = monotonic()
         self._stream: TextIO | None = None
         self._drawn = 0
         self.due = self._started + SECONDS_BEFORE_SHOWING if wanted else float("inf")
 
-    def draw(self, done: int, results: list[EvalResult]) -> None:
+    def draw(self, fraction: float, task: str, note: str = "") -> None:
         self._stream = self._stream or _watched_stream()
         if self._stream is None:
             self.due = float("inf")
             return
         now = monotonic()
         self.due = now + SECONDS_BETWEEN_DRAWS
-        bar = ("#" * (_BAR_WIDTH * done // self._rounds)).ljust(_BAR_WIDTH, "-")
-        left = (now - self._started) * (self._rounds - done) / done
-        line = f"[{bar}] {done}/{self._rounds} rounds, {_clock(left)} left"
-        if results:
-            last = results[-1]
-            line += f", {last.dataset_name} {last.metric_name} {last.metric_value:g}"
+        bar = ("#" * int(_BAR_WIDTH * fraction)).ljust(_BAR_WIDTH, "-")
+        left = (now - self._started) * (1 - fraction) / fraction
+        line = f"[{bar}] {task}, {_clock(left)} left{note}"
         # A name with control characters must not steer the terminal.
         line = "".join(c if c.isprintable() else " " for c in line[: _line_width(self._stream)])
         print("\r" + line.ljust(self._drawn), end="", file=self._stream, flush=True)

@@ -128,7 +128,7 @@ class Plan:
         early = [each for each in self.callbacks if getattr(each, "before_iteration", False)]
         late = [each for each in self.callbacks if not getattr(each, "before_iteration", False)]
         logs = any(isinstance(each, _LogEvaluationCallback) and each.period > 0 for each in late)
-        bar = ProgressBar(self.rounds, wanted=self.voice.verbosity >= 0 and not logs)
+        bar = ProgressBar(wanted=self.voice.verbosity >= 0 and not logs)
         params, end, offset = self.params, first + self.rounds, first - session.first_iteration()
         patience = self.parsed["early_stopping_round"]
         is_verbose = self.parsed.was_given("verbosity") and self.parsed["verbosity"] > 0
@@ -151,7 +151,8 @@ class Plan:
             if done == 0 and is_verbose and session.best():
                 _log_patience(patience)
             if monotonic() > bar.due:
-                bar.draw(done + 1, results)
+                note = "".join(f", {last[0]} {last[1]} {last[2]:g}" for last in results[-1:])
+                bar.draw((done + 1) / self.rounds, f"{done + 1}/{self.rounds} rounds", note)
 
         try:
             is_early = run_rounds(session, self.voice, before, after, custom)

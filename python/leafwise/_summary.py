@@ -10,6 +10,7 @@ import numpy as np
 from . import _native, _params
 
 if TYPE_CHECKING:
+    from ._auto_summary import AutoSummary
     from ._forest import Forest
 
 _TOP_FEATURES = 10
@@ -92,12 +93,32 @@ def _changed_parameters(booster: Forest) -> list[tuple[str, ...]]:
     ]
 
 
+def _choices(summary: AutoSummary) -> str:
+    score = "undefined" if summary.score is None else f"{summary.score:.6g}"
+    facts: list[tuple[str, ...]] = [
+        ("Effort", _text(summary.effort + ("" if summary.is_complete else ", stopped early"))),
+        (_text(f"Held-out {summary.metric}"), score),
+        ("Folds", f"{summary.folds:,}"),
+    ]
+    if summary.classes:
+        facts.append(("Classes", _text(", ".join(summary.classes))))
+    members: list[tuple[str, ...]] = [
+        (
+            f"{member.weight:.0%}",
+            f"{_count(member.rounds, 'round')} at {member.learning_rate:.3g}",
+            _text(member.parameters),
+        )
+        for member in summary.members
+    ]
+    return _section("Automatic mode", facts) + _section("Blend", members)
+
+
 def as_html(booster: Forest) -> str:
-    model = booster._model()
+    model, summary = booster._model(), booster.summary()
     sections = (
         _section("Model", _facts(booster, model))
         + _section("Share of gain", _importances(booster))
-        + _section("Parameters", _changed_parameters(booster))
+        + (_choices(summary) if summary else _section("Parameters", _changed_parameters(booster)))
     )
     # The classes keep MathJax from reading a name with dollar signs as a formula.
     return (

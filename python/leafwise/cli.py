@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import __version__, _log, _native
+from . import __version__, _auto, _log, _native
 from ._settings import Settings
 from .basic import Booster, Dataset, LightGBMError
 from .callback import log_evaluation
@@ -22,6 +22,7 @@ usage: leafwise [config=FILE] [key=value ...]
 Arguments override the file, which has a key=value on each line and comments after #.
 
   task=train        data=FILE [valid=FILE,...] [input_model=FILE] [output_model=FILE]
+  task=auto         data=FILE [effort=quick|standard|best] [time_limit=SECONDS] [output_model=FILE]
   task=predict      data=FILE input_model=FILE [init_score=FILE] [output_result=FILE]
   task=refit        data=FILE input_model=FILE [output_model=FILE]
   task=save_binary  data=FILE [valid=FILE,...]
@@ -74,6 +75,8 @@ class _Job:
         self.output_model = settings.take("output_model", "LightGBM_model.txt")
         self.output_result = settings.take("output_result", "LightGBM_predict_result.txt")
         self.init_score = settings.take("init_score")
+        self.effort = settings.take("effort", "standard")
+        self.time_limit = settings.take("time_limit")
         self.saves_binary = settings.take_flag("save_binary")
         self.reports_training = settings.take_flag("is_provide_training_metric")
         self.metric_freq = settings.take_integer("metric_freq", 1)
@@ -92,6 +95,7 @@ class _Job:
     def run(self) -> None:
         tasks: dict[tuple[str, ...], Callable[[], object]] = {
             ("train", "training"): self._train,
+            ("auto",): self._auto,
             ("predict", "prediction", "test"): self._predict,
             ("refit", "refit_tree"): self._refit,
             ("save_binary",): self._save_binary,
@@ -99,7 +103,7 @@ class _Job:
         task = next((run for names, run in tasks.items() if self.task.lower() in names), None)
         if task is None:
             raise ValueError(
-                f"task={self.task} is not supported: use train, predict, refit or save_binary"
+                f"task={self.task} is not supported: use train, auto, predict, refit or save_binary"
             )
         if not self.data:
             raise ValueError(f"task={self.task} needs data=FILE")
@@ -126,6 +130,22 @@ class _Job:
             if (finished := getattr(interrupt, "booster", None)) is not None:
                 self._save(finished, f"{self.output_model}.interrupted")
             raise
+        self._save(booster, self.output_model)
+
+    def _auto(self) -> None:
+        self._check_output("output_model", self.output_model, self.data, *self.valid)
+        try:
+            time_limit = float(self.time_limit) if self.time_limit else None
+        except ValueError:
+            raise ValueError(f"time_limit must be a number, got {self.time_limit!r}") from None
+        if (self.valid or self.input_model) and self.verbosity >= 0:
+            _log.warn("task=auto ignores valid and input_model: it holds out rows of data")
+        booster, interrupt = _auto.fit(Dataset(self.data), self.params, self.effort, time_limit)
+        self._say(str(booster.summary()))
+        if interrupt is not None:
+            _log.warn(_auto.INTERRUPTED)
+            self._save(booster, f"{self.output_model}.interrupted")
+            raise interrupt
         self._save(booster, self.output_model)
 
     def _predict(self) -> None:

@@ -30,12 +30,12 @@ _PICKLE_VERSION = 1
 
 
 @cache
-def _constructor_arguments(estimator: type) -> tuple[str, ...]:
-    """The named arguments of a class's constructor and of those that it inherits from."""
+def constructor_arguments(estimator: type, skipped: type | None = None) -> tuple[str, ...]:
+    """The named arguments of the constructors of a class and of its ancestors but `skipped`."""
     names = {
         argument.name
         for ancestor in estimator.__mro__
-        if "__init__" in vars(ancestor)
+        if "__init__" in vars(ancestor) and ancestor is not skipped
         for argument in list(inspect.signature(vars(ancestor)["__init__"]).parameters.values())[1:]
         if argument.kind in (argument.POSITIONAL_OR_KEYWORD, argument.KEYWORD_ONLY)
     }
@@ -64,7 +64,7 @@ class BoosterEstimator(BaseEstimator):
     @classmethod
     def _get_param_names(cls) -> list[str]:
         estimator: type = cls
-        return list(_constructor_arguments(estimator))
+        return list(constructor_arguments(estimator))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, with the keywords given to it or to `set_params`."""

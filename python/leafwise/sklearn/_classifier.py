@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _log
+from .._auto import MULTICLASS_OBJECTIVES
 from ._base import ClassifierMixin, named_arguments
 from ._labels import find_classes, probabilities
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-_MULTICLASS_OBJECTIVES = ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr")
 
 
 class LGBMClassifier(ClassifierMixin, LGBMModel):
@@ -153,7 +152,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         measure = name.removeprefix("binary_").removeprefix("multi_")
         if measure not in ("logloss", "error"):
             return name
-        is_multiclass = num_classes > 2 or objective in _MULTICLASS_OBJECTIVES
+        is_multiclass = num_classes > 2 or objective in MULTICLASS_OBJECTIVES
         return f"{'multi' if is_multiclass else 'binary'}_{measure}"
 
     def __sklearn_tags__(self) -> Any:

@@ -193,17 +193,11 @@ class LGBMModel(BoosterEstimator):
             train_set, *valid_sets = (train_set.subset(part) for part in parts)
 
         def keep(booster: Booster) -> None:
-            booster.free_dataset()
-            self._Booster = booster
+            has_names = is_frame(X) or not isinstance(feature_name, str)
+            self._keep(booster, objective, classes, y, has_names)
             self._evals_result = history
-            self._objective = objective
-            self._classes = classes
-            self._n_features = booster.num_feature()
-            self._target_dtype = y.dtype.str if y.ndim == 2 else None
-            self._has_feature_names = is_frame(X) or not isinstance(feature_name, str)
             self._seed = params.get("random_state")
             self._discarded_rounds = 0
-            self.fitted_ = True
 
         train = self._train_function()
         history: dict[str, Any] = {}
@@ -231,6 +225,23 @@ class LGBMModel(BoosterEstimator):
         if (resuming or init_model is None) and not self.best_iteration_:
             self._discarded_rounds = int(wanted) - self.n_iter_
         return self
+
+    def _keep(
+        self,
+        booster: Booster,
+        objective: Any,
+        classes: NDArray[Any] | None,
+        y: NDArray[Any],
+        has_feature_names: bool,
+    ) -> None:
+        """Makes `booster` the fitted model."""
+        self._Booster = booster.free_dataset()
+        self._objective = objective
+        self._classes = classes
+        self._n_features = booster.num_feature()
+        self._target_dtype = y.dtype.str if y.ndim == 2 else None
+        self._has_feature_names = has_feature_names
+        self.fitted_ = True
 
     def _train_function(self) -> Callable[..., Booster]:
         # Looked up on each call, since MLflow logs a fit by replacing `leafwise.sklearn.train`.

@@ -1,6 +1,7 @@
 //! `leafwise._native`: converts between Python's objects and the core's, and does nothing else.
 
 mod arrays;
+mod auto;
 mod batches;
 mod collective;
 mod columns;
@@ -34,6 +35,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.py().get_type::<errors::LightGBMError>(),
     )?;
     lock::watch_forks(module.py())?;
+    auto::register(module)?;
     batches::register(module)?;
     xgboost::register(module)?;
     module.add_class::<columns::PyLabels>()?;

@@ -1,0 +1,127 @@
+"""The arguments of `auto`: columns given by name, class labels, groups, times and folds."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _input, _native
+from ._dataset import Dataset, row_numbers
+from ._types import Array
+
+_FILE_PARAMETERS = {"y": "label_column", "weight": "weight_column"}
+
+
+def take_named_columns(X: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, str]]:
+    """The features, `given` with values in place of names, and parameters for a file's names."""
+    named = {role: name for role, name in given.items() if isinstance(name, str)}
+    if not named:
+        return X, given, {}
+    if _input.is_path(X) and named.keys() <= _FILE_PARAMETERS.keys():
+        params = {_FILE_PARAMETERS[role]: f"name:{name}" for role, name in named.items()}
+        return X, given | dict.fromkeys(named), params
+    X = _input.rereadable(X)
+    table = None if _input.is_path(X) or isinstance(X, Dataset) else _input.as_table(X)
+    if table is None or table.names is None:
+        role = next((role for role in named if role not in _FILE_PARAMETERS), next(iter(named)))
+        raise ValueError(f"{role} names a column, which needs X to be a frame; give its values")
+    for role, name in named.items():
+        if name not in table.names:
+            raise ValueError(f"{role} is {name!r}, but X has no column of that name")
+    columns = {role: _column(X, table, name) for role, name in named.items()}
+    dropped = [name for role, name in named.items() if role != "time"]
+    if set(table.names) <= set(dropped):
+        raise ValueError(f"X has no features besides {dropped}")
+    return _native.without_columns(table, dropped), given | columns, {}
+
+
+def _column(X: Any, table: _native.Table, name: str) -> Any:
+    if isinstance(X, list | tuple):
+        return [row.get(name) for row in X]
+    if isinstance(X, Mapping) or hasattr(type(X), "columns"):
+        return X[name]
+    return _native.column_numbers(table, name)
+
+
+def own_dataset(X: Any, label: Any, weight: Any, init_score: Any) -> Dataset:
+    """A dataset that is free to be binned for the automatic mode."""
+    if not isinstance(X, Dataset):
+        if label is None and not _input.is_path(X):
+            raise ValueError("y is missing: give the labels, or the name of their column")
+        return Dataset(X, label, weight=weight, init_score=init_score)
+    data = copy.copy(X)
+    if data.used_indices is not None:
+        data.reference = own_dataset(data.reference, None, None, None)
+    for name, values in {"label": label, "weight": weight, "init_score": init_score}.items():
+        if values is not None:
+            setattr(data, name, values)
+    return data
+
+
+def encode_label(y: Any) -> tuple[Any, list[Any]]:
+    """Each label's place among the classes, and those classes; or numbers, and no classes."""
+    if y is None:
+        return None, []
+    if type(getattr(y, "dtype", None)).__name__ == "CategoricalDtype":
+        classes = y.dtype.categories.tolist()
+        return _codes(_vector(y), "y", classes)[0], classes
+    values = _vector(y)
+    if values.ndim != 1:
+        return values, []
+    kinds = set(map(type, values)) if values.dtype.kind == "O" else {values.dtype.type}
+    if any(issubclass(kind, str) for kind in kinds):
+        return _codes(values, "y")
+    if kinds and kinds <= {bool, np.bool_}:
+        return values.astype(np.int8), [False, True]
+    return (values if isinstance(y, list | tuple) else y), []
+
+
+def _vector(values: Any) -> Array:
+    """An array, with a single column as a vector. A list's NaN must not turn into text."""
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        array = np.array(values, dtype=object)
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def _codes(values: Array, name: str, order: list[Any] | None = None) -> tuple[Array, list[Any]]:
+    """Each value's place among the distinct values, which are sorted unless `order` lists them."""
+    if values.ndim != 1:
+        raise TypeError(f"{name} must be a vector, but has shape {values.shape}")
+    items = values.tolist()
+    distinct = set(items)
+    if any(map(_is_missing, distinct)):
+        row = next(row for row, item in enumerate(items) if _is_missing(item))
+        raise ValueError(f"{name} is missing in row {row} (counting from 0)")
+    order = order or sorted(distinct, key=str)
+    place = {item: code for code, item in enumerate(order)}
+    return np.array([place[item] for item in items], dtype=np.float64), order
+
+
+def held_out(
+    data: Dataset, groups: Any, time: Any, folds: Any
+) -> tuple[Array | None, Array | None, list[tuple[Array, Array]] | None]:
+    """The groups, the times or the folds, as the extension takes them."""
+    if groups is not None:
+        groups = _codes(_vector(groups), "groups")[0]
+    if hasattr(folds, "get_n_splits"):
+        folds, groups = folds.split(np.empty((data.num_data(), 0)), data.get_label(), groups), None
+    if sum(each is not None for each in (groups, time, folds)) > 1:
+        raise ValueError("groups, time and folds each choose the held-out rows: give only one")
+    if time is not None:
+        time = _input.as_field("time", time)[0]
+    if folds is not None:
+        try:
+            pairs = [(train, valid) for train, valid in folds]
+        except (TypeError, ValueError) as error:
+            expected = "pairs of training and validation rows, or a scikit-learn splitter"
+            raise TypeError(f"folds must be {expected}: {error}") from None
+        folds = [(row_numbers(train), row_numbers(valid)) for train, valid in pairs]
+    return groups, time, folds
