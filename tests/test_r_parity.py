@@ -473,6 +473,23 @@ def test_the_manual_runs(name, tmp_path):
     subprocess.run(["Rscript", "manual.R"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.parametrize("label", ["y", "grade"])
+@pytest.mark.parametrize("held_out", [{}, {"groups": "shop"}, {"time": "b"}])
+def test_the_automatic_mode(r, regression_data, rng, label, held_out):
+    X, y = regression_data
+    labels = {"y": y, "grade": np.array(["low", "mid", "high"])[np.digitize(y, [-1.5, 1.5])]}
+    shop = [f"shop {number}" for number in rng.integers(0, 40, len(y))]
+    frame = pd.DataFrame(X, columns=list("abc")).assign(shop=shop, **{label: labels[label]})
+    model = lgb.auto(frame, label, effort="quick", **held_out)
+    r(
+        'model <- do.call(lgb.auto, c(list(frame, label, effort = "quick"), held_out))',
+        frame=frame, label=label, held_out=held_out,
+    )  # fmt: skip
+    assert r.trees() == trees(model.model_to_string())
+    assert_same(r.array("predict(model, frame)"), model.predict(frame))
+    assert r("model$best_score")[0] == model.summary().score
+
+
 def test_the_recruit_features_reach_lightgbms_error(r):
     data = datasets.recruit()
     r(

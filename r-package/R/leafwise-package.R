@@ -2,6 +2,7 @@
 #'
 #' Write `library(leafwise)` in place of `library(lightgbm)` and keep the rest of the script.
 #'
+#' * [lgb.auto()] fits a model with no tuning.
 #' * [leafwise()] fits a model from a formula.
 #' * [lightgbm()] fits one from features and labels.
 #' * [lgb.Dataset()], [lgb.train()] and [lgb.cv()] give full control.

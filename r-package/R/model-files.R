@@ -32,7 +32,13 @@ lgb.load <- function(filename = NULL, model_str = NULL) {
   } else {
     fail("give a filename, or model_str as a single string or a raw vector")
   }
-  invisible(new_booster(handle, saved_params(handle)))
+  booster <- new_booster(handle, saved_params(handle))
+  if (length(classes <- auto_summary(booster)$classes) > 0L) {
+    state <- state_of(booster)
+    state$classes <- classes
+    state$output_names <- if (booster_counts(booster)$outputs == length(classes)) classes
+  }
+  invisible(booster)
 }
 
 #' @rdname lgb.save

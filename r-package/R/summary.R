@@ -11,7 +11,8 @@ print_best_round <- function(model) {
 #' Print, summarise or plot a model
 #'
 #' `print()` shows a model's size and objective. `summary()` adds its metrics, the size of its
-#' trees and its most important features. `plot()` draws importance, or the metrics of each round.
+#' trees and its most important features, and what [lgb.auto()] chose. `plot()` draws importance, or
+#' the metrics of each round.
 #'
 #' @param x,object An `lgb.Booster`, such as a model from [leafwise()].
 #' @param type `"importance"`, or `"learning"` for a model that was scored on a validation set.
@@ -25,6 +26,9 @@ print_best_round <- function(model) {
 #' @export
 summary.leafwise.Booster <- function(object, ...) {
   print(object)
+  if (!is.null(chosen <- auto_summary(object))) {
+    cat("\n", chosen$text, "\n", sep = "")
+  }
   round <- if (object$best_iter > 0L) object$best_iter else object$current_iter()
   scores <- recorded_scores(object)
   scores <- scores[scores$round == round, c("data", "metric", "value")]

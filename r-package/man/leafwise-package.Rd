@@ -9,6 +9,7 @@ Write \code{library(leafwise)} in place of \code{library(lightgbm)} and keep the
 }
 \details{
 \itemize{
+\item \code{\link[=lgb.auto]{lgb.auto()}} fits a model with no tuning.
 \item \code{\link[=leafwise]{leafwise()}} fits a model from a formula.
 \item \code{\link[=lightgbm]{lightgbm()}} fits one from features and labels.
 \item \code{\link[=lgb.Dataset]{lgb.Dataset()}}, \code{\link[=lgb.train]{lgb.train()}} and \code{\link[=lgb.cv]{lgb.cv()}} give full control.

@@ -24,7 +24,8 @@ The model, invisibly.
 }
 \description{
 \code{print()} shows a model's size and objective. \code{summary()} adds its metrics, the size of its
-trees and its most important features. \code{plot()} draws importance, or the metrics of each round.
+trees and its most important features, and what \code{\link[=lgb.auto]{lgb.auto()}} chose. \code{plot()} draws importance, or
+the metrics of each round.
 }
 \examples{
 model <- leafwise(mag ~ ., quakes, nrounds = 50L, validation_fraction = 0.25)

@@ -69,7 +69,7 @@ impl Booster {
     }
 }
 
-fn finished(model: Model) -> Robj {
+pub fn finished(model: Model) -> Robj {
     new_handle(Booster::Finished(Predictor::new(model).into()))
 }
 

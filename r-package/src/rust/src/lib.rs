@@ -1,8 +1,9 @@
 //! Conversions between R's values and the engine's. No logic lives here.
 //!
 //! Every routine takes plain `Robj`s and answers through [`reply::reply`], because extendr's own
-//! errors pass their text to R as a format string. No routine calls back into R.
+//! errors pass their text to R as a format string. Only `auto_fit` calls back into R.
 
+mod auto;
 mod booster;
 mod dataset;
 mod folds;
@@ -19,6 +20,7 @@ use extendr_api::prelude::*;
 
 extendr_module! {
     mod leafwise;
+    use auto;
     use booster;
     use dataset;
     use folds;
