@@ -137,6 +137,12 @@ model <- lgb.train(
 residuals <- known$label[recent] - predict(model, known[recent])
 cat(sprintf("Residual standard deviation: %.4f\n", sd(residuals)))
 
+# The same days score the automatic mode, which takes no parameters and makes its folds by time.
+automatic <- lgb.auto(as_dataset(known[!recent]), time = known$visit_date[!recent])
+summary(automatic)
+residuals <- known$label[recent] - predict(automatic, known[recent])
+cat(sprintf("With no tuning, the residuals' standard deviation is %.4f\n", sd(residuals)))
+
 model <- lgb.train(params, as_dataset(known), nrounds = model$best_iter)
 dir.create(output, showWarnings = FALSE, recursive = TRUE)
 png(file.path(output, "importance.png"), width = 900L, height = 600L, res = 110L)

@@ -141,10 +141,16 @@ def features(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns=[*KEY, "label"])
 
 
-def choose_rounds(known: pd.DataFrame) -> int:
+def report_automatic_mode(earlier: pd.DataFrame, recent: pd.DataFrame) -> None:
+    """Fits with no parameters and with folds by time, and reports the error on the latest days."""
+    model = lgb.auto(features(earlier), earlier.label, time=earlier.visit_date)
+    print(model.summary())
+    residuals = recent.label - model.predict(features(recent))
+    print(f"With no tuning, the residuals' standard deviation is {residuals.std():.4f}")
+
+
+def choose_rounds(earlier: pd.DataFrame, recent: pd.DataFrame) -> int:
     """Stops early on the latest days, and reports the error there."""
-    is_recent = known.visit_date > known.visit_date.max() - pd.Timedelta(days=VALIDATION_DAYS)
-    earlier, recent = known[~is_recent], known[is_recent]
     model = lgb.train(
         PARAMS,
         lgb.Dataset(features(earlier), earlier.label),
@@ -171,7 +177,11 @@ def main() -> None:
 
     rows = build_features(tables)
     known = rows[rows.label.notna()]
-    model = lgb.train(PARAMS, lgb.Dataset(features(known), known.label), choose_rounds(known))
+    is_recent = known.visit_date > known.visit_date.max() - pd.Timedelta(days=VALIDATION_DAYS)
+    earlier, recent = known[~is_recent], known[is_recent]
+    rounds = choose_rounds(earlier, recent)
+    report_automatic_mode(earlier, recent)
+    model = lgb.train(PARAMS, lgb.Dataset(features(known), known.label), rounds)
 
     options.output.mkdir(parents=True, exist_ok=True)
     figure = Figure(figsize=(8, 5.5), layout="constrained")

@@ -43,6 +43,7 @@ def test_recruit_on_the_real_tables_gzipped_or_not(tmp_path):
 def test_recruit_says_that_its_own_tables_are_synthetic(tmp_path):
     result = run("recruit.py", "--output", tmp_path)
     assert figures(result, "Residual standard deviation:")[0] < 0.5
+    assert figures(result, "With no tuning, the residuals' standard deviation is")[0] < 0.5
     assert "synthetic" in result.stdout
     assert len(pd.read_csv(tmp_path / "submission.csv").dropna()) == 120 * 39
     assert is_picture(tmp_path / "importance.png")
