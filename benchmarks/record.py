@@ -14,6 +14,7 @@ INTRODUCTION = """# Benchmark results
 [Performance](../docs/performance.md) gives the method and says what the figures mean.
 """
 COMMANDS = {
+    "Accuracy": "python benchmarks/accuracy.py --splits 1 --efforts quick,standard",
     "Training": "python benchmarks/training.py --levels --json build/training.json",
     "Shapes drawn at random": "python benchmarks/training.py --drawn 2027",
     "Other libraries": "python benchmarks/training.py --references ^1M.x.28$ ^skewed 5,000 binary_",
