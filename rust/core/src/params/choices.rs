@@ -112,6 +112,7 @@ choices! {
     }
     Task {
         Train = "train training",
+        Auto = "auto",
         Predict = "predict prediction test",
         Refit = "refit refit_tree",
         SaveBinary = "save_binary",

@@ -76,6 +76,8 @@ pub struct Trainer {
 
 impl Trainer {
     pub(super) const TRAINING_NAME: &str = "training";
+    pub(super) const NO_SPLIT: &str = "the first round found no split; if the model stays constant, \
+        lower min_data_in_leaf, min_sum_hessian_in_leaf or min_gain_to_split";
 
     /// Starts a model, or continues `init`. The dataset's `init_score` adds to `init`'s scores.
     /// To continue a model that was trained on other rows, see [`Trainer::needs_raw_data`].
@@ -300,11 +302,7 @@ impl Trainer {
         }
         // Later rounds that find nothing are the ordinary end of a converged fit.
         if !has_split && rounds_before == 0 {
-            self.warnings.push(
-                "the first round found no split; if the model stays constant, lower \
-                 min_data_in_leaf, min_sum_hessian_in_leaf or min_gain_to_split"
-                    .into(),
-            );
+            self.warnings.push(Self::NO_SPLIT.into());
         }
         Ok(has_split)
     }

@@ -31,7 +31,8 @@ impl Member<'_> {
     /// with `more_rows`, the ratio of all rows to a fold's.
     pub fn plan(&mut self, budget: &Budget, more_rows: f64, seconds: f64) {
         let (params, trial) = (&mut self.params, &self.trial);
-        let allowance = if trial.was_cut_short { 2.0 } else { 1.25 };
+        // A lower rate goes further before it overfits, and so does a member of a blend.
+        let allowance = if trial.was_cut_short { 2.3 } else { 1.4 };
         let length =
             trial.learning_rate * trial.rounds as f64 * allowance * math::pow(more_rows, 0.4);
         let has_rate = params.was_given("learning_rate");
@@ -40,11 +41,16 @@ impl Member<'_> {
                 true => (params.learning_rate, params.learning_rate),
                 false => budget.rates,
             };
-            let wanted = (budget.rounds * self.shares) as f64;
+            let wanted = budget.rounds as f64;
             let affordable = seconds / (trial.seconds_per_round * more_rows);
             let rounds = wanted
                 .clamp(length / fastest, length / slowest)
                 .min(affordable);
+            let rounds = if has_rate {
+                rounds
+            } else {
+                rounds.min(budget.most_rounds as f64)
+            };
             params.num_iterations = rounds.ceil().max(1.0) as usize;
         }
         if !has_rate {

@@ -26,6 +26,7 @@ use self::encoding::Encoding;
 use self::members::Member;
 use self::recipe::Budget;
 use self::trial::Trial;
+use super::Trainer;
 use super::derive::Definitions;
 use crate::dataset::Dataset;
 use crate::model::Model;
@@ -53,7 +54,7 @@ pub fn auto(
     );
     let (clock, budget) = (
         &mut Clock::new(options.time_limit, report),
-        &Budget::of(options.effort),
+        &Budget::of(options.effort, data.num_rows()),
     );
     let (user, params) = (
         params,
@@ -78,6 +79,8 @@ pub fn auto(
     let mut members = try_candidates(params, &encodings, budget, clock)?;
     let mut warnings = std::mem::take(&mut members[0].trial.warnings);
     warnings.dedup();
+    // Its advice is about parameters that the user did not choose.
+    warnings.retain(|warning| warning != Trainer::NO_SPLIT);
 
     let scores = Vec::from_iter(members.iter().map(|member| &member.trial.scores));
     let shares = scorer.choose_shares(&scores, budget.shares)?;
@@ -143,7 +146,7 @@ fn try_candidates<'a>(
     clock: &mut Clock,
 ) -> Result<Vec<Member<'a>>> {
     let (count, mut members, mut refusal) = (budget.candidates.len(), Vec::new(), None);
-    for (number, candidate) in (1..).zip(&budget.candidates) {
+    for (number, candidate) in (1..).zip(budget.candidates) {
         if !members.is_empty() && !clock.has_time(TRIALS) {
             break;
         }
@@ -156,7 +159,8 @@ fn try_candidates<'a>(
         } else {
             encodings.len() - 1
         }];
-        let mut words = Vec::from_iter(params.not_given(candidate.parameters)).join(" ");
+        let words = candidate.words(params, encoding.folds()?[0].0.metadata());
+        let mut words = Vec::from_iter(params.not_given(&words)).join(" ");
         let tried = params.with_defaults(&words).and_then(|params| {
             Ok((
                 Trial::run(&params, encoding.folds()?, budget, clock)?,

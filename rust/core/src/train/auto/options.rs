@@ -8,12 +8,12 @@ use crate::{Error, Result, fail};
 /// How much time [`auto`](super::auto) spends on a better model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Effort {
-    /// One kind of tree.
+    /// Two kinds of tree, at a high learning rate.
     Quick,
-    /// A blend of a few kinds.
+    /// Four kinds, and arithmetic features.
     #[default]
     Standard,
-    /// More kinds, more folds and lower learning rates.
+    /// Eight kinds, more folds and lower learning rates.
     Best,
 }
 

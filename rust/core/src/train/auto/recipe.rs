@@ -5,44 +5,90 @@ use crate::dataset::Metadata;
 use crate::params::{Boosting, Params, Value};
 use crate::{Result, ensure};
 
-/// A kind of tree, as parameters.
-#[derive(Clone, Copy)]
+/// A kind of tree.
 pub struct Candidate {
-    pub parameters: &'static str,
+    parameters: &'static str,
+    /// `lambda_l2`, for one output and weights of 1.
+    l2: f64,
     /// Whether it sees the arithmetic features.
     pub has_arithmetic: bool,
 }
 
-const fn candidate(has_arithmetic: bool, parameters: &'static str) -> Candidate {
-    Candidate {
-        parameters,
-        has_arithmetic,
+impl Candidate {
+    const fn new(has_arithmetic: bool, l2: f64, parameters: &'static str) -> Self {
+        Self {
+            parameters,
+            l2,
+            has_arithmetic,
+        }
+    }
+
+    /// Its `name=value` words. The penalty follows the size of the hessians.
+    pub fn words(&self, params: &Params, rows: &Metadata) -> String {
+        let mean = |weights: &Vec<f32>| {
+            weights.iter().map(|&each| f64::from(each)).sum::<f64>() / weights.len() as f64
+        };
+        let by_classes = if params.objective.is_multiclass() {
+            0.2
+        } else {
+            1.0
+        };
+        let l2 = self.l2 * by_classes * rows.weight.as_ref().map_or(1.0, mean);
+        format!("{} lambda_l2={}", self.parameters, l2 as f32)
     }
 }
 
-/// In the order in which they are tried.
-const CANDIDATES: [Candidate; 4] = [
-    candidate(
-        true,
-        "random_thresholds=true num_leaves=48 min_data_in_leaf=3 lambda_l2=1",
-    ),
-    candidate(
+/// In the order in which they are tried. Symmetric trees win on small, smooth or noisy tables, and
+/// deep trees with random thresholds where there is little noise.
+static CANDIDATES: [Candidate; 8] = [
+    Candidate::new(
         false,
-        "num_leaves=6 min_data_in_leaf=3 feature_fraction_bynode=0.5 lambda_l2=3",
+        3.0,
+        "grow_policy=symmetric max_depth=6 min_data_in_leaf=1 feature_fraction_bynode=0.5",
     ),
-    candidate(
-        true,
-        "num_leaves=31 min_data_in_leaf=20 feature_fraction=0.5 lambda_l2=1",
-    ),
-    candidate(
+    Candidate::new(
         false,
-        "random_thresholds=true num_leaves=12 min_data_in_leaf=2 lambda_l2=1",
+        2.0,
+        "random_thresholds=true num_leaves=48 min_data_in_leaf=6 feature_fraction=0.8",
+    ),
+    Candidate::new(
+        true,
+        2.0,
+        "random_thresholds=true num_leaves=80 min_data_in_leaf=8 feature_fraction=0.5",
+    ),
+    Candidate::new(
+        true,
+        3.0,
+        "grow_policy=symmetric max_depth=4 min_data_in_leaf=1 feature_fraction_bynode=0.5",
+    ),
+    Candidate::new(
+        true,
+        1.0,
+        "num_leaves=31 min_data_in_leaf=20 feature_fraction=0.5",
+    ),
+    Candidate::new(
+        false,
+        3.0,
+        "random_thresholds=true num_leaves=16 min_data_in_leaf=2",
+    ),
+    Candidate::new(
+        true,
+        1.0,
+        "random_thresholds=true num_leaves=128 min_data_in_leaf=3 feature_fraction=0.6",
+    ),
+    Candidate::new(
+        true,
+        3.0,
+        "grow_policy=symmetric max_depth=6 min_data_in_leaf=1 feature_fraction_bynode=0.3",
     ),
 ];
 
+/// Past this many rows, a blend gains little for what it costs.
+const MANY_ROWS: usize = 400_000;
+
 /// What one effort may spend.
 pub struct Budget {
-    pub candidates: Vec<Candidate>,
+    pub candidates: &'static [Candidate],
     /// Folds are added until they hold out this many rows.
     pub held_out_rows: usize,
     /// A fold trains on at most this many rows.
@@ -52,46 +98,69 @@ pub struct Budget {
     pub trial_rounds: usize,
     /// The equal shares that the blend is made of.
     pub shares: usize,
-    /// A member's rounds for each of its shares, unless they would need a rate outside `rates`.
+    /// A member's rounds, unless they would need a rate outside `rates`.
     pub rounds: usize,
     pub rates: (f64, f64),
+    pub most_rounds: usize,
     pub arithmetic_features: usize,
     pub category_crosses: usize,
 }
 
 impl Budget {
-    pub fn of(effort: Effort) -> Self {
+    pub fn of(effort: Effort, num_rows: usize) -> Self {
         let standard = Budget {
-            candidates: CANDIDATES.to_vec(),
+            candidates: &CANDIDATES[..4],
             held_out_rows: 3000,
             trial_rows: 50_000,
             trial_rate: 0.25,
             trial_rounds: 200,
-            shares: 4,
-            rounds: 200,
+            shares: 6,
+            rounds: 230,
             rates: (0.03, 0.15),
+            most_rounds: 800,
             arithmetic_features: 16,
-            category_crosses: 36,
+            category_crosses: 12,
         };
-        match effort {
+        let mut budget = match effort {
             Effort::Quick => Budget {
-                candidates: CANDIDATES[..1].to_vec(),
-                shares: 1,
+                candidates: &CANDIDATES[..2],
+                held_out_rows: 1000,
+                trial_rate: 0.35,
+                trial_rounds: 100,
+                shares: 2,
+                rounds: 120,
+                rates: (0.05, 0.25),
+                most_rounds: 300,
+                arithmetic_features: 0,
+                category_crosses: 6,
                 ..standard
             },
             Effort::Standard => standard,
             Effort::Best => Budget {
-                shares: 8,
+                candidates: &CANDIDATES,
+                held_out_rows: 8000,
+                trial_rows: 100_000,
+                trial_rate: 0.15,
+                trial_rounds: 330,
+                shares: 12,
+                rounds: 550,
+                rates: (0.012, 0.08),
+                most_rounds: 1800,
                 ..standard
             },
+        };
+        if num_rows > MANY_ROWS {
+            budget.shares = (budget.shares / 4).max(1);
+            budget.most_rounds /= 2;
         }
+        budget
     }
 }
 
 impl Params {
     /// The parameters with which to build a dataset for [`auto`](super::auto).
     pub fn for_auto(&self) -> Result<Params> {
-        let budget = Budget::of(Effort::Standard);
+        let budget = Budget::of(Effort::Standard, 0);
         self.with_defaults(&encoding(&budget))
     }
 

@@ -61,7 +61,9 @@ impl Model {
 impl fmt::Display for AutoSummary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let number = |score: Option<f64>| match score {
-            Some(score) if (1e-3..1e6).contains(&score.abs()) => format!("{score:.5}"),
+            Some(score) if score == 0.0 || (1e-3..1e6).contains(&score.abs()) => {
+                format!("{score:.5}")
+            }
             Some(score) => format!("{score:.4e}"),
             None => "undefined".into(),
         };
