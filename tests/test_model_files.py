@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import leafwise
-import parity
 import leafwise.xgboost as xgb
+import parity
 
 QUIET = {"verbose": -1, "num_threads": 1, "num_leaves": 7}
 KINDS = {

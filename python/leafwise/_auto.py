@@ -57,9 +57,9 @@ def auto(
     params = _params.merged(_params.copied(params), keywords)
     if isinstance(X, Dataset):
         params = _params.merged(X.params or {}, params)
-    voice = _log.Voice(int(_params.lookup(params, "verbosity", 0)))
+    logger = _log.Logger(int(_params.lookup(params, "verbosity", 0)))
     given = {"y": y, "weight": weight, "init_score": init_score, "groups": groups, "time": time}
-    voice.warn(_input.index_warnings(X, given))
+    logger.warn(_input.index_warnings(X, given))
     X, fields, file_params = _auto_input.take_named_columns(X, given)
     label, classes = _auto_input.encode_label(fields["y"])
     data = _auto_input.own_dataset(X, label, fields["weight"], fields["init_score"])
@@ -103,9 +103,9 @@ def fit(
         data.set_categorical_feature(categorical)
         params = _params.without(params, "categorical_feature")
     parsed = _native.Params(params)
-    voice = _log.Voice(parsed["verbosity"])
-    voice.warn(parsed.warnings)
-    binned = data._prepare(params | _native.auto_dataset_params(parsed), voice)
+    logger = _log.Logger(parsed["verbosity"])
+    logger.warn(parsed.warnings)
+    binned = data._prepare(params | _native.auto_dataset_params(parsed), logger)
     held_out = _auto_input.held_out(data, groups, time, folds)
     if time_limit is not None:
         # Reading and binning count too. The core always fits something, however little is left.
@@ -124,7 +124,7 @@ def fit(
         bar.erase()
     if raised is not None and not isinstance(raised, KeyboardInterrupt):
         raise raised
-    voice.warn(warnings)
+    logger.warn(warnings)
     return Booster._of(model), raised
 
 

@@ -151,7 +151,7 @@ class Booster(Forest):
     def reset_parameter(self, params: dict[str, Any]) -> Booster:
         """Change parameters for the rounds to come."""
         if isinstance(self._source, Fit):
-            self._source.voice.warn(self._source.trainer.update_params(params))
+            self._source.logger.warn(self._source.trainer.update_params(params))
         self.params = _params.merged(self.params, params)
         return self
 
@@ -234,7 +234,7 @@ class Booster(Forest):
         if validate_features:
             _prediction.check_names(model, table)
         model, warnings = model.refit(table, _prediction.fields(**given), params)
-        _log.Voice(params["verbosity"]).warn([*warnings, *_input.index_warnings(data, given)])
+        _log.Logger(params["verbosity"]).warn([*warnings, *_input.index_warnings(data, given)])
         refitted = type(self)._of(model)
         refitted.params = settings
         return refitted

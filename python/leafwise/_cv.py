@@ -129,7 +129,7 @@ def cv(
     plan = Plan(params, num_boost_round, callbacks, init)
     cvbooster, held_out = CVBooster(), []
     with train_set._holding_raw() if init else contextlib.nullcontext():
-        train_set._prepare(plan.params, plan.voice)
+        train_set._prepare(plan.params, plan.logger)
         if folds is None:
             ranks = "rank" in plan.parsed["objective"]
             pairs = _folds.drawn(train_set, nfold, ranks, stratified, seed, shuffle)
@@ -139,7 +139,7 @@ def cv(
             fold = (train_set.subset(train_rows), train_set.subset(valid_rows), dict(plan.params))
             held_out.append(row_numbers(valid_rows))
             training, validation, fold_params = fpreproc(*fold) if fpreproc else fold
-            booster = Booster._of(Fit(fold_params, training, init, plan.voice, len(pairs)))
+            booster = Booster._of(Fit(fold_params, training, init, plan.logger, len(pairs)))
             booster.params = _params.merged(train_set.get_params(), fold_params)
             if eval_train_metric:
                 booster.add_valid(training, "train")

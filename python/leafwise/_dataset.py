@@ -126,28 +126,28 @@ class Dataset(_fields.RowFields):
         self._built({}, None)
         return self
 
-    def _built(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
+    def _built(self, fit_params: dict[str, Any], logger: _log.Logger | None) -> _native.Dataset:
         with self._lock:
-            return self._handle or self._build(fit_params, voice)
+            return self._handle or self._build(fit_params, logger)
 
-    def _prepare(self, params: dict[str, Any], voice: _log.Voice) -> _native.Dataset:
+    def _prepare(self, params: dict[str, Any], logger: _log.Logger) -> _native.Dataset:
         """The bins for a fit with these parameters, made afresh if they call for others."""
         with self._lock:
             if self._handle is None:
-                return self._build(params, voice)
+                return self._build(params, logger)
             wanted = _native.Params(_params.merged(self.get_params(), params))
             reason = self._handle.needs_rebinning(wanted)
             if reason is None:
                 return self._handle
             if self.reference is not None:
-                voice.warn([f"{reason}; the bins of the reference dataset are kept"])
+                logger.warn([f"{reason}; the bins of the reference dataset are kept"])
                 return self._handle
             if self.data is None:
                 raise LightGBMError(f"{reason}; make a new Dataset, or {_KEEP_RAW}")
             self._unbuild()
-            return self._build(params, voice)
+            return self._build(params, logger)
 
-    def _prepare_as_validation(self, training: Dataset, voice: _log.Voice) -> _native.Dataset:
+    def _prepare_as_validation(self, training: Dataset, logger: _log.Logger) -> _native.Dataset:
         """The bins of this dataset, made to line up with those of a constructed training set."""
         wanted = training._binned("validate")
         with self._lock:
@@ -155,7 +155,7 @@ class Dataset(_fields.RowFields):
                 return self._handle
             if self._rows is not None:
                 self._unbuild()
-                handle = self._build({}, voice)
+                handle = self._build({}, logger)
                 if handle.shares_bins_with(wanted):
                     return handle
                 self.data = self._raw_data()
@@ -166,15 +166,15 @@ class Dataset(_fields.RowFields):
                 )
             self._unbuild()
             self.reference, self._rows = training, None
-            return self._build({}, voice)
+            return self._build({}, logger)
 
-    def _build(self, fit_params: dict[str, Any], voice: _log.Voice | None) -> _native.Dataset:
+    def _build(self, fit_params: dict[str, Any], logger: _log.Logger | None) -> _native.Dataset:
         own = self.params or {}
         if callable(_params.lookup(own, "objective")):
             own = _params.merged(own, {"objective": "none"})
-        reference = self._constructed_reference(_params.merged(own, fit_params), voice)
+        reference = self._constructed_reference(_params.merged(own, fit_params), logger)
         params = _native.Params(_params.merged(_params.merged(self.get_params(), own), fit_params))
-        voice = voice or _log.Voice(params["verbosity"])
+        logger = logger or _log.Logger(params["verbosity"])
         if reference is not None and self._rows is not None:
             handle = reference.subset(self._rows, params["num_threads"])
         else:
@@ -182,11 +182,11 @@ class Dataset(_fields.RowFields):
         for name, values in self._fields.items():
             if values is not None:
                 _fields.store(handle, name, values)
-        voice.warn(_input.index_warnings(self.data, self._fields))
-        voice.warn(params.warnings + handle.take_warnings())
+        logger.warn(_input.index_warnings(self.data, self._fields))
+        logger.warn(params.warnings + handle.take_warnings())
         has_wishes = fit_params or _params.of_dataset(own)
         if reference is not None and has_wishes and (reason := reference.needs_rebinning(params)):
-            voice.warn([f"{reason}; the bins of the reference dataset are kept"])
+            logger.warn([f"{reason}; the bins of the reference dataset are kept"])
         self._handle, self._fields = handle, {}
         self.params = _params.merged(own, _params.of_dataset(fit_params))
         self.feature_name = handle.feature_names()
@@ -196,13 +196,13 @@ class Dataset(_fields.RowFields):
         return handle
 
     def _constructed_reference(
-        self, params: dict[str, Any], voice: _log.Voice | None
+        self, params: dict[str, Any], logger: _log.Logger | None
     ) -> _native.Dataset | None:
         if self.reference is None:
             return None
         if not isinstance(self.reference, Dataset):
             raise TypeError(f"reference must be a Dataset, not a {type(self.reference).__name__}")
-        return self.reference._built({} if self._rows is None else params, voice)
+        return self.reference._built({} if self._rows is None else params, logger)
 
     def _read(self, params: _native.Params, reference: _native.Dataset | None) -> _native.Dataset:
         names = None if _is_auto(self._given_names) else [str(name) for name in self._given_names]

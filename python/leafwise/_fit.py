@@ -27,20 +27,20 @@ class Fit:
         params: dict[str, Any],
         train_set: Dataset,
         init: _native.Model | None = None,
-        voice: _log.Voice | None = None,
+        logger: _log.Logger | None = None,
         num_folds: int | None = None,
     ) -> None:
         if not isinstance(train_set, Dataset):
             raise TypeError(f"train_set must be a Dataset, not a {type(train_set).__name__}")
         parsed = _native.Params(params)
-        self.voice = voice or _log.Voice(parsed["verbosity"])
-        self.voice.warn(parsed.warnings)
+        self.logger = logger or _log.Logger(parsed["verbosity"])
+        self.logger.warn(parsed.warnings)
         self.datasets = [train_set]
         self.valid_numbers: dict[Dataset, int] = {}
         self.names = ["training"]
         self.was_edited = False
         with train_set._holding_raw() if init else contextlib.nullcontext():
-            data = train_set._prepare(params, self.voice)
+            data = train_set._prepare(params, self.logger)
             self.params = {**_params.without(train_set.get_params(), *params), **params}
             if len(self.params) != len(params):
                 parsed = _native.Params(self.params)
@@ -65,19 +65,19 @@ class Fit:
         if not isinstance(data, Dataset):
             raise TypeError(f"validation data must be a Dataset, not a {type(data).__name__}")
         with data._holding_raw():
-            binned = data._prepare_as_validation(self.datasets[0], self.voice)
+            binned = data._prepare_as_validation(self.datasets[0], self.logger)
             warnings = self.trainer.add_valid(str(name), binned)
             self.valid_numbers.setdefault(data, len(self.datasets))
             self.datasets.append(data)
             self.names.append(name)
             self._score_raw_data(len(self.datasets) - 1)
-        self.voice.warn(warnings)
+        self.logger.warn(warnings)
 
     def set_train_data(self, data: Dataset) -> None:
         if not isinstance(data, Dataset):
             raise TypeError(f"train_set must be a Dataset, not a {type(data).__name__}")
         with data._holding_raw():
-            self.trainer.set_train_data(data._prepare_as_validation(self.datasets[0], self.voice))
+            self.trainer.set_train_data(data._prepare_as_validation(self.datasets[0], self.logger))
             self.datasets[0], self.train_version = data, data.version
             self._score_raw_data(0)
 
@@ -97,7 +97,7 @@ class Fit:
             None if objective is None else self.gradients(objective)
         )
         if warnings:
-            self.voice.warn(warnings)
+            self.logger.warn(warnings)
         return not has_split
 
     def gradients(self, objective: Objective) -> tuple[Array, Array]:

@@ -212,7 +212,7 @@ class Forest:
         fields = _prediction.fields(label=label, weight=weight, init_score=init_score)
         found = _native.Calibration(model, table, fields, coverage, self._span(0, None), params)
         misaligned = _input.index_warnings(data, {"label": label, "weight": weight})
-        _log.Voice().warn([*found.warnings, *misaligned])
+        _log.Logger().warn([*found.warnings, *misaligned])
         found.store(self._edited())
         return self
 
@@ -222,7 +222,7 @@ class Forest:
         table, span = _prediction.table_of(model, data, params), self._span(0, None)
         init_score = _prediction.init_scores(model, init_score)
         ends, warnings = _native.predict_intervals(model, table, span, params, init_score)
-        _log.Voice().warn(warnings)
+        _log.Logger().warn(warnings)
         return ends.reshape(2, -1).T
 
     # Saving

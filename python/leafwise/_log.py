@@ -54,7 +54,7 @@ def warn(message: str) -> None:
     getattr(_sink[0], _sink[2])(message)
 
 
-class Voice:
+class Logger:
     """One fit's warnings: each is given once, and none when its verbosity is negative."""
 
     def __init__(self, verbosity: int = 0, emit: Callable[[str], None] = warn) -> None:

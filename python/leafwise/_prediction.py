@@ -33,7 +33,7 @@ def options(keywords: dict[str, Any]) -> Params | None:
     except TypeError:
         params = Params(keywords)
     if warnings := params.warnings:
-        _log.Voice(params["verbosity"]).warn(warnings)
+        _log.Logger(params["verbosity"]).warn(warnings)
     return params
 
 
@@ -44,7 +44,7 @@ def table_of(model: Model, data: Any, params: Params | None, has_header: bool = 
     if _input.is_path(data):
         params = params or Params({})
         table, warnings = model.read_file(data, params.updated({"header": has_header or None}))
-        _log.Voice(params["verbosity"]).warn(warnings)
+        _log.Logger(params["verbosity"]).warn(warnings)
         return table
     return _input.as_table(data, 0 if params is None else params["num_threads"], model)
 

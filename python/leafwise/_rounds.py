@@ -33,7 +33,7 @@ _NOTHING_TO_WATCH = (
 
 def run_rounds(
     session: _native.Session,
-    voice: _log.Voice,
+    logger: _log.Logger,
     before: Callable[[int], bool | None],
     after: Callable[[int, list[Score]], bool | None],
     custom: CustomFunctions | None,
@@ -49,7 +49,7 @@ def run_rounds(
             session.boost(custom[0]())
             scores, warnings, is_early = session.record(custom[1]())
         if warnings:
-            voice.warn(warnings)
+            logger.warn(warnings)
         if after(done, scores) or is_early is not None:
             return bool(is_early)
     return False
@@ -84,12 +84,12 @@ class Plan:
         if _params.lookup(params, "num_iterations") is None:
             params["num_iterations"] = rounds
         self.parsed = parsed = _native.Params(params)
-        self.voice = _log.Voice(parsed["verbosity"])
-        self.voice.warn(parsed.warnings)
+        self.logger = _log.Logger(parsed["verbosity"])
+        self.logger.warn(parsed.warnings)
         self.rounds: int = parsed["num_iterations"]
         if rounds is not num_boost_round and num_boost_round not in (self.rounds, _DEFAULT_ROUNDS):
             name = next(name for name in _params.aliases("num_iterations") if name in params)
-            self.voice.warn(
+            self.logger.warn(
                 [f"{name}={self.rounds} in params overrides the argument, {num_boost_round} rounds"]
             )
         self.params = _params.canonicalised(params, "objective")
@@ -128,7 +128,7 @@ class Plan:
         early = [each for each in self.callbacks if getattr(each, "before_iteration", False)]
         late = [each for each in self.callbacks if not getattr(each, "before_iteration", False)]
         logs = any(isinstance(each, _LogEvaluationCallback) and each.period > 0 for each in late)
-        bar = ProgressBar(wanted=self.voice.verbosity >= 0 and not logs)
+        bar = ProgressBar(wanted=self.logger.verbosity >= 0 and not logs)
         params, end, offset = self.params, first + self.rounds, first - session.first_iteration()
         patience = self.parsed["early_stopping_round"]
         is_verbose = self.parsed.was_given("verbosity") and self.parsed["verbosity"] > 0
@@ -155,7 +155,7 @@ class Plan:
                 bar.draw((done + 1) / self.rounds, f"{done + 1}/{self.rounds} rounds", note)
 
         try:
-            is_early = run_rounds(session, self.voice, before, after, custom)
+            is_early = run_rounds(session, self.logger, before, after, custom)
             if (found := session.best()) is None:
                 return None, results
             best, results = found[0] + offset, as_results(found[1])

@@ -52,7 +52,7 @@ def train(
     plan = Plan(params, num_boost_round, callbacks, init)
 
     with Dataset._holding_raw(train_set, *datasets):
-        fit = Fit(plan.params, train_set, init, plan.voice)
+        fit = Fit(plan.params, train_set, init, plan.logger)
         booster = Booster._of(fit)
         for name, dataset in named:
             if dataset is train_set:

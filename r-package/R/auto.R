@@ -59,10 +59,10 @@ lgb.auto <- function(data, label = NULL, ..., formula = NULL, weights = NULL, in
   params <- auto_params(data, with_defaults(params, verbosity = as.integer(verbose)))
 
   settings <- read_params(unconstrained(params), "verbosity")
-  voice <- new_voice(settings$verbosity)
-  voice(settings$warnings)
+  logger <- new_logger(settings$verbosity)
+  logger(settings$warnings)
   added <- checked(.Call(wrap__auto_dataset_params, unconstrained(params)))
-  construct_dataset(data, c(params, added), voice)
+  construct_dataset(data, c(params, added), logger)
   held_out <- auto_held_out(data, named$fields$groups, named$fields$time, folds)
   # Reading and binning count too. The engine always fits something, however little is left.
   time_left <- if (!is.null(time_limit)) max(time_limit - (elapsed_seconds() - started), 1e-9)
@@ -73,7 +73,7 @@ lgb.auto <- function(data, label = NULL, ..., formula = NULL, weights = NULL, in
     list(effort, time_left, as.character(state_of(data)$classes)), held_out, bar$report
   ))
   bar$erase()
-  voice(fit$warnings)
+  logger(fit$warnings)
   if (fit$is_interrupted) {
     warn("the fit was interrupted, so this is the best model so far")
   }

@@ -26,7 +26,7 @@ booster_to_bytes <- function(handle) checked(.Call(wrap__booster_to_bytes, handl
 booster_from_bytes <- function(bytes) checked(.Call(wrap__booster_from_bytes, bytes))
 
 # While a booster can train, this also holds its datasets (`sets`, the training set first) and
-# its `voice`. None of that is saved with it.
+# its `logger`. None of that is saved with it.
 booster_live <- function(booster) live_part(state_of(booster), booster_from_bytes, booster_to_bytes)
 
 booster_handle <- function(booster) booster_live(booster)$handle
@@ -53,7 +53,7 @@ saved_rounds <- function(booster, num_iteration, start_iteration) {
 }
 
 # A booster that trains on a binned dataset. `raw` is what `raw_features()` gave before binning.
-start_booster <- function(data, params, voice, init_model = NULL, raw = NULL, num_folds = NULL) {
+start_booster <- function(data, params, logger, init_model = NULL, raw = NULL, num_folds = NULL) {
   handle <- dataset_handle(data)
   engine_params <- resolve_constraints(params, dataset_get_colnames(data))
   init <- if (!is.null(init_model)) booster_handle(init_model)
@@ -62,7 +62,7 @@ start_booster <- function(data, params, voice, init_model = NULL, raw = NULL, nu
   live <- booster_live(booster)
   live$sets <- list(training = data)
   live$revision <- state_of(data)$revision
-  live$voice <- voice
+  live$logger <- logger
   score_raw_data(booster, 0L, raw)
   # Roughly: a second layout of the bins, scores and gradients, and histograms.
   scores <- 32 * booster_counts(booster)$outputs * nrow(data)
@@ -112,11 +112,11 @@ booster_add_valid <- function(self, data, name, raw = NULL) {
   if (is.null(raw) && booster_counts(self)$rounds > 0L) {
     raw <- raw_features(data)
   }
-  align_dataset(data, live$sets[[1L]], live$voice)
+  align_dataset(data, live$sets[[1L]], live$logger)
   warnings <- checked(.Call(wrap__trainer_add_valid, live$handle, name, dataset_handle(data)))
   live$sets <- c(live$sets, stats::setNames(list(data), name))
   score_raw_data(self, length(live$sets) - 1L, raw)
-  live$voice(warnings)
+  live$logger(warnings)
   invisible(self)
 }
 
@@ -136,7 +136,7 @@ sync_training_set <- function(booster, live, data = live$sets[[1L]]) {
   is_new <- !identical(data, live$sets[[1L]])
   if (is_new || !identical(revision, live$revision)) {
     raw <- raw_features(data)
-    align_dataset(data, live$sets[[1L]], live$voice)
+    align_dataset(data, live$sets[[1L]], live$logger)
     checked(.Call(wrap__trainer_set_data, live$handle, dataset_handle(data)))
     live$sets[[1L]] <- data
     live$revision <- revision
@@ -152,7 +152,7 @@ booster_update <- function(self, train_set = NULL, fobj = NULL) {
   sync_training_set(self, live, check_dataset(train_set %||% live$sets[[1L]], "train_set"))
   gradients <- if (!is.null(fobj)) custom_gradients(live, fobj)
   mark_changed(state_of(self))
-  live$voice(checked(.Call(wrap__trainer_step, live$handle, gradients)))
+  live$logger(checked(.Call(wrap__trainer_step, live$handle, gradients)))
   invisible(self)
 }
 
@@ -192,7 +192,7 @@ booster_reset_parameter <- function(self, params) {
   if (!is.null(conflict)) {
     fail(conflict)
   }
-  live$voice(checked(.Call(wrap__trainer_update_params, live$handle, changes)))
+  live$logger(checked(.Call(wrap__trainer_update_params, live$handle, changes)))
   mark_changed(state_of(self))
   self$params <- merge_params(self$params, params)
   invisible(self)

@@ -20,7 +20,7 @@ checked <- function(answer) {
 }
 
 # A function that gives each of one fit's warnings once, and none if `verbosity` is negative.
-new_voice <- function(verbosity) {
+new_logger <- function(verbosity) {
   force(verbosity)
   said <- character()
   function(messages) {

@@ -36,14 +36,14 @@ lgb.cv <- function(params = list(), data, nrounds = 100L, nfold = 3L, obj = NULL
   plan$scores_training_set <- eval_train_metric
   plan$shows_errors <- showsd
   raw <- if (!is.null(init_model)) raw_features(data)
-  construct_dataset(data, plan$params, plan$voice)
+  construct_dataset(data, plan$params, plan$logger)
   folds <- check_folds(folds %||% draw_folds(data, plan, nfold, stratified), data)
 
   boosters <- lapply(folds, function(valid_rows) {
     train_rows <- seq_len(nrow(data))[-valid_rows]
-    train <- construct_dataset(dataset_slice(data, train_rows), plan$params, plan$voice)
+    train <- construct_dataset(dataset_slice(data, train_rows), plan$params, plan$logger)
     booster <- start_booster(
-      train, plan$params, plan$voice, init_model, raw_rows(raw, train_rows), length(folds)
+      train, plan$params, plan$logger, init_model, raw_rows(raw, train_rows), length(folds)
     )
     name_outputs(booster, data, init_model)
     booster$set_train_data_name("train")

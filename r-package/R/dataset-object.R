@@ -64,7 +64,7 @@ unbin_dataset <- function(dataset, reason) {
 }
 
 # Bins a dataset for training with `params`, unless its bins suit them already.
-construct_dataset <- function(dataset, params = list(), voice = NULL) {
+construct_dataset <- function(dataset, params = list(), logger = NULL) {
   state <- state_of(dataset)
   params <- unconstrained(merge_params(state$params, params))
   if (is_constructed(dataset)) {
@@ -75,9 +75,9 @@ construct_dataset <- function(dataset, params = list(), voice = NULL) {
     unbin_dataset(dataset, reason)
   }
   handle <- if (is.null(state$parent)) {
-    bin_features(state, params, voice)
+    bin_features(state, params, logger)
   } else {
-    parent <- construct_dataset(state$parent, params, voice)
+    parent <- construct_dataset(state$parent, params, logger)
     checked(.Call(wrap__dataset_subset, dataset_handle(parent), state$rows, params))
   }
   for (name in names(state$fields)) {
@@ -92,26 +92,26 @@ construct_dataset <- function(dataset, params = list(), voice = NULL) {
   invisible(dataset)
 }
 
-bin_features <- function(state, params, voice) {
-  if (is.null(voice)) {
+bin_features <- function(state, params, logger) {
+  if (is.null(logger)) {
     settings <- read_params(params, "verbosity")
-    voice <- new_voice(settings$verbosity)
-    voice(settings$warnings)
+    logger <- new_logger(settings$verbosity)
+    logger(settings$warnings)
   }
   reference <- state$reference
   if (!is.null(reference)) {
-    reference <- dataset_handle(construct_dataset(reference, params, voice))
+    reference <- dataset_handle(construct_dataset(reference, params, logger))
   }
   data <- if (is_string(state$data)) state$data else as_table(state$data)
   built <- checked(
     .Call(wrap__dataset_build, data, params, state$colnames, state$categorical, reference)
   )
-  voice(built$warnings)
+  logger(built$warnings)
   built$handle
 }
 
 # Gives `dataset` the bins of `reference`.
-align_dataset <- function(dataset, reference, voice = NULL) {
+align_dataset <- function(dataset, reference, logger = NULL) {
   state <- state_of(dataset)
   shares_bins <- function() {
     checked(.Call(wrap__dataset_shares_bins, dataset_handle(dataset), dataset_handle(reference)))
@@ -127,13 +127,13 @@ align_dataset <- function(dataset, reference, voice = NULL) {
   }
   dataset_handle(reference)
   if (!is.null(state$parent)) {
-    align_dataset(state$parent, reference, voice)
+    align_dataset(state$parent, reference, logger)
     state$params <- list()
   } else {
     state$reference <- reference
     state$params <- merge_params(state$params, dataset_params(state_of(reference)$params))
   }
-  construct_dataset(dataset, voice = voice)
+  construct_dataset(dataset, logger = logger)
 }
 
 check_field <- function(name, values) {

@@ -43,7 +43,7 @@ lgb.calibrate <- function(model, data, label = NULL, coverage = NULL, weight = N
   request <- prediction_request(model, "response")
   fields <- list(label, check_field("weight", weight), input$offset)
   handle <- booster_handle(model)
-  new_voice(0L)(checked(.Call(wrap__calibrate, handle, input$table, request, fields, coverage)))
+  new_logger(0L)(checked(.Call(wrap__calibrate, handle, input$table, request, fields, coverage)))
   mark_changed(state_of(model))
   invisible(model)
 }
@@ -54,6 +54,6 @@ prediction_intervals <- function(booster, input, request) {
   }
   handle <- booster_handle(booster)
   found <- checked(.Call(wrap__predict_intervals, handle, input$table, request, input$offset))
-  new_voice(0L)(found$warnings)
+  new_logger(0L)(found$warnings)
   matrix(found$ends, ncol = 2L, dimnames = list(input$row_names, c("lower", "upper")))
 }

@@ -68,7 +68,7 @@ prediction_request <- function(booster, type, start_iteration = NULL, num_iterat
     params <- check_params(params)
     flags <- c(leaf = "predict_leaf_index", contrib = "predict_contrib", raw = "predict_raw_score")
     settings <- read_params(params, c(unname(flags), "verbosity"))
-    new_voice(settings$verbosity)(settings$warnings)
+    new_logger(settings$verbosity)(settings$warnings)
     type <- c(names(flags)[unlist(settings[flags])], type)[1L]
     start_iteration <- get_param(params, "start_iteration_predict") %||% start_iteration
     num_iteration <- get_param(params, "num_iteration_predict") %||% num_iteration

@@ -28,15 +28,15 @@ plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_r
   }
   wanted <- c("num_iterations", "verbosity", "early_stopping_round")
   plan <- read_params(unconstrained(params), wanted)
-  plan$voice <- new_voice(plan$verbosity)
-  plan$voice(plan$warnings)
+  plan$logger <- new_logger(plan$verbosity)
+  plan$logger(plan$warnings)
   if (overruled) {
-    plan$voice("obj is ignored, because params names an objective too")
+    plan$logger("obj is ignored, because params names an objective too")
   }
   if (!nrounds %in% c(100L, plan$num_iterations)) {
     name <- names(params)[canonical_names(params) == "num_iterations"][1L]
     template <- "%s=%.0f in params overrides nrounds=%.0f"
-    plan$voice(sprintf(template, name, plan$num_iterations, nrounds))
+    plan$logger(sprintf(template, name, plan$num_iterations, nrounds))
   }
   plan$params <- params
   plan$objective <- if (is.function(objective)) objective
@@ -174,7 +174,7 @@ new_stepper <- function(fit, boosters, plan) {
       checked(.Call(wrap__session_boost, fit, gradients))
       checked(.Call(wrap__session_record, fit, lapply(lives, evaluate)))
     }
-    if (length(step$warnings) > 0L) plan$voice(step$warnings)
+    if (length(step$warnings) > 0L) plan$logger(step$warnings)
     step
   }
 }

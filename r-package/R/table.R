@@ -52,6 +52,6 @@ row_names <- function(data) {
 # The features in a text file, read as `booster` needs them.
 file_table <- function(path, params, booster) {
   loaded <- checked(.Call(wrap__table_read, path, unconstrained(params), booster_handle(booster)))
-  new_voice(get_param(params, "verbosity") %||% 0L)(loaded$warnings)
+  new_logger(get_param(params, "verbosity") %||% 0L)(loaded$warnings)
   list("file", list(loaded$handle), loaded$shape, NULL)
 }

@@ -52,8 +52,8 @@ lgb.train <- function(params = list(), data, nrounds = 100L, valids = list(), ob
   plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds, init_model)
   # Binning may free the raw data, which an initial model needs.
   raw <- if (!is.null(init_model)) lapply(c(list(data), valids), raw_features)
-  construct_dataset(data, plan$params, plan$voice)
-  booster <- start_booster(data, plan$params, plan$voice, init_model, raw[[1L]])
+  construct_dataset(data, plan$params, plan$logger)
+  booster <- start_booster(data, plan$params, plan$logger, init_model, raw[[1L]])
   name_outputs(booster, data, init_model)
   for (index in seq_along(valids)) {
     if (identical(valids[[index]], data)) {

@@ -152,7 +152,7 @@ class Coordinator:
         by_set: dict[int, list[EvalResult]] = {}
         for scores, warnings in self._call("advance", steps, pending):
             by_set |= scores
-            self._plan.voice.warn(warnings)
+            self._plan.logger.warn(warnings)
         self._steps_run = steps
         return [score for number in sorted(by_set) for score in by_set[number]]
 

@@ -91,7 +91,7 @@ def predict(model: Booster, data: Any, **options: Any) -> Any:
 
 def predict_with(predict: Callable[..., Any], data: Any, options: dict[str, Any]) -> Any:
     parts, is_array = partitions(data), hasattr(data, "chunks")
-    sizes = data.chunks[0] if is_array else [np.nan] * len(parts)
+    sizes: Any = data.chunks[0] if is_array else [np.nan] * len(parts)
     offsets: list[Any] = [None] * len(parts)
     if (init_score := options.pop("init_score", None)) is not None:
         sizes = sizes if is_array else dask.compute(*map(dask.delayed(len), parts))

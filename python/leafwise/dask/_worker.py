@@ -93,8 +93,8 @@ class WorkerFit:
 
         init = _native.Model.from_bytes(task.start.model.encode()) if task.start.model else None
         self._warnings: list[str] = []
-        voice = _log.Voice(emit=self._warnings.append)
-        self._fit = Fit(params, bin_shard(task.training), init, voice)
+        logger = _log.Logger(emit=self._warnings.append)
+        self._fit = Fit(params, bin_shard(task.training), init, logger)
         spans = [part.span for part in task.training.partitions]
         self._fit.trainer.join(peers.exchange, peers.rank, peers.size, spans)
         for name, shard in task.validation.values():

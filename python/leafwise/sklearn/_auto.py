@@ -76,8 +76,8 @@ class _Automatic(LGBMModel):
         """
         params = self._auto_params()
         fields = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
-        voice = _log.Voice(int(_params.lookup(params, "verbosity", 0)))
-        voice.warn(_input.index_warnings(X, fields))
+        logger = _log.Logger(int(_params.lookup(params, "verbosity", 0)))
+        logger.warn(_input.index_warnings(X, fields))
         y = as_targets(y, self)
         classes = self._find_classes(y)
         rows = Rows.checked(self, classes, X, y, sample_weight, self.class_weight, init_score, None)

@@ -185,7 +185,7 @@ class LGBMModel(BoosterEstimator):
             valid = self._ROWS.checked(self, classes, features, as_targets(targets, self), *fields)
             is_training = features is X and valid.add_nothing_to(rows)
             valid_sets.append(train_set if is_training else valid.dataset())
-        _log.Voice(int(_params.lookup(params, "verbosity", 0) or 0)).warn(warnings)
+        _log.Logger(int(_params.lookup(params, "verbosity", 0) or 0)).warn(warnings)
         if self._holds_rows_out(params, bool(valid_sets), bool(callbacks)):
             seed = _params.lookup(params, "seed", 0)
             parts = rows.divide(self.validation_fraction, seed, stratified=classes is not None)

@@ -113,7 +113,7 @@ def table_of(data: Any, threads: int) -> _native.Table:
 
 def warn_of_order(data: Any, **fields: Any) -> None:
     """Warns of each pandas field that has the rows of `data` in another order."""
-    _log.Voice(get_config()["verbosity"] - 1).warn(_input.index_warnings(data, fields))
+    _log.Logger(get_config()["verbosity"] - 1).warn(_input.index_warnings(data, fields))
 
 
 def types_of(data: Any, features: Features) -> list[str] | None:

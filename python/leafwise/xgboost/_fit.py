@@ -20,12 +20,12 @@ class Fit:
         params: _native.Params,
         dtrain: DMatrix,
         init: _native.Model | None,
-        voice: _log.Voice,
+        logger: _log.Logger,
         fits_intercept: bool,
         num_folds: int | None,
     ) -> None:
         self._fits_intercept = fits_intercept
-        self.dtrain, self.params, self._voice = dtrain, params, voice
+        self.dtrain, self.params, self._logger = dtrain, params, logger
         self.width = init.num_features() if init else dtrain.num_col()
         self._numbers = {(dtrain, dtrain._version): 0}
         self._snapshot: tuple[object, _native.XgboostModel] | None = None
@@ -34,7 +34,7 @@ class Fit:
         if params["boosting"] != "gblinear":
             reference = init.reference_for_updating(params) if init and self.is_update else None
             self._bins = self._nonempty(dtrain)._dataset(params, reference, self.width)
-            voice.warn(() if self.is_empty else self._bins.take_warnings())
+            logger.warn(() if self.is_empty else self._bins.take_warnings())
         data = self._bins or self._unbinned(self._nonempty(dtrain), None)
         self.trainer = _native.Trainer(data, params, init, num_folds)
         self._score_raw_data(self._nonempty(dtrain), 0)
@@ -43,7 +43,7 @@ class Fit:
         """The trainer needs a row, so one of missing values stands in for an empty matrix."""
         if data.num_row() > 0:
             return data
-        self._voice.warn(["a DMatrix has no rows: nothing is learnt from it, and it scores 0"])
+        self._logger.warn(["a DMatrix has no rows: nothing is learnt from it, and it scores 0"])
         return data._blank_row()
 
     def _unbinned(self, data: DMatrix, trainer: _native.Trainer | None) -> _native.LinearData:
@@ -84,7 +84,7 @@ class Fit:
                 warnings = self.trainer.add_valid(name, bins)
             self._numbers[key] = len(self._numbers)
             self._score_raw_data(data, self._numbers[key])
-            self._voice.warn(warnings)
+            self._logger.warn(warnings)
         return self._numbers[key]
 
     def margins(self) -> Array:

@@ -62,7 +62,7 @@ class Learner:
         self._fit: Fit | None = None
         self._first_matrix = None
         self._pending_objective: str | None = None
-        self._voice = _log.Voice()
+        self._logger = _log.Logger()
         self._num_folds: int | None = None
 
     def _copy_from(self, other: Learner) -> None:
@@ -124,8 +124,8 @@ class Learner:
 
     def _parse(self, settings: dict[str, Any]) -> _native.Params:
         params = _native.xgboost_params(_settings.by_position(settings, self._names))
-        self._voice.verbosity = params["verbosity"]
-        self._voice.warn(params.warnings)
+        self._logger.verbosity = params["verbosity"]
+        self._logger.warn(params.warnings)
         return params
 
     @translated
@@ -138,7 +138,7 @@ class Learner:
             and not fit.is_empty
             and all(map(_native.changes_between_rounds, changes))
         ):
-            self._voice.warn(fit.trainer.update_params(changes))
+            self._logger.warn(fit.trainer.update_params(changes))
         elif fit is not None and fit.is_update and "process_type" not in changes:
             raise XGBoostError(f"{', '.join(changes)} cannot change during process_type=update")
         else:
@@ -188,7 +188,7 @@ class Learner:
             settings = {"base_score": 0 if is_default else 0.5, **settings, "eta": 0}
             settings.pop("learning_rate", None)
         params = self._parse(settings)
-        self._fit = Fit(params, dtrain, init, self._voice, fits_intercept, self._num_folds)
+        self._fit = Fit(params, dtrain, init, self._logger, fits_intercept, self._num_folds)
         self._model = self._pending_objective = None
         return self._fit
 
@@ -197,7 +197,7 @@ class Learner:
         """Boosts one round, on the gradients and hessians from `fobj(margins, dtrain)` if given."""
         fit = self._fit_on(dtrain, fits_intercept=fobj is None)
         gradients = None if fobj is None else fit.gradients(fobj)
-        self._voice.warn(fit.trainer.step(gradients)[1])
+        self._logger.warn(fit.trainer.step(gradients)[1])
 
     def boost(
         self,

@@ -127,7 +127,7 @@ def _load_text(path: str, options: dict[str, str], missing: float, threads: int)
     if is_sparse == (kind == "csv"):
         advice = "format=libsvm" if is_sparse else "format=csv&label_column=0, or another column"
         raise XGBoostError(f"to read {path}, add ?{advice}")
-    _log.Voice(get_config()["verbosity"] - 1).warn(warnings)
+    _log.Logger(get_config()["verbosity"] - 1).warn(warnings)
     features = Features.of(table, is_sparse, missing, threads)
     if first_index and features.columns is not None:
         if (features.columns == 0).any():

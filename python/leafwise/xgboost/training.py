@@ -121,7 +121,7 @@ def _run(
 
     if rounds > 0:
         after = functools.partial(container._after_scoring, model)
-        run_rounds(session, folds[0][0]._voice, before, after, (gradients, evaluate))
+        run_rounds(session, folds[0][0]._logger, before, after, (gradients, evaluate))
     return container.after_training(model)
 
 
@@ -217,7 +217,7 @@ def cv(
     if not packs:
         raise ValueError("folds is empty")
     for pack in packs:
-        pack.bst._voice, pack.bst._num_folds = packs[0].bst._voice, len(packs)
+        pack.bst._logger, pack.bst._num_folds = packs[0].bst._logger, len(packs)
     chosen = _with_built_in(callbacks, verbose_eval, show_stdv, early_stopping_rounds, maximize)
     container = CallbackContainer(chosen, *_metric(custom_metric, feval, obj), is_cv=True)
     model = _run(_Folds(packs), container, num_boost_round, None, None, obj)
