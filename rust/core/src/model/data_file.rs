@@ -21,8 +21,12 @@ impl Model {
             let text = text.filter(|_| !params.was_given(name));
             inherited.extend(text.map(|text| (name.to_owned(), text.into())));
         }
-        let mut file =
-            TextFile::for_prediction(path, &params.updated(&inherited)?.0, &self.schema)?;
+        let mut file = TextFile::for_prediction(
+            path,
+            &params.updated(&inherited)?.0,
+            &self.schema,
+            self.parameter("decimal") == Some("comma"),
+        )?;
         let rows = file.read()?;
         if let count @ 1.. = rows.extras.empty_rows {
             file.warnings.push(format!(

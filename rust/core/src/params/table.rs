@@ -225,7 +225,7 @@ parameters! {
     /// file if empty.
     delimiter: Delimiter = Delimiter(None), ours(), unsaved(), shapes_dataset();
     /// The decimal mark, also as `.` or `,`. The other mark may then separate thousands.
-    decimal: Decimal = Decimal::Auto, ours(), unsaved(), shapes_dataset();
+    decimal: Decimal = Decimal::Auto, ours(), shapes_dataset();
     /// The format of dates that are not ISO 8601, such as `%d/%m/%Y %H:%M`. Found from the file if
     /// empty.
     date_format: String = String::new(), ours(), unsaved(), shapes_dataset();

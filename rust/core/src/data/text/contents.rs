@@ -29,7 +29,7 @@ impl FileContents {
         let file = match has_label {
             true => TextFile::for_training(path, params, &[], None)?,
             // With room for any number of features, no column is taken for a label.
-            false => TextFile::for_prediction(path, params, &Schema::unnamed(MAX_FEATURES))?,
+            false => TextFile::for_prediction(path, params, &Schema::unnamed(MAX_FEATURES), false)?,
         };
         let Rows { table, extras } = file.read()?;
         Ok(Self {

@@ -114,6 +114,8 @@ pub struct TextFile {
     feature_names: Option<Arc<[String]>>,
     /// With no label to show that a row is real, a row of empty cells is all missing values.
     keeps_empty_rows: bool,
+    /// Whether the training file had decimal commas, so that `1.200` may well be 1200.
+    doubts_points: bool,
     /// The columns of a LibSVM file that are not features.
     set_aside: BTreeMap<usize, Role>,
     least_width: usize,
@@ -152,6 +154,7 @@ impl TextFile {
             has_labels,
             feature_names: None,
             keeps_empty_rows: false,
+            doubts_points: false,
             set_aside: BTreeMap::new(),
             least_width: 1,
             warnings,
@@ -185,8 +188,14 @@ impl TextFile {
 
     /// A file with or without labels. The parameters that set columns aside do not count, as the
     /// schema knows which were used.
-    pub fn for_prediction(path: &Path, params: &Params, schema: &Schema) -> Result<Self> {
+    pub fn for_prediction(
+        path: &Path,
+        params: &Params,
+        schema: &Schema,
+        doubts_points: bool,
+    ) -> Result<Self> {
         let mut file = Self::open(path, params, Some(schema), false)?;
+        file.doubts_points = doubts_points;
         if let Some(delimiter) = file.layout.delimiter {
             let expected = file.assign_for_prediction(params, schema)?;
             file.settle_types(delimiter, &expected)?;

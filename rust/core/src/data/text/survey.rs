@@ -132,9 +132,10 @@ impl Evidence {
 
     /// A number that would be a thousand times another with the other decimal mark. Points are
     /// doubted only where they might well separate thousands: in a file of semicolons, and beside
-    /// whole numbers in any other file that is not of commas.
-    fn doubtful_number(&self, delimiter: u8) -> Option<&(usize, String)> {
-        let doubts_points = delimiter == b';' || (delimiter != b',' && self.numbers.has(Fit::Both));
+    /// whole numbers or with `doubts_points` in any other file that is not of commas.
+    fn doubtful_number(&self, delimiter: u8, doubts_points: bool) -> Option<&(usize, String)> {
+        let doubts_points = delimiter == b';'
+            || (delimiter != b',' && (doubts_points || self.numbers.has(Fit::Both)));
         (self.numbers.ambiguous.as_ref()).filter(|(_, text)| doubts_points || text.contains(','))
     }
 }
@@ -165,9 +166,12 @@ impl TextFile {
             Decimal::Point
         } else if numbers().any(|(_, evidence)| evidence.numbers.has(Fit::Second)) {
             Decimal::Comma
-        } else if let Some((column, cell)) = numbers()
-            .find_map(|(column, evidence)| Some((column, evidence.doubtful_number(delimiter)?)))
-        {
+        } else if let Some((column, cell)) = numbers().find_map(|(column, evidence)| {
+            Some((
+                column,
+                evidence.doubtful_number(delimiter, self.doubts_points)?,
+            ))
+        }) {
             let readings = "a decimal mark or a thousands separator; set decimal to point or comma";
             return Err(ambiguity(column, cell, readings));
         } else {
@@ -242,7 +246,11 @@ impl TextFile {
         let lacks_decimal = self.notation.decimal == Decimal::Auto
             && !numbers().any(|evidence| evidence.numbers.is_settled())
             && (delimiter == b';'
-                || numbers().any(|evidence| evidence.doubtful_number(delimiter).is_some()));
+                || numbers().any(|evidence| {
+                    evidence
+                        .doubtful_number(delimiter, self.doubts_points)
+                        .is_some()
+                }));
         for ((open, evidence), expected) in open.iter_mut().zip(evidence).zip(expected) {
             *open &= evidence.is_open(expected)
                 || (lacks_decimal && evidence.role(expected) == Role::Number);

@@ -38,7 +38,7 @@ fn outcome(text: impl AsRef<[u8]>, settings: &str) -> String {
 fn prediction(training: &str, text: &str, settings: &str) -> String {
     let (schema, _) = train(training, "").unwrap();
     let rows = with_file(text.as_bytes(), |path| {
-        TextFile::for_prediction(path, &Params::of(settings), &schema)?.read()
+        TextFile::for_prediction(path, &Params::of(settings), &schema, false)?.read()
     });
     rows.map_or_else(
         |error| error.to_string(),
@@ -425,6 +425,6 @@ proptest::proptest! {
             assert_eq!(rows.extras.label.len(), rows.table.num_rows());
         }
         let schema = Schema::named(vec!["a".into(), "1".into()], crate::data::NameOrigin::Columns).unwrap();
-        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &Params::of(settings), &schema)?.read());
+        let _ = with_file(text.as_bytes(), |path| TextFile::for_prediction(path, &Params::of(settings), &schema, false)?.read());
     }
 }
