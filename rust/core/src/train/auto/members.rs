@@ -4,6 +4,7 @@ use super::clock::Clock;
 use super::encoding::Encoding;
 use super::recipe::Budget;
 use super::trial::Trial;
+use crate::data::workers::share;
 use crate::model::Model;
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
@@ -13,7 +14,7 @@ use crate::{Result, math};
 /// With at most this many cells, a member to a thread beats sharing out each tree.
 const SMALL: usize = 1_000_000;
 /// The clock is read after each of this many parts of a member's rounds.
-const SLICES: usize = 200;
+const SLICES: usize = 100;
 
 /// A candidate that has been tried.
 pub struct Member<'a> {
@@ -68,18 +69,15 @@ pub fn fit(members: &[Member], clock: &mut Clock, share_of_work: f64) -> Result<
     );
     let is_small = data.num_rows() * data.features().len() <= SMALL;
     for group in members.chunks(if is_small { members.len() } else { 1 }) {
-        let share = share_of_work * group.len() as f64 / members.len() as f64;
-        clock.begin("fitting to all rows".into(), share);
+        let part = group.len() as f64 / members.len() as f64;
+        clock.begin("fitting to all rows".into(), share_of_work * part);
         let start = |member: &Member| {
             let mut params = member.params.clone();
             params.snapshot_freq = -1;
             if group.len() > 1 {
                 params.num_threads = 1;
             }
-            Ok((
-                Trainer::new(member.encoding.all_rows()?.clone(), params, None)?,
-                Ok(()),
-            ))
+            Trainer::new(member.encoding.all_rows()?.clone(), params, None)
         };
         let mut trainers = group.iter().map(start).collect::<Result<Vec<_>>>()?;
         let pool = ForkJoinPool::new(Threads::new(threads.count().min(group.len()) as i32));
@@ -87,19 +85,12 @@ pub fn fit(members: &[Member], clock: &mut Clock, share_of_work: f64) -> Result<
             if !clock.tick((slice - 1) as f64 / SLICES as f64) {
                 return Ok(models);
             }
-            pool.for_each(&mut trainers, |_, (trainer, outcome)| {
+            share(&pool, trainers.iter_mut(), |trainer| {
                 let end = trainer.params().num_iterations * slice / SLICES;
-                *outcome = (trainer.iteration()..end).try_for_each(|_| trainer.step().map(drop));
-            });
-            for (_, outcome) in &mut trainers {
-                std::mem::replace(outcome, Ok(()))?;
-            }
+                (trainer.iteration()..end).try_for_each(|_| trainer.step().map(drop))
+            })?;
         }
-        models.extend(
-            trainers
-                .into_iter()
-                .map(|(trainer, _)| trainer.into_model()),
-        );
+        models.extend(trainers.into_iter().map(Trainer::into_model));
     }
     Ok(models)
 }

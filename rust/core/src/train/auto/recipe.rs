@@ -116,8 +116,8 @@ impl Budget {
             trial_rounds: 200,
             shares: 6,
             rounds: 230,
-            rates: (0.03, 0.15),
-            most_rounds: 800,
+            rates: (0.03, 0.18),
+            most_rounds: 500,
             arithmetic_features: 16,
             category_crosses: 12,
         };
@@ -130,7 +130,7 @@ impl Budget {
                 shares: 2,
                 rounds: 120,
                 rates: (0.05, 0.25),
-                most_rounds: 300,
+                most_rounds: 250,
                 arithmetic_features: 0,
                 category_crosses: 6,
                 ..standard
@@ -145,13 +145,13 @@ impl Budget {
                 shares: 12,
                 rounds: 550,
                 rates: (0.012, 0.08),
-                most_rounds: 1800,
+                most_rounds: 1500,
                 ..standard
             },
         };
         if num_rows > MANY_ROWS {
             budget.shares = (budget.shares / 4).max(1);
-            budget.most_rounds /= 2;
+            budget.most_rounds = budget.most_rounds * 2 / 3;
         }
         budget
     }
