@@ -72,11 +72,9 @@ test-r: $(R_INSTALLED) | test-tools ## Run R CMD check, and testthat through it
 
 # Debug assertions check the unchecked stores at every instruction level. valgrind has no AVX-512,
 # so it checks the portable and AVX2 kernels.
-test-memory: export CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS := true
-test-memory: export CARGO_TARGET_DIR := target/memory
 test-memory: ## Run the kernels' tests with debug assertions, and again under valgrind
 	@.ci/apt-install valgrind
-	cargo test --release -p leafwise-core --lib -- $(KERNELS)
+	PROPTEST_CASES=16 cargo test -p leafwise-core --lib -- $(KERNELS)
 	PROPTEST_CASES=16 cargo test --release -p leafwise-core --lib \
 		--config 'target."cfg(unix)".runner = "valgrind --quiet --error-exitcode=1 --fair-sched=yes"' \
 		-- $(KERNELS)

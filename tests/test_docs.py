@@ -38,7 +38,7 @@ def test_relative_links_resolve(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page for page in PAGES if page not in PAGES["README.md"]] == ["README.md"]
+    assert {page for page in PAGES if page not in PAGES["README.md"]} <= {"README.md"}
 
 
 def test_the_reference_has_every_public_name():

@@ -2,8 +2,8 @@
 #'
 #' Widens or narrows the outer quantiles of a model, so that the interval between them holds a new
 #' row's label with the stated chance (split-conformal calibration). The result is kept in the
-#' model and in its files. `predict(type = "interval")` uses it, and cuts the ends to the labels'
-#' range; other predictions do not change.
+#' model and in its files. `predict(type = "interval")` uses it, and cuts the ends to the
+#' range of the labels; other predictions do not change.
 #'
 #' @param model A model with `objective = "quantile"` and several levels in `alpha`, which is
 #'   changed in place. A model of one number gets a margin that is constant or, under a log link,

@@ -35,8 +35,8 @@ its exposure. It adds to a formula's offsets.}
 \description{
 Widens or narrows the outer quantiles of a model, so that the interval between them holds a new
 row's label with the stated chance (split-conformal calibration). The result is kept in the
-model and in its files. \code{predict(type = "interval")} uses it, and cuts the ends to the labels'
-range; other predictions do not change.
+model and in its files. \code{predict(type = "interval")} uses it, and cuts the ends to the
+range of the labels; other predictions do not change.
 }
 \examples{
 part <- rep_len(c("train", "calibrate", "test"), nrow(quakes))

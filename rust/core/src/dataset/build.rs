@@ -141,7 +141,7 @@ fn empty_features() -> impl Fn((usize, FeatureBins)) -> BinnedFeature {
 
 impl Dataset {
     /// Bins a table. With a reference, it takes that dataset's schema and bins, and its
-    /// [`Dataset::features`] line up with the reference's.
+    /// features line up with the reference's.
     pub fn build(
         table: &Table,
         options: DatasetOptions,

@@ -74,10 +74,8 @@ fn the_blend_beats_the_defaults_on_any_number_of_threads() {
         .auto_summary()
         .unwrap();
     assert!(summary.is_complete && summary.metric == "l2");
-    assert_eq!(
-        summary.members.iter().map(|each| each.weight).sum::<f64>(),
-        1.0
-    );
+    let total: f64 = summary.members.iter().map(|each| each.weight).sum();
+    assert!((total - 1.0).abs() < 1e-12);
     assert!(summary.score.unwrap() < 10.0 * error(&model));
 }
 

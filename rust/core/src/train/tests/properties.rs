@@ -221,7 +221,10 @@ proptest! {
         let model = trainer.into_model();
         prop_assert!(scores.iter().all(|score| score.is_finite()));
         let predicted = problem.predict(&model, PredictKind::Response);
-        prop_assert!(scores == predicted);
+        // DART corrects the scores of linear leaves in place, which rounds otherwise.
+        let is_rounded = params.linear_tree && case.settings.contains("boosting=dart");
+        let slack = |value: f64| if is_rounded { 1e-9 * (1.0 + value.abs()) } else { 0.0 };
+        prop_assert!(scores.iter().zip(&predicted).all(|(a, &b)| (a - b).abs() <= slack(b)));
         prop_assert!(problem.predict(&reloaded(&model), PredictKind::Response) == predicted);
 
         let raw = problem.predict(&model, PredictKind::Raw);

@@ -93,7 +93,7 @@ fn damage_is_named() {
         ("iteration=1", "iteration=0", "outputs"),
         ("iteration=1", "iteration=2", "outputs"),
         ("objective=regression", "objective=guess", "guess"),
-        ("\"version\":1", "\"version\":2", "upgrade leafwise"),
+        ("\"version\":1", "\"version\":3", "upgrade leafwise"),
         ("features\":[2]", "features\":[3]", "category labels"),
         ("Tree=1\n", "", "2 trees but holds 1"),
     ];
