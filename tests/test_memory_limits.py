@@ -32,7 +32,7 @@ def wide_jobs():
     y = np.arange(40.0)
     data = lgb.Dataset(X, y, params=PARAMS).construct()
     model = lgb.train(PARAMS | {"num_leaves": 3}, data, 1)
-    text, pickled = model.model_to_string(), pickle.dumps(data)
+    text, pickled, matrix = model.model_to_string(), pickle.dumps(data), xgb.DMatrix(X, y)
     return {
         "binning": lambda: lgb.Dataset(X, y, params=PARAMS).construct(),
         "validation data": lambda: lgb.Dataset(X, y, reference=data).construct(),
@@ -42,6 +42,8 @@ def wide_jobs():
         "saving": model.model_to_string,
         "loading": lambda: lgb.Booster(model_str=text),
         "dumping": model.dump_model,
+        "importance": model.feature_importance,
+        "gblinear": lambda: xgb.train({"booster": "gblinear", "nthread": 1}, matrix, 1).get_dump(),
         "predicting": lambda: model.predict(X, pred_contrib=True, num_threads=1),
     }
 

@@ -184,7 +184,7 @@ class Forest:
             index = _prediction.feature_index(model, choice)
             labels, numbers = _prediction.dependence_axis(model, table, index, values, num_points)
             shown.append(labels)
-            axes.append((index, numbers))
+            axes.append((index, np.array(numbers, dtype=np.float64)))
         request = ("raw" if raw_score else "response", self._span(0, num_iteration), params)
         means = _native.partial_dependence(model, table, request, axes)
         outputs = [model.num_outputs()] if model.num_outputs() > 1 else []

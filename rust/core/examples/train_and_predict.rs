@@ -48,7 +48,7 @@ fn main() -> Result<()> {
     let text = session.into_model()?.to_text(SaveOptions::default())?;
 
     let model = Model::from_bytes(text.as_bytes())?;
-    let gains = model.importance(Importance::Gain, Rounds::ALL);
+    let gains = model.importance(Importance::Gain, Rounds::ALL)?;
     for (name, gain) in model.schema().names().iter().zip(gains) {
         println!("gain of {name}: {gain:.3e}");
     }

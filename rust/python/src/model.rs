@@ -237,7 +237,7 @@ impl PyModel {
         span: Span,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let totals = self.read(py, |model| {
-            Ok(model.importance(Importance::from_name(kind)?, rounds(span)))
+            model.importance(Importance::from_name(kind)?, rounds(span))
         })?;
         Ok(PyArray1::from_vec(py, totals))
     }

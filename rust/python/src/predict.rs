@@ -208,14 +208,15 @@ pub(crate) fn partial_dependence<'py>(
     model: &PyModel,
     data: &PyTable,
     request: (String, Span, Option<PyRef<'_, PyParams>>),
-    axes: Vec<(usize, Vec<f64>)>,
+    axes: Vec<(usize, PyReadonlyArray1<'py, f64>)>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (predictor, (kind, span, params)) = (model.shared(), request);
     let options = options(&kind, span, params.as_deref(), &None)?;
-    let axes: Vec<_> = axes
-        .into_iter()
-        .map(|(feature, values)| Axis { feature, values })
-        .collect();
+    let axis = |(feature, values): (usize, PyReadonlyArray1<'py, f64>)| {
+        let values = guarded(|| crate::memory::collected(values.as_array().iter().copied()))?;
+        Ok(Axis { feature, values })
+    };
+    let axes = axes.into_iter().map(axis).collect::<PyResult<Vec<_>>>()?;
     let means = interruptible(py, |check| {
         predictor.partial_dependence(data.table(), &axes, &options, check)
     })?;

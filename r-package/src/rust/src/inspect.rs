@@ -72,7 +72,7 @@ fn booster_importance(model: Robj, rounds: Robj, fractions: Robj) -> Robj {
     reply(|| {
         let booster = booster(&model)?;
         let model = booster.model();
-        let shares = model.importance_table(values::rounds(&rounds)?, flag(&fractions)?);
+        let shares = model.importance_table(values::rounds(&rounds)?, flag(&fractions)?)?;
         Ok(list!(
             Feature = strings(
                 shares

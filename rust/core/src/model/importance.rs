@@ -43,8 +43,8 @@ pub struct FeatureShare {
 impl Model {
     /// One figure for each feature. As in LightGBM, a split with no gain is not counted. A split on
     /// a derived feature counts for each of its columns, which share its gain.
-    pub fn importance(&self, kind: Importance, rounds: Rounds) -> Vec<f64> {
-        let mut totals = vec![0.0; self.num_split_features()];
+    pub fn importance(&self, kind: Importance, rounds: Rounds) -> Result<Vec<f64>> {
+        let mut totals = memory::zeroed::<f64>(self.num_split_features())?;
         for node in self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes) {
             if node.gain > 0.0 {
                 totals[node.feature as usize] += match kind {
@@ -61,13 +61,13 @@ impl Model {
             };
             columns.iter().for_each(|&column| totals[column] += share);
         }
-        totals
+        Ok(totals)
     }
 
     /// The features that are split on, by falling gain. With `fractions`, each figure is divided
     /// by its total over the features.
-    pub fn importance_table(&self, rounds: Rounds, fractions: bool) -> Vec<FeatureShare> {
-        let mut shares = vec![FeatureShare::default(); self.num_split_features()];
+    pub fn importance_table(&self, rounds: Rounds, fractions: bool) -> Result<Vec<FeatureShare>> {
+        let mut shares = memory::filled(FeatureShare::default(), self.num_split_features())?;
         for tree in self.trees_of(rounds) {
             for (index, node) in tree.nodes.iter().enumerate() {
                 let share = &mut shares[node.feature as usize];
@@ -94,7 +94,7 @@ impl Model {
             normalise(&mut shares, |share| &mut share.cover);
             normalise(&mut shares, |share| &mut share.frequency);
         }
-        shares
+        Ok(shares)
     }
 
     /// The threshold of every split on a numerical feature, for a histogram.

@@ -18,7 +18,7 @@ use super::gradients::Gradients;
 use super::{Booster, CustomGradients, Set, TrainingData, init_model};
 use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
-use crate::model::{LinearModel, Model};
+use crate::model::{FeatureInfo, LinearModel, Model};
 use crate::objective::{Objective, Weights};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
@@ -100,6 +100,7 @@ impl LinearBooster {
     pub fn new(data: LinearData, params: Params, init: Option<Model>) -> Result<Self> {
         let objective = Objective::new(&params, &data.metadata)?;
         let (features, count) = (data.columns.features, objective.num_outputs());
+        memory::expect(features, size_of::<FeatureInfo>())?;
         let mut model = Model::new(data.schema.clone(), objective.link().clone(), count);
         let mut warnings = Vec::new();
         if let Some(mut init) = init {

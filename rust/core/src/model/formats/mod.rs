@@ -54,7 +54,7 @@ impl Model {
     /// The JSON of LightGBM's `dump_model`, with `pandas_categorical`.
     pub fn to_json(&self, options: SaveOptions) -> Result<String> {
         self.expect_memory(self.trees_of(options.rounds), Footprint::JSON_DUMP)?;
-        Ok(lightgbm::dump(self, options))
+        lightgbm::dump(self, options)
     }
 }
 

@@ -2,13 +2,14 @@
 
 use super::names::write_labels;
 use super::write::whole_importances;
+use crate::Result;
 use crate::model::formats::SaveOptions;
 use crate::model::formats::json::{write_each, write_field, write_text};
 use crate::model::formats::numbers::Number;
 use crate::model::table::finite;
 use crate::model::{Child, FeatureInfo, Model, Place, Tree, TreeSplit};
 
-pub fn dump(model: &Model, options: SaveOptions) -> String {
+pub fn dump(model: &Model, options: SaveOptions) -> Result<String> {
     let names = &model.split_feature_names();
     let mut text = String::from(r#"{"name": "tree", "version": "v4""#);
     let out = &mut text;
@@ -41,7 +42,7 @@ pub fn dump(model: &Model, options: SaveOptions) -> String {
         write_tree(out, index, &model.trees[index]);
     });
     out.push_str(r#", "feature_importances": "#);
-    let importances = whole_importances(model, options);
+    let importances = whole_importances(model, options)?;
     write_each(out, "{}", importances, |out, (feature, importance)| {
         write_text(out, &names[feature]);
         out.push_str(": ");
@@ -49,7 +50,7 @@ pub fn dump(model: &Model, options: SaveOptions) -> String {
     });
     out.push_str(r#", "pandas_categorical": "#);
     write_labels(out, &model.schema);
-    text + "}"
+    Ok(text + "}")
 }
 
 fn write_list<T: Number>(out: &mut String, key: &str, values: &[T]) {

@@ -28,7 +28,7 @@ pub fn write(model: &Model, options: SaveOptions) -> Result<String> {
     head.push('\n');
     let out = &mut tail;
     out.extend([END_OF_TREES, "\n\nfeature_importances:\n"]);
-    let mut importances = Vec::from_iter(whole_importances(model, options));
+    let mut importances = Vec::from_iter(whole_importances(model, options)?);
     importances.sort_by_key(|&(_, importance)| std::cmp::Reverse(importance));
     for (feature, importance) in importances {
         write_line(out, &names[feature], [importance]);
@@ -74,10 +74,10 @@ fn choose_sets(trees: &[Tree]) -> Sets {
 pub fn whole_importances(
     model: &Model,
     options: SaveOptions,
-) -> impl Iterator<Item = (usize, i64)> {
-    let importances = model.importance(options.importance, options.rounds);
+) -> Result<impl Iterator<Item = (usize, i64)>> {
+    let importances = model.importance(options.importance, options.rounds)?;
     let whole = importances.into_iter().map(|importance| importance as i64);
-    whole.enumerate().filter(|&(_, importance)| importance > 0)
+    Ok(whole.enumerate().filter(|&(_, importance)| importance > 0))
 }
 
 /// The text after `objective=`, if there is any.

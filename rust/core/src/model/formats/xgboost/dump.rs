@@ -7,7 +7,7 @@ use super::{XgboostModel, flat_tree};
 use crate::model::formats::json;
 use crate::model::formats::numbers::{Number, write_list};
 use crate::model::{Footprint, LinearModel};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// A format of XGBoost's dumps.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,6 +131,8 @@ impl XgboostModel {
 }
 
 fn dump_linear(linear: &LinearModel, format: &DumpFormat) -> Result<String> {
+    // Each weight is written three times, in strings that grow by doubling.
+    memory::expect(linear.weights.len(), 96)?;
     let list = |values: &[f64], gap| {
         let mut text = String::new();
         write_list(&mut text, values.iter().map(|&value| value as f32), gap);

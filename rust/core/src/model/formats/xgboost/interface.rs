@@ -129,7 +129,7 @@ impl XgboostModel {
                 "unknown importance_type '{kind}'; use weight, gain, cover, total_gain or total_cover"
             ),
         };
-        let mut shares = self.model().importance_table(Rounds::ALL, false);
+        let mut shares = self.model().importance_table(Rounds::ALL, false)?;
         shares.sort_by_key(|share| share.feature);
         let scores = (shares.iter()).map(|s| (s.feature, score(s.frequency, s.gain, s.cover)));
         Ok(scores.collect())
