@@ -15,6 +15,8 @@ TEST_TOOLS := graphviz libtirpc-dev r-cran-bit64 r-cran-jsonlite r-cran-knitr r-
 	r-cran-matrix r-cran-testthat r-cran-tibble
 # The modules that have unsafe code.
 KERNELS := backend:: binning:: data:: predict:: router:: simd:: threads::
+# Optimised Rust branches on the unused bytes of enums, so undefined values are not reported.
+VALGRIND := valgrind --quiet --error-exitcode=1 --fair-sched=yes --undef-value-errors=no
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
@@ -76,8 +78,7 @@ test-memory: ## Run the kernels' tests with debug assertions, and again under va
 	@.ci/apt-install valgrind
 	PROPTEST_CASES=16 cargo test -p leafwise-core --lib -- $(KERNELS)
 	PROPTEST_CASES=16 cargo test --release -p leafwise-core --lib \
-		--config 'target."cfg(unix)".runner = "valgrind --quiet --error-exitcode=1 --fair-sched=yes"' \
-		-- $(KERNELS)
+		--config 'target."cfg(unix)".runner = "$(VALGRIND)"' -- $(KERNELS)
 
 test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
 	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem

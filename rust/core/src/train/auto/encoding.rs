@@ -20,19 +20,27 @@ pub struct Encoding<'a> {
 }
 
 impl<'a> Encoding<'a> {
-    pub fn new(
-        definitions: Definitions,
+    /// The first encoding has all the derived features that `params` allow. The last has no
+    /// arithmetic ones, unless `keeps_arithmetic`. The first fold's training rows choose them.
+    pub fn choose(
         data: &'a Dataset,
         folds: &'a [FoldData],
         params: &'a Params,
-    ) -> Self {
-        Self {
+        keeps_arithmetic: bool,
+    ) -> Result<Vec<Self>> {
+        let mut choices = vec![Definitions::choose(&folds[0].0, params)?];
+        if !choices[0].arithmetic.is_empty() && !keeps_arithmetic {
+            choices.push(choices[0].clone());
+            choices[1].arithmetic.clear();
+        }
+        let encoding = |definitions| Self {
             definitions,
             params,
             plain: (data, folds),
             all_rows: OnceCell::new(),
             folds: OnceCell::new(),
-        }
+        };
+        Ok(choices.into_iter().map(encoding).collect())
     }
 
     pub fn all_rows(&self) -> Result<&Dataset> {

@@ -27,7 +27,6 @@ use self::members::Member;
 use self::recipe::Budget;
 use self::trial::Trial;
 use super::Trainer;
-use super::derive::Definitions;
 use crate::dataset::Dataset;
 use crate::model::Model;
 use crate::params::Params;
@@ -52,30 +51,13 @@ pub fn auto(
         Parameter,
         "time_limit must be a positive number of seconds"
     );
-    let (clock, budget) = (
-        &mut Clock::new(options.time_limit, report),
-        &Budget::of(options.effort, data.num_rows()),
-    );
-    let (user, params) = (
-        params,
-        &recipe::complete(params, data.metadata(), options, budget)?,
-    );
+    let clock = &mut Clock::new(options.time_limit, report);
+    let (user, budget) = (params, &Budget::of(options.effort, data.num_rows()));
+    let params = &recipe::complete(user, data.metadata(), options, budget)?;
     let folds = &folds::datasets(data, params, &options.validation, budget)?;
     let scorer = Scorer::new(params, folds.iter().map(|fold| &fold.1))?;
 
-    let all = Definitions::choose(&folds[0].0, params)?;
-    let mut encodings = vec![all.clone()];
-    if !all.arithmetic.is_empty() && !user.was_given("arithmetic_features") {
-        encodings.push(Definitions {
-            arithmetic: Vec::new(),
-            ..all
-        });
-    }
-    let encodings = Vec::from_iter(
-        encodings
-            .into_iter()
-            .map(|each| Encoding::new(each, data, folds, params)),
-    );
+    let encodings = Encoding::choose(data, folds, params, user.was_given("arithmetic_features"))?;
     let mut members = try_candidates(params, &encodings, budget, clock)?;
     let mut warnings = std::mem::take(&mut members[0].trial.warnings);
     warnings.dedup();
@@ -97,32 +79,7 @@ pub fn auto(
         false => members::fit(&members, clock, 1.0 - TRIALS)?,
     };
 
-    let (mut parts, mut listed, mut fitted) = (Vec::new(), Vec::new(), fitted.into_iter());
-    for Member {
-        params,
-        words,
-        trial,
-        shares,
-        ..
-    } in members
-    {
-        // A member that was not fitted in time is the mean of its folds' models.
-        let (models, rounds, learning_rate) = match fitted.next() {
-            Some(model) => (vec![model], params.num_iterations, params.learning_rate),
-            None => (trial.models, trial.rounds, trial.learning_rate),
-        };
-        let (weight, count) = (shares as f64 / budget.shares as f64, models.len() as f64);
-        parts.extend(models.into_iter().map(|model| (model, weight / count)));
-        let score = finite(scorer.score(&[&trial.scores], &[1])?);
-        listed.push(AutoMember {
-            weight,
-            score,
-            rounds,
-            learning_rate,
-            parameters: words,
-        });
-    }
-    let mut model = Model::blend(&parts)?;
+    let (mut model, members) = assemble(members, fitted, &scorer)?;
     let summary = AutoSummary {
         effort: options.effort.name().into(),
         objective: params.objective.name().into(),
@@ -131,14 +88,13 @@ pub fn auto(
         score: finite(score),
         folds: folds.len(),
         is_complete: !clock.has_cut_work(),
-        members: listed,
+        members,
     };
     summary.store(&mut model);
     Ok((model, warnings))
 }
 
-/// Tries the budget's candidates, or as many as there is time for, but always one. The first of
-/// `encodings` has any arithmetic features, and the last has none unless the user asked for them.
+/// Tries the budget's candidates, or as many as there is time for, but always one.
 fn try_candidates<'a>(
     params: &Params,
     encodings: &'a [Encoding<'a>],
@@ -189,6 +145,34 @@ fn try_candidates<'a>(
     refusal
         .filter(|_| members.is_empty())
         .map_or(Ok(members), Err)
+}
+
+/// The blend, and its description. `fitted` has the models of the first members. A member that was
+/// not fitted in time is the mean of its folds' models.
+fn assemble(
+    members: Vec<Member>,
+    fitted: Vec<Model>,
+    scorer: &Scorer,
+) -> Result<(Model, Vec<AutoMember>)> {
+    let total: usize = members.iter().map(|member| member.shares).sum();
+    let (mut parts, mut listed, mut fitted) = (Vec::new(), Vec::new(), fitted.into_iter());
+    for member in members {
+        let (params, trial) = (member.params, member.trial);
+        let (models, rounds, learning_rate) = match fitted.next() {
+            Some(model) => (vec![model], params.num_iterations, params.learning_rate),
+            None => (trial.models, trial.rounds, trial.learning_rate),
+        };
+        let (weight, count) = (member.shares as f64 / total as f64, models.len() as f64);
+        parts.extend(models.into_iter().map(|model| (model, weight / count)));
+        listed.push(AutoMember {
+            weight,
+            score: finite(scorer.score(&[&trial.scores], &[1])?),
+            rounds,
+            learning_rate,
+            parameters: member.words,
+        });
+    }
+    Ok((Model::blend(&parts)?, listed))
 }
 
 /// JSON has no other numbers.

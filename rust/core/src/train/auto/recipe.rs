@@ -2,7 +2,7 @@
 
 use super::{AutoOptions, Effort};
 use crate::dataset::Metadata;
-use crate::params::{Boosting, Params, Value};
+use crate::params::{Boosting, ObjectiveKind, Params, Value};
 use crate::{Result, ensure};
 
 /// A kind of tree.
@@ -214,7 +214,7 @@ pub fn complete(
     };
     let params = user.with_defaults(&format!("{objective} {}", encoding(budget)))?;
     ensure!(
-        !params.objective.is_ranking() && params.objective != crate::params::ObjectiveKind::Custom,
+        !params.objective.is_ranking() && params.objective != ObjectiveKind::Custom,
         Parameter,
         "the automatic mode does not take objective={}; use train",
         params.objective.name()
@@ -224,6 +224,11 @@ pub fn complete(
         Parameter,
         "the automatic mode does not take boosting={}; use train",
         params.boosting.name()
+    );
+    ensure!(
+        params.learning_rate > 0.0,
+        Parameter,
+        "the automatic mode needs a learning_rate above 0"
     );
     Ok(params)
 }
