@@ -56,16 +56,22 @@ impl SparseScratch {
                 recent[count] = Entry { slot, row, value };
                 count += usize::from(slot > 0);
                 if count == recent.len() {
-                    match memory::reserve(&mut self.entries, count) {
-                        Ok(()) => self.entries.extend_from_slice(&recent),
-                        refused => outcome = refused,
-                    }
+                    self.append(&recent, &mut outcome);
                     count = 0;
                 }
             });
         }
-        outcome?;
-        memory::extend(&mut self.entries, recent[..count].iter().copied())
+        self.append(&recent[..count], &mut outcome);
+        outcome
+    }
+
+    /// Out of line, so that the loop over entries stays small enough to inline.
+    #[inline(never)]
+    fn append(&mut self, entries: &[Entry], outcome: &mut Result<()>) {
+        match memory::reserve(&mut self.entries, entries.len()) {
+            Ok(()) => self.entries.extend_from_slice(entries),
+            refused => *outcome = refused,
+        }
     }
 
     /// Takes the entries, in order of their slots.
