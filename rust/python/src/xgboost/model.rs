@@ -17,6 +17,13 @@ use crate::predict::filled;
 use crate::table::PyTable;
 
 type Pairs = Vec<(String, String)>;
+
+/// Each feature's name and type, once there is known to be memory for their copies.
+fn names_and_types(features: &Bound<'_, PyAny>) -> PyResult<Pairs> {
+    let count = features.len()?;
+    guarded(|| crate::memory::expect_items(count))?;
+    features.extract()
+}
 /// The fields of a [`NodeRow`].
 type Node = (usize, usize, Option<Split>, Option<f32>, Codes, f32, f32);
 type Split = (String, [usize; 3]);
@@ -132,11 +139,11 @@ impl PyXgboostModel {
     fn dump(
         &self,
         py: Python<'_>,
-        features: Pairs,
+        features: &Bound<'_, PyAny>,
         request: (String, bool, Option<usize>),
         style: ([String; 2], [Pairs; 3]),
     ) -> PyResult<Vec<String>> {
-        let (format, with_stats, tree) = request;
+        let (features, (format, with_stats, tree)) = (names_and_types(features)?, request);
         let ([yes_color, no_color], [graph, splits, leaves]) = style;
         let format = match format.as_str() {
             "text" => DumpFormat::Text,
@@ -158,7 +165,8 @@ impl PyXgboostModel {
         })
     }
 
-    fn nodes(&self, py: Python<'_>, features: Pairs) -> PyResult<Vec<Node>> {
+    fn nodes(&self, py: Python<'_>, features: &Bound<'_, PyAny>) -> PyResult<Vec<Node>> {
+        let features = names_and_types(features)?;
         let rows = detached(py, || self.0.get_ref().nodes(features))?;
         let fields = |row: NodeRow| {
             let (split, limit, codes) = (row.split, row.threshold, row.categories);
