@@ -37,6 +37,7 @@ pub trait Backend: Send + Sync {
     fn start_tree<'a>(&'a mut self, setup: TreeSetup<'a>) -> Result<Box<dyn SplitFinder + 'a>>;
 
     /// Adds each leaf's value to the scores of its rows, after a tree that was grown on all rows.
+    /// The leaves are the back end's own, those of splits that were made in vain included.
     fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]);
 
     /// The rows of one of the last tree's leaves, ascending.
@@ -44,6 +45,12 @@ pub trait Backend: Send + Sync {
 
     /// Makes a finished tree the last tree, by partitioning the bag's rows as it does.
     fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>);
+
+    /// Gives the back end the leaves of the `tree` that it has just grown, in place of its own.
+    /// `tree_leaves` says which of those each of its own lies in.
+    fn merge_leaves(&mut self, _tree_leaves: &[usize], tree: &BinTree, bag: Option<&Bag>) {
+        self.replay(tree, bag);
+    }
 }
 
 /// What one tree is fitted to.

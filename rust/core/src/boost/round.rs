@@ -183,9 +183,12 @@ impl TreeBooster {
                 && !loss.leaves_that_may_overshoot(&grown.tree, rate).is_empty();
         if was_parallel {
             self.learner.set_last_tree(&grown);
-            if is_adjusted || params.linear_tree {
-                // Both need each leaf's rows, which only the thread that grew the tree knew.
-                self.learner.replay(&grown.bin_tree, bag)?;
+        }
+        if is_adjusted || params.linear_tree {
+            // Both need each leaf's rows, which only the thread that grew the tree knew.
+            match was_parallel {
+                true => self.learner.replay(&grown.bin_tree, bag)?,
+                false => self.learner.merge_leaves(&grown.bin_tree, bag),
             }
         }
         let (tree, learner, totals) = (&mut grown.tree, &self.learner, &mut self.log_totals);

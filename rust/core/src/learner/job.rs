@@ -4,7 +4,7 @@ use crate::Result;
 use crate::backend::{Backend, BinTree, Costs, TreeInput, TreeSetup};
 use crate::model::Tree;
 use crate::params::TreeMethod;
-use crate::tree::{self, Condition, FeatureSampler, Split, TreeConfig};
+use crate::tree::{self, Condition, Cutoff, FeatureSampler, Split, TreeConfig};
 
 /// What histograms may take when `histogram_pool_size` sets no limit.
 const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
@@ -17,6 +17,8 @@ pub struct GrownTree {
     pub bin_tree: BinTree,
     /// For each node, the leaf that it split and the split.
     pub(super) splits: Vec<(usize, Split)>,
+    /// For each of the back end's leaves, the tree's leaf that it lies in, unless they are the same.
+    pub(super) tree_leaves: Option<Vec<usize>>,
 }
 
 /// How trees are grown.
@@ -35,6 +37,7 @@ impl TreeJob<'_> {
         backend: &mut dyn Backend,
         sampler: &mut FeatureSampler,
         mut costs: Option<&mut Costs>,
+        cutoff: &mut Cutoff,
     ) -> Result<GrownTree> {
         let config = self.config;
         let megabytes = match config.params.histogram_pool_size {
@@ -54,20 +57,20 @@ impl TreeJob<'_> {
             };
             let finder = &mut *backend.start_tree(setup)?;
             match config.is_symmetric() {
-                true => tree::grow_symmetric(config, finder, sampler),
-                false => tree::grow(config, finder, sampler),
+                true => tree::grow_symmetric(config, finder, sampler).map(Into::into),
+                false => tree::grow(config, finder, sampler, cutoff),
             }
         };
         let weights = input.hessians.map_or(Weights::Equal, |_| self.weights);
         let mut grown = grow(weights == Weights::VeryUneven)?;
-        if grown.num_nodes() == 0 && weights == Weights::Varied {
+        if grown.tree.num_nodes() == 0 && weights == Weights::Varied {
             // Rows are estimated from hessians, so a few heavy ones can make every split seem to
             // break `min_data_in_leaf`. Try again with exact counts.
             grown = grow(true)?;
         }
-        let pruned = grown.pruned();
+        let pruned = grown.tree.pruned();
         let was_pruned = pruned.is_some();
-        let (tree, mut splits) = pruned.unwrap_or(grown).finish();
+        let (tree, mut splits) = pruned.unwrap_or(grown.tree).finish();
         for ((_, split), node) in splits.iter_mut().zip(&tree.nodes) {
             // Under `approx`, no other tree has this one's bins.
             if config.params.tree_method == TreeMethod::Approx && !node.rule.is_categorical() {
@@ -82,6 +85,7 @@ impl TreeJob<'_> {
             tree,
             bin_tree,
             splits,
+            tree_leaves: grown.tree_leaves.filter(|_| !was_pruned),
         })
     }
 }

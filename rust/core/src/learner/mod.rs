@@ -21,7 +21,7 @@ use crate::dataset::Dataset;
 use crate::params::{Params, TreeLearner, TreeMethod};
 use crate::random::Random;
 use crate::threads::{ForkJoinPool, Threads};
-use crate::tree::{self, FeatureSampler, TreeConfig};
+use crate::tree::{self, Cutoff, FeatureSampler, TreeConfig};
 use crate::{Result, ensure, memory};
 
 /// About what a learner's plans take for each feature, and a growing tree for each leaf.
@@ -45,6 +45,9 @@ pub struct Learner {
     sampler: FeatureSampler,
     costs: Option<Costs>,
     weights: Weights,
+    cutoff: Cutoff,
+    /// The last tree's leaf that each of the back end's lies in, unless they are the same.
+    tree_leaves: Option<Vec<usize>>,
     /// The last tree, if it was bagged or grown elsewhere, so that the partition cannot score it.
     tree_to_traverse: Option<BinTree>,
 }
@@ -73,6 +76,8 @@ impl Learner {
             backend,
             thread_backends: Vec::new(),
             link: None,
+            cutoff: Cutoff::default(),
+            tree_leaves: None,
             tree_to_traverse: None,
         })
     }
@@ -86,7 +91,9 @@ impl Learner {
             trees_at_once: 1,
         };
         let costs = self.costs.as_mut();
-        let grown = job.run(input, &mut *self.backend, &mut self.sampler, costs)?;
+        let (backend, cutoff) = (&mut *self.backend, &mut self.cutoff);
+        let mut grown = job.run(input, backend, &mut self.sampler, costs, cutoff)?;
+        self.tree_leaves = grown.tree_leaves.take();
         if let Some(link) = &self.link {
             distributed::share_generators(&**link, &self.config)?;
         }
@@ -125,12 +132,12 @@ impl Learner {
         };
         let next = AtomicUsize::new(0);
         self.pool.for_each(&mut self.thread_backends, |_, backend| {
-            let mut sampler = self.sampler.clone();
+            let (mut sampler, mut cutoff) = (self.sampler.clone(), Cutoff::default());
             while let Some((input, random, grown)) = tasks.get(next.fetch_add(1, Ordering::Relaxed))
             {
                 sampler.random = *random;
                 sampler.start_tree();
-                grown.get_or_init(|| job.run(*input, backend, &mut sampler, None));
+                grown.get_or_init(|| job.run(*input, backend, &mut sampler, None, &mut cutoff));
             }
         });
         tasks.into_iter().flat_map(|t| t.2.into_inner()).collect()
@@ -206,16 +213,28 @@ impl Learner {
         Ok(())
     }
 
-    /// The in-bag rows of one of the last tree's leaves, ascending.
+    /// Undoes the splits that were made in vain while the last tree grew on this bag.
+    pub fn merge_leaves(&mut self, tree: &BinTree, bag: Option<&Bag>) {
+        if let Some(tree_leaves) = self.tree_leaves.take() {
+            self.backend.merge_leaves(&tree_leaves, tree, bag);
+        }
+    }
+
+    /// The in-bag rows of one of the last tree's leaves, ascending, after [`Learner::merge_leaves`].
     pub fn leaf_rows(&self, leaf: usize) -> impl Iterator<Item = &[u32]> + Clone {
+        debug_assert!(self.tree_leaves.is_none());
         self.backend.leaf_rows(leaf).into_iter()
     }
 
     /// Adds to each row's score, in the bag or not, the value of its leaf in the last tree.
     pub fn add_leaf_values(&mut self, values: &[f64], scores: &mut [f64]) {
-        match &self.tree_to_traverse {
-            Some(tree) => tree.add_values(&self.config.data, values, scores, &self.pool),
-            None => self.backend.add_leaf_values(values, scores),
+        match (&self.tree_to_traverse, &self.tree_leaves) {
+            (Some(tree), _) => tree.add_values(&self.config.data, values, scores, &self.pool),
+            (None, Some(leaves)) => {
+                let values = Vec::from_iter(leaves.iter().map(|&leaf| values[leaf]));
+                self.backend.add_leaf_values(&values, scores);
+            }
+            (None, None) => self.backend.add_leaf_values(values, scores),
         }
     }
 
@@ -248,6 +267,7 @@ impl Learner {
     /// was grown on.
     pub fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) -> Result<()> {
         self.backend.replay(tree, bag);
+        self.tree_leaves = None;
         match &mut self.costs {
             Some(costs) => costs.pay_for_tree(tree, |leaf| self.backend.leaf_rows(leaf)),
             None => Ok(()),

@@ -5,10 +5,10 @@ use proptest::prelude::*;
 use super::*;
 use crate::backend::cpu::tests::{bin, mixed_values, setup};
 use crate::collective::tests::{Channels, connect};
-use crate::model::Tree;
+use crate::model::{Child, Place, Tree};
 use crate::params::{GrowPolicy, MonotoneMethod};
 use crate::tree::{
-    Condition, LeafQuery, LeafSplit, LeafStats, SearchResult, SplitFinder, SplitResults,
+    Condition, LeafQuery, LeafSplit, LeafStats, SearchResult, SplitFinder, SplitResults, StepSize,
     missing_bin,
 };
 
@@ -122,10 +122,14 @@ fn workers_grow_the_tree_of_one_machine() {
     }
 }
 
-/// Records the size of each batch on its way to a back end.
-struct Recorder<'a>(Box<dyn SplitFinder + 'a>, Vec<usize>);
+/// Asks for steps of some size, and records the size of each on its way to a back end.
+struct Recorder<'a>(Box<dyn SplitFinder + 'a>, Vec<usize>, StepSize);
 
 impl SplitFinder for Recorder<'_> {
+    fn step_size(&self) -> StepSize {
+        self.2
+    }
+
     fn root(&self) -> Result<LeafStats> {
         self.0.root()
     }
@@ -148,6 +152,68 @@ impl SplitFinder for Recorder<'_> {
     }
 }
 
+/// A tree, the leaves of each step, and the rows of each of the tree's leaves.
+type Recording = (Tree, Vec<usize>, Vec<Vec<u32>>);
+
+fn record(problem: &Problem, learner: &mut Learner, size: StepSize) -> Recording {
+    let input = TreeInput {
+        gradients: &problem.gradients,
+        hessians: problem.hessians.as_deref(),
+        bag: None,
+    };
+    let (config, backend) = (&learner.config, &mut learner.backend);
+    let finder = backend.start_tree(setup(input, config, false)).unwrap();
+    let mut recorder = Recorder(finder, Vec::new(), size);
+    let grown = tree::grow(
+        config,
+        &mut recorder,
+        &mut learner.sampler,
+        &mut learner.cutoff,
+    );
+    let (grown, steps) = (grown.unwrap(), recorder.1.clone());
+    drop(recorder);
+    let (tree, splits) = grown.tree.finish();
+    if let Some(leaves) = grown.tree_leaves {
+        backend.merge_leaves(&leaves, &BinTree::new(&tree, &splits, &config.data), None);
+    }
+    let rows = (0..tree.num_leaves()).map(|leaf| backend.leaf_rows(leaf).concat());
+    let rows = rows.collect();
+    (tree, steps, rows)
+}
+
+fn depth(tree: &Tree, child: Child) -> usize {
+    match child.place() {
+        Place::Leaf(_) => 0,
+        Place::Node(node) => {
+            1 + depth(tree, tree.nodes[node].left).max(depth(tree, tree.nodes[node].right))
+        }
+    }
+}
+
+#[test]
+fn a_tree_takes_as_many_steps_as_it_is_deep() {
+    let problem = Problem::new(4000, 3, true);
+    for num_leaves in [31, 100] {
+        let mut params = Params::default();
+        (params.num_leaves, params.min_data_in_leaf) = (num_leaves, 5);
+        let (_, mut learner, grown) = problem.grow(&params, 1);
+        let one_by_one = record(&problem, &mut learner, StepSize::ONE_LEAF).1;
+        assert_eq!(one_by_one, vec![1; num_leaves - 1]);
+        let size = StepSize {
+            max_leaves: usize::MAX,
+            spare_rows: 0,
+        };
+        let [first, next] = [(); 2].map(|()| record(&problem, &mut learner, size).1);
+        let depth = depth(&grown.tree, grown.tree.root());
+        assert!(
+            first.len().max(next.len()) <= depth + 1,
+            "{first:?} {next:?}"
+        );
+        // The first tree has told the next what a split must gain.
+        assert!(next.iter().sum::<usize>() <= num_leaves * 5 / 4, "{next:?}");
+    }
+}
+
 #[test]
 fn batches_of_leaves_grow_the_tree_of_single_leaves() {
     let problem = Problem::new(9000, 3, true);
@@ -156,16 +222,7 @@ fn batches_of_leaves_grow_the_tree_of_single_leaves() {
         (params.grow_policy, params.num_leaves) = (GrowPolicy::Depthwise, 13);
         (params.tree_method, params.feature_fraction_bylevel) = (tree_method, by_level);
         let (_, mut learner, _) = problem.grow(&params, 2);
-        let input = TreeInput {
-            gradients: &problem.gradients,
-            hessians: problem.hessians.as_deref(),
-            bag: None,
-        };
-        let setup = setup(input, &learner.config, false);
-        let finder = learner.backend.start_tree(setup).unwrap();
-        let mut recorder = Recorder(finder, Vec::new());
-        let grown = tree::grow(&learner.config, &mut recorder, &mut learner.sampler);
-        (grown.unwrap().finish().0, recorder.1)
+        record(&problem, &mut learner, StepSize::ONE_LEAF)
     };
     for method in [TreeMethod::Hist, TreeMethod::Exact] {
         // A fraction that rounds to all the features still makes the grower go leaf by leaf.
@@ -222,6 +279,30 @@ fn assert_monotone(tree: &Tree, leaf_values: &[f64], rows: &[f64], directions: &
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 32, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn speculation_changes_no_tree(
+        (seed, varied, has_ties, is_monotone) in any::<(i32, bool, bool, bool)>(),
+        (num_leaves, max_depth) in (2..70usize, prop::sample::select(vec![-1, 5])),
+        max_leaves in prop::sample::select(vec![2, 7, usize::MAX]),
+        spare_rows in prop::sample::select(vec![0, 100, usize::MAX]),
+    ) {
+        let mut params = Params::default();
+        (params.num_leaves, params.max_depth, params.min_data_in_leaf) = (num_leaves, max_depth, 1);
+        params.monotone_constraints = vec![i8::from(is_monotone); COLUMNS];
+        let mut problem = Problem::new(if has_ties { 200 } else { 900 }, seed, varied && !has_ties);
+        let (_, mut learner, _) = problem.grow(&params, 1);
+        // Each tree's cutoff misleads the next.
+        for scale in [1.0, 8.0, 1.0 / 64.0] {
+            for gradient in &mut problem.gradients {
+                *gradient = scale * if has_ties { (*gradient - 0.5).signum() } else { *gradient };
+            }
+            let (tree, _, rows) = record(&problem, &mut learner, StepSize::ONE_LEAF);
+            let got = record(&problem, &mut learner, StepSize { max_leaves, spare_rows });
+            prop_assert!(got.1.iter().sum::<usize>() < 4 * num_leaves);
+            prop_assert_eq!((got.0, got.2), (tree, rows));
+        }
+    }
 
     #[test]
     fn the_root_takes_the_best_threshold(
@@ -287,7 +368,8 @@ proptest! {
         let mut params = Params::default();
         (params.tree_method, params.num_leaves) = (tree_method, 20);
         let problem = Problem::new(900, seed, true);
-        let (data, learner, grown) = problem.grow(&params, 2);
+        let (data, mut learner, grown) = problem.grow(&params, 2);
+        learner.merge_leaves(&grown.bin_tree, None);
         let mut leaves = vec![0; 900];
         grown.bin_tree.leaves(&data, &mut leaves, &learner.pool);
         for leaf in 0..grown.tree.num_leaves() {

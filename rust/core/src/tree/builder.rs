@@ -56,13 +56,24 @@ impl<'a> TreeBuilder<'a> {
         self.nodes.len()
     }
 
-    pub(super) fn splits_left(&self) -> usize {
-        self.config.max_leaves - self.leaves.len()
+    pub(super) fn max_nodes(&self) -> usize {
+        self.config.max_leaves - 1
     }
 
-    /// Whether `num_leaves` and `max_depth` let a leaf be split.
-    pub(super) fn may_split(&self, leaf: usize) -> bool {
-        self.splits_left() > 0 && self.leaves[leaf].depth < self.config.max_depth
+    pub(super) fn splits_left(&self) -> usize {
+        self.max_nodes().saturating_sub(self.nodes.len())
+    }
+
+    pub(super) fn children(&self, node: usize) -> [Place; 2] {
+        [self.nodes[node].left, self.nodes[node].right].map(Child::place)
+    }
+
+    pub(super) fn split_of(&self, node: usize) -> &Split {
+        &self.splits[node].1
+    }
+
+    pub(super) fn rows(&self, leaf: usize) -> usize {
+        self.leaves[leaf].stats.rows
     }
 
     /// A leaf as the search sees it, with all of the tree's features allowed.
@@ -89,14 +100,21 @@ impl<'a> TreeBuilder<'a> {
         query
     }
 
-    /// What a back end needs in order to make a node's split.
-    pub(super) fn leaf_split(&self, node: usize, sampler: &mut FeatureSampler) -> LeafSplit<'_> {
+    /// What a back end needs in order to make a node's split. `is_last` says that `num_leaves`
+    /// leaves no room to split its children.
+    pub(super) fn leaf_split(
+        &self,
+        node: usize,
+        is_last: bool,
+        sampler: &mut FeatureSampler,
+    ) -> LeafSplit<'_> {
+        let has_children = !is_last && self.leaves[node + 1].depth < self.config.max_depth;
         let (leaf, ref split) = self.splits[node];
         let children = || [leaf, node + 1].map(|child| self.query(child, sampler));
         LeafSplit {
             leaf,
             split,
-            children: self.may_split(leaf).then(children),
+            children: has_children.then(children),
         }
     }
 
@@ -169,19 +187,32 @@ impl<'a> TreeBuilder<'a> {
             kept[index] =
                 f64::from(node.gain) >= min_gain || is_kept(node.left) || is_kept(node.right);
         }
-        let (mut pruned, mut renumbered) = (Self::new(self.config, self.root), vec![0]);
-        for (index, (leaf, split)) in self.splits.iter().enumerate() {
-            if kept[index] {
-                let left_rows = match self.nodes[index].left.place() {
-                    Place::Node(node) => self.nodes[node].count as usize,
-                    Place::Leaf(leaf) => self.leaves[leaf].stats.rows,
-                };
-                pruned.split(renumbered[*leaf], split.clone());
-                pruned.set_left_rows(pruned.num_nodes() - 1, left_rows);
-            }
-            renumbered.push(pruned.num_nodes());
+        let order = Vec::from_iter((0..kept.len()).filter(|&node| kept[node]));
+        (order.len() < kept.len()).then(|| self.with_only(&order).0)
+    }
+
+    /// The tree that these nodes' splits make in this order, parents first, and the leaf of it that
+    /// each of this tree's leaves lies in.
+    pub(super) fn with_only(&self, nodes: &[usize]) -> (Self, Vec<usize>) {
+        let mut tree = Self::new(self.config, self.root);
+        // The new number of each leaf whose node is kept. A left child keeps its parent's number.
+        let mut numbers = vec![None; self.leaves.len()];
+        numbers[0] = Some(0);
+        for &node in nodes {
+            let (leaf, ref split) = self.splits[node];
+            let left_rows = match self.nodes[node].left.place() {
+                Place::Node(node) => self.nodes[node].count as usize,
+                Place::Leaf(leaf) => self.rows(leaf),
+            };
+            tree.split(numbers[leaf].unwrap_or_default(), split.clone());
+            tree.set_left_rows(tree.num_nodes() - 1, left_rows);
+            numbers[node + 1] = Some(tree.num_nodes());
         }
-        kept.contains(&false).then_some(pruned)
+        let mut leaves = vec![0];
+        for (number, &(leaf, _)) in numbers[1..].iter().zip(&self.splits) {
+            leaves.push(number.unwrap_or(leaves[leaf]));
+        }
+        (tree, leaves)
     }
 
     /// The tree, and for each node the leaf that it split and the split.

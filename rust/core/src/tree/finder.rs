@@ -14,6 +14,12 @@ pub trait SplitFinder {
     /// The sums over all of the tree's rows.
     fn root(&self) -> Result<LeafStats>;
 
+    /// How many leaves to split in a step. With more than one, some splits may be made in vain, and
+    /// there may come to be four times `num_leaves` leaves.
+    fn step_size(&self) -> StepSize {
+        StepSize::ONE_LEAF
+    }
+
     /// Splits these leaves, in order, and finds the best split of each child.
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults>;
 
@@ -34,13 +40,32 @@ pub trait SplitFinder {
     fn release(&mut self, leaf: usize);
 }
 
+/// How far a back end wants the grower to split leaves before their turn. The tree is the same
+/// either way.
+#[derive(Clone, Copy, Debug)]
+pub struct StepSize {
+    /// The most leaves in a step. It takes those that are likely to be split in the finished tree.
+    pub max_leaves: usize,
+    /// It also takes unlikely ones, with up to this many rows in all: as many as could be split in
+    /// the time that one more step would waste.
+    pub spare_rows: usize,
+}
+
+impl StepSize {
+    /// No split is made in vain.
+    pub const ONE_LEAF: StepSize = StepSize {
+        max_leaves: 1,
+        spare_rows: 0,
+    };
+}
+
 /// A split to make.
 pub struct LeafSplit<'a> {
     pub leaf: usize,
     pub split: &'a Split,
     /// The left and the right child, unless `max_depth` or `num_leaves` stops here. They are
     /// complete only once their rows are counted: see [`LeafSplit::children`].
-    pub(super) children: Option<[LeafQuery<'a>; 2]>,
+    pub children: Option<[LeafQuery<'a>; 2]>,
 }
 
 impl<'a> LeafSplit<'a> {

@@ -2,23 +2,32 @@
 
 use super::builder::TreeBuilder;
 use super::config::TreeConfig;
-use super::finder::SplitFinder;
+use super::finder::{SplitFinder, StepSize};
 use super::query::SearchResult;
 use super::queue::{Priority, SplitQueue};
 use super::sampling::FeatureSampler;
+use super::speculation::{Cutoff, Explored, Speculation};
 use super::split::Split;
 use crate::Result;
 use crate::params::GrowPolicy;
 
-/// The most leaves split in one step. Workers send each other a step's histograms together.
-const MAX_BATCH: usize = 16;
+/// Any back end is given this many leaves at once when none of the work can be in vain.
+const BATCH: usize = 16;
 
-/// Grows a tree. `finder` does all the work on rows.
+/// A tree that has stopped growing.
+pub struct Grown<'a> {
+    pub tree: TreeBuilder<'a>,
+    /// For each of the back end's leaves, the tree's leaf that it lies in, unless they are the same.
+    pub tree_leaves: Option<Vec<usize>>,
+}
+
+/// Grows a tree. `finder` does all the work on rows, and `cutoff` passes from tree to tree.
 pub fn grow<'a>(
     config: &'a TreeConfig,
     finder: &mut dyn SplitFinder,
     sampler: &mut FeatureSampler,
-) -> Result<TreeBuilder<'a>> {
+    cutoff: &mut Cutoff,
+) -> Result<Grown<'a>> {
     let (root, queue) = (finder.root()?, SplitQueue::default());
     let mut grower = Grower {
         config,
@@ -27,17 +36,31 @@ pub fn grow<'a>(
         queue,
         tree: TreeBuilder::new(config, root),
     };
-    if grower.tree.may_split(0) && config.settings.has_rows_to_split(root.rows) {
+    if grower.tree.splits_left() > 0 && config.settings.has_rows_to_split(root.rows) {
         grower.search(&[0])?;
     }
     grower.make_forced_splits()?;
-    while let batch = grower.take_best()
+    let size = grower.step_size();
+    let speculates = size.max_leaves > 1 && config.params.grow_policy != GrowPolicy::Depthwise;
+    let most = if speculates { 1 } else { size.max_leaves };
+    while let batch = grower.queue.take_best(most.min(grower.tree.splits_left()))
         && !batch.is_empty()
     {
-        grower.split(batch)?;
-        grower.forget_hopeless_leaves();
+        grower.split_in_turn(batch)?;
+        if speculates {
+            return grower.speculate(size, cutoff);
+        }
     }
-    Ok(grower.tree)
+    Ok(grower.tree.into())
+}
+
+impl<'a> From<TreeBuilder<'a>> for Grown<'a> {
+    fn from(tree: TreeBuilder<'a>) -> Self {
+        Grown {
+            tree,
+            tree_leaves: None,
+        }
+    }
 }
 
 struct Grower<'a, 'b> {
@@ -49,16 +72,74 @@ struct Grower<'a, 'b> {
     tree: TreeBuilder<'a>,
 }
 
-impl Grower<'_, '_> {
-    /// Splits these leaves, and queues the best splits of their children.
-    fn split(&mut self, batch: Vec<(usize, Split)>) -> Result<()> {
+impl<'a> Grower<'a, '_> {
+    /// One leaf, if the order of splitting changes what is drawn or what is best for a leaf.
+    fn step_size(&self) -> StepSize {
+        let (params, mut size) = (&self.config.params, self.finder.step_size());
+        let is_by_level = params.grow_policy == GrowPolicy::Depthwise;
+        if is_by_level {
+            size.max_leaves = size.max_leaves.max(BATCH);
+        }
+        // Random thresholds follow from a leaf's number, and a level's leaves are split in turn.
+        let draws = params.extra_trees
+            || (params.random_thresholds && !is_by_level)
+            || self.sampler.draws_within_trees();
+        match draws || self.config.splits_interact() {
+            true => StepSize::ONE_LEAF,
+            false => size,
+        }
+    }
+
+    /// Grows the rest of the tree many leaves a step, and drops the splits that were made in vain.
+    fn speculate(mut self, size: StepSize, cutoff: &mut Cutoff) -> Result<Grown<'a>> {
+        let mut speculation = Speculation::new(self.explored(), size, *cutoff);
+        while let step = speculation.next_step(self.explored())
+            && !step.leaves.is_empty()
+        {
+            let searched = step.leaves.len() - usize::from(step.fills_tree);
+            let with_split = |leaf| Some((leaf, self.queue.remove(leaf)?));
+            let batch = step.leaves.into_iter().filter_map(with_split).collect();
+            self.split(batch, searched)?;
+            speculation.replay(self.explored());
+            for leaf in speculation.take_hopeless(self.explored()) {
+                self.finder.release(leaf);
+            }
+        }
+        let accepted;
+        (accepted, *cutoff) = speculation.finish(&self.tree);
+        let (tree, leaves) = self.tree.with_only(&accepted);
+        Ok(Grown {
+            tree,
+            tree_leaves: Some(leaves),
+        })
+    }
+
+    fn explored(&self) -> Explored<'_> {
+        Explored {
+            tree: &self.tree,
+            queue: &self.queue,
+        }
+    }
+
+    /// Makes splits that are certain to be in the tree.
+    fn split_in_turn(&mut self, batch: Vec<(usize, Split)>) -> Result<()> {
+        let fills_tree = batch.len() == self.tree.splits_left();
+        let searched = if fills_tree { 0 } else { batch.len() };
+        self.split(batch, searched)?;
+        self.forget_hopeless_leaves();
+        Ok(())
+    }
+
+    /// Splits these leaves, and queues the best splits of the children of the first `searched`.
+    fn split(&mut self, batch: Vec<(usize, Split)>, searched: usize) -> Result<()> {
         let nodes = self.tree.num_nodes()..self.tree.num_nodes() + batch.len();
         let mut with_new_bounds = Vec::new();
         for (leaf, split) in batch {
             with_new_bounds.extend(self.tree.split(leaf, split));
         }
         let before_draws = self.sampler.checkpoint();
-        let describe = |node| self.tree.leaf_split(node, self.sampler);
+        let describe =
+            |node| (self.tree).leaf_split(node, node >= nodes.start + searched, self.sampler);
         let splits = nodes.clone().map(describe).collect();
         // The back end partitions the rows, builds the smaller child's histogram, subtracts it
         // from the parent's to get the larger child's, and searches both.
@@ -81,7 +162,7 @@ impl Grower<'_, '_> {
 
     /// Finds and queues the best splits of these leaves.
     fn search(&mut self, leaves: &[usize]) -> Result<()> {
-        for leaves in leaves.chunks(MAX_BATCH) {
+        for leaves in leaves.chunks(BATCH) {
             let query = |&leaf| self.tree.query(leaf, self.sampler);
             let queries = leaves.iter().map(query).collect();
             let results = self.finder.search_leaves(queries)?;
@@ -105,17 +186,6 @@ impl Grower<'_, '_> {
         self.queue.insert(priority, split);
     }
 
-    /// The leaves to split next: the best one or, when a tree grows level by level and the order
-    /// within a level changes nothing, several of that level.
-    fn take_best(&mut self) -> Vec<(usize, Split)> {
-        let takes_levels = self.config.params.grow_policy == GrowPolicy::Depthwise
-            && !self.config.splits_interact()
-            && !self.config.params.extra_trees
-            && !self.sampler.draws_within_trees();
-        let most = if takes_levels { MAX_BATCH } else { 1 };
-        self.queue.take_best(most.min(self.tree.splits_left()))
-    }
-
     /// Frees the histograms of leaves that `num_leaves` will never let us reach.
     fn forget_hopeless_leaves(&mut self) {
         while !self.config.splits_interact()
@@ -134,8 +204,7 @@ impl Grower<'_, '_> {
                 break;
             };
             self.queue.remove(forced.leaf);
-            self.split(vec![(forced.leaf, split)])?;
-            self.forget_hopeless_leaves();
+            self.split_in_turn(vec![(forced.leaf, split)])?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::params::GrowPolicy;
 /// A leaf's place in the queue. The least is split first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Priority {
-    gains_nothing: bool,
+    pub(super) gains_nothing: bool,
     /// Zero unless the tree grows level by level.
     level: usize,
     gain: Reverse<u64>,
@@ -22,13 +22,28 @@ pub struct Priority {
 impl Priority {
     pub fn new(config: &TreeConfig, leaf: usize, depth: usize, split: &Split) -> Self {
         Priority {
-            gains_nothing: split.gain <= 0.0,
             level: depth * usize::from(config.params.grow_policy == GrowPolicy::Depthwise),
+            ..Priority::by_gain(leaf, split)
+        }
+    }
+
+    pub(super) fn by_gain(leaf: usize, split: &Split) -> Self {
+        Priority {
+            gains_nothing: split.gain <= 0.0,
+            level: 0,
             // The bits of positive doubles order as they do.
             gain: Reverse(split.gain.to_bits()),
             feature: split.feature,
             leaf,
         }
+    }
+
+    pub(super) fn gain(self) -> f64 {
+        f64::from_bits(self.gain.0)
+    }
+
+    pub(super) fn leaf(self) -> usize {
+        self.leaf
     }
 }
 
@@ -46,6 +61,10 @@ impl SplitQueue {
         }
         self.order.insert(priority);
         self.by_leaf[priority.leaf] = Some((priority, split));
+    }
+
+    pub fn get(&self, leaf: usize) -> Option<&Split> {
+        Some(&self.by_leaf.get(leaf)?.as_ref()?.1)
     }
 
     pub fn remove(&mut self, leaf: usize) -> Option<Split> {

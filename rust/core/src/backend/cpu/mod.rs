@@ -74,6 +74,10 @@ impl Backend for CpuBackend {
     fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) {
         self.partition.replay(tree, bag);
     }
+
+    fn merge_leaves(&mut self, tree_leaves: &[usize], tree: &BinTree, _: Option<&Bag>) {
+        (self.partition).merge_leaves(tree_leaves, tree.nodes.len() + 1);
+    }
 }
 
 /// The back end while one tree grows.

@@ -83,6 +83,13 @@ impl Partition {
         self.split(nodes.map(|(node, leaf)| (leaf, node.feature, node.rule.clone())));
     }
 
+    /// Undoes splits, so that leaf `i` becomes part of leaf `merged[i]`, one of `count`.
+    pub fn merge_leaves(&mut self, merged: &[usize], count: usize) {
+        (self.pool).for_each(&mut self.shards, |_, shard| {
+            shard.merge_leaves(merged, count)
+        });
+    }
+
     /// Adds each leaf's value to the scores of the rows in it.
     pub fn add_leaf_values(&mut self, values: &[f64], mut scores: &mut [f64]) {
         let own = |span: &Range<usize>| scores.split_off_mut(..span.len()).unwrap_or_default();

@@ -82,6 +82,13 @@ impl Shard {
         }
     }
 
+    /// See [`super::Partition::merge_leaves`].
+    pub fn merge_leaves(&mut self, merged: &[usize], count: usize) {
+        for segment in &mut self.segments {
+            segment.merge_leaves(merged, count);
+        }
+    }
+
     /// Adds each leaf's value to its rows, which must be all of the shard's. `scores` starts at the
     /// first.
     pub fn add_leaf_values(&mut self, values: &[f64], mut scores: &mut [f64]) {
@@ -158,6 +165,23 @@ impl Segment {
         }
         self.leaves[leaf].end = start + left as u32;
         self.leaves.push(start + left as u32..end);
+    }
+
+    fn merge_leaves(&mut self, merged: &[usize], count: usize) {
+        // The leaves below a node lie side by side, each in order, which a merge sort makes use of.
+        let mut wholes: Vec<Option<(Range<u32>, bool)>> = vec![None; count];
+        for (part, &leaf) in self.leaves.drain(..).zip(merged) {
+            wholes[leaf] = Some(match &wholes[leaf] {
+                Some((rest, _)) => (part.start.min(rest.start)..part.end.max(rest.end), true),
+                None => (part, false),
+            });
+        }
+        for (whole, was_split) in wholes.into_iter().flatten() {
+            if was_split {
+                self.rows[whole.start as usize..whole.end as usize].sort();
+            }
+            self.leaves.push(whole);
+        }
     }
 
     fn write_leaves<T: Copy>(&self, out: &mut [T], number: impl Fn(usize) -> T) {
