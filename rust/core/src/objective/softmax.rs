@@ -1,5 +1,6 @@
 //! Several classes, of which each row has one.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -27,18 +28,30 @@ pub(super) struct Softmax {
 /// The log of each row's summed odds, while a round's classes take their steps in order. A pass
 /// over the classes for each step would make a round cost the classes squared.
 #[derive(Default)]
-pub struct LogTotals(FxHashMap<usize, RowOdds>);
+pub struct LogTotals(FxHashMap<usize, LineTotals>);
 
-/// Sums of the exponentials of a row's scores less `highest`.
-#[derive(Default)]
-struct RowOdds {
-    highest: f64,
+/// One value for each of the rows whose scores for a class share a cache line.
+type Line = [f64; LINE];
+const LINE: usize = 8;
+/// The log of an empty sum.
+const NO_ODDS: Line = [f64::MIN; LINE];
+
+/// Logs of summed odds for neighbouring rows, which cost no more to read than one of them.
+struct LineTotals {
     class: usize,
     /// Over the classes before `class`, whose steps are in their scores.
-    before: f64,
-    /// For each class, over that class and the later ones. Empty until the row is needed.
-    after: Vec<f64>,
-    log_total: f64,
+    before: Line,
+    /// Over the last class, the last two, and so on back to `class`.
+    after: Vec<Line>,
+    total: Line,
+}
+
+#[inline(always)]
+fn log_add_exp(mut sums: Line, terms: Line) -> Line {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum = sum.max(term) + ln_1p(exp(-(*sum - term).abs()));
+    }
+    sums
 }
 
 impl Softmax {
@@ -145,29 +158,48 @@ impl Softmax {
         totals: &mut LogTotals,
     ) -> Result<()> {
         for &row in rows {
-            let score = |class: usize| scores[class * self.rows + row as usize];
-            let bytes = 2 * totals.0.len() * size_of::<RowOdds>();
+            let line = row as usize / LINE;
+            let bytes = 2 * totals.0.len() * size_of::<LineTotals>();
             (totals.0.try_reserve(1)).map_err(|_| Error::OutOfMemory { bytes })?;
-            let odds = totals.0.entry(row as usize).or_default();
-            if odds.after.is_empty() {
-                odds.highest = (0..self.classes).map(score).fold(f64::MIN, f64::max);
-                odds.after = memory::zeroed(self.classes + 1)?;
-                for later in (class..self.classes).rev() {
-                    odds.after[later] = odds.after[later + 1] + exp(score(later) - odds.highest);
-                }
-            }
-            for earlier in odds.class..class {
-                odds.before += exp(score(earlier) - odds.highest);
-            }
-            odds.class = class;
-            odds.log_total = odds.highest + ln(odds.before + odds.after[class]);
+            let totals = match totals.0.entry(line) {
+                Entry::Occupied(entry) if entry.get().class == class => continue,
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(LineTotals {
+                    class: 0,
+                    before: NO_ODDS,
+                    after: memory::with_capacity(self.classes - class)?,
+                    total: NO_ODDS,
+                }),
+            };
+            vectorised! { self.advance(totals, scores, line, class) }
         }
         Ok(())
     }
 
+    #[inline(always)]
+    fn advance(&self, totals: &mut LineTotals, scores: &[f64], line: usize, class: usize) {
+        let scores_of = |class: usize| {
+            let rest = &scores[class * self.rows + line * LINE..(class + 1) * self.rows];
+            let padded = || std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0));
+            rest.first_chunk().copied().unwrap_or_else(padded)
+        };
+        if totals.after.is_empty() {
+            let mut sums = NO_ODDS;
+            for later in (class..self.classes).rev() {
+                sums = log_add_exp(sums, scores_of(later));
+                totals.after.push(sums);
+            }
+        }
+        for earlier in totals.class..class {
+            totals.before = log_add_exp(totals.before, scores_of(earlier));
+        }
+        totals.class = class;
+        totals.total = log_add_exp(totals.before, totals.after[self.classes - 1 - class]);
+    }
+
     /// The change in a row's weighted loss when `step` is added to its `score` for the class `moved`.
     pub fn loss(&self, row: usize, moved: usize, score: f64, totals: &LogTotals, step: f64) -> f64 {
-        let log_probability = score - totals.0[&row].log_total;
+        let log_probability = score - totals.0[&(row / LINE)].total[row % LINE];
         let is_label = self.labels.get(row) as usize == moved;
         let growth = ln_1p(exp(log_probability.min(0.0)) * (exp(step) - 1.0));
         self.weights.get(row) * (growth - f64::from(is_label) * step)
