@@ -1,5 +1,6 @@
 //! The one error type. Each message names its cause in the user's terms.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 /// The result of this crate's calls.
@@ -36,9 +37,23 @@ pub enum Error {
         /// Its size.
         bytes: usize,
     },
+    /// A panic that [`catch_panic`] has stopped, with its message.
+    #[error("leafwise has a bug; please report this panic: {0}")]
+    Panic(String),
+}
+
+/// Runs `work`, and turns a panic into an error, so that it cannot unwind into another language.
+#[inline]
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = text.or_else(|| panic.downcast_ref::<&str>().copied());
+        Err(Error::Panic(cause.unwrap_or("no message").to_owned()))
+    })
 }
 
 /// Returns early with an error: `fail!(Data, "row {row} has no label")`.
+#[macro_export]
 macro_rules! fail {
     ($kind:ident, $($message:tt)+) => {
         return Err($crate::Error::$kind(format!($($message)+)))
@@ -46,6 +61,7 @@ macro_rules! fail {
 }
 
 /// Returns early with an error unless the condition holds.
+#[macro_export]
 macro_rules! ensure {
     ($condition:expr, $kind:ident, $($message:tt)+) => {
         let true = ($condition) else {
@@ -53,4 +69,16 @@ macro_rules! ensure {
         };
     };
 }
-pub(crate) use {ensure, fail};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_with_its_message() {
+        let row = std::hint::black_box(7);
+        let message = |work: &dyn Fn() -> Result<()>| catch_panic(work).unwrap_err().to_string();
+        assert!(message(&|| panic!("no row {row}")).ends_with("this panic: no row 7"));
+        assert!(message(&|| panic!("no rows")).ends_with("this panic: no rows"));
+    }
+}

@@ -13,7 +13,7 @@ mod error;
 mod files;
 mod learner;
 mod math;
-mod memory;
+pub mod memory;
 mod metric;
 mod model;
 mod objective;
@@ -27,8 +27,9 @@ mod threads;
 mod train;
 mod tree;
 
+pub use binning::sample_rows;
 use binning::with_bins;
-pub use boost::{CustomGradients, LinearData, Set, TrainingData};
+pub use boost::{CustomGradients, LinearData, Refit, Set, TrainingData};
 pub use collective::Collective;
 pub use data::text::FileContents;
 pub use data::time::Frequency;
@@ -37,8 +38,7 @@ pub use data::{
     Scale, Schema, Table, Values,
 };
 pub use dataset::{BinSampler, Dataset, DatasetBuilder, DatasetOptions, Metadata};
-pub use error::{Error, Result};
-use error::{ensure, fail};
+pub use error::{Error, Result, catch_panic};
 pub use files::write_file;
 pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
 pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};
@@ -52,6 +52,6 @@ pub use simd::{force_simd_from_environment, simd_level};
 pub use threads::{set_thread_limit, thread_count, thread_limit};
 pub use train::{
     AutoMember, AutoOptions, AutoProgress, AutoSummary, Best, Calibration, EarlyStopping, Effort,
-    Evaluation, Fold, Session, SessionOptions, Step, StopReason, Trainer, TrainerHandle,
-    Validation, auto,
+    Evaluation, Fold, ModelState, Session, SessionOptions, Step, StopReason, Trainer,
+    TrainerHandle, Validation, auto,
 };

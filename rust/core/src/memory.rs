@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use crate::{Error, Result};
 
-/// [`expect`] checks nothing below this many bytes, since any other allocation could fail too.
+/// `expect` checks nothing below this many bytes, since any other allocation could fail too.
 const SMALL: usize = 1 << 17;
 /// The bytes of growth between two checks, and how many times that must be free.
 const GROWTH_STEP: usize = 1 << 18;
@@ -23,6 +23,7 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// [`Vec::with_capacity`], with an error in place of an abort.
 pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values
@@ -32,22 +33,26 @@ pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// `len` copies of a value.
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut values = with_capacity(len)?;
     values.resize(len, value);
     Ok(values)
 }
 
+/// A copy of a slice.
 pub fn copied<T: Clone>(source: &[T]) -> Result<Vec<T>> {
     joined(&[source])
 }
 
+/// An iterator's values.
 pub fn collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut collected = with_capacity(values.len())?;
     collected.extend(values);
     Ok(collected)
 }
 
+/// The parts, one after another.
 pub fn joined<T: Clone>(parts: &[&[T]]) -> Result<Vec<T>> {
     let mut values = with_capacity(parts.iter().map(|part| part.len()).sum())?;
     parts.iter().for_each(|part| values.extend_from_slice(part));
@@ -62,10 +67,12 @@ pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
         .map_err(|_| out_of_memory::<T>(len))
 }
 
+/// [`Vec::push`], with an error in place of an abort.
 pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
     reserve(values, 1).map(|()| values.push(value))
 }
 
+/// [`Vec::extend`], with an error in place of an abort.
 pub fn extend<T>(values: &mut Vec<T>, more: impl ExactSizeIterator<Item = T>) -> Result<()> {
     reserve(values, more.len()).map(|()| values.extend(more))
 }
@@ -89,7 +96,7 @@ pub fn expect(count: usize, bytes: usize) -> Result<()> {
 /// Guards a collection that grows by many small allocations. Call it for record number `index`,
 /// which takes about `bytes`. Now and then it checks that several times the growth until the next
 /// check would fit.
-pub fn expect_growth(index: usize, bytes: usize) -> Result<()> {
+pub(crate) fn expect_growth(index: usize, bytes: usize) -> Result<()> {
     let period = (GROWTH_STEP / bytes.max(1)).next_power_of_two();
     match index % period == period - 1 {
         true => expect(GROWTH_MARGIN, bytes.max(GROWTH_STEP)),

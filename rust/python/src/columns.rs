@@ -198,7 +198,7 @@ pub(crate) fn read_arrow(
     // SAFETY: capsules of these names hold an `ArrowSchema` and its `ArrowArray`, and outlive the
     // call.
     detached(exported.py(), || unsafe {
-        Table::from_arrow_array(schema as *mut _, array as *mut _, num_threads)
+        Table::from_arrow_arrays(schema as *mut _, array as *mut _, 1, num_threads)
     })
 }
 

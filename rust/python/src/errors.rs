@@ -1,8 +1,6 @@
 //! Calls into the core, with its errors and panics turned into Python's exceptions.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use leafwise_core::{Error, Result};
+use leafwise_core::{Error, Result, catch_panic};
 use pyo3::exceptions::{PyException, PyMemoryError};
 use pyo3::prelude::*;
 
@@ -25,17 +23,7 @@ pub(crate) fn raised(error: Error) -> PyErr {
 
 /// Runs brief work, holding the GIL.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(result) => result.map_err(raised),
-        Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let cause = text.or_else(|| panic.downcast_ref::<&str>().copied());
-            Err(LightGBMError::new_err(format!(
-                "leafwise has a bug; please report this panic: {}",
-                cause.unwrap_or("no message")
-            )))
-        }
-    }
+    catch_panic(work).map_err(raised)
 }
 
 /// Runs work while other Python threads go on.

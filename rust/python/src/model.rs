@@ -71,17 +71,7 @@ impl PyModel {
     }
 
     pub(crate) fn edit<T>(&self, work: impl FnOnce(&mut Model) -> Result<T>) -> PyResult<T> {
-        let mut shared = self.lock();
-        if Arc::get_mut(&mut shared).is_none() {
-            *shared = Arc::new(Predictor::new(guarded(|| shared.model().copied())?));
-        }
-        guarded(|| {
-            work(
-                Arc::get_mut(&mut shared)
-                    .expect("it was just made unique")
-                    .model_mut(),
-            )
-        })
+        guarded(|| work(Predictor::unshared_model(&mut self.lock())?))
     }
 
     fn schema(&self) -> Schema {

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use extendr_api::prelude::*;
 use leafwise_core::{
-    Calibration, Importance, Model, PredictOptions, Predictor, Result, SaveOptions, Trainer,
+    Calibration, Importance, Model, ModelState, PredictOptions, Predictor, Result, SaveOptions,
+    Trainer,
 };
 
 use crate::reply::{fail, reply, strings};
 use crate::values::{self, bytes, handle, new_handle, number, path};
 
-pub enum Booster {
-    Training(Box<Trainer>),
-    Finished(Arc<Predictor>),
-}
+pub struct Booster(pub ModelState);
 
 pub fn booster(value: &Robj) -> Result<ExternalPtr<Booster>> {
     handle(value)
@@ -21,56 +19,33 @@ pub fn booster(value: &Robj) -> Result<ExternalPtr<Booster>> {
 
 impl Booster {
     pub fn model(&self) -> &Model {
-        match self {
-            Self::Training(trainer) => trainer.model(),
-            Self::Finished(predictor) => predictor.model(),
-        }
+        self.0.model()
     }
 
     pub fn trainer(&mut self) -> Result<&mut Trainer> {
-        match self {
-            Self::Training(trainer) => Ok(trainer),
-            Self::Finished(_) => fail!(
+        match &mut self.0 {
+            ModelState::Training(trainer) => Ok(trainer),
+            ModelState::Finished(_) => fail!(
                 Model,
                 "this model holds no training data; pass it to lgb.train() as init_model"
             ),
         }
     }
 
-    /// A predictor that has the rounds in `options`, and the options to give it.
-    pub fn predictor_for<'a>(
-        &mut self,
-        options: PredictOptions<'a>,
-    ) -> Result<(Arc<Predictor>, PredictOptions<'a>)> {
-        let (predictor, rounds) = match self {
-            Self::Training(trainer) => trainer.snapshot(options.rounds)?,
-            Self::Finished(predictor) => (Arc::clone(predictor), options.rounds),
-        };
-        Ok((predictor, PredictOptions { rounds, ..options }))
-    }
-
     pub fn predictor(&mut self) -> Result<Arc<Predictor>> {
-        Ok(self.predictor_for(PredictOptions::default())?.0)
+        Ok(self.0.predictor_for(PredictOptions::default())?.0)
     }
 
     pub fn store(&mut self, calibration: Calibration) -> Result<()> {
-        let store = |model: &mut Model| {
+        self.0.edit(usize::MAX, |model| {
             calibration.store(model);
             Ok(())
-        };
-        match self {
-            Self::Training(trainer) => trainer.edit_model(usize::MAX, store),
-            Self::Finished(predictor) => store(
-                Arc::get_mut(predictor)
-                    .expect("no call keeps it")
-                    .model_mut(),
-            ),
-        }
+        })
     }
 }
 
 pub fn finished(model: Model) -> Robj {
-    new_handle(Booster::Finished(Predictor::new(model).into()))
+    new_handle(Booster(model.into()))
 }
 
 fn save_options(rounds: &Robj, by_gain: &Robj) -> Result<SaveOptions> {
@@ -128,8 +103,8 @@ fn booster_to_json(model: Robj, rounds: Robj, by_gain: Robj) -> Robj {
 #[extendr]
 fn booster_finish(model: Robj) -> Robj {
     reply(|| {
-        let mut booster = booster(&model)?;
-        *booster = Booster::Finished(booster.predictor()?);
+        let booster = &mut *booster(&model)?;
+        booster.0 = ModelState::Finished(booster.predictor()?);
         Ok(())
     })
 }

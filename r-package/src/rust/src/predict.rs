@@ -50,7 +50,7 @@ fn with_offsets<'a>(request: &Robj, init_score: Option<&'a [f64]>) -> Result<Pre
 #[extendr]
 fn predict_width(model: Robj, request: Robj) -> Robj {
     reply(|| {
-        let (predictor, options) = booster(&model)?.predictor_for(options(&request)?)?;
+        let (predictor, options) = booster(&model)?.0.predictor_for(options(&request)?)?;
         Ok(predictor.num_columns(&options)? as f64)
     })
 }
@@ -66,7 +66,7 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
         };
         let offsets = optional(&offsets, numbers)?;
         let options = with_offsets(&request, offsets.as_deref())?;
-        let (predictor, options) = booster(&model)?.predictor_for(options)?;
+        let (predictor, options) = booster(&model)?.0.predictor_for(options)?;
         let source = Source::new(&data)?;
         let table = source.table()?;
         predictor.predict_checking(&table, &options, out, &mut check_interrupt)?;
@@ -78,7 +78,7 @@ fn predict_into(model: Robj, data: Robj, request: Robj, offsets: Robj, out: Robj
 #[extendr]
 fn predict_stage_rounds(model: Robj, request: Robj) -> Robj {
     reply(|| {
-        let (predictor, options) = booster(&model)?.predictor_for(options(&request)?)?;
+        let (predictor, options) = booster(&model)?.0.predictor_for(options(&request)?)?;
         mapped(&predictor.stage_rounds(&options), |round| round as i32)
     })
 }

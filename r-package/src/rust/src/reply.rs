@@ -1,31 +1,16 @@
 //! Errors and panics as values, which R turns into conditions.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use extendr_api::prelude::*;
-use leafwise_core::{Error, Result};
-
-/// Returns early with an error of some kind: `fail!(Data, "row {row} has no label")`.
-macro_rules! fail {
-    ($kind:ident, $($message:tt)+) => {
-        return Err(leafwise_core::Error::$kind(format!($($message)+)))
-    };
-}
-pub(crate) use fail;
+pub(crate) use leafwise_core::fail;
+use leafwise_core::{Error, Result, catch_panic};
 
 /// The result of `work`, or a `leafwise_failure`: the kind of error and its message.
 pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Result<T>) -> Robj {
-    let (kind, message) = match catch_unwind(AssertUnwindSafe(|| work().map(Into::into))) {
-        Ok(Ok(value)) => return value,
-        Ok(Err(error)) => (kind_of(&error), error.to_string()),
-        Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref::<&str>().copied());
-            let cause = text.unwrap_or("no cause given");
-            ("internal", format!("internal error in leafwise: {cause}"))
-        }
+    let error = match catch_panic(|| work().map(Into::into)) {
+        Ok(value) => return value,
+        Err(error) => error,
     };
-    let mut failure = strings([kind, &message]);
+    let mut failure = strings([kind_of(&error), &error.to_string()]);
     failure
         .set_class(["leafwise_failure"])
         .expect("a character vector takes a class");
@@ -39,6 +24,7 @@ fn kind_of(error: &Error) -> &'static str {
         Error::Model(_) => "model",
         Error::File { .. } => "file",
         Error::OutOfMemory { .. } => "memory",
+        Error::Panic(_) => "internal",
     }
 }
 

@@ -49,7 +49,7 @@ fn trainer_new(data: Robj, params: Robj, init: Robj, num_folds: Robj) -> Robj {
             Some(count) => Trainer::for_fold(data, params, init, count)?,
             None => Trainer::new(data, params, init)?,
         };
-        Ok(new_handle(Booster::Training(Box::new(trainer))))
+        Ok(new_handle(Booster(trainer.into())))
     })
 }
 

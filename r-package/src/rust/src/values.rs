@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
 use extendr_ffi::{R_CHAR, R_NaString};
+pub use leafwise_core::memory::with_capacity;
 use leafwise_core::{Error, Result, Rounds};
 
 use crate::reply::fail;
@@ -101,13 +102,6 @@ pub fn vector(value: &Robj) -> Result<Vector<'_>> {
             _ => Vector::Other,
         }
     })
-}
-
-/// Fails with an error where `Vec::with_capacity` would abort.
-pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
-    let (mut values, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
-    (values.try_reserve_exact(len)).map_err(|_| Error::OutOfMemory { bytes })?;
-    Ok(values)
 }
 
 pub fn mapped<T: Copy, U>(values: &[T], convert: impl Fn(T) -> U) -> Result<Vec<U>> {

@@ -233,17 +233,13 @@ impl SparseColumnWriter {
         self.reserve(bins, rows.len())?;
         // Flags and counts repeat one value, whose bin is then found once.
         let (mut last_value, mut bin) = (0.0, bins.bin_of(0.0));
-        let mut next_row = self.rows.last().map_or(0, |&last| last + 1);
         with_bin_type!(bins.num_bins(), B => for (&row, &value) in rows.iter().zip(values) {
             if value != last_value {
                 (last_value, bin) = (value, bins.bin_of(value));
             }
-            // Rows ascend unless another thread has changed the matrix.
-            let row = first_row as u32 + row;
-            if bin != self.default_bin && next_row <= row {
-                self.rows.push(row);
+            if bin != self.default_bin {
+                self.rows.push(first_row as u32 + row);
                 self.bins.extend_from_slice(&B::narrow(bin).to_ne_bytes());
-                next_row = row + 1;
             }
         });
         Ok(())
@@ -252,9 +248,25 @@ impl SparseColumnWriter {
     fn finish(self, bins: &FeatureBins, num_rows: usize) -> Result<BinColumn> {
         with_bin_type!(bins.num_bins(), B => {
             let stored: Vec<B> = bytemuck::try_cast_vec(self.bins).unwrap_or_else(|(_, bytes)| bytemuck::pod_collect_to_vec(&bytes));
-            BinColumn::from_stored(self.rows, stored, self.default_bin, num_rows)
+            let (rows, stored) = ascending(self.rows, stored)?;
+            BinColumn::from_stored(rows, stored, self.default_bin, num_rows)
         })
     }
+}
+
+/// A column's cells with their rows strictly ascending. They already do, unless batches came out of
+/// order or another thread changed the matrix.
+fn ascending<B: Bin>(mut rows: Vec<u32>, mut bins: Vec<B>) -> Result<(Vec<u32>, Vec<B>)> {
+    if !rows.is_sorted_by(|a, b| a < b) {
+        let mut cells = memory::collected(rows.drain(..).zip(bins.drain(..)))?;
+        cells.sort_unstable();
+        cells.dedup_by_key(|cell| cell.0);
+        for (row, bin) in cells {
+            rows.push(row);
+            bins.push(bin);
+        }
+    }
+    Ok((rows, bins))
 }
 
 /// Calls `work` on groups of sparse columns with their features, in parallel.

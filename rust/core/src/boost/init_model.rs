@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::{Set, TreeBooster};
 use crate::backend::BinTree;
 use crate::data::{Renumbering, Schema};
 use crate::dataset::{Dataset, Metadata};
@@ -131,4 +132,32 @@ pub fn count_raw_data_trees(model: &Model, data: &Dataset) -> usize {
     last.map_or(0, |last| {
         (last + 1).next_multiple_of(model.trees_per_round())
     })
+}
+
+impl TreeBooster {
+    /// Takes `given` as the initial model's raw scores on a set. The bins' own are kept if they are
+    /// the same, so that DART can go on dropping the initial trees.
+    pub fn set_initial_scores(&mut self, set: Set, given: Vec<f64>) -> Result<()> {
+        /// DART's sums lie on a grid, and so differ a little from its predictions.
+        const TOLERANCE: f64 = 1e-9;
+        let initial_trees = self.initial_rounds * self.model.trees_per_round();
+        let runs_on_bins = self.train_scores.raw_data_trees() == 0;
+        let (scores, model, pool) = self.scores_mut(set)?;
+        let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= TOLERANCE * (1.0 + a.abs());
+        // Once there are later trees, nothing is left to compare: the set follows the training set.
+        if runs_on_bins
+            && (model.trees.len() > initial_trees
+                || scores
+                    .current(model, pool)?
+                    .iter()
+                    .zip(&given)
+                    .all(is_close))
+        {
+            return Ok(());
+        }
+        scores.forget_raw_data_scores(initial_trees);
+        scores.set_raw_data_scores(given)?;
+        self.restart_dart(self.dart.as_ref().map(|dart| dart.state().clone()));
+        Ok(())
+    }
 }

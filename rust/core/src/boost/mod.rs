@@ -27,6 +27,7 @@ use dart::{Dart, DartState};
 use distributed::Distributed;
 pub use gblinear::LinearData;
 use gradients::Gradients;
+pub use refit::Refit;
 use sampling::{Position, Sampler};
 use scores::Scores;
 

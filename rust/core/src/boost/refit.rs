@@ -1,12 +1,14 @@
 //! Fits a model's leaf values to new data, keeping its splits.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::gradients::Gradients;
 use super::leaves::{LeafLoss, LeafRows, Partition, Sums, map_leaves};
 use super::{init_model, linear};
 use crate::data::Table;
-use crate::dataset::Metadata;
+use crate::dataset::{Dataset, Metadata};
 use crate::model::{Child, Model, Place, Rounds, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, ObjectiveKind, Params};
@@ -16,6 +18,16 @@ use crate::{Result, ensure, memory};
 
 /// Rows times trees whose leaves are found in one call.
 const BATCH: usize = 1 << 24;
+
+/// What [`Model::refit_leaves`] gives.
+pub struct Refit {
+    /// The model with its new leaf values.
+    pub model: Model,
+    /// Its raw scores on the rows, output after output, unless it is a random forest.
+    pub scores: Option<Vec<f64>>,
+    /// What the user should be told.
+    pub warnings: Vec<String>,
+}
 
 impl Model {
     /// A copy whose leaves blend their old values, by `refit_decay_rate` in `params`, with
@@ -28,12 +40,13 @@ impl Model {
         params: &Params,
     ) -> Result<(Model, Vec<String>)> {
         let params = &self.complete_params(params.clone())?;
-        ensure!(
-            self.derived.is_empty() || self.trees.iter().all(|tree| tree.linear.is_none()),
-            Parameter,
-            "a model with both linear_tree and derived features cannot be refitted"
-        );
-        let mut refitter = Refitter::new(self, table, labels, params)?;
+        let mut refitter = Refitter::new(self, table.num_rows(), labels, params)?;
+        let reader = self.schema.bind(table)?;
+        refitter.read_columns(move |feature| {
+            let mut column = memory::zeroed(labels.num_rows)?;
+            reader.fill_feature(feature as usize, 0, &mut column);
+            Ok(column)
+        })?;
         let (rows, width) = (labels.num_rows, self.trees_per_round());
         let batch_rounds = (BATCH / (rows * width)).clamp(1, self.num_iterations().max(1));
         let mut leaves: Vec<i32> = memory::zeroed(batch_rounds * width * rows)?;
@@ -56,15 +69,55 @@ impl Model {
                 refitter.refit_tree(index, tree, bytemuck::cast_slice(leaves))?;
             }
         }
-        refitted.resume.clear();
-        refitted.has_init_score = labels.init_score.is_some();
+        let mut warnings = self.schema.label_warnings(table)?;
+        warnings.extend(refitted.finish_refit(labels));
+        Ok((refitted, warnings))
+    }
+
+    /// As [`Model::refit`], for a dataset whose rows' leaves are known: `leaves` has each row's leaf
+    /// in every tree, row after row.
+    pub fn refit_leaves(&self, leaves: &[i32], data: &Dataset, params: &Params) -> Result<Refit> {
+        let (rows, trees, labels) = (data.num_rows(), self.trees.len(), data.metadata());
+        ensure!(
+            rows.checked_mul(trees) == Some(leaves.len()),
+            Data,
+            "a refit needs a leaf for each of the {rows} rows in each of the {trees} trees"
+        );
+        let params = &self.complete_params(params.clone())?;
+        let mut refitter = Refitter::new(self, rows, labels, params)?;
+        refitter.read_columns(|feature| memory::copied(linear::raw_column(data, feature)?))?;
+        let (mut model, mut of_tree) = (self.copied()?, memory::zeroed::<u32>(rows)?);
+        for (index, tree) in model.trees.iter_mut().enumerate() {
+            for (own, &leaf) in of_tree
+                .iter_mut()
+                .zip(leaves[index..].iter().step_by(trees))
+            {
+                *own = leaf as u32;
+                let exists = (*own as usize) < tree.num_leaves();
+                ensure!(exists, Data, "tree {index} has no leaf {leaf}");
+            }
+            refitter.refit_tree(index, tree, &of_tree)?;
+        }
+        let mut scores = refitter.scores;
+        for (score, init) in scores.iter_mut().zip(labels.init_score.iter().flatten()) {
+            *score -= init;
+        }
+        Ok(Refit {
+            warnings: model.finish_refit(labels),
+            scores: (!model.average_output).then_some(scores),
+            model,
+        })
+    }
+
+    /// Forgets the state of training, and gives the refit's warnings.
+    fn finish_refit(&mut self, labels: &Metadata) -> Vec<String> {
         let warning = self.init_score_warning(labels, "data to refit on");
+        self.resume.clear();
+        self.has_init_score = labels.init_score.is_some();
         let of_tables = (!self.derived.tables.is_empty()).then(|| {
             "a refit keeps the model's target statistics, so it overfits any rows that they came from".into()
         });
-        let mut warnings = self.schema.label_warnings(table)?;
-        warnings.extend(warning.into_iter().chain(of_tables));
-        Ok((refitted, warnings))
+        warning.into_iter().chain(of_tables).collect()
     }
 }
 
@@ -86,8 +139,13 @@ struct Refitter<'a> {
 }
 
 impl<'a> Refitter<'a> {
-    fn new(model: &'a Model, table: &Table, labels: &Metadata, params: &'a Params) -> Result<Self> {
-        let (rows, outputs) = (table.num_rows(), model.trees_per_iteration);
+    fn new(model: &'a Model, rows: usize, labels: &Metadata, params: &'a Params) -> Result<Self> {
+        let outputs = model.trees_per_iteration;
+        ensure!(
+            model.derived.is_empty() || !model.has_linear_trees(),
+            Parameter,
+            "a model with both linear_tree and derived features cannot be refitted"
+        );
         ensure!(
             rows > 0 && rows == labels.num_rows,
             Data,
@@ -128,15 +186,6 @@ impl<'a> Refitter<'a> {
         for (scores, start) in scores.chunks_mut(rows).zip(&starts) {
             (scores.iter_mut()).for_each(|score| *score += start.unwrap_or(0.0));
         }
-        let (reader, mut columns) = (model.schema.bind(table)?, FxHashMap::default());
-        let models = model.trees.iter().flat_map(|tree| &tree.linear).flatten();
-        for &feature in models.flat_map(|leaf| &leaf.features) {
-            let column: &mut Vec<f64> = columns.entry(feature).or_default();
-            if column.is_empty() {
-                *column = memory::zeroed(rows)?;
-                reader.fill_feature(feature as usize, 0, column);
-            }
-        }
         Ok(Self {
             model,
             params,
@@ -147,8 +196,19 @@ impl<'a> Refitter<'a> {
             first_rate: trained.learning_rate / model.num_parallel_tree as f64,
             scores,
             log_totals: LogTotals::default(),
-            columns,
+            columns: FxHashMap::default(),
         })
+    }
+
+    /// Gets from `read` the values of each feature that a linear leaf uses.
+    fn read_columns(&mut self, read: impl Fn(u32) -> Result<Vec<f64>>) -> Result<()> {
+        let models = self.model.trees.iter().flat_map(|tree| &tree.linear);
+        for &feature in models.flatten().flat_map(|leaf| &leaf.features) {
+            if let Entry::Vacant(entry) = self.columns.entry(feature) {
+                entry.insert(read(feature)?);
+            }
+        }
+        Ok(())
     }
 
     fn refit_tree(&mut self, index: usize, tree: &mut Tree, leaves: &[u32]) -> Result<()> {

@@ -5,7 +5,7 @@ use super::{Dataset, DatasetOptions, Sample};
 use crate::binning::sample_rows;
 use crate::data::Table;
 use crate::params::Params;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// The first of two passes over data that comes in batches. It chooses the bins that the whole
 /// table would get; a [`DatasetBuilder`](super::DatasetBuilder) then bins the batches.
@@ -59,6 +59,31 @@ impl BinSampler {
     /// Uses up the sample, and gives a dataset of no rows that serves as a reference.
     pub fn define(&mut self, options: DatasetOptions) -> Result<Dataset> {
         let sample = self.sample.take().ok_or_else(no_batches)?;
+        ensure!(
+            sample.num_rows() == self.chosen_rows.len(),
+            Data,
+            "the batches do not hold the {} rows expected",
+            self.num_rows
+        );
         sample.define(self.num_rows, options, &self.params)
+    }
+}
+
+impl Dataset {
+    /// A reference of no rows for a matrix of `num_rows` rows, of which the caller has sampled
+    /// `sampled_rows`. `columns` has each column's sampled values, and may leave out zeros. With
+    /// the rows that [`sample_rows`] chooses, the bins are those of the whole matrix.
+    pub fn define_from_sample(
+        columns: Vec<Vec<f64>>,
+        sampled_rows: usize,
+        num_rows: usize,
+        params: &Params,
+    ) -> Result<Self> {
+        check_rows(sampled_rows)?;
+        let (sample, options) = (
+            Sample::of_columns(columns, sampled_rows)?,
+            Default::default(),
+        );
+        sample.define(num_rows.max(sampled_rows), options, params)
     }
 }

@@ -1,5 +1,7 @@
 //! Making a dataset in two steps: find the bins from a sample, then bin every row.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +16,7 @@ use crate::data::workers::{pool_for, share};
 use crate::data::{LabelOrder, Layout, MAX_ROWS, Reader, Schema, Storage, Table};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
-use crate::{Result, ensure, memory};
+use crate::{Result, ensure, fail, memory};
 
 pub(super) const ABSENT_CELLS_DIFFER: &str =
     "absent cells are zero in one batch and missing in another";
@@ -189,7 +191,7 @@ impl Dataset {
 
     /// A dataset of no rows with this one's schema and bins. It is small, it can be saved, and it
     /// serves as a reference.
-    pub(crate) fn to_reference(&self) -> Result<Self> {
+    pub fn to_reference(&self) -> Result<Self> {
         memory::expect(self.features.len(), DEFINITION_BYTES)?;
         let bins_of = |feature: &BinnedFeature| (feature.index, feature.bins.clone());
         let features = self.column_features().iter().map(bins_of);
@@ -215,6 +217,8 @@ pub struct DatasetBuilder {
     sources: Vec<(usize, Vec<u32>)>,
     num_rows: usize,
     written: usize,
+    /// The first and the end of each run of written rows.
+    runs: BTreeMap<usize, usize>,
     /// Whether the first batch's absent cells were missing, if it was sparse.
     absent_is_missing: Option<bool>,
     num_threads: i32,
@@ -268,6 +272,7 @@ impl DatasetBuilder {
             writer: None,
             num_rows,
             written: 0,
+            runs: BTreeMap::new(),
             absent_is_missing: None,
             num_threads: params.num_threads,
             pool: ForkJoinPool::new(Threads::ONE),
@@ -276,19 +281,25 @@ impl DatasetBuilder {
 
     /// Bins the next rows. Their columns are matched as they are in prediction.
     pub fn push(&mut self, table: &Table) -> Result<()> {
+        self.push_at(table, self.written)
+    }
+
+    /// Bins a batch as the rows from `first_row` on. Batches may come in any order.
+    pub fn push_at(&mut self, table: &Table, first_row: usize) -> Result<()> {
         let reader = Reader::new(&self.dataset.schema, table, false)?;
         for warning in self.dataset.schema.label_warnings(table)? {
             if !self.dataset.warnings.contains(&warning) {
                 self.dataset.warnings.push(warning);
             }
         }
-        let rows = self.written..self.written + table.num_rows();
+        let rows = first_row..first_row.saturating_add(table.num_rows());
         ensure!(
             rows.end <= self.num_rows,
             Data,
             "the batches hold more rows than the {} expected",
             self.num_rows
         );
+        let run = self.run_with(&rows)?;
         if self.pool.size() == 1 {
             self.pool = pool_for(reader.num_stored() / 4, self.num_threads);
         }
@@ -315,8 +326,29 @@ impl DatasetBuilder {
         })?;
         let sources = self.dataset.sources();
         read_sources(&sources, &reader, &mut self.sources, rows.start, &self.pool)?;
-        self.written = rows.end;
+        self.written += rows.len();
+        if !rows.is_empty() {
+            self.runs.insert(run, rows.end);
+        }
         Ok(())
+    }
+
+    /// The first row of the run that these rows start or continue. Fails if any is written.
+    fn run_with(&self, rows: &Range<usize>) -> Result<usize> {
+        match self.runs.range(..rows.end).next_back() {
+            Some((&first, &end)) if end > rows.start && !rows.is_empty() => fail!(
+                Data,
+                "row {} (counting from 0) is in more than one batch",
+                first.max(rows.start)
+            ),
+            Some((&first, &end)) if end == rows.start => Ok(first),
+            _ => Ok(rows.start),
+        }
+    }
+
+    /// How many rows have yet to come.
+    pub fn missing_rows(&self) -> usize {
+        self.num_rows - self.written
     }
 
     /// The dataset, with no label yet.

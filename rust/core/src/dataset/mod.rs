@@ -7,6 +7,7 @@ mod combine;
 mod compact;
 mod cuts;
 mod derived;
+mod dump;
 mod encoding;
 mod fields;
 mod file;
@@ -31,11 +32,11 @@ pub(crate) use sample::Sample;
 use settings::BinParams;
 use sources::SourceValues;
 
-use crate::Result;
 use crate::binning::{BinColumn, Buffer, FeatureBins, FoundBins};
 pub use crate::data::ColumnChoice;
 use crate::data::{Schema, Table};
 use crate::params::Params;
+use crate::{Result, ensure};
 
 /// A feature that trees can split on.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +94,18 @@ impl Dataset {
     /// this dataset, and so fits that have begun, keep the old values.
     pub fn set_field(&mut self, name: &str, values: Option<&[f64]>, columns: usize) -> Result<()> {
         self.unshared_metadata()?.set_field(name, values, columns)
+    }
+
+    /// Replaces all the per-row fields.
+    pub fn set_metadata(&mut self, metadata: Metadata) -> Result<()> {
+        let (given, rows) = (metadata.num_rows, self.num_rows());
+        ensure!(
+            given == rows,
+            Data,
+            "the fields are for {given} rows, but the dataset has {rows}"
+        );
+        self.metadata = Arc::new(metadata);
+        Ok(())
     }
 
     /// Groups the rows into queries by an identifier for each. A query's rows must be adjacent.

@@ -78,6 +78,26 @@ impl Sample {
         })
     }
 
+    /// A matrix's sample of `rows` rows, given each column's values other than zero.
+    pub fn of_columns(values: Vec<Vec<f64>>, rows: usize) -> Result<Self> {
+        ensure!(
+            values.iter().all(|values| values.len() <= rows),
+            Data,
+            "a column of the sample has more values than the sample's {rows} rows"
+        );
+        Ok(Self {
+            schema: Schema::of(&Table::row_major(&[0f64; 0][..], 0, values.len())?)?,
+            rows,
+            absent_is_missing: false,
+            values,
+            labels: FxHashMap::default(),
+        })
+    }
+
+    pub fn num_rows(&self) -> usize {
+        self.rows
+    }
+
     /// Adds the sample of later rows.
     pub fn merge(&mut self, mut later: Sample) -> Result<()> {
         let (ours, theirs) = (&self.schema.clone(), &later.schema);
@@ -142,12 +162,6 @@ impl Sample {
         params: &Params,
     ) -> Result<Dataset> {
         check_rows(total_rows)?;
-        let expected = total_rows.min(params.bin_construct_sample_cnt);
-        ensure!(
-            self.rows == expected,
-            Data,
-            "the batches do not hold the {total_rows} rows expected"
-        );
         let mut unions = Vec::from_iter(self.labels);
         unions.sort_by_key(|entry| entry.0);
         let orders = Vec::from_iter(unions.iter().map(|(index, (order, _))| (*index, *order)));

@@ -61,6 +61,14 @@ fn needed_sources(params: &Params) -> impl Iterator<Item = (&'static str, &'stat
 }
 
 impl Params {
+    /// As [`Dataset::needs_rebinning`](super::Dataset::needs_rebinning), for any dataset that was
+    /// built with these parameters.
+    pub fn needs_rebinning(&self, new: &Params) -> Option<String> {
+        let mut settings = BinParams::new(self, self.feature_pre_filter);
+        settings.keep_sources(self);
+        settings.conflict(new)
+    }
+
     pub(crate) fn derives_features(&self) -> bool {
         needed_sources(self).next().is_some()
     }

@@ -7,6 +7,7 @@ mod derived;
 mod footprint;
 mod formats;
 mod importance;
+mod merge;
 mod objective;
 mod properties;
 mod resume;
@@ -169,7 +170,8 @@ impl Model {
         }
     }
 
-    pub(crate) fn trees_per_round(&self) -> usize {
+    /// The trees that a round adds: `num_parallel_tree` for each output.
+    pub fn trees_per_round(&self) -> usize {
         self.trees_per_iteration * self.num_parallel_tree
     }
 

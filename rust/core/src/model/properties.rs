@@ -25,6 +25,11 @@ impl Model {
         self.average_output
     }
 
+    /// Whether any tree has linear models in its leaves.
+    pub fn has_linear_trees(&self) -> bool {
+        self.trees.iter().any(|tree| tree.linear.is_some())
+    }
+
     /// The objective that it was trained with.
     pub fn objective(&self) -> ObjectiveKind {
         self.link.objective

@@ -8,6 +8,7 @@ mod early_stopping;
 mod evaluation;
 mod folds;
 mod session;
+mod state;
 #[cfg(test)]
 mod tests;
 mod trainer;
@@ -19,4 +20,5 @@ pub use early_stopping::{Best, EarlyStopping, StopReason};
 pub use evaluation::Evaluation;
 pub use folds::Fold;
 pub use session::{Session, SessionOptions, Step, TrainerHandle};
+pub use state::ModelState;
 pub use trainer::Trainer;

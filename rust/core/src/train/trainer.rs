@@ -253,6 +253,12 @@ impl Trainer {
         trees.set_model_scores(set, memory::collected((0..count * outputs).map(score))?)
     }
 
+    /// In place of [`Trainer::score_raw_data`], takes the raw scores of the whole initial model on
+    /// a dataset's rows, from a caller that has those and no raw data.
+    pub fn set_initial_scores(&mut self, set: Set, scores: Vec<f64>) -> Result<()> {
+        self.booster.trees()?.set_initial_scores(set, scores)
+    }
+
     /// Boosts one round with the built-in objective, and writes a checkpoint if one is due.
     /// Returns false if no tree could split. That round is then discarded, unless it is the first.
     pub fn step(&mut self) -> Result<bool> {
@@ -273,14 +279,20 @@ impl Trainer {
         self.booster.objective_scores()
     }
 
-    /// As in LightGBM, this uses up a sample of features, even if the objective was custom before.
-    fn switch_to_custom_objective(&mut self) -> Result<()> {
+    /// What the first round on custom gradients begins with. As in LightGBM's Python package, it
+    /// uses up a sample of features, even if the objective was custom before.
+    pub fn switch_to_custom_objective(&mut self) -> Result<()> {
         if self.awaits_custom {
             let change = [("objective".into(), "none".into())];
             self.set_params(self.params().updated(&change)?.0)?;
             self.awaits_custom = false;
         }
         Ok(())
+    }
+
+    /// Leaves out that switch if the objective is custom already, as LightGBM's C library does.
+    pub fn skip_needless_switch(&mut self) {
+        self.awaits_custom &= self.params().objective != ObjectiveKind::Custom;
     }
 
     fn boost(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
@@ -385,6 +397,15 @@ impl Trainer {
             scorer.metrics = Some(Metric::all(self.booster.params(), metadata)?);
         }
         Ok(())
+    }
+
+    /// The names of the values that [`Trainer::evaluate`] gives.
+    pub fn metric_names(&mut self) -> Result<Vec<String>> {
+        // A validation set's metrics are bound already, and the training set's may never be needed.
+        let set = Set::numbered(self.num_valid());
+        self.bind_metrics(set)?;
+        let metrics = self.scorers[set.number()].metrics.iter().flatten();
+        Ok(metrics.flat_map(Metric::names).cloned().collect())
     }
 
     /// The built-in metrics on one dataset.

@@ -48,23 +48,26 @@ impl Table<'static> {
         }
     }
 
-    /// As [`Table::from_arrow_stream`], for one array.
+    /// As [`Table::from_arrow_stream`], for `count` arrays that hold the rows in turn.
     ///
     /// # Safety
-    /// The pointers must be to a valid `ArrowSchema` and an `ArrowArray` of that type. Both are left
-    /// marked as released.
-    pub unsafe fn from_arrow_array(
+    /// The pointers must be to a valid `ArrowSchema`, and to that many `ArrowArray`s of its type,
+    /// side by side. All are left marked as released.
+    pub unsafe fn from_arrow_arrays(
         schema: *mut c_void,
-        array: *mut c_void,
+        arrays: *mut c_void,
+        count: usize,
         num_threads: i32,
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
         let schema = unsafe { FFI_ArrowSchema::from_raw(schema.cast()) };
         // SAFETY: as above.
-        let array = unsafe { FFI_ArrowArray::from_raw(array.cast()) };
-        let is_live = schema.release().is_some() && !array.is_released();
+        let take =
+            |at| unsafe { FFI_ArrowArray::from_raw(arrays.cast::<FFI_ArrowArray>().add(at)) };
+        let batches = memory::collected((0..count).map(take).map(Arc::new))?;
+        let is_live = schema.release().is_some() && batches.iter().all(|each| !each.is_released());
         ensure!(is_live, Data, "{CONSUMED}");
-        table(&schema, vec![Arc::new(array)], num_threads)
+        table(&schema, batches, num_threads)
     }
 }
 

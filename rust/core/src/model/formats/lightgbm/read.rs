@@ -160,7 +160,9 @@ impl Tail {
             } else if line == END_OF_PARAMETERS.as_bytes() {
                 (in_parameters, tail.is_cut_short) = (false, false);
             } else if let Some(labels) = line.strip_prefix(LABELS.as_bytes()) {
-                (tail.labels, tail.is_cut_short) = (read_labels(labels)?, false);
+                // LightGBM's Python package adds a line of its own to what the C library writes.
+                tail.labels = read_labels(labels)?.or(tail.labels);
+                tail.is_cut_short = false;
             } else if in_parameters {
                 tail.parameters.extend(read_parameter(line));
             } else if line == b"feature_importances:" || LABELS.as_bytes().starts_with(line) {
