@@ -28,30 +28,29 @@ pub(super) struct Softmax {
 /// The log of each row's summed odds, while a round's classes take their steps in order. A pass
 /// over the classes for each step would make a round cost the classes squared.
 #[derive(Default)]
-pub struct LogTotals(FxHashMap<usize, LineTotals>);
+pub struct LogTotals(FxHashMap<usize, BlockTotals>);
 
-/// One value for each of the rows whose scores for a class share a cache line.
-type Line = [f64; LINE];
-const LINE: usize = 8;
+/// One value for each of some neighbouring rows: enough for several vectors at once.
+type Lanes = [f64; LANES];
+const LANES: usize = 32;
 /// The log of an empty sum.
-const NO_ODDS: Line = [f64::MIN; LINE];
+const NO_ODDS: Lanes = [f64::MIN; LANES];
 
-/// Logs of summed odds for neighbouring rows, which cost no more to read than one of them.
-struct LineTotals {
+/// Logs of summed odds. One row's scores lie far apart, so its neighbours' are read with them.
+struct BlockTotals {
     class: usize,
     /// Over the classes before `class`, whose steps are in their scores.
-    before: Line,
+    before: Lanes,
     /// Over the last class, the last two, and so on back to `class`.
-    after: Vec<Line>,
-    total: Line,
+    after: Vec<Lanes>,
+    total: Lanes,
 }
 
 #[inline(always)]
-fn log_add_exp(mut sums: Line, terms: Line) -> Line {
-    for (sum, term) in sums.iter_mut().zip(terms) {
+fn log_add_exp(sums: &mut Lanes, terms: &[f64]) {
+    for (sum, &term) in sums.iter_mut().zip(terms) {
         *sum = sum.max(term) + ln_1p(exp(-(*sum - term).abs()));
     }
-    sums
 }
 
 impl Softmax {
@@ -158,48 +157,45 @@ impl Softmax {
         totals: &mut LogTotals,
     ) -> Result<()> {
         for &row in rows {
-            let line = row as usize / LINE;
-            let bytes = 2 * totals.0.len() * size_of::<LineTotals>();
+            let block = row as usize / LANES;
+            let bytes = 2 * totals.0.len() * size_of::<BlockTotals>();
             (totals.0.try_reserve(1)).map_err(|_| Error::OutOfMemory { bytes })?;
-            let totals = match totals.0.entry(line) {
+            let totals = match totals.0.entry(block) {
                 Entry::Occupied(entry) if entry.get().class == class => continue,
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(LineTotals {
+                Entry::Vacant(entry) => entry.insert(BlockTotals {
                     class: 0,
                     before: NO_ODDS,
                     after: memory::with_capacity(self.classes - class)?,
                     total: NO_ODDS,
                 }),
             };
-            vectorised! { self.advance(totals, scores, line, class) }
+            vectorised! { self.advance(totals, scores, block, class) }
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn advance(&self, totals: &mut LineTotals, scores: &[f64], line: usize, class: usize) {
-        let scores_of = |class: usize| {
-            let rest = &scores[class * self.rows + line * LINE..(class + 1) * self.rows];
-            let padded = || std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0));
-            rest.first_chunk().copied().unwrap_or_else(padded)
-        };
+    fn advance(&self, totals: &mut BlockTotals, scores: &[f64], block: usize, class: usize) {
+        let rows = block * LANES..self.rows.min((block + 1) * LANES);
+        let scores_of = |class: usize| &scores[class * self.rows..][rows.clone()];
         if totals.after.is_empty() {
             let mut sums = NO_ODDS;
             for later in (class..self.classes).rev() {
-                sums = log_add_exp(sums, scores_of(later));
+                log_add_exp(&mut sums, scores_of(later));
                 totals.after.push(sums);
             }
         }
         for earlier in totals.class..class {
-            totals.before = log_add_exp(totals.before, scores_of(earlier));
+            log_add_exp(&mut totals.before, scores_of(earlier));
         }
-        totals.class = class;
-        totals.total = log_add_exp(totals.before, totals.after[self.classes - 1 - class]);
+        (totals.class, totals.total) = (class, totals.before);
+        log_add_exp(&mut totals.total, &totals.after[self.classes - 1 - class]);
     }
 
     /// The change in a row's weighted loss when `step` is added to its `score` for the class `moved`.
     pub fn loss(&self, row: usize, moved: usize, score: f64, totals: &LogTotals, step: f64) -> f64 {
-        let log_probability = score - totals.0[&(row / LINE)].total[row % LINE];
+        let log_probability = score - totals.0[&(row / LANES)].total[row % LANES];
         let is_label = self.labels.get(row) as usize == moved;
         let growth = ln_1p(exp(log_probability.min(0.0)) * (exp(step) - 1.0));
         self.weights.get(row) * (growth - f64::from(is_label) * step)
