@@ -45,7 +45,8 @@ pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, Tre
 pub use objective::to_probabilities;
 pub use params::{ObjectiveKind, ParamInfo, Params, Value};
 pub use predict::{
-    Axis, Order, Output, PredictEarlyStop, PredictKind, PredictOptions, Predictor, SparseRows,
+    Axis, Order, Output, PredictEarlyStop, PredictKind, PredictOptions, Predictor, RowPredictor,
+    SparseRows,
 };
 use simd::vectorised;
 pub use simd::{force_simd_from_environment, simd_level};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use super::buffers::AlignedBuffer;
-use super::engine::{Check, Engine, Job, Plan, ROW_MULTIPLE};
+use super::compiled::batch::ROW_MULTIPLE;
+use super::engine::{Check, Engine, Job, Plan};
 use super::output::OutputRows;
 use super::scores::score_block;
 use crate::{Result, ensure, memory};

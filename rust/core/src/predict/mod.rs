@@ -12,6 +12,7 @@ mod encode;
 mod engine;
 mod options;
 mod output;
+mod row;
 mod scores;
 mod shap;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use std::borrow::Borrow;
 pub use dependence::Axis;
 pub use options::{Order, PredictEarlyStop, PredictKind, PredictOptions};
 pub use output::Output;
+pub use row::RowPredictor;
 pub use shap::SparseRows;
 
 use self::compiled::CompiledModel;

@@ -57,14 +57,17 @@ pub fn for_each_linear_term(
     });
 }
 
+pub fn add_base_scores(model: &Model, height: usize, scores: &mut [f64]) {
+    for (scores, base) in scores.chunks_exact_mut(height).zip(&model.base_scores) {
+        scores.iter_mut().for_each(|score| *score += base);
+    }
+}
+
 /// Adds all that does not come from trees.
 fn add_base(job: &Job, block: &Block, scores: &mut [f64]) {
     let (model, height) = (job.model, block.height());
     if job.options.init_score.is_none() && model.linear.is_none() {
-        for (scores, base) in scores.chunks_exact_mut(height).zip(&model.base_scores) {
-            scores.iter_mut().for_each(|score| *score += base);
-        }
-        return;
+        return add_base_scores(model, height, scores);
     }
     for (position, row) in block.rows().enumerate() {
         for output in 0..job.num_outputs() {
@@ -76,24 +79,31 @@ fn add_base(job: &Job, block: &Block, scores: &mut [f64]) {
     }
 }
 
-fn start(job: &Job, block: &Block, scores: &mut [f64]) {
+/// Sets the scores that trees are added to. `add_base` adds all that does not come from trees.
+pub fn start(model: &Model, scores: &mut [f64], add_base: impl Fn(&mut [f64])) {
     scores.fill(0.0);
-    if !job.model.average_output {
-        add_base(job, block, scores);
+    if !model.average_output {
+        add_base(scores);
     }
 }
 
 /// Turns the sums of `rounds` rounds into what was asked for.
-fn finish(job: &Job, block: &Block, rounds: usize, scores: &mut [f64]) {
-    let is_response = job.options.kind == PredictKind::Response;
-    if job.model.average_output {
+pub fn finish(
+    model: &Model,
+    kind: PredictKind,
+    rounds: usize,
+    scores: &mut [f64],
+    add_base: impl Fn(&mut [f64]),
+) {
+    let is_response = kind == PredictKind::Response;
+    if model.average_output {
         if is_response && rounds > 0 {
             scores.iter_mut().for_each(|score| *score /= rounds as f64);
         }
-        add_base(job, block, scores);
+        add_base(scores);
     }
     if is_response {
-        job.model.link.transform_columns(scores);
+        model.link.transform_columns(scores);
     }
 }
 
@@ -106,7 +116,7 @@ fn trees_in(job: &Job, rounds: Range<usize>) -> Range<usize> {
 /// A block's responses or raw scores: `scores[output * height + row]`.
 pub fn score_block(job: &Job, block: &mut Block, scores: &mut [f64]) -> Result<()> {
     let rounds = job.trees.len() / job.model.trees_per_round();
-    start(job, block, scores);
+    start(job.model, scores, |to| add_base(job, block, to));
     match job.options.early_stop {
         Some(rule)
             if job
@@ -120,7 +130,9 @@ pub fn score_block(job: &Job, block: &mut Block, scores: &mut [f64]) -> Result<(
         }
         _ => block.add_trees(job.trees.clone(), scores)?,
     }
-    finish(job, block, rounds, scores);
+    finish(job.model, job.options.kind, rounds, scores, |to| {
+        add_base(job, block, to)
+    });
     Ok(())
 }
 
@@ -191,14 +203,16 @@ fn write_stages(job: &Job, out: OutputRows, check: Check) -> Result<()> {
     job.run::<AlignedBuffer>(plan, out, check, |buffer, block, mut out| {
         let (height, size) = (block.height(), outputs * block.height());
         let (sums, finished) = buffer.take((1 + together) * size)?.split_at_mut(size);
-        start(job, block, sums);
+        start(job.model, sums, |to| add_base(job, block, to));
         let mut done = 0;
         for (first, ends) in (0..).step_by(together * outputs).zip(ends.chunks(together)) {
             for (&rounds, scores) in ends.iter().zip(finished.chunks_exact_mut(size)) {
                 block.add_trees(trees_in(job, done..rounds), sums)?;
                 done = rounds;
                 scores.copy_from_slice(sums);
-                finish(job, block, rounds, scores);
+                finish(job.model, job.options.kind, rounds, scores, |to| {
+                    add_base(job, block, to)
+                });
             }
             let columns = first..first + ends.len() * outputs;
             out.write(columns, |item, row| finished[item * height + row]);

@@ -6,7 +6,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 use bytemuck::{Pod, cast};
 
 use super::bytes::BIT_OF_EACH_BYTE;
-use super::{ByteSet, F64Array, F64x8, InstructionSet, Real, U8s, WIDTH};
+use super::{ByteSet, F64Array, F64x8, InstructionSet, Real, SHUFFLED, U8s, WIDTH};
 
 pub const TO_NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 
@@ -205,6 +205,13 @@ impl U8s for Bytes {
     #[inline(always)]
     fn less_or_equal(self, other: Self) -> __m256i {
         Bytes(intrinsics!(_mm256_max_epu8(self.0, other.0))).equal(other)
+    }
+    #[inline(always)]
+    fn look_up(self, table: &[u8; SHUFFLED]) -> Self {
+        Bytes(intrinsics!(_mm256_shuffle_epi8(
+            _mm256_broadcastsi128_si256(cast(*table)),
+            self.0
+        )))
     }
     #[inline(always)]
     fn not_in(self, set: &ByteSet) -> Self::Mask {

@@ -8,7 +8,7 @@ use bytemuck::{Pod, cast};
 
 use super::avx2::{TO_NEAREST, two_pairs};
 use super::bytes::BIT_OF_EACH_BYTE;
-use super::{ByteSet, F64Array, F64x8, InstructionSet, Real, U8s, WIDTH};
+use super::{ByteSet, F64Array, F64x8, InstructionSet, Real, SHUFFLED, U8s, WIDTH};
 
 pub struct Avx512;
 
@@ -222,6 +222,13 @@ impl U8s for Bytes {
     #[inline(always)]
     fn less_or_equal(self, other: Self) -> __mmask64 {
         intrinsics!(_mm512_cmple_epu8_mask(self.0, other.0))
+    }
+    #[inline(always)]
+    fn look_up(self, table: &[u8; SHUFFLED]) -> Self {
+        Bytes(intrinsics!(_mm512_shuffle_epi8(
+            _mm512_broadcast_i32x4(cast(*table)),
+            self.0
+        )))
     }
     #[inline(always)]
     fn not_in(self, set: &ByteSet) -> Self::Mask {

@@ -2,6 +2,9 @@
 
 use std::ops::BitAnd;
 
+/// The bytes in a table for [`U8s::look_up`].
+pub const SHUFFLED: usize = 16;
+
 /// As many bytes as fill a register.
 pub trait U8s: Copy + BitAnd<Output = Self> {
     const LANES: usize;
@@ -15,6 +18,8 @@ pub trait U8s: Copy + BitAnd<Output = Self> {
     /// The lanes that are equal, but for those in `excluded`.
     fn equal_unless(self, other: Self, excluded: Self::Mask) -> Self::Mask;
     fn less_or_equal(self, other: Self) -> Self::Mask;
+    /// The table's byte at each lane's value, which must be below [`SHUFFLED`].
+    fn look_up(self, table: &[u8; SHUFFLED]) -> Self;
     fn not_in(self, set: &ByteSet) -> Self::Mask;
     fn xor(a: Self::Mask, b: Self::Mask) -> Self::Mask;
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;

@@ -28,6 +28,15 @@ impl Level {
         }
     }
 
+    /// The bytes that one instruction can look up in a table, if the level has such a shuffle.
+    pub fn shuffled_lanes(self) -> Option<usize> {
+        match self {
+            Level::Portable => None,
+            Level::Avx2 => Some(32),
+            Level::Avx512 => Some(64),
+        }
+    }
+
     /// The levels that this processor can run, slowest first.
     pub fn supported() -> impl Iterator<Item = Level> {
         LEVELS.into_iter().filter(|level| level.is_supported())

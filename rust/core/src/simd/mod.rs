@@ -41,7 +41,7 @@ mod gather;
 mod level;
 mod portable;
 
-pub use bytes::{ByteSet, U8s};
+pub use bytes::{ByteSet, SHUFFLED, U8s};
 pub use doubles::{F64Array, F64x8, RECIPROCAL_ERROR, Real, WIDTH};
 pub use gather::add_gathered;
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 use bytemuck::{Pod, cast};
 
 use super::bytes::BIT_OF_EACH_BYTE;
-use super::{ByteSet, F64Array, F64x8, InstructionSet, Real, U8s, WIDTH};
+use super::{ByteSet, F64Array, F64x8, InstructionSet, Real, SHUFFLED, U8s, WIDTH};
 
 pub struct Portable;
 
@@ -186,6 +186,10 @@ impl U8s for Bytes {
     #[inline(always)]
     fn less_or_equal(self, other: Self) -> Self {
         Self::mask(|lane| self.0[lane] <= other.0[lane])
+    }
+    #[inline(always)]
+    fn look_up(self, table: &[u8; SHUFFLED]) -> Self {
+        Bytes(from_fn(|lane| table[usize::from(self.0[lane]) % SHUFFLED]))
     }
     #[inline(always)]
     fn not_in(self, set: &ByteSet) -> Self {

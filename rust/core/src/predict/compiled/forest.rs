@@ -1,23 +1,24 @@
 //! Trees as splits on encoded rows.
 
-use std::hint::select_unpredictable;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::model::{Child, Model, Node};
 use crate::predict::encode::{ByteRule, Encoder};
-use crate::router::descend;
+use crate::router::{Top, descend};
 
-/// Children are numbered across the whole forest.
 struct Split {
     rule: ByteRule,
-    left: i32,
-    right: i32,
+    /// Left and right. The compiler would make a choice between two fields a branch.
+    children: [i32; 2],
 }
 
 /// A group's trees as splits on bytes, packed together. Trees keep their indices in the model.
+/// Splits and leaves are numbered across the forest, and a child that is a leaf is the complement
+/// of its number.
 pub struct ByteForest {
     pub encoder: Encoder,
-    first_tree: usize,
+    pub trees: Range<usize>,
     splits: Vec<Split>,
     roots: Vec<i32>,
     /// The leaves of the trees before each tree, and then of all.
@@ -27,8 +28,8 @@ pub struct ByteForest {
 }
 
 impl ByteForest {
-    pub fn new(model: &Model, trees: Range<usize>) -> Self {
-        let (first_tree, trees) = (trees.start, &model.trees[trees]);
+    pub fn new(model: &Model, range: Range<usize>) -> Self {
+        let trees = &model.trees[range.clone()];
         let nodes: Vec<&Node> = trees.iter().flat_map(|tree| &tree.nodes).collect();
         let (encoder, rules) = Encoder::new(&nodes);
         let mut splits = Vec::with_capacity(nodes.len());
@@ -40,8 +41,8 @@ impl ByteForest {
                 false => child.0 + first_node as i32,
             };
             for (node, &rule) in tree.nodes.iter().zip(&rules[first_node..]) {
-                let [left, right] = [node.left, node.right].map(renumber);
-                splits.push(Split { rule, left, right });
+                let children = [node.left, node.right].map(renumber);
+                splits.push(Split { rule, children });
             }
             roots.push(renumber(tree.root()));
             values.extend(tree.leaves.iter().map(|leaf| leaf.value));
@@ -49,7 +50,7 @@ impl ByteForest {
         }
         Self {
             encoder,
-            first_tree,
+            trees: range,
             splits,
             roots,
             first_leaves,
@@ -57,31 +58,72 @@ impl ByteForest {
         }
     }
 
-    /// A tree's indices in [`ByteForest::values`].
+    /// The roots of the trees from `first` on.
+    #[inline]
+    pub fn roots(&self, first: usize) -> &[i32] {
+        &self.roots[first - self.trees.start..]
+    }
+
+    /// The numbers of a tree's leaves.
     #[inline]
     pub fn leaves_of(&self, tree: usize) -> Range<usize> {
-        let tree = tree - self.first_tree;
+        let tree = tree - self.trees.start;
         self.first_leaves[tree] as usize..self.first_leaves[tree + 1] as usize
     }
 
-    pub fn rules(&self, tree: usize) -> impl Iterator<Item = ByteRule> {
-        // Each tree has one node fewer than leaves.
-        let (leaves, before) = (self.leaves_of(tree), tree - self.first_tree);
-        self.splits[leaves.start - before..leaves.end - before - 1]
-            .iter()
-            .map(|split| split.rule)
+    /// The numbers of a tree's splits, of which it has one fewer than leaves.
+    pub fn splits_of(&self, tree: usize) -> Range<usize> {
+        let (leaves, before) = (self.leaves_of(tree), tree - self.trees.start);
+        leaves.start - before..leaves.end - before - 1
     }
 
-    /// Writes the leaf that one row reaches in each tree from `first` on, as the complement of its
-    /// index in [`ByteForest::values`].
-    pub fn walk(&self, first: usize, bytes: &[u8], out: &mut [i32]) {
-        out.copy_from_slice(&self.roots[first - self.first_tree..][..out.len()]);
+    pub fn rule(&self, split: usize) -> ByteRule {
+        self.splits[split].rule
+    }
+
+    pub fn rules(&self, tree: usize) -> impl Iterator<Item = ByteRule> {
+        self.splits_of(tree).map(|split| self.rule(split))
+    }
+
+    pub fn children(&self, split: usize) -> [i32; 2] {
+        self.splits[split].children
+    }
+
+    /// Up to `most` splits of a tree: those that the most training data passed.
+    pub fn top(&self, model: &Model, tree: usize, most: usize) -> Top {
+        let (first, own) = (self.splits_of(tree).start, &model.trees[tree]);
+        // The bits of doubles that are not negative are in the order of the numbers.
+        let cover = |split: usize| own.cover(Child::node(split - first)).abs().to_bits();
+        let priority = |split| (cover(split), Reverse(split));
+        Top::new(self.roots(tree)[0], most, |at| self.children(at), priority)
+    }
+
+    /// Replaces each child by the leaf that one row reaches from it.
+    pub fn finish_row(&self, bytes: &[u8], children: &mut [i32]) {
         let bytes = &bytes[..self.encoder.num_columns()];
-        descend(out, |_, index| {
-            let split = &self.splits[index];
-            // SAFETY: the encoder counts every column that its rules name.
-            let byte = unsafe { *bytes.get_unchecked(split.rule.column as usize) };
-            select_unpredictable(split.rule.goes_right(byte), split.right, split.left)
+        // SAFETY: the encoder counts every column that its rules name.
+        self.finish(children, |_, column| unsafe {
+            *bytes.get_unchecked(column)
+        });
+    }
+
+    /// Replaces each row's child by the leaf that the row reaches from it. The rows are
+    /// `bytes[column * children.len() + row]`.
+    pub fn finish_rows(&self, bytes: &[u8], children: &mut [i32]) {
+        let height = children.len();
+        let bytes = &bytes[..self.encoder.num_columns() * height];
+        // SAFETY: as above, and a row is a position among the children.
+        self.finish(children, |row, column| unsafe {
+            *bytes.get_unchecked(column * height + row)
+        });
+    }
+
+    #[inline(always)]
+    fn finish(&self, children: &mut [i32], byte: impl Fn(usize, usize) -> u8) {
+        let splits = &self.splits[..];
+        descend(children, |position, split| {
+            let Split { rule, children } = &splits[split];
+            children[usize::from(rule.goes_right(byte(position, rule.column as usize)))]
         });
     }
 }

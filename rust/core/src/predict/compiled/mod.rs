@@ -1,25 +1,32 @@
 //! The forms of a model that the fast engines and SHAP read, each built when it is first needed.
 
+pub mod batch;
 mod forest;
+pub mod path_nodes;
 pub mod paths;
-mod quadrature;
+pub mod quadrature;
+pub mod single_row;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use self::batch::BatchForest;
 use self::forest::ByteForest;
+use self::path_nodes::PathNodes;
 use self::paths::Paths;
+use self::single_row::RowForest;
 use super::buffers::cached;
-use super::encode::ByteRule;
 use super::engine::SourceColumns;
 use crate::Result;
-use crate::model::{Footprint, Model, Node};
-use crate::router::{ByteNode, Router, Test};
+use crate::model::{Footprint, Model};
+use crate::simd::Level;
 
 /// A group ends once it has this many leaves. That bounds the bytes of a block of rows, and lets
 /// a call on a few rounds of a long model skip the rest.
 const GROUP_LEAVES: usize = if cfg!(test) { 1 << 11 } else { 1 << 16 };
+/// But large trees get up to four times as many, until they fill two vectors of the single-row engine.
+const GROUP_TREES: usize = if cfg!(test) { 8 } else { 128 };
 
 #[derive(Default)]
 pub struct CompiledModel {
@@ -42,7 +49,8 @@ impl CompiledModel {
                 open.trees.end = count;
                 open.num_leaves += tree.num_leaves();
                 open.has_linear_leaves |= tree.linear.is_some();
-                if open.num_leaves >= GROUP_LEAVES || count == model.trees.len() {
+                let room = if open.trees.len() < GROUP_TREES { 4 } else { 1 };
+                if open.num_leaves >= room * GROUP_LEAVES || count == model.trees.len() {
                     groups.push(std::mem::take(&mut open));
                     open.trees.start = count;
                 }
@@ -64,8 +72,10 @@ pub struct TreeGroup {
     /// Whether there was memory for the forms that score, and for those that explain.
     had_memory: [AtomicBool; 2],
     forest: OnceLock<ByteForest>,
-    routers: OnceLock<Vec<Router>>,
+    batch_forest: OnceLock<BatchForest>,
+    row_forest: OnceLock<RowForest>,
     paths: OnceLock<Vec<Paths>>,
+    path_nodes: OnceLock<Vec<PathNodes>>,
 }
 
 impl TreeGroup {
@@ -97,22 +107,26 @@ impl TreeGroup {
         cached(&self.forest, || ByteForest::new(model, self.trees.clone()))
     }
 
+    pub fn batch_forest(&self, model: &Model) -> &BatchForest {
+        cached(&self.batch_forest, || {
+            BatchForest::new(model, self.forest(model))
+        })
+    }
+
+    pub fn row_forest(&self, model: &Model, level: Level) -> &RowForest {
+        cached(&self.row_forest, || {
+            RowForest::new(model, self.forest(model), level)
+        })
+    }
+
+    pub fn has_paths(&self) -> bool {
+        self.paths.get().is_some()
+    }
+
     /// One for each of the group's trees.
-    pub fn routers(&self, model: &Model) -> &[Router] {
-        let router = |tree: usize| {
-            let (nodes, rules) = (&model.trees[tree].nodes, self.forest(model).rules(tree));
-            let byte_node = |(node, rule): (&Node, ByteRule)| ByteNode {
-                column: rule.column,
-                test: Test::Above {
-                    mask: rule.mask,
-                    threshold: rule.threshold,
-                },
-                left: node.left.0,
-                right: node.right.0,
-            };
-            Router::new(nodes.iter().zip(rules).map(byte_node).collect())
-        };
-        cached(&self.routers, || self.trees.clone().map(router).collect()).as_slice()
+    pub fn path_nodes(&self, model: &Model) -> &[PathNodes] {
+        let build = || Vec::from_iter(self.paths(model).iter().map(PathNodes::new));
+        cached(&self.path_nodes, build).as_slice()
     }
 
     /// One for each of the group's trees.

@@ -68,32 +68,34 @@ pub struct Categories {
 }
 
 impl Categories {
-    /// Each split's rule goes to `rules`.
+    /// Each split's rule goes to `rules`. Neighbours that are the same share a bit.
     pub fn new(splits: &[&Rule], rules: &mut Vec<ByteRule>) -> Self {
-        let lists: Vec<&[u32]> = (splits.iter())
-            .map(|split| match split {
+        let runs = Vec::from_iter(splits.chunk_by(|a, b| a == b));
+        let lists: Vec<&[u32]> = (runs.iter())
+            .map(|run| match run[0] {
                 Rule::Categorical { categories, .. } => categories.as_slice(),
                 Rule::Numerical { .. } => unreachable!("a channel holds one kind of split"),
             })
             .collect();
         let (lines, num_lines) = Lines::new(&lists);
-        let words = splits.len().div_ceil(32);
+        let words = runs.len().div_ceil(32);
         let mut table = vec![[u8::MAX; 4]; num_lines as usize * words];
-        for (index, (split, list)) in splits.iter().zip(lists).enumerate() {
+        for (index, (run, list)) in runs.iter().zip(lists).enumerate() {
             let (column, mask) = (index / 8, 1 << (index % 8));
             let listed = list.iter().map(|&code| lines.of(code.into()));
-            for line in listed.chain(split.default_left().then_some(MISSING)) {
+            for line in listed.chain(run[0].default_left().then_some(MISSING)) {
                 table[line as usize * words + column / 4][column % 4] &= !mask;
             }
-            rules.push(ByteRule {
+            let rule = ByteRule {
                 column: column as u32,
                 mask,
                 threshold: 0,
-            });
+            };
+            rules.extend(run.iter().map(|_| rule));
         }
         Self {
             lines,
-            num_columns: splits.len().div_ceil(8),
+            num_columns: runs.len().div_ceil(8),
             table,
         }
     }

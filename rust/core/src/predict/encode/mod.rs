@@ -8,8 +8,11 @@ mod cuts;
 mod numbers;
 mod rule;
 mod sparse;
+mod wide_search;
 
 use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
 
 use self::categories::{Categories, MAX_SPLITS};
 use self::numbers::Numbers;
@@ -17,10 +20,25 @@ pub use self::rule::ByteRule;
 use self::sparse::SparseIndex;
 pub use self::sparse::SparseScratch;
 use crate::model::{Node, Rule};
-use crate::simd::Level;
+use crate::simd::{InstructionSet, Kernel, Level, dispatch};
 
 /// Sorts after the missing types, which tell the numerical channels of a feature apart.
 const CATEGORICAL: u8 = u8::MAX;
+
+/// A block of encoded rows: `bytes[column * height + row]`, and the level to read it with.
+#[derive(Clone, Copy)]
+pub struct EncodedRows<'a> {
+    pub bytes: &'a [u8],
+    pub height: usize,
+    pub level: Level,
+}
+
+impl<'a> EncodedRows<'a> {
+    #[inline(always)]
+    pub fn column(self, column: u32) -> &'a [u8] {
+        &self.bytes[column as usize * self.height..]
+    }
+}
 
 enum Coding {
     Numbers(Numbers),
@@ -63,18 +81,25 @@ pub struct Encoder {
 
 impl Encoder {
     /// The encoder for some splits, and each one's rule on its bytes.
-    pub fn new(nodes: &[&Node]) -> (Self, Vec<ByteRule>) {
-        // Sorting brings each channel's splits together, the numerical ones by threshold.
-        let key = |(node, index): (&&Node, u32)| {
+    pub fn new<'n>(nodes: &[&'n Node]) -> (Self, Vec<ByteRule>) {
+        // Sorting brings each channel's splits together, the numerical ones by threshold, and
+        // the categorical ones after the first that is the same.
+        let mut firsts = FxHashMap::default();
+        let key = |(node, index): (&'n Node, u32)| {
             let (kind, order) = match node.rule {
                 Rule::Numerical { threshold, .. } => {
                     (node.rule.missing() as u8, numbers::sort_key(threshold))
                 }
-                Rule::Categorical { .. } => (CATEGORICAL, 0),
+                Rule::Categorical { ref categories, .. } => {
+                    let first = firsts
+                        .entry((node.feature, &categories[..]))
+                        .or_insert(index);
+                    (CATEGORICAL, i64::from(*first))
+                }
             };
             ((node.feature, kind), order, index)
         };
-        let mut keys: Vec<_> = nodes.iter().zip(0..).map(key).collect();
+        let mut keys: Vec<_> = nodes.iter().copied().zip(0..).map(key).collect();
         keys.sort_unstable();
 
         let mut rules = vec![ByteRule::default(); nodes.len()];
@@ -131,10 +156,24 @@ impl Encoder {
     }
 
     /// Encodes one row that holds every feature.
-    pub fn encode_row(&self, row: &[f64], bytes: &mut [u8]) {
-        for channel in &self.channels {
-            channel.encode_one(row[channel.feature], bytes, 1, 0);
+    pub fn encode_row(&self, level: Level, row: &[f64], bytes: &mut [u8]) {
+        struct RowEncoding<'a>(&'a [Channel], &'a [f64], &'a mut [u8]);
+        impl Kernel for RowEncoding<'_> {
+            type Output = ();
+
+            #[inline(always)]
+            fn run<S: InstructionSet>(self) {
+                let Self(channels, row, bytes) = self;
+                for channel in channels {
+                    let (value, bytes) = (row[channel.feature], &mut bytes[channel.first_column..]);
+                    match &channel.coding {
+                        Coding::Numbers(numbers) => numbers.encode_alone::<S::F64x8>(value, bytes),
+                        Coding::Categories(categories) => categories.encode_one(value, bytes, 1),
+                    }
+                }
+            }
         }
+        dispatch(level, RowEncoding(&self.channels, row, bytes));
     }
 
     /// Encodes one feature of as many rows as there are values, at most `BLOCK_ROWS`.

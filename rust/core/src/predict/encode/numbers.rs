@@ -2,10 +2,11 @@
 
 use super::cuts::Cuts;
 use super::rule::ByteRule;
+use super::wide_search::WideSearch;
 use crate::data::{MissingType, ZERO_THRESHOLD};
 use crate::model::Rule;
 use crate::router::BLOCK_ROWS;
-use crate::simd::Level;
+use crate::simd::{F64x8, Level};
 
 /// The thresholds that one byte can stand between.
 const SPAN: u32 = u8::MAX as u32;
@@ -28,6 +29,8 @@ impl Window {
 
 pub struct Numbers {
     cuts: Cuts,
+    /// The same cuts, for a single value.
+    search: WideSearch,
     windows: Vec<Window>,
     /// A value is present if its magnitude exceeds this, which NaN's never does.
     least_magnitude: f64,
@@ -83,7 +86,7 @@ impl Numbers {
                 threshold: (rank - first_rank) as u8,
             });
         }
-        let cuts = Cuts::new(cuts);
+        let (search, cuts) = (WideSearch::new(&cuts), Cuts::new(cuts));
         if missing == MissingType::None {
             for window in &mut windows {
                 window.missing_byte = window.byte(cuts.rank(0.0), true);
@@ -91,6 +94,7 @@ impl Numbers {
         }
         Self {
             cuts,
+            search,
             windows,
             least_magnitude: match missing {
                 MissingType::Zero => ZERO_THRESHOLD,
@@ -101,7 +105,18 @@ impl Numbers {
 
     #[inline(always)]
     pub fn encode_one(&self, value: f64, bytes: &mut [u8], height: usize) {
-        let (rank, is_present) = (self.cuts.rank(value), value.abs() > self.least_magnitude);
+        self.write(value, self.cuts.rank(value), bytes, height);
+    }
+
+    /// As [`Numbers::encode_one`], for a block of one row.
+    #[inline(always)]
+    pub fn encode_alone<V: F64x8>(&self, value: f64, bytes: &mut [u8]) {
+        self.write(value, self.search.rank::<V>(value), bytes, 1);
+    }
+
+    #[inline(always)]
+    fn write(&self, value: f64, rank: u32, bytes: &mut [u8], height: usize) {
+        let is_present = value.abs() > self.least_magnitude;
         for (column, window) in self.windows.iter().enumerate() {
             bytes[column * height] = window.byte(rank, is_present);
         }

@@ -1,7 +1,7 @@
 //! The one form that every split takes on encoded rows.
 
 /// A split on bytes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ByteRule {
     pub column: u32,
     pub mask: u8,

@@ -97,6 +97,24 @@ impl SparseScratch {
 }
 
 impl Encoder {
+    fn sparse_index(&self, absent: f64) -> &SparseIndex {
+        let index = &self.sparse[usize::from(absent.is_nan())];
+        cached(index, || SparseIndex::new(self, absent))
+    }
+
+    /// Encodes one row with nothing stored, and gives a function that stores a feature's value.
+    #[inline]
+    pub fn start_sparse_row(&self, absent: f64, bytes: &mut [u8]) -> impl FnMut(usize, f64) {
+        let index = self.sparse_index(absent);
+        bytes.copy_from_slice(&index.empty_row);
+        move |feature, value| {
+            if let slot @ 1.. = index.slot(feature) {
+                let channels = self.channels_from(slot as usize - 1);
+                channels.for_each(|channel| channel.encode_one(value, bytes, 1, 0));
+            }
+        }
+    }
+
     /// `absent` is the value of an entry that a row does not store.
     pub fn encode_sparse(
         &self,
@@ -107,19 +125,12 @@ impl Encoder {
         bytes: &mut [u8],
         height: usize,
     ) -> Result<()> {
-        let index = &self.sparse[usize::from(absent.is_nan())];
-        let index = cached(index, || SparseIndex::new(self, absent));
-        let channels_at = |slot: u32| self.channels_from(slot as usize - 1);
         if height == 1 {
-            bytes.copy_from_slice(&index.empty_row);
-            reader.for_each_in_row(rows.start, |feature, value| {
-                if let slot @ 1.. = index.slot(feature) {
-                    channels_at(slot).for_each(|channel| channel.encode_one(value, bytes, 1, 0));
-                }
-            });
+            reader.for_each_in_row(rows.start, self.start_sparse_row(absent, bytes));
             return Ok(());
         }
 
+        let index = self.sparse_index(absent);
         for (column, &byte) in bytes.chunks_exact_mut(height).zip(&index.empty_row) {
             column.fill(byte);
         }
@@ -127,7 +138,7 @@ impl Encoder {
         // One feature at a time keeps the searches' branches predictable, and their tables cached.
         let sorted = scratch.sort(self.channels.len() + 1)?;
         for entries in sorted.chunk_by(|a, b| a.slot == b.slot) {
-            for channel in channels_at(entries[0].slot) {
+            for channel in self.channels_from(entries[0].slot as usize - 1) {
                 for entry in entries {
                     channel.encode_one(entry.value, bytes, height, entry.row as usize);
                 }

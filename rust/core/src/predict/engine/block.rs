@@ -7,12 +7,11 @@ use super::job::{Engine, Job};
 use super::linear::add_outputs;
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::compiled::TreeGroup;
-use crate::predict::encode::{Encoder, SparseScratch};
+use crate::predict::compiled::batch::ROW_MULTIPLE;
+use crate::predict::encode::{EncodedRows, Encoder, SparseScratch};
 use crate::router::BLOCK_ROWS;
 use crate::{Result, memory};
 
-/// The batch engine pads a block to a multiple of this many rows, the widest vector.
-pub const ROW_MULTIPLE: usize = 64;
 /// Features of a row-major matrix that are read in one sweep over a block.
 const TILE_FEATURES: usize = 32;
 
@@ -205,7 +204,7 @@ impl<'a> Block<'a> {
                     height,
                 )?;
             } else if self.engine == Engine::SingleRow {
-                encoder.encode_row(&self.raw, bytes);
+                encoder.encode_row(job.level, &self.raw, bytes);
             } else {
                 encode_columns(job, encoder, rows, height, &mut self.tile, bytes)?;
             }
@@ -227,9 +226,12 @@ impl<'a> Block<'a> {
         self.bytes.bytes()
     }
 
-    fn columns<'b>(&'b self) -> impl Fn(u32) -> &'b [u8] + Copy {
-        let (bytes, height) = (self.bytes(), self.height);
-        move |column| &bytes[column as usize * height..]
+    fn encoded(&self) -> EncodedRows<'_> {
+        EncodedRows {
+            bytes: self.bytes(),
+            height: self.height,
+            level: self.job.level,
+        }
     }
 
     /// The job's groups that hold any of `trees`.
@@ -251,54 +253,25 @@ impl<'a> Block<'a> {
         trees: Range<usize>,
         mut visit: impl FnMut(&Self, usize, &[u32]),
     ) -> Result<()> {
-        let model = self.job.model;
+        let (model, level) = (self.job.model, self.job.level);
         for (group, trees) in self.groups(&trees) {
-            match self.engine {
-                Engine::Plain => {
-                    let row = self.raw_row(0);
-                    for tree in trees {
-                        let leaf = model.trees[tree].leaf_of(|feature| row[feature]);
-                        visit(self, tree, &[leaf as u32]);
-                    }
+            if self.engine == Engine::Plain {
+                let row = self.raw_row(0);
+                for tree in trees {
+                    let leaf = model.trees[tree].leaf_of(|feature| row[feature]);
+                    visit(self, tree, &[leaf as u32]);
                 }
-                Engine::SingleRow => {
-                    let forest = group.forest(model);
-                    self.walk(group, trees, |block, first, places| {
-                        for (tree, place) in (first..).zip(places) {
-                            visit(block, tree, &[place - forest.leaves_of(tree).start as u32]);
-                        }
-                    })?;
-                }
-                Engine::Batch => {
-                    self.encode(group)?;
-                    let (routers, leaves) =
-                        (group.routers(model), &mut [0; BLOCK_ROWS][..self.height]);
-                    for tree in trees {
-                        let router = &routers[tree - group.trees.start];
-                        router.leaves(self.job.level, self.columns(), leaves);
-                        visit(self, tree, &leaves[..self.rows.len()]);
-                    }
-                }
+                continue;
             }
-        }
-        Ok(())
-    }
-
-    /// Calls `visit(self, first tree, indices of leaves in the whole forest)` for runs of trees.
-    fn walk(
-        &mut self,
-        group: &TreeGroup,
-        trees: Range<usize>,
-        mut visit: impl FnMut(&Self, usize, &[u32]),
-    ) -> Result<()> {
-        self.encode(group)?;
-        let (forest, mut places) = (group.forest(self.job.model), [0; BLOCK_ROWS]);
-        for first in trees.clone().step_by(BLOCK_ROWS) {
-            let count = BLOCK_ROWS.min(trees.end - first);
-            let places = &mut places[..count];
-            forest.walk(first, self.bytes(), places);
-            places.iter_mut().for_each(|leaf| *leaf = !*leaf);
-            visit(self, first, bytemuck::cast_slice(places));
+            self.encode(group)?;
+            let (forest, rows) = (group.forest(model), self.encoded());
+            if self.engine == Engine::SingleRow {
+                let visit = |tree, leaf| visit(self, tree, &[leaf]);
+                (group.row_forest(model, level)).for_each_tree(forest, trees, rows, visit);
+            } else {
+                let visit = |tree, leaves: &[u32]| visit(self, tree, &leaves[..self.rows.len()]);
+                (group.batch_forest(model)).for_each_tree(forest, trees, rows, visit);
+            }
         }
         Ok(())
     }
@@ -316,25 +289,12 @@ impl<'a> Block<'a> {
                 })?;
                 continue;
             }
-            let forest = group.forest(model);
-            if self.engine == Engine::SingleRow {
-                self.walk(group, trees, |_, first, places| {
-                    for offset in 0..outputs.min(places.len()) {
-                        let score = &mut scores[(first + offset) % outputs];
-                        let own = places[offset..].iter().step_by(outputs);
-                        *score =
-                            own.fold(*score, |sum, &place| sum + forest.values[place as usize]);
-                    }
-                })?;
-                continue;
-            }
             self.encode(group)?;
-            let routers = group.routers(model);
-            for tree in trees {
-                let values = &forest.values[forest.leaves_of(tree)];
-                let scores = &mut scores[tree % outputs * height..][..height];
-                let router = &routers[tree - group.trees.start];
-                router.add_values(self.job.level, self.columns(), values, scores);
+            let (forest, rows) = (group.forest(model), self.encoded());
+            if self.engine == Engine::SingleRow {
+                (group.row_forest(model, rows.level)).add_values(forest, trees, rows, scores);
+            } else {
+                (group.batch_forest(model)).add_values(forest, trees, rows, scores);
             }
         }
         Ok(())

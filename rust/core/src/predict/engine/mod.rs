@@ -7,7 +7,7 @@ mod linear;
 mod plan;
 mod run;
 
-pub use block::{Block, ROW_MULTIPLE};
+pub use block::Block;
 pub use derived::SourceColumns;
 pub use job::{Engine, Job};
 pub use plan::Plan;

@@ -4,16 +4,19 @@ use std::sync::atomic::Ordering;
 
 use super::job::{Engine, Job};
 use crate::predict::compiled::TreeGroup;
-use crate::router::BLOCK_ROWS;
+use crate::predict::compiled::single_row::step_cost;
+use crate::router::{BLOCK_ROWS, MAX_TOP_SPLITS};
 
 // Rough costs in nanoseconds. They choose engines and threads, and never change a result.
 const PLAIN_STEP: f64 = 9.0;
-const SINGLE_ROW_STEP: f64 = 1.8;
-const SINGLE_ROW_CHANNEL: f64 = 20.0;
+const WALK_STEP: f64 = 1.5;
+const SINGLE_ROW: f64 = 50.0;
+const SINGLE_ROW_TREE: f64 = 0.7;
+const SINGLE_ROW_CHANNEL: f64 = 4.0;
 const COMPILED_LEAF: f64 = 60.0;
 const LINEAR_LEAF: f64 = 5.0;
 /// For the smallest batch.
-const BATCH_LEAF: f64 = 2.0;
+const BATCH_LEAF: f64 = 1.6;
 const BATCH_CHANNEL: f64 = 120.0;
 
 /// The most values of raw rows that a block holds for linear models.
@@ -60,15 +63,16 @@ impl Job<'_> {
     /// The cheapest way to send every row down the trees `passes` times.
     pub fn plan(&self, passes: usize) -> Plan {
         let (rows, trees) = (self.reader.num_rows() as f64, self.trees.len() as f64);
-        let (mut building, mut channels) = (0.0, 0.0);
+        let (mut building, mut channels, mut columns) = (0.0, 0.0, 0);
         for group in self.groups {
-            match group.built_forest() {
-                Some(forest) => channels += forest.encoder.num_channels() as f64,
+            let (own_channels, own_columns) = match group.built_forest() {
+                Some(forest) => (forest.encoder.num_channels(), forest.encoder.num_columns()),
                 None => {
                     building += COMPILED_LEAF * group.num_leaves as f64;
-                    channels += group.num_leaves.min(self.row_width) as f64;
+                    (group.num_leaves.min(self.row_width), self.row_width)
                 }
-            }
+            };
+            (channels, columns) = (channels + own_channels as f64, columns.max(own_columns));
         }
         if self.has_sparse_rows {
             channels /= 16.0;
@@ -76,12 +80,23 @@ impl Job<'_> {
         let passes = passes as f64;
         let steps = passes * self.num_steps();
         let plain = self.reading_work + steps * PLAIN_STEP;
-        let single_row =
-            self.reading_work + rows * channels * SINGLE_ROW_CHANNEL + steps * SINGLE_ROW_STEP;
-        // The batch engine tests at most 256 splits of a tree in turn, and its later rows are cheaper.
-        let leaves = self.num_leaves().min(256.0 * trees) + 8.0 * trees;
-        let mut batch =
-            (1.0 + rows / 256.0) * (channels * BATCH_CHANNEL + passes * leaves * BATCH_LEAF);
+        // Both fast engines apply the splits at a tree's top in turn, and walk about a third of
+        // the way down a tree that has more.
+        let top = self.num_leaves().min((MAX_TOP_SPLITS + 1) as f64 * trees);
+        let walk = steps * WALK_STEP;
+        let below_top = if top < self.num_leaves() {
+            walk / 3.0
+        } else {
+            0.0
+        };
+        let routing = step_cost(self.level, columns, self.trees.len()).map_or(walk, |cost| {
+            walk.min(passes * rows * top * cost + below_top)
+        });
+        let row = SINGLE_ROW + channels * SINGLE_ROW_CHANNEL + passes * trees * SINGLE_ROW_TREE;
+        let single_row = self.reading_work + rows * row + routing;
+        // The batch engine's later rows are cheaper.
+        let block = channels * BATCH_CHANNEL + passes * (top + 8.0 * trees) * BATCH_LEAF;
+        let mut batch = (1.0 + rows / 256.0) * block + below_top;
         if self.has_sparse_rows || self.needs_whole_rows() {
             batch += self.reading_work;
         }

@@ -3,11 +3,13 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::block::{Block, ROW_MULTIPLE};
+use super::block::Block;
 use super::job::{Engine, Job};
 use super::plan::Plan;
 use crate::Result;
+use crate::predict::compiled::batch::ROW_MULTIPLE;
 use crate::predict::output::OutputRows;
+use crate::simd::WIDTH;
 use crate::threads::{ForkJoinPool, Threads};
 
 /// Nanoseconds of work that are done before another thread would wake.
@@ -49,17 +51,25 @@ impl Job<'_> {
         let pool = self.pool(plan.work);
         if plan.engine != Engine::Plain {
             // Threads that met an unbuilt group together would each build it.
-            pool.map(self.groups.len(), |group| match plan.engine {
-                Engine::Batch if !self.options.explains() => {
-                    _ = self.groups[group].routers(self.model)
+            pool.map(self.groups.len(), |group| {
+                let (group, model) = (&self.groups[group], self.model);
+                match (plan.engine, self.options.explains()) {
+                    (Engine::Batch, false) => _ = group.batch_forest(model),
+                    (Engine::Batch, true) => _ = group.paths(model),
+                    (_, false) => _ = group.row_forest(model, self.level),
+                    (_, true) => _ = group.path_nodes(model),
                 }
-                _ => _ = self.groups[group].forest(self.model),
             });
         }
         let share = out.rows().len().div_ceil(pool.size());
+        let vector_rows = if self.options.explains() {
+            WIDTH
+        } else {
+            ROW_MULTIPLE
+        };
         let block_rows = plan
             .block_rows
-            .min(share.next_multiple_of(ROW_MULTIPLE))
+            .min(share.next_multiple_of(vector_rows))
             .max(1);
         let claim_rows = match plan.engine {
             Engine::Batch => block_rows,

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::derived::Shares;
 use super::kernel::{self, Cells, MAX_ROWS, Scratch, TreeShap};
+use super::single_row::RowShap;
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::engine::{Block, Check, Engine, Job, Plan};
 use crate::predict::options::PredictKind;
@@ -17,6 +18,8 @@ const SCRATCH_VALUES: usize = 1 << 22;
 /// Rough nanoseconds for each leaf: once a block, and once a row.
 const BLOCK_LEAF: f64 = 40.0;
 const ROW_LEAF: f64 = 1.5;
+/// The same for a row that is explained alone.
+const SINGLE_ROW_LEAF: f64 = 6.0;
 
 /// A matrix in compressed sparse rows, with ascending columns in each row.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +42,16 @@ struct Explainer<'a> {
     /// For each output, the sum of its trees' means.
     expected: Vec<f64>,
     plan: Plan,
+}
+
+/// What a thread keeps from block to block.
+#[derive(Default)]
+struct Buffers {
+    sums: AlignedBuffer,
+    /// The sums, once derived features have shared theirs out.
+    shared: AlignedBuffer,
+    batch: Scratch,
+    single_row: [AlignedBuffer; 2],
 }
 
 /// The values of a block of rows.
@@ -71,7 +84,7 @@ impl<'a> Explainer<'a> {
         job.ensure_constant_leaves()?;
         let (model, rows) = (job.model, job.reader.num_rows() as f64);
         let work = job.num_leaves() * (BLOCK_LEAF + ROW_LEAF * rows) + job.reading_work;
-        if job.groups.len() > 1 {
+        if job.groups.iter().filter(|group| !group.has_paths()).count() > 1 {
             job.pool(work)
                 .map(job.groups.len(), |group| _ = job.groups[group].paths(model));
         }
@@ -109,10 +122,21 @@ impl<'a> Explainer<'a> {
         let results = cells.count().saturating_mul(job.num_outputs());
         let fitting = SCRATCH_VALUES / results.saturating_add(stack).max(1) / WIDTH * WIDTH;
         let block_rows = fitting.clamp(WIDTH, MAX_ROWS).min(job.batch_rows());
-        let plan = Plan {
-            engine: Engine::Batch,
-            block_rows,
-            work,
+        let alone = job.num_leaves() * SINGLE_ROW_LEAF * rows + job.reading_work;
+        let plan = match job
+            .forced_engine
+            .map_or(alone < work, |engine| engine != Engine::Batch)
+        {
+            true if !has_pairs => Plan {
+                engine: Engine::SingleRow,
+                block_rows: 1,
+                work: alone,
+            },
+            _ => Plan {
+                engine: Engine::Batch,
+                block_rows,
+                work,
+            },
         };
         Ok(Self {
             job,
@@ -124,20 +148,20 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    fn explain<'s>(
-        &'s self,
-        ([space, shared], scratch): &'s mut ([AlignedBuffer; 2], Scratch),
-        block: &mut Block,
-    ) -> Result<Sums<'s>> {
+    fn explain<'s>(&'s self, buffers: &'s mut Buffers, block: &mut Block) -> Result<Sums<'s>> {
         let job = self.job;
         let cells = Cells {
             of_feature: &self.cell_of_feature,
             num_features: self.features.len(),
             has_pairs: job.options.kind == PredictKind::Interactions,
         };
-        let width = block.rows().len().next_multiple_of(WIDTH);
+        let width = block
+            .rows()
+            .len()
+            .next_multiple_of(WIDTH)
+            .min(block.height());
         let size = cells.count() * width;
-        let sums = space.take(size.saturating_mul(job.num_outputs()))?;
+        let sums = buffers.sums.take(size.saturating_mul(job.num_outputs()))?;
         sums.fill(0.0);
         for position in 0..block.rows().len() {
             for_each_linear_term(job, block, position, |feature, output, term| {
@@ -147,14 +171,29 @@ impl<'a> Explainer<'a> {
         for group in job.groups {
             block.encode(group)?;
             for tree in group.overlap(&job.trees) {
+                let (index, bytes) = (tree - group.trees.start, block.bytes());
+                let paths = &group.paths(job.model)[index];
+                let sums = &mut sums[tree % job.num_outputs() * size..][..size];
+                if self.plan.engine == Engine::SingleRow {
+                    let kernel = RowShap {
+                        tree: &group.path_nodes(job.model)[index],
+                        points: &paths.points,
+                        bytes,
+                        cell_of_feature: cells.of_feature,
+                        sums,
+                        scratch: &mut buffers.single_row,
+                    };
+                    dispatch(job.level, kernel)?;
+                    continue;
+                }
                 let kernel = TreeShap {
-                    paths: &group.paths(job.model)[tree - group.trees.start],
-                    bytes: block.bytes(),
+                    paths,
+                    bytes,
                     height: block.height(),
                     width,
                     cells,
-                    sums: &mut sums[tree % job.num_outputs() * size..][..size],
-                    scratch,
+                    sums,
+                    scratch: &mut buffers.batch,
                 };
                 dispatch(job.level, kernel)?;
             }
@@ -166,7 +205,9 @@ impl<'a> Explainer<'a> {
             num_features: shares.columns.len(),
             ..cells
         };
-        let out = shared.take(to.count() * width * job.num_outputs())?;
+        let out = buffers
+            .shared
+            .take(to.count() * width * job.num_outputs())?;
         out.fill(0.0);
         for (sums, out) in sums.chunks(size).zip(out.chunks_mut(to.count() * width)) {
             shares.apply(sums, cells, out, to, width);

@@ -15,6 +15,7 @@
 
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::compiled::paths::{Edge, Paths};
+use crate::predict::compiled::quadrature::Point;
 use crate::simd::{F64Array, F64x8, InstructionSet, Kernel, Real, U8s, WIDTH};
 use crate::{Result, memory};
 
@@ -93,6 +94,14 @@ impl Scratch {
     }
 }
 
+/// The points that a pass over the tree takes. It decides the order of the sums.
+pub fn points_per_pass(points: &[Point]) -> usize {
+    match points.len() % MAX_POINTS {
+        0 => MAX_POINTS,
+        _ => 3,
+    }
+}
+
 /// The values of scratch space that a tree needs for each row.
 pub fn values_per_row(paths: &Paths, has_pairs: bool) -> usize {
     (paths.depth + 1) * MAX_POINTS * (2 + usize::from(has_pairs))
@@ -118,8 +127,8 @@ impl Kernel for TreeShap<'_> {
     #[inline(always)]
     fn run<S: InstructionSet>(mut self) -> Result<()> {
         self.scratch.reserve(self.paths.depth)?;
-        match self.paths.points.len() % MAX_POINTS {
-            0 => self.make_passes::<S, MAX_POINTS>(),
+        match points_per_pass(&self.paths.points) {
+            MAX_POINTS => self.make_passes::<S, MAX_POINTS>(),
             _ => self.make_passes::<S, 3>(),
         }
     }

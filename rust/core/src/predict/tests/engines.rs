@@ -11,11 +11,10 @@ use crate::predict::{Axis, Order, PredictEarlyStop, PredictKind};
 const SIZES: &[usize] = &[1, 2, 7, 16, 17, 31, 31, 64, 100, 256, 257, 700];
 
 fn ways() -> impl Iterator<Item = (Engine, Level)> {
-    let lanes = Level::supported().map(|level| (Engine::Batch, level));
-    lanes.chain([
-        (Engine::Plain, Level::Portable),
-        (Engine::SingleRow, Level::Portable),
-    ])
+    // The best level comes first, as the first to run decides how the model is compiled.
+    let levels = Vec::from_iter(Level::supported()).into_iter().rev();
+    let fast = levels.flat_map(|level| [(Engine::Batch, level), (Engine::SingleRow, level)]);
+    fast.chain([(Engine::Plain, Level::Portable)])
 }
 
 fn raw() -> PredictOptions<'static> {
@@ -71,6 +70,20 @@ proptest! {
                 }
                 prop_assert!(bits(&got) == bits(expected), "{engine:?} {level:?} {options:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_row_goes_down_any_number_of_small_trees(seed: i32, features in 1..40usize) {
+        let mut maker = Maker::new(seed);
+        let (rounds, sizes) = maker.one_of(&[(70, &[12, 20][..]), (200, &[1, 6]), (650, &[2, 3])]);
+        let model = maker.model(features, rounds, sizes);
+        let (values, rounds) = (maker.rows(3, features), Rounds::new(maker.one_of(&[0, 37]), 0));
+        let expected = bits(&plain_scores(&model, rounds, &values));
+        let (predictor, table) = (Predictor::new(model), dense(&values, features));
+        for (engine, level) in ways().filter(|way| way.0 == Engine::SingleRow) {
+            let got = predict_with(&predictor, &table, &PredictOptions { rounds, ..raw() }, engine, level);
+            prop_assert!(bits(&got) == expected, "{level:?}");
         }
     }
 

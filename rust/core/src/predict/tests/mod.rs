@@ -1,6 +1,7 @@
 //! Random models and rows for the property tests.
 
 mod engines;
+mod rows;
 mod shap;
 
 use proptest::prelude::ProptestConfig;
@@ -8,7 +9,7 @@ use proptest::prelude::ProptestConfig;
 use super::engine::Engine;
 use super::{PredictOptions, Predictor};
 use crate::data::{MissingType, Schema, Table, ZERO_THRESHOLD};
-use crate::model::{Child, Leaf, LinearLeaf, Model, Node, Rule, Tree};
+use crate::model::{Child, Leaf, LinearLeaf, Model, Node, Place, Rule, Tree};
 use crate::objective::Link;
 use crate::random::Random;
 use crate::simd::Level;
@@ -137,6 +138,15 @@ impl Maker {
         counted(nodes, (0..leaves).map(leaf).collect())
     }
 
+    /// A tree with the same splits and other values.
+    fn twin(&mut self, tree: &Tree) -> Tree {
+        let mut twin = tree.clone();
+        twin.leaves
+            .iter_mut()
+            .for_each(|leaf| leaf.value = self.real());
+        twin
+    }
+
     fn add_linear_leaves(&mut self, tree: &mut Tree, features: usize) {
         let leaf = |_| {
             let terms = self.below(3);
@@ -155,7 +165,14 @@ impl Maker {
         model.num_parallel_tree = self.one_of(&[1, 1, 1, 2]);
         for _ in 0..rounds * model.trees_per_round() {
             let leaves = self.one_of(sizes);
-            model.trees.push(self.tree(leaves, features));
+            let mut tree = match model.trees.last() {
+                Some(last) if self.below(5) == 0 => self.twin(last),
+                _ => self.tree(leaves, features),
+            };
+            if self.below(5) == 0 {
+                make_symmetric(&mut tree);
+            }
+            model.trees.push(tree);
         }
         if self.below(3) == 0 {
             model.base_scores = (0..outputs).map(|_| self.real()).collect();
@@ -174,6 +191,20 @@ fn split(feature: usize, rule: Rule, [left, right]: [Child; 2]) -> Node {
         value: 0.0,
         weight: 1.0,
         count: 0,
+    }
+}
+
+/// Gives the nodes of each level one split.
+fn make_symmetric(tree: &mut Tree) {
+    let mut levels = Vec::new();
+    for visit in Vec::from_iter(tree.preorder()) {
+        if let Place::Node(index) = visit.child.place() {
+            let node = &mut tree.nodes[index];
+            if levels.len() == visit.depth {
+                levels.push((node.feature, node.rule.clone()));
+            }
+            (node.feature, node.rule) = levels[visit.depth].clone();
+        }
     }
 }
 

@@ -107,7 +107,9 @@ proptest! {
         for (kind, expected) in [PredictKind::Contributions, PredictKind::Interactions].into_iter().zip(expected) {
             let options = PredictOptions { rounds, ..options(kind) };
             for level in Level::supported() {
-                assert_near(&predict_with(&predictor, &table, &options, Engine::Batch, level), &expected, 1e-12);
+                let [batch, singly] = [Engine::Batch, Engine::SingleRow].map(|engine| predict_with(&predictor, &table, &options, engine, level));
+                assert_near(&batch, &expected, 1e-12);
+                prop_assert!(bits(&singly) == bits(&batch));
             }
         }
     }
@@ -129,6 +131,8 @@ proptest! {
                 let options = PredictOptions { num_threads: 3, order: Order::ColumnMajor, ..options(kind) };
                 let got = predict_with(&predictor, &table, &options, Engine::Batch, level);
                 prop_assert!(bits(&transposed(&got, rows)) == bits(&expected));
+                let first = predict_with(&predictor, &dense(&values[..features], features), &options, Engine::SingleRow, level);
+                prop_assert!(bits(&first) == bits(&expected[..first.len()]));
             }
         }
 

@@ -5,15 +5,16 @@
 //! place. That is a few instructions a split for a whole vector of rows, with no gather and no
 //! branch. A byte names 256 places, so rows walk the rest of a larger tree one by one.
 
+mod top;
+
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
+pub use self::top::{MAX_TOP_SPLITS, Top};
 use crate::simd::{ByteSet, InstructionSet, Kernel, Level, U8s, add_gathered, dispatch};
 
 /// Rows that fill the registers at the widest level. Multiples of it are routed fastest.
 pub const BLOCK_ROWS: usize = 512;
-const PLACES: usize = 256;
 
 /// Which bytes go right.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,44 +85,37 @@ impl Router {
     /// `nodes` must form a tree with its root first and its leaves numbered from 0 without gaps.
     /// No nodes make a tree of one leaf.
     pub fn new(nodes: Vec<ByteNode>) -> Self {
-        let mut steps = Vec::with_capacity(nodes.len().min(PLACES - 1));
-        let mut exits = vec![if nodes.is_empty() { !0 } else { 0 }];
+        let root = if nodes.is_empty() { !0 } else { 0 };
+        let children = |index: usize| [nodes[index].left, nodes[index].right];
         // Early splits tend to hold the most rows, so they are the ones that get places.
-        let mut open = BinaryHeap::from_iter(nodes.first().map(|_| Reverse((0, 0u8))));
-        while exits.len() < PLACES
-            && let Some(Reverse((index, from))) = open.pop()
-        {
-            let node = &nodes[index as usize];
-            let to = exits.len() as u8;
-            exits[usize::from(from)] = node.left;
-            exits.push(node.right);
-            for (child, place) in [(node.left, from), (node.right, to)] {
-                if child >= 0 {
-                    open.push(Reverse((child, place)));
-                }
-            }
-            steps.push(Step {
-                test: node.test.clone(),
-                column: node.column,
-                from,
-                to,
-            });
+        let top = Top::new(root, MAX_TOP_SPLITS, children, Reverse);
+        let mut router = Self::of_top(&top, |at| (nodes[at].column, nodes[at].test.clone()));
+        if !top.is_whole() {
+            (router.exits, router.nodes) = (top.exits, nodes);
+            return router;
         }
-        if !open.is_empty() {
-            return Self {
-                start: 0,
-                steps,
-                exits,
-                nodes,
-            };
-        }
-        let leaf = |place: u8| !exits[usize::from(place)] as u8;
-        for step in &mut steps {
+        let leaf = |place: u8| !top.exits[usize::from(place)] as u8;
+        for step in &mut router.steps {
             (step.from, step.to) = (leaf(step.from), leaf(step.to));
         }
+        router.start = leaf(0);
+        router
+    }
+
+    /// A router whose leaves are the places of `top`. `split` gives a node's column and test.
+    pub fn of_top(top: &Top, split: impl Fn(usize) -> (u32, Test)) -> Self {
+        let step = |(&(node, from), to): (&(usize, u8), u8)| {
+            let (column, test) = split(node);
+            Step {
+                test,
+                column,
+                from,
+                to,
+            }
+        };
         Self {
-            start: leaf(0),
-            steps,
+            start: 0,
+            steps: top.splits.iter().zip(1..=u8::MAX).map(step).collect(),
             exits: Vec::new(),
             nodes: Vec::new(),
         }
@@ -191,7 +185,8 @@ impl Router {
         }
     }
 
-    fn places<'a>(
+    /// Writes the place of each row from `first_row` on.
+    pub fn places<'a>(
         &self,
         level: Level,
         columns: &impl Fn(u32) -> &'a [u8],
@@ -215,22 +210,23 @@ impl Router {
 /// none waits for another and none is a branch.
 #[inline(always)]
 pub fn descend(children: &mut [i32], step: impl Fn(usize, usize) -> i32) {
-    let unfinished = &mut [0u64; BLOCK_ROWS / 64][..children.len().div_ceil(64)];
-    for (bits, children) in unfinished.iter_mut().zip(children.chunks(64)) {
-        *bits = (children.iter().rev()).fold(0, |bits, &child| bits << 1 | u64::from(child >= 0));
+    // Each unfinished child, after its position. One that is finished is overwritten by the next,
+    // which spares a branch.
+    let (mut open, mut count) = ([(0u32, 0i32); BLOCK_ROWS], 0);
+    assert!(children.len() <= BLOCK_ROWS);
+    for (position, &child) in (0..).zip(&*children) {
+        open[count % BLOCK_ROWS] = (position, child);
+        count += usize::from(child >= 0);
     }
-    while unfinished.iter().any(|&bits| bits != 0) {
-        for (word, bits) in unfinished.iter_mut().enumerate() {
-            let (mut pending, mut kept) = (*bits, 0);
-            while pending != 0 {
-                let position = word * 64 + pending.trailing_zeros() as usize;
-                let child = step(position, children[position] as usize);
-                children[position] = child;
-                let rest = pending & (pending - 1);
-                kept |= (pending ^ rest) & !(i64::from(child) >> 63) as u64;
-                pending = rest;
-            }
-            *bits = kept;
+    while count > 0 {
+        for (position, child) in &mut open[..count] {
+            *child = step(*position as usize, *child as u32 as usize);
+            children[*position as usize] = *child;
+        }
+        for index in 0..std::mem::take(&mut count) {
+            let entry = open[index];
+            open[count % BLOCK_ROWS] = entry;
+            count += usize::from(entry.1 >= 0);
         }
     }
 }
