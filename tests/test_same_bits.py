@@ -14,6 +14,7 @@ import leafwise
 import parity
 
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
+VECTOR = {"multi_strategy": "multi_output_tree"}
 
 
 def cases(problems, many_categories, many_rows, sparse):
@@ -26,6 +27,8 @@ def cases(problems, many_categories, many_rows, sparse):
         (problems.binary, {"grow_policy": "symmetric"}),
         (problems.regression, {"random_thresholds": True}),
         (problems.multiclass, {}),
+        (problems.multiclass, VECTOR),
+        (many_categories, VECTOR | {"objective": "quantile", "alpha": [0.2, 0.5, 0.8]} | BAGGED),
         (problems.ranking, {}),
         (many_categories, {"num_leaves": 255}),
         (many_rows, BAGGED),

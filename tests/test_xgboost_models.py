@@ -237,13 +237,6 @@ def test_a_native_model_converts_or_is_refused_by_name(regression_data):
             converted(**{name: True})
 
 
-def test_vector_leaves_are_refused_by_name(regression_data):
-    X = regression_data[0]
-    theirs = fit(xgboost, X, X[:, :2], {"multi_strategy": "multi_output_tree"})
-    with pytest.raises(xgb.core.XGBoostError, match="multi_output_tree"):
-        xgb.Booster(model_file=theirs.save_raw())
-
-
 def test_labels_outside_ascii_survive_unless_xgboost_may_have_garbled_them():
     X, y = pd.DataFrame({"town": pd.Categorical(["Bern", "Zürich"] * 9)}), np.arange(18) % 2
     ours = fit(xgb, X, y, {})

@@ -285,7 +285,13 @@ def partial_dependence(
 _Fields: TypeAlias = list[tuple[str, Array, int]]
 _Pairs: TypeAlias = list[tuple[str, str]]
 _Node: TypeAlias = tuple[
-    int, int, tuple[str, list[int]] | None, float | None, list[int] | None, float, float
+    int,
+    int,
+    tuple[str, list[int]] | None,
+    float | None,
+    list[int] | None,
+    tuple[float, list[float] | None],
+    float,
 ]
 
 @final
@@ -300,6 +306,7 @@ class XgboostModel:
     num_outputs: int
     num_features: int
     is_linear: bool
+    has_vector_leaves: bool
     predicts_class: bool
     objective: str
     def __new__(cls, model: Model) -> XgboostModel: ...

@@ -77,6 +77,12 @@ class Booster(Learner):
             values, outputs = values.argmax(axis=1).astype(np.float32), 1
         if kind == "leaf":
             parallel = values.shape[1] // max((end - begin) * outputs, 1)
+            if model.has_vector_leaves:
+                by_output = values.reshape(len(values), end - begin, outputs, parallel)
+                values, outputs = (
+                    by_output[:, :, 0].reshape(len(values), (end - begin) * parallel),
+                    1,
+                )
             shape = [end - begin, outputs, parallel] if strict_shape else [values.shape[1]]
         else:
             sides = {"value": 0, "margin": 0, "interactions": 2}.get(kind, 1)
@@ -241,18 +247,24 @@ class Booster(Learner):
 
     @translated
     def trees_to_dataframe(self, fmap: FeatureMap = "") -> Any:
-        """A pandas frame with a row for each node. A leaf's value stands under `Gain`."""
+        """A pandas frame with a row for each node. A leaf's value stands under `Gain`.
+
+        Vector leaves have their values in a further column, `Value`.
+        """
         import pandas as pd
 
         rows, nodes = [], self._require_model().nodes(self._features(fmap))
-        for tree, node, split, threshold, codes, gain, cover in nodes:
+        for tree, node, split, threshold, codes, (gain, _), cover in nodes:
             name, branches = split or ("Leaf", [])
             ids = [f"{tree}-{child}" for child in branches] if split else [math.nan] * 3
             test = [name, math.nan if threshold is None else threshold]
             categories = None if codes is None else list(map(str, codes))
             rows.append([tree, node, f"{tree}-{node}", *test, *ids, gain, cover, categories])
         columns = "Tree Node ID Feature Split Yes No Missing Gain Cover Category"
-        return pd.DataFrame(rows, columns=columns.split())
+        frame = pd.DataFrame(rows, columns=columns.split())
+        if self._require_model().has_vector_leaves:
+            frame["Value"] = [vector for *_, (_, vector), _ in nodes]
+        return frame
 
     @translated
     def get_split_value_histogram(

@@ -56,6 +56,15 @@ impl Gradients {
         }
     }
 
+    /// What a tree with vector leaves is grown from: all outputs, one after another.
+    pub fn all_columns<'a>(&'a self, bag: Option<&'a Bag>) -> TreeInput<'a> {
+        TreeInput {
+            gradients: &self.gradients,
+            hessians: (!self.unit_hessians).then_some(&self.hessians),
+            bag,
+        }
+    }
+
     pub fn compute(
         &mut self,
         objective: &mut Objective,

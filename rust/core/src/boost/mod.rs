@@ -13,10 +13,13 @@ mod linear;
 mod refit;
 mod resume;
 mod round;
+mod row_leaves;
 mod sampling;
 mod scores;
+mod sketch;
 mod start;
 mod update;
+mod vector;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -30,6 +33,7 @@ use gradients::Gradients;
 pub use refit::Refit;
 use sampling::{Position, Sampler};
 use scores::Scores;
+use vector::VectorTree;
 
 use crate::binning::FeatureBins;
 use crate::dataset::{Dataset, Metadata};
@@ -67,6 +71,7 @@ pub struct TreeBooster {
     /// Whether `gradients` are those of `forest_scores`.
     has_forest_gradients: bool,
     log_totals: LogTotals,
+    vector_tree: VectorTree,
     /// Whether the learner has joined other workers.
     is_worker: bool,
     /// Set if those workers hold other rows, as under `tree_learner=data`.
@@ -124,6 +129,7 @@ impl TreeBooster {
             forest_scores: Vec::new(),
             has_forest_gradients: false,
             log_totals: LogTotals::default(),
+            vector_tree: VectorTree::default(),
             is_worker: false,
             distributed: None,
             warnings,
@@ -268,7 +274,7 @@ impl TreeBooster {
 
     pub fn set_params(&mut self, params: Params) -> Result<()> {
         let old = &self.params;
-        let fixed = "boosting dialect num_class num_parallel_tree process_type";
+        let fixed = "boosting dialect multi_strategy num_class num_parallel_tree process_type";
         for info in fixed.split(' ').filter_map(params::find) {
             let (name, is_same) = (info.name, info.value(&params) == info.value(old));
             ensure!(is_same, Parameter, "cannot change {name} during training");

@@ -9,7 +9,7 @@ use crate::params::ProcessType;
 use crate::{Result, ensure, memory};
 
 /// About what a grown tree takes for each leaf, and the most leaves to count on before it is grown.
-const GROWN_LEAF_BYTES: usize = 256;
+pub const GROWN_LEAF_BYTES: usize = 256;
 const USUAL_LEAVES: usize = 256;
 
 /// What all the trees of a round share.
@@ -64,6 +64,7 @@ impl TreeBooster {
             Parameter,
             "the objective is custom, so each round needs its gradients and hessians"
         );
+        self.check_vector_leaves()?;
         let learning_rate = self.prepare_scores(is_custom)?;
         let round = Round {
             shrinkage: learning_rate / self.params.num_parallel_tree as f64,
@@ -80,18 +81,23 @@ impl TreeBooster {
         let mut has_split =
             self.model.average_output || self.params.conventions().keeps_unsplit_trees;
         let (iteration, outputs) = (self.model.num_iterations(), self.model.trees_per_iteration);
-        let mut grown_in_parallel = Vec::new().into_iter();
+        let mut grown_ahead = Vec::new().into_iter();
         for number in 0..self.model.trees_per_round() {
-            self.draw_bag(iteration, number)?;
-            if number == 0 {
-                grown_in_parallel = self.grow_in_parallel(round)?.into_iter();
-            }
             let output = number % outputs;
+            if !self.has_vector_leaves() {
+                self.draw_bag(iteration, number)?;
+                if number == 0 {
+                    grown_ahead = self.grow_in_parallel(round)?.into_iter();
+                }
+            } else if output == 0 {
+                self.draw_bag(iteration, number)?;
+                grown_ahead = self.grow_vector_tree(number)?.into_iter();
+            }
             if output == 0 {
                 self.log_totals = Default::default();
             }
             let tree = match self.needs_tree(output, round) {
-                true => self.train_tree(output, round, grown_in_parallel.next())?,
+                true => self.train_tree(output, round, grown_ahead.next())?,
                 false => None,
             };
             has_split |= tree.is_some();
@@ -131,6 +137,7 @@ impl TreeBooster {
     /// False for a class that holds every row or none, which gets a constant tree.
     fn needs_tree(&self, output: usize, round: Round) -> bool {
         round.is_custom
+            || self.has_vector_leaves()
             || self.params.conventions().keeps_unsplit_trees
             || self.objective.needs_training(output)
     }
@@ -152,7 +159,7 @@ impl TreeBooster {
     }
 
     /// One output's tree with its final leaf values, or `None` if it has no split. It is grown here
-    /// unless it was `grown` in parallel.
+    /// unless it was `grown` in parallel, or for all outputs at once.
     fn train_tree(
         &mut self,
         output: usize,
@@ -163,7 +170,7 @@ impl TreeBooster {
         let bag = (self.distributed.as_ref()).map_or(self.sampler.bag(), |all| all.bag.as_ref());
         let input = self.gradients.tree_input(output, bag);
         let cegb_before = self.learner.used_features_by_row()?;
-        let was_parallel = grown.is_some();
+        let was_parallel = grown.is_some() && !self.has_vector_leaves();
         let mut grown = grown.map_or_else(|| self.learner.grow(input), Ok)?;
         if grown.tree.nodes.is_empty() && !params.conventions().keeps_unsplit_trees {
             return Ok(None);
@@ -268,8 +275,12 @@ impl TreeBooster {
             }
         } else if self.model.num_parallel_tree == 1 && tree.linear.is_none() {
             // With `num_parallel_tree`, all of an output's trees must see the same scores.
-            let values = tree.leaf_values();
+            let (values, is_shared) = (tree.leaf_values(), is_grown && self.has_vector_leaves());
             let add = |scores: &mut [f64]| match values[..] {
+                _ if is_shared => self
+                    .vector_tree
+                    .row_leaves
+                    .add_values(&values, scores, &self.pool),
                 _ if is_grown => self.learner.add_leaf_values(&values, scores),
                 [value] if value != 0.0 => scores.iter_mut().for_each(|score| *score += value),
                 _ => {}

@@ -5,6 +5,7 @@
 
 use super::grid_sums::{Grid, GridSums};
 use super::linear;
+use super::row_leaves::RowLeaves;
 use crate::backend::BinTree;
 use crate::dataset::Dataset;
 use crate::model::{Model, Tree};
@@ -33,8 +34,8 @@ pub struct Scores {
     grid_sums: Option<GridSums>,
     /// The scores where they differ from `sums`: a forest's means, or the total with `grid_sums`.
     combined: Vec<f64>,
-    /// Each row's leaf, for linear trees.
-    leaves: Vec<u32>,
+    /// Each row's leaf, for linear trees and those with vector leaves.
+    leaves: RowLeaves,
 }
 
 impl Scores {
@@ -55,7 +56,7 @@ impl Scores {
             grid: None,
             grid_sums: None,
             combined: Vec::new(),
-            leaves: Vec::new(),
+            leaves: RowLeaves::default(),
         })
     }
 
@@ -181,6 +182,7 @@ impl Scores {
             None => self.restart(model, pool)?,
         };
         let (changed, end) = (self.first_changed.take(), model.trees.len());
+        let mut is_routed = false;
         for tree in first..=end {
             if changed == Some(tree) && tree > first {
                 self.checkpoint = Some((tree, memory::copied(&self.sums)?));
@@ -191,9 +193,20 @@ impl Scores {
                 self.combined = memory::zeroed(self.sums.len())?;
                 self.grid_sums = Some(GridSums::new(self.sums.len(), grid.step)?);
             }
-            if tree < end {
+            let shares_leaves = shares_leaves_with_next(model, tree);
+            if shares_leaves && !is_routed {
+                let splits = bin_tree(&model.trees[tree], &self.data)?;
+                self.leaves.find(&splits, &self.data, pool)?;
+            }
+            if shares_leaves || is_routed {
+                let leaves = std::mem::take(&mut self.leaves);
+                let sums = self.sums_of(tree % model.trees_per_iteration).1;
+                leaves.add_values(&model.trees[tree].leaf_values(), sums, pool);
+                self.leaves = leaves;
+            } else if tree < end {
                 self.add_tree(model, tree, 1.0, pool)?;
             }
+            is_routed = shares_leaves;
         }
         self.applied = Some(end);
         Ok(())
@@ -296,13 +309,11 @@ impl Scores {
             return self.add_values(tree, output, &values, pool);
         }
         let rows = self.data.num_rows();
-        if self.leaves.is_empty() {
-            self.leaves = memory::zeroed(rows)?;
-        }
-        bin_tree(tree, &self.data)?.leaves(&self.data, &mut self.leaves, pool);
+        (self.leaves).find(&bin_tree(tree, &self.data)?, &self.data, pool)?;
         let column = |feature| linear::raw_column(&self.data, feature);
-        let add_to =
-            |sums: &mut _| linear::add_outputs(tree, column, &self.leaves, sign, sums, pool);
+        let add_to = |sums: &mut _| {
+            linear::add_outputs(tree, column, self.leaves.as_slice(), sign, sums, pool)
+        };
         let Some(grid_sums) = &mut self.grid_sums else {
             return add_to(&mut self.sums[output * rows..][..rows]);
         };
@@ -323,6 +334,17 @@ impl Scores {
         bin_tree(tree, data)?.add_values(data, values, sums, pool);
         Ok(())
     }
+}
+
+/// Whether a tree and the next output's differ only in their leaves' constants.
+fn shares_leaves_with_next(model: &Model, index: usize) -> bool {
+    let Some([tree, next]) = model.trees[index..].first_chunk() else {
+        return false;
+    };
+    !(index + 1).is_multiple_of(model.trees_per_iteration)
+        && tree.linear.is_none()
+        && next.linear.is_none()
+        && tree.has_same_splits(next)
 }
 
 fn bin_tree(tree: &Tree, data: &Dataset) -> Result<BinTree> {

@@ -11,6 +11,7 @@ const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
 /// A row is light if it weighs less than the mean weight over this.
 const UNEVEN_WEIGHT_RATIO: f64 = 8.0;
 
+#[derive(Clone)]
 pub struct GrownTree {
     /// Before shrinkage. It has a single leaf if no split gained.
     pub tree: Tree,
@@ -19,6 +20,14 @@ pub struct GrownTree {
     pub(super) splits: Vec<(usize, Split)>,
     /// For each of the back end's leaves, the tree's leaf that it lies in, unless they are the same.
     pub(super) tree_leaves: Option<Vec<usize>>,
+}
+
+impl GrownTree {
+    /// Drops what only monotone constraints need, so that copies are cheap.
+    pub fn without_splits(self) -> Self {
+        let splits = Vec::new();
+        GrownTree { splits, ..self }
+    }
 }
 
 /// How trees are grown.

@@ -13,12 +13,12 @@ use std::sync::{Arc, OnceLock};
 pub use job::GrownTree;
 use job::{TreeJob, Weights};
 
-use crate::backend::cpu::{CpuBackend, Layout, SortedColumns};
+use crate::backend::cpu::{CpuBackend, Layout, SortedColumns, VectorBackend};
 use crate::backend::distributed::{self, DistributedBackend};
 use crate::backend::{Backend, Bag, BinTree, Costs, TreeInput, UsedFeatures};
 use crate::collective::Collective;
 use crate::dataset::Dataset;
-use crate::params::{Params, TreeLearner, TreeMethod};
+use crate::params::{MultiStrategy, Params, TreeLearner, TreeMethod};
 use crate::random::Random;
 use crate::threads::{ForkJoinPool, Threads};
 use crate::tree::{self, Cutoff, FeatureSampler, TreeConfig};
@@ -61,7 +61,11 @@ impl Learner {
             TreeMethod::Hist => Layout::new(&config, &pool)?,
             _ => Layout::default(),
         });
-        let backend = Box::new(CpuBackend::new(&config, &layout, &pool)?);
+        let cpu = CpuBackend::new(&config, &layout, &pool)?;
+        let backend: Box<dyn Backend> = match params.multi_strategy {
+            MultiStrategy::OneOutputPerTree => Box::new(cpu),
+            MultiStrategy::MultiOutputTree => Box::new(VectorBackend::new(cpu)),
+        };
         let is_approx = params.tree_method == TreeMethod::Approx;
         let sorted = is_approx.then(|| SortedColumns::new(data, &pool));
         Ok(Learner {

@@ -52,6 +52,9 @@ impl Model {
                     own.clone_from(info);
                 }
             }
+            if member.may_have_vector_leaves() {
+                blend.allow_vector_leaves();
+            }
             if member.monotone_constraints != first.monotone_constraints || *weight < 0.0 {
                 blend.monotone_constraints.clear();
             }

@@ -22,7 +22,7 @@ const BYTES_PER_TABLE_NUMBER: usize = 96;
 /// The bytes that some work takes for each leaf with its node, and for each feature.
 #[derive(Clone, Copy)]
 pub(crate) struct Footprint {
-    per_leaf: usize,
+    pub(super) per_leaf: usize,
     per_feature: usize,
     /// For each byte that category labels take, if the work writes them.
     per_label_byte: usize,
@@ -48,6 +48,11 @@ impl Footprint {
     /// The splits on bytes and two edges a node: 159 a leaf and 12 a feature, for one row.
     pub(crate) const EXPLAINING: Self = Self::new(512, 32, 0);
 
+    /// As many leaves as weigh the same as a tree with these leaves and categories.
+    pub(super) fn in_leaves(leaves: usize, categories: usize) -> usize {
+        LEAVES_PER_HEADER + leaves + categories / CATEGORIES_PER_LEAF
+    }
+
     const fn new(per_leaf: usize, per_feature: usize, per_label_byte: usize) -> Self {
         Self {
             per_leaf,
@@ -60,12 +65,12 @@ impl Footprint {
 /// A tree's leaves, and as many more as its other parts weigh.
 fn size_in_leaves(tree: &Tree) -> usize {
     let categories = tree.nodes.iter().map(|node| match &node.rule {
-        Rule::Categorical { categories, .. } => categories.len() / CATEGORIES_PER_LEAF,
+        Rule::Categorical { categories, .. } => categories.len(),
         Rule::Numerical { .. } => 0,
     });
     let models = tree.linear.iter().flatten();
     let terms = models.map(|model| 1 + model.features.len() / TERMS_PER_LEAF);
-    LEAVES_PER_HEADER + tree.num_leaves() + categories.chain(terms).sum::<usize>()
+    Footprint::in_leaves(tree.num_leaves(), categories.sum()) + terms.sum::<usize>()
 }
 
 impl Model {

@@ -1,6 +1,6 @@
 //! How much each feature matters to a model.
 
-use super::{Child, Model, Rounds, Rule};
+use super::{Child, Model, Node, Rounds, Rule, Tree};
 use crate::{Result, fail, memory};
 
 /// A measure of a feature's importance.
@@ -40,16 +40,28 @@ pub struct FeatureShare {
     pub frequency: f64,
 }
 
+/// A tree's splits with their gains, added up over the outputs that share them.
+fn splits(trees: &[Tree]) -> impl Iterator<Item = (&Node, f64)> {
+    let gain = move |index: usize| {
+        trees
+            .iter()
+            .map(move |tree| f64::from(tree.nodes[index].gain))
+    };
+    let nodes = trees[0].nodes.iter().enumerate();
+    nodes.map(move |(index, node)| (node, gain(index).sum()))
+}
+
 impl Model {
     /// One figure for each feature. As in LightGBM, a split with no gain is not counted. A split on
-    /// a derived feature counts for each of its columns, which share its gain.
+    /// a derived feature counts for each of its columns, which share its gain. A split above vector
+    /// leaves counts once, with the gain of all outputs.
     pub fn importance(&self, kind: Importance, rounds: Rounds) -> Result<Vec<f64>> {
         let mut totals = memory::zeroed::<f64>(self.num_split_features())?;
-        for node in self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes) {
-            if node.gain > 0.0 {
+        for (node, gain) in self.grown_trees(rounds).flat_map(splits) {
+            if gain > 0.0 {
                 totals[node.feature as usize] += match kind {
                     Importance::Split => 1.0,
-                    Importance::Gain => f64::from(node.gain),
+                    Importance::Gain => gain,
                 };
             }
         }
@@ -68,12 +80,16 @@ impl Model {
     /// by its total over the features.
     pub fn importance_table(&self, rounds: Rounds, fractions: bool) -> Result<Vec<FeatureShare>> {
         let mut shares = memory::filled(FeatureShare::default(), self.num_split_features())?;
-        for tree in self.trees_of(rounds) {
-            for (index, node) in tree.nodes.iter().enumerate() {
+        for trees in self.grown_trees(rounds) {
+            // Outputs share their rows, but each has hessians of its own.
+            let counts_rows = trees[0].statistics(trees[0].root()).count > 0;
+            let covering = if counts_rows { &trees[..1] } else { trees };
+            for (index, (node, gain)) in splits(trees).enumerate() {
+                let covers = covering.iter().map(|tree| tree.cover(Child::node(index)));
                 let share = &mut shares[node.feature as usize];
                 share.feature = node.feature as usize;
-                share.gain += f64::from(node.gain);
-                share.cover += tree.cover(Child::node(index));
+                share.gain += gain;
+                share.cover += covers.sum::<f64>();
                 share.frequency += 1.0;
             }
         }
@@ -100,7 +116,7 @@ impl Model {
     /// The threshold of every split on a numerical feature, for a histogram.
     pub fn split_values(&self, feature: usize, rounds: Rounds) -> Result<Vec<f64>> {
         self.check_feature(feature)?;
-        let nodes = self.trees_of(rounds).iter().flat_map(|tree| &tree.nodes);
+        let nodes = self.grown_trees(rounds).flat_map(|trees| &trees[0].nodes);
         let splits = nodes.filter(|node| node.feature as usize == feature);
         memory::expect(splits.clone().count(), 2 * size_of::<f64>())?;
         splits

@@ -16,6 +16,7 @@ mod table;
 pub(crate) mod testing;
 mod tree;
 mod validate;
+mod vector;
 
 use std::ops::Range;
 

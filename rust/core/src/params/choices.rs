@@ -94,6 +94,10 @@ choices! {
     MonotoneMethod { Basic = "basic", Intermediate = "intermediate", Advanced = "advanced", }
     GrowPolicy { Lossguide = "lossguide leafwise", Depthwise = "depthwise", Symmetric = "symmetric", }
     TreeMethod { Hist = "hist auto", Approx = "approx", Exact = "exact", }
+    MultiStrategy {
+        OneOutputPerTree = "one_output_per_tree",
+        MultiOutputTree = "multi_output_tree",
+    }
     ProcessType { Default = "default", Update = "update", }
     TreeUpdater {
         Grow = "grow",

@@ -39,6 +39,8 @@ conventions! {
     drops_weak_features: bool = true, false;
     /// Under monotone constraints, a leaf's own gain is that of its value within its bounds.
     bounds_parent_gain: bool = false, true;
+    /// A vector leaf may have less than `min_sum_hessian_in_leaf` over all its outputs.
+    allows_light_vector_leaves: bool = false, true;
     /// Bin bounds lie at values of the data, and not midway between them.
     cuts_at_values: bool = false, true;
 

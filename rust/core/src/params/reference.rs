@@ -73,7 +73,7 @@ fn write_xgboost(page: &mut String) -> Result {
          These defaults differ: {}. `gblinear` defaults to `eta` 0.5 and `lambda` 0, and \
          `count:poisson` to `max_delta_step` 0.7. `disable_default_eval_metric` is honoured.\n\n\
          These are accepted and have no effect: {}.\n\n\
-         These are refused: `multi_strategy=multi_output_tree`, a fixed `default_direction`, and `gpu_hist` or any \
+         These are refused: a fixed `default_direction`, and `gpu_hist` or any \
          other request for a GPU.",
         code_list(xgboost::SHARED.split(' ')),
         Vec::from_iter(changed).join(", "),

@@ -55,7 +55,7 @@ parameters! {
     /// As `extra_trees`, but draw each threshold among the bins that the leaf's own rows span, and
     /// try a feature again below a leaf where its draw failed.
     random_thresholds: bool = false, ours();
-    /// The seed for `extra_trees` and `random_thresholds`.
+    /// The seed for `extra_trees`, `random_thresholds` and `sketch_size`.
     extra_seed: i32 = 6;
     /// Fit a linear model in each leaf, on the numeric features along its path.
     linear_tree: bool = false, aliases("linear_trees"), shapes_dataset();
@@ -70,6 +70,12 @@ parameters! {
     tree_method: TreeMethod = TreeMethod::Hist, ours(), shapes_dataset();
     /// Trees grown side by side for each output in a round, and averaged.
     num_parallel_tree: usize = 1, at_least(1.0), ours();
+    /// With several classes, targets or quantiles, whether a round grows a tree for each, or one tree
+    /// with a value for each in every leaf (`multi_output_tree`).
+    multi_strategy: MultiStrategy = MultiStrategy::OneOutputPerTree, ours();
+    /// Under `multi_output_tree` with more outputs than this, splits are searched on this many random
+    /// projections of the gradients. Zero always searches on all outputs.
+    sketch_size: usize = 2, ours();
     /// Megabytes of histograms to keep. Zero or less leaves the choice to leafwise.
     histogram_pool_size: f64 = -1.0, aliases("hist_pool_size");
     /// In a refit, the share of the old leaf value that is kept.

@@ -101,6 +101,10 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
             params.target_statistics,
             "set target_statistics=true as well",
         ),
+        "sketch_size" => unless(
+            params.multi_strategy == MultiStrategy::MultiOutputTree,
+            "set multi_strategy=multi_output_tree as well",
+        ),
         "linear_lambda" => unless(params.linear_tree, "set linear_tree=true as well"),
         "monotone_constraints_method" | "monotone_penalty" => unless(
             !params.monotone_constraints.is_empty(),

@@ -40,7 +40,7 @@ pub(super) const SHARED: &str = "objective num_class base_score boost_from_avera
     max_cat_threshold skip_drop one_drop normalize_type feature_selector tweedie_variance_power \
     huber_slope aft_loss_distribution aft_loss_distribution_scale lambdarank_pair_method \
     lambdarank_num_pair_per_sample lambdarank_score_normalization lambdarank_unbiased \
-    lambdarank_bias_norm ndcg_exp_gain feature_weights process_type refresh_leaf";
+    lambdarank_bias_norm ndcg_exp_gain feature_weights process_type refresh_leaf multi_strategy";
 
 /// Parameters that pick an implementation in XGBoost, or that the data already says.
 pub(super) const IGNORED: &str = "validate_parameters predictor gpu_id n_gpus \
@@ -89,6 +89,7 @@ pub(super) fn defaults() -> Params {
         min_sum_hessian_in_leaf: 1.0,
         lambda_l2: 1.0,
         max_bin: 256,
+        sketch_size: 10,
         min_data_in_bin: 1,
         feature_pre_filter: false,
         min_data_per_group: 1,
@@ -173,8 +174,9 @@ pub(super) fn translate(
             ("updater", _) if TreeUpdater::from_name(&word.replace(' ', "")).is_some() => {
                 ("tree_updater", word.replace(' ', "").as_str().into())
             }
-            ("multi_strategy", "one_output_per_tree") | ("default_direction", "learn") => continue,
-            ("updater" | "multi_strategy" | "default_direction", _) => {
+            ("sketch_size", _) => ("sketch_size", value.clone()),
+            ("default_direction", "learn") => continue,
+            ("updater" | "default_direction", _) => {
                 fail!(
                     Parameter,
                     "{name}={word} is not supported; leave {name} at its default"

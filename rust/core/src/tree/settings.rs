@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::gain::{EPSILON, Regulariser};
+use super::gain::{EPSILON, Regulariser, Side};
+use super::sums::LeafStats;
 use crate::binning::FeatureBins;
 use crate::data::MissingType;
 use crate::math;
 use crate::params::{Params, TreeMethod};
 use crate::random::Random;
+use crate::simd::Real;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -17,6 +19,8 @@ pub struct Settings {
     pub min_rows: f64,
     /// `min_sum_hessian_in_leaf`, but above zero, so that no side is empty.
     pub min_hessian: f64,
+    /// The least hessian of all outputs together, in a leaf that holds a vector.
+    pub min_vector_hessian: f64,
     pub min_gain: f64,
     /// Set if the tree grows past weak splits and is pruned afterwards.
     pub pruning_gain: Option<f64>,
@@ -43,6 +47,7 @@ impl Settings {
         let (conventions, regulariser) = (params.conventions(), Regulariser::new(params));
         let prunes = conventions.prunes_exact_trees && params.tree_method == TreeMethod::Exact;
         let min_gain = params.min_gain_to_split;
+        let min_hessian = params.min_sum_hessian_in_leaf.max(f64::MIN_POSITIVE);
         Settings {
             regulariser,
             categorical: CategoricalSettings {
@@ -53,7 +58,11 @@ impl Settings {
                 smoothing: params.cat_smooth,
             },
             min_rows: params.min_data_in_leaf as f64,
-            min_hessian: params.min_sum_hessian_in_leaf.max(f64::MIN_POSITIVE),
+            min_hessian,
+            min_vector_hessian: match conventions.allows_light_vector_leaves {
+                true => f64::MIN_POSITIVE,
+                false => min_hessian,
+            },
             min_gain: conventions
                 .min_gain
                 .max(if prunes { 0.0 } else { min_gain }),
@@ -69,6 +78,36 @@ impl Settings {
 
     pub fn has_rows_to_split(&self, rows: usize) -> bool {
         rows as f64 >= 2.0 * self.min_rows
+    }
+
+    /// One output's value in a leaf that holds a vector, given its value in the leaf's `parent`. With
+    /// less than `min_sum_hessian_in_leaf` of its own there, it takes no step.
+    pub fn vector_output(&self, stats: LeafStats, parent: Option<f64>) -> f64 {
+        match parent {
+            _ if stats.sums.hessian() < self.min_hessian => 0.0,
+            Some(parent) => self.regulariser.output(Side::padded(stats, 0.0), parent),
+            None => self.regulariser.root_output(stats),
+        }
+    }
+
+    /// The gain of that step.
+    #[inline(always)]
+    pub fn vector_gain<R: Real>(
+        &self,
+        regulariser: &Regulariser,
+        mut side: Side<R>,
+        parent: f64,
+    ) -> R {
+        let hessian = side.hessian;
+        side.hessian = hessian + R::splat(EPSILON);
+        self.if_heavy(hessian, regulariser.gain(side, parent))
+    }
+
+    /// `value` where there is enough hessian for that step, and otherwise zero.
+    #[inline(always)]
+    pub fn if_heavy<R: Real>(&self, hessian: R, value: R) -> R {
+        let is_heavy = R::splat(self.min_hessian).less_or_equal(hessian);
+        R::select(is_heavy, value, R::splat(0.0))
     }
 
     /// The factor that holds back monotone splits near the root.

@@ -25,9 +25,11 @@ fn names_and_types(features: &Bound<'_, PyAny>) -> PyResult<Pairs> {
     features.extract()
 }
 /// The fields of a [`NodeRow`].
-type Node = (usize, usize, Option<Split>, Option<f32>, Codes, f32, f32);
+type Node = (usize, usize, Option<Split>, Option<f32>, Codes, Gain, f32);
 type Split = (String, [usize; 3]);
 type Codes = Option<Vec<u32>>;
+/// With the values of a vector leaf.
+type Gain = (f32, Option<Vec<f32>>);
 
 #[pyclass(frozen, name = "XgboostModel", module = "leafwise._native")]
 pub(super) struct PyXgboostModel(Predictor<XgboostModel>);
@@ -170,9 +172,15 @@ impl PyXgboostModel {
         let rows = detached(py, || self.0.get_ref().nodes(features))?;
         let fields = |row: NodeRow| {
             let (split, limit, codes) = (row.split, row.threshold, row.categories);
-            (row.tree, row.id, split, limit, codes, row.gain, row.cover)
+            let gain = (row.gain, row.vector);
+            (row.tree, row.id, split, limit, codes, gain, row.cover)
         };
         Ok(rows.into_iter().map(fields).collect())
+    }
+
+    #[getter]
+    fn has_vector_leaves(&self) -> bool {
+        self.0.get_ref().has_vector_leaves()
     }
 
     fn scores(&self, py: Python<'_>, kind: &str) -> PyResult<Vec<(usize, f64)>> {

@@ -12,6 +12,7 @@ pub(super) mod search;
 mod sorted;
 #[cfg(test)]
 pub(crate) mod tests;
+mod vector;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ use partition::Partition;
 use search::{LeafSearch, can_bound_gains, search_part};
 pub use sorted::SortedColumns;
 use sorted::SortedLeaves;
+pub use vector::VectorBackend;
 
 use crate::Result;
 use crate::backend::{Backend, Bag, BinTree, RoundedGradients, SplitRule, TreeSetup};

@@ -226,7 +226,7 @@ impl LevelSearch<'_> {
 }
 
 /// `cat_l2` applies to sets of categories.
-fn category_regulariser(settings: &Settings, feature: &Feature) -> Regulariser {
+pub fn category_regulariser(settings: &Settings, feature: &Feature) -> Regulariser {
     let mut regulariser = settings.regulariser;
     if feature.num_bins as usize > settings.categorical.max_one_hot_bins {
         regulariser.l2 += settings.categorical.l2;

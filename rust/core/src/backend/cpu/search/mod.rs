@@ -22,7 +22,8 @@ pub use estimate::can_bound_gains;
 use estimate::{GainBounder, GainRange, has_one_threshold, only_gain};
 pub use leaf::LeafSearch;
 use leaf::Outcome;
-pub use level::search_level;
+pub use level::{category_regulariser, search_level};
+pub use random::draw_threshold;
 
 use crate::backend::cpu::histogram::{
     BlockHistogram, FeatureHistogram, HistogramPart, PairX8, Visitor,

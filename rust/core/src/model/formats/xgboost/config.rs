@@ -30,7 +30,7 @@ impl XgboostModel {
                 "tree_train_param": section(TREE),
             },
             "learner_model_param": write::shape(model.map_or(&untrained, Self::model)),
-            "learner_train_param": section("booster objective"),
+            "learner_train_param": section("booster objective multi_strategy"),
             "metrics": Document::List(metrics.map(|name| map! { "name": name.as_str() }).collect()),
             "objective": map! { "name": params.xgboost_text("objective").as_str() },
         };
@@ -51,6 +51,7 @@ impl XgboostModel {
         for (parent, section, name) in [
             (learner, "learner_model_param", "num_class"),
             (learner, "generic_param", "seed"),
+            (learner, "learner_train_param", "multi_strategy"),
             (trees, "gbtree_train_param", "tree_method"),
             (trees, "gbtree_model_param", "num_parallel_tree"),
         ] {

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::flat::FlatNode;
-use super::{XgboostModel, flat_tree};
+use super::write::leaf_scale;
+use super::{XgboostModel, trees_by_id, vector};
 use crate::model::formats::json;
 use crate::model::formats::numbers::{Number, write_list};
 use crate::model::{Footprint, LinearModel};
@@ -51,8 +52,10 @@ pub struct NodeRow {
     pub threshold: Option<f32>,
     /// The codes that a categorical split lists.
     pub categories: Option<Vec<u32>>,
-    /// A split's gain, or a leaf's value.
+    /// A split's gain, or a leaf's value. NaN in a leaf that holds a vector.
     pub gain: f32,
+    /// That vector.
+    pub vector: Option<Vec<f32>>,
     /// The sum of the hessians of its training rows.
     pub cover: f32,
 }
@@ -82,16 +85,18 @@ impl XgboostModel {
         with_stats: bool,
         tree: Option<usize>,
     ) -> Result<Vec<String>> {
-        let (model, count) = (self.model(), self.model().trees.len());
+        let (model, all) = (self.model(), trees_by_id(self.model()));
         if let Some(linear) = &model.linear {
             return Ok(vec![dump_linear(linear, &format)?]);
         }
+        let count = all.len();
         let trees = match tree {
-            Some(tree) if tree < count => tree..tree + 1,
+            Some(tree) if tree < count => &all[tree..=tree],
             Some(tree) => fail!(Parameter, "tree {tree} is out of range: there are {count}"),
-            None => 0..count,
+            None => &all,
         };
-        model.expect_memory(&model.trees[trees.clone()], Footprint::XGBOOST_DUMP)?;
+        let trees = trees.iter().map(|&(_, trees)| trees);
+        model.expect_memory(trees.clone().flatten(), Footprint::XGBOOST_DUMP)?;
         let dumper = Dumper {
             features,
             with_stats,
@@ -101,7 +106,8 @@ impl XgboostModel {
             DumpFormat::Json => dumper.json(&nodes),
             DumpFormat::Dot(style) => dumper.dot(&nodes, style),
         };
-        trees.map(|tree| flat_tree(model, tree).map(text)).collect()
+        let flat = trees.map(|trees| vector::flatten(trees, leaf_scale(model)));
+        flat.map(|nodes| nodes.map(text)).collect()
     }
 
     /// Every node of every tree, as the dumps show it.
@@ -109,9 +115,17 @@ impl XgboostModel {
         ensure!(!self.is_linear(), Parameter, "gblinear has no trees");
         let (model, mut rows) = (self.model(), Vec::new());
         model.expect_memory(&model.trees, Footprint::XGBOOST_DUMP)?;
-        for tree in 0..model.trees.len() {
-            for (id, node) in flat_tree(model, tree)?.iter().enumerate() {
+        for (tree, (_, trees)) in trees_by_id(model).into_iter().enumerate() {
+            for (id, node) in vector::flatten(trees, leaf_scale(model))?
+                .iter()
+                .enumerate()
+            {
                 let split = Split::of(node, &features);
+                let (gain, vector) = match (&split, trees) {
+                    (Some(_), _) => (node.gain, None),
+                    (None, [_]) => (node.condition, None),
+                    (None, _) => (f32::NAN, Some(node.vector.clone())),
+                };
                 rows.push(NodeRow {
                     tree,
                     id,
@@ -120,7 +134,8 @@ impl XgboostModel {
                         _ => None,
                     },
                     categories: node.categories.clone(),
-                    gain: split.as_ref().map_or(node.condition, |_| node.gain),
+                    gain,
+                    vector,
                     cover: node.cover,
                     split: split.map(|split| (split.name, split.branches)),
                 });
@@ -174,7 +189,7 @@ impl Dumper {
             let node = &nodes[id];
             out.extend(std::iter::repeat_n('\t', depth));
             let _ = match Split::of(node, &self.features) {
-                None => write!(out, "{id}:leaf={}", number(node.condition)),
+                None => write!(out, "{id}:leaf={}", leaf_value(node)),
                 Some(split) => {
                     let [yes, no, missing] = split.branches;
                     let condition = escaped(&split.condition());
@@ -202,7 +217,7 @@ impl Dumper {
             let _ = write!(out, r#"{{"nodeid": {id}"#);
             let split = Split::of(node, &self.features);
             match &split {
-                None => json::write_field(&mut out, "leaf", node.condition),
+                None => out.extend([r#", "leaf": "#, &leaf_value(node)]),
                 Some(split) => split.write_json(&mut out, depth),
             }
             self.write_stats(&mut out, node, [", \"", "\": "]);
@@ -218,7 +233,7 @@ impl Dumper {
             let (node, split) = (&nodes[id], Split::of(&nodes[id], &self.features));
             let (mut label, extra) = match &split {
                 Some(split) => (split.condition(), &style.splits),
-                None => (format!("leaf={}", number(node.condition)), &style.leaves),
+                None => (format!("leaf={}", leaf_value(node)), &style.leaves),
             };
             self.write_stats(&mut label, node, ["\n", "="]);
             let (label, extra) = (quoted(&label), attributes(extra));
@@ -299,6 +314,14 @@ fn number(value: f32) -> String {
     let mut text = String::new();
     value.write(&mut text);
     text
+}
+
+fn leaf_value(leaf: &FlatNode) -> String {
+    let values = Vec::from_iter(leaf.vector.iter().map(|&value| number(value)));
+    match values.is_empty() {
+        true => number(leaf.condition),
+        false => format!("[{}]", values.join(", ")),
+    }
 }
 
 /// JSON's escapes, which keep a node on one line whatever its feature's name.

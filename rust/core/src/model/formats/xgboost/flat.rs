@@ -18,9 +18,19 @@ pub struct FlatNode {
     /// The sum of hessians.
     pub cover: f32,
     pub base_weight: f32,
+    /// In a tree with vector leaves, the node's value for each output.
+    pub vector: Vec<f32>,
 }
 
 impl FlatNode {
+    /// Its value for each output that its tree adds to.
+    pub fn weights(&self) -> &[f32] {
+        match self.vector.is_empty() {
+            true => std::slice::from_ref(&self.base_weight),
+            false => &self.vector,
+        }
+    }
+
     /// The children for rows that meet the condition, that fail it, and that lack the feature.
     pub fn branches(&self) -> Option<[usize; 3]> {
         let [left, right] = self.children?;
@@ -54,7 +64,7 @@ fn condition_above(threshold: f64) -> f32 {
 }
 
 /// The nearest finite single-precision number, as JSON holds no other.
-fn single(value: f64) -> f32 {
+pub fn single(value: f64) -> f32 {
     if value.is_nan() {
         return 0.0;
     }
@@ -81,6 +91,11 @@ pub fn leaf_ids(tree: &Tree) -> Vec<usize> {
     ids
 }
 
+/// The splits and leaves in the order of their ids.
+pub fn by_id(tree: &Tree) -> impl Iterator<Item = Child> {
+    std::iter::once(tree.root()).chain(tree.nodes.iter().flat_map(sides))
+}
+
 /// The tree's nodes by id, with its leaf values multiplied by `scale`.
 pub fn flatten(tree: &Tree, scale: f64) -> Result<Vec<FlatNode>> {
     ensure!(
@@ -88,9 +103,7 @@ pub fn flatten(tree: &Tree, scale: f64) -> Result<Vec<FlatNode>> {
         Model,
         "XGBoost has no linear leaves (linear_tree)"
     );
-    let by_id = [tree.root()].into_iter();
-    let by_id = by_id.chain(tree.nodes.iter().flat_map(sides));
-    let flat = by_id.map(|child| {
+    let flat = by_id(tree).map(|child| {
         let Leaf { value, weight, .. } = tree.statistics(child);
         let flat = match child.place() {
             Place::Leaf(_) => {

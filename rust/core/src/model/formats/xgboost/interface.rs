@@ -60,6 +60,11 @@ impl XgboostModel {
         self.model().linear.is_some()
     }
 
+    /// Whether each tree has a value for every output in each leaf.
+    pub fn has_vector_leaves(&self) -> bool {
+        self.model().has_vector_leaves()
+    }
+
     /// A linear model's weights, feature after feature, and then its biases.
     pub fn weights(&self) -> impl Iterator<Item = f64> {
         let linear = self.model().linear.iter();
@@ -89,6 +94,9 @@ impl XgboostModel {
             params.push(("booster", "gblinear".to_owned()));
         } else if let trees @ 2.. = self.model().num_parallel_tree {
             params.push(("num_parallel_tree", trees.to_string()));
+        }
+        if self.model().may_have_vector_leaves() {
+            params.push(("multi_strategy", "multi_output_tree".to_owned()));
         }
         Ok(params)
     }

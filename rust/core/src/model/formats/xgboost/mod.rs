@@ -12,13 +12,13 @@ mod read;
 mod tests;
 mod trees;
 mod ubjson;
+mod vector;
 mod write;
 
 use std::collections::BTreeMap;
 
 use document::Document;
 pub use dump::{DumpFormat, GraphStyle, NodeRow};
-use flat::FlatNode;
 pub use interface::XgboostModel;
 use serde::{Deserialize, Serialize};
 
@@ -59,14 +59,19 @@ fn rounded(model: &Model) -> Result<Model> {
     let scale = write::leaf_scale(model);
     let by_level = model.parameter("grow_policy") == Some("depthwise");
     let leaves = model.trees.iter().map(Tree::num_leaves).sum();
-    let trees = map_trees(&model.trees, leaves, |_, tree| {
-        let mut nodes = flat::flatten(tree, scale)?;
+    let width = match model.has_vector_leaves() {
+        true => model.trees_per_iteration,
+        false => 1,
+    };
+    let grown = Vec::from_iter(model.trees.chunks(width));
+    let trees = map_trees(&grown, leaves, |_, trees| {
+        let mut nodes = vector::flatten(trees, scale)?;
         if by_level {
             nodes = flat::by_level(nodes)?;
         }
-        flat::unflatten(nodes, 1.0)
+        vector::unflatten(nodes, 1.0)
     });
-    let mut rounded = model.with_trees(trees?);
+    let mut rounded = model.with_trees(trees?.into_iter().flatten().collect());
     (rounded.average_output, rounded.absent_is_missing) = (false, true);
     let base_scores = write::base_scores(model).into_iter().map(f64::from);
     rounded.base_scores = model.link.raw_base_scores(base_scores);
@@ -87,10 +92,20 @@ fn tree_index(model: &Model, id: usize) -> usize {
     id - within + parallel * model.trees_per_iteration + output
 }
 
-/// The nodes of the tree that XGBoost numbers `id`.
-fn flat_tree(model: &Model, id: usize) -> Result<Vec<FlatNode>> {
-    let tree = &model.trees[tree_index(model, id)];
-    flat::flatten(tree, write::leaf_scale(model))
+/// For each of XGBoost's trees, the first output that it adds to, and the model's trees that make it
+/// up: one, or with vector leaves one for each output.
+fn trees_by_id(model: &Model) -> Vec<(usize, &[Tree])> {
+    let outputs = model.trees_per_iteration;
+    if model.has_vector_leaves() {
+        return model
+            .trees
+            .chunks(outputs)
+            .map(|trees| (0, trees))
+            .collect();
+    }
+    let indices = (0..model.trees.len()).map(|id| tree_index(model, id));
+    let trees = indices.map(|index| (index % outputs, &model.trees[index..=index]));
+    trees.collect()
 }
 
 /// What XGBoost stores with a model, but does not predict with.

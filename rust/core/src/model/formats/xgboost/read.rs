@@ -2,13 +2,13 @@
 
 use super::document::Document;
 use super::write::HAS_MARGIN;
-use super::{Annotations, flat, labels, objective, trees};
+use super::{Annotations, labels, objective, trees, vector};
 use crate::data::{MAX_FEATURES, NameOrigin, Schema};
 use crate::model::formats::map_trees;
-use crate::model::{LinearModel, Model, Tree};
+use crate::model::{Footprint, LinearModel, Model, Tree};
 use crate::objective::Link;
 use crate::params::MAX_OUTPUTS;
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// A guess at a tree's size, to decide whether threads are worth starting.
 const LEAVES_PER_TREE: usize = 32;
@@ -150,21 +150,49 @@ fn read_forest(forest: &Document, dart_weights: Vec<f32>, model: &mut Model) -> 
         Model,
         "its lists disagree on the number of trees"
     );
-    let num_features = model.num_features();
+    let (num_features, outputs) = (model.num_features(), model.trees_per_iteration);
+    if expect_vector_leaves(documents, outputs)? {
+        model.allow_vector_leaves();
+    }
     let trees = map_trees(documents, count * LEAVES_PER_TREE, |index, document| {
         let scale = dart_weights.get(index).copied().map_or(1.0, f64::from);
-        flat::unflatten(trees::read(document)?, scale)?.validated(num_features)
+        let trees = vector::unflatten(trees::read(document)?, scale)?.into_iter();
+        trees.map(|tree| tree.validated(num_features)).collect()
     })?;
-    model.trees = interleave(trees, outputs_of, model.trees_per_iteration)?;
+    model.trees = interleave(trees, outputs_of, outputs)?;
     model.num_parallel_tree = shape.count_or("num_parallel_tree", 1)?;
     Ok(())
 }
 
-/// Orders the trees so that tree `i` adds to output `i % outputs`.
-fn interleave(trees: Vec<Tree>, outputs_of: &[i64], outputs: usize) -> Result<Vec<Tree>> {
+/// Whether any tree has vector leaves. Such a tree is copied for each output, so it takes more
+/// memory than its size in the file tells.
+fn expect_vector_leaves(documents: &[Document], outputs: usize) -> Result<bool> {
+    let mut leaves = 0;
+    for tree in documents {
+        let size = trees::leaf_size(tree)?;
+        ensure!(
+            size == 1 || size == outputs,
+            Model,
+            "a tree has {size} values in each leaf, but the model has {outputs} output(s)"
+        );
+        if size > 1 {
+            let categories = tree.integer_list("categories").map_or(0, <[i64]>::len);
+            leaves +=
+                Footprint::in_leaves(tree.integer_list("left_children")?.len() / 2, categories);
+        }
+    }
+    memory::expect(leaves.saturating_mul(outputs), Footprint::COPY.per_leaf)?;
+    Ok(leaves > 0)
+}
+
+/// Orders the trees so that tree `i` adds to output `i % outputs`. Each of the file's trees gave one,
+/// or one for each output.
+fn interleave(trees: Vec<Vec<Tree>>, outputs_of: &[i64], outputs: usize) -> Result<Vec<Tree>> {
     let mut next: Vec<usize> = (0..outputs).collect();
-    let mut placed = vec![None; trees.len()];
-    for (tree, &output) in trees.into_iter().zip(outputs_of) {
+    let mut placed = vec![None; trees.iter().map(Vec::len).sum()];
+    let trees = trees.into_iter().zip(outputs_of);
+    let with_outputs = |(trees, &first): (Vec<Tree>, &i64)| trees.into_iter().zip(first..=i64::MAX);
+    for (tree, output) in trees.flat_map(with_outputs) {
         let Some(place) = (next.get_mut(output as usize)).filter(|place| **place < placed.len())
         else {
             fail!(

@@ -133,7 +133,11 @@ fn damage_is_named() {
             r#""base_score":"1""#,
             "base_score",
         ),
-        (r#"_vector":"0""#, r#"_vector":"2""#, "multi_output_tree"),
+        (
+            r#"_vector":"0""#,
+            r#"_vector":"2""#,
+            "2 values in each leaf",
+        ),
         ("binary:logistic", "binary:guess", "binary:guess"),
     ];
     for (sound, damaged, cause) in edits {

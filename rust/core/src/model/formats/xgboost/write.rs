@@ -1,7 +1,7 @@
 //! Turns a model into the document of an XGBoost file.
 
 use super::document::{Document, map};
-use super::{Annotations, flat, labels, objective, tree_index, trees};
+use super::{Annotations, labels, objective, trees, trees_by_id, vector};
 use crate::model::formats::map_trees;
 use crate::model::{LinearModel, Model, Tree};
 use crate::{Result, ensure};
@@ -92,10 +92,11 @@ fn write_linear(linear: &LinearModel) -> Document {
 }
 
 fn write_forest(model: &Model) -> Result<Document> {
-    let order = Vec::from_iter((0..model.trees.len()).map(|id| tree_index(model, id)));
+    let order = trees_by_id(model);
+    let per_round = model.trees_per_round() / order.first().map_or(1, |(_, trees)| trees.len());
     let leaves = model.trees.iter().map(Tree::num_leaves).sum();
-    let trees = map_trees(&order, leaves, |id, &index| {
-        let nodes = flat::flatten(&model.trees[index], leaf_scale(model))?;
+    let trees = map_trees(&order, leaves, |id, (_, trees)| {
+        let nodes = vector::flatten(trees, leaf_scale(model))?;
         Ok(trees::write(id, &nodes, model.num_features()))
     })?;
     // XGBoost reads these two as lists of single values.
@@ -112,8 +113,8 @@ fn write_forest(model: &Model) -> Result<Document> {
             "num_parallel_tree": model.num_parallel_tree,
             "num_trees": trees.len(),
         },
-        "iteration_indptr": list(&mut (0..=trees.len()).step_by(model.trees_per_round())),
-        "tree_info": list(&mut order.iter().map(|index| index % model.trees_per_iteration)),
+        "iteration_indptr": list(&mut (0..=trees.len()).step_by(per_round)),
+        "tree_info": list(&mut order.iter().map(|&(output, _)| output)),
         "trees": Document::List(trees),
     };
     Ok(map! { "model": forest, "name": "gbtree" })
