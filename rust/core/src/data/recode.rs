@@ -33,6 +33,17 @@ pub(super) struct Binding<'s, 't> {
     pub holds_codes: bool,
 }
 
+impl Schema {
+    /// The code of a label among a feature's `labels`. Models that record no kinds were made when
+    /// labels had to match exactly.
+    pub(crate) fn code_of(&self, labels: &Labels, label: &Label) -> Result<Option<u32>> {
+        match self.has_kinds() {
+            true => labels.index()?.closest(label),
+            false => Ok(labels.index()?.code(label)),
+        }
+    }
+}
+
 fn code_or_missing(code: Option<u32>) -> f64 {
     code.map_or(super::UNKNOWN_LABEL, f64::from)
 }
@@ -160,12 +171,8 @@ impl<'t> Binding<'_, 't> {
         })
     }
 
-    /// Models that record no kinds were made when labels had to match exactly.
     fn code(&self, labels: &Labels, label: &Label) -> Result<f64> {
-        Ok(code_or_missing(match self.schema.has_kinds() {
-            true => labels.index()?.closest(label)?,
-            false => labels.index()?.code(label),
-        }))
+        self.schema.code_of(labels, label).map(code_or_missing)
     }
 
     /// Calls `value` for each label or for each row, whichever are fewer.

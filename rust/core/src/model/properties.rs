@@ -4,6 +4,9 @@ use super::{FeatureInfo, Model, Tree};
 use crate::data::{Labels, Schema};
 use crate::params::{ObjectiveKind, Params, Value};
 
+/// A key in a model's extensions.
+const ESTIMATOR: &str = "estimator";
+
 impl Model {
     /// The number of trees, over all rounds and outputs.
     pub fn num_trees(&self) -> usize {
@@ -56,6 +59,19 @@ impl Model {
             self.feature_infos.get(feature),
             Some(FeatureInfo::Categories(_))
         )
+    }
+
+    /// What an estimator saved with the model to restore itself from, such as its classes.
+    pub fn estimator_state(&self) -> Option<&str> {
+        self.extensions.get(ESTIMATOR)?.as_str()
+    }
+
+    /// Sets or removes [`Model::estimator_state`].
+    pub fn set_estimator_state(&mut self, state: Option<String>) {
+        match state {
+            Some(state) => self.extensions.insert(ESTIMATOR.into(), state.into()),
+            None => self.extensions.shift_remove(ESTIMATOR),
+        };
     }
 
     /// Replaces all category labels. A list for each labelled feature goes to those features, and
