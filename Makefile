@@ -11,8 +11,8 @@ R_CRATE := r-package/src/rust/Cargo.toml
 FUZZ_CRATE := rust/fuzz/Cargo.toml
 R_INSTALLED := build/r-library/installed
 R_RUNTIME := r-base-core r-base-dev r-cran-data.table
-TEST_TOOLS := graphviz libtirpc-dev r-cran-bit64 r-cran-jsonlite r-cran-knitr r-cran-lintr \
-	r-cran-matrix r-cran-testthat r-cran-tibble
+TEST_TOOLS := graphviz libtirpc-dev postgresql r-cran-bit64 r-cran-jsonlite r-cran-knitr \
+	r-cran-lintr r-cran-matrix r-cran-testthat r-cran-tibble
 # The modules that have unsafe code.
 KERNELS := backend:: binning:: data:: predict:: router:: simd:: threads::
 # Optimised Rust branches on the unused bytes of enums, so undefined values are not reported.

@@ -141,6 +141,16 @@ def test_ctrl_c_saves_the_finished_rounds_beside_the_old_model(monkeypatch):
     assert (load().num_trees(), load("model.txt.interrupted").num_trees()) == (10, 4)
 
 
+def test_converting_writes_what_export_writes():
+    run("config=train.conf convert_model_language=cpp")
+    load().export("expected.c")
+    assert Path("gbdt_prediction.cpp").read_text() == Path("expected.c").read_text()
+    query = "convert_model=m.sql table=rows dialect=duckdb raw_score=true num_iteration_predict=4"
+    run(f"config=train.conf task=convert_model input_model=model.txt {query}")
+    load().export("expected.sql", table="rows", dialect="duckdb", raw_score=True, num_iteration=4)
+    assert Path("m.sql").read_text() == Path("expected.sql").read_text()
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -150,7 +160,10 @@ def test_ctrl_c_saves_the_finished_rounds_beside_the_old_model(monkeypatch):
         ("objective=binary", "needs data=FILE"),
         ("data=absent.csv", "absent.csv"),
         ("data=train.tsv task=predict", "needs input_model"),
-        ("data=train.tsv task=convert_model", "convert_model is not supported"),
+        ("task=convert_model", "needs input_model"),
+        ("data=train.tsv convert_model_language=java", "java is not supported"),
+        ("task=convert_model pred_early_stop=true", "pred_early_stop"),
+        ("task=convert_model predict_contrib=true", "predict_contrib"),
         ("data=train.tsv num_leaves=many", "num_leaves"),
         ("data=train.tsv save_binary=perhaps", "save_binary must be true or false"),
         ("data=train.tsv output_model=./train.tsv", "would overwrite an input"),

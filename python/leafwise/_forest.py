@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _auto_summary, _input, _log, _native, _prediction
+from ._export import TableName, table_parts
 from ._fit import Fit
 from ._native import LightGBMError
 from ._types import Array, FilePath
@@ -268,13 +269,53 @@ class Forest:
         dump: dict[str, Any] = _dump.loads(text, object_hook)
         return dump
 
+    def export(
+        self: _Self,
+        path: FilePath,
+        *,
+        table: TableName = None,
+        dialect: str | None = None,
+        raw_score: bool = False,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+    ) -> _Self:
+        """Write a file that takes raw columns and gives what `predict` gives, without leafwise.
+
+        Args:
+            path: A name that ends in `.onnx`, `.sql` or `.c`, which chooses the format.
+            table: For SQL, the name of the table to read, or its schema's name and its own.
+            dialect: For SQL, "sqlite", "duckdb" or "postgres".
+            raw_score, start_iteration, num_iteration: As in `predict`.
+        """
+        kind = "raw" if raw_score else "response"
+        self._export(path, kind, table, dialect, start_iteration, num_iteration)
+        return self
+
+    def _export(
+        self,
+        path: FilePath,
+        kind: str,
+        table: TableName,
+        dialect: str | None,
+        start_iteration: int,
+        num_iteration: int | None,
+    ) -> None:
+        model, (start, count) = self._rounds(self._span(start_iteration, num_iteration))
+        rounds = max(start, 0), count if count > 0 else None
+        model.export(path, (kind, rounds, None), table_parts(table), dialect)
+
     def to_lightgbm(self) -> Any:
         """The same model as a `lightgbm.Booster`, for tools that insist on one."""
         try:
             lightgbm = importlib.import_module("lightgbm")
         except ImportError as error:
             raise ImportError("to_lightgbm() needs LightGBM: pip install lightgbm") from error
-        booster = lightgbm.Booster(model_str=self.model_to_string(num_iteration=-1))
+        try:
+            booster = lightgbm.Booster(model_str=self.model_to_string(num_iteration=-1))
+        except lightgbm.basic.LightGBMError as error:
+            raise LightGBMError(
+                f"LightGBM cannot load this model ({error}); export() writes it as ONNX, SQL or C"
+            ) from error
         booster.best_iteration, booster.best_score = self.best_iteration, self.best_score
         return booster
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import __version__, _auto, _log, _native
+from ._export import refuse_early_stop
 from ._settings import Settings
 from .basic import Booster, Dataset, LightGBMError
 from .callback import log_evaluation
@@ -26,6 +27,7 @@ Arguments override the file, which has a key=value on each line and comments aft
   task=predict      data=FILE input_model=FILE [init_score=FILE] [output_result=FILE]
   task=refit        data=FILE input_model=FILE [output_model=FILE]
   task=save_binary  data=FILE [valid=FILE,...]
+  task=convert_model  input_model=FILE convert_model=FILE.onnx|.c|.sql [table=NAME dialect=NAME]
 
 Every other key is a parameter, such as objective=binary, num_trees=200 or header=true."""
 
@@ -77,6 +79,9 @@ class _Job:
         self.init_score = settings.take("init_score")
         self.effort = settings.take("effort", "standard")
         self.time_limit = settings.take("time_limit")
+        self.convert_model = settings.take("convert_model", "gbdt_prediction.cpp")
+        self.language = settings.take("convert_model_language")
+        self.table = settings.take("table")
         self.saves_binary = settings.take_flag("save_binary")
         self.reports_training = settings.take_flag("is_provide_training_metric")
         self.metric_freq = settings.take_integer("metric_freq", 1)
@@ -99,13 +104,15 @@ class _Job:
             ("predict", "prediction", "test"): self._predict,
             ("refit", "refit_tree"): self._refit,
             ("save_binary",): self._save_binary,
+            ("convert_model",): self._convert_model,
         }
         task = next((run for names, run in tasks.items() if self.task.lower() in names), None)
         if task is None:
             raise ValueError(
-                f"task={self.task} is not supported: use train, auto, predict, refit or save_binary"
+                f"task={self.task} is not supported: use train, auto, predict, refit, save_binary "
+                "or convert_model"
             )
-        if not self.data:
+        if not self.data and task != self._convert_model:
             raise ValueError(f"task={self.task} needs data=FILE")
         if self.init_score and task != self._predict:
             _log.warn(f"init_score is for task=predict; other tasks read {self.data}.init")
@@ -113,6 +120,8 @@ class _Job:
 
     def _train(self) -> None:
         self._check_output("output_model", self.output_model, self.data, *self.valid)
+        if self.language:
+            self._check_export()
         datasets = self._save_binary() if self.saves_binary else self._datasets()
         names = ["training", *(f"valid_{n}" for n in range(1, len(datasets)))]
         first = 0 if self.reports_training else 1
@@ -131,6 +140,8 @@ class _Job:
                 self._save(finished, f"{self.output_model}.interrupted")
             raise
         self._save(booster, self.output_model)
+        if self.language:
+            self._export(booster)
 
     def _auto(self) -> None:
         self._check_output("output_model", self.output_model, self.data, *self.valid)
@@ -175,6 +186,30 @@ class _Job:
             dataset.save_binary(f"{path}.bin")
             self._say(f"Wrote the binned rows to {path}.bin")
         return datasets
+
+    def _convert_model(self) -> None:
+        self._check_export()
+        self._export(self._load())
+
+    def _check_export(self) -> None:
+        self._check_output("convert_model", self.convert_model, self.data, self.input_model)
+        if self.language not in ("", "cpp"):
+            raise ValueError(
+                f"convert_model_language={self.language} is not supported: the name in "
+                "convert_model chooses the format"
+            )
+        if self.prediction["pred_leaf"] or self.prediction["pred_contrib"]:
+            raise ValueError("an export gives no predict_leaf_index or predict_contrib")
+        refuse_early_stop(self.params)
+
+    def _export(self, booster: Booster) -> None:
+        names = ("raw_score", "start_iteration", "num_iteration")
+        options: dict[str, Any] = {name: self.prediction[name] for name in names}
+        if self.table:
+            # Without a table, `dialect` is the training parameter of that name.
+            options.update(table=self.table, dialect=self.params.get("dialect"))
+        booster.export(self.convert_model, **options)
+        self._say(f"Wrote the model to {self.convert_model}")
 
     def _datasets(self) -> list[Dataset]:
         """The training set, and then the validation sets."""

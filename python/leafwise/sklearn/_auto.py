@@ -16,6 +16,7 @@ from ._inputs import as_targets, is_frame
 from ._model import LGBMModel
 from ._regressor import LGBMRegressor
 from ._rows import Rows
+from ._storage import matrix_dtype
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -96,8 +97,8 @@ class _Automatic(LGBMModel):
             time=time,
             folds=self._folds(groups is not None, bool(names)),
         )
-        self._keep(booster, _params.lookup(params, "objective"), classes, y, is_frame(X))
-        self._evals_result = {}
+        objective = _params.lookup(params, "objective")
+        self._keep(booster, objective, classes, matrix_dtype(y), is_frame(X))
         if interrupt is not None:
             vars(interrupt)["booster"] = booster
             raise interrupt

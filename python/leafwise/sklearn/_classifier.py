@@ -24,6 +24,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
     A `y` of several columns of 0 and 1 is a multi-label problem, with a column for each label.
     """
 
+    _KIND = "LGBMClassifier"
     _TASK = "classification"
 
     def fit(  # type: ignore[override]
@@ -122,8 +123,11 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         """The number of `classes_`."""
         return len(self.classes_)
 
+    def _has_custom_objective(self) -> bool:
+        return callable(self._objective) or self._objective == "custom"
+
     def _probabilities(self, output: NDArray[Any]) -> NDArray[Any]:
-        if callable(self._objective):
+        if self._has_custom_objective():
             _log.warn(
                 "these are raw scores, as a custom objective does not say how scores become "
                 "probabilities: convert the result of decision_function yourself"
@@ -132,7 +136,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         return probabilities(self._fitted_booster()._model().objective(), output)
 
     def _likeliest(self, shares: NDArray[Any]) -> NDArray[Any]:
-        if callable(self._objective):
+        if self._has_custom_objective():
             return shares
         if self._target_dtype is not None:
             return (shares > 0.5).astype(self._target_dtype)

@@ -19,16 +19,17 @@ from ._arguments import (
     with_thread_count,
     without_shadowed_defaults,
 )
-from ._base import BoosterEstimator, named_arguments
+from ._base import named_arguments
 from ._evaluation import LabelsFirst, as_list, entry_for_set, evaluation_pairs
 from ._inputs import as_prediction_features, as_targets, is_frame
 from ._rows import Rows
+from ._storage import StoredEstimator, matrix_dtype
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class LGBMModel(BoosterEstimator):
+class LGBMModel(StoredEstimator):
     """Gradient-boosted trees for any objective, as a scikit-learn estimator.
 
     Parameters
@@ -62,11 +63,6 @@ class LGBMModel(BoosterEstimator):
     random_state: Any
     validation_fraction: float | None = None
     warm_start: bool = False
-
-    _classes: NDArray[Any] | None = None
-    _discarded_rounds = 0
-    _seed: int | None = None
-    _target_dtype: str | None = None
 
     _ROWS = Rows
     # The only kind of objective that the estimator takes over from an initial model.
@@ -194,10 +190,9 @@ class LGBMModel(BoosterEstimator):
 
         def keep(booster: Booster) -> None:
             has_names = is_frame(X) or not isinstance(feature_name, str)
-            self._keep(booster, objective, classes, y, has_names)
+            self._keep(booster, objective, classes, matrix_dtype(y), has_names)
             self._evals_result = history
             self._seed = params.get("random_state")
-            self._discarded_rounds = 0
 
         train = self._train_function()
         history: dict[str, Any] = {}
@@ -225,23 +220,6 @@ class LGBMModel(BoosterEstimator):
         if (resuming or init_model is None) and not self.best_iteration_:
             self._discarded_rounds = int(wanted) - self.n_iter_
         return self
-
-    def _keep(
-        self,
-        booster: Booster,
-        objective: Any,
-        classes: NDArray[Any] | None,
-        y: NDArray[Any],
-        has_feature_names: bool,
-    ) -> None:
-        """Makes `booster` the fitted model."""
-        self._Booster = booster.free_dataset()
-        self._objective = objective
-        self._classes = classes
-        self._n_features = booster.num_feature()
-        self._target_dtype = y.dtype.str if y.ndim == 2 else None
-        self._has_feature_names = has_feature_names
-        self.fitted_ = True
 
     def _train_function(self) -> Callable[..., Booster]:
         # Looked up on each call, since MLflow logs a fit by replacing `leafwise.sklearn.train`.

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class LGBMRanker(LGBMModel):
     """Gradient-boosted trees that order each query's rows. `LGBMModel` lists the parameters."""
 
+    _KIND = "LGBMRanker"
     _TASK = "ranking"
 
     def fit(  # type: ignore[override]

@@ -21,6 +21,8 @@ class LGBMRegressor(RegressorMixin, LGBMModel):
     With `objective="quantile"` and a list of levels as `alpha`, it predicts a column a level.
     """
 
+    _KIND = "LGBMRegressor"
+
     def fit(  # type: ignore[override]
         self,
         X: Any,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input, _native
+from .._export import TableName, table_parts
 from .._forest import split_value_table
 from .._types import Array
 from . import _fields
@@ -44,6 +45,15 @@ class Booster(Learner):
             return self._fit.model((begin, end - begin)), begin
         return self._require_model(), 0
 
+    def _checked_range(self, iteration_range: tuple[int, int]) -> tuple[int, int]:
+        rounds = self.num_boosted_rounds()
+        begin, end = int(iteration_range[0]), int(iteration_range[1]) or rounds
+        if not 0 <= begin <= end <= rounds:
+            raise XGBoostError(
+                f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
+            )
+        return begin, end
+
     def _threads(self) -> int:
         settings = self._settings
         return int(settings.get("nthread", settings.get("n_jobs", get_config()["nthread"])))
@@ -56,12 +66,7 @@ class Booster(Learner):
         base_margin: Array | None,
         strict_shape: bool,
     ) -> Array:
-        rounds = self.num_boosted_rounds()
-        begin, end = int(iteration_range[0]), int(iteration_range[1]) or rounds
-        if not 0 <= begin <= end <= rounds:
-            raise XGBoostError(
-                f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
-            )
+        begin, end = self._checked_range(iteration_range)
         model, first = self._model_for((begin, end))
         outputs, features = model.num_outputs, model.num_features
         if kind == "leaf" and model.is_linear:
@@ -167,6 +172,39 @@ class Booster(Learner):
             if len(base_margin) != table.shape[0]:
                 raise XGBoostError("base_margin must have a value for each row and output")
         return self._predict([table], predict_type, iteration_range, base_margin, strict_shape)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        table: TableName = None,
+        dialect: str | None = None,
+        output_margin: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+        missing: float | None = math.nan,
+    ) -> None:
+        """Writes an ONNX, SQL or C file that predicts, as `leafwise.Booster.export` does.
+
+        `output_margin` and `iteration_range` are as in `predict`, and `missing` as in `DMatrix`.
+        """
+        kind = "raw" if output_margin else "response"
+        self._export(path, kind, table, dialect, iteration_range, missing)
+
+    @translated
+    def _export(
+        self,
+        path: str | os.PathLike[str],
+        kind: str,
+        table: TableName,
+        dialect: str | None,
+        iteration_range: tuple[int, int],
+        missing: float | None,
+    ) -> None:
+        begin, end = self._checked_range(iteration_range)
+        model, first = self._model_for((begin, end))
+        kind = "class" if kind == "response" and model.predicts_class else kind
+        request = kind, (begin - first, end - begin), missing
+        model.native().export(os.path.expanduser(path), request, table_parts(table), dialect)
 
     def _features(self, fmap: FeatureMap) -> list[tuple[str, str]]:
         """Each feature's name and type: those in a feature map, or else the model's own."""

@@ -10,6 +10,7 @@ mod data;
 mod dataset;
 mod derived;
 mod error;
+mod export;
 mod files;
 mod learner;
 mod math;
@@ -39,6 +40,7 @@ pub use data::{
 };
 pub use dataset::{BinSampler, Dataset, DatasetBuilder, DatasetOptions, Metadata};
 pub use error::{Error, Result, catch_panic};
+pub use export::{ExportKind, ExportOptions, SqlDialect};
 pub use files::write_file;
 pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
 pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leafwise_core::{
-    Dataset, Importance, Metadata, Model, Place, Predictor, Result, Rounds, SaveOptions, Schema,
+    Dataset, ExportKind, ExportOptions, Importance, Metadata, Model, Place, Predictor, Result,
+    Rounds, SaveOptions, Schema, SqlDialect,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
@@ -107,6 +108,38 @@ impl PyModel {
     fn save(&self, py: Python<'_>, path: PathBuf, span: Span, importance: &str) -> PyResult<()> {
         self.read(py, |model| {
             model.save(&path, save_options(span, importance)?)
+        })
+    }
+
+    /// `request` is the kind of result, the rounds to skip and to take, and the number that stands
+    /// for a missing one.
+    fn export(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        request: (String, (usize, Option<usize>), Option<f32>),
+        table: Vec<String>,
+        dialect: Option<&str>,
+    ) -> PyResult<()> {
+        let (kind, (start, count), missing) = request;
+        self.read(py, |model| {
+            let options = ExportOptions {
+                kind: ExportKind::named(&kind)?,
+                rounds: Rounds { start, count },
+                missing,
+                table,
+                dialect: dialect.map(SqlDialect::named).transpose()?,
+            };
+            model.export(&path, &options)
+        })
+    }
+
+    /// Gives the earlier state.
+    fn replace_estimator_state(&self, state: Option<String>) -> PyResult<Option<String>> {
+        self.edit(|model| {
+            let earlier = model.estimator_state().map(str::to_owned);
+            model.set_estimator_state(state);
+            Ok(earlier)
         })
     }
 

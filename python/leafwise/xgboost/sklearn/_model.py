@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from ..._export import TableName
 from ..._types import Array
 from ...sklearn import _inputs
 from ...sklearn._arguments import draw_seed
@@ -292,6 +293,23 @@ class XGBModel(BoosterEstimator):
         booster = self.get_booster().copy()
         booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
         booster.save_model(fname)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        table: TableName = None,
+        dialect: str | None = None,
+        output_margin: bool = False,
+        iteration_range: Range = None,
+    ) -> None:
+        """As `Booster.export`, with this estimator's `missing` and best round.
+
+        A classifier's file gives `predict_proba`, or only its second column if there are two.
+        """
+        prediction = "probability" if self._kind == "classifier" else "response"
+        kind, span = "raw" if output_margin else prediction, self._range(iteration_range)
+        self.get_booster()._export(path, kind, table, dialect, span, self.missing)
 
     def load_model(self, fname: str | os.PathLike[str] | bytearray) -> None:
         """Loads a model that an estimator or a booster saved, here or in XGBoost."""

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use extendr_api::prelude::*;
 use leafwise_core::{
-    Calibration, Importance, Model, ModelState, PredictOptions, Predictor, Result, SaveOptions,
-    Trainer,
+    Calibration, ExportKind, ExportOptions, Importance, Model, ModelState, PredictOptions,
+    Predictor, Result, SaveOptions, SqlDialect, Trainer,
 };
 
 use crate::reply::{fail, reply, strings};
-use crate::values::{self, bytes, handle, new_handle, number, path};
+use crate::values::{self, bytes, handle, new_handle, number, optional, path, text, texts};
 
 pub struct Booster(pub ModelState);
 
@@ -99,6 +99,21 @@ fn booster_to_json(model: Robj, rounds: Robj, by_gain: Robj) -> Robj {
     })
 }
 
+#[extendr]
+fn booster_export(model: Robj, file: Robj, request: Robj, table: Robj, dialect: Robj) -> Robj {
+    reply(|| {
+        let [kind, rounds] = values::parts(&request)?;
+        let options = ExportOptions {
+            kind: ExportKind::named(&text(&kind)?)?,
+            rounds: values::rounds(&rounds)?,
+            missing: None,
+            table: optional(&table, texts)?.unwrap_or_default(),
+            dialect: optional(&dialect, |name| SqlDialect::named(&text(name)?))?,
+        };
+        booster(&model)?.model().export(&path(&file)?, &options)
+    })
+}
+
 /// Frees the training data and keeps the model.
 #[extendr]
 fn booster_finish(model: Robj) -> Robj {
@@ -116,5 +131,6 @@ extendr_module! {
     fn booster_to_bytes;
     fn booster_save;
     fn booster_to_json;
+    fn booster_export;
     fn booster_finish;
 }

@@ -48,7 +48,7 @@ fn text_of(labels: &[Label], code: u32) -> &str {
 }
 
 /// Text without its padding and letter case, and with each accent as a character of its own.
-pub(super) fn folded(text: &str) -> impl Iterator<Item = char> {
+pub(crate) fn folded(text: &str) -> impl Iterator<Item = char> {
     // Going through upper case makes `ß` equal `SS`.
     (text.trim().nfd().flat_map(char::to_uppercase)).flat_map(char::to_lowercase)
 }
@@ -187,6 +187,12 @@ impl<'l> LabelIndex<'l> {
             .next()
             .filter(|_| found.next().is_none())
             .map(|entry| entry.1)
+    }
+
+    /// The texts that also match in other padding or letter case, with their codes.
+    pub fn foldable_texts(self) -> Result<impl Iterator<Item = (&'l str, u32)>> {
+        let codes = get_or_try_init(&self.cache.folded, || self.folded_codes())?;
+        Ok((codes.iter().flatten()).map(move |&code| (text_of(self.labels, code), code)))
     }
 
     fn folded_codes(self) -> Result<Option<HashTable<u32>>> {

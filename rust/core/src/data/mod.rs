@@ -31,6 +31,7 @@ pub use choice::ColumnChoice;
 pub use column::{Chunk, Column, Dictionary, LabelOrder, Nulls, Scale, Storage};
 pub(crate) use continued::Renumbering;
 pub use kind::ColumnKind;
+pub(crate) use label_index::folded;
 pub(crate) use labels::LabelUnion;
 pub use labels::{Interner, Label, Labels};
 pub use reader::{Floats, Reader};

@@ -108,6 +108,11 @@ impl CategoryTable {
         value.copied().unwrap_or(0.0)
     }
 
+    /// Each key that it has, ascending, with its value of one feature.
+    pub fn values_of(&self, feature: usize) -> impl Iterator<Item = (u64, f32)> {
+        (self.keys.iter().zip(0..)).map(move |(&key, entry)| (key, self.value(entry, feature)))
+    }
+
     pub fn names(&self, schema: &Schema) -> Vec<String> {
         let columns = self.key.columns.iter().map(|&column| schema.name(column));
         let columns = Vec::from_iter(columns).join(", ");

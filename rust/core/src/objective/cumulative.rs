@@ -5,7 +5,7 @@ use super::row_blocks::Round;
 use crate::math::{exp, ln, sigmoid, softplus};
 
 /// XGBoost adds this to every gap.
-const LEAST_GAP: f64 = 1e-6;
+pub(super) const LEAST_GAP: f64 = 1e-6;
 
 /// Turns output-major scores into predictions.
 pub(super) fn accumulate(values: &mut [f64], rows: usize) {

@@ -233,6 +233,11 @@ impl Link {
         }
     }
 
+    /// What is added to each gap between levels, if the scores are gaps.
+    pub(crate) fn least_gap(&self) -> Option<f64> {
+        self.is_cumulative.then_some(cumulative::LEAST_GAP)
+    }
+
     /// Turns raw scores into predictions, in output-major order.
     pub fn transform_columns(&self, values: &mut [f64]) {
         let rows = values.len() / self.outputs;

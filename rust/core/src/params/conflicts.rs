@@ -52,11 +52,6 @@ fn refuse_unsupported(params: &Params) -> Result<()> {
         params.parser_config_file.is_empty(),
         "parser_config_file is not supported; read the file yourself and pass its values"
     );
-    require!(
-        params.convert_model_language.is_empty() && params.task != Task::ConvertModel,
-        "convert_model is not supported; a compiler for LightGBM's model files, such as \
-         Treelite, reads ours too"
-    );
     Ok(())
 }
 

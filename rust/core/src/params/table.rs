@@ -381,7 +381,9 @@ parameters! {
     /// Report metrics on the training data too.
     is_provide_training_metric: bool = false, unsaved(),
         aliases("train_metric training_metric is_training_metric");
-    /// The language to export a model to. Any value is refused.
+    /// The file that `task=convert_model` exports to. Its name chooses the format.
+    convert_model: String = "gbdt_prediction.cpp".into(), aliases("convert_model_file"), unsaved();
+    /// With `cpp`, training writes `convert_model` too. Any other language is refused.
     convert_model_language: String = String::new(), unsaved();
 }
 "LightGBM's sockets" {
@@ -433,7 +435,5 @@ parameters! {
     gpu_use_dp: bool = false;
     /// It concerns GPUs.
     num_gpu: usize = 1, at_least(1.0);
-    /// It names the output of `convert_model_language`.
-    convert_model: String = "gbdt_prediction.cpp".into(), aliases("convert_model_file"), unsaved();
 }
 }

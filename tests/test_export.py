@@ -1,0 +1,558 @@
+"""Exported models give what `predict` gives, in ONNX Runtime, three databases and a C compiler."""
+
+import subprocess
+import unicodedata
+from functools import cache
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+
+import leafwise as lgb
+import leafwise.xgboost as xgb
+from export_hosts import (
+    TABLE,
+    C,
+    Duckdb,
+    Onnx,
+    Postgres,
+    Sqlite,
+    as_doubles,
+    postgres_server,
+    quoted,
+)
+
+DATABASES = ["sqlite", "duckdb", "postgres"]
+AWKWARD = [
+    *("it's", 'say "hi"', "back\\slash", "\\r", "line\r\nbreak", "tab\there", "*/ /* ??/", "50%s"),
+    *("'); DROP TABLE t; --", "$1 ? :a", "{a,b}", "[x]|y*", "NULL", "Zürich", "東京", "🙂"),
+]
+SMALL = {"num_leaves": 8, "min_data_in_leaf": 3, "min_data_per_group": 1, "cat_smooth": 1}
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with postgres_server() as connection:
+        yield Postgres(connection)
+
+
+@pytest.fixture(scope="module", params=["onnx", "c", *DATABASES])
+def host(request):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres")
+    return {"onnx": Onnx, "c": C, "sqlite": Sqlite, "duckdb": Duckdb}[request.param]()
+
+
+@pytest.fixture
+def check(host, tmp_path):
+    """Compares an export with `predict`, or with what is expected. C must give the same bits."""
+
+    def check(model, rows, expected=None, **options):
+        expected = model.predict(rows, **options) if expected is None else expected
+        found = host.prepare(host.export(model, tmp_path, **options), rows)()
+        tolerance = 2e-6 if expected.dtype == np.float32 else 0 if isinstance(host, C) else 1e-12
+        assert found.shape == expected.shape
+        np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
+
+    return check
+
+
+def fit(rows, y, rounds=8, categorical_feature="auto", **params):
+    data = lgb.Dataset(rows, y, categorical_feature=categorical_feature)
+    return lgb.train({**SMALL, "verbosity": -1, **params}, data, rounds)
+
+
+def numbers(count=300):
+    """Columns with no missing value, some, many zeros, and booleans; and a target of them all."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(count, 3)), columns=["full", "gaps", "zeros"])
+    rows.loc[rng.random(count) < 0.2, "gaps"] = np.nan
+    rows.loc[rng.random(count) < 0.4, "zeros"] = 0
+    rows["flag"] = rng.random(count) < 0.5
+    return rows, rows.full + rows.gaps.fillna(3) + 2 * (rows.zeros == 0) + rows.zeros + rows.flag
+
+
+def labelled(labels, repeats=6, **params):
+    """A model of one column that tells all its labels apart, and from a missing one."""
+    column = pd.Series([*labels, None] * repeats, dtype=object).astype("category")
+    y = np.tile(np.random.default_rng(0).permutation(len(labels) + 1), repeats)
+    model = fit(
+        pd.DataFrame({"label": column}), y, 4, num_leaves=40, max_cat_to_onehot=99, **params
+    )
+    assert len(set(model.predict(pd.DataFrame({"label": column})))) > len(labels)
+    return model
+
+
+def texts(*labels):
+    return pd.DataFrame({"label": pd.Series([*labels, None], dtype=object)})
+
+
+def at_thresholds(model, rows):
+    """Some rows, with each column at and beside each of its thresholds, and at odd values."""
+    splits, parts = model.trees_to_dataframe(), [rows]
+    tiny = float(np.float32(1e-35))
+    odd = [0, -0.0, tiny, -tiny, 1e-40, -1e-40, 1e300, -1e300, np.inf, -np.inf, np.nan]
+    for name in rows.select_dtypes(np.float64):
+        found = splits.threshold[(splits.split_feature == name) & (splits.decision_type == "<=")]
+        values = np.unique([*found, *odd])
+        sides = [np.nextafter(values[values != 0], side) for side in (-np.inf, np.inf)]
+        values = np.concatenate([values, *sides]).repeat(2)
+        parts.append(
+            rows.sample(len(values), replace=True, random_state=0).assign(**{name: values})
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+@pytest.mark.parametrize("params", [{}, {"zero_as_missing": True}, {"use_missing": False}])
+def test_rows_at_the_thresholds(check, params):
+    rows, y = numbers()
+    model = fit(rows, y, **params)
+    check(model, at_thresholds(model, rows))
+
+
+def test_single_precision_and_integer_columns(check):
+    rows, y = numbers()
+    rows = rows.astype({"full": np.float32}).assign(zeros=(rows.zeros * 5).astype(int))
+    model = fit(rows, y)
+    near = at_thresholds(model, rows.astype({"full": float})).query("abs(full) < 9")
+    check(model, near.astype({"full": np.float32}))
+
+
+@pytest.mark.parametrize(
+    ("params", "target"),
+    [
+        ({"objective": "binary", "sigmoid": 0.7}, lambda y: y > 2),
+        ({"objective": "multiclass", "num_class": 3}, lambda y: np.digitize(y, [1, 3])),
+        ({"objective": "multiclassova", "num_class": 3}, lambda y: np.digitize(y, [1, 3])),
+        ({"objective": "poisson"}, np.abs),
+        ({"objective": "squared_log_error"}, np.abs),
+        ({"objective": "cross_entropy_lambda"}, lambda y: y > 2),
+        ({"objective": "hinge"}, lambda y: y > 2),
+        ({"reg_sqrt": True}, lambda y: y - 2),
+        ({"objective": "quantile", "alpha": np.linspace(0.4, 0.6, 7).tolist()}, np.sin),
+        ({"boosting": "rf", "feature_fraction": 0.5, "num_parallel_tree": 2}, np.abs),
+        ({}, lambda y: np.column_stack([y, np.sin(y)])),
+    ],
+    ids=lambda each: "-".join(map(str, each.values()))[:20] if isinstance(each, dict) else "",
+)
+def test_links_and_several_outputs(check, params, target):
+    rows, y = numbers()
+    check(fit(rows, target(y), 4, learning_rate=0.5, **params), rows)
+
+
+def test_scores_beyond_the_range_of_the_exponential(check):
+    rows, y = numbers()
+    for params, target in [({"objective": "binary"}, y > 2), ({"objective": "poisson"}, abs(y))]:
+        model = fit(rows, target, 1, **params)
+        for leaf, value in enumerate([-1e4, -720, 720, 1e4]):
+            model.set_leaf_output(0, leaf, value)
+        check(model, rows)
+
+
+def test_the_best_round_raw_scores_and_other_rounds(check):
+    rows, y = numbers()
+    model = fit(rows, y > 2, objective="binary", boosting="rf", feature_fraction=0.5)
+    model.best_iteration = 3
+    check(model, rows)
+    check(model, rows, raw_score=True, start_iteration=2, num_iteration=4)
+    check(model, rows, start_iteration=99)
+
+
+def test_linear_leaves(check):
+    rows, y = numbers()
+    model = fit(rows, y, linear_tree=True, min_data_in_leaf=20)
+    near = at_thresholds(model, rows)
+    check(model, near[~near.select_dtypes(float).abs().gt(1e9).any(axis=1)])
+
+
+def test_category_codes(check):
+    codes = np.tile([0, 1, 2, 31, 32, 33, 64, 65, 900, -1, np.nan], 9)
+    rows, y = pd.DataFrame({"code": codes}), np.tile(np.arange(11) * 7 % 11, 9)
+    odd = [-0.5, -1.5, 0.9, 32.7, 5, 2.0**32 + 1, 1e300, np.inf, -np.inf]
+    for params in ({}, {"target_statistics": True, "target_statistics_min_categories": 2}):
+        model = fit(rows, y, categorical_feature=["code"], **params)
+        check(model, pd.DataFrame({"code": [*codes, *odd]}))
+
+
+def test_awkward_names_and_labels(check):
+    names = [name for name in AWKWARD if "\r" not in name] + ["prediction", "v0", "value_1", "key"]
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(400, len(names))), columns=names)
+    model = fit(rows, rows.sum(axis=1), 24)
+    assert model.feature_importance().all()
+    check(model, rows)
+    check(labelled(AWKWARD), texts(*AWKWARD, *map(str.upper, AWKWARD), "line\nbreak", "\r", "'"))
+
+
+def test_labels_in_other_padding_case_and_unicode_form(check):
+    labels = [
+        "red ",
+        "Straße",
+        "ÉTÉ",
+        "Việt",
+        "한글",
+        "ΟΔΟΣ",
+        "İzmir",
+        "office",
+        "ẞ",
+        "a b",
+        "s" * 9,
+    ]
+    spellings = [str.upper, str.lower, str.swapcase, "\t {}\u3000\n".format, "{}x".format]
+    spellings += [
+        lambda text, form=form: unicodedata.normalize(form, text) for form in ("NFC", "NFD")
+    ]
+    others = [
+        "Vi\xea\u0323t",
+        "o\ufb03ce",
+        "of\ufb01ce",
+        "ß",
+        "a\u2000b",
+        "a  b",
+        "ßsßßſs",
+        " ",
+        "r ed",
+    ]
+    rows = texts(*labels, *(spell(label) for label in labels for spell in spellings), *others)
+    check(labelled(labels), rows)
+    check(labelled(["ab", "AB", "c"]), texts("ab", "AB", "Ab", "C", " c"))
+
+
+def test_labels_that_are_numbers(check):
+    spellings = [
+        "17",
+        "17.0",
+        " +017 ",
+        "1.7e1",
+        "1.7E+01",
+        "17.5",
+        "-3",
+        "-0",
+        "TRUE",
+        "false",
+        "x",
+    ]
+    spellings += [
+        "0.1",
+        ".10",
+        "0.10000000149011612",
+        "0.1000001",
+        "0.333333333333333",
+        "0.33333334",
+    ]
+    spellings += ["9007199254740993", "9007199254740992", "1e999", "nan", "1 7", "0x11", "17."]
+    for labels in (
+        [17, -3, 0, 1, 2**53 + 1],
+        [17.0, 0.1, 1 / 3],
+        ["17", "0.1", "1e+05"],
+        ["17", "x"],
+    ):
+        check(labelled(labels), texts(*spellings))
+
+
+def test_ordered_labels_and_labels_from_lightgbm(check):
+    size = pd.Categorical(
+        ["small", "medium", "large", None] * 50, ["small", "medium", "large"], True
+    )
+    y = np.tile([0, 2, 5, 1], 50)
+    check(fit(pd.DataFrame({"label": size}), y), texts("small", "LARGE", "medium", "huge"))
+
+    rows = pd.DataFrame({"x": np.arange(200.0), "label": size.as_unordered()})
+    rows["id"] = pd.Categorical(np.arange(200) % 3 * 10)
+    theirs = lightgbm.train(
+        {**SMALL, "verbose": -1}, lightgbm.Dataset(rows, y + rows.id.cat.codes), 5
+    )
+    model = lgb.Booster(model_str=theirs.model_to_string())
+    check(model, rows, theirs.predict(rows))
+    check(model, rows.assign(label="LARGE", id=["10.0", " 10"] * 100))
+
+
+def times():
+    steps = pd.Series(np.random.default_rng(0).permutation(40) - 20)
+    start, day = pd.Timestamp("1970-01-01 00:00:00.999999"), pd.Timedelta("1 day 00:00:00.1")
+    rows = pd.DataFrame({"date": start + steps * day * 999, "duration": steps * day / 8})
+    rows["instant"] = (start + steps * pd.Timedelta("61 min")).dt.tz_localize("Etc/GMT+3")
+    rows["category"] = rows.date.dt.floor("D")
+    for name, length in {"week": "W", "month": "M", "quarter": "Q", "year": "Y"}.items():
+        rows[name] = rows.date.dt.to_period(length)
+    return rows.mask(np.eye(*rows.shape, dtype=bool)), steps
+
+
+def test_dates_durations_and_periods(check):
+    rows, y = times()
+    training = rows.astype({"category": "category"})
+    model = fit(training, y, 40, feature_fraction=0.1, min_data_in_leaf=1, min_data_in_bin=1)
+    assert model.feature_importance().all()
+    # Each threshold moves onto a row's own seconds, so that any rounding would show.
+    text = model.model_to_string().splitlines()
+    for number, line in enumerate(text):
+        if line.startswith("split_feature="):
+            column = rows.iloc[:, int(line.split("=")[1].split()[0])]
+        elif line.startswith("threshold=") and column.name != "category":
+            seconds = np.unique(as_doubles(column.dropna()))
+            places = np.searchsorted(seconds, np.array(line[10:].split(), float), "right") - 1
+            moved = seconds[places] if number % 2 else np.nextafter(seconds[places], -np.inf)
+            text[number] = "threshold=" + " ".join(map(repr, moved.tolist()))
+    text = [line for line in text if not line.startswith("tree_sizes=")]
+    check(lgb.Booster(model_str="\n".join(text)), rows)
+
+
+@pytest.mark.parametrize("host", DATABASES, indirect=True)
+def test_times_as_text_in_a_database(check):
+    rows, y = times()
+    rows = rows[["date", "instant", "duration"]]
+    model = fit(rows, y, 12, feature_fraction=0.1, min_data_in_leaf=1, min_data_in_bin=1)
+    rows = rows.astype(str).fillna("NA").assign(date=rows.date.dt.strftime(" %Y-%m-%dT%H:%M"))
+    check(model, rows)
+
+
+@cache
+def shops(count=1500):
+    rng = np.random.default_rng(0)
+    shop, kind, size = rng.integers(60, size=count), *rng.integers(4, size=(2, count))
+    rows = pd.DataFrame({"shop": np.char.add("Shop ", shop.astype(str)), "size": size})
+    rows["kind"] = np.array(["a", "b", "c", None])[kind]
+    rows["price"], rows["cost"], rows["width"], rows["height"] = rng.uniform(1, 5, (4, count))
+    rows["opened"], rows["closed"] = 1e9 + rng.uniform(0, 9, (2, count))
+    y = rng.normal(size=60)[shop] + 2 * rng.normal(size=(4, 4))[kind, size]
+    y += 3 * (rows.price / rows.cost > 1.5) + rows.width * rows.height / 3
+    y += 3 * (rows.closed > rows.opened)
+    return rows.astype({"size": "category"}), y
+
+
+def strange_shops():
+    rows = shops()[0][:200].astype({"size": object})
+    rows.loc[::7, "shop"], rows.loc[1::7, "shop"], rows.loc[2::7, "shop"] = "new", None, " SHOP 7"
+    rows.loc[::5, "kind"], rows.loc[::11, "size"] = "d", 9
+    odd = [0, -0.0, np.nan, np.inf, -np.inf, 1e39, -3e38, 1e-39, 1e-50, 1 + 2**-24, 1 + 3 * 2**-24]
+    pairs = np.array(np.meshgrid(odd, odd)).reshape(2, -1).T
+    for names in (["price", "cost"], ["width", "height"], ["opened", "closed"]):
+        rows.loc[: len(pairs) - 1, names] = pairs
+    return pd.concat([rows, shops()[0][200:500].astype({"size": object})]).astype({"size": str})
+
+
+@cache
+def derived_model():
+    rows, y = shops()
+    return fit(rows, y, 30, target_statistics=True, category_crosses=3, arithmetic_features=8)
+
+
+def test_derived_features(check):
+    used = " ".join(derived_model().trees_to_dataframe().split_feature.dropna())
+    assert all(part in used for part in ("target(shop)", "(size, kind)", " / ", " - ", " * height"))
+    check(derived_model(), strange_shops())
+
+
+def test_arithmetic_features_round_as_in_training(check):
+    """Thresholds on the exact values of some rows show any difference in the last bit."""
+    rows, splits = shops()[0][:300], derived_model().trees_to_dataframe()
+    found = splits.threshold[splits.split_feature == "price / cost"].to_numpy(np.float32)
+    ties = [(found + np.nextafter(found, side).astype(float)) / 2 for side in np.float32([0, 9])]
+    price = np.concatenate([np.nextafter(tie, side) for tie in ties for side in (0, tie, 9)])
+    check(derived_model(), rows.assign(price=np.resize(2 * price, len(rows)), cost=2.0))
+
+
+@cache
+def automatic_classifier():
+    rows, y = shops()
+    classes = np.array(["low", "middle", "high"])[np.digitize(y, y.quantile([0.3, 0.7]))]
+    return lgb.LeafwiseClassifier(effort="quick", arithmetic_features=2).fit(
+        rows[:500], classes[:500]
+    )
+
+
+def test_an_automatic_model(check):
+    model, rows = automatic_classifier(), strange_shops()
+    check(model, rows, model.predict_proba(rows))
+
+
+@cache
+def thousand_trees():
+    rows, y = shops()
+    return fit(rows, y, 1000, learning_rate=0.01)
+
+
+def test_a_thousand_trees(check):
+    assert thousand_trees().num_trees() == 1000
+    check(thousand_trees(), pd.concat([strange_shops()] * 4))
+
+
+def handmade(features, left, right, thresholds):
+    """A model of one tree on two columns, whose leaves give their own numbers."""
+    count = len(features)
+    fields = {"num_leaves": [count + 1], "num_cat": [0], "split_feature": features}
+    fields |= {"threshold": thresholds, "decision_type": np.resize([8, 10, 2], count)}
+    fields |= {"left_child": left, "right_child": right, "leaf_value": range(count + 1)}
+    lines = [f"{name}={' '.join(map(str, values))}" for name, values in fields.items()]
+    header = "tree\nnum_class=1\nlabel_index=0\nmax_feature_idx=1\nfeature_names=a b\n"
+    header += "feature_infos=none none\n\nTree=0\n"
+    return lgb.Booster(model_str=header + "\n".join(lines) + "\n\nend of trees\n")
+
+
+def chain(depth):
+    places = np.arange(depth)
+    return handmade(places % 2, ~places, [*places[1:], ~depth], places)
+
+
+def test_deep_and_full_trees(check, rng):
+    rows = pd.DataFrame(rng.uniform(0, 1100, (500, 2)), columns=["a", "b"])
+    rows = rows.mask(rng.random(rows.shape) < 0.1)
+    check(chain(1000), rows)
+    count = 2**12 - 1
+    places = np.arange(count)
+    left, right = (
+        np.where(at < count, at, ~(at - count)) for at in (2 * places + 1, 2 * places + 2)
+    )
+    check(handmade(rng.integers(2, size=count), left, right, rng.uniform(0, 1100, count)), rows)
+
+
+def test_many_labels(check):
+    names = np.char.add("Customer-", np.arange(3000).astype(str))
+    rows, y = pd.DataFrame({"label": names.repeat(2)}), np.arange(3000).repeat(2) % 97
+    check(
+        fit(rows, y, target_statistics=True), texts(*names[::7], *np.char.upper(names[::5]), "new")
+    )
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "binary:logistic", "max_depth": 3},
+        {"objective": "multi:softmax", "num_class": 3, "booster": "gblinear"},
+        {"objective": "reg:expectileerror", "expectile_alpha": [0.2, 0.5, 0.8], "max_depth": 2},
+    ],
+    ids=lambda params: params["objective"],
+)
+def test_xgboost_boosters(check, params):
+    rows, y = numbers()
+    y = y > 2 if "binary" in params["objective"] else np.digitize(y, [1, 3])
+    model = xgb.train(params, xgb.DMatrix(rows, y), 5)
+    if "booster" not in params:
+        splits = model.trees_to_dataframe().query("Feature == 'full'").Split.to_numpy(np.float32)
+        near = splits[:, None] - np.spacing(splits)[:, None].astype(float) * [0, 0.25, 0.5, 0.75, 1]
+        rows["full"] = np.resize([*near.flat, 0], len(rows))
+    check(model, rows, model.predict(xgb.DMatrix(rows)))
+
+
+def test_estimators(check):
+    rows, y = numbers()
+    rows["label"] = pd.Categorical(np.where(y % 2 > 1, "odd", "even"))
+    model = lgb.LGBMClassifier(n_estimators=3, objective="cross_entropy_lambda").fit(rows, y > 2)
+    check(model, rows, model.predict_proba(rows)[:, 1].astype(np.float32))
+
+    rows, classes = rows.fillna({"gaps": -99.9}), np.digitize(y, [1, 3])
+    model = xgb.XGBClassifier(objective="multi:softmax", missing=-99.9, n_estimators=5, max_depth=3)
+    model.fit(rows, classes).get_booster().set_attr(best_iteration="2")
+    check(model, rows, model.predict_proba(rows))
+    check(model, rows, output_margin=True, iteration_range=(1, 4))
+
+
+@pytest.mark.parametrize("host", DATABASES, indirect=True)
+def test_a_query_keeps_other_columns_and_can_be_a_view(host, tmp_path):
+    rows, y = numbers()
+    model = fit(rows, np.digitize(y, [1, 3]), objective="multiclass", num_class=3)
+    host.load(rows.assign(id=range(len(rows))).iloc[:, ::-1])
+    schema = "public" if isinstance(host, Postgres) else "main"
+    model.export(tmp_path / "m.sql", table=(schema, TABLE), dialect=host.options["dialect"])
+    host.connection.execute(f"CREATE VIEW scored AS {(tmp_path / 'm.sql').read_text()}")
+    found = host.connection.execute("SELECT prediction_2 FROM scored WHERE id = 7").fetchall()
+    host.connection.execute("DROP VIEW scored")
+    assert found == [(pytest.approx(model.predict(rows)[7, 2]),)]
+
+
+@pytest.mark.parametrize("host", DATABASES, indirect=True)
+def test_a_query_fails_on_what_predict_refuses(host, tmp_path):
+    rows, y = times()
+    rows = rows[["date", "duration"]].assign(number=y)
+    path = host.export(fit(rows, y, 9, feature_fraction=0.1), tmp_path)
+    for wrong, message in [
+        (rows.assign(date=20240131), "column date held dates"),
+        (rows.assign(duration=86400), "column duration held durations"),
+        (rows.assign(number="many"), "many"),
+        (rows.drop(columns="number"), "number"),
+    ]:
+        with pytest.raises(Exception, match=message):
+            host.prepare(path, wrong)()
+
+
+@pytest.mark.parametrize("host", DATABASES, indirect=True)
+def test_a_collation_does_not_merge_labels(host, check, monkeypatch):
+    collation = '"POSIX"' if isinstance(host, Postgres) else "NOCASE"
+    monkeypatch.setattr(host, "type_of", lambda _: f"text COLLATE {collation}")
+    check(labelled(["ab", "AB", "c"]), texts("ab", "AB", "Ab", "C"))
+
+
+def test_postgres_neither_compiles_the_trees_nor_rounds_the_numbers(postgres, tmp_path):
+    path = postgres.export(thousand_trees(), tmp_path)
+    postgres.load(pd.concat([strange_shops()] * 20))
+    postgres.connection.execute(f"ANALYZE {quoted(TABLE)}")
+    (plan,) = postgres.connection.execute(f"EXPLAIN (FORMAT JSON) {path.read_text()}").fetchone()
+    assert plan[0]["Plan"]["Total Cost"] < 100_000  # The default of jit_above_cost.
+    with (
+        pytest.raises(Exception, match="SET extra_float_digits"),
+        postgres.connection.transaction(),
+    ):
+        postgres.connection.execute("SET LOCAL extra_float_digits = 0")
+        postgres.connection.execute(path.read_text())
+
+
+def test_the_c_file_is_also_cpp_and_refuses_fast_math(tmp_path):
+    derived_model().export(path := tmp_path / "model.cpp")
+    command = ["c++", "-Wall", "-Werror", "-fsyntax-only", path]
+    subprocess.run(command, check=True)
+    assert (
+        b"without -ffast-math"
+        in subprocess.run([*command, "-ffast-math"], capture_output=True).stderr
+    )
+
+
+def named(*names):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(50, len(names))), columns=names)
+    return fit(rows, rows.sum(axis=1))
+
+
+def from_lightgbm_with_ordered_labels():
+    rows = pd.DataFrame({"size": pd.Categorical(["s", "m"] * 30, ordered=True)})
+    theirs = lightgbm.train({"verbose": -1}, lightgbm.Dataset(rows, [0, 1] * 30), 1)
+    return lgb.Booster(model_str=theirs.model_to_string())
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "options", "message"),
+    [
+        (lambda: named("a"), "m.pmml", {}, "must end in .onnx, .sql or .c"),
+        (lambda: named("a"), "m.sql", {"table": "t"}, "needs table.*and dialect"),
+        (lambda: named("a"), "m.sql", {"table": "t", "dialect": "mysql"}, "not 'mysql'"),
+        (lambda: named("a"), "m.c", {"table": "t"}, "only for a .sql file"),
+        (
+            lambda: named("a", "A"),
+            "m.sql",
+            {"table": "t", "dialect": "sqlite"},
+            "'a' and 'A' apart",
+        ),
+        (
+            lambda: named("é" * 32, "é" * 33),
+            "m.sql",
+            {"table": "t", "dialect": "postgres"},
+            "apart",
+        ),
+        (lambda: named(""), "m.onnx", {}, "name is empty"),
+        (lambda: labelled(["", "a"]), "m.onnx", {}, "label '' of 'label'"),
+        (lambda: labelled(["a\0b", "c"]), "m.c", {}, "NUL"),
+        (lambda: labelled(["a\0b", "c"]), "m.sql", {"table": "t", "dialect": "duckdb"}, "NUL"),
+        (lambda: labelled(["ệ" * 13, "c"]), "m.c", {}, "stacked accents"),
+        (lambda: chain(1001), "m.onnx", {}, "1001 splits deep"),
+        (from_lightgbm_with_ordered_labels, "m.c", {}, "which list is whose"),
+    ],
+)
+def test_refusals_name_their_cause_and_leave_the_file(tmp_path, model, name, options, message):
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(lgb.basic.LightGBMError, match=message):
+        model().export(tmp_path / name, **options)
+    assert (tmp_path / name).read_text() == "earlier"
+
+
+@pytest.mark.parametrize("host", ["c", *DATABASES], indirect=True)
+def test_the_empty_label_is_not_missing(check):
+    check(labelled(["", "a"]), texts("", " ", "a"))
