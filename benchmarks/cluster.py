@@ -28,6 +28,19 @@ def deal(client: Client, values: workloads.Array) -> da.Array:
     return whole
 
 
+def measure_traffic(model: Any, X: da.Array, y: da.Array) -> list[str]:
+    """The exchanges in a tree, and the kilobytes that one worker sends, in a fit that is not timed."""
+    totals: list[int] = []
+
+    def record(env: Any) -> None:
+        if env.iteration + 1 == ROUNDS:
+            totals.extend(env.model.traffic())
+
+    model.fit(X, y, callbacks=[record])
+    messages, size = (total / ROUNDS / WORKERS for total in totals)
+    return [f"{messages / (WORKERS - 1):.0f}", f"{size / 1000:.0f}"]
+
+
 def main() -> None:
     options = harness.options(__doc__).parse_args()
     job = workloads.dense(40_000 if options.quick else 5_000_000)
@@ -35,26 +48,18 @@ def main() -> None:
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=WORKERS, **settings) as cluster, Client(cluster) as client:
         X, y = deal(client, job.X), deal(client, job.y)
-        table = harness.Table("Learner", "Time", "Log loss", "Messages a tree", "kB a tree")
+        table = harness.Table("Learner", "Time", "Log loss", "Exchanges a tree", "kB a tree")
 
-        def report(name: str, model: Any, traffic: list[float], **arguments: Any) -> None:
-            seconds, _ = harness.timed(partial(model.fit, X, y, **arguments), most=1)
+        def report(name: str, model: Any, traffic: list[str]) -> None:
+            seconds, _ = harness.timed(partial(model.fit, X, y), most=1)
             loss = log_loss(job.y_test, model.to_local().predict_proba(job.X_test))
-            cells = [f"{value:.0f}" for value in traffic] or ["", ""]
-            table.row(name, harness.duration(seconds), f"{loss:.4f}", *cells)
+            table.row(name, harness.duration(seconds), f"{loss:.4f}", *traffic)
 
         for learner in ("data", "voting", "feature"):
-            traffic: list[float] = []
-
-            def record(env: Any, traffic: list[float] = traffic) -> None:
-                if env.iteration + 1 == ROUNDS:
-                    messages, size = env.model.traffic()
-                    traffic += [messages / ROUNDS, size / ROUNDS / 1000]
-
             if harness.is_selected(learner, options.rows):
                 model = leafwise.DaskLGBMClassifier(tree_learner=learner, top_k=4)
-                report(f"leafwise, {learner}", model, traffic, callbacks=[record])
-        report("LightGBM, data", lightgbm.DaskLGBMClassifier(verbosity=-1), [])
+                report(f"leafwise, {learner}", model, measure_traffic(model, X, y))
+        report("LightGBM, data", lightgbm.DaskLGBMClassifier(verbosity=-1), ["", ""])
 
 
 if __name__ == "__main__":

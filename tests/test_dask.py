@@ -1,34 +1,23 @@
 """Training on real clusters of separate processes, against training on one machine."""
 
-import os
 import pickle
-import signal
-from contextlib import contextmanager
 
 import dask.array as da
 import dask.dataframe as dd
+import distributed.comm.tcp
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from distributed import Client, LocalCluster
 from sklearn.base import clone
 
 import leafwise as lgb
 import leafwise.dask
+from clusters import ROWS, cluster_of, sorted_rows, spread, trees
+from leafwise.dask._coordinator import Coordinator
 
-ROWS = 3000
-CHUNKS = (700, 0, 1, 1299, 400, 600)
 BASE = {"num_leaves": 7, "bin_construct_sample_cnt": 1000, "verbosity": -1}
 SAMPLED = {"bagging_fraction": 0.6, "bagging_freq": 2, "feature_fraction": 0.7}
-
-
-@contextmanager
-def cluster_of(workers):
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    cluster = LocalCluster(n_workers=workers, scheduler_port=0, **options)
-    with cluster, Client(cluster) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")
@@ -39,29 +28,20 @@ def client():
 
 @pytest.fixture(scope="module")
 def data():
-    """Sorted by label, so that no worker sees what the others do."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(ROWS, 6))
-    y = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=ROWS)
-    X[rng.random(X.shape) < 0.05] = np.nan
-    order = np.argsort(y)
-    return X[order], y[order]
+    return sorted_rows()
 
 
-def spread(client, X, workers=3):
-    """A Dask array whose partitions are dealt out to the workers in turn."""
-    addresses, ends = sorted(client.nthreads())[:workers], np.cumsum(CHUNKS)
-    blocks = []
-    for number, (size, end) in enumerate(zip(CHUNKS, ends)):
-        place = {"workers": [addresses[number % workers]], "allow_other_workers": True}
-        future = client.submit(X[end - size : end].copy, pure=False, **place)
-        blocks.append(da.from_delayed(future, (size, X.shape[1]), X.dtype, meta=X[:0]))
-    return da.concatenate(blocks)
+@pytest.fixture
+def calls(monkeypatch):
+    """The name and the arguments of each method that the client calls on workers."""
+    made, call = [], Coordinator._call
 
+    def record(self, *arguments, **options):
+        made.append(arguments)
+        return call(self, *arguments, **options)
 
-def trees(booster):
-    text = booster.model_to_string()
-    return text[text.index("Tree=0") : text.index("end of trees")]
+    monkeypatch.setattr(Coordinator, "_call", record)
+    return made
 
 
 def assert_same_model(client, X, y, params, workers=3, rounds=5, **fields):
@@ -103,6 +83,73 @@ def test_what_looks_across_rows_is_the_same(client, data, params):
 def test_sparse_partitions(client, data):
     X, y = data
     assert_same_model(client, scipy.sparse.csr_matrix(np.where(X > 1, X, 0)), y, {})
+
+
+@pytest.mark.parametrize("features", [28, 60])
+def test_a_tree_of_31_leaves_takes_at_most_30_exchanges(client, features):
+    rng = np.random.default_rng(4)
+    X, sent = rng.normal(size=(ROWS, features)), [0]
+    y = X[:, :8].sum(axis=1) + X[:, 8] * X[:, 9] + rng.normal(size=ROWS) > 0
+    params = {"objective": "binary", "verbosity": -1}
+    record = [lambda env: sent.append(env.model.traffic()[0])]
+    model = leafwise.dask.train(params, lgb.dask.Dataset(spread(client, X), y), 4, callbacks=record)
+    assert trees(model) == trees(lgb.train(params, lgb.Dataset(X, y), 4))
+    assert trees(model).count("num_leaves=31") == 4
+    # In an exchange, each of the three workers sends a message to the other two.
+    assert 0 < np.diff(sent).max() <= 30 * 6
+
+
+def test_labels_and_weights_stay_on_the_workers(client, monkeypatch):
+    rng = da.random.default_rng(5)
+    X, weight = rng.normal(size=(150_000, 1), chunks=50_000), rng.random(150_000, chunks=40_000)
+    y, received, from_frames = da.floor(X[:, 0] + weight), [], distributed.comm.tcp.from_frames
+
+    def count(frames, **options):
+        received.extend(memoryview(frame).nbytes for frame in frames)
+        return from_frames(frames, **options)
+
+    # This process has the scheduler as well as the client.
+    monkeypatch.setattr(distributed.comm.tcp, "from_frames", count)
+    model = lgb.DaskLGBMClassifier(n_estimators=1, class_weight="balanced", **BASE)
+    model.fit(X, y.clip(-1, 1), sample_weight=weight, eval_set=[(X[1:], y[1:].clip(-1, 1))])
+    assert list(model.classes_) == [-1, 0, 1]
+    assert 0 < sum(received) < weight.nbytes / 3
+
+
+def test_validation_sets_are_shared_out_and_the_model_is_fetched_once(client, data, calls):
+    X, y = data
+    weight = np.where(np.arange(ROWS) < 1000, 0, np.linspace(0.5, 2, ROWS))
+    params = BASE | {"objective": "binary", "metric": ["auc", "binary_logloss"]}
+
+    def fit(module, features, labels, weights):
+        training, history = module.Dataset(features, labels), {}
+        sets = [training, module.Dataset(features, labels, weight=weights)]
+        sets.append(module.Dataset(features[-2:], labels[-2:]))
+        callbacks = [lgb.record_evaluation(history), lambda env: env.model.current_iteration()]
+        module.train(params, training, 4, sets, callbacks=callbacks)
+        return history
+
+    shared = spread(client, X), da.from_array(y > 1, 450), spread(client, weight, 2, (1, 2999))
+    assert fit(lgb.dask, *shared) == fit(lgb, X, y > 1, weight)
+    shares = [call[1].validation[1][1].spans for call in calls if call[0] == "assign"]
+    assert shares == [[(0, 1000)], [(1000, 2000)], [(2000, 3000)]]
+    assert [call[0] for call in calls if call[0] in ("model", "checkpoint")] == ["model"]
+
+
+def test_a_custom_metric_sees_all_rows_when_a_model_is_continued(client, data):
+    X, y = data
+    init = lgb.train(BASE, lgb.Dataset(X[::2], y[::2]), 2)
+
+    def median_error(predictions, dataset):
+        return "median", np.median(np.abs(predictions - dataset.get_label())), False
+
+    def fit(module, features):
+        training, history = module.Dataset(features, y), {}
+        sets, record = [training, module.Dataset(features, -y)], [lgb.record_evaluation(history)]
+        options = {"feval": median_error, "init_model": init, "callbacks": record}
+        return trees(module.train(BASE, training, 2, sets, **options)), history
+
+    assert fit(lgb.dask, spread(client, X)) == fit(lgb, X)
 
 
 def test_voting_sends_less_and_fits_about_as_well(client):
@@ -162,18 +209,18 @@ def test_regressor_with_a_schedule_and_shap_values(client, data):
     np.testing.assert_array_equal(values.compute(), local.predict(X, pred_contrib=True))
 
 
-def test_ranker_needs_whole_queries(client, data):
+def test_a_ranker_keeps_queries_whole(client, data):
     X, y = data
     rows = np.random.default_rng(3).permutation(ROWS)
     X, grades, group = X[rows], np.digitize(y[rows], [0, 1, 2]), np.full(ROWS // 20, 20)
-    for objective in ("lambdarank", "rank_xendcg"):
+    for objective, sizes in [("lambdarank", group), ("rank_xendcg", da.from_array(group, 7))]:
         settings = {"n_estimators": 3, "objective": objective, **BASE}
-        model = lgb.DaskLGBMRanker(**settings)
-        model.fit(da.from_array(X, chunks=(500, 6)), grades, group=da.from_array(group))
-        local = lgb.LGBMRanker(**settings).fit(X, grades, group=group)
+        shared, held = spread(client, X), da.from_array(X[::-1], (333, 6))
+        model, local = lgb.DaskLGBMRanker(**settings), lgb.LGBMRanker(**settings)
+        model.fit(shared, grades, group=sizes, eval_set=[(held, grades)], eval_group=[sizes])
+        local.fit(X, grades, group=group, eval_set=[(X[::-1], grades)], eval_group=[group])
         assert trees(model.booster_) == trees(local.booster_)
-    with pytest.raises(lgb.LightGBMError, match="inside a query"):
-        model.fit(spread(client, X), grades, group=group)
+        assert model.evals_result_ == local.evals_result_
 
 
 def test_an_error_on_one_worker_reaches_the_caller(client, data):
@@ -189,41 +236,12 @@ def test_an_error_on_one_worker_reaches_the_caller(client, data):
         leafwise.dask.train({"objective": objective}, shared, 2)
     with pytest.raises(lgb.LightGBMError, match="label covers 10 rows"):
         leafwise.dask.train({}, leafwise.dask.Dataset(shared.data, y[:10]), 2)
+    with pytest.raises(lgb.LightGBMError, match="row 2999"):
+        leafwise.dask.train({}, leafwise.dask.Dataset(shared.data, np.r_[y[1:], np.nan]), 2)
     with pytest.raises(lgb.LightGBMError, match="linear_tree"):
         leafwise.dask.train({"linear_tree": True}, shared, 2)
     with pytest.raises(lgb.LightGBMError, match="arithmetic_features"):
         leafwise.dask.train({"arithmetic_features": 2}, shared, 2)
-
-
-def test_a_worker_killed_in_a_round_changes_nothing(data, tmp_path):
-    X, y = data
-    marker, calls = tmp_path / "killed", []
-
-    def squared_error(scores, dataset):
-        return scores - dataset.get_label(), np.ones(len(scores))
-
-    def fatal(scores, dataset):
-        calls.append(None)
-        if len(calls) == 4 and dataset.get_label().max() == y.max() and not marker.exists():
-            marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return squared_error(scores, dataset)
-
-    params = BASE | SAMPLED
-    with cluster_of(2) as client:
-        shared = leafwise.dask.Dataset(spread(client, X, 2), y)
-        model = leafwise.dask.train(params | {"objective": fatal}, shared, 8, client=client)
-        assert marker.exists()
-        expected = lgb.train(params | {"objective": squared_error}, lgb.Dataset(X, y), 8)
-        assert trees(model) == trees(expected)
-
-        # Scattered data has no recipe from which to compute it again.
-        victim, pid = min(client.run(os.getpid).items())
-        only_copy = client.scatter(X, workers=[victim])
-        shared = leafwise.dask.Dataset(da.from_delayed(only_copy, X.shape, X.dtype), y)
-        kill = [lambda env: env.iteration == 1 and os.kill(pid, signal.SIGKILL)]
-        with pytest.raises(lgb.LightGBMError, match="cannot compute again"):
-            leafwise.dask.train(params, shared, 8, callbacks=kill, client=client)
 
 
 def test_the_workers_warnings_reach_the_client_once(client, data):

@@ -3,37 +3,65 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import dask
 import distributed
-import numpy as np
+from dask.base import tokenize
 from sklearn.base import clone
 
 from .._booster import Booster
 from ..sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
 from ..sklearn._rows import Rows
 from ._dataset import Dataset
-from ._engine import predict_with, train
+from ._engine import train
+from ._labels import Encoder, Targets, split_weight
+from ._prediction import predict_with
 
 
+@dataclass
 class _DaskRows(Rows):
+    """Rows as they were given. The workers check and encode them."""
+
+    encoder: Encoder | None = None
+
+    @staticmethod
+    def targets(y: Any, estimator: Any) -> Any:
+        return Targets(y, estimator)
+
     @classmethod
-    def checked(cls, estimator: Any, classes: Any, X: Any, y: Any, *fields: Any) -> Rows:
-        # The labels are checked here. The features stay on the workers, which check them.
-        stand_in = np.broadcast_to(np.int8(0), (len(y), 1))
-        computed = (each.compute() if dask.is_dask_collection(each) else each for each in fields)
-        return replace(super().checked(estimator, classes, stand_in, y, *computed), features=X)
+    def checked(
+        cls,
+        estimator: Any,
+        classes: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        class_weight: Any,
+        init_score: Any,
+        group: Any,
+    ) -> Rows:
+        weight, constant = split_weight(sample_weight)
+        return cls(X, y.values, weight, init_score, group, Encoder(classes, class_weight, constant))
+
+    def _fields(self) -> tuple[Any, ...]:
+        """With all that the weights come from as one field."""
+        weights = (self.weight, *(vars(self.encoder)[name] for name in ("class_weight", "weight")))
+        is_weighted = any(each is not None for each in weights)
+        return self.label, weights if is_weighted else None, self.init_score, self.group
+
+    def add_nothing_to(self, other: Any) -> bool:
+        pairs = zip(self._fields(), other._fields())
+        return all(own is None or tokenize(own) == tokenize(theirs) for own, theirs in pairs)
 
     def divide(self, fraction: Any, seed: Any, stratified: bool) -> Any:
         raise ValueError("validation_fraction does not work on Dask; pass eval_set instead")
 
     def dataset(self, **columns: Any) -> Any:
-        return Dataset(
-            self.features, self.label, self.weight, self.group, self.init_score, **columns
-        )
+        fields = self.label, self.weight, self.group, self.init_score
+        return Dataset(self.features, *fields, **columns, _encode=self.encoder)
 
 
 class _OnDask(LGBMModel):
@@ -88,6 +116,9 @@ class DaskLGBMClassifier(_OnDask, LGBMClassifier):
     """`LGBMClassifier` for Dask arrays and data frames. It also takes a `client`."""
 
     _LOCAL = LGBMClassifier
+
+    def _find_classes(self, y: Any) -> Any:
+        return super()._find_classes(y.distinct(self.client or distributed.get_client()))
 
     def predict_proba(self, X: Any, *arguments: Any, **options: Any) -> Any:
         return self._distributed("predict_proba", X, *arguments, **options)

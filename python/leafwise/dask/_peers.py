@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import pickle
 import queue
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -32,7 +33,7 @@ class Peers:
         self._incoming: list[Any] = []
         self._watchers: list[asyncio.Task[None]] = []
         # Messages must leave in order, though a large one takes several turns of the loop.
-        self._sending = asyncio.Lock()
+        self._sending = {rank: asyncio.Lock() for rank in self._peers}
         worker.handlers[name] = self._listen
 
     async def _listen(self, comm: Any, rank: int) -> Any:
@@ -68,28 +69,33 @@ class Peers:
             self.is_broken = True
             raise
 
-    def exchange(self, outgoing: list[bytes]) -> list[bytes]:
-        """Send `outgoing[rank]` to each worker, and return what each sent here."""
-        if not self._peers:
-            return outgoing
-        # Sending is not waited for. If it fails, the peer is gone and its inbox says so.
-        asyncio.run_coroutine_threadsafe(self._send_or_close(outgoing), self._loop)
-        self.messages += len(self._peers)
-        self.bytes += sum(len(outgoing[rank]) for rank in self._peers)
-        incoming = list(outgoing)
-        for rank in self._peers:
-            if (payload := self._inboxes[rank].get()) is None:
-                self.is_broken = True
-                self._inboxes[rank].put(None)
-                raise ConnectionError(f"the worker at {self._addresses[rank]} has left the fit")
-            incoming[rank] = payload
-        return incoming
+    def send(self, rank: int, payload: bytes) -> None:
+        """This does not wait. If the message fails, the peer is gone and its inbox says so."""
+        asyncio.run_coroutine_threadsafe(self._send_or_close(rank, payload), self._loop)
+        self.messages += 1
+        self.bytes += len(payload)
 
-    async def _send_or_close(self, payloads: list[bytes]) -> None:
+    def receive(self, rank: int) -> bytes:
+        if (payload := self._inboxes[rank].get()) is None:
+            self.is_broken = True
+            self._inboxes[rank].put(None)
+            raise ConnectionError(f"the worker at {self._addresses[rank]} has left the fit")
+        return payload
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every worker's value, by rank."""
+        payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        for rank in self._peers:
+            self.send(rank, payload)
+        return [
+            value if rank == self.rank else pickle.loads(self.receive(rank))
+            for rank in range(self.size)
+        ]
+
+    async def _send_or_close(self, rank: int, payload: bytes) -> None:
         try:
-            async with self._sending:
-                for rank in self._peers:
-                    await self._outgoing[rank].write({"payload": payloads[rank]})
+            async with self._sending[rank]:
+                await self._outgoing[rank].write({"payload": payload})
         except Exception:
             self.close()
 

@@ -1,62 +1,77 @@
-"""What one worker does for a fit. The client calls it, a round at a time, through `serve`."""
+"""What one worker does for a fit. The client calls it through `serve`."""
 
 from __future__ import annotations
 
+import abc
 import asyncio
-import pickle
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from distributed.protocol import to_serialize
-
-from .. import _input, _log, _native, _params
-from .._dataset import Dataset, _column_choices, _is_auto
-from .._evaluation import EvalResult
-from .._fit import Fit, Metrics, Objective
-from .._types import Array
-from ..batches import BatchDataset
-from ._dataset import Span, joined
+from .. import _log, _native
+from .._types import Score
 from ._peers import Peers
+from ._share import Shard, Share, serve_rows
 
-_FETCH = "leafwise_partition"
-
-
-@dataclass(frozen=True)
-class Partition:
-    key: Any
-    address: str
-    span: Span
+Changes = list[dict[str, Any]]
+"""Changes of parameters, in order."""
 
 
-@dataclass(frozen=True)
-class Shard:
-    """The rows of one dataset that a worker bins."""
+class Job(abc.ABC):
+    """A fit in the terms of LightGBM's interface or of XGBoost's. Each worker runs a copy."""
 
-    partitions: list[Partition]
-    fields: dict[str, Array]
+    has_custom_metrics: bool
+
+    @abc.abstractmethod
+    def start(
+        self,
+        training: Share,
+        init: _native.Model | None,
+        changes: Changes,
+        threads: int,
+        logger: _log.Logger,
+    ) -> _native.Trainer:
+        """Bin the rows, and make a trainer whose parameters have had these changes. It takes
+        `threads` threads unless the parameters name a number."""
+
+    @abc.abstractmethod
+    def add_valid(self, share: Share, name: str) -> None:
+        """Add a validation set. They are numbered from 1, and the training set is 0."""
+
+    @abc.abstractmethod
+    def step(self) -> None:
+        """Boost one round."""
+
+    @abc.abstractmethod
+    def evaluate(self, number: int, with_custom_metrics: bool) -> list[Score]:
+        """The scores of one set."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    steps: int
-    """The rounds run so far, including any that found no split."""
     model: str | None
+    steps: int = 0
+    """The rounds run so far, including any that found no split."""
+    progress: Any = None
 
 
 @dataclass(frozen=True)
 class Assignment:
-    params: dict[str, Any]
-    objective: Objective | None
-    metrics: Metrics
-    feature_name: Any
-    categorical_feature: Any
-    num_rows: int
+    job: Job
     training: Shard
-    validation: dict[int, tuple[str, Shard]]
-    """By their numbers among all validation sets."""
+    validation: list[tuple[str, Shard | None]]
+    """`None` stands for the training set."""
     start: Checkpoint
+    changes: Changes
+    """Those before the checkpoint."""
+
+
+@dataclass(frozen=True)
+class Report:
+    scores: dict[int, list[Score]]
+    """Of the validation sets that this worker reports, by their positions."""
+    warnings: list[str]
+    num_iterations: int
 
 
 @dataclass(frozen=True)
@@ -65,94 +80,66 @@ class Failure:
     is_lost_peer: bool
 
 
+def reporter(position: int, workers: int) -> int:
+    """The worker that reports a validation set's scores. Custom metrics run there."""
+    return position % workers
+
+
 class WorkerFit:
     def __init__(self, worker: Any, name: str, addresses: list[str]) -> None:
         self.peers = Peers(worker, name, addresses)
         self.thread = ThreadPoolExecutor(1, thread_name_prefix="leafwise")
         self._worker = worker
+        self._warnings: list[str] = []
+        self._logger = _log.Logger(emit=self._warnings.append)
 
     def assign(self, assignment: Assignment) -> None:
         self._assignment = assignment
 
     def start(self) -> None:
         """Bin this worker's rows, and join the others."""
-        task, peers = self._assignment, self.peers
+        task, worker, peers = self._assignment, self._worker, self.peers
         peers.wait_for(peers.open())
-        params = task.params
-        if _params.lookup(params, "num_threads", 0) <= 0:
-            params = _params.merged(params, {"num_threads": self._worker.state.nthreads})
-        reference = Dataset(None, params=params)
-        reference._handle = self._agree_on_bins(_native.Params(params))
-
-        def bin_shard(shard: Shard) -> Dataset:
-            rows = sum(end - start for start, end in (part.span for part in shard.partitions))
-            fields: dict[str, Any] = shard.fields
-            return BatchDataset(
-                lambda: self._read(shard.partitions), reference=reference, num_rows=rows, **fields
-            )
-
         init = _native.Model.from_bytes(task.start.model.encode()) if task.start.model else None
-        self._warnings: list[str] = []
-        logger = _log.Logger(emit=self._warnings.append)
-        self._fit = Fit(params, bin_shard(task.training), init, logger)
-        spans = [part.span for part in task.training.partitions]
-        self._fit.trainer.join(peers.exchange, peers.rank, peers.size, spans)
-        for name, shard in task.validation.values():
-            self._fit.add_valid(bin_shard(shard), name)
+        training, threads = Share(task.training, worker, peers), worker.state.nthreads
+        self._trainer = task.job.start(training, init, task.changes, threads, self._logger)
+        if not task.training.is_shared and peers.size > 1:
+            self._trainer.join(peers)
+        if task.start.steps:
+            self._trainer.take_over(task.start.progress)
+        self._numbers: list[int] = []
+        for name, shard in task.validation:
+            if shard is not None:
+                task.job.add_valid(Share(shard, worker, peers), name)
+            self._numbers.append(0 if shard is None else max(self._numbers, default=0) + 1)
         self._steps, peers.messages, peers.bytes = task.start.steps, 0, 0
 
-    def _read(self, partitions: list[Partition]) -> Iterator[Any]:
-        async def fetch(part: Partition) -> Any:
-            if part.key in self._worker.data:
-                return self._worker.data[part.key]
-            return await getattr(self._worker.rpc(part.address), _FETCH)(key=part.key)
-
-        return (self.peers.wait_for(fetch(part)) for part in partitions)
-
-    def _agree_on_bins(self, params: _native.Params) -> _native.Dataset:
-        """Sample by row number, so that the bins are those of the whole."""
-        task, samples = self._assignment, {}
-        partitions = task.training.partitions
-        for start, end in joined([part.span for part in partitions]):
-            sampler = _native.Sampler(task.num_rows, params)
-            run = [part for part in partitions if start <= part.span[0] < end]
-            for part, data in zip(run, self._read(run)):
-                sampler.add(_input.as_table(data, params["num_threads"]), part.span[0])
-            samples[start] = sampler.to_bytes()
-        if params["tree_learner"] != "feature":
-            for theirs in self.peers.exchange([pickle.dumps(samples)] * self.peers.size):
-                samples |= pickle.loads(theirs)
-        whole = _native.Sampler(task.num_rows, params)
-        for start in sorted(samples):
-            whole.merge(samples[start])
-        names = None if _is_auto(task.feature_name) else [str(name) for name in task.feature_name]
-        return whole.define(names, _column_choices(task.categorical_feature, None))
-
-    def advance(
-        self, steps: int, changes: dict[int, dict[str, Any]]
-    ) -> tuple[dict[int, list[EvalResult]], list[str]]:
-        """Boost until `steps` rounds have run. Gives the scores of this worker's validation sets,
-        and its warnings so far, for the client to show."""
-        task, fit = self._assignment, self._fit
+    def advance(self, steps: int, changes: dict[int, Changes]) -> Report:
+        """Boost until `steps` rounds have run, and score the validation sets."""
+        task, scores = self._assignment, {}
         while self._steps < steps:
-            if self._steps in changes:
-                fit.trainer.update_params(changes[self._steps])
-            fit.step(task.objective)
+            for change in changes.get(self._steps, ()):
+                self._logger.warn(self._trainer.update_params(change))
+            task.job.step()
             self._steps += 1
-        numbers = enumerate(task.validation, start=1)
-        scores = {number: fit.evaluate(own, own + 1, task.metrics) for own, number in numbers}
-        return scores, self._warnings
+        for position, ((name, _), number) in enumerate(zip(task.validation, self._numbers)):
+            reports = reporter(position, self.peers.size) == self.peers.rank
+            found = task.job.evaluate(number, reports)
+            if reports:
+                scores[position] = [(name, score[1], score[2], score[3], None) for score in found]
+        return Report(scores, self._warnings, self._trainer.num_iterations())
 
     def checkpoint(self) -> Checkpoint:
         """The finished rounds. One that failed has left no trace in the model."""
         if self._steps == self._assignment.start.steps:
             return self._assignment.start
-        return Checkpoint(self._steps, self._fit.trainer.model().to_text((0, 0), "split"))
+        return Checkpoint(self.model(None, (0, 0)), self._steps, self._trainer.progress())
 
-    def result(self, best: int | None) -> str:
+    def model(self, best: int | None, span: tuple[int, int]) -> str:
+        """A `start` and `count` of the rounds, which first are made to predict as in round `best`."""
         if best is not None:
-            self._fit.trainer.restore_best(best)
-        return self._fit.trainer.model(best or 0).to_text((0, 0), "split")
+            self._trainer.restore_best(best)
+        return self._trainer.model(span[1], span[0]).to_text((0, 0), "split")
 
     def traffic(self) -> tuple[int, int]:
         return self.peers.messages, self.peers.bytes
@@ -164,8 +151,8 @@ def _fits(worker: Any) -> dict[str, WorkerFit]:
 
 
 async def begin(name: str, addresses: list[str], dask_worker: Any) -> None:
-    """Let others fetch this worker's partitions, and start its fit if it is in `addresses`."""
-    dask_worker.handlers[_FETCH] = lambda key: to_serialize(dask_worker.data[key])
+    """Let others fetch this worker's rows, and start its fit if it is in `addresses`."""
+    serve_rows(dask_worker)
     if dask_worker.address in addresses:
         _fits(dask_worker)[name] = WorkerFit(dask_worker, name, addresses)
 

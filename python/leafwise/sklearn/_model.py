@@ -21,7 +21,7 @@ from ._arguments import (
 )
 from ._base import named_arguments
 from ._evaluation import LabelsFirst, as_list, entry_for_set, evaluation_pairs
-from ._inputs import as_prediction_features, as_targets, is_frame
+from ._inputs import as_prediction_features, is_frame
 from ._rows import Rows
 from ._storage import StoredEstimator, matrix_dtype
 
@@ -142,7 +142,7 @@ class LGBMModel(StoredEstimator):
             Its objective is kept, unless `objective` names another.
         """
         warnings = list(_input.index_warnings(X, {"y": y, "sample_weight": sample_weight}))
-        y = as_targets(y, self)
+        y = self._ROWS.targets(y, self)
         classes = self._find_classes(y)
         rows = self._ROWS.checked(
             self, classes, X, y, sample_weight, self.class_weight, init_score, group
@@ -178,7 +178,8 @@ class LGBMModel(StoredEstimator):
         for index, (features, targets) in enumerate(pairs):
             fields = (entry_for_set(entries, index, name) for name, entries in per_set.items())
             warnings += _input.index_warnings(features, {"y": targets})
-            valid = self._ROWS.checked(self, classes, features, as_targets(targets, self), *fields)
+            checked = self._ROWS.targets(targets, self)
+            valid = self._ROWS.checked(self, classes, features, checked, *fields)
             is_training = features is X and valid.add_nothing_to(rows)
             valid_sets.append(train_set if is_training else valid.dataset())
         _log.Logger(int(_params.lookup(params, "verbosity", 0) or 0)).warn(warnings)

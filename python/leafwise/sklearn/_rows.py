@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from ..basic import Dataset
-from ._inputs import as_features, as_numbers, as_weights, check_lengths
+from ._inputs import as_features, as_numbers, as_targets, as_weights, check_lengths
 from ._labels import class_weights, encode
 
 
@@ -22,6 +22,11 @@ class Rows:
     weight: NDArray[np.float64] | None
     init_score: Any
     group: Any
+
+    @staticmethod
+    def targets(y: Any, estimator: Any) -> NDArray[Any]:
+        """`y` as `checked` takes it."""
+        return as_targets(y, estimator)
 
     @classmethod
     def checked(

@@ -53,8 +53,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Imports scikit-learn and the plots only for those who use them."""
-    if name in ("sklearn", "plotting"):
+    """Imports scikit-learn, the plots and Dask only for those who use them."""
+    if name in ("sklearn", "plotting", "dask"):
         return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
         return getattr(__getattr__("sklearn" if name.startswith("XGB") else "plotting"), name)

@@ -41,7 +41,7 @@ class Fit:
 
     def _nonempty(self, data: DMatrix) -> DMatrix:
         """The trainer needs a row, so one of missing values stands in for an empty matrix."""
-        if data.num_row() > 0:
+        if not data._is_empty():
             return data
         self._logger.warn(["a DMatrix has no rows: nothing is learnt from it, and it scores 0"])
         return data._blank_row()
@@ -109,7 +109,7 @@ class Fit:
         """The built-in metrics and then the user's."""
         number = self._number_of(data, name)
         scores = [(name, *score[1:]) for score in self.trainer.evaluate(number)]
-        if data.num_row() == 0:
+        if data._is_empty():
             return [(name, score[1], 0.0, False, None) for score in scores]
         if metric is not None:
             predictions = _by_row(self.trainer.scores(number, as_margins), data)

@@ -118,6 +118,9 @@ class DMatrix:
 
     # What a booster asks of a matrix.
 
+    def _is_empty(self) -> bool:
+        return self.num_row() == 0
+
     def _parts(self) -> Iterable[Features]:
         """The rows, in one batch or several."""
         return [self._contents.features]

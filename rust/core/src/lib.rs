@@ -55,6 +55,6 @@ pub use simd::{force_simd_from_environment, simd_level};
 pub use threads::{set_thread_limit, thread_count, thread_limit};
 pub use train::{
     AutoMember, AutoOptions, AutoProgress, AutoSummary, Best, Calibration, EarlyStopping, Effort,
-    Evaluation, Fold, ModelState, Session, SessionOptions, Step, StopReason, Trainer,
+    Evaluation, Fold, ModelState, Progress, Session, SessionOptions, Step, StopReason, Trainer,
     TrainerHandle, Validation, auto,
 };

@@ -186,14 +186,19 @@ pub fn ln_factorial(x: f64) -> f64 {
     (x + 0.5) * ln(x) - x + series + ln(TAU.sqrt() / skipped)
 }
 
+/// The running sums that [`sum_of`] keeps.
+pub const SUM_LANES: usize = 16;
+
 /// The sum of `term(a, b)` over two slices, in an order that no vector width changes.
 #[inline(always)]
 pub fn sum_of<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64) -> f64 {
-    let mut lanes = [0.0; 16];
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) =
-        (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
+    let mut lanes = [0.0; SUM_LANES];
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (
+        a.as_chunks::<SUM_LANES>(),
+        b[..a.len()].as_chunks::<SUM_LANES>(),
+    );
     for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for lane in 0..16 {
+        for lane in 0..SUM_LANES {
             lanes[lane] += term(a[lane], b[lane]);
         }
     }

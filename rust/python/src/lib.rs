@@ -55,6 +55,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(predict::probabilities, module)?)?;
     module.add_function(wrap_pyfunction!(predict::sparse_contributions, module)?)?;
     module.add_function(wrap_pyfunction!(arrays::is_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(collective::sampled_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(collective::share_rows, module)?)?;
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
     module.add_function(wrap_pyfunction!(session::hold_out, module)?)?;

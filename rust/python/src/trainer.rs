@@ -3,12 +3,14 @@
 use std::ops::DerefMut;
 use std::sync::Arc;
 
-use leafwise_core::{Error, Evaluation, Result, Set, Trainer, TrainerHandle, TrainingData};
+use leafwise_core::{
+    Error, Evaluation, Progress, Result, Set, Trainer, TrainerHandle, TrainingData,
+};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};
 
-use crate::collective::HostLink;
+use crate::collective::link;
 use crate::dataset::PyDataset;
 use crate::errors::detached;
 use crate::lock::Lock;
@@ -20,6 +22,9 @@ use crate::xgboost::PyLinearData;
 
 /// The fields of an `EvalResult`.
 pub(crate) type Score = (String, String, f64, bool, Option<f64>);
+
+/// The fields of a [`Progress`].
+type ProgressFields = (usize, Vec<usize>, Vec<(usize, Vec<u64>)>);
 
 pub(crate) fn scores(evaluations: Vec<Evaluation>) -> Vec<Score> {
     let score = |e: Evaluation| (e.dataset, e.metric, e.value, e.higher_is_better, e.std_dev);
@@ -78,26 +83,25 @@ impl PyTrainer {
         Ok(Self(Arc::new(Lock::new(trainer))))
     }
 
-    /// Makes this one of several workers. `exchange` takes and returns bytes for each worker.
-    fn join(
-        &self,
-        py: Python<'_>,
-        exchange: Py<PyAny>,
-        rank: usize,
-        size: usize,
-        rows: Vec<(usize, usize)>,
-    ) -> PyResult<()> {
-        let rows: Vec<_> = rows.into_iter().map(|(start, end)| start..end).collect();
-        self.0.with(py, |trainer| {
-            trainer.join(
-                Arc::new(HostLink {
-                    exchange,
-                    rank,
-                    size,
-                }),
-                &rows,
-            )
-        })
+    /// Makes this one of several workers that each have all the rows.
+    fn join(&self, peers: &Bound<'_, PyAny>) -> PyResult<()> {
+        let link = link(peers)?;
+        self.0.with(peers.py(), |trainer| trainer.join(link))
+    }
+
+    fn progress(&self, py: Python<'_>) -> PyResult<ProgressFields> {
+        let progress = self.0.with(py, |trainer| Ok(trainer.progress()))?;
+        Ok((progress.initial_rounds, progress.lengths, progress.states))
+    }
+
+    fn take_over(&self, py: Python<'_>, progress: ProgressFields) -> PyResult<()> {
+        let (initial_rounds, lengths, states) = progress;
+        let progress = Progress {
+            initial_rounds,
+            lengths,
+            states,
+        };
+        self.0.with(py, |trainer| trainer.take_over(progress))
     }
 
     /// Returns warnings.

@@ -198,7 +198,7 @@ class XGBModel(BoosterEstimator):
         weights = self.feature_weights if feature_weights is None else feature_weights
         dtrain = self._matrix(**training, feature_weights=weights)
         results: dict[str, Any] = {}
-        self._Booster = train(
+        self._Booster = self._train(
             self._booster_params(),
             dtrain,
             self.get_num_boosting_rounds(),
@@ -216,6 +216,9 @@ class XGBModel(BoosterEstimator):
         if results:
             self.evals_result_ = results
         return self
+
+    def _train(self, *arguments: Any, **options: Any) -> Booster:
+        return train(*arguments, **options)
 
     def fit(
         self,

@@ -27,10 +27,22 @@ _MATRIX_METRICS = (
 
 
 def _without_qid(X: Any) -> tuple[Any, Any]:
-    """The features, and the `qid` column of a pandas frame that has one."""
-    if _input.is_pandas(X) and "qid" in X.columns:
+    """The features, and the `qid` column of a pandas or Dask frame that has one."""
+    if _input.is_pandas(getattr(X, "_meta", X)) and "qid" in X.columns:
         return X.drop(columns="qid"), X["qid"]
     return X, None
+
+
+def _take_queries(X: Any, fields: dict[str, Any]) -> Any:
+    """The features, once any `qid` column has moved to `fields`, which must then have queries."""
+    X, column = _without_qid(X)
+    if column is not None:
+        if fields.get("qid") is not None:
+            raise ValueError("give qid as an argument or as a column of X, not both")
+        fields["qid"] = column
+    if fields.get("group") is None and fields.get("qid") is None:
+        raise ValueError("ranking needs group or qid, and eval_group or eval_qid for eval_set")
+    return X
 
 
 class XGBRanker(XGBModel):
@@ -44,14 +56,7 @@ class XGBRanker(XGBModel):
         super().__init__(objective=objective, **kwargs)
 
     def _matrix(self, X: Any, y: Any, sample_weight: Any, **fields: Any) -> DMatrix:
-        X, column = _without_qid(X)
-        if column is not None:
-            if fields.get("qid") is not None:
-                raise ValueError("give qid as an argument or as a column of X, not both")
-            fields["qid"] = column
-        if fields.get("group") is None and fields.get("qid") is None:
-            raise ValueError("ranking needs group or qid, and eval_group or eval_qid for eval_set")
-        return super()._matrix(X, y, sample_weight, **fields)
+        return super()._matrix(_take_queries(X, fields), y, sample_weight, **fields)
 
     def _apply(self, function: Callable[..., Any], predictions: Array, data: DMatrix) -> float:
         """A metric's mean over the queries, each of which counts by its size and its weight."""

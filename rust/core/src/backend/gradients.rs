@@ -51,6 +51,14 @@ impl Magnitudes {
     }
 }
 
+/// What a grid must suit: the magnitudes of the gradients and of the hessians, and their number.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Extent {
+    sizes: [Magnitudes; 2],
+    rows: u64,
+}
+
 /// Rounds to whole numbers of a step by adding and subtracting a constant so large that
 /// the sum has no bits for anything smaller.
 #[derive(Clone, Copy, Debug)]
@@ -145,8 +153,8 @@ impl<'a> RoundedGradients<'a> {
             [own(gradients), hessians.map_or(&[1.0], own)].map(Magnitudes::of)
         });
         let join = |a: [Magnitudes; 2], b: [Magnitudes; 2]| [a[0].join(b[0]), a[1].join(b[1])];
-        let mut all_sizes = parts.into_iter().fold([Magnitudes::of(&[]); 2], join);
-        for ((name, values), sizes) in named.into_iter().zip(all_sizes) {
+        let sizes = parts.into_iter().fold([Magnitudes::of(&[]); 2], join);
+        for ((name, values), sizes) in named.into_iter().zip(sizes) {
             let first_bad = || values.iter().take_while(|v| v.is_finite()).count();
             ensure!(
                 f32::from_bits(sizes.largest).is_finite(),
@@ -156,9 +164,16 @@ impl<'a> RoundedGradients<'a> {
                 first_bad()
             );
         }
-        let rows = link.map_or(Ok(rows), |link| link.sum(rows))?;
-        link.map_or(Ok(()), |link| link.reduce(&mut all_sizes, Magnitudes::join))?;
-        let [gradient_sizes, hessian_sizes] = all_sizes;
+        let mut whole = [Extent {
+            sizes,
+            rows: rows as u64,
+        }];
+        let add = |a: Extent, b: Extent| Extent {
+            sizes: join(a.sizes, b.sizes),
+            rows: a.rows + b.rows,
+        };
+        link.map_or(Ok(()), |link| link.reduce(&mut whole, add))?;
+        let ([gradient_sizes, hessian_sizes], rows) = (whole[0].sizes, whole[0].rows as usize);
         let mut result = RoundedGradients {
             gradients,
             hessians,

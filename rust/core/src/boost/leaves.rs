@@ -158,9 +158,15 @@ impl<'a> LeafLoss<'a> {
         let scores = &self.scores[self.output * num_rows..][..num_rows];
         let leaves: Vec<usize> = (0..tree.num_leaves()).collect();
         let value = |leaf| (self.objective).leaf_value(self.output, rows.rows(leaf), scores);
-        let values = map_leaves(tree, &leaves, self.pool, value);
+        let values = if self.objective.owners().is_shared() {
+            let rows = Vec::from_iter(leaves.iter().map(|&leaf| rows.rows(leaf).collect()));
+            (self.objective).shared_leaf_values(self.output, &rows, scores)?
+        } else {
+            let values = map_leaves(tree, &leaves, self.pool, value);
+            values.into_iter().collect::<Result<_>>()?
+        };
         for (leaf, value) in tree.leaves.iter_mut().zip(values) {
-            leaf.value = value?.unwrap_or(leaf.value);
+            leaf.value = value.unwrap_or(leaf.value);
         }
         Ok(())
     }
@@ -201,38 +207,59 @@ impl<'a> LeafLoss<'a> {
         for rows in leaves.iter().flat_map(|&leaf| rows.rows(leaf)) {
             objective.fill_log_totals(output, scores, rows, log_totals)?;
         }
-        let steps = map_leaves(tree, &leaves, self.pool, |leaf| -> Result<_> {
+        let log_totals = &*log_totals;
+        let shortened = |leaf: usize| -> Result<_> {
             let rows = memory::gathered(rows.rows(leaf).flatten().copied())?;
-            let loss = |step| objective.loss_along(output, scores, log_totals, &rows, step);
-            let step = tree.leaves[leaf].value * rate;
-            Ok(shorten(step, longest * unit, |x| loss(x).unwrap_or(0.0)))
-        });
+            let loss = |step| self.along(log_totals, &rows, step);
+            shorten(tree.leaves[leaf].value * rate, longest * unit, loss)
+        };
+        let steps: Vec<_> = match objective.owners().is_shared() {
+            // Workers must take the leaves in the same order, and stop at the first error.
+            true => leaves.iter().map(|&leaf| shortened(leaf)).collect(),
+            false => {
+                (map_leaves(tree, &leaves, self.pool, shortened).into_iter()).collect::<Result<_>>()
+            }
+        }?;
         let mut shortened = Vec::new();
         for (leaf, step) in leaves.into_iter().zip(steps) {
-            if let Some(step) = step? {
+            if let Some(step) = step {
                 tree.leaves[leaf].value = step / rate.max(1.0);
                 shortened.push(leaf);
             }
         }
         Ok(shortened)
     }
+
+    /// The loss of a leaf's `rows`, and of other workers' rows in it, if it took this step.
+    fn along(&self, log_totals: &LogTotals, rows: &[u32], step: f64) -> Result<f64> {
+        let (objective, owners) = (self.objective, self.objective.owners());
+        let loss = |rows: &[u32]| {
+            let loss = objective.loss_along(self.output, self.scores, log_totals, rows, step);
+            loss.unwrap_or(0.0)
+        };
+        if !owners.is_shared() {
+            return Ok(loss(rows));
+        }
+        let losses = memory::collected(rows.iter().map(|&row| (row, [loss(&[row])])))?;
+        Ok(owners.sum_lists(self.scores.len() / objective.num_outputs(), &[losses])?[0][0])
+    }
 }
 
 /// `None` if `step` is sound. Otherwise the best of its halves, for a convex `loss`.
-fn shorten(step: f64, longest: f64, loss: impl Fn(f64) -> f64) -> Option<f64> {
-    if step.abs() <= longest && loss(step) <= loss(0.0) {
-        return None;
+fn shorten(step: f64, longest: f64, loss: impl Fn(f64) -> Result<f64>) -> Result<Option<f64>> {
+    if step.abs() <= longest && loss(step)? <= loss(0.0)? {
+        return Ok(None);
     }
     let mut step = step.clamp(-longest, longest);
-    let mut least = loss(step);
+    let mut least = loss(step)?;
     for _ in 0..128 {
-        let halved = loss(step / 2.0);
+        let halved = loss(step / 2.0)?;
         if halved >= least && halved.is_finite() {
             break;
         }
         (step, least) = (step / 2.0, halved);
     }
-    Some(step)
+    Ok(Some(step))
 }
 
 #[cfg(test)]
@@ -241,12 +268,13 @@ mod tests {
     use crate::math::softplus;
 
     /// The log loss of a leaf whose rows all start at odds of 1 in 10,000.
-    fn log_loss(positives: f64, negatives: f64) -> impl Fn(f64) -> f64 {
-        move |step| positives * softplus(9.2 - step) + negatives * softplus(step - 9.2)
+    fn log_loss(positives: f64, negatives: f64) -> impl Fn(f64) -> Result<f64> {
+        move |step| Ok(positives * softplus(9.2 - step) + negatives * softplus(step - 9.2))
     }
 
     #[test]
     fn only_harmful_or_absurd_steps_are_shortened() {
+        let shorten = |step, longest, loss| shorten(step, longest, loss).unwrap();
         assert_eq!(shorten(5.0, 20.0, log_loss(1.0, 19.0)), None);
         assert_eq!(shorten(12.0, 20.0, log_loss(1.0, 19.0)), Some(6.0));
         assert_eq!(shorten(500.0, 20.0, log_loss(1.0, 19.0)), Some(5.0));

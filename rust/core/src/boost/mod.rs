@@ -27,7 +27,6 @@ use std::sync::Arc;
 pub(crate) use booster::Booster;
 pub use booster::{CustomGradients, Set, TrainingData};
 use dart::{Dart, DartState};
-use distributed::Distributed;
 pub use gblinear::LinearData;
 use gradients::Gradients;
 pub use refit::Refit;
@@ -36,7 +35,7 @@ use scores::Scores;
 use vector::VectorTree;
 
 use crate::binning::FeatureBins;
-use crate::dataset::{Dataset, Metadata};
+use crate::dataset::Dataset;
 use crate::learner::Learner;
 use crate::model::{FeatureInfo, Footprint, Model, Tree};
 use crate::objective::{LogTotals, Objective};
@@ -74,8 +73,6 @@ pub struct TreeBooster {
     vector_tree: VectorTree,
     /// Whether the learner has joined other workers.
     is_worker: bool,
-    /// Set if those workers hold other rows, as under `tree_learner=data`.
-    distributed: Option<Distributed>,
     /// Those that the host has not taken yet.
     warnings: Vec<String>,
 }
@@ -131,7 +128,6 @@ impl TreeBooster {
             log_totals: LogTotals::default(),
             vector_tree: VectorTree::default(),
             is_worker: false,
-            distributed: None,
             warnings,
             params,
             model,
@@ -183,11 +179,6 @@ impl TreeBooster {
 
     fn all_scores(&mut self) -> impl Iterator<Item = &mut Scores> {
         self.valid.iter_mut().chain([&mut self.train_scores])
-    }
-
-    /// The labels and weights of the training rows, other workers' included.
-    fn all_labels(&self) -> &Metadata {
-        (self.distributed.as_ref()).map_or(self.train_scores.data().metadata(), |all| &all.metadata)
     }
 
     pub fn dataset(&self, set: Set) -> Result<&Dataset> {
@@ -314,8 +305,7 @@ impl TreeBooster {
             self.objective = objective;
             self.forest_scores.clear();
         }
-        let metadata = (self.distributed.as_ref()).map_or(data.metadata(), |all| &all.metadata);
-        self.sampler.set_params(&params, metadata);
+        self.sampler.set_params(&params, data.metadata());
         self.model.parameters = params.listing(data.categorical_features());
         self.model
             .set_monotone_constraints(&params.monotone_constraints);

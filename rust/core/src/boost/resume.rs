@@ -178,7 +178,8 @@ impl TreeBooster {
         self.truncate(rounds)?;
         if let Some(state) = State::read(&words) {
             // The current bag belongs to a later round.
-            self.sampler = Sampler::new(&self.params, self.all_labels(), self.sampler.position);
+            let labels = self.train_scores.data().metadata();
+            self.sampler = Sampler::new(&self.params, labels, self.sampler.position);
             self.restore_state(&state)?;
             self.record_state();
         }

@@ -116,10 +116,7 @@ impl TreeBooster {
             false => (self.train_scores.sums(), self.model.num_iterations()),
         };
         let (gradients, pool) = (&mut self.gradients, &self.pool);
-        match self.distributed.as_mut().filter(|all| all.needs_all_scores) {
-            Some(all) => all.compute_gradients(gradients, scores, iteration, pool)?,
-            None => gradients.compute(&mut self.objective, scores, iteration, pool)?,
-        }
+        gradients.compute(&mut self.objective, scores, iteration, pool)?;
         self.has_forest_gradients = self.reuses_gradients();
         Ok(())
     }
@@ -128,10 +125,7 @@ impl TreeBooster {
     fn draw_bag(&mut self, iteration: usize, number: usize) -> Result<()> {
         let (sampler, gradients, pool) = (&mut self.sampler, &mut self.gradients, &self.pool);
         let labels = self.train_scores.data().metadata();
-        match &mut self.distributed {
-            Some(all) => all.draw_bag(sampler, iteration, number, gradients, pool),
-            None => sampler.advance(iteration, number, labels, gradients, pool),
-        }
+        sampler.advance(iteration, number, labels, gradients, pool)
     }
 
     /// False for a class that holds every row or none, which gets a constant tree.
@@ -167,7 +161,7 @@ impl TreeBooster {
         grown: Option<GrownTree>,
     ) -> Result<Option<Tree>> {
         let (params, pool, is_forest) = (&self.params, &*self.pool, self.model.average_output);
-        let bag = (self.distributed.as_ref()).map_or(self.sampler.bag(), |all| all.bag.as_ref());
+        let bag = self.sampler.bag();
         let input = self.gradients.tree_input(output, bag);
         let cegb_before = self.learner.used_features_by_row()?;
         let was_parallel = grown.is_some() && !self.has_vector_leaves();
@@ -199,10 +193,9 @@ impl TreeBooster {
             }
         }
         let (tree, learner, totals) = (&mut grown.tree, &self.learner, &mut self.log_totals);
-        let adjusted_leaves = match &self.distributed {
-            _ if !is_adjusted => Vec::new(),
-            None => loss.adjust(tree, rate, learner, totals)?,
-            Some(all) => all.adjust_leaves(&loss, tree, rate, learner, totals)?,
+        let adjusted_leaves = match is_adjusted {
+            true => loss.adjust(tree, rate, learner, totals)?,
+            false => Vec::new(),
         };
         if (is_renewed || !adjusted_leaves.is_empty()) && !params.monotone_constraints.is_empty() {
             let mut values = grown.tree.leaf_values();
@@ -239,7 +232,8 @@ impl TreeBooster {
     fn add_tree(&mut self, tree: Option<Tree>, number: usize, round: Round) -> Result<()> {
         let (output, is_grown) = (number % self.model.trees_per_iteration, tree.is_some());
         let mut tree = tree.unwrap_or_else(|| {
-            let mut constant = Tree::constant(0.0, self.all_labels().num_rows as u32);
+            let rows = self.objective.owners().total(self.gradients.num_rows());
+            let mut constant = Tree::constant(0.0, rows as u32);
             if self.params.linear_tree {
                 linear::make_constant(&mut constant);
             }

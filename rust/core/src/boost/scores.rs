@@ -41,7 +41,8 @@ pub struct Scores {
 impl Scores {
     pub fn new(data: Dataset, model: &Model, raw_data_trees: usize) -> Result<Self> {
         let (rows, outputs) = (data.num_rows(), model.trees_per_iteration);
-        ensure!(rows > 0, Data, "the dataset has no rows");
+        let all_rows = data.metadata().owners.total(rows);
+        ensure!(all_rows > 0, Data, "the dataset has no rows");
         if let Some(init) = &data.metadata().init_score {
             model.check_init_score(init, rows)?;
         }
@@ -230,7 +231,7 @@ impl Scores {
         let init = init.filter(|_| !model.average_output);
         let from_raw = self.raw_data_scores.as_deref();
         let rows = self.data.num_rows();
-        for (output, sums) in self.sums.chunks_mut(rows).enumerate() {
+        for (output, sums) in self.sums.chunks_mut(rows.max(1)).enumerate() {
             let base = model.base_scores.get(output).map_or(0.0, |&base| base);
             pool.for_each_chunk(sums, TASK_LEN, |first, sums| {
                 let span = output * rows + first..output * rows + first + sums.len();
@@ -304,7 +305,8 @@ impl Scores {
     }
 
     fn add(&mut self, tree: &Tree, output: usize, sign: f64, pool: &ForkJoinPool) -> Result<()> {
-        if tree.linear.is_none() {
+        // A worker's share of a validation set may be empty, and then it has no raw columns.
+        if tree.linear.is_none() || self.sums.is_empty() {
             let values: Vec<f64> = tree.leaves.iter().map(|leaf| sign * leaf.value).collect();
             return self.add_values(tree, output, &values, pool);
         }

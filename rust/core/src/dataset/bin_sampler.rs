@@ -32,15 +32,20 @@ impl BinSampler {
         })
     }
 
+    /// The rows that are sampled, ascending.
+    pub fn rows(&self) -> &[u32] {
+        &self.chosen_rows
+    }
+
     /// Samples a batch that starts at row `first_row` of the whole. Batches come in row order.
     pub fn add(&mut self, batch: &Table<'_>, first_row: usize) -> Result<()> {
         let sample = Sample::of(batch, first_row, &self.chosen_rows, &self.params)?;
         self.append(sample)
     }
 
-    /// What has been sampled, for another worker of the same release to [`merge`](Self::merge).
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        self.sample.as_ref().ok_or_else(no_batches)?.to_bytes()
+    /// Takes out what has been sampled, for a sampler of the same release to [`merge`](Self::merge).
+    pub fn to_bytes(&mut self) -> Result<Vec<u8>> {
+        self.sample.take().ok_or_else(no_batches)?.to_bytes()
     }
 
     /// Adds what another sampler has taken from later rows.

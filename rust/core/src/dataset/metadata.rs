@@ -1,8 +1,10 @@
 //! What a dataset knows of each row besides its features.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use super::Compact;
+use crate::collective::RowOwners;
 use crate::{Error, Result, ensure, fail, memory};
 
 /// Read the fields freely; write them through the setters, which validate. Passing `None`
@@ -22,6 +24,8 @@ pub struct Metadata {
     pub(crate) position: Option<Vec<i32>>,
     pub(crate) label_lower_bound: Option<Vec<f64>>,
     pub(crate) label_upper_bound: Option<Vec<f64>>,
+    /// The other workers, if these rows are a share of a dataset.
+    pub(crate) owners: RowOwners,
 }
 
 const NOT_FINITE: &str = "missing (NaN) or infinite";
@@ -59,6 +63,7 @@ impl Metadata {
             position: optional(&self.position)?,
             label_lower_bound: optional(&self.label_lower_bound)?,
             label_upper_bound: optional(&self.label_upper_bound)?,
+            owners: self.owners.clone(),
             ..*self
         })
     }
@@ -82,7 +87,7 @@ impl Metadata {
             Data,
             "{field} has {count} {noun} {fault}; the first is {} in row {} (counting from 0)",
             values[first],
-            first % self.num_rows.max(1)
+            self.owners.number(first % self.num_rows.max(1))
         );
     }
 
@@ -127,15 +132,18 @@ impl Metadata {
 
     /// Weights that are all 1 are the same as none.
     pub(crate) fn set_weight(&mut self, weight: Option<Vec<f32>>) -> Result<()> {
-        if let Some(weight) = &weight {
-            self.check_weight(weight)?;
-            ensure!(
-                weight.is_empty() || weight.iter().any(|&value| value > 0.0),
-                Data,
-                "every weight is zero; at least one must be positive"
-            );
-        }
-        self.weight = weight.filter(|weight| weight.iter().any(|&value| value != 1.0));
+        let Some(weight) = weight else {
+            self.weight = None;
+            return Ok(());
+        };
+        self.check_weight(&weight)?;
+        let any = |test: fn(&f32) -> bool| self.owners.any(weight.iter().any(test));
+        ensure!(
+            self.owners.total(self.num_rows) == 0 || any(|&value| value > 0.0)?,
+            Data,
+            "every weight is zero; at least one must be positive"
+        );
+        self.weight = any(|&value| value != 1.0)?.then_some(weight);
         Ok(())
     }
 
@@ -259,6 +267,48 @@ impl Metadata {
             position: self.pick_optional(&self.position, rows)?,
             label_lower_bound: self.pick_optional(&self.label_lower_bound, rows)?,
             label_upper_bound: self.pick_optional(&self.label_upper_bound, rows)?,
+            owners: RowOwners::default(),
+        })
+    }
+
+    /// Which worker holds each query.
+    pub(crate) fn query_owners(&self) -> Result<RowOwners> {
+        let boundaries = self.query_boundaries.as_deref().unwrap_or_default();
+        (self.owners).of_items(|end| boundaries.partition_point(|&row| (row as usize) < end))
+    }
+
+    /// The fields but `init_score` of the rows that this worker has `wanted` from the others.
+    pub(crate) fn transferred(&self, wanted: &[Range<usize>]) -> Result<Self> {
+        fn optional<T: bytemuck::Pod>(
+            owners: &RowOwners,
+            field: &Option<Vec<T>>,
+            wanted: &[Range<usize>],
+        ) -> Result<Option<Vec<T>>> {
+            let moved = field.as_ref().map(|values| owners.transfer(values, wanted));
+            moved.transpose()
+        }
+        let owners = &self.owners;
+        let num_rows = (owners.link()).map_or(self.num_rows, |link| wanted[link.rank()].len());
+        let mut query_boundaries = None;
+        if let Some([firsts @ .., _]) = self.query_boundaries.as_deref() {
+            // Queries travel as a column that marks the first row of each.
+            let mut is_first = memory::zeroed(self.num_rows)?;
+            firsts.iter().for_each(|&row| is_first[row as usize] = 1u8);
+            let is_first = owners.transfer(&is_first, wanted)?;
+            let firsts = (0..num_rows as u32).filter(|&row| is_first[row as usize] == 1);
+            query_boundaries = Some(memory::gathered(firsts.chain([num_rows as u32]))?);
+        }
+        Ok(Self {
+            num_rows,
+            label: Compact::new(owners.transfer(&self.label.doubles()?, wanted)?)?,
+            num_targets: self.num_targets,
+            weight: optional(owners, &self.weight, wanted)?,
+            init_score: None,
+            query_boundaries,
+            position: optional(owners, &self.position, wanted)?,
+            label_lower_bound: optional(owners, &self.label_lower_bound, wanted)?,
+            label_upper_bound: optional(owners, &self.label_upper_bound, wanted)?,
+            owners: RowOwners::default(),
         })
     }
 

@@ -18,6 +18,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,6 +34,7 @@ use settings::BinParams;
 use sources::SourceValues;
 
 use crate::binning::{BinColumn, Buffer, FeatureBins, FoundBins};
+use crate::collective::{Collective, RowOwners};
 pub use crate::data::ColumnChoice;
 use crate::data::{Schema, Table};
 use crate::params::Params;
@@ -111,6 +113,20 @@ impl Dataset {
     /// Groups the rows into queries by an identifier for each. A query's rows must be adjacent.
     pub fn set_query_ids(&mut self, ids: &[i64]) -> Result<()> {
         self.unshared_metadata()?.set_query_ids(ids)
+    }
+
+    /// Makes these rows one worker's share of a dataset, in which they have the ascending numbers
+    /// `rows`. A query must lie within one of those ranges. A validation set's share may be empty.
+    ///
+    /// Every worker calls this before it sets any field, and from then on all must use their shares
+    /// in the same ways and order. Fits and metrics are then those of the whole.
+    pub fn share_rows(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {
+        let (held, named) = (self.num_rows(), rows.iter().map(Range::len).sum::<usize>());
+        ensure!(held == named, Data, "a worker has {held} rows, not {named}");
+        let owners = RowOwners::new(link, rows)?;
+        build::check_rows(owners.total(held))?;
+        self.unshared_metadata()?.owners = owners;
+        Ok(())
     }
 
     /// Roughly the bytes that the bins and labels take.

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::backend::{Backend, BinTree, Costs, TreeInput, TreeSetup};
+use crate::dataset::Metadata;
 use crate::model::Tree;
 use crate::params::TreeMethod;
 use crate::tree::{self, Condition, Cutoff, FeatureSampler, Split, TreeConfig};
@@ -110,17 +111,24 @@ pub enum Weights {
 }
 
 impl Weights {
-    pub fn of(weights: &[f32]) -> Self {
-        if weights.is_sorted_by(|a, b| a == b) {
-            return Weights::Equal;
+    pub fn of(metadata: &Metadata) -> Result<Self> {
+        let (weights, owners) = (
+            metadata.weight.as_deref().unwrap_or_default(),
+            &metadata.owners,
+        );
+        if owners.are_equal(weights.iter().map(|&weight| weight.into()))? {
+            return Ok(Weights::Equal);
         }
-        let mean = weights.iter().map(|&w| f64::from(w)).sum::<f64>() / weights.len() as f64;
-        let light = (mean / UNEVEN_WEIGHT_RATIO) as f32;
-        let count = |keep: &dyn Fn(f32) -> bool| weights.iter().filter(|&&w| keep(w)).count();
+        let mut sum = [0.0f64];
+        owners.in_order(weights.len(), &mut sum, |sum, span| {
+            (weights[span.rows.clone()].iter()).for_each(|&weight| sum[0] += f64::from(weight));
+        })?;
+        let light = (sum[0] / owners.total(weights.len()) as f64 / UNEVEN_WEIGHT_RATIO) as f32;
         // Rows of weight zero are meant to be absent, and estimates rightly leave them out.
-        match 2 * count(&|weight| 0.0 < weight && weight < light) > count(&|weight| 0.0 < weight) {
+        let below = |limit| owners.count(weights.iter().filter(|&&w| 0.0 < w && w < limit).count());
+        Ok(match 2 * below(light)? > below(f32::INFINITY)? {
             true => Weights::VeryUneven,
             false => Weights::Varied,
-        }
+        })
     }
 }

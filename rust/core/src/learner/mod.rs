@@ -18,7 +18,7 @@ use crate::backend::distributed::{self, DistributedBackend};
 use crate::backend::{Backend, Bag, BinTree, Costs, TreeInput, UsedFeatures};
 use crate::collective::Collective;
 use crate::dataset::Dataset;
-use crate::params::{MultiStrategy, Params, TreeLearner, TreeMethod};
+use crate::params::{MultiStrategy, Params, TreeMethod};
 use crate::random::Random;
 use crate::threads::{ForkJoinPool, Threads};
 use crate::tree::{self, Cutoff, FeatureSampler, TreeConfig};
@@ -55,7 +55,8 @@ pub struct Learner {
 impl Learner {
     pub fn new(data: &Dataset, params: &Params, pool: Arc<ForkJoinPool>) -> Result<Self> {
         memory::expect(data.features().len(), PLAN_BYTES)?;
-        let config = TreeConfig::new(data, params, data.num_rows(), None)?;
+        let total_rows = data.metadata().owners.total(data.num_rows());
+        let config = TreeConfig::new(data, params, total_rows, None)?;
         memory::expect(config.max_leaves.min(data.num_rows()), LEAF_BYTES)?;
         let layout = Arc::new(match params.tree_method {
             TreeMethod::Hist => Layout::new(&config, &pool)?,
@@ -73,7 +74,7 @@ impl Learner {
             approx: sorted.transpose()?.map(|sorted| (sorted, false)),
             sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
             costs: Costs::new(&config),
-            weights: Weights::of(data.metadata().weight.as_deref().unwrap_or_default()),
+            weights: Weights::of(data.metadata())?,
             config,
             pool,
             layout,
@@ -173,17 +174,10 @@ impl Learner {
     /// together.
     ///
     /// Their datasets must have the same bins. Under `tree_learner=feature` they have the same rows
-    /// too, and otherwise each has its own. Inputs, leaves' rows and scores are always the worker's
+    /// too, and otherwise each has its share. Inputs, leaves' rows and scores are always the worker's
     /// own, and the grown tree is the same on all.
     pub fn join(&mut self, link: Arc<dyn Collective>) -> Result<()> {
         distributed::check_supported(&self.config)?;
-        let rows = self.data.num_rows();
-        if self.config.params.tree_learner != TreeLearner::Feature {
-            self.config = TreeConfig::new(&self.data, &self.config.params, link.sum(rows)?, None)?;
-            let own = self.data.metadata().weight.clone();
-            let all = link.gather(&own.unwrap_or_else(|| vec![1.0; rows]))?;
-            self.weights = Weights::of(&all.concat());
-        }
         let local = CpuBackend::new(&self.config, &self.layout, &self.pool)?;
         self.link = Some(Arc::clone(&link));
         self.backend = Box::new(DistributedBackend { local, link });

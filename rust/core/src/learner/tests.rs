@@ -6,7 +6,7 @@ use super::*;
 use crate::backend::cpu::tests::{bin, mixed_values, setup};
 use crate::collective::tests::{Channels, connect};
 use crate::model::{Child, Place, Tree};
-use crate::params::{GrowPolicy, MonotoneMethod};
+use crate::params::{GrowPolicy, MonotoneMethod, TreeLearner};
 use crate::tree::{
     Condition, LeafQuery, LeafSplit, LeafStats, SearchResult, SplitFinder, SplitResults, StepSize,
     missing_bin,
@@ -68,12 +68,17 @@ fn grow_on_workers(problem: &Problem, data: &Dataset, params: &Params) -> Vec<Tr
             TreeLearner::Feature => 0..data.num_rows(),
             _ => [0..700, 700..701, 701..data.num_rows()][link.rank()].clone(),
         };
-        let own = data
+        let mut own = data
             .subset(&rows.clone().map(|row| row as u32).collect::<Vec<_>>(), 1)
             .unwrap();
+        let link = Arc::new(link);
+        if params.tree_learner != TreeLearner::Feature {
+            own.share_rows(link.clone(), std::slice::from_ref(&rows))
+                .unwrap();
+        }
         let mut learner =
             Learner::new(&own, params, Arc::new(ForkJoinPool::new(Threads::ONE))).unwrap();
-        learner.join(Arc::new(link)).unwrap();
+        learner.join(link).unwrap();
         let hessians = problem
             .hessians
             .as_ref()

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::positive_shares;
 use super::sort::{Masses, for_each_tie};
+use super::{positive_shares, shared};
 use crate::dataset::Compact;
 use crate::math::{ln, ln_1p};
 use crate::objective::{Labels, Link, Weights};
@@ -12,7 +12,8 @@ use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
 /// The area under a curve, built up one group of tied scores at a time.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub(super) struct Sweep {
     pub positive: f64,
     pub negative: f64,
@@ -131,9 +132,11 @@ impl Curve {
         let (mut sum, mut total) = (0.0, 0.0);
         for (output, scores) in scores.chunks(self.rows).enumerate() {
             let offset = output % self.targets * self.rows;
-            let sweep = Sweep::over(self.kind, scores, pool, |row| {
-                self.masses(output, offset, row)
-            })?;
+            let (owners, masses) = (&self.weights.owners, |row| self.masses(output, offset, row));
+            let sweep = match owners.link() {
+                Some(link) => shared::sweep(self.kind, scores, pool, masses, owners, link)?,
+                None => Sweep::over(self.kind, scores, pool, masses)?,
+            };
             if let Some(area) = sweep.area(self.kind) {
                 let is_by_size = self.has_classes && self.kind == MetricKind::Auc;
                 let weight = if is_by_size { sweep.positive } else { 1.0 };

@@ -4,6 +4,7 @@ mod auc_mu;
 mod curve;
 mod pointwise;
 mod ranking;
+mod shared;
 mod sort;
 #[cfg(test)]
 mod tests;
@@ -14,21 +15,31 @@ use auc_mu::AucMu;
 use curve::Curve;
 use pointwise::Pointwise;
 use ranking::Ranking;
+use shared::Unit;
 
+use crate::collective::RowOwners;
 use crate::dataset::{Compact, Metadata};
 use crate::objective::{Aft, Cox, KeptRows, Labels, Link};
 use crate::params::{Domain, MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
 use crate::{Result, ensure};
 
+/// The rows that the metrics of an accelerated failure time sum together.
+const AFT_BLOCK: usize = 512;
+
 /// A metric bound to one dataset's labels.
 pub struct Metric {
     kind: MetricKind,
     higher_is_better: bool,
     names: Vec<String>,
-    family: Family,
-    /// The rows that `family` is bound to.
+    /// `None` on a worker that has no rows to score.
+    family: Option<Family>,
+    /// The rows that are scored, of those held here.
     kept: KeptRows,
+    /// Which worker holds each of those.
+    owners: RowOwners,
+    /// On workers, the rows that each one's `family` is bound to.
+    shares: Vec<Range<usize>>,
 }
 
 enum Family {
@@ -52,31 +63,48 @@ impl Metric {
         let (kind, reader) = (choice.kind, &format!("metric {}", choice.name));
         let mut weighted = Labels::new(params, metadata, reader.clone());
         weighted.drop_weightless_rows()?;
-        let labels = &weighted;
         let by_query =
             params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
-        let family = match kind {
-            Ndcg | Map | Precision => Family::Ranking(Ranking::new(choice, params, labels)?),
-            Auc | AucPr if by_query => Family::Ranking(Ranking::new(choice, params, labels)?),
-            Auc | AveragePrecision | AucPr | Ams => {
-                Family::Curve(Curve::new(choice, params, labels)?)
-            }
-            AucMu => Family::AucMu(self::AucMu::new(params, labels)?),
-            CoxNloglik => Family::Cox(Cox::new(labels)?),
-            AftNloglik | IntervalAccuracy => Family::Aft(Aft::new(params, labels)?),
-            _ => Family::Pointwise(Pointwise::new(choice, params, labels)?),
-        };
+        let is_ranking =
+            matches!(kind, Ndcg | Map | Precision) || by_query && matches!(kind, Auc | AucPr);
         let outputs = Link::from_params(params, metadata.num_targets).num_outputs();
-        let takes_one = matches!(family, Family::Ranking(_) | Family::Cox(_) | Family::Aft(_));
+        let bind = |labels: &Labels| -> Result<Family> {
+            Ok(match kind {
+                _ if is_ranking => Family::Ranking(Ranking::new(choice, params, labels)?),
+                Auc | AveragePrecision | AucPr | Ams => {
+                    Family::Curve(Curve::new(choice, params, labels)?)
+                }
+                AucMu => Family::AucMu(self::AucMu::new(params, labels)?),
+                CoxNloglik => Family::Cox(Cox::new(labels)?),
+                AftNloglik | IntervalAccuracy => Family::Aft(Aft::new(params, labels)?),
+                _ => Family::Pointwise(Pointwise::new(choice, params, labels)?),
+            })
+        };
+        let owners = weighted.metadata.owners.clone();
+        let (family, shares) = if owners.is_shared() {
+            let unit = match kind {
+                _ if is_ranking => Unit::BatchOfQueries,
+                Auc | AveragePrecision | AucPr => Unit::Rows(1),
+                Ams | AucMu | CoxNloglik => Unit::AllRows,
+                AftNloglik | IntervalAccuracy => Unit::Rows(AFT_BLOCK),
+                _ => Unit::Rows(pointwise::block_rows(outputs)),
+            };
+            let shares = shared::divide(unit, &weighted.metadata)?;
+            let labels = weighted.transferred(&shares)?;
+            (labels.as_ref().map(bind).transpose()?, shares)
+        } else {
+            (Some(bind(&weighted)?), Vec::new())
+        };
+        let takes_one = is_ranking || matches!(kind, CoxNloglik | AftNloglik | IntervalAccuracy);
         ensure!(
             outputs == 1 || !takes_one,
             Parameter,
             "{reader} scores one output a row, but the model has {outputs}"
         );
         let top_k = params.multi_error_top_k;
-        let names = match &family {
-            Family::Ranking(_) => Vec::from_iter(choice.cutoffs(params).into_iter().map(|at| at.1)),
-            _ if kind == MultiError && choice.argument.is_none() && top_k > 1 => {
+        let names = match kind {
+            _ if is_ranking => Vec::from_iter(choice.cutoffs(params).into_iter().map(|at| at.1)),
+            MultiError if choice.argument.is_none() && top_k > 1 => {
                 vec![format!("{}@{top_k}", choice.name)]
             }
             _ => vec![choice.name.clone()],
@@ -87,6 +115,8 @@ impl Metric {
             names,
             family,
             kept: weighted.kept,
+            owners,
+            shares,
         })
     }
 
@@ -102,8 +132,28 @@ impl Metric {
     /// Takes raw scores, output-major.
     pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<Vec<f64>> {
         let scores = &*self.kept.gather(scores)?;
-        let value = match &self.family {
-            _ if scores.is_empty() => return Ok(vec![f64::NAN; self.names.len()]),
+        let Some(workers) = self.owners.link() else {
+            return self.evaluate_bound_rows(scores, link, pool);
+        };
+        let scores = self.owners.transfer(scores, &self.shares)?;
+        let mut values = self.evaluate_bound_rows(&scores, link, pool)?;
+        if self.shares.iter().any(Range::is_empty) {
+            let first = self.shares.iter().position(|rows| !rows.is_empty());
+            workers.broadcast(first.unwrap_or(0), &mut values)?;
+        }
+        Ok(values)
+    }
+
+    fn evaluate_bound_rows(
+        &self,
+        scores: &[f64],
+        link: &Link,
+        pool: &ForkJoinPool,
+    ) -> Result<Vec<f64>> {
+        let Some(family) = self.family.as_ref().filter(|_| !scores.is_empty()) else {
+            return Ok(vec![f64::NAN; self.names.len()]);
+        };
+        let value = match family {
             Family::Ranking(ranking) => return ranking.evaluate(scores, pool),
             Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, pool)?,
             Family::Curve(curve) => curve.evaluate(scores, link, pool)?,
@@ -115,8 +165,9 @@ impl Metric {
                     _ => aft.loss(row, scores[row]),
                 };
                 let weighted = |row| value(row) * aft.weights.get(row);
-                let sum = |rows: Range<usize>| rows.map(weighted).sum::<f64>();
-                map_blocks(scores.len(), 512, pool, sum).iter().sum::<f64>() / aft.weights.total
+                let sum = |rows: Range<usize>| [rows.map(weighted).sum::<f64>()];
+                let blocks = map_blocks(scores.len(), AFT_BLOCK, pool, sum);
+                shared::add_blocks(&aft.weights.owners, 1, blocks.iter())?[0] / aft.weights.total
             }
         };
         Ok(vec![value])

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::shared::add_blocks;
 use super::{map_blocks, positive_shares};
 use crate::dataset::Compact;
 use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
@@ -14,6 +15,11 @@ use MetricKind::*;
 
 /// Scores that one block holds.
 const BLOCK_VALUES: usize = 2048;
+
+/// The rows of one block, for a model with this many outputs.
+pub(super) fn block_rows(outputs: usize) -> usize {
+    (BLOCK_VALUES / outputs).max(128)
+}
 
 pub(super) struct Pointwise {
     kind: MetricKind,
@@ -41,20 +47,19 @@ impl Pointwise {
         };
         let (rows, weights) = (source.metadata.num_rows, source.weights()?);
         let variance = |labels: &[f64]| {
-            let mean = weighted_sum(labels, weights.all()) / weights.total;
+            let mean = weights.sum(labels)? / weights.total;
             let square = |label: &f64| (label - mean) * (label - mean);
             let squares = memory::collected(labels.iter().map(square))?;
-            let is_constant = labels.iter().all(|&label| label == labels[0]);
-            Ok(match is_constant {
+            Ok(match weights.owners.are_equal(labels.iter().copied())? {
                 true => 0.0,
-                false => weighted_sum(&squares, weights.all()) / weights.total,
+                false => weights.sum(&squares)? / weights.total,
             })
         };
         Ok(Self {
             kind,
             rows,
             targets: source.metadata.num_targets.max(1),
-            has_soft_labels: !matches!(labels, Compact::Bytes(_)),
+            has_soft_labels: weights.owners.any(!matches!(labels, Compact::Bytes(_)))?,
             // Only the threshold of `binary_error` has no parameter to come from.
             argument: choice.argument_in(params).unwrap_or(0.5),
             floor: descriptor.log_floor,
@@ -76,19 +81,19 @@ impl Pointwise {
         let outputs = scores.len() / self.rows;
         let mut link = link.clone();
         link.outputs = outputs;
-        let block = (BLOCK_VALUES / outputs).max(128);
-        let blocks = map_blocks(self.rows, block, pool, |rows| {
+        let blocks = map_blocks(self.rows, block_rows(outputs), pool, |rows| {
             self.sum_block(scores, &link, rows)
         });
         let blocks: Vec<_> = blocks.into_iter().collect::<Result<_>>()?;
-        let columns = blocks[0].len();
+        let (columns, owners) = (blocks[0].len(), &self.weights.owners);
+        let sums = add_blocks(owners, columns, blocks.iter())?;
         let finish = |column: usize| {
-            let sum: f64 = blocks.iter().map(|sums| sums[column]).sum();
+            let sum = sums[column];
             let mean = sum / self.weights.total;
             match self.kind {
                 // LightGBM reports this one as a sum.
                 GammaDeviance => sum,
-                CrossEntropyLambda => sum / self.rows as f64,
+                CrossEntropyLambda => sum / owners.total(self.rows) as f64,
                 R2 => match self.variances[column % self.targets] {
                     0.0 => f64::from(mean <= 1e-15),
                     variance => 1.0 - mean / variance,

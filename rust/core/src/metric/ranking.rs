@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::curve::Sweep;
+use super::shared::add_blocks;
 use crate::dataset::Compact;
 use crate::objective::Labels;
 use crate::objective::rank::{Queries, Ranker, discounts, gains, ideal_dcg, rank_key};
@@ -73,13 +74,13 @@ impl Ranking {
             .queries
             .map_batches(pool, |queries| self.sum_batch(scores, queries));
         let batches: Vec<_> = batches.into_iter().collect::<Result<_>>()?;
-        let total: f64 = batches.iter().map(|batch| batch.1).sum();
-        let mean = |cutoff: usize| batches.iter().map(|batch| batch.0[cutoff]).sum::<f64>() / total;
-        Ok((0..self.cutoffs.len()).map(mean).collect())
+        let mut sums = add_blocks(&self.queries.owners, self.cutoffs.len() + 1, batches.iter())?;
+        let total = sums.pop().unwrap_or_default();
+        Ok(sums.into_iter().map(|sum| sum / total).collect())
     }
 
-    /// The weighted score at each cut-off, and the weight of the queries that have one.
-    fn sum_batch(&self, scores: &[f64], queries: Range<usize>) -> Result<(Vec<f64>, f64)> {
+    /// The weighted score at each cut-off, and then the weight of the queries that have one.
+    fn sum_batch(&self, scores: &[f64], queries: Range<usize>) -> Result<Vec<f64>> {
         let (mut sums, mut total) = (vec![0.0; self.cutoffs.len()], 0.0);
         let sizes = queries.clone().map(|query| self.queries.rows(query).len());
         let longest = sizes.max().unwrap_or(0);
@@ -106,7 +107,8 @@ impl Ranking {
             }
             total += weight;
         }
-        Ok((sums, total))
+        sums.push(total);
+        Ok(sums)
     }
 
     /// Fills `earned` with what a query's top rows earn, cut off at each rank of `order`.

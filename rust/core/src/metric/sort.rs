@@ -39,11 +39,18 @@ pub(super) fn for_each_tie(
     scores: &[f64],
     pool: &ForkJoinPool,
     masses: impl Fn(usize) -> Masses + Sync,
-    mut visit: impl FnMut(f64, f64, usize),
+    visit: impl FnMut(f64, f64, usize),
 ) -> Result<()> {
+    for_each_sorted_tie(&sorted_masses(scores, pool, masses)?, visit);
+    Ok(())
+}
+
+/// [`for_each_tie`], for what [`sorted_masses`] gave.
+#[inline(always)]
+pub(super) fn for_each_sorted_tie(parts: &[Vec<Masses>], mut visit: impl FnMut(f64, f64, usize)) {
     let mut group = (0.0, 0.0, 0);
-    for part in sorted_masses(scores, pool, masses) {
-        for [positive, negative] in part? {
+    for part in parts {
+        for &[positive, negative] in part {
             group.0 += f64::from(positive.abs());
             group.1 += f64::from(negative);
             group.2 += 1;
@@ -53,16 +60,15 @@ pub(super) fn for_each_tie(
             }
         }
     }
-    Ok(())
 }
 
 /// The masses in order, in one list for each thread. A minus sign on the first of the two says
 /// that the next row has the same score. Tied rows keep their order.
-fn sorted_masses(
+pub(super) fn sorted_masses(
     scores: &[f64],
     pool: &ForkJoinPool,
     masses: impl Fn(usize) -> Masses + Sync,
-) -> Vec<Result<Vec<Masses>>> {
+) -> Result<Vec<Vec<Masses>>> {
     let parts = (scores.len() / LEAST_PART).clamp(1, pool.size());
     let mut sample = Vec::new();
     if parts > 1 {
@@ -77,7 +83,7 @@ fn sorted_masses(
             .map_or(1 << 32, |&key| u64::from(key)),
     };
     let exact = |entry: &Entry| (0.0 - scores[entry.row()]).key();
-    pool.map(parts, |part| {
+    let sorted = pool.map(parts, |part| {
         let mut entries = collect(scores, first_key(part)..first_key(part + 1), parts)?;
         let mut spare = memory::filled(Entry(0), entries.len())?;
         let entries = sort_by_prefix(&mut entries, &mut spare, |entry| entry.key().into());
@@ -105,7 +111,8 @@ fn sorted_masses(
             }
         }
         Ok(sorted)
-    })
+    });
+    sorted.into_iter().collect()
 }
 
 /// The rows whose keys lie in `range`, which is one of `parts`.

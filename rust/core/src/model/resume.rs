@@ -42,6 +42,19 @@ impl Resume {
         Some(&self.earlier[place.ok()?].1)
     }
 
+    /// Each state that is kept, with its count of rounds.
+    pub fn earlier(&self) -> impl Iterator<Item = (usize, &[u64])> {
+        self.earlier
+            .iter()
+            .map(|(rounds, state)| (*rounds, &**state))
+    }
+
+    /// Keeps these states in place of the present ones.
+    pub fn set_earlier(&mut self, states: &[(usize, Vec<u64>)]) {
+        (self.earlier, self.earlier_words) = Default::default();
+        (states.iter()).for_each(|(rounds, state)| self.keep(*rounds, state));
+    }
+
     /// The states of a model that is cut after `rounds`.
     pub(super) fn cut(&self, rounds: usize) -> Self {
         let earlier = self.earlier.iter().take_while(|each| each.0 <= rounds);

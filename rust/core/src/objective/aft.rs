@@ -100,15 +100,19 @@ impl Aft {
     }
 
     /// The weighted mean log of the finite bounds.
-    pub fn mean_log_time(&self) -> f64 {
-        let (mut sum, mut total) = (0.0, 0.0);
-        for (row, &(lower, upper)) in self.bounds.iter().enumerate() {
-            for bound in [lower, upper].into_iter().filter(|bound| bound.is_finite()) {
-                sum += bound * self.weights.get(row);
-                total += self.weights.get(row);
+    pub fn mean_log_time(&self) -> Result<f64> {
+        let mut sums = [0.0; 2];
+        (self.weights.owners).in_order(self.bounds.len(), &mut sums, |sums, span| {
+            for row in span.rows.clone() {
+                let (lower, upper) = self.bounds[row];
+                for bound in [lower, upper].into_iter().filter(|bound| bound.is_finite()) {
+                    sums[0] += bound * self.weights.get(row);
+                    sums[1] += self.weights.get(row);
+                }
             }
-        }
-        if total > 0.0 { sum / total } else { 0.0 }
+        })?;
+        let [sum, total] = sums;
+        Ok(if total > 0.0 { sum / total } else { 0.0 })
     }
 
     fn standardised(&self, row: usize, score: f64) -> (f64, f64) {

@@ -6,8 +6,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::collective::RowOwners;
 use crate::dataset::{Compact, Metadata};
-use crate::math::sum_of;
+use crate::math::{sum_of, weighted_sum};
 use crate::params::{Domain, Params, Value};
 use crate::{Result, ensure, fail, memory, vectorised};
 
@@ -22,6 +23,8 @@ pub(crate) struct Labels<'a> {
     pub reader: String,
     /// The dataset's rows that `metadata` holds.
     pub kept: KeptRows,
+    /// Where the dataset's rows lie, for messages.
+    dataset_owners: RowOwners,
 }
 
 impl<'a> Labels<'a> {
@@ -31,18 +34,41 @@ impl<'a> Labels<'a> {
             num_class: params.num_class,
             reader,
             kept: KeptRows::All,
+            dataset_owners: metadata.owners.clone(),
         }
     }
 
     /// Leaves out the rows of weight zero, unless that is all of them.
     pub fn drop_weightless_rows(&mut self) -> Result<()> {
         let weights = self.metadata.weight.as_deref().unwrap_or_default();
-        if weights.contains(&0.0) && weights.iter().any(|&weight| weight > 0.0) {
+        let owners = &self.metadata.owners;
+        if owners.any(weights.contains(&0.0))? && owners.any(weights.iter().any(|&w| w > 0.0))? {
             let (rows, total) = (weighted_rows(weights)?, weights.len());
-            self.metadata = Cow::Owned(self.metadata.subset(&rows)?);
+            let mut kept = self.metadata.subset(&rows)?;
+            kept.owners =
+                owners.of_items(|end| rows.partition_point(|&row| (row as usize) < end))?;
+            self.metadata = Cow::Owned(kept);
             self.kept = KeptRows::Some { rows, total };
         }
         Ok(())
+    }
+
+    /// The labels of the rows that this worker has `wanted` from the others, if there are any.
+    pub fn transferred(&self, wanted: &[Range<usize>]) -> Result<Option<Self>> {
+        let (owners, mut metadata) = (&self.metadata.owners, self.metadata.transferred(wanted)?);
+        let numbers = (0..self.metadata.num_rows).map(|row| self.dataset_row(row) as u32);
+        let rows = owners.transfer(&memory::collected(numbers)?, wanted)?;
+        let total = self.dataset_owners.total(0);
+        Ok(owners.after_transfer(wanted)?.map(|owners| {
+            metadata.owners = owners;
+            Self {
+                metadata: Cow::Owned(metadata),
+                num_class: self.num_class,
+                reader: self.reader.clone(),
+                kept: KeptRows::Some { rows, total },
+                dataset_owners: RowOwners::default(),
+            }
+        }))
     }
 
     /// The labels, or an error that gives the first row outside `domain`. A row of weight zero
@@ -50,7 +76,7 @@ impl<'a> Labels<'a> {
     pub fn checked(&self, domain: Domain) -> Result<Compact> {
         let (mut labels, reader) = (self.metadata.label.clone(), &self.reader);
         ensure!(
-            !labels.is_empty(),
+            !labels.is_empty() || self.metadata.num_rows == 0,
             Data,
             "{reader} needs a label, and the data has none"
         );
@@ -62,12 +88,13 @@ impl<'a> Labels<'a> {
             values.extend(rows.map(|(label, &weight)| if weight > 0.0 { label } else { fixed }));
             labels = Compact::new(values)?;
         }
+        let has_zero = || (self.metadata.owners).any(labels.iter().any(|label| label == 0.0));
         let (low, high, step) = match domain {
             Domain::Real => (-LARGEST, LARGEST, 0.0),
             Domain::NotNegative => (0.0, LARGEST, 0.0),
             Domain::Above(limit) => (limit.next_up(), LARGEST, 0.0),
             Domain::Probability => (0.0, 1.0, 0.0),
-            Domain::Binary if !labels.iter().any(|label| label == 0.0) => (-1.0, 1.0, 1.0),
+            Domain::Binary if !has_zero()? => (-1.0, 1.0, 1.0),
             Domain::Binary => (0.0, 1.0, 1.0),
             Domain::Classes => (0.0, self.num_class as f64 - 1.0, 1.0),
             Domain::Grades(count) => (0.0, count as f64 - 1.0, 1.0),
@@ -106,10 +133,10 @@ impl<'a> Labels<'a> {
 
     /// A row's number in the user's dataset.
     pub fn dataset_row(&self, row: usize) -> usize {
-        match &self.kept {
+        self.dataset_owners.number(match &self.kept {
             KeptRows::All => row,
             KeptRows::Some { rows, .. } => rows[row] as usize,
-        }
+        })
     }
 }
 
@@ -127,7 +154,11 @@ pub(crate) enum KeptRows {
 impl KeptRows {
     /// These rows' part of the output-major `scores` of the whole dataset.
     pub fn gather<'a>(&self, scores: &'a [f64]) -> Result<Cow<'a, [f64]>> {
-        let Self::Some { rows, total } = self else {
+        let Self::Some {
+            rows,
+            total: total @ 1..,
+        } = self
+        else {
             return Ok(scores.into());
         };
         let mut kept = memory::with_capacity(scores.len() / total * rows.len())?;
@@ -148,10 +179,13 @@ impl KeptRows {
     }
 }
 
-/// The weights of the rows, which are 1 unless the user gave some.
+/// The weights of the rows, which are 1 unless the user gave some. On a worker the
+/// values are its own, and what is said of them all holds for all workers'.
 pub(crate) struct Weights {
     values: Option<Vec<f32>>,
+    pub owners: RowOwners,
     pub total: f64,
+    /// Among this worker's.
     pub has_zeros: bool,
     /// Whether the weights above zero are all the same.
     pub is_uniform: bool,
@@ -160,31 +194,48 @@ pub(crate) struct Weights {
 impl Weights {
     pub fn of(metadata: &Metadata) -> Result<Weights> {
         let values = metadata.weight.as_deref().map(memory::copied).transpose()?;
-        Ok(Weights::new(values, metadata.num_rows))
+        Weights::new(values, metadata)
     }
 
-    pub fn new(values: Option<Vec<f32>>, rows: usize) -> Weights {
+    /// Other weights for the rows of `metadata`.
+    pub fn new(values: Option<Vec<f32>>, metadata: &Metadata) -> Result<Weights> {
+        let (rows, owners) = (metadata.num_rows, metadata.owners.clone());
         let total = match &values {
+            Some(values) if owners.is_shared() => {
+                owners.sum_in_blocks(rows, usize::MAX, |row| values[row].into())?
+            }
             Some(values) => sum_of(values, values, |weight, _| weight.into()),
-            None => rows as f64,
+            None => owners.total(rows) as f64,
         };
         let all = values.as_deref().unwrap_or_default();
-        let first = all.iter().find(|&&weight| weight > 0.0);
-        let is_uniform = all.iter().all(|w| *w == 0.0 || Some(w) == first);
-        Weights {
+        let positive = all.iter().filter(|&&weight| weight > 0.0);
+        Ok(Weights {
             has_zeros: all.contains(&0.0),
-            is_uniform,
+            is_uniform: owners.are_equal(positive.map(|&weight| weight.into()))?,
             values,
+            owners,
             total,
-        }
+        })
     }
 
     /// Whether a few rows carry nearly all the weight: most weigh under an eighth of the mean.
-    pub fn has_heavy_rows(&self) -> bool {
+    pub fn has_heavy_rows(&self) -> Result<bool> {
         let all = self.all().unwrap_or_default();
-        let count_below = |limit| all.iter().filter(|&&w| w > 0.0 && w < limit).count();
-        let count = count_below(f32::INFINITY);
-        2 * count_below((self.total / count as f64 / 8.0) as f32) > count
+        let count_below = |limit| {
+            let own = all.iter().filter(|&&weight| weight > 0.0 && weight < limit);
+            self.owners.count(own.count())
+        };
+        let count = count_below(f32::INFINITY)?;
+        Ok(2 * count_below((self.total / count as f64 / 8.0) as f32)? > count)
+    }
+
+    /// The weighted sum of a finite value for each row.
+    pub fn sum(&self, values: &[f64]) -> Result<f64> {
+        let term = |row: usize| values[row] * self.get(row);
+        match self.owners.is_shared() {
+            true => self.owners.sum_in_blocks(values.len(), usize::MAX, term),
+            false => Ok(weighted_sum(values, self.all())),
+        }
     }
 
     pub fn all(&self) -> Option<&[f32]> {

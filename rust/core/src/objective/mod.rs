@@ -13,6 +13,7 @@ mod pointwise;
 pub(crate) mod rank;
 mod renewal;
 mod row_blocks;
+mod shared_percentiles;
 mod softmax;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -28,10 +29,11 @@ use row_blocks::Round;
 pub(crate) use softmax::LogTotals;
 use softmax::Softmax;
 
+use crate::collective::RowOwners;
 use crate::dataset::Metadata;
 use crate::params::{Family, MAX_OUTPUTS, ObjectiveKind, Params, Start};
 use crate::threads::ForkJoinPool;
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// A loss bound to the training labels. It keeps its own compact copy of them.
 pub struct Objective {
@@ -42,6 +44,10 @@ pub struct Objective {
     kept: KeptRows,
     start_scores: Vec<f64>,
     needs_training: Vec<bool>,
+    /// Which worker holds each training row.
+    owners: RowOwners,
+    /// Whether this worker is bound to all workers' rows; see [`needs_all_rows`].
+    has_all_rows: bool,
 }
 
 /// One implementation for each [`Family`].
@@ -59,6 +65,14 @@ impl Objective {
     /// Checks the labels. With `objective=custom` the result has a link and a number of outputs,
     /// but no gradients.
     pub fn new(params: &Params, metadata: &Metadata) -> Result<Objective> {
+        if metadata.owners.is_shared() && needs_all_rows(params, metadata) {
+            let whole = metadata.transferred(&metadata.owners.everything())?;
+            return Ok(Objective {
+                owners: metadata.owners.clone(),
+                has_all_rows: true,
+                ..Objective::new(params, &whole)?
+            });
+        }
         let link = Link::from_params(params, metadata.num_targets);
         let (descriptor, outputs) = (params.descriptor(), link.num_outputs());
         let reader = &format!("objective {}", params.objective_name());
@@ -83,8 +97,8 @@ impl Objective {
                 (BoundLoss::Pointwise(loss), _) => (0..outputs)
                     .map(|output| loss.start(params, output))
                     .collect::<Result<_>>()?,
-                (BoundLoss::Softmax(loss), start) => loss.starts(start),
-                (BoundLoss::Aft(loss), _) => (vec![loss.mean_log_time()], vec![true]),
+                (BoundLoss::Softmax(loss), start) => loss.starts(start)?,
+                (BoundLoss::Aft(loss), _) => (vec![loss.mean_log_time()?], vec![true]),
                 _ => (vec![0.0; outputs], vec![true; outputs]),
             };
         let given = &params.base_score;
@@ -114,6 +128,8 @@ impl Objective {
             kept: labels.kept,
             start_scores,
             needs_training,
+            owners: metadata.owners.clone(),
+            has_all_rows: false,
         })
     }
 
@@ -142,14 +158,8 @@ impl Objective {
         self.start_scores[output]
     }
 
-    /// Takes the start scores and the way of fitting leaves from an objective that has seen all
-    /// workers' rows.
-    pub fn start_as(&mut self, whole: &Objective) {
-        self.start_scores.clone_from(&whole.start_scores);
-        self.needs_training.clone_from(&whole.needs_training);
-        if let (BoundLoss::Pointwise(own), Some(whole)) = (&mut self.loss, whole.pointwise()) {
-            own.has_wide_labels = whole.has_wide_labels;
-        }
+    pub fn owners(&self) -> &RowOwners {
+        &self.owners
     }
 
     /// False for a class that holds every row or none: its start score is all there is to learn.
@@ -161,6 +171,29 @@ impl Objective {
     /// first round. With [`Objective::has_constant_hessian`], `hessians` is not touched and may
     /// be empty.
     pub fn gradients(
+        &mut self,
+        scores: &[f64],
+        iteration: usize,
+        gradients: &mut [f32],
+        hessians: &mut [f32],
+        pool: &ForkJoinPool,
+    ) -> Result<()> {
+        if !self.has_all_rows {
+            return self.fill(scores, iteration, gradients, hessians, pool);
+        }
+        let all_scores = self.owners.transfer(scores, &self.owners.everything())?;
+        let mut all = memory::zeroed(2 * self.rows)?;
+        let (all_gradients, all_hessians) = all.split_at_mut(self.rows);
+        self.fill(&all_scores, iteration, all_gradients, all_hessians, pool)?;
+        for span in self.owners.spans(scores.len()) {
+            gradients[span.rows.clone()].copy_from_slice(&all_gradients[span.numbers()]);
+            hessians[span.rows.clone()].copy_from_slice(&all_hessians[span.numbers()]);
+        }
+        Ok(())
+    }
+
+    /// [`Objective::gradients`] of the rows that the loss is bound to.
+    fn fill(
         &mut self,
         scores: &[f64],
         iteration: usize,
@@ -223,6 +256,17 @@ impl Objective {
         self.pointwise().map_or(Ok(None), value)
     }
 
+    /// [`Objective::leaf_value`] of each leaf, over the rows that all workers have in it.
+    pub fn shared_leaf_values(
+        &self,
+        output: usize,
+        leaves: &[Vec<&[u32]>],
+        scores: &[f64],
+    ) -> Result<Vec<Option<f64>>> {
+        let values = |loss: &Pointwise| loss.shared_leaf_values(output, leaves, scores);
+        self.pointwise().map_or(Ok(Vec::new()), values)
+    }
+
     /// Prepares for [`Objective::loss_along`] on these rows. Outputs must come in ascending order.
     pub fn fill_log_totals(
         &self,
@@ -273,15 +317,6 @@ impl Objective {
         self.pointwise()?.outputs[0].loss.scale()
     }
 
-    /// Whether a row's gradient depends on rows outside its own query, so that a worker cannot
-    /// compute it alone.
-    pub fn needs_all_rows(&self) -> bool {
-        let kind = self.link.objective;
-        matches!(self.loss, BoundLoss::Cox(_))
-            || self.pointwise().is_some_and(|loss| loss.damps_fitted_rows)
-            || (kind.is_ranking() && kind != ObjectiveKind::LambdaRank)
-    }
-
     /// What the objective has learnt besides the trees (position biases), for exact resuming.
     pub fn state(&self) -> Vec<f64> {
         match &self.loss {
@@ -295,6 +330,19 @@ impl Objective {
         if let BoundLoss::LambdaRank(loss) = &mut self.loss {
             loss.restore(state);
         }
+    }
+}
+
+/// Whether a row's gradient depends on every other row, through a risk set, one query that holds
+/// them all, or a bias of positions. Each worker then computes the gradients of all rows.
+fn needs_all_rows(params: &Params, metadata: &Metadata) -> bool {
+    let has_bias = metadata.position.is_some()
+        || params.lambdarank_unbiased && params.objective != ObjectiveKind::LambdaRank;
+    match params.descriptor().family {
+        Family::Cox => true,
+        Family::LambdaRank => has_bias || metadata.query_boundaries.is_none(),
+        Family::Xendcg => metadata.query_boundaries.is_none(),
+        _ => false,
     }
 }
 

@@ -3,6 +3,8 @@
 //! A sample brackets the answer, one pass keeps the few residuals inside the bracket, and
 //! selection finds the answer among those.
 
+use super::shared_percentiles;
+use crate::collective::RowOwners;
 use crate::dataset::Compact;
 use crate::math::sum_of;
 use crate::memory;
@@ -37,10 +39,6 @@ pub(super) fn sortable(bits: i64) -> i64 {
 }
 
 impl Item {
-    fn value(self) -> f64 {
-        f64::from_bits(sortable(self.key) as u64)
-    }
-
     /// Ties go by row, since their weights may differ.
     fn order(&self) -> i128 {
         i128::from(self.key) << 32 | i128::from(self.row)
@@ -58,19 +56,55 @@ struct Bracket {
 }
 
 /// The first residual at which the running weight passes a target.
-struct Found {
-    item: Item,
-    previous: Option<Item>,
+pub(super) struct Found {
+    pub key: i64,
+    pub previous: Option<i64>,
     /// How far the target lies past the weight of all before it.
-    excess: f64,
+    pub excess: f64,
 }
 
-impl Found {
-    /// The value that lies `share` of the way from the previous residual to this one.
-    fn between(&self, share: f64) -> f64 {
-        match self.previous.filter(|_| share < 1.0) {
-            Some(previous) => previous.value() + share * (self.item.value() - previous.value()),
-            None => self.item.value(),
+/// Which percentile is wanted, and how it lies between two residuals.
+#[derive(Clone, Copy)]
+pub(super) struct Level {
+    share: f64,
+    is_exclusive: bool,
+    is_weighted: bool,
+}
+
+impl Level {
+    /// Without weights, the rank to interpolate at among `count` residuals, from 0.
+    fn position(self, count: f64) -> f64 {
+        let last = (count - 1.0).max(0.0);
+        match self.is_exclusive {
+            false => last * self.share,
+            true => ((last + 2.0) * self.share - 1.0).clamp(0.0, last),
+        }
+    }
+
+    /// Weights are rounded to single precision, which must not decide a tie.
+    fn slack(self, total_weight: f64) -> f64 {
+        total_weight * self.share * f64::from(f32::EPSILON)
+    }
+
+    /// What the running weight must pass.
+    pub fn target(self, total_weight: f64) -> f64 {
+        match self.is_weighted {
+            true => total_weight * self.share + self.slack(total_weight),
+            false => (self.position(total_weight) + 1.0).min(total_weight.next_down()),
+        }
+    }
+
+    /// The percentile, which lies some of the way from the previous residual to the one found.
+    pub fn value(self, found: &Found, total_weight: f64) -> f64 {
+        let share = match self.is_weighted {
+            true if found.excess <= 2.0 * self.slack(total_weight) => 0.5,
+            false if self.position(total_weight) < total_weight - 1.0 => found.excess,
+            _ => 1.0,
+        };
+        let value = |key: i64| f64::from_bits(sortable(key) as u64);
+        match found.previous.filter(|_| share < 1.0).map(value) {
+            Some(previous) => previous + share * (value(found.key) - previous),
+            None => value(found.key),
         }
     }
 }
@@ -92,24 +126,12 @@ impl Residuals<'_> {
             return self.percentile(&[&memory::joined(rows)?], level, is_exclusive);
         }
         let count: usize = rows.iter().map(|rows| rows.len()).sum();
-        let last = count.saturating_sub(1) as f64;
-        let position = match is_exclusive {
-            false => last * level,
-            true => ((last + 2.0) * level - 1.0).clamp(0.0, last),
-        };
+        let wanted = self.level(level, is_exclusive);
         let search = |(low, high)| -> Result<_> {
             let mut bracket = self.bracket(rows, low, high)?;
-            if self.weights.is_none() {
-                let found = bracket.find((position + 1.0).min((last + 1.0).next_down()), false);
-                let share = |found: &Found| if position < last { found.excess } else { 1.0 };
-                return Ok(found.map(|found| found.between(share(&found))));
-            }
-            // Weights are rounded to single precision, which must not decide a tie.
-            let target = bracket.total_weight * level;
-            let slack = target * f64::from(f32::EPSILON);
-            let is_tie = |found: &Found| found.excess <= 2.0 * slack;
-            let found = bracket.find(target + slack, true);
-            Ok(found.map(|found| found.between(if is_tie(&found) { 0.5 } else { 1.0 })))
+            let total = bracket.total_weight;
+            let found = bracket.find(wanted.target(total), wanted.is_weighted);
+            Ok(found.map(|found| wanted.value(&found, total)))
         };
         match self.guess(rows, count, level).map_or(Ok(None), search)? {
             None => search((i64::MIN, i64::MAX)),
@@ -117,8 +139,31 @@ impl Residuals<'_> {
         }
     }
 
+    /// [`Residuals::percentile`] of each list of rows, and of other workers' if there are any.
+    pub fn percentiles(
+        &self,
+        lists: &[Vec<u32>],
+        level: f64,
+        is_exclusive: bool,
+        owners: &RowOwners,
+    ) -> Result<Vec<Option<f64>>> {
+        let Some(link) = owners.link() else {
+            let percentile = |rows: &Vec<u32>| self.percentile(&[rows], level, is_exclusive);
+            return lists.iter().map(percentile).collect();
+        };
+        shared_percentiles::percentiles(self, lists, self.level(level, is_exclusive), owners, link)
+    }
+
+    fn level(&self, share: f64, is_exclusive: bool) -> Level {
+        Level {
+            share,
+            is_exclusive,
+            is_weighted: self.weights.is_some(),
+        }
+    }
+
     /// Fills `keys` with the residuals of `rows`, as integers that sort in the same way.
-    fn gather(&self, rows: &[u32], keys: &mut [i64]) {
+    pub fn gather(&self, rows: &[u32], keys: &mut [i64]) {
         fn gather<T: Copy + Into<f64>>(
             labels: &[T],
             scores: Option<&[f64]>,
@@ -137,8 +182,12 @@ impl Residuals<'_> {
         }
     }
 
+    pub fn weight(&self, row: u32) -> f32 {
+        self.weights.map_or(1.0, |weights| weights[row as usize])
+    }
+
     fn item(&self, key: i64, row: u32) -> Item {
-        let weight = self.weights.map_or(1.0, |weights| weights[row as usize]);
+        let weight = self.weight(row);
         Item { key, row, weight }
     }
 
@@ -241,8 +290,8 @@ impl Bracket {
         };
         let index = index.min(last);
         Some(Found {
-            item: items[index],
-            previous: items[..index].iter().copied().max_by_key(|item| item.key),
+            key: items[index].key,
+            previous: items[..index].iter().map(|item| item.key).max(),
             excess,
         })
     }

@@ -64,7 +64,7 @@ impl Pointwise {
             let mut values = memory::with_capacity(labels.len())?;
             let weight = |index| weights.get(index % rows) * relative_weight(labels.get(index));
             values.extend((0..labels.len()).map(|index| weight(index) as f32));
-            percentile_weights = Some(Weights::new(Some(values), rows));
+            percentile_weights = Some(Weights::new(Some(values), metadata)?);
         }
         let output = |output| Output {
             loss: match loss_of(params, output) {
@@ -82,7 +82,7 @@ impl Pointwise {
         let mut objective = Pointwise {
             rows,
             labels,
-            damps_fitted_rows: is_percentile && weights.has_heavy_rows(),
+            damps_fitted_rows: is_percentile && weights.has_heavy_rows()?,
             weights,
             percentile_weights,
             has_exclusive_percentiles: params.conventions().has_exclusive_percentiles,
@@ -93,7 +93,7 @@ impl Pointwise {
         };
         for output in 0..objective.outputs.len() {
             objective.outputs[output].class_weights = objective.class_weights(params, output)?;
-            objective.has_wide_labels |= objective.is_wide(output);
+            objective.has_wide_labels |= objective.is_wide(output)?;
         }
         Ok(objective)
     }
@@ -105,8 +105,8 @@ impl Pointwise {
             // As in LightGBM, rows are counted and not weighed.
             let counts = (0..self.rows).map(|row| f32::from(self.weights.get(row) > 0.0));
             let counts = memory::collected(counts)?;
-            let positives = self.sum(output, Some(&counts), |label| label);
-            let ratio = self.sum(output, Some(&counts), |label| 1.0 - label) / positives;
+            let positives = self.sum(output, Some(&counts), |label| label)?;
+            let ratio = self.sum(output, Some(&counts), |label| 1.0 - label)? / positives;
             match ratio {
                 0.0 | f64::INFINITY => {}
                 ..1.0 => negative = 1.0 / ratio,
@@ -134,7 +134,24 @@ impl Pointwise {
         &indicators[..labels.len()]
     }
 
-    fn sum(&self, output: usize, weights: Option<&[f32]>, term: impl Fn(f64) -> f64) -> f64 {
+    /// The label that one output is fitted to in one row.
+    fn label(&self, output: usize, row: usize) -> f64 {
+        let Output { offset, class, .. } = self.outputs[output];
+        let label = self.labels.get(offset + row);
+        class.map_or(label, |class| f64::from(label == class))
+    }
+
+    fn sum(
+        &self,
+        output: usize,
+        weights: Option<&[f32]>,
+        term: impl Fn(f64) -> f64,
+    ) -> Result<f64> {
+        if self.weights.owners.is_shared() {
+            let weight = |row: usize| weights.map_or(1.0, |weights| f64::from(weights[row]));
+            let term = |row| term(self.label(output, row)) * weight(row);
+            return self.weights.owners.sum_in_blocks(self.rows, TILE, term);
+        }
         let (mut buffers, mut terms) = ([[0.0; TILE]; 2], [0.0; TILE]);
         let tile_sum = |rows: Range<usize>| {
             let labels = self.labels(output, rows.clone(), &mut buffers);
@@ -143,39 +160,47 @@ impl Pointwise {
             }
             weighted_sum(&terms[..rows.len()], weights.map(|weights| &weights[rows]))
         };
-        tiles(0..self.rows, TILE).map(tile_sum).sum()
+        Ok(tiles(0..self.rows, TILE).map(tile_sum).sum())
     }
 
-    pub fn mean(&self, output: usize, term: impl Fn(f64) -> f64) -> f64 {
-        self.sum(output, self.weights.all(), term) / self.weights.total.max(f64::MIN_POSITIVE)
+    pub fn mean(&self, output: usize, term: impl Fn(f64) -> f64) -> Result<f64> {
+        let sum = self.sum(output, self.weights.all(), term)?;
+        Ok(sum / self.weights.total.max(f64::MIN_POSITIVE))
     }
 
     /// The step that one tree of one leaf would take from `score`.
-    fn newton_step(&self, output: usize, score: f64) -> f64 {
-        let (mut buffers, mut sums) = ([[0.0; TILE]; 2], [0.0; 2]);
-        for rows in tiles(0..self.rows, TILE) {
-            let mut tile = [[0.0; TILE]; 2];
-            let into = tile.each_mut().map(|values| &mut values[..rows.len()]);
-            self.derivatives(output, rows, &[score; TILE], into, &mut buffers);
-            for (sum, values) in sums.iter_mut().zip(tile) {
-                *sum += values.iter().map(|&value| f64::from(value)).sum::<f64>();
+    fn newton_step(&self, output: usize, score: f64) -> Result<f64> {
+        // For the gradients and for the hessians, the sums of earlier tiles and of the present one.
+        let (mut buffers, mut sums) = ([[0.0; TILE]; 2], [[0.0; 2]; 2]);
+        (self.weights.owners).in_order(self.rows, &mut sums, |sums, span| {
+            for part in span.blocks(TILE) {
+                let (mut tile, len) = ([[0.0; TILE]; 2], part.rows.len());
+                let into = tile.each_mut().map(|values| &mut values[..len]);
+                self.derivatives(output, part.rows, &[score; TILE], into, &mut buffers);
+                for ([earlier, sum], values) in sums.iter_mut().zip(tile) {
+                    if part.first.is_multiple_of(TILE) {
+                        *earlier += std::mem::take(sum);
+                    }
+                    values.iter().for_each(|&value| *sum += f64::from(value));
+                }
             }
-        }
-        -sums[0] / sums[1].max(1e-6)
+        })?;
+        let [gradient, hessian] = sums.map(|[earlier, last]: [f64; 2]| earlier + last);
+        Ok(-gradient / hessian.max(1e-6))
     }
 
     /// An output's start score, and whether it has more to learn.
     pub fn start(&self, params: &Params, output: usize) -> Result<(f64, bool)> {
         let (descriptor, settings) = (params.descriptor(), self.outputs[output]);
         let weighs_classes = settings.class_weights.is_some();
-        let mean = self.mean(output, |label| label);
+        let mean = self.mean(output, |label| label)?;
         let percentile = || -> Result<f64> {
             let rows = memory::collected(0..self.rows as u32)?;
             Ok(self.percentile(output, &[&rows], None)?.unwrap_or(0.0))
         };
         let score = match (descriptor.start, settings.loss) {
             _ if weighs_classes && params.conventions().class_weights_affect_start => {
-                self.newton_step(output, 0.0)
+                self.newton_step(output, 0.0)?
             }
             _ if self.has_wide_labels => percentile()?,
             (Start::FromMean(score_of), _) => score_of(mean),
@@ -183,21 +208,21 @@ impl Pointwise {
                 let share = mean.clamp(MARGIN, 1.0 - MARGIN);
                 ln(share / (1.0 - share)) / slope
             }
-            (Start::NewtonStepFromMean, _) => mean + self.newton_step(output, mean),
+            (Start::NewtonStepFromMean, _) => mean + self.newton_step(output, mean)?,
             (Start::Percentile, _) => percentile()?,
             (Start::NewtonStepOrMedian, _) => {
-                let step = self.newton_step(output, 0.0);
-                match self.mean(output, |label| f64::from(label < step)) {
+                let step = self.newton_step(output, 0.0)?;
+                match self.mean(output, |label| f64::from(label < step))? {
                     share_below if share_below > 0.0 && share_below < 1.0 => step,
                     _ => percentile()?,
                 }
             }
-            _ => self.newton_step(output, 0.0),
+            _ => self.newton_step(output, 0.0)?,
         };
         let is_binary =
             params.objective.is_classification() && descriptor.transform == Transform::Logistic;
-        let has_both_classes = || mean > 0.0 && self.mean(output, |label| 1.0 - label) > 0.0;
-        Ok((score, !is_binary || has_both_classes()))
+        let learns = !is_binary || mean > 0.0 && self.mean(output, |label| 1.0 - label)? > 0.0;
+        Ok((score, learns))
     }
 
     fn derivatives(
@@ -273,9 +298,7 @@ impl Pointwise {
 
     /// One row's weighted loss at `score`.
     pub fn loss(&self, output: usize, row: usize, score: f64) -> Option<f64> {
-        let Output { loss, class, .. } = self.outputs[output];
-        let label = self.labels.get(self.outputs[output].offset + row);
-        let label = class.map_or(label, |class| f64::from(label == class));
+        let (loss, label) = (self.outputs[output].loss, self.label(output, row));
         let (positive, negative) = self.outputs[output].class_weights.unwrap_or((1.0, 1.0));
         let factor = f64::from(if label == 1.0 { positive } else { negative });
         loss.value(score, label, self.weights.get(row) * factor)

@@ -68,20 +68,22 @@ impl Softmax {
     }
 
     /// Each class's start score, and whether it has more to learn.
-    pub fn starts(&self, start: Start) -> (Vec<f64>, Vec<bool>) {
+    pub fn starts(&self, start: Start) -> Result<(Vec<f64>, Vec<bool>)> {
         let mut shares = vec![0.0; self.classes];
-        for row in 0..self.rows {
-            shares[self.labels.get(row) as usize] += self.weights.get(row);
-        }
+        (self.weights.owners).in_order(self.rows, &mut shares, |shares, span| {
+            for row in span.rows.clone() {
+                shares[self.labels.get(row) as usize] += self.weights.get(row);
+            }
+        })?;
         let total = shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let shares = shares.iter().map(|weight| weight / total);
         if matches!(start, Start::CentredLogShares) {
             let scores = shares.map(|share| ln(share + 1e-6));
             let centre = scores.clone().sum::<f64>() / self.classes as f64;
-            return scores.map(|score| (score - centre, true)).unzip();
+            return Ok(scores.map(|score| (score - centre, true)).unzip());
         }
         let start = |share: f64| (ln(share.max(1e-15)), share > 1e-15 && share < 1.0 - 1e-15);
-        shares.map(start).unzip()
+        Ok(shares.map(start).unzip())
     }
 
     pub fn gradients(&self, round: &mut Round) {

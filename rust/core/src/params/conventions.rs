@@ -58,8 +58,6 @@ conventions! {
     custom_gradients_replace_objective: bool = true, false;
     /// A continued fit takes the model's objective and its settings, unless others are given.
     inherits_objective: bool = true, false;
-    /// The rows may be spread over several workers.
-    allows_workers: bool = true, false;
 
     /// An unweighted percentile lies at rank (n + 1) p, and not at (n - 1) p + 1.
     has_exclusive_percentiles: bool = false, true;

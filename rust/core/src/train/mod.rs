@@ -12,6 +12,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod workers;
 
 pub use crate::boost::{CustomGradients, Set, TrainingData};
 pub use auto::{AutoMember, AutoOptions, AutoProgress, AutoSummary, Effort, Validation, auto};
@@ -22,3 +23,4 @@ pub use folds::Fold;
 pub use session::{Session, SessionOptions, Step, TrainerHandle};
 pub use state::ModelState;
 pub use trainer::Trainer;
+pub use workers::Progress;

@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Evaluation, derive};
+use super::{Evaluation, derive, workers};
 use crate::boost::{Booster, CustomGradients, Set, TrainingData, agree};
-use crate::collective::Collective;
 use crate::data::Table;
 use crate::dataset::Dataset;
 use crate::metric::Metric;
@@ -59,15 +58,15 @@ struct Snapshot {
 /// # Ok::<(), leafwise_core::Error>(())
 /// ```
 pub struct Trainer {
-    booster: Box<dyn Booster>,
+    pub(super) booster: Box<dyn Booster>,
     /// The training set's, and then each validation set's.
     scorers: Vec<Scorer>,
     revision: u64,
     snapshot: Option<Snapshot>,
     /// The rounds of the initial model.
-    initial_rounds: usize,
+    pub(super) initial_rounds: usize,
     /// The model's rounds after each step.
-    lengths: Vec<usize>,
+    pub(super) lengths: Vec<usize>,
     /// Whether the first round on custom gradients must still set the objective to custom.
     awaits_custom: bool,
     folds_at_once: usize,
@@ -86,13 +85,21 @@ impl Trainer {
         let has_switched = init.is_some() && params.objective == ObjectiveKind::Custom;
         let awaits_custom =
             !has_switched && params.conventions().custom_gradients_replace_objective;
-        let data = match data.into() {
+        let data: TrainingData = data.into();
+        let link = data.metadata().owners.shared_link();
+        if link.is_some() {
+            workers::check_supported(&params)?;
+        }
+        let data = match data {
             TrainingData::Binned(data) => {
                 derive::training_data(data, &params, init.as_ref())?.into()
             }
             unbinned => unbinned,
         };
-        let booster = data.booster(params, init)?;
+        let mut booster = data.booster(params, init)?;
+        if let Some(link) = link {
+            booster.trees()?.join(link)?;
+        }
         Ok(Self {
             scorers: vec![Scorer {
                 name: Self::TRAINING_NAME.into(),
@@ -135,18 +142,6 @@ impl Trainer {
 
     pub(super) fn folds_at_once(&self) -> usize {
         self.folds_at_once
-    }
-
-    /// Makes this one of several workers that train one model. `rows` are the numbers that this
-    /// worker's rows have in the whole data. A validation set is scored where it is added.
-    pub fn join(&mut self, link: Arc<dyn Collective>, rows: &[Range<usize>]) -> Result<()> {
-        ensure!(
-            !self.params().derives_features(),
-            Parameter,
-            "target_statistics, category_crosses and arithmetic_features cannot be used on several \
-             workers"
-        );
-        self.booster.trees()?.join(link, rows)
     }
 
     /// Adds a validation set, which must have been built with the training set as its reference.

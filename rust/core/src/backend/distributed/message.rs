@@ -2,22 +2,25 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::backend::cpu::CpuTree;
 use crate::backend::cpu::histogram::PairX8;
-use crate::backend::cpu::search::LeafSearch;
 use crate::collective::OUT_OF_STEP;
 use crate::simd::WIDTH;
 use crate::tree::{Condition, Split, Sums};
 use crate::{Result, fail};
 
+/// Each feature's running sums.
+pub type FeatureSums<'a> = FxHashMap<u32, &'a [PairX8]>;
+
 /// Takes these features' running sums from the start of `message`.
 pub fn take_sums<'a>(
     message: &mut &'a [PairX8],
     features: &[u32],
-    leaf: &LeafSearch<'_>,
-) -> FxHashMap<u32, &'a [PairX8]> {
+    tree: &CpuTree<'_>,
+) -> FeatureSums<'a> {
     let take = |&feature: &u32| {
-        let bins = leaf.query.config.features[feature as usize].num_bins as usize;
-        let len = bins.div_ceil(WIDTH) * leaf.layers.len();
+        let bins = tree.setup.config.features[feature as usize].num_bins as usize;
+        let len = bins.div_ceil(WIDTH) * tree.gradients.layers().len();
         (feature, message.split_off(..len).unwrap_or_default())
     };
     features.iter().map(take).collect()

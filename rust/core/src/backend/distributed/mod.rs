@@ -5,24 +5,30 @@
 //! - `feature`: each worker has all rows, and searches some features.
 //! - `voting`: each worker has some rows, and only the features that do best on them are summed.
 //!
-//! Sums are exact, so the first two grow the tree that one machine would. A batch of leaves takes
-//! as many exchanges as one leaf does.
+//! Sums are exact, so the first two grow the tree that one machine would. A step takes one or two
+//! exchanges however many leaves it splits, so the grower is asked for many.
 
+mod data;
 mod message;
 mod voting;
 
-use std::ops::Add;
 use std::sync::Arc;
 
-use crate::backend::cpu::histogram::{Build, Histogram, PairX8};
-use crate::backend::cpu::{BuildJob, CpuBackend, CpuTree};
+use crate::backend::cpu::{CpuBackend, CpuTree};
 use crate::backend::{Backend, Bag, BinTree, TreeSetup};
-use crate::collective::{Collective, OUT_OF_STEP, combined};
+use crate::collective::{Collective, OUT_OF_STEP};
 use crate::params::{TreeLearner, TreeMethod};
 use crate::tree::{
-    Condition, LeafQuery, LeafSplit, LeafStats, SearchResult, SplitFinder, SplitResults, TreeConfig,
+    Condition, GradientPair, LeafQuery, LeafSplit, LeafStats, SearchResult, SplitFinder,
+    SplitResults, StepSize, TreeConfig,
 };
 use crate::{Result, ensure};
+
+/// About the rows times features that a worker could split in the time that a step's messages take.
+const CELLS_A_STEP: usize = 2_000_000;
+/// Under `data`, every worker is sent all of a histogram if that takes no more bins than this for
+/// each sender. All then search every feature, which saves the exchange of the best splits.
+const MOST_BINS_TO_ALL: usize = 16_384;
 
 pub struct DistributedBackend {
     pub local: CpuBackend,
@@ -73,10 +79,17 @@ pub fn share_generators(link: &dyn Collective, config: &TreeConfig) -> Result<()
 impl Backend for DistributedBackend {
     fn start_tree<'a>(&'a mut self, mut setup: TreeSetup<'a>) -> Result<Box<dyn SplitFinder + 'a>> {
         let (link, learner) = (&*self.link, setup.config.params.tree_learner);
-        let mut owned = vec![Vec::new(); link.size()];
-        for (feature, _) in (0..).zip(&*setup.features).filter(|each| *each.1) {
-            owned[owner(feature, link)].push(feature);
-        }
+        let used = (0..).zip(&*setup.features).filter(|each| *each.1);
+        let used = Vec::from_iter(used.map(|(feature, _)| feature));
+        let bins_of = |&feature: &u32| setup.config.features[feature as usize].num_bins as usize;
+        let bins_to_all = used.iter().map(bins_of).sum::<usize>() * (link.size() - 1);
+        let adds_histograms = !matches!(learner, TreeLearner::Feature | TreeLearner::Voting);
+        let searches_all = adds_histograms && bins_to_all <= MOST_BINS_TO_ALL;
+        let searched_by = |worker: usize| {
+            let is_own = |&feature: &u32| searches_all || owner(feature, link) == worker;
+            used.iter().copied().filter(is_own).collect()
+        };
+        let owned = (0..link.size()).map(searched_by).collect();
         let local = if learner == TreeLearner::Feature {
             let is_own = |(f, &is_used)| is_used && owner(f, link) == link.rank();
             setup.features = (0..).zip(&*setup.features).map(is_own).collect();
@@ -92,6 +105,9 @@ impl Backend for DistributedBackend {
             link,
             learner,
             owned,
+            searches_all,
+            spare_rows: CELLS_A_STEP * link.size() / used.len().max(1),
+            has_sums: Vec::new(),
         }))
     }
 
@@ -106,6 +122,10 @@ impl Backend for DistributedBackend {
     fn replay(&mut self, tree: &BinTree, bag: Option<&Bag>) {
         self.local.replay(tree, bag);
     }
+
+    fn merge_leaves(&mut self, tree_leaves: &[usize], tree: &BinTree, bag: Option<&Bag>) {
+        self.local.merge_leaves(tree_leaves, tree, bag);
+    }
 }
 
 /// The back end while one tree grows.
@@ -115,6 +135,11 @@ struct WorkerTree<'a> {
     learner: TreeLearner,
     /// The tree's features that each worker searches, ascending.
     owned: Vec<Vec<u32>>,
+    /// Whether those are all of the features.
+    searches_all: bool,
+    spare_rows: usize,
+    /// Under `data`, whether each leaf's histogram is stored.
+    has_sums: Vec<bool>,
 }
 
 impl SplitFinder for WorkerTree<'_> {
@@ -122,38 +147,32 @@ impl SplitFinder for WorkerTree<'_> {
         self.over_all_rows(self.local.root()?)
     }
 
+    fn step_size(&self) -> StepSize {
+        StepSize {
+            max_leaves: usize::MAX,
+            spare_rows: self.spare_rows,
+        }
+    }
+
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
-        if self.learner == TreeLearner::Feature {
-            let mut results = self.local.split_leaves(splits)?;
-            results.children = self.best_of_all_workers(results.children)?;
-            return Ok(results);
-        }
-        let mut results = self.local.partition_rows(&splits)?;
-        if self.local.gradients.has_unit_hessians() {
-            let counts = splits.iter().map(|each| each.split.left.hessian() as usize);
-            results.left_rows = counts.collect();
-        } else {
-            (self.link).reduce(&mut results.left_rows, usize::saturating_add)?;
-        }
-        let mut jobs = Vec::new();
-        for (split, &left_rows) in splits.into_iter().zip(&results.left_rows) {
-            jobs.extend(self.local.jobs_for_children(split, left_rows)?);
-        }
-        results.children = self.build_and_search(jobs)?;
+        let mut results = match self.learner {
+            TreeLearner::Voting => return voting::split_leaves(&mut self.local, self.link, splits),
+            TreeLearner::Feature => self.local.split_leaves(splits)?,
+            _ => self.split_own_rows(splits)?,
+        };
+        results.children = self.best_of_all_workers(results.children)?;
         Ok(results)
     }
 
     fn search_leaves(&mut self, leaves: Vec<LeafQuery<'_>>) -> Result<Vec<SearchResult>> {
-        if self.learner == TreeLearner::Feature {
-            let results = self.local.search_leaves(leaves)?;
-            return self.best_of_all_workers(results);
-        }
-        let jobs = Vec::from_iter(
-            leaves
-                .into_iter()
-                .map(|leaf| self.local.job(leaf.leaf, leaf)),
-        );
-        self.build_and_search(jobs)
+        let results = match self.learner {
+            TreeLearner::Voting => {
+                return voting::search_leaves(&mut self.local, self.link, leaves);
+            }
+            TreeLearner::Feature => self.local.search_leaves(leaves)?,
+            _ => self.search_own_features(leaves)?,
+        };
+        self.best_of_all_workers(results)
     }
 
     fn left_side(&self, leaf: usize, feature: u32, condition: &Condition) -> Result<LeafStats> {
@@ -161,6 +180,7 @@ impl SplitFinder for WorkerTree<'_> {
     }
 
     fn release(&mut self, leaf: usize) {
+        self.note_sums(leaf, false);
         self.local.release(leaf);
     }
 }
@@ -169,15 +189,18 @@ impl WorkerTree<'_> {
     /// Adds up what each worker has found for its own rows.
     fn over_all_rows(&self, mut stats: LeafStats) -> Result<LeafStats> {
         if self.learner != TreeLearner::Feature {
-            self.link.reduce(&mut stats.sums.0, |a, b| a + b)?;
-            stats.rows = self.link.sum(stats.rows)?;
+            let mut all = stats.sums.0.to_vec();
+            all.push(GradientPair::new(0.0, stats.rows as f64));
+            self.link.reduce(&mut all, |a, b| a + b)?;
+            stats.rows = all.pop().map_or(0, |rows| rows.hessian as usize);
+            stats.sums.0.copy_from_slice(&all);
         }
         Ok(stats)
     }
 
     /// Replaces each leaf's best split among this worker's features by the best among all.
     fn best_of_all_workers(&self, mut results: Vec<SearchResult>) -> Result<Vec<SearchResult>> {
-        if results.is_empty() {
+        if results.is_empty() || self.searches_all {
             return Ok(results);
         }
         let mut own = Vec::new();
@@ -191,50 +214,5 @@ impl WorkerTree<'_> {
             }
         }
         Ok(results)
-    }
-
-    fn build_and_search(&mut self, jobs: Vec<BuildJob<'_>>) -> Result<Vec<SearchResult>> {
-        match self.learner {
-            _ if jobs.is_empty() => Ok(Vec::new()),
-            TreeLearner::Voting => voting::search(&mut self.local, self.link, jobs),
-            _ => self.search_own_features(jobs),
-        }
-    }
-
-    /// Sends each worker this one's sums for its features, adds up what comes back, and searches.
-    fn search_own_features(&mut self, jobs: Vec<BuildJob<'_>>) -> Result<Vec<SearchResult>> {
-        let (local, link) = (&mut self.local, self.link);
-        let layers = local.gradients.layers().len();
-        let mut features = local.cpu.builder.all_features().without_sums();
-        let (mut built, mut outgoing) = (Histogram::default(), vec![Vec::new(); link.size()]);
-        for query in jobs.iter().map(|job| &job.leaf.query) {
-            // Omitted bins are what remains of the totals, so only one worker may count those.
-            let totals = (link.rank() == 0).then_some(query.stats.sums);
-            let rows = local.cpu.partition.rows(query.leaf);
-            let build = Build::new(rows, &local.gradients, totals.unwrap_or_default());
-            (local.cpu.builder).build(&build, &mut built, &mut features, |_, _| ())?;
-            let sums = built.by_feature(layers);
-            for (owned, out) in self.owned.iter().zip(&mut outgoing) {
-                out.extend(owned.iter().flat_map(|feature| sums[feature]));
-            }
-        }
-        let incoming = link.scatter(&Vec::from_iter(outgoing.iter().map(Vec::as_slice)))?;
-        let summed = combined(incoming, outgoing[link.rank()].len(), PairX8::add)?;
-
-        let (mut summed, mut results) = (summed.as_slice(), Vec::new());
-        for mut job in jobs {
-            let sums = message::take_sums(&mut summed, &self.owned[link.rank()], &job.leaf);
-            let mut built = local.cpu.histograms.blank(true);
-            built.set_sums(job.parent.features(), &sums, layers)?;
-            if job.sibling.is_some() {
-                job.parent.subtract(&built, layers);
-            }
-            let sibling = job.sibling.map(|sibling| (sibling, job.parent));
-            for (leaf, mut histogram) in [(job.leaf, built)].into_iter().chain(sibling) {
-                let result = local.search(&leaf, &mut histogram);
-                results.push(local.store(&leaf.query, histogram, result));
-            }
-        }
-        self.best_of_all_workers(results)
     }
 }

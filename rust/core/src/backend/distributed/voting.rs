@@ -9,10 +9,35 @@ use crate::backend::cpu::histogram::{Build, Histogram, HistogramPart, PairX8};
 use crate::backend::cpu::search::{LeafSearch, search_features};
 use crate::backend::cpu::{BuildJob, CpuTree};
 use crate::collective::Collective;
-use crate::tree::{Cost, LeafQuery, LeafStats, SearchResult, Split};
+use crate::tree::{Cost, LeafQuery, LeafSplit, LeafStats, SearchResult, Split, SplitResults};
+
+pub fn split_leaves(
+    local: &mut CpuTree<'_>,
+    link: &dyn Collective,
+    splits: Vec<LeafSplit<'_>>,
+) -> Result<SplitResults> {
+    let (mut results, mut jobs) = (local.partition_rows(&splits)?, Vec::new());
+    link.reduce(&mut results.left_rows, usize::saturating_add)?;
+    for (split, &left_rows) in splits.into_iter().zip(&results.left_rows) {
+        jobs.extend(local.jobs_for_children(split, left_rows)?);
+    }
+    if !jobs.is_empty() {
+        results.children = search(local, link, jobs)?;
+    }
+    Ok(results)
+}
+
+pub fn search_leaves(
+    local: &mut CpuTree<'_>,
+    link: &dyn Collective,
+    leaves: Vec<LeafQuery<'_>>,
+) -> Result<Vec<SearchResult>> {
+    let jobs = Vec::from_iter(leaves.into_iter().map(|leaf| local.job(leaf.leaf, leaf)));
+    search(local, link, jobs)
+}
 
 /// Finds the best split of each job's leaves. The histograms that stay are of this worker's rows.
-pub fn search(
+fn search(
     local: &mut CpuTree<'_>,
     link: &dyn Collective,
     jobs: Vec<BuildJob<'_>>,
@@ -53,7 +78,7 @@ pub fn search(
 
     let (mut summed, mut results) = (summed.as_slice(), Vec::new());
     for ((leaf, histogram), features) in leaves.into_iter().zip(elected) {
-        let sums = message::take_sums(&mut summed, &features, &leaf);
+        let sums = message::take_sums(&mut summed, &features, local);
         copy.set_sums(features.into_iter(), &sums, layers)?;
         let result = local.search(&leaf, &mut copy);
         results.push(local.store(&leaf.query, histogram, result));

@@ -6,8 +6,9 @@
 use super::{WORD, pack, task_words};
 use crate::boost::draws::Draws;
 use crate::boost::gradients::Gradients;
+use crate::collective::RowOwners;
 use crate::threads::ForkJoinPool;
-use crate::vectorised;
+use crate::{Result, vectorised};
 
 /// Rows that set the threshold. The share above it is then right to about 0.5% of all rows.
 const SAMPLE: usize = 8192;
@@ -27,14 +28,15 @@ pub fn draw(
     scheme: Scheme,
     draws: [Draws; 2],
     gradients: &mut Gradients,
+    owners: &RowOwners,
     words: &mut [u64],
     pool: &ForkJoinPool,
-) {
+) -> Result<()> {
     let [sample_draws, draws] = draws;
     match scheme {
         Scheme::Goss { top, other } => {
             let size = |g: f32, h: f32| (g * h).abs();
-            let mut sizes = sample_sizes(gradients, sample_draws, size);
+            let mut sizes = sample_sizes(gradients, owners, sample_draws, size)?;
             let kept = ((sizes.len() as f64 * top) as usize).max(1);
             let rank = sizes.len() - kept;
             let threshold = *sizes
@@ -42,11 +44,12 @@ pub fn draw(
                 .1;
             let rest = (other * sizes.len() as f64 / rank.max(1) as f64).min(1.0) as f32;
             let chance = |size| if size >= threshold { 1.0 } else { rest };
-            keep(gradients, draws, words, pool, size, chance);
+            keep(gradients, owners, draws, words, pool, size, chance);
         }
         Scheme::Proportional { share } => {
             let size = |g: f32, h: f32| (g * g + HESSIAN_WEIGHT * h * h).sqrt();
-            let threshold = certain_size(sample_sizes(gradients, sample_draws, size), share);
+            let threshold =
+                certain_size(sample_sizes(gradients, owners, sample_draws, size)?, share);
             let chance = |size| {
                 if size >= threshold {
                     1.0
@@ -54,14 +57,20 @@ pub fn draw(
                     size / threshold
                 }
             };
-            keep(gradients, draws, words, pool, size, chance);
+            keep(gradients, owners, draws, words, pool, size, chance);
         }
     }
+    Ok(())
 }
 
 /// The sizes, summed over outputs, of one row from each of [`SAMPLE`] equal blocks.
-fn sample_sizes(gradients: &Gradients, draws: Draws, size: impl Fn(f32, f32) -> f32) -> Vec<f32> {
-    let rows = gradients.num_rows();
+fn sample_sizes(
+    gradients: &Gradients,
+    owners: &RowOwners,
+    draws: Draws,
+    size: impl Fn(f32, f32) -> f32,
+) -> Result<Vec<f32>> {
+    let rows = owners.total(gradients.num_rows());
     let count = rows.min(SAMPLE);
     let mut sizes = vec![0.0; count];
     // Rows per block, with 32 fractional bits.
@@ -70,11 +79,13 @@ fn sample_sizes(gradients: &Gradients, draws: Draws, size: impl Fn(f32, f32) -> 
         let (g, h) = gradients.of(output);
         for (block, total) in sizes.iter_mut().enumerate() {
             let offset = (stride >> 16) * u64::from(draws.at(block as u32) >> 16);
-            let row = ((stride * block as u64 + offset) >> 32) as usize;
-            *total += size(g[row], h.map_or(1.0, |h| h[row]));
+            if let Some(row) = owners.place(((stride * block as u64 + offset) >> 32) as usize) {
+                *total += size(g[row], h.map_or(1.0, |h| h[row]));
+            }
         }
     }
-    sizes
+    owners.reduce(&mut sizes, |a, b| a + b)?;
+    Ok(sizes)
 }
 
 /// The size from which a row is certain to be kept, such that the chances average `share`.
@@ -95,6 +106,7 @@ fn certain_size(mut sizes: Vec<f32>, share: f64) -> f32 {
 
 fn keep(
     gradients: &mut Gradients,
+    owners: &RowOwners,
     draws: Draws,
     words: &mut [u64],
     pool: &ForkJoinPool,
@@ -109,7 +121,7 @@ fn keep(
         vectorised! {
             for (index, word) in words.iter_mut().enumerate() {
                 let rows = index * WORD..len.min((index + 1) * WORD);
-                let first_row = ((task * task_words + index) * WORD) as u32;
+                let numbers = row_numbers(owners, (task * task_words + index) * WORD, rows.len());
                 let mut weights = [0.0; WORD];
                 for (g, h) in outputs.iter() {
                     let values = g[rows.clone()].iter().zip(&h[rows.clone()]);
@@ -117,9 +129,9 @@ fn keep(
                         *total += size(g, h);
                     }
                 }
-                for (place, weight) in weights.iter_mut().enumerate() {
+                for (weight, number) in weights.iter_mut().zip(numbers) {
                     let chance = chance(*weight);
-                    let draw = draws.float(first_row.wrapping_add(place as u32));
+                    let draw = draws.float(number);
                     // The least draw stands for a chance of 2^-24, which bounds the weight.
                     let is_kept = draw + f32::EPSILON / 2.0 <= chance;
                     *weight = if is_kept { 1.0 / chance } else { 0.0 };
@@ -137,6 +149,16 @@ fn keep(
     });
 }
 
+/// The numbers in the whole of `len` rows from the row `first`.
+#[inline(always)]
+fn row_numbers(owners: &RowOwners, first: usize, len: usize) -> [u32; WORD] {
+    let start = owners.number(first);
+    match owners.number(first + len - 1) == start + len - 1 {
+        true => std::array::from_fn(|place| (start + place) as u32),
+        false => std::array::from_fn(|place| owners.number(first + place.min(len - 1)) as u32),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,7 +174,15 @@ mod tests {
         let mut words = vec![0; ROWS.div_ceil(WORD)];
         let draws = [Draws::new(1, 0), Draws::new(1, 1)];
         let pool = ForkJoinPool::new(Threads::new(threads));
-        draw(scheme, draws, &mut gradients, &mut words, &pool);
+        draw(
+            scheme,
+            draws,
+            &mut gradients,
+            &RowOwners::default(),
+            &mut words,
+            &pool,
+        )
+        .unwrap();
         let (g, h) = gradients.of(0);
         (words, g.to_vec(), h.unwrap().to_vec())
     }

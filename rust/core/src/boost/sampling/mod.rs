@@ -4,7 +4,7 @@ mod by_gradient;
 mod uniform;
 
 use by_gradient::Scheme;
-use uniform::BagNumber;
+use uniform::{BagNumber, Rows};
 
 use super::draws::Draws;
 use super::gradients::Gradients;
@@ -111,10 +111,6 @@ impl Sampler {
         matches!(self.strategy, Strategy::ByGradient(_))
     }
 
-    pub fn reweights_in(&self, round: usize) -> bool {
-        self.reweights() && round >= self.warm_up_rounds
-    }
-
     /// Whether all of a round's trees get the same rows.
     pub fn has_one_bag_a_round(&self) -> bool {
         !self.per_tree || matches!(self.strategy, Strategy::All | Strategy::ByGradient(_))
@@ -154,35 +150,42 @@ impl Sampler {
         } else if self.bag.is_some() {
             return Ok(());
         }
-        let (rows, seed) = (metadata.num_rows, self.seed);
+        let (count, owners, seed) = (metadata.num_rows, &metadata.owners, self.seed);
+        let rows = Rows { count, owners };
         let index = self.position.bags_drawn - 1;
         let number = BagNumber { seed, index };
         let mut words = match self.bag.take() {
             Some(bag) => bag.words,
-            None => Bag::empty(rows)?.words,
+            None => Bag::empty(count)?.words,
         };
         match self.strategy {
             Strategy::All => {}
-            Strategy::Rows(share) => number.draw(rows, share, &mut words, pool),
+            Strategy::Rows(share) => number.draw(rows, share, &mut words, pool)?,
             Strategy::Classes(shares) => {
                 if self.positives.is_empty() {
                     self.positives = positive_rows(metadata)?;
                 }
-                number.draw_balanced(rows, &self.positives, shares, &mut words, pool);
+                number.draw_balanced(rows, &self.positives, shares, &mut words, pool)?;
             }
             Strategy::Queries(share) => {
                 let boundaries = metadata.query_boundaries.as_deref().unwrap_or(&[0]);
-                number.draw_queries(boundaries, share, &mut words, pool)?;
+                number.draw_queries(
+                    boundaries,
+                    &metadata.query_owners()?,
+                    share,
+                    &mut words,
+                    pool,
+                )?;
             }
             Strategy::ByGradient(scheme) => {
                 gradients.store_hessians(pool)?;
                 let draws = [0, 1].map(|part| Draws::new(seed, index << 1 | part));
-                by_gradient::draw(scheme, draws, gradients, &mut words, pool);
+                by_gradient::draw(scheme, draws, gradients, owners, &mut words, pool)?;
             }
         }
         // A tree with no rows to learn from would end the fit, so it gets all of them.
-        if !self.reweights() && words.iter().all(|&word| word == 0) {
-            number.draw(rows, 1.0, &mut words, pool);
+        if !self.reweights() && !owners.any(words.iter().any(|&word| word != 0))? {
+            number.draw(rows, 1.0, &mut words, pool)?;
         }
         self.bag = Some(Bag { words });
         Ok(())

@@ -4,6 +4,7 @@
 //! draws without those before it, so bags need no state and whole blocks vectorise.
 
 use super::{WORD, pack, task_words};
+use crate::collective::RowOwners;
 use crate::random::Random;
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
@@ -21,6 +22,13 @@ static JUMPS: ([u32; BLOCK], [u32; BLOCK]) = {
     jumps
 };
 
+/// The rows, or queries, that are held here.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub count: usize,
+    pub owners: &'a RowOwners,
+}
+
 /// One bag in the sequence that a seed starts.
 #[derive(Clone, Copy)]
 pub struct BagNumber {
@@ -29,65 +37,75 @@ pub struct BagNumber {
 }
 
 impl BagNumber {
-    /// Sets the bit of each of `rows` rows with the chance `fraction`.
-    pub fn draw(self, rows: usize, fraction: f64, words: &mut [u64], pool: &ForkJoinPool) {
-        let limit = short_limit(fraction);
-        self.draw_words(
-            rows,
-            words,
-            pool,
-            #[inline(always)]
-            |_, draws| {
-                pack(
-                    draws,
-                    #[inline(always)]
-                    |draw| draw < limit,
-                )
-            },
-        );
+    /// Sets the bit of each row with the chance `fraction`.
+    pub fn draw(
+        self,
+        rows: Rows,
+        fraction: f64,
+        words: &mut [u64],
+        pool: &ForkJoinPool,
+    ) -> Result<()> {
+        let (limit, total) = (short_limit(fraction), rows.owners.total(rows.count));
+        if rows.owners.is_shared() {
+            words.fill(0);
+            for span in rows.owners.spans(rows.count) {
+                let first_word = span.first / WORD;
+                let mut drawn = memory::zeroed(span.numbers().end.div_ceil(WORD) - first_word)?;
+                self.draw_words(total, first_word, limit, &mut drawn, pool);
+                for (part, word) in span.blocks(WORD).zip(drawn) {
+                    let bits = word >> (part.first % WORD) & u64::MAX >> (WORD - part.rows.len());
+                    let bits = u128::from(bits) << (part.rows.start % WORD);
+                    let into = words[part.rows.start / WORD..].iter_mut();
+                    (into.zip([bits, bits >> WORD])).for_each(|(word, bits)| *word |= bits as u64);
+                }
+            }
+        } else {
+            self.draw_words(total, 0, limit, words, pool);
+            if let Some(last) = words.last_mut() {
+                *last &= u64::MAX >> (total.next_multiple_of(WORD) - total);
+            }
+        }
+        Ok(())
     }
 
     /// As [`BagNumber::draw`], with one chance for the rows set in `positives` and one for the rest.
     pub fn draw_balanced(
         self,
-        rows: usize,
+        rows: Rows,
         positives: &[u64],
-        fractions: [f64; 2],
+        [positive, negative]: [f64; 2],
         words: &mut [u64],
         pool: &ForkJoinPool,
-    ) {
-        let [positive, negative] = fractions.map(short_limit);
-        self.draw_words(
-            rows,
-            words,
-            pool,
-            #[inline(always)]
-            |word, draws| {
-                pack(
-                    draws,
-                    #[inline(always)]
-                    |draw| draw < positive,
-                ) & positives[word]
-                    | pack(
-                        draws,
-                        #[inline(always)]
-                        |draw| draw < negative,
-                    ) & !positives[word]
-            },
-        );
+    ) -> Result<()> {
+        let mut if_positive = memory::zeroed(words.len())?;
+        self.draw(rows, positive, &mut if_positive, pool)?;
+        self.draw(rows, negative, words, pool)?;
+        for ((word, drawn), positives) in words.iter_mut().zip(if_positive).zip(positives) {
+            *word = drawn & positives | *word & !positives;
+        }
+        Ok(())
     }
 
     /// Sets the bits of all the rows of each drawn query.
     pub fn draw_queries(
         self,
         boundaries: &[u32],
+        owners: &RowOwners,
         fraction: f64,
         words: &mut [u64],
         pool: &ForkJoinPool,
     ) -> Result<()> {
         let queries = boundaries.len() - 1;
         let mut drawn = memory::zeroed(queries.div_ceil(WORD))?;
-        self.draw(queries, fraction, &mut drawn, pool);
+        self.draw(
+            Rows {
+                count: queries,
+                owners,
+            },
+            fraction,
+            &mut drawn,
+            pool,
+        )?;
         words.fill(0);
         for query in (0..queries).filter(|query| drawn[query / WORD] >> (query % WORD) & 1 == 1) {
             let (mut row, end) = (boundaries[query] as usize, boundaries[query + 1] as usize);
@@ -100,19 +118,21 @@ impl BagNumber {
         Ok(())
     }
 
-    /// Sets each word to `decide(its index, its rows' short draws)`.
+    /// Marks the short draws below `limit`, in the words from `first_word` of a bag of `rows` rows.
     fn draw_words(
         self,
         rows: usize,
+        first_word: usize,
+        limit: u32,
         words: &mut [u64],
         pool: &ForkJoinPool,
-        decide: impl Fn(usize, &[u32; WORD]) -> u64 + Sync,
     ) {
         let skip = |block_len: usize| Random::jump(self.index.wrapping_mul(block_len as u64));
         let skips = [skip(BLOCK), skip(rows % BLOCK)];
-        pool.for_each_chunk(words, task_words(rows, pool), |first, words| {
+        let task_words = task_words(words.len() * WORD, pool);
+        pool.for_each_chunk(words, task_words, |first, words| {
             vectorised! {
-                for (index, word) in (first..).zip(words) {
+                for (index, word) in (first_word + first..).zip(words) {
                     let (block, place) = (index * WORD / BLOCK, index * WORD % BLOCK);
                     let (multiplier, increment) = skips[usize::from(block == rows / BLOCK)];
                     let seed = (self.seed as u32).wrapping_add(block as u32);
@@ -122,13 +142,10 @@ impl BagNumber {
                     for (draw, (&multiplier, &increment)) in draws.iter_mut().zip(jumps) {
                         *draw = state.wrapping_mul(multiplier).wrapping_add(increment) >> 16 & 0x7fff;
                     }
-                    *word = decide(index, &draws);
+                    *word = pack(&draws, #[inline(always)] |draw| draw < limit);
                 }
             }
         });
-        if let Some(last) = words.last_mut() {
-            *last &= u64::MAX >> (rows.next_multiple_of(WORD) - rows);
-        }
     }
 }
 
@@ -171,10 +188,11 @@ mod tests {
             let (bag, pool) = (BagNumber { seed, index }, ForkJoinPool::new(Threads::new(2)));
             let fractions = fractions.map(|fraction| f64::from(fraction) / 255.0);
             let mut words = vec![0; rows.div_ceil(WORD)];
-            bag.draw(rows, fractions[0], &mut words, &pool);
+            let held = Rows { count: rows, owners: &RowOwners::default() };
+            bag.draw(held, fractions[0], &mut words, &pool).unwrap();
             prop_assert_eq!(&words, &naive(bag, rows, |_| fractions[0]));
             let even_rows = vec![0x5555_5555_5555_5555; words.len()];
-            bag.draw_balanced(rows, &even_rows, fractions, &mut words, &pool);
+            bag.draw_balanced(held, &even_rows, fractions, &mut words, &pool).unwrap();
             prop_assert_eq!(&words, &naive(bag, rows, |row| fractions[row % 2]));
         }
     }
@@ -186,6 +204,7 @@ mod tests {
         let mut words = vec![u64::MAX; (boundaries[39] as usize).div_ceil(WORD)];
         bag.draw_queries(
             &boundaries,
+            &RowOwners::default(),
             0.5,
             &mut words,
             &ForkJoinPool::new(Threads::ONE),

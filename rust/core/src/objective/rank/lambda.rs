@@ -56,8 +56,11 @@ impl LambdaRank {
         let gains = scaled_gains(params, labels, &queries, &discounts[..depth])?;
         let mut scale = 1.0;
         if params.conventions().normalises_query_weights {
-            let total: f64 = queries.weights(&weights)?.iter().sum();
-            scale = queries.count() as f64 / total.max(1e-300);
+            let (each, mut total) = (queries.weights(&weights)?, [0.0f64]);
+            (queries.owners).in_order(each.len(), &mut total, |total, span| {
+                (each[span.rows.clone()].iter()).for_each(|weight| total[0] += weight);
+            })?;
+            scale = queries.owners.total(each.len()) as f64 / total[0].max(1e-300);
         }
         let has_pairs = |rows: Range<usize>| gains[rows].windows(2).any(|two| two[0] != two[1]);
         let shown_at = labels.metadata.position.as_ref();
@@ -151,7 +154,10 @@ impl LambdaRank {
         };
         let size = match (self.method, &self.propensities) {
             (PairMethod::TopK, None) => f64::from(list.add_top_pairs(rule, self.pairs)),
-            _ => self.add_each_pair(list, rule, order, mix64(round_seed ^ query as u64), losses),
+            _ => {
+                let seed = mix64(round_seed ^ self.queries.owners.number(query) as u64);
+                self.add_each_pair(list, rule, order, seed, losses)
+            }
         };
         let size = 2.0 * size * f64::from(self.slope);
         let norm = match self.method {

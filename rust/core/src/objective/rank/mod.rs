@@ -14,6 +14,7 @@ pub(super) use xendcg::Xendcg;
 
 use super::labels::{Labels, Weights};
 use super::row_blocks::Round;
+use crate::collective::RowOwners;
 use crate::dataset::Compact;
 use crate::math::log2;
 use crate::params::{Domain, Params};
@@ -21,7 +22,7 @@ use crate::threads::ForkJoinPool;
 use crate::{Result, fail, memory};
 
 /// Queries are handed to threads, and their results summed, in batches of about this many rows.
-const BATCH_ROWS: usize = 1024;
+pub(crate) const BATCH_ROWS: usize = 1024;
 
 pub(crate) struct Queries {
     /// The first row of each query, and then the number of rows.
@@ -30,6 +31,8 @@ pub(crate) struct Queries {
     batches: Vec<usize>,
     /// The rows of the longest query.
     pub longest: usize,
+    /// Which worker holds each query.
+    pub owners: RowOwners,
 }
 
 impl Queries {
@@ -57,6 +60,7 @@ impl Queries {
             longest: sizes.max().unwrap_or(0) as usize,
             boundaries,
             batches,
+            owners: metadata.query_owners()?,
         })
     }
 

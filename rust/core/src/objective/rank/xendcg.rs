@@ -34,7 +34,8 @@ impl Xendcg {
         self.queries.fill(round, |(), scratch, query, gradients, hessians| {
             let rows = self.queries.rows(query);
             // Each query has a lasting generator, which gives one draw a row in each round.
-            let mut random = Random::new(self.seed.wrapping_add(query as i32));
+            let number = self.queries.owners.number(query);
+            let mut random = Random::new(self.seed.wrapping_add(number as i32));
             random.skip(iteration as u64 * rows.len() as u64);
             let [targets, softmax, spread] = &mut scratch.buffers;
             targets.clear();

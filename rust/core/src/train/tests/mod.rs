@@ -5,6 +5,7 @@ mod properties;
 mod resuming;
 mod rounds;
 mod sessions;
+mod workers;
 
 use super::{Set, Trainer};
 use crate::boost::draws::Draws;

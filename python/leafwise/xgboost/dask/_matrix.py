@@ -1,0 +1,87 @@
+"""Matrices whose rows stay on the workers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...dask._partitions import Source, check_features
+from .._matrix import DMatrix
+
+
+class DaskDMatrix:
+    """Like `DMatrix`, for a Dask array or data frame. Nothing is read until it is used.
+
+    The fields may be Dask collections, partitioned in any way, or ordinary arrays. In ranking,
+    `weight` has a value for each query or for each row. `client` has no effect.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = False,
+    ) -> None:
+        check_features(data)
+        if group is not None and qid is not None:
+            raise ValueError("give group or qid, not both")
+        given = {"label": label, "weight": weight, "base_margin": base_margin}
+        given |= {"group": group, "qid": qid}
+        given |= {"label_lower_bound": label_lower_bound, "label_upper_bound": label_upper_bound}
+        fields = {name: values for name, values in given.items() if values is not None}
+        self.missing, self.feature_names, self.feature_types = missing, feature_names, feature_types
+        options = {"missing": missing, "feature_names": feature_names}
+        options |= {"feature_types": feature_types}
+        options["feature_weights"] = (
+            None if feature_weights is None else np.asarray(feature_weights)
+        )
+        self._source = Source(data, fields, may_weigh_queries=True, options=options)
+        no_rows = np.zeros((0, data.shape[1])) if hasattr(data, "chunks") else data._meta
+        self._columns = DMatrix(no_rows, **options)
+
+    def num_col(self) -> int:
+        """The number of features."""
+        return self._columns.num_col()
+
+    def __getstate__(self) -> dict[str, Any]:
+        raise TypeError("a DaskDMatrix cannot be pickled")
+
+
+class DaskQuantileDMatrix(DaskDMatrix):
+    """A `DaskDMatrix` that also carries the `max_bin` to train with.
+
+    A validation set always takes the cuts of the training matrix, which `ref` may name.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        data: Any,
+        label: Any = None,
+        *,
+        max_bin: int | None = None,
+        ref: DaskDMatrix | None = None,
+        max_quantile_batches: int | None = None,
+        **fields: Any,
+    ) -> None:
+        if ref is not None and not isinstance(ref, DaskDMatrix):
+            raise TypeError(f"ref must be a DaskDMatrix, not a {type(ref).__name__}")
+        super().__init__(client, data, label, **fields)
+        self.max_bin, self._ref = max_bin, ref
+        self._source = replace(self._source, options=self._source.options | {"max_bin": max_bin})
