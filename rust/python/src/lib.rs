@@ -18,12 +18,23 @@ mod table;
 mod trainer;
 mod xgboost;
 
+use leafwise_core::Projection;
 use pyo3::prelude::*;
 
 /// The instruction set in use.
 #[pyfunction]
 fn simd_level() -> &'static str {
     leafwise_core::simd_level()
+}
+
+/// For `benchmarks/scaling.py`: calls `work`, and gives the seconds that a core for each thread
+/// would save, the steps of the threads, and the seconds that their meetings would take.
+#[pyfunction]
+fn projected(work: &Bound<'_, PyAny>) -> PyResult<(f64, usize, f64)> {
+    let (result, projection) = Projection::of(|| work.call0());
+    result?;
+    let meetings = projection.helpers as f64 * Projection::meeting_time().as_secs_f64();
+    Ok((projection.saved.as_secs_f64(), projection.steps, meetings))
 }
 
 #[pymodule]
@@ -61,6 +72,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
     module.add_function(wrap_pyfunction!(session::hold_out, module)?)?;
     module.add_function(wrap_pyfunction!(intervals::predict_intervals, module)?)?;
+    module.add_function(wrap_pyfunction!(projected, module)?)?;
     module.add_function(wrap_pyfunction!(simd_level, module)?)?;
     Ok(())
 }

@@ -8,18 +8,19 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Threads, rayon_pool};
+use super::{Threads, projection, rayon_pool};
 
 /// How long a helper waits for the next step before it goes back to Rayon.
 const IDLE_TIMEOUT: Duration = Duration::from_micros(300);
 /// Spins between offers of the core to other threads.
 const SPINS: u32 = 1024;
 
-type Task<'a> = dyn Fn(usize) + Sync + 'a;
+/// A worker's task. It is called until it returns false.
+type Task<'a> = dyn Fn(usize) -> bool + Sync + 'a;
 
 /// Each step moves a slot's state through these, on top of `4 * step`.
 const OFFERED: u64 = 1;
@@ -31,11 +32,11 @@ struct WorkerSlot {
     state: AtomicU64,
     task: UnsafeCell<Option<&'static Task<'static>>>,
     has_thread: AtomicBool,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    panic: UnsafeCell<Option<Box<dyn Any + Send>>>,
 }
 
 // SAFETY: `task` is written only by the caller before it offers the slot, and read only by the
-// one thread that then claims it.
+// one thread that then claims it. Only that thread writes `panic`, and the caller reads it after.
 unsafe impl Sync for WorkerSlot {}
 
 impl WorkerSlot {
@@ -53,9 +54,10 @@ impl WorkerSlot {
         }
         // SAFETY: winning the claim gives sole access until the state is `DONE`.
         if let Some(task) = unsafe { *self.task.get() }
-            && let Err(panic) = catch_unwind(AssertUnwindSafe(|| task(worker)))
+            && let Err(panic) = catch_unwind(AssertUnwindSafe(|| while task(worker) {}))
         {
-            *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+            // SAFETY: as above.
+            unsafe { *self.panic.get() = Some(panic) };
         }
         self.state
             .store(claimed - CLAIMED + DONE, Ordering::Release);
@@ -96,6 +98,8 @@ impl WorkerSlot {
 /// what it touches stays in that core's cache.
 pub struct ForkJoinPool {
     slots: Vec<Arc<WorkerSlot>>,
+    /// The steps so far.
+    steps: AtomicU64,
     /// Set during a step. A nested or concurrent step then runs on its caller alone.
     busy: AtomicBool,
 }
@@ -106,11 +110,12 @@ impl ForkJoinPool {
             state: AtomicU64::new(DONE),
             task: UnsafeCell::new(None),
             has_thread: AtomicBool::new(false),
-            panic: Mutex::new(None),
+            panic: UnsafeCell::new(None),
         };
         let slots = (1..threads.count()).map(|_| Arc::new(slot())).collect();
         Self {
             slots,
+            steps: AtomicU64::new(0),
             busy: AtomicBool::new(false),
         }
     }
@@ -126,32 +131,38 @@ impl ForkJoinPool {
     #[inline(never)]
     fn run(&self, workers: usize, task: &Task<'_>) {
         if workers <= 1 || self.busy.swap(true, Ordering::Acquire) {
-            return (0..workers).for_each(task);
+            return (0..workers).for_each(|worker| while task(worker) {});
+        }
+        if projection::is_running() {
+            projection::take_turns(workers, task);
+            return self.busy.store(false, Ordering::Release);
         }
         // SAFETY: every slot is `DONE` before this call returns or unwinds, and no thread calls
         // the task after that.
         let lasting = unsafe { std::mem::transmute::<&Task<'_>, &'static Task<'static>>(task) };
         let slots = &self.slots[..workers - 1];
-        for (slot, worker) in slots.iter().zip(1..) {
+        let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
+        for slot in slots {
             // SAFETY: the slot is `DONE`, so no other thread reads its task.
             unsafe { *slot.task.get() = Some(lasting) };
-            slot.state.fetch_add(4 - DONE + OFFERED, Ordering::Release);
+            // Plain stores reach all the helpers' caches at once.
+            slot.state.store(4 * step + OFFERED, Ordering::Release);
+        }
+        for (slot, worker) in slots.iter().zip(1..) {
             if !slot.has_thread.load(Ordering::Acquire) {
                 self.wake_worker(slot, worker);
             }
         }
-        let mut panic = catch_unwind(AssertUnwindSafe(|| task(0))).err();
+        let mut panic = catch_unwind(AssertUnwindSafe(|| while task(0) {})).err();
         for (slot, worker) in slots.iter().zip(1..) {
             slot.try_work(worker);
         }
         for slot in slots {
             slot.wait();
-            let theirs = slot
-                .panic
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .take();
-            panic = panic.or(theirs);
+            // SAFETY: the slot is `DONE`, so no other thread writes its panic.
+            if let theirs @ Some(_) = unsafe { &mut *slot.panic.get() } {
+                panic = panic.or(theirs.take());
+            }
         }
         self.busy.store(false, Ordering::Release);
         if let Some(panic) = panic {
@@ -172,17 +183,42 @@ impl ForkJoinPool {
     /// Calls `task(index, item)` for every item. Each worker takes one run of neighbouring items.
     pub fn for_each<T: Send>(&self, items: &mut [T], task: impl Fn(usize, &mut T) + Sync) {
         let workers = self.size().min(items.len());
-        let items = Disjoint {
-            first: items.as_mut_ptr(),
-            len: items.len(),
-            borrow: PhantomData,
-        };
+        let items = Disjoint::new(items);
         self.run(workers, &|worker| {
-            let items = &items;
             for index in items.len * worker / workers..items.len * (worker + 1) / workers {
-                // SAFETY: the index is in bounds, and workers' runs do not overlap.
-                task(index, unsafe { &mut *items.first.add(index) });
+                // SAFETY: workers' runs do not overlap.
+                task(index, unsafe { items.get(index) });
             }
+            false
+        });
+    }
+
+    /// Calls `task` for every item. Each goes to whichever worker is free, so the longest should
+    /// come first.
+    pub fn for_each_uneven<T: Send>(&self, items: &mut [T], task: impl Fn(&mut T) + Sync) {
+        let (items, next) = (Disjoint::new(items), AtomicUsize::new(0));
+        self.run(self.size().min(items.len), &|_| {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            if index < items.len {
+                // SAFETY: each index is handed out once.
+                task(unsafe { items.get(index) });
+            }
+            index + 1 < items.len
+        });
+    }
+
+    /// Gives each worker one of `states`, and has it call `advance(index, state)` until that returns
+    /// false. It suits workers that take their work from each other as they go.
+    pub fn repeat<T: Send>(
+        &self,
+        states: &mut [T],
+        advance: impl Fn(usize, &mut T) -> bool + Sync,
+    ) {
+        assert!(states.len() <= self.size());
+        let states = Disjoint::new(states);
+        // SAFETY: each worker has its own index, and makes one call at a time.
+        self.run(states.len, &|index| {
+            advance(index, unsafe { states.get(index) })
         });
     }
 
@@ -211,6 +247,23 @@ struct Disjoint<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
+impl<'a, T> Disjoint<'a, T> {
+    fn new(items: &'a mut [T]) -> Self {
+        Disjoint {
+            first: items.as_mut_ptr(),
+            len: items.len(),
+            borrow: PhantomData,
+        }
+    }
+
+    /// # Safety
+    /// `index` must be below `len`, and no other reference to that item may be in use.
+    unsafe fn get(&self, index: usize) -> &'a mut T {
+        // SAFETY: promised by the caller.
+        unsafe { &mut *self.first.add(index) }
+    }
+}
+
 // SAFETY: threads reach only disjoint items through it, which amounts to sending them.
 unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
 
@@ -228,6 +281,18 @@ mod tests {
             }
             assert_eq!(visits, std::array::from_fn(|index| 2000 * index));
         }
+    }
+
+    #[test]
+    fn uneven_and_repeated_work_is_all_done() {
+        let (pool, mut visits) = (ForkJoinPool::new(Threads::new(3)), [0; 13]);
+        pool.for_each_uneven(&mut visits, |visits| *visits += 1);
+        assert_eq!(visits, [1; 13]);
+        pool.repeat(&mut visits[..3], |index, visits| {
+            *visits += 1;
+            *visits < 10 * (index + 1)
+        });
+        assert_eq!(visits[..4], [10, 20, 30, 1]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The thread pools, and how many threads a call gets.
 
 mod fork_join;
+mod projection;
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use fork_join::ForkJoinPool;
+pub use projection::Projection;
 
 /// Requests for more threads than this get this many.
 pub const MAX_THREADS: usize = 1024;

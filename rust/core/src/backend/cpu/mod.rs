@@ -1,7 +1,7 @@
 //! The CPU back end.
 //!
-//! [`CpuTree::split_leaves`] is the path of one split: [`partition`] moves the rows, [`histogram`]
-//! builds the smaller child's histogram from the bins in the [`layout`] and subtracts it from the
+//! [`CpuTree::split_leaves`] is the path of one step: [`partition`] moves the rows, [`histogram`]
+//! builds each smaller child's histogram from the bins in the [`layout`] and subtracts it from the
 //! parent's, and [`search`] finds each child's best split.
 
 mod exact;
@@ -31,7 +31,7 @@ use crate::params::TreeMethod;
 use crate::threads::ForkJoinPool;
 use crate::tree::{
     Condition, LeafQuery, LeafSplit, LeafStats, Priority, SearchResult, Split, SplitFinder,
-    SplitResults, TreeConfig,
+    SplitResults, StepSize, TreeConfig,
 };
 
 pub struct CpuBackend {
@@ -105,13 +105,20 @@ impl SplitFinder for CpuTree<'_> {
         Ok(self.root)
     }
 
+    fn step_size(&self) -> StepSize {
+        (self.cpu.builder.schedule()).step_size(self.setup.histogram_bytes)
+    }
+
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
-        let mut results = self.partition_rows(&splits)?;
+        let (mut results, mut jobs) = (self.partition_rows(&splits)?, Vec::new());
+        let most = self.step_size().max_leaves;
         for (split, &left_rows) in splits.into_iter().zip(&results.left_rows) {
-            for job in self.jobs_for_children(split, left_rows)? {
-                self.build_and_search(job, &mut results.children)?;
+            jobs.extend(self.jobs_for_children(split, left_rows)?);
+            if jobs.len() >= most {
+                self.build_and_search(&mut jobs, &mut results.children)?;
             }
         }
+        self.build_and_search(&mut jobs, &mut results.children)?;
         Ok(results)
     }
 
@@ -123,7 +130,7 @@ impl SplitFinder for CpuTree<'_> {
                 let result = self.search(&job.leaf, &mut job.parent);
                 results.push(self.store(&job.leaf.query, job.parent, result));
             } else {
-                self.build_and_search(job, &mut results)?;
+                self.build_and_search(&mut vec![job], &mut results)?;
             }
         }
         Ok(results)
@@ -224,11 +231,11 @@ impl<'a> CpuTree<'a> {
         &mut self,
         split: LeafSplit<'q>,
         left_rows: usize,
-    ) -> Result<Vec<BuildJob<'q>>> {
+    ) -> Result<impl Iterator<Item = BuildJob<'q>> + use<'q>> {
         let left = split.leaf;
         let Some([smaller, larger]) = split.children(left_rows) else {
             self.release(left);
-            return Ok(Vec::new());
+            return Ok([None, None].into_iter().flatten());
         };
         if let Some(sorted) = &mut self.cpu.sorted {
             let (right, partition) = (smaller.leaf.max(larger.leaf), &self.cpu.partition);
@@ -237,11 +244,11 @@ impl<'a> CpuTree<'a> {
         let mut job = self.job(left, smaller);
         if job.parent.has_sums() {
             job.sibling = Some(self.prepare(larger));
-            return Ok(vec![job]);
+            return Ok([Some(job), None].into_iter().flatten());
         }
         let mut other = self.job(left, larger);
         other.parent = job.parent.without_sums();
-        Ok(vec![job, other])
+        Ok([Some(job), Some(other)].into_iter().flatten())
     }
 
     /// A job with no sibling, which takes the histogram that is stored under `parent`.
@@ -259,39 +266,73 @@ impl<'a> CpuTree<'a> {
         let parts = self.cpu.builder.all_features().parts.len();
         let mut search = LeafSearch::new(query, settings, &self.gradients);
         search.costs = self.setup.costs.as_ref().map(|costs| costs.for_leaf(rows));
-        search.best_gain = (parts > self.cpu.partition.pool.size()).then(Default::default);
+        search.best_gain = (parts > 1).then(Default::default);
         search
     }
 
+    /// Does all these jobs in one step of the threads, and removes them.
     fn build_and_search(
         &mut self,
-        mut job: BuildJob,
+        jobs: &mut Vec<BuildJob>,
         results: &mut Vec<SearchResult>,
     ) -> Result<()> {
-        let (cpu, leaf, sibling) = (&mut *self.cpu, &job.leaf, job.sibling.as_ref());
-        if let Some(sorted) = &cpu.sorted {
-            let result = exact::search(sorted, leaf, &self.setup.features, &cpu.partition.pool)?;
-            results.push(self.store(&leaf.query, job.parent, result));
-            return Ok(());
+        if self.cpu.sorted.is_some() || jobs.is_empty() {
+            return jobs
+                .drain(..)
+                .try_for_each(|job| self.search_exactly(job, results));
         }
-        let rows = cpu.partition.rows(leaf.query.leaf);
-        let mut build = Build::new(rows, &self.gradients, leaf.query.stats.sums);
-        build.subtracts = sibling.is_some();
-        build.keeps_sums =
-            cpu.builder.is_worth_keeping(build.rows.len) || self.setup.config.is_symmetric();
-        let mut built = cpu.histograms.blank(build.keeps_sums);
+        let (cpu, is_symmetric) = (&mut *self.cpu, self.setup.config.is_symmetric());
+        let (mut builds, mut built) = (
+            Vec::with_capacity(jobs.len()),
+            Vec::with_capacity(jobs.len()),
+        );
+        for BuildJob { leaf, sibling, .. } in &*jobs {
+            let rows = cpu.partition.rows(leaf.query.leaf);
+            let mut build = Build::new(rows, &self.gradients, leaf.query.stats.sums);
+            build.subtracts = sibling.is_some();
+            build.keeps_sums =
+                is_symmetric || cpu.builder.schedule().is_worth_keeping(build.rows.len);
+            built.push((
+                cpu.histograms.blank(build.keeps_sums),
+                <[SearchResult; 2]>::default(),
+            ));
+            builds.push(build);
+        }
+        let (mut leaves, mut histograms) = (
+            Vec::with_capacity(jobs.len()),
+            Vec::with_capacity(jobs.len()),
+        );
+        let mut found = Vec::with_capacity(jobs.len());
+        for (job, (built, results)) in jobs.iter_mut().zip(&mut built) {
+            leaves.push((&job.leaf, job.sibling.as_ref()));
+            histograms.push((built, &mut job.parent));
+            found.push(results);
+        }
         // Each part of the two histograms is searched while it is still in its thread's cache.
-        let search = |own: &mut _, other: &mut _| {
+        let search = |job: usize, own: &mut _, other: &mut _| {
+            let (leaf, sibling) = leaves[job];
             let own = search_part(leaf, own);
-            (own, sibling.map(|sibling| search_part(sibling, other)))
+            (job, own, sibling.map(|sibling| search_part(sibling, other)))
         };
-        let (mut own, mut other) = (SearchResult::default(), SearchResult::default());
-        for part in (cpu.builder).build(&build, &mut built, &mut job.parent, search)? {
-            own.merge(part.0);
-            other.merge(part.1.unwrap_or_default());
+        for part in cpu.builder.build_all(&builds, histograms, search)? {
+            let (job, own, other) = part?;
+            found[job][0].merge(own);
+            found[job][1].merge(other.unwrap_or_default());
         }
-        results.push(self.store(&leaf.query, built, own));
-        results.extend(sibling.map(|sibling| self.store(&sibling.query, job.parent, other)));
+        for (job, (built, [own, other])) in jobs.drain(..).zip(built) {
+            results.push(self.store(&job.leaf.query, built, own));
+            results
+                .extend((job.sibling).map(|sibling| self.store(&sibling.query, job.parent, other)));
+        }
+        Ok(())
+    }
+
+    fn search_exactly(&mut self, job: BuildJob, results: &mut Vec<SearchResult>) -> Result<()> {
+        if let Some(sorted) = &self.cpu.sorted {
+            let (features, pool) = (&self.setup.features, &self.cpu.partition.pool);
+            let result = exact::search(sorted, &job.leaf, features, pool)?;
+            results.push(self.store(&job.leaf.query, job.parent, result));
+        }
         Ok(())
     }
 

@@ -31,7 +31,6 @@ const CHUNKS_PER_FEATURE: usize = 4;
 pub struct HistogramInput<'a> {
     pub layout: &'a Layout,
     pub gradients: &'a RoundedGradients<'a>,
-    pub layer: Layer,
 }
 
 impl HistogramInput<'_> {
@@ -57,8 +56,17 @@ struct BlockBuffers {
     sparse: SparseBuffers,
 }
 
+/// Where a thread has got to with a leaf: the block that it adds next has been read and prefetched.
+pub struct Progress {
+    /// Which of the buffers holds that block's rows, and how many they are.
+    side: usize,
+    len: usize,
+    /// The most rows that it could have had.
+    limit: usize,
+}
+
 /// Adds up rows for some of the layout's groups, on one thread.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Accumulator {
     /// Its part of the scratch histogram.
     pub chunks: Range<usize>,
@@ -69,11 +77,9 @@ pub struct Accumulator {
 }
 
 impl Accumulator {
-    /// `groups` must ascend.
+    /// `groups` must ascend, and there must be one.
     pub fn new(layout: &Layout, groups: &[usize]) -> Self {
-        let (Some(&first), Some(&last)) = (groups.first(), groups.last()) else {
-            return Accumulator::default();
-        };
+        let (first, last) = (groups[0], groups[groups.len() - 1]);
         let chunks = layout.groups[first].chunks.start..layout.groups[last].chunks.end;
         let field_of = |group: &FeatureGroup| match group.storage {
             Storage::Dense(field, _) => Some((field, (group.chunks.start - chunks.start) * WIDTH)),
@@ -91,45 +97,77 @@ impl Accumulator {
         }
     }
 
-    /// Clears the scratch and adds into it the rows that `reader` gives. `wanted` are the parts of
-    /// the histogram that will be read from it.
-    pub fn accumulate<'a>(
+    fn longest_block(&self) -> usize {
+        match self.batches.len() {
+            0 => MAX_BLOCK_ROWS,
+            batches => MAX_BLOCK_ROWS.min(BLOCK_ROWS_PER_BATCH * batches),
+        }
+    }
+
+    /// Reads the first block of rows, and clears the scratch, which has its chunks for each layer.
+    /// `wanted` are the parts of the histogram that will be read from it.
+    pub fn start<'a>(
         &self,
         input: &HistogramInput<'_>,
-        reader: RowReader<'_>,
+        reader: &RowReader<'_>,
         wanted: impl Iterator<Item = &'a HistogramPart> + Clone,
         scratch: &mut [CellChunk],
         buffers: &mut Buffers,
-    ) {
-        let layout = input.layout;
-        let longest = match self.batches.len() {
-            0 => MAX_BLOCK_ROWS,
-            batches => MAX_BLOCK_ROWS.min(BLOCK_ROWS_PER_BATCH * batches),
+    ) -> Progress {
+        let limit = match self.batches.len() {
+            1 if needs_prefetching(input.layout) => FIRST_BLOCK_ROWS,
+            _ => self.longest_block(),
         };
-        let mut limit = match self.batches.len() {
-            1 if needs_prefetching(layout) => FIRST_BLOCK_ROWS,
-            _ => longest,
-        };
-        let [mut rows, mut coming] = buffers.rows.each_mut();
-        let mut len = reader.next(&mut rows[..limit]);
+        let (side, len) = (0, reader.next(&mut buffers.rows[0][..limit]));
         if let Some(first) = self.batches.first() {
-            input.prefetcher(&rows[..len], first).request_rest();
+            (input.prefetcher(&buffers.rows[0][..len], first)).request_rest();
         }
-        self.clear(layout, wanted, scratch);
-        while len > 0 {
-            limit = longest.min(2 * limit);
-            let coming_len = reader.next(&mut coming[..limit]);
-            let blocks = [&rows[..len], &coming[..coming_len]];
-            self.add_block(input, blocks, scratch, &mut buffers.block);
-            (rows, coming, len) = (coming, rows, coming_len);
+        for scratch in scratch.chunks_mut(self.chunks.len()) {
+            self.clear(input.layout, wanted.clone(), scratch);
         }
-        vectorised!(self.unpack(layout, scratch, &mut buffers.block.values));
+        Progress { side, len, limit }
+    }
+
+    /// Adds blocks to the scratch until they come to over `count` rows, and says whether any are
+    /// left. If not, the scratch is complete.
+    pub fn add_rows(
+        &self,
+        input: &HistogramInput<'_>,
+        reader: &RowReader<'_>,
+        count: usize,
+        progress: &mut Progress,
+        scratch: &mut [CellChunk],
+        Buffers { rows, block }: &mut Buffers,
+    ) -> bool {
+        let mut added = 0;
+        while progress.len > 0 {
+            if added > count {
+                return true;
+            }
+            let (side, limit) = (
+                1 - progress.side,
+                self.longest_block().min(2 * progress.limit),
+            );
+            let len = reader.next(&mut rows[side][..limit]);
+            let blocks = [&rows[progress.side][..progress.len], &rows[side][..len]];
+            let layers = input.gradients.layers();
+            for (&layer, scratch) in layers.iter().zip(scratch.chunks_mut(self.chunks.len())) {
+                self.add_block(input, layer, blocks, scratch, block);
+            }
+            added += progress.len;
+            *progress = Progress { side, len, limit };
+        }
+        for scratch in scratch.chunks_mut(self.chunks.len()) {
+            vectorised!(self.unpack(input.layout, scratch, &mut block.values));
+        }
+        false
     }
 
     /// Adds a block of rows to the scratch, and meanwhile prefetches those in `coming`.
     fn add_block(
         &self,
         input: &HistogramInput<'_>,
+        layer: Layer,
         [rows, coming]: [&[u32]; 2],
         scratch: &mut [CellChunk],
         block: &mut BlockBuffers,
@@ -137,7 +175,7 @@ impl Accumulator {
         let layout = input.layout;
         assert_eq!(scratch.len(), self.chunks.len());
         let values = &mut block.values[..rows.len()];
-        input.gradients.gather_rounded(input.layer, rows, values);
+        input.gradients.gather_rounded(layer, rows, values);
         let mut tables = self.batches.chunk_by(|a, b| a.table == b.table).peekable();
         while let Some(batches) = tables.next() {
             let ahead = match tables.peek() {

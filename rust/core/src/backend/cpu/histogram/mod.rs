@@ -1,7 +1,7 @@
 //! Building and storing histograms.
 //!
-//! A leaf's histogram is made in two stages, which `builder.rs` spreads over the threads as
-//! `schedule.rs` plans.
+//! A leaf's histogram is made in two stages, which `piece.rs` runs for some of its features.
+//! `schedule.rs` divides the features, and `sharing.rs` spreads a step's pieces over the threads.
 //!
 //! 1. Rows are added into a *scratch histogram*: a flat array with a *cell* for every bin of every
 //!    feature. `accumulate.rs` does that a block of rows at a time, with the innermost loops in
@@ -19,10 +19,12 @@ mod merge_block;
 mod offsets;
 mod pairs;
 mod passes;
+mod piece;
 mod pool;
 mod prefetch;
 mod row_reader;
 mod schedule;
+mod sharing;
 mod sparse_kernel;
 mod storage;
 mod views;

@@ -51,6 +51,10 @@ impl RowShare {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.end.saturating_sub(self.next.load(Ordering::Relaxed))
+    }
+
     fn claim(&self, most: usize) -> Option<Range<usize>> {
         let advance = |next: usize| (next < self.end).then_some(next + most);
         let start = (self.next).fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance);
@@ -67,19 +71,24 @@ pub struct RowReader<'a> {
 }
 
 impl<'a> RowReader<'a> {
-    /// The most shares that a thread looks at. Each look can miss the cache.
-    const MAX_SHARES: usize = 4;
-
     pub fn new(rows: &'a LeafRows<'a>, shares: &'a [RowShare], own: usize) -> Self {
         RowReader { rows, shares, own }
     }
 
+    fn shares(&self) -> impl Iterator<Item = &RowShare> {
+        let (before, from_own) = self.shares.split_at(self.own);
+        from_own.iter().chain(before)
+    }
+
+    /// The rows that are left in the share that it has come to.
+    pub fn rows_at_hand(&self) -> usize {
+        let mut rows = self.shares().map(RowShare::len);
+        rows.find(|&rows| rows > 0).unwrap_or(0)
+    }
+
     /// Copies some more rows, ascending, to the start of `out`, and counts them. Zero is the end.
     pub fn next(&self, out: &mut [u32]) -> usize {
-        let count = self.shares.len();
-        let mut shares =
-            (0..count.min(Self::MAX_SHARES)).map(|i| &self.shares[(self.own + i) % count]);
-        let Some(positions) = shares.find_map(|share| share.claim(out.len())) else {
+        let Some(positions) = self.shares().find_map(|share| share.claim(out.len())) else {
             return 0;
         };
         self.rows.copy(positions.start, &mut out[..positions.len()]);
