@@ -12,6 +12,7 @@ mod derived;
 mod error;
 mod export;
 mod files;
+mod interrupt;
 mod learner;
 mod math;
 pub mod memory;
@@ -42,6 +43,7 @@ pub use dataset::{BinSampler, Dataset, DatasetBuilder, DatasetOptions, Metadata}
 pub use error::{Error, Result, catch_panic};
 pub use export::{ExportKind, ExportOptions, SqlDialect};
 pub use files::write_file;
+pub use interrupt::interruptible;
 pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
 pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};
 pub use objective::to_probabilities;
@@ -52,6 +54,8 @@ pub use predict::{
 };
 use simd::vectorised;
 pub use simd::{force_simd_from_environment, simd_level};
+#[doc(hidden)]
+pub use threads::Projection;
 pub use threads::{set_thread_limit, thread_count, thread_limit};
 pub use train::{
     AutoMember, AutoOptions, AutoProgress, AutoSummary, Best, Calibration, EarlyStopping, Effort,

@@ -9,7 +9,7 @@ use pyo3::types::PyBytes;
 
 use crate::arrays::bytes;
 use crate::dataset::{Choice, PyDataset, options};
-use crate::errors::{detached, guarded};
+use crate::errors::{binning, detached, guarded};
 use crate::lock::Lock;
 use crate::params::PyParams;
 use crate::table::PyTable;
@@ -62,7 +62,7 @@ pub(crate) fn bin_file_in_batches(
             cache_dir.as_deref(),
         )
     };
-    detached(py, read).map(PyDataset::from)
+    binning(py, read).map(PyDataset::from)
 }
 
 /// Gathers the sample of data that has `num_rows` rows in all.

@@ -10,7 +10,7 @@ use pyo3::types::PyBytes;
 
 use crate::arrays::bytes;
 use crate::columns::labels_to_python;
-use crate::errors::{detached, guarded, raised};
+use crate::errors::{binning, detached, guarded, raised};
 use crate::memory;
 use crate::params::PyParams;
 use crate::table::PyTable;
@@ -95,11 +95,11 @@ impl PyDataset {
         match data.cast::<PyTable>() {
             Ok(table) => {
                 let table = table.get().table();
-                detached(py, || Dataset::build(table, options, params, reference))
+                binning(py, || Dataset::build(table, options, params, reference))
             }
             Err(_) => {
                 let path: PathBuf = data.extract()?;
-                detached(py, || Dataset::from_file(&path, options, params, reference))
+                binning(py, || Dataset::from_file(&path, options, params, reference))
             }
         }
         .map(Self::from)

@@ -1,6 +1,8 @@
 //! Calls into the core, with its errors and panics turned into Python's exceptions.
 
-use leafwise_core::{Error, Result, catch_panic};
+use std::cell::Cell;
+
+use leafwise_core::{Error, Result, catch_panic, interruptible};
 use pyo3::exceptions::{PyException, PyMemoryError};
 use pyo3::prelude::*;
 
@@ -32,4 +34,21 @@ pub(crate) fn detached<T: Send>(
     work: impl FnOnce() -> Result<T> + Send,
 ) -> PyResult<T> {
     py.detach(|| guarded(work))
+}
+
+/// The same for work that reads or bins data, which Ctrl-C ends.
+pub(crate) fn binning<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
+    thread_local! {
+        /// What a signal's handler has raised.
+        static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
+    }
+    let is_pending = || {
+        let outcome = Python::attach(|py| py.check_signals());
+        outcome.map_err(|error| RAISED.set(Some(error))).is_err()
+    };
+    let result = detached(py, || interruptible(is_pending, work));
+    RAISED.take().map_or(result, Err)
 }

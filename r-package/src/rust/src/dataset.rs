@@ -1,10 +1,10 @@
 //! Binned datasets and their per-row fields.
 
 use extendr_api::prelude::*;
-use leafwise_core::{ColumnChoice, Dataset, DatasetOptions, Result};
+use leafwise_core::{ColumnChoice, Dataset, DatasetOptions, Result, interruptible};
 
 use crate::params::parsed;
-use crate::reply::{or_null, reply, strings};
+use crate::reply::{is_interrupt_pending, or_null, reply, strings};
 use crate::table::Source;
 use crate::values::{
     self, bytes, count, handle, mapped, new_handle, numbers, optional, path, text, texts,
@@ -41,10 +41,10 @@ fn dataset_build(
         };
         let reference = optional(&reference, dataset)?;
         let reference = reference.as_deref();
-        let mut built = match data.is_string() {
-            true => Dataset::from_file(&path(&data)?, options, &params, reference)?,
-            false => Dataset::build(&Source::new(&data)?.table()?, options, &params, reference)?,
-        };
+        let mut built = interruptible(is_interrupt_pending, || match data.is_string() {
+            true => Dataset::from_file(&path(&data)?, options, &params, reference),
+            false => Dataset::build(&Source::new(&data)?.table()?, options, &params, reference),
+        })?;
         let warnings = strings(built.take_warnings());
         Ok(list!(handle = new_handle(built), warnings = warnings))
     })

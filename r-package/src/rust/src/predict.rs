@@ -1,25 +1,19 @@
 //! Predictions, SHAP values and partial dependence.
 
-use std::ffi::c_int;
-
 use extendr_api::prelude::*;
 use leafwise_core::{Axis, Calibration, Metadata, Order, PredictKind, PredictOptions, Result};
 
 use crate::booster::booster;
 use crate::params::parsed;
-use crate::reply::{fail, or_null, reply, strings};
+use crate::reply::{fail, is_interrupt_pending, or_null, reply, strings};
 use crate::table::Source;
 use crate::values::{
     self, count, mapped, new_handle, number, numbers, optional, parts, path, text,
 };
 
-unsafe extern "C" {
-    safe fn leafwise_interrupt_pending() -> c_int;
-}
-
 /// Ends a long call on Ctrl-C. R then finds the interrupt still pending and raises it.
 fn check_interrupt() -> Result<()> {
-    if leafwise_interrupt_pending() != 0 {
+    if is_interrupt_pending() {
         fail!(Data, "interrupted");
     }
     Ok(())

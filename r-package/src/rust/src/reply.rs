@@ -1,8 +1,19 @@
 //! Errors and panics as values, which R turns into conditions.
 
+use std::ffi::c_int;
+
 use extendr_api::prelude::*;
 pub(crate) use leafwise_core::fail;
 use leafwise_core::{Error, Result, catch_panic};
+
+unsafe extern "C" {
+    safe fn leafwise_interrupt_pending() -> c_int;
+}
+
+/// Whether Ctrl-C has been pressed. R raises the interrupt once the call has failed.
+pub fn is_interrupt_pending() -> bool {
+    leafwise_interrupt_pending() != 0
+}
 
 /// The result of `work`, or a `leafwise_failure`: the kind of error and its message.
 pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Result<T>) -> Robj {

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crate::Result;
 use crate::threads::{ForkJoinPool, Threads};
+use crate::{Result, interrupt};
 
 /// Work on fewer values than this is over before a second thread wakes.
 const LEAST_SHARED_WORK: usize = 40_000;
@@ -19,6 +19,7 @@ pub(crate) fn pool_for(values: usize, num_threads: i32) -> ForkJoinPool {
 }
 
 /// The results of `work` on each task, in order, or the error of the earliest task that fails.
+/// Ctrl-C can end it between two tasks.
 pub(crate) fn share<T, R: Send>(
     pool: &ForkJoinPool,
     tasks: impl Iterator<Item = T> + Send,
@@ -36,6 +37,7 @@ pub(crate) fn share_with<S: Send, T, R: Send>(
     tasks: impl Iterator<Item = T> + Send,
     work: impl Fn(&mut S, T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
+    let work = |scratch: &mut S, task| interrupt::check().and_then(|()| work(scratch, task));
     if scratch.len() == 1 || tasks.size_hint().1.is_some_and(|count| count <= 1) {
         return tasks.map(|task| work(&mut scratch[0], task)).collect();
     }
@@ -46,16 +48,16 @@ pub(crate) fn share_with<S: Send, T, R: Send>(
         .iter_mut()
         .map(|scratch| (scratch, Vec::new()))
         .collect();
-    pool.for_each(&mut members, |_, (scratch, results)| {
-        while !failed.load(Ordering::Relaxed)
-            && let Some((position, task)) = next()
-        {
-            let result = work(scratch, task);
-            if result.is_err() {
-                failed.store(true, Ordering::Relaxed);
-            }
-            results.push((position, result));
+    pool.repeat(&mut members, |_, (scratch, results)| {
+        let Some((position, task)) = next().filter(|_| !failed.load(Ordering::Relaxed)) else {
+            return false;
+        };
+        let result = work(scratch, task);
+        if result.is_err() {
+            failed.store(true, Ordering::Relaxed);
         }
+        results.push((position, result));
+        true
     });
     let mut results: Vec<_> = members
         .into_iter()

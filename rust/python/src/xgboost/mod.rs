@@ -11,7 +11,7 @@ use pyo3::types::PyDict;
 
 use crate::columns::labels_to_python;
 use crate::dataset::{Choice, PyDataset, options};
-use crate::errors::{detached, guarded};
+use crate::errors::{binning, detached, guarded};
 use crate::model::{Fields, metadata_of};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
@@ -79,7 +79,7 @@ fn weighted_bins(
     let (py, table, weights) = (weights.py(), table.table(), weights.as_slice()?);
     let options = options(None, Some(categorical));
     let define = || Dataset::define(table, Some(weights), options, &params.inner);
-    detached(py, define).map(PyDataset::from)
+    binning(py, define).map(PyDataset::from)
 }
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
