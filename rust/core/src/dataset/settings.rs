@@ -66,6 +66,10 @@ impl Params {
     pub fn needs_rebinning(&self, new: &Params) -> Option<String> {
         let mut settings = BinParams::new(self, self.feature_pre_filter);
         settings.keep_sources(self);
+        // With no dataset to look at, any change to how it is read may matter.
+        let listed = params::TABLE.iter().filter(|info| info.shapes_dataset);
+        let entry = |info: &params::ParamInfo| (info.name.to_owned(), text_of(info.name, self));
+        settings.values.extend(listed.map(entry));
         settings.conflict(new)
     }
 

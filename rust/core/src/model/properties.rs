@@ -1,8 +1,9 @@
 //! What a user can ask of a model without reading its trees.
 
 use super::{FeatureInfo, Model, Tree};
-use crate::data::{Labels, Schema};
+use crate::data::{Label, Labels, Schema, UNKNOWN_LABEL};
 use crate::params::{ObjectiveKind, Params, Value};
+use crate::{Result, fail};
 
 /// A key in a model's extensions.
 const ESTIMATOR: &str = "estimator";
@@ -72,6 +73,29 @@ impl Model {
             Some(state) => self.extensions.insert(ESTIMATOR.into(), state.into()),
             None => self.extensions.shift_remove(ESTIMATOR),
         };
+    }
+
+    /// The number that stands for a feature's label in a matrix: its code, or a NaN if training
+    /// never saw the label.
+    pub fn category_code(&self, feature: usize, label: &Label) -> Result<f64> {
+        self.check_feature(feature)?;
+        // A file from LightGBM lists labels in the order of the categorical features.
+        let unplaced = || {
+            let lists = self.schema.unplaced_labels();
+            let all = Vec::from_iter((0..self.num_features()).filter(|&f| self.is_categorical(f)));
+            let position = all.binary_search(&feature).ok()?;
+            (all.len() == lists.len()).then(|| &lists[position])
+        };
+        match self.schema.labels(feature).or_else(unplaced) {
+            Some(labels) => {
+                Ok((self.schema.code_of(labels, label)?).map_or(UNKNOWN_LABEL, f64::from))
+            }
+            None => fail!(
+                Parameter,
+                "the model records no labels for feature '{}'",
+                self.schema.name(feature)
+            ),
+        }
     }
 
     /// Replaces all category labels. A list for each labelled feature goes to those features, and
