@@ -13,6 +13,10 @@ R_INSTALLED := build/r-library/installed
 R_RUNTIME := r-base-core r-base-dev r-cran-data.table
 TEST_TOOLS := graphviz libtirpc-dev postgresql r-cran-bit64 r-cran-jsonlite r-cran-knitr \
 	r-cran-lintr r-cran-matrix r-cran-testthat r-cran-tibble
+OPENCL := ocl-icd-libopencl1 pocl-opencl-icd
+# Oclgrind cannot run what the optimiser makes of inlined functions.
+OCLGRIND := oclgrind --build-options -cl-opt-disable --data-races --uniform-writes \
+	--log $(BUILD)/oclgrind.log
 # The modules that have unsafe code.
 KERNELS := backend:: binning:: data:: predict:: router:: simd:: threads::
 # Optimised Rust branches on the unused bytes of enums, so undefined values are not reported.
@@ -30,7 +34,7 @@ export TZ ?= UTC
 .NOTPARALLEL:
 .PRECIOUS: %/bin/pip
 .PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
-	extension r-runtime test-tools clean
+	test-gpu test-kernels benchmark-gpu extension opencl r-runtime test-tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -54,7 +58,7 @@ lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, rustdoc, ruff, 
 	$(BIN)/mypy
 	Rscript .ci/lint.R
 
-test-rust: ## Run the core's tests and doctests, and build its example
+test-rust: | opencl ## Run the core's tests and doctests, and build its example
 	cargo test --release -p leafwise-core
 
 test-python: .venv/dev.installed extension $(R_INSTALLED) ## Run pytest, parity with R included
@@ -80,6 +84,23 @@ test-memory: ## Run the kernels' tests with debug assertions, and again under va
 	PROPTEST_CASES=16 cargo test --release -p leafwise-core --lib \
 		--config 'target."cfg(unix)".runner = "$(VALGRIND)"' -- $(KERNELS)
 
+test-gpu: .venv/dev.installed extension ## Run only the tests of the GPU back end, on PoCL
+	cargo test --release -p leafwise-core --lib gpu::
+	$(BIN)/pytest tests/test_gpu.py
+
+# Oclgrind takes the place of the driver, and reports only in its log.
+test-kernels: .venv/nvrtc.installed ## Run every GPU kernel under Oclgrind, and compile it with NVRTC
+	@.ci/apt-install oclgrind
+	mkdir -p build && rm -f build/oclgrind.log
+	OPENCL_DYLIB_PATH=/usr/lib/oclgrind/liboclgrind-rt.so \
+		LEAFWISE_KERNEL_SOURCE="$(BUILD)/kernels.cu" cargo test --release -p leafwise-core --lib \
+		--config 'target."cfg(unix)".runner = "$(OCLGRIND)"' the_first_check_runs_every_kernel
+	test -e build/oclgrind.log && ! grep . build/oclgrind.log
+	$(BIN)/python .ci/compile_cuda.py build/kernels.cu
+
+benchmark-gpu: .venv/dev.installed extension ## Time training on a GPU beside XGBoost and LightGBM
+	$(BIN)/python benchmarks/gpu.py
+
 test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
 	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem
 
@@ -95,7 +116,10 @@ extension: .venv/example.installed
 r-runtime:
 	@.ci/apt-install $(R_RUNTIME)
 
-test-tools: r-runtime
+opencl:
+	@.ci/apt-install $(OPENCL)
+
+test-tools: opencl r-runtime
 	@.ci/apt-install $(TEST_TOOLS)
 
 # Dependency groups need pip 25.1.
@@ -111,6 +135,10 @@ test-tools: r-runtime
 # rpy2 compiles against R, so R comes first.
 .venv/dev.installed: pyproject.toml | $(BIN)/pip test-tools
 	$(BIN)/pip install --quiet --group dev
+	touch $@
+
+.venv/nvrtc.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --group nvrtc
 	touch $@
 
 build/ecosystem/installed: pyproject.toml | build/ecosystem/bin/pip

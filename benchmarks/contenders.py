@@ -113,10 +113,10 @@ def _with_declared_categories(job: Job) -> tuple[Any, Any]:
     return both[: len(job.y)], both[len(job.y) :]
 
 
-def xgboost(job: Job) -> Fit | None:
+def xgboost(job: Job, **extra: Any) -> Fit | None:
     if job.params.get("linear_tree") or "data_sample_strategy" in job.params:
         return None
-    xgb, params = import_module("xgboost"), _xgboost_params(job)
+    xgb, params = import_module("xgboost"), _xgboost_params(job) | extra
     X, X_test = _with_declared_categories(job)
 
     def matrix(X: Any, y: Array, fields: dict[str, Any], **options: Any) -> Any:

@@ -98,8 +98,6 @@ def test_an_ineffective_parameter_draws_one_warning_with_the_fix(params, fix, re
         ({"learning_rate": np.nan}, "learning_rate must be a finite number"),
         ({"subsample": 0}, "bagging_fraction"),
         ({"objective": "no_such_loss"}, "objective must be one of"),
-        ({"device_type": "cuda"}, "device_type.*no GPU"),
-        ({"device": "gpu"}, "device.*no GPU"),
         ({"num_machines": 2}, "num_machines.*Dask"),
         ({"machines": "left:1,right:1"}, "machines.*Dask"),
     ],

@@ -307,7 +307,7 @@ def test_bad_requests_are_named(coarse):
     model = xgb.train({}, data, 2)
     for action, cause in (
         (lambda: xgb.train({"eta": -1}, data), "eta"),
-        (lambda: xgb.train({"tree_method": "gpu_hist"}, data), "cuda|GPU"),
+        (lambda: xgb.train({"tree_method": "gpu_hist", "gpu_id": 99}, data), "OpenCL"),
         (lambda: xgb.train({"objective": "binary:logistic"}, data), "label"),
         (lambda: xgb.train({}, xgb.DMatrix(coarse[0])), "label"),
         (lambda: model.predict(data, iteration_range=(0, 3)), "has 2 rounds"),

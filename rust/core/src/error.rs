@@ -31,6 +31,12 @@ pub enum Error {
         /// The operating system's error.
         source: std::io::Error,
     },
+    /// A GPU that is missing, unfit or failing.
+    #[error("{0}")]
+    Device(String),
+    /// A fit that is too large for its GPU.
+    #[error("out of GPU memory: {0}; use fewer rows, bins or leaves, or train with device=cpu")]
+    DeviceMemory(String),
     /// An allocation that was refused.
     #[error("out of memory: cannot allocate {bytes} bytes")]
     OutOfMemory {

@@ -6,8 +6,34 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, TAU};
 
 /// ln 2 in two parts. The first has few enough bits to be multiplied by an exponent exactly.
-const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() >> 32 << 32);
-const LN_2_LOW: f64 = 4.749_325_039_031_672_6e-7;
+pub const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() >> 32 << 32);
+pub const LN_2_LOW: f64 = 4.749_325_039_031_672_6e-7;
+pub const LN_2_HIGH_F32: f32 = 355.0 / 512.0;
+pub const LN_2_LOW_F32: f32 = (std::f64::consts::LN_2 - LN_2_HIGH_F32 as f64) as f32;
+/// Adding this rounds to an integer, which lands in the low bits.
+pub const ROUND: f64 = (3u64 << 51) as f64;
+pub const ROUND_F32: f32 = (3u32 << 22) as f32;
+/// 1/2!, 1/3!, ...
+pub const EXP_SERIES: [f64; 12] = {
+    let (mut series, mut factorial, mut index) = ([0.0; 12], 1.0, 0);
+    while index < 12 {
+        factorial *= (index + 2) as f64;
+        series[index] = 1.0 / factorial;
+        index += 1;
+    }
+    series
+};
+/// A minimax fit of (e^x - 1 - x) / x².
+pub const EXP_SERIES_F32: [f32; 4] = [0.4999923, 0.16667114, 0.041890115, 0.008312525];
+/// 2/3, 2/5, ...: the series of 2 atanh.
+pub const LN_SERIES: [f64; 10] = {
+    let (mut series, mut index) = ([0.0; 10], 0);
+    while index < 10 {
+        series[index] = 2.0 / (2 * index + 3) as f64;
+        index += 1;
+    }
+    series
+};
 
 /// The polynomial with these coefficients, lowest power first, as two interleaved chains.
 macro_rules! polynomial {
@@ -27,23 +53,11 @@ macro_rules! polynomial {
 /// e^x, within one unit in the last place.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    /// Adding this rounds to an integer, which lands in the low bits.
-    const ROUND: f64 = (3u64 << 51) as f64;
-    /// 1/2!, 1/3!, ...
-    const SERIES: [f64; 12] = {
-        let (mut series, mut factorial, mut index) = ([0.0; 12], 1.0, 0);
-        while index < 12 {
-            factorial *= (index + 2) as f64;
-            series[index] = 1.0 / factorial;
-            index += 1;
-        }
-        series
-    };
     let x = x.clamp(-746.0, 710.0);
     let rounded = x * LOG2_E + ROUND;
     let twos = rounded - ROUND;
     let rest = (x - twos * LN_2_HIGH) - twos * LN_2_LOW;
-    let fraction = 1.0 + (rest + rest * rest * polynomial!(rest, SERIES));
+    let fraction = 1.0 + (rest + rest * rest * polynomial!(rest, EXP_SERIES));
     // Two factors, so that results near zero and infinity round as they should.
     let both = rounded.to_bits().wrapping_add(2 * 1023) & 0xfff;
     let first = both >> 1;
@@ -54,18 +68,13 @@ pub fn exp(x: f64) -> f64 {
 /// lower limit keeps later products clear of slow subnormal numbers.
 #[inline(always)]
 pub fn exp_f32(x: f32, limit: f32) -> f32 {
-    const ROUND: f32 = (3u32 << 22) as f32;
-    const HIGH: f32 = 355.0 / 512.0;
-    const LOW: f32 = (std::f64::consts::LN_2 - HIGH as f64) as f32;
-    /// A minimax fit of (e^x - 1 - x) / x².
-    const SERIES: [f32; 4] = [0.4999923, 0.16667114, 0.041890115, 0.008312525];
     // `clamp` would check its limits on every call, which stops a loop from vectorising.
     let x = if x > limit { limit } else { x };
     let x = if x < -limit { -limit } else { x };
-    let rounded = x * LOG2_E as f32 + ROUND;
-    let twos = rounded - ROUND;
-    let rest = (x - twos * HIGH) - twos * LOW;
-    let fraction = 1.0 + (rest + rest * rest * polynomial!(rest, SERIES));
+    let rounded = x * LOG2_E as f32 + ROUND_F32;
+    let twos = rounded - ROUND_F32;
+    let rest = (x - twos * LN_2_HIGH_F32) - twos * LN_2_LOW_F32;
+    let fraction = 1.0 + (rest + rest * rest * polynomial!(rest, EXP_SERIES_F32));
     fraction * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 
@@ -73,15 +82,6 @@ pub fn exp_f32(x: f32, limit: f32) -> f32 {
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
     const TWO_52: f64 = (1u64 << 52) as f64;
-    /// 2/3, 2/5, ...: the series of 2 atanh.
-    const SERIES: [f64; 10] = {
-        let (mut series, mut index) = ([0.0; 10], 0);
-        while index < 10 {
-            series[index] = 2.0 / (2 * index + 3) as f64;
-            index += 1;
-        }
-        series
-    };
     let tiny = x < f64::MIN_POSITIVE;
     let (normal, bias) = if tiny {
         (x * TWO_52, 1075.0)
@@ -95,7 +95,7 @@ pub fn ln(x: f64) -> f64 {
     let twos = f64::from_bits(TWO_52.to_bits() | shifted >> 52) - TWO_52 - bias;
     let f = f64::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
     let s = f / (2.0 + f);
-    let tail = s * s * polynomial!(s * s, SERIES);
+    let tail = s * s * polynomial!(s * s, LN_SERIES);
     let half_square = 0.5 * f * f;
     let result =
         twos * LN_2_HIGH + (f - (half_square - (s * (half_square + tail) + twos * LN_2_LOW)));

@@ -17,7 +17,9 @@ pyo3::import_exception!(leafwise._input, ColumnTypeError);
 
 pub(crate) fn raised(error: Error) -> PyErr {
     match error {
-        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::OutOfMemory { .. } | Error::DeviceMemory(_) => {
+            PyMemoryError::new_err(error.to_string())
+        }
         Error::ColumnType(cause) => ColumnTypeError::new_err(cause),
         _ => LightGBMError::new_err(error.to_string()),
     }

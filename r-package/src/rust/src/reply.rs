@@ -34,7 +34,8 @@ fn kind_of(error: &Error) -> &'static str {
         Error::Data(_) | Error::ColumnType(_) => "data",
         Error::Model(_) => "model",
         Error::File { .. } => "file",
-        Error::OutOfMemory { .. } => "memory",
+        Error::Device(_) => "device",
+        Error::OutOfMemory { .. } | Error::DeviceMemory(_) => "memory",
         Error::Panic(_) => "internal",
     }
 }

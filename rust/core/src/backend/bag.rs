@@ -2,6 +2,9 @@
 
 use crate::{Result, memory};
 
+/// The rows that share a generator when a bag is drawn.
+pub const BAG_BLOCK: usize = 1024;
+
 /// A set of rows: bit `row % 64` of word `row / 64`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bag {

@@ -10,10 +10,10 @@ use crate::collective::Collective;
 use crate::simd::WIDTH;
 use crate::threads::ForkJoinPool;
 use crate::tree::{GradientPair, Layer, Sums};
-use crate::{Result, ensure, vectorised};
+use crate::{Error, Result, ensure, vectorised};
 
 /// A value of fewer grid steps than this is imprecise.
-const MIN_PRECISE_STEPS: f64 = 1024.0;
+pub const MIN_PRECISE_STEPS: f64 = 1024.0;
 /// The remainder layer is added when one row in this many is imprecise.
 const IMPRECISE_ONE_IN: usize = 64;
 
@@ -62,19 +62,23 @@ struct Extent {
 /// Rounds to whole numbers of a step by adding and subtracting a constant so large that
 /// the sum has no bits for anything smaller.
 #[derive(Clone, Copy, Debug)]
-struct Grid {
-    main: f64,
-    remainder: f64,
+pub struct Grid {
+    pub main: f64,
+    pub remainder: f64,
 }
 
 impl Grid {
     const ROUNDING_SHIFT: f64 = 1.5 * (1u64 << 52) as f64;
 
-    fn new(largest: f32, rows: usize) -> Self {
-        let bits = 53 - rows.max(4).next_power_of_two().ilog2();
+    /// The steps in the power of two above the largest value.
+    pub fn steps(rows: usize) -> f64 {
+        (1u64 << (53 - rows.max(4).next_power_of_two().ilog2())) as f64
+    }
+
+    pub fn new(largest: f32, rows: usize) -> Self {
         let largest = f64::from(largest.max(f32::MIN_POSITIVE));
         let ceiling = 2.0 * f64::from_bits(largest.to_bits() & f64::INFINITY.to_bits());
-        let steps = (1u64 << bits) as f64;
+        let steps = Self::steps(rows);
         Grid {
             main: ceiling / steps,
             remainder: ceiling / steps / steps,
@@ -113,6 +117,24 @@ impl Grid {
     fn imprecise_below(self) -> f32 {
         (self.main * MIN_PRECISE_STEPS) as f32
     }
+}
+
+/// The least hessian of a row whose precision counts.
+pub fn relevant_hessian(min_hessian: f64, rows: usize) -> f32 {
+    (min_hessian / rows as f64 * IMPRECISE_ONE_IN as f64) as f32
+}
+
+pub fn needs_remainder(imprecise_rows: usize, rows: usize) -> bool {
+    imprecise_rows > rows / IMPRECISE_ONE_IN
+}
+
+/// The error for the first of the gradients or hessians that is NaN or infinite.
+pub fn not_finite(name: &str, values: impl Iterator<Item = f32>) -> Error {
+    Error::Data(format!(
+        "the {name} of row {} is not finite: labels, weights and scores must stay within the range \
+         of a 32-bit float, and an objective must not return NaN or infinity",
+        values.take_while(|value| value.is_finite()).count()
+    ))
 }
 
 pub struct RoundedGradients<'a> {
@@ -155,14 +177,9 @@ impl<'a> RoundedGradients<'a> {
         let join = |a: [Magnitudes; 2], b: [Magnitudes; 2]| [a[0].join(b[0]), a[1].join(b[1])];
         let sizes = parts.into_iter().fold([Magnitudes::of(&[]); 2], join);
         for ((name, values), sizes) in named.into_iter().zip(sizes) {
-            let first_bad = || values.iter().take_while(|v| v.is_finite()).count();
-            ensure!(
-                f32::from_bits(sizes.largest).is_finite(),
-                Data,
-                "the {name} of row {} is not finite: labels, weights and scores must stay within \
-                 the range of a 32-bit float, and an objective must not return NaN or infinity",
-                first_bad()
-            );
+            if !f32::from_bits(sizes.largest).is_finite() {
+                return Err(not_finite(name, values.iter().copied()));
+            }
         }
         let mut whole = [Extent {
             sizes,
@@ -184,12 +201,15 @@ impl<'a> RoundedGradients<'a> {
         if gradient_sizes.reaches_below(result.gradient_grid.imprecise_below())
             || hessian_sizes.reaches_below(result.hessian_grid.imprecise_below())
         {
-            let relevant = (min_hessian / rows as f64 * IMPRECISE_ONE_IN as f64) as f32;
+            let relevant = relevant_hessian(min_hessian, rows);
             let imprecise = pool.map(shards.len(), |shard| {
                 result.imprecise(&shards[shard], relevant)
             });
             let imprecise = imprecise.iter().sum();
-            if link.map_or(Ok(imprecise), |link| link.sum(imprecise))? > rows / IMPRECISE_ONE_IN {
+            if needs_remainder(
+                link.map_or(Ok(imprecise), |link| link.sum(imprecise))?,
+                rows,
+            ) {
                 result.layers = &[Layer::Main, Layer::Remainder];
             }
         }

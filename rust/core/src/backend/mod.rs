@@ -1,7 +1,8 @@
 //! Back ends: what holds each leaf's rows, builds histograms and searches them for splits.
 //!
 //! [`Backend`] is the interface. [`cpu`] implements it on this machine's threads, and
-//! [`distributed`] on several workers. The other files here serve any back end.
+//! [`distributed`] on several workers. [`gpu`] gives the grower the same [`SplitFinder`], but keeps
+//! gradients, bags and scores on its device. The other files here serve any back end.
 
 mod bag;
 mod bin_tree;
@@ -9,12 +10,13 @@ mod columns;
 mod costs;
 pub mod cpu;
 pub mod distributed;
+pub mod gpu;
 mod gradients;
 mod split_rule;
 
 use std::sync::Arc;
 
-pub use bag::Bag;
+pub use bag::{BAG_BLOCK, Bag};
 pub use bin_tree::BinTree;
 use columns::{for_each_other_bin, read_bins, set_bits};
 pub use costs::{Costs, UsedFeatures};

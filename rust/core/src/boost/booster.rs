@@ -1,7 +1,7 @@
 //! What a trainer needs of a booster, whether it grows trees or fits a linear model.
 
-use super::TreeBooster;
 use super::gblinear::{LinearBooster, LinearData};
+use super::{BoundMetric, TreeBooster};
 use crate::dataset::{Dataset, Metadata};
 use crate::model::Model;
 use crate::params::Params;
@@ -74,8 +74,13 @@ impl TrainingData {
 
     /// The booster that trains on this kind of data.
     pub(crate) fn booster(self, params: Params, init: Option<Model>) -> Result<Box<dyn Booster>> {
+        params.check_gpu()?;
         Ok(match self {
-            Self::Binned(data) => Box::new(TreeBooster::new(data, params, init)?),
+            Self::Binned(data) => {
+                let mut booster = TreeBooster::new(data, params, init)?;
+                booster.use_chosen_device()?;
+                Box::new(booster)
+            }
             Self::Unbinned(data) => Box::new(LinearBooster::new(data, params, init)?),
         })
     }
@@ -104,6 +109,17 @@ pub(crate) trait Booster: Send {
 
     /// One set's raw scores, with the model and the threads to evaluate them by.
     fn raw_scores(&mut self, set: Set) -> Result<(&[f64], &Model, &ForkJoinPool)>;
+
+    /// A metric's values on one set.
+    fn evaluate(&mut self, set: Set, bound: &mut BoundMetric) -> Result<Vec<f64>> {
+        if let Ok(trees) = self.trees()
+            && let Some(value) = trees.evaluate_on_gpu(set, bound)?
+        {
+            return Ok(vec![value]);
+        }
+        let (scores, model, pool) = self.raw_scores(set)?;
+        bound.metric.evaluate(scores, &model.link, pool)
+    }
 
     /// Goes back to the state after `rounds` rounds.
     fn rewind(&mut self, rounds: usize) -> Result<()>;

@@ -31,6 +31,7 @@ impl TreeBooster {
             Parameter,
             "training on several workers does not support process_type=update"
         );
+        super::gpu::check_worker(params)?;
         self.is_worker = true;
         self.learner.join(link)
     }

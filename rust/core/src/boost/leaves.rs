@@ -220,14 +220,27 @@ impl<'a> LeafLoss<'a> {
                 (map_leaves(tree, &leaves, self.pool, shortened).into_iter()).collect::<Result<_>>()
             }
         }?;
-        let mut shortened = Vec::new();
-        for (leaf, step) in leaves.into_iter().zip(steps) {
-            if let Some(step) = step {
-                tree.leaves[leaf].value = step / rate.max(1.0);
-                shortened.push(leaf);
-            }
-        }
-        Ok(shortened)
+        Ok(take_steps(tree, rate, leaves, steps))
+    }
+
+    /// The same, given what computes a leaf's loss after a step.
+    pub fn shorten_steps_by(
+        &self,
+        tree: &mut Tree,
+        rate: f64,
+        mut loss: impl FnMut(usize, f64) -> Result<f64>,
+    ) -> Result<Vec<usize>> {
+        let (leaves, (unit, longest)) = (
+            self.leaves_that_may_overshoot(tree, rate),
+            self.step_limits(),
+        );
+        let step = |&leaf: &usize| {
+            shorten(tree.leaves[leaf].value * rate, longest * unit, |step| {
+                loss(leaf, step)
+            })
+        };
+        let steps = leaves.iter().map(step).collect::<Result<_>>()?;
+        Ok(take_steps(tree, rate, leaves, steps))
     }
 
     /// The loss of a leaf's `rows`, and of other workers' rows in it, if it took this step.
@@ -245,8 +258,29 @@ impl<'a> LeafLoss<'a> {
     }
 }
 
+/// Gives these leaves their shortened steps, and lists those that had one.
+fn take_steps(
+    tree: &mut Tree,
+    rate: f64,
+    leaves: Vec<usize>,
+    steps: Vec<Option<f64>>,
+) -> Vec<usize> {
+    let mut shortened = Vec::new();
+    for (leaf, step) in leaves.into_iter().zip(steps) {
+        if let Some(step) = step {
+            tree.leaves[leaf].value = step / rate.max(1.0);
+            shortened.push(leaf);
+        }
+    }
+    shortened
+}
+
 /// `None` if `step` is sound. Otherwise the best of its halves, for a convex `loss`.
-fn shorten(step: f64, longest: f64, loss: impl Fn(f64) -> Result<f64>) -> Result<Option<f64>> {
+fn shorten(
+    step: f64,
+    longest: f64,
+    mut loss: impl FnMut(f64) -> Result<f64>,
+) -> Result<Option<f64>> {
     if step.abs() <= longest && loss(step)? <= loss(0.0)? {
         return Ok(None);
     }

@@ -5,6 +5,7 @@ mod dart;
 mod distributed;
 pub mod draws;
 mod gblinear;
+mod gpu;
 mod gradients;
 mod grid_sums;
 mod init_model;
@@ -28,6 +29,10 @@ pub(crate) use booster::Booster;
 pub use booster::{CustomGradients, Set, TrainingData};
 use dart::{Dart, DartState};
 pub use gblinear::LinearData;
+pub(crate) use gpu::BoundMetric;
+use gpu::Gpu;
+#[cfg(test)]
+pub(crate) use gpu::compare_with_cpu;
 use gradients::Gradients;
 pub use refit::Refit;
 use sampling::{Position, Sampler};
@@ -73,6 +78,8 @@ pub struct TreeBooster {
     vector_tree: VectorTree,
     /// Whether the learner has joined other workers.
     is_worker: bool,
+    /// Set once the scores are on a GPU.
+    gpu: Option<Gpu>,
     /// Those that the host has not taken yet.
     warnings: Vec<String>,
 }
@@ -128,6 +135,7 @@ impl TreeBooster {
             log_totals: LogTotals::default(),
             vector_tree: VectorTree::default(),
             is_worker: false,
+            gpu: None,
             warnings,
             params,
             model,
@@ -139,7 +147,9 @@ impl TreeBooster {
     }
 
     pub fn add_valid(&mut self, data: Dataset) -> Result<Set> {
-        self.valid.push(self.scores_for(data, "validation")?);
+        let mut scores = self.scores_for(data, "validation")?;
+        scores.move_to(self.gpu_queue(), &self.pool)?;
+        self.valid.push(scores);
         Ok(Set::Valid(self.valid.len() - 1))
     }
 
@@ -276,6 +286,7 @@ impl TreeBooster {
         {
             fail!(Parameter, "{reason}");
         }
+        self.check_device_for(&params)?;
         check_training_data(&data, &params)?;
         let objective = match params.objective == old.objective
             && agree(&params, old, &["Objectives", "Ranking"])
@@ -303,6 +314,7 @@ impl TreeBooster {
             objective.restore(&self.objective.state());
             self.model.link = objective.link().clone();
             self.objective = objective;
+            self.forget_gpu_training();
             self.forest_scores.clear();
         }
         self.sampler.set_params(&params, data.metadata());
@@ -323,6 +335,7 @@ impl TreeBooster {
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.objective, self.gradients) = (objective, gradients);
         self.train_scores.replace_with(scores);
+        self.forget_gpu_training();
         if !self.model.trees.is_empty() {
             let role = "new training data";
             (self.warnings).extend(self.model.init_score_warning(data.metadata(), role));

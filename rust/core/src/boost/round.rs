@@ -32,6 +32,7 @@ impl TreeBooster {
     /// discarded, unless it is the first. After an error the model is as it was.
     pub fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         self.expect_memory_for_round()?;
+        self.use_chosen_device()?;
         let trees_before = self.model.trees.len();
         let has_split = self.add_trees(custom).or_else(|error| {
             self.model.trees.truncate(trees_before);
@@ -70,6 +71,9 @@ impl TreeBooster {
             shrinkage: learning_rate / self.params.num_parallel_tree as f64,
             is_custom,
         };
+        if self.gpu.is_some() {
+            return self.add_trees_on_gpu(custom, round);
+        }
         match custom {
             Some((gradients, hessians)) => self.gradients.copy(gradients, hessians)?,
             None => self.compute_gradients()?,
@@ -106,7 +110,7 @@ impl TreeBooster {
         Ok(has_split)
     }
 
-    fn compute_gradients(&mut self) -> Result<()> {
+    pub(super) fn compute_gradients(&mut self) -> Result<()> {
         if self.has_forest_gradients {
             return Ok(());
         }
@@ -129,7 +133,7 @@ impl TreeBooster {
     }
 
     /// False for a class that holds every row or none, which gets a constant tree.
-    fn needs_tree(&self, output: usize, round: Round) -> bool {
+    pub(super) fn needs_tree(&self, output: usize, round: Round) -> bool {
         round.is_custom
             || self.has_vector_leaves()
             || self.params.conventions().keeps_unsplit_trees
@@ -229,7 +233,12 @@ impl TreeBooster {
     }
 
     /// Adds the round's tree number `number` to the model, or a constant if it is `None`.
-    fn add_tree(&mut self, tree: Option<Tree>, number: usize, round: Round) -> Result<()> {
+    pub(super) fn add_tree(
+        &mut self,
+        tree: Option<Tree>,
+        number: usize,
+        round: Round,
+    ) -> Result<()> {
         let (output, is_grown) = (number % self.model.trees_per_iteration, tree.is_some());
         let mut tree = tree.unwrap_or_else(|| {
             let rows = self.objective.owners().total(self.gradients.num_rows());

@@ -7,6 +7,7 @@ use super::grid_sums::{Grid, GridSums};
 use super::linear;
 use super::row_leaves::RowLeaves;
 use crate::backend::BinTree;
+use crate::backend::gpu::GpuScores;
 use crate::dataset::Dataset;
 use crate::model::{Model, Tree};
 use crate::threads::ForkJoinPool;
@@ -18,7 +19,9 @@ const TASK_LEN: usize = 1 << 16;
 pub struct Scores {
     data: Dataset,
     /// Output-major. A forest's hold the sum of its trees alone.
-    sums: Vec<f64>,
+    pub(super) sums: Vec<f64>,
+    /// If set, it has the sums, and `sums` are those of the last [`Scores::download`].
+    pub(super) gpu: Option<GpuScores>,
     /// How many trees have been added, or `None` if the sums must be rebuilt.
     applied: Option<usize>,
     /// How many leading trees have thresholds inside bins, and what they predict from raw data.
@@ -49,6 +52,7 @@ impl Scores {
         Ok(Self {
             sums: memory::zeroed(rows.saturating_mul(outputs))?,
             data,
+            gpu: None,
             applied: None,
             raw_data_trees,
             raw_data_scores: None,
@@ -156,6 +160,7 @@ impl Scores {
     /// The raw scores under `model`.
     pub fn current(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<&[f64]> {
         self.catch_up(model, pool)?;
+        self.download()?;
         if !model.average_output {
             self.combine(pool);
             return Ok(self.sums());
@@ -180,13 +185,21 @@ impl Scores {
     pub fn catch_up(&mut self, model: &Model, pool: &ForkJoinPool) -> Result<()> {
         let first = match self.applied.take() {
             Some(applied) => applied,
-            None => self.restart(model, pool)?,
+            None => {
+                let first = self.restart(model, pool)?;
+                self.upload().map(|()| first)?
+            }
         };
         let (changed, end) = (self.first_changed.take(), model.trees.len());
         let mut is_routed = false;
         for tree in first..=end {
             if changed == Some(tree) && tree > first {
+                self.download()?;
                 self.checkpoint = Some((tree, memory::copied(&self.sums)?));
+            }
+            if self.gpu.is_some() && tree < end {
+                self.add_tree_on_gpu(model, tree, pool)?;
+                continue;
             }
             if let Some(grid) = self.grid.filter(|grid| grid.first_tree == tree)
                 && self.grid_sums.is_none()
@@ -261,13 +274,18 @@ impl Scores {
     }
 
     /// Sets every row's score for one output.
-    pub fn fill(&mut self, output: usize, value: f64, pool: &ForkJoinPool) {
+    pub fn fill(&mut self, output: usize, value: f64, pool: &ForkJoinPool) -> Result<()> {
+        if let Some(gpu) = &mut self.gpu {
+            return gpu.fill(output, value);
+        }
         pool.for_each_chunk(self.sums_of(output).1, TASK_LEN, |_, sums| sums.fill(value));
+        Ok(())
     }
 
-    /// Lets `add` add tree number `tree` to its output's scores, if it is the next one due.
+    /// Lets `add` add tree number `tree` to its output's scores, if it is the next one due and
+    /// they are on the host.
     pub fn add_tree_if_next(&mut self, tree: usize, output: usize, add: impl FnOnce(&mut [f64])) {
-        if self.applied == Some(tree) {
+        if self.applied == Some(tree) && self.gpu.is_none() {
             add(self.sums_of(output).1);
             self.applied = Some(tree + 1);
         }

@@ -8,6 +8,7 @@ impl TreeBooster {
     /// The scores that a custom objective's next gradients must come from.
     pub fn objective_scores(&mut self) -> Result<&[f64]> {
         self.prepare_scores(true)?;
+        self.train_scores.download()?;
         Ok(self.train_scores.sums())
     }
 
@@ -42,7 +43,7 @@ impl TreeBooster {
         }
         self.start_scores = averages.collect();
         for (output, &score) in self.start_scores.iter().enumerate() {
-            self.train_scores.fill(output, score, &self.pool);
+            self.train_scores.fill(output, score, &self.pool)?;
         }
         match &mut self.dart {
             Some(dart) => dart.drop_trees(

@@ -5,7 +5,7 @@ use crate::backend::{Backend, BinTree, Costs, TreeInput, TreeSetup};
 use crate::dataset::Metadata;
 use crate::model::Tree;
 use crate::params::TreeMethod;
-use crate::tree::{self, Condition, Cutoff, FeatureSampler, Split, TreeConfig};
+use crate::tree::{self, Condition, Cutoff, FeatureSampler, Grown, Split, TreeConfig};
 
 /// What histograms may take when `histogram_pool_size` sets no limit.
 const DEFAULT_POOL_MEGABYTES: f64 = 1024.0;
@@ -56,7 +56,7 @@ impl TreeJob<'_> {
             size if size > 0.0 => size,
             _ => DEFAULT_POOL_MEGABYTES,
         };
-        let mut grow = |counts_rows: bool| {
+        let grown = self.weights.grow(input.hessians.is_some(), |counts_rows| {
             let setup = TreeSetup {
                 input,
                 config,
@@ -70,14 +70,7 @@ impl TreeJob<'_> {
                 true => tree::grow_symmetric(config, finder, sampler).map(Into::into),
                 false => tree::grow(config, finder, sampler, cutoff),
             }
-        };
-        let weights = input.hessians.map_or(Weights::Equal, |_| self.weights);
-        let mut grown = grow(weights == Weights::VeryUneven)?;
-        if grown.tree.num_nodes() == 0 && weights == Weights::Varied {
-            // Rows are estimated from hessians, so a few heavy ones can make every split seem to
-            // break `min_data_in_leaf`. Try again with exact counts.
-            grown = grow(true)?;
-        }
+        })?;
         let pruned = grown.tree.pruned();
         let was_pruned = pruned.is_some();
         let (tree, mut splits) = pruned.unwrap_or(grown.tree).finish();
@@ -111,6 +104,21 @@ pub enum Weights {
 }
 
 impl Weights {
+    /// Calls `grow` with whether to count rows.
+    pub fn grow<'a>(
+        self,
+        has_hessians: bool,
+        mut grow: impl FnMut(bool) -> Result<Grown<'a>>,
+    ) -> Result<Grown<'a>> {
+        let grown = grow(has_hessians && self == Weights::VeryUneven)?;
+        if grown.tree.num_nodes() == 0 && has_hessians && self == Weights::Varied {
+            // Rows are estimated from hessians, so a few heavy ones can make every split seem to
+            // break `min_data_in_leaf`. Try again with exact counts.
+            return grow(true);
+        }
+        Ok(grown)
+    }
+
     pub fn of(metadata: &Metadata) -> Result<Self> {
         let (weights, owners) = (
             metadata.weight.as_deref().unwrap_or_default(),

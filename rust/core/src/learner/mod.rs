@@ -3,6 +3,7 @@
 //! [`Learner::grow`] draws a tree's features and runs a `TreeJob`, which starts the tree on a
 //! [`Backend`] and hands that to the grower in [`tree`].
 
+mod gpu;
 mod job;
 #[cfg(test)]
 mod tests;
@@ -59,7 +60,7 @@ impl Learner {
         let config = TreeConfig::new(data, params, total_rows, None)?;
         memory::expect(config.max_leaves.min(data.num_rows()), LEAF_BYTES)?;
         let layout = Arc::new(match params.tree_method {
-            TreeMethod::Hist => Layout::new(&config, &pool)?,
+            TreeMethod::Hist if !params.uses_gpu() => Layout::new(&config, &pool)?,
             _ => Layout::default(),
         });
         let cpu = CpuBackend::new(&config, &layout, &pool)?;
@@ -198,6 +199,12 @@ impl Learner {
         }
         if config.max_leaves > old.max_leaves {
             memory::expect(config.max_leaves.min(self.data.num_rows()), LEAF_BYTES)?;
+        }
+        if old.params.uses_gpu() && !params.uses_gpu() {
+            // The CPU back end has had no bins so far.
+            let layout = Arc::new(Layout::new(&config, &self.pool)?);
+            self.backend = Box::new(CpuBackend::new(&config, &layout, &self.pool)?);
+            self.layout = layout;
         }
         let random = match params.feature_fraction_seed {
             seed if seed == old.params.feature_fraction_seed => self.sampler.random,

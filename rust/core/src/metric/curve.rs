@@ -14,10 +14,10 @@ use crate::{Result, memory};
 /// The area under a curve, built up one group of tied scores at a time.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub(super) struct Sweep {
+pub struct Sweep {
     pub positive: f64,
     pub negative: f64,
-    area: f64,
+    pub area: f64,
 }
 
 impl Sweep {
@@ -75,9 +75,9 @@ impl Sweep {
     }
 }
 
-pub(super) struct Curve {
-    kind: MetricKind,
-    rows: usize,
+pub struct Curve {
+    pub kind: MetricKind,
+    pub rows: usize,
     /// Classes, or else how much each row counts as positive.
     labels: Compact,
     weights: Weights,
@@ -86,7 +86,7 @@ pub(super) struct Curve {
     /// For `ams`, the share of rows that are accepted.
     accepted: f64,
     /// The result when there is only one class.
-    undefined: f64,
+    pub undefined: f64,
 }
 
 impl Curve {
@@ -108,8 +108,14 @@ impl Curve {
         })
     }
 
+    /// Whether every row counts as 1 in one class, so that the AUC's sums are exact in any order.
+    pub fn has_exact_area(&self) -> bool {
+        let is_whole = self.weights.all().is_none() && matches!(self.labels, Compact::Bytes(_));
+        is_whole && self.rows <= 1 << (f64::MANTISSA_DIGITS / 2 + 1)
+    }
+
     #[inline(always)]
-    fn masses(&self, output: usize, offset: usize, row: usize) -> Masses {
+    pub fn masses(&self, output: usize, offset: usize, row: usize) -> Masses {
         let (label, weight) = (self.labels.get(offset + row), self.weights.get(row));
         let share = if self.has_classes {
             f64::from(label == output as f64)

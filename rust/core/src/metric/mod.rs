@@ -12,8 +12,8 @@ mod tests;
 use std::ops::Range;
 
 use auc_mu::AucMu;
-use curve::Curve;
-use pointwise::Pointwise;
+pub use curve::{Curve, Sweep};
+pub use pointwise::{BLOCK_VALUES, PRODUCT_RUN, Pointwise, block_rows};
 use ranking::Ranking;
 use shared::Unit;
 
@@ -127,6 +127,28 @@ impl Metric {
 
     pub fn higher_is_better(&self) -> bool {
         self.higher_is_better
+    }
+
+    pub fn pointwise(&self) -> Option<&Pointwise> {
+        match &self.family {
+            Some(Family::Pointwise(pointwise)) => Some(pointwise),
+            _ => None,
+        }
+    }
+
+    pub fn curve(&self) -> Option<&Curve> {
+        match &self.family {
+            Some(Family::Curve(curve)) => Some(curve),
+            _ => None,
+        }
+    }
+
+    /// The rows that have weight, or nothing if all do.
+    pub fn kept_rows(&self) -> &[u32] {
+        match &self.kept {
+            KeptRows::All => &[],
+            KeptRows::Some { rows, .. } => rows,
+        }
     }
 
     /// Takes raw scores, output-major.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::shared::add_blocks;
 use super::{map_blocks, positive_shares};
 use crate::dataset::Compact;
-use crate::math::{exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
+use crate::math::{SUM_LANES, exp, ln, ln_1p, ln_factorial, softplus, sum_of, weighted_sum};
 use crate::objective::{Labels, Link, Weights, probability_of_event, relative_weight};
 use crate::params::{MetricChoice, MetricKind, ObjectiveKind, Params};
 use crate::threads::ForkJoinPool;
@@ -14,26 +14,29 @@ use crate::{Result, memory, vectorised};
 use MetricKind::*;
 
 /// Scores that one block holds.
-const BLOCK_VALUES: usize = 2048;
+pub const BLOCK_VALUES: usize = 2048;
+/// Probabilities that are multiplied in [`SUM_LANES`] products. Sixteen at the floor still have a
+/// normal product.
+pub const PRODUCT_RUN: usize = 16 * SUM_LANES;
 
 /// The rows of one block, for a model with this many outputs.
-pub(super) fn block_rows(outputs: usize) -> usize {
+pub fn block_rows(outputs: usize) -> usize {
     (BLOCK_VALUES / outputs).max(128)
 }
 
-pub(super) struct Pointwise {
-    kind: MetricKind,
-    rows: usize,
-    targets: usize,
-    labels: Compact,
-    weights: Weights,
+pub struct Pointwise {
+    pub kind: MetricKind,
+    pub rows: usize,
+    pub targets: usize,
+    pub labels: Compact,
+    pub weights: Weights,
     /// The metric's own number: a scale, power, threshold or count.
-    argument: f64,
+    pub argument: f64,
     /// The least probability or mean whose log is taken.
-    floor: f64,
+    pub floor: f64,
     /// Whether a label may lie between the two classes.
-    has_soft_labels: bool,
-    first_class_wins_ties: bool,
+    pub has_soft_labels: bool,
+    pub first_class_wins_ties: bool,
     /// For R², each target's variance.
     variances: Vec<f64>,
 }
@@ -86,7 +89,18 @@ impl Pointwise {
         });
         let blocks: Vec<_> = blocks.into_iter().collect::<Result<_>>()?;
         let (columns, owners) = (blocks[0].len(), &self.weights.owners);
-        let sums = add_blocks(owners, columns, blocks.iter())?;
+        Ok(self.finish(&add_blocks(owners, columns, blocks.iter())?))
+    }
+
+    /// Whether this is a log loss that [`Pointwise::sum_log_loss`] can sum.
+    pub fn multiplies_probabilities(&self) -> bool {
+        let is_log_loss = matches!(self.kind, BinaryLogloss | MultiLogloss);
+        is_log_loss && self.weights.all().is_none() && !self.has_soft_labels
+    }
+
+    /// The metric, given each column's weighted loss over all rows.
+    pub fn finish(&self, sums: &[f64]) -> f64 {
+        let (columns, owners) = (sums.len(), &self.weights.owners);
         let finish = |column: usize| {
             let sum = sums[column];
             let mean = sum / self.weights.total;
@@ -103,7 +117,7 @@ impl Pointwise {
         };
         let mean = (0..columns).map(finish).sum::<f64>() / columns as f64;
         let is_root = matches!(self.kind, Rmse | Rmsle);
-        Ok(if is_root { mean.sqrt() } else { mean })
+        if is_root { mean.sqrt() } else { mean }
     }
 
     /// The weighted loss of some rows: one sum for each output, or one for all the classes.
@@ -137,8 +151,7 @@ impl Pointwise {
             let offset = output % self.targets * self.rows;
             let span = offset + rows.start..offset + rows.end;
             let labels = self.labels.read(span, &mut buffer);
-            let is_log_loss = matches!(self.kind, BinaryLogloss | MultiLogloss);
-            if is_log_loss && weights.is_none() && !self.has_soft_labels {
+            if self.multiplies_probabilities() {
                 return self.sum_log_loss(values, labels);
             }
             let has_levels = matches!(self.kind, Quantile | Expectile);
@@ -151,7 +164,6 @@ impl Pointwise {
 
     /// Unweighted log loss, which needs only one log for the product of many probabilities.
     fn sum_log_loss(&self, probabilities: &mut [f64], labels: &[f64]) -> f64 {
-        const LANES: usize = 16;
         let (floor, is_own_class) = (self.floor, self.kind == MultiLogloss);
         vectorised! {
             for (p, &label) in probabilities.iter_mut().zip(labels) {
@@ -159,11 +171,10 @@ impl Pointwise {
                 *p = if own < floor { floor } else { own };
             }
             let mut sum = 0.0;
-            // Sixteen probabilities at the floor still have a normal product.
-            for group in probabilities.chunks(16 * LANES) {
-                let (mut products, (vectors, rest)) = ([1.0; LANES], group.as_chunks::<LANES>());
+            for group in probabilities.chunks(PRODUCT_RUN) {
+                let (mut products, (vectors, rest)) = ([1.0; SUM_LANES], group.as_chunks::<SUM_LANES>());
                 for vector in vectors {
-                    for lane in 0..LANES {
+                    for lane in 0..SUM_LANES {
                         products[lane] *= vector[lane];
                     }
                 }

@@ -5,7 +5,9 @@ use crate::params::Loss;
 use crate::vectorised;
 
 /// Beyond this an exponential leaves single precision.
-const LARGEST_EXPONENT: f32 = 87.0;
+pub const LARGEST_EXPONENT: f32 = 87.0;
+/// Odds are held within this power of e, so that their products are not subnormal.
+pub const LARGEST_LOG_ODDS: f32 = 60.0;
 /// Squared log error is undefined at -1, so scores are held just above it.
 const LEAST_LOG_SCORE: f64 = -1.0 + 1e-6;
 
@@ -155,11 +157,13 @@ impl Loss {
                 }
             }
             // Both probabilities come from the odds, so neither loses digits when it is small.
-            Loss::Logistic(slope) => each_single!(|odds_against = exp(-slope, 60.0), label| {
-                let (slope, yes) = (slope as f32, 1.0 / (1.0 + odds_against));
-                let no = odds_against * yes;
-                (slope * ((1.0 - label) * yes - label * no), slope * slope * yes * no)
-            }),
+            Loss::Logistic(slope) => {
+                each_single!(|odds_against = exp(-slope, LARGEST_LOG_ODDS), label| {
+                    let (slope, yes) = (slope as f32, 1.0 / (1.0 + odds_against));
+                    let no = odds_against * yes;
+                    (slope * ((1.0 - label) * yes - label * no), slope * slope * yes * no)
+                })
+            }
             Loss::Hinge => each!(|score, label| {
                 let side = 2.0 * label - 1.0;
                 let is_short = f64::from(score * side < 1.0);

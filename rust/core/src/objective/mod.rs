@@ -22,12 +22,11 @@ pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
 pub(crate) use labels::{KeptRows, Labels, Weights};
 pub use link::{Link, to_probabilities};
-pub(crate) use loss::{probability_of_event, relative_weight};
-use pointwise::Pointwise;
+pub(crate) use loss::{LARGEST_EXPONENT, LARGEST_LOG_ODDS, probability_of_event, relative_weight};
+pub(crate) use pointwise::Pointwise;
 use rank::{LambdaRank, Xendcg};
 use row_blocks::Round;
-pub(crate) use softmax::LogTotals;
-use softmax::Softmax;
+pub(crate) use softmax::{LogTotals, Softmax};
 
 use crate::collective::RowOwners;
 use crate::dataset::Metadata;
@@ -133,7 +132,14 @@ impl Objective {
         })
     }
 
-    fn pointwise(&self) -> Option<&Pointwise> {
+    pub fn softmax(&self) -> Option<&Softmax> {
+        match &self.loss {
+            BoundLoss::Softmax(loss) => Some(loss),
+            _ => None,
+        }
+    }
+
+    pub fn pointwise(&self) -> Option<&Pointwise> {
         match &self.loss {
             BoundLoss::Pointwise(loss) => Some(loss),
             _ => None,

@@ -15,7 +15,7 @@ use crate::{Result, memory, vectorised};
 /// A start score keeps its probability this far from 0 and 1.
 const MARGIN: f64 = 1e-15;
 
-pub(super) struct Pointwise {
+pub struct Pointwise {
     pub rows: usize,
     pub labels: Compact,
     pub weights: Weights,
@@ -29,7 +29,7 @@ pub(super) struct Pointwise {
     pub damps_fitted_rows: bool,
     /// If the scores are [`cumulative`], the factor on their hessians.
     cumulative_damping: Option<f64>,
-    spare_bits: u32,
+    pub spare_bits: u32,
     pub outputs: Vec<Output>,
 }
 
@@ -37,14 +37,14 @@ pub(super) struct Pointwise {
 type Buffers = [[f64; TILE]; 2];
 
 #[derive(Clone, Copy)]
-pub(super) struct Output {
+pub struct Output {
     pub loss: Loss,
     /// Where this output's column of labels starts.
     pub offset: usize,
     /// The class that counts as 1, all others being 0.
-    class: Option<f64>,
+    pub class: Option<f64>,
     /// Factors on the weight of rows with label 1, and of the others.
-    class_weights: Option<(f32, f32)>,
+    pub class_weights: Option<(f32, f32)>,
 }
 
 impl Pointwise {
@@ -259,7 +259,7 @@ impl Pointwise {
         }
     }
 
-    pub fn gradients(&self, round: &mut Round) -> Result<()> {
+    pub(super) fn gradients(&self, round: &mut Round) -> Result<()> {
         let scores = round.scores;
         if let Some(damping) = self.cumulative_damping {
             let mut predictions = memory::copied(scores)?;

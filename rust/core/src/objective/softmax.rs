@@ -6,6 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::labels::{Labels, Weights, with_spare_bits};
+use super::loss::LARGEST_LOG_ODDS;
 use super::row_blocks::{Round, RowBlock, tiles};
 use crate::dataset::Compact;
 use crate::math::{exp, exp_f32, ln, ln_1p};
@@ -15,14 +16,14 @@ use crate::{Error, Result, memory, vectorised};
 /// Rows that pass through all classes together.
 const TILE: usize = 256;
 
-pub(super) struct Softmax {
-    rows: usize,
-    classes: usize,
-    labels: Compact,
-    weights: Weights,
+pub struct Softmax {
+    pub rows: usize,
+    pub classes: usize,
+    pub labels: Compact,
+    pub weights: Weights,
     /// A factor on p (1 - p), which makes up for fitting each class as if the others stood still.
-    hessian_factor: f32,
-    spare_bits: u32,
+    pub hessian_factor: f32,
+    pub spare_bits: u32,
 }
 
 /// The log of each row's summed odds, while a round's classes take their steps in order. A pass
@@ -86,7 +87,7 @@ impl Softmax {
         Ok(shares.map(start).unzip())
     }
 
-    pub fn gradients(&self, round: &mut Round) {
+    pub(super) fn gradients(&self, round: &mut Round) {
         let scores = round.scores;
         round.for_each_block(self.rows, |block| {
             let mut buffer = [0.0; TILE];
@@ -122,7 +123,7 @@ impl Softmax {
                 odds[row] = (column[row] - highest[row]) as f32;
             }
             for value in odds.iter_mut() {
-                *value = exp_f32(*value, 60.0);
+                *value = exp_f32(*value, LARGEST_LOG_ODDS);
             }
             for row in 0..len {
                 let value = odds[row];

@@ -30,12 +30,6 @@ pub(super) fn check_and_adjust(params: &mut Params, warnings: &mut Vec<String>) 
 }
 
 fn refuse_unsupported(params: &Params) -> Result<()> {
-    require!(
-        params.device_type == Device::Cpu,
-        "{} asks for {}, but leafwise has no GPU back end yet; train on the cpu",
-        params.name_used("device_type"),
-        params.device_type.name()
-    );
     for (name, is_set) in [
         ("num_machines", params.num_machines > 1),
         // LightGBM's Python package counts the machines in this list.

@@ -4,6 +4,7 @@ mod choices;
 mod conflicts;
 mod conventions;
 mod descriptor;
+mod gpu;
 mod info;
 mod metrics;
 mod names;

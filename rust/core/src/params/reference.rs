@@ -73,8 +73,7 @@ fn write_xgboost(page: &mut String) -> Result {
          These defaults differ: {}. `gblinear` defaults to `eta` 0.5 and `lambda` 0, and \
          `count:poisson` to `max_delta_step` 0.7. `disable_default_eval_metric` is honoured.\n\n\
          These are accepted and have no effect: {}.\n\n\
-         These are refused: a fixed `default_direction`, and `gpu_hist` or any \
-         other request for a GPU.",
+         `tree_method=gpu_hist` means `device=cuda`. A fixed `default_direction` is refused.",
         code_list(xgboost::SHARED.split(' ')),
         Vec::from_iter(changed).join(", "),
         code_list(xgboost::IGNORED.split(' ')),

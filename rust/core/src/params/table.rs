@@ -24,7 +24,7 @@ parameters! {
     /// Threads to use. Zero or less means the least of the CPU quota, the affinity mask and
     /// `OMP_NUM_THREADS`. The model does not depend on it.
     num_threads: i32 = 0, aliases("n_jobs nthread nthreads num_thread");
-    /// Where to train. Only `cpu` is built; `cuda` and `gpu` are refused.
+    /// Where to train. `gpu` and `cuda` both mean [a GPU, through OpenCL](gpu.md).
     device_type: Device = Device::Cpu, aliases("device");
     /// When given, it sets each of the other seeds that is not given itself.
     seed: i32 = 0, aliases("random_seed random_state");
@@ -425,15 +425,18 @@ parameters! {
     local_listen_port: usize = 12400, aliases("port local_port");
     /// It concerns LightGBM's sockets.
     time_out: usize = 120, at_least(1.0);
-    /// It concerns GPUs.
+}
+"GPUs" {
+    /// The OpenCL platform. Below 0, it is any that has a GPU.
     gpu_platform_id: i32 = -1;
-    /// It concerns GPUs.
+    /// With `gpu_platform_id`, any device of that platform; without it, one of all the GPUs. Below 0,
+    /// the first GPU.
     gpu_device_id: i32 = -1;
-    /// It concerns GPUs.
+    /// Refused on a GPU: a fit uses one.
     gpu_device_id_list: String = String::new();
-    /// It concerns GPUs.
+    /// It has no effect: sums are always exact.
     gpu_use_dp: bool = false;
-    /// It concerns GPUs.
+    /// More than one is refused.
     num_gpu: usize = 1, at_least(1.0);
 }
 }

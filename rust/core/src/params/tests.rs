@@ -121,9 +121,8 @@ fn errors_name_the_parameter() {
         ("objective=quantile alpha=0.9,0.1", "ascending"),
         ("boosting=goss subsample=0.5 bagging_freq=1", "subsample"),
         ("boosting=rf", "bagging_fraction"),
-        ("device=cuda", "no GPU"),
         ("num_machines=2", "Dask"),
-        ("xgboost tree_method=gpu_hist", "tree_method asks for cuda"),
+        ("xgboost device=cuda:x", "cuda:<number>"),
         ("xgboost eval_metric=loglos", "did you mean logloss?"),
         ("xgboost process_type=update", "process_type"),
     ] {

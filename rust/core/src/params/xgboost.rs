@@ -27,6 +27,7 @@ pub(super) const RENAMED: &[(&str, &str)] = &[
     ("seed random_state", "seed"),
     ("verbosity silent", "verbosity"),
     ("device", "device_type"),
+    ("gpu_device_id gpu_id", "gpu_device_id"),
     ("updater", "linear_updater"),
     ("updater", "tree_updater"),
     ("top_k", "linear_top_k"),
@@ -40,10 +41,11 @@ pub(super) const SHARED: &str = "objective num_class base_score boost_from_avera
     max_cat_threshold skip_drop one_drop normalize_type feature_selector tweedie_variance_power \
     huber_slope aft_loss_distribution aft_loss_distribution_scale lambdarank_pair_method \
     lambdarank_num_pair_per_sample lambdarank_score_normalization lambdarank_unbiased \
-    lambdarank_bias_norm ndcg_exp_gain feature_weights process_type refresh_leaf multi_strategy";
+    lambdarank_bias_norm ndcg_exp_gain feature_weights process_type refresh_leaf \
+    gpu_platform_id multi_strategy";
 
 /// Parameters that pick an implementation in XGBoost, or that the data already says.
-pub(super) const IGNORED: &str = "validate_parameters predictor gpu_id n_gpus \
+pub(super) const IGNORED: &str = "validate_parameters predictor n_gpus \
     fail_on_invalid_gpu_id use_rmm seed_per_iteration max_cached_hist_node sketch_eps \
     sparse_threshold single_precision_histogram deterministic_histogram debug_synchronize \
     extmem_single_page max_row_perbatch opt_dense_col num_feature num_target \
@@ -163,7 +165,19 @@ pub(super) fn translate(
                     "sample_type must be uniform or weighted, not '{word}'"
                 )
             }
-            ("device", _) => (native, word.split(':').next().unwrap_or_default().into()),
+            ("device", _) => {
+                let (kind, ordinal) = word.split_once(':').unwrap_or((&word, ""));
+                if let Some(info) = find("gpu_device_id").filter(|_| kind != word) {
+                    let Ok(ordinal) = ordinal.parse() else {
+                        fail!(
+                            Parameter,
+                            "device must be cpu, cuda or cuda:<number>, not '{word}'"
+                        )
+                    };
+                    assignments.push(Assignment::new(info, name, Value::Int(ordinal)));
+                }
+                (native, kind.into())
+            }
             ("tree_method", "gpu_hist") | ("updater", "grow_gpu_hist" | "grow_gpu_approx") => {
                 ("device_type", "cuda".into())
             }

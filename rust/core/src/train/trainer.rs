@@ -5,10 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Evaluation, derive, workers};
-use crate::boost::{Booster, CustomGradients, Set, TrainingData, agree};
+use crate::boost::{Booster, BoundMetric, CustomGradients, Set, TrainingData, agree};
 use crate::data::Table;
 use crate::dataset::Dataset;
-use crate::metric::Metric;
 use crate::model::{Model, Rounds, SaveOptions};
 use crate::params::{Boosting, ObjectiveKind, Params};
 use crate::predict::{PredictKind, PredictOptions, Predictor};
@@ -25,7 +24,7 @@ const BUSY_ENOUGH: f64 = 0.8;
 struct Scorer {
     name: String,
     /// Bound to the labels when first needed.
-    metrics: Option<Vec<Metric>>,
+    metrics: Option<Vec<BoundMetric>>,
 }
 
 /// A copy of some of the model's trees, as they were at one revision.
@@ -150,7 +149,7 @@ impl Trainer {
             TrainingData::Binned(data) => self.with_derived_features(data)?.into(),
             unbinned => unbinned,
         };
-        let metrics = Some(Metric::all(self.params(), data.metadata())?);
+        let metrics = Some(BoundMetric::all(self.params(), data.metadata())?);
         let set = self.booster.add_valid(data)?;
         let name = name.to_owned();
         self.scorers.push(Scorer { name, metrics });
@@ -389,7 +388,7 @@ impl Trainer {
         let metadata = self.booster.metadata(set)?;
         let scorer = &mut self.scorers[set.number()];
         if scorer.metrics.is_none() {
-            scorer.metrics = Some(Metric::all(self.booster.params(), metadata)?);
+            scorer.metrics = Some(BoundMetric::all(self.booster.params(), metadata)?);
         }
         Ok(())
     }
@@ -400,16 +399,18 @@ impl Trainer {
         let set = Set::numbered(self.num_valid());
         self.bind_metrics(set)?;
         let metrics = self.scorers[set.number()].metrics.iter().flatten();
-        Ok(metrics.flat_map(Metric::names).cloned().collect())
+        Ok(metrics
+            .flat_map(|bound| bound.metric.names())
+            .cloned()
+            .collect())
     }
 
     /// The built-in metrics on one dataset.
     pub fn evaluate(&mut self, set: Set) -> Result<Vec<Evaluation>> {
         self.bind_metrics(set)?;
-        let (scorer, mut evaluations) = (&self.scorers[set.number()], Vec::new());
-        for metric in scorer.metrics.iter().flatten() {
-            let (scores, model, pool) = self.booster.raw_scores(set)?;
-            let values = metric.evaluate(scores, &model.link, pool)?;
+        let (scorer, mut evaluations) = (&mut self.scorers[set.number()], Vec::new());
+        for bound in scorer.metrics.iter_mut().flatten() {
+            let (values, metric) = (self.booster.evaluate(set, bound)?, &bound.metric);
             let evaluation = |(name, value): (&String, f64)| Evaluation {
                 dataset: scorer.name.clone(),
                 metric: name.clone(),

@@ -22,7 +22,7 @@ mod symmetric;
 pub use config::TreeConfig;
 pub use finder::{LeafSplit, SplitFinder, SplitResults, StepSize};
 pub use gain::{Bounds, ChildBounds, EPSILON, Regulariser, Side};
-pub use grower::grow;
+pub use grower::{Grown, grow};
 pub use monotone::enforce_monotone;
 pub use query::{Cost, LeafQuery, SearchResult, Totals};
 pub use queue::Priority;

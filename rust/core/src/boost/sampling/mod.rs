@@ -10,6 +10,7 @@ use super::draws::Draws;
 use super::gradients::Gradients;
 use crate::Result;
 use crate::backend::Bag;
+use crate::backend::gpu::{BagDraw, GpuBackend};
 use crate::dataset::Metadata;
 use crate::params::{Params, SampleStrategy, SamplingMethod};
 use crate::threads::ForkJoinPool;
@@ -127,6 +128,42 @@ impl Sampler {
         self.bag().filter(|_| !self.reweights())
     }
 
+    /// The bag of a round's tree number `tree`, and whether the tree before had another.
+    fn next_bag(&mut self, round: usize, tree: usize) -> (BagNumber, bool) {
+        let since_first = (round as u64).saturating_sub(self.position.first_round);
+        let is_due = match self.strategy {
+            Strategy::ByGradient(_) => tree == 0,
+            _ => self.per_tree || tree == 0 && since_first.is_multiple_of(self.frequency),
+        };
+        let is_new = is_due || self.position.bags_drawn == 0;
+        if is_new {
+            self.position.bags_drawn = self.position.bags_drawn.wrapping_add(1).max(1);
+        }
+        let (seed, index) = (self.seed, self.position.bags_drawn - 1);
+        (BagNumber { seed, index }, is_new)
+    }
+
+    /// As [`Sampler::advance`], for a back end that makes the draws itself.
+    pub fn advance_on_gpu(
+        &mut self,
+        round: usize,
+        tree: usize,
+        metadata: &Metadata,
+        backend: &mut GpuBackend,
+    ) -> Result<()> {
+        self.bag = None;
+        let shares = match self.strategy {
+            Strategy::Rows(share) => Some([share; 2]),
+            Strategy::Classes(shares) => Some(shares),
+            // `Params::check_gpu` refuses the last two.
+            Strategy::All | Strategy::Queries(_) | Strategy::ByGradient(_) => None,
+        };
+        let draw = |shares| (self.next_bag(round, tree).0).for_gpu(metadata.num_rows, shares);
+        backend.set_bag(shares.map_or(BagDraw::ALL, draw), || {
+            positive_rows(metadata)
+        })
+    }
+
     /// Moves on to a round's tree number `tree`.
     pub fn advance(
         &mut self,
@@ -140,20 +177,12 @@ impl Sampler {
             self.bag = None;
             return Ok(());
         }
-        let since_first = (round as u64).saturating_sub(self.position.first_round);
-        let is_due = match self.strategy {
-            Strategy::ByGradient(_) => tree == 0,
-            _ => self.per_tree || tree == 0 && since_first.is_multiple_of(self.frequency),
-        };
-        if is_due || self.position.bags_drawn == 0 {
-            self.position.bags_drawn = self.position.bags_drawn.wrapping_add(1).max(1);
-        } else if self.bag.is_some() {
+        let (number, is_new) = self.next_bag(round, tree);
+        if !is_new && self.bag.is_some() {
             return Ok(());
         }
         let (count, owners, seed) = (metadata.num_rows, &metadata.owners, self.seed);
         let rows = Rows { count, owners };
-        let index = self.position.bags_drawn - 1;
-        let number = BagNumber { seed, index };
         let mut words = match self.bag.take() {
             Some(bag) => bag.words,
             None => Bag::empty(count)?.words,
@@ -179,7 +208,7 @@ impl Sampler {
             }
             Strategy::ByGradient(scheme) => {
                 gradients.store_hessians(pool)?;
-                let draws = [0, 1].map(|part| Draws::new(seed, index << 1 | part));
+                let draws = [0, 1].map(|part| Draws::new(seed, number.index << 1 | part));
                 by_gradient::draw(scheme, draws, gradients, owners, &mut words, pool)?;
             }
         }

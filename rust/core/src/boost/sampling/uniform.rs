@@ -4,12 +4,12 @@
 //! draws without those before it, so bags need no state and whole blocks vectorise.
 
 use super::{WORD, pack, task_words};
+use crate::backend::BAG_BLOCK as BLOCK;
+use crate::backend::gpu::BagDraw;
 use crate::collective::RowOwners;
 use crate::random::Random;
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory, vectorised};
-
-const BLOCK: usize = 1024;
 
 /// The multipliers and increments that lead from a block's state to each of its draws.
 static JUMPS: ([u32; BLOCK], [u32; BLOCK]) = {
@@ -37,6 +37,20 @@ pub struct BagNumber {
 }
 
 impl BagNumber {
+    /// The jump past earlier bags' draws, for a whole block and for the last one.
+    fn skips(self, rows: usize) -> [(u32, u32); 2] {
+        [BLOCK, rows % BLOCK].map(|len| Random::jump(self.index.wrapping_mul(len as u64)))
+    }
+
+    /// What a GPU needs in order to draw this bag, with a chance for positive and for other rows.
+    pub fn for_gpu(self, rows: usize, fractions: [f64; 2]) -> BagDraw {
+        BagDraw {
+            seed: self.seed as u32,
+            skips: self.skips(rows).map(Into::into),
+            limits: fractions.map(short_limit),
+        }
+    }
+
     /// Sets the bit of each row with the chance `fraction`.
     pub fn draw(
         self,
@@ -127,8 +141,7 @@ impl BagNumber {
         words: &mut [u64],
         pool: &ForkJoinPool,
     ) {
-        let skip = |block_len: usize| Random::jump(self.index.wrapping_mul(block_len as u64));
-        let skips = [skip(BLOCK), skip(rows % BLOCK)];
+        let skips = self.skips(rows);
         let task_words = task_words(words.len() * WORD, pool);
         pool.for_each_chunk(words, task_words, |first, words| {
             vectorised! {

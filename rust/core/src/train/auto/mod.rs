@@ -51,6 +51,11 @@ pub fn auto(
         Parameter,
         "time_limit must be a positive number of seconds"
     );
+    ensure!(
+        !params.uses_gpu(),
+        Parameter,
+        "the automatic mode is not supported on a GPU; train with device=cpu"
+    );
     let clock = &mut Clock::new(options.time_limit, report);
     let (user, budget) = (params, &Budget::of(options.effort, data.num_rows()));
     let params = &recipe::complete(user, data.metadata(), options, budget)?;

@@ -1,6 +1,7 @@
 //! Whole fits on small synthetic problems.
 
 mod continuing;
+mod gpu;
 mod properties;
 mod resuming;
 mod rounds;
