@@ -10,8 +10,9 @@
 #'
 #' @section Conditions:
 #' Errors have the class `leafwise_error`, and one of `leafwise_parameter_error`,
-#' `leafwise_data_error`, `leafwise_model_error`, `leafwise_file_error`, `leafwise_memory_error`
-#' and `leafwise_internal_error`. Warnings have the class `leafwise_warning`.
+#' `leafwise_data_error`, `leafwise_model_error`, `leafwise_file_error`, `leafwise_memory_error`,
+#' `leafwise_device_error` and `leafwise_internal_error`. Warnings have the class
+#' `leafwise_warning`.
 #'
 #' @useDynLib leafwise, .registration = TRUE
 #' @importFrom stats predict

@@ -19,8 +19,9 @@ Write \code{library(leafwise)} in place of \code{library(lightgbm)} and keep the
 \section{Conditions}{
 
 Errors have the class \code{leafwise_error}, and one of \code{leafwise_parameter_error},
-\code{leafwise_data_error}, \code{leafwise_model_error}, \code{leafwise_file_error}, \code{leafwise_memory_error}
-and \code{leafwise_internal_error}. Warnings have the class \code{leafwise_warning}.
+\code{leafwise_data_error}, \code{leafwise_model_error}, \code{leafwise_file_error}, \code{leafwise_memory_error},
+\code{leafwise_device_error} and \code{leafwise_internal_error}. Warnings have the class
+\code{leafwise_warning}.
 }
 
 \author{
