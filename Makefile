@@ -9,10 +9,13 @@ BIN := .venv/bin
 BUILD := $(CURDIR)/build
 R_CRATE := r-package/src/rust/Cargo.toml
 FUZZ_CRATE := rust/fuzz/Cargo.toml
+C_HEADER := rust/c/include/LightGBM/c_api.h
+C_SUFFIX := $(if $(filter Darwin,$(shell uname)),dylib,so)
+CBINDGEN_VERSION := 0.29.4
 R_INSTALLED := build/r-library/installed
 R_RUNTIME := r-base-core r-base-dev r-cran-data.table
-TEST_TOOLS := graphviz libtirpc-dev postgresql r-cran-bit64 r-cran-jsonlite r-cran-knitr \
-	r-cran-lintr r-cran-matrix r-cran-testthat r-cran-tibble
+TEST_TOOLS := g++ graphviz libtirpc-dev postgresql r-cran-bit64 r-cran-jsonlite r-cran-knitr \
+	r-cran-lintr r-cran-matrix r-cran-testthat r-cran-tibble valgrind
 OPENCL := ocl-icd-libopencl1 pocl-opencl-icd
 # Oclgrind cannot run what the optimiser makes of inlined functions.
 OCLGRIND := oclgrind --build-options -cl-opt-disable --data-races --uniform-writes \
