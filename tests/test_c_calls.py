@@ -204,6 +204,10 @@ def test_merging_into_a_booster_that_has_trained(lib):
     lib.DatasetSetField(data, "init_score", earlier.predict(X), ROWS, FLOAT64)
     booster = boost(lib, lib.BoosterCreate(data, words()), 1)
     lib.BoosterMerge(booster, loaded(lib, earlier))
+    valid = matrix(lib, reference=data)
+    lib.DatasetSetField(valid, "init_score", X, 2 * ROWS, FLOAT64)
+    with pytest.raises(CError, match="length of init_score"):
+        lib.BoosterAddValidData(booster, valid)
     assert trees(text_of(lib, boost(lib, booster, 1))) == trees(ours().model_to_string())
 
 
@@ -339,6 +343,11 @@ def test_rows_with_labels_and_dates_train_and_predict_as_frames_do(lib, shops, s
     assert_array_equal(predict_rows(lib, booster, shops[["day", "size", "city"]]), expected)
     for row in range(8):
         assert predict_rows(lib, booster, shops[row : row + 1]) == expected[row]
+
+
+def test_rows_for_a_model_of_the_automatic_mode(lib, shops):
+    model = leafwise.auto(shops, Y, effort="quick")
+    assert_array_equal(predict_rows(lib, loaded(lib, model), shops), model.predict(shops))
 
 
 @pytest.mark.parametrize("package", [leafwise, lightgbm])

@@ -22,6 +22,7 @@ FITS = {
     "regression": {},
     "binary": {"objective": "binary", "metric": ["auc", "binary_logloss"], **SAMPLING},
     "multiclass": {"objective": "multiclass", "num_class": 3},
+    "vector": {"objective": "multiclass", "num_class": 3, "multi_strategy": "multi_output_tree"},
     "ranking": {"objective": "lambdarank", "eval_at": [1, 3]},
     "quantile": {"objective": "quantile", "alpha": 0.3},
     "dart": {"boosting": "dart", "drop_rate": 0.5, "skip_drop": 0.1},

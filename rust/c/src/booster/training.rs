@@ -52,7 +52,7 @@ impl Training {
 
     /// A trainer that continues `model`.
     pub fn resume(&self, model: &Model) -> Result<Trainer> {
-        let (data, mut scores) = self.split(&self.datasets[0])?;
+        let (data, mut scores) = self.split(&self.datasets[0], model)?;
         let mut trainer = Trainer::new(data, self.params.clone(), Some(model.copied()?))?;
         if let EarlierScores::Refit(of_refit) = &self.earlier_scores {
             scores = Some(memory::copied(of_refit)?);
@@ -65,19 +65,22 @@ impl Training {
     }
 
     /// The dataset for the trainer, and the scores of the merged trees if it held those.
-    fn split(&self, data: &Dataset) -> Result<(Dataset, Option<Vec<f64>>)> {
+    fn split(&self, data: &Dataset, model: &Model) -> Result<(Dataset, Option<Vec<f64>>)> {
         let mut data = data.clone();
         let EarlierScores::InitScore { divisor } = self.earlier_scores else {
             return Ok((data, None));
         };
         let mut scores = data.metadata().field("init_score")?;
-        (scores.iter_mut().flatten()).for_each(|score| *score /= divisor);
+        if let Some(scores) = &mut scores {
+            model.check_init_score(scores, data.num_rows())?;
+            scores.iter_mut().for_each(|score| *score /= divisor);
+        }
         data.set_field("init_score", None, 1)?;
         Ok((data, scores))
     }
 
     fn attach_valid(&self, trainer: &mut Trainer, data: &Dataset) -> Result<()> {
-        let (data, scores) = self.split(data)?;
+        let (data, scores) = self.split(data, trainer.model())?;
         let set = trainer.add_valid(&format!("valid_{}", trainer.num_valid()), data)?;
         set_scores(trainer, set, scores)
     }
@@ -90,7 +93,7 @@ impl Training {
 
     pub fn set_train_data(&mut self, trainer: &mut Trainer, source: SharedDataset) -> Result<()> {
         let (given, version) = read(&source)?;
-        let (data, scores) = self.split(&given)?;
+        let (data, scores) = self.split(&given, trainer.model())?;
         trainer.set_train_data(data)?;
         (self.datasets[0], self.source, self.version) = (given, source, version);
         set_scores(trainer, Set::Train, scores)

@@ -31,6 +31,9 @@ impl Model {
         self.expect_memory(earlier.trees.iter().chain(&self.trees), Footprint::COPY)?;
         let mut merged = self.with_trees(memory::joined(&[&earlier.trees, &self.trees])?);
         merged.resume.clear();
+        if earlier.may_have_vector_leaves() {
+            merged.allow_vector_leaves();
+        }
         Ok(merged)
     }
 }

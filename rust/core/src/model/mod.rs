@@ -147,7 +147,8 @@ impl Model {
             linear: None,
             absent_is_missing: false,
             link,
-            feature_infos: vec![FeatureInfo::Unused; schema.num_features()],
+            // Optimised clones of one value branch on its unused bytes, which valgrind reports.
+            feature_infos: Vec::from_iter((0..schema.num_features()).map(|_| FeatureInfo::Unused)),
             schema,
             derived: DerivedFeatures::default(),
             monotone_constraints: Vec::new(),

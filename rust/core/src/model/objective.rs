@@ -78,7 +78,7 @@ impl Model {
     }
 
     /// Fails unless there is one finite score for each row and output.
-    pub(crate) fn check_init_score(&self, scores: &[f64], rows: usize) -> Result<()> {
+    pub fn check_init_score(&self, scores: &[f64], rows: usize) -> Result<()> {
         let outputs = self.trees_per_iteration;
         ensure!(
             rows.checked_mul(outputs) == Some(scores.len()),

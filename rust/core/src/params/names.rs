@@ -2,19 +2,23 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-
 use super::{Boosting, ParamInfo, Params, SampleStrategy, TABLE, Value, xgboost};
 use crate::{Result, fail};
 
 /// The parameter that has this name or alias.
 pub fn find(name: &str) -> Option<&'static ParamInfo> {
-    static BY_NAME: OnceLock<FxHashMap<&str, &ParamInfo>> = OnceLock::new();
+    /// Lengths are quicker to compare than text.
+    type Key = (usize, &'static str);
+    // A hash table that is never freed looks like a leak to valgrind, in the C library's callers.
+    static BY_NAME: OnceLock<Vec<(Key, &ParamInfo)>> = OnceLock::new();
     let by_name = BY_NAME.get_or_init(|| {
-        let entries = |info: &'static ParamInfo| info.names().map(move |name| (name, info));
-        TABLE.iter().flat_map(entries).collect()
+        let entries = |info: &'static ParamInfo| info.names().map(move |n| ((n.len(), n), info));
+        let mut all = Vec::from_iter(TABLE.iter().flat_map(entries));
+        all.sort_unstable_by_key(|entry| entry.0);
+        all
     });
-    by_name.get(name).copied()
+    let position = by_name.binary_search_by(|entry| Ord::cmp(&entry.0, &(name.len(), name)));
+    position.ok().map(|position| by_name[position].1)
 }
 
 /// A value for one parameter.
