@@ -37,7 +37,8 @@ export TZ ?= UTC
 .NOTPARALLEL:
 .PRECIOUS: %/bin/pip
 .PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
-	test-gpu test-kernels benchmark-gpu extension opencl r-runtime test-tools clean
+	test-gpu test-kernels benchmark-gpu extension opencl r-runtime test-tools clean \
+	c-library c-header
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -45,6 +46,16 @@ help: ## List the targets
 example: extension $(R_INSTALLED) ## Forecast restaurant visitors from Python and from R
 	$(BIN)/python examples/recruit.py $(if $(DATA),"$(DATA)") --output build/example/python
 	Rscript examples/recruit.R $(if $(DATA),"$(DATA)") --output build/example/r
+
+c-library: ## Build LightGBM's C library on our engine, with its header, in build/c
+	cargo build --release -p leafwise-c --lib $(C_BUILD_WITH)
+	rm -rf build/c && mkdir -p build/c/lib
+	cp target/release/lib_lightgbm.$(C_SUFFIX) target/release/lib_lightgbm.a build/c/lib
+	cp -R rust/c/include build/c
+
+c-header: ## Generate that header again, after a change to rust/c
+	cargo install --debug --locked --root build/cbindgen cbindgen@$(CBINDGEN_VERSION)
+	build/cbindgen/bin/cbindgen --quiet --output $(C_HEADER) rust/c
 
 test: lint test-rust test-python test-r ## Run every linter and test
 
@@ -64,7 +75,9 @@ lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, rustdoc, ruff, 
 test-rust: | opencl ## Run the core's tests and doctests, and build its example
 	cargo test --release -p leafwise-core
 
-test-python: .venv/dev.installed extension $(R_INSTALLED) ## Run pytest, parity with R included
+# Naming the core's example selects the features of test-rust, whose build of the core is reused.
+test-python: C_BUILD_WITH := -p leafwise-core --examples
+test-python: .venv/dev.installed extension c-library $(R_INSTALLED) ## Run pytest, parity with R included
 	$(BIN)/pytest --strict-skips
 
 # The empty repository and the clock setting keep the check off the network.
