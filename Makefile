@@ -54,7 +54,7 @@ c-library: ## Build LightGBM's C library on our engine, with its header, in buil
 	cp -R rust/c/include build/c
 
 c-header: ## Generate that header again, after a change to rust/c
-	cargo install --debug --locked --root build/cbindgen cbindgen@$(CBINDGEN_VERSION)
+	cargo install --debug --root build/cbindgen cbindgen@$(CBINDGEN_VERSION)
 	build/cbindgen/bin/cbindgen --quiet --output $(C_HEADER) rust/c
 
 test: lint test-rust test-python test-r ## Run every linter and test
