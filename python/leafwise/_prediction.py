@@ -20,8 +20,9 @@ _STAGED_VALUES = 1 << 24
 
 
 @functools.lru_cache(maxsize=64)
-def _parsed(items: tuple[tuple[str, Any], ...]) -> Params:
-    return Params(dict(items))
+def _parsed(**keywords: Any) -> tuple[Params, list[str]]:
+    params = Params(keywords)
+    return params, params.warnings
 
 
 def options(keywords: dict[str, Any]) -> Params | None:
@@ -29,10 +30,10 @@ def options(keywords: dict[str, Any]) -> Params | None:
     if not keywords:
         return None
     try:
-        params = _parsed(tuple(keywords.items()))
+        params, warnings = _parsed(**keywords)
     except TypeError:
-        params = Params(keywords)
-    if warnings := params.warnings:
+        params, warnings = _parsed.__wrapped__(**keywords)
+    if warnings:
         _log.Logger(params["verbosity"]).warn(warnings)
     return params
 

@@ -63,18 +63,32 @@ refuse_extra_arguments <- function(names) {
 # The type, the rounds, the rounds between stages and the parameters of a prediction.
 prediction_request <- function(booster, type, start_iteration = NULL, num_iteration = NULL,
                                params = list(), every = NULL) {
+  # Checking them takes longer than predicting a row, so the last request is kept.
+  arguments <- list(
+    type, start_iteration, num_iteration, params, every, .subset2(booster, "best_iter")
+  )
+  last <- session$last_request
+  if (identical(arguments, last[[1L]])) {
+    return(last[[2L]])
+  }
   check_choice(type, prediction_types)
+  warnings <- NULL
   if (length(params) > 0L) {
     params <- check_params(params)
     flags <- c(leaf = "predict_leaf_index", contrib = "predict_contrib", raw = "predict_raw_score")
     settings <- read_params(params, c(unname(flags), "verbosity"))
-    new_logger(settings$verbosity)(settings$warnings)
+    warnings <- settings$warnings
+    new_logger(settings$verbosity)(warnings)
     type <- c(names(flags)[unlist(settings[flags])], type)[1L]
     start_iteration <- get_param(params, "start_iteration_predict") %||% start_iteration
     num_iteration <- get_param(params, "num_iteration_predict") %||% num_iteration
   }
   skipped <- if (is.null(start_iteration)) 0L else check_whole(start_iteration)
-  list(type, chosen_rounds(booster, skipped, num_iteration), every, params)
+  request <- list(type, chosen_rounds(booster, skipped, num_iteration), every, params)
+  if (length(warnings) == 0L) {
+    session$last_request <- list(arguments, request)
+  }
+  request
 }
 
 # What a model reads from the user's data: its table, and each row's offset if it has any.
@@ -108,8 +122,8 @@ read_input <- function(booster, data, header, params) {
 }
 
 # A bare matrix with a row for each of the table's or, if `drop` allows, a vector.
-predict_table <- function(handle, table, request, offset = NULL, drop = FALSE) {
-  width <- checked(.Call(wrap__predict_width, handle, request))
+predict_table <- function(handle, table, request, offset = NULL, drop = FALSE,
+                          width = checked(.Call(wrap__predict_width, handle, request))) {
   values <- .External(c_unset_doubles, table[[3L]][1L] * width)
   for (message in checked(.Call(wrap__predict_into, handle, table, request, offset, values))) {
     warn(message)
@@ -122,6 +136,18 @@ predict_table <- function(handle, table, request, offset = NULL, drop = FALSE) {
 
 predict_rows <- function(booster, data, request, header = FALSE, init_score = NULL) {
   type <- request[[1L]]
+  is_score <- type == "response" || type == "raw"
+  if (is_score && is.matrix(data) && is.null(init_score) && is.null(state_of(booster)$design)) {
+    # The commonest call, in as few steps as can be.
+    live <- booster_live(booster)
+    if (is.null(live$outputs)) {
+      live$outputs <- booster_counts(booster)$outputs
+    }
+    values <- predict_table(live$handle, as_table(data), request, NULL, TRUE, live$outputs)
+    rows <- dimnames(data)[[1L]]
+    is_bare <- live$outputs == 1L && is.null(rows)
+    return(if (is_bare) values else shaped_scores(booster, values, rows))
+  }
   input <- model_input(booster, data, header, request[[4L]], init_score)
   if (type == "contrib" && is_sparse(data)) {
     return(sparse_contributions(booster, data, input, request))
@@ -129,7 +155,6 @@ predict_rows <- function(booster, data, request, header = FALSE, init_score = NU
   if (type == "interval") {
     return(prediction_intervals(booster, input, request))
   }
-  is_score <- type == "response" || type == "raw"
   values <- predict_table(booster_handle(booster), input$table, request, input$offset, is_score)
   rows <- input$row_names
   switch(type,
