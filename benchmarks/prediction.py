@@ -1,7 +1,8 @@
 """Times prediction and SHAP beside LightGBM, oneDAL and XGBoost, conversion included.
 
 Every library runs the same trees on the same number of threads. A peer's cell is its time, and
-that time over leafwise's. oneDAL (`daal4py`) and XGBoost are left out if they are not installed.
+that time over leafwise's. A second table sets the automatic mode's model beside CatBoost's default
+one. oneDAL (`daal4py`), XGBoost and CatBoost are left out if they are not installed.
 """
 
 import importlib.util
@@ -28,6 +29,12 @@ Work = dict[str, Callable[[], Any]]
 
 PEERS = ("LightGBM", "oneDAL", "XGBoost")
 FEATURES = 28
+BATCH_ROWS = (1, 2, 8, 32, 100, 1000, 100_000)
+FORESTS = ((31, 100), (31, 300), (255, 100), (1500, 100), (5000, 50))
+"""Leaves and trees."""
+SHAP_FORESTS = ((31, 100, 1000), (255, 100, 100), (1500, 20, 100))
+"""Leaves, trees and the most rows."""
+LEVEL_ROWS = "100 trees of (31|255|1,500) leaves, (1|8|1,000) rows?"
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,13 @@ def dense(rows: int, seed: int) -> tuple[Any, Any]:
     X = rng.normal(size=(rows, FEATURES))
     signal = X[:, :20] @ np.linspace(-0.6, 0.6, 20) + X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2])
     return X, signal + rng.normal(size=rows)
+
+
+def wavy(rows: int, seed: int) -> tuple[Any, Any]:
+    """A smooth target with no noise, for which the automatic mode keeps many trees."""
+    X = np.random.default_rng(seed).random((rows, 10))
+    a, b, c, d, e, f = X[:, :6].T
+    return X, np.sin(9 * a * b + 7 * c) + (d > e) * np.cos(20 * a * f)
 
 
 def frame(rows: int, seed: int) -> tuple[Any, Any]:
@@ -101,7 +115,7 @@ class Bench:
 
     @cache  # noqa: B019 - there is one bench, and it lasts as long as the process.
     def trees(self, data: Any, leaves: int, rounds: int, classes: int = 1) -> Trees:
-        X, y = data(30_000, seed=0)
+        X, y = data(max(30_000, self.scaled(40 * leaves)), seed=0)
         params: dict[str, Any] = {"num_leaves": leaves, "verbose": -1}
         if classes > 1:
             y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
@@ -129,26 +143,50 @@ class Bench:
             predictors["XGBoost"] = partial(trees.xgboost.inplace_predict, validate_features=False)
         return predictors
 
-    def batch(self, leaves: int, convert: Callable[[Any], Any] = np.asarray) -> Case:
+    def batches(self, data: Any, rows: int, total: int) -> list[Any]:
+        """Small batches that add up to `total` rows, so that no branch predictor learns them."""
+        rows = rows if rows <= 100 else self.scaled(rows)
+        calls = max(1, self.scaled(total) // rows)
+        X = data(rows * calls, seed=1)[0]
+        return [X[first : first + rows] for first in range(0, len(X), rows)]
+
+    def sized(self, leaves: int, rounds: int, rows: int) -> Case:
+        batches = self.batches(dense, rows, min(300 * rows, 4000))
+        predictors = self.predictors(self.trees(dense, leaves, rounds))
+        # As in a server that has started up.
+        for predict in predictors.values():
+            predict(dense(self.scaled(5000), seed=2)[0])
+        return on_each(predictors, batches)
+
+    def converted(self, convert: Callable[[Any], Any]) -> Case:
         X = convert(dense(self.scaled(100_000), seed=1)[0])
-        return on(self.predictors(self.trees(dense, leaves, 100)), X)
+        return on(self.predictors(self.trees(dense, 31, 100)), X)
 
     def other_batch(self, data: Any, rounds: int = 100, classes: int = 1, **options: Any) -> Case:
         X = data(self.scaled(50_000), seed=1)[0]
         return on(self.drop_ins(self.trees(data, 31, rounds, classes), **options), X)
 
-    def small_batches(self, rows: int, calls: int) -> Case:
-        """Each call gets new rows, so that no branch predictor learns their paths."""
-        batches = np.split(dense(rows * calls, seed=1)[0], calls)
-        return on_each(self.predictors(self.trees(dense, 31, 300)), batches)
+    def frames(self, data: Any, rows: int) -> Case:
+        trees = self.trees(data, 31, 300)
+        # The peers that are left out take categories only as numbers.
+        predictors = self.predictors(trees) if data is dense else self.drop_ins(trees)
+        return on_each(predictors, [pd.DataFrame(X) for X in self.batches(data, rows, 30 * rows)])
 
-    def frame_rows(self, data: Any) -> Case:
-        table = pd.DataFrame(data(100, seed=1)[0])
-        rows = [table.iloc[[row]] for row in range(len(table))]
-        return on_each(self.drop_ins(self.trees(data, 31, 300)), rows)
+    @cache  # noqa: B019 - as above.
+    def classifiers(self) -> dict[str, Callable[[Any], Any]]:
+        X, y = dense(self.scaled(30_000), seed=0)
+        options: Any = {"n_estimators": self.scaled(300), "n_jobs": self.threads, "verbose": -1}
+        table, libraries = named(X), {"leafwise": leafwise, "LightGBM": lightgbm}
+        return {
+            name: library.LGBMClassifier(**options).fit(table, y > 0).predict_proba
+            for name, library in libraries.items()
+        }
 
-    def shap(self, leaves: int, rows: int, kind: str = "pred_contribs") -> Case:
-        trees, X = self.trees(dense, leaves, 100), dense(self.scaled(rows), seed=1)[0]
+    def estimator(self, rows: int) -> Case:
+        return on_each(self.classifiers(), list(map(named, self.batches(dense, rows, 30 * rows))))
+
+    def shap(self, leaves: int, rounds: int, rows: int, kind: str = "pred_contribs") -> Case:
+        trees = self.trees(dense, leaves, rounds)
         explainers = self.drop_ins(trees, pred_contrib=True)
         if kind == "pred_interactions":
             explainers = {"leafwise": self.drop_ins(trees, pred_interactions=True)["leafwise"]}
@@ -159,7 +197,7 @@ class Bench:
             explainers["XGBoost"] = lambda X: trees.xgboost.predict(
                 xgboost.DMatrix(X, nthread=self.threads), validate_features=False, **{kind: True}
             )
-        return on(explainers, X)
+        return on_each(explainers, self.batches(dense, rows, 1000 // leaves))
 
     def first_row(self, folder: str) -> Case:
         path, X = Path(folder, "long.txt"), dense(1, seed=1)[0]
@@ -196,34 +234,67 @@ class Bench:
         }
         return Case(work)
 
+    def automatic(self, data: Any) -> list[str]:
+        """The trees of the automatic mode's model, its time on a batch, and CatBoost's."""
+        import catboost
+
+        (X, y), batch = data(self.scaled(5000) + 200, seed=0), data(self.scaled(100_000), seed=1)[0]
+        categories = list(X.select_dtypes("category")) if data is frame else None
+        if categories is None:
+            # The layout that CatBoost reads fastest.
+            batch = np.asfortranarray(batch, dtype=np.float32)
+        ours = leafwise.auto(X, y, num_threads=self.threads)
+        theirs = catboost.CatBoostRegressor(
+            iterations=self.scaled(1000), verbose=0, allow_writing_files=False
+        ).fit(X, y, cat_features=categories)
+        seconds = [
+            harness.timed(partial(ours.predict, batch, num_threads=self.threads))[0],
+            harness.timed(partial(theirs.predict, batch, thread_count=self.threads))[0],
+        ]
+        return [str(ours.num_trees()), harness.duration(seconds[0]), compared(*seconds)]
+
     def cases(self, folder: str) -> dict[str, Callable[[], Case]]:
-        return {
-            "Dense batch, 31 leaves": lambda: self.batch(31),
-            "Dense batch, 255 leaves": lambda: self.batch(255),
-            "Dense batch, 1,023 leaves": lambda: self.batch(1023),
-            "Dense batch, float32": lambda: self.batch(31, partial(np.asarray, dtype=np.float32)),
-            "Dense batch, column-major": lambda: self.batch(31, np.asfortranarray),
+        cases: dict[str, Callable[[], Case]] = {}
+        for leaves, rounds in FORESTS:
+            for rows in BATCH_ROWS:
+                name = f"{rounds} trees of {leaves:,} leaves, {counted(rows)}"
+                cases[name] = partial(self.sized, leaves, rounds, rows)
+        for leaves, rounds, most in SHAP_FORESTS:
+            for rows in (rows for rows in BATCH_ROWS if rows <= most):
+                name = f"SHAP, {rounds} trees of {leaves:,} leaves, {counted(rows)}"
+                cases[name] = partial(self.shap, leaves, rounds, rows)
+        for rows in (1, 8, 100):
+            name = f"SHAP interactions, {counted(rows)}"
+            cases[name] = partial(self.shap, 31, 100, rows, "pred_interactions")
+        for name, make in {
+            "pandas": partial(self.frames, dense),
+            "pandas with categoricals": partial(self.frames, frame),
+            "LGBMClassifier on pandas": self.estimator,
+        }.items():
+            cases |= {f"{name}, {counted(rows)}": partial(make, rows) for rows in (1, 8, 100)}
+        return cases | {
+            "Dense batch, float32": lambda: self.converted(partial(np.asarray, dtype=np.float32)),
+            "Dense batch, column-major": lambda: self.converted(np.asfortranarray),
             "Dense batch, 5 classes": lambda: self.other_batch(dense, rounds=40, classes=5),
             "pandas batch with categoricals": lambda: self.other_batch(frame),
             "Sparse batch": lambda: self.other_batch(sparse),
             "Leaves": lambda: self.other_batch(dense, pred_leaf=True),
-            "One row from NumPy": lambda: self.small_batches(1, calls=1000),
-            "One row from pandas": lambda: self.frame_rows(dense),
-            "One row from pandas, with categoricals": lambda: self.frame_rows(frame),
-            "10 rows": lambda: self.small_batches(10, calls=200),
-            "100 rows": lambda: self.small_batches(100, calls=40),
-            "1,000 rows": lambda: self.small_batches(1000, calls=10),
-            "SHAP, 31 leaves": lambda: self.shap(31, rows=2000),
-            "SHAP, 255 leaves": lambda: self.shap(255, rows=256),
-            "SHAP, one row": lambda: on_each(
-                self.drop_ins(self.trees(dense, 31, 100), pred_contrib=True),
-                np.split(dense(50, seed=1)[0], 50),
-            ),
-            "SHAP interactions, 31 leaves": lambda: self.shap(31, 500, "pred_interactions"),
             "Load 5,000 trees and predict a row": lambda: self.first_row(folder),
             "Staged predictions, 100 rounds": self.stages,
             "Partial dependence, 20 points": self.dependence,
         }
+
+
+def named(X: Any) -> Any:
+    return pd.DataFrame(X).add_prefix("feature_")
+
+
+def counted(rows: int) -> str:
+    return "1 row" if rows == 1 else f"{rows:,} rows"
+
+
+def compared(ours: float, theirs: float) -> str:
+    return f"{harness.duration(theirs)} ({theirs / ours:.1f}x)"
 
 
 def on(predictors: dict[str, Callable[[Any], Any]], X: Any) -> Case:
@@ -237,20 +308,26 @@ def on_each(predictors: dict[str, Callable[[Any], Any]], batches: list[Any]) -> 
     return Case({name: partial(each, p) for name, p in predictors.items()}, len(batches))
 
 
+def timed(work: Callable[[], Any], budget: float) -> tuple[float, Any]:
+    """A first run is left out, as it fills caches and may take all of the budget."""
+    work()
+    return harness.timed(work, budget, most=20)
+
+
 def cells(case: Case, budget: float) -> list[str]:
-    ours, expected = harness.timed(case.work["leafwise"], budget, most=20)
+    ours, expected = timed(case.work["leafwise"], budget)
     row = [harness.duration(ours / case.calls)]
     for peer in PEERS:
         if peer not in case.work:
             row.append("")
             continue
-        theirs, result = harness.timed(case.work[peer], budget, most=20)
+        theirs, result = timed(case.work[peer], budget)
         if peer == "LightGBM":
             np.testing.assert_allclose(result, expected, rtol=0, atol=1e-7)
         else:
             # These two round values and thresholds to float32, which reroutes the odd row.
             assert np.isclose(result, expected, atol=1e-3).mean() > 0.99, f"{peer} disagrees"
-        row.append(f"{harness.duration(theirs / case.calls)} ({theirs / ours:.1f}x)")
+        row.append(compared(ours / case.calls, theirs / case.calls))
     return row
 
 
@@ -261,19 +338,29 @@ def main() -> None:
     parser.add_argument("--levels", action="store_true", help="also force AVX2 and portable code")
     options = parser.parse_args()
     bench = Bench(options.threads, 0.02 if options.quick else 1.0, options.alone)
-    machine = harness.describe_machine(("lightgbm", "scikit-learn-intelex", "xgboost"))
+    machine = harness.describe_machine(
+        ("lightgbm", "scikit-learn-intelex", "xgboost", "xgboost-cpu", "catboost")
+    )
     print(f"{machine}; {bench.threads} threads", end="\n\n")
     table = harness.Table("Work", "leafwise", *PEERS)
     with tempfile.TemporaryDirectory() as folder:
         for name, make in bench.cases(folder).items():
             if harness.is_selected(name, options.rows):
-                table.row(name, *cells(make(), budget=0.3 * bench.scale))
+                table.row(name, *cells(make(), budget=0.15 * bench.scale))
+
+    tasks = {"Automatic, noisy": dense, "Automatic, smooth": wavy, "Automatic, categories": frame}
+    tasks = {name: data for name, data in tasks.items() if harness.is_selected(name, options.rows)}
+    if tasks and bench.has("catboost"):
+        print()
+        table = harness.Table("100,000 rows", "Trees", "leafwise", "CatBoost")
+        for name, data in tasks.items():
+            table.row(name, *bench.automatic(data))
 
     # A level is chosen as the library loads, so each needs a process of its own.
     flags = ["--alone", f"--threads={bench.threads}", *["--quick"] * options.quick]
     for level in ("avx2", "portable") if options.levels else ():
         print(flush=True)
-        command = [sys.executable, __file__, *flags, "^(Dense batch|SHAP), (31|255) leaves"]
+        command = [sys.executable, __file__, *flags, LEVEL_ROWS]
         subprocess.run(command, env=os.environ | {"LEAFWISE_SIMD": level}, check=True)
 
 
