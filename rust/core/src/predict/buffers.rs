@@ -2,33 +2,37 @@
 
 use std::sync::OnceLock;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 
 use crate::{Result, memory};
 
 /// A vector that straddles two cache lines takes twice as long to load.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
+const CACHE_LINE: usize = 64;
 
-/// Scratch space that starts on a cache line.
+/// Scratch space of whole cache lines. It aligns itself, as the allocator is slow at that.
 #[derive(Default)]
-pub struct AlignedBuffer(Vec<CacheLine>);
+pub struct AlignedBuffer {
+    space: Vec<u8>,
+    start: usize,
+}
 
 impl AlignedBuffer {
     /// `len` values. They are those of the last use, unless the space had to grow.
     pub fn take<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
-        let lines = len
-            .saturating_mul(size_of::<T>())
-            .div_ceil(size_of::<CacheLine>());
-        if self.0.len() < lines {
-            self.0 = memory::zeroed(lines)?;
+        let size = len.saturating_mul(size_of::<T>());
+        if self.space.is_empty() || self.space.len() - self.start < size {
+            let lines = size.div_ceil(CACHE_LINE).max(1);
+            self.space = memory::filled(0, (lines + 1).saturating_mul(CACHE_LINE))?;
+            self.start = self.space.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+            self.space.truncate(self.start + lines * CACHE_LINE);
         }
-        Ok(&mut bytemuck::cast_slice_mut(&mut self.0)[..len])
+        Ok(bytemuck::cast_slice_mut(
+            &mut self.space[self.start..][..size],
+        ))
     }
 
     pub fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        &self.space[self.start..]
     }
 }
 

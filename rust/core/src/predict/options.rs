@@ -118,6 +118,10 @@ impl PredictOptions<'_> {
         !self.gives_scores() && self.kind != PredictKind::Leaf
     }
 
+    pub(super) fn has_pairs(&self) -> bool {
+        self.kind == PredictKind::Interactions
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         if let Some(PredictEarlyStop { every, margin }) = self.early_stop {
             ensure!(

@@ -68,7 +68,7 @@ impl<M: Borrow<Model>> RowPredictor<M> {
         let (model, job) = (predictor.model(), predictor.job(&no_rows, &options)?);
         for group in job.groups {
             match options.explains() {
-                true => _ = group.path_nodes(model),
+                true => _ = group.path_nodes(model, options.has_pairs()),
                 false => _ = group.row_forest(model, job.level),
             }
         }

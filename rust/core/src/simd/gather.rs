@@ -15,8 +15,10 @@ pub fn add_gathered(level: Level, values: &[f64], positions: &[u8], sums: &mut [
             match values.len() {
                 ..=16 => add_from_registers::<1>(values, positions, sums),
                 17..=32 => add_from_registers::<2>(values, positions, sums),
-                33..=64 => add_from_registers::<4>(values, positions, sums),
-                65..=128 => add_from_registers::<8>(values, positions, sums),
+                33..=48 => add_from_registers::<3>(values, positions, sums),
+                49..=64 => add_from_registers::<4>(values, positions, sums),
+                65..=96 => add_from_registers::<6>(values, positions, sums),
+                97..=128 => add_from_registers::<8>(values, positions, sums),
                 _ => 0,
             }
         };
@@ -39,7 +41,8 @@ fn add_from_registers<const PAIRS: usize>(
 
     let mut table = [[_mm512_setzero_pd(); 2]; PAIRS];
     for (part, register) in table.as_flattened_mut().iter_mut().enumerate() {
-        let rest = values.get(part * 8..).unwrap_or_default();
+        // A masked load is very slow from an address that is not mapped, even with no lanes.
+        let rest = &values[(part * 8).min(values.len())..];
         let present = ((1u32 << rest.len().min(8)) - 1) as u8;
         // SAFETY: the mask admits only values that exist.
         *register = unsafe { _mm512_maskz_loadu_pd(present, rest.as_ptr()) };
@@ -51,10 +54,10 @@ fn add_from_registers<const PAIRS: usize>(
         for (found, [low, high]) in found.iter_mut().zip(table) {
             *found = _mm512_permutex2var_pd(low, positions, high);
         }
-        for round in 0..PAIRS.ilog2() {
+        for round in 0..PAIRS.next_power_of_two().ilog2() {
             let upper = _mm512_test_epi64_mask(positions, _mm512_set1_epi64(16 << round));
-            for pair in 0..PAIRS >> (round + 1) {
-                found[pair] = _mm512_mask_blend_pd(upper, found[2 * pair], found[2 * pair + 1]);
+            for pair in (0..PAIRS - (1 << round)).step_by(2 << round) {
+                found[pair] = _mm512_mask_blend_pd(upper, found[pair], found[pair + (1 << round)]);
             }
         }
         *sums = bytemuck::cast(_mm512_add_pd(bytemuck::cast(*sums), found[0]));

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::forest::ByteForest;
-use crate::model::{Model, Node, Tree};
+use crate::model::{Model, Tree};
 use crate::predict::encode::{ByteRule, EncodedRows};
 use crate::router::{BLOCK_ROWS, MAX_TOP_SPLITS, Router, Test};
-use crate::simd::add_gathered;
+use crate::simd::{InstructionSet, Kernel, U8s, add_gathered, dispatch};
 
 /// The batch engine pads a block to a multiple of this many rows, the widest vector.
 pub const ROW_MULTIPLE: usize = 64;
@@ -17,8 +17,7 @@ const PLACES_PER_LEAF: usize = 4;
 enum Method {
     /// The splits at the top are applied in turn.
     Splits(Router),
-    /// The tree has few distinct rules, as a symmetric one does. Each gives a bit of the place,
-    /// the first the highest.
+    /// The tree has few distinct rules, as a symmetric one does. Each gives a bit of the place.
     Rules(Vec<ByteRule>),
 }
 
@@ -50,7 +49,7 @@ fn few_rules(forest: &ByteForest, tree: usize) -> Option<Vec<ByteRule>> {
 
 /// The leaf at each place of [`Method::Rules`].
 fn leaves_by_outcome(forest: &ByteForest, tree: usize, rules: &[ByteRule]) -> Vec<i32> {
-    let bit = |rule| rules.iter().skip_while(|&&other| other != rule).count() - 1;
+    let bit = |rule| rules.iter().take_while(|&&other| other != rule).count();
     let (first, bits) = (forest.splits_of(tree).start, forest.rules(tree).map(bit));
     let bits = Vec::from_iter(bits);
     let leaf = |place: usize| {
@@ -61,6 +60,32 @@ fn leaves_by_outcome(forest: &ByteForest, tree: usize, rules: &[ByteRule]) -> Ve
         child
     };
     (0..1 << rules.len()).map(leaf).collect()
+}
+
+/// Finds the places of [`Method::Rules`].
+struct Outcomes<'a> {
+    rules: &'a [ByteRule],
+    rows: EncodedRows<'a>,
+    places: &'a mut [u8],
+}
+
+impl Kernel for Outcomes<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: InstructionSet>(self) {
+        let (splat, load, lanes) = (S::U8s::splat, S::U8s::load, S::U8s::LANES);
+        self.places.fill(((1u32 << self.rules.len()) - 1) as u8);
+        for (bit, rule) in self.rules.iter().enumerate() {
+            let (mask, threshold, others) =
+                (splat(rule.mask), splat(rule.threshold), splat(!(1 << bit)));
+            let bytes = self.rows.column(rule.column).chunks_exact(lanes);
+            for (places, bytes) in self.places.chunks_exact_mut(lanes).zip(bytes) {
+                let goes_left = (load(bytes) & mask).less_or_equal(threshold);
+                S::U8s::select(goes_left, load(places) & others, load(places)).store(places);
+            }
+        }
+    }
 }
 
 impl Run {
@@ -100,19 +125,12 @@ impl Run {
     fn find_places(&self, rows: EncodedRows, places: &mut [u8]) {
         match &self.method {
             Method::Splits(router) => router.places(rows.level, &|at| rows.column(at), 0, places),
-            Method::Rules(rules) => rows.level.vectorised(
-                #[inline(always)]
-                || {
-                    places.fill(0);
-                    for rule in rules {
-                        let bytes = rows.column(rule.column).as_chunks::<ROW_MULTIPLE>().0;
-                        let places = places.as_chunks_mut::<ROW_MULTIPLE>().0;
-                        for (places, &bytes) in places.iter_mut().zip(bytes) {
-                            for (place, byte) in places.iter_mut().zip(bytes) {
-                                *place = *place << 1 | u8::from(rule.goes_right(byte));
-                            }
-                        }
-                    }
+            Method::Rules(rules) => dispatch(
+                rows.level,
+                Outcomes {
+                    rules,
+                    rows,
+                    places,
                 },
             ),
         }
@@ -132,13 +150,6 @@ impl Run {
     }
 }
 
-fn has_same_splits(a: &Tree, b: &Tree) -> bool {
-    let is_same = |(a, b): (&Node, &Node)| {
-        (a.feature, &a.rule, a.left, a.right) == (b.feature, &b.rule, b.left, b.right)
-    };
-    a.nodes.len() == b.nodes.len() && a.nodes.iter().zip(&b.nodes).all(is_same)
-}
-
 pub struct BatchForest {
     runs: Vec<Run>,
 }
@@ -146,7 +157,7 @@ pub struct BatchForest {
 impl BatchForest {
     pub fn new(model: &Model, forest: &ByteForest) -> Self {
         let mut end = forest.trees.start;
-        let runs = model.trees[forest.trees.clone()].chunk_by(has_same_splits);
+        let runs = model.trees[forest.trees.clone()].chunk_by(Tree::has_same_splits);
         let runs = runs.map(|run| {
             end += run.len();
             Run::new(model, forest, end - run.len()..end)

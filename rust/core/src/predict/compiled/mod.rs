@@ -75,7 +75,8 @@ pub struct TreeGroup {
     batch_forest: OnceLock<BatchForest>,
     row_forest: OnceLock<RowForest>,
     paths: OnceLock<Vec<Paths>>,
-    path_nodes: OnceLock<Vec<PathNodes>>,
+    /// Without pairs, and with them.
+    path_nodes: [OnceLock<Vec<PathNodes>>; 2],
 }
 
 impl TreeGroup {
@@ -124,9 +125,10 @@ impl TreeGroup {
     }
 
     /// One for each of the group's trees.
-    pub fn path_nodes(&self, model: &Model) -> &[PathNodes] {
-        let build = || Vec::from_iter(self.paths(model).iter().map(PathNodes::new));
-        cached(&self.path_nodes, build).as_slice()
+    pub fn path_nodes(&self, model: &Model, has_pairs: bool) -> &[PathNodes] {
+        let nodes = |paths| PathNodes::new(paths, has_pairs);
+        let build = || Vec::from_iter(self.paths(model).iter().map(nodes));
+        cached(&self.path_nodes[usize::from(has_pairs)], build).as_slice()
     }
 
     /// One for each of the group's trees.

@@ -30,6 +30,8 @@ pub struct Edge {
 pub struct Paths {
     pub edges: Vec<Edge>,
     pub depth: usize,
+    /// Over all edges, the other features on the path.
+    pub num_pairs: usize,
     pub points: Vec<Point>,
     /// The tree's mean output over its training data.
     pub expected: f64,
@@ -99,6 +101,7 @@ impl Paths {
         let most = |of: fn(&Edge) -> u32| edges.iter().map(of).max().unwrap_or(0) as usize;
         Self {
             depth: most(|edge| edge.depth),
+            num_pairs: edges.iter().map(|edge| edge.distinct as usize - 1).sum(),
             points: quadrature::rule(most(|edge| edge.distinct)),
             expected: node_means(tree).1,
             edges,

@@ -1,12 +1,14 @@
 //! One call's model, rows and options.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use crate::data::{Layout, Reader, Table};
 use crate::model::Model;
 use crate::predict::compiled::{CompiledModel, TreeGroup};
 use crate::predict::options::PredictOptions;
 use crate::simd::{self, Level};
+use crate::threads::Threads;
 use crate::{Result, ensure};
 
 /// A way to find each row's leaves.
@@ -36,6 +38,8 @@ pub struct Job<'a> {
     pub reading_work: f64,
     pub options: PredictOptions<'a>,
     pub level: Level,
+    /// Counted only if the work is worth sharing, as the default count takes a while to find.
+    pub(super) threads: OnceLock<Threads>,
     /// Set by tests.
     pub forced_engine: Option<Engine>,
 }
@@ -79,6 +83,7 @@ impl<'a> Job<'a> {
             },
             options: *options,
             level: simd::level(),
+            threads: OnceLock::new(),
             forced_engine: None,
         })
     }

@@ -20,11 +20,16 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 pub type Check<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 impl Job<'_> {
-    pub fn pool(&self, work: f64) -> ForkJoinPool {
-        ForkJoinPool::new(match work < PARALLEL_WORK {
+    /// The threads that this many nanoseconds of work get.
+    pub fn threads(&self, work: f64) -> Threads {
+        match work < PARALLEL_WORK {
             true => Threads::ONE,
-            false => Threads::new(self.options.num_threads),
-        })
+            false => *(self.threads).get_or_init(|| Threads::new(self.options.num_threads)),
+        }
+    }
+
+    pub fn pool(&self, work: f64) -> ForkJoinPool {
+        ForkJoinPool::new(self.threads(work))
     }
 
     /// Calls `task` for each block of the out's rows, with scratch space that its thread keeps.
@@ -57,15 +62,15 @@ impl Job<'_> {
                     (Engine::Batch, false) => _ = group.batch_forest(model),
                     (Engine::Batch, true) => _ = group.paths(model),
                     (_, false) => _ = group.row_forest(model, self.level),
-                    (_, true) => _ = group.path_nodes(model),
+                    (_, true) => _ = group.path_nodes(model, self.options.has_pairs()),
                 }
             });
         }
         let share = out.rows().len().div_ceil(pool.size());
-        let vector_rows = if self.options.explains() {
-            WIDTH
-        } else {
-            ROW_MULTIPLE
+        // A block of SHAP values has a high fixed cost, so small ones pay only if all threads get one.
+        let vector_rows = match self.options.explains() && plan.work > 4.0 * PARALLEL_WORK {
+            true => WIDTH,
+            false => ROW_MULTIPLE,
         };
         let block_rows = plan
             .block_rows

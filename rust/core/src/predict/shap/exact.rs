@@ -4,10 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::derived::Shares;
 use super::kernel::{self, Cells, MAX_ROWS, Scratch, TreeShap};
-use super::single_row::RowShap;
+use super::plan::Work;
+use super::single_row::{RowScratch, RowShap};
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::engine::{Block, Check, Engine, Job, Plan};
-use crate::predict::options::PredictKind;
 use crate::predict::output::OutputRows;
 use crate::predict::scores::{base_score, for_each_linear_term};
 use crate::simd::{WIDTH, dispatch};
@@ -15,11 +15,8 @@ use crate::{Result, memory};
 
 /// Blocks get fewer rows once a thread's scratch space would pass this many values.
 const SCRATCH_VALUES: usize = 1 << 22;
-/// Rough nanoseconds for each leaf: once a block, and once a row.
-const BLOCK_LEAF: f64 = 40.0;
-const ROW_LEAF: f64 = 1.5;
-/// The same for a row that is explained alone.
-const SINGLE_ROW_LEAF: f64 = 6.0;
+/// Rough nanoseconds to compile a leaf.
+const COMPILED_LEAF: f64 = 150.0;
 
 /// A matrix in compressed sparse rows, with ascending columns in each row.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,7 +48,7 @@ struct Buffers {
     /// The sums, once derived features have shared theirs out.
     shared: AlignedBuffer,
     batch: Scratch,
-    single_row: [AlignedBuffer; 2],
+    single_row: RowScratch,
 }
 
 /// The values of a block of rows.
@@ -82,23 +79,23 @@ impl Sums<'_> {
 impl<'a> Explainer<'a> {
     fn new(job: &'a Job<'a>) -> Result<Self> {
         job.ensure_constant_leaves()?;
-        let (model, rows) = (job.model, job.reader.num_rows() as f64);
-        let work = job.num_leaves() * (BLOCK_LEAF + ROW_LEAF * rows) + job.reading_work;
+        let (model, has_pairs) = (job.model, job.options.has_pairs());
         if job.groups.iter().filter(|group| !group.has_paths()).count() > 1 {
-            job.pool(work)
+            job.pool(job.num_leaves() * COMPILED_LEAF)
                 .map(job.groups.len(), |group| _ = job.groups[group].paths(model));
         }
 
-        let has_pairs = job.options.kind == PredictKind::Interactions;
         let linear_features = model.linear.as_ref().map_or(0, |_| model.num_features());
         let mut features = Vec::from_iter(0..linear_features);
         let (mut expected, mut stack) = (memory::zeroed::<f64>(job.num_outputs())?, 0);
+        let mut work = Work::default();
         for group in job.groups {
             features.extend(group.forest(model).encoder.features());
             for tree in group.overlap(&job.trees) {
                 let paths = &group.paths(model)[tree - group.trees.start];
                 expected[tree % job.num_outputs()] += paths.expected;
                 stack = stack.max(kernel::values_per_row(paths, has_pairs));
+                work.add(paths, has_pairs);
             }
         }
         let credited = model.shap_features();
@@ -122,29 +119,13 @@ impl<'a> Explainer<'a> {
         let results = cells.count().saturating_mul(job.num_outputs());
         let fitting = SCRATCH_VALUES / results.saturating_add(stack).max(1) / WIDTH * WIDTH;
         let block_rows = fitting.clamp(WIDTH, MAX_ROWS).min(job.batch_rows());
-        let alone = job.num_leaves() * SINGLE_ROW_LEAF * rows + job.reading_work;
-        let plan = match job
-            .forced_engine
-            .map_or(alone < work, |engine| engine != Engine::Batch)
-        {
-            true if !has_pairs => Plan {
-                engine: Engine::SingleRow,
-                block_rows: 1,
-                work: alone,
-            },
-            _ => Plan {
-                engine: Engine::Batch,
-                block_rows,
-                work,
-            },
-        };
         Ok(Self {
             job,
             features,
             cell_of_feature,
             shares,
             expected,
-            plan,
+            plan: work.plan(job, block_rows),
         })
     }
 
@@ -153,7 +134,7 @@ impl<'a> Explainer<'a> {
         let cells = Cells {
             of_feature: &self.cell_of_feature,
             num_features: self.features.len(),
-            has_pairs: job.options.kind == PredictKind::Interactions,
+            has_pairs: job.options.has_pairs(),
         };
         let width = block
             .rows()
@@ -175,15 +156,9 @@ impl<'a> Explainer<'a> {
                 let paths = &group.paths(job.model)[index];
                 let sums = &mut sums[tree % job.num_outputs() * size..][..size];
                 if self.plan.engine == Engine::SingleRow {
-                    let kernel = RowShap {
-                        tree: &group.path_nodes(job.model)[index],
-                        points: &paths.points,
-                        bytes,
-                        cell_of_feature: cells.of_feature,
-                        sums,
-                        scratch: &mut buffers.single_row,
-                    };
-                    dispatch(job.level, kernel)?;
+                    let tree = &group.path_nodes(job.model, cells.has_pairs)[index];
+                    let work = RowShap::new(tree, bytes, cells, &mut buffers.single_row)?;
+                    work.add_to(job.level, &paths.points, sums);
                     continue;
                 }
                 let kernel = TreeShap {

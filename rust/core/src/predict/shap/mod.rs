@@ -4,6 +4,7 @@ mod approximate;
 mod derived;
 mod exact;
 mod kernel;
+mod plan;
 mod single_row;
 
 pub(super) use approximate::explain_approximately;

@@ -191,6 +191,22 @@ proptest! {
 }
 
 #[test]
+fn a_row_may_have_more_columns_than_a_byte_can_name() {
+    let (mut maker, features) = (Maker::new(1), 600);
+    for (rounds, sizes) in [(200, &[1, 6][..]), (90, &[20]), (700, &[2])] {
+        let model = maker.model(features, rounds, sizes);
+        let (values, rounds) = (maker.rows(3, features), Rounds::new(37, 0));
+        let expected = bits(&plain_scores(&model, rounds, &values));
+        let (predictor, table) = (Predictor::new(model), dense(&values, features));
+        for (engine, level) in ways() {
+            let options = PredictOptions { rounds, ..raw() };
+            let got = predict_with(&predictor, &table, &options, engine, level);
+            assert!(bits(&got) == expected, "{engine:?} {level:?}");
+        }
+    }
+}
+
+#[test]
 fn an_axis_has_the_distinct_values_or_quantiles() {
     let values: Vec<f64> = (0..100)
         .flat_map(|row| [f64::from(row % 3), f64::from(row), f64::NAN])
