@@ -89,8 +89,7 @@ impl Table<'_> {
     pub fn to_f32_csr(&self, missing: f32) -> Result<(Vec<i64>, Vec<i32>, Vec<f32>)> {
         let schema = Schema::unnamed(self.num_columns());
         let reader = schema.bind(self)?;
-        let mut stored = 0;
-        (0..self.num_rows()).for_each(|row| reader.for_each_in_row(row, |_, _| stored += 1));
+        let stored = reader.num_stored();
         let mut starts = memory::zeroed(self.num_rows() + 1)?;
         let mut columns = memory::with_capacity(stored)?;
         let mut values: Vec<f32> = memory::with_capacity(stored)?;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::sparse::SparseColumns;
 use crate::data::Reader;
 use crate::math::sum_of;
 use crate::threads::ForkJoinPool;
@@ -24,11 +25,7 @@ pub(super) struct Columns {
 enum Layout {
     /// Block by block, and within a block feature by feature.
     Dense(Vec<f32>),
-    Sparse {
-        starts: Vec<usize>,
-        /// Each stored value and its row.
-        cells: Vec<(u32, f32)>,
-    },
+    Sparse(SparseColumns),
 }
 
 /// The loss's first and second derivatives along one weight.
@@ -42,7 +39,7 @@ impl Columns {
     pub fn read(reader: &Reader, pool: &ForkJoinPool) -> Result<Columns> {
         let (rows, features) = (reader.num_rows(), reader.num_features());
         let layout = if reader.is_sparse() {
-            read_sparse(reader)?
+            Layout::Sparse(SparseColumns::read(reader, pool)?)
         } else {
             read_dense(reader, pool)?
         };
@@ -61,10 +58,7 @@ impl Columns {
                         (at - first * features) / BLOCK.min(rows - first)
                     })
             }
-            Layout::Sparse { starts, cells } => {
-                let at = cells.iter().position(|cell| cell.1.is_infinite());
-                at.map(|at| starts.partition_point(|&start| start <= at) - 1)
-            }
+            Layout::Sparse(columns) => columns.infinite,
         };
         if let Some(feature) = infinite {
             fail!(
@@ -99,23 +93,7 @@ impl Columns {
                 }
                 self.advance(values, last, None, gradients, hessians, pool);
             }
-            Layout::Sparse { starts, cells } => {
-                // Side by side, a row's two derivatives cost one cache miss.
-                let pairs = gradients.iter().copied().zip(hessians.iter().copied());
-                let mut pairs = memory::collected(pairs)?;
-                for &feature in order {
-                    let cells = &cells[starts[feature]..starts[feature + 1]];
-                    let change = step(feature, Slope::of_cells(cells, |row| pairs[row]));
-                    for &(row, value) in if change == 0.0 { &[] } else { cells } {
-                        let (gradient, hessian) = &mut pairs[row as usize];
-                        *gradient += *hessian * value * change;
-                    }
-                }
-                gradients
-                    .iter_mut()
-                    .zip(pairs)
-                    .for_each(|(gradient, pair)| *gradient = pair.0);
-            }
+            Layout::Sparse(columns) => columns.sweep(order, gradients, hessians, step)?,
         }
         Ok(())
     }
@@ -179,10 +157,7 @@ impl Columns {
                     })
                     .sum()
             }
-            Layout::Sparse { starts, cells } => {
-                let cells = &cells[starts[feature]..starts[feature + 1]];
-                Slope::of_cells(cells, |row| (gradients[row], hessians[row]))
-            }
+            Layout::Sparse(columns) => columns.slope(feature, gradients, hessians),
         }
     }
 
@@ -206,29 +181,12 @@ impl Columns {
                     }
                 }
             }),
-            Layout::Sparse { starts, cells } => {
-                for (feature, weight) in used() {
-                    for &(row, value) in &cells[starts[feature]..starts[feature + 1]] {
-                        scores[row as usize] += weight * f64::from(value);
-                    }
-                }
-            }
+            Layout::Sparse(columns) => columns.add_products(used, scores, pool),
         }
     }
 }
 
 impl Slope {
-    fn of_cells(cells: &[(u32, f32)], derivatives: impl Fn(usize) -> (f32, f32)) -> Slope {
-        let slope = |&(row, value): &(u32, f32)| {
-            let ((gradient, hessian), value) = (derivatives(row as usize), f64::from(value));
-            Slope {
-                gradient: f64::from(gradient) * value,
-                hessian: f64::from(hessian) * value * value,
-            }
-        };
-        cells.iter().map(slope).sum()
-    }
-
     fn of(values: &[f32], gradients: &[f32], hessians: &[f32]) -> Slope {
         vectorised! {
             Slope {
@@ -264,27 +222,4 @@ fn read_dense(reader: &Reader, pool: &ForkJoinPool) -> Result<Layout> {
         }
     });
     Ok(Layout::Dense(values))
-}
-
-fn read_sparse(reader: &Reader) -> Result<Layout> {
-    let mut starts: Vec<usize> = memory::zeroed(reader.num_features() + 1)?;
-    for row in 0..reader.num_rows() {
-        reader.for_each_in_row(row, |feature, _| starts[feature + 1] += 1);
-    }
-    for feature in 0..reader.num_features() {
-        starts[feature + 1] += starts[feature];
-    }
-    let mut cells = memory::filled((0, 0.0), starts[reader.num_features()])?;
-    let mut next = memory::copied(&starts)?;
-    for row in 0..reader.num_rows() {
-        reader.for_each_in_row(row, |feature, value| {
-            // Another thread may have changed the table since it was counted.
-            if next[feature] < starts[feature + 1] {
-                cells[next[feature]] =
-                    (row as u32, if value.is_nan() { 0.0 } else { value as f32 });
-                next[feature] += 1;
-            }
-        });
-    }
-    Ok(Layout::Sparse { starts, cells })
 }

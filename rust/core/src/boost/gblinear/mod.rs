@@ -5,6 +5,7 @@
 
 mod columns;
 mod descent;
+mod sparse;
 #[cfg(test)]
 mod tests;
 
