@@ -1,9 +1,12 @@
 //! A tree in terms of bins, which scores binned rows with no need for their raw values.
 
+use rustc_hash::FxHashMap;
+
+use super::columns::read_bins;
 use super::split_rule::{BinRule, SplitRule};
 use crate::binning::{BinColumn, Bins, FeatureBins};
 use crate::data::MissingType;
-use crate::dataset::Dataset;
+use crate::dataset::{BinnedFeature, Dataset};
 use crate::model::{Child, Node, Place, Rule, Tree};
 use crate::router::{ByteNode, Router, Test};
 use crate::threads::ForkJoinPool;
@@ -11,9 +14,10 @@ use crate::tree::Split;
 use crate::{simd, vectorised};
 
 const CHUNK_ROWS: usize = 4096;
-/// The router needs a column of flags for each split that is not on bytes. With more of them than
-/// this, walking each row down the tree is faster.
+/// With more columns of flags than this, walking each row down the tree is faster.
 const MAX_FLAG_COLUMNS: usize = 512;
+/// The most bins for which a table of flags is made.
+const MAX_TABLE: usize = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BinNode {
@@ -32,6 +36,29 @@ impl BinNode {
             left: node.left,
             right: node.right,
         }
+    }
+}
+
+/// Where the router gets a byte for each row.
+enum ByteColumn<'a> {
+    Bins(&'a [u8]),
+    /// 1 where a row goes right.
+    Flag(&'a BinnedFeature, &'a SplitRule),
+    /// Bit `i` is 1 where a row is not in set `i`. One look-up so serves up to eight splits.
+    Sets(&'a BinnedFeature, Vec<&'a [u64]>),
+}
+
+impl ByteColumn<'_> {
+    /// For sets, the byte of each bin.
+    fn flags_by_bin(&self) -> Vec<u8> {
+        let ByteColumn::Sets(feature, sets) = self else {
+            return Vec::new();
+        };
+        let mut flags = vec![u8::MAX; feature.bins.num_bins()];
+        for (bit, set) in sets.iter().enumerate() {
+            BinRule::members(set).for_each(|bin| flags[bin as usize] &= !(1 << bit));
+        }
+        flags
     }
 }
 
@@ -85,53 +112,85 @@ impl BinTree {
     }
 
     /// Sends the rows down the tree a chunk at a time. `by_router` is given a column of bytes for
-    /// each node: its feature's bins if those are bytes, and otherwise 1 where a row goes right.
-    fn route<T: Send>(
-        &self,
-        data: &Dataset,
+    /// each [`ByteColumn`].
+    fn route<'a, T: Send>(
+        &'a self,
+        data: &'a Dataset,
         out: &mut [T],
         pool: &ForkJoinPool,
         by_row: impl Fn(&mut T, u32) + Sync,
         by_router: impl Fn(&Router, &[&[u8]], &mut [T]) + Sync,
     ) {
-        let feature = |node: &BinNode| &data.features()[node.feature as usize];
-        let (mut nodes, mut stored) = (Vec::new(), Vec::new());
-        for (node, column) in self.nodes.iter().zip(0..) {
-            let (test, bins) = match (&feature(node).column, &node.rule) {
-                (BinColumn::Dense(Bins::U8(bins)), SplitRule::Bins(rule)) => {
-                    (rule.byte_test(), Some(&bins[..]))
-                }
-                _ => (Test::above(0), None),
-            };
-            let (left, right) = (node.left.0, node.right.0);
-            nodes.push(ByteNode {
-                column,
-                test,
-                left,
-                right,
+        let (nodes, sources) = self.byte_nodes(data);
+        let is_stored = |source: &&ByteColumn| matches!(source, ByteColumn::Bins(_));
+        let flagged = sources.len() - sources.iter().filter(is_stored).count();
+        if flagged > MAX_FLAG_COLUMNS {
+            return pool.for_each_chunk(out, CHUNK_ROWS, |first_row, out| {
+                let rows = out.iter_mut().zip(first_row..);
+                rows.for_each(|(out, row)| by_row(out, self.leaf_of(data, row)));
             });
-            stored.push(bins);
         }
         let router = Router::new(nodes);
-        let flagged = stored.iter().filter(|bins| bins.is_none()).count();
+        let tables = Vec::from_iter(sources.iter().map(ByteColumn::flags_by_bin));
         pool.for_each_chunk(out, CHUNK_ROWS, |first_row, out| {
-            if flagged > MAX_FLAG_COLUMNS {
-                let rows = out.iter_mut().zip(first_row..);
-                return rows.for_each(|(out, row)| by_row(out, self.leaf_of(data, row)));
-            }
             let mut flags = vec![0; flagged * out.len()];
             let mut free = flags.chunks_mut(out.len());
-            let mut columns: Vec<&[u8]> = Vec::with_capacity(stored.len());
-            for (node, bins) in self.nodes.iter().zip(&stored) {
-                if let Some(bins) = bins {
-                    columns.push(&bins[first_row..]);
-                } else if let Some(flags) = free.next() {
-                    vectorised!(node.rule.flag_right(feature(node), first_row, flags));
-                    columns.push(flags);
+            let mut next = || free.next().unwrap_or_default();
+            let column = |(source, table): (&ByteColumn<'a>, &Vec<u8>)| match *source {
+                ByteColumn::Bins(bins) => &bins[first_row..],
+                ByteColumn::Flag(feature, rule) => {
+                    let flags = next();
+                    vectorised!(rule.flag_right(feature, first_row, flags));
+                    &*flags
                 }
-            }
+                ByteColumn::Sets(feature, _) => {
+                    let (flags, table) = (next(), table.as_slice());
+                    read_bins(&feature.column, first_row, flags, |bin| table[bin as usize]);
+                    &*flags
+                }
+            };
+            let columns = Vec::from_iter(sources.iter().zip(&tables).map(column));
             by_router(&router, &columns, out);
         });
+    }
+
+    /// The tree as tests on columns of bytes.
+    fn byte_nodes<'a>(&'a self, data: &'a Dataset) -> (Vec<ByteNode>, Vec<ByteColumn<'a>>) {
+        let (mut columns, mut last_sets) = (Vec::new(), FxHashMap::default());
+        let byte_node = |node: &'a BinNode| {
+            let (feature, mut column) = (&data.features()[node.feature as usize], columns.len());
+            let test = match (&feature.column, &node.rule) {
+                (BinColumn::Dense(Bins::U8(bins)), SplitRule::Bins(rule)) => {
+                    columns.push(ByteColumn::Bins(bins));
+                    rule.byte_test()
+                }
+                (_, SplitRule::Bins(BinRule::Set(set))) if feature.bins.num_bins() <= MAX_TABLE => {
+                    let (last, mut bit) = (last_sets.entry(node.feature).or_insert(column), 0);
+                    if let Some(ByteColumn::Sets(_, sets)) = columns.get_mut(*last)
+                        && sets.len() < u8::BITS as usize
+                    {
+                        (column, bit) = (*last, sets.len());
+                        sets.push(set);
+                    } else {
+                        *last = column;
+                        columns.push(ByteColumn::Sets(feature, vec![set]));
+                    }
+                    let (mask, threshold) = (1 << bit, 0);
+                    Test::Above { mask, threshold }
+                }
+                (_, rule) => {
+                    columns.push(ByteColumn::Flag(feature, rule));
+                    Test::above(0)
+                }
+            };
+            ByteNode {
+                column: column as u32,
+                test,
+                left: node.left.0,
+                right: node.right.0,
+            }
+        };
+        (self.nodes.iter().map(byte_node).collect(), columns)
     }
 
     /// For each node of a grown tree, the leaf that was split to make it.
