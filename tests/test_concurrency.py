@@ -14,6 +14,7 @@ import pytest
 import scipy.sparse
 
 import leafwise as lgb
+import leafwise.xgboost as xgb
 
 
 @pytest.fixture
@@ -206,3 +207,69 @@ def test_the_instruction_set_can_be_forced():
     code = "from leafwise._native import simd_level; print(simd_level(), end='')"
     environment = {**os.environ, "LEAFWISE_SIMD": "portable"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"portable"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a timer that sends signals")
+def test_ctrl_c_interrupts_binning_and_the_dataset_can_be_built_later(rng):
+    places = []
+
+    def press(_, frame):
+        # Only a call that is still running can be asked twice at one instruction.
+        places.append((frame, frame.f_lasti))
+        if places.count(places[-1]) == 2:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            raise KeyboardInterrupt
+
+    X = rng.random((150, 200_000), dtype=np.float32).T
+    data = lgb.Dataset(X, X[:, 0], params={"num_threads": 1})
+    previous = signal.signal(signal.SIGPROF, press)
+    try:
+        signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+        with pytest.raises(KeyboardInterrupt):
+            data.construct()
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
+    assert data.construct().num_data() == len(X)
+
+
+@pytest.mark.parametrize("kind", ["narrow", "wide", "sparse", "categories"])
+def test_many_threads_split_many_leaves_a_step_and_grow_the_same_trees(rng, kind):
+    X = rng.normal(size=(2000, 150) if kind == "wide" else (30_000, 20))
+    y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
+    params, categorical = {"objective": "quantile", "num_leaves": 40}, []
+    if kind == "sparse":
+        X = scipy.sparse.hstack(
+            [X[:, :3], scipy.sparse.random(len(X), 400, 0.02, random_state=rng)], "csr"
+        )
+        # So large a label gives the histograms a second layer.
+        y[0], params["objective"] = 1e12, "l2"
+    elif kind == "categories":
+        X[:, :2], categorical = np.round(100 * np.abs(X[:, :2] + 3)), [0, 1]
+        params |= {"bagging_fraction": 0.7, "bagging_freq": 1}
+    data = lgb.Dataset(X, y, categorical_feature=categorical)
+    models = [lgb.train(params | {"num_threads": count}, data, 3) for count in (1, 2, 16)]
+    first, *others = (model.dump_model()["tree_info"] for model in models)
+    assert others == [first, first]
+
+
+def test_scores_follow_many_splits_on_sets_of_many_categories(rng):
+    X = rng.integers(600, size=(20_000, 2))
+    y = rng.normal(size=600)[X].sum(axis=1)
+    data = lgb.Dataset(X, y, categorical_feature=[0, 1])
+    params = {"bagging_fraction": 0.7, "bagging_freq": 1, "min_data_per_group": 10, "cat_smooth": 1}
+    model = lgb.train(params, data, 3, keep_training_booster=True)
+    assert model.feature_importance().max() > 3 * 8
+    assert model.eval_train()[0][2] == pytest.approx(np.mean((model.predict(X) - y) ** 2), 1e-6)
+
+
+def test_sparse_gblinear_is_the_same_on_any_number_of_threads(rng):
+    X = scipy.sparse.random(10_001, 100, 0.25, "csr", random_state=rng)
+    y = X @ np.linspace(-1, 1, 100)
+    params = {"booster": "gblinear", "updater": "coord_descent"}
+    one, three, dense = (
+        xgb.train(params | {"nthread": count}, xgb.DMatrix(data, y), 5).predict(xgb.DMatrix(X))
+        for count, data in ((1, X), (3, X), (1, X.toarray()))
+    )
+    np.testing.assert_array_equal(one, three)
+    np.testing.assert_allclose(one, dense, atol=1e-4)

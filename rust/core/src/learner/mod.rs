@@ -137,14 +137,17 @@ impl Learner {
             trees_at_once: threads,
         };
         let next = AtomicUsize::new(0);
-        self.pool.for_each(&mut self.thread_backends, |_, backend| {
-            let (mut sampler, mut cutoff) = (self.sampler.clone(), Cutoff::default());
-            while let Some((input, random, grown)) = tasks.get(next.fetch_add(1, Ordering::Relaxed))
-            {
+        let with_sampler = |backend| (backend, self.sampler.clone());
+        let mut workers = Vec::from_iter(self.thread_backends.iter_mut().map(with_sampler));
+        self.pool.repeat(&mut workers, |_, (backend, sampler)| {
+            let task = tasks.get(next.fetch_add(1, Ordering::Relaxed));
+            if let Some((input, random, grown)) = task {
                 sampler.random = *random;
                 sampler.start_tree();
-                grown.get_or_init(|| job.run(*input, backend, &mut sampler, None, &mut cutoff));
+                let cutoff = &mut Cutoff::default();
+                grown.get_or_init(|| job.run(*input, *backend, sampler, None, cutoff));
             }
+            task.is_some()
         });
         tasks.into_iter().flat_map(|t| t.2.into_inner()).collect()
     }

@@ -216,8 +216,8 @@ impl ForkJoinPool {
     ) {
         assert!(states.len() <= self.size());
         let states = Disjoint::new(states);
-        // SAFETY: each worker has its own index, and makes one call at a time.
         self.run(states.len, &|index| {
+            // SAFETY: each worker has its own index, and makes one call at a time.
             advance(index, unsafe { states.get(index) })
         });
     }

@@ -34,10 +34,9 @@ impl Projection {
 
     /// What it takes to hand a real helper an empty task and to wait for it.
     pub fn meeting_time() -> Duration {
-        const STEPS: u32 = 20_000;
+        const STEPS: u32 = 100;
         let (pool, started) = (ForkJoinPool::new(Threads::new(2)), AtomicU32::new(0));
-        let start = Instant::now();
-        for step in 1..=STEPS {
+        let meet = |step: u32| {
             pool.for_each(&mut [(); 2], |worker, ()| match worker {
                 // The caller would otherwise take the task before the helper could.
                 0 => (0..10_000)
@@ -45,8 +44,16 @@ impl Projection {
                     .for_each(drop),
                 _ => started.store(step, Relaxed),
             });
-        }
-        start.elapsed() / STEPS
+        };
+        let mean = |batch: u32| {
+            let start = Instant::now();
+            (batch * STEPS + 1..=(batch + 1) * STEPS).for_each(meet);
+            start.elapsed() / STEPS
+        };
+        // The median leaves out the times when the helper had no core.
+        *Vec::from_iter((0..201).map(mean))
+            .select_nth_unstable(100)
+            .1
     }
 }
 

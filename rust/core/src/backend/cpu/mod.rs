@@ -14,6 +14,7 @@ mod sorted;
 pub(crate) mod tests;
 mod vector;
 
+use std::mem::take;
 use std::sync::Arc;
 
 use histogram::{Build, Histogram, HistogramBuilder, HistogramPool};
@@ -110,8 +111,9 @@ impl SplitFinder for CpuTree<'_> {
     }
 
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
-        let (mut results, mut jobs) = (self.partition_rows(&splits)?, Vec::new());
-        let most = self.step_size().max_leaves;
+        let (mut results, most) = (self.partition_rows(&splits)?, self.step_size().max_leaves);
+        let mut jobs = Vec::with_capacity(splits.len().min(most));
+        results.children.reserve_exact(2 * splits.len());
         for (split, &left_rows) in splits.into_iter().zip(&results.left_rows) {
             jobs.extend(self.jobs_for_children(split, left_rows)?);
             if jobs.len() >= most {
@@ -282,48 +284,43 @@ impl<'a> CpuTree<'a> {
                 .try_for_each(|job| self.search_exactly(job, results));
         }
         let (cpu, is_symmetric) = (&mut *self.cpu, self.setup.config.is_symmetric());
-        let (mut builds, mut built) = (
-            Vec::with_capacity(jobs.len()),
-            Vec::with_capacity(jobs.len()),
-        );
-        for BuildJob { leaf, sibling, .. } in &*jobs {
-            let rows = cpu.partition.rows(leaf.query.leaf);
-            let mut build = Build::new(rows, &self.gradients, leaf.query.stats.sums);
-            build.subtracts = sibling.is_some();
-            build.keeps_sums =
-                is_symmetric || cpu.builder.schedule().is_worth_keeping(build.rows.len);
-            built.push((
+        let mut builds = Vec::with_capacity(jobs.len());
+        let mut histograms = Vec::with_capacity(jobs.len());
+        for job in &mut *jobs {
+            let (leaf, schedule) = (&job.leaf.query, cpu.builder.schedule());
+            let rows = cpu.partition.rows(leaf.leaf);
+            let mut build = Build::new(rows, &self.gradients, leaf.stats.sums);
+            build.subtracts = job.sibling.is_some();
+            build.keeps_sums = is_symmetric || schedule.is_worth_keeping(build.rows.len);
+            histograms.push((
                 cpu.histograms.blank(build.keeps_sums),
-                <[SearchResult; 2]>::default(),
+                take(&mut job.parent),
             ));
             builds.push(build);
         }
-        let (mut leaves, mut histograms) = (
-            Vec::with_capacity(jobs.len()),
-            Vec::with_capacity(jobs.len()),
-        );
-        let mut found = Vec::with_capacity(jobs.len());
-        for (job, (built, results)) in jobs.iter_mut().zip(&mut built) {
-            leaves.push((&job.leaf, job.sibling.as_ref()));
-            histograms.push((built, &mut job.parent));
-            found.push(results);
-        }
         // Each part of the two histograms is searched while it is still in its thread's cache.
         let search = |job: usize, own: &mut _, other: &mut _| {
-            let (leaf, sibling) = leaves[job];
+            let BuildJob { leaf, sibling, .. } = &jobs[job];
             let own = search_part(leaf, own);
-            (job, own, sibling.map(|sibling| search_part(sibling, other)))
+            (
+                own,
+                sibling.as_ref().map(|sibling| search_part(sibling, other)),
+            )
         };
-        for part in cpu.builder.build_all(&builds, histograms, search)? {
-            let (job, own, other) = part?;
-            found[job][0].merge(own);
-            found[job][1].merge(other.unwrap_or_default());
-        }
-        for (job, (built, [own, other])) in jobs.drain(..).zip(built) {
+        let pairs = histograms.iter_mut().map(|(built, parent)| (built, parent));
+        let mut found = cpu.builder.build_all(&builds, pairs, search)?.into_iter();
+        for (job, (built, parent)) in jobs.iter().zip(histograms) {
+            let (mut own, mut other) = (SearchResult::default(), SearchResult::default());
+            for part in found.by_ref().take(built.parts.len()) {
+                own.merge(part.0);
+                other.merge(part.1.unwrap_or_default());
+            }
             results.push(self.store(&job.leaf.query, built, own));
-            results
-                .extend((job.sibling).map(|sibling| self.store(&sibling.query, job.parent, other)));
+            if let Some(sibling) = &job.sibling {
+                results.push(self.store(&sibling.query, parent, other));
+            }
         }
+        jobs.clear();
         Ok(())
     }
 

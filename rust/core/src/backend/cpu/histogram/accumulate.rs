@@ -3,6 +3,7 @@
 //! For each block of rows: gather and round the gradients, turn each row's bins into offsets in the
 //! histogram, and add to up to 16 feature groups in each pass while the next block is prefetched.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::dense_kernel::RowBlock;
@@ -17,7 +18,7 @@ use crate::backend::cpu::layout::{FeatureGroup, Layout, Storage};
 use crate::backend::{RoundedGradients, sum_pairs};
 use crate::simd::{self, WIDTH};
 use crate::tree::{GradientPair, Layer};
-use crate::vectorised;
+use crate::{Result, memory, vectorised};
 
 /// Rows in a block, for each [`PassBatch`]. Wide data needs long blocks, as each reloads every cell.
 const BLOCK_ROWS_PER_BATCH: usize = 1024;
@@ -39,13 +40,12 @@ impl HistogramInput<'_> {
     }
 }
 
-/// One thread's buffers.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-pub struct Buffers {
-    /// The rows of this block and of the next.
-    rows: [[u32; MAX_BLOCK_ROWS]; 2],
-    block: BlockBuffers,
+/// The rows of this block and of the next.
+pub type RowBuffers = [[u32; MAX_BLOCK_ROWS]; 2];
+
+thread_local! {
+    /// One, once the thread has built a histogram. Making it anew would slow a small fit.
+    static BLOCK: Cell<Vec<BlockBuffers>> = const { Cell::new(Vec::new()) };
 }
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -112,15 +112,15 @@ impl Accumulator {
         reader: &RowReader<'_>,
         wanted: impl Iterator<Item = &'a HistogramPart> + Clone,
         scratch: &mut [CellChunk],
-        buffers: &mut Buffers,
+        [rows, _]: &mut RowBuffers,
     ) -> Progress {
         let limit = match self.batches.len() {
             1 if needs_prefetching(input.layout) => FIRST_BLOCK_ROWS,
             _ => self.longest_block(),
         };
-        let (side, len) = (0, reader.next(&mut buffers.rows[0][..limit]));
+        let (side, len) = (0, reader.next(&mut rows[..limit]));
         if let Some(first) = self.batches.first() {
-            (input.prefetcher(&buffers.rows[0][..len], first)).request_rest();
+            (input.prefetcher(&rows[..len], first)).request_rest();
         }
         for scratch in scratch.chunks_mut(self.chunks.len()) {
             self.clear(input.layout, wanted.clone(), scratch);
@@ -137,13 +137,14 @@ impl Accumulator {
         count: usize,
         progress: &mut Progress,
         scratch: &mut [CellChunk],
-        Buffers { rows, block }: &mut Buffers,
-    ) -> bool {
-        let mut added = 0;
-        while progress.len > 0 {
-            if added > count {
-                return true;
-            }
+        rows: &mut RowBuffers,
+    ) -> Result<bool> {
+        let mut buffers = BLOCK.take();
+        if buffers.is_empty() {
+            buffers = memory::zeroed(1)?;
+        }
+        let (block, mut added) = (&mut buffers[0], 0);
+        while progress.len > 0 && added <= count {
             let (side, limit) = (
                 1 - progress.side,
                 self.longest_block().min(2 * progress.limit),
@@ -157,10 +158,13 @@ impl Accumulator {
             added += progress.len;
             *progress = Progress { side, len, limit };
         }
-        for scratch in scratch.chunks_mut(self.chunks.len()) {
-            vectorised!(self.unpack(input.layout, scratch, &mut block.values));
+        if progress.len == 0 {
+            for scratch in scratch.chunks_mut(self.chunks.len()) {
+                vectorised!(self.unpack(input.layout, scratch, &mut block.values));
+            }
         }
-        false
+        BLOCK.set(buffers);
+        Ok(progress.len > 0)
     }
 
     /// Adds a block of rows to the scratch, and meanwhile prefetches those in `coming`.

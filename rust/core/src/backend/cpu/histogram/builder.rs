@@ -87,21 +87,17 @@ impl HistogramBuilder {
         search: impl Fn(&mut HistogramPart, &mut HistogramPart) -> R + Sync,
     ) -> Result<Vec<R>> {
         let search = |_, built: &mut _, parent: &mut _| search(built, parent);
-        (self.build_all(std::slice::from_ref(build), [(into, parent)], search)?).collect()
+        self.build_all(std::slice::from_ref(build), [(into, parent)], search)
     }
 
     /// The same for several leaves at once, given each one's histogram and its parent's. `search` is
     /// also told which leaf it is. The results come leaf by leaf, one for each part.
-    pub fn build_all<'h, R: Send + Sync, F, H>(
+    pub fn build_all<'h, R: Send + Sync>(
         &mut self,
         builds: &[Build<'_>],
-        histograms: H,
-        search: F,
-    ) -> Result<impl Iterator<Item = Result<R>> + use<'h, R, F, H>>
-    where
-        H: IntoIterator<Item = (&'h mut Histogram, &'h mut Histogram)>,
-        F: Fn(usize, &mut HistogramPart, &mut HistogramPart) -> R + Sync,
-    {
+        histograms: impl IntoIterator<Item = (&'h mut Histogram, &'h mut Histogram)>,
+        search: impl Fn(usize, &mut HistogramPart, &mut HistogramPart) -> R + Sync,
+    ) -> Result<Vec<R>> {
         let count = self.all_features().parts.len();
         let mut parts = Vec::with_capacity(builds.len() * count);
         for (build, (into, parent)) in builds.iter().zip(histograms) {
@@ -129,6 +125,10 @@ impl HistogramBuilder {
             [only] => pieces.try_for_each(|mut piece| piece.build_alone(only, 0, &search))?,
             workers => sharing::build(pieces.collect(), workers, &self.pool, &search)?,
         }
-        Ok(parts.into_iter().filter_map(|part| part.result))
+        let mut results = Vec::with_capacity(parts.len());
+        for result in parts.into_iter().filter_map(|part| part.result) {
+            results.push(result?);
+        }
+        Ok(results)
     }
 }

@@ -1,7 +1,8 @@
 //! Building and storing histograms.
 //!
 //! A leaf's histogram is made in two stages, which `piece.rs` runs for some of its features.
-//! `schedule.rs` divides the features, and `sharing.rs` spreads a step's pieces over the threads.
+//! `tasks.rs` divides the features, `schedule.rs` plans a step, and `sharing.rs` spreads its pieces
+//! over the threads.
 //!
 //! 1. Rows are added into a *scratch histogram*: a flat array with a *cell* for every bin of every
 //!    feature. `accumulate.rs` does that a block of rows at a time, with the innermost loops in
@@ -27,6 +28,7 @@ mod schedule;
 mod sharing;
 mod sparse_kernel;
 mod storage;
+mod tasks;
 mod views;
 
 pub use builder::{Build, HistogramBuilder};

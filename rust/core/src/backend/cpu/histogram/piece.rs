@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 
-use super::accumulate::{Buffers, HistogramInput, Progress};
+use super::accumulate::{HistogramInput, Progress, RowBuffers};
 use super::builder::Build;
 use super::merge::Merge;
 use super::pairs::{CellChunk, PairX8};
 use super::row_reader::{RowReader, RowShare};
-use super::schedule::HistogramTask;
 use super::storage::HistogramPart;
+use super::tasks::HistogramTask;
 use crate::backend::cpu::layout::Layout;
 use crate::simd::{self, WIDTH};
 use crate::tree::{GradientPair, MAX_LAYERS};
@@ -24,7 +24,7 @@ thread_local! {
 
 /// What one thread adds rows into.
 pub struct WorkerMemory {
-    buffers: Vec<Buffers>,
+    buffers: Vec<RowBuffers>,
     /// Each holds a task's cells, layer after layer, and is made when first needed.
     scratches: [Vec<CellChunk>; MAX_SCRATCHES],
 }
@@ -85,7 +85,7 @@ impl<R> Piece<'_, '_, R> {
         let shares = [RowShare::new(&self.build.rows, 0, 1)];
         let reader = RowReader::new(&self.build.rows, &shares, 0);
         let mut progress = self.start(&reader, memory, scratch)?;
-        self.add_rows(&reader, usize::MAX, &mut progress, memory, scratch);
+        self.add_rows(&reader, usize::MAX, &mut progress, memory, scratch)?;
         let layers = self.build.gradients.layers().len();
         let cells: [_; MAX_LAYERS] =
             std::array::from_fn(|layer| self.cells(memory, scratch, layer.min(layers - 1)));
@@ -131,7 +131,7 @@ impl<R> Piece<'_, '_, R> {
         progress: &mut Progress,
         memory: &mut WorkerMemory,
         scratch: usize,
-    ) -> bool {
+    ) -> Result<bool> {
         let scratch = &mut memory.scratches[scratch][..self.scratch_len()];
         let (input, buffers) = (self.input(), &mut memory.buffers[0]);
         (self.task.accumulator).add_rows(&input, reader, rows, progress, scratch, buffers)

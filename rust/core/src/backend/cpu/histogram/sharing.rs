@@ -114,7 +114,7 @@ impl<'a, 'h, R: Send + Sync> Step<'a, 'h, R> {
             let shared = &self.shared[worker.pieces[scratch]];
             let reader = self.reader(shared, index);
             let rows = reader.rows_at_hand() / 2;
-            if !(shared.piece).add_rows(&reader, rows, progress, memory, scratch) {
+            if !(shared.piece).add_rows(&reader, rows, progress, memory, scratch)? {
                 worker.progress = None;
             }
         } else if worker.used == 0 && index < self.shared.len() {
