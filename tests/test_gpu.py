@@ -75,6 +75,18 @@ def test_custom_objectives_metrics_and_sparse_data_work(regression_data):
     assert ours == expected
 
 
+def test_many_groups_share_a_large_table(rng):
+    X = rng.integers(0, 50, size=(600_000, 2)).astype(np.float32)
+    data = lgb.Dataset(X, X[:, 0] + 30 * rng.random(len(X)) > X[:, 1])
+
+    def fit(params):
+        model = lgb.train(params, data, 1, valid_sets=[data])
+        return trees_text(model), model.best_score
+
+    ours, expected = both(fit, {"objective": "binary", "num_leaves": 4})
+    assert ours == expected
+
+
 def test_folds_and_threads_share_a_device(regression_data):
     def fit(params):
         return lgb.cv(params, lgb.Dataset(*regression_data), 4, nfold=4, stratified=False)

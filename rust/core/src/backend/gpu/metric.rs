@@ -1,4 +1,4 @@
-//! The metrics that the device computes from its own scores. The host finishes them from a few sums.
+//! The metrics that the device computes from its own scores. The host finishes them.
 
 use super::queue::{Buffer, Queue};
 use super::types::{
@@ -91,7 +91,8 @@ impl GpuMetric {
                 queue, sum_blocks[blocks as usize],
                 &described, &scores.sums, &self.kept, &self.labels, &self.weights, &self.block_sums
             }?;
-            launch! { queue, sum_in_order[1], &self.block_sums, &blocks, &self.sums, &(column as u32) }?;
+            let place = column as u32;
+            launch! { queue, sum_in_order[1], &self.block_sums, &blocks, &self.sums, &place }?;
         }
         Ok(metric.finish(&self.sums.download(0..columns)?))
     }
@@ -116,7 +117,10 @@ impl GpuMetric {
             launch! { queue, merge_runs[groups], sorted, &rows, &(1u32 << pass), spare }?;
             (sorted, spare) = (spare, sorted);
         }
-        launch! { queue, sweep_spans[queue.groups_for(count)], sorted, &rows, &(count as u32), &self.spans }?;
+        launch! {
+            queue, sweep_spans[queue.groups_for(count)],
+            sorted, &rows, &(count as u32), &self.spans
+        }?;
         let area = join(&self.spans.download(0..count)?).area(MetricKind::Auc);
         Ok(area.unwrap_or(curve.undefined))
     }

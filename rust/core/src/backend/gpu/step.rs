@@ -89,10 +89,16 @@ impl GpuBackend {
 
         let (queue, bins, num_jobs) = (&self.queue, &self.bins.packed, step.jobs.len() as u32);
         let (jobs, histograms) = (&work.jobs, &work.histograms);
-        launch! { queue, partition_rows[tiles], tree, jobs, &num_jobs, bins, &work.sets, &work.order }?;
+        launch! {
+            queue, partition_rows[tiles],
+            tree, jobs, &num_jobs, bins, &work.sets, &work.order
+        }?;
         if parts > 0 {
             let groups = queue.groups_for(step.jobs.len() * slot_len);
-            launch! { queue, clear_histograms[groups], tree, jobs, &num_jobs, histograms, &work.flags }?;
+            launch! {
+                queue, clear_histograms[groups],
+                tree, jobs, &num_jobs, histograms, &work.flags
+            }?;
             launch! {
                 queue, build_histograms[parts * (tree.num_words * tree.num_layers) as usize],
                 tree, jobs, &num_jobs, &work.words, bins, &work.order, &self.pairs, histograms

@@ -24,8 +24,8 @@ fn on_gpu(scores: &Scores) -> Result<&GpuScores> {
 }
 
 impl TreeBooster {
-    /// Adds the round's trees to the model, and says whether any has a split. The scores follow when
-    /// they are next read. An error frees the device memory that growing took.
+    /// Adds the round's trees to the model, and says whether any has a split. The scores follow
+    /// when they are next read. An error frees the device memory that growing took.
     pub(in crate::boost) fn add_trees_on_gpu(
         &mut self,
         custom: Option<CustomGradients<'_>>,

@@ -1,4 +1,4 @@
-//! Scores whose sums are on a GPU. The host's are then a copy, made when something there reads them.
+//! Scores whose sums are on a GPU. The host's are then a copy, made when they are read.
 
 use crate::Result;
 use crate::backend::BinTree;

@@ -46,7 +46,7 @@ KERNEL(LANES) build_histograms(Tree tree, GLOBAL const Job *jobs, u32 num_jobs,
         for (u32 plane = 0; plane < 4; plane++) halves[plane * LOCAL_BINS + bin] = 0;
     SYNC();
     // Lanes start at different features, so that fewer of them meet in one bin.
-    u32 field = LANE % word.count;
+    u32 field = LANE % word.count, mask = ~(~0u << word.bits);
     for (u32 at = first + LANE; at < end; at += LANES) {
         u32 row = own_rows[at];
         u64 packed = column[row];
@@ -59,7 +59,7 @@ KERNEL(LANES) build_histograms(Tree tree, GLOBAL const Job *jobs, u32 num_jobs,
             continue;
         }
         for (u32 left = word.count; left > 0; left--) {
-            u32 bin = field << word.bits | ((u32)(packed >> field * word.bits) & ~(~0u << word.bits));
+            u32 bin = field << word.bits | ((u32)(packed >> field * word.bits) & mask);
             if (word.used >> field & 1) {
                 add_to_local(&halves[bin], 2 * LOCAL_BINS, gradient);
                 add_to_local(&halves[LOCAL_BINS + bin], 2 * LOCAL_BINS, hessian);

@@ -44,7 +44,8 @@ FUNCTION f64 row_loss(Metric metric, GLOBAL const f64 *scores, f64 label) {
     case TWEEDIE_METRIC:
         return exp_f64((1.0 - argument) * ln(mean)) *
                (mean / (2.0 - argument) + label / (argument - 1.0));
-    case SOFT_LOG_LOSS: return label * -ln(mean) + (1.0 - label) * -ln(at_least(1.0 - value, floor));
+    case SOFT_LOG_LOSS:
+        return label * -ln(mean) + (1.0 - label) * -ln(at_least(1.0 - value, floor));
     }
     f64 own = metric.kind == CLASS_LOG_LOSS || label > 0.0 ? mean : at_least(1.0 - value, floor);
     return metric.multiplies ? own : -ln(own);
@@ -60,7 +61,8 @@ KERNEL(LANES) sum_blocks(Metric metric, GLOBAL const f64 *scores, GLOBAL const u
         u32 place = first + at, row = metric.rows < metric.all_rows ? kept[place] : place;
         f64 loss = row_loss(metric, scores + metric.first_score + row,
                             labels[metric.first_label + place]);
-        values[at] = !metric.has_weights ? loss : weights[place] > 0.0f ? loss * weights[place] : 0.0;
+        f64 weight = metric.has_weights ? weights[place] : 1.0f;
+        values[at] = weight > 0.0 ? loss * weight : 0.0;
     }
     SYNC();
     u32 run = metric.multiplies ? PRODUCT_RUN : METRIC_BLOCK, whole = len - len % SUM_LANES;

@@ -126,6 +126,17 @@ enum Column {
     Categories(f64),
 }
 
+const COLUMNS: &[Column] = &[
+    Column::Uniform,
+    Column::Missing,
+    Column::MostlyZero,
+    Column::Few,
+    Column::Constant,
+    Column::Categories(3.0),
+    Column::Categories(25.0),
+    Column::Categories(400.0),
+];
+
 impl Column {
     /// A value, and its part of the signal.
     fn draw(self, dice: &mut Dice) -> (f64, f64) {
@@ -217,33 +228,41 @@ fn fit(train: &Dataset, valid: &Dataset, settings: &str) -> Outcome {
     fit().map_err(|error: crate::Error| error.to_string())
 }
 
+fn draw_settings(dice: &mut Dice, objective: &str, columns: &[Column]) -> String {
+    let seed = dice.0 % 1000;
+    let mut words = vec![format!("num_threads=1 seed={seed} objective={objective}")];
+    for options in OPTIONS {
+        words.extend((dice.float() < 0.35).then(|| dice.pick(options).to_owned()));
+    }
+    let is_categorical = |column: &Column| matches!(column, Column::Categories(_));
+    let categorical = (0..columns.len()).filter(|&index| is_categorical(&columns[index]));
+    let categorical = Vec::from_iter(categorical.map(|index| index.to_string()));
+    words.push(format!("categorical_feature={}", categorical.join(",")));
+    if dice.float() < 0.3 {
+        let sign = |column| match is_categorical(column) {
+            true => "0",
+            false => dice.pick(&["0", "1", "-1"]),
+        };
+        let signs = Vec::from_iter(columns.iter().map(sign));
+        words.push(format!("monotone_constraints={}", signs.join(",")));
+        words.push(format!("monotone_penalty={}", dice.pick(&[0.0, 0.5, 2.0])));
+    }
+    if dice.float() < 0.1 {
+        let factors = Vec::from_iter(columns.iter().map(|_| dice.pick(&["1", "0.5", "0"])));
+        words.push(format!("feature_contri={}", factors.join(",")));
+    }
+    words.join(" ")
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, max_shrink_iters: 0, ..Default::default() })]
 
     #[test]
     fn fits_equal_the_cpus(seed: u64) {
-        use Column::*;
         let dice = &mut Dice(seed);
-        let kinds = [Uniform, Missing, MostlyZero, Few, Constant, Categories(3.0), Categories(25.0), Categories(400.0)];
-        let columns = Vec::from_iter((0..dice.pick(&[1, 3, 6, 6, 20])).map(|_| dice.pick(&kinds)));
+        let columns = Vec::from_iter((0..dice.pick(&[1, 3, 6, 6, 20])).map(|_| dice.pick(COLUMNS)));
         let (objective, label) = dice.pick(OBJECTIVES);
-        let mut words = vec![format!("num_threads=1 seed={} objective={objective}", seed % 1000)];
-        for options in OPTIONS {
-            words.extend((dice.float() < 0.35).then(|| dice.pick(options).to_owned()));
-        }
-        let is_categorical = |column: &Column| matches!(column, Categories(_));
-        let categorical = (0..columns.len()).filter(|&index| is_categorical(&columns[index]));
-        words.push(format!("categorical_feature={}", Vec::from_iter(categorical.map(|index| index.to_string())).join(",")));
-        if dice.float() < 0.3 {
-            let signs = columns.iter().map(|each| if is_categorical(each) { "0" } else { dice.pick(&["0", "1", "-1"]) });
-            words.push(format!("monotone_constraints={}", Vec::from_iter(signs).join(",")));
-            words.push(format!("monotone_penalty={}", dice.pick(&[0.0, 0.5, 2.0])));
-        }
-        if dice.float() < 0.1 {
-            let factors = Vec::from_iter(columns.iter().map(|_| dice.pick(&["1", "0.5", "0"])));
-            words.push(format!("feature_contri={}", factors.join(",")));
-        }
-        let settings = words.join(" ");
+        let settings = draw_settings(dice, objective, &columns);
         let params = parse(&settings);
         let train = dataset(dice, &columns, label, (&params, None));
         let valid = dataset(dice, &columns, label, (&params, Some(&train)));
@@ -255,6 +274,7 @@ proptest! {
             }
         }
         prop_assert_eq!(on_gpu.as_ref().err(), on_cpu.as_ref().err(), "{}", settings);
+        prop_assume!(on_cpu.is_ok());
         prop_assert!(on_gpu == on_cpu, "the scores or metrics of {} differ", settings);
     }
 }
