@@ -302,6 +302,7 @@ impl Routing<'_> {
 
     /// Routes `N` vectors of trees from number `first` on, and returns `N`.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an index serves every vector")]
     fn route<V: U8s, const N: usize, const STRIDE: usize>(&mut self, first: usize) -> usize {
         let (per_step, num_steps, parts) = (STEP_TREES / V::LANES, self.num_steps, self.parts);
         let mut steps: [&[Step]; N] = [&[]; N];
