@@ -20,7 +20,6 @@ from export_hosts import (
     Sqlite,
     as_doubles,
     postgres_server,
-    quoted,
 )
 
 DATABASES = ["sqlite", "duckdb", "postgres"]
@@ -159,9 +158,15 @@ def test_the_best_round_raw_scores_and_other_rounds(check):
     check(model, rows, start_iteration=99)
 
 
+def test_a_model_with_no_split(check):
+    rows, y = numbers()
+    check(fit(rows, np.full_like(y, 3), 1), rows)
+
+
 def test_linear_leaves(check):
     rows, y = numbers()
-    model = fit(rows, y, linear_tree=True, min_data_in_leaf=20)
+    rows["label"] = np.where(y % 2 > 1, "odd", "even")
+    model = fit(rows, y + (y % 2 > 1), linear_tree=True, min_data_in_leaf=20)
     near = at_thresholds(model, rows)
     check(model, near[~near.select_dtypes(float).abs().gt(1e9).any(axis=1)])
 
@@ -175,8 +180,20 @@ def test_category_codes(check):
         check(model, pd.DataFrame({"code": [*codes, *odd]}))
 
 
+@cache
+def large_sets():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(150, size=(2000, 2)), columns=["a", "b"]).astype(str)
+    rows = rows.mask(rng.random(rows.shape) < 0.05)
+    return fit(rows, rng.normal(size=2000), 10, num_leaves=31), rows
+
+
+def test_splits_on_large_sets_of_labels(check):
+    check(*large_sets())
+
+
 def test_awkward_names_and_labels(check):
-    names = [name for name in AWKWARD if "\r" not in name] + ["prediction", "v0", "value_1", "key"]
+    names = [name for name in AWKWARD if "\r" not in name] + ["prediction", "v0", "value1", "key"]
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(400, len(names))), columns=names)
     model = fit(rows, rows.sum(axis=1), 24)
@@ -420,6 +437,7 @@ def test_many_labels(check):
     [
         {"objective": "binary:logistic", "max_depth": 3},
         {"objective": "multi:softmax", "num_class": 3, "booster": "gblinear"},
+        {"objective": "multi:softprob", "num_class": 3, "multi_strategy": "multi_output_tree"},
         {"objective": "reg:expectileerror", "expectile_alpha": [0.2, 0.5, 0.8], "max_depth": 2},
     ],
     ids=lambda params: params["objective"],
@@ -485,16 +503,27 @@ def test_a_collation_does_not_merge_labels(host, check, monkeypatch):
 
 def test_postgres_neither_compiles_the_trees_nor_rounds_the_numbers(postgres, tmp_path):
     path = postgres.export(thousand_trees(), tmp_path)
-    postgres.load(pd.concat([strange_shops()] * 20))
-    postgres.connection.execute(f"ANALYZE {quoted(TABLE)}")
+    postgres.load(strange_shops())
     (plan,) = postgres.connection.execute(f"EXPLAIN (FORMAT JSON) {path.read_text()}").fetchone()
-    assert plan[0]["Plan"]["Total Cost"] < 100_000  # The default of jit_above_cost.
+    # It compiles a plan that costs 100,000, so this leaves a million rows uncompiled.
+    assert plan[0]["Plan"]["Total Cost"] / plan[0]["Plan"]["Plan Rows"] < 0.1
     with (
         pytest.raises(Exception, match="SET extra_float_digits"),
         postgres.connection.transaction(),
     ):
         postgres.connection.execute("SET LOCAL extra_float_digits = 0")
         postgres.connection.execute(path.read_text())
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_sqlite_searches_many_labels_by_an_index(tmp_path, outputs):
+    host, rows = Sqlite(), texts(*(f"shop {number % 200}" for number in range(999)))
+    y = np.tile(np.arange(1000)[:, None] % 200, outputs).squeeze()
+    path = host.export(fit(rows, y, 2, target_statistics=True), tmp_path)
+    host.load(rows)
+    plan = host.connection.execute(f"EXPLAIN QUERY PLAN {path.read_text()}")
+    reads = {row[-1].split()[0] for row in plan if " leafwise_row_lookup" in row[-1]}
+    assert "SEARCH" in reads and "SCAN" not in reads
 
 
 def test_the_c_file_is_also_cpp_and_refuses_fast_math(tmp_path):
@@ -510,6 +539,10 @@ def test_the_c_file_is_also_cpp_and_refuses_fast_math(tmp_path):
 def named(*names):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(50, len(names))), columns=names)
     return fit(rows, rows.sum(axis=1))
+
+
+def gblinear(width):
+    return xgb.train({"booster": "gblinear"}, xgb.DMatrix(np.ones((2, width)), [0, 1]), 1)
 
 
 def from_lightgbm_with_ordered_labels():
@@ -542,13 +575,14 @@ def from_lightgbm_with_ordered_labels():
         (lambda: labelled(["a\0b", "c"]), "m.c", {}, "NUL"),
         (lambda: labelled(["a\0b", "c"]), "m.sql", {"table": "t", "dialect": "duckdb"}, "NUL"),
         (lambda: labelled(["ệ" * 13, "c"]), "m.c", {}, "stacked accents"),
+        (lambda: gblinear(1601), "m.sql", {"table": "t", "dialect": "postgres"}, "1601 values"),
         (lambda: chain(1001), "m.onnx", {}, "1001 splits deep"),
         (from_lightgbm_with_ordered_labels, "m.c", {}, "which list is whose"),
     ],
 )
 def test_refusals_name_their_cause_and_leave_the_file(tmp_path, model, name, options, message):
     (tmp_path / name).write_text("earlier")
-    with pytest.raises(lgb.basic.LightGBMError, match=message):
+    with pytest.raises((lgb.basic.LightGBMError, xgb.core.XGBoostError), match=message):
         model().export(tmp_path / name, **options)
     assert (tmp_path / name).read_text() == "earlier"
 

@@ -10,6 +10,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,11 @@ from leafwise.batches import BatchDataset
 
 FEATURES = 200_000
 PARAMS = {"min_data_in_leaf": 1, "min_data_in_bin": 1, "num_threads": 1, "verbosity": -1}
+
+
+def export(model, name):
+    with tempfile.TemporaryDirectory() as folder:
+        model.export(Path(folder, name))
 
 
 def wide_jobs():
@@ -42,6 +48,7 @@ def wide_jobs():
         "saving": model.model_to_string,
         "loading": lambda: lgb.Booster(model_str=text),
         "dumping": model.dump_model,
+        "exporting": lambda: export(model, "model.onnx"),
         "importance": model.feature_importance,
         "gblinear": lambda: xgb.train({"booster": "gblinear", "nthread": 1}, matrix, 1).get_dump(),
         "predicting": lambda: model.predict(X, pred_contrib=True, num_threads=1),
@@ -60,6 +67,7 @@ def tall_jobs():
         "loading": lambda: lgb.Booster(model_str=text),
         "dumping": model.dump_model,
         "predicting": lambda: model.predict(X, num_threads=1),
+        "exporting": lambda: export(model, "model.c"),
         "explaining": lambda: model.predict(X[:1], pred_contrib=True, num_threads=1),
         "continuing": lambda: lgb.train(PARAMS, lgb.Dataset(X, y), 1, init_model=model),
         "saving JSON": lambda: theirs.save_raw("json"),
@@ -92,6 +100,7 @@ def label_jobs():
         "loading data": lambda: pickle.loads(pickled),
         "predicting": lambda: model.predict(capitals, num_threads=1),
         "continuing": lambda: lgb.train(PARAMS, lgb.Dataset(capitals, y), 1, init_model=model),
+        "exporting": lambda: export(model, "model.onnx"),
         "listing": lambda: model.pandas_categorical,
         "saving": model.model_to_string,
         "loading": lambda: lgb.Booster(model_str=text),

@@ -18,7 +18,11 @@ use std::path::Path;
 pub use sql::SqlDialect;
 
 use crate::model::{Footprint, Model, Rounds};
-use crate::{Result, ensure, fail, files};
+use crate::{Result, ensure, fail, files, memory};
+
+/// The memory that exporting takes for an output, a `gblinear` weight or four numbers of a table of
+/// target statistics, none of which a [`Footprint`] counts in full.
+const BYTES_PER_TERM: usize = 2048;
 
 /// What an exported model gives for each row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +73,15 @@ impl Model {
     pub fn export(&self, path: &Path, options: &ExportOptions) -> Result<()> {
         let program = || {
             self.expect_memory(self.trees_of(options.rounds), Footprint::EXPORT)?;
+            let weights = self
+                .linear
+                .as_ref()
+                .map_or(0, |linear| linear.weights.len());
+            let statistics: usize = self.derived.tables.iter().map(|table| table.size()).sum();
+            memory::expect(
+                weights + statistics / 4 + self.num_outputs(),
+                BYTES_PER_TERM,
+            )?;
             outputs::program_of(self, options)
         };
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();

@@ -196,15 +196,16 @@ impl Program {
         }
     }
 
-    /// A name that no column's name starts with, in any letter case: `wanted`, behind as many
-    /// underscores as that takes.
-    pub fn unused_prefix(&self, wanted: &str) -> String {
-        let mut prefix = wanted.to_owned();
-        let names = || self.inputs.iter().map(|input| input.name.to_lowercase());
-        while names().any(|name| name.starts_with(&prefix)) {
-            prefix.insert(0, '_');
+    /// `wanted`, behind as many underscores as keep it from being a column's name in any letter
+    /// case, alone or with a number after it.
+    pub fn unused_name(&self, wanted: &str) -> String {
+        let is_suffix = |letter: char| letter == '_' || letter.is_ascii_digit();
+        let stems = (self.inputs.iter()).map(|input| input.name.trim_end_matches(is_suffix));
+        let mut name = wanted.to_owned();
+        while stems.clone().any(|stem| stem.eq_ignore_ascii_case(&name)) {
+            name.insert(0, '_');
         }
-        prefix
+        name
     }
 }
 

@@ -40,6 +40,7 @@ impl Leaf {
 }
 
 /// The root is the first split, or the only leaf.
+#[derive(Default)]
 pub struct Tree {
     pub splits: Vec<Split>,
     pub leaves: Vec<Leaf>,
@@ -81,10 +82,7 @@ impl Tree {
         let pieces = (ranges.iter()).flat_map(|&(least, greatest, value)| {
             [(least.next_down(), default), (greatest, value)]
         });
-        let mut tree = Self {
-            splits: Vec::new(),
-            leaves: Vec::new(),
-        };
+        let mut tree = Self::default();
         tree.add_search(
             step,
             &Vec::from_iter(pieces.chain([(f64::INFINITY, default)])),

@@ -45,7 +45,7 @@ impl Footprint {
     pub(super) const XGBOOST_DUMP: Self = Self::new(512, 0, 0);
     /// The steps, their text in parts, and the whole file. A label may be listed under several
     /// spellings, and in ONNX's patterns with each letter in both cases.
-    pub(crate) const EXPORT: Self = Self::new(1024, 1024, 32);
+    pub(crate) const EXPORT: Self = Self::new(1024, 768, 64);
     /// The splits on bytes, their encoder and the routers: 79 a leaf. Little grows with features.
     pub(crate) const SCORING: Self = Self::new(128, 32, 0);
     /// The splits on bytes and two edges a node: 159 a leaf and 12 a feature, for one row.

@@ -80,7 +80,7 @@ pub fn write(program: &Program) -> Result<String> {
     Ok(format!(
         "{text}{}\n\
          void MODEL_PREDICT(const double *numbers, const char *const *labels, double *out) {{\n    \
-         double v[{}];\n    (void)numbers;\n    (void)labels;\n{body}}}\n",
+         double v[{}] = {{0}};\n    (void)numbers;\n    (void)labels;\n{body}}}\n",
         writer.tables,
         program.steps.len()
     ))

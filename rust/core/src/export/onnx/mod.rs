@@ -49,7 +49,7 @@ pub fn write(program: &Program) -> Result<Vec<u8>> {
             input: read().map(describe_input).collect::<Result<_>>()?,
             ..Graph::default()
         },
-        prefix: program.unused_prefix("value_"),
+        prefix: program.unused_name("value"),
         results: Vec::new(),
         numbers: FxHashMap::default(),
     };
@@ -57,7 +57,7 @@ pub fn write(program: &Program) -> Result<Vec<u8>> {
         let result = writer.step(step)?;
         writer.results.push(result);
     }
-    writer.finish(&program.unused_prefix("prediction"), &program.outputs);
+    writer.finish(&program.unused_name("prediction"), &program.outputs);
     let operator_set = |(domain, version): (&str, i64)| OperatorSet {
         domain: domain.into(),
         version,
@@ -159,8 +159,7 @@ impl Writer<'_> {
             }
             Step::OrElse(first, second) => {
                 let [first, second] = [first, second].map(|value| self.value(value));
-                let is_missing = self.node("IsNaN", [&first]);
-                self.node("Where", [is_missing, second, first])
+                self.or_else(&first, &second)
             }
         })
     }
@@ -241,6 +240,11 @@ impl Writer<'_> {
     fn filled(&mut self, number: f64) -> String {
         let operands = [self.number(number), self.node("Shape", [self.first_input])];
         self.node("Expand", operands)
+    }
+
+    fn or_else(&mut self, first: &str, second: &str) -> String {
+        let is_missing = self.node("IsNaN", [first]);
+        self.node("Where", [&is_missing, second, first])
     }
 
     fn cast(&mut self, values: &str, to: Element) -> String {

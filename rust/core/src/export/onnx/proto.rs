@@ -135,6 +135,12 @@ impl Tensor {
         Self::vector(Element::Uint8, values.into_iter().map(u8::to_le_bytes))
     }
 
+    /// Makes a vector into a matrix, row after row.
+    pub fn with_width(mut self, width: usize) -> Self {
+        self.dims = vec![self.dims[0] / width as i64, width as i64];
+        self
+    }
+
     pub fn text(text: &str) -> Self {
         Self {
             dims: vec![1],

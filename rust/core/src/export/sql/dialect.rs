@@ -37,6 +37,15 @@ impl SqlDialect {
         }
     }
 
+    /// The most columns in a subquery.
+    pub(super) fn max_columns(self) -> usize {
+        match self {
+            Self::Sqlite => 2000,
+            Self::Duckdb => usize::MAX,
+            Self::Postgres => 1600,
+        }
+    }
+
     /// A quoted name.
     pub(super) fn name(self, name: &str) -> Result<String> {
         refuse_nul(name, self.title())?;

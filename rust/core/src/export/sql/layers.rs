@@ -11,8 +11,6 @@ use crate::{Result, ensure};
 
 /// The table's alias. It starts the name of each subquery too, so that none hides the table.
 pub const ROW: &str = "leafwise_row";
-/// PostgreSQL's limit on the columns of a table, which the others' defaults exceed.
-const MAX_COLUMNS: usize = 1600;
 /// Databases recurse on the chain.
 const MAX_LAYERS: usize = 250;
 
@@ -126,10 +124,19 @@ impl Layers {
             (SqlDialect::Duckdb, _) => {
                 format!("SELECT {ROW}.*, {named} FROM (\n{chain}\nSELECT * FROM {last})\n")
             }
-            (SqlDialect::Postgres, _) => format!(
-                "SELECT {ROW}.*, {ROW}_outputs.* FROM {table} AS {ROW}, LATERAL (\n{chain}\n\
-                 SELECT {named} FROM {last} LIMIT 1) AS {ROW}_outputs\n"
-            ),
+            // Only the first row of the series is read. The planner divides the cost of the trees
+            // by its length, and so does not spend minutes compiling them to machine code.
+            (SqlDialect::Postgres, _) => {
+                let names = outputs
+                    .iter()
+                    .map(|(name, _)| format!("{ROW}_outputs.{name}"));
+                format!(
+                    "SELECT {ROW}.*, {} FROM {table} AS {ROW}, LATERAL (\n{chain}\n\
+                     SELECT {named}, generate_series(1, 1000000000) FROM {last} LIMIT 1\
+                     ) AS {ROW}_outputs\n",
+                    Vec::from_iter(names).join(", ")
+                )
+            }
             (SqlDialect::Sqlite, [(name, term)]) => format!(
                 "SELECT {ROW}.*, (\n{chain}\nSELECT {term} FROM {last}) AS {name}\n\
                  FROM {table} AS {ROW}\n"
@@ -167,14 +174,15 @@ impl Layers {
                 list.push(format!(" {name}"));
             }
         }
-        let mut subqueries = std::mem::take(&mut self.tables);
+        let (mut subqueries, most) = (std::mem::take(&mut self.tables), self.dialect.max_columns());
         for (layer, list) in lists.iter().enumerate() {
             ensure!(
-                list.len() <= MAX_COLUMNS,
+                list.len() <= most,
                 Model,
-                "this model needs {} values at once, and a query holds at most {MAX_COLUMNS} \
-                 columns; export it to ONNX or C",
-                list.len()
+                "this model needs {} values at once, and {} holds at most {most} columns; export \
+                 it to DuckDB, ONNX or C",
+                list.len(),
+                self.dialect.title()
             );
             let select = self.layer(layer, &list.join(","), table);
             subqueries.push(format!("{ROW}_{layer} AS (SELECT{select})"));
@@ -195,17 +203,16 @@ impl Layers {
             }
             (SqlDialect::Duckdb, None) => format!(" {ROW},{list}\nFROM {table} AS {ROW}"),
             (SqlDialect::Duckdb, Some(earlier)) => format!(" {ROW},{list}\nFROM {earlier}"),
-            // Only the first row of the series is read. The planner divides the cost by its length,
-            // and so does not spend minutes compiling the trees to machine code.
-            (SqlDialect::Postgres, None) => format!(
-                "{list},\n  generate_series(1, 1000000000) AS repetition\n\
-                 WHERE CASE WHEN current_setting('extra_float_digits')::int > 0 THEN true ELSE {} > 0 END \
-                 OFFSET 0",
-                (self.dialect).error(
-                    "numbers would be rounded: SET extra_float_digits = 1, in place of ",
-                    "current_setting('extra_float_digits')"
+            // Numbers are read through their text, which must have all their digits.
+            (SqlDialect::Postgres, None) => {
+                let digits = "current_setting('extra_float_digits')";
+                let advice = "numbers would be rounded: SET extra_float_digits = 1, in place of ";
+                let error = self.dialect.error(advice, digits);
+                format!(
+                    "{list}\nWHERE CASE WHEN {digits}::int > 0 THEN true ELSE {error} > 0 END \
+                     OFFSET 0"
                 )
-            ),
+            }
             (SqlDialect::Postgres, Some(earlier)) => format!("{list}\nFROM {earlier} OFFSET 0"),
         }
     }

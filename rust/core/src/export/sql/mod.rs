@@ -35,7 +35,7 @@ pub fn write(program: &Program, table: &[String], dialect: SqlDialect) -> Result
         writer.results.push(result);
     }
     writer.check_names()?;
-    let prefix = program.unused_prefix("prediction");
+    let prefix = program.unused_name("prediction");
     let outputs = program.outputs.iter().enumerate().map(|(index, &output)| {
         let name = match program.outputs.len() {
             1 => prefix.clone(),

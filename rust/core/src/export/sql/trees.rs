@@ -22,10 +22,17 @@ impl Writer<'_> {
             self.subtree(tree, &nesting, tree.root(), &mut text);
             terms.push(text);
         }
-        let operands = steps_read(trees)
-            .into_iter()
-            .map(|step| &self.results[step]);
-        let sum = self.layers.add(grouped(terms, "\n    + "), operands);
+        let operands = Vec::from_iter(
+            steps_read(trees)
+                .into_iter()
+                .map(|step| &self.results[step]),
+        );
+        let mut sum = grouped(terms, "\n    + ");
+        // Outside a branch, DuckDB's search for common subexpressions takes quadratic time.
+        if let (SqlDialect::Duckdb, Some(x)) = (self.dialect, operands.first()) {
+            sum = format!("CASE WHEN {x} IS NULL OR {x} IS NOT NULL THEN {sum} END");
+        }
+        let sum = self.layers.add(sum, operands);
         match trees.iter().any(Tree::is_linear) {
             true => (self.layers).add(self.dialect.nan_as_null(&sum.to_string()), [&sum]),
             false => sum,
