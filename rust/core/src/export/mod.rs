@@ -68,8 +68,8 @@ pub struct ExportOptions {
 
 impl Model {
     /// Writes the model in the format that the file's name ends in: `.onnx`, `.sql`, or `.c`, which
-    /// may also be `.cpp`. The file takes raw columns and gives what [`Model::predict`] gives. It is
-    /// written whole or not at all, and what a format cannot hold is an error that names it.
+    /// may also be `.cpp`. The file takes raw columns and gives what [`Model::predict`] gives. It
+    /// is written whole or not at all, and what a format cannot hold is an error that names it.
     pub fn export(&self, path: &Path, options: &ExportOptions) -> Result<()> {
         let program = || {
             self.expect_memory(self.trees_of(options.rounds), Footprint::EXPORT)?;

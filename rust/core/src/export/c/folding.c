@@ -15,9 +15,13 @@ static double find_folded(const char *text, const struct replacement *replacemen
     size_t length = 0;
     trim(&text, &end);
     while (text < end) {
-        const struct replacement *found = num_replacements == 0 ? NULL : (const struct replacement *)
-            bsearch(text, replacements, num_replacements, sizeof *found, compare_replacement);
-        size_t size = found == NULL ? 1 : strlen(found->fold);
+        const struct replacement *found = NULL;
+        size_t size;
+        if (num_replacements > 0) {
+            found = (const struct replacement *)bsearch(text, replacements, num_replacements,
+                                                        sizeof *found, compare_replacement);
+        }
+        size = found == NULL ? 1 : strlen(found->fold);
         if (length + size >= FOLDED_SIZE) return -1;
         memcpy(folded + length, found == NULL ? text : found->fold, size);
         length += size;

@@ -2,8 +2,8 @@
  *
  *     void model_predict(const double *numbers, const char *const *labels, double *out);
  *
- * predicts one row, and writes {num_outputs} value(s) to `out`. Both arrays have a place for each of the
- * {num_columns} columns, and each column is read from one of them:
+ * predicts one row, and writes {num_outputs} value(s) to `out`. Both arrays have a place for each
+ * of the {num_columns} columns, and each column is read from one of them:
  *
 {columns} *
  * A missing number is NAN. Labels are UTF-8, and a missing one is NULL. An array that no column is

@@ -31,12 +31,15 @@ static double spelled_number(const char *text, int ignores_padding) {
     if (text < end) {
         const char *first = text + 1 + (text[1] == '-' || text[1] == '+');
         size_t size = strspn(first, "0123456789");
-        if ((*text | 0x20) != 'e' || size == 0 || size > 3 || first + size != end) return (double)NAN;
+        int is_exponent = (*text | 0x20) == 'e' && size > 0 && size <= 3 && first + size == end;
+        if (!is_exponent) return (double)NAN;
         exponent += atoi(text + 1);
     }
     digits[length++] = 'e';
     digits[length++] = exponent < 0 ? '-' : '+';
-    for (unit = 1000; unit > 0; unit /= 10) digits[length++] = (char)('0' + abs(exponent) / unit % 10);
+    for (unit = 1000; unit > 0; unit /= 10) {
+        digits[length++] = (char)('0' + abs(exponent) / unit % 10);
+    }
     digits[length] = '\0';
     return strtod(digits, NULL);
 }

@@ -65,7 +65,9 @@ static double add_trees(double sum, const double *v, int32_t count, const int32_
                 num_open += places[tree] >= 0;
             }
         }
-        for (tree = 0; tree < size; tree++) sum += leaf_output(&leaves[-1 - places[tree]], terms, v);
+        for (tree = 0; tree < size; tree++) {
+            sum += leaf_output(&leaves[-1 - places[tree]], terms, v);
+        }
     }
     return sum;
 }

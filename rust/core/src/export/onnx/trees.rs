@@ -11,7 +11,7 @@ use crate::{Result, ensure, memory};
 
 /// ONNX Runtime recurses as it loads a tree.
 const MAX_DEPTH: usize = 1000;
-/// An ensemble ends once it has this many categorical splits, to bound the memory for their columns.
+/// An ensemble ends once it has this many categorical splits, which bounds its matrix.
 const SETS_PER_ENSEMBLE: usize = 128;
 
 /// A categorical split's step, its codes, and whether a missing value goes left.

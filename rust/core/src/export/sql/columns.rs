@@ -1,4 +1,4 @@
-//! Reading the table's columns as numbers, seconds and text, whichever types they were declared with.
+//! Reading the table's columns as numbers, seconds and text, whatever their declared types.
 
 use rustc_hash::FxHashMap;
 
@@ -163,8 +163,10 @@ impl Writer<'_> {
             Postgres => format!("COALESCE(substring({t} FROM '[.][0-9]+'), '')"),
             _ => format!("regexp_extract({t}, '[.][0-9]+')"),
         };
+        // A sign or a letter after the clock starts a time zone.
         let seconds = format!(
-            "CASE WHEN {t} ~ '.*:[.0-9]+ ?[-+A-Z].*' THEN {} ELSE {} END + CAST('0' || {fraction} AS {double})",
+            "CASE WHEN {t} ~ '.*:[.0-9]+ ?[-+A-Z].*' THEN {} ELSE {} END \
+             + CAST('0' || {fraction} AS {double})",
             epoch("timestamptz"),
             epoch("timestamp")
         );
@@ -177,7 +179,8 @@ impl Writer<'_> {
             Sqlite => {
                 let has_days = format!("{t} GLOB '*[0-9] days*'");
                 let clock = format!(
-                    "ltrim(CASE WHEN {has_days} THEN substr({t}, instr({t}, 's') + 1) ELSE {t} END, ' +')"
+                    "ltrim(CASE WHEN {has_days} THEN substr({t}, instr({t}, 's') + 1) \
+                     ELSE {t} END, ' +')"
                 );
                 let whole = format!("strftime('%s', '1970-01-01 ' || substr({clock}, 1, 8))");
                 let days = format!("CASE WHEN {has_days} THEN CAST({t} AS INTEGER) ELSE 0 END");
@@ -207,7 +210,8 @@ fn start(kind: ColumnKind, t: &Term) -> String {
         ColumnKind::Quarter => (
             "____Q_",
             format!(
-                "substr({t}, 1, 4) || CASE substr({t}, 6) WHEN '1' THEN '-01-01' WHEN '2' THEN '-04-01' \
+                "substr({t}, 1, 4) || CASE substr({t}, 6) \
+                 WHEN '1' THEN '-01-01' WHEN '2' THEN '-04-01' \
                  WHEN '3' THEN '-07-01' WHEN '4' THEN '-10-01' ELSE substr({t}, 5) END"
             ),
         ),

@@ -112,7 +112,8 @@ impl Writer<'_> {
                 let values =
                     Vec::from_iter(rows.iter().map(|(_, value)| format!("{value:?}"))).join(",");
                 format!(
-                    "CAST('[{values}]' AS DOUBLE[])[enum_code(TRY_CAST({key} AS ENUM({keys})))::BIGINT + 1]"
+                    "CAST('[{values}]' AS DOUBLE[])\
+                     [enum_code(TRY_CAST({key} AS ENUM({keys})))::BIGINT + 1]"
                 )
             }
             // A JSON object has sorted keys.

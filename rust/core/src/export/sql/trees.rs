@@ -1,14 +1,14 @@
 //! Trees as CASE expressions.
 //!
-//! SQLite's parser takes only about a dozen nested CASEs. So of a split's two children, the one that
-//! nests less goes into a branch, and the other carries on the same list of branches.
+//! SQLite's parser takes only about a dozen nested CASEs. So of a split's two children, the one
+//! that nests less goes into a branch, and the other carries on the same list of branches.
 
 use super::layers::Term;
 use super::{SqlDialect, Writer, grouped};
 use crate::export::trees::{Leaf, Split, Test, Tree, number_of, steps_read};
 use crate::model::{Child, Place};
 
-/// A subtree that would nest deeper joins its parent's list, with its conditions after the parent's.
+/// A subtree that would nest deeper joins its parent's list, after the parent's conditions.
 const MAX_NESTING: usize = 7;
 /// PostgreSQL hashes a longer list, and its planner charges every row for making the table.
 const UNHASHED_IN_POSTGRES: usize = 8;
