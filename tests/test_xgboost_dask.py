@@ -100,7 +100,7 @@ def test_predictions_of_frames_keep_their_index(client):
 def test_estimators(client, name):
     kinds = np.array(["up", "down", "flat"])[np.digitize(y + X[:, 5], [-1, 1])]
     frame = pd.DataFrame(X, columns=list("abcdef")).assign(
-        kind=pd.Categorical(kinds), text=kinds[::-1]
+        kind=pd.Categorical(kinds), text=np.sort(kinds)[::-1]
     )
     frame = frame.assign(qid=QUERIES) if "Ranker" in name else frame
     labels = np.array(["low", "mid", "high"])[GRADES] if "Classifier" in name else GRADES

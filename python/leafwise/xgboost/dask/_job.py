@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,27 @@ class _ShareMatrix(ExtMemQuantileDMatrix):
     def __init__(self, share: Share, threads: int, bins: _native.Dataset | None) -> None:
         self._share, self.bins, options = share, bins, dict(share.options)
         missing, max_bin = options.pop("missing"), options.pop("max_bin", None)
+        uncoded = options.pop("uncoded_columns", ())
         super().__init__(_Partitions(share), missing=missing, nthread=threads, max_bin=max_bin)
         self.set_info(**options)
+        self._sorted = self._sort_text(uncoded) if bins is None else None
         # These are checked with the other workers' once they are binned: all may weigh nothing here.
         self._contents.fields = self._read_fields()
+
+    def _sort_text(self, uncoded: list[int]) -> Features | None:
+        """No rows, but all workers' labels of each text column in the order of one machine's."""
+        no_rows = self._contents.features
+        own = {column: no_rows.labels[column] for column in uncoded if column in no_rows.labels}
+        labels: dict[int, set[Any]] = {}
+        for theirs in self._share.gather(own):
+            for column, found in theirs.items():
+                labels.setdefault(column, set()).update(found)
+        ordered = {column: sorted(found, key=str) for column, found in labels.items()}
+        return replace(no_rows, labels=no_rows.labels | ordered) if ordered else None
+
+    def _parts(self) -> Iterator[Features]:
+        for part in super()._parts():
+            yield part if self._sorted is None else stacked([self._sorted, part])
 
     def _read_fields(self) -> _fields.Fields:
         share, rows = self._share, self.num_row()

@@ -45,15 +45,16 @@ class DaskDMatrix:
         given |= {"group": group, "qid": qid}
         given |= {"label_lower_bound": label_lower_bound, "label_upper_bound": label_upper_bound}
         fields = {name: values for name, values in given.items() if values is not None}
-        self.missing, self.feature_names, self.feature_types = missing, feature_names, feature_types
-        options = {"missing": missing, "feature_names": feature_names}
+        options: dict[str, Any] = {"missing": missing, "feature_names": feature_names}
         options |= {"feature_types": feature_types}
         options["feature_weights"] = (
             None if feature_weights is None else np.asarray(feature_weights)
         )
+        is_array = hasattr(data, "chunks")
+        self._columns = DMatrix(np.zeros((0, data.shape[1])) if is_array else data._meta, **options)
+        types = enumerate(() if is_array else data.dtypes)
+        options["uncoded_columns"] = [column for column, kind in types if kind != "category"]
         self._source = Source(data, fields, may_weigh_queries=True, options=options)
-        no_rows = np.zeros((0, data.shape[1])) if hasattr(data, "chunks") else data._meta
-        self._columns = DMatrix(no_rows, **options)
 
     def num_col(self) -> int:
         """The number of features."""
