@@ -29,7 +29,7 @@ def deal(client: Client, values: workloads.Array) -> da.Array:
 
 
 def measure_traffic(model: Any, X: da.Array, y: da.Array) -> list[str]:
-    """The exchanges in a tree, and the kilobytes that one worker sends, in a fit that is not timed."""
+    """The exchanges in a tree, and the kilobytes that a worker sends, in an untimed fit."""
     totals: list[int] = []
 
     def record(env: Any) -> None:

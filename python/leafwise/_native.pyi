@@ -4,6 +4,7 @@ from typing import Any, TypeAlias, final
 from ._types import Array, FilePath, Score
 
 _Span: TypeAlias = tuple[int, int]
+_Progress: TypeAlias = tuple[int, list[int], list[tuple[int, list[int]]]]
 _Request: TypeAlias = tuple[str, _Span, Params | None]
 
 __version__: str
@@ -83,7 +84,7 @@ class Dataset:
 class Sampler:
     def __new__(cls, num_rows: int, params: Params) -> Sampler: ...
     def add(self, table: Table, first_row: int, dropped: list[str] = ...) -> None: ...
-    def to_bytes(self) -> bytes: ...
+    def take_bytes(self) -> bytes: ...
     def merge(self, later: bytes) -> None: ...
     def define(
         self, names: list[str] | None = None, categorical: Sequence[int | str] | None = None
@@ -163,8 +164,6 @@ class Model:
     ) -> tuple[Model, list[str]]: ...
 
 @final
-_Progress: TypeAlias = tuple[int, list[int], list[tuple[int, list[int]]]]
-
 class Trainer:
     def __new__(
         cls,

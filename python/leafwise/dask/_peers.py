@@ -12,8 +12,12 @@ import queue
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+import numpy as np
 from distributed.comm import CommClosedError, connect
 from distributed.core import Status
+from distributed.protocol import Serialized
+
+from .._types import Array
 
 T = TypeVar("T")
 
@@ -28,7 +32,9 @@ class Peers:
         self._worker, self._name, self._addresses = worker, name, addresses
         self._loop = asyncio.get_running_loop()
         self._peers = [rank for rank in range(self.size) if rank != self.rank]
-        self._inboxes = {rank: queue.SimpleQueue[bytes | None]() for rank in self._peers}
+        self._inboxes: dict[int, queue.SimpleQueue[Array | None]] = {
+            rank: queue.SimpleQueue() for rank in self._peers
+        }
         self._outgoing: dict[int, Any] = {}
         self._incoming: list[Any] = []
         self._watchers: list[asyncio.Task[None]] = []
@@ -38,9 +44,11 @@ class Peers:
 
     async def _listen(self, comm: Any, rank: int) -> Any:
         self._incoming.append(comm)
+        comm.deserialize = False
         try:
             while not self.is_broken:
-                self._inboxes[rank].put(bytes((await comm.read())["payload"]))
+                (frame,) = (await comm.read())["payload"].frames
+                self._inboxes[rank].put(np.frombuffer(frame, np.uint8))
         except CommClosedError:
             pass
         finally:
@@ -75,7 +83,7 @@ class Peers:
         self.messages += 1
         self.bytes += len(payload)
 
-    def receive(self, rank: int) -> bytes:
+    def receive(self, rank: int) -> Array:
         if (payload := self._inboxes[rank].get()) is None:
             self.is_broken = True
             self._inboxes[rank].put(None)
@@ -88,14 +96,15 @@ class Peers:
         for rank in self._peers:
             self.send(rank, payload)
         return [
-            value if rank == self.rank else pickle.loads(self.receive(rank))
+            value if rank == self.rank else pickle.loads(self.receive(rank).data)
             for rank in range(self.size)
         ]
 
     async def _send_or_close(self, rank: int, payload: bytes) -> None:
         try:
             async with self._sending[rank]:
-                await self._outgoing[rank].write({"payload": payload})
+                # As a frame of its own, it is neither copied nor compressed on the way.
+                await self._outgoing[rank].write({"payload": Serialized({}, [payload])})
         except Exception:
             self.close()
 

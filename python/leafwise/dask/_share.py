@@ -129,7 +129,7 @@ class Share:
             while row < end:
                 sampler.add(table := next(tables), row)
                 row += table.shape[0]
-            samples.append(sampler.to_bytes())
+            samples.append(sampler.take_bytes())
         for _, sample in self.in_row_order(samples):
             sampler.merge(sample)
         return sampler

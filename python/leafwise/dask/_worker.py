@@ -136,7 +136,7 @@ class WorkerFit:
         return Checkpoint(self.model(None, (0, 0)), self._steps, self._trainer.progress())
 
     def model(self, best: int | None, span: tuple[int, int]) -> str:
-        """A `start` and `count` of the rounds, which first are made to predict as in round `best`."""
+        """A `start` and `count` of the rounds, once they predict as they did in round `best`."""
         if best is not None:
             self._trainer.restore_best(best)
         return self._trainer.model(span[1], span[0]).to_text((0, 0), "split")

@@ -77,7 +77,18 @@ impl Random {
             chosen.truncate(kept);
             return chosen;
         }
-        // Floyd's algorithm, with a bit for each index.
+        // Floyd's algorithm, with a bit for each index unless a set of those taken is smaller.
+        if total / 128 > wanted {
+            let mut taken = rustc_hash::FxHashSet::default();
+            for last in (total - wanted) as u32..total as u32 {
+                if !taken.insert(self.below(last + 1)) {
+                    taken.insert(last);
+                }
+            }
+            let mut chosen = Vec::from_iter(taken);
+            chosen.sort_unstable();
+            return chosen;
+        }
         let mut taken = vec![0u64; total.div_ceil(64)];
         for last in total - wanted..total {
             let drawn = self.below(last as u32 + 1) as usize;
@@ -119,6 +130,17 @@ mod tests {
             }
             skipped.skip(draws);
             prop_assert_eq!(drawn, skipped);
+        }
+
+        #[test]
+        fn a_few_of_many_are_chosen_by_floyds_rule(seed: i32, total in 200u32..3000) {
+            let (mut random, mut expected) = (Random::new(seed), Vec::new());
+            for last in total - 10..total {
+                let drawn = random.below(last + 1);
+                expected.push(if expected.contains(&drawn) { last } else { drawn });
+            }
+            expected.sort_unstable();
+            prop_assert_eq!(Random::new(seed).choose(10, total as usize), expected);
         }
 
         #[test]

@@ -93,8 +93,8 @@ impl PySampler {
         })
     }
 
-    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        bytes(py, &self.0.with(py, |sampler| sampler.to_bytes())?)
+    fn take_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        bytes(py, &self.0.with(py, |sampler| sampler.take_bytes())?)
     }
 
     fn merge(&self, py: Python<'_>, later: &[u8]) -> PyResult<()> {

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use leafwise_core::{BinSampler, Collective, Error, Result};
-use numpy::PyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
 use crate::arrays::bytes;
 use crate::dataset::PyDataset;
@@ -54,7 +53,8 @@ impl Collective for HostLink {
     fn receive(&self, from: usize) -> Result<Vec<u8>> {
         Python::attach(|py| {
             let message = self.peers.bind(py).call_method1("receive", (from,))?;
-            Ok(memory::copied(message.cast::<PyBytes>()?.as_bytes()))
+            let message: PyReadonlyArray1<'_, u8> = message.extract()?;
+            Ok(memory::copied(message.as_slice()?))
         })
         .map_err(unreachable)?
     }

@@ -45,7 +45,7 @@ class _ShareMatrix(ExtMemQuantileDMatrix):
         super().__init__(_Partitions(share), missing=missing, nthread=threads, max_bin=max_bin)
         self.set_info(**options)
         self._sorted = self._sort_text(uncoded) if bins is None else None
-        # These are checked with the other workers' once they are binned: all may weigh nothing here.
+        # A share may weigh nothing, so these are checked later, with the other workers'.
         self._contents.fields = self._read_fields()
 
     def _sort_text(self, uncoded: list[int]) -> Features | None:

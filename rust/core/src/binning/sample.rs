@@ -21,7 +21,7 @@ const TILE_GAP: usize = 16;
 /// the parameters, however the data is cut up.
 pub fn sample_rows(total_rows: usize, params: &Params) -> Result<Vec<u32>> {
     let wanted = params.bin_construct_sample_cnt.min(total_rows);
-    memory::expect(wanted + total_rows / 32, size_of::<u32>())?;
+    memory::expect(wanted + (total_rows / 32).min(4 * wanted), size_of::<u32>())?;
     Ok(Random::new(params.data_random_seed).choose(wanted, total_rows))
 }
 

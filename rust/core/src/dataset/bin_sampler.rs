@@ -44,7 +44,7 @@ impl BinSampler {
     }
 
     /// Takes out what has been sampled, for a sampler of the same release to [`merge`](Self::merge).
-    pub fn to_bytes(&mut self) -> Result<Vec<u8>> {
+    pub fn take_bytes(&mut self) -> Result<Vec<u8>> {
         self.sample.take().ok_or_else(no_batches)?.to_bytes()
     }
 
