@@ -116,7 +116,7 @@ class WorkerFit:
 
     def advance(self, steps: int, changes: dict[int, Changes]) -> Report:
         """Boost until `steps` rounds have run, and score the validation sets."""
-        task, scores = self._assignment, {}
+        task, scores = self._assignment, dict[int, list[Score]]()
         while self._steps < steps:
             for change in changes.get(self._steps, ()):
                 self._logger.warn(self._trainer.update_params(change))

@@ -37,7 +37,7 @@ class _RemoteFit(Fit):
     def trains_on(self, data: DMatrix) -> bool:
         return False
 
-    def evaluate(self, data: DMatrix, *arguments: Any) -> Any:  # type: ignore[override]
+    def evaluate(self, data: DMatrix, *arguments: Any) -> Any:
         raise XGBoostError("a booster that trains on Dask scores only its evals; use its copy()")
 
 

@@ -94,7 +94,7 @@ class _OnDask(XGBModel):
 
     def __sklearn_clone__(self) -> Any:
         own = {name: vars(self)[name] for name in _ONLY_ON_DASK if name in vars(self)}
-        other = type(self)(**clone(self.to_local()).get_params())
+        other: Any = type(self)(**clone(self.to_local()).get_params())
         vars(other).update(own)
         return other
 
