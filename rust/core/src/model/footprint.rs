@@ -46,9 +46,11 @@ impl Footprint {
     /// The steps, their text in parts, and the whole file. A label may be listed under several
     /// spellings, and in ONNX's patterns with each letter in both cases.
     pub(crate) const EXPORT: Self = Self::new(1024, 768, 64);
-    /// The splits on bytes, their encoder and the routers: 79 a leaf. Little grows with features.
-    pub(crate) const SCORING: Self = Self::new(128, 32, 0);
-    /// The splits on bytes and two edges a node: 159 a leaf and 12 a feature, for one row.
+    /// The splits on bytes, their encoder and one engine's form of them. By their sizes, that is
+    /// about 105 a leaf, or 195 for trees of very mixed sizes. Little grows with features.
+    pub(crate) const SCORING: Self = Self::new(256, 32, 0);
+    /// The splits on bytes and two edges a node: 159 a leaf and 12 a feature, for one row. The
+    /// form for single rows adds 72 a leaf, and up to 128 for pairs.
     pub(crate) const EXPLAINING: Self = Self::new(512, 32, 0);
 
     /// As many leaves as weigh the same as a tree with these leaves and categories.
