@@ -15,6 +15,7 @@ import parity
 
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
 VECTOR = {"multi_strategy": "multi_output_tree"}
+QUANTILES = {"objective": "quantile", "alpha": [0.2, 0.5, 0.8]}
 
 
 def cases(problems, many_categories, many_rows, sparse):
@@ -28,7 +29,8 @@ def cases(problems, many_categories, many_rows, sparse):
         (problems.regression, {"random_thresholds": True}),
         (problems.multiclass, {}),
         (problems.multiclass, VECTOR),
-        (many_categories, VECTOR | {"objective": "quantile", "alpha": [0.2, 0.5, 0.8]} | BAGGED),
+        (many_categories, VECTOR | QUANTILES | BAGGED | {"sketch_size": 2}),
+        (problems.multiclass, VECTOR | {"sketch_size": 0, "path_smooth": 5}),
         (problems.ranking, {}),
         (many_categories, {"num_leaves": 255}),
         (many_rows, BAGGED),

@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 import leafwise
 
 VECTOR = {"multi_strategy": "multi_output_tree"}
+UNSKETCHED = VECTOR | {"sketch_size": 0}
 CLASSES = VECTOR | {"objective": "multiclass", "num_class": 7, "num_leaves": 9}
 BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
 
@@ -55,7 +56,7 @@ def test_a_split_has_the_most_gain_over_all_outputs(rng):
     cuts += [left | np.isnan(X[:, 0]) for left in cuts[:6]]
     best = max(cuts, key=lambda left: saving(left) + saving(~left))
     params = {"objective": lambda *_: (G, H), "num_class": 3, "num_leaves": 2, "lambda_l2": 2}
-    model = fit(X, X[:, 1], VECTOR | params | {"sketch_size": 3}, 1, ())
+    model = fit(X, X[:, 1], UNSKETCHED | params, 1, ())
     steps = [-0.1 * G[rows].sum(0) / (H[rows].sum(0) + 2) for rows in (best, ~best)]
     np.testing.assert_allclose(model.predict(X), np.where(best[:, None], *steps), rtol=1e-6)
     gain = saving(best) + saving(~best) - saving(best | ~best)
@@ -88,7 +89,7 @@ def test_a_split_has_the_most_gain_over_all_outputs(rng):
 def test_a_target_and_its_copy_get_the_ordinary_tree(table, params):
     X, y = table
     params = params | {"num_leaves": 9}
-    both = fit(X, np.column_stack([y, y]), params | VECTOR).predict(X)
+    both = fit(X, np.column_stack([y, y]), params | UNSKETCHED).predict(X)
     np.testing.assert_allclose(both.T, [fit(X, y, params).predict(X)] * 2, atol=1e-7)
 
 
@@ -103,7 +104,7 @@ def test_the_same_holds_for_unusual_data(table, rng, kind):
     y[0] = 1e12 if kind == "huge label" else y[0]
     params = {"num_leaves": 6, "min_data_in_leaf": 1 if kind == "huge label" else 10}
     params["boost_from_average"] = False
-    both = fit(X, np.column_stack([y, y]), params | VECTOR, 2, (), weight).predict(X)
+    both = fit(X, np.column_stack([y, y]), params | UNSKETCHED, 2, (), weight).predict(X)
     np.testing.assert_allclose(both.T, [fit(X, y, params, 2, (), weight).predict(X)] * 2, atol=1e-7)
 
 
@@ -115,6 +116,12 @@ def test_a_sketch_finds_the_splits_and_leaves_take_every_outputs_own_step(rng, s
     means = [Y[X[:, 4] == side].mean(axis=0) for side in (1, 0)]
     predicted = fit(X, Y, VECTOR | params, 1, ()).predict(X)
     np.testing.assert_allclose(predicted, np.where(X[:, [4]], *means), atol=1e-6)
+
+
+def test_outputs_that_cancel_in_a_sketch_do_not_end_the_fit(table):
+    X, y = table
+    two = CLASSES | {"num_class": 2, "min_gain_to_split": 1, "learning_rate": 0.01}
+    assert fit(X, y > 1, two, 60).current_iteration() == 60
 
 
 def test_many_classes_end_with_less_loss_than_from_a_tree_each():
@@ -130,14 +137,14 @@ def test_categories_are_ordered_by_the_output_that_they_tell_of(rng):
     X = rng.integers(0, 20, (2000, 1)).astype(float)
     is_high = np.isin(X[:, 0], [2, 3, 5, 7, 11, 13])
     Y = np.column_stack([rng.normal(size=2000), 5 * is_high])
-    model = fit(X, Y, VECTOR | {"num_leaves": 2, "learning_rate": 1, "cat_l2": 0}, 1, [0])
+    model = fit(X, Y, UNSKETCHED | {"num_leaves": 2, "learning_rate": 1, "cat_l2": 0}, 1, [0])
     np.testing.assert_allclose(model.predict(X)[:, 1], Y[:, 1], atol=1e-6)
 
 
 def test_each_quantile_is_renewed_in_the_shared_leaves(table):
     X, y = table
     levels = [0.1, 0.25, 0.5, 0.75, 0.9]
-    model = fit(X, y, VECTOR | {"objective": "quantile", "alpha": levels, "num_leaves": 8}, 60)
+    model = fit(X, y, VECTOR | {"objective": "quantile", "alpha": levels, "num_leaves": 8}, 150)
     assert_outputs_share_splits(model, X)
     np.testing.assert_allclose((y[:, None] <= model.predict(X)).mean(0), levels, atol=0.03)
 
@@ -146,7 +153,7 @@ def test_an_output_with_too_little_hessian_in_a_leaf_takes_no_step(table):
     X, y = table
     G, H = np.column_stack([y, y]), np.tile([1, 1e-4], (900, 1))
     params = {"objective": lambda *_: (G, H), "num_class": 2, "min_sum_hessian_in_leaf": 70}
-    model = fit(X, y, VECTOR | params, 1)
+    model = fit(X, y, UNSKETCHED | params, 1)
     assert model.predict(X).any(axis=0).tolist() == [True, False]
     assert 70 <= np.bincount(model.predict(X, pred_leaf=True)[:, 0]).min() < 140
 
@@ -155,9 +162,10 @@ VARIANTS = pytest.mark.parametrize(
     "params",
     [
         {},
-        BAGGED | {"random_thresholds": True},
+        {"sketch_size": 0},
+        BAGGED | {"random_thresholds": True, "sketch_size": 3},
         BAGGED | {"num_parallel_tree": 2},
-        {"objective": "multiclassova", "grow_policy": "symmetric", "max_depth": 3},
+        {"objective": "multiclassova", "grow_policy": "symmetric", "sketch_size": 2},
         {"data_sample_strategy": "goss", "learning_rate": 0.5},
         {"boosting": "dart", "skip_drop": 0},
         {"target_statistics": True, "arithmetic_features": 2},

@@ -9,7 +9,7 @@ use crate::tree::GradientPair;
 use crate::{Result, memory, vectorised};
 
 /// Fewer rows than this are not worth another thread.
-const TASK_ROWS: usize = 1 << 16;
+const TASK_ROWS: usize = 2048;
 /// Neighbouring rows add to different copies of the sums. Most rows are often in one leaf, and each
 /// add would wait for the last.
 const COPIES: usize = 4;
@@ -46,7 +46,8 @@ impl RowLeaves {
 
     /// Adds to each row's score the value of its leaf.
     pub fn add_values(&self, values: &[f64], scores: &mut [f64], pool: &ForkJoinPool) {
-        pool.for_each_chunk(scores, TASK_ROWS, |first, scores| {
+        let task_rows = scores.len().div_ceil(pool.size()).max(TASK_ROWS);
+        pool.for_each_chunk(scores, task_rows, |first, scores| {
             if let Some(leaves) = self.bytes.get(first..first + scores.len()) {
                 return add_gathered(simd::level(), values, leaves, scores);
             }
@@ -77,21 +78,20 @@ impl RowLeaves {
         });
         let (in_bag, block_rows) = (in_bag.transpose()?, TASK_ROWS.max(64 * self.num_leaves));
         let blocks = Vec::from_iter(in_bag.as_ref().unwrap_or(&self.leaves).chunks(block_rows));
-        let parts = pool.map(all.num_outputs() * blocks.len(), |task| {
-            let ((gradients, hessians), block) = (all.of(task / blocks.len()), task % blocks.len());
+        // Going block by block leaves each thread the rows whose gradients it has computed.
+        let outputs = all.num_outputs();
+        let parts = pool.map(blocks.len() * outputs, |task| {
+            let (block, (gradients, hessians)) = (task / outputs, all.of(task % outputs));
             let first = block * block_rows;
-            let values = (
-                &gradients[first..],
-                hessians.map(|hessians| &hessians[first..]),
-            );
+            let values = (&gradients[first..], hessians.map(|all| &all[first..]));
             vectorised!(sum_block(blocks[block], values, self.num_leaves))
         });
-        let total = |parts: &[Vec<[GradientPair; COPIES]>]| {
-            let copies = |leaf: usize| parts.iter().flat_map(move |part| part[leaf]);
-            let sum = |leaf| copies(leaf).fold(GradientPair::ZERO, |sum, copy| sum + copy);
-            (0..self.num_leaves).map(sum).collect()
-        };
-        Ok(parts.chunks(blocks.len()).map(total).collect())
+        let mut parts = parts.into_iter();
+        let mut totals = Vec::from_iter(parts.by_ref().take(outputs));
+        for (part, output) in parts.zip((0..outputs).cycle()) {
+            (totals[output].iter_mut().zip(part)).for_each(|(total, sum)| *total += sum);
+        }
+        Ok(totals)
     }
 }
 
@@ -100,7 +100,7 @@ fn sum_block(
     leaves: &[u32],
     (gradients, hessians): (&[f32], Option<&[f32]>),
     spare_leaf: usize,
-) -> Vec<[GradientPair; COPIES]> {
+) -> Vec<GradientPair> {
     let mut sums = vec![[GradientPair::ZERO; COPIES]; spare_leaf + 1];
     let mut pairs = [GradientPair::ZERO; TILE];
     for (leaves, first) in leaves.chunks(TILE).zip((0..).step_by(TILE)) {
@@ -119,5 +119,6 @@ fn sum_block(
             sums[leaf as usize][0] += pair;
         }
     }
-    sums
+    let total = |&[a, b, c, d]: &[GradientPair; COPIES]| (a + b) + (c + d);
+    sums[..spare_leaf].iter().map(total).collect()
 }

@@ -60,26 +60,36 @@ impl TreeBooster {
         Ok(())
     }
 
-    /// Grows the tree that starts at the round's tree number `number`, and returns each output's
-    /// copy of it.
-    pub(super) fn grow_vector_tree(&mut self, number: usize) -> Result<Vec<GrownTree>> {
+    /// The splits of the tree that starts at the round's tree number `number`.
+    fn find_splits(&mut self, number: usize) -> Result<GrownTree> {
         let (rows, outputs) = (self.gradients.num_rows(), self.gradients.num_outputs());
-        let (size, bag, pool) = (self.params.sketch_size, self.sampler.bag(), &*self.pool);
-        let VectorTree { sketch, row_leaves } = &mut self.vector_tree;
-        let mut columns = &self.gradients;
+        let (size, bag) = (self.params.sketch_size, self.sampler.bag());
         if (1..outputs).contains(&size) {
             let fits = |old: &Gradients| (old.num_rows(), old.num_outputs()) == (rows, size);
-            let reused = sketch.take().filter(fits);
-            let sketch = sketch.insert(reused.map_or_else(|| Gradients::new(rows, size), Ok)?);
+            let reused = self.vector_tree.sketch.take().filter(fits);
+            let sketch = reused.map_or_else(|| Gradients::new(rows, size), Ok)?;
+            let sketch = self.vector_tree.sketch.insert(sketch);
             let index = self.model.num_iterations() * self.model.trees_per_round() + number;
             let draws = Draws::new(self.params.extra_seed, index as u64);
-            sketch::project(&self.gradients, draws, sketch, pool)?;
-            columns = sketch;
+            sketch::project(&self.gradients, draws, sketch, &self.pool)?;
+            let grown = self.learner.grow(sketch.all_columns(bag))?;
+            // A tree with no split ends the fit, which an unlucky projection must not do.
+            if !grown.tree.nodes.is_empty() {
+                return Ok(grown);
+            }
         }
-        let grown = self
-            .learner
-            .grow(columns.all_columns(bag))?
-            .without_splits();
+        self.learner.grow(self.gradients.all_columns(bag))
+    }
+
+    /// Grows that tree, and returns each output's copy of it.
+    pub(super) fn grow_vector_tree(&mut self, number: usize) -> Result<Vec<GrownTree>> {
+        let grown = self.find_splits(number)?.without_splits();
+        let (outputs, bag, pool) = (
+            self.gradients.num_outputs(),
+            self.sampler.bag(),
+            &*self.pool,
+        );
+        let row_leaves = &mut self.vector_tree.row_leaves;
         let data = self.train_scores.data();
         row_leaves.find(&grown.bin_tree, data, pool)?;
         let leaves = grown.tree.num_leaves();

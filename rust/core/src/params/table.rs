@@ -75,7 +75,7 @@ parameters! {
     multi_strategy: MultiStrategy = MultiStrategy::OneOutputPerTree, ours();
     /// Under `multi_output_tree` with more outputs than this, splits are searched on this many random
     /// projections of the gradients. Zero always searches on all outputs.
-    sketch_size: usize = 2, ours();
+    sketch_size: usize = 1, ours();
     /// Megabytes of histograms to keep. Zero or less leaves the choice to leafwise.
     histogram_pool_size: f64 = -1.0, aliases("hist_pool_size");
     /// In a refit, the share of the old leaf value that is kept.

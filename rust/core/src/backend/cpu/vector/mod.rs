@@ -15,7 +15,7 @@ use super::histogram::{Build, Histogram, HistogramPool};
 use crate::backend::{Backend, Bag, BinTree, RoundedGradients, SplitRule, TreeSetup};
 use crate::tree::{
     Condition, LeafQuery, LeafSplit, LeafStats, Priority, SearchResult, Split, SplitFinder,
-    SplitResults, Sums, TreeConfig,
+    SplitResults, StepSize, Sums, TreeConfig,
 };
 use crate::{Result, fail};
 
@@ -65,6 +65,7 @@ struct VectorTree<'a> {
     config: &'a TreeConfig,
     columns: Vec<RoundedGradients<'a>>,
     root: LeafStats,
+    step_size: StepSize,
     leaves: Vec<LeafSums>,
 }
 
@@ -81,23 +82,35 @@ impl SplitFinder for VectorTree<'_> {
         Ok(self.root)
     }
 
+    fn step_size(&self) -> StepSize {
+        self.step_size
+    }
+
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {
         let features = self.config.data.features();
         (self.cpu.partition).split(splits.iter().map(|&LeafSplit { leaf, split, .. }| {
             let bins = &features[split.feature as usize].bins;
             (leaf, split.feature, SplitRule::new(&split.condition, bins))
         }));
-        let mut results = SplitResults::default();
-        for split in splits {
-            let (leaf, left_rows) = (split.leaf, self.cpu.partition.count(split.leaf));
-            results.left_rows.push(left_rows);
-            self.split_sums(leaf);
-            let Some(children) = split.children(left_rows) else {
-                self.release(leaf);
-                continue;
-            };
-            let children = self.build_children(leaf, children)?;
-            results.children.extend(self.search_each(children));
+        let (mut results, mut splits) = (SplitResults::default(), splits.into_iter());
+        while splits.len() > 0 {
+            let (mut smaller, mut larger) = (Vec::new(), Vec::new());
+            for split in splits.by_ref().take(self.step_size.max_leaves) {
+                let (leaf, left_rows) = (split.leaf, self.cpu.partition.count(split.leaf));
+                results.left_rows.push(left_rows);
+                self.split_sums(leaf);
+                match split.children(left_rows) {
+                    Some([small, large]) => {
+                        smaller.push(self.prepare(small, None));
+                        larger.push(self.prepare(large, Some(leaf)));
+                    }
+                    None => self.release(leaf),
+                }
+            }
+            self.build(&mut smaller, &mut larger)?;
+            self.build(&mut larger, &mut [])?;
+            smaller.append(&mut larger);
+            results.children.extend(self.search_each(smaller));
         }
         Ok(results)
     }
@@ -148,7 +161,10 @@ impl<'a> VectorTree<'a> {
         cpu.builder.use_features(&setup.features, false);
         histograms.resize_with(count, HistogramPool::default);
         (histograms.iter_mut()).for_each(|pool| pool.start_tree(setup.histogram_bytes / count));
+        let mut step_size = (cpu.builder.schedule()).step_size(setup.histogram_bytes / count);
+        step_size.spare_rows /= count;
         Ok(VectorTree {
+            step_size,
             cpu,
             histograms,
             config,
@@ -176,59 +192,62 @@ impl<'a> VectorTree<'a> {
         }
     }
 
-    /// Builds one column's histogram of a leaf, and subtracts it from `parent` if that has sums.
-    fn build(&mut self, leaf: usize, column: usize, parent: &mut Histogram) -> Result<Histogram> {
-        let (rows, sums) = (self.cpu.partition.rows(leaf), &self.leaves[leaf].totals);
-        let mut build = Build::new(rows, &self.columns[column], sums[column].sums);
-        build.subtracts = parent.has_sums();
-        let mut built = self.histograms[column].blank(true);
-        (self.cpu.builder).build(&build, &mut built, parent, |_, _| ())?;
-        Ok(built)
-    }
-
-    /// Takes the histogram that is stored under `leaf`, or else one without sums.
-    fn take(&mut self, leaf: usize, column: usize) -> Histogram {
-        let stored = self.histograms[column].take(leaf);
-        stored.unwrap_or_else(|| self.cpu.builder.all_features().without_sums())
-    }
-
-    /// `histogram` itself if it has sums, and otherwise one built from the leaf's rows.
-    fn filled(&mut self, leaf: usize, column: usize, mut sums: Histogram) -> Result<Histogram> {
-        match sums.has_sums() {
-            true => Ok(sums),
-            false => self.build(leaf, column, &mut sums),
-        }
-    }
-
-    fn prepare<'q>(&self, query: LeafQuery<'q>) -> VectorLeaf<'q> {
+    /// A leaf with the histograms that are stored under `owner`. Those that were not kept have no
+    /// sums.
+    fn prepare<'q>(&mut self, query: LeafQuery<'q>, owner: Option<usize>) -> VectorLeaf<'q> {
         let totals = &self.leaves[query.leaf].totals;
-        VectorLeaf::new(query, totals, &self.columns)
+        let mut leaf = VectorLeaf::new(query, totals, &self.columns);
+        for (column, pool) in leaf.columns.iter_mut().zip(&mut *self.histograms) {
+            column.histogram = owner.and_then(|owner| pool.take(owner)).unwrap_or_default();
+        }
+        leaf
     }
 
-    /// The smaller and the larger child of `parent`, with their histograms.
-    fn build_children<'q>(
-        &mut self,
-        parent: usize,
-        children: [LeafQuery<'q>; 2],
-    ) -> Result<Vec<VectorLeaf<'q>>> {
-        let [mut smaller, mut larger] = children.map(|query| self.prepare(query));
-        for column in 0..self.columns.len() {
-            let mut rest = self.take(parent, column);
-            smaller.columns[column].histogram =
-                self.build(smaller.query.leaf, column, &mut rest)?;
-            larger.columns[column].histogram = self.filled(larger.query.leaf, column, rest)?;
+    /// Builds from their rows those of the leaves' histograms that have no sums. A leaf's sibling
+    /// comes with their parent's histograms, if those were kept, and subtraction makes them its own.
+    fn build(&mut self, leaves: &mut [VectorLeaf], siblings: &mut [VectorLeaf]) -> Result<()> {
+        let (mut builds, mut histograms, mut siblings) =
+            (Vec::new(), Vec::new(), siblings.iter_mut());
+        for leaf in leaves {
+            let mut parents = siblings
+                .next()
+                .into_iter()
+                .flat_map(|leaf| &mut leaf.columns);
+            for (index, column) in leaf.columns.iter_mut().enumerate() {
+                let parent = parents.next().map(|column| &mut column.histogram);
+                if column.histogram.has_sums() {
+                    continue;
+                }
+                let rows = self.cpu.partition.rows(leaf.query.leaf);
+                let mut build = Build::new(rows, &self.columns[index], column.totals.sums);
+                let parent = parent.filter(|parent| parent.has_sums());
+                build.subtracts = parent.is_some();
+                builds.push(build);
+                column.histogram = self.histograms[index].blank(true);
+                // Without a parent, a histogram with no sums lists the features.
+                let features = match parent {
+                    Some(_) => Histogram::default(),
+                    None => self.cpu.builder.all_features().without_sums(),
+                };
+                histograms.push((&mut column.histogram, parent, features));
+            }
         }
-        Ok(vec![smaller, larger])
+        if builds.is_empty() {
+            return Ok(());
+        }
+        let pairs = (histograms.iter_mut())
+            .map(|(own, parent, features)| (&mut **own, parent.as_deref_mut().unwrap_or(features)));
+        self.cpu.builder.build_all(&builds, pairs, |_, _, _| ())?;
+        Ok(())
     }
 
     fn with_histograms<'q>(&mut self, leaves: Vec<LeafQuery<'q>>) -> Result<Vec<VectorLeaf<'q>>> {
-        let mut leaves = Vec::from_iter(leaves.into_iter().map(|query| self.prepare(query)));
-        for leaf in &mut leaves {
-            for (index, column) in leaf.columns.iter_mut().enumerate() {
-                let stored = self.take(leaf.query.leaf, index);
-                column.histogram = self.filled(leaf.query.leaf, index, stored)?;
-            }
-        }
+        let prepare = |query: LeafQuery<'q>| {
+            let own = Some(query.leaf);
+            self.prepare(query, own)
+        };
+        let mut leaves = Vec::from_iter(leaves.into_iter().map(prepare));
+        self.build(&mut leaves, &mut [])?;
         Ok(leaves)
     }
 

@@ -264,37 +264,47 @@ impl PartSearch<'_> {
 /// Adds up the columns at every threshold, with or without missing values on the left.
 #[inline(always)]
 fn scan<V: F64x8>(leaf: &VectorLeaf, place: Place, adds_missing: bool, out: &mut [Thresholds]) {
+    if leaf.settings().regulariser.smoothing > 0.0 {
+        // Gains then depend on the rows, which follow from all columns' hessians.
+        add_columns::<V, false>(leaf, place, adds_missing, out);
+        (out.iter_mut()).for_each(|out| out.hessian = F64Array::default());
+    }
+    add_columns::<V, true>(leaf, place, adds_missing, out);
+}
+
+#[inline(always)]
+fn add_columns<V: F64x8, const GAINS: bool>(
+    leaf: &VectorLeaf,
+    place: Place,
+    adds_missing: bool,
+    out: &mut [Thresholds],
+) {
     let regulariser = leaf.settings().regulariser;
-    let extra = |sums: FeatureHistogram, all: Sums| match adds_missing {
-        true => all - sums.present(),
+    let extra = |sums: FeatureHistogram, all: &Sums| match adds_missing {
+        true => *all - sums.present(),
         false => Sums::default(),
     };
-    // Smoothing needs the rows before any gain, and they follow from all columns' hessians.
     for column in &leaf.columns {
-        let (sums, all) = (column.at(place).1, column.totals.sums);
+        let (sums, all) = (column.at(place).1, &column.totals.sums);
         let extra = extra(sums, all);
         for (vector, out) in out.iter_mut().enumerate() {
-            let [left, _] = sides::<V>(sums, vector, &extra, &all);
-            out.hessian = (V::load(&out.hessian) + left.hessian).to_array();
+            let sides = sides::<V>(sums, vector, &extra, all);
+            out.hessian = (V::load(&out.hessian) + sides[0].hessian).to_array();
+            if GAINS {
+                let gain = leaf.column_gain(&regulariser, column, sides, V::load(&out.rows));
+                out.gain = (V::load(&out.gain) + gain).to_array();
+            }
         }
     }
-    let (first, all) = (leaf.columns[0].at(place).1, leaf.columns[0].totals.sums);
-    let extra_rows = V::splat(extra(first, all).layer(Layer::Rows).hessian);
+    let (first, all) = (leaf.columns[0].at(place).1, &leaf.columns[0].totals.sums);
+    let counted =
+        (first.layer(Layer::Rows)).map(|counts| (counts, extra(first, all).layer(Layer::Rows)));
     for (vector, out) in out.iter_mut().enumerate() {
-        let rows = match first.layer(Layer::Rows) {
-            Some(counts) => V::load(&counts[vector].hessian) + extra_rows,
+        let rows = match counted {
+            Some((counts, extra)) => V::load(&counts[vector].hessian) + V::splat(extra.hessian),
             None => leaf.estimate_rows(V::load(&out.hessian)),
         };
         out.rows = rows.to_array();
-    }
-    for column in &leaf.columns {
-        let (sums, all) = (column.at(place).1, column.totals.sums);
-        let extra = extra(sums, all);
-        for (vector, out) in out.iter_mut().enumerate() {
-            let sides = sides::<V>(sums, vector, &extra, &all);
-            let gain = leaf.column_gain(&regulariser, column, sides, V::load(&out.rows));
-            out.gain = (V::load(&out.gain) + gain).to_array();
-        }
     }
 }
 
