@@ -130,6 +130,11 @@ def test_objectives_for_more_classes(r, multiclass_data, rng, objective):
     train_both(r, X, y, {"objective": objective, "num_class": 3}, init_score=starts)
 
 
+def test_vector_leaves(r, multiclass_data):
+    params = {"objective": "multiclass", "num_class": 3, "multi_strategy": "multi_output_tree"}
+    train_both(r, *multiclass_data, params)
+
+
 @pytest.mark.parametrize(
     "objective", ["lambdarank", "rank_xendcg", "rank_pairwise", "rank_ndcg", "rank_map"]
 )

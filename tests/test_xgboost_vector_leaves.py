@@ -24,6 +24,8 @@ KINDS = {
     "forest": {"num_parallel_tree": 2},
     "stumps": {"gamma": 1e9},
 }
+# Later releases than 3.2 fit percentiles, and read min_child_weight, in other ways.
+CHANGED = () if xgboost.__version__.startswith("3.2") else ("quantiles", "absolute", "light leaves")
 DIRECTIONS = pytest.mark.parametrize(
     ("writer", "reader"), [(xgboost, xgb), (xgb, xgboost)], ids=["theirs", "ours"]
 )
@@ -60,7 +62,7 @@ def trees_of(document):
     return document["learner"]["gradient_booster"]["model"]["trees"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in CHANGED])
 def test_few_outputs_get_xgboosts_trees(table, kind):
     ours, theirs = (fit(library, *table, KINDS[kind]) for library in (xgb, xgboost))
     assert_close(margins(ours, table[0]), margins(theirs, table[0]))
