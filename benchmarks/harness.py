@@ -63,6 +63,26 @@ def timed_in_turn(
     return best, runs
 
 
+def resident(field: str) -> int:
+    """One of this process's memory figures, in bytes."""
+    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    assert found is not None
+    return int(found[1]) * 1024
+
+
+class PeakMemory:
+    """How far a block raises this process's memory, in `bytes`."""
+
+    def __enter__(self) -> "PeakMemory":
+        # This resets the peak to the present size.
+        Path("/proc/self/clear_refs").write_text("5")
+        self.bytes = -resident("VmRSS")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.bytes += resident("VmHWM")
+
+
 def geometric_mean(values: Iterable[float]) -> float:
     logs = [math.log(value) for value in values]
     return math.exp(sum(logs) / len(logs))

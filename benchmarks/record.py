@@ -14,7 +14,8 @@ INTRODUCTION = """# Benchmark results
 [Performance](../docs/performance.md) gives the method and says what the figures mean.
 """
 COMMANDS = {
-    "Accuracy": "python benchmarks/accuracy.py --splits 1 --efforts quick,standard",
+    "Accuracy": "python benchmarks/accuracy.py --json build/accuracy.json",
+    "The automatic mode on large data": "python benchmarks/auto_large.py",
     "Training": "python benchmarks/training.py --levels --json build/training.json",
     "Shapes drawn at random": "python benchmarks/training.py --drawn 2027",
     "Other libraries": "python benchmarks/training.py --references ^1M.x.28$ ^skewed 5,000 binary_",
@@ -28,6 +29,9 @@ COMMANDS = {
     "The XGBoost interface": "python benchmarks/xgboost_interface.py",
     "gblinear": "python benchmarks/linear_booster.py",
     "Beyond LightGBM": "python benchmarks/extensions.py",
+    "The C library": "python benchmarks/c_interface.py",
+    "Exports": "python benchmarks/exports.py",
+    "Vector leaves": "python benchmarks/vector_leaves.py",
     "Dask": "python benchmarks/cluster.py",
     "Data larger than memory": "python benchmarks/out_of_core.py",
     "Scaling and sharing": "python benchmarks/reliability.py",

@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,13 +33,6 @@ THREADED_JOBS = (
 )
 
 
-def resident(field: str) -> int:
-    """One of this process's memory figures, in bytes."""
-    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
-    assert found is not None
-    return int(found[1]) * 1024
-
-
 def report_peak(module: str, kind: str, rows: int) -> None:
     """Prints how far a fit raises this process's memory above what its data takes."""
     lgb, rng = import_module(module), np.random.default_rng(0)
@@ -48,11 +40,9 @@ def report_peak(module: str, kind: str, rows: int) -> None:
     y = X[:, 0] + X[:, 1] * X[:, 2] + rng.standard_normal(rows, dtype=np.float32) > 0
     if kind == "frame":
         X = pd.DataFrame({f"x{i}": (20 * X[:, i]).astype(MIXED_TYPES[i % 5]) for i in range(30)})
-    # This resets the peak to the present size.
-    Path("/proc/self/clear_refs").write_text("5")
-    before = resident("VmRSS")
-    lgb.train({"objective": "binary", "verbosity": -1}, lgb.Dataset(X, y), 10)
-    print(resident("VmHWM") - before)
+    with harness.PeakMemory() as memory:
+        lgb.train({"objective": "binary", "verbosity": -1}, lgb.Dataset(X, y), 10)
+    print(memory.bytes)
 
 
 def compare_memory(rows: int) -> None:
