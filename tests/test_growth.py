@@ -1,4 +1,4 @@
-"""Symmetric trees and random thresholds."""
+"""Symmetric trees, the noise on their splits, and random thresholds."""
 
 import pickle
 
@@ -9,7 +9,8 @@ import leafwise
 
 SYMMETRIC = {"grow_policy": "symmetric"}
 RANDOM = {"random_thresholds": True}
-BOTH = pytest.mark.parametrize("params", [SYMMETRIC, RANDOM], ids=["symmetric", "random"])
+NOISY = SYMMETRIC | {"random_strength": 1}
+EACH_KIND = pytest.mark.parametrize("params", [SYMMETRIC, NOISY, RANDOM], ids=str)
 
 
 @pytest.fixture
@@ -72,6 +73,21 @@ def test_a_level_splits_on_a_set_of_categories(table):
     np.testing.assert_allclose(fit(X, y, params, 2, [3, 4]).predict(X), y, atol=0.2)
 
 
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_random_strength_scatters_only_the_splits_that_chance_could_give(rng, scale):
+    X, noise = rng.integers(0, 9, (600, 4)), rng.normal(size=600)
+
+    def roots(y, params):
+        model = fit(X, scale * y, params | {"max_depth": 1, "learning_rate": 1e-6}, 30)
+        return {(tree["split_feature"], int(tree["threshold"])) for tree in trees(model)}
+
+    assert len(roots(noise, SYMMETRIC)) == 1
+    assert len(roots(noise, NOISY)) > 8
+    assert roots(noise + 5 * (X[:, 2] > 4), NOISY | {"random_strength": 0.5}) == {(2, 4)}
+    with pytest.raises(leafwise.LightGBMError, match="random_strength needs grow_policy"):
+        fit(X, noise, {"random_strength": 1})
+
+
 def test_random_thresholds_are_even_over_the_leafs_own_bins():
     X = np.repeat(np.arange(9.0), 30)[:, None]
     params = RANDOM | {"num_leaves": 9, "learning_rate": 1e-4}
@@ -84,7 +100,7 @@ def test_random_thresholds_are_even_over_the_leafs_own_bins():
     assert trees(fit(X, X[:, 0], params | {"extra_seed": 1}, 3)) != trees(model)[:3]
 
 
-@BOTH
+@EACH_KIND
 def test_fits_learn_and_repeat_across_threads_and_resuming(table, params):
     X, y = table
     params = params | {"learning_rate": 0.3, "feature_fraction_bynode": 0.9, "num_threads": 1}
@@ -94,7 +110,7 @@ def test_fits_learn_and_repeat_across_threads_and_resuming(table, params):
     assert trees(fit(X, y, params, 12, [3, 4], init_model=first)) == trees(whole)
 
 
-@BOTH
+@EACH_KIND
 def test_monotone_constraints_hold(table, params):
     X, y = table
     model = fit(X, y, params | {"monotone_constraints": [0, 1] + [0] * 10}, 10)
@@ -102,7 +118,7 @@ def test_monotone_constraints_hold(table, params):
     assert np.diff(sweep, axis=0).min() >= 0 < np.diff(sweep, axis=0).max()
 
 
-@BOTH
+@EACH_KIND
 @pytest.mark.parametrize("other", [{"tree_method": "exact"}, {"extra_trees": True}], ids=str)
 def test_what_they_cannot_be_used_with_is_named(table, params, other):
     with pytest.raises(leafwise.LightGBMError, match=next(iter(other))):

@@ -118,7 +118,7 @@ impl TreeBooster {
             params.feature_fraction_bylevel,
             params.feature_fraction_bynode,
         ];
-        let draws = shares != [1.0; 3] || params.extra_trees || params.random_thresholds;
+        let draws = shares != [1.0; 3] || params.extra_trees || params.draws_from_tree_seed();
         match draws || self.learner.has_costs() {
             true => self.learner.state().into_iter().map(u64::from).collect(),
             false => Vec::new(),

@@ -35,6 +35,7 @@ impl TreeBooster {
         for (is_used, name) in [
             (is_monotone, "monotone_constraints"),
             (params.extra_trees, "extra_trees; use random_thresholds"),
+            (params.random_strength > 0.0, "random_strength"),
             (
                 params.tree_method != TreeMethod::Hist,
                 "a tree_method other than hist",

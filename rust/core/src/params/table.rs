@@ -55,7 +55,10 @@ parameters! {
     /// As `extra_trees`, but draw each threshold among the bins that the leaf's own rows span, and
     /// try a feature again below a leaf where its draw failed.
     random_thresholds: bool = false, ours();
-    /// The seed for `extra_trees`, `random_thresholds` and `sketch_size`.
+    /// Under `grow_policy=symmetric`, the noise on the scores of splits, in units of what chance alone
+    /// gives. About 1 helps on small or noisy tables.
+    random_strength: f64 = 0.0, between(0.0, 1e6), ours();
+    /// The seed for `extra_trees`, `random_thresholds`, `random_strength` and `sketch_size`.
     extra_seed: i32 = 6;
     /// Fit a linear model in each leaf, on the numeric features along its path.
     linear_tree: bool = false, aliases("linear_trees"), shapes_dataset();

@@ -105,6 +105,11 @@ impl TreeConfig {
                 "grow_policy=symmetric cannot be used with {name}"
             );
         }
+        ensure!(
+            params.random_strength == 0.0 || self.is_symmetric(),
+            Parameter,
+            "random_strength needs grow_policy=symmetric; other trees take random_thresholds"
+        );
         Ok(())
     }
 

@@ -23,7 +23,7 @@ pub struct LeafQuery<'a> {
     pub neighbourhood: Option<Neighbourhood<'a>>,
     /// Which of the tree's features it may split on, if not all.
     pub allowed: Option<Vec<bool>>,
-    /// Set under `random_thresholds`.
+    /// Set under `random_thresholds` and `random_strength`.
     pub seed: Option<u64>,
 }
 

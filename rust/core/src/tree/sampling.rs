@@ -23,9 +23,16 @@ pub struct FeatureSampler {
     is_in_tree: Arc<[bool]>,
     in_tree: Vec<u32>,
     in_levels: Vec<Vec<u32>>,
-    /// `extra_seed`, under `random_thresholds`.
+    /// `extra_seed`, under `random_thresholds` or `random_strength`.
     threshold_seed: Option<i32>,
     tree_seed: u64,
+}
+
+impl Params {
+    /// Whether each tree takes a seed from the [`FeatureSampler`].
+    pub(crate) fn draws_from_tree_seed(&self) -> bool {
+        self.random_thresholds || self.random_strength > 0.0
+    }
 }
 
 impl FeatureSampler {
@@ -61,7 +68,7 @@ impl FeatureSampler {
             is_in_tree: vec![true; data.features().len()].into(),
             in_tree: (0..data.features().len() as u32).collect(),
             in_levels: Vec::new(),
-            threshold_seed: params.random_thresholds.then_some(params.extra_seed),
+            threshold_seed: params.draws_from_tree_seed().then_some(params.extra_seed),
             tree_seed: 0,
         };
         // LightGBM draws a sample whenever it is configured, and never uses it.
@@ -84,7 +91,7 @@ impl FeatureSampler {
         }
     }
 
-    /// Under `random_thresholds`, what a leaf's draws follow from. They need no state, so the order
+    /// What a leaf's random thresholds or noise follow from. They need no state, so the order
     /// in which threads or workers make them changes nothing.
     pub(super) fn seed_for_leaf(&self, leaf: usize, depth: usize) -> Option<u64> {
         self.threshold_seed

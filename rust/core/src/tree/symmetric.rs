@@ -21,9 +21,9 @@ pub fn grow_symmetric<'a>(
         if leaves.is_empty() || tree.splits_left() == 0 {
             break;
         }
-        leaves
-            .iter_mut()
-            .for_each(|leaf| leaf.allowed.clone_from(&allowed));
+        for leaf in &mut leaves {
+            (leaf.allowed, leaf.seed) = (allowed.clone(), sampler.seed_for_leaf(0, level));
+        }
         let mut batch = finder.search_level(leaves)?;
         if batch.is_empty() && !sampler.draws_within_trees() {
             break;

@@ -85,6 +85,8 @@ impl Backend for CpuBackend {
 
 /// The back end while one tree grows.
 pub(super) struct CpuTree<'a> {
+    /// The standard deviation that `random_strength` comes to.
+    noise: f64,
     pub cpu: &'a mut CpuBackend,
     pub setup: TreeSetup<'a>,
     pub gradients: RoundedGradients<'a>,
@@ -154,7 +156,7 @@ impl SplitFinder for CpuTree<'_> {
             }
             level.push((job.leaf, job.parent));
         }
-        let splits = search::search_level(&level, &self.cpu.partition.pool);
+        let splits = search::search_level(&level, self.noise, &self.cpu.partition.pool);
         for (search, histogram) in level {
             self.cpu
                 .histograms
@@ -203,7 +205,12 @@ impl<'a> CpuTree<'a> {
         let uses_blocks = is_quick && link.is_none() && !setup.config.is_symmetric();
         cpu.builder.use_features(&setup.features, uses_blocks);
         cpu.histograms.start_tree(setup.histogram_bytes);
+        let noise = match setup.config.params.random_strength {
+            0.0 => 0.0,
+            strength => strength * search::gradient_spread(&input),
+        };
         Ok(CpuTree {
+            noise,
             cpu,
             setup,
             gradients,

@@ -4,6 +4,7 @@
 
 use super::candidate;
 use super::leaf::LeafSearch;
+use super::noise::Noise;
 use crate::backend::cpu::histogram::{FeatureHistogram, Histogram, Pairs};
 use crate::simd::{self, F64Array, F64x8, InstructionSet, Kernel, Real, WIDTH};
 use crate::threads::ForkJoinPool;
@@ -16,7 +17,8 @@ pub type LevelLeaf<'a> = (LeafSearch<'a>, Histogram);
 
 /// A feature's best condition for a level, and where its histograms are.
 struct Choice {
-    gain: f64,
+    /// Its gain, or its noisy score.
+    score: f64,
     feature: u32,
     part: usize,
     index: usize,
@@ -24,11 +26,33 @@ struct Choice {
     condition: Condition,
 }
 
-/// The level's best split, for each leaf that takes it.
-pub fn search_level(leaves: &[LevelLeaf<'_>], pool: &ForkJoinPool) -> Vec<(usize, Split)> {
+/// The level's best split, for each leaf that takes it. `deviation` is that of the noise, if any.
+pub fn search_level(
+    leaves: &[LevelLeaf<'_>],
+    deviation: f64,
+    pool: &ForkJoinPool,
+) -> Vec<(usize, Split)> {
+    let noise = leaves
+        .first()
+        .and_then(|leaf| leaf.0.query.seed)
+        .map(|seed| Noise {
+            seed,
+            deviation,
+            base: leaves
+                .iter()
+                .map(|leaf| leaf.0.totals.gain_to_beat.max(0.0))
+                .sum(),
+        });
     let parts = leaves.first().map_or(0, |leaf| leaf.1.parts.len());
     let choices = pool.map(parts, |part| {
-        simd::dispatch(simd::level(), LevelSearch { leaves, part })
+        simd::dispatch(
+            simd::level(),
+            LevelSearch {
+                leaves,
+                part,
+                noise,
+            },
+        )
     });
     let Some(choice) = choices.into_iter().flatten().reduce(better) else {
         return Vec::new();
@@ -58,9 +82,9 @@ pub fn search_level(leaves: &[LevelLeaf<'_>], pool: &ForkJoinPool) -> Vec<(usize
     leaves.iter().filter_map(take).collect()
 }
 
-/// Equal gains go to the lower feature.
+/// Equal scores go to the lower feature.
 fn better(a: Choice, b: Choice) -> Choice {
-    if (b.gain, a.feature) > (a.gain, b.feature) {
+    if (b.score, a.feature) > (a.score, b.feature) {
         b
     } else {
         a
@@ -71,6 +95,7 @@ fn better(a: Choice, b: Choice) -> Choice {
 struct LevelSearch<'a> {
     leaves: &'a [LevelLeaf<'a>],
     part: usize,
+    noise: Option<Noise>,
 }
 
 impl Kernel for LevelSearch<'_> {
@@ -95,7 +120,7 @@ impl Kernel for LevelSearch<'_> {
             }
             if gain > 0.0 {
                 let choice = Choice {
-                    gain,
+                    score: self.noise.map_or(gain, |noise| noise.score(feature, gain)),
                     feature,
                     part,
                     index,
@@ -159,10 +184,15 @@ impl LevelSearch<'_> {
             }
         }
         let gains: &[f64] = &bytemuck::cast_slice(gains)[..thresholds];
-        let gain = gains.iter().fold(0.0, |best, gain| gain.at_least(best));
-        let bin = gains.iter().position(|&each| each == gain).unwrap_or(0) as u32;
-        let missing_left = true;
-        (gain, Condition::Threshold { bin, missing_left })
+        let best = match self.noise {
+            Some(noise) => noise.best_threshold(feature.position, gains),
+            None => {
+                let most = gains.iter().fold(0.0, |best, gain| gain.at_least(best));
+                gains.iter().position(|&each| each == most).unwrap_or(0)
+            }
+        };
+        let (bin, missing_left) = (best as u32, true);
+        (gains[best], Condition::Threshold { bin, missing_left })
     }
 
     /// Tries each of a few categories alone, or else the first few from each end of their order by

@@ -11,6 +11,7 @@ mod counts;
 mod estimate;
 mod leaf;
 mod level;
+mod noise;
 mod numerical;
 mod random;
 
@@ -23,6 +24,7 @@ use estimate::{GainBounder, GainRange, has_one_threshold, only_gain};
 pub use leaf::LeafSearch;
 use leaf::Outcome;
 pub use level::{category_regulariser, search_level};
+pub use noise::gradient_spread;
 pub use random::draw_threshold;
 
 use crate::backend::cpu::histogram::{
