@@ -42,41 +42,64 @@ impl Scorer {
     }
 
     /// The metric of a weighted mean of raw scores, as a mean over the folds.
-    pub fn score(&self, candidates: &[&HeldOutScores], shares: &[usize]) -> Result<f64> {
-        let (total, mut sum) = (shares.iter().sum::<usize>(), 0.0);
-        for (fold, metric) in self.metrics.iter().enumerate() {
-            let mut blend = memory::zeroed::<f64>(candidates[0][fold].len())?;
-            for (scores, &share) in candidates.iter().zip(shares).filter(|pair| *pair.1 > 0) {
-                let weight = share as f64 / total as f64;
-                for (blend, score) in blend.iter_mut().zip(&scores[fold]) {
-                    *blend += weight * score;
-                }
+    pub fn score(&self, candidates: &[&HeldOutScores], weights: &[f64]) -> Result<f64> {
+        let scores = (0..self.metrics.len()).map(|fold| self.of_fold(fold, candidates, weights));
+        Ok(scores.sum::<Result<f64>>()? / self.metrics.len() as f64)
+    }
+
+    fn of_fold(&self, fold: usize, candidates: &[&HeldOutScores], weights: &[f64]) -> Result<f64> {
+        let total: f64 = weights.iter().sum();
+        let mut blend = memory::zeroed::<f64>(candidates[0][fold].len())?;
+        for (scores, weight) in candidates.iter().zip(weights).filter(|pair| *pair.1 > 0.0) {
+            let weight = weight / total;
+            for (blend, score) in blend.iter_mut().zip(&scores[fold]) {
+                *blend += weight * score;
             }
-            sum += metric.evaluate(&blend, &self.link, &self.pool)?[0];
         }
-        Ok(sum / self.metrics.len() as f64)
+        Ok(self.metrics[fold].evaluate(&blend, &self.link, &self.pool)?[0])
+    }
+
+    /// Each candidate's weight. Each fold votes with its own shares, so where the folds disagree
+    /// the weights stay even. Several folds mean few rows, so every candidate then starts with some.
+    pub fn choose_weights(&self, candidates: &[&HeldOutScores], shares: usize) -> Result<Vec<f64>> {
+        let folds = self.metrics.len();
+        let mut votes = vec![(folds - 1) as f64; candidates.len()];
+        for fold in 0..folds {
+            let own = self.choose_shares(fold, candidates, shares)?;
+            (votes.iter_mut().zip(own)).for_each(|(votes, own)| *votes += own);
+        }
+        // A member with less than half a share is not worth its time.
+        let most = votes.iter().copied().fold(0.0, f64::max);
+        let least = most.min(votes.iter().sum::<f64>() / (2 * shares) as f64);
+        (votes.iter_mut()).for_each(|votes| *votes *= f64::from(*votes >= least));
+        let total: f64 = votes.iter().sum();
+        Ok(votes.iter().map(|votes| votes / total).collect())
     }
 
     /// How many of `total` equal shares each candidate gets. Each share in turn goes to the one
     /// that improves the blend most. Such coarse weights overfit less than exact ones.
-    pub fn choose_shares(&self, candidates: &[&HeldOutScores], total: usize) -> Result<Vec<usize>> {
-        let sign = if self.metrics[0].higher_is_better() {
-            -1.0
-        } else {
-            1.0
+    fn choose_shares(
+        &self,
+        fold: usize,
+        candidates: &[&HeldOutScores],
+        total: usize,
+    ) -> Result<Vec<f64>> {
+        let sign = match self.metrics[0].higher_is_better() {
+            true => -1.0,
+            false => 1.0,
         };
-        let mut shares = vec![0; candidates.len()];
+        let mut shares = vec![0.0; candidates.len()];
         for _ in 0..total {
             let mut best = (f64::INFINITY, 0);
             for index in 0..candidates.len() {
-                shares[index] += 1;
-                let loss = sign * self.score(candidates, &shares)?;
-                shares[index] -= 1;
+                shares[index] += 1.0;
+                let loss = sign * self.of_fold(fold, candidates, &shares)?;
+                shares[index] -= 1.0;
                 if loss < best.0 {
                     best = (loss, index);
                 }
             }
-            shares[best.1] += 1;
+            shares[best.1] += 1.0;
         }
         Ok(shares)
     }

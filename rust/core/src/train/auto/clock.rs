@@ -62,15 +62,11 @@ impl<'a> Clock<'a> {
         !self.is_stopped
     }
 
-    /// Whether the time limit or the caller has ended the fit.
-    pub fn is_stopped(&self) -> bool {
-        self.is_stopped
-    }
-
-    /// Whether to start optional work that is allowed only in this first share of the time limit.
+    /// Whether to go on with work that is allowed only in this first share of the time limit.
     pub fn has_time(&mut self, share: f64) -> bool {
-        self.has_skipped |= self.is_stopped || self.seconds() > share * self.time_limit;
-        !self.has_skipped
+        let is_late = self.is_stopped || self.seconds() > share * self.time_limit;
+        self.has_skipped |= is_late;
+        !is_late
     }
 
     /// Whether any work was stopped or skipped.
@@ -79,7 +75,7 @@ impl<'a> Clock<'a> {
     }
 
     /// The seconds that have passed.
-    pub fn seconds(&self) -> f64 {
+    fn seconds(&self) -> f64 {
         self.start.elapsed().as_secs_f64()
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::candidates::Candidate;
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::params::Params;
@@ -10,59 +11,111 @@ use crate::train::derive::Definitions;
 /// A fold's training rows and its held-out rows.
 pub type FoldData = (Dataset, Dataset);
 
+/// The derived features that a candidate sees.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Features {
+    /// Target statistics for features with many categories, and for crosses with those.
+    Plain,
+    /// Those, and arithmetic features.
+    Arithmetic,
+    /// The plain ones, and crosses of small features. Trees often find those better themselves.
+    Crosses,
+}
+
 /// Derives the features when they are first needed.
 pub struct Encoding<'a> {
-    pub definitions: Definitions,
+    /// The choices that come to these features.
+    pub serves: Vec<Features>,
+    /// Chosen by the first fold's training rows, so that its held-out rows have no say.
+    for_folds: Definitions,
+    /// The same arithmetic features. The others are chosen again, as rare categories need all rows.
+    pub for_all_rows: Definitions,
     params: &'a Params,
     plain: (&'a Dataset, &'a [FoldData]),
-    all_rows: OnceCell<Dataset>,
     folds: OnceCell<Vec<FoldData>>,
 }
 
 impl<'a> Encoding<'a> {
-    /// The first encoding has all the derived features that `params` allow. The last has no
-    /// arithmetic ones, unless `keeps_arithmetic`. The first fold's training rows choose them.
+    /// The distinct encodings of these candidates. Features that the `user` asked for are in all of
+    /// them.
     pub fn choose(
-        data: &'a Dataset,
-        folds: &'a [FoldData],
-        params: &'a Params,
-        keeps_arithmetic: bool,
+        (data, folds): (&'a Dataset, &'a [FoldData]),
+        (params, user): (&'a Params, &Params),
+        candidates: &[&[Candidate]],
     ) -> Result<Vec<Self>> {
-        let mut choices = vec![Definitions::choose(&folds[0].0, params)?];
-        if !choices[0].arithmetic.is_empty() && !keeps_arithmetic {
-            choices.push(choices[0].clone());
-            choices[1].arithmetic.clear();
-        }
-        let encoding = |definitions| Self {
-            definitions,
-            params,
-            plain: (data, folds),
-            all_rows: OnceCell::new(),
-            folds: OnceCell::new(),
+        let has = |choice, own, name| choice == own || user.was_given(name);
+        let has_arithmetic = |choice| has(choice, Features::Arithmetic, "arithmetic_features");
+        let has_crosses = |choice| has(choice, Features::Crosses, "category_crosses");
+        let choices = || {
+            candidates
+                .iter()
+                .copied()
+                .flatten()
+                .map(|each| each.features)
         };
-        Ok(choices.into_iter().map(encoding).collect())
+        let is_large =
+            |&column: &usize| data.num_bins(column) >= params.target_statistics_min_categories;
+        let mut wanted = params.clone();
+        if !choices().any(has_arithmetic) {
+            wanted.arithmetic_features = 0;
+        }
+        if !choices().any(has_crosses) && !data.categorical_features().iter().any(is_large) {
+            wanted.category_crosses = 0;
+        }
+        let for_folds = Definitions::choose(&folds[0].0, &wanted)?;
+        wanted.arithmetic_features = 0;
+        let mut for_all_rows = Definitions::choose(data, &wanted)?;
+        for_all_rows.arithmetic.clone_from(&for_folds.arithmetic);
+
+        let mut encodings = Vec::<Self>::new();
+        for choice in choices() {
+            let is_kept = |columns: &[usize]| {
+                columns.len() == 1 || has_crosses(choice) || columns.iter().any(is_large)
+            };
+            let [for_folds, for_all_rows] = [&for_folds, &for_all_rows].map(|all| {
+                let mut kept = all.clone();
+                kept.arithmetic.retain(|_| has_arithmetic(choice));
+                kept.categories.retain(|each| is_kept(&each.key.columns));
+                kept
+            });
+            match (encodings.iter_mut()).find(|each| each.for_folds == for_folds) {
+                Some(same) => same.serves.push(choice),
+                None => encodings.push(Self {
+                    serves: vec![choice],
+                    for_folds,
+                    for_all_rows,
+                    params,
+                    plain: (data, folds),
+                    folds: OnceCell::new(),
+                }),
+            }
+        }
+        Ok(encodings)
     }
 
-    pub fn all_rows(&self) -> Result<&Dataset> {
-        get_or_try(&self.all_rows, || {
-            self.definitions.fit(self.plain.0, self.params)
-        })
+    /// The values in the user's table.
+    pub fn num_cells(&self) -> usize {
+        self.plain.0.num_rows() * self.plain.0.features().len()
+    }
+
+    /// Each member cross-fits its target statistics on other folds, so their noise averages out.
+    pub fn all_rows(&self, member: usize) -> Result<Dataset> {
+        let mut params = self.params.clone();
+        params.seed = params.seed.wrapping_add(member as i32);
+        self.for_all_rows.fit(self.plain.0, &params)
     }
 
     /// Each fold's target statistics come from its own training rows.
     pub fn folds(&self) -> Result<&Vec<FoldData>> {
         let fit = |(train, valid): &FoldData| {
-            let train = self.definitions.fit(train, self.params)?;
+            let train = self.for_folds.fit(train, self.params)?;
             let valid = valid.with_derived_features_of(&train, self.params)?;
             Ok((train, valid))
         };
-        get_or_try(&self.folds, || self.plain.1.iter().map(fit).collect())
-    }
-}
-
-fn get_or_try<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
+        if let Some(folds) = self.folds.get() {
+            return Ok(folds);
+        }
+        let folds = self.plain.1.iter().map(fit).collect::<Result<_>>()?;
+        Ok(self.folds.get_or_init(|| folds))
     }
 }

@@ -1,8 +1,8 @@
 //! The folds on which the automatic mode compares its candidates.
 
 use super::Validation;
+use super::budget::Budget;
 use super::encoding::FoldData;
-use super::recipe::Budget;
 use crate::boost::draws::Draws;
 use crate::dataset::{Dataset, Metadata};
 use crate::params::Params;

@@ -10,10 +10,10 @@ use crate::{Error, Result, fail};
 pub enum Effort {
     /// Two kinds of tree, at a high learning rate.
     Quick,
-    /// Four kinds, and arithmetic features.
+    /// Up to six kinds, and arithmetic features.
     #[default]
     Standard,
-    /// Eight kinds, more folds and lower learning rates.
+    /// Up to ten kinds, more folds and lower learning rates.
     Best,
 }
 

@@ -15,7 +15,7 @@ const CROSS_OUTPUTS: usize = 3;
 const CROSSED_COLUMNS: usize = 16;
 
 /// A column, or a cross of columns, that gets a count and these statistics.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CategoryDefinition {
     pub key: Key,
     pub statistics: Vec<Statistic>,

@@ -21,7 +21,7 @@ use crate::{Result, ensure, fail, memory};
 
 /// Which features to derive. Datasets that are fitted from the same definitions number their
 /// features alike.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Definitions {
     pub arithmetic: Vec<Arithmetic>,
     /// Those of single columns, and then the crosses from the most promising on.

@@ -50,7 +50,7 @@ impl Groups {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Statistic {
     pub output: usize,
     /// The rows' worth of prior that each category gets.
