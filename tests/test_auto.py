@@ -277,6 +277,27 @@ def test_the_command_fits_what_auto_fits(frame, command, capsys):
     assert_array_equal(np.loadtxt("LightGBM_predict_result.txt"), booster.predict(frame))
 
 
+@pytest.mark.parametrize("by", [{"groups": "shop"}, {"time": "day"}], ids=str)
+def test_the_command_holds_out_groups_or_later_rows(frame, command, by):
+    frame = frame[["x", "day", "shop", "y"]]
+    frame.to_csv("rows.csv", index=False)
+    assert command("effort=quick", *map("=".join, by.items())) == 0
+    expected = quick(frame, "y", **by)
+    assert expected.summary() != quick(frame, "y").summary()
+    saved = lgb.Booster(model_file="model.txt")
+    assert saved.summary() == expected.summary()
+    assert_array_equal(saved.predict("rows.csv"), expected.predict(frame))
+
+
+def test_classes_get_vector_leaves_unless_a_parameter_rules_them_out(frame):
+    def kinds(**params):
+        members = quick(frame[["x", "w"]], frame["size"], **params).summary().members
+        return {"multi_output_tree" in member.parameters for member in members}
+
+    assert kinds() == {True}
+    assert kinds(monotone_constraints=[0, 1]) == {False}
+
+
 @pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.filterwarnings("default")
 def test_the_command_saves_the_best_model_so_far(command, capsys):

@@ -35,8 +35,8 @@ def auto(
     Cross-validation chooses the learning rate, the rounds, the encoding and a small blend. Ctrl-C
     ends the fit with a warning, and returns the best model so far.
 
-    `y`, `weight`, `init_score`, `groups` and `time` may each name a column of a frame. That
-    column is then no feature, except for `time`.
+    `y`, `weight`, `init_score`, `groups` and `time` may each name a column of a frame, and all
+    but `init_score` one of a file. That column is then no feature, except for `time`.
 
     Args:
         X: Features in any form that `Dataset` takes, or a `Dataset`, which is left as it is.
@@ -60,12 +60,12 @@ def auto(
     logger = _log.Logger(int(_params.lookup(params, "verbosity", 0)))
     given = {"y": y, "weight": weight, "init_score": init_score, "groups": groups, "time": time}
     logger.warn(_input.index_warnings(X, given))
-    X, fields, file_params = _auto_input.take_named_columns(X, given)
+    X, fields, params = _auto_input.take_named_columns(X, given, params)
     label, classes = _auto_input.encode_label(fields["y"])
     data = _auto_input.own_dataset(X, label, fields["weight"], fields["init_score"])
     booster, interrupt = fit(
         data,
-        _params.merged(params, file_params),
+        params,
         effort,
         time_limit,
         classes=classes,

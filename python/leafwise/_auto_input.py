@@ -3,47 +3,77 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _input, _native
+from . import _input, _native, _params
 from ._dataset import Dataset, row_numbers
 from ._types import Array
 
 _FILE_PARAMETERS = {"y": "label_column", "weight": "weight_column"}
 
 
-def take_named_columns(X: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any], dict[str, str]]:
-    """The features, `given` with values in place of names, and parameters for a file's names."""
+def take_named_columns(
+    X: Any, given: dict[str, Any], params: dict[str, Any]
+) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    """The features, `given` with values in place of names, and `params` with a file's names."""
     named = {role: name for role, name in given.items() if isinstance(name, str)}
     if not named:
-        return X, given, {}
-    if _input.is_path(X) and named.keys() <= _FILE_PARAMETERS.keys():
-        params = {_FILE_PARAMETERS[role]: f"name:{name}" for role, name in named.items()}
-        return X, given | dict.fromkeys(named), params
+        return X, given, params
+    if _input.is_path(X) and "init_score" not in named:
+        columns, params = _of_file(os.fspath(X), named, params)
+        return X, given | columns, params
     X = _input.rereadable(X)
     table = None if _input.is_path(X) or isinstance(X, Dataset) else _input.as_table(X)
     if table is None or table.names is None:
-        role = next((role for role in named if role not in _FILE_PARAMETERS), next(iter(named)))
+        role = "init_score" if "init_score" in named else next(iter(named))
         raise ValueError(f"{role} names a column, which needs X to be a frame; give its values")
-    for role, name in named.items():
-        if name not in table.names:
-            raise ValueError(f"{role} is {name!r}, but X has no column of that name")
-    columns = {role: _column(X, table, name) for role, name in named.items()}
+    _check_names(table, named)
+    columns = {role: _column(X, table, role, name) for role, name in named.items()}
     dropped = [name for role, name in named.items() if role != "time"]
     if set(table.names) <= set(dropped):
         raise ValueError(f"X has no features besides {dropped}")
-    return _native.without_columns(table, dropped), given | columns, {}
+    return _native.without_columns(table, dropped), given | columns, params
 
 
-def _column(X: Any, table: _native.Table, name: str) -> Any:
+def _of_file(
+    path: str, named: dict[str, str], params: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The groups and times in a file, and the parameters with which a `Dataset` reads the rest."""
+    own = {role: name for role, name in named.items() if role not in _FILE_PARAMETERS}
+    by_name = {_FILE_PARAMETERS[role]: f"name:{named[role]}" for role in named.keys() - own.keys()}
+    params, columns = _params.merged(params, by_name), dict[str, Any].fromkeys(named)
+    if not own:
+        return columns, params
+    table = _native.read_text(path, _native.Params(_params.without(params, "ignore_column")), True)[
+        0
+    ]
+    _check_names(table, own)
+    columns |= {role: _column(path, table, role, name) for role, name in own.items()}
+    if "groups" in own:
+        ignored = str(_params.lookup(params, "ignore_column", ""))
+        if ignored and not ignored.startswith("name:"):
+            raise ValueError("groups names a column, so ignore_column must too, as in name:a,b")
+        ignored = (f"{ignored}," if ignored else "name:") + own["groups"]
+        params = _params.merged(params, {"ignore_column": ignored})
+    return columns, params
+
+
+def _check_names(table: _native.Table, named: dict[str, str]) -> None:
+    for role, name in named.items():
+        if name not in (table.names or ()):
+            raise ValueError(f"{role} is {name!r}, but X has no column of that name")
+
+
+def _column(X: Any, table: _native.Table, role: str, name: str) -> Any:
     if isinstance(X, list | tuple):
         return [row.get(name) for row in X]
     if isinstance(X, Mapping) or hasattr(type(X), "columns"):
         return X[name]
-    return _native.column_numbers(table, name)
+    return (_native.column_codes if role == "groups" else _native.column_numbers)(table, name)
 
 
 def own_dataset(X: Any, label: Any, weight: Any, init_score: Any) -> Dataset:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import __version__, _auto, _log, _native
+from . import __version__, _auto, _auto_input, _log, _native
 from ._export import refuse_early_stop
 from ._settings import Settings
 from .basic import Booster, Dataset, LightGBMError
@@ -24,6 +24,7 @@ Arguments override the file, which has a key=value on each line and comments aft
 
   task=train        data=FILE [valid=FILE,...] [input_model=FILE] [output_model=FILE]
   task=auto         data=FILE [effort=quick|standard|best] [time_limit=SECONDS] [output_model=FILE]
+                    [groups=COLUMN | time=COLUMN]
   task=predict      data=FILE input_model=FILE [init_score=FILE] [output_result=FILE]
   task=refit        data=FILE input_model=FILE [output_model=FILE]
   task=save_binary  data=FILE [valid=FILE,...]
@@ -79,6 +80,7 @@ class _Job:
         self.init_score = settings.take("init_score")
         self.effort = settings.take("effort", "standard")
         self.time_limit = settings.take("time_limit")
+        self.held_out_by = {role: settings.take(role) or None for role in ("groups", "time")}
         self.convert_model = settings.take("convert_model", "gbdt_prediction.cpp")
         self.language = settings.take("convert_model_language")
         self.table = settings.take("table")
@@ -151,7 +153,12 @@ class _Job:
             raise ValueError(f"time_limit must be a number, got {self.time_limit!r}") from None
         if (self.valid or self.input_model) and self.verbosity >= 0:
             _log.warn("task=auto ignores valid and input_model: it holds out rows of data")
-        booster, interrupt = _auto.fit(Dataset(self.data), self.params, self.effort, time_limit)
+        _, held_out, params = _auto_input.take_named_columns(
+            self.data, self.held_out_by, self.params
+        )
+        booster, interrupt = _auto.fit(
+            Dataset(self.data), params, self.effort, time_limit, **held_out
+        )
         self._say(str(booster.summary()))
         if interrupt is not None:
             _log.warn(_auto.INTERRUPTED)

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use leafwise_core::{AutoMember, AutoOptions, AutoProgress, Fold, ParamInfo, Validation};
-use numpy::{PyArrayMethods, PyReadonlyArray1};
+use leafwise_core::{AutoMember, AutoOptions, AutoProgress, Fold, Validation};
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -85,15 +85,9 @@ fn auto(
 /// The parameters that the automatic mode adds to `params` to build its dataset.
 #[pyfunction]
 fn auto_dataset_params<'py>(py: Python<'py>, params: &PyParams) -> PyResult<Bound<'py, PyDict>> {
-    let (user, added) = (&params.inner, PyDict::new(py));
-    let all = guarded(|| user.for_auto())?;
-    for name in ParamInfo::all().iter().map(|info| info.name) {
-        if let Some(value) = all.get(name)
-            && all.was_given(name)
-            && !user.was_given(name)
-        {
-            added.set_item(name, to_python(py, &value)?)?;
-        }
+    let added = PyDict::new(py);
+    for (name, value) in guarded(|| params.inner.added_for_auto())? {
+        added.set_item(name, to_python(py, &value)?)?;
     }
     Ok(added)
 }
@@ -136,9 +130,21 @@ fn without_columns(table: &PyTable, names: Vec<String>) -> PyResult<PyTable> {
     guarded(|| table.0.without_columns(&names)).map(PyTable)
 }
 
+/// One column of a frame, with a code in place of each label.
+#[pyfunction]
+fn column_codes<'py>(
+    py: Python<'py>,
+    table: &PyTable,
+    name: &str,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let codes = detached(py, || table.table().column_codes(name))?;
+    Ok(PyArray1::from_vec(py, codes))
+}
+
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(auto, module)?)?;
     module.add_function(wrap_pyfunction!(auto_dataset_params, module)?)?;
     module.add_function(wrap_pyfunction!(auto_summary, module)?)?;
+    module.add_function(wrap_pyfunction!(column_codes, module)?)?;
     module.add_function(wrap_pyfunction!(without_columns, module)?)
 }

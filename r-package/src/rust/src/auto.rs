@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use extendr_api::prelude::*;
-use leafwise_core::{AutoOptions, AutoProgress, Fold, ParamInfo, Result, Validation};
+use leafwise_core::{AutoOptions, AutoProgress, Fold, Result, Validation};
 
 use crate::booster::{booster, finished};
 use crate::dataset::dataset;
@@ -74,11 +74,8 @@ fn auto_fit(data: Robj, params: Robj, settings: Robj, held_out: Robj, report: Ro
 #[extendr]
 fn auto_dataset_params(params: Robj) -> Robj {
     reply(|| {
-        let user = parsed(&params)?;
-        let all = user.for_auto()?;
-        let names = ParamInfo::all().iter().map(|info| info.name);
-        let added = names.filter(|name| all.was_given(name) && !user.was_given(name));
-        let pairs = added.filter_map(|name| Some((name, to_r(all.get(name)?))));
+        let added = parsed(&params)?.added_for_auto()?;
+        let pairs = added.into_iter().map(|(name, value)| (name, to_r(value)));
         Ok(List::from_pairs(Vec::from_iter(pairs)))
     })
 }

@@ -37,13 +37,32 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// One named column of a frame, as numbers.
-    pub fn column_numbers(&self, name: &str) -> Result<Vec<f64>> {
+    fn named_column(&self, name: &str) -> Result<&Column<'_>> {
         let mut named = self.names().into_iter().flatten().zip(self.columns());
         let Some((_, column)) = named.find(|(other, _)| *other == name) else {
             fail!(Data, "the data has no column '{name}'");
         };
-        (column.to_numbers()).map_err(|cause| Error::Data(format!("column '{name}': {cause}")))
+        Ok(column)
+    }
+
+    /// One named column of a frame, as numbers.
+    pub fn column_numbers(&self, name: &str) -> Result<Vec<f64>> {
+        let numbers = self.named_column(name)?.to_numbers();
+        numbers.map_err(|cause| Error::Data(format!("column '{name}': {cause}")))
+    }
+
+    /// As [`Table::column_numbers`], but with a code in place of each label.
+    pub fn column_codes(&self, name: &str) -> Result<Vec<f64>> {
+        let column = self.named_column(name)?;
+        let Storage::Categories(dictionary) = column.storage() else {
+            return self.column_numbers(name);
+        };
+        let mut codes = memory::zeroed(column.len())?;
+        column.fill(0, &mut codes);
+        for code in &mut codes {
+            *code = dictionary.position(*code).map_or(f64::NAN, |at| at as f64);
+        }
+        Ok(codes)
     }
 
     /// A frame less the named columns.
