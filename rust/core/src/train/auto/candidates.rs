@@ -23,7 +23,8 @@ const fn tree(features: Features, l2: f64, parameters: &'static [&'static str]) 
 
 const SYMMETRIC: &str = "grow_policy=symmetric min_data_in_leaf=1";
 const RANDOM: &str = "random_thresholds=true";
-const VECTOR: &str = "multi_strategy=multi_output_tree";
+const VECTOR: &str = "multi_strategy=multi_output_tree sketch_size=2";
+const QUICK_VECTOR: &str = "multi_strategy=multi_output_tree sketch_size=1";
 const BAGGED: &str = "bagging_fraction=0.7 bagging_freq=1";
 
 /// Symmetric trees win on small, smooth or noisy tables, deep trees with random thresholds where
@@ -46,7 +47,7 @@ pub static FOR_ANY_OBJECTIVE: [Candidate; 10] = [
 #[rustfmt::skip]
 pub static FOR_CLASSES: [Candidate; 7] = [
     tree(Plain, 2.0, &[VECTOR, RANDOM, "num_leaves=32 min_data_in_leaf=2"]),
-    tree(Plain, 2.0, &[VECTOR, "sketch_size=1 num_leaves=48 min_data_in_leaf=5 feature_fraction_bynode=0.4"]),
+    tree(Plain, 2.0, &[QUICK_VECTOR, "num_leaves=48 min_data_in_leaf=5 feature_fraction_bynode=0.4"]),
     tree(Arithmetic, 2.0, &[VECTOR, RANDOM, "num_leaves=64 min_data_in_leaf=4 feature_fraction=0.5"]),
     tree(Crosses, 5.0, &[VECTOR, RANDOM, "num_leaves=12 min_data_in_leaf=4 feature_fraction=0.6"]),
     tree(Plain, 5.0, &[VECTOR, "num_leaves=8 min_data_in_leaf=5 feature_fraction_bynode=0.3"]),
