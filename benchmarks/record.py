@@ -20,6 +20,7 @@ COMMANDS = {
     "Shapes drawn at random": "python benchmarks/training.py --drawn 2027",
     "Other libraries": "python benchmarks/training.py --references ^1M.x.28$ ^skewed 5,000 binary_",
     "What each technique gains": "python benchmarks/training.py --techniques",
+    "Many threads, projected": "python benchmarks/scaling.py",
     "Memory and threads": "python benchmarks/resources.py",
     "Building a dataset": "python benchmarks/datasets.py",
     "Searches and import": "python benchmarks/searches.py",

@@ -1,13 +1,7 @@
-"""Measures peak memory beside LightGBM's, what a second thread gains, and what stays serial."""
+"""Measures peak memory beside LightGBM's, and what a second thread gains."""
 
-import os
-import re
-import shutil
-import signal
 import subprocess
 import sys
-import tempfile
-import time
 from importlib import import_module
 
 import numpy as np
@@ -65,31 +59,6 @@ def compare_threads(scale: float) -> None:
             table.row(name, harness.duration(one), harness.duration(two), f"{one / two:.2f}")
 
 
-def serial_share(job: workloads.Job) -> float:
-    """The share of a fit's work that the calling thread does outside any step of the pool.
-
-    A profile of that thread gives it. The steps count once for each of two threads.
-    """
-    fit = lightgbm_style("leafwise", job, num_threads=2)
-    with tempfile.NamedTemporaryFile() as profile:
-        record = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "499", "-o", profile.name]
-        thread = ["--call-graph", "dwarf,32768", "--no-inherit", "-t", str(os.getpid())]
-        with subprocess.Popen([*record, *thread]) as perf:
-            time.sleep(1)
-            fit()
-            perf.send_signal(signal.SIGINT)
-        report = ["perf", "script", "--no-inline", "-i", profile.name, "-F", "ip,sym"]
-        stacks = subprocess.check_output(report, text=True).strip().split("\n\n")
-    shared = sum(bool(re.search(r"ForkJoinPool>?::run", stack)) for stack in stacks)
-    return (len(stacks) - shared) / (len(stacks) + shared)
-
-
-def report_serial(scale: float) -> None:
-    table, jobs = harness.Table("Job", "Serial work"), workloads.standard(scale)
-    for name in ("1M x 28", "1M x 28, 255 leaves", "300k x 137 ranking"):
-        table.row(name, f"{serial_share(jobs[name]()):.1%}")
-
-
 def main() -> None:
     parser = harness.options(__doc__)
     parser.add_argument("--peak", nargs=3, help="measure one fit: a module, array or frame, rows")
@@ -102,9 +71,6 @@ def main() -> None:
     if harness.is_selected("threads", options.rows):
         print()
         compare_threads(0.02 if options.quick else 1.0)
-    if harness.is_selected("serial", options.rows) and shutil.which("perf"):
-        print()
-        report_serial(0.02 if options.quick else 1.0)
 
 
 if __name__ == "__main__":
