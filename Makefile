@@ -78,7 +78,7 @@ test-rust: | opencl ## Run the core's tests and doctests, and build its example
 # Naming the core's example selects the features of test-rust, whose build of the core is reused.
 test-python: C_BUILD_WITH := -p leafwise-core --examples
 test-python: .venv/dev.installed extension c-library $(R_INSTALLED) ## Run pytest, parity with R included
-	$(BIN)/pytest --strict-skips
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --strict-skips --numprocesses 2 --dist loadfile
 
 # The empty repository and the clock setting keep the check off the network.
 test-r: $(R_INSTALLED) | test-tools ## Run R CMD check, and testthat through it
