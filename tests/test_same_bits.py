@@ -100,3 +100,15 @@ def test_a_new_thread_count_keeps_what_costs_have_paid(regression_data):
 
 if __name__ == "__main__":
     print(*digests(sys.argv[1]))
+
+
+def test_changing_the_threads_during_a_fit_changes_no_draw(regression_data):
+    def fit(later_threads):
+        params = {"feature_fraction": 0.5, "num_threads": 1, "verbosity": -1}
+        booster = leafwise.Booster(params, leafwise.Dataset(*regression_data))
+        booster.reset_parameter({"learning_rate": 0.2, "num_threads": later_threads})
+        for _ in range(8):
+            booster.update()
+        return booster.predict(regression_data[0]).tolist()
+
+    assert fit(1) == fit(3)

@@ -301,13 +301,17 @@ impl TreeBooster {
         );
         let threads =
             (params.num_threads != old.num_threads).then(|| Threads::new(params.num_threads));
-        match threads.filter(|threads| threads.count() != self.pool.size()) {
-            Some(threads) => {
-                let old =
-                    self.replace_learner(&data, &params, Arc::new(ForkJoinPool::new(threads)))?;
-                self.learner.inherit_used_features(old);
-            }
-            None => self.learner.set_params(&params)?,
+        let threads = threads.filter(|threads| threads.count() != self.pool.size());
+        ensure!(
+            threads.is_none() || !self.is_worker,
+            Parameter,
+            "on several workers, num_threads cannot change during training"
+        );
+        // First, so that the random draws do not depend on whether the threads change too.
+        self.learner.set_params(&params)?;
+        if let Some(threads) = threads {
+            let old = self.replace_learner(&data, &params, Arc::new(ForkJoinPool::new(threads)))?;
+            self.learner.inherit_used_features(old);
         }
         self.restore_scores()?;
         if let Some(mut objective) = objective {
@@ -361,7 +365,7 @@ impl TreeBooster {
         ensure!(
             !self.is_worker,
             Parameter,
-            "on several workers, the data and num_threads cannot change during training"
+            "on several workers, the data cannot change during training"
         );
         let mut learner = Learner::new(data, params, Arc::clone(&pool))?;
         // If the old state does not fit the new parameters, the random draws start afresh.
