@@ -301,7 +301,7 @@ class Booster(Learner):
         columns = "Tree Node ID Feature Split Yes No Missing Gain Cover Category"
         frame = pd.DataFrame(rows, columns=columns.split())
         if self._require_model().has_vector_leaves:
-            frame["Value"] = [vector for *_, (_, vector), _ in nodes]
+            frame["Value"] = pd.Series([vector for *_, (_, vector), _ in nodes], dtype=object)
         return frame
 
     @translated

@@ -58,8 +58,7 @@ fn binning_ends_when_it_is_interrupted() {
     let values = Vec::from_iter((0..90_000).map(f64::from));
     let table = Table::row_major(&values[..], 30_000, 3).unwrap();
     for threads in [1, 3] {
-        let mut params = Params::default();
-        params.num_threads = threads;
+        let params: Params = format!("num_threads={threads}").parse().unwrap();
         let bin = || Dataset::build(&table, DatasetOptions::default(), &params, None);
         let bin_later = || {
             std::thread::sleep(INTERVAL);

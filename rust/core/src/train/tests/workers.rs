@@ -86,15 +86,20 @@ fn fit(params: &Params, train: Dataset, valid: Dataset) -> (Vec<Tree>, Vec<Evalu
 }
 
 /// With equal weights; uneven ones, and none at all on the second worker; and a few heavy rows.
+#[expect(
+    clippy::single_range_in_vec_init,
+    reason = "a worker has a list of ranges"
+)]
 fn assert_same_as_one_machine(label: fn(f64) -> f64, settings: &[&str]) {
     const ROWS: usize = 4500;
+    type Weight = fn(usize, f64) -> f64;
     let train = [
         vec![0..30, 50..1210, 3000..4490],
         vec![30..50, 4490..ROWS],
         vec![1210..3000],
     ];
     let valid = [vec![2500..ROWS], Vec::new(), vec![0..2500]];
-    let weights: [Option<fn(usize, f64) -> f64>; 3] = [
+    let weights: [Option<Weight>; 3] = [
         None,
         Some(|row, draw| {
             if (30..50).contains(&row) || row >= 4490 {
