@@ -109,7 +109,8 @@ impl SplitFinder for CpuTree<'_> {
     }
 
     fn step_size(&self) -> StepSize {
-        (self.cpu.builder.schedule()).step_size(self.setup.histogram_bytes)
+        (self.cpu.builder.schedule())
+            .step_size(self.setup.config.max_leaves, self.setup.histogram_bytes)
     }
 
     fn split_leaves(&mut self, splits: Vec<LeafSplit<'_>>) -> Result<SplitResults> {

@@ -112,6 +112,8 @@ impl HistogramBuilder {
         while self.workers.len() < threads {
             self.workers.push(WorkerMemory::new()?);
         }
+        let has_task_each = matches!(builds, [only] if tasks.len() == threads
+            && tasks.iter().all(|task| task.row_shares(only.rows.len) == 1));
         let (layout, mut rest) = (&*self.layout, parts.as_mut_slice());
         let all = (builds.iter().enumerate()).flat_map(|each| tasks.iter().map(move |t| (each, t)));
         let mut pieces = all.map(|((leaf, build), task)| Piece {
@@ -123,6 +125,15 @@ impl HistogramBuilder {
         });
         match &mut self.workers[..threads] {
             [only] => pieces.try_for_each(|mut piece| piece.build_alone(only, 0, &search))?,
+            workers if has_task_each => {
+                // Each thread keeps to its own features, which its cache holds, and takes no lock.
+                let mut jobs = Vec::from_iter(pieces.zip(workers).map(|job| (job, Ok(()))));
+                self.pool
+                    .for_each(&mut jobs, |_, ((piece, memory), outcome)| {
+                        *outcome = piece.build_alone(memory, 0, &search);
+                    });
+                jobs.into_iter().try_for_each(|(_, outcome)| outcome)?;
+            }
             workers => sharing::build(pieces.collect(), workers, &self.pool, &search)?,
         }
         let mut results = Vec::with_capacity(parts.len());

@@ -20,6 +20,8 @@ const COST_PER_THREAD: f64 = 56.0;
 const MAX_IMBALANCE: f64 = 1.5;
 /// A step takes up to this many leaves for each thread.
 const LEAVES_PER_THREAD: usize = 2;
+/// Two threads meet so cheaply that, in a tree of fewer leaves, splits in vain cost them more.
+const MANY_LEAVES: usize = 100;
 /// A root is small if adding up its rows takes less than this many searches, or threads' worth.
 const SMALL_ROOT: f32 = 4.0;
 /// A tree's histograms outgrow a core's own cache when its share of each has this many cells.
@@ -125,7 +127,10 @@ impl Schedule {
     }
 
     /// Whether the threads gain more from a step of several leaves than is lost on splits in vain.
-    fn speculates(&self) -> bool {
+    fn speculates(&self, num_leaves: usize) -> bool {
+        if self.threads == 2 && num_leaves < MANY_LEAVES {
+            return false;
+        }
         if !(1..self.threads).contains(&self.widest().len()) {
             // One leaf's features keep every thread busy.
             return false;
@@ -139,8 +144,8 @@ impl Schedule {
     }
 
     /// The histograms that a step adds take at most a quarter of `histogram_bytes`.
-    pub fn step_size(&self, histogram_bytes: usize) -> StepSize {
-        if !self.speculates() {
+    pub fn step_size(&self, num_leaves: usize, histogram_bytes: usize) -> StepSize {
+        if !self.speculates(num_leaves) {
             return StepSize::ONE_LEAF;
         }
         let wanted = LEAVES_PER_THREAD * self.threads / self.widest().len();

@@ -173,9 +173,14 @@ impl<'a, 'h, R: Send + Sync> Step<'a, 'h, R> {
         for (index, parts) in parts.into_iter().enumerate() {
             jobs.extend(parts.iter_mut().map(|part| (index, part)));
         }
-        pool.for_each_uneven(&mut jobs, |(index, part)| {
+        let finish = |(index, part): &mut (usize, &mut _)| {
             let piece = &self.shared[*index].piece;
             piece.merge_subtract_and_search(&scratches[*index], part, self.search);
-        });
+        };
+        match self.shared.len() {
+            // The parts are even, and each stays with the thread whose cache holds its parent.
+            1 => pool.for_each(&mut jobs, |_, job| finish(job)),
+            _ => pool.for_each_uneven(&mut jobs, finish),
+        }
     }
 }

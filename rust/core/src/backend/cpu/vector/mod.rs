@@ -161,7 +161,8 @@ impl<'a> VectorTree<'a> {
         cpu.builder.use_features(&setup.features, false);
         histograms.resize_with(count, HistogramPool::default);
         (histograms.iter_mut()).for_each(|pool| pool.start_tree(setup.histogram_bytes / count));
-        let mut step_size = (cpu.builder.schedule()).step_size(setup.histogram_bytes / count);
+        let mut step_size = (cpu.builder.schedule())
+            .step_size(setup.config.max_leaves, setup.histogram_bytes / count);
         step_size.spare_rows /= count;
         Ok(VectorTree {
             step_size,
