@@ -1,4 +1,4 @@
-"""Training on real clusters of separate processes, against training on one machine."""
+"""Training on real clusters, against training on one machine."""
 
 import pickle
 
@@ -259,3 +259,11 @@ def test_predictions_take_offsets_in_any_partitions(client, regression_data):
     for rows in (da.from_array(X, (200, 3)), dd.from_array(X, 150)):
         predicted = leafwise.dask.predict(model, rows, init_score=da.from_array(y, 70))
         np.testing.assert_array_equal(predicted.compute(), model.predict(X, init_score=y))
+
+
+def test_workers_in_one_process_read_each_others_partitions():
+    X, y = sorted_rows()
+    with distributed.Client(n_workers=2, processes=False, dashboard_address=None) as own:
+        data = leafwise.dask.Dataset(spread(own, X, 2), spread(own, y, 2, (1, ROWS - 1)))
+        booster = leafwise.dask.train({}, data, 3, client=own)
+    assert trees(booster) == trees(lgb.train({}, lgb.Dataset(X, y), 3))

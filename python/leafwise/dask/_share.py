@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from distributed.protocol import to_serialize
+from distributed.protocol import Serialize
 
 from .. import _native
 from .._passes import bin_batches
@@ -47,7 +47,7 @@ def serve_rows(worker: Any) -> None:
     """Let other workers fetch rows of this one's partitions."""
 
     def fetch(key: Any, name: str, held: Span, wanted: Span) -> Any:
-        return to_serialize(_held_rows(worker, key, name, held, wanted))
+        return Serialize(_held_rows(worker, key, name, held, wanted))
 
     worker.handlers[_FETCH] = fetch
 
@@ -86,7 +86,9 @@ class Share:
         async def fetch() -> Any:
             if part.address == self._worker.address:
                 return _held_rows(self._worker, **request)
-            return await getattr(self._worker.rpc(part.address), _FETCH)(**request)
+            rows = await getattr(self._worker.rpc(part.address), _FETCH)(**request)
+            # Between workers in one process, the reply arrives still wrapped.
+            return rows.data if isinstance(rows, Serialize) else rows
 
         return self._peers.wait_for(fetch())
 
