@@ -49,6 +49,10 @@ def ctrl_c(monkeypatch):
     monkeypatch.setattr(
         _progress.ProgressBar, "draw", lambda *_: signal.raise_signal(signal.SIGINT)
     )
+    # A shell's background jobs start with the signal ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 def test_the_result_is_an_ordinary_booster_that_says_what_was_chosen(regression_data, tmp_path):

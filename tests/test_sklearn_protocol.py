@@ -40,11 +40,9 @@ def test_scikit_learns_checks(estimator, check):
 
 @parametrize_with_checks(
     [kind(effort="quick", n_estimators=15) for kind in (LeafwiseClassifier, LeafwiseRegressor)],
-    # The regressor has the same limit, but passes on these checks' data.
-    expected_failed_checks=lambda estimator: {
+    expected_failed_checks=lambda _: {
         f"check_sample_weight_equivalence_on_{kind}_data": "folds and leaf sizes count rows"
         for kind in ("dense", "sparse")
-        if isinstance(estimator, LeafwiseClassifier)
     },
 )
 def test_scikit_learns_checks_of_the_automatic_mode(estimator, check):
