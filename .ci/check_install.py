@@ -42,7 +42,8 @@ def check(source: str | Path, folder: Path, example: str) -> None:
 
 
 def main() -> None:
-    example = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    example = "".join(blocks)
     profile = shlex.split(os.environ.get("MATURIN_PEP517_ARGS", "--release"))
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

@@ -38,8 +38,8 @@ def accuracy(results: Path) -> Figure:
         axes.plot(*point, "o", color=colour)
         axes.annotate(label, point, (6, 4), textcoords="offset points", color=colour)
     axes.set(xscale="log", xlabel="Training time, of CatBoost's", ylabel="Loss, of CatBoost's")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(x=0.14, y=0.12)
+    axes.set_xticks([0.02, 0.05, 0.1, 0.2, 0.5, 1], ["1/50", "1/20", "1/10", "1/5", "1/2", "1"])
+    axes.margins(x=0.18, y=0.12)
     axes.set_title("With no tuning, on 26 real tables: lower left is better", loc="left")
     return figure
 

@@ -106,7 +106,8 @@ def describe_machine(packages: Sequence[str] = ("lightgbm", "xgboost", "xgboost-
     facts = [model[1] if model else platform.processor(), f"{os.cpu_count()} cores"]
     if level := os.environ.get("LEAFWISE_SIMD"):
         facts.append(f"{level} forced")
-    installed = {d.name.lower(): d.version for d in importlib.metadata.distributions()}
+    # Of two copies, the first on the path is the one that is imported.
+    installed = {d.name.lower(): d.version for d in [*importlib.metadata.distributions()][::-1]}
     return ", ".join(
         facts + [f"{name} {installed[name]}" for name in packages if name in installed]
     )
