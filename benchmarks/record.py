@@ -24,7 +24,7 @@ COMMANDS = {
     "Memory and threads": "python benchmarks/resources.py",
     "Building a dataset": "python benchmarks/datasets.py",
     "Searches and import": "python benchmarks/searches.py",
-    "Prediction and SHAP": "python benchmarks/prediction.py --levels",
+    "Prediction and SHAP": "python benchmarks/prediction.py",
     "Model files": "python benchmarks/model_files.py",
     "R": "Rscript benchmarks/r_interface.R",
     "The XGBoost interface": "python benchmarks/xgboost_interface.py",
