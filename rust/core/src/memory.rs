@@ -9,6 +9,8 @@ const SMALL: usize = 1 << 17;
 /// The bytes of growth between two checks, and how many times that must be free.
 const GROWTH_STEP: usize = 1 << 18;
 const GROWTH_MARGIN: usize = 16;
+/// The bytes of a column whose small pages all fit the processor's first cache of addresses.
+const SHORT_COLUMN: usize = 1 << 18;
 
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory {
@@ -21,6 +23,16 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let values = bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))?;
     prefer_huge_pages(&values);
     Ok(values)
+}
+
+/// Zeros for `outputs` columns of `rows`. Rows are gathered from one column at a time, so short
+/// columns gain nothing from huge pages, which can take a virtual machine longer to provide.
+pub(crate) fn zeroed_columns<T: Zeroable>(rows: usize, outputs: usize) -> Result<Vec<T>> {
+    let len = rows.saturating_mul(outputs);
+    match rows.saturating_mul(size_of::<T>()) < SHORT_COLUMN {
+        true => bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len)),
+        false => zeroed(len),
+    }
 }
 
 /// [`Vec::with_capacity`], with an error in place of an abort.

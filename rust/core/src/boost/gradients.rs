@@ -25,7 +25,7 @@ impl Gradients {
     pub fn new(rows: usize, outputs: usize) -> Result<Self> {
         Ok(Self {
             rows,
-            gradients: memory::zeroed(rows.saturating_mul(outputs))?,
+            gradients: memory::zeroed_columns(rows, outputs)?,
             hessians: Vec::new(),
             unit_hessians: true,
         })
@@ -143,7 +143,8 @@ impl Gradients {
 
     fn reserve_hessians(&mut self) -> Result<()> {
         if self.hessians.is_empty() {
-            self.hessians = memory::zeroed(self.gradients.len())?;
+            let outputs = self.gradients.len() / self.rows.max(1);
+            self.hessians = memory::zeroed_columns(self.rows, outputs)?;
         }
         Ok(())
     }

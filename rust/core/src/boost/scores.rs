@@ -50,7 +50,7 @@ impl Scores {
             model.check_init_score(init, rows)?;
         }
         Ok(Self {
-            sums: memory::zeroed(rows.saturating_mul(outputs))?,
+            sums: memory::zeroed_columns(rows, outputs)?,
             data,
             gpu: None,
             applied: None,

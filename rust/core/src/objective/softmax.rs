@@ -34,6 +34,7 @@ pub struct LogTotals(FxHashMap<usize, BlockTotals>);
 /// One value for each of some neighbouring rows: enough for several vectors at once.
 type Lanes = [f64; LANES];
 const LANES: usize = 32;
+const STRIDE: usize = 32;
 /// The log of an empty sum.
 const NO_ODDS: Lanes = [f64::MIN; LANES];
 
@@ -42,8 +43,9 @@ struct BlockTotals {
     class: usize,
     /// Over the classes before `class`, whose steps are in their scores.
     before: Lanes,
-    /// Over the last class, the last two, and so on back to `class`.
-    after: Vec<Lanes>,
+    /// Over a class and all later ones, last class first: for each in `class`'s stride, and for the
+    /// first of each later stride. Keeping all would take as much memory as the scores.
+    after: Vec<(usize, Lanes)>,
     total: Lanes,
 }
 
@@ -169,7 +171,7 @@ impl Softmax {
                 Entry::Vacant(entry) => entry.insert(BlockTotals {
                     class: 0,
                     before: NO_ODDS,
-                    after: memory::with_capacity(self.classes - class)?,
+                    after: memory::with_capacity(self.classes / STRIDE + self.classes.min(STRIDE))?,
                     total: NO_ODDS,
                 }),
             };
@@ -182,18 +184,20 @@ impl Softmax {
     fn advance(&self, totals: &mut BlockTotals, scores: &[f64], block: usize, class: usize) {
         let rows = block * LANES..self.rows.min((block + 1) * LANES);
         let scores_of = |class: usize| &scores[class * self.rows..][rows.clone()];
-        if totals.after.is_empty() {
-            let mut sums = NO_ODDS;
-            for later in (class..self.classes).rev() {
-                log_add_exp(&mut sums, scores_of(later));
-                totals.after.push(sums);
+        let after = &mut totals.after;
+        after.truncate(after.partition_point(|&(first, _)| first >= class));
+        let (end, mut sums) = after.last().copied().unwrap_or((self.classes, NO_ODDS));
+        for first in (class..end).rev() {
+            log_add_exp(&mut sums, scores_of(first));
+            if first % STRIDE == 0 || first / STRIDE == class / STRIDE {
+                after.push((first, sums));
             }
         }
         for earlier in totals.class..class {
             log_add_exp(&mut totals.before, scores_of(earlier));
         }
         (totals.class, totals.total) = (class, totals.before);
-        log_add_exp(&mut totals.total, &totals.after[self.classes - 1 - class]);
+        log_add_exp(&mut totals.total, &sums);
     }
 
     /// The change in a row's weighted loss when `step` is added to its `score` for the class `moved`.
