@@ -24,6 +24,12 @@ OCLGRIND := oclgrind --build-options -cl-opt-disable --data-races --uniform-writ
 KERNELS := backend:: binning:: data:: predict:: router:: simd:: threads::
 # Optimised Rust branches on the unused bytes of enums, so undefined values are not reported.
 VALGRIND := valgrind --quiet --error-exitcode=1 --fair-sched=yes --undef-value-errors=no
+ARM := aarch64-unknown-linux-gnu
+ARM_TOOLS := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
+# With `--target $(ARM)`, this links for ARM and runs the result under qemu. It needs arm-tools.
+ARM_CARGO := CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(QEMU)" .ci/with-rust-target $(ARM) cargo
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
@@ -38,7 +44,7 @@ export TZ ?= UTC
 .PRECIOUS: %/bin/pip
 .PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
 	test-gpu test-kernels benchmark-gpu extension opencl r-runtime test-tools clean \
-	c-library c-header
+	c-library c-header arm-tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -131,6 +137,9 @@ extension: .venv/example.installed
 
 r-runtime:
 	@.ci/apt-install $(R_RUNTIME)
+
+arm-tools:
+	@.ci/apt-install $(ARM_TOOLS)
 
 opencl:
 	@.ci/apt-install $(OPENCL)
