@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _input, _native, _params
 from ._dataset import Dataset, row_numbers
+from ._named_columns import FILE_PARAMETERS, column_values, without
 from ._types import Array
-
-_FILE_PARAMETERS = {"y": "label_column", "weight": "weight_column"}
 
 
 def take_named_columns(
@@ -26,33 +24,27 @@ def take_named_columns(
     if _input.is_path(X) and "init_score" not in named:
         columns, params = _of_file(os.fspath(X), named, params)
         return X, given | columns, params
+    if _input.is_path(X):
+        named = {"init_score": named["init_score"]}
     X = _input.rereadable(X)
-    table = None if _input.is_path(X) or isinstance(X, Dataset) else _input.as_table(X)
-    if table is None or table.names is None:
-        role = "init_score" if "init_score" in named else next(iter(named))
-        raise ValueError(f"{role} names a column, which needs X to be a frame; give its values")
-    _check_names(table, named)
-    columns = {role: _column(X, table, role, name) for role, name in named.items()}
+    columns = {role: column_values(X, role, name) for role, name in named.items()}
     dropped = [name for role, name in named.items() if role != "time"]
-    if set(table.names) <= set(dropped):
-        raise ValueError(f"X has no features besides {dropped}")
-    return _native.without_columns(table, dropped), given | columns, params
+    return without(_input.as_table(X), dropped), given | columns, params
 
 
 def _of_file(
     path: str, named: dict[str, str], params: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The groups and times in a file, and the parameters with which a `Dataset` reads the rest."""
-    own = {role: name for role, name in named.items() if role not in _FILE_PARAMETERS}
-    by_name = {_FILE_PARAMETERS[role]: f"name:{named[role]}" for role in named.keys() - own.keys()}
+    own = {role: name for role, name in named.items() if role not in FILE_PARAMETERS}
+    by_name = {FILE_PARAMETERS[role]: f"name:{named[role]}" for role in named.keys() - own.keys()}
     params, columns = _params.merged(params, by_name), dict[str, Any].fromkeys(named)
     if not own:
         return columns, params
     table = _native.read_text(path, _native.Params(_params.without(params, "ignore_column")), True)[
         0
     ]
-    _check_names(table, own)
-    columns |= {role: _column(path, table, role, name) for role, name in own.items()}
+    columns |= {role: column_values(table, role, name) for role, name in own.items()}
     if "groups" in own:
         ignored = str(_params.lookup(params, "ignore_column", ""))
         if ignored and not ignored.startswith("name:"):
@@ -60,20 +52,6 @@ def _of_file(
         ignored = (f"{ignored}," if ignored else "name:") + own["groups"]
         params = _params.merged(params, {"ignore_column": ignored})
     return columns, params
-
-
-def _check_names(table: _native.Table, named: dict[str, str]) -> None:
-    for role, name in named.items():
-        if name not in (table.names or ()):
-            raise ValueError(f"{role} is {name!r}, but X has no column of that name")
-
-
-def _column(X: Any, table: _native.Table, role: str, name: str) -> Any:
-    if isinstance(X, list | tuple):
-        return [row.get(name) for row in X]
-    if isinstance(X, Mapping) or hasattr(type(X), "columns"):
-        return X[name]
-    return (_native.column_codes if role == "groups" else _native.column_numbers)(table, name)
 
 
 def own_dataset(X: Any, label: Any, weight: Any, init_score: Any) -> Dataset:

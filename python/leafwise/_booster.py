@@ -8,10 +8,11 @@ from typing import Any
 
 from . import _input, _log, _native, _params, _prediction
 from ._dataset import Dataset
-from ._evaluation import EvalResult
+from ._evaluation import EvalResult, by_dataset
 from ._fit import Fit, Metrics, Objective
 from ._forest import Forest
 from ._input import is_path
+from ._named_columns import column_values
 from ._native import LightGBMError
 from ._types import FilePath
 
@@ -31,7 +32,8 @@ class Booster(Forest):
         params: The parameters that the model was trained with.
         best_iteration: The rounds that early stopping kept, which predicting and saving use by
             default. It is not positive if there was no early stopping.
-        best_score: The scores of that round, or of the last, by dataset and metric.
+        best_score: The scores of that round, or of the last, by dataset and metric. A model
+            file keeps them.
     """
 
     __module__ = "leafwise.basic"
@@ -67,7 +69,7 @@ class Booster(Forest):
         self._source = source
         self._train_data_name = "training"
         self.best_iteration = -1
-        self.best_score: dict[str, dict[str, float]] = {}
+        self.best_score = {} if isinstance(source, Fit) else by_dataset(source.best_score())
         self.params = source.params if isinstance(source, Fit) else source.parameters()
         self.name_valid_sets: list[str] = []
 
@@ -102,6 +104,7 @@ class Booster(Forest):
         """Replace the model with one from `model_to_string`."""
         self._source = _native.Model.from_bytes(_encoded(model_str))
         self.params = self._source.parameters()
+        self.best_score = by_dataset(self._source.best_score())
         return self
 
     # Training
@@ -227,9 +230,11 @@ class Booster(Forest):
         settings = _params.merged(settings, model.inherited_params(settings))
         params = _native.Params(settings)
         given = {"label": label, "weight": weight, "group": group, "init_score": init_score}
-        if _input.is_path(data) and label is None:
-            in_file = Dataset(data, params=_params.of_dataset(settings)).construct()
-            given = {k: getattr(in_file, k) if v is None else v for k, v in given.items()}
+        if _input.is_path(data) and isinstance(label, str | None):
+            in_file = Dataset(data, params=_params.of_dataset(settings), **given).construct()
+            given = {name: getattr(in_file, name) for name in given}
+        data = _input.rereadable(data)
+        given = {role: column_values(data, role, values) for role, values in given.items()}
         table = _prediction.table_of(model, data, params)
         if validate_features:
             _prediction.check_names(model, table)

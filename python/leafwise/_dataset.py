@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _columns, _fields, _input, _log, _native, _params, _raw
+from . import _columns, _fields, _input, _log, _named_columns, _native, _params, _raw
 from ._native import LightGBMError
 from ._types import Array, FilePath
 
@@ -43,6 +43,10 @@ def _column_choices(choices: Any, names: list[str] | None) -> list[int | str] | 
 class Dataset(_fields.RowFields):
     """Features with their labels. Nothing is read until `construct`, which training calls.
 
+    `label`, `weight`, `group`, `init_score` and `position` may each name a column of a frame, and
+    the first three one of a file. That column is then no feature, and feature indices skip it. A
+    `group` column holds each row's query.
+
     Args:
         data: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a list of rows
             or of arrays, one or more `Sequence` objects, or the path of a text or binary file.
@@ -61,6 +65,9 @@ class Dataset(_fields.RowFields):
 
     __module__ = "leafwise.basic"
 
+    # The columns of `data` that hold the label or another field, and so are no features.
+    _field_columns: tuple[str, ...] = ()
+
     def __init__(
         self,
         data: Any,
@@ -76,7 +83,7 @@ class Dataset(_fields.RowFields):
         position: Any = None,
     ) -> None:
         self._handle: _native.Dataset | None = None
-        self._fields = dict(zip(_fields.NAMES, (label, weight, group, position, init_score)))
+        self._fields = {}
         self._rows: Array | None = None
         self._holds = 0
         self._locks: dict[int, threading.RLock] = {}
@@ -88,6 +95,19 @@ class Dataset(_fields.RowFields):
         self.params = None if params is None else _params.copied(params)
         self.free_raw_data = free_raw_data
         self.version = 0
+        for name, values in zip(_fields.NAMES, (label, weight, group, position, init_score)):
+            self._give(name, values)
+
+    def _give(self, name: str, values: Any) -> None:
+        if not isinstance(values, str):
+            self._fields[name] = values
+        elif _input.is_path(self.data) and name in _named_columns.FILE_PARAMETERS:
+            by_name = {_named_columns.FILE_PARAMETERS[name]: f"name:{values}"}
+            self.params, self._fields[name] = _params.merged(self.params or {}, by_name), None
+        else:
+            self.data = _input.rereadable(self.data)
+            self._fields[name] = _named_columns.column_values(self.data, name, values)
+            self._field_columns = (*self._field_columns, values)
 
     def __getstate__(self) -> dict[str, Any]:
         binned = self._handle and self._handle.to_bytes()
@@ -228,6 +248,7 @@ class Dataset(_fields.RowFields):
             names = names or [str(number) for number in self.data.columns]
         else:
             table = _input.as_table(self.data, params["num_threads"], reference)
+        table = _named_columns.without(table, self._field_columns)
         if names is not None:
             _check_name_count(names, table.shape[1])
         categorical = None
@@ -300,6 +321,7 @@ class Dataset(_fields.RowFields):
             free_raw_data=self.free_raw_data,
         )
         subset.feature_name, subset._rows = self.feature_name, row_numbers(used_indices)
+        subset._field_columns = self._field_columns
         return subset
 
     def set_reference(self, reference: Dataset) -> Dataset:

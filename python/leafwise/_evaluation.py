@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 
@@ -39,3 +40,11 @@ def describe(results: list[EvalResult], show_stdv: bool = True) -> str:
         return f"{result.dataset_name}'s {result.metric_name}: {result.metric_value:g}{spread}"
 
     return "\t".join(map(one, results))
+
+
+def by_dataset(scores: Iterable[tuple[str, str, float]]) -> dict[str, dict[str, float]]:
+    """Values by dataset and metric, in the types of LightGBM's `best_score`."""
+    values: dict[str, dict[str, float]] = defaultdict(OrderedDict)
+    for dataset, metric, value in scores:
+        values[dataset][metric] = value
+    return values

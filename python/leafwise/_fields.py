@@ -31,7 +31,7 @@ class _Field:
 
     def __set__(self, dataset: RowFields, values: Any) -> None:
         if dataset._handle is None:
-            dataset._fields[self._name] = values
+            dataset._give(self._name, values)
         else:
             dataset.set_field(self._name, values)
 
@@ -48,6 +48,10 @@ class RowFields:
     group = _Field()
     position = _Field()
     init_score = _Field()
+
+    def _give(self, name: str, values: Any) -> None:
+        """Keep a field until the data is binned."""
+        self._fields[name] = values
 
     def _binned(self, action: str) -> _native.Dataset:
         if self._handle is None:

@@ -21,7 +21,7 @@ _Self = TypeVar("_Self", bound="Forest")
 _TREE_COLUMNS = (
     *("tree_index", "node_depth", "node_index", "left_child", "right_child", "parent_index"),
     *("split_feature", "split_gain", "threshold", "decision_type", "missing_direction"),
-    *("missing_type", "value", "weight", "count"),
+    *("missing_type", "value", "weight", "count", "threshold_label"),
 )
 
 
@@ -115,7 +115,8 @@ class Forest:
             data_has_header: Whether the first line of a file names its columns.
             validate_features: Insist that a frame has the model's columns in the model's order.
             init_score: Each row's raw score before any tree, as in `Dataset`, such as the log of
-                its exposure. Without it, a model that was trained with one leaves it out.
+                its exposure, or the name of its column. Without it, a model that was trained with
+                one leaves it out.
             **kwargs: Prediction parameters such as `num_threads` and `pred_early_stop`.
                 `pred_interactions=True` gives SHAP interaction values, of shape
                 (rows, features + 1, features + 1), with a second axis for several outputs.
@@ -128,7 +129,8 @@ class Forest:
             kind = "interactions"
         params = _prediction.options(kwargs) if kwargs else None
         if init_score is not None:
-            init_score = _prediction.init_scores(model, init_score)
+            data = _input.rereadable(data)
+            init_score = _prediction.init_scores(model, init_score, data)
         if type(data) is np.ndarray and _native.is_matrix(data):
             return _native.predict(model, data, kind, span, params, init_score)
         table = _prediction.table_of(model, data, params, data_has_header)
@@ -156,7 +158,7 @@ class Forest:
         model, params = model.copy(), _prediction.options(kwargs)
         table = _prediction.table_of(model, data, params)
         kind = "raw" if raw_score else "response"
-        init_score = _prediction.init_scores(model, init_score)
+        init_score = _prediction.init_scores(model, init_score, table)
         return _prediction.stages(model, table, kind, span, every, params, init_score)
 
     def partial_dependence(
@@ -356,7 +358,12 @@ class Forest:
         return self
 
     def trees_to_dataframe(self) -> Any:
-        """A pandas frame with a row for each node and leaf, in depth-first order."""
+        """A pandas frame with a row for each node and leaf, in depth-first order.
+
+        The columns are LightGBM's, whose `threshold` has codes for categories and seconds for
+        times. A model with such features gets a last column, `threshold_label`, with the labels
+        that go left, as in "Lima||Oslo", or the latest time that does.
+        """
         try:
             import pandas as pd
         except ImportError as error:
@@ -364,7 +371,7 @@ class Forest:
         if self.num_trees() == 0:
             raise LightGBMError("There are no trees in this Booster")
         rows = self._model().tree_rows(self._saved_span(0, None))
-        return pd.DataFrame(rows, columns=list(_TREE_COLUMNS))
+        return pd.DataFrame(rows, columns=list(_TREE_COLUMNS[: len(rows[0])]))
 
     # The features
 

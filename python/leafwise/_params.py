@@ -56,9 +56,9 @@ def of_dataset(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def copied(params: Mapping[str, Any] | None) -> dict[str, Any]:
-    """A copy that later changes to the user's dictionary, or to its lists, leave alone."""
+    """A copy that later changes to the user's dictionary, or to what it holds, leave alone."""
     items = dict(params or {}).items()
-    return {key: list(value) if type(value) is list else value for key, value in items}
+    return {key: value.copy() if type(value) in (list, dict) else value for key, value in items}
 
 
 def is_known(name: str) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _input, _log, _native
 from ._dataset import Dataset
+from ._named_columns import column_values
 from ._native import LightGBMError, Model, Params, Table
 from ._types import Array
 
@@ -50,11 +51,11 @@ def table_of(model: Model, data: Any, params: Params | None, has_header: bool = 
     return _input.as_table(data, 0 if params is None else params["num_threads"], model)
 
 
-def init_scores(model: Model, values: Any) -> Array | None:
+def init_scores(model: Model, values: Any, data: Any = None) -> Array | None:
     """The rows' initial scores, given as for a `Dataset`, in the order that the extension takes."""
     if values is None:
         return None
-    scores, columns = _input.as_field("init_score", values)
+    scores, columns = _input.as_field("init_score", column_values(data, "init_score", values))
     if columns not in (1, outputs := model.num_outputs()):
         raise ValueError(f"init_score has {columns} columns, but the model has {outputs} output(s)")
     return scores

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict, defaultdict
+from numbers import Real
 from typing import Any
 
 from . import _native
 from ._booster import Booster, initial_model
 from ._cv import CVBooster, cv
 from ._dataset import Dataset
-from ._evaluation import EvalResult
+from ._evaluation import EvalResult, by_dataset
 from ._fit import Fit, Metrics
 from ._rounds import Callback, Plan
 from ._types import FilePath
@@ -64,7 +64,7 @@ def train(
     booster.best_iteration = 0
     custom = plan.custom_functions([fit], first_scored, feval)
     best, scores = plan.run(session, booster, session.first_iteration(), [fit], custom)
-    _keep_scores(booster, best, scores)
+    _keep_scores(booster, best, scores, name)
     if not keep_training_booster:
         booster._source = fit.trainer.model(booster.best_iteration)
     return booster
@@ -91,8 +91,14 @@ def _named_sets(
     return named
 
 
-def _keep_scores(booster: Booster, best: int | None, scores: list[EvalResult]) -> None:
+def _keep_scores(
+    booster: Booster, best: int | None, scores: list[EvalResult], training_name: str
+) -> None:
+    """Gives the booster its best round and that round's scores, which its files keep too."""
     booster.best_iteration = best or 0
-    booster.best_score = defaultdict(OrderedDict)
-    for score in scores:
-        booster.best_score[score.dataset_name][score.metric_name] = score.metric_value
+    booster.best_score = by_dataset(score[:3] for score in scores)
+    named = [(str(score[0]), str(score[1]), score[2]) for score in scores]
+    numbers = [(data, metric, float(x)) for data, metric, x in named if isinstance(x, Real)]
+    if numbers:
+        held_out = (place for place, score in enumerate(numbers) if score[0] != training_name)
+        booster._live().set_best_score(booster.best_iteration, numbers, next(held_out, 0))

@@ -85,23 +85,6 @@ lgb.auto <- function(data, label = NULL, ..., formula = NULL, weights = NULL, in
 
 auto_summary <- function(booster) checked(.Call(wrap__auto_summary, booster_handle(booster)))
 
-# `fields` with a data frame's columns in place of their names, and the frame without those
-# columns. The time column and those in `kept` stay in it.
-take_named_columns <- function(data, fields, kept) {
-  named <- unlist(Filter(is_string, fields))
-  for (role in names(named)) {
-    if (!is.data.frame(data)) {
-      fail(role, " names a column, which needs data to be a data frame; give its values")
-    }
-    fields[[role]] <- .subset2(data, named[[role]]) %||% fail_for_column(named[[role]])
-  }
-  dropped <- setdiff(named[names(named) != "time"], kept)
-  if (length(dropped) > 0L) {
-    data <- list2DF(.subset(data, !names(data) %in% dropped), nrow(data))
-  }
-  list(data = data, fields = fields)
-}
-
 # A dataset that is free to be binned for the automatic mode.
 auto_dataset <- function(data, formula, fields) {
   label <- fields$label

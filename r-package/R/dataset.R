@@ -4,6 +4,10 @@
 #' binning waits until the dataset is first used, so that it can follow the training parameters.
 #' A dataset is changed in place, and survives [saveRDS()].
 #'
+#' `label`, `weight`, `group` and `init_score` may each be the name of a data frame's column, and
+#' the first three of a file's. That column is then no feature, and positions of features skip it.
+#' A `group` column holds each row's query.
+#'
 #' @section Features:
 #' Matrices, data frames (data.tables and tibbles too), `dgCMatrix` and `dgRMatrix` are read
 #' where they lie, with no copy. Other classes of the Matrix package are converted first.
@@ -40,18 +44,21 @@ lgb.Dataset <- function(data, params = list(), reference = NULL, colnames = NULL
   fields <- list(label = label, weight = weight, group = group, init_score = init_score)
   if (is_string(data) && !is.matrix(data)) {
     data <- check_path(data)
+    in_file <- file_column_params(fields)
+    params <- merge_params(check_params(params), in_file)
+    fields[sub("_column$", "", names(in_file))] <- NULL
   } else {
     check_features(data, "data")
   }
-  fields <- fields[!vapply(fields, is.null, NA)]
+  named <- take_named_columns(data, fields[!vapply(fields, is.null, NA)])
   new_dataset(
-    data = data,
+    data = named$data,
     params = check_params(params),
     reference = if (!is.null(reference)) check_dataset(reference),
     colnames = if (!is.null(colnames)) as.character(colnames),
     categorical = check_categorical(categorical_feature),
     free_raw_data = isTRUE(free_raw_data),
-    fields = Map(check_field, names(fields), fields)
+    fields = Map(check_field, names(named$fields), named$fields)
   )
 }
 

@@ -44,6 +44,8 @@ lgb.importance <- function(model, percentage = TRUE) {
 #'     `decision_type`, `default_left` (whether missing values go left), `internal_value` and
 #'     `internal_count`. If any split is categorical, `threshold` is text, and lists the codes that
 #'     go left as in `1||4||7`.
+#'   * If the model has features with labels or times, a last column, `threshold_label`, has the
+#'     labels that go left, as in `Lima||Oslo`, or the latest time that does.
 #'   * A leaf has `leaf_index`, `leaf_parent`, `leaf_value` and `leaf_count`.
 #'
 #'   A tree with no split has no rows.
@@ -79,6 +81,10 @@ lgb.model.dt.tree <- function(model, num_iteration = NULL, start_iteration = 1L)
     leaf_value = of_leaves(nodes$value),
     leaf_count = of_leaves(nodes$count)
   )
+  if (!is.null(nodes$labels)) {
+    labels <- replace(rep(NA_character_, nrow(table)), nodes$has_label, nodes$labels)
+    data.table::set(table, j = "threshold_label", value = labels)
+  }
   kept <- !is_leaf | nodes$depth > 0L
   table[kept]
 }

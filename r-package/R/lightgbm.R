@@ -4,7 +4,8 @@
 #'
 #' @param data The features, in any form that [lgb.Dataset()] takes, or a dataset.
 #' @param label The target of each row: numbers, a matrix with a column for each target, or classes
-#'   as a factor or as text.
+#'   as a factor or as text. Like `weights` and `init_score`, it may be the name of a column of
+#'   `data`, which is then no feature.
 #' @param weights The weight of each row.
 #' @param objective The objective. `"auto"` means that of `init_model` if there is one, else
 #'   `"binary"` for two classes, `"multiclass"` for more, and else `"regression"`.
@@ -61,6 +62,14 @@ lightgbm <- function(data, label = NULL, weights = NULL, params = list(), nround
 
 # A dataset that remembers the classes of its label. `classes` fixes them, if given.
 labelled_dataset <- function(data, label, classes = NULL, ...) {
+  if (is_string(label) && !is.data.frame(data)) {
+    return(lgb.Dataset(data, label = label, ...))
+  }
+  if (is_string(label)) {
+    named <- take_named_columns(data, list(label = label))
+    data <- named$data
+    label <- named$fields$label
+  }
   if (is.data.frame(label) && length(label) == 1L) {
     label <- label[[1L]]
   }

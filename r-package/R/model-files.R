@@ -1,8 +1,8 @@
 #' Save, load or dump a model
 #'
 #' The file is in LightGBM's text format, which leafwise and LightGBM read from any language. It
-#' is written whole or not at all. It holds feature names and category labels. To keep a model's
-#' formula, class levels and evaluation record too, use [saveRDS()].
+#' is written whole or not at all. It holds feature names, category labels and `best_score`. To keep
+#' a model's formula, class levels and evaluation record too, use [saveRDS()].
 #'
 #' @param booster An `lgb.Booster`.
 #' @param filename The model file.
@@ -33,7 +33,9 @@ lgb.load <- function(filename = NULL, model_str = NULL) {
     fail("give a filename, or model_str as a single string or a raw vector")
   }
   booster <- new_booster(handle, saved_params(handle))
-  if (length(classes <- auto_summary(booster)$classes) > 0L) {
+  chosen <- auto_summary(booster)
+  booster$best_score <- chosen$score %||% checked(.Call(wrap__booster_best_score, handle))
+  if (length(classes <- chosen$classes) > 0L) {
     state <- state_of(booster)
     state$classes <- classes
     state$output_names <- if (booster_counts(booster)$outputs == length(classes)) classes

@@ -95,7 +95,7 @@ prediction_request <- function(booster, type, start_iteration = NULL, num_iterat
 model_input <- function(booster, data, header = FALSE, params = list(), init_score = NULL) {
   input <- read_input(booster, data, header, params)
   if (!is.null(init_score)) {
-    init_score <- check_field("init_score", init_score)
+    init_score <- check_field("init_score", column_values(data, init_score))
     shape <- c(input$table[[3L]][1L], booster_counts(booster)$outputs)
     if (length(init_score) != prod(shape) || !NCOL(init_score) %in% c(1L, shape[2L])) {
       fail("init_score must have ", shape[1L], " row(s) of ", shape[2L], " value(s)", kind = "data")

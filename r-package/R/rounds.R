@@ -201,8 +201,10 @@ keep_best_round <- function(fit, model, boosters, plan, record, env, is_early) {
     return()
   }
   model$best_iter <- round
-  model$best_score <- if (is_named && !is.na(env$best_score)) env$best_score else best$value
-  model$best_score <- model$best_score %||% NA_real_
+  if (is_named && !is.na(env$best_score)) {
+    best <- with_only_score(best, env$best_score)
+  }
+  model$best_score <- best$scores$values[best$deciding] %||% NA_real_
   if (!is.null(stopped)) {
     checked(.Call(wrap__session_finish, fit, round))
     for (booster in boosters) mark_changed(state_of(booster))
@@ -220,6 +222,21 @@ keep_best_round <- function(fit, model, boosters, plan, record, env, is_early) {
       checked(.Call(wrap__trainer_rounds_after, booster_handle(booster), round))
     }
   }
+  if (!is.null(best) && inherits(model, "leafwise.Booster")) {
+    scores <- best$scores[c("data_names", "names", "values")]
+    rounds <- c(0L, model$best_iter)
+    checked(.Call(wrap__booster_set_best_score, booster_handle(model), rounds, scores, best$deciding))
+    mark_changed(state_of(model))
+  }
+}
+
+# A callback gives its score with no names, so it takes those of the deciding one.
+with_only_score <- function(best, value) {
+  scores <- list(
+    data_names = best$scores$data_names[best$deciding] %||% "valid",
+    names = best$scores$names[best$deciding] %||% "score", values = value
+  )
+  list(scores = scores, deciding = 1L)
 }
 
 #' The model of a fit that was interrupted

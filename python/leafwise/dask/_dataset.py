@@ -15,7 +15,7 @@ class Dataset:
     """Like `leafwise.Dataset`, for a Dask array or data frame.
 
     `label`, `weight`, `init_score` and `group` may be Dask collections, partitioned in any way, or
-    ordinary arrays.
+    ordinary arrays. All but `group` may instead name a column of a frame.
     """
 
     data: Any
@@ -29,4 +29,12 @@ class Dataset:
 
     def _source(self) -> Source:
         fields = {name: value for name in _FIELDS if (value := getattr(self, name)) is not None}
-        return Source(self.data, fields, self._encode)
+        named = {role: name for role, name in fields.items() if isinstance(name, str)}
+        for role, name in named.items():
+            if role == "group":
+                raise ValueError("on Dask, group takes the size of each query, and not a column")
+            if name not in getattr(self.data, "columns", ()):
+                raise ValueError(f"{role} is {name!r}, but the data has no column of that name")
+            fields[role] = self.data[name]
+        features = self.data.drop(columns=list({*named.values()})) if named else self.data
+        return Source(features, fields, self._encode)

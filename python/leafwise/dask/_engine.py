@@ -83,7 +83,7 @@ def train(
             coordinator.restore_best(best)
         booster = Booster._of(coordinator.model(best or 0))
     booster.params = plan.params
-    _keep_scores(booster, best, scores)
+    _keep_scores(booster, best, scores, str(train_name))
     return booster
 
 

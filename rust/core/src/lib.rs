@@ -45,7 +45,9 @@ pub use export::{ExportKind, ExportOptions, SqlDialect};
 pub use files::write_file;
 pub use interrupt::interruptible;
 pub use model::xgboost::{DumpFormat, GraphStyle, NodeRow, XgboostModel};
-pub use model::{FeatureShare, Importance, Model, Place, Rounds, SaveOptions, TreeRow, TreeSplit};
+pub use model::{
+    FeatureShare, Importance, Model, Place, Rounds, SaveOptions, Score, TreeRow, TreeSplit,
+};
 pub use objective::to_probabilities;
 pub use params::{ObjectiveKind, ParamInfo, Params, Value};
 pub use predict::{

@@ -141,10 +141,22 @@ fn column_codes<'py>(
     Ok(PyArray1::from_vec(py, codes))
 }
 
+/// The number of rows in each query, from a frame's column of query identifiers.
+#[pyfunction]
+fn query_sizes<'py>(
+    py: Python<'py>,
+    table: &PyTable,
+    name: &str,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let sizes = detached(py, || table.table().query_sizes(name))?;
+    Ok(PyArray1::from_vec(py, sizes))
+}
+
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(auto, module)?)?;
     module.add_function(wrap_pyfunction!(auto_dataset_params, module)?)?;
     module.add_function(wrap_pyfunction!(auto_summary, module)?)?;
     module.add_function(wrap_pyfunction!(column_codes, module)?)?;
+    module.add_function(wrap_pyfunction!(query_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(without_columns, module)?)
 }

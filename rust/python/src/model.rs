@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leafwise_core::{
     Dataset, ExportKind, ExportOptions, Importance, Metadata, Model, Place, Predictor, Result,
-    Rounds, SaveOptions, Schema, SqlDialect,
+    Rounds, SaveOptions, Schema, Score, SqlDialect,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
@@ -31,6 +31,28 @@ pub(crate) type Span = (i64, i64);
 
 pub(crate) fn rounds((start, count): Span) -> Rounds {
     Rounds::new(start, count)
+}
+
+/// A dataset, a metric and its value.
+pub(crate) type NamedScore = (String, String, f64);
+
+/// Records the scores of the first `count` rounds, or of all if that is 0.
+pub(crate) fn set_best_score(
+    model: &mut Model,
+    count: i64,
+    scores: Vec<NamedScore>,
+    deciding: usize,
+) {
+    let score = |(dataset, metric, value)| Score {
+        dataset,
+        metric,
+        value,
+    };
+    model.set_best_score(
+        rounds((0, count)),
+        scores.into_iter().map(score).collect(),
+        deciding,
+    );
 }
 
 fn save_options(span: Span, importance: &str) -> Result<SaveOptions> {
@@ -143,6 +165,18 @@ impl PyModel {
         })
     }
 
+    fn best_score(&self) -> Vec<NamedScore> {
+        let (scores, _) = self.lock().model().best_score().unwrap_or_default();
+        Vec::from_iter(scores.into_iter().map(|s| (s.dataset, s.metric, s.value)))
+    }
+
+    fn set_best_score(&self, count: i64, scores: Vec<NamedScore>, deciding: usize) -> PyResult<()> {
+        self.edit(|model| {
+            set_best_score(model, count, scores, deciding);
+            Ok(())
+        })
+    }
+
     /// The features in a text file, with or without labels, and the warnings of reading it.
     fn read_file(
         &self,
@@ -234,8 +268,7 @@ impl PyModel {
         py: Python<'py>,
         feature: usize,
     ) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
-        self.schema()
-            .labels(feature)
+        (self.shared().model().labels(feature))
             .map(|labels| labels_to_python(py, labels))
             .transpose()
     }
@@ -292,14 +325,14 @@ impl PyModel {
         self.read(py, |model| model.beeswarm(table.table(), &features, &shap))
     }
 
-    /// The rows of `Booster.trees_to_dataframe`.
+    /// The rows of `Booster.trees_to_dataframe`. They end with a label if the model has any.
     fn tree_rows<'py>(&self, py: Python<'py>, span: Span) -> PyResult<Bound<'py, PyList>> {
         let (shared, rows) = (self.shared(), PyList::empty(py));
         let model = shared.model();
         // Each leaf and its node become two lists of Python objects.
         let leaves: usize = model.leaf_counts().iter().sum();
         guarded(|| crate::memory::expect_items(ITEMS_PER_LEAF * leaves))?;
-        let features = model.split_feature_names();
+        let (features, has_labels) = (model.split_feature_names(), model.has_threshold_labels());
         for row in model.tree_table(rounds(span)) {
             let name = |place| match place {
                 Place::Node(node) => format!("{}-S{node}", row.tree),
@@ -337,6 +370,9 @@ impl PyModel {
                 .add(last)?
                 .cast_into::<PyTuple>()?
                 .to_list();
+            if has_labels {
+                cells.append(split.and_then(|split| model.threshold_label(split)))?;
+            }
             rows.append(cells)?;
         }
         Ok(rows)

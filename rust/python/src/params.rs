@@ -6,7 +6,7 @@ use leafwise_core::{ParamInfo, Params, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyFrozenSet, PyList, PySet, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyFrozenSet, PyList, PyMapping, PySet, PyString};
 
 use crate::errors::guarded;
 
@@ -50,17 +50,38 @@ fn value_of(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Option<Value>> 
     Ok(spelt.or_else(|| object.extract().ok()).map(Value::Float))
 }
 
+/// The `[feature, value]` pairs of a mapping, or of a pandas series that has names as its index.
+fn by_feature(object: &Bound<'_, PyAny>) -> PyResult<Option<Value>> {
+    if !object.hasattr("items")? {
+        return value_of(object, 0);
+    }
+    let keys = object.call_method0("keys")?;
+    let is_name =
+        |key: PyResult<Bound<'_, PyAny>>| key.is_ok_and(|key| key.is_instance_of::<PyString>());
+    if object.cast::<PyMapping>().is_err() && !keys.try_iter()?.any(is_name) {
+        return value_of(object, 0);
+    }
+    let pairs = object.call_method0("items")?.try_iter()?;
+    let pairs = pairs.map(|pair| value_of(&pair?, 1));
+    Ok(pairs.collect::<PyResult<Option<_>>>()?.map(Value::List))
+}
+
 /// The entries of a dictionary, less those that are `None`.
 pub(crate) fn pairs(params: &Bound<'_, PyDict>) -> PyResult<Vec<(String, Value)>> {
     let mut pairs = Vec::with_capacity(params.len());
     for (key, object) in params.copy()?.iter().filter(|(_, value)| !value.is_none()) {
-        let Some(value) = value_of(&object, 0)? else {
+        let name = key.str()?.to_str()?.to_owned();
+        let value = match ParamInfo::find(&name).is_some_and(ParamInfo::is_per_feature) {
+            true => by_feature(&object)?,
+            false => value_of(&object, 0)?,
+        };
+        let Some(value) = value else {
             return Err(PyTypeError::new_err(format!(
                 "the parameter {key} must be a number, text or list, not a {}",
                 object.get_type().name()?
             )));
         };
-        pairs.push((key.str()?.to_str()?.to_owned(), value));
+        pairs.push((name, value));
     }
     Ok(pairs)
 }

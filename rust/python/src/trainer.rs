@@ -15,7 +15,7 @@ use crate::dataset::PyDataset;
 use crate::errors::detached;
 use crate::lock::Lock;
 use crate::memory;
-use crate::model::{PyModel, Span, rounds};
+use crate::model::{NamedScore, PyModel, Span, rounds, set_best_score};
 use crate::params::{PyParams, pairs};
 use crate::table::PyTable;
 use crate::xgboost::PyLinearData;
@@ -220,6 +220,21 @@ impl PyTrainer {
     fn set_leaf_value(&self, py: Python<'_>, tree: usize, leaf: usize, value: f64) -> PyResult<()> {
         self.0.with(py, |trainer| {
             trainer.edit_model(tree, |model| model.set_leaf_value(tree, leaf, value))
+        })
+    }
+
+    fn set_best_score(
+        &self,
+        py: Python<'_>,
+        count: i64,
+        scores: Vec<NamedScore>,
+        deciding: usize,
+    ) -> PyResult<()> {
+        self.0.with(py, |trainer| {
+            trainer.edit_model(usize::MAX, |model| {
+                set_best_score(model, count, scores, deciding);
+                Ok(())
+            })
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use extendr_api::prelude::*;
 use leafwise_core::{
     Calibration, ExportKind, ExportOptions, Importance, Model, ModelState, PredictOptions,
-    Predictor, Result, SaveOptions, SqlDialect, Trainer,
+    Predictor, Result, SaveOptions, Score, SqlDialect, Trainer,
 };
 
 use crate::reply::{fail, reply, strings};
@@ -114,6 +114,38 @@ fn booster_export(model: Robj, file: Robj, request: Robj, table: Robj, dialect: 
     })
 }
 
+/// The value of the score that chose the best round, if the model records it.
+#[extendr]
+fn booster_best_score(model: Robj) -> Robj {
+    reply(|| {
+        let best = booster(&model)?.model().best_score();
+        Ok(best.map(|(scores, deciding)| scores[deciding].value))
+    })
+}
+
+/// `scores` holds the datasets, the metrics and the values. `deciding` counts from 1.
+#[extendr]
+fn booster_set_best_score(model: Robj, rounds: Robj, scores: Robj, deciding: Robj) -> Robj {
+    reply(|| {
+        let [datasets, metrics, values] = values::parts(&scores)?;
+        let names = texts(&datasets)?.into_iter().zip(texts(&metrics)?);
+        let score = |((dataset, metric), &value)| Score {
+            dataset,
+            metric,
+            value,
+        };
+        let scores = names
+            .zip(values::numbers(&values)?.iter())
+            .map(score)
+            .collect();
+        let (rounds, deciding) = (values::rounds(&rounds)?, values::count(&deciding)?);
+        booster(&model)?.0.edit(usize::MAX, |model| {
+            model.set_best_score(rounds, scores, deciding.saturating_sub(1));
+            Ok(())
+        })
+    })
+}
+
 /// Frees the training data and keeps the model.
 #[extendr]
 fn booster_finish(model: Robj) -> Robj {
@@ -132,5 +164,7 @@ extendr_module! {
     fn booster_save;
     fn booster_to_json;
     fn booster_export;
+    fn booster_best_score;
+    fn booster_set_best_score;
     fn booster_finish;
 }

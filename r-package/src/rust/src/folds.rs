@@ -1,10 +1,11 @@
-//! Dividing rows into folds.
+//! Dividing rows into folds and queries.
 
 use extendr_api::prelude::*;
 use leafwise_core::{Fold, Metadata};
 
 use crate::reply::reply;
-use crate::values::{count, number, numbers, optional};
+use crate::table::Source;
+use crate::values::{count, number, numbers, optional, text};
 
 /// The validation rows of `share` folds, or of one hold-out if `share` is a fraction. Queries
 /// stay whole; otherwise each of the `classes`, if given, is shared out evenly.
@@ -24,7 +25,14 @@ fn split_rows(num_rows: Robj, classes: Robj, group: Robj, share: Robj, seed: Rob
     })
 }
 
+/// The number of rows in each query, from a frame's column of query identifiers.
+#[extendr]
+fn query_sizes(data: Robj, column: Robj) -> Robj {
+    reply(|| Source::new(&data)?.table()?.query_sizes(&text(&column)?))
+}
+
 extendr_module! {
     mod folds;
     fn split_rows;
+    fn query_sizes;
 }

@@ -5,7 +5,7 @@ use leafwise_core::{Place, Rounds};
 
 use crate::booster::booster;
 use crate::params::to_r;
-use crate::reply::{reply, strings};
+use crate::reply::{or_null, reply, strings};
 use crate::values::{self, NA_INTEGER, flag};
 
 /// The numbers of rounds, trees, outputs and features.
@@ -98,6 +98,9 @@ fn booster_trees(model: Robj, rounds: Robj) -> Robj {
         let index = |place| match place {
             Place::Node(index) | Place::Leaf(index) => index as i32,
         };
+        let model = booster.model();
+        let label = |split: Option<_>| split.and_then(|split| model.threshold_label(split));
+        let labels = (model.has_threshold_labels()).then(|| Vec::from_iter(splits().map(label)));
         let feature = splits().map(|split| whole(split.map(|split| split.feature + 1)));
         Ok(list!(
             tree = rows.iter().map(|row| row.tree as i32).collect_robj(),
@@ -114,7 +117,9 @@ fn booster_trees(model: Robj, rounds: Robj) -> Robj {
             default_left = splits()
                 .map(|split| Some(split?.missing_goes_left))
                 .collect_robj(),
-            categories = strings(splits().filter_map(|split| split?.categories.as_ref()))
+            categories = strings(splits().filter_map(|split| split?.categories.as_ref())),
+            labels = or_null(labels.as_ref().map(|all| strings(all.iter().flatten()))),
+            has_label = Vec::from_iter(labels.iter().flatten().map(Option::is_some))
         ))
     })
 }

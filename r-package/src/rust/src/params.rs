@@ -13,8 +13,29 @@ pub fn pairs(list: &Robj) -> Result<Vec<(String, Value)>> {
     let given = names.into_iter().zip(items(list)?);
     given
         .filter(|(_, given)| !given.is_empty())
-        .map(|(name, given)| value(&name, &given).map(|value| (name, value)))
+        .map(|(name, given)| by_feature(&name, &given).map(|value| (name, value)))
         .collect()
+}
+
+/// As [`value`], but where a parameter has a value for each feature, a vector's names say which.
+fn by_feature(name: &str, given: &Robj) -> Result<Value> {
+    let features = optional(&attribute(given, "names"), texts)?.unwrap_or_default();
+    let is_per_feature = ParamInfo::find(name).is_some_and(ParamInfo::is_per_feature);
+    let values = match value(name, given)? {
+        whole if !is_per_feature || features.iter().all(String::is_empty) => return Ok(whole),
+        Value::List(values) => values,
+        single => vec![single],
+    };
+    if features.iter().any(String::is_empty) {
+        fail!(
+            Parameter,
+            "in {name}, give every value a feature's name, or none"
+        );
+    }
+    let pair = |(feature, value)| Value::List(vec![Value::Text(feature), value]);
+    Ok(Value::List(
+        features.into_iter().zip(values).map(pair).collect(),
+    ))
 }
 
 pub fn parsed(list: &Robj) -> Result<Params> {

@@ -116,7 +116,7 @@ fn session_best(session: Robj, by_early_stopping: Robj) -> Robj {
             list!(
                 round = best.iteration as i32,
                 scores = scores(&best.evaluations),
-                value = best.evaluations[best.deciding].value
+                deciding = best.deciding as i32 + 1
             )
         })))
     })

@@ -1,5 +1,6 @@
 //! Finds one feature's bins from its sample.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -36,7 +37,7 @@ impl FoundBins {
 
 /// LightGBM's `BinMapper::FindBin`, with the settings that all features share.
 pub(crate) struct BinFinder<'r> {
-    params: &'r Params,
+    params: Cow<'r, Params>,
     schema: &'r Schema,
     /// Ascending.
     categorical: &'r [usize],
@@ -54,6 +55,7 @@ impl<'r> BinFinder<'r> {
         [sampled_rows, total_rows]: [usize; 2],
         absent_is_nan: bool,
     ) -> Result<Self> {
+        let params = schema.with_bin_positions(params)?;
         let (given, features) = (params.max_bin_by_feature.len(), schema.num_features());
         ensure!(
             given == 0 || given == features,
@@ -62,7 +64,6 @@ impl<'r> BinFinder<'r> {
         );
         let scaled = params.min_data_in_leaf as f64 * sampled_rows as f64 / total_rows as f64;
         Ok(Self {
-            params,
             schema,
             categorical,
             forced: read_forced(&params.forcedbins_filename, features)?,
@@ -72,6 +73,7 @@ impl<'r> BinFinder<'r> {
                 nan_is_zero: !params.use_missing || params.zero_as_missing,
             },
             min_sampled_in_leaf: scaled as u32,
+            params,
         })
     }
 
@@ -98,7 +100,7 @@ impl<'r> BinFinder<'r> {
         (counts, nans): (ValueCounts, u32),
         found: &mut FoundBins,
     ) -> Result<()> {
-        let params = self.params;
+        let params = &*self.params;
         let is_categorical = self.categorical.binary_search(&feature).is_ok();
         let max_bin = params.max_bin_by_feature.get(feature);
         let max_bin = 2.max(*max_bin.unwrap_or(&params.max_bin));
@@ -134,7 +136,7 @@ impl<'r> BinFinder<'r> {
         nans: u32,
         max_bin: usize,
     ) -> (FeatureBins, Vec<u32>) {
-        let (params, max_bins) = (self.params, max_bin - usize::from(nans > 0));
+        let (params, max_bins) = (&*self.params, max_bin - usize::from(nans > 0));
         let min_rows = params.min_data_in_bin;
         let bounds = match self.forced.get(&feature) {
             Some(forced) => bounds::around_forced(counts, max_bins, min_rows, forced),

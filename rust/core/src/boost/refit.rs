@@ -113,6 +113,7 @@ impl Model {
     fn finish_refit(&mut self, labels: &Metadata) -> Vec<String> {
         let warning = self.init_score_warning(labels, "data to refit on");
         self.resume.clear();
+        self.clear_best_score();
         self.has_init_score = labels.init_score.is_some();
         let of_tables = (!self.derived.tables.is_empty()).then(|| {
             "a refit keeps the model's target statistics, so it overfits any rows that they came from".into()

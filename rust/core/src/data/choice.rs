@@ -1,6 +1,9 @@
 //! Columns that a parameter or argument picks.
 
+use std::borrow::Cow;
+
 use super::Schema;
+use crate::params::Params;
 use crate::{Result, fail};
 
 /// A column, as the user picks it.
@@ -56,5 +59,21 @@ impl ColumnChoice {
                 ),
             },
         }
+    }
+}
+
+impl Schema {
+    /// `params` with positions in place of the features that they name.
+    pub(crate) fn with_positions<'p>(&self, params: &'p Params) -> Result<Cow<'p, Params>> {
+        params.with_positions(|_| true, || self.both_names())
+    }
+
+    /// The same for the parameters that shape bins. Features can be added or renamed after binning.
+    pub(crate) fn with_bin_positions<'p>(&self, params: &'p Params) -> Result<Cow<'p, Params>> {
+        params.with_positions(|info| info.shapes_dataset, || self.both_names())
+    }
+
+    fn both_names(&self) -> [&[String]; 2] {
+        [self.names(), self.column_names().unwrap_or_default()]
     }
 }

@@ -1,6 +1,6 @@
 //! Tables made of columns: reaching, dropping and stacking them.
 
-use super::{Chunk, Column, Layout, Scale, Storage, Table, Values};
+use super::{Chunk, Column, Label, Layout, Scale, Storage, Table, Values};
 use crate::{Error, Result, ensure, fail, memory};
 
 impl<'a> Table<'a> {
@@ -63,6 +63,29 @@ impl<'a> Table<'a> {
             *code = dictionary.position(*code).map_or(f64::NAN, |at| at as f64);
         }
         Ok(codes)
+    }
+
+    /// A named column as numbers that are equal where its values are. None may be missing.
+    pub(crate) fn column_identifiers(&self, name: &str) -> Result<Vec<i64>> {
+        let (column, codes) = (self.named_column(name)?, self.column_codes(name)?);
+        if let Some(row) = codes.iter().position(|code| code.is_nan()) {
+            fail!(
+                Data,
+                "column '{name}' is missing in row {row} (counting from 0)"
+            );
+        }
+        let has_numbers = matches!(column.storage(), Storage::Numbers(_));
+        // Doubles cannot tell large integers apart.
+        let exact = |row, code| has_numbers.then(|| column.number_label(row, code));
+        memory::collected(
+            codes
+                .iter()
+                .enumerate()
+                .map(|(row, &code)| match exact(row, code) {
+                    Some(Label::Int(whole)) => whole,
+                    _ => code.to_bits() as i64,
+                }),
+        )
     }
 
     /// A frame less the named columns.

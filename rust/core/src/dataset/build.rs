@@ -110,6 +110,7 @@ impl FeatureSetup {
             warnings.push(format!("no feature can be split: {cause}"));
         }
         let features = found.features.into_iter().map(empty_features());
+        let params = &*self.schema.with_bin_positions(params)?;
         let mut settings = BinParams::new(params, found.any_filtered);
         settings.keep_sources(params);
         Ok(Dataset {

@@ -1,11 +1,22 @@
 //! The per-row fields by name, as LightGBM's `set_field` and `get_field` reach them.
 
 use super::Metadata;
+use crate::data::Table;
 use crate::{Result, ensure, fail, memory};
 
 fn converted<T: Copy, U>(values: Option<&[T]>, convert: impl Fn(T) -> U) -> Result<Option<Vec<U>>> {
     let all = |values: &[T]| memory::collected(values.iter().map(|&value| convert(value)));
     values.map(all).transpose()
+}
+
+impl Table<'_> {
+    /// The `group` field for a named column of query identifiers. A query's rows must be adjacent.
+    pub fn query_sizes(&self, column: &str) -> Result<Vec<f64>> {
+        let ids = self.column_identifiers(column)?;
+        let mut fields = Metadata::new(ids.len());
+        fields.set_query_ids(&ids)?;
+        Ok(fields.field("group")?.unwrap_or_default())
+    }
 }
 
 impl Metadata {

@@ -141,7 +141,9 @@ impl Dataset {
     /// Why training with `params` needs the raw data binned again, if it does. The text names the
     /// parameter and both values. Only parameters that the user gave count.
     pub fn needs_rebinning(&self, params: &Params) -> Option<String> {
-        self.settings.conflict(params)
+        // Training reports a name that is no feature's.
+        let params = self.schema.with_bin_positions(params).ok()?;
+        self.settings.conflict(&params)
     }
 
     /// As [`Dataset::needs_rebinning`], for the raw values that derived features need.

@@ -1,6 +1,7 @@
 //! A trained model: its trees, what can be learnt from them, and its file formats.
 
 mod beeswarm;
+mod best_score;
 mod blend;
 mod data_file;
 mod derived;
@@ -16,10 +17,12 @@ mod table;
 pub(crate) mod testing;
 mod tree;
 mod validate;
+mod value_text;
 mod vector;
 
 use std::ops::Range;
 
+pub use best_score::Score;
 pub(crate) use footprint::Footprint;
 pub use formats::{SaveOptions, xgboost};
 pub use importance::{FeatureShare, Importance};

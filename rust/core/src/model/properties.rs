@@ -79,14 +79,7 @@ impl Model {
     /// never saw the label.
     pub fn category_code(&self, feature: usize, label: &Label) -> Result<f64> {
         self.check_feature(feature)?;
-        // A file from LightGBM lists labels in the order of the categorical features.
-        let unplaced = || {
-            let lists = self.schema.unplaced_labels();
-            let all = Vec::from_iter((0..self.num_features()).filter(|&f| self.is_categorical(f)));
-            let position = all.binary_search(&feature).ok()?;
-            (all.len() == lists.len()).then(|| &lists[position])
-        };
-        match self.schema.labels(feature).or_else(unplaced) {
+        match self.labels(feature) {
             Some(labels) => {
                 Ok((self.schema.code_of(labels, label)?).map_or(UNKNOWN_LABEL, f64::from))
             }

@@ -81,6 +81,33 @@ pub(super) fn finite(value: f64) -> f64 {
 }
 
 impl Model {
+    /// Whether any feature has values that [`Model::threshold_label`] spells.
+    pub fn has_threshold_labels(&self) -> bool {
+        let schema = &self.schema;
+        !schema.labelled_features().is_empty()
+            || !schema.unplaced_labels().is_empty()
+            || schema.special_kinds().iter().any(|entry| entry.1.is_time())
+    }
+
+    /// A split's threshold as the user knows it: the labels that go left, as in `Lima||Oslo`, or the
+    /// latest time that does. `None` for a split on plain numbers.
+    pub fn threshold_label(&self, split: &TreeSplit) -> Option<String> {
+        let feature = Some(split.feature).filter(|&feature| feature < self.num_features())?;
+        let Some(labels) = self.labels(feature) else {
+            self.time_kind(feature)?;
+            return Some(self.value_text(feature, split.threshold?));
+        };
+        let codes = match (&split.categories, split.threshold) {
+            (Some(codes), _) => Vec::from_iter(codes.split("||").flat_map(str::parse::<f64>)),
+            (None, last) => {
+                let codes = (0..labels.len()).map(|code| code as f64);
+                codes.take_while(|&code| Some(code) <= last).collect()
+            }
+        };
+        let texts = codes.into_iter().map(|code| self.value_text(feature, code));
+        Some(Vec::from_iter(texts).join("||"))
+    }
+
     /// Every node and leaf, tree by tree, with each node before its left and then its right side.
     pub fn tree_table(&self, rounds: Rounds) -> impl Iterator<Item = TreeRow> {
         self.tree_range(rounds).flat_map(|index| {

@@ -98,6 +98,9 @@ impl ParamInfo {
 
     /// This parameter's value in `params`.
     pub(crate) fn value(&self, params: &Params) -> Value {
+        if let Some(named) = params.by_name(self.name) {
+            return named.to_value();
+        }
         match (self.access.get)(params) {
             // To LightGBM's users it is a number.
             Value::List(mut levels) if self.name == "alpha" && levels.len() == 1 => {

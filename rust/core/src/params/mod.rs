@@ -1,5 +1,6 @@
 //! Parameters: one table, read through LightGBM's names or XGBoost's.
 
+mod by_name;
 mod choices;
 mod conflicts;
 mod conventions;
@@ -48,6 +49,8 @@ pub const MAX_OUTPUTS: usize = 100_000;
 pub struct Origin {
     /// Each parameter that the user gave: its canonical name, and the name that they used.
     given: Vec<(&'static str, String)>,
+    /// The parameters that name features, until [`Params::with_positions`] has found those.
+    by_name: Vec<(&'static str, by_name::ByName)>,
     takes_xgboost_names: bool,
     /// Whether the objective was named `multi:softmax`.
     pub(crate) predicts_class: bool,

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::by_name::ByName;
 use super::{Boosting, ParamInfo, Params, SampleStrategy, TABLE, Value, xgboost};
 use crate::{Result, fail};
 
@@ -37,12 +38,16 @@ impl Assignment {
 
     pub fn apply(&self, params: &mut Params) -> Result<()> {
         let Self { info, name, value } = self;
+        let by_name = ByName::read(info, value);
+        let unnamed = by_name.as_ref().map(ByName::without_names);
         if info.name == "boosting" && value.word() == "goss" {
             (params.boosting, params.data_sample_strategy) = (Boosting::Gbdt, SampleStrategy::Goss);
         } else if let Some(seed) = value.whole().filter(|_| info.name.ends_with("seed")) {
             // Seeds from other generators often exceed 31 bits.
             (info.access.set)(params, &(seed as i32).into(), &info.range).ok();
-        } else if let Err(wanted) = (info.access.set)(params, value, &info.range) {
+        } else if let Err(wanted) =
+            (info.access.set)(params, unnamed.as_ref().unwrap_or(value), &info.range)
+        {
             let alias = match name == info.name || params.origin.takes_xgboost_names {
                 true => String::new(),
                 false => format!(" (an alias of {})", info.name),
@@ -55,6 +60,9 @@ impl Assignment {
         }
         params.origin.given.retain(|given| given.0 != info.name);
         params.origin.given.push((info.name, name.clone()));
+        let waiting = &mut params.origin.by_name;
+        waiting.retain(|entry| entry.0 != info.name);
+        waiting.extend(by_name.map(|value| (info.name, value)));
         Ok(())
     }
 
@@ -111,15 +119,24 @@ fn unknown(name: &str) -> String {
 /// A question that offers the known name nearest to a misspelt one, if any is near.
 pub(super) fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
     let name = name.to_lowercase().replace(['.', ' '], "_");
-    let tolerance = (name.len() / 3).clamp(1, 4);
-    let (distance, nearest) = known
-        .filter(|known| known.len().abs_diff(name.len()) <= tolerance)
-        .map(|known| (edit_distance(name.as_bytes(), known.as_bytes()), known))
-        .min_by_key(|&(distance, _)| distance)?;
+    let (distance, nearest) = nearest(&name, known)?;
     let nearest = find(nearest)
         .filter(|info| edit_distance(name.as_bytes(), info.name.as_bytes()) <= distance + 1)
         .map_or(nearest, |info| info.name);
-    (distance <= tolerance).then(|| format!("did you mean {nearest}?"))
+    Some(format!("did you mean {nearest}?"))
+}
+
+/// The fewest edits that make `name` a known one, and that name, if they are few.
+pub(super) fn nearest<'a>(
+    name: &str,
+    known: impl Iterator<Item = &'a str>,
+) -> Option<(usize, &'a str)> {
+    let tolerance = (name.len() / 3).clamp(1, 4);
+    known
+        .filter(|known| known.len().abs_diff(name.len()) <= tolerance)
+        .map(|known| (edit_distance(name.as_bytes(), known.as_bytes()), known))
+        .min_by_key(|&(distance, _)| distance)
+        .filter(|&(distance, _)| distance <= tolerance)
 }
 
 fn edit_distance(from: &[u8], to: &[u8]) -> usize {

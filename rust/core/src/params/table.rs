@@ -176,6 +176,7 @@ parameters! {
 }
 "Constraints and costs" {
     /// For each feature, whether predictions must rise (1) or fall (-1) with it, or are free (0).
+    /// Like each list with a value for each feature, it also takes some features by name.
     monotone_constraints: Vec<i8> = Vec::new(), between(-1.0, 1.0),
         aliases("mc monotonic_cst monotone_constraint");
     /// How tightly leaves are bounded. Later choices restrict the model less and cost more.
@@ -184,8 +185,8 @@ parameters! {
     /// Keeps constrained features out of about this many top levels of a tree.
     monotone_penalty: f64 = 0.0, at_least(0.0),
         aliases("mc_penalty ms_penalty monotone_splits_penalty");
-    /// Lists of feature indices. The features along one branch must all lie in one list, so a
-    /// feature in no list is not used.
+    /// Lists of feature names or indices. The features along one branch must all lie in one list, so
+    /// a feature in no list is not used.
     interaction_constraints: Vec<Vec<usize>> = Vec::new();
     /// For each feature, a factor on the gain of its splits.
     feature_contri: Vec<f64> = Vec::new(), aliases("fc fp feature_contrib feature_penalty");

@@ -85,6 +85,10 @@ impl Trainer {
         let awaits_custom =
             !has_switched && params.conventions().custom_gradients_replace_objective;
         let data: TrainingData = data.into();
+        let params = match &data {
+            TrainingData::Binned(data) => data.schema().with_positions(&params)?.into_owned(),
+            TrainingData::Unbinned(_) => params,
+        };
         let link = data.metadata().owners.shared_link();
         if link.is_some() {
             workers::check_supported(&params)?;
@@ -363,6 +367,7 @@ impl Trainer {
     /// Changes the parameters for later rounds: pass `params().updated(..)`. When the objective
     /// becomes custom, the metrics stay those of the one before.
     pub fn set_params(&mut self, params: Params) -> Result<()> {
+        let params = self.model().schema.with_positions(&params)?.into_owned();
         let old = self.params();
         ensure!(
             agree(&params, old, &["Derived features"]),

@@ -57,6 +57,7 @@ pub fn auto(
         Parameter,
         "the automatic mode is not supported on a GPU; train with device=cpu"
     );
+    let params = &*data.schema().with_positions(params)?;
     let clock = &mut Clock::new(options.time_limit, report);
     let budget = &Budget::of(options.effort, data.num_rows());
     let (user, params) = (

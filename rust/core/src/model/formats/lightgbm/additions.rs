@@ -58,7 +58,7 @@ pub struct Additions {
     #[serde(skip_serializing_if = "is_default")]
     resume: Vec<u64>,
     #[serde(skip_serializing_if = "is_default")]
-    extensions: Map<String, Value>,
+    pub extensions: Map<String, Value>,
     #[serde(skip_serializing_if = "is_default")]
     pub derived: DerivedFeatures,
 }

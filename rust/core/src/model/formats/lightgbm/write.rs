@@ -7,7 +7,7 @@ use super::tree::{self, Sets};
 use super::{END_OF_PARAMETERS, END_OF_TREES, LABELS, NEEDS_LEAFWISE, PARAMETERS};
 use crate::Result;
 use crate::model::formats::{SaveOptions, map_trees, numbers};
-use crate::model::{FeatureInfo, Model, Rule, Tree};
+use crate::model::{FeatureInfo, Model, Rule, Tree, best_score};
 
 /// The most words of category bits in a file (32 MB of text or more), unless they are well filled.
 const MAX_SPARSE_WORDS: usize = 1 << 24;
@@ -20,7 +20,10 @@ pub fn write(model: &Model, options: SaveOptions) -> Result<String> {
         Ok(tree::write(index, tree, sets))
     })?;
     let names = plain_names(model.schema.names());
-    let additions = Additions::of(model, trees.len(), sets, *names != *model.schema.names());
+    let mut additions = Additions::of(model, trees.len(), sets, *names != *model.schema.names());
+    if !model.has_scored_rounds(options.rounds) {
+        additions.extensions.shift_remove(best_score::KEY);
+    }
 
     let (mut head, mut tail) = (String::new(), String::new());
     write_header(&mut head, model, &names, &additions)?;
