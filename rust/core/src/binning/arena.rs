@@ -20,8 +20,8 @@ enum Storage {
 pub struct Arena(Storage);
 
 impl Arena {
-    /// With a folder, the bytes live in a file there. The file has no name, so it is gone when
-    /// the arena is, however the process ends.
+    /// With a folder, the bytes live in a file there. The system deletes it when the arena is
+    /// gone, however the process ends.
     pub fn new(len: usize, folder: Option<&Path>) -> Result<Self> {
         if let Some(folder) = folder.filter(|_| len > 0) {
             let mapped = map_new_file(folder, len)
@@ -39,7 +39,7 @@ fn map_new_file(folder: &Path, len: usize) -> io::Result<MmapMut> {
     let file = tempfile::tempfile_in(folder)?;
     // A full disk must show now: found through the mapping, it would kill the process.
     reserve(&file, len)?;
-    // SAFETY: the file has no name, so nothing else can change or shorten it.
+    // SAFETY: the file has no name, or on Windows is not shared, so nothing else can change it.
     unsafe { MmapMut::map_mut(&file) }
 }
 

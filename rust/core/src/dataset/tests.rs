@@ -225,6 +225,8 @@ fn batches_give_the_dataset_that_the_whole_does() {
                 .to_bytes()
                 .unwrap()
         );
+        // Windows shows the cache file for as long as it is mapped.
+        let _mapped = cfg!(unix).then_some(batched);
         assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
     }
 }

@@ -1,5 +1,6 @@
 //! The thread pools, and how many threads a call gets.
 
+mod cores;
 mod fork_join;
 mod projection;
 
@@ -36,7 +37,7 @@ pub fn thread_count(num_threads: i32) -> usize {
 
 /// The least of the CPU quota, the affinity mask and `OMP_NUM_THREADS`.
 pub fn default_count() -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = cores::usable();
     let asked = std::env::var("OMP_NUM_THREADS")
         .ok()
         .and_then(|list| list.split(',').next()?.trim().parse().ok())

@@ -1,5 +1,9 @@
 //! Reading whole files, and replacing them atomically.
 
+mod system;
+#[cfg(test)]
+mod tests;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -39,6 +43,9 @@ pub fn write_atomically(
 }
 
 fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    if system::is_windows_device(path) {
+        return write_buffered(&File::options().write(true).open(path)?, write);
+    }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let existing = fs::metadata(&target).ok();
     if existing
@@ -58,15 +65,13 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
             File::create_new(name)
         })?;
     if let Some(metadata) = existing {
-        temporary
-            .as_file()
-            .set_permissions(metadata.permissions())?;
+        system::inherit_permissions(temporary.as_file(), metadata.permissions())?;
     }
     write_buffered(temporary.as_file(), write)?;
-    temporary.as_file().sync_all()?;
-    temporary
-        .persist(&target)
-        .map_err(|failure| failure.error)?;
+    system::sync(temporary.as_file())?;
+    let mut closed = temporary.into_temp_path();
+    system::rename(&closed, &target)?;
+    closed.disable_cleanup(true);
     Ok(())
 }
 
@@ -77,38 +82,4 @@ fn write_buffered(
     let mut writer = BufWriter::new(file);
     write(&mut writer)?;
     writer.flush()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failed_write_leaves_the_earlier_file_and_nothing_else() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("model.txt");
-        write_atomically(&path, |out| out.write_all(b"first")).unwrap();
-        let failed = write_atomically(&path, |out| {
-            out.write_all(b"second")?;
-            Err(io::Error::other("disk full"))
-        });
-        assert!(failed.unwrap_err().to_string().contains("model.txt"));
-        assert_eq!(read(&path).unwrap(), b"first");
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-    }
-
-    #[cfg(unix)]
-    #[test]
-    fn replacing_keeps_permissions() {
-        use std::os::unix::fs::PermissionsExt;
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("model.txt");
-        fs::write(&path, "first").unwrap();
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
-        write_atomically(&path, |out| out.write_all(b"second")).unwrap();
-        assert_eq!(
-            fs::metadata(&path).unwrap().permissions().mode() & 0o777,
-            0o640
-        );
-    }
 }
