@@ -10,7 +10,6 @@ BUILD := $(CURDIR)/build
 R_CRATE := r-package/src/rust/Cargo.toml
 FUZZ_CRATE := rust/fuzz/Cargo.toml
 C_HEADER := rust/c/include/LightGBM/c_api.h
-C_SUFFIX := $(if $(filter Darwin,$(shell uname)),dylib,so)
 CBINDGEN_VERSION := 0.29.4
 R_INSTALLED := build/r-library/installed
 R_RUNTIME := r-base-core r-base-dev r-cran-data.table
@@ -54,10 +53,7 @@ example: extension $(R_INSTALLED) ## Forecast restaurant visitors from Python an
 	Rscript examples/recruit.R $(if $(DATA),"$(DATA)") --output build/example/r
 
 c-library: ## Build LightGBM's C library on our engine, with its header, in build/c
-	cargo build --release -p leafwise-c --lib $(C_BUILD_WITH)
-	rm -rf build/c && mkdir -p build/c/lib
-	cp target/release/lib_lightgbm.$(C_SUFFIX) target/release/lib_lightgbm.a build/c/lib
-	cp -R rust/c/include build/c
+	rust/c/build-library.sh $(C_BUILD_WITH)
 
 c-header: ## Generate that header again, after a change to rust/c
 	cargo install --debug --root build/cbindgen cbindgen@$(CBINDGEN_VERSION)
@@ -174,7 +170,7 @@ build/ecosystem/installed: pyproject.toml | build/ecosystem/bin/pip
 # Building the vignette would compile the core a second time, so test-r knits it instead.
 $(R_INSTALLED): $(R_SOURCES) | r-runtime
 	mkdir -p "$(R_LIBS)" && rm -f build/leafwise_*.tar.gz
-	cd build && R CMD build --no-build-vignettes ../r-package
+	cd build && sh ../r-package/tools/tarball.sh --no-build-vignettes
 	cd build && R CMD INSTALL --library="$(R_LIBS)" leafwise_*.tar.gz > r-install.log 2>&1 \
 		|| { cat r-install.log; exit 1; }
 	touch $@

@@ -6,6 +6,9 @@
 #include <R_ext/Altrep.h>
 #include <R_ext/GraphicsEngine.h>
 #include <R_ext/Rdynload.h>
+#ifdef _WIN32
+#include <Rembedded.h>
+#endif
 
 void R_init_leafwise_extendr(DllInfo *dll);
 void register_extendr_panic_hook(void);
@@ -93,7 +96,13 @@ const void *leafwise_elements(SEXP vector, const char **error) {
   return job.elements;
 }
 
-int leafwise_interrupt_pending(void) { return R_interrupts_pending && !R_interrupts_suspended; }
+int leafwise_interrupt_pending(void) {
+#ifdef _WIN32
+  /* Windows has no signals, so there Ctrl-C sets a flag of its own. */
+  if (UserBreak) return !R_interrupts_suspended;
+#endif
+  return R_interrupts_pending && !R_interrupts_suspended;
+}
 
 static const R_ExternalMethodDef routines[] = {
     {"c_store_new", (DL_FUNC)&store_new, 1},

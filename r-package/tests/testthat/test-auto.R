@@ -67,6 +67,7 @@ test_that("bad arguments are named", {
 })
 
 test_that("Ctrl-C gives the best model so far, with a warning", {
+  skip_on_os("windows")
   package <- asNamespace("leafwise")
   real <- package$new_progress_bar
   pressing <- function(...) {

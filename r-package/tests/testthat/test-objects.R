@@ -54,6 +54,7 @@ test_that("model files hold the rounds that were asked for", {
 })
 
 test_that("forked workers train and predict after the parent has used threads", {
+  skip_on_os("windows")
   x <- matrix(runif(2e5L), ncol = 5L)
   fit <- function() fit_on(x, x[, 1L], list(num_threads = 2L), 3L)
   model <- fit()
@@ -66,6 +67,7 @@ test_that("forked workers train and predict after the parent has used threads", 
 })
 
 test_that("Ctrl-C ends a fit after the round, and keeps the finished rounds", {
+  skip_on_os("windows")
   press <- function(env) if (env$iteration == 4L) tools::pskill(Sys.getpid(), tools::SIGINT)
   outcome <- tryCatch(fit_on(nrounds = 99L, callbacks = list(press)), interrupt = class)
   expect_true("interrupt" %in% outcome)
@@ -75,6 +77,7 @@ test_that("Ctrl-C ends a fit after the round, and keeps the finished rounds", {
 })
 
 test_that("a killed fit resumes from its last snapshot", {
+  skip_on_os("windows")
   file <- tempfile()
   expect_warning(signal_fit(tools::SIGKILL, file), "did not deliver a result")
   rounds <- max(as.integer(sub(".*_", "", Sys.glob(paste0(file, ".snapshot_iter_*")))))
@@ -82,6 +85,7 @@ test_that("a killed fit resumes from its last snapshot", {
 })
 
 test_that("Ctrl-C at any moment leaves a model that resumes", {
+  skip_on_os("windows")
   model <- signal_fit(tools::SIGINT, tempfile())
   expect_gte(model$current_iter(), 7L)
   expect_resumes(model, model$current_iter())

@@ -167,13 +167,16 @@ pub fn text(value: &Robj) -> Result<String> {
     Ok(texts.remove(0))
 }
 
-/// A file name in the native encoding, which need not be UTF-8.
+/// A file name in the native encoding, which only on Windows has to be UTF-8.
 pub fn path(value: &Robj) -> Result<PathBuf> {
-    use std::os::unix::ffi::OsStrExt;
     let Vector::Texts([name]) = vector(value)? else {
         fail!(Parameter, "expected a single file name");
     };
-    Ok(std::ffi::OsStr::from_bytes(name.bytes()).into())
+    #[cfg(unix)]
+    let name: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(name.bytes());
+    #[cfg(not(unix))]
+    let name = &*name.decode()?.unwrap_or_default();
+    Ok(name.into())
 }
 
 pub fn bytes(value: &Robj) -> Result<&[u8]> {
