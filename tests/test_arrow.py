@@ -131,3 +131,9 @@ def test_a_type_that_cannot_be_read_matters_only_if_it_is_used():
     np.testing.assert_allclose(fit(table).predict(odd), TARGET, atol=0.01)
     with pytest.raises(ValueError, match="'lists' has type .*list"):
         fit(odd.drop("things"))
+
+
+def test_polars_without_the_arrow_interface_is_refused_and_not_read_as_numbers(monkeypatch):
+    monkeypatch.delattr(pl.DataFrame, "__arrow_c_stream__")
+    with pytest.raises(TypeError, match="polars 1.3 or later"):
+        fit(pl.DataFrame({"x": LEVEL}))

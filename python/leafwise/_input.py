@@ -66,7 +66,8 @@ def is_arrow(data: Any) -> bool:
 
 def _arrow_capsules(data: Any) -> Any:
     is_stream = hasattr(data, "__arrow_c_stream__")
-    return data.__arrow_c_stream__() if is_stream else data.__arrow_c_array__()
+    # Early releases of polars have no default for the requested schema.
+    return data.__arrow_c_stream__(None) if is_stream else data.__arrow_c_array__()
 
 
 def rereadable(data: Any) -> Any:
@@ -111,6 +112,9 @@ def as_table(
     if isinstance(data, list | tuple) and len(data) > 0:
         return _of_list(data)
     if hasattr(data, "__array__"):
+        if type(data).__module__.startswith("polars."):
+            # As an array, the frame would lose its names, categories and dates.
+            raise TypeError("reading polars data needs polars 1.3 or later: upgrade it")
         return _of_array(np.asarray(data))
     hint = "; call its collect() first" if hasattr(data, "collect") else ""
     raise TypeError(f"cannot read features from a {type(data).__name__}{hint}")

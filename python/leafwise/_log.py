@@ -18,7 +18,12 @@ class LGBMDeprecationWarning(FutureWarning):
 
 class _Console:
     def info(self, message: str) -> None:
-        print(message)
+        try:
+            print(message)
+        except UnicodeEncodeError as error:
+            # Windows gives redirected output a code page, which lacks most scripts.
+            encoding = getattr(sys.stdout, "encoding", None) or error.encoding
+            print(message.encode(encoding, "backslashreplace").decode(encoding))
 
     def warning(self, message: str) -> None:
         # Point at the user's own line, however deep in the package the warning arose.

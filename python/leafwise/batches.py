@@ -53,7 +53,8 @@ def _is_parquet(path: Path) -> bool:
 def _parquet_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if files := sorted(file for file in path.glob("*.parquet") if file.is_file()):
+    # Sorted as text, because Windows's paths ignore case and would give another order of rows.
+    if files := sorted((file for file in path.glob("*.parquet") if file.is_file()), key=str):
         return files
     raise FileNotFoundError(f"the folder {path} has no .parquet files")
 

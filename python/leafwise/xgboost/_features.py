@@ -65,7 +65,7 @@ class Features:
         if self.starts is None or self.columns is None:
             return replace(self, values=self.values[rows])
         lengths = np.diff(self.starts)[rows]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
+        starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         cells = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)
         return Features(self.width, self.values[cells], starts, self.columns[cells])
 
@@ -74,7 +74,7 @@ class Features:
         if self.starts is not None and self.columns is not None:
             return self.values, self.columns, self.starts
         present = ~np.isnan(self.values)
-        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1), dtype=np.int64)])
         return self.values[present], present.nonzero()[1].astype(np.int32), starts
 
 
@@ -85,7 +85,7 @@ def stacked(parts: Sequence[Features]) -> Features:
         raise ValueError("every batch must have the same columns, of the same kinds")
     if any(part.starts is not None for part in parts):
         values, columns, starts = zip(*(part.sparse_parts() for part in parts), strict=True)
-        ends = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]))
+        ends = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.int64)
         return Features(first.width, np.concatenate(values), ends, np.concatenate(columns))
     cells = np.concatenate([part.values for part in parts])
     labels = {}

@@ -92,7 +92,9 @@ def load(location: str | os.PathLike[str], missing: float, threads: int) -> Cont
     path, query = os.fspath(location), ""
     if not os.path.exists(path):
         # A `#` began the name of a cache, in old releases of XGBoost.
-        path, _, query = path.partition("#")[0].partition("?")
+        drive, rest = os.path.splitdrive(path)  # That of a long Windows path holds a `?`.
+        rest, _, query = rest.partition("#")[0].partition("?")
+        path = drive + rest
     try:
         with open(path, "rb") as file:
             start = file.read(4)
