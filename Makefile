@@ -29,6 +29,12 @@ QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 # With `--target $(ARM)`, this links for ARM and runs the result under qemu. It needs arm-tools.
 ARM_CARGO := CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(QEMU)" .ci/with-rust-target $(ARM) cargo
+OTHER_TARGETS := $(ARM) aarch64-apple-darwin x86_64-pc-windows-msvc
+# The Windows target that links here, and the one that R uses.
+MINGW := x86_64-pc-windows-gnu
+# The modules whose tests call the operating system.
+SYSTEM_MODULES := data::text:: dataset:: files:: interrupt:: memory:: threads::
+PACKAGING := env -u PYO3_PYTHON PATH="$(BUILD)/packaging/bin:$(PATH)"
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
@@ -43,7 +49,7 @@ export TZ ?= UTC
 .PRECIOUS: %/bin/pip
 .PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
 	test-gpu test-kernels benchmark-gpu extension opencl r-runtime test-tools clean \
-	c-library c-header arm-tools
+	c-library c-header arm-tools wheels check-platforms check-workflow test-windows
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -122,11 +128,40 @@ benchmark-gpu: .venv/dev.installed extension ## Time training on a GPU beside XG
 test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
 	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem
 
-test-install: .venv/example.installed ## Install a wheel, an sdist and a git URL; run the README on each
-	$(BIN)/python .ci/check_install.py
+wheels: build/packaging/installed ## Build manylinux wheels for x86-64 and ARM, in dist
+	rm -f dist/leafwise-*manylinux*.whl
+	$(PACKAGING) .ci/build-wheel x86_64-unknown-linux-gnu
+	$(PACKAGING) .ci/build-wheel $(ARM)
+
+test-install: wheels build/python-3.10 build/python-newest | arm-tools ## Install the wheels, an sdist and a git URL, and run each
+	build/python-3.10/bin/python .ci/check_install.py --lowest --extras dist/*manylinux*_x86_64.whl
+	build/python-newest/bin/python .ci/check_install.py dist/*manylinux*_x86_64.whl
+	$(PACKAGING) .ci/test-emulated-wheel dist/*manylinux*_aarch64.whl
+	rm -rf build/sdist && $(PACKAGING) maturin sdist --out build/sdist
+	$(PYTHON) .ci/check_install.py build/sdist/*.tar.gz
+	$(PYTHON) .ci/check_install.py "git+file://$(CURDIR)"
+
+test-windows: build/packaging/installed ## Test files, threads and a wheel for Windows, under Wine
+	@.ci/apt-install gcc-mingw-w64-x86-64-win32 wine wine64
+	CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER="$(CURDIR)/.ci/wine-run" .ci/with-rust-target $(MINGW) \
+		cargo test -p leafwise-core --lib --target $(MINGW) -- $(SYSTEM_MODULES)
+	rm -rf build/mingw
+	$(PACKAGING) .ci/with-rust-target $(MINGW) maturin build --target $(MINGW) --out build/mingw
+	$(PACKAGING) .ci/test-emulated-wheel build/mingw/*.whl
+
+# The stable ABI needs no interpreter of the target.
+check-platforms: ## Run clippy for ARM Linux, Apple silicon and Windows
+	for target in $(OTHER_TARGETS); do \
+		env -u PYO3_PYTHON PYO3_NO_PYTHON=1 .ci/with-rust-target $$target \
+			cargo clippy --workspace --all-targets --target $$target -- -D warnings || exit; \
+	done
+
+check-workflow: build/actionlint ## Run actionlint on the release workflow, and shellcheck on the scripts
+	PATH="$(BUILD)/actionlint/bin:$(PATH)" actionlint
+	git grep -l '^#!/bin/sh' | xargs build/actionlint/bin/shellcheck
 
 clean: ## Remove everything that these targets made in the checkout
-	rm -rf .venv build target python/leafwise/*.so
+	rm -rf .venv build dist target python/leafwise/*.so
 
 extension: .venv/example.installed
 	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release
@@ -165,6 +200,19 @@ test-tools: opencl r-runtime
 build/ecosystem/installed: pyproject.toml | build/ecosystem/bin/pip
 	build/ecosystem/bin/pip install --quiet --group ecosystem
 	touch $@
+
+build/packaging/installed: pyproject.toml | build/packaging/bin/pip
+	build/packaging/bin/pip install --quiet --group packaging
+	touch $@
+
+build/python-3.10:
+	.ci/conda-install $@ python=3.10
+
+build/python-newest:
+	.ci/conda-install $@ python
+
+build/actionlint:
+	.ci/conda-install $@ actionlint shellcheck
 
 # One installation, made from the source tarball, serves the example, the parity tests and the check.
 # Building the vignette would compile the core a second time, so test-r knits it instead.
