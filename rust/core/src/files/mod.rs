@@ -28,6 +28,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     })
 }
 
+/// Text without the byte-order mark that programs on Windows put before UTF-8.
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
 /// Writes a file as models are saved: whole or not at all.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     write_atomically(path, |out| out.write_all(bytes))

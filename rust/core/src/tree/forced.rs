@@ -22,7 +22,8 @@ pub fn read(path: &str, data: &Dataset) -> Result<Vec<ForcedSplit>> {
     if path.is_empty() {
         return Ok(Vec::new());
     }
-    let root: Value = match serde_json::from_slice(&files::read(Path::new(path))?) {
+    let text = files::read(Path::new(path))?;
+    let root: Value = match serde_json::from_slice(files::without_byte_order_mark(&text)) {
         Ok(root) => root,
         Err(cause) => fail!(
             Parameter,

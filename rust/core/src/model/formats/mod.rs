@@ -59,7 +59,7 @@ impl Model {
 }
 
 fn parse(bytes: &[u8]) -> Result<Model> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = files::without_byte_order_mark(bytes);
     match bytes.trim_ascii_start() {
         [] => fail!(Model, "it is empty"),
         [0x1f, 0x8b, ..] => fail!(Model, "it is compressed with gzip; unpack it first"),
