@@ -413,6 +413,18 @@ def test_holding_rows_out(r, binary_data):
     assert r.trees() == trees(estimator.booster_.model_to_string())
 
 
+def test_train_holds_out_the_same_rows_with_no_seed(r, regression_data):
+    X, y = regression_data
+    params = {"early_stopping_round": 2, "learning_rate": 0.5}
+    booster = lgb.train(params, lgb.Dataset(X, y), validation_fraction=0.2)
+    r(
+        """model <- lgb.train(list(early_stopping_round = 2, learning_rate = 0.5),
+                              lgb.Dataset(X, label = y), verbose = 0, validation_fraction = 0.2)""",
+        X=X, y=y,
+    )  # fmt: skip
+    assert r.trees() == trees(booster.model_to_string())
+
+
 def test_holding_queries_out(r, ranking_data):
     X, y, group = ranking_data
     estimator = lgb.LGBMRanker(

@@ -86,9 +86,9 @@ def test_an_idle_validation_fraction_warns_and_wastes_no_rows(regression_data):
         LGBMRegressor(**STOPPING).fit(X[99:], y[99:], eval_X=X[:99], eval_y=y[:99])
 
 
-@pytest.mark.parametrize("fraction", [0, 1, -0.1, 30, "0.1", float("nan")])
+@pytest.mark.parametrize("fraction", [1, -0.1, 30, "some", float("nan")])
 def test_a_bad_validation_fraction_is_refused(regression_data, fraction):
-    with pytest.raises(ValueError, match="validation_fraction"):
+    with pytest.raises(leafwise.LightGBMError, match="validation_fraction"):
         LGBMRegressor(**STOPPING | {"validation_fraction": fraction}).fit(*regression_data)
 
 

@@ -7,10 +7,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import _folds, _native, _params
+from . import _fixes, _folds, _native, _params
 from ._booster import Booster, initial_model
 from ._dataset import Dataset, row_numbers
 from ._fit import Fit, Metrics
+from ._keywords import explains_keywords
 from ._rounds import Callback, Plan
 from ._types import FilePath
 
@@ -85,6 +86,7 @@ class CVBooster:
         return self
 
 
+@explains_keywords(_fixes.TRAIN)
 def cv(
     params: dict[str, Any],
     train_set: Dataset,

@@ -18,6 +18,7 @@ from .callback import (
     _log_best,
     _log_patience,
     _LogEvaluationCallback,
+    _nothing_to_watch,
 )
 
 Callback = Callable[[CallbackEnv], Any]
@@ -26,9 +27,6 @@ Callback = Callable[[CallbackEnv], Any]
 CustomFunctions = tuple[Callable[[], list[tuple[Array, Array]]], Callable[[], Sequence[Any]]]
 
 _DEFAULT_ROUNDS = 100
-_NOTHING_TO_WATCH = (
-    "For early stopping, at least one dataset and eval metric is required for evaluation"
-)
 
 
 def run_rounds(
@@ -147,7 +145,7 @@ class Plan:
             for callback in late:
                 callback(CallbackEnv(model, params, first + done, first, end, results))
             if done == 0 and patience > 0 and not results:
-                raise ValueError(_NOTHING_TO_WATCH)
+                raise _nothing_to_watch(model)
             if done == 0 and is_verbose and session.best():
                 _log_patience(patience)
             if monotonic() > bar.due:

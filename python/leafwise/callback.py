@@ -160,12 +160,17 @@ class _EarlyStoppingCallback:
         if not self.enabled:
             return
         is_first = env.iteration == env.begin_iteration or id(env.model) not in self._watches
+        if is_first and not env.evaluation_result_list:
+            raise _nothing_to_watch(env.model)
         if is_first:
             self._watches[id(env.model)] = self._rule(env)
         rule, is_last = self._watches[id(env.model)], env.iteration == env.end_iteration - 1
         is_early = rule.observe(env.iteration, env.evaluation_result_list or [], is_last)
         if is_first and rule.best() is None:
-            _log.warn("Only training set found, so early stopping is off; add a validation set")
+            _log.warn(
+                "Only training set found, so early stopping is off; add a validation set, or set "
+                "validation_fraction"
+            )
         elif is_first and self.verbose:
             _log_patience(self.stopping_rounds)
         if is_early is not None and (best := rule.best()):
@@ -182,6 +187,20 @@ class _EarlyStoppingCallback:
         return _native.EarlyStopping(
             self.stopping_rounds, bool(self.first_metric_only), list(deltas), str(training_set)
         )
+
+
+def _nothing_to_watch(model: Any) -> ValueError:
+    """LightGBM's error for early stopping with no scores, and the fix."""
+    fix = (
+        "hold out some rows with validation_fraction=0.1, or pass validation data: valid_sets to "
+        "train, eval_set to fit, or valid=FILE to the command"
+    )
+    if vars(model).get("name_valid_sets") or vars(model).get("boosters"):
+        fix = 'set metric to a name such as "l2" or "auc", or pass a custom metric'
+    return ValueError(
+        "For early stopping, at least one dataset and eval metric is required for evaluation; "
+        + fix
+    )
 
 
 def _log_patience(rounds: int) -> None:

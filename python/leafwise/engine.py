@@ -5,18 +5,21 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any
 
-from . import _native
+from . import _fixes, _native, _params
 from ._booster import Booster, initial_model
 from ._cv import CVBooster, cv
 from ._dataset import Dataset
 from ._evaluation import EvalResult, by_dataset
 from ._fit import Fit, Metrics
+from ._keywords import explains_keywords
 from ._rounds import Callback, Plan
 from ._types import FilePath
+from .callback import _nothing_to_watch
 
 __all__ = ["CVBooster", "cv", "train"]
 
 
+@explains_keywords(_fixes.TRAIN)
 def train(
     params: dict[str, Any],
     train_set: Dataset,
@@ -27,6 +30,8 @@ def train(
     init_model: Booster | FilePath | None = None,
     keep_training_booster: bool = False,
     callbacks: list[Callback] | None = None,
+    *,
+    validation_fraction: float | None = None,
 ) -> Booster:
     """Train a model.
 
@@ -45,13 +50,24 @@ def train(
         keep_training_booster: Keep the datasets, so that `update` can go on. Otherwise the rounds
             after `best_iteration` are dropped as well.
         callbacks: Functions to call each round; see `leafwise.callback`.
+        validation_fraction: The share of the rows to hold out as one more validation set.
     """
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
     datasets = [dataset for _, dataset in named]
     init = initial_model(init_model)
+    if validation_fraction is not None:
+        params = {"validation_fraction": validation_fraction, **params}
     plan = Plan(params, num_boost_round, callbacks, init)
+    plan.params = _params.without(plan.params, "validation_fraction")
 
     with Dataset._holding_raw(train_set, *datasets):
+        if plan.parsed["validation_fraction"]:
+            whole = train_set
+            parts = _native.hold_out(whole._prepare(plan.params, plan.logger), plan.parsed)
+            # Subsets are cut from the bins, so the features are never copied.
+            train_set, held_out = map(whole.subset, parts)
+            datasets = [*(train_set if data is whole else data for data in datasets), held_out]
+            named = _named_sets(train_set, datasets, valid_names, Dataset)
         fit = Fit(plan.params, train_set, init, plan.logger)
         booster = Booster._of(fit)
         for name, dataset in named:
@@ -59,6 +75,8 @@ def train(
                 booster.set_train_data_name(name)
             else:
                 booster.add_valid(dataset, name)
+    if not named and plan.parsed["early_stopping_round"] > 0:
+        raise _nothing_to_watch(booster)
     name, first_scored = str(booster._train_data_name), 0 if train_set in datasets else 1
     session = _native.Session(plan.parsed, [fit.trainer], name, False, first_scored == 0)
     booster.best_iteration = 0

@@ -15,8 +15,8 @@
 #'   as it is. With a formula, a data frame.
 #' @param label The target of each row. A factor, text and logical values are classes, and so are
 #'   numbers that are all 0 or 1. Other numbers make a regression, unless `objective` is given.
-#' @param ... Parameters that stay as they are set, such as `objective`, `metric`, `seed` or
-#'   `monotone_constraints`.
+#' @param ... [Parameters][lgb.parameters] that stay as they are set, such as `objective`, `metric`,
+#'   `seed` or `monotone_constraints`.
 #' @param formula A formula as in [leafwise()], which takes the place of `label`.
 #' @param weights The weight of each row.
 #' @param init_score The raw score that each row starts from. A formula takes `offset()` instead.

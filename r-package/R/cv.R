@@ -28,7 +28,8 @@ lgb.cv <- function(params = list(), data, nrounds = 100L, nfold = 3L, obj = NULL
                    verbose = 1L, record = TRUE, eval_freq = 1L, showsd = TRUE, stratified = TRUE,
                    folds = NULL, init_model = NULL, early_stopping_rounds = NULL,
                    callbacks = list(), reset_data = FALSE, serializable = TRUE,
-                   eval_train_metric = FALSE, return_predictions = FALSE) {
+                   eval_train_metric = FALSE, return_predictions = FALSE, ...) {
+  refuse_arguments(...)
   check_dataset(data)
   init_model <- as_init_model(init_model)
   plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds, init_model)

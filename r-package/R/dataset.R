@@ -2,7 +2,7 @@
 #'
 #' A dataset holds features, sorted into bins, with the labels and other fields of each row. The
 #' binning waits until the dataset is first used, so that it can follow the training parameters.
-#' A dataset is changed in place, and survives [saveRDS()].
+#' A dataset is changed in place, and survives [saveRDS()]. It has [methods][lgb.Dataset-methods].
 #'
 #' `label`, `weight`, `group` and `init_score` may each be the name of a data frame's column, and
 #' the first three of a file's. That column is then no feature, and positions of features skip it.
@@ -20,7 +20,7 @@
 #'
 #' @param data The features: a matrix, a data frame, a sparse matrix, or the name of a CSV, TSV or
 #'   LibSVM file or of one that [lgb.Dataset.save()] wrote.
-#' @param params A named list of parameters for the binning, such as `max_bin`.
+#' @param params A named list of [parameters][lgb.parameters] for the binning, such as `max_bin`.
 #' @param reference A dataset whose bins to use. [lgb.train()] sets it for validation sets.
 #' @param colnames Names for the features, in place of those in `data`.
 #' @param categorical_feature The names or positions (from 1) of the categorical features. Numbers

@@ -16,7 +16,7 @@
 #' @param formula Such as `y ~ .`, `y ~ . - id` or `log(y) ~ a + b`.
 #' @param data A data frame, data.table or tibble.
 #' @param nrounds The number of boosting rounds.
-#' @param ... Parameters, such as `learning_rate = 0.05`.
+#' @param ... [Parameters][lgb.parameters], such as `learning_rate = 0.05`.
 #' @param params More parameters, as a named list.
 #' @param weights The weight of each row, which is looked up in `data` first.
 #' @param valid A data frame of other rows to score after each round.

@@ -6,6 +6,7 @@
 #' * [leafwise()] fits a model from a formula.
 #' * [lightgbm()] fits one from features and labels.
 #' * [lgb.Dataset()], [lgb.train()] and [lgb.cv()] give full control.
+#' * [lgb.parameters] lists the parameters that all of those take.
 #' * [predict()][predict.leafwise.Booster] gives responses, classes, leaves and SHAP values.
 #'
 #' @section Conditions:

@@ -11,9 +11,6 @@
 #'   `"binary"` for two classes, `"multiclass"` for more, and else `"regression"`.
 #' @param num_threads The number of threads. By default, all that the process may use.
 #' @param ... More arguments of [lgb.train()], such as `valids` and `eval`.
-#' @param validation_fraction The share of rows to hold out and score as the set `"valid"`, for
-#'   `early_stopping_rounds`. Classes keep their shares and queries stay whole. The rows are drawn
-#'   from `seed` in `params` if it is given, and else from R's generator.
 #' @inheritParams lgb.train
 #' @inheritParams lgb.Dataset
 #' @return An `lgb.Booster`; see [lgb.train()].
@@ -44,17 +41,12 @@ lightgbm <- function(data, label = NULL, weights = NULL, params = list(), nround
   objective <- arguments[["obj"]] %||% if (!identical(objective, "auto")) objective
   arguments$obj <- NULL
   params <- with_objective(params, objective, state_of(data)$classes, init_model)
-  if (!is.null(validation_fraction)) {
-    parts <- hold_out(data, params, validation_fraction)
-    data <- parts$train
-    arguments$valids <- c(list(valid = parts$valid), arguments[["valids"]])
-  }
   train <- function(...) {
     lgb.train(
       params, data, nrounds,
       verbose = verbose, eval_freq = eval_freq, init_model = init_model,
       early_stopping_rounds = early_stopping_rounds, callbacks = callbacks,
-      serializable = serializable, ...
+      serializable = serializable, validation_fraction = validation_fraction, ...
     )
   }
   do.call(train, arguments)
@@ -97,7 +89,7 @@ with_objective <- function(params, objective, classes, init_model) {
   if (is.null(classes) || is.function(objective) && length(classes) <= 2L) {
     return(params)
   }
-  if (is.function(objective) || describe_objective(objective)$multiclass) {
+  if (is.function(objective) || is_multiclass(objective)) {
     params <- with_defaults(params, num_class = length(classes))
   }
   params
@@ -112,22 +104,4 @@ with_inherited <- function(params, init_model) {
   c(params, checked(.Call(wrap__params_inherited, handle, unconstrained(params))))
 }
 
-describe_objective <- function(objective) checked(.Call(wrap__params_objective, objective))
-
-hold_out <- function(data, params, fraction) {
-  if (!is_number(fraction) || fraction <= 0 || fraction >= 1) {
-    fail("validation_fraction must be a number above 0 and below 1")
-  }
-  state <- state_of(data)
-  objective <- get_param(params, "objective")
-  classifies <- !is.null(state$classes) ||
-    !is.function(objective) && describe_objective(objective)$classifies
-  label <- dataset_get_field(data, "label")
-  classes <- if (classifies && is.null(dim(label))) label
-  group <- dataset_get_field(data, "group")
-  rows <- checked(.Call(wrap__split_rows, nrow(data), classes, group, fraction, draw_seed(params)))
-  list(
-    train = dataset_slice(data, seq_len(nrow(data))[-rows[[1L]]]),
-    valid = dataset_slice(data, rows[[1L]])
-  )
-}
+is_multiclass <- function(objective) checked(.Call(wrap__params_is_multiclass, objective))

@@ -39,6 +39,31 @@ merge_params <- function(params, changes) {
 # Adds a function's own arguments to `params`, which win over them.
 with_defaults <- function(params, ...) merge_params(check_params(list(...)), params)
 
+# What to write in place of the arguments of LightGBM 3, XGBoost and LightGBM's Python package.
+argument_fixes <- c(
+  label = "give it to lgb.Dataset()", weight = "give it to lgb.Dataset()",
+  colnames = "give it to lgb.Dataset()", categorical_feature = "give it to lgb.Dataset()",
+  watchlist = "use valids", evals = "use valids", valid_sets = "use valids",
+  feval = "use eval", custom_metric = "use eval", print_every_n = "use eval_freq",
+  xgb_model = "use init_model"
+)
+
+refuse_arguments <- function(...) {
+  if (...length() == 0L) {
+    return()
+  }
+  name <- names(match.call())[2L] %||% ""
+  if (!nzchar(name)) {
+    fail("there are too many arguments; give them by name")
+  }
+  meant <- checked(.Call(wrap__params_meant_by, chartr(".", "_", name)))
+  fixes <- c(
+    argument_fixes[names(argument_fixes) == name],
+    sprintf("write params = list(%s = ...)", meant), "remove it, or see ?lgb.train"
+  )
+  fail("there is no argument ", name, "; ", fixes[[1L]])
+}
+
 dataset_params <- function(params) params[describe_params(params)$shapes_dataset]
 
 # Validates `params`, and gives the values of those named, with the warnings that arose.

@@ -14,8 +14,8 @@
 #' @param validation The share of rows to hold out for `stop_iter`.
 #' @param counts Whether `mtry` is a count.
 #' @param verbose As in [lgb.train()].
-#' @param ... Parameters. `tree_depth`, `learn_rate`, `min_n` and `loss_reduction` arrive as
-#'   `max_depth`, `learning_rate`, `min_data_in_leaf` and `min_gain_to_split`.
+#' @param ... [Parameters][lgb.parameters]. `tree_depth`, `learn_rate`, `min_n` and `loss_reduction`
+#'   arrive as `max_depth`, `learning_rate`, `min_data_in_leaf` and `min_gain_to_split`.
 #' @return An `lgb.Booster`.
 #' @examples
 #' leafwise_boost_tree(iris[-5L], iris$Species, nrounds = 10L, mtry = 2L)

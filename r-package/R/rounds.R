@@ -26,7 +26,7 @@ plan_fit <- function(params, data, nrounds, obj, eval, verbose, early_stopping_r
     names <- unique(unlist(c(get_param(params, "metric"), metrics[!is_custom])))
     params <- merge_params(params, list(metric = as.list(names)))
   }
-  wanted <- c("num_iterations", "verbosity", "early_stopping_round")
+  wanted <- c("num_iterations", "verbosity", "early_stopping_round", "validation_fraction")
   plan <- read_params(unconstrained(params), wanted)
   plan$logger <- new_logger(plan$verbosity)
   plan$logger(plan$warnings)

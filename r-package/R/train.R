@@ -1,7 +1,7 @@
 #' Train a model
 #'
-#' @param params A named list of LightGBM's parameters, under any of their names. They win over
-#'   the other arguments. Features in `interaction_constraints` are names, or positions from 1,
+#' @param params A named list of [parameters][lgb.parameters], under any of their names. They win
+#'   over the other arguments. Features in `interaction_constraints` are names, or positions from 1,
 #'   and those in no group form one more. A dot in a parameter's name is read as an underscore.
 #'
 #'   leafwise adds `grow_policy = "depthwise"`, several levels in `alpha` for one model of
@@ -27,11 +27,14 @@
 #'   `met_early_stop` to `TRUE` and `best_iter`.
 #' @param reset_data Whether to free the datasets, after which the model can only predict.
 #' @param serializable Whether `model$raw` gives the model's text. [saveRDS()] works either way.
+#' @param ... Nothing: any other argument is refused, with what to write instead.
+#' @param validation_fraction The share of the rows to hold out and score as the set `"valid"`, for
+#'   `early_stopping_rounds`. Classes keep their shares and queries stay whole. `seed` in `params`
+#'   chooses the rows, which are the same as in Python.
 #' @return An `lgb.Booster`. Its fields are `best_iter`, `best_score`, `record_evals` and `params`.
 #'   The best round is the one that early stopping chose, or else the best by the first metric on
-#'   the first validation set; predictions and files end there by default. Its methods include
-#'   `current_iter()`, `num_trees()`, `update()`, `rollback_one_iter()`, `reset_parameter()`,
-#'   `eval_train()`, `eval_valid()` and `save_model_to_string()`.
+#'   the first validation set; predictions and files end there by default. [lgb.Booster] lists
+#'   its methods.
 #' @examples
 #' odd <- seq(1L, 150L, by = 2L)
 #' train <- lgb.Dataset(iris[odd, -1L], label = iris$Sepal.Length[odd])
@@ -45,14 +48,32 @@
 lgb.train <- function(params = list(), data, nrounds = 100L, valids = list(), obj = NULL,
                       eval = NULL, verbose = 1L, record = TRUE, eval_freq = 1L, init_model = NULL,
                       early_stopping_rounds = NULL, callbacks = list(), reset_data = FALSE,
-                      serializable = TRUE) {
+                      serializable = TRUE, ..., validation_fraction = NULL) {
+  refuse_arguments(...)
   check_dataset(data)
   check_valids(valids)
   init_model <- as_init_model(init_model)
+  params <- with_defaults(check_params(params), validation_fraction = validation_fraction)
   plan <- plan_fit(params, data, nrounds, obj, eval, verbose, early_stopping_rounds, init_model)
+  if (plan$early_stopping_round > 0L && plan$validation_fraction == 0 && length(valids) == 0L) {
+    fail(
+      "early stopping needs a validation set: hold out some rows with validation_fraction = 0.1, ",
+      "or pass valids = list(valid = dataset), or in leafwise() valid = frame"
+    )
+  }
+  plan$params$validation_fraction <- NULL
   # Binning may free the raw data, which an initial model needs.
-  raw <- if (!is.null(init_model)) lapply(c(list(data), valids), raw_features)
+  raw <- lapply(c(list(data), valids), function(set) if (!is.null(init_model)) raw_features(set))
   construct_dataset(data, plan$params, plan$logger)
+  if (plan$validation_fraction > 0) {
+    whole <- data
+    rows <- held_out_rows(whole, plan)
+    data <- construct_dataset(dataset_slice(whole, rows$train), plan$params, plan$logger)
+    valids <- lapply(valids, function(set) if (identical(set, whole)) data else set)
+    valids <- c(valids, list(valid = dataset_slice(whole, rows$valid)))
+    check_valids(valids)
+    raw <- c(list(raw_rows(raw[[1L]], rows$train)), raw[-1L], list(raw_rows(raw[[1L]], rows$valid)))
+  }
   booster <- start_booster(data, plan$params, plan$logger, init_model, raw[[1L]])
   name_outputs(booster, data, init_model)
   for (index in seq_along(valids)) {
@@ -66,6 +87,11 @@ lgb.train <- function(params = list(), data, nrounds = 100L, valids = list(), ob
   plan$scores_training_set <- !is.null(plan$training_name)
   run_rounds(booster, list(booster), plan, callbacks, record, eval_freq)
   finish_booster(booster, reset_data, serializable)
+}
+
+held_out_rows <- function(data, plan) {
+  params <- c(unconstrained(plan$params), plan["validation_fraction"])
+  checked(.Call(wrap__hold_out_rows, dataset_handle(data), params))
 }
 
 check_valids <- function(valids) {

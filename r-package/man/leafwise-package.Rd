@@ -13,6 +13,7 @@ Write \code{library(leafwise)} in place of \code{library(lightgbm)} and keep the
 \item \code{\link[=leafwise]{leafwise()}} fits a model from a formula.
 \item \code{\link[=lightgbm]{lightgbm()}} fits one from features and labels.
 \item \code{\link[=lgb.Dataset]{lgb.Dataset()}}, \code{\link[=lgb.train]{lgb.train()}} and \code{\link[=lgb.cv]{lgb.cv()}} give full control.
+\item \link{lgb.parameters} lists the parameters that all of those take.
 \item \link[=predict.leafwise.Booster]{predict()} gives responses, classes, leaves and SHAP values.
 }
 }

@@ -25,7 +25,7 @@ leafwise(
 
 \item{nrounds}{The number of boosting rounds.}
 
-\item{...}{Parameters, such as \code{learning_rate = 0.05}.}
+\item{...}{\link[=lgb.parameters]{Parameters}, such as \code{learning_rate = 0.05}.}
 
 \item{params}{More parameters, as a named list.}
 
@@ -33,9 +33,9 @@ leafwise(
 
 \item{valid}{A data frame of other rows to score after each round.}
 
-\item{validation_fraction}{The share of rows to hold out and score as the set \code{"valid"}, for
-\code{early_stopping_rounds}. Classes keep their shares and queries stay whole. The rows are drawn
-from \code{seed} in \code{params} if it is given, and else from R's generator.}
+\item{validation_fraction}{The share of the rows to hold out and score as the set \code{"valid"}, for
+\code{early_stopping_rounds}. Classes keep their shares and queries stay whole. \code{seed} in \code{params}
+chooses the rows, which are the same as in Python.}
 
 \item{early_stopping_rounds}{Stop once a metric on a validation set has not improved for this
 many rounds. With \code{first_metric_only} in \code{params}, only the first metric counts.}

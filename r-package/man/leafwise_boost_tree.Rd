@@ -39,8 +39,8 @@ leafwise_boost_tree(
 
 \item{verbose}{As in \code{\link[=lgb.train]{lgb.train()}}.}
 
-\item{...}{Parameters. \code{tree_depth}, \code{learn_rate}, \code{min_n} and \code{loss_reduction} arrive as
-\code{max_depth}, \code{learning_rate}, \code{min_data_in_leaf} and \code{min_gain_to_split}.}
+\item{...}{\link[=lgb.parameters]{Parameters}. \code{tree_depth}, \code{learn_rate}, \code{min_n} and \code{loss_reduction}
+arrive as \code{max_depth}, \code{learning_rate}, \code{min_data_in_leaf} and \code{min_gain_to_split}.}
 }
 \value{
 An \code{lgb.Booster}.

@@ -21,7 +21,7 @@ lgb.Dataset(
 \item{data}{The features: a matrix, a data frame, a sparse matrix, or the name of a CSV, TSV or
 LibSVM file or of one that \code{\link[=lgb.Dataset.save]{lgb.Dataset.save()}} wrote.}
 
-\item{params}{A named list of parameters for the binning, such as \code{max_bin}.}
+\item{params}{A named list of \link[=lgb.parameters]{parameters} for the binning, such as \code{max_bin}.}
 
 \item{reference}{A dataset whose bins to use. \code{\link[=lgb.train]{lgb.train()}} sets it for validation sets.}
 
@@ -47,7 +47,12 @@ An \code{lgb.Dataset}.
 \description{
 A dataset holds features, sorted into bins, with the labels and other fields of each row. The
 binning waits until the dataset is first used, so that it can follow the training parameters.
-A dataset is changed in place, and survives \code{\link[=saveRDS]{saveRDS()}}.
+A dataset is changed in place, and survives \code{\link[=saveRDS]{saveRDS()}}. It has \link[=lgb.Dataset-methods]{methods}.
+}
+\details{
+\code{label}, \code{weight}, \code{group} and \code{init_score} may each be the name of a data frame's column, and
+the first three of a file's. That column is then no feature, and positions of features skip it.
+A \code{group} column holds each row's query.
 }
 \section{Features}{
 

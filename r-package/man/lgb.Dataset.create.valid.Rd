@@ -28,7 +28,7 @@ LibSVM file or of one that \code{\link[=lgb.Dataset.save]{lgb.Dataset.save()}} w
 
 \item{init_score}{The raw score that each row starts from, with a column for each class.}
 
-\item{params}{A named list of parameters for the binning, such as \code{max_bin}.}
+\item{params}{A named list of \link[=lgb.parameters]{parameters} for the binning, such as \code{max_bin}.}
 }
 \value{
 An \code{lgb.Dataset}.

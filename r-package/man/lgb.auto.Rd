@@ -27,8 +27,8 @@ as it is. With a formula, a data frame.}
 \item{label}{The target of each row. A factor, text and logical values are classes, and so are
 numbers that are all 0 or 1. Other numbers make a regression, unless \code{objective} is given.}
 
-\item{...}{Parameters that stay as they are set, such as \code{objective}, \code{metric}, \code{seed} or
-\code{monotone_constraints}.}
+\item{...}{\link[=lgb.parameters]{Parameters} that stay as they are set, such as \code{objective}, \code{metric},
+\code{seed} or \code{monotone_constraints}.}
 
 \item{formula}{A formula as in \code{\link[=leafwise]{leafwise()}}, which takes the place of \code{label}.}
 

@@ -23,12 +23,13 @@ lgb.cv(
   reset_data = FALSE,
   serializable = TRUE,
   eval_train_metric = FALSE,
-  return_predictions = FALSE
+  return_predictions = FALSE,
+  ...
 )
 }
 \arguments{
-\item{params}{A named list of LightGBM's parameters, under any of their names. They win over
-the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
+\item{params}{A named list of \link[=lgb.parameters]{parameters}, under any of their names. They win
+over the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
 and those in no group form one more. A dot in a parameter's name is read as an underscore.
 
 leafwise adds \code{grow_policy = "depthwise"}, several levels in \code{alpha} for one model of
@@ -79,6 +80,8 @@ many rounds. With \code{first_metric_only} in \code{params}, only the first metr
 \item{eval_train_metric}{Whether to score the training rows too.}
 
 \item{return_predictions}{Whether to add each row's prediction from the fold that left it out.}
+
+\item{...}{Nothing: any other argument is refused, with what to write instead.}
 }
 \value{
 An \code{lgb.CVBooster}, with \code{best_iter}, \code{best_score}, \code{record_evals}, and \code{boosters}, in

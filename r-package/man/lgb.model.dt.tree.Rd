@@ -23,6 +23,8 @@ are numbered from 0.
 \code{decision_type}, \code{default_left} (whether missing values go left), \code{internal_value} and
 \code{internal_count}. If any split is categorical, \code{threshold} is text, and lists the codes that
 go left as in \code{1||4||7}.
+\item If the model has features with labels or times, a last column, \code{threshold_label}, has the
+labels that go left, as in \code{Lima||Oslo}, or the latest time that does.
 \item A leaf has \code{leaf_index}, \code{leaf_parent}, \code{leaf_value} and \code{leaf_count}.
 }
 

@@ -29,8 +29,8 @@ and \code{start_iteration} is 1. Zero or less takes all.}
 }
 \description{
 The file is in LightGBM's text format, which leafwise and LightGBM read from any language. It
-is written whole or not at all. It holds feature names and category labels. To keep a model's
-formula, class levels and evaluation record too, use \code{\link[=saveRDS]{saveRDS()}}.
+is written whole or not at all. It holds feature names, category labels and \code{best_score}. To keep
+a model's formula, class levels and evaluation record too, use \code{\link[=saveRDS]{saveRDS()}}.
 }
 \examples{
 model <- lightgbm(iris[-1L], iris$Sepal.Length, nrounds = 5L)

@@ -18,12 +18,14 @@ lgb.train(
   early_stopping_rounds = NULL,
   callbacks = list(),
   reset_data = FALSE,
-  serializable = TRUE
+  serializable = TRUE,
+  ...,
+  validation_fraction = NULL
 )
 }
 \arguments{
-\item{params}{A named list of LightGBM's parameters, under any of their names. They win over
-the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
+\item{params}{A named list of \link[=lgb.parameters]{parameters}, under any of their names. They win
+over the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
 and those in no group form one more. A dot in a parameter's name is read as an underscore.
 
 leafwise adds \code{grow_policy = "depthwise"}, several levels in \code{alpha} for one model of
@@ -62,13 +64,18 @@ many rounds. With \code{first_metric_only} in \code{params}, only the first metr
 \item{reset_data}{Whether to free the datasets, after which the model can only predict.}
 
 \item{serializable}{Whether \code{model$raw} gives the model's text. \code{\link[=saveRDS]{saveRDS()}} works either way.}
+
+\item{...}{Nothing: any other argument is refused, with what to write instead.}
+
+\item{validation_fraction}{The share of the rows to hold out and score as the set \code{"valid"}, for
+\code{early_stopping_rounds}. Classes keep their shares and queries stay whole. \code{seed} in \code{params}
+chooses the rows, which are the same as in Python.}
 }
 \value{
 An \code{lgb.Booster}. Its fields are \code{best_iter}, \code{best_score}, \code{record_evals} and \code{params}.
 The best round is the one that early stopping chose, or else the best by the first metric on
-the first validation set; predictions and files end there by default. Its methods include
-\code{current_iter()}, \code{num_trees()}, \code{update()}, \code{rollback_one_iter()}, \code{reset_parameter()},
-\code{eval_train()}, \code{eval_valid()} and \code{save_model_to_string()}.
+the first validation set; predictions and files end there by default. \link{lgb.Booster} lists
+its methods.
 }
 \description{
 Train a model

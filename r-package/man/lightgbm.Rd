@@ -29,12 +29,13 @@ lightgbm(
 \item{data}{The features, in any form that \code{\link[=lgb.Dataset]{lgb.Dataset()}} takes, or a dataset.}
 
 \item{label}{The target of each row: numbers, a matrix with a column for each target, or classes
-as a factor or as text.}
+as a factor or as text. Like \code{weights} and \code{init_score}, it may be the name of a column of
+\code{data}, which is then no feature.}
 
 \item{weights}{The weight of each row.}
 
-\item{params}{A named list of LightGBM's parameters, under any of their names. They win over
-the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
+\item{params}{A named list of \link[=lgb.parameters]{parameters}, under any of their names. They win
+over the other arguments. Features in \code{interaction_constraints} are names, or positions from 1,
 and those in no group form one more. A dot in a parameter's name is read as an underscore.
 
 leafwise adds \code{grow_policy = "depthwise"}, several levels in \code{alpha} for one model of
@@ -74,9 +75,9 @@ in such a column are category codes. By default, the factor and character column
 
 \item{...}{More arguments of \code{\link[=lgb.train]{lgb.train()}}, such as \code{valids} and \code{eval}.}
 
-\item{validation_fraction}{The share of rows to hold out and score as the set \code{"valid"}, for
-\code{early_stopping_rounds}. Classes keep their shares and queries stay whole. The rows are drawn
-from \code{seed} in \code{params} if it is given, and else from R's generator.}
+\item{validation_fraction}{The share of the rows to hold out and score as the set \code{"valid"}, for
+\code{early_stopping_rounds}. Classes keep their shares and queries stay whole. \code{seed} in \code{params}
+chooses the rows, which are the same as in Python.}
 }
 \value{
 An \code{lgb.Booster}; see \code{\link[=lgb.train]{lgb.train()}}.

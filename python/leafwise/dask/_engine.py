@@ -7,9 +7,10 @@ from typing import Any
 
 import distributed
 
-from .. import _native
+from .. import _fixes, _native
 from .._booster import Booster, initial_model
 from .._fit import Metrics
+from .._keywords import explains_keywords
 from .._rounds import Callback, Plan
 from .._types import FilePath
 from ..engine import _keep_scores, _named_sets
@@ -42,6 +43,7 @@ class _RemoteBooster:
         return getattr(Booster._of(self._coordinator.model()), name)
 
 
+@explains_keywords(_fixes.TRAIN)
 def train(
     params: dict[str, Any],
     train_set: Dataset,
@@ -60,6 +62,10 @@ def train(
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
     init = initial_model(init_model)
     plan = Plan(params, num_boost_round, callbacks, init)
+    if plan.parsed["validation_fraction"]:
+        raise ValueError(
+            "validation_fraction does not work on Dask; pass valid_sets or eval_set instead"
+        )
     client = client or distributed.get_client()
     train_name = next((name for name, data in named if data is train_set), "training")
     named.sort(key=lambda pair: pair[1] is not train_set)

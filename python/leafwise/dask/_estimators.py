@@ -56,9 +56,6 @@ class _DaskRows(Rows):
         pairs = zip(self._fields(), other._fields())
         return all(own is None or tokenize(own) == tokenize(theirs) for own, theirs in pairs)
 
-    def divide(self, fraction: Any, seed: Any, stratified: bool) -> Any:
-        raise ValueError("validation_fraction does not work on Dask; pass eval_set instead")
-
     def dataset(self, **columns: Any) -> Any:
         fields = self.label, self.weight, self.group, self.init_score
         return Dataset(self.features, *fields, **columns, _encode=self.encoder)

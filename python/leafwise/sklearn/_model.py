@@ -68,9 +68,7 @@ class LGBMModel(StoredEstimator):
     # The only kind of objective that the estimator takes over from an initial model.
     _TASK: str | None = None
     # Subclasses add those of their own parameters that `train` must not see.
-    _NOT_FOR_TRAINING = frozenset(
-        {"class_weight", "importance_type", "n_estimators", "validation_fraction", "warm_start"}
-    )
+    _NOT_FOR_TRAINING = frozenset({"class_weight", "importance_type", "n_estimators", "warm_start"})
 
     def __init__(
         self,
@@ -183,11 +181,9 @@ class LGBMModel(StoredEstimator):
             is_training = features is X and valid.add_nothing_to(rows)
             valid_sets.append(train_set if is_training else valid.dataset())
         _log.Logger(int(_params.lookup(params, "verbosity", 0) or 0)).warn(warnings)
-        if self._holds_rows_out(params, bool(valid_sets), bool(callbacks)):
-            seed = _params.lookup(params, "seed", 0)
-            parts = rows.divide(self.validation_fraction, seed, stratified=classes is not None)
-            # Subsets are cut from the bins, so `X` is never copied.
-            train_set, *valid_sets = (train_set.subset(part) for part in parts)
+        holds_rows_out = self._holds_rows_out(params, bool(valid_sets), bool(callbacks))
+        if not holds_rows_out:
+            params = _params.without(params, "validation_fraction")
 
         def keep(booster: Booster) -> None:
             has_names = is_frame(X) or not isinstance(feature_name, str)
@@ -210,7 +206,7 @@ class LGBMModel(StoredEstimator):
                     init_model=init_model,
                     callbacks=[
                         *listed(callbacks),
-                        *([record_evaluation(history)] if valid_sets else ()),
+                        *([record_evaluation(history)] if valid_sets or holds_rows_out else ()),
                     ],
                 )
             )
@@ -310,7 +306,7 @@ class LGBMModel(StoredEstimator):
     def _holds_rows_out(
         self, params: dict[str, Any], has_eval_set: bool, has_callbacks: bool
     ) -> bool:
-        if self.validation_fraction is None:
+        if not self.validation_fraction:
             return False
         if has_eval_set:
             problem = "fit was given evaluation data, which is used instead"

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native
 from ..basic import Dataset
 from ._inputs import as_features, as_numbers, as_targets, as_weights, check_lengths
 from ._labels import class_weights, encode
@@ -58,18 +56,6 @@ class Rows:
             for name in ("label", "weight", "init_score", "group")
         )
         return all(own is None or np.array_equal(own, theirs) for own, theirs in pairs)
-
-    def divide(self, fraction: Any, seed: Any, stratified: bool) -> tuple[NDArray[Any], ...]:
-        """The rows to train on and those to hold out. Queries stay whole."""
-        if not isinstance(fraction, Real) or not 0 < float(fraction) < 1:
-            raise ValueError(f"validation_fraction must lie between 0 and 1, got {fraction!r}.")
-        # Only labels and queries count, so the features can wait for the fit to bin them.
-        blank = np.zeros((len(self.label), 1), dtype=np.int8)
-        outline = Dataset(blank, self.label, group=self.group, params={"verbosity": -1})
-        seed = _native.Params({"seed": seed})["seed"] or 0
-        return _native.hold_out(
-            outline.construct()._binned("divide"), float(fraction), seed, stratified
-        )
 
     def dataset(self, **columns: Any) -> Dataset:
         """The rows, not yet binned: `train` does that with the fit's parameters."""

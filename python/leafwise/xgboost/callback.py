@@ -162,7 +162,10 @@ class EarlyStopping(TrainingCallback):
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
         """Notes the best round so far, and tells whether patience has run out."""
         if not evals_log:
-            raise ValueError("Must have at least 1 validation dataset for early stopping.")
+            raise ValueError(
+                "Must have at least 1 validation dataset for early stopping. Pass "
+                'evals=[(dvalid, "valid")] to train, or eval_set=[(X_valid, y_valid)] to fit.'
+            )
         data = _pick(evals_log, self.data, "dataset")
         metric = _pick(evals_log[data], self.metric_name, "metric")
         score = evals_log[data][metric][-1]

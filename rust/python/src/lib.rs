@@ -58,6 +58,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<session::PyEarlyStopping>()?;
     module.add_class::<table::PyTable>()?;
     module.add_class::<trainer::PyTrainer>()?;
+    module.add_function(wrap_pyfunction!(params::parameter_meant_by, module)?)?;
     module.add_function(wrap_pyfunction!(params::parameter_table, module)?)?;
     module.add_function(wrap_pyfunction!(predict::dependence_grid, module)?)?;
     module.add_function(wrap_pyfunction!(predict::partial_dependence, module)?)?;

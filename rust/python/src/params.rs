@@ -147,3 +147,9 @@ pub(crate) fn parameter_table() -> Vec<(&'static str, Vec<&'static str>, bool)> 
         .map(|info| (info.name, info.other_names().collect(), info.shapes_dataset))
         .collect()
 }
+
+/// The name to write for a parameter that may be XGBoost's or CatBoost's.
+#[pyfunction]
+pub(crate) fn parameter_meant_by(name: &str) -> Option<&str> {
+    ParamInfo::meant_by(name)
+}

@@ -188,19 +188,15 @@ pub(crate) fn thread_count(num_threads: i32) -> usize {
     leafwise_core::thread_count(num_threads)
 }
 
-/// The rows to train on, and about `fraction` of them to hold out. Queries stay whole.
+/// The rows to train on, and those that `validation_fraction` holds out.
 #[pyfunction]
 pub(crate) fn hold_out<'py>(
     py: Python<'py>,
     data: &PyDataset,
-    fraction: f64,
-    seed: i32,
-    stratified: bool,
+    params: &PyParams,
 ) -> PyResult<(Rows<'py>, Rows<'py>)> {
     let data = data.cloned();
-    let fold = detached(py, || {
-        Fold::hold_out(data.metadata(), fraction, stratified, seed)
-    })?;
+    let fold = detached(py, || Fold::for_validation(data.metadata(), &params.inner))?;
     Ok((
         PyArray1::from_vec(py, fold.train),
         PyArray1::from_vec(py, fold.valid),

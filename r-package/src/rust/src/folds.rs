@@ -3,25 +3,33 @@
 use extendr_api::prelude::*;
 use leafwise_core::{Fold, Metadata};
 
+use crate::dataset::dataset;
+use crate::params::parsed;
 use crate::reply::reply;
 use crate::table::Source;
 use crate::values::{count, number, numbers, optional, text};
 
-/// The validation rows of `share` folds, or of one hold-out if `share` is a fraction. Queries
-/// stay whole; otherwise each of the `classes`, if given, is shared out evenly.
+/// The validation rows of `nfold` folds. Queries stay whole; otherwise each of the `classes`, if
+/// given, is shared out evenly.
 #[extendr]
-fn split_rows(num_rows: Robj, classes: Robj, group: Robj, share: Robj, seed: Robj) -> Robj {
+fn split_rows(num_rows: Robj, classes: Robj, group: Robj, nfold: Robj, seed: Robj) -> Robj {
     reply(|| {
         let mut fields = Metadata::new(count(&num_rows)?);
         fields.set_field("label", optional(&classes, numbers)?.as_deref(), 1)?;
         fields.set_field("group", optional(&group, numbers)?.as_deref(), 1)?;
-        let (share, seed) = (number(&share)?, number(&seed)? as i32);
-        let folds = match share < 1.0 {
-            true => vec![Fold::hold_out(&fields, share, true, seed)?],
-            false => Fold::split(&fields, share as usize, true, Some(seed))?,
-        };
-        let rows = |fold: &Fold| fold.valid.iter().map(|&row| row as i32 + 1).collect_robj();
-        Ok(List::from_values(folds.iter().map(rows)))
+        let folds = Fold::split(&fields, count(&nfold)?, true, Some(number(&seed)? as i32))?;
+        let rows = folds.iter().map(|fold| from_one(&fold.valid));
+        Ok(List::from_values(rows))
+    })
+}
+
+/// The rows to train on, and those that `validation_fraction` holds out.
+#[extendr]
+fn hold_out_rows(data: Robj, params: Robj) -> Robj {
+    reply(|| {
+        let Fold { train, valid } =
+            Fold::for_validation(dataset(&data)?.metadata(), &parsed(&params)?)?;
+        Ok(list!(train = from_one(&train), valid = from_one(&valid)))
     })
 }
 
@@ -31,8 +39,13 @@ fn query_sizes(data: Robj, column: Robj) -> Robj {
     reply(|| Source::new(&data)?.table()?.query_sizes(&text(&column)?))
 }
 
+fn from_one(rows: &[u32]) -> Robj {
+    rows.iter().map(|&row| row as i32 + 1).collect_robj()
+}
+
 extendr_module! {
     mod folds;
     fn split_rows;
+    fn hold_out_rows;
     fn query_sizes;
 }

@@ -5,7 +5,7 @@ use leafwise_core::{ParamInfo, Params, Result, Value};
 
 use crate::booster::booster;
 use crate::reply::{fail, reply, strings};
-use crate::values::{Vector, attribute, items, number, numbers, optional, texts, vector};
+use crate::values::{Vector, attribute, items, number, numbers, optional, text, texts, vector};
 
 /// A named list. As in LightGBM, an empty value counts as not given.
 pub fn pairs(list: &Robj) -> Result<Vec<(String, Value)>> {
@@ -102,6 +102,12 @@ fn params_describe(names: Robj) -> Robj {
     })
 }
 
+/// The name to write for a parameter that may be XGBoost's or CatBoost's, if there is one.
+#[extendr]
+fn params_meant_by(name: Robj) -> Robj {
+    reply(|| Ok(strings(ParamInfo::meant_by(&text(&name)?))))
+}
+
 /// Validates a list, and gives the values that the `wanted` parameters then have.
 #[extendr]
 fn params_read(list: Robj, wanted: Robj) -> Robj {
@@ -118,7 +124,7 @@ fn params_read(list: Robj, wanted: Robj) -> Robj {
 }
 
 #[extendr]
-fn params_objective(name: Robj) -> Robj {
+fn params_is_multiclass(name: Robj) -> Robj {
     reply(|| {
         let read = |classes| {
             let objective = ("objective".to_owned(), value("objective", &name)?);
@@ -126,10 +132,7 @@ fn params_objective(name: Robj) -> Robj {
         };
         // Only a multiclass objective refuses a single class.
         let objective = read(1).or_else(|_| read(2))?.0.objective();
-        Ok(list!(
-            classifies = objective.is_classification(),
-            multiclass = objective.is_multiclass()
-        ))
+        Ok(objective.is_multiclass())
     })
 }
 
@@ -163,7 +166,8 @@ extendr_module! {
     mod params;
     fn params_describe;
     fn params_read;
-    fn params_objective;
+    fn params_meant_by;
+    fn params_is_multiclass;
     fn params_inherited;
     fn threads_get;
     fn threads_set;

@@ -73,6 +73,14 @@ impl ParamInfo {
         super::find(name)
     }
 
+    /// The name to write for a parameter: `name` if that is known, or else ours for the one that
+    /// XGBoost or CatBoost calls so.
+    pub fn meant_by(name: &str) -> Option<&str> {
+        (super::find(name).map(|_| name))
+            .or_else(|| super::xgboost::native_name(name))
+            .or_else(|| super::catboost::native_name(name))
+    }
+
     /// The canonical name, and then the aliases.
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.other_names())

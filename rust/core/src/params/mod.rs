@@ -1,6 +1,7 @@
 //! Parameters: one table, read through LightGBM's names or XGBoost's.
 
 mod by_name;
+mod catboost;
 mod choices;
 mod conflicts;
 mod conventions;

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::by_name::ByName;
-use super::{Boosting, ParamInfo, Params, SampleStrategy, TABLE, Value, xgboost};
+use super::{Boosting, ParamInfo, Params, SampleStrategy, TABLE, Value, catboost, xgboost};
 use crate::{Result, fail};
 
 /// The parameter that has this name or alias.
@@ -52,9 +52,11 @@ impl Assignment {
                 true => String::new(),
                 false => format!(" (an alias of {})", info.name),
             };
+            let advice = catboost::value_advice(info.name, &value.word())
+                .map_or_else(String::new, |advice| format!("; {advice}"));
             fail!(
                 Parameter,
-                "{name}{alias} must be {wanted}, not {}",
+                "{name}{alias} must be {wanted}, not {}{advice}",
                 value.quoted()
             );
         }
@@ -108,11 +110,11 @@ pub(super) fn resolve(pairs: &[(String, Value)], warnings: &mut Vec<String>) -> 
 }
 
 fn unknown(name: &str) -> String {
-    let advice = match xgboost::native_name(name) {
-        Some(native) => format!("it is XGBoost's name for {native}"),
-        None => did_you_mean(name, TABLE.iter().flat_map(ParamInfo::names))
-            .unwrap_or_else(|| "remove it, or see the parameter reference".into()),
-    };
+    let in_xgboost = |native| format!("it is XGBoost's name for {native}");
+    let advice = catboost::advice(name)
+        .or_else(|| xgboost::native_name(name).map(in_xgboost))
+        .or_else(|| did_you_mean(name, TABLE.iter().flat_map(ParamInfo::names)))
+        .unwrap_or_else(|| "remove it, or see the parameter reference".into());
     format!("unknown parameter {name} is ignored; {advice}")
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use super::{ParamInfo, Params, TABLE, Value, xgboost};
+use super::{ParamInfo, Params, TABLE, Value, catboost, xgboost};
 
 const INTRODUCTION: &str = "\
 # Parameters
@@ -80,11 +80,27 @@ fn write_xgboost(page: &mut String) -> Result {
     )
 }
 
+fn write_catboost(page: &mut String) -> Result {
+    writeln!(
+        page,
+        "\n## CatBoost's names\n\nThose that LightGBM has too are aliases. These are ignored, \
+         with a warning that says what to write.\n\n| CatBoost | Instead |\n|---|---|"
+    )?;
+    for (names, native) in catboost::RENAMED {
+        writeln!(page, "| {} | set `{native}` |", code_list(names.split(' ')))?;
+    }
+    for (names, fix) in catboost::REPLACED {
+        writeln!(page, "| {} | {fix} |", code_list(names.split(' ')))?;
+    }
+    Ok(())
+}
+
 #[test]
 fn the_page_is_current() {
     let mut page = INTRODUCTION.to_owned();
     write_native(&mut page).unwrap();
     write_xgboost(&mut page).unwrap();
+    write_catboost(&mut page).unwrap();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/parameters.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &page).unwrap();

@@ -132,6 +132,9 @@ parameters! {
     early_stopping_min_delta: f64 = 0.0, at_least(0.0);
     /// Let the first metric alone decide when to stop.
     first_metric_only: bool = false;
+    /// The share of the rows to hold out as a validation set, for `early_stopping_round`. Classes
+    /// keep their shares, queries stay whole, and `seed` chooses the rows. Zero holds out none.
+    validation_fraction: f64 = 0.0, at_least(0.0), below(1.0), ours(), unsaved();
 }
 "DART" {
     /// The share of earlier trees left out of a round.

@@ -209,10 +209,16 @@ pub(super) fn translate(
 
 fn unknown(name: &str) -> String {
     let renamed = RENAMED.iter().flat_map(|(names, _)| names.split(' '));
-    let native = find(name).map(|info| info.name);
+    let native = (find(name).map(|info| info.name)).or_else(|| catboost::native_name(name));
     let advice = match RENAMED.iter().find(|row| Some(row.1) == native) {
         Some((names, _)) => Some(format!("XGBoost calls it {}", names.replace(' ', " or "))),
         None if native == Some("num_iterations") => Some("pass num_boost_round to train".into()),
+        None if native == Some("validation_fraction") => {
+            Some("pass validation data as evals or eval_set".into())
+        }
+        None if native.and_then(native_name).is_some() => {
+            native.map(|shared| format!("XGBoost calls it {shared}"))
+        }
         None => did_you_mean(name, renamed.chain(SHARED.split(' '))),
     };
     let advice = advice.unwrap_or_else(|| "remove it, or see the parameter reference".into());

@@ -2,6 +2,7 @@
 
 use crate::boost::draws::Draws;
 use crate::dataset::Metadata;
+use crate::params::Params;
 use crate::{Result, ensure, memory};
 
 /// What a division of the rows must respect.
@@ -42,6 +43,17 @@ impl Fold {
         with_grouping(rows, stratified, |grouping| {
             hold_out(grouping, fraction, seed)
         })
+    }
+
+    /// Holds out the `validation_fraction` of `params`, drawn from their `seed`. Labels count as
+    /// classes if `num_class` says so or if they take two values, whatever the objective.
+    pub fn for_validation(rows: &Metadata, params: &Params) -> Result<Self> {
+        let mut labels = rows.label.iter();
+        let first = labels.next();
+        let mut others = labels.filter(|&label| Some(label) != first);
+        let second = others.next();
+        let has_classes = params.num_class > 1 || others.all(|label| Some(label) == second);
+        Self::hold_out(rows, params.validation_fraction, has_classes, params.seed)
     }
 }
 

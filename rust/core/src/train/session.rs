@@ -258,7 +258,8 @@ impl<T: TrainerHandle> Session<T> {
             && self.first_validation_metric(&evaluations).is_none()
             && self.early_stopping.take().is_some()
         {
-            let warning = "early stopping is off, because no validation set has a metric to watch";
+            let warning = "early stopping is off, because no validation set has a metric to \
+                           watch; add one, or set validation_fraction";
             self.warnings.push(warning.into());
         }
         let stop = match &mut self.early_stopping {

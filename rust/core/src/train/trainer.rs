@@ -99,6 +99,9 @@ impl Trainer {
             }
             unbinned => unbinned,
         };
+        // Whoever holds rows out does so before this, and then drops the parameter.
+        let warning = (params.validation_fraction > 0.0)
+            .then(|| "validation_fraction has no effect here; use it with train".into());
         let mut booster = data.booster(params, init)?;
         if let Some(link) = link {
             booster.trees()?.join(link)?;
@@ -114,7 +117,7 @@ impl Trainer {
             lengths: Vec::new(),
             awaits_custom,
             folds_at_once: 1,
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(warning),
             booster,
         })
     }
