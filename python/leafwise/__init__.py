@@ -18,7 +18,7 @@ from .callback import (
 from .engine import CVBooster, cv, train
 
 if TYPE_CHECKING:
-    from .compat import install_as_lightgbm
+    from .compat import install_as_lightgbm, install_as_xgboost
     from .dask import DaskLGBMClassifier as DaskLGBMClassifier
     from .dask import DaskLGBMRanker as DaskLGBMRanker
     from .dask import DaskLGBMRegressor as DaskLGBMRegressor
@@ -59,6 +59,7 @@ __all__ = [
     "cv",
     "early_stopping",
     "install_as_lightgbm",
+    "install_as_xgboost",
     "log_evaluation",
     "plot_importance",
     "plot_metric",
@@ -75,7 +76,7 @@ __all__ = [
 # Modules that are slow to import, with the names that they lend to the package on first use.
 _LAZY = {
     "batches": [],
-    "compat": ["install_as_lightgbm"],
+    "compat": ["install_as_lightgbm", "install_as_xgboost"],
     "dask": ["DaskLGBMClassifier", "DaskLGBMRanker", "DaskLGBMRegressor"],
     "plotting": [
         "create_tree_digraph",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -85,6 +86,14 @@ class BoosterEstimator(BaseEstimator):
         if self._Booster is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
         return self._Booster
+
+    def __sklearn_clone__(self) -> Any:
+        clone = super().__sklearn_clone__()
+        if "skforecast" in sys.modules:
+            from ..compat import _skforecast
+
+            _skforecast.adapt_clone(clone)
+        return clone
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._Booster is not None

@@ -136,28 +136,37 @@ class StoredEstimator(BoosterEstimator):
         """The same model in a fitted estimator of LightGBM's own, for tools that insist on one."""
         booster = self._fitted_booster().to_lightgbm()
         kind = getattr(importlib.import_module("lightgbm"), self._KIND)
-        if issubclass(kind, StoredEstimator):
+        if type(self) is kind:
             return copy.deepcopy(self)  # leafwise is installed under LightGBM's name.
         params = self.get_params(deep=False)
         theirs = kind(**{name: params[name] for name in params if _is_lightgbms(name, kind)})
-        vars(theirs).update(
-            _Booster=booster,
-            _objective=self._objective,
-            _n_features=self._n_features,
-            _n_features_in=self._n_features,
-            _fitted_with_feature_names=self._has_feature_names,
-            _evals_result=copy.deepcopy(self._evals_result),
-            _best_iteration=booster.best_iteration,
-            _best_score=booster.best_score,
-            fitted_=True,
-        )
+        if isinstance(theirs, StoredEstimator):
+            classes, has_names = copy.copy(self._classes), self._has_feature_names
+            theirs._keep(booster, self._objective, classes, self._target_dtype, has_names)
+        else:
+            vars(theirs).update(self._lightgbm_attributes(booster))
+        return theirs
+
+    def _lightgbm_attributes(self, booster: Any) -> dict[str, Any]:
+        """What a fit that gave `booster` leaves in LightGBM's own estimator."""
+        attributes = {
+            "_Booster": booster,
+            "_objective": self._objective,
+            "_n_features": self._n_features,
+            "_n_features_in": self._n_features,
+            "_fitted_with_feature_names": self._has_feature_names,
+            "_evals_result": copy.deepcopy(self._evals_result),
+            "_best_iteration": booster.best_iteration,
+            "_best_score": booster.best_score,
+            "fitted_": True,
+        }
         if self._classes is not None:
             from sklearn.preprocessing import LabelEncoder
 
             encoder = LabelEncoder()
             encoder.classes_ = classes = self._classes.copy()
-            vars(theirs).update(_le=encoder, _classes=classes, _n_classes=len(classes))
-        return theirs
+            attributes.update(_le=encoder, _classes=classes, _n_classes=len(classes))
+        return attributes
 
 
 def _is_lightgbms(name: str, kind: type) -> bool:

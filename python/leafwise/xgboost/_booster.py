@@ -13,7 +13,7 @@ from .. import _input, _native
 from .._export import TableName, table_parts
 from .._forest import split_value_table
 from .._types import Array
-from . import _fields
+from . import _conversion, _fields
 from ._errors import XGBoostError, translated
 from ._features import table_of
 from ._learner import Learner
@@ -31,6 +31,13 @@ class Booster(Learner):
     """
 
     __module__ = "leafwise.xgboost.core"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "handle" in state:
+            # XGBoost's own pickle, opened while leafwise is installed under its name.
+            Learner.__init__(self, model_file=state["handle"])
+        else:
+            super().__setstate__(state)
 
     def _model_for(self, iteration_range: tuple[int, int]) -> tuple[_native.XgboostModel, int]:
         """A model that has these rounds, and the number of its first. Between updates, no other
@@ -205,6 +212,14 @@ class Booster(Learner):
         kind = "class" if kind == "response" and model.predicts_class else kind
         request = kind, (begin - first, end - begin), missing
         model.native().export(os.path.expanduser(path), request, table_parts(table), dialect)
+
+    def to_xgboost(self) -> Any:
+        """The same model in XGBoost's own class, for tools that insist on one.
+
+        Returns:
+            An `xgboost.Booster` with the same trees and attributes.
+        """
+        return _conversion.their_booster(self)
 
     def _features(self, fmap: FeatureMap) -> list[tuple[str, str]]:
         """Each feature's name and type: those in a feature map, or else the model's own."""

@@ -1,5 +1,6 @@
 """XGBoost's scikit-learn estimators."""
 
+from ..training import train as train
 from ._classifier import XGBClassifier, XGBRFClassifier
 from ._model import XGBModel
 from ._ranker import XGBRanker

@@ -78,8 +78,8 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             booster.set_attr(**{_CLASSES: labels})
 
     def _load_classes(self) -> None:
-        outputs = self.get_booster()._require_model().num_outputs
-        is_multilabel = outputs > 1 and not self.objective.startswith("multi:")
+        model = self.get_booster()._require_model()
+        is_multilabel = model.num_outputs > 1 and not model.objective.startswith("multi:")
         self._set_classes(_classes_of(self.get_booster()), is_multilabel)
 
     def predict(

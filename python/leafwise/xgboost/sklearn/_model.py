@@ -16,11 +16,11 @@ from ...sklearn import _inputs
 from ...sklearn._arguments import draw_seed
 from ...sklearn._base import BoosterEstimator, NotFittedError, named_arguments
 from ...sklearn._evaluation import as_list
+from .. import _conversion
 from .._booster import Booster
 from .._features import warn_of_order
 from .._learner import CustomMetric
 from .._matrix import DMatrix
-from ..training import train
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -202,7 +202,7 @@ class XGBModel(BoosterEstimator):
             self._booster_params(),
             dtrain,
             self.get_num_boosting_rounds(),
-            evals=self._evals(dtrain, training, arguments),
+            evals=list(self._evals(dtrain, training, arguments)),
             obj=partial(self._apply, self.objective) if callable(self.objective) else None,
             early_stopping_rounds=self.early_stopping_rounds,
             evals_result=results,
@@ -218,6 +218,9 @@ class XGBModel(BoosterEstimator):
         return self
 
     def _train(self, *arguments: Any, **options: Any) -> Booster:
+        # Looked up on each call, since MLflow logs a fit by replacing `xgboost.sklearn.train`.
+        from . import train
+
         return train(*arguments, **options)
 
     def fit(
@@ -326,6 +329,23 @@ class XGBModel(BoosterEstimator):
         if booster._require_model().is_linear:
             self.booster = "gblinear"
         self._load_classes()
+
+    def to_xgboost(self) -> Any:
+        """The same model in XGBoost's own class, for tools that insist on one.
+
+        Returns:
+            A fitted estimator of XGBoost's. A classifier's labels must be 0, 1, 2 and so on.
+        """
+        return _conversion.their_estimator(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_pickle_version" not in state:
+            # XGBoost's own pickle, opened while leafwise is installed under its name.
+            keywords = self.__dict__.pop("kwargs", {})
+            self.__dict__.update(keywords, _keyword_names=tuple(keywords))
+            if self._Booster is not None:
+                self._load_classes()
 
     @property
     def n_features_in_(self) -> int:
