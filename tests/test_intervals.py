@@ -132,3 +132,41 @@ def test_a_calibration_from_the_first_release_keeps_its_constant_margin():
     with pytest.warns(UserWarning, match="calibrate again"):
         shifted = booster.predict_interval([[-2], [2]], init_score=[1, 1])
     assert_allclose(shifted - 1, expected)
+
+
+@pytest.mark.parametrize("params", [{}, {"objective": "quantile", "alpha": [0.05, 0.95]}])
+def test_one_calibration_gives_nested_intervals_at_any_coverage(params, rng):
+    y = X[:, 0] + rng.normal(0, np.where(X[:, 1] > 0, 2, 0.3))
+    model = calibrated(y, **params)
+    booster = lgb.Booster(model_str=model.booster_.model_to_string())
+    levels = [0.1, 0.5, 0.683, 0.8999, 0.9, 0.95, 0.99, 0.9996]
+    ends = np.array([booster.predict_interval(X[NEW], coverage=level) for level in levels])
+    assert_allclose([coverage(each, y[NEW]) for each in ends], levels, atol=0.025)
+    assert (np.diff(ends * [-1, 1], axis=0) >= 0).all()
+    assert_array_equal(ends[4], model.predict_interval(X[NEW]))
+    assert_array_equal(ends[1], model.predict_interval(X[NEW], coverage=0.5))
+    if params:
+        for rows in (X[NEW, 1] > 0, X[NEW, 1] < 0):
+            assert coverage(ends[1][rows], y[NEW][rows]) == pytest.approx(0.5, abs=0.1)
+    else:
+        fresh = model.calibrate(X[HELD_OUT], y[HELD_OUT], 0.5).predict_interval(X[NEW])
+        assert_allclose(ends[1], fresh, atol=1e-5)
+    with pytest.raises(lgb.LightGBMError, match="needs at least 9999 held-out rows"):
+        booster.predict_interval(X[:1], coverage=0.9999)
+    with pytest.raises(lgb.LightGBMError, match="above 0 and below 1, not 90"):
+        booster.predict_interval(X[:1], coverage=90)
+
+
+def test_a_calibration_takes_little_room_however_many_rows_it_had(rng):
+    booster = lgb.train({}, lgb.Dataset(X[:200], MEANS[:200]), 1)
+    before = len(booster.model_to_string())
+    booster.calibrate(rng.normal(size=(100_000, 2)), rng.normal(size=100_000))
+    assert len(booster.model_to_string()) < before + 3000
+
+
+def test_a_calibration_for_one_coverage_gives_what_it_gave_and_no_other():
+    booster = lgb.Booster(model_file=Path(__file__).parent / "fixtures/calibrated_quantiles_2.txt")
+    expected = [[-2.3872370844322224, 1.4768588316631546], [-1.6746696834042656, 2.017816487769128]]
+    assert booster.predict_interval([[-2], [2]], coverage=0.8).tolist() == expected
+    with pytest.raises(lgb.LightGBMError, match=r"coverage of 0\.8 alone; calibrate it again"):
+        booster.predict_interval([[0]], coverage=0.5)

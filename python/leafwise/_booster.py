@@ -8,9 +8,9 @@ from typing import Any
 
 from . import _input, _log, _native, _params, _prediction
 from ._dataset import Dataset
+from ._decisions import Decisions
 from ._evaluation import EvalResult, by_dataset
 from ._fit import Fit, Metrics, Objective
-from ._forest import Forest
 from ._input import is_path
 from ._named_columns import column_values
 from ._native import LightGBMError
@@ -19,7 +19,7 @@ from ._types import FilePath
 _PICKLE_FORMAT = 1
 
 
-class Booster(Forest):
+class Booster(Decisions):
     """A boosted model. Give it a dataset to train on, or a saved model to load.
 
     Args:

@@ -193,41 +193,6 @@ class Forest:
         outputs = [model.num_outputs()] if model.num_outputs() > 1 else []
         return shown if several else shown[0], means.reshape([*map(len, shown), *outputs])
 
-    def calibrate(
-        self: _Self,
-        data: Any,
-        label: Any,
-        coverage: float | None = None,
-        num_threads: int = 0,
-        *,
-        weight: Any = None,
-        init_score: Any = None,
-    ) -> _Self:
-        """Fit the width of `predict_interval` to rows that the model was not trained on.
-
-        `coverage` is the share of new rows that the intervals should hold, by default the distance
-        between the model's outer quantile levels. `weight` and `init_score` are as in `Dataset`.
-        The result is saved with the model.
-        """
-        model, params = self._model(), _prediction.options({"num_threads": num_threads})
-        table = _prediction.table_of(model, data, params)
-        init_score = _prediction.init_scores(model, init_score)
-        fields = _prediction.fields(label=label, weight=weight, init_score=init_score)
-        found = _native.Calibration(model, table, fields, coverage, self._span(0, None), params)
-        misaligned = _input.index_warnings(data, {"label": label, "weight": weight})
-        _log.Logger().warn([*found.warnings, *misaligned])
-        found.store(self._edited())
-        return self
-
-    def predict_interval(self, data: Any, num_threads: int = 0, *, init_score: Any = None) -> Array:
-        """The lower and upper end of each row's interval, as two columns; see `calibrate`."""
-        model, params = self._model(), _prediction.options({"num_threads": num_threads})
-        table, span = _prediction.table_of(model, data, params), self._span(0, None)
-        init_score = _prediction.init_scores(model, init_score)
-        ends, warnings = _native.predict_intervals(model, table, span, params, init_score)
-        _log.Logger().warn(warnings)
-        return ends.reshape(2, -1).T
-
     # Saving
 
     def save_model(

@@ -68,17 +68,22 @@ labelled_dataset <- function(data, label, classes = NULL, ...) {
   if (is.factor(label) || is.character(label)) {
     # Sorting by bytes gives the same classes in every locale.
     classes <- classes %||% levels(label) %||% sort(unique(label), method = "radix")
-    codes <- match(label, classes)
-    unknown <- is.na(codes) & !is.na(label)
-    if (any(unknown)) {
-      fail("the label has unknown classes: ", quoted(unique(label[unknown])), kind = "data")
-    }
-    label <- codes - 1L
+    label <- class_codes(label, classes)
   }
   dataset <- lgb.Dataset(data, label = label, ...)
   state <- state_of(dataset)
   state$classes <- classes
   dataset
+}
+
+# Each label's place among the classes, counting from 0.
+class_codes <- function(label, classes) {
+  codes <- match(label, classes)
+  unknown <- is.na(codes) & !is.na(label)
+  if (any(unknown)) {
+    fail("the label has unknown classes: ", quoted(unique(label[unknown])), kind = "data")
+  }
+  codes - 1L
 }
 
 with_objective <- function(params, objective, classes, init_model) {

@@ -31,6 +31,8 @@ prediction_types <- c(
 #' @param ... Not used.
 #' @param init_score Each row's raw score before any tree, as in [lgb.Dataset()], such as the log of
 #'   its exposure. It adds to a formula's offsets.
+#' @param coverage For `type = "interval"`, the share of new rows that the intervals should hold. By
+#'   default it is that of [lgb.calibrate()].
 #' @return A vector if each row has one value, and otherwise a matrix with a row for each.
 #' @examples
 #' model <- lightgbm(iris[-5L], iris$Species, nrounds = 10L)
@@ -41,12 +43,15 @@ prediction_types <- c(
 #' @export
 predict.leafwise.Booster <- function(object, newdata, type = "response", start_iteration = NULL,
                                      num_iteration = NULL, header = FALSE, params = list(), ...,
-                                     init_score = NULL) {
+                                     init_score = NULL, coverage = NULL) {
   if (...length() > 0L) {
     refuse_extra_arguments(...names())
   }
   request <- prediction_request(object, type, start_iteration, num_iteration, params)
-  predict_rows(object, newdata, request, header, init_score)
+  if (!is.null(coverage) && type != "interval") {
+    fail("coverage needs type = \"interval\"")
+  }
+  predict_rows(object, newdata, request, header, init_score, coverage)
 }
 
 refuse_extra_arguments <- function(names) {
@@ -134,7 +139,8 @@ predict_table <- function(handle, table, request, offset = NULL, drop = FALSE,
   values
 }
 
-predict_rows <- function(booster, data, request, header = FALSE, init_score = NULL) {
+predict_rows <- function(booster, data, request, header = FALSE, init_score = NULL,
+                         coverage = NULL) {
   type <- request[[1L]]
   is_score <- type == "response" || type == "raw"
   if (is_score && is.matrix(data) && is.null(init_score) && is.null(state_of(booster)$design)) {
@@ -153,7 +159,7 @@ predict_rows <- function(booster, data, request, header = FALSE, init_score = NU
     return(sparse_contributions(booster, data, input, request))
   }
   if (type == "interval") {
-    return(prediction_intervals(booster, input, request))
+    return(prediction_intervals(booster, input, request, coverage))
   }
   values <- predict_table(booster_handle(booster), input$table, request, input$offset, is_score)
   rows <- input$row_names

@@ -13,7 +13,8 @@
   header = FALSE,
   params = list(),
   ...,
-  init_score = NULL
+  init_score = NULL,
+  coverage = NULL
 )
 }
 \arguments{
@@ -50,6 +51,9 @@ other arguments.}
 
 \item{init_score}{Each row's raw score before any tree, as in \code{\link[=lgb.Dataset]{lgb.Dataset()}}, such as the log of
 its exposure. It adds to a formula's offsets.}
+
+\item{coverage}{For \code{type = "interval"}, the share of new rows that the intervals should hold. By
+default it is that of \code{\link[=lgb.calibrate]{lgb.calibrate()}}.}
 }
 \value{
 A vector if each row has one value, and otherwise a matrix with a row for each.

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from .. import _log
 from .._auto import MULTICLASS_OBJECTIVES
 from ._base import ClassifierMixin, named_arguments
-from ._labels import find_classes, probabilities
+from ._inputs import as_targets
+from ._labels import check_probabilities, encode, find_classes, probabilities
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
@@ -99,6 +100,28 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
         return super().predict(
             X, True, start_iteration, num_iteration, validate_features=validate_features, **kwargs
         )
+
+    def calibrate(
+        self, X: Any, y: Any, *, sample_weight: Any = None, init_score: Any = None
+    ) -> Self:
+        """Calibrates the probabilities on rows that the model was not fitted to.
+
+        This undoes overfitting and class weights. The leaves are rescaled, so `predict`, raw
+        scores and SHAP values change too, and the result is saved with the model.
+
+        Args:
+            X: The held-out rows.
+            y: Their classes.
+            sample_weight: Each row's weight. `class_weight` plays no part.
+            init_score: Each row's raw score before any tree.
+
+        Returns:
+            The estimator, changed in place.
+        """
+        check_probabilities(self.booster_._model())
+        label = encode(as_targets(y, self), self.classes_)
+        self._calibrate(X, label, None, sample_weight, init_score)
+        return self
 
     def staged_predict(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
         """Yields what `predict` would give after each round. See `LGBMModel.staged_predict`."""

@@ -71,6 +71,13 @@ def probabilities(objective: str, predictions: NDArray[Any]) -> NDArray[Any]:
     return np.column_stack((1 - values, values)) if values.ndim == 1 else values
 
 
+def check_probabilities(model: _native.Model) -> None:
+    """Refuses a classifier whose model would be calibrated as a regression."""
+    objective = model.objective()
+    if model.task() != "classification" and not objective.startswith("cross_entropy"):
+        raise ValueError(f"objective {objective} gives no probabilities to calibrate")
+
+
 def class_weights(class_weight: Any, y: NDArray[Any]) -> NDArray[np.float64]:
     """A weight for each row, from "balanced" or from a dict of weights by label."""
     if y.ndim == 2 or not isinstance(class_weight, dict):

@@ -14,22 +14,22 @@ from .._rounds import listed
 from ..basic import Booster
 from ..callback import record_evaluation
 from ._arguments import (
-    PREDICTION_PARAMETERS,
     draw_seed,
     with_thread_count,
     without_shadowed_defaults,
 )
 from ._base import named_arguments
+from ._decisions import ExplainedEstimator
 from ._evaluation import LabelsFirst, as_list, entry_for_set, evaluation_pairs
-from ._inputs import as_prediction_features, is_frame
+from ._inputs import is_frame
 from ._rows import Rows
-from ._storage import StoredEstimator, matrix_dtype
+from ._storage import matrix_dtype
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class LGBMModel(StoredEstimator):
+class LGBMModel(ExplainedEstimator):
     """Gradient-boosted trees for any objective, as a scikit-learn estimator.
 
     Parameters
@@ -355,20 +355,6 @@ class LGBMModel(StoredEstimator):
     def _stages(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
         features, params = self._prediction_features(X, {}), self._prediction_params({})
         return iter(self.booster_.staged_predict(features, **options, **params))
-
-    def _prediction_features(self, X: Any, overrides: dict[str, Any]) -> Any:
-        name = "predict_disable_shape_check"
-        any_width = overrides.get(name, getattr(self, name, False))
-        return as_prediction_features(X, self, None if any_width else self.n_features_in_)
-
-    def _prediction_params(self, overrides: dict[str, Any]) -> dict[str, Any]:
-        own = {
-            name: value
-            for name in ("n_jobs", *self._keyword_names)
-            if _params.canonical(name) in PREDICTION_PARAMETERS
-            and (value := getattr(self, name)) is not None
-        }
-        return with_thread_count(_params.merged(own, overrides) if overrides else own)
 
     @property
     def booster_(self) -> Booster:

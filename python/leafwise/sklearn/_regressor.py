@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from ._base import RegressorMixin, named_arguments
-from ._inputs import as_numbers, as_targets, as_weights
+from ._inputs import as_numbers, as_targets
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
@@ -56,18 +56,38 @@ class LGBMRegressor(RegressorMixin, LGBMModel):
     ) -> Self:
         """Calibrates `predict_interval` on rows that the model was not fitted to.
 
-        It then covers new rows at the rate `coverage`, which is by default the distance between
-        the outer quantile levels. `sample_weight` and `init_score` are as in `fit`.
+        Args:
+            X: The held-out rows.
+            y: Their targets.
+            coverage: The coverage that `predict_interval` gives unless asked for another. By
+                default it is the distance between the outer quantile levels, or 0.9.
+            sample_weight: Each row's weight.
+            init_score: Each row's raw score before any tree.
+
+        Returns:
+            The estimator, changed in place.
         """
-        features, label = self._prediction_features(X, {}), as_numbers(as_targets(y, self))
-        weight = as_weights(sample_weight, len(label))
-        self.booster_.calibrate(features, label, coverage, weight=weight, init_score=init_score)
+        self._calibrate(X, as_numbers(as_targets(y, self)), coverage, sample_weight, init_score)
         return self
 
-    def predict_interval(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
-        """The lower and upper bound for each row, as two columns."""
+    def predict_interval(
+        self, X: Any, *, coverage: float | None = None, init_score: Any = None
+    ) -> NDArray[Any]:
+        """Predicts an interval for each row's target, after `calibrate`.
+
+        Args:
+            X: The rows, in any form that `predict` takes.
+            coverage: The share of new rows that the intervals should hold, between 0 and 1. By
+                default it is that of `calibrate`.
+            init_score: Each row's raw score before any tree.
+
+        Returns:
+            The lower and the upper ends, as two columns.
+        """
         features = self._prediction_features(X, {})
-        return self.booster_.predict_interval(features, init_score=init_score)
+        return self.booster_.predict_interval(
+            features, self._threads(), coverage=coverage, init_score=init_score
+        )
 
     def _task_defaults(self, num_classes: int) -> dict[str, Any]:
         return {"objective": "regression", "metric": "l2"}

@@ -36,8 +36,8 @@ pub use collective::Collective;
 pub use data::text::FileContents;
 pub use data::time::Frequency;
 pub use data::{
-    Column, ColumnChoice, ColumnKind, Element, Interner, Label, LabelOrder, Labels, Number, Owner,
-    Scale, Schema, Table, Values,
+    Cells, Column, ColumnChoice, ColumnKind, Element, Interner, Label, LabelOrder, Labels, Number,
+    Owner, Scale, Schema, Table, Values,
 };
 pub use dataset::{BinSampler, Dataset, DatasetBuilder, DatasetOptions, Metadata};
 pub use error::{Error, Result, catch_panic};
@@ -51,8 +51,8 @@ pub use model::{
 pub use objective::to_probabilities;
 pub use params::{ObjectiveKind, ParamInfo, Params, Value};
 pub use predict::{
-    Axis, Order, Output, PredictEarlyStop, PredictKind, PredictOptions, Predictor, RowPredictor,
-    SparseRows,
+    Axis, Explanation, FeatureDrift, Order, Output, PredictEarlyStop, PredictKind, PredictOptions,
+    Predictor, RowPredictor, SparseRows,
 };
 use simd::vectorised;
 pub use simd::{force_simd_from_environment, simd_level};

@@ -173,11 +173,13 @@ fn using_a_model(name: &str, table: &Table) {
             options.kind = kind;
             predictor.predict_to_vec(table, &options)?;
         }
+        predictor.explain(table, 3, &options, &mut || Ok(()))?;
+        predictor.drift(table, &options, &mut || Ok(()))?;
         let (calibration, _) =
             Calibration::fit(&predictor, table, data.metadata(), None, &options)?;
         let mut calibrated = model.copied()?;
         calibration.store(&mut calibrated);
-        Calibration::intervals(&Predictor::new(calibrated), table, &options)
+        Calibration::intervals(&Predictor::new(calibrated), table, None, &options)
     });
 }
 

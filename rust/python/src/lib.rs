@@ -6,8 +6,8 @@ mod batches;
 mod collective;
 mod columns;
 mod dataset;
+mod decisions;
 mod errors;
-mod intervals;
 mod lock;
 mod memory;
 mod model;
@@ -48,11 +48,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     lock::watch_forks(module.py())?;
     auto::register(module)?;
     batches::register(module)?;
+    decisions::register(module)?;
     xgboost::register(module)?;
     module.add_class::<columns::PyLabels>()?;
     module.add_class::<dataset::PyDataset>()?;
     module.add_class::<session::PySession>()?;
-    module.add_class::<intervals::PyCalibration>()?;
     module.add_class::<model::PyModel>()?;
     module.add_class::<params::PyParams>()?;
     module.add_class::<session::PyEarlyStopping>()?;
@@ -72,7 +72,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(model::write_file, module)?)?;
     module.add_function(wrap_pyfunction!(session::thread_count, module)?)?;
     module.add_function(wrap_pyfunction!(session::hold_out, module)?)?;
-    module.add_function(wrap_pyfunction!(intervals::predict_intervals, module)?)?;
     module.add_function(wrap_pyfunction!(projected, module)?)?;
     module.add_function(wrap_pyfunction!(simd_level, module)?)?;
     Ok(())

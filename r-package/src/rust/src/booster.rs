@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use extendr_api::prelude::*;
 use leafwise_core::{
-    Calibration, ExportKind, ExportOptions, Importance, Model, ModelState, PredictOptions,
-    Predictor, Result, SaveOptions, Score, SqlDialect, Trainer,
+    ExportKind, ExportOptions, Importance, Model, ModelState, PredictOptions, Predictor, Result,
+    SaveOptions, Score, SqlDialect, Trainer,
 };
 
 use crate::reply::{fail, reply, strings};
@@ -34,13 +34,6 @@ impl Booster {
 
     pub fn predictor(&mut self) -> Result<Arc<Predictor>> {
         Ok(self.0.predictor_for(PredictOptions::default())?.0)
-    }
-
-    pub fn store(&mut self, calibration: Calibration) -> Result<()> {
-        self.0.edit(usize::MAX, |model| {
-            calibration.store(model);
-            Ok(())
-        })
     }
 }
 

@@ -6,6 +6,7 @@
 mod auto;
 mod booster;
 mod dataset;
+mod decisions;
 mod folds;
 mod inspect;
 mod params;
@@ -23,6 +24,7 @@ extendr_module! {
     use auto;
     use booster;
     use dataset;
+    use decisions;
     use folds;
     use inspect;
     use params;

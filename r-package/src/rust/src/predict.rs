@@ -1,18 +1,16 @@
 //! Predictions, SHAP values and partial dependence.
 
 use extendr_api::prelude::*;
-use leafwise_core::{Axis, Calibration, Metadata, Order, PredictKind, PredictOptions, Result};
+use leafwise_core::{Axis, Order, PredictKind, PredictOptions, Result};
 
 use crate::booster::booster;
 use crate::params::parsed;
 use crate::reply::{fail, is_interrupt_pending, or_null, reply, strings};
 use crate::table::Source;
-use crate::values::{
-    self, count, mapped, new_handle, number, numbers, optional, parts, path, text,
-};
+use crate::values::{self, count, mapped, new_handle, numbers, optional, parts, path, text};
 
 /// Ends a long call on Ctrl-C. R then finds the interrupt still pending and raises it.
-fn check_interrupt() -> Result<()> {
+pub fn check_interrupt() -> Result<()> {
     if is_interrupt_pending() {
         fail!(Data, "interrupted");
     }
@@ -20,7 +18,7 @@ fn check_interrupt() -> Result<()> {
 }
 
 /// Reads what R's `prediction_request()` returns.
-fn options(request: &Robj) -> Result<PredictOptions<'static>> {
+pub fn options(request: &Robj) -> Result<PredictOptions<'static>> {
     let [kind, rounds, staged_every, params] = parts(request)?;
     let mut options = match params.is_empty() {
         true => PredictOptions::default(),
@@ -34,7 +32,10 @@ fn options(request: &Robj) -> Result<PredictOptions<'static>> {
     Ok(options)
 }
 
-fn with_offsets<'a>(request: &Robj, init_score: Option<&'a [f64]>) -> Result<PredictOptions<'a>> {
+pub fn with_offsets<'a>(
+    request: &Robj,
+    init_score: Option<&'a [f64]>,
+) -> Result<PredictOptions<'a>> {
     Ok(PredictOptions {
         init_score,
         ..options(request)?
@@ -155,41 +156,6 @@ fn predict_dependence(
     })
 }
 
-/// `fields` holds the label, the weight and the initial score. Gives the warnings.
-#[extendr]
-fn calibrate(model: Robj, data: Robj, request: Robj, fields: Robj, coverage: Robj) -> Robj {
-    reply(|| {
-        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let (table, [label, weight, init_score]) = (source.table()?, parts(&fields)?);
-        let mut labels = Metadata::new(table.num_rows());
-        for (name, values) in [
-            ("label", label),
-            ("weight", weight),
-            ("init_score", init_score),
-        ] {
-            labels.set_field(name, optional(&values, numbers)?.as_deref(), 1)?;
-        }
-        let (coverage, options) = (optional(&coverage, number)?, options(&request)?);
-        let (calibration, warnings) =
-            Calibration::fit(&*booster.predictor()?, &table, &labels, coverage, &options)?;
-        booster.store(calibration)?;
-        Ok(strings(warnings))
-    })
-}
-
-/// Every row's lower end and then every row's upper end, and the warnings.
-#[extendr]
-fn predict_intervals(model: Robj, data: Robj, request: Robj, offsets: Robj) -> Robj {
-    reply(|| {
-        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
-        let offsets = optional(&offsets, numbers)?;
-        let options = with_offsets(&request, offsets.as_deref())?;
-        let (ends, warnings) =
-            Calibration::intervals(&*booster.predictor()?, &source.table()?, &options)?;
-        Ok(list!(ends = ends, warnings = strings(warnings)))
-    })
-}
-
 /// The features in a text file, as this model needs them.
 #[extendr]
 fn table_read(file: Robj, params: Robj, model: Robj) -> Robj {
@@ -213,8 +179,6 @@ fn predict_probabilities(objective: Robj, predictions: Robj) -> Robj {
 extendr_module! {
     mod predict;
     fn table_read;
-    fn calibrate;
-    fn predict_intervals;
     fn predict_width;
     fn predict_into;
     fn predict_stage_rounds;

@@ -16,6 +16,8 @@ use crate::{Error, Result, ensure, files, memory};
 
 /// A bin other than zero's is the most frequent only with this share of the sample.
 const DOMINANT_SHARE: f64 = 0.7;
+/// Codes that are more scattered than this are not recorded, as they would swell the model's file.
+const MAX_CODE_RUNS: usize = 4096;
 
 /// The bins that were found for some features.
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub(crate) struct FoundBins {
     pub features: Vec<(usize, FeatureBins)>,
     /// Whether `min_data_in_leaf` alone ruled out a feature.
     pub any_filtered: bool,
+    /// For categorical features, usable or not, the first and last of each run of sampled codes.
+    pub codes: Vec<(usize, Vec<[u32; 2]>)>,
     pub warnings: Vec<String>,
 }
 
@@ -31,6 +35,7 @@ impl FoundBins {
     pub fn append(&mut self, later: FoundBins) {
         self.features.extend(later.features);
         self.any_filtered |= later.any_filtered;
+        self.codes.extend(later.codes);
         self.warnings.extend(later.warnings);
     }
 }
@@ -106,6 +111,7 @@ impl<'r> BinFinder<'r> {
         let max_bin = 2.max(*max_bin.unwrap_or(&params.max_bin));
         let (mut bins, bin_rows) = if is_categorical {
             self.warn_of_codes(feature, counts, &mut found.warnings);
+            (found.codes).extend(code_runs(counts).map(|runs| (feature, runs)));
             self.categorical_bins(feature, counts, nans, max_bin)?
         } else {
             self.numerical_bins(feature, counts, nans, max_bin)
@@ -240,6 +246,20 @@ impl<'r> BinFinder<'r> {
             left.min(rows - left) >= self.min_sampled_in_leaf
         })
     }
+}
+
+/// The first and last of each run of category codes, unless there are too many runs.
+fn code_runs(counts: ValueCounts) -> Option<Vec<[u32; 2]>> {
+    let mut runs: Vec<[u32; 2]> = Vec::new();
+    for &value in &counts.values[counts.up_to(-1.0)..] {
+        let (code, is_full) = (value as u32, runs.len() == MAX_CODE_RUNS);
+        match runs.last_mut() {
+            Some([_, last]) if code - *last <= 1 => *last = code,
+            _ if is_full => return None,
+            _ => runs.push([code, code]),
+        }
+    }
+    Some(runs)
 }
 
 /// An entry in the list of `forcedbins_filename`.

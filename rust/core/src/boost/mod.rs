@@ -101,6 +101,11 @@ impl TreeBooster {
         }
         let objective = Objective::new(&params, data.metadata())?;
         let mut model = blank_model(&data, &params, &objective);
+        model.counts = match params.process_type {
+            ProcessType::Default => Some(data.training_counts(params.num_threads)?),
+            // The splits stay, and this data has no bins.
+            ProcessType::Update => init.as_ref().and_then(|init| init.counts.clone()),
+        };
         let mut warnings = Vec::new();
         if let Some(init) = init {
             warnings = init_model::warnings(&init, &model, &params, data.metadata());
@@ -334,8 +339,10 @@ impl TreeBooster {
         let scores = self.scores_for(data.clone(), "new training")?;
         let objective = self.objective_for(&self.params, &data)?;
         let gradients = Gradients::new(data.num_rows(), self.model.trees_per_iteration)?;
+        let counts = data.training_counts(self.params.num_threads)?;
         self.restore_scores()?;
         self.replace_learner(&data, &self.params.clone(), Arc::clone(&self.pool))?;
+        self.model.counts = Some(counts);
         self.sampler = Sampler::new(&self.params, data.metadata(), self.sampler.position);
         (self.objective, self.gradients) = (objective, gradients);
         self.train_scores.replace_with(scores);

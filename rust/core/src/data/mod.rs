@@ -4,6 +4,7 @@
 //! and category labels seen in training, and binds any later table to them as a [`Reader`].
 
 pub mod arrow;
+mod cells;
 mod choice;
 mod column;
 mod continued;
@@ -27,6 +28,7 @@ mod unknown_labels;
 mod values;
 pub(crate) mod workers;
 
+pub use cells::Cells;
 pub use choice::ColumnChoice;
 pub use column::{Chunk, Column, Dictionary, LabelOrder, Nulls, Scale, Storage};
 pub(crate) use continued::Renumbering;

@@ -146,6 +146,10 @@ impl<'t> Reader<'t> {
         Ok(self)
     }
 
+    pub(super) fn table(&self) -> &Table<'t> {
+        self.table
+    }
+
     pub fn num_rows(&self) -> usize {
         self.table.num_rows()
     }

@@ -1,5 +1,6 @@
 //! The binary dataset. Loading checks everything that the kernels take on trust.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -50,6 +51,11 @@ impl Dataset {
         out.schema(&self.schema)?;
         let categorical = self.categorical.iter().map(|&index| index as u32);
         out.list(&Vec::from_iter(categorical))?;
+        out.count(self.seen_codes.len())?;
+        for (&index, runs) in self.seen_codes.iter() {
+            out.count(index)?;
+            out.list(runs)?;
+        }
         out.count(self.settings.values.len())?;
         for (name, value) in &self.settings.values {
             out.text(name)?;
@@ -82,6 +88,7 @@ impl Dataset {
             ascend_below(&categorical, schema.num_features()),
             "the categorical features",
         )?;
+        let seen_codes = read_seen_codes(&mut input)?;
         let settings = BinParams {
             values: (0..input.count()?)
                 .map(|_| Ok((input.text()?, input.text()?)))
@@ -122,6 +129,8 @@ impl Dataset {
             schema,
             features: Arc::new(features),
             categorical: Arc::new(categorical),
+            seen_codes: Arc::new(seen_codes),
+            counts: Arc::default(),
             metadata: Arc::new(metadata),
             settings: Arc::new(settings),
             cache_folder: None,
@@ -157,6 +166,14 @@ fn check(is_sound: bool, part: &str) -> Result<()> {
 
 fn ascend_below<T: PartialOrd>(values: &[T], limit: T) -> bool {
     values.is_sorted_by(|a, b| a < b) && values.last().is_none_or(|last| *last < limit)
+}
+
+fn read_seen_codes(input: &mut Decoder) -> Result<BTreeMap<usize, Vec<[u32; 2]>>> {
+    let count = if input.version < 3 { 0 } else { input.count()? };
+    let lists = (0..count).map(|_| Ok((input.count()?, input.list()?)));
+    let lists = lists.collect::<Result<Vec<_>>>()?;
+    check(lists.is_sorted_by(|a, b| a.0 < b.0), "the category codes")?;
+    Ok(lists.into_iter().collect())
 }
 
 fn write_metadata(metadata: &Metadata, out: &mut Encoder) -> io::Result<()> {

@@ -47,6 +47,8 @@ pub(super) fn label_orders(table: &Table) -> Vec<(usize, LabelOrder)> {
 pub(super) struct FeatureSetup {
     pub schema: Schema,
     pub categorical: Vec<usize>,
+    /// The columns of strings, all of whose labels occur in the data.
+    pub texts: Vec<usize>,
 }
 
 impl FeatureSetup {
@@ -83,9 +85,11 @@ impl FeatureSetup {
         }));
         categorical.sort_unstable();
         categorical.dedup();
+        let texts = orders.iter().filter(|each| each.1 == LabelOrder::Arbitrary);
         Ok(Self {
             schema,
             categorical,
+            texts: texts.map(|&(index, _)| index).collect(),
         })
     }
 
@@ -113,10 +117,19 @@ impl FeatureSetup {
         let params = &*self.schema.with_bin_positions(params)?;
         let mut settings = BinParams::new(params, found.any_filtered);
         settings.keep_sources(params);
+        let mut seen_codes = BTreeMap::from_iter(found.codes);
+        for &index in &self.texts {
+            // The sample may lack some.
+            if let Some(count @ 1..) = self.schema.labels(index).map(|labels| labels.len()) {
+                seen_codes.insert(index, vec![[0, count as u32 - 1]]);
+            }
+        }
         Ok(Dataset {
             schema: self.schema,
             features: Arc::new(memory::collected(features)?),
             categorical: Arc::new(self.categorical),
+            seen_codes: Arc::new(seen_codes),
+            counts: Arc::default(),
             metadata: Arc::new(Metadata::new(0)),
             settings: Arc::new(settings),
             source_values: SourceValues::default(),
@@ -198,6 +211,7 @@ impl Dataset {
         let features = self.column_features().iter().map(bins_of);
         Ok(Self {
             features: Arc::new(memory::collected(features.map(empty_features()))?),
+            counts: Arc::default(),
             metadata: Arc::new(Metadata::new(0)),
             cache_folder: None,
             source_values: SourceValues::default(),

@@ -45,6 +45,7 @@ impl Dataset {
         })?;
         Ok(Self {
             features: Arc::new(features),
+            counts: Arc::default(),
             metadata: Arc::new(self.metadata.subset(&rows)?),
             source_values: self.source_values.subset(&rows)?,
             warnings: Vec::new(),
@@ -96,6 +97,10 @@ impl Dataset {
         features.extend(other.features.iter().map(moved));
         Arc::make_mut(&mut self.categorical)
             .extend(other.categorical.iter().map(|index| index + offset));
+        let seen = other.seen_codes.iter();
+        Arc::make_mut(&mut self.seen_codes)
+            .extend(seen.map(|(index, runs)| (index + offset, runs.clone())));
+        self.counts = Arc::default();
         let settings = Arc::make_mut(&mut self.settings);
         settings.filtered_at = settings.filtered_at.max(other.settings.filtered_at);
         settings.drop_sources();

@@ -16,8 +16,8 @@ const _: () = assert!(
     "fields are written as they lie in memory"
 );
 
-/// Version 2 added the kinds of the columns.
-const VERSION: u32 = 2;
+/// Version 2 added the kinds of the columns, and 3 the category codes that binning met.
+const VERSION: u32 = 3;
 const ORIGINS: [NameOrigin; 3] = [
     NameOrigin::Generated,
     NameOrigin::Given,
@@ -131,7 +131,7 @@ impl Encoder<'_> {
 /// Reads untrusted bytes. Nothing is allocated beyond what they hold.
 pub(super) struct Decoder<'b> {
     rest: &'b [u8],
-    version: u32,
+    pub version: u32,
 }
 
 impl<'b> Decoder<'b> {

@@ -5,6 +5,7 @@ mod binary;
 mod build;
 mod combine;
 mod compact;
+mod counts;
 mod cuts;
 mod derived;
 mod dump;
@@ -18,14 +19,16 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use bin_sampler::BinSampler;
 pub use build::DatasetBuilder;
 use build::FeatureSetup;
 pub use compact::Compact;
+pub(crate) use counts::{CategoryCounts, NumberCounts, TrainingCounts};
 use derived::Derivation;
 pub(crate) use derived::DerivedBinner;
 pub use metadata::Metadata;
@@ -68,6 +71,10 @@ pub struct Dataset {
     schema: Schema,
     features: Arc<Vec<BinnedFeature>>,
     categorical: Arc<Vec<usize>>,
+    /// For categorical features, the first and last of each run of codes that binning met.
+    seen_codes: Arc<BTreeMap<usize, Vec<[u32; 2]>>>,
+    /// Set by the first fit. A dataset of other rows or columns needs a cell of its own.
+    counts: Arc<OnceLock<Arc<TrainingCounts>>>,
     metadata: Arc<Metadata>,
     settings: Arc<BinParams>,
     source_values: SourceValues,
@@ -185,10 +192,10 @@ impl Dataset {
             features: features.iter().map(one_bin).collect(),
             ..FoundBins::default()
         };
-        let categorical = Vec::new();
         let setup = FeatureSetup {
             schema,
-            categorical,
+            categorical: Vec::new(),
+            texts: Vec::new(),
         };
         let mut reference = setup.into_reference(found, params)?;
         reference.warnings.clear();

@@ -100,6 +100,12 @@ impl BinParams {
         entry.and_then(|(_, index)| index.parse().ok()).unwrap_or(0)
     }
 
+    /// Whether a missing number was binned as zero.
+    pub fn nan_is_zero(&self) -> bool {
+        let is = |name: &str, text: &str| self.values.contains(&(name.into(), text.into()));
+        is("use_missing", "0") || is("zero_as_missing", "1")
+    }
+
     fn lists(&self, entry: &str) -> bool {
         self.values.iter().any(|(name, _)| name == entry)
     }

@@ -18,6 +18,8 @@ const CATEGORIES_PER_LEAF: usize = 8;
 const TERMS_PER_LEAF: usize = 4;
 /// A number in a table of target statistics is up to 21 bytes of text, which is copied four times.
 const BYTES_PER_TABLE_NUMBER: usize = 96;
+/// Counts and category codes are shorter.
+const BYTES_PER_COUNT: usize = 48;
 
 /// The bytes that some work takes for each leaf with its node, and for each feature.
 #[derive(Clone, Copy)]
@@ -98,6 +100,7 @@ impl Model {
         if footprint.per_label_byte > 0 {
             let numbers = self.derived.tables.iter().map(|table| table.size());
             bytes += BYTES_PER_TABLE_NUMBER * numbers.sum::<usize>();
+            bytes += BYTES_PER_COUNT * self.counts.as_ref().map_or(0, |counts| counts.size());
             let placed = self.schema.labelled_features().iter().map(|entry| &entry.1);
             let lists = placed.chain(self.schema.unplaced_labels());
             bytes += footprint.per_label_byte * lists.map(Labels::size_in_bytes).sum::<usize>();

@@ -21,6 +21,7 @@ mod value_text;
 mod vector;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use best_score::Score;
 pub(crate) use footprint::Footprint;
@@ -31,6 +32,7 @@ pub use table::{TreeRow, TreeSplit};
 pub use tree::{Child, Leaf, LinearLeaf, Node, Place, Rule, Tree};
 
 use crate::data::Schema;
+use crate::dataset::TrainingCounts;
 use crate::derived::DerivedFeatures;
 use crate::objective::Link;
 use crate::random::Random;
@@ -123,6 +125,8 @@ pub struct Model {
     pub(crate) derived: DerivedFeatures,
     /// One for each feature, or empty in a model from XGBoost.
     pub(crate) feature_infos: Vec<FeatureInfo>,
+    /// Of the latest training rows. Other libraries' models and our earlier ones have none.
+    pub(crate) counts: Option<Arc<TrainingCounts>>,
     /// Empty, or one for each feature.
     pub(crate) monotone_constraints: Vec<i8>,
     /// The label's column in text files.
@@ -137,6 +141,9 @@ pub struct Model {
 }
 
 impl Model {
+    /// The key of calibrated intervals in the extensions.
+    pub(crate) const INTERVALS: &str = "calibration";
+
     /// A model with no trees. `num_class` starts as `outputs`.
     pub(crate) fn new(schema: Schema, link: Link, outputs: usize) -> Self {
         Self {
@@ -154,6 +161,7 @@ impl Model {
             feature_infos: Vec::from_iter((0..schema.num_features()).map(|_| FeatureInfo::Unused)),
             schema,
             derived: DerivedFeatures::default(),
+            counts: None,
             monotone_constraints: Vec::new(),
             label_index: 0,
             parameters: Vec::new(),
@@ -256,6 +264,7 @@ impl Model {
             schema: self.schema.clone(),
             derived: self.derived.clone(),
             feature_infos: self.feature_infos.clone(),
+            counts: self.counts.clone(),
             monotone_constraints: self.monotone_constraints.clone(),
             parameters: self.parameters.clone(),
             extensions: self.extensions.clone(),

@@ -54,7 +54,7 @@ impl Model {
                 "its linear weights are not one finite number for each feature and output"
             );
         }
-        Ok(())
+        (self.counts.as_ref()).map_or(Ok(()), |counts| counts.validate(features))
     }
 }
 

@@ -8,6 +8,7 @@
 mod buffers;
 mod compiled;
 mod dependence;
+mod drift;
 mod encode;
 mod engine;
 mod options;
@@ -21,10 +22,11 @@ mod tests;
 use std::borrow::Borrow;
 
 pub use dependence::Axis;
+pub use drift::FeatureDrift;
 pub use options::{Order, PredictEarlyStop, PredictKind, PredictOptions};
 pub use output::Output;
 pub use row::RowPredictor;
-pub use shap::SparseRows;
+pub use shap::{Explanation, SparseRows};
 
 use self::compiled::CompiledModel;
 use self::engine::{Check, Job};
@@ -153,6 +155,32 @@ impl<M: Borrow<Model>> Predictor<M> {
             ..*options
         };
         shap::explain_sparsely(&self.job(table, &options)?, check)
+    }
+
+    /// For each row and output, the `top` features whose SHAP values are largest in size, largest
+    /// first. `options.kind` plays no part.
+    pub fn explain(
+        &self,
+        table: &Table,
+        top: usize,
+        options: &PredictOptions,
+        check: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Explanation> {
+        let options = PredictOptions {
+            kind: PredictKind::Contributions,
+            ..*options
+        };
+        shap::explain_largest(&self.job(table, &options)?, top, check)
+    }
+
+    /// How each feature of the table differs from the rows that the model was last trained on.
+    pub fn drift(
+        &self,
+        table: &Table,
+        options: &PredictOptions,
+        check: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Vec<FeatureDrift>> {
+        drift::drift(&self.job(table, options)?, check)
     }
 
     /// Up to `points` values at which to show a feature's partial dependence, ascending: its

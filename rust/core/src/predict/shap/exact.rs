@@ -29,7 +29,7 @@ pub struct SparseRows {
     pub values: Vec<f64>,
 }
 
-struct Explainer<'a> {
+pub(super) struct Explainer<'a> {
     job: &'a Job<'a>,
     /// The features that can have a value, ascending.
     features: Vec<usize>,
@@ -38,12 +38,12 @@ struct Explainer<'a> {
     shares: Option<Shares>,
     /// For each output, the sum of its trees' means.
     expected: Vec<f64>,
-    plan: Plan,
+    pub plan: Plan,
 }
 
 /// What a thread keeps from block to block.
 #[derive(Default)]
-struct Buffers {
+pub(super) struct Buffers {
     sums: AlignedBuffer,
     /// The sums, once derived features have shared theirs out.
     shared: AlignedBuffer,
@@ -52,7 +52,7 @@ struct Buffers {
 }
 
 /// The values of a block of rows.
-struct Sums<'a> {
+pub(super) struct Sums<'a> {
     sums: &'a [f64],
     cells: Cells<'a>,
     width: usize,
@@ -60,7 +60,7 @@ struct Sums<'a> {
 
 impl Sums<'_> {
     #[inline]
-    fn get(&self, output: usize, cell: usize, row: usize) -> f64 {
+    pub fn get(&self, output: usize, cell: usize, row: usize) -> f64 {
         self.sums[(output * self.cells.count() + cell) * self.width + row]
     }
 
@@ -77,7 +77,7 @@ impl Sums<'_> {
 }
 
 impl<'a> Explainer<'a> {
-    fn new(job: &'a Job<'a>) -> Result<Self> {
+    pub fn new(job: &'a Job<'a>) -> Result<Self> {
         job.ensure_constant_leaves()?;
         let (model, has_pairs) = (job.model, job.options.has_pairs());
         if job.groups.iter().filter(|group| !group.has_paths()).count() > 1 {
@@ -129,7 +129,7 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    fn explain<'s>(&'s self, buffers: &'s mut Buffers, block: &mut Block) -> Result<Sums<'s>> {
+    pub fn explain<'s>(&'s self, buffers: &'s mut Buffers, block: &mut Block) -> Result<Sums<'s>> {
         let job = self.job;
         let cells = Cells {
             of_feature: &self.cell_of_feature,
@@ -195,7 +195,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// The user's columns that the cells of [`Explainer::explain`] belong to.
-    fn columns(&self) -> &[usize] {
+    pub fn columns(&self) -> &[usize] {
         self.shares
             .as_ref()
             .map_or(&self.features, |shares| &shares.columns)

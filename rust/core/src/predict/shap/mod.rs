@@ -4,9 +4,12 @@ mod approximate;
 mod derived;
 mod exact;
 mod kernel;
+mod largest;
 mod plan;
 mod single_row;
 
 pub(super) use approximate::explain_approximately;
 pub use exact::SparseRows;
 pub(super) use exact::{explain, explain_sparsely};
+pub use largest::Explanation;
+pub(super) use largest::explain_largest;

@@ -242,14 +242,14 @@ fn calibrated_intervals_cover_their_share_until_the_model_changes() {
         );
         fit(&held_out).unwrap().0.store(&mut model);
         let mut predictor = Predictor::new(reloaded(&model));
-        let (ends, _) = Calibration::intervals(&predictor, &new.table(), &options).unwrap();
+        let (ends, _) = Calibration::intervals(&predictor, &new.table(), None, &options).unwrap();
         let covers = |&row: &usize| (ends[row]..=ends[5000 + row]).contains(&new.labels[row]);
         assert!(
             (0..5000).filter(covers).count().abs_diff(4000) < 130,
             "{settings}"
         );
         predictor.model_mut().set_leaf_value(0, 0, 1.0).unwrap();
-        assert!(Calibration::intervals(&predictor, &new.table(), &options).is_err());
+        assert!(Calibration::intervals(&predictor, &new.table(), None, &options).is_err());
     }
 }
 

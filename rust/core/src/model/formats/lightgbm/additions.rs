@@ -1,11 +1,14 @@
 //! The header line that holds what LightGBM's format has no place for. LightGBM skips it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::names::plain_names;
 use super::tree::Sets;
 use crate::data::{ColumnRecord, Labels, NameOrigin, Schema};
+use crate::dataset::TrainingCounts;
 use crate::derived::DerivedFeatures;
 use crate::model::{LinearModel, Model};
 use crate::{Result, ensure, fail, params};
@@ -61,6 +64,8 @@ pub struct Additions {
     pub extensions: Map<String, Value>,
     #[serde(skip_serializing_if = "is_default")]
     pub derived: DerivedFeatures,
+    #[serde(skip_serializing_if = "is_default")]
+    counts: Option<Arc<TrainingCounts>>,
 }
 
 /// Whether a parameter can stand in the `parameters:` block.
@@ -101,6 +106,7 @@ impl Additions {
             parameters: outside_block.cloned().collect(),
             resume: model.resume_with(num_trees).last,
             extensions: model.extensions.clone(),
+            counts: model.counts.clone(),
         }
     }
 
@@ -211,5 +217,6 @@ impl Additions {
         model.resume.last = self.resume;
         model.extensions = self.extensions;
         model.derived = self.derived;
+        model.counts = self.counts;
     }
 }

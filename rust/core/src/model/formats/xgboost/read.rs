@@ -1,7 +1,9 @@
 //! Builds a model from the document in an XGBoost file.
 
+use serde::de::DeserializeOwned;
+
 use super::document::Document;
-use super::write::HAS_MARGIN;
+use super::write::{COLUMNS, COUNTS, HAS_MARGIN, INTERVALS, MARK};
 use super::{Annotations, labels, objective, trees, vector};
 use crate::data::{MAX_FEATURES, NameOrigin, Schema};
 use crate::model::formats::map_trees;
@@ -38,14 +40,17 @@ pub fn read(document: &Document) -> Result<Model> {
     // Nothing is held for each feature, as a short file may claim millions.
     let mut model = Model::new(Schema::unnamed(0), link, outputs);
     model.schema = read_names(learner, shape)?;
-    if let Some(text) = document.find(super::write::COLUMNS) {
-        let Some(Ok(record)) = text.as_text().map(serde_json::from_str) else {
-            fail!(Model, "the kinds of its columns are corrupt");
-        };
+    // Our earlier files have their own keys at the top.
+    let own = document.find("Config").unwrap_or(document);
+    if let Some(record) = from_text(own, COLUMNS, "the kinds of its columns")? {
         model.schema.restore(record)?;
     }
+    model.counts = from_text(own, COUNTS, "its counts of the training rows")?;
+    if let Some(intervals) = from_text(own, INTERVALS, "its calibrated intervals")? {
+        model.extensions.insert(Model::INTERVALS.into(), intervals);
+    }
     model.absent_is_missing = true;
-    model.has_init_score = document.find(HAS_MARGIN).is_some();
+    model.has_init_score = own.find(HAS_MARGIN).is_some();
     model.base_scores = read_base_scores(shape, &model.link);
     model.parameters = parameters;
     let booster = learner.get("gradient_booster")?;
@@ -53,7 +58,7 @@ pub fn read(document: &Document) -> Result<Model> {
     let forest = booster.find("gbtree").unwrap_or(booster).get("model")?;
     if let Some(cats) = forest.find("cats") {
         let is_early = document.integer_list("version")? < &[3, 4][..];
-        let is_ours = document.find("leafwise").is_some();
+        let is_ours = own.find(MARK).is_some();
         labels::read(cats, is_early && !is_ours, &mut model.schema)?;
     }
     let attributes = learner
@@ -68,6 +73,17 @@ pub fn read(document: &Document) -> Result<Model> {
     annotations.store(&mut model);
     model.check_shape()?;
     Ok(model)
+}
+
+/// The value of one of our own keys, which holds JSON text.
+fn from_text<T: DeserializeOwned>(document: &Document, key: &str, what: &str) -> Result<Option<T>> {
+    let Some(text) = document.find(key) else {
+        return Ok(None);
+    };
+    match text.as_text().map(serde_json::from_str) {
+        Some(Ok(value)) => Ok(Some(value)),
+        _ => fail!(Model, "{what} are corrupt"),
+    }
 }
 
 fn read_names(learner: &Document, shape: &Document) -> Result<Schema> {

@@ -2,25 +2,26 @@
 
 use super::document::{Document, map};
 use super::{Annotations, labels, objective, trees, trees_by_id, vector};
+use crate::Result;
 use crate::model::formats::map_trees;
 use crate::model::{LinearModel, Model, Tree};
-use crate::{Result, ensure};
 
 /// The release of XGBoost whose layout this is.
 pub const VERSION: [i64; 3] = [3, 2, 0];
-/// The key of the columns' kinds, which are JSON text. XGBoost skips it.
-pub const COLUMNS: &str = "leafwise_columns";
-/// Marks a file as ours. XGBoost skips it.
+
+// Our own keys lie in the top-level object `Config`. XGBoost skips any unknown key, but Treelite
+// skips only that one.
+/// Marks a file as ours.
+pub const MARK: &str = "leafwise";
 const OWN_VERSION: i64 = 1;
-/// A key that marks a model trained with a `base_margin`. XGBoost skips it too.
+/// Marks a model trained with a `base_margin`.
 pub const HAS_MARGIN: &str = "leafwise_base_margin";
+/// The columns' kinds, the training rows' counts and calibrated intervals, each as JSON text.
+pub const COLUMNS: &str = "leafwise_columns";
+pub const COUNTS: &str = "leafwise_counts";
+pub const INTERVALS: &str = "leafwise_intervals";
 
 pub fn write(model: &Model, annotations: &Annotations) -> Result<Document> {
-    ensure!(
-        !model.extensions.contains_key("calibration"),
-        Model,
-        "XGBoost has no place for calibrated intervals"
-    );
     let attributes = annotations.attributes.iter();
     let attributes = attributes.map(|(key, text)| (key.clone(), text.as_str().into()));
     let objective = objective::write(model)?;
@@ -36,21 +37,23 @@ pub fn write(model: &Model, annotations: &Annotations) -> Result<Document> {
         "learner_model_param": shape(model),
         "objective": objective,
     };
-    let mut document = map! {
-        "leafwise": Document::Integer(OWN_VERSION),
+    let mut own = vec![(MARK.to_owned(), Document::Integer(OWN_VERSION))];
+    if model.has_init_score {
+        own.push((HAS_MARGIN.to_owned(), Document::Integer(1)));
+    }
+    own.extend(as_text(COLUMNS, model.schema.record()));
+    own.extend(as_text(COUNTS, model.counts.as_ref()));
+    own.extend(as_text(INTERVALS, model.extensions.get(Model::INTERVALS)));
+    Ok(map! {
+        "Config": Document::Map(own),
         "learner": learner,
         "version": Document::List(VERSION.map(Document::Integer).into()),
-    };
-    if let Document::Map(entries) = &mut document {
-        if model.has_init_score {
-            entries.push((HAS_MARGIN.to_owned(), Document::Integer(1)));
-        }
-        if let Some(record) = model.schema.record() {
-            let text = serde_json::json!(record).to_string();
-            entries.push((COLUMNS.to_owned(), Document::Text(text)));
-        }
-    }
-    Ok(document)
+    })
+}
+
+fn as_text(key: &str, value: Option<impl serde::Serialize>) -> Option<(String, Document)> {
+    let text = serde_json::to_string(&value?).ok()?;
+    Some((key.to_owned(), Document::Text(text)))
 }
 
 /// The section `learner_model_param`.
