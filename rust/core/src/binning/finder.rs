@@ -274,7 +274,8 @@ fn read_forced(path: &str, num_features: usize) -> Result<BTreeMap<usize, Vec<f6
     if path.is_empty() {
         return Ok(forced);
     }
-    let entries: Vec<ForcedBounds> = serde_json::from_slice(&files::read(Path::new(path))?)
+    let text = files::read(Path::new(path))?;
+    let entries: Vec<ForcedBounds> = serde_json::from_slice(files::without_byte_order_mark(&text))
         .map_err(|cause| Error::Parameter(format!("forcedbins_filename {path}: {cause}")))?;
     for (position, entry) in entries.into_iter().enumerate() {
         ensure!(
