@@ -50,7 +50,10 @@ def test_every_public_member_has_lightgbms_signature(name):
         if isinstance(expected, property):
             assert isinstance(getattr(ours, member), property), member
         else:
-            assert outline(getattr(ours, member)) == outline(expected), member
+            wanted = outline(expected)
+            added = (each for each in outline(getattr(ours, member)) if each not in wanted)
+            assert all(kind is inspect.Parameter.KEYWORD_ONLY for _, kind, _ in added), member
+            assert [each for each in outline(getattr(ours, member)) if each in wanted] == wanted
     assert ours(max_bin=7).get_params() == theirs(max_bin=7).get_params()
 
 

@@ -9,7 +9,15 @@ from . import _native
 
 
 class AutoMember(NamedTuple):
-    """One model in the blend: its share of the raw score, its own score and its settings."""
+    """One model in the blend.
+
+    Attributes:
+        weight: Its share of the raw score.
+        score: Its own held-out score, if it has one.
+        rounds: Its number of rounds.
+        learning_rate: Its learning rate.
+        parameters: Its other settings, as text.
+    """
 
     weight: float
     score: float | None
@@ -23,10 +31,15 @@ class AutoSummary:
     """What `auto` chose. It prints as a short report.
 
     Attributes:
+        effort: The effort that was asked for.
+        objective: The loss that was minimised.
         classes: The classes as text, in the order of the model's outputs, if the labels had any.
+        metric: The score by which models were compared.
         score: The blend's `metric` on held-out rows, as a mean over the `folds`.
+        folds: The number of held-out sets.
         is_complete: False if the time limit or Ctrl-C ended the fit early.
         members: The models in the blend, the heaviest first.
+        text: The report.
     """
 
     effort: str

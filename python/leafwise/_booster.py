@@ -101,7 +101,14 @@ class Booster(Decisions):
         vars(self).update(state["attributes"])
 
     def model_from_string(self, model_str: str) -> Booster:
-        """Replace the model with one from `model_to_string`."""
+        """Replace the model with one from `model_to_string`.
+
+        Args:
+            model_str: The text that `model_to_string` gave.
+
+        Returns:
+            The booster itself.
+        """
         self._source = _native.Model.from_bytes(_encoded(model_str))
         self.params = self._source.parameters()
         self.best_score = by_dataset(self._source.best_score())
@@ -133,11 +140,14 @@ class Booster(Decisions):
         return self._fit().datasets[1:]
 
     def update(self, train_set: Dataset | None = None, fobj: Objective | None = None) -> bool:
-        """Boost one round, and return whether no tree could be split.
+        """Boost one round.
 
         Args:
             train_set: Other data to train on from now on.
             fobj: A custom objective, `fobj(raw_scores, train_set) -> (gradients, hessians)`.
+
+        Returns:
+            Whether no tree could be split.
         """
         fit = self._fit()
         if train_set is not None and train_set is not fit.datasets[0]:
@@ -147,25 +157,51 @@ class Booster(Decisions):
         return fit.step(fobj)
 
     def rollback_one_iter(self) -> Booster:
-        """Undo the last round."""
+        """Undo the last round.
+
+        Returns:
+            The booster itself.
+        """
         self._fit().trainer.rollback()
         return self
 
     def reset_parameter(self, params: dict[str, Any]) -> Booster:
-        """Change parameters for the rounds to come."""
+        """Change parameters for the rounds to come.
+
+        Args:
+            params: The parameters to change. Those that shape the bins cannot change.
+
+        Returns:
+            The booster itself.
+        """
         if isinstance(self._source, Fit):
             self._source.logger.warn(self._source.trainer.update_params(params))
         self.params = _params.merged(self.params, params)
         return self
 
     def add_valid(self, data: Dataset, name: str) -> Booster:
-        """Add a validation set, under the name that its scores will carry."""
+        """Add a validation set.
+
+        Args:
+            data: The dataset, which takes the training set's bins.
+            name: The name that its scores will carry.
+
+        Returns:
+            The booster itself.
+        """
         self._fit().add_valid(data, name)
         self.name_valid_sets.append(name)
         return self
 
     def set_train_data_name(self, name: str) -> Booster:
-        """Set the name that scores on the training set carry."""
+        """Name the training set.
+
+        Args:
+            name: The name that scores on the training set carry.
+
+        Returns:
+            The booster itself.
+        """
         self._train_data_name = name
         if isinstance(self._source, Fit):
             self._source.names[0] = name
@@ -175,8 +211,14 @@ class Booster(Decisions):
     def eval(self, data: Dataset, name: str, feval: Metrics = None) -> list[EvalResult]:
         """Score a dataset, which becomes a validation set if it is new.
 
-        `feval` is one or more custom metrics. Each is called with the predictions and the dataset,
-        and returns `(name, value, is_higher_better)` or a list of those.
+        Args:
+            data: The dataset to score.
+            name: The name that the scores carry.
+            feval: One or more custom metrics, `feval(predictions, dataset)`, each of which returns
+                `(name, value, is_higher_better)` or a list of those.
+
+        Returns:
+            An `EvalResult` for each dataset and metric.
         """
         if not isinstance(data, Dataset):
             raise TypeError(f"only a Dataset can be evaluated, not a {type(data).__name__}")
@@ -187,16 +229,36 @@ class Booster(Decisions):
         return [EvalResult(name, *score[1:4]) for score in fit.evaluate(number, number + 1, feval)]
 
     def eval_train(self, feval: Metrics = None) -> list[EvalResult]:
-        """Score the training set; see `eval`."""
+        """Score the training set.
+
+        Args:
+            feval: One or more custom metrics, `feval(predictions, dataset)`, each of which returns
+                `(name, value, is_higher_better)` or a list of those.
+
+        Returns:
+            An `EvalResult` for each dataset and metric.
+        """
         return self._fit().evaluate(0, 1, feval)
 
     def eval_valid(self, feval: Metrics = None) -> list[EvalResult]:
-        """Score every validation set; see `eval`."""
+        """Score every validation set.
+
+        Args:
+            feval: One or more custom metrics, `feval(predictions, dataset)`, each of which returns
+                `(name, value, is_higher_better)` or a list of those.
+
+        Returns:
+            An `EvalResult` for each dataset and metric.
+        """
         fit = self._source
         return fit.evaluate(1, len(fit.datasets), feval) if isinstance(fit, Fit) else []
 
     def free_dataset(self) -> Booster:
-        """Let go of the datasets and everything else that only training needs."""
+        """Let go of the datasets and everything else that only training needs.
+
+        Returns:
+            The booster itself.
+        """
         self._source = self._model()
         return self
 
@@ -216,11 +278,26 @@ class Booster(Decisions):
         validate_features: bool = False,
         **kwargs: Any,
     ) -> Booster:
-        """A model with the same splits, whose leaves are fitted to new data.
+        """Fit the leaves to new data, keeping the splits and the objective.
 
-        Each leaf keeps `decay_rate` of its old value, and the objective stays the model's. Nothing
-        is binned, so `reference`, `feature_name`, `categorical_feature` and `free_raw_data` have
-        no effect. If `data` is a file, a `label` of None takes the file's.
+        Args:
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
+            label: The target of each row. If `data` is a file, None takes the file's.
+            decay_rate: The share of its old value that each leaf keeps.
+            reference: It has no effect, as nothing is binned.
+            weight: How much each row counts. None counts all alike.
+            group: For ranking, the number of rows in each query, in row order.
+            init_score: The raw score that each row starts from, with a column for each class.
+            feature_name: It has no effect, as the model has the names.
+            categorical_feature: It has no effect, as the model knows which are categorical.
+            dataset_params: Parameters for reading the data, such as `header`.
+            free_raw_data: It has no effect, as the data is not kept.
+            validate_features: Insist that a frame has the model's columns in the model's order.
+            **kwargs: Other parameters to change, such as `lambda_l2`.
+
+        Returns:
+            A new booster. This one is left as it is.
         """
         model = self._model()
         changes = {**(dataset_params or {}), **kwargs, "refit_decay_rate": decay_rate}
@@ -251,7 +328,17 @@ class Booster(Decisions):
         listen_time_out: int = 120,
         num_machines: int = 1,
     ) -> Booster:
-        """Accept a network of one machine. Training across several is not supported."""
+        """Accept a network of one machine. For several, use `leafwise.dask`.
+
+        Args:
+            machines: Their addresses, which are not used.
+            local_listen_port: A port, which is not opened.
+            listen_time_out: Minutes to wait for others. It has no effect.
+            num_machines: The number of machines. More than one is refused.
+
+        Returns:
+            The booster itself.
+        """
         if num_machines > 1:
             raise LightGBMError(
                 f"num_machines is {num_machines}, but leafwise trains on one machine"
@@ -259,7 +346,11 @@ class Booster(Decisions):
         return self
 
     def free_network(self) -> Booster:
-        """Leave the network of `set_network`, which holds no resources."""
+        """Leave the network of `set_network`, which holds no resources.
+
+        Returns:
+            The booster itself.
+        """
         return self
 
 

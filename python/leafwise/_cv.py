@@ -50,7 +50,14 @@ class CVBooster:
         vars(self).update(state)
 
     def model_from_string(self, model_str: str) -> CVBooster:
-        """Replace the boosters with those from `model_to_string`."""
+        """Replace the boosters with those from `model_to_string`.
+
+        Args:
+            model_str: The text that `model_to_string` gave.
+
+        Returns:
+            This object.
+        """
         import json
 
         saved = json.loads(model_str)
@@ -66,7 +73,17 @@ class CVBooster:
         start_iteration: int = 0,
         importance_type: str = "split",
     ) -> str:
-        """JSON that holds each booster's text; see `Booster.model_to_string`."""
+        """Write the boosters as text.
+
+        Args:
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            start_iteration: The first round to use, counting from 0.
+            importance_type: The importance that the model lists: "split" counts or total "gain".
+
+        Returns:
+            JSON that holds each booster's text, and `best_iteration`.
+        """
         import json
 
         options = (num_iteration, start_iteration, importance_type)
@@ -80,7 +97,18 @@ class CVBooster:
         start_iteration: int = 0,
         importance_type: str = "split",
     ) -> CVBooster:
-        """Write `model_to_string` to a file. A failed write leaves an old file intact."""
+        """Write `model_to_string` to a file. A failed write leaves an old file intact.
+
+        Args:
+            filename: The path of the file.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            start_iteration: The first round to use, counting from 0.
+            importance_type: The importance that the model lists: "split" counts or total "gain".
+
+        Returns:
+            This object.
+        """
         text = self.model_to_string(num_iteration, start_iteration, importance_type)
         _native.write_file(os.fspath(filename), text.encode())
         return self
@@ -106,22 +134,61 @@ def cv(
     *,
     return_predictions: bool = False,
 ) -> dict[str, Any]:
-    """Cross-validate, and return each round's scores as "valid METRIC-mean" and "-stdv" lists.
-
-    Arguments that `train` also has mean the same. After early stopping the lists end at the best
-    round.
+    """Cross-validate, on data that is binned once.
 
     Args:
+        params: The parameters, under any of their names. These are the usual ones, and the manual's
+            page Parameters has all.
+
+            - `objective`: The loss to minimise: "regression", "regression_l1", "huber", "fair",
+              "poisson", "quantile", "expectile", "mape", "gamma", "tweedie", "binary",
+              "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank",
+              "rank_xendcg", "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft",
+              "rank_pairwise", "rank_ndcg", "rank_map", or a function `(raw_scores, train_set) ->
+              (gradients, hessians)`. By default the first.
+            - `learning_rate`: The share of each tree's step that is taken. By default 0.1.
+            - `num_leaves`: The most leaves in a tree. By default 31.
+            - `max_depth`: The most splits between the root and a leaf. Zero or less sets no limit.
+              By default -1.
+            - `min_data_in_leaf`: The fewest rows in a leaf, estimated from hessians as LightGBM
+              does. By default 20.
+            - `lambda_l2`: The L2 penalty on leaf values. At least 0; by default 0.
+            - `feature_fraction`: The share of features that a tree may use. Above 0 and at most 1;
+              by default 1.
+            - `bagging_fraction`: The share of rows in a bag. It needs `bagging_freq`. Above 0 and
+              at most 1; by default 1.
+            - `bagging_freq`: Rounds between new bags. Zero turns bagging off. By default 0.
+            - `metric`: What to report on validation sets. The objective's own loss if empty, and
+              nothing if "None".
+            - `early_stopping_round`: Stop after this many rounds with no better validation score.
+              Zero or less turns it off. By default 0.
+            - `seed`: When given, it sets each of the other seeds that is not given itself. By
+              default 0.
+            - `num_threads`: Threads to use. Zero or less means the least of the CPU quota, the
+              affinity mask and `OMP_NUM_THREADS`. The model does not depend on it. By default 0.
+            - `verbosity`: How much is reported: below 0 errors alone, 0 warnings too, above 1
+              details. By default 1.
+        train_set: The data to train on.
+        num_boost_round: The number of rounds, unless `params` has `num_iterations`.
         folds: Pairs of training and validation row numbers, or a scikit-learn splitter.
-        nfold: Otherwise, the number of folds. Ranking keeps each query whole.
+        nfold: The number of folds, unless `folds` is given. Ranking keeps each query whole.
         stratified: Whether each fold gets its share of each class.
-        shuffle: Whether rows are assigned to folds at random, by `seed`.
+        shuffle: Whether rows are assigned to folds at random.
         metrics: The metrics, in place of those in `params`.
+        feval: One or more custom metrics, `feval(predictions, dataset)`, each of which returns
+            `(name, value, is_higher_better)` or a list of those.
+        init_model: A booster or a model file to continue.
         fpreproc: A function from a fold's `(train_set, valid_set, params)` to those to use.
+        seed: The seed for that draw.
+        callbacks: Functions to call each round, such as `early_stopping(20)`.
         eval_train_metric: Also give "train METRIC-mean" and "-stdv".
         return_cvbooster: Add the `CVBooster` as "cvbooster".
         return_predictions: Add "predictions": for each row in order, the prediction of the fold
             that held it out. It is NaN if none did, and the mean if several did.
+
+    Returns:
+        A dict of lists, "valid METRIC-mean" and "valid METRIC-stdv", with a score for each round.
+        After early stopping they end at the best round.
     """
     if not isinstance(train_set, Dataset):
         raise TypeError(f"cv() only accepts a Dataset, not a {type(train_set).__name__}")

@@ -48,19 +48,24 @@ class Dataset(_fields.RowFields):
     `group` column holds each row's query.
 
     Args:
-        data: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a list of rows
-            or of arrays, one or more `Sequence` objects, or the path of a text or binary file.
-        label: The target of each row, or a matrix with a column for each of several targets.
-        reference: The training set, if this is a validation set; its bins are used.
-        weight: How much each row counts. None may be negative.
+        data: The features: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow
+            frame; a list of rows or of arrays; one or more `Sequence` objects; or the path of a
+            text or binary file.
+        label: The target of each row, or a column for each of several targets.
+        reference: The training set, if this is a validation set. Its bins are used.
+        weight: How much each row counts. None counts all alike.
         group: For ranking, the number of rows in each query, in row order.
         init_score: The raw score that each row starts from, with a column for each class.
         feature_name: A name for each column. "auto" takes those of a frame or a file's header.
-        categorical_feature: The names or indices of the categorical columns. "auto" takes a
-            frame's text and unordered category columns.
+        categorical_feature: The names or indices of the categorical columns. "auto" takes a frame's
+            text and unordered category columns.
         params: Parameters that shape the bins, such as `max_bin`. Those given to `train` win.
-        free_raw_data: Whether to let go of `data` once it is binned.
+        free_raw_data: Whether to let go of the raw features once they are binned.
         position: For ranking, where each row was displayed.
+
+    Attributes:
+        label: The labels as they were given, and once binned as an array. So are `weight`, `group`,
+            `init_score` and `position`.
     """
 
     __module__ = "leafwise.basic"
@@ -142,7 +147,11 @@ class Dataset(_fields.RowFields):
         return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def construct(self) -> Dataset:
-        """Bin the data, unless that has been done."""
+        """Bin the data, unless that has been done.
+
+        Returns:
+            The dataset itself.
+        """
         self._built({}, None)
         return self
 
@@ -291,7 +300,11 @@ class Dataset(_fields.RowFields):
         return _input.batches(sequences) if sequences else iter([self.data])
 
     def get_params(self) -> dict[str, Any]:
-        """The parameters that decide how the data is read and binned."""
+        """Read the parameters that decide how the data is read and binned.
+
+        Returns:
+            Those that were set, here or on the reference.
+        """
         inherited = self.reference.get_params() if isinstance(self.reference, Dataset) else {}
         return _params.merged(inherited, _params.of_dataset(self.params or {}))
 
@@ -307,12 +320,35 @@ class Dataset(_fields.RowFields):
         params: dict[str, Any] | None = None,
         position: Any = None,
     ) -> Dataset:
-        """A validation set that has this one as its reference."""
+        """Make a validation set.
+
+        Args:
+            data: The features: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow
+                frame; a list of rows or of arrays; one or more `Sequence` objects; or the path of a
+                text or binary file.
+            label: The target of each row, or a column for each of several targets.
+            weight: How much each row counts. None counts all alike.
+            group: For ranking, the number of rows in each query, in row order.
+            init_score: The raw score that each row starts from, with a column for each class.
+            params: Parameters that shape the bins, such as `max_bin`. Those given to `train` win.
+            position: For ranking, where each row was displayed.
+
+        Returns:
+            A dataset that has this one as its reference.
+        """
         keep: dict[str, Any] = {"free_raw_data": self.free_raw_data, "position": position}
         return Dataset(data, label, self, weight, group, init_score, params=params, **keep)
 
     def subset(self, used_indices: Iterable[int], params: dict[str, Any] | None = None) -> Dataset:
-        """The rows with these numbers, in ascending order and with the same bins."""
+        """Take some of the rows, without binning them again.
+
+        Args:
+            used_indices: The rows' numbers, counting from 0.
+            params: Parameters that shape the bins, such as `max_bin`. Those given to `train` win.
+
+        Returns:
+            A dataset with those rows in ascending order, on the same bins.
+        """
         subset = Dataset(
             None,
             reference=self,
@@ -325,7 +361,14 @@ class Dataset(_fields.RowFields):
         return subset
 
     def set_reference(self, reference: Dataset) -> Dataset:
-        """Take the bins and feature names of `reference`."""
+        """Take the bins and feature names of another dataset.
+
+        Args:
+            reference: That dataset, which is usually the training set.
+
+        Returns:
+            The dataset itself.
+        """
         if self.get_ref_chain() & reference.get_ref_chain():
             return self
         if self.data is None:
@@ -335,7 +378,14 @@ class Dataset(_fields.RowFields):
         return self
 
     def get_ref_chain(self, ref_limit: int = 100) -> set[Dataset]:
-        """This dataset, its reference, that one's reference and so on, up to `ref_limit`."""
+        """Follow the references.
+
+        Args:
+            ref_limit: The most datasets to collect.
+
+        Returns:
+            This dataset, its reference, that one's reference and so on.
+        """
         chain: set[Dataset] = set()
         link: Dataset | None = self
         while isinstance(link, Dataset) and link not in chain and len(chain) < ref_limit:
@@ -344,7 +394,14 @@ class Dataset(_fields.RowFields):
         return chain
 
     def add_features_from(self, other: Dataset) -> Dataset:
-        """Append the features of a dataset with the same rows. Both must be constructed."""
+        """Append the features of another dataset. Both must be constructed.
+
+        Args:
+            other: A dataset with the same rows.
+
+        Returns:
+            The dataset itself.
+        """
         if self._handle is None or other._handle is None:
             raise ValueError("both datasets must be constructed before adding features")
         self._handle.add_features_from(other._handle)
@@ -354,14 +411,29 @@ class Dataset(_fields.RowFields):
         return self
 
     def save_binary(self, filename: FilePath) -> Dataset:
-        """Write the binned data to a file that `Dataset(filename)` reads."""
+        """Write the binned data to a file that `Dataset(filename)` reads.
+
+        Args:
+            filename: The path of the file.
+
+        Returns:
+            The dataset itself.
+        """
         self.construct()._binned("save").save(filename)
         return self
 
     # Features
 
     def set_categorical_feature(self, categorical_feature: Any) -> Dataset:
-        """Choose the categorical columns. A constructed dataset must still have its raw data."""
+        """Choose the categorical columns. A constructed dataset must still have its raw data.
+
+        Args:
+            categorical_feature: The names or indices of the categorical columns. "auto" takes a
+                frame's text and unordered category columns.
+
+        Returns:
+            The dataset itself.
+        """
         wanted = _column_choices(categorical_feature, None)
         if wanted is None or wanted == _column_choices(self.categorical_feature, None):
             return self
@@ -372,7 +444,14 @@ class Dataset(_fields.RowFields):
         return self
 
     def set_feature_name(self, feature_name: Any) -> Dataset:
-        """Name the features."""
+        """Name the features.
+
+        Args:
+            feature_name: A name for each column. "auto" takes those of a frame or a file's header.
+
+        Returns:
+            The dataset itself.
+        """
         if not _is_auto(feature_name):
             names = [str(name) for name in feature_name]
             if self._handle is not None:
@@ -382,11 +461,19 @@ class Dataset(_fields.RowFields):
         return self
 
     def get_feature_name(self) -> list[str]:
-        """The names of the features."""
+        """List the features of a constructed dataset.
+
+        Returns:
+            Their names, in the order of the columns.
+        """
         return self._binned("get feature_name").feature_names()
 
     def get_data(self) -> Any:
-        """The raw features, if they have been kept."""
+        """Read the raw features of a constructed dataset, which needs `free_raw_data=False`.
+
+        Returns:
+            The features, in the form in which they were given.
+        """
         self._binned("get data")
         self.data = self._raw_data()
         if self.data is None:
@@ -394,15 +481,30 @@ class Dataset(_fields.RowFields):
         return self.data
 
     def num_data(self) -> int:
-        """The number of rows."""
+        """Count the rows of a constructed dataset.
+
+        Returns:
+            The number of rows.
+        """
         return self._binned("get num_data").num_rows()
 
     def num_feature(self) -> int:
-        """The number of columns."""
+        """Count the features of a constructed dataset.
+
+        Returns:
+            The number of columns, with those that cannot be split on.
+        """
         return self._binned("get num_feature").num_features()
 
     def feature_num_bin(self, feature: int | str) -> int:
-        """The number of bins of a feature, by index or name; 0 if it cannot be split on."""
+        """Count the bins of a feature of a constructed dataset.
+
+        Args:
+            feature: Its name or position.
+
+        Returns:
+            The number of bins, or 0 if the feature cannot be split on.
+        """
         handle = self._binned("get feature_num_bin")
         if isinstance(feature, str):
             feature = handle.feature_names().index(feature)

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 
 class EvalResult(NamedTuple):
-    """One score. It unpacks to four values, or to five when it is a mean over folds."""
+    """One score. It unpacks to four values, or to five when it is a mean over folds.
+
+    Attributes:
+        dataset_name: The name of the dataset that was scored.
+        metric_name: The name of the metric.
+        metric_value: The score, which in `cv` is a mean over the folds.
+        maximize: Whether higher is better.
+        metric_std_dev: In `cv`, the standard deviation over the folds.
+    """
 
     dataset_name: str
     metric_name: str
@@ -17,7 +25,11 @@ class EvalResult(NamedTuple):
     metric_std_dev: float | None = None
 
     def is_cv_result(self) -> bool:
-        """Whether the value is a mean over folds, with a standard deviation."""
+        """Tell whether the score comes from `cv`.
+
+        Returns:
+            Whether the value is a mean over folds, with a standard deviation.
+        """
         return self.metric_std_dev is not None
 
     def __len__(self) -> int:

@@ -59,17 +59,29 @@ class RowFields:
         return self._handle
 
     def set_field(self: _Self, field_name: str, data: Any) -> _Self:
-        """Set a field of a constructed dataset by its name. None clears it."""
+        """Set a field of a constructed dataset by its name.
+
+        Args:
+            field_name: "label", "weight", "init_score", "group" or "position".
+            data: Its values, as the constructor takes them. None clears it.
+
+        Returns:
+            The dataset itself.
+        """
         store(self._binned(f"set {field_name}"), field_name, data)
         self._fields.pop(field_name, None)
         self.version += 1
         return self
 
     def get_field(self, field_name: str) -> Any:
-        """A field of a constructed dataset, or None.
+        """Read a field of a constructed dataset by its name.
 
-        "group" gives the boundaries of queries, and "position" numbers the positions from 0 in
-        the order in which they first occur.
+        Args:
+            field_name: "label", "weight", "init_score", "group" or "position".
+
+        Returns:
+            Its values, or None. "group" gives the boundaries of queries, and "position" numbers the
+            positions from 0 in the order in which they first occur.
         """
         handle = self._binned(f"get {field_name}")
         values = handle.field(field_name)
@@ -86,48 +98,103 @@ class RowFields:
         return values if len(values) == rows else values.reshape((rows, -1), order="F")
 
     def set_label(self: _Self, label: Any) -> _Self:
-        """Set the target of each row."""
+        """Set the target of each row.
+
+        Args:
+            label: The target of each row, or a column for each of several targets.
+
+        Returns:
+            The dataset itself.
+        """
         self.label = label
         return self
 
     def set_weight(self: _Self, weight: Any) -> _Self:
-        """Set how much each row counts."""
+        """Set how much each row counts.
+
+        Args:
+            weight: How much each row counts. None counts all alike.
+
+        Returns:
+            The dataset itself.
+        """
         self.weight = weight
         return self
 
     def set_init_score(self: _Self, init_score: Any) -> _Self:
-        """Set the raw score that each row starts from."""
+        """Set the raw score that each row starts from.
+
+        Args:
+            init_score: The raw score that each row starts from, with a column for each class.
+
+        Returns:
+            The dataset itself.
+        """
         self.init_score = init_score
         return self
 
     def set_group(self: _Self, group: Any) -> _Self:
-        """Set the number of rows in each query."""
+        """Set the number of rows in each query.
+
+        Args:
+            group: For ranking, the number of rows in each query, in row order.
+
+        Returns:
+            The dataset itself.
+        """
         self.group = group
         return self
 
     def set_position(self: _Self, position: Any) -> _Self:
-        """Set where each row was displayed."""
+        """Set where each row was displayed.
+
+        Args:
+            position: For ranking, where each row was displayed.
+
+        Returns:
+            The dataset itself.
+        """
         self.position = position
         return self
 
     def get_label(self) -> Any:
-        """The target of each row, or None."""
+        """Read the labels.
+
+        Returns:
+            The target of each row, or None.
+        """
         return self.label
 
     def get_weight(self) -> Any:
-        """The weight of each row, or None if all are 1."""
+        """Read the weights.
+
+        Returns:
+            The weight of each row, or None if all are 1.
+        """
         return self.weight
 
     def get_init_score(self) -> Any:
-        """The raw score that each row starts from, or None."""
+        """Read the initial scores.
+
+        Returns:
+            The raw score that each row starts from, or None.
+        """
         return self.init_score
 
     def get_group(self) -> Any:
-        """The number of rows in each query, or None."""
+        """Read the queries.
+
+        Returns:
+            The number of rows in each query, or None.
+        """
         return self.group
 
     def get_position(self) -> Any:
-        """Where each row was displayed, or None."""
+        """Read the positions.
+
+        Returns:
+            Where each row was displayed, or None.
+        """
         return self.position
 
 

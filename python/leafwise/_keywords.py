@@ -30,9 +30,7 @@ def typed_as(template: _Function) -> Callable[[Callable[..., Any]], _Function]:
 
 def _full_signature(function: Any) -> inspect.Signature:
     own = inspect.signature(function)
-    if not hasattr(function, "_template"):
-        return own
-    merged = {**_full_signature(function._template).parameters, **own.parameters}
+    merged = {**inspect.signature(function._template).parameters, **own.parameters}
     return own.replace(parameters=sorted(merged.values(), key=lambda each: each.kind))
 
 

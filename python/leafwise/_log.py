@@ -40,7 +40,13 @@ _sink: tuple[Any, str, str] = (_Console(), "info", "warning")
 def register_logger(
     logger: Any, info_method_name: str = "info", warning_method_name: str = "warning"
 ) -> None:
-    """Send all messages and warnings to the two named methods of `logger`."""
+    """Send all messages and warnings to a logger, in place of `print` and `warnings`.
+
+    Args:
+        logger: Any object with the two methods, such as a `logging.Logger`.
+        info_method_name: The name of the method that takes a message.
+        warning_method_name: The name of the method that takes a warning.
+    """
     for name in (info_method_name, warning_method_name):
         if not callable(getattr(logger, name, None)):
             raise TypeError(

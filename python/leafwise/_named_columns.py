@@ -39,7 +39,9 @@ def column_values(data: Any, role: str, given: Any) -> Any:
 def _may_be_frame(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return len(data) > 0 and isinstance(data[0], Mapping)
-    return isinstance(data, Mapping | _native.Table) or _input.is_pandas(data) or _input.is_arrow(data)
+    return (
+        isinstance(data, Mapping | _native.Table) or _input.is_pandas(data) or _input.is_arrow(data)
+    )
 
 
 def _check_name(names: Collection[Any], role: str, name: str) -> None:

@@ -20,7 +20,15 @@ from ._types import Array, FilePath
 class Batch:
     """Some rows of features, with whatever else is known of those rows.
 
-    The fields are as in `Dataset`. A query in `group` cannot go on into the next batch.
+    A query in `group` cannot go on into the next batch.
+
+    Args:
+        data: The features, in any form that `Dataset` takes.
+        label: The target of each row, or a column for each of several targets.
+        weight: How much each row counts. None counts all alike.
+        group: For ranking, the number of rows in each query, in row order.
+        init_score: The raw score that each row starts from, with a column for each class.
+        position: For ranking, where each row was displayed.
     """
 
     data: Any

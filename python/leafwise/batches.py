@@ -85,12 +85,18 @@ class BatchDataset(Dataset):
             and its labels, or a `Batch`. An iterator can be read only once, so it is copied to a
             temporary file.
         label: The name of the column that holds the label, or a label for every row of the whole.
-            `weight`, `init_score` and `position` are given in the same ways.
+        reference: The training set, if this is a validation set. Its bins are used.
+        weight: The name of a column of weights, or how much each row of the whole counts.
         group: The name of a column of query identifiers, or the size of every query.
+        init_score: The name of a column of raw scores to start from, or one for every row.
+        feature_name: A name for each column. "auto" takes those of a frame or a file's header.
+        categorical_feature: The names or indices of the categorical columns. "auto" takes a frame's
+            text and unordered category columns.
+        params: Parameters that shape the bins, such as `max_bin`. Those given to `train` win.
+        free_raw_data: Whether to let go of the raw features once they are binned.
+        position: For ranking, the name of a column of displayed positions, or one for every row.
         cache_dir: A folder in which to keep the bins, as a memory-mapped temporary file.
         num_rows: The number of rows in all, which saves a pass over the batches.
-
-    The other arguments are those of `Dataset`.
     """
 
     def __init__(

@@ -43,7 +43,16 @@ class EarlyStopException(Exception):
 
 @dataclass
 class CallbackEnv:
-    """The state of a fit. `model` is a `Booster`, or in `cv` a `CVBooster`."""
+    """The state of a fit, as a callback gets it.
+
+    Attributes:
+        model: The `Booster`, or in `cv` the `CVBooster`.
+        params: The parameters of the fit.
+        iteration: This round's number, counting from 0.
+        begin_iteration: The number of the fit's first round.
+        end_iteration: One past the number of its last.
+        evaluation_result_list: This round's scores, or None before the round.
+    """
 
     model: Any
     params: dict[str, Any]
@@ -67,7 +76,15 @@ class _LogEvaluationCallback:
 
 
 def log_evaluation(period: int = 1, show_stdv: bool = True) -> _LogEvaluationCallback:
-    """Log the scores every `period` rounds, in `cv` with their standard deviations if asked."""
+    """Log the scores during a fit.
+
+    Args:
+        period: The rounds between lines. Zero or less logs none.
+        show_stdv: In `cv`, whether to add the standard deviations.
+
+    Returns:
+        A callback for `train`, `cv` or `fit`.
+    """
     return _LogEvaluationCallback(period, show_stdv)
 
 
@@ -97,7 +114,14 @@ class _RecordEvaluationCallback:
 
 
 def record_evaluation(eval_result: dict[str, dict[str, list[Any]]]) -> _RecordEvaluationCallback:
-    """Empty `eval_result` and fill it with every round's scores, by dataset and then metric."""
+    """Keep every round's scores.
+
+    Args:
+        eval_result: A dict to empty, and to fill with a list for each dataset and then metric.
+
+    Returns:
+        A callback for `train`, `cv` or `fit`.
+    """
     return _RecordEvaluationCallback(eval_result)
 
 
@@ -128,7 +152,15 @@ class _ResetParameterCallback:
 
 
 def reset_parameter(**kwargs: list[Any] | Callable[[int], Any]) -> _ResetParameterCallback:
-    """Set parameters before each round, from a list or a function of the round (from 0)."""
+    """Set parameters before each round.
+
+    Args:
+        **kwargs: For each parameter, a list with a value for each round, or a function of the
+            round's number, which counts from 0.
+
+    Returns:
+        A callback for `train`, `cv` or `fit`.
+    """
     return _ResetParameterCallback(**kwargs)
 
 
@@ -229,5 +261,8 @@ def early_stopping(
         first_metric_only: Whether only the first metric can end the fit.
         verbose: Whether to log the outcome.
         min_delta: The least gain that counts as an improvement, for all metrics or for each.
+
+    Returns:
+        A callback for `train`, `cv` or `fit`.
     """
     return _EarlyStoppingCallback(stopping_rounds, first_metric_only, verbose, min_delta)

@@ -38,8 +38,37 @@ def train(
     On Ctrl-C, the `KeyboardInterrupt` carries the finished rounds in its `booster` attribute.
 
     Args:
-        params: The parameters. `objective` may be a function,
-            `objective(raw_scores, train_set) -> (gradients, hessians)`.
+        params: The parameters, under any of their names. These are the usual ones, and the manual's
+            page Parameters has all.
+
+            - `objective`: The loss to minimise: "regression", "regression_l1", "huber", "fair",
+              "poisson", "quantile", "expectile", "mape", "gamma", "tweedie", "binary",
+              "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank",
+              "rank_xendcg", "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft",
+              "rank_pairwise", "rank_ndcg", "rank_map", or a function `(raw_scores, train_set) ->
+              (gradients, hessians)`. By default the first.
+            - `learning_rate`: The share of each tree's step that is taken. By default 0.1.
+            - `num_leaves`: The most leaves in a tree. By default 31.
+            - `max_depth`: The most splits between the root and a leaf. Zero or less sets no limit.
+              By default -1.
+            - `min_data_in_leaf`: The fewest rows in a leaf, estimated from hessians as LightGBM
+              does. By default 20.
+            - `lambda_l2`: The L2 penalty on leaf values. At least 0; by default 0.
+            - `feature_fraction`: The share of features that a tree may use. Above 0 and at most 1;
+              by default 1.
+            - `bagging_fraction`: The share of rows in a bag. It needs `bagging_freq`. Above 0 and
+              at most 1; by default 1.
+            - `bagging_freq`: Rounds between new bags. Zero turns bagging off. By default 0.
+            - `metric`: What to report on validation sets. The objective's own loss if empty, and
+              nothing if "None".
+            - `early_stopping_round`: Stop after this many rounds with no better validation score.
+              Zero or less turns it off. By default 0.
+            - `seed`: When given, it sets each of the other seeds that is not given itself. By
+              default 0.
+            - `num_threads`: Threads to use. Zero or less means the least of the CPU quota, the
+              affinity mask and `OMP_NUM_THREADS`. The model does not depend on it. By default 0.
+            - `verbosity`: How much is reported: below 0 errors alone, 0 warnings too, above 1
+              details. By default 1.
         train_set: The data to train on.
         num_boost_round: The number of rounds, unless `params` has `num_iterations`.
         valid_sets: Datasets to score after each round. The training set may be one of them.
@@ -49,8 +78,13 @@ def train(
         init_model: A booster or a model file to continue.
         keep_training_booster: Keep the datasets, so that `update` can go on. Otherwise the rounds
             after `best_iteration` are dropped as well.
-        callbacks: Functions to call each round; see `leafwise.callback`.
-        validation_fraction: The share of the rows to hold out as one more validation set.
+        callbacks: Functions to call each round, such as `early_stopping(20)`.
+        validation_fraction: The share of the rows to hold out as one more validation set, for early
+            stopping. Classes keep their shares, queries stay whole, and `seed` chooses the rows.
+            `params` may give it instead.
+
+    Returns:
+        The model. Under early stopping, its `best_iteration` and `best_score` are the best round's.
     """
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
     datasets = [dataset for _, dataset in named]

@@ -12,10 +12,20 @@ _FIELDS = ("label", "weight", "group", "init_score")
 
 @dataclass(eq=False)
 class Dataset:
-    """Like `leafwise.Dataset`, for a Dask array or data frame.
+    """Like `leafwise.Dataset`, for rows that stay on the workers.
 
     `label`, `weight`, `init_score` and `group` may be Dask collections, partitioned in any way, or
-    ordinary arrays. All but `group` may instead name a column of a frame.
+    ordinary arrays.
+
+    Args:
+        data: A Dask array or data frame.
+        label: The target of each row, or a column for each of several targets.
+        weight: How much each row counts. None counts all alike.
+        group: For ranking, the number of rows in each query, in row order.
+        init_score: The raw score that each row starts from, with a column for each class.
+        feature_name: A name for each column. "auto" takes those of a frame or a file's header.
+        categorical_feature: The names or indices of the categorical columns. "auto" takes a frame's
+            text and unordered category columns.
     """
 
     data: Any

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from typing import Any
 
+import dask.array
 import distributed
 
 from .. import _fixes, _native
@@ -55,9 +56,54 @@ def train(
     callbacks: list[Callback] | None = None,
     client: Any = None,
 ) -> Booster:
-    """Like `leafwise.train`, on the workers of `client`, which is by default the current one.
+    """Train a model on a Dask cluster. It is the model that `leafwise.train` would give.
 
     Callbacks run here. A custom objective runs on each worker, on that worker's rows.
+
+    Args:
+        params: The parameters, under any of their names. These are the usual ones, and the manual's
+            page Parameters has all.
+
+            - `objective`: The loss to minimise: "regression", "regression_l1", "huber", "fair",
+              "poisson", "quantile", "expectile", "mape", "gamma", "tweedie", "binary",
+              "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank",
+              "rank_xendcg", "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft",
+              "rank_pairwise", "rank_ndcg", "rank_map", or a function `(raw_scores, train_set) ->
+              (gradients, hessians)`. By default the first.
+            - `learning_rate`: The share of each tree's step that is taken. By default 0.1.
+            - `num_leaves`: The most leaves in a tree. By default 31.
+            - `max_depth`: The most splits between the root and a leaf. Zero or less sets no limit.
+              By default -1.
+            - `min_data_in_leaf`: The fewest rows in a leaf, estimated from hessians as LightGBM
+              does. By default 20.
+            - `lambda_l2`: The L2 penalty on leaf values. At least 0; by default 0.
+            - `feature_fraction`: The share of features that a tree may use. Above 0 and at most 1;
+              by default 1.
+            - `bagging_fraction`: The share of rows in a bag. It needs `bagging_freq`. Above 0 and
+              at most 1; by default 1.
+            - `bagging_freq`: Rounds between new bags. Zero turns bagging off. By default 0.
+            - `metric`: What to report on validation sets. The objective's own loss if empty, and
+              nothing if "None".
+            - `early_stopping_round`: Stop after this many rounds with no better validation score.
+              Zero or less turns it off. By default 0.
+            - `seed`: When given, it sets each of the other seeds that is not given itself. By
+              default 0.
+            - `num_threads`: Threads to use. Zero or less means the least of the CPU quota, the
+              affinity mask and `OMP_NUM_THREADS`. The model does not depend on it. By default 0.
+            - `verbosity`: How much is reported: below 0 errors alone, 0 warnings too, above 1
+              details. By default 1.
+        train_set: The data to train on.
+        num_boost_round: The number of rounds, unless `params` has `num_iterations`.
+        valid_sets: Datasets to score after each round. The training set may be one of them.
+        valid_names: Their names, by default "valid_0" and so on, and "training".
+        feval: One or more custom metrics, `feval(predictions, dataset)`, each of which returns
+            `(name, value, is_higher_better)` or a list of those.
+        init_model: A booster or a model file to continue.
+        callbacks: Functions to call each round, such as `early_stopping(20)`.
+        client: The `distributed.Client` whose workers train. None means the current one.
+
+    Returns:
+        The model, as an ordinary booster on this machine.
     """
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
     init = initial_model(init_model)
@@ -93,9 +139,16 @@ def train(
     return booster
 
 
-def predict(model: Booster, data: Any, **options: Any) -> Any:
-    """A lazy Dask array of `model.predict(data, **options)`, with the partitions of `data`.
+def predict(model: Booster, data: Any, **options: Any) -> dask.array.Array:
+    """Predict on the workers.
 
-    An `init_score` may be a Dask collection, partitioned in any way, or an ordinary array.
+    Args:
+        model: A booster.
+        data: A Dask array or data frame.
+        **options: Arguments of `Booster.predict`. An `init_score` may be a Dask collection,
+            partitioned in any way, or an ordinary array.
+
+    Returns:
+        A lazy Dask array, with the partitions of `data`.
     """
     return predict_with(model.predict, data, options)

@@ -7,6 +7,7 @@ import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from .._keywords import ConstructorSignature
 from ..basic import Booster, LightGBMError
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ class BoosterEstimator(BaseEstimator):
     _Booster: Booster | None = None
     _keyword_names: tuple[str, ...] = ()
 
+    __signature__ = ConstructorSignature()
+
     def __init__(self, **kwargs: Any) -> None:
         if not _HAS_SKLEARN:
             raise LightGBMError(
@@ -68,13 +71,27 @@ class BoosterEstimator(BaseEstimator):
         return list(constructor_arguments(estimator))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, with the keywords given to it or to `set_params`."""
+        """Lists the parameters.
+
+        Args:
+            deep: Whether to add the parameters of any value that is itself an estimator.
+
+        Returns:
+            The constructor's arguments, with the keywords given to it or to `set_params`.
+        """
         params: dict[str, Any] = super().get_params(deep=deep)
         params.update((name, getattr(self, name)) for name in self._keyword_names)
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Sets parameters, under any of their names, and returns the estimator."""
+        """Sets parameters for the next fit.
+
+        Args:
+            **params: The new values, under any of their names.
+
+        Returns:
+            The estimator itself.
+        """
         named = self._get_param_names()
         for name, value in params.items():
             setattr(self, name, value)

@@ -21,7 +21,8 @@ class ExplainedEstimator(StoredEstimator):
         """Lists the features that move each row's prediction most.
 
         Args:
-            X: The rows, in any form that `predict` takes.
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
             top: How many features to list for each row. None lists all.
 
         Returns:

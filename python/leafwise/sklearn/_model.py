@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _input, _log, _params
+from .. import _fixes, _input, _log, _params, _signatures
 from .._booster import initial_model
+from .._keywords import explains_keywords, typed_as
 from .._rounds import listed
+from .._types import Array
 from ..basic import Booster
 from ..callback import record_evaluation
 from ._arguments import (
@@ -19,8 +21,8 @@ from ._arguments import (
     without_shadowed_defaults,
 )
 from ._base import named_arguments
-from ._decisions import ExplainedEstimator
 from ._evaluation import LabelsFirst, as_list, entry_for_set, evaluation_pairs
+from ._fitted import FittedEstimator
 from ._inputs import is_frame
 from ._rows import Rows
 from ._storage import matrix_dtype
@@ -29,36 +31,112 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class LGBMModel(ExplainedEstimator):
+class LGBMModel(FittedEstimator):
     """Gradient-boosted trees for any objective, as a scikit-learn estimator.
 
-    Parameters
-    ----------
-    boosting_type : "gbdt", "dart" (drops trees) or "rf" (a random forest).
-    num_leaves : The most leaves in one tree.
-    max_depth : The greatest depth of a tree; 0 or less sets no limit.
-    learning_rate : The factor that shrinks each tree.
-    n_estimators : The number of rounds.
-    subsample_for_bin : How many rows are sampled to choose the bins.
-    objective : A loss by name, or a function of `(y_true, y_pred[, weight[, group]])` that
-        returns gradients and hessians.
-    class_weight : A weight for each label, or "balanced". It multiplies `sample_weight`.
-    min_split_gain : The least fall in loss that justifies a split.
-    min_child_weight : The least sum of hessians in a leaf.
-    min_child_samples : The fewest rows in a leaf.
-    subsample, subsample_freq : The share of rows in a bag, and the rounds that a bag lasts.
-    colsample_bytree : The share of features that a tree may use.
-    reg_alpha, reg_lambda : L1 and L2 penalties on leaf values.
-    random_state : A seed, or a NumPy generator to draw one from. None means a fixed seed.
-    n_jobs : Threads. None and -1 take all that the process may use, and -2 spares one.
-    importance_type : What `feature_importances_` holds: "split" counts or total "gain".
-    **kwargs : Any parameter of `train`, under any of its names, and these two:
-        `validation_fraction`, the share of rows to hold out for `early_stopping_rounds`, and
-        `warm_start`, with which `fit` goes on from the present trees up to `n_estimators`.
+    Args:
+        boosting_type: "gbdt" for plain boosting, "dart" to drop trees, or "rf" for a forest.
+        num_leaves: The most leaves in a tree.
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit.
+        learning_rate: The share of each tree's step that is taken.
+        n_estimators: Rounds of boosting. A round grows one tree for each output.
+        subsample_for_bin: Rows sampled to choose the bins. At least 1.
+        objective: The loss to minimise: "regression", "regression_l1", "huber", "fair", "poisson",
+            "quantile", "expectile", "mape", "gamma", "tweedie", "binary", "multiclass",
+            "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank", "rank_xendcg",
+            "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft", "rank_pairwise",
+            "rank_ndcg", "rank_map". None chooses by the task. It may also be a function of
+            `(y_true, y_pred[, weight[, group]])` that returns gradients and hessians.
+        class_weight: A weight for each label, or "balanced". It multiplies `sample_weight`.
+        min_split_gain: The gain that a split must exceed. At least 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0.
+        min_child_samples: The fewest rows in a leaf, estimated from hessians as LightGBM does.
+        subsample: The share of rows in a bag. It needs `subsample_freq`. Above 0 and at most 1.
+        subsample_freq: Rounds between new bags. Zero turns bagging off.
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        n_jobs: Threads. None and -1 take all that the process may use, and -2 spares one.
+        importance_type: What `feature_importances_` holds: "split" counts or total "gain".
+        warm_start: Whether `fit` goes on from the present trees, up to `n_estimators` in all.
+        validation_fraction: The share of the rows to hold out as a validation set, for
+            `early_stopping_rounds`. Classes keep their shares, queries stay whole, and
+            `random_state` chooses the rows. Zero holds out none. At least 0 and below 1; by default
+            0.
+        early_stopping_rounds: Stop after this many rounds with no better validation score. Zero or
+            less turns it off. By default 0.
+        first_metric_only: Let the first metric alone decide when to stop. By default False.
+        metric: What to report on validation sets. The objective's own loss if empty, and nothing if
+            "None".
+        verbosity: How much is reported: below 0 errors alone, 0 warnings too, above 1 details. By
+            default 1.
+        device_type: Where to train. `gpu` and `cuda` both mean a GPU, through OpenCL. One of "cpu",
+            "gpu", "cuda"; by default "cpu".
+        max_bin: The most bins for a feature. At least 2; by default 255.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        alpha: For `quantile` and `expectile`, the level, or several ascending levels for one column
+            each. For `huber`, the residual at which the loss turns linear. Each above 0; by default
+            0.9.
+        tweedie_variance_power: Places `tweedie` between Poisson (1) and gamma (2). At least 1 and
+            below 2; by default 1.5.
+        is_unbalance: Weight the rarer class up until both weigh the same, for `binary` and
+            `multiclassova`. By default False.
+        scale_pos_weight: A factor on the weight of positive rows, for `binary` and `multiclassova`.
+            Above 0; by default 1.
+        linear_tree: Fit a linear model in each leaf, on the numeric features along its path. By
+            default False.
+        extra_trees: Try one random threshold for each feature, not all of them. By default False.
+        path_smooth: Pulls a leaf towards its parent, which counts as this many rows. At least 0; by
+            default 0.
+        random_thresholds: As `extra_trees`, but draw each threshold among the bins that the leaf's
+            own rows span, and try a feature again below a leaf where its draw failed. By default
+            False.
+        random_strength: Under `grow_policy=symmetric`, the noise on the scores of splits, in units
+            of what chance alone gives. About 1 helps on small or noisy tables. At least 0 and at
+            most 1000000; by default 0.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. It
+            ignores `histogram_pool_size`. By default "lossguide".
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        sketch_size: Under `multi_output_tree` with more outputs than this, splits are searched on
+            this many random projections of the gradients. Zero always searches on all outputs. By
+            default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        feature_fraction_bylevel: The share of a tree's features that one level may use. Above 0 and
+            at most 1; by default 1.
+        feature_weights: For each feature, its relative chance of being drawn by the feature
+            fractions. A feature of weight 0 is drawn only when there are too few others. Each at
+            least 0.
+        target_statistics: Split on a cross-fitted target statistic and a count in place of each
+            categorical feature that has many categories. By default False.
+        target_statistics_min_categories: The fewest categories that a feature needs for
+            `target_statistics`. At least 2; by default 32.
+        category_crosses: The most pairs and triples of categorical features that get a target
+            statistic and a count. By default 0.
+        arithmetic_features: The most sums, differences, products and ratios of two numerical
+            features to add. By default 0.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        huber_slope: The scale of the `pseudo_huber` loss. Above 0; by default 1.
+        aft_loss_distribution: The distribution of the log time's noise, for `aft`. One of "normal",
+            "logistic", "extreme"; by default "normal".
+        aft_loss_distribution_scale: The scale of that noise. Above 0; by default 1.
+        **kwargs: Any other parameter of `train`, under any of its names.
     """
 
     class_weight: Any
-    importance_type: str
     n_estimators: int
     random_state: Any
     validation_fraction: float | None = None
@@ -70,6 +148,7 @@ class LGBMModel(ExplainedEstimator):
     # Subclasses add those of their own parameters that `train` must not see.
     _NOT_FOR_TRAINING = frozenset({"class_weight", "importance_type", "n_estimators", "warm_start"})
 
+    @typed_as(_signatures.estimator)
     def __init__(
         self,
         *,
@@ -96,6 +175,7 @@ class LGBMModel(ExplainedEstimator):
     ) -> None:
         super().__init__(**named_arguments(locals()), **kwargs)
 
+    @explains_keywords(_fixes.FIT)
     def fit(
         self,
         X: Any,
@@ -118,26 +198,37 @@ class LGBMModel(ExplainedEstimator):
         eval_X: Any = None,
         eval_y: Any = None,
     ) -> Self:
-        """Trains on the rows of `X` and returns the estimator.
+        """Trains on the rows of `X`.
 
-        After Ctrl-C the estimator is fitted with the rounds that had finished.
+        To stop early, give the constructor `early_stopping_rounds`, with `eval_set` here or
+        `validation_fraction` there. After Ctrl-C the estimator has the rounds that had finished.
 
-        Parameters
-        ----------
-        X : An array, a sparse matrix, or a pandas, polars or pyarrow table.
-        y : A target for each row, or a column for each of several targets.
-        sample_weight, init_score : Each row's weight, and the raw score that it starts from.
-        group : The sizes of consecutive queries, for ranking.
-        eval_X, eval_y : Rows to evaluate each round; tuples give several sets.
-        eval_set : The same, as a list of `(X, y)` pairs.
-        eval_names, eval_sample_weight, eval_class_weight, eval_init_score, eval_group : Lists
-            with an entry for each evaluation set.
-        eval_metric : Metrics to add to the objective's: names, or functions of
-            `(y_true, y_pred[, weight[, group]])` that return `(name, value, higher_is_better)`.
-        feature_name, categorical_feature : As in `Dataset`.
-        callbacks : As in `train`.
-        init_model : An estimator, a booster or a model file to add `n_estimators` rounds to.
-            Its objective is kept, unless `objective` names another.
+        Args:
+            X: The features: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow
+                frame. Text and category columns are categorical.
+            y: The target of each row, or a column for each of several targets.
+            sample_weight: How much each row counts. None counts all alike.
+            init_score: The raw score that each row starts from, with a column for each class.
+            group: For ranking, the number of rows in each query, in row order.
+            eval_set: A list of `(X, y)` pairs to score each round, and to stop early on.
+            eval_names: The names of the evaluation sets, by default "valid_0" and so on.
+            eval_sample_weight: A list with the `sample_weight` of each evaluation set.
+            eval_class_weight: A list with the `class_weight` of each evaluation set.
+            eval_init_score: A list with the `init_score` of each evaluation set.
+            eval_group: A list with the `group` of each evaluation set.
+            eval_metric: Metrics to add to the objective's: names, or functions of `(y_true,
+                y_pred[, weight[, group]])` that return `(name, value, higher_is_better)`.
+            feature_name: A name for each column. "auto" takes those of a frame or a file's header.
+            categorical_feature: The names or indices of the categorical columns. "auto" takes a
+                frame's text and unordered category columns.
+            callbacks: Functions to call each round, such as `early_stopping(20)`.
+            init_model: An estimator, a booster or a model file to add `n_estimators` rounds to. Its
+                objective is kept, unless `objective` names another.
+            eval_X: The features of a set to score, in place of `eval_set`. A tuple gives several.
+            eval_y: The targets of `eval_X`.
+
+        Returns:
+            The estimator itself.
         """
         warnings = list(_input.index_warnings(X, {"y": y, "sample_weight": sample_weight}))
         y = self._ROWS.targets(y, self)
@@ -327,10 +418,34 @@ class LGBMModel(ExplainedEstimator):
         pred_leaf: bool = False,
         pred_contrib: bool = False,
         validate_features: bool = False,
+        *,
+        init_score: Any = None,
+        pred_interactions: bool = False,
         **kwargs: Any,
-    ) -> Any:
-        """Predictions for the rows of `X`. The arguments, `init_score` too, are the booster's."""
-        return self.booster_.predict(
+    ) -> Array:
+        """Predicts from the rows of `X`.
+
+        Args:
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
+            raw_score: Give the sum of the trees, before any link function.
+            start_iteration: The first round to use, counting from 0.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            pred_leaf: Give the leaf that each row reaches in each tree.
+            pred_contrib: Give each feature's SHAP value and then the expected raw score, for each
+                output in turn. Sparse data gives a sparse matrix, or a list of them.
+            validate_features: Insist that a frame has the model's columns in the model's order.
+            init_score: Each row's raw score before any tree, such as the log of its exposure.
+                Without it, a model that was trained with one leaves it out.
+            pred_interactions: Give SHAP interaction values: for each row, and each of several
+                outputs, a square with a line for each feature and one for the expected raw score.
+            **kwargs: Prediction parameters, such as `num_threads` and `pred_early_stop`.
+
+        Returns:
+            A value for each row, or a column for each target or quantile.
+        """
+        predictions: Array = self.booster_.predict(
             self._prediction_features(X, kwargs),
             start_iteration=start_iteration,
             num_iteration=num_iteration,
@@ -338,8 +453,11 @@ class LGBMModel(ExplainedEstimator):
             pred_leaf=pred_leaf,
             pred_contrib=pred_contrib,
             validate_features=validate_features,
+            init_score=init_score,
+            pred_interactions=pred_interactions,
             **self._prediction_params(kwargs),
         )
+        return predictions
 
     def staged_predict(
         self,
@@ -349,89 +467,25 @@ class LGBMModel(ExplainedEstimator):
         num_iteration: int | None = None,
         init_score: Any = None,
     ) -> Iterator[NDArray[Any]]:
-        """Yields what `predict` would give after each round, visiting each tree once."""
+        """Predicts after each round, visiting each tree once.
+
+        Args:
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
+            start_iteration: The first round to use, counting from 0.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            init_score: Each row's raw score before any tree, such as the log of its exposure.
+                Without it, a model that was trained with one leaves it out.
+
+        Yields:
+            What `predict` would give with the rounds so far.
+        """
         return self._stages(**named_arguments(locals()))
 
     def _stages(self, X: Any, **options: Any) -> Iterator[NDArray[Any]]:
         features, params = self._prediction_features(X, {}), self._prediction_params({})
         return iter(self.booster_.staged_predict(features, **options, **params))
-
-    @property
-    def booster_(self) -> Booster:
-        """The fitted model."""
-        return self._fitted_booster()
-
-    @property
-    def best_iteration_(self) -> int:
-        """The round that early stopping chose, counted from 1, or 0 without early stopping."""
-        return self.booster_.best_iteration
-
-    @property
-    def best_score_(self) -> dict[str, Any]:
-        """Each evaluation set's metrics at the best round, or else at the last."""
-        return self.booster_.best_score
-
-    @property
-    def evals_result_(self) -> dict[str, Any]:
-        """Each evaluation set's metrics, round by round."""
-        self._fitted_booster()
-        return self._evals_result
-
-    @property
-    def objective_(self) -> Any:
-        """The objective that was fitted."""
-        self._fitted_booster()
-        return self._objective
-
-    @property
-    def n_iter_(self) -> int:
-        """The rounds in the model, which early stopping may leave below `n_estimators`."""
-        return self.booster_.current_iteration()
-
-    @property
-    def n_estimators_(self) -> int:
-        """The same as `n_iter_`."""
-        return self.n_iter_
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns seen in `fit`."""
-        self._fitted_booster()
-        return self._n_features
-
-    @n_features_in_.setter
-    def n_features_in_(self, value: int) -> None:
-        self._n_features = value
-
-    @property
-    def n_features_(self) -> int:
-        """The same as `n_features_in_`."""
-        return self.n_features_in_
-
-    @property
-    def feature_importances_(self) -> NDArray[Any]:
-        """Each feature's split count or total gain, as `importance_type` says."""
-        return self.booster_.feature_importance(importance_type=self.importance_type)
-
-    @property
-    def feature_name_(self) -> list[str]:
-        """The features' names, which are `Column_0`, `Column_1` and so on if none were given."""
-        return self.booster_.feature_name()
-
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        """The features' names. The attribute exists only if `fit` was given names."""
-        names = self.feature_name_
-        if not self._has_feature_names:
-            raise AttributeError(
-                f"This {type(self).__name__} has no feature_names_in_: it was fitted without names"
-            )
-        return np.array(names, dtype=object)
-
-    @feature_names_in_.deleter
-    def feature_names_in_(self) -> None:
-        # scikit-learn's own validation deletes the attribute when a subclass calls it.
-        self._has_feature_names = False
 
 
 _DEFAULTS: dict[str, Any] = dict(LGBMModel.__init__.__kwdefaults__ or {})

@@ -55,7 +55,14 @@ class StoredEstimator(BoosterEstimator):
         self.fitted_ = True
 
     def save_model(self, filename: FilePath) -> Self:
-        """Saves the model as `Booster.save_model` does, with the classes that it predicts."""
+        """Saves the model as `Booster.save_model` does, with the classes that it predicts.
+
+        Args:
+            filename: The path of the file.
+
+        Returns:
+            The estimator itself.
+        """
         booster = copy.copy(self._fitted_booster())
         state: dict[str, Any] = {
             "kind": self._KIND,
@@ -73,6 +80,12 @@ class StoredEstimator(BoosterEstimator):
         """Loads a model that an estimator or a booster saved, here or in LightGBM.
 
         The estimator keeps its own parameters. If the file names no classes, they count from 0.
+
+        Args:
+            filename: The path of the file.
+
+        Returns:
+            The estimator itself.
         """
         booster = Booster(model_file=filename)
         model = booster._model()
@@ -122,9 +135,21 @@ class StoredEstimator(BoosterEstimator):
         start_iteration: int = 0,
         num_iteration: int | None = None,
     ) -> Self:
-        """As `Booster.export`.
+        """Writes a file that takes raw columns and predicts without leafwise.
 
         A classifier's file gives `predict_proba`, or only its second column if there are two.
+
+        Args:
+            path: A name that ends in `.onnx`, `.sql` or `.c`, which chooses the format.
+            table: For SQL, the name of the table to read, or its schema's name and its own.
+            dialect: For SQL, "sqlite", "duckdb" or "postgres".
+            raw_score: Give the sum of the trees, before any link function.
+            start_iteration: The first round to use, counting from 0.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+
+        Returns:
+            The estimator itself.
         """
         refuse_early_stop(self.get_params(deep=False))
         prediction = "response" if self._classes is None else "probability"
@@ -133,7 +158,11 @@ class StoredEstimator(BoosterEstimator):
         return self
 
     def to_lightgbm(self) -> Any:
-        """The same model in a fitted estimator of LightGBM's own, for tools that insist on one."""
+        """Hands the model to LightGBM, for tools that insist on its own classes.
+
+        Returns:
+            A fitted estimator of LightGBM's, with the same trees.
+        """
         booster = self._fitted_booster().to_lightgbm()
         kind = getattr(importlib.import_module("lightgbm"), self._KIND)
         if type(self) is kind:

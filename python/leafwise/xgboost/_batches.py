@@ -20,11 +20,13 @@ from ._storage import Contents
 
 
 class DataIter(abc.ABC):
-    """A source of batches that can be read again from its start.
+    """A source of batches that can be read again from its start. Implement `next` and `reset`.
 
-    `next` passes one batch to `input_data`, with the keywords of `DMatrix`, and returns True; it
-    returns False once there are no more. `cache_prefix` tells `ExtMemQuantileDMatrix` where to
-    keep its bins. The other arguments have no effect.
+    Args:
+        cache_prefix: A path in whose folder `ExtMemQuantileDMatrix` keeps its bins.
+        release_data: It is accepted, and has no effect.
+        on_host: It is accepted, and has no effect.
+        min_cache_page_bytes: It is accepted, and has no effect.
     """
 
     __module__ = "leafwise.xgboost.core"
@@ -45,7 +47,14 @@ class DataIter(abc.ABC):
 
     @abc.abstractmethod
     def next(self, input_data: Callable[..., None]) -> bool:
-        """Passes on one batch, if any is left."""
+        """Passes on one batch, if any is left.
+
+        Args:
+            input_data: A function to call once with the batch, by the keywords of `DMatrix`.
+
+        Returns:
+            True, or False once there are no more batches.
+        """
 
     def _batches(self, missing: float, threads: int) -> Iterator[Contents]:
         """One pass. A batch's `qid` stays as it is, since a query may run on into the next."""
@@ -90,6 +99,16 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
     """A matrix that holds one batch of a `DataIter` at a time, and reads them all when it must.
 
     Its bins lie in a temporary file in the folder of the iterator's `cache_prefix`, if it has one.
+
+    Args:
+        data: The `DataIter`.
+        missing: A value that counts as missing, as NaN always does.
+        nthread: Threads for reading the data. None takes the setting of `set_config`.
+        max_bin: The most bins for a feature. None takes that of `ref`, or of the parameters.
+        ref: The training matrix, if this one should have its cuts.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        max_quantile_batches: It is accepted, and has no effect.
+        cache_host_ratio: It is accepted, and has no effect.
     """
 
     __module__ = "leafwise.xgboost.core"
@@ -153,5 +172,9 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
         return stacked(list(self._parts()))
 
     def num_row(self) -> int:
-        """The number of rows."""
+        """Counts the rows.
+
+        Returns:
+            The number of rows.
+        """
         return self._rows

@@ -130,7 +130,12 @@ class Learner:
 
     @translated
     def set_param(self, params: Any, value: Any = None) -> None:
-        """Sets parameters from a dict, a list of pairs, or one name and its `value`."""
+        """Sets parameters.
+
+        Args:
+            params: A dict, a list of pairs, or one parameter's name.
+            value: The value for that one name.
+        """
         changes = _settings.as_dict({params: value} if isinstance(params, str) else params)
         fit = self._fit
         if (
@@ -151,14 +156,22 @@ class Learner:
 
     @translated
     def save_config(self) -> str:
-        """The parameters as JSON, for `load_config`."""
+        """Describes the parameters.
+
+        Returns:
+            JSON that `load_config` takes.
+        """
         model, settings = self._model_or_none(), self._all_settings()
         config = json.loads(_native.XgboostModel.config(model, self._parse(settings)))
         return json.dumps(config | {"leafwise": settings}, default=lambda value: value.tolist())
 
     @translated
     def load_config(self, config: str) -> None:
-        """Takes the parameters that `save_config` gave, here or in XGBoost."""
+        """Takes saved parameters.
+
+        Args:
+            config: What `save_config` gave, here or in XGBoost.
+        """
         own = json.loads(config).get("leafwise")
         self.set_param(own or _native.XgboostModel.params_of_config(config))
 
@@ -194,7 +207,13 @@ class Learner:
 
     @translated
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
-        """Boosts one round, on the gradients and hessians from `fobj(margins, dtrain)` if given."""
+        """Boosts one round.
+
+        Args:
+            dtrain: The matrix to train on.
+            iteration: The round's number. It has no effect on the model.
+            fobj: A custom objective, `fobj(margins, dtrain) -> (gradients, hessians)`.
+        """
         fit = self._fit_on(dtrain, fits_intercept=fobj is None)
         gradients = None if fobj is None else fit.gradients(fobj)
         self._logger.warn(fit.trainer.step(gradients)[1])
@@ -207,7 +226,15 @@ class Learner:
         hess: Any = None,
         fobj: CustomObjective | None = None,
     ) -> None:
-        """Boosts one round on the given gradients and hessians, or on those from `fobj`."""
+        """Boosts one round on the given gradients and hessians, or on those from `fobj`.
+
+        Args:
+            dtrain: The matrix to train on.
+            iteration: The round's number. It has no effect on the model.
+            grad: The gradient of the loss for each row and output.
+            hess: The hessian that goes with each gradient.
+            fobj: A custom objective, `fobj(margins, dtrain) -> (gradients, hessians)`.
+        """
         if (fobj is None) == (grad is None or hess is None):
             raise ValueError("give either grad and hess, or fobj")
         self.update(dtrain, iteration, fobj or (lambda *_: (grad, hess)))
@@ -235,12 +262,31 @@ class Learner:
         feval: CustomMetric | None = None,
         output_margin: bool = True,
     ) -> str:
-        """A line with the metrics, and those of `feval`, on each named matrix."""
+        """Scores several matrices.
+
+        Args:
+            evals: Pairs of a matrix and its name, to score.
+            iteration: The round's number, with which the line starts.
+            feval: A custom metric, `feval(predictions, matrix) -> (name, value)`.
+            output_margin: Whether `feval` gets margins.
+
+        Returns:
+            A line with each metric on each matrix.
+        """
         scores = self._evaluate(evals, feval, output_margin)
         return f"[{iteration}]" + "".join(f"\t{data}-{name}:{x!r}" for data, name, x, *_ in scores)
 
     def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
-        """A line with the metrics on one matrix."""
+        """Scores one matrix.
+
+        Args:
+            data: The matrix, with its labels.
+            name: Its name in the line.
+            iteration: The number with which the line starts.
+
+        Returns:
+            A line with each metric.
+        """
         return self.eval_set([(data, name)], iteration)
 
     @translated
@@ -251,7 +297,11 @@ class Learner:
 
     @translated
     def reset(self) -> Self:
-        """Frees the training data, and returns the booster."""
+        """Frees the training data.
+
+        Returns:
+            The booster itself.
+        """
         if self._fit is None and self._model is None:
             return self
         self._model, self._fit, self._first_matrix = self._model_or_none(), None, None
@@ -260,13 +310,21 @@ class Learner:
     # The model.
 
     def num_boosted_rounds(self) -> int:
-        """The number of rounds."""
+        """Counts the rounds.
+
+        Returns:
+            The rounds in the model, with any after the best.
+        """
         if self._fit is not None:
             return self._fit.trainer.num_iterations()
         return self._model.num_rounds if self._model else 0
 
     def num_features(self) -> int:
-        """The number of features."""
+        """Counts the features.
+
+        Returns:
+            The number of columns that the model was trained on.
+        """
         return self._fit.width if self._fit else self._require_model().num_features
 
     @translated
@@ -291,7 +349,11 @@ class Learner:
         return (self[number] for number in range(self.num_boosted_rounds()))
 
     def copy(self) -> Self:
-        """A booster that can change without changing this one."""
+        """Copies the model and its parameters.
+
+        Returns:
+            A booster that can change without changing this one.
+        """
         other = object.__new__(type(self))
         Learner.__init__(other, model_file=self)
         return other
@@ -299,15 +361,30 @@ class Learner:
     __copy__ = copy
 
     def attr(self, key: str) -> str | None:
-        """One of the texts that are saved with the model."""
+        """Reads one of the texts that are saved with the model.
+
+        Args:
+            key: Its name.
+
+        Returns:
+            The text, or None if there is none of that name.
+        """
         return self._attributes.get(key)
 
     def attributes(self) -> dict[str, str]:
-        """All the texts that are saved with the model."""
+        """Reads all the texts that are saved with the model.
+
+        Returns:
+            The texts by name.
+        """
         return dict(self._attributes)
 
     def set_attr(self, **kwargs: Any) -> None:
-        """Sets texts to save with the model. None removes one."""
+        """Sets texts to save with the model.
+
+        Args:
+            **kwargs: The texts by name. None removes one.
+        """
         for key, value in kwargs.items():
             if value is None:
                 self._attributes.pop(key, None)
@@ -362,7 +439,14 @@ class Learner:
 
     @translated
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
-        """The model in XGBoost's "ubj" or "json" format."""
+        """Saves the model in memory.
+
+        Args:
+            raw_format: XGBoost's "ubj" or "json" format.
+
+        Returns:
+            Bytes that `load_model` takes.
+        """
         if raw_format not in ("ubj", "json"):
             raise XGBoostError(f"raw_format must be ubj or json, not {raw_format!r}")
         types = self._types or []
@@ -372,14 +456,22 @@ class Learner:
 
     @translated
     def save_model(self, fname: str | os.PathLike[str]) -> None:
-        """Saves the model as JSON if the name ends in `.json`, and otherwise as UBJSON."""
+        """Saves the model in XGBoost's format. A failed write leaves an old file intact.
+
+        Args:
+            fname: A path. If it ends in `.json` the format is JSON, and otherwise UBJSON.
+        """
         path = os.path.expanduser(fname)
         raw_format = "json" if path.lower().endswith(".json") else "ubj"
         _native.write_file(path, bytes(self.save_raw(raw_format)))
 
     @translated
     def load_model(self, fname: str | os.PathLike[str] | bytearray | bytes) -> None:
-        """Replaces the model by one in a file or buffer from XGBoost, LightGBM or leafwise."""
+        """Replaces the model by one from XGBoost, LightGBM or leafwise.
+
+        Args:
+            fname: The path of its file, or its bytes.
+        """
         if isinstance(fname, bytes | bytearray):
             loaded = _native.Model.from_bytes(bytes(fname))
         elif _input.is_path(fname):

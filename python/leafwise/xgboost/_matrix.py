@@ -48,12 +48,26 @@ def checked_types(types: Any, width: int) -> list[str] | None:
 class DMatrix:
     """A copy of the features in single precision, with labels, weights and the like.
 
-    `data` is an array, a frame, a sparse matrix (whose absent entries are missing), a `DataIter`,
-    or the path of a LibSVM, CSV or `save_binary` file. Values equal to `missing` are missing, as
-    NaN always is. Category and text columns are categorical, and so are columns of codes whose
-    `feature_types` entry is "c". In ranking, `group` gives the size of each query or `qid` each
-    row's query, and `weight` has a value for each query. `feature_weights` are the columns'
-    relative chances under `colsample_bytree` and its like.
+    Args:
+        data: The features: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow
+            frame; a `DataIter`; or the path of a LibSVM, CSV or `save_binary` file. A sparse
+            matrix's absent entries are missing.
+        label: The target of each row, or a column for each of several targets.
+        weight: How much each row counts, or in ranking each query.
+        base_margin: The margin that each row starts from, in place of `base_score`.
+        missing: A value that counts as missing, as NaN always does.
+        silent: It is accepted, and has no effect.
+        feature_names: A name for each column. None takes those of a frame.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        nthread: Threads for reading the data. None takes the setting of `set_config`.
+        group: For ranking, the number of rows in each query, in row order.
+        qid: For ranking, each row's query, in place of `group`. A query's rows lie together.
+        label_lower_bound: For "survival:aft", the least that each label may be.
+        label_upper_bound: For "survival:aft", the most that each label may be.
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        data_split_mode: It must be 0: by row.
     """
 
     __module__ = "leafwise.xgboost.core"
@@ -191,7 +205,21 @@ class DMatrix:
         feature_types: Sequence[str] | None = None,
         feature_weights: Any = None,
     ) -> None:
-        """Sets each field that is not None."""
+        """Sets each field that is not None.
+
+        Args:
+            label: The target of each row, or a column for each of several targets.
+            weight: How much each row counts, or in ranking each query.
+            base_margin: The margin that each row starts from, in place of `base_score`.
+            group: For ranking, the number of rows in each query, in row order.
+            qid: For ranking, each row's query, in place of `group`. A query's rows lie together.
+            label_lower_bound: For "survival:aft", the least that each label may be.
+            label_upper_bound: For "survival:aft", the most that each label may be.
+            feature_names: A name for each column. None takes those of a frame.
+            feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+                (category codes).
+            feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        """
         if group is not None and qid is not None:
             raise ValueError("give group or qid, not both")
         if qid is not None:
@@ -222,7 +250,12 @@ class DMatrix:
             self._binned = None
 
     def set_float_info(self, field: str, data: Any) -> None:
-        """Sets one of the constructor's fields of floats, such as `label`, by name."""
+        """Sets a field of floats by its name.
+
+        Args:
+            field: A field of the constructor's, such as "label", "weight" or "base_margin".
+            data: Its values. None clears it.
+        """
         values = None if data is None else _fields.as_floats(field, data, self.num_row())
         if field != "feature_weights":
             self._set(_known(field), values)
@@ -237,56 +270,108 @@ class DMatrix:
     set_float_info_npy2d = set_float_info
 
     def get_float_info(self, field: str) -> Array:
-        """A field's values, with a column for each output if there are several. Empty if unset."""
+        """Reads a field of floats by its name.
+
+        Args:
+            field: A field of the constructor's, such as "label", "weight" or "base_margin".
+
+        Returns:
+            Its values, with a column for each output if there are several. Empty if it is not set.
+        """
         values = self._contents.feature_weights
         if field != "feature_weights":
             values = self._contents.fields.get(_known(field))
         return np.empty(0, np.float32) if values is None else values.copy()
 
     def set_uint_info(self, field: str, data: Any) -> None:
-        """Sets `group` (the sizes of the queries) or `group_ptr` (their first rows and the end)."""
+        """Sets the queries.
+
+        Args:
+            field: "group" or "group_ptr".
+            data: For "group" the sizes of the queries, and for "group_ptr" their first rows and the
+                end.
+        """
         if field not in ("group", "group_ptr"):
             raise XGBoostError(f"a DMatrix has no field {field!r}; use group or group_ptr")
         values = _input.as_numbers(data, field)
         self._set("group", np.diff(values) if field == "group_ptr" else values)
 
     def get_uint_info(self, field: str) -> Array:
-        """`group_ptr`: the first row of each query, and then the number of rows."""
+        """Reads the bounds of the queries.
+
+        Args:
+            field: It must be "group_ptr".
+
+        Returns:
+            The first row of each query, and then the number of rows.
+        """
         if field != "group_ptr":
             raise XGBoostError(f"a DMatrix has no field {field!r}; use group_ptr")
         sizes = self._contents.fields.get("group")
         return np.cumsum([] if sizes is None else [0, *sizes]).astype(np.uint32)
 
     def set_label(self, label: Any) -> None:
-        """Sets the labels: a vector, or a column for each target."""
+        """Sets the labels.
+
+        Args:
+            label: The target of each row, or a column for each of several targets.
+        """
         self.set_float_info("label", label)
 
     def set_weight(self, weight: Any) -> None:
-        """Sets the weight of each row, or in ranking of each query."""
+        """Sets the weights.
+
+        Args:
+            weight: How much each row counts, or in ranking each query.
+        """
         self.set_float_info("weight", weight)
 
     def set_base_margin(self, margin: Any) -> None:
-        """Sets each row's starting margin, which takes the place of `base_score`."""
+        """Sets the starting margins.
+
+        Args:
+            margin: The margin that each row starts from, in place of `base_score`.
+        """
         self.set_float_info("base_margin", margin)
 
     def set_group(self, group: Any) -> None:
-        """Sets the size of each query."""
+        """Sets the size of each query.
+
+        Args:
+            group: For ranking, the number of rows in each query, in row order.
+        """
         self.set_uint_info("group", group)
 
     def get_label(self) -> Array:
-        """The labels."""
+        """Reads the labels.
+
+        Returns:
+            The target of each row, or an empty array.
+        """
         return self.get_float_info("label")
 
     def get_weight(self) -> Array:
-        """The weights."""
+        """Reads the weights.
+
+        Returns:
+            The weight of each row or query, or an empty array.
+        """
         return self.get_float_info("weight")
 
     def get_base_margin(self) -> Array:
-        """The starting margins."""
+        """Reads the starting margins.
+
+        Returns:
+            The margin that each row starts from, or an empty array.
+        """
         return self.get_float_info("base_margin")
 
     def get_group(self) -> Array:
-        """The size of each query."""
+        """Reads the queries.
+
+        Returns:
+            The size of each query, or an empty array.
+        """
         return np.diff(self.get_uint_info("group_ptr"))
 
     @property
@@ -313,38 +398,67 @@ class DMatrix:
         return self._contents.features
 
     def num_row(self) -> int:
-        """The number of rows."""
+        """Counts the rows.
+
+        Returns:
+            The number of rows.
+        """
         return self._contents.features.height
 
     def num_col(self) -> int:
-        """The number of features."""
+        """Counts the features.
+
+        Returns:
+            The number of columns.
+        """
         return self._contents.features.width
 
     def num_nonmissing(self) -> int:
-        """The number of values that are not missing."""
+        """Counts the cells that have a value.
+
+        Returns:
+            The number of values that are not missing.
+        """
         return sum(int(np.count_nonzero(~np.isnan(part.values))) for part in self._parts())
 
     def data_split_mode(self) -> int:
-        """Always 0: by row."""
+        """Tells how workers would share the matrix.
+
+        Returns:
+            Always 0: by row.
+        """
         return 0
 
     def get_data(self) -> Any:
-        """The values that are not missing, as a SciPy CSR matrix."""
+        """Reads the features.
+
+        Returns:
+            The values that are not missing, as a SciPy CSR matrix.
+        """
         from scipy.sparse import csr_matrix
 
         shape = (self.num_row(), self.num_col())
         return csr_matrix(self._features().sparse_parts(), shape=shape, copy=True)
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
-        """The labels of the categorical columns."""
+        """Reads the labels of the categorical columns.
+
+        Args:
+            export_to_arrow: It is accepted, and has no effect.
+
+        Returns:
+            An object whose `to_arrow` lists them.
+        """
         labels = self._contents.features.labels
         return Categories(self.feature_names, [labels.get(i) for i in range(self.num_col())])
 
     @translated
     def get_quantile_cut(self) -> tuple[Array, Array]:
-        """Where each feature's cuts begin in the second array, and the cuts of the latest fit.
+        """Reads the cuts of the latest fit.
 
-        A numerical feature has the edges of its bins, and a categorical one its codes.
+        Returns:
+            Where each feature's cuts begin in the second array, and the cuts. A numerical feature
+            has the edges of its bins, and a categorical one its codes.
         """
         params = _native.xgboost_params(self._implied_params())
         data = self if self.num_row() else self._blank_row()
@@ -353,7 +467,15 @@ class DMatrix:
         return np.array(starts, np.uint64), np.array(cuts, np.float32)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> DMatrix:
-        """A matrix of the given rows. Queries are kept only with `allow_groups`."""
+        """Takes some of the rows.
+
+        Args:
+            rindex: Their numbers, counting from 0.
+            allow_groups: Whether to keep the queries. A matrix that has any needs it.
+
+        Returns:
+            A new matrix with those rows.
+        """
         contents, rows, total = self._contents, np.asarray(rindex), self.num_row()
         if "group" in contents.fields and not allow_groups:
             raise XGBoostError("slicing a matrix with groups needs allow_groups=True")
@@ -379,7 +501,12 @@ class DMatrix:
 
     @translated
     def save_binary(self, fname: str | os.PathLike[str], silent: bool = True) -> None:
-        """Saves the matrix in a file that `DMatrix(fname)` reads quickly."""
+        """Saves the matrix in a file that `DMatrix(fname)` reads quickly.
+
+        Args:
+            fname: The path of the file to write.
+            silent: It is accepted, and has no effect.
+        """
         whole = replace(self._contents, features=self._features())
         _storage.save(os.path.expanduser(fname), whole)
 
@@ -392,18 +519,31 @@ def _known(field: str) -> str:
 
 
 class Categories:
-    """The category labels of a matrix or a model."""
+    """The category labels of a matrix or a model.
+
+    Args:
+        names: The features' names, if they have any.
+        labels: Each feature's labels, or None if it has none.
+    """
 
     def __init__(self, names: list[str] | None, labels: list[list[Any] | None]) -> None:
         self._names = names or [str(column) for column in range(len(labels))]
         self._labels = labels
 
     def empty(self) -> bool:
-        """Whether no feature has labels."""
+        """Tells whether there are no labels.
+
+        Returns:
+            True if no feature has any.
+        """
         return not any(self._labels)
 
     def to_arrow(self) -> list[tuple[str, Any]]:
-        """Each feature's name, with its labels as a pyarrow array or None."""
+        """Lists the labels.
+
+        Returns:
+            Each feature's name, with its labels as a pyarrow array or None.
+        """
         import pyarrow as pa
 
         arrays = [labels and pa.array(labels) for labels in self._labels]
@@ -411,7 +551,18 @@ class Categories:
 
 
 class QuantileDMatrix(DMatrix):
-    """A `DMatrix` that also carries the `max_bin` to train with, or takes the cuts of `ref`."""
+    """A `DMatrix` that also carries the `max_bin` to train with, or takes the cuts of `ref`.
+
+    Args:
+        data: The features: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow
+            frame; a `DataIter`; or the path of a LibSVM, CSV or `save_binary` file. A sparse
+            matrix's absent entries are missing.
+        label: The target of each row, or a column for each of several targets.
+        max_bin: The most bins for a feature. None takes that of `ref`, or of the parameters.
+        ref: The training matrix, if this one should have its cuts.
+        max_quantile_batches: It is accepted, and has no effect.
+        **fields: Other arguments of `DMatrix`.
+    """
 
     __module__ = "leafwise.xgboost.core"
 

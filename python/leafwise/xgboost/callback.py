@@ -33,24 +33,63 @@ class TrainingCallback:
     EvalsLog: TypeAlias = _Log
 
     def before_training(self, model: Any) -> Any:
-        """Returns the model to train."""
+        """Runs before the first round, and may replace the model.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         return model
 
     def after_training(self, model: Any) -> Any:
-        """Returns the model to hand back."""
+        """Runs after the last round, and may replace the model.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         return model
 
     def before_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
-        """Runs before round `epoch`, which counts from 0."""
+        """Runs before each round.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            evals_log: The scores so far, by dataset and metric, with an entry for each round.
+
+        Returns:
+            Whether to end training.
+        """
         return False
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
-        """Runs once the round has been scored."""
+        """Runs once the round has been scored.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            evals_log: The scores so far, by dataset and metric, with an entry for each round.
+
+        Returns:
+            Whether to end training.
+        """
         return False
 
 
 class CallbackContainer:
-    """Scores each round, keeps the `history`, and calls the callbacks in order."""
+    """Scores each round, keeps the `history`, and calls the callbacks in order.
+
+    Args:
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        metric: A custom metric, `metric(predictions, matrix) -> (name, value)`.
+        output_margin: Whether `metric` gets margins.
+        is_cv: Whether the model is the folds of `cv`.
+    """
 
     def __init__(
         self,
@@ -78,22 +117,56 @@ class CallbackContainer:
         return model
 
     def before_training(self, model: Any) -> Any:
-        """Lets each callback replace the model."""
+        """Lets each callback replace the model.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         return self._call_each("before_training", model)
 
     def after_training(self, model: Any) -> Any:
-        """Lets each callback replace the model."""
+        """Lets each callback replace the model.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         return self._call_each("after_training", model)
 
     def before_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
-        """Whether a callback ends training before this round."""
+        """Calls each callback before a round.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            dtrain: The matrix to train on.
+            evals: Pairs of a matrix and its name, to score.
+
+        Returns:
+            Whether to end training.
+        """
         for callback in self.callbacks:
             if callback.before_iteration(model, epoch, self.history):
                 return True
         return False
 
     def after_iteration(self, model: Any, epoch: int, dtrain: Any, evals: Any) -> bool:
-        """Records the round's scores, and tells whether a callback ends training."""
+        """Records the round's scores, and calls each callback.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            dtrain: The matrix to train on.
+            evals: Pairs of a matrix and its name, to score.
+
+        Returns:
+            Whether to end training.
+        """
         scores = model._evaluate(evals or (), self.metric, self._output_margin)
         return self._after_scoring(model, epoch, scores)
 
@@ -108,7 +181,11 @@ class CallbackContainer:
 
 
 class LearningRateScheduler(TrainingCallback):
-    """Sets the learning rate after each round, from a list or a function of that round."""
+    """Sets the learning rate after each round.
+
+    Args:
+        learning_rates: A list with a rate for each round, or a function of the round's number.
+    """
 
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not callable(learning_rates) and not isinstance(learning_rates, Sequence | np.ndarray):
@@ -116,18 +193,34 @@ class LearningRateScheduler(TrainingCallback):
         self.learning_rates = learning_rates
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
-        """Sets the next round's rate."""
+        """Sets the next round's rate.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            evals_log: The scores so far, by dataset and metric, with an entry for each round.
+
+        Returns:
+            Whether to end training.
+        """
         rates = self.learning_rates
         model.set_param("learning_rate", rates(epoch) if callable(rates) else rates[epoch])
         return False
 
 
 class EarlyStopping(TrainingCallback):
-    """Ends training once a score has not improved by `min_delta` for `rounds` rounds.
+    """Ends training once a score no longer improves, and sets `best_iteration` and `best_score`.
 
-    It watches the last metric on the last dataset unless they are named, and sets the model's
-    `best_iteration` and `best_score`. With `save_best`, the later rounds are dropped.
-    `stopping_history` holds the scores that it watched.
+    Args:
+        rounds: The rounds to wait for an improvement.
+        metric_name: The metric to watch. None takes the last.
+        data_name: The dataset to watch. None takes the last.
+        maximize: Whether early stopping takes a higher score as better. None goes by its name.
+        save_best: Whether to drop the rounds after the best.
+        min_delta: The least gain that counts as an improvement.
+
+    Attributes:
+        stopping_history: The scores that it watched.
     """
 
     def __init__(
@@ -152,7 +245,14 @@ class EarlyStopping(TrainingCallback):
         return {**vars(self), "_watch": None}
 
     def before_training(self, model: Any) -> Any:
-        """Forgets any earlier fit."""
+        """Forgets any earlier fit.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         if self.save_best and not hasattr(model, "__getitem__"):
             raise ValueError("save_best does not apply to cv, which returns no model")
         self.starting_round, self._watch = model.num_boosted_rounds(), None
@@ -160,7 +260,16 @@ class EarlyStopping(TrainingCallback):
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
-        """Notes the best round so far, and tells whether patience has run out."""
+        """Notes the best round so far, and ends training if patience has run out.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            evals_log: The scores so far, by dataset and metric, with an entry for each round.
+
+        Returns:
+            Whether to end training.
+        """
         if not evals_log:
             raise ValueError(
                 "Must have at least 1 validation dataset for early stopping. Pass "
@@ -184,7 +293,14 @@ class EarlyStopping(TrainingCallback):
         return is_over
 
     def after_training(self, model: Any) -> Any:
-        """Returns the model, cut to its best round if `save_best` is set."""
+        """Cuts the model to its best round if `save_best` is set.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         if self._watch is None or not hasattr(model, "__getitem__"):
             return model
         best, score = model.best_iteration, model.best_score
@@ -202,7 +318,14 @@ def _pick(choices: dict[str, Any], name: str | None, kind: str) -> str:
 
 
 class EvaluationMonitor(TrainingCallback):
-    """Prints the scores of every `period`-th round, and of the last."""
+    """Prints the scores during training.
+
+    Args:
+        rank: The worker that prints. Any but 0 prints nothing.
+        period: The rounds between lines. The last round always has one.
+        show_stdv: Whether to print the standard deviation over folds too.
+        logger: The function that takes each line.
+    """
 
     def __init__(
         self,
@@ -222,7 +345,16 @@ class EvaluationMonitor(TrainingCallback):
         return "+".join(f"{part:.5f}" for part in parts)
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
-        """Prints the round's line if it is due."""
+        """Prints the round's line if it is due.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            evals_log: The scores so far, by dataset and metric, with an entry for each round.
+
+        Returns:
+            Whether to end training.
+        """
         if evals_log and self.printer_rank == 0:
             self._unprinted = f"[{epoch}]" + "".join(
                 f"\t{data}-{metric}:{self._shown(scores[-1])}"
@@ -234,7 +366,14 @@ class EvaluationMonitor(TrainingCallback):
         return False
 
     def after_training(self, model: Any) -> Any:
-        """Prints the last round's line if it was held back."""
+        """Prints the last round's line if it was held back.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         self._flush()
         return model
 
@@ -245,7 +384,14 @@ class EvaluationMonitor(TrainingCallback):
 
 
 class TrainingCheckPoint(TrainingCallback):
-    """Saves the model as `directory/name_ROUND.ubj` (or `.pkl`) every `interval` rounds."""
+    """Saves the model during training, as `directory/name_ROUND.ubj`.
+
+    Args:
+        directory: The folder for the files.
+        name: The start of each file's name.
+        as_pickle: Whether to write pickles, as `.pkl`, which keep the parameters too.
+        interval: The rounds between files.
+    """
 
     default_format = "ubj"
 
@@ -262,12 +408,28 @@ class TrainingCheckPoint(TrainingCallback):
         self._first_round = 0
 
     def before_training(self, model: Any) -> Any:
-        """Notes how many rounds the model starts with."""
+        """Notes how many rounds the model starts with.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+
+        Returns:
+            The model to go on with.
+        """
         self._first_round = model.num_boosted_rounds()
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
-        """Saves the model if a checkpoint is due."""
+        """Saves the model if a checkpoint is due.
+
+        Args:
+            model: The booster in training. In `cv`, its `cvfolds` holds the folds.
+            epoch: The round's number, counting from 0.
+            evals_log: The scores so far, by dataset and metric, with an entry for each round.
+
+        Returns:
+            Whether to end training.
+        """
         if epoch > 0 and epoch % self._interval == 0:
             stem = f"{self._stem}_{self._first_round + epoch}"
             if self._as_pickle:

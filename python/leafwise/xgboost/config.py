@@ -19,12 +19,20 @@ _current: ContextVar[MappingProxyType[str, Any]] = ContextVar(
 
 
 def get_config() -> dict[str, Any]:
-    """This thread's settings."""
+    """Reads this thread's settings.
+
+    Returns:
+        A copy of them, by name.
+    """
     return dict(_current.get())
 
 
 def set_config(**new_config: Any) -> None:
-    """Sets this thread's `verbosity` (0 is silent, 1 shows warnings) or `nthread`."""
+    """Sets this thread's defaults, for every booster whose own parameters do not set them.
+
+    Args:
+        **new_config: `verbosity` (0 is silent, 1 shows warnings) or `nthread`.
+    """
     changes = {name: value for name, value in new_config.items() if value is not None}
     for name in changes.keys() - _DEFAULTS.keys():
         raise XGBoostError(f"unknown setting {name}; use one of {', '.join(_DEFAULTS)}")
@@ -35,7 +43,11 @@ def set_config(**new_config: Any) -> None:
 
 @contextmanager
 def config_context(**new_config: Any) -> Iterator[None]:
-    """As `set_config`, for the length of a `with` block."""
+    """As `set_config`, for the length of a `with` block.
+
+    Args:
+        **new_config: `verbosity` (0 is silent, 1 shows warnings) or `nthread`.
+    """
     before = _current.get()
     set_config(**new_config)
     try:
@@ -45,5 +57,9 @@ def config_context(**new_config: Any) -> Iterator[None]:
 
 
 def build_info() -> dict[str, Any]:
-    """What this build can do."""
+    """Describes this build.
+
+    Returns:
+        XGBoost's flags for optional parts, and leafwise's version.
+    """
     return {"USE_CUDA": False, "USE_NCCL": False, "LEAFWISE_VERSION": _native.__version__}

@@ -40,13 +40,30 @@ def train(
     callbacks: Sequence[TrainingCallback] | None = None,
     custom_metric: CustomMetric | None = None,
 ) -> Booster:
-    """Boosts `num_boost_round` rounds, on top of `xgb_model` if that is given.
+    """Trains a model.
 
-    `params` is a dict or a list of pairs. Each `(matrix, name)` of `evals` is scored every round,
-    into `evals_result`, and printed every `verbose_eval` rounds. `obj(margins, dtrain)` returns
-    gradients and hessians. `custom_metric(predictions, matrix)` returns a name and a value; it
-    gets margins if `obj` is given, as the older `feval` always does. After early stopping the
-    model keeps all its rounds, and `best_iteration` is the best of them.
+    After early stopping the model keeps all its rounds, and `best_iteration` is the best of them.
+
+    Args:
+        params: XGBoost's parameters, as a dict or a list of pairs. `XGBModel` describes the usual
+            ones.
+        dtrain: The matrix to train on.
+        num_boost_round: The number of rounds.
+        evals: Pairs of a matrix and its name, to score.
+        obj: A custom objective, `obj(margins, dtrain) -> (gradients, hessians)`.
+        feval: The older form of `custom_metric`, which always gets margins.
+        maximize: Whether early stopping takes a higher score as better. None goes by its name.
+        early_stopping_rounds: Stop once the last metric on the last dataset has not improved for
+            this many rounds.
+        evals_result: A dict to fill with each round's scores, by dataset and metric.
+        verbose_eval: Whether to print the scores, or the rounds between printed lines.
+        xgb_model: A model to continue, or its file or bytes.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        custom_metric: A function `(predictions, matrix) -> (name, value)`. It gets margins if `obj`
+            is given.
+
+    Returns:
+        The model, which holds no data.
     """
     evals = list(evals or ())
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in evals):
@@ -126,7 +143,16 @@ def _run(
 
 
 class CVPack:
-    """One fold: its two matrices, and its booster `bst`."""
+    """One fold of `cv`.
+
+    Args:
+        dtrain: The matrix to train on.
+        dtest: The fold's held-out rows.
+        param: The parameters of its booster.
+
+    Attributes:
+        bst: The fold's booster.
+    """
 
     def __init__(self, dtrain: DMatrix, dtest: DMatrix, param: Any) -> None:
         self.dtrain, self.dtest = dtrain, dtest
@@ -198,12 +224,35 @@ def cv(
     shuffle: bool = True,
     custom_metric: CustomMetric | None = None,
 ) -> Any:
-    """The mean and standard deviation over folds of each round's training and test scores.
+    """Cross-validates.
 
-    `folds` is a scikit-learn splitter or pairs of row indices; without it, `nfold` folds are drawn
-    that keep queries whole. `metrics` replaces `eval_metric`. `fpreproc(dtrain, dtest, params)`
-    may change all three for each fold. Early stopping cuts the result at the best round. The
-    result is a pandas frame if `as_pandas` is set and pandas is installed, or else a dict.
+    Args:
+        params: XGBoost's parameters, as a dict or a list of pairs. `XGBModel` describes the usual
+            ones.
+        dtrain: The matrix to train on.
+        num_boost_round: The number of rounds.
+        nfold: The number of folds to draw, unless `folds` is given. Queries stay whole.
+        stratified: Whether each fold gets its share of each class, by scikit-learn's splitter.
+        folds: A scikit-learn splitter, or pairs of training and test row numbers.
+        metrics: The metrics, in place of `eval_metric`.
+        obj: A custom objective, `obj(margins, dtrain) -> (gradients, hessians)`.
+        feval: The older form of `custom_metric`, which always gets margins.
+        maximize: Whether early stopping takes a higher score as better. None goes by its name.
+        early_stopping_rounds: Stop once the last metric on the last dataset has not improved for
+            this many rounds.
+        fpreproc: A function from a fold's `(dtrain, dtest, params)` to those to use.
+        as_pandas: Whether to give a pandas frame, if pandas is installed.
+        verbose_eval: Whether to print the scores, or the rounds between printed lines.
+        show_stdv: Whether to print the standard deviation over folds too.
+        seed: The seed for drawing the folds.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        shuffle: Whether rows go to folds at random.
+        custom_metric: A function `(predictions, matrix) -> (name, value)`. It gets margins if `obj`
+            is given.
+
+    Returns:
+        A frame or a dict with the mean and standard deviation over folds of each round's training
+        and test scores. Early stopping cuts it at the best round.
     """
     if not isinstance(dtrain, DMatrix):
         raise TypeError(f"dtrain must be a DMatrix, not {type(dtrain).__name__}")

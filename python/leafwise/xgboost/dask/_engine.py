@@ -7,8 +7,9 @@ import operator
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
+import dask.array
 import dask.dataframe
 import distributed
 
@@ -25,6 +26,8 @@ from ..callback import CallbackContainer, TrainingCallback
 from ..training import _with_built_in
 from ._job import XGBoostJob
 from ._matrix import DaskDMatrix
+
+Predictions: TypeAlias = "dask.array.Array | dask.dataframe.Series | dask.dataframe.DataFrame"
 
 
 class _RemoteFit(Fit):
@@ -58,10 +61,30 @@ def train(
     maximize: bool | None = None,
     coll_cfg: Any = None,
 ) -> dict[str, Any]:
-    """Like `leafwise.xgboost.train`, on the workers of `client`, or of the current one if None.
+    """Trains a model on a Dask cluster.
 
-    Returns a dict of the `booster` and the `history` of its scores. Callbacks run here, and `obj`
-    on each worker, on that worker's rows. `coll_cfg` has no effect.
+    Callbacks run here, and `obj` on each worker, on that worker's rows.
+
+    Args:
+        client: The `distributed.Client` whose workers train. None means the current one.
+        params: XGBoost's parameters, as a dict or a list of pairs. `XGBModel` describes the usual
+            ones.
+        dtrain: The matrix to train on.
+        num_boost_round: The number of rounds.
+        evals: Pairs of a matrix and its name, to score.
+        obj: A custom objective, `obj(margins, dtrain) -> (gradients, hessians)`.
+        early_stopping_rounds: Stop once the last metric on the last dataset has not improved for
+            this many rounds.
+        xgb_model: A model to continue, or its file or bytes.
+        verbose_eval: Whether to print the scores, or the rounds between printed lines.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        custom_metric: A function `(predictions, matrix) -> (name, value)`. It gets margins if `obj`
+            is given.
+        maximize: Whether early stopping takes a higher score as better. None goes by its name.
+        coll_cfg: It is accepted, and has no effect.
+
+    Returns:
+        A dict of the `booster` and the `history` of its scores.
     """
     evals, rounds = list(evals or ()), max(operator.index(num_boost_round), 0)
     _check_matrices(dtrain, evals)
@@ -142,10 +165,18 @@ def _like(data: Any, predictions: Any) -> Any:
 @translated
 def predict(
     client: Any, model: Any, data: Any, *, missing: float | None = math.nan, **options: Any
-) -> Any:
-    """`Booster.predict` with its `options`, lazily, for a `DaskDMatrix` or a Dask collection.
+) -> Predictions:
+    """Predicts on the workers.
 
-    A data frame gives a series or a frame, and anything else an array. `client` has no effect.
+    Args:
+        client: It is accepted, and has no effect.
+        model: A booster, the result of `train`, or a future of either.
+        data: A `DaskDMatrix`, or a Dask array or data frame.
+        missing: A value that counts as missing, as NaN always does.
+        **options: Arguments of `Booster.predict`.
+
+    Returns:
+        A lazy series or frame for a data frame, and a lazy array for anything else.
     """
     booster, is_matrix = _booster_of(model), isinstance(data, DaskDMatrix)
     source = (data if is_matrix else DaskDMatrix(client, data, missing=missing))._source
@@ -160,7 +191,17 @@ def predict(
 
 
 @translated
-def inplace_predict(client: Any, model: Any, data: Any, **options: Any) -> Any:
-    """`Booster.inplace_predict` with its `options`, in the manner of `predict`."""
+def inplace_predict(client: Any, model: Any, data: Any, **options: Any) -> Predictions:
+    """Predicts on the workers, with no `DMatrix`.
+
+    Args:
+        client: It is accepted, and has no effect.
+        model: A booster, the result of `train`, or a future of either.
+        data: A Dask array or data frame.
+        **options: Arguments of `Booster.inplace_predict`.
+
+    Returns:
+        A lazy series or frame for a data frame, and a lazy array for an array.
+    """
     predictions = predict_with(_booster_of(model).inplace_predict, data, options, "base_margin")
     return _like(data, predictions)

@@ -2,151 +2,397 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
-import distributed
-from sklearn.base import clone
-
-from ...dask._labels import Encoder, Targets, split_weight
-from ...dask._partitions import is_lazy
-from ...dask._prediction import predict_with
-from .._booster import Booster
+from ... import _signatures
+from ..._keywords import typed_as
 from ..sklearn import (
     XGBClassifier,
-    XGBModel,
     XGBRanker,
     XGBRegressor,
     XGBRFClassifier,
     XGBRFRegressor,
 )
 from ..sklearn._ranker import _take_queries
-from ._engine import train
-from ._matrix import DaskDMatrix
-
-_ONLY_ON_DASK = ("_client", "coll_cfg", "allow_group_split")
+from ._base import ClassifierOnDask, OnDask
 
 
-class _OnDask(XGBModel):
-    _LOCAL: type[XGBModel]
-    _client: Any = None
+class DaskXGBRegressor(OnDask, XGBRegressor):
+    """`XGBRegressor` for Dask arrays and data frames.
 
-    def __init__(self, *, coll_cfg: Any = None, **kwargs: Any) -> None:
-        self.coll_cfg = coll_cfg
-        super().__init__(**kwargs)
-
-    @property
-    def client(self) -> Any:
-        """The client that was assigned, or else the current one."""
-        return self._client or distributed.get_client()
-
-    @client.setter
-    def client(self, client: Any) -> None:
-        self._client = client
-
-    def get_xgb_params(self) -> dict[str, Any]:
-        """The parameters for `train`."""
-        params = super().get_xgb_params()
-        return {name: value for name, value in params.items() if name not in _ONLY_ON_DASK}
-
-    def _matrix(self, X: Any, y: Any, sample_weight: Any, **fields: Any) -> Any:
-        weight, constant = split_weight(sample_weight)
-        fields.update(missing=self.missing, feature_types=self.feature_types)
-        matrix = DaskDMatrix(None, X, Targets(y, self).values, weight=weight, **fields)
-        encoder = Encoder(getattr(self, "classes_", None), weight=constant)
-        matrix._source = replace(matrix._source, encode=encoder)
-        return matrix
-
-    def _train(self, *arguments: Any, **options: Any) -> Booster:
-        history = options.pop("evals_result")
-        result = train(self.client, *arguments, **options)
-        history.update(result["history"])
-        booster: Booster = result["booster"]
-        return booster
-
-    def to_local(self) -> Any:
-        """The same estimator, for data on one machine."""
-        local: Any = object.__new__(self._LOCAL)
-        vars(local).update(
-            {key: each for key, each in vars(self).items() if key not in _ONLY_ON_DASK}
-        )
-        return local
-
-    def _distributed(self, method: str, X: Any, **options: Any) -> Any:
-        predict = getattr(self.to_local(), method)
-        return (
-            predict_with(predict, X, options, "base_margin")
-            if is_lazy(X)
-            else predict(X, **options)
-        )
-
-    def predict(self, X: Any, **options: Any) -> Any:
-        """A lazy Dask array if `X` is a Dask collection."""
-        return self._distributed("predict", X, **options)
-
-    def apply(self, X: Any, iteration_range: Any = None) -> Any:
-        """The id of the leaf that each row reaches in each tree."""
-        return self._distributed("apply", X, iteration_range=iteration_range)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A client is a live connection, which cannot be stored.
-        return super().__getstate__() | {"_client": None}
-
-    def __sklearn_clone__(self) -> Any:
-        own = {name: vars(self)[name] for name in _ONLY_ON_DASK if name in vars(self)}
-        other: Any = type(self)(**clone(self.to_local()).get_params())
-        vars(other).update(own)
-        return other
-
-
-class _ClassifierOnDask(_OnDask, XGBClassifier):
-    def _find_classes(self, y: Any, earlier: Any) -> None:
-        super()._find_classes(Targets(y, self).distinct(self.client), earlier)
-
-    def predict_proba(
-        self,
-        X: Any,
-        validate_features: bool = True,
-        base_margin: Any = None,
-        iteration_range: Any = None,
-    ) -> Any:
-        """Each row's probability of each class in `classes_`."""
-        options = {"base_margin": base_margin, "iteration_range": iteration_range}
-        return self._distributed("predict_proba", X, validate_features=validate_features, **options)
-
-
-class DaskXGBRegressor(_OnDask, XGBRegressor):
-    """`XGBRegressor` for Dask arrays and data frames."""
+    Args:
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit. By
+            default 6.
+        max_leaves: The most leaves in a tree. With 0, the default, only `max_depth` limits it.
+        max_bin: The most bins for a feature. At least 2; by default 256.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. By
+            default "depthwise".
+        learning_rate: The share of each tree's step that is taken. By default 0.3.
+        n_estimators: The number of rounds, or in a forest of trees. By default 100.
+        verbosity: 0 is silent, 1 (the default) shows warnings, and 2 and 3 details.
+        objective: The loss, such as "reg:squarederror", "binary:logistic" or "rank:ndcg", or a
+            function `(y_true, margins) -> (gradients, hessians)`.
+        booster: "gbtree" (the default), "dart", which drops trees, or "gblinear", a linear model.
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        n_jobs: Threads. None takes all that the process may use.
+        gamma: The gain that a split must exceed. At least 0; by default 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0; by default 1.
+        max_delta_step: The largest size of a leaf value before the learning rate. Zero or less sets
+            no limit. By default 0.
+        subsample: The share of rows in a bag. Above 0 and at most 1; by default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1; by
+            default 1.
+        colsample_bylevel: The share of a tree's features that one level may use. Above 0 and at
+            most 1; by default 1.
+        colsample_bynode: The share of those features that one split may use. Above 0 and at most 1;
+            by default 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0; by default 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0; by default 1.
+        scale_pos_weight: A factor on the weight of positive rows. By default 1.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        missing: A value that counts as missing, as NaN always does.
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        importance_type: What `feature_importances_` holds, as in `Booster.get_score`. By default it
+            is "gain", or for gblinear "weight".
+        device: Where to train: "cpu" (the default), or a GPU as "cuda" or "cuda:1".
+        validate_parameters: It has no effect: an unknown parameter always draws a warning.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        max_cat_to_onehot: With at most this many bins, a split parts one category from the rest. At
+            least 1; by default 4.
+        max_cat_threshold: The most categories on the chosen side of a split. At least 1; by default
+            64.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        eval_metric: What to score on `eval_set`: a name, a function such as those of
+            `sklearn.metrics`, for which lower is better, or a list of those. Early stopping watches
+            the last.
+        early_stopping_rounds: Stop once the last of `eval_set` has not improved for this many
+            rounds. `predict` then uses the rounds up to the best.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        coll_cfg: It is accepted, and has no effect.
+        **kwargs: Any other parameter of `leafwise.xgboost.train`.
+    """
 
     _LOCAL = XGBRegressor
 
 
-class DaskXGBClassifier(_ClassifierOnDask):
-    """`XGBClassifier` for Dask arrays and data frames."""
+class DaskXGBClassifier(ClassifierOnDask):
+    """`XGBClassifier` for Dask arrays and data frames.
+
+    Args:
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit. By
+            default 6.
+        max_leaves: The most leaves in a tree. With 0, the default, only `max_depth` limits it.
+        max_bin: The most bins for a feature. At least 2; by default 256.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. By
+            default "depthwise".
+        learning_rate: The share of each tree's step that is taken. By default 0.3.
+        n_estimators: The number of rounds, or in a forest of trees. By default 100.
+        verbosity: 0 is silent, 1 (the default) shows warnings, and 2 and 3 details.
+        objective: The loss, such as "reg:squarederror", "binary:logistic" or "rank:ndcg", or a
+            function `(y_true, margins) -> (gradients, hessians)`.
+        booster: "gbtree" (the default), "dart", which drops trees, or "gblinear", a linear model.
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        n_jobs: Threads. None takes all that the process may use.
+        gamma: The gain that a split must exceed. At least 0; by default 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0; by default 1.
+        max_delta_step: The largest size of a leaf value before the learning rate. Zero or less sets
+            no limit. By default 0.
+        subsample: The share of rows in a bag. Above 0 and at most 1; by default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1; by
+            default 1.
+        colsample_bylevel: The share of a tree's features that one level may use. Above 0 and at
+            most 1; by default 1.
+        colsample_bynode: The share of those features that one split may use. Above 0 and at most 1;
+            by default 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0; by default 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0; by default 1.
+        scale_pos_weight: A factor on the weight of positive rows. By default 1.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        missing: A value that counts as missing, as NaN always does.
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        importance_type: What `feature_importances_` holds, as in `Booster.get_score`. By default it
+            is "gain", or for gblinear "weight".
+        device: Where to train: "cpu" (the default), or a GPU as "cuda" or "cuda:1".
+        validate_parameters: It has no effect: an unknown parameter always draws a warning.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        max_cat_to_onehot: With at most this many bins, a split parts one category from the rest. At
+            least 1; by default 4.
+        max_cat_threshold: The most categories on the chosen side of a split. At least 1; by default
+            64.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        eval_metric: What to score on `eval_set`: a name, a function such as those of
+            `sklearn.metrics`, for which lower is better, or a list of those. Early stopping watches
+            the last.
+        early_stopping_rounds: Stop once the last of `eval_set` has not improved for this many
+            rounds. `predict` then uses the rounds up to the best.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        coll_cfg: It is accepted, and has no effect.
+        **kwargs: Any other parameter of `leafwise.xgboost.train`.
+    """
 
     _LOCAL = XGBClassifier
 
 
-class DaskXGBRFRegressor(_OnDask, XGBRFRegressor):
-    """`XGBRFRegressor` for Dask arrays and data frames."""
+class DaskXGBRFRegressor(OnDask, XGBRFRegressor):
+    """`XGBRFRegressor` for Dask arrays and data frames.
+
+    Args:
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit. By
+            default 6.
+        max_leaves: The most leaves in a tree. With 0, the default, only `max_depth` limits it.
+        max_bin: The most bins for a feature. At least 2; by default 256.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. By
+            default "depthwise".
+        learning_rate: The share of each tree's step that is taken. By default 0.3.
+        n_estimators: The number of rounds, or in a forest of trees. By default 100.
+        verbosity: 0 is silent, 1 (the default) shows warnings, and 2 and 3 details.
+        objective: The loss, such as "reg:squarederror", "binary:logistic" or "rank:ndcg", or a
+            function `(y_true, margins) -> (gradients, hessians)`.
+        booster: "gbtree" (the default), "dart", which drops trees, or "gblinear", a linear model.
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        n_jobs: Threads. None takes all that the process may use.
+        gamma: The gain that a split must exceed. At least 0; by default 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0; by default 1.
+        max_delta_step: The largest size of a leaf value before the learning rate. Zero or less sets
+            no limit. By default 0.
+        subsample: The share of rows in a bag. Above 0 and at most 1; by default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1; by
+            default 1.
+        colsample_bylevel: The share of a tree's features that one level may use. Above 0 and at
+            most 1; by default 1.
+        colsample_bynode: The share of those features that one split may use. Above 0 and at most 1;
+            by default 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0; by default 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0; by default 1.
+        scale_pos_weight: A factor on the weight of positive rows. By default 1.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        missing: A value that counts as missing, as NaN always does.
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        importance_type: What `feature_importances_` holds, as in `Booster.get_score`. By default it
+            is "gain", or for gblinear "weight".
+        device: Where to train: "cpu" (the default), or a GPU as "cuda" or "cuda:1".
+        validate_parameters: It has no effect: an unknown parameter always draws a warning.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        max_cat_to_onehot: With at most this many bins, a split parts one category from the rest. At
+            least 1; by default 4.
+        max_cat_threshold: The most categories on the chosen side of a split. At least 1; by default
+            64.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        eval_metric: What to score on `eval_set`: a name, a function such as those of
+            `sklearn.metrics`, for which lower is better, or a list of those. Early stopping watches
+            the last.
+        early_stopping_rounds: Stop once the last of `eval_set` has not improved for this many
+            rounds. `predict` then uses the rounds up to the best.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        coll_cfg: It is accepted, and has no effect.
+        **kwargs: Any other parameter of `leafwise.xgboost.train`.
+    """
 
     _LOCAL = XGBRFRegressor
 
 
-class DaskXGBRFClassifier(_ClassifierOnDask, XGBRFClassifier):
-    """`XGBRFClassifier` for Dask arrays and data frames."""
+class DaskXGBRFClassifier(ClassifierOnDask, XGBRFClassifier):
+    """`XGBRFClassifier` for Dask arrays and data frames.
+
+    Args:
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit. By
+            default 6.
+        max_leaves: The most leaves in a tree. With 0, the default, only `max_depth` limits it.
+        max_bin: The most bins for a feature. At least 2; by default 256.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. By
+            default "depthwise".
+        learning_rate: The share of each tree's step that is taken. By default 0.3.
+        n_estimators: The number of rounds, or in a forest of trees. By default 100.
+        verbosity: 0 is silent, 1 (the default) shows warnings, and 2 and 3 details.
+        objective: The loss, such as "reg:squarederror", "binary:logistic" or "rank:ndcg", or a
+            function `(y_true, margins) -> (gradients, hessians)`.
+        booster: "gbtree" (the default), "dart", which drops trees, or "gblinear", a linear model.
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        n_jobs: Threads. None takes all that the process may use.
+        gamma: The gain that a split must exceed. At least 0; by default 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0; by default 1.
+        max_delta_step: The largest size of a leaf value before the learning rate. Zero or less sets
+            no limit. By default 0.
+        subsample: The share of rows in a bag. Above 0 and at most 1; by default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1; by
+            default 1.
+        colsample_bylevel: The share of a tree's features that one level may use. Above 0 and at
+            most 1; by default 1.
+        colsample_bynode: The share of those features that one split may use. Above 0 and at most 1;
+            by default 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0; by default 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0; by default 1.
+        scale_pos_weight: A factor on the weight of positive rows. By default 1.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        missing: A value that counts as missing, as NaN always does.
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        importance_type: What `feature_importances_` holds, as in `Booster.get_score`. By default it
+            is "gain", or for gblinear "weight".
+        device: Where to train: "cpu" (the default), or a GPU as "cuda" or "cuda:1".
+        validate_parameters: It has no effect: an unknown parameter always draws a warning.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        max_cat_to_onehot: With at most this many bins, a split parts one category from the rest. At
+            least 1; by default 4.
+        max_cat_threshold: The most categories on the chosen side of a split. At least 1; by default
+            64.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        eval_metric: What to score on `eval_set`: a name, a function such as those of
+            `sklearn.metrics`, for which lower is better, or a list of those. Early stopping watches
+            the last.
+        early_stopping_rounds: Stop once the last of `eval_set` has not improved for this many
+            rounds. `predict` then uses the rounds up to the best.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        coll_cfg: It is accepted, and has no effect.
+        **kwargs: Any other parameter of `leafwise.xgboost.train`.
+    """
 
     _LOCAL = XGBRFClassifier
 
 
-class DaskXGBRanker(_OnDask, XGBRanker):
+class DaskXGBRanker(OnDask, XGBRanker):
     """`XGBRanker` for Dask arrays and data frames.
 
-    A query that runs on into the next partition stays whole, so `allow_group_split` has no effect.
+    Args:
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit. By
+            default 6.
+        max_leaves: The most leaves in a tree. With 0, the default, only `max_depth` limits it.
+        max_bin: The most bins for a feature. At least 2; by default 256.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. By
+            default "depthwise".
+        learning_rate: The share of each tree's step that is taken. By default 0.3.
+        n_estimators: The number of rounds, or in a forest of trees. By default 100.
+        verbosity: 0 is silent, 1 (the default) shows warnings, and 2 and 3 details.
+        objective: The loss, such as "reg:squarederror", "binary:logistic" or "rank:ndcg", or a
+            function `(y_true, margins) -> (gradients, hessians)`.
+        booster: "gbtree" (the default), "dart", which drops trees, or "gblinear", a linear model.
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        n_jobs: Threads. None takes all that the process may use.
+        gamma: The gain that a split must exceed. At least 0; by default 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0; by default 1.
+        max_delta_step: The largest size of a leaf value before the learning rate. Zero or less sets
+            no limit. By default 0.
+        subsample: The share of rows in a bag. Above 0 and at most 1; by default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1; by
+            default 1.
+        colsample_bylevel: The share of a tree's features that one level may use. Above 0 and at
+            most 1; by default 1.
+        colsample_bynode: The share of those features that one split may use. Above 0 and at most 1;
+            by default 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0; by default 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0; by default 1.
+        scale_pos_weight: A factor on the weight of positive rows. By default 1.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        missing: A value that counts as missing, as NaN always does.
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        importance_type: What `feature_importances_` holds, as in `Booster.get_score`. By default it
+            is "gain", or for gblinear "weight".
+        device: Where to train: "cpu" (the default), or a GPU as "cuda" or "cuda:1".
+        validate_parameters: It has no effect: an unknown parameter always draws a warning.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        max_cat_to_onehot: With at most this many bins, a split parts one category from the rest. At
+            least 1; by default 4.
+        max_cat_threshold: The most categories on the chosen side of a split. At least 1; by default
+            64.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        eval_metric: What to score on `eval_set`: a name, a function such as those of
+            `sklearn.metrics`, for which lower is better, or a list of those. Early stopping watches
+            the last.
+        early_stopping_rounds: Stop once the last of `eval_set` has not improved for this many
+            rounds. `predict` then uses the rounds up to the best.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        allow_group_split: It has no effect: a query that runs on into the next partition stays
+            whole.
+        **kwargs: Any other parameter of `leafwise.xgboost.train`.
     """
 
     _LOCAL = XGBRanker
 
+    @typed_as(_signatures.xgboost_estimator)
     def __init__(self, *, allow_group_split: bool = False, **kwargs: Any) -> None:
         self.allow_group_split = allow_group_split
         super().__init__(**kwargs)

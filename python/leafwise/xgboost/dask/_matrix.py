@@ -13,10 +13,27 @@ from .._matrix import DMatrix
 
 
 class DaskDMatrix:
-    """Like `DMatrix`, for a Dask array or data frame. Nothing is read until it is used.
+    """Like `DMatrix`, for rows that stay on the workers. Nothing is read until it is used.
 
-    The fields may be Dask collections, partitioned in any way, or ordinary arrays. In ranking,
-    `weight` has a value for each query or for each row. `client` has no effect.
+    The fields may be Dask collections, partitioned in any way, or ordinary arrays.
+
+    Args:
+        client: It is accepted, and has no effect.
+        data: A Dask array or data frame.
+        label: The target of each row, or a column for each of several targets.
+        weight: How much each row counts. In ranking, it has a value for each query or for each row.
+        base_margin: The margin that each row starts from, in place of `base_score`.
+        missing: A value that counts as missing, as NaN always does.
+        silent: It is accepted, and has no effect.
+        feature_names: A name for each column. None takes those of a frame.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        group: For ranking, the number of rows in each query, in row order.
+        qid: For ranking, each row's query, in place of `group`. A query's rows lie together.
+        label_lower_bound: For "survival:aft", the least that each label may be.
+        label_upper_bound: For "survival:aft", the most that each label may be.
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        enable_categorical: It has no effect: category and text columns are always categorical.
     """
 
     def __init__(
@@ -57,7 +74,11 @@ class DaskDMatrix:
         self._source = Source(data, fields, may_weigh_queries=True, options=options)
 
     def num_col(self) -> int:
-        """The number of features."""
+        """Counts the features.
+
+        Returns:
+            The number of columns.
+        """
         return self._columns.num_col()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,6 +89,15 @@ class DaskQuantileDMatrix(DaskDMatrix):
     """A `DaskDMatrix` that also carries the `max_bin` to train with.
 
     A validation set always takes the cuts of the training matrix, which `ref` may name.
+
+    Args:
+        client: It is accepted, and has no effect.
+        data: A Dask array or data frame.
+        label: The target of each row, or a column for each of several targets.
+        max_bin: The most bins for a feature. None takes that of `ref`, or of the parameters.
+        ref: The training matrix, if this one should have its cuts.
+        max_quantile_batches: It is accepted, and has no effect.
+        **fields: Other arguments of `DaskDMatrix`.
     """
 
     def __init__(
