@@ -13,6 +13,7 @@ from ._types import Array
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
     from typing_extensions import Self
 
 
@@ -85,6 +86,74 @@ class Decisions(Forest):
         table = _prediction.table_of(model, data := _input.rereadable(data), params)
         offsets = _prediction.init_scores(model, init_score, data)
         return _reports.intervals(model, table, coverage, self._span(0, None), params, offsets)
+
+    def predict_quantiles(
+        self,
+        data: Any,
+        levels: ArrayLike,
+        *,
+        init_score: Any = None,
+        num_iteration: int | None = None,
+        **kwargs: Any,
+    ) -> Array:
+        """Predict quantiles of each row's label, with an objective that fits a distribution.
+
+        After `calibrate`, they follow the calibration.
+
+        Args:
+            data: The rows, in any form that `predict` takes.
+            levels: A level between 0 and 1, or a list of them.
+            init_score: Each row's offset to the mean's raw score, or the name of that column.
+            num_iteration: How many rounds to use, as in `predict`.
+            **kwargs: Parameters of prediction, such as `num_threads`.
+
+        Returns:
+            A column for each level, or one value a row if `levels` is a single number.
+        """
+        listed = _input.as_numbers(np.atleast_1d(levels), "levels")
+        if listed.ndim > 1:
+            raise ValueError(f"levels must be a number or a list, not of shape {listed.shape}")
+        columns = self._distribution(data, listed.tolist(), init_score, num_iteration, **kwargs)
+        return columns if np.ndim(levels) else columns.ravel()
+
+    def predict_parameters(
+        self, data: Any, *, init_score: Any = None, num_iteration: int | None = None, **kwargs: Any
+    ) -> pd.DataFrame:
+        """Predict each row's distribution, with an objective that fits one.
+
+        Args:
+            data: The rows, in any form that `predict` takes.
+            init_score: Each row's offset to the mean's raw score, or the name of that column.
+            num_iteration: How many rounds to use, as in `predict`.
+            **kwargs: Parameters of prediction, such as `num_threads`.
+
+        Returns:
+            A frame with the `mean`, and then `sd` for `normal`, `scale` and `df` for `student_t`,
+            `shape` for `gamma_distribution`, or `size` for `negative_binomial`.
+        """
+        columns = self._distribution(data, None, init_score, num_iteration, **kwargs)
+        pandas = _reports.pandas_for("predict_parameters")
+        names = self._header().distribution_parameters()
+        index = data.index if isinstance(data, pandas.DataFrame) else None
+        frame: pd.DataFrame = pandas.DataFrame(columns, index, names)
+        return frame
+
+    def _distribution(
+        self,
+        data: Any,
+        levels: list[float] | None,
+        init_score: Any = None,
+        num_iteration: int | None = None,
+        **kwargs: Any,
+    ) -> Array:
+        """A column for each level or, with no levels, for each parameter."""
+        model, params = self._model(), _prediction.options(kwargs)
+        table = _prediction.table_of(model, data := _input.rereadable(data), params)
+        offsets = _prediction.init_scores(model, init_score, data)
+        span = self._span(0, num_iteration)
+        values, warnings = _native.predict_distribution(model, table, levels, span, params, offsets)
+        _log.Logger().warn(warnings)
+        return values.reshape(len(levels or model.distribution_parameters()), table.shape[0]).T
 
     def explain(
         self,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _PERIODS = {"week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 
 
-def _pandas(method: str) -> Any:
+def pandas_for(method: str) -> Any:
     try:
         import pandas
     except ImportError as error:
@@ -46,7 +46,7 @@ def drift(
     psi, missing, unseen = _native.drift(model, table, params)
     features = names or model.feature_names()
     columns = {"feature": features, "psi": psi, "missing": missing, "unseen": unseen}
-    frame: pd.DataFrame = _pandas("drift").DataFrame(columns)
+    frame: pd.DataFrame = pandas_for("drift").DataFrame(columns)
     return frame
 
 
@@ -61,7 +61,7 @@ def explanation(
     names: list[str] | None = None,
 ) -> pd.DataFrame:
     """`table` is that of `data`. `names` take the place of the model's feature names."""
-    pandas = _pandas("explain")
+    pandas = pandas_for("explain")
     if top is not None and operator.index(top) < 1:
         raise ValueError(f"top must be at least 1, or None for all features, not {top}")
     names = names or model.feature_names()
@@ -108,7 +108,7 @@ def _values(
 
 def _times(seconds: Array, kind: str) -> Any:
     unit = "timedelta64[us]" if kind == "duration" else "datetime64[us]"
-    times = _pandas("explain").Index(np.round(seconds * 1e6).astype(unit))
+    times = pandas_for("explain").Index(np.round(seconds * 1e6).astype(unit))
     if kind in _PERIODS:
         times = times.to_period(_PERIODS[kind])
     elif kind == "zoned_date":

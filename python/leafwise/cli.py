@@ -26,6 +26,7 @@ Arguments override the file, which has a key=value on each line and comments aft
   task=auto         data=FILE [effort=quick|standard|best] [time_limit=SECONDS] [output_model=FILE]
                     [groups=COLUMN | time=COLUMN]
   task=predict      data=FILE input_model=FILE [init_score=FILE] [output_result=FILE]
+                    [predict_quantiles=LEVEL,... | predict_parameters=true]
   task=refit        data=FILE input_model=FILE [output_model=FILE]
   task=save_binary  data=FILE [valid=FILE,...]
   task=convert_model  input_model=FILE convert_model=FILE.onnx|.c|.sql [table=NAME dialect=NAME]
@@ -78,6 +79,8 @@ class _Job:
         self.output_model = settings.take("output_model", "LightGBM_model.txt")
         self.output_result = settings.take("output_result", "LightGBM_predict_result.txt")
         self.init_score = settings.take("init_score")
+        self.levels = settings.take("predict_quantiles")
+        self.writes_parameters = settings.take_flag("predict_parameters")
         self.effort = settings.take("effort", "standard")
         self.time_limit = settings.take("time_limit")
         self.held_out_by = {role: settings.take(role) or None for role in ("groups", "time")}
@@ -172,13 +175,29 @@ class _Job:
         options: dict[str, Any] = self.params | self.prediction
         if self.init_score:
             options["init_score"] = np.loadtxt(self.init_score, ndmin=2)
-        predictions = self._load().predict(self.data, **options)
+        if self.levels or self.writes_parameters:
+            predictions = self._predict_distribution(options)
+        else:
+            predictions = self._load().predict(self.data, **options)
         if predictions.ndim == 1:
             lines = map(repr, predictions.tolist())
         else:
             lines = map(_tab_separated, predictions)
         _native.write_file(self.output_result, "\n".join([*lines, ""]).encode())
         self._say(f"Wrote {len(predictions)} rows of predictions to {self.output_result}")
+
+    def _predict_distribution(self, options: dict[str, Any]) -> Any:
+        others = [options.pop(name) for name in ("raw_score", "pred_leaf", "pred_contrib")]
+        if any([*others, options.pop("start_iteration"), self.levels and self.writes_parameters]):
+            raise ValueError(
+                "predict_quantiles and predict_parameters go with no other kind of prediction, "
+                "and with no start_iteration_predict"
+            )
+        try:
+            levels = [float(level) for level in self.levels.split(",")] if self.levels else None
+        except ValueError:
+            raise ValueError(f"predict_quantiles must be numbers, got {self.levels!r}") from None
+        return self._load()._distribution(self.data, levels, **options)
 
     def _refit(self) -> None:
         self._check_output("output_model", self.output_model, self.data)

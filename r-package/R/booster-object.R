@@ -223,7 +223,7 @@ booster_methods <- list(
   lower_bound = function(self) checked(.Call(wrap__booster_bounds, booster_handle(self)))[1L],
   num_iter = function(self) booster_counts(self)$rounds,
   num_trees = function(self) booster_counts(self)$trees,
-  num_trees_per_iter = function(self) booster_counts(self)$outputs,
+  num_trees_per_iter = function(self) booster_counts(self)$tree_outputs,
   predict = function(self, data, start_iteration = NULL, num_iteration = NULL, rawscore = FALSE,
                      predleaf = FALSE, predcontrib = FALSE, header = FALSE, params = list()) {
     type <- c("leaf", "contrib", "raw", "response")[c(predleaf, predcontrib, rawscore, TRUE)][1L]

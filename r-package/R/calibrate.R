@@ -88,3 +88,16 @@ prediction_intervals <- function(booster, input, request, coverage) {
   new_logger(0L)(found$warnings)
   matrix(found$ends, ncol = 2L, dimnames = list(input$row_names, c("lower", "upper")))
 }
+
+# A column for each level or, with no levels, for each parameter.
+predicted_distribution <- function(booster, input, request, levels) {
+  if (!is.null(levels) && !is.numeric(levels)) {
+    fail("levels must be numbers between 0 and 1")
+  }
+  found <- checked(.Call(
+    wrap__predict_distribution, booster_handle(booster), input$table, request, input$offset, levels
+  ))
+  new_logger(0L)(found$warnings)
+  names <- if (is.null(levels)) found$parameters else as.character(levels)
+  matrix(found$values, ncol = length(names), dimnames = list(input$row_names, names))
+}

@@ -1,5 +1,6 @@
 prediction_types <- c(
-  "response", "class", "prob", "raw", "leaf", "contrib", "interactions", "interval"
+  "response", "class", "prob", "raw", "leaf", "contrib", "interactions", "interval", "quantiles",
+  "parameters"
 )
 
 #' Predict from a model
@@ -22,6 +23,10 @@ prediction_types <- c(
 #'   * `"interactions"`: SHAP interaction values, as an array of rows by features + 1 by
 #'     features + 1, and by outputs if there are several.
 #'   * `"interval"`: the lower and upper ends of a prediction interval; see [lgb.calibrate()].
+#'   * `"quantiles"`: a column for each of `levels`, with an objective that fits a distribution:
+#'     `normal`, `student_t`, `gamma_distribution` or `negative_binomial`. The response is its mean.
+#'   * `"parameters"`: a column for each parameter of that distribution: `mean`, and then `sd`,
+#'     `scale` and `df`, `shape`, or `size`.
 #' @param start_iteration How many rounds to skip.
 #' @param num_iteration How many rounds to use. `NULL` ends at the best round, if there is one and
 #'   none is skipped. Zero or less takes all.
@@ -33,6 +38,7 @@ prediction_types <- c(
 #'   its exposure. It adds to a formula's offsets.
 #' @param coverage For `type = "interval"`, the share of new rows that the intervals should hold. By
 #'   default it is that of [lgb.calibrate()].
+#' @param levels For `type = "quantiles"`, the levels, between 0 and 1.
 #' @return A vector if each row has one value, and otherwise a matrix with a row for each.
 #' @examples
 #' model <- lightgbm(iris[-5L], iris$Species, nrounds = 10L)
@@ -40,10 +46,14 @@ prediction_types <- c(
 #' predict(model, some)
 #' predict(model, some, type = "class")
 #' dim(predict(model, some, type = "interactions"))
+#'
+#' counts <- leafwise(stations ~ ., quakes, objective = "negative_binomial", nrounds = 30L)
+#' predict(counts, quakes[1:3, ], type = "quantiles", levels = c(0.05, 0.95))
+#' predict(counts, quakes[1:3, ], type = "parameters")
 #' @export
 predict.leafwise.Booster <- function(object, newdata, type = "response", start_iteration = NULL,
                                      num_iteration = NULL, header = FALSE, params = list(), ...,
-                                     init_score = NULL, coverage = NULL) {
+                                     init_score = NULL, coverage = NULL, levels = NULL) {
   if (...length() > 0L) {
     refuse_extra_arguments(...names())
   }
@@ -51,7 +61,10 @@ predict.leafwise.Booster <- function(object, newdata, type = "response", start_i
   if (!is.null(coverage) && type != "interval") {
     fail("coverage needs type = \"interval\"")
   }
-  predict_rows(object, newdata, request, header, init_score, coverage)
+  if (is.null(levels) == (type == "quantiles")) {
+    fail("type = \"quantiles\" and levels must be given together")
+  }
+  predict_rows(object, newdata, request, header, init_score, coverage, levels)
 }
 
 refuse_extra_arguments <- function(names) {
@@ -140,7 +153,7 @@ predict_table <- function(handle, table, request, offset = NULL, drop = FALSE,
 }
 
 predict_rows <- function(booster, data, request, header = FALSE, init_score = NULL,
-                         coverage = NULL) {
+                         coverage = NULL, levels = NULL) {
   type <- request[[1L]]
   is_score <- type == "response" || type == "raw"
   if (is_score && is.matrix(data) && is.null(init_score) && is.null(state_of(booster)$design)) {
@@ -160,6 +173,9 @@ predict_rows <- function(booster, data, request, header = FALSE, init_score = NU
   }
   if (type == "interval") {
     return(prediction_intervals(booster, input, request, coverage))
+  }
+  if (type == "quantiles" || type == "parameters") {
+    return(predicted_distribution(booster, input, request, levels))
   }
   values <- predict_table(booster_handle(booster), input$table, request, input$offset, is_score)
   rows <- input$row_names

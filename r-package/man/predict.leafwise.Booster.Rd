@@ -14,7 +14,8 @@
   params = list(),
   ...,
   init_score = NULL,
-  coverage = NULL
+  coverage = NULL,
+  levels = NULL
 )
 }
 \arguments{
@@ -35,6 +36,10 @@ turn. Sparse input gives sparse output.
 \item \code{"interactions"}: SHAP interaction values, as an array of rows by features + 1 by
 features + 1, and by outputs if there are several.
 \item \code{"interval"}: the lower and upper ends of a prediction interval; see \code{\link[=lgb.calibrate]{lgb.calibrate()}}.
+\item \code{"quantiles"}: a column for each of \code{levels}, with an objective that fits a distribution:
+\code{normal}, \code{student_t}, \code{gamma_distribution} or \code{negative_binomial}. The response is its mean.
+\item \code{"parameters"}: a column for each parameter of that distribution: \code{mean}, and then \code{sd},
+\code{scale} and \code{df}, \code{shape}, or \code{size}.
 }}
 
 \item{start_iteration}{How many rounds to skip.}
@@ -54,6 +59,8 @@ its exposure. It adds to a formula's offsets.}
 
 \item{coverage}{For \code{type = "interval"}, the share of new rows that the intervals should hold. By
 default it is that of \code{\link[=lgb.calibrate]{lgb.calibrate()}}.}
+
+\item{levels}{For \code{type = "quantiles"}, the levels, between 0 and 1.}
 }
 \value{
 A vector if each row has one value, and otherwise a matrix with a row for each.
@@ -69,4 +76,8 @@ some <- iris[c(1L, 51L, 101L), ]
 predict(model, some)
 predict(model, some, type = "class")
 dim(predict(model, some, type = "interactions"))
+
+counts <- leafwise(stations ~ ., quakes, objective = "negative_binomial", nrounds = 30L)
+predict(counts, quakes[1:3, ], type = "quantiles", levels = c(0.05, 0.95))
+predict(counts, quakes[1:3, ], type = "parameters")
 }

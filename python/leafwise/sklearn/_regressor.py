@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ._base import RegressorMixin, named_arguments
 from ._inputs import as_numbers, as_targets
 from ._model import LGBMModel
 
 if TYPE_CHECKING:
+    import pandas as pd
     from typing_extensions import Self
 
 
@@ -87,6 +88,53 @@ class LGBMRegressor(RegressorMixin, LGBMModel):
         features = self._prediction_features(X, {})
         return self.booster_.predict_interval(
             features, self._threads(), coverage=coverage, init_score=init_score
+        )
+
+    def predict_quantiles(
+        self, X: Any, levels: ArrayLike, *, init_score: Any = None, num_iteration: int | None = None
+    ) -> NDArray[Any]:
+        """Predicts quantiles of each row's target, with an objective that fits a distribution.
+
+        After `calibrate`, they follow the calibration.
+
+        Args:
+            X: The rows, in any form that `predict` takes.
+            levels: A level between 0 and 1, or a list of them.
+            init_score: Each row's offset to the mean's raw score.
+            num_iteration: How many rounds to use, as in `predict`.
+
+        Returns:
+            A column for each level, or one value a row if `levels` is a single number.
+        """
+        features = self._prediction_features(X, {})
+        return self.booster_.predict_quantiles(
+            features,
+            levels,
+            init_score=init_score,
+            num_iteration=num_iteration,
+            num_threads=self._threads(),
+        )
+
+    def predict_parameters(
+        self, X: Any, *, init_score: Any = None, num_iteration: int | None = None
+    ) -> pd.DataFrame:
+        """Predicts each row's distribution, with an objective that fits one.
+
+        Args:
+            X: The rows, in any form that `predict` takes.
+            init_score: Each row's offset to the mean's raw score.
+            num_iteration: How many rounds to use, as in `predict`.
+
+        Returns:
+            A frame with the `mean`, and then `sd` for `normal`, `scale` and `df` for `student_t`,
+            `shape` for `gamma_distribution`, or `size` for `negative_binomial`.
+        """
+        features = self._prediction_features(X, {})
+        return self.booster_.predict_parameters(
+            features,
+            init_score=init_score,
+            num_iteration=num_iteration,
+            num_threads=self._threads(),
         )
 
     def _task_defaults(self, num_classes: int) -> dict[str, Any]:

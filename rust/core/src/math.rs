@@ -179,11 +179,16 @@ pub fn ln_factorial(x: f64) -> f64 {
     } else {
         (x, 1.0)
     };
-    let series = polynomial!(
+    (x + 0.5) * ln(x) - x + stirling_series(x) + ln(TAU.sqrt() / skipped)
+}
+
+/// What Stirling's approximation of ln(x!) leaves out, for an x of 10 or more.
+#[inline(always)]
+pub fn stirling_series(x: f64) -> f64 {
+    polynomial!(
         1.0 / (x * x),
         [1. / 12., -1. / 360., 1. / 1260., -1. / 1680.]
-    ) / x;
-    (x + 0.5) * ln(x) - x + series + ln(TAU.sqrt() / skipped)
+    ) / x
 }
 
 /// The running sums that [`sum_of`] keeps.

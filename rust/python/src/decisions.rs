@@ -74,6 +74,26 @@ fn predict_intervals<'py>(
     Ok((PyArray1::from_vec(py, ends), warnings))
 }
 
+/// For a distribution, all rows' quantiles at each level in turn, or without `levels` its
+/// parameters, and the warnings.
+#[pyfunction]
+fn predict_distribution<'py>(
+    model: &Bound<'py, PyModel>,
+    data: &PyTable,
+    levels: Option<Vec<f64>>,
+    span: Span,
+    params: Option<&PyParams>,
+    init_score: InitScore<'_>,
+) -> PyResult<(Numbers<'py>, Vec<String>)> {
+    let (py, predictor) = (model.py(), model.get().shared());
+    let options = options("response", span, params, &init_score)?;
+    let (columns, warnings) = detached(py, || match &levels {
+        Some(levels) => Calibration::quantiles(&*predictor, data.table(), levels, &options),
+        None => predictor.predict_parameters(data.table(), &options),
+    })?;
+    Ok((PyArray1::from_vec(py, columns), warnings))
+}
+
 type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 /// The fields of `Cells`. Each of the columns is a feature, its column and its kind.
 type Cells<'py> = (
@@ -134,5 +154,6 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyCalibration>()?;
     module.add_function(wrap_pyfunction!(drift, module)?)?;
     module.add_function(wrap_pyfunction!(explain, module)?)?;
+    module.add_function(wrap_pyfunction!(predict_distribution, module)?)?;
     module.add_function(wrap_pyfunction!(predict_intervals, module)?)
 }

@@ -200,6 +200,14 @@ impl PyModel {
         self.lock().model().num_outputs()
     }
 
+    fn num_tree_outputs(&self) -> usize {
+        self.lock().model().num_tree_outputs()
+    }
+
+    fn distribution_parameters(&self) -> Vec<&'static str> {
+        self.lock().model().distribution_parameters().to_vec()
+    }
+
     fn num_features(&self) -> usize {
         self.lock().model().num_features()
     }

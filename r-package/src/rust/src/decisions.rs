@@ -53,6 +53,33 @@ fn predict_intervals(
     })
 }
 
+/// For a distribution, all rows' quantiles at each level in turn or, with no levels, its parameters.
+#[extendr]
+fn predict_distribution(
+    model: Robj,
+    data: Robj,
+    request: Robj,
+    offsets: Robj,
+    levels: Robj,
+) -> Robj {
+    reply(|| {
+        let (mut booster, source) = (booster(&model)?, Source::new(&data)?);
+        let (predictor, table) = (booster.predictor()?, source.table()?);
+        let offsets = optional(&offsets, numbers)?;
+        let options = with_offsets(&request, offsets.as_deref())?;
+        let (values, warnings) = match optional(&levels, numbers)? {
+            Some(levels) => Calibration::quantiles(&*predictor, &table, &levels, &options)?,
+            None => predictor.predict_parameters(&table, &options)?,
+        };
+        let names = predictor.model().distribution_parameters().iter();
+        Ok(list!(
+            values = values,
+            parameters = strings(names.map(ToString::to_string)),
+            warnings = strings(warnings)
+        ))
+    })
+}
+
 /// The fields of an `Explanation`. Features and columns count from 1.
 #[extendr]
 fn explain(model: Robj, data: Robj, request: Robj, top: Robj) -> Robj {
@@ -97,6 +124,7 @@ extendr_module! {
     mod decisions;
     fn calibrate;
     fn predict_intervals;
+    fn predict_distribution;
     fn explain;
     fn drift;
 }

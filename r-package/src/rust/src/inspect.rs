@@ -18,6 +18,7 @@ fn booster_counts(model: Robj) -> Robj {
             rounds = model.num_iterations() as i32,
             trees = model.num_trees() as i32,
             outputs = model.num_outputs() as i32,
+            tree_outputs = model.num_tree_outputs() as i32,
             features = model.num_features() as i32
         ))
     })

@@ -143,6 +143,12 @@ impl<'a> Refitter<'a> {
     fn new(model: &'a Model, rows: usize, labels: &Metadata, params: &'a Params) -> Result<Self> {
         let outputs = model.trees_per_iteration;
         ensure!(
+            model.link.of_mean().is_none() && params.objective.likelihood().is_none(),
+            Parameter,
+            "objective {} cannot be refitted; to mend its coverage on new rows, calibrate the model",
+            params.objective.name()
+        );
+        ensure!(
             model.derived.is_empty() || !model.has_linear_trees(),
             Parameter,
             "a model with both linear_tree and derived features cannot be refitted"

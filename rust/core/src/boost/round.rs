@@ -19,6 +19,8 @@ pub(super) struct Round {
     pub shrinkage: f64,
     /// Whether the gradients come from a custom objective.
     pub is_custom: bool,
+    /// What the next tree adds for all rows alike, in full: the change in a distribution's spread.
+    pub shift: f64,
 }
 
 impl LeafRows for Learner {
@@ -70,6 +72,7 @@ impl TreeBooster {
         let round = Round {
             shrinkage: learning_rate / self.params.num_parallel_tree as f64,
             is_custom,
+            shift: 0.0,
         };
         if self.gpu.is_some() {
             return self.add_trees_on_gpu(custom, round);
@@ -105,7 +108,10 @@ impl TreeBooster {
                 false => None,
             };
             has_split |= tree.is_some();
-            self.add_tree(tree, number, round)?;
+            // A round that is to be discarded must add nothing.
+            let shifted = (self.objective.distribution()).filter(|_| has_split || iteration == 0);
+            let shift = shifted.map_or(0.0, |loss| loss.shifts[output]);
+            self.add_tree(tree, number, Round { shift, ..round })?;
         }
         Ok(has_split)
     }
@@ -169,7 +175,7 @@ impl TreeBooster {
         let input = self.gradients.tree_input(output, bag);
         let cegb_before = self.learner.used_features_by_row()?;
         let was_parallel = grown.is_some() && !self.has_vector_leaves();
-        let mut grown = grown.map_or_else(|| self.learner.grow(input), Ok)?;
+        let mut grown = grown.map_or_else(|| self.learner.grow_output(output, input), Ok)?;
         if grown.tree.nodes.is_empty() && !params.conventions().keeps_unsplit_trees {
             return Ok(None);
         }
@@ -208,6 +214,12 @@ impl TreeBooster {
         }
 
         let mut tree = grown.tree;
+        if let Some(longest) = (self.objective.distribution()).map(|loss| loss.longest_step(output))
+        {
+            for leaf in &mut tree.leaves {
+                leaf.value = leaf.value.clamp(-longest, longest);
+            }
+        }
         if params.linear_tree && self.model.num_iterations() == 0 && !is_forest {
             // As in LightGBM, the first round's leaves are constant.
             linear::make_constant(&mut tree);
@@ -250,8 +262,8 @@ impl TreeBooster {
         });
         // As in LightGBM, the start score goes into the leaves of its output's first tree.
         let start_score = self.start_score_for_tree(output, !is_grown && !round.is_custom);
-        if start_score != 0.0 && number == output {
-            tree.add_bias(start_score);
+        if start_score + round.shift != 0.0 && number == output {
+            tree.add_bias(start_score + round.shift);
         }
         ensure!(
             tree.leaves.iter().all(|leaf| leaf.value.is_finite()),

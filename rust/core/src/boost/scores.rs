@@ -248,7 +248,8 @@ impl Scores {
             let base = model.base_scores.get(output).map_or(0.0, |&base| base);
             pool.for_each_chunk(sums, TASK_LEN, |first, sums| {
                 let span = output * rows + first..output * rows + first + sums.len();
-                match (from_raw, init) {
+                // A distribution has initial scores for its mean alone.
+                match (from_raw, init.filter(|init| span.end <= init.len())) {
                     (None, None) => sums.fill(base),
                     (Some(given), None) | (None, Some(given)) => sums.copy_from_slice(&given[span]),
                     // An initial score takes the place of the base score.
@@ -273,12 +274,17 @@ impl Scores {
         (&self.data, &mut sums[output * rows..][..rows])
     }
 
-    /// Sets every row's score for one output.
+    /// Sets every row's score for one output, on top of any initial score.
     pub fn fill(&mut self, output: usize, value: f64, pool: &ForkJoinPool) -> Result<()> {
         if let Some(gpu) = &mut self.gpu {
             return gpu.fill(output, value);
         }
-        pool.for_each_chunk(self.sums_of(output).1, TASK_LEN, |_, sums| sums.fill(value));
+        let (data, sums) = self.sums_of(output);
+        let init = data.metadata().init_score.as_deref();
+        match init.and_then(|init| init.chunks(sums.len().max(1)).nth(output)) {
+            Some(init) => (sums.iter_mut().zip(init)).for_each(|(sum, init)| *sum = init + value),
+            None => pool.for_each_chunk(sums, TASK_LEN, |_, sums| sums.fill(value)),
+        }
         Ok(())
     }
 

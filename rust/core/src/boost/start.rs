@@ -79,11 +79,13 @@ impl TreeBooster {
         }
     }
 
-    /// Whether no earlier tree, base score or `init_score` sets the level of the scores.
+    /// Whether no earlier tree, base score or `init_score` sets the level of the scores. Under a
+    /// distribution, an `init_score` is an offset that leaves the level to be fitted.
     fn needs_start_score(&self) -> bool {
+        let has_init_score = self.train_scores.data().metadata().init_score.is_some();
         (self.model.trees.is_empty() || self.model.average_output)
             && self.model.base_scores.is_empty()
-            && self.train_scores.data().metadata().init_score.is_none()
+            && (!has_init_score || self.objective.distribution().is_some())
     }
 
     fn boosts_from_average(&self, is_custom: bool) -> bool {

@@ -71,6 +71,9 @@ impl Model {
     /// may also be `.cpp`. The file takes raw columns and gives what [`Model::predict`] gives. It
     /// is written whole or not at all, and what a format cannot hold is an error that names it.
     pub fn export(&self, path: &Path, options: &ExportOptions) -> Result<()> {
+        if let Some(mean) = self.mean_model()? {
+            return mean.export(path, options);
+        }
         let program = || {
             self.expect_memory(self.trees_of(options.rounds), Footprint::EXPORT)?;
             let weights = self

@@ -5,6 +5,7 @@
 
 mod gpu;
 mod job;
+mod spread;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use job::GrownTree;
 use job::{TreeJob, Weights};
+use spread::SpreadTrees;
 
 use crate::backend::cpu::{CpuBackend, Layout, SortedColumns, VectorBackend};
 use crate::backend::distributed::{self, DistributedBackend};
@@ -47,6 +49,7 @@ pub struct Learner {
     costs: Option<Costs>,
     weights: Weights,
     cutoff: Cutoff,
+    spread: Option<SpreadTrees>,
     /// The last tree's leaf that each of the back end's lies in, unless they are the same.
     tree_leaves: Option<Vec<usize>>,
     /// The last tree, if it was bagged or grown elsewhere, so that the partition cannot score it.
@@ -76,6 +79,7 @@ impl Learner {
             sampler: FeatureSampler::new(data, params, Random::new(params.feature_fraction_seed)),
             costs: Costs::new(&config),
             weights: Weights::of(data.metadata())?,
+            spread: SpreadTrees::beside(&config)?,
             config,
             pool,
             layout,
@@ -117,6 +121,7 @@ impl Learner {
         let are_independent = config.params.tree_method == TreeMethod::Hist
             && self.link.is_none()
             && self.costs.is_none()
+            && self.spread.is_none()
             && !config.params.extra_trees
             && !self.sampler.draws_within_trees();
         if !are_independent || !(2..=inputs.len()).contains(&threads) {
@@ -209,6 +214,7 @@ impl Learner {
             self.backend = Box::new(CpuBackend::new(&config, &layout, &self.pool)?);
             self.layout = layout;
         }
+        self.spread = SpreadTrees::beside(&config)?;
         let random = match params.feature_fraction_seed {
             seed if seed == old.params.feature_fraction_seed => self.sampler.random,
             seed => Random::new(seed),

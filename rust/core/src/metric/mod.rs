@@ -2,6 +2,7 @@
 
 mod auc_mu;
 mod curve;
+mod distribution;
 mod pointwise;
 mod ranking;
 mod shared;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 use auc_mu::AucMu;
 pub use curve::{Curve, Sweep};
+use distribution::DistributionScore;
 pub use pointwise::{BLOCK_VALUES, PRODUCT_RUN, Pointwise, block_rows};
 use ranking::Ranking;
 use shared::Unit;
@@ -49,6 +51,7 @@ enum Family {
     Ranking(Ranking),
     Cox(Cox),
     Aft(Aft),
+    Distribution(DistributionScore),
 }
 
 impl Metric {
@@ -67,8 +70,12 @@ impl Metric {
             params.conventions().averages_auc_over_queries && metadata.query_boundaries.is_some();
         let is_ranking =
             matches!(kind, Ndcg | Map | Precision) || by_query && matches!(kind, Auc | AucPr);
-        let outputs = Link::from_params(params, metadata.num_targets).num_outputs();
+        let outputs = Link::from_params(params, metadata.num_targets).num_predicted();
         let bind = |labels: &Labels| -> Result<Family> {
+            if let (Nll | Crps, Some(likelihood)) = (kind, params.objective.likelihood()) {
+                let score = DistributionScore::new(kind, likelihood, params, labels)?;
+                return Ok(Family::Distribution(score));
+            }
             Ok(match kind {
                 _ if is_ranking => Family::Ranking(Ranking::new(choice, params, labels)?),
                 Auc | AveragePrecision | AucPr | Ams => {
@@ -153,6 +160,11 @@ impl Metric {
 
     /// Takes raw scores, output-major.
     pub fn evaluate(&self, scores: &[f64], link: &Link, pool: &ForkJoinPool) -> Result<Vec<f64>> {
+        if let Some(mean) = link.of_mean()
+            && !matches!(self.family, Some(Family::Distribution(_)))
+        {
+            return self.evaluate(link.predicted(scores), &mean, pool);
+        }
         let scores = &*self.kept.gather(scores)?;
         let Some(workers) = self.owners.link() else {
             return self.evaluate_bound_rows(scores, link, pool);
@@ -180,6 +192,7 @@ impl Metric {
             Family::Pointwise(pointwise) => pointwise.evaluate(scores, link, pool)?,
             Family::Curve(curve) => curve.evaluate(scores, link, pool)?,
             Family::AucMu(auc_mu) => auc_mu.evaluate(scores, pool)?,
+            Family::Distribution(score) => score.evaluate(scores, pool),
             Family::Cox(cox) => cox.mean_loss(scores)?,
             Family::Aft(aft) => {
                 let value = |row: usize| match self.kind {

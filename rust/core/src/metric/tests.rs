@@ -31,10 +31,11 @@ fn every_metric_is_finite_and_ignores_the_thread_count() {
         "objective=multiclass num_class=3 metric=multi_logloss,multi_error,auc_mu,aucpr",
         "objective=lambdarank metric=ndcg,map,pre@3",
         "objective=aft metric=aft-nloglik,interval-regression-accuracy,cox-nloglik",
+        "objective=student_t metric=nll,crps,rmse,auc",
         "xgboost objective=rank:ndcg eval_metric=auc,aucpr,ndcg@5-",
     ] {
         let params = Params::of(text);
-        let (metadata, scores) = problem(&params, 13_001, params.num_class);
+        let (metadata, scores) = problem(&params, 13_001, Link::from_params(&params, 1).outputs);
         let values = evaluate(text, &metadata, &scores, 1);
         assert!(
             values.iter().all(|value| value.is_finite()),

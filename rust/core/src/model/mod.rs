@@ -329,7 +329,9 @@ impl Model {
     fn bound(&self, pick: fn(f64, f64) -> f64) -> f64 {
         let extreme = |tree: &Tree| tree.leaves.iter().map(|leaf| leaf.value).reduce(pick);
         let base = self.base_scores.iter().copied();
-        (base.chain(self.trees.iter().filter_map(extreme))).fold(0.0, |sum, value| sum + value)
+        let rounds = self.trees.chunks(self.trees_per_iteration);
+        let trees = rounds.flat_map(|trees| trees.iter().take(self.num_outputs()));
+        (base.chain(trees.filter_map(extreme))).fold(0.0, |sum, value| sum + value)
     }
 }
 

@@ -1,10 +1,11 @@
 //! What later work on a model keeps of its objective and its initial scores.
 
-use super::Model;
+use super::{Footprint, Model};
+use crate::data::Table;
 use crate::dataset::Metadata;
 use crate::objective::Link;
 use crate::params::{self, ObjectiveKind, Params, TABLE, Value};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// Only one of these may be set, so giving either replaces both.
 const CLASS_WEIGHTS: [&str; 2] = ["is_unbalance", "scale_pos_weight"];
@@ -75,11 +76,26 @@ impl Model {
         let own = &self.link;
         (own.transform(), own.sigmoid, &own.levels)
             == (link.transform(), link.sigmoid, &link.levels)
+            && own.objective.likelihood() == link.objective.likelihood()
+    }
+
+    /// For a distribution, a regression model of the mean's trees alone. It predicts, explains and
+    /// exports in the whole model's place.
+    pub(crate) fn mean_model(&self) -> Result<Option<Model>> {
+        let Some(link) = self.link.of_mean() else {
+            return Ok(None);
+        };
+        let trees = self.trees.iter().step_by(self.trees_per_iteration);
+        self.expect_memory(trees.clone(), Footprint::COPY)?;
+        let mut mean = self.with_trees(memory::collected(trees.cloned())?);
+        (mean.link, mean.trees_per_iteration, mean.num_class) = (link, 1, 1);
+        mean.base_scores.truncate(1);
+        Ok(Some(mean))
     }
 
     /// Fails unless there is one finite score for each row and output.
     pub fn check_init_score(&self, scores: &[f64], rows: usize) -> Result<()> {
-        let outputs = self.trees_per_iteration;
+        let outputs = self.num_outputs();
         ensure!(
             rows.checked_mul(outputs) == Some(scores.len()),
             Data,
@@ -95,6 +111,18 @@ impl Model {
                 at % rows
             ),
         }
+    }
+
+    /// The warnings for intervals or distributions of these rows, with or without initial scores.
+    pub(crate) fn new_data_warnings(
+        &self,
+        table: &Table,
+        init_score: Option<&[f64]>,
+    ) -> Result<Vec<String>> {
+        let lacking = self.init_score_warning(&Metadata::new(table.num_rows()), "new data");
+        let mut warnings = Vec::from_iter(lacking.filter(|_| init_score.is_none()));
+        warnings.extend(self.schema.label_warnings(table)?);
+        Ok(warnings)
     }
 
     /// A warning, if the model was trained on top of initial scores and `role`'s rows have none.

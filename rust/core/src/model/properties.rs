@@ -2,7 +2,7 @@
 
 use super::{FeatureInfo, Model, Tree};
 use crate::data::{Label, Labels, Schema, UNKNOWN_LABEL};
-use crate::params::{ObjectiveKind, Params, Value};
+use crate::params::{Likelihood, ObjectiveKind, Params, Value};
 use crate::{Result, fail};
 
 /// A key in a model's extensions.
@@ -14,9 +14,20 @@ impl Model {
         self.trees.len()
     }
 
-    /// The number of classes, targets or quantile levels. Binary classification has one output.
+    /// The number of classes, targets or quantile levels. Binary classification has one output,
+    /// and so does a distribution: its mean.
     pub fn num_outputs(&self) -> usize {
+        (self.link.objective.likelihood()).map_or(self.trees_per_iteration, |_| 1)
+    }
+
+    /// The outputs that have trees of their own, which include all of a distribution's parameters.
+    pub fn num_tree_outputs(&self) -> usize {
         self.trees_per_iteration
+    }
+
+    /// The names of the predicted distribution's parameters, the mean first. Other models have none.
+    pub fn distribution_parameters(&self) -> &'static [&'static str] {
+        (self.link.objective.likelihood()).map_or(&[], Likelihood::parameter_names)
     }
 
     /// The number of leaves in each tree.

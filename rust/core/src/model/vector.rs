@@ -46,10 +46,11 @@ impl Model {
     }
 
     /// The trees of these rounds as they were grown: all outputs' together if they share their
-    /// splits, and otherwise each alone.
+    /// splits, and otherwise each alone. Of a distribution's, they are the mean's.
     pub(super) fn grown_trees(&self, rounds: Rounds) -> impl Iterator<Item = &[Tree]> + Clone {
         let may_share = self.may_have_vector_leaves();
         let runs = self.trees_of(rounds).chunks(self.trees_per_iteration);
+        let runs = runs.map(|trees| &trees[..self.num_outputs().min(trees.len())]);
         runs.flat_map(move |trees| match may_share && share_splits(trees) {
             true => trees.chunks(trees.len()),
             false => trees.chunks(1),

@@ -94,6 +94,7 @@ impl<'a> Labels<'a> {
             Domain::NotNegative => (0.0, LARGEST, 0.0),
             Domain::Above(limit) => (limit.next_up(), LARGEST, 0.0),
             Domain::Probability => (0.0, 1.0, 0.0),
+            Domain::Counts => (0.0, LARGEST, 1.0),
             Domain::Binary if !has_zero()? => (-1.0, 1.0, 1.0),
             Domain::Binary => (0.0, 1.0, 1.0),
             Domain::Classes => (0.0, self.num_class as f64 - 1.0, 1.0),
@@ -110,6 +111,7 @@ impl<'a> Labels<'a> {
             Domain::NotNegative => format!("that are not negative (and at most {LARGEST:e})"),
             Domain::Above(limit) => format!("above {limit} (and at most {LARGEST:e})"),
             Domain::Probability => "from 0 to 1".into(),
+            Domain::Counts => format!("that are counts: whole numbers from 0 to {LARGEST:e}"),
             Domain::Binary => "of 0 and 1, or of -1 and 1".into(),
             Domain::Classes => format!("that are whole numbers from 0 to {high} (num_class - 1)"),
             Domain::Grades(_) => {

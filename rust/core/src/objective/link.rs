@@ -2,7 +2,7 @@
 
 use super::{cumulative, probability_of_event};
 use crate::math::{exp, ln, ln_1p, sigmoid, softplus};
-use crate::params::{Domain, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
+use crate::params::{Domain, Likelihood, MAX_OUTPUTS, ObjectiveKind, Params, Transform};
 use crate::{Result, ensure, fail, vectorised};
 
 /// Leads the line of a link that LightGBM lacks, so that it refuses the model.
@@ -14,7 +14,7 @@ const TILE: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {
     pub objective: ObjectiveKind,
-    /// Classes, targets or levels. A custom objective's model may have more.
+    /// Classes, targets, levels or a distribution's parameters. A custom objective's model may have more.
     pub outputs: usize,
     /// The slope of the logistic function.
     pub sigmoid: f64,
@@ -46,10 +46,11 @@ pub fn to_probabilities(objective: &str, predictions: &[f64]) -> Result<Vec<f64>
 }
 
 impl Link {
+    /// A distribution has an output for each parameter, whatever `outputs` is.
     pub fn new(objective: ObjectiveKind, outputs: usize) -> Link {
         Link {
             objective,
-            outputs,
+            outputs: (objective.likelihood()).map_or(outputs, Likelihood::num_parameters),
             sigmoid: 1.0,
             squares: false,
             undoes_log: false,
@@ -81,6 +82,30 @@ impl Link {
         self.outputs
     }
 
+    /// The leading outputs that predictions, offsets and most metrics are of: all, or a
+    /// distribution's mean.
+    pub fn num_predicted(&self) -> usize {
+        self.objective.likelihood().map_or(self.outputs, |_| 1)
+    }
+
+    /// For a distribution, the link of a regression that predicts its mean alike.
+    pub fn of_mean(&self) -> Option<Link> {
+        let kind = match self.objective.likelihood()? {
+            Likelihood::Normal | Likelihood::StudentT => ObjectiveKind::Regression,
+            Likelihood::Gamma => ObjectiveKind::Gamma,
+            Likelihood::NegativeBinomial => ObjectiveKind::Poisson,
+        };
+        Some(Link::new(kind, 1))
+    }
+
+    /// The part of output-major scores that [`Link::num_predicted`] counts.
+    pub fn predicted<'a>(&self, scores: &'a [f64]) -> &'a [f64] {
+        match self.objective.likelihood() {
+            Some(_) => &scores[..scores.len() / self.outputs],
+            None => scores,
+        }
+    }
+
     /// Reads the text after `objective=` in a model file.
     pub fn parse(line: &str) -> Result<Link> {
         let mut words = line
@@ -103,6 +128,7 @@ impl Link {
         }
         let is_sound = (link.sigmoid > 0.0 && link.sigmoid.is_finite())
             && (1..=MAX_OUTPUTS).contains(&link.outputs)
+            && (link.of_mean().is_none() || link == Link::new(link.objective, 1))
             && (link.has_sound_levels() || link.levels.is_empty() && !link.is_cumulative);
         ensure!(
             is_sound,
@@ -238,9 +264,9 @@ impl Link {
         self.is_cumulative.then_some(cumulative::LEAST_GAP)
     }
 
-    /// Turns raw scores into predictions, in output-major order.
+    /// Turns the [`Link::predicted`] raw scores into predictions, in output-major order.
     pub fn transform_columns(&self, values: &mut [f64]) {
-        let rows = values.len() / self.outputs;
+        let rows = values.len() / self.num_predicted();
         if self.transform() == Transform::Softmax {
             return softmax_columns(values, rows);
         }

@@ -5,11 +5,13 @@
 mod aft;
 mod cox;
 mod cumulative;
+mod distribution;
 mod labels;
 mod link;
 mod loss;
 mod percentile;
 mod pointwise;
+pub(crate) mod predictive;
 pub(crate) mod rank;
 mod renewal;
 mod row_blocks;
@@ -20,6 +22,7 @@ pub(crate) mod tests;
 
 pub(crate) use aft::Aft;
 pub(crate) use cox::Cox;
+use distribution::DistributionLoss;
 pub(crate) use labels::{KeptRows, Labels, Weights};
 pub use link::{Link, to_probabilities};
 pub(crate) use loss::{LARGEST_EXPONENT, LARGEST_LOG_ODDS, probability_of_event, relative_weight};
@@ -58,6 +61,7 @@ enum BoundLoss {
     Xendcg(Xendcg),
     Cox(Cox),
     Aft(Aft),
+    Distribution(DistributionLoss),
 }
 
 impl Objective {
@@ -88,6 +92,9 @@ impl Objective {
             Family::Xendcg => BoundLoss::Xendcg(Xendcg::new(params, &labels)?),
             Family::Cox => BoundLoss::Cox(Cox::new(&labels)?),
             Family::Aft => BoundLoss::Aft(Aft::new(params, &labels)?),
+            Family::Distribution(likelihood) => {
+                BoundLoss::Distribution(DistributionLoss::new(params, &labels, likelihood)?)
+            }
         };
         // Each output's start score, and whether it has more to learn.
         let (mut start_scores, mut needs_training): (Vec<_>, Vec<_>) =
@@ -98,6 +105,9 @@ impl Objective {
                     .collect::<Result<_>>()?,
                 (BoundLoss::Softmax(loss), start) => loss.starts(start)?,
                 (BoundLoss::Aft(loss), _) => (vec![loss.mean_log_time()?], vec![true]),
+                (BoundLoss::Distribution(loss), _) => {
+                    (loss.starts[..outputs].to_vec(), loss.needs_training())
+                }
                 _ => (vec![0.0; outputs], vec![true; outputs]),
             };
         let given = &params.base_score;
@@ -146,11 +156,18 @@ impl Objective {
         }
     }
 
+    pub fn distribution(&self) -> Option<&DistributionLoss> {
+        match &self.loss {
+            BoundLoss::Distribution(loss) => Some(loss),
+            _ => None,
+        }
+    }
+
     pub fn link(&self) -> &Link {
         &self.link
     }
 
-    /// Classes, targets or levels.
+    /// Classes, targets, levels or a distribution's parameters.
     pub fn num_outputs(&self) -> usize {
         self.link.num_outputs()
     }
@@ -162,6 +179,17 @@ impl Objective {
     /// The best constant raw score, or that of `base_score`. It ignores `boost_from_average`.
     pub fn start_score(&self, output: usize) -> f64 {
         self.start_scores[output]
+    }
+
+    /// The scores that the first round corrects, given the rows' `init_score`. That takes the place
+    /// of the start scores, except that a distribution's is only an offset to its mean.
+    pub fn first_scores(&self, init_score: Option<&[f64]>) -> Result<Vec<f64>> {
+        if let Some(given) = init_score.filter(|_| self.distribution().is_none()) {
+            return memory::copied(given);
+        }
+        let offset = |place| init_score.and_then(|all| all.get(place)).unwrap_or(&0.0);
+        let score = |place: usize| self.start_score(place / self.rows) + offset(place);
+        memory::collected((0..self.rows.saturating_mul(self.num_outputs())).map(score))
     }
 
     pub fn owners(&self) -> &RowOwners {
@@ -234,6 +262,7 @@ impl Objective {
             BoundLoss::Xendcg(loss) => loss.gradients(round)?,
             BoundLoss::Cox(loss) => loss.gradients(round)?,
             BoundLoss::Aft(loss) => loss.gradients(round),
+            BoundLoss::Distribution(loss) => loss.gradients(round)?,
         }
         self.kept.scatter(gradients);
         self.kept.scatter(hessians);

@@ -15,6 +15,7 @@ pub(crate) fn problem(params: &Params, rows: usize, outputs: usize) -> (Metadata
         Binary | Hinge | LogitRaw | RankMap => draw.round(),
         CrossEntropy | CrossEntropyLambda => draw,
         kind if kind.is_multiclass() || kind.is_ranking() => (3.0 * draw).floor(),
+        NegativeBinomial => (9.0 * draw).floor(),
         Cox | Aft => (draw * 20.0).floor() - 6.5,
         _ => 0.5 + 3.0 * draw,
     };

@@ -21,6 +21,7 @@ pub(super) fn check_and_adjust(params: &mut Params, warnings: &mut Vec<String>) 
     );
     refuse_unsupported(params)?;
     check_objective(params)?;
+    check_distribution(params)?;
     check_metrics(params)?;
     check_sampling(params)?;
     check_linear_models(params)?;
@@ -87,6 +88,37 @@ fn check_objective(params: &Params) -> Result<()> {
     Ok(())
 }
 
+fn check_distribution(params: &Params) -> Result<()> {
+    if params.objective.likelihood().is_none() {
+        return Ok(());
+    }
+    let objective = params.objective.name();
+    require!(
+        !params.is_xgboost(),
+        "XGBoost has no objective {objective}; use leafwise.train or LGBMRegressor"
+    );
+    let has_vector_leaves = params.multi_strategy == MultiStrategy::MultiOutputTree;
+    let refused = [
+        ("device_type", params.uses_gpu()),
+        ("boosting", params.boosting != Boosting::Gbdt),
+        ("tree_method", params.tree_method != TreeMethod::Hist),
+        ("num_parallel_tree", params.num_parallel_tree > 1),
+        ("linear_tree", params.linear_tree),
+        ("multi_strategy", has_vector_leaves),
+        ("boost_from_average", !params.boost_from_average),
+        ("base_score", !params.base_score.is_empty()),
+    ];
+    for (name, is_set) in refused {
+        require!(
+            !is_set,
+            "objective {objective} cannot be trained with {}={}",
+            params.name_used(name),
+            params.get(name).unwrap_or("".into())
+        );
+    }
+    Ok(())
+}
+
 fn check_metrics(params: &Params) -> Result<()> {
     use MetricKind::*;
     for (name, advice) in params.unknown_metrics() {
@@ -94,6 +126,11 @@ fn check_metrics(params: &Params) -> Result<()> {
     }
     let has_classes = params.num_class > 1;
     for MetricChoice { kind, name, .. } in params.metrics() {
+        require!(
+            !matches!(kind, Nll | Crps) || params.objective.likelihood().is_some(),
+            "metric {name} scores a predicted distribution, so it needs objective {}",
+            ObjectiveKind::distribution_names()
+        );
         let for_classes = kind.descriptor_in(params.dialect).labels == Domain::Classes;
         let for_both = kind == AucPr || (kind == Auc && params.is_xgboost());
         require!(

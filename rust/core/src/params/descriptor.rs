@@ -54,6 +54,17 @@ pub enum Family {
     Xendcg,
     Cox,
     Aft,
+    /// An output for each parameter of a distribution. The descriptor is otherwise the mean's.
+    Distribution(Likelihood),
+}
+
+/// The family of distributions that an objective fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Likelihood {
+    Normal,
+    StudentT,
+    Gamma,
+    NegativeBinomial,
 }
 
 /// Gives the loss of the output with this index.
@@ -97,6 +108,8 @@ pub enum Domain {
     NotNegative,
     Above(f64),
     Probability,
+    /// Whole numbers from zero up.
+    Counts,
     /// 0 and 1, or -1 and 1.
     Binary,
     /// Whole numbers from zero to below `num_class`.

@@ -79,6 +79,8 @@ TweedieNloglik = "tweedie-nloglik" {
 CoxNloglik = "cox-nloglik" {}
 AftNloglik = "aft-nloglik" { parameters: "aft_loss_distribution aft_loss_distribution_scale", }
 IntervalAccuracy = "interval-regression-accuracy" { higher_is_better: true, }
+Nll = "nll negative_log_likelihood" {}
+Crps = "crps" {}
 Custom = "custom none null na" {}
 }
 

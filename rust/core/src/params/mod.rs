@@ -21,7 +21,7 @@ mod value;
 mod xgboost;
 
 pub use choices::*;
-pub(crate) use descriptor::{Domain, Family, Loss, LossOf, Problem, Start, Transform};
+pub(crate) use descriptor::{Domain, Family, Likelihood, Loss, LossOf, Problem, Start, Transform};
 pub use info::ParamInfo;
 use info::parameters;
 pub use metrics::{MetricChoice, MetricKind};

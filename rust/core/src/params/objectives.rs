@@ -1,7 +1,7 @@
 //! Every objective, described once. CONTRIBUTING.md shows how to add one.
 
 use super::descriptor::{Descriptor, Domain, Family, Loss, Problem, Start, Transform, described};
-use super::{Dialect, Params};
+use super::{Dialect, Likelihood, Params};
 use crate::math::{exp, ln};
 
 /// The least mean whose log is taken for a start score.
@@ -212,6 +212,20 @@ RankMap = "rank_map rank:map" {
     lightgbm_stand_in: Some("lambdarank"), xgboost_group: RANK_GROUP,
 }
 
+Normal = "normal" { family: Family::Distribution(Likelihood::Normal), metric: "nll", }
+
+StudentT = "student_t" { family: Family::Distribution(Likelihood::StudentT), metric: "nll", }
+
+GammaDistribution = "gamma_distribution" {
+    family: Family::Distribution(Likelihood::Gamma),
+    labels: Domain::Above(0.0), transform: Transform::Exp, metric: "nll",
+}
+
+NegativeBinomial = "negative_binomial" {
+    family: Family::Distribution(Likelihood::NegativeBinomial),
+    labels: Domain::Counts, transform: Transform::Exp, metric: "nll",
+}
+
 Custom = "custom none null na" {
     family: Family::Custom, start: Start::Constant(0.0),
     metric: "custom", xgboost_stand_in: Some("reg:squarederror"),
@@ -237,6 +251,20 @@ impl ObjectiveKind {
     /// Whether it compares the rows within each query.
     pub fn is_ranking(self) -> bool {
         self.descriptor().problem == Problem::Ranking
+    }
+
+    /// The family of distributions that it fits, if it fits more than a mean or some levels.
+    pub(crate) fn likelihood(self) -> Option<Likelihood> {
+        match self.descriptor().family {
+            Family::Distribution(likelihood) => Some(likelihood),
+            _ => None,
+        }
+    }
+
+    /// The names of the objectives that fit a distribution, for messages.
+    pub(crate) fn distribution_names() -> String {
+        let kinds = Self::ALL.iter().filter(|kind| kind.likelihood().is_some());
+        Vec::from_iter(kinds.map(|kind| kind.name())).join(" or ")
     }
 
     /// Whether XGBoost's model files hold its levels as gaps.

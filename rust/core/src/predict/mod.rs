@@ -8,6 +8,7 @@
 mod buffers;
 mod compiled;
 mod dependence;
+mod distribution;
 mod drift;
 mod encode;
 mod engine;
@@ -20,8 +21,10 @@ mod shap;
 mod tests;
 
 use std::borrow::Borrow;
+use std::sync::OnceLock;
 
 pub use dependence::Axis;
+pub(crate) use distribution::Distributions;
 pub use drift::FeatureDrift;
 pub use options::{Order, PredictEarlyStop, PredictKind, PredictOptions};
 pub use output::Output;
@@ -58,6 +61,8 @@ use crate::{Result, ensure, fail, memory};
 pub struct Predictor<M = Model> {
     model: M,
     compiled: CompiledModel,
+    /// For a distribution, its mean's trees, once they are needed.
+    mean: OnceLock<Box<Predictor>>,
 }
 
 impl Model {
@@ -73,7 +78,7 @@ impl Model {
 impl Predictor {
     /// Drops the compiled forms, since the model may change.
     pub fn model_mut(&mut self) -> &mut Model {
-        self.compiled = CompiledModel::default();
+        (self.compiled, self.mean) = Default::default();
         &mut self.model
     }
 }
@@ -84,6 +89,7 @@ impl<M: Borrow<Model>> Predictor<M> {
         Self {
             model,
             compiled: CompiledModel::default(),
+            mean: OnceLock::new(),
         }
     }
 
@@ -104,7 +110,7 @@ impl<M: Borrow<Model>> Predictor<M> {
 
     /// How many values each row of the result holds; see [`PredictKind`].
     pub fn num_columns(&self, options: &PredictOptions) -> Result<usize> {
-        num_columns(self.model(), options)
+        num_columns(self.trees_for(options)?.0, options)
     }
 
     /// The rounds that each stage of a staged prediction has used.
@@ -204,7 +210,23 @@ impl<M: Borrow<Model>> Predictor<M> {
     }
 
     fn job<'a>(&'a self, table: &'a Table<'a>, options: &PredictOptions<'a>) -> Result<Job<'a>> {
-        Job::new(self.model(), &self.compiled, table, options)
+        let (model, compiled) = self.trees_for(options)?;
+        Job::new(model, compiled, table, options)
+    }
+
+    /// The model that answers a call. All but a distribution's leaves are its mean's.
+    fn trees_for(&self, options: &PredictOptions) -> Result<(&Model, &CompiledModel)> {
+        let wants_mean = options.kind != PredictKind::Leaf;
+        if wants_mean
+            && self.mean.get().is_none()
+            && let Some(mean) = self.model().mean_model()?
+        {
+            self.mean.get_or_init(|| Box::new(Predictor::new(mean)));
+        }
+        Ok(match self.mean.get().filter(|_| wants_mean) {
+            Some(mean) => (&mean.model, &mean.compiled),
+            None => (self.model(), &self.compiled),
+        })
     }
 }
 

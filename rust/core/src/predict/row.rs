@@ -65,7 +65,8 @@ impl<M: Borrow<Model>> RowPredictor<M> {
             ..*options
         };
         let no_rows = Table::row_major(&[0.0; 0][..], 0, width)?;
-        let (model, job) = (predictor.model(), predictor.job(&no_rows, &options)?);
+        let job = predictor.job(&no_rows, &options)?;
+        let model = job.model;
         for group in job.groups {
             match options.explains() {
                 true => _ = group.path_nodes(model, options.has_pairs()),
@@ -149,10 +150,10 @@ impl<M: Borrow<Model>> RowPredictor<M> {
         out: &mut [f64],
         encode: impl Fn(&Encoder, &mut [u8]),
     ) -> Result<()> {
-        let (model, level) = (self.predictor.model(), simd::level());
+        let ((model, compiled), level) = (self.predictor.trees_for(&self.options)?, simd::level());
         let add_base = |scores: &mut [f64]| scores::add_base_scores(model, 1, scores);
         scores::start(model, out, add_base);
-        for group in self.predictor.compiled.groups(model, &self.trees) {
+        for group in compiled.groups(model, &self.trees) {
             let (forest, trees) = (group.forest(model), group.overlap(&self.trees));
             encode(&forest.encoder, bytes.take(forest.encoder.num_columns())?);
             let row = EncodedRows {

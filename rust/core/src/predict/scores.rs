@@ -31,7 +31,8 @@ pub fn base_score(job: &Job, row: usize, output: usize) -> f64 {
     let linear = job.model.linear.as_ref();
     let bias = linear.map_or(0.0, |linear| linear.bias[output]);
     bias + match job.options.init_score {
-        Some(scores) => scores[output * job.reader.num_rows() + row],
+        // A distribution has them for its mean alone.
+        Some(scores) => *(scores.get(output * job.reader.num_rows() + row)).unwrap_or(&0.0),
         None => job.model.base_scores.get(output).copied().unwrap_or(0.0),
     }
 }

@@ -10,7 +10,7 @@ use crate::data::Table;
 use crate::dataset::Dataset;
 use crate::model::{Model, Rounds, SaveOptions};
 use crate::params::{Boosting, ObjectiveKind, Params};
-use crate::predict::{PredictKind, PredictOptions, Predictor};
+use crate::predict::{PredictOptions, Predictor};
 use crate::threads::Threads;
 use crate::{Result, ensure, memory};
 
@@ -228,16 +228,15 @@ impl Trainer {
         if !self.needs_raw_data(set) {
             return Ok(());
         }
-        let (outputs, trees) = (self.num_outputs(), self.booster.trees()?);
+        let (outputs, trees) = (self.model().trees_per_iteration, self.booster.trees()?);
         let options = PredictOptions {
-            kind: PredictKind::Raw,
             rounds: Rounds::new(0, trees.unscored_rounds(set) as i64),
             num_threads: trees.params().num_threads,
             ..PredictOptions::default()
         };
         let (predictor, mut by_row) = (Predictor::new(trees.model()), Vec::new());
         read(&mut |batch| {
-            let scores = predictor.predict_to_vec(batch, &options)?;
+            let scores = predictor.all_raw_scores(batch, &options)?;
             memory::extend(&mut by_row, scores.into_iter())
         })?;
         let raw_rows = by_row.len() / outputs;
@@ -445,15 +444,17 @@ impl Trainer {
         Ok(self.booster.raw_scores(set)?.0)
     }
 
-    /// The same through the model's link, as a custom metric expects them.
+    /// The same through the model's link, as a custom metric expects them. Of a distribution,
+    /// they are the means.
     pub fn responses(&mut self, set: Set) -> Result<Vec<f64>> {
-        let mut values = memory::copied(self.raw_scores(set)?)?;
-        self.model().link.transform_columns(&mut values);
+        let (scores, model, _) = self.booster.raw_scores(set)?;
+        let mut values = memory::copied(model.link.predicted(scores))?;
+        model.link.transform_columns(&mut values);
         Ok(values)
     }
 
     pub(super) fn num_outputs(&self) -> usize {
-        self.model().trees_per_iteration
+        self.model().num_outputs()
     }
 
     /// The model as it stands.

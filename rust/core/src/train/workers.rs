@@ -25,6 +25,12 @@ pub(super) fn check_supported(params: &Params) -> Result<()> {
         "target_statistics, category_crosses and arithmetic_features cannot be used on several \
          workers"
     );
+    ensure!(
+        params.objective.likelihood().is_none(),
+        Parameter,
+        "objective {} cannot be trained on several workers",
+        params.objective.name()
+    );
     Ok(())
 }
 

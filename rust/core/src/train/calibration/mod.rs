@@ -1,5 +1,6 @@
 //! Calibration on held-out rows: of a classifier's probabilities, and of a regression's intervals.
 
+mod levels;
 mod margins;
 mod probabilities;
 mod scaling;
@@ -8,13 +9,15 @@ use std::borrow::Borrow;
 
 use serde::{Deserialize, Serialize};
 
+use self::levels::LevelMap;
 use self::margins::Margins;
 use self::scaling::Rescaling;
 use crate::data::Table;
 use crate::dataset::Metadata;
+use crate::math::ln;
 use crate::model::{Model, Rounds};
 use crate::predict::{PredictOptions, Predictor};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, memory};
 
 /// The first calibrations have no number, and are read as 0. They hold a constant margin alone.
 const VERSION: u32 = 2;
@@ -51,6 +54,7 @@ struct Intervals {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(untagged)]
 enum Method {
+    Levels(LevelMap),
     Margins(Margins),
 }
 
@@ -108,36 +112,70 @@ impl Calibration {
 
     /// By the model's stored calibration, every row's lower end and then every row's upper end,
     /// with any warnings. `coverage` defaults to the one that was calibrated for, and `options`
-    /// hold the rounds that the host predicts with.
+    /// hold the rounds that the host predicts with. A model of a distribution needs no calibration.
     pub fn intervals(
         predictor: &Predictor<impl Borrow<Model>>,
         table: &Table,
         coverage: Option<f64>,
         options: &PredictOptions,
     ) -> Result<(Vec<f64>, Vec<String>)> {
-        let (model, mut warnings) = (predictor.model(), Vec::new());
-        let (stored, rows) = (Intervals::stored(model)?, table.num_rows());
-        let coverage = checked(coverage.unwrap_or(stored.coverage))?;
-        warnings.extend(stored.check_rounds(num_rounds(model, options))?);
-        if options.init_score.is_none() {
-            warnings.extend(model.init_score_warning(&Metadata::new(rows), "new data"));
+        let model = predictor.model();
+        let central = |usual: f64| {
+            let tail = 0.5 - 0.5 * checked(coverage.unwrap_or(usual))?;
+            Self::quantiles(predictor, table, &[tail, 1.0 - tail], options)
+        };
+        if model.link.of_mean().is_some() && !model.extensions.contains_key(Model::INTERVALS) {
+            return central(USUAL_COVERAGE);
         }
+        let stored = Intervals::stored(model)?;
+        let Method::Margins(margins) = &stored.method else {
+            return central(stored.coverage);
+        };
+        let coverage = checked(coverage.unwrap_or(stored.coverage))?;
+        let mut warnings = Vec::from_iter(stored.check_rounds(num_rounds(model, options))?);
         let options = &PredictOptions {
             rounds: Rounds::first(stored.rounds),
             staged_every: None,
             ..*options
         };
-        let ends = match &stored.method {
-            Method::Margins(margins) => {
-                let step = margins.step(coverage, stored.coverage)?;
-                match stored.version < VERSION {
-                    true => margins.first_release_ends(predictor, table, options, &mut warnings)?,
-                    false => margins.ends(predictor, table, step, options)?,
-                }
-            }
+        let step = margins.step(coverage, stored.coverage)?;
+        let ends = match stored.version < VERSION {
+            true => margins.first_release_ends(predictor, table, options, &mut warnings)?,
+            false => margins.ends(predictor, table, step, options)?,
         };
-        warnings.extend(model.schema.label_warnings(table)?);
+        warnings.extend(model.new_data_warnings(table, options.init_score)?);
         Ok((ends, warnings))
+    }
+
+    /// For a model of a distribution, all rows' quantiles at each level in turn, with any warnings.
+    /// They follow the model's stored calibration, if it has one.
+    pub fn quantiles(
+        predictor: &Predictor<impl Borrow<Model>>,
+        table: &Table,
+        levels: &[f64],
+        options: &PredictOptions,
+    ) -> Result<(Vec<f64>, Vec<String>)> {
+        let model = predictor.model();
+        ensure!(!levels.is_empty(), Parameter, "give at least one level");
+        if let Some(level) = levels.iter().find(|&&level| !(level > 0.0 && level < 1.0)) {
+            fail!(
+                Parameter,
+                "a level must be above 0 and below 1, not {level}"
+            );
+        }
+        let predicted = predictor.distributions(table, options)?;
+        let mut log_odds = memory::collected(levels.iter().map(|level| ln(level / (1.0 - level))))?;
+        if model.extensions.contains_key(Model::INTERVALS) {
+            let stored = Intervals::stored(model)?;
+            stored.check_rounds(num_rounds(model, options))?;
+            if let Method::Levels(map) = &stored.method {
+                log_odds
+                    .iter_mut()
+                    .for_each(|each| *each = map.apply(*each));
+            }
+        }
+        let warnings = model.new_data_warnings(table, options.init_score)?;
+        Ok((predicted.quantiles(&log_odds)?, warnings))
     }
 }
 
@@ -155,10 +193,16 @@ impl Intervals {
             [low, .., high] => ((high - low) * 1e12).round() / 1e12,
             _ => USUAL_COVERAGE,
         }))?;
+        let method = if model.link.of_mean().is_some() {
+            let predicted = predictor.distributions(table, options)?;
+            Method::Levels(LevelMap::fit(model, &predicted, labels)?)
+        } else {
+            Method::Margins(Margins::fit(predictor, table, labels, coverage, options)?)
+        };
         Ok(Self {
             version: VERSION,
             coverage,
-            method: Method::Margins(Margins::fit(predictor, table, labels, coverage, options)?),
+            method,
             rounds,
             checksum: checksum(model, rounds, VERSION),
         })

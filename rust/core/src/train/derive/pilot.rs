@@ -100,7 +100,9 @@ fn boost(data: Dataset, params: &Params, rounds: usize) -> Result<Vec<Tree>> {
     for _ in 0..rounds.min((2 * rounds).div_ceil(trainer.num_outputs())) {
         trainer.step()?;
     }
-    Ok(trainer.into_model().trees)
+    // The gains of a distribution's other trees are on another scale than its mean's.
+    let model = trainer.into_model();
+    Ok(model.mean_model()?.unwrap_or(model).trees)
 }
 
 /// Pairs of features, by the gain of splits on one that closely follow a split on the other.

@@ -95,11 +95,7 @@ impl Targets {
         let (metadata, num_rows) = (data.metadata(), data.num_rows());
         let mut objective = Objective::new(&with_objective(params)?, metadata)?;
         let len = num_rows.saturating_mul(objective.num_outputs());
-        let start = |place: usize| objective.start_score(place / num_rows);
-        let scores = match &metadata.init_score {
-            Some(scores) => scores,
-            None => &memory::collected((0..len).map(start))?,
-        };
+        let scores = &objective.first_scores(metadata.init_score.as_deref())?;
         ensure!(
             scores.len() == len,
             Data,
