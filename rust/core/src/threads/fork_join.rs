@@ -5,19 +5,17 @@
 //! is asleep, descheduled or lost to a fork costs speed and nothing else.
 
 use std::any::Any;
-use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
+use super::sync::{self, AtomicBool, AtomicU64, AtomicUsize, Instant, SPINS, UnsafeCell};
 use super::{Threads, projection, rayon_pool};
 
 /// How long a helper waits for the next step before it goes back to Rayon.
 const IDLE_TIMEOUT: Duration = Duration::from_micros(300);
-/// Spins between offers of the core to other threads.
-const SPINS: u32 = 1024;
 
 /// A worker's task. It is called until it returns false.
 type Task<'a> = dyn Fn(usize) -> bool + Sync + 'a;
@@ -53,11 +51,11 @@ impl WorkerSlot {
             return false;
         }
         // SAFETY: winning the claim gives sole access until the state is `DONE`.
-        if let Some(task) = unsafe { *self.task.get() }
+        if let Some(task) = self.task.with(|task| unsafe { *task })
             && let Err(panic) = catch_unwind(AssertUnwindSafe(|| while task(worker) {}))
         {
             // SAFETY: as above.
-            unsafe { *self.panic.get() = Some(panic) };
+            self.panic.with_mut(|own| unsafe { *own = Some(panic) });
         }
         self.state
             .store(claimed - CLAIMED + DONE, Ordering::Release);
@@ -71,13 +69,13 @@ impl WorkerSlot {
                 if self.try_work(worker) {
                     idle_since = None;
                 }
-                std::hint::spin_loop();
+                sync::spin_loop();
             }
             if idle_since.get_or_insert_with(Instant::now).elapsed() > IDLE_TIMEOUT {
                 self.has_thread.store(false, Ordering::Release);
                 return;
             }
-            std::thread::yield_now();
+            sync::yield_now();
         }
     }
 
@@ -86,9 +84,9 @@ impl WorkerSlot {
         while self.state.load(Ordering::Acquire) % 4 != DONE {
             spins = spins.saturating_add(1);
             match spins {
-                0..SPINS => std::hint::spin_loop(),
-                SPINS..20_000 => std::thread::yield_now(),
-                _ => std::thread::sleep(Duration::from_micros(20)),
+                0..SPINS => sync::spin_loop(),
+                SPINS..20_000 => sync::yield_now(),
+                _ => sync::sleep(Duration::from_micros(20)),
             }
         }
     }
@@ -144,7 +142,7 @@ impl ForkJoinPool {
         let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
         for slot in slots {
             // SAFETY: the slot is `DONE`, so no other thread reads its task.
-            unsafe { *slot.task.get() = Some(lasting) };
+            slot.task.with_mut(|task| unsafe { *task = Some(lasting) });
             // Plain stores reach all the helpers' caches at once.
             slot.state.store(4 * step + OFFERED, Ordering::Release);
         }
@@ -159,10 +157,12 @@ impl ForkJoinPool {
         }
         for slot in slots {
             slot.wait();
-            // SAFETY: the slot is `DONE`, so no other thread writes its panic.
-            if let theirs @ Some(_) = unsafe { &mut *slot.panic.get() } {
-                panic = panic.or(theirs.take());
-            }
+            slot.panic.with_mut(|theirs| {
+                // SAFETY: the slot is `DONE`, so no other thread writes its panic.
+                if let theirs @ Some(_) = unsafe { &mut *theirs } {
+                    panic = panic.take().or(theirs.take());
+                }
+            });
         }
         self.busy.store(false, Ordering::Release);
         if let Some(panic) = panic {
@@ -266,50 +266,3 @@ impl<'a, T> Disjoint<'a, T> {
 
 // SAFETY: threads reach only disjoint items through it, which amounts to sending them.
 unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_item_is_visited_once_a_step() {
-        for threads in [1, 2, 5] {
-            let pool = ForkJoinPool::new(Threads::new(threads));
-            let mut visits = [0; 13];
-            for _ in 0..2000 {
-                pool.for_each(&mut visits, |index, visits| *visits += index);
-            }
-            assert_eq!(visits, std::array::from_fn(|index| 2000 * index));
-        }
-    }
-
-    #[test]
-    fn uneven_and_repeated_work_is_all_done() {
-        let (pool, mut visits) = (ForkJoinPool::new(Threads::new(3)), [0; 13]);
-        pool.for_each_uneven(&mut visits, |visits| *visits += 1);
-        assert_eq!(visits, [1; 13]);
-        pool.repeat(&mut visits[..3], |index, visits| {
-            *visits += 1;
-            *visits < 10 * (index + 1)
-        });
-        assert_eq!(visits[..4], [10, 20, 30, 1]);
-    }
-
-    #[test]
-    fn steps_may_nest() {
-        let pool = ForkJoinPool::new(Threads::new(3));
-        let sums = pool.map(3, |outer| {
-            pool.map(4, |inner| outer * inner).iter().sum::<usize>()
-        });
-        assert_eq!(sums, [0, 6, 12]);
-    }
-
-    #[test]
-    fn a_panic_reaches_the_caller_and_the_pool_goes_on() {
-        let pool = ForkJoinPool::new(Threads::new(2));
-        assert!(
-            catch_unwind(AssertUnwindSafe(|| pool.map(2, |task| assert_eq!(task, 0)))).is_err()
-        );
-        assert_eq!(pool.map(2, |task| task), [0, 1]);
-    }
-}

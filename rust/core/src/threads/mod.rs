@@ -2,7 +2,11 @@
 
 mod cores;
 mod fork_join;
+mod per_process;
 mod projection;
+mod sync;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,6 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use fork_join::ForkJoinPool;
+use per_process::PerProcess;
 pub use projection::Projection;
 
 /// Requests for more threads than this get this many.
@@ -80,35 +85,11 @@ impl Threads {
     }
 }
 
-struct Pools {
-    process: u32,
-    recent: Mutex<Vec<Arc<ThreadPool>>>,
-}
-
-/// This process's pools. A forked child has none of its parent's threads and may have inherited
-/// a held lock, so it leaks what it finds and starts afresh.
-fn pools() -> &'static Pools {
-    static CURRENT: AtomicPtr<Pools> = AtomicPtr::new(std::ptr::null_mut());
-    let process = std::process::id();
-    // SAFETY: the pointer is null or comes from `Box::leak` below, so it is never freed.
-    match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
-        Some(pools) if pools.process == process => pools,
-        _ => {
-            let fresh = Box::leak(Box::new(Pools {
-                process,
-                recent: Mutex::default(),
-            }));
-            CURRENT.store(fresh, Ordering::Release);
-            fresh
-        }
-    }
-}
-
 fn rayon_pool(threads: usize) -> crate::Result<Arc<ThreadPool>> {
-    let mut recent = pools()
-        .recent
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner);
+    static RECENT: PerProcess<Mutex<Vec<Arc<ThreadPool>>>> =
+        // SAFETY: the pointer is null.
+        unsafe { PerProcess::new(AtomicPtr::new(std::ptr::null_mut())) };
+    let mut recent = RECENT.get().lock().unwrap_or_else(PoisonError::into_inner);
     let pool = match recent
         .iter()
         .position(|pool| pool.current_num_threads() == threads)
