@@ -1,13 +1,13 @@
 //! Bins many values of one feature at a time. Every method agrees with [`FeatureBins::bin_of`].
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use super::search::{MAX_BINS, SearchTree};
 use super::{Bin, FeatureBins, with_bin_type};
 use crate::data::Float;
 use crate::simd::Level;
 
 enum Method {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     Tree(Box<SearchTree>, Level),
     Bisect,
     /// The bin of each code, and then 0.
@@ -24,7 +24,10 @@ pub(super) struct Encoder<'b> {
 
 impl<'b> Encoder<'b> {
     /// An encoder for about `rows` values of type `T`.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    #[cfg_attr(
+        not(any(target_arch = "x86_64", target_arch = "aarch64")),
+        allow(unused_variables)
+    )]
     pub fn new<T: Float>(bins: &'b FeatureBins, rows: usize, level: Level) -> Self {
         let largest = bins.categories().iter().max().map(|&code| code as usize);
         let lookup = (largest.filter(|&largest| largest <= 4 * rows))
@@ -37,7 +40,7 @@ impl<'b> Encoder<'b> {
                 Method::Lookup(lookup)
             }
             _ if bins.is_categorical() => Method::OneByOne,
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             _ if level > Level::Portable && bins.num_bins() <= MAX_BINS && rows >= 64 => {
                 let tree = SearchTree::new::<T>(bins.upper_bounds(), bins.bin_of(f64::NAN));
                 Method::Tree(Box::new(tree), level)
@@ -65,7 +68,7 @@ impl<'b> Encoder<'b> {
 
     fn encode_as<T: Float, B: Bin>(&self, values: &[T], out: &mut [B]) {
         match &self.method {
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             Method::Tree(tree, level) => {
                 let (done, any_tie) = tree.search(*level, values, bytemuck::cast_slice_mut(out));
                 // Single precision may have hidden that a value is just above its bin's bound.

@@ -9,7 +9,7 @@ mod encode;
 mod feature;
 mod finder;
 mod sample;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod search;
 mod value_counts;
 mod weighted;

@@ -4,18 +4,23 @@
 //! which changes no answer. Double-precision values and bounds are both rounded to the nearest,
 //! which can only hide a difference, so a search that meets equal numbers reports a tie.
 
+#[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
 use crate::data::Float;
-use crate::simd::Level;
+use crate::simd::{self, Level};
 
 pub(super) const MAX_BINS: usize = 256;
 
 #[repr(align(64))]
 pub(super) struct SearchTree {
-    /// Node `i` has children `2 i` and `2 i + 1`; the root is node 1.
+    /// See [`simd::fill_search_tree`].
+    #[cfg(target_arch = "x86_64")]
     nodes: [f32; MAX_BINS],
+    #[cfg(target_arch = "x86_64")]
     depth: u32,
+    #[cfg(target_arch = "aarch64")]
+    planar: Option<simd::PlanarTree>,
     nan_bin: i32,
 }
 
@@ -25,19 +30,23 @@ impl SearchTree {
         assert!(bounds.len() <= MAX_BINS);
         let depth = bounds.len().next_power_of_two().ilog2();
         let mut nodes = [f32::INFINITY; MAX_BINS];
-        for (rank, &bound) in (1usize..1 << depth).zip(bounds) {
+        let single = |&bound: &f64| {
             let nearest = bound as f32;
             let is_above = size_of::<T>() == 4 && f64::from(nearest) > bound;
-            let node = (rank + (1 << depth)) >> (rank.trailing_zeros() + 1);
-            nodes[node] = if is_above {
+            if is_above {
                 nearest.next_down()
             } else {
                 nearest
-            };
-        }
+            }
+        };
+        simd::fill_search_tree(&mut nodes[..1 << depth], bounds.iter().map(single));
         Self {
+            #[cfg(target_arch = "x86_64")]
             nodes,
+            #[cfg(target_arch = "x86_64")]
             depth,
+            #[cfg(target_arch = "aarch64")]
+            planar: simd::PlanarTree::new(&nodes[..1 << depth]),
             nan_bin: nan_bin as i32,
         }
     }
@@ -46,19 +55,44 @@ impl SearchTree {
     /// was a tie, whose bin may be too low.
     pub fn search<T: Float>(&self, level: Level, values: &[T], out: &mut [u8]) -> (usize, bool) {
         assert_eq!(values.len(), out.len());
-        match level.min(crate::simd::best()) {
+        match level.min(simd::best()) {
             // SAFETY: the processor has these instructions.
+            #[cfg(target_arch = "x86_64")]
             Level::Avx512 => (values.len() / 16 * 16, unsafe {
                 self.search_avx512(values, out)
             }),
             // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
             Level::Avx2 => (values.len() / 32 * 32, unsafe {
                 self.search_avx2(values, out)
             }),
-            Level::Portable => (0, false),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => self.search_neon(values, out),
+            _ => (0, false),
         }
     }
 
+    #[cfg(target_arch = "aarch64")]
+    fn search_neon<T: Float>(&self, values: &[T], out: &mut [u8]) -> (usize, bool) {
+        let Some(planar) = &self.planar else {
+            return (0, false);
+        };
+        let (values, mut any_tie) = (values.as_chunks::<16>().0, false);
+        for (values, out) in values.iter().zip(out.as_chunks_mut::<16>().0) {
+            let (values, nan_bin) = (values.map(T::to_f32), self.nan_bin as u8);
+            // SAFETY: every 64-bit ARM processor has NEON.
+            let (bins, has_tie) = unsafe {
+                match size_of::<T>() {
+                    4 => planar.ranks::<false>(values, nan_bin),
+                    _ => planar.ranks::<true>(values, nan_bin),
+                }
+            };
+            (*out, any_tie) = (bins, any_tie | has_tie);
+        }
+        (values.len() * 16, any_tie)
+    }
+
+    #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
     fn search_avx512<T: Float>(&self, values: &[T], out: &mut [u8]) -> bool {
         let nodes: [__m512; 16] = bytemuck::cast(self.nodes);
@@ -102,6 +136,7 @@ impl SearchTree {
         ties != 0
     }
 
+    #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
     fn search_avx2<T: Float>(&self, values: &[T], out: &mut [u8]) -> bool {
         let nodes: &[__m256] = bytemuck::cast_slice(&self.nodes);

@@ -5,6 +5,10 @@
 //! place. That is a few instructions a split for a whole vector of rows, with no gather and no
 //! branch. A byte names 256 places, so rows walk the rest of a larger tree one by one.
 
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(test)]
+mod tests;
 mod top;
 
 use std::cmp::Reverse;
@@ -79,6 +83,8 @@ pub struct Router {
     /// nodes. Otherwise both are empty, and a place is a leaf's index.
     exits: Vec<i32>,
     nodes: Vec<ByteNode>,
+    #[cfg(target_arch = "aarch64")]
+    packed: Option<neon::PackedSteps>,
 }
 
 impl Router {
@@ -98,8 +104,7 @@ impl Router {
         for step in &mut router.steps {
             (step.from, step.to) = (leaf(step.from), leaf(step.to));
         }
-        router.start = leaf(0);
-        router
+        Self::of_steps(leaf(0), router.steps)
     }
 
     /// A router whose leaves are the places of `top`. `split` gives a node's column and test.
@@ -113,9 +118,15 @@ impl Router {
                 to,
             }
         };
+        Self::of_steps(0, top.splits.iter().zip(1..=u8::MAX).map(step).collect())
+    }
+
+    fn of_steps(start: u8, steps: Vec<Step>) -> Self {
         Self {
-            start: 0,
-            steps: top.splits.iter().zip(1..=u8::MAX).map(step).collect(),
+            #[cfg(target_arch = "aarch64")]
+            packed: neon::PackedSteps::new(start, &steps),
+            start,
+            steps,
             exits: Vec::new(),
             nodes: Vec::new(),
         }
@@ -193,6 +204,11 @@ impl Router {
         first_row: usize,
         out: &mut [u8],
     ) {
+        #[cfg(target_arch = "aarch64")]
+        if let (Level::Neon, Some(packed), neon::MIN_ROWS..) = (level, &self.packed, out.len()) {
+            // SAFETY: every 64-bit ARM processor has NEON.
+            return unsafe { packed.places(columns, first_row, out) };
+        }
         let routing = Routing {
             router: self,
             columns,
@@ -319,95 +335,6 @@ impl<'c, C: Fn(u32) -> &'c [u8]> Routing<'_, C> {
             for (place, &byte) in self.out.iter_mut().zip(column) {
                 let moves = (*place == step.from) & step.test.goes_right(byte);
                 *place = select_unpredictable(moves, step.to, *place);
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const COLUMNS: u32 = 5;
-
-    fn test() -> impl Strategy<Value = Test> {
-        prop_oneof![
-            any::<u8>().prop_map(Test::above),
-            (0..8u8).prop_map(|bit| Test::Above {
-                mask: 1 << bit,
-                threshold: 0
-            }),
-            any::<(u8, u8)>()
-                .prop_map(|(threshold, flipped)| Test::AboveExcept { threshold, flipped }),
-            prop::collection::vec(any::<u8>(), 0..300)
-                .prop_map(|bytes| Test::InSet(Box::new(bytes.into_iter().collect()))),
-        ]
-    }
-
-    /// Grows a tree by splitting a random leaf each time. Either side may keep the leaf's index.
-    fn tree() -> impl Strategy<Value = Vec<ByteNode>> {
-        let split = || (0..COLUMNS, test(), any::<u16>(), any::<bool>());
-        let splits = |count| prop::collection::vec(split(), count);
-        prop_oneof![
-            splits(0..40),
-            splits(40..140),
-            splits(254..258),
-            splits(300..700)
-        ]
-        .prop_map(|splits| {
-            let mut nodes: Vec<ByteNode> = Vec::new();
-            for (column, test, choice, swap) in splits {
-                let index = nodes.len() as i32;
-                let leaf = !(i32::from(choice) % (index + 1));
-                for node in &mut nodes {
-                    for child in [&mut node.left, &mut node.right] {
-                        *child = if *child == leaf { index } else { *child };
-                    }
-                }
-                let new = !(index + 1);
-                let (left, right) = if swap { (new, leaf) } else { (leaf, new) };
-                nodes.push(ByteNode {
-                    column,
-                    test,
-                    left,
-                    right,
-                });
-            }
-            nodes
-        })
-    }
-
-    fn walk(nodes: &[ByteNode], byte: impl Fn(u32) -> u8) -> u32 {
-        let mut child = if nodes.is_empty() { !0 } else { 0 };
-        while let Some(node) = nodes.get(child as usize) {
-            let right = node.test.goes_right(byte(node.column));
-            child = if right { node.right } else { node.left };
-        }
-        !child as u32
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 96, failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn every_level_finds_the_leaves_of_a_plain_walk(
-            nodes in tree(),
-            bytes in prop::collection::vec(any::<u8>(), 0..6000),
-        ) {
-            let rows = bytes.len() / COLUMNS as usize;
-            let columns = |column: u32| &bytes[column as usize * rows..][..rows];
-            let expected: Vec<u32> =
-                (0..rows).map(|row| walk(&nodes, |column| columns(column)[row])).collect();
-            let values: Vec<f64> = (0..=nodes.len()).map(|leaf| leaf as f64).collect();
-            let router = Router::new(nodes);
-            for level in Level::supported() {
-                let (mut leaves, mut scores) = (vec![0; rows], vec![0.5; rows]);
-                router.leaves(level, columns, &mut leaves);
-                prop_assert_eq!(&leaves, &expected);
-                router.add_values(level, columns, &values, &mut scores);
-                prop_assert!(scores.iter().zip(&leaves).all(|(&s, &l)| s == f64::from(l) + 0.5));
             }
         }
     }

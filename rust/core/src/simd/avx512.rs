@@ -169,8 +169,8 @@ impl F64x8 for Doubles {
         mask
     }
     #[inline(always)]
-    fn approximate_reciprocal(self) -> Self {
-        Doubles(intrinsics!(_mm512_rcp14_pd(self.0)))
+    fn approximate_quotient(self, divisor: Self) -> Self {
+        self * Doubles(intrinsics!(_mm512_rcp14_pd(divisor.0)))
     }
 }
 

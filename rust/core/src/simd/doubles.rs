@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// The lanes of an [`F64x8`].
 pub const WIDTH: usize = 8;
-/// The largest relative error of [`F64x8::approximate_reciprocal`].
+/// The largest relative error of [`F64x8::approximate_quotient`].
 pub const RECIPROCAL_ERROR: f64 = 1.0 / 16384.0;
 
 /// Eight doubles in one cache line: how vectors are stored, and the portable [`F64x8`].
@@ -67,10 +67,28 @@ pub trait F64x8: Real {
     /// The reverse of [`F64x8::bits`].
     fn mask(bits: u8) -> Self::Mask;
 
-    /// One over each value. Levels differ, within [`RECIPROCAL_ERROR`].
+    /// Levels differ, within [`RECIPROCAL_ERROR`].
     #[inline(always)]
-    fn approximate_reciprocal(self) -> Self {
-        Self::splat(1.0) / self
+    fn approximate_quotient(self, divisor: Self) -> Self {
+        self / divisor
+    }
+
+    /// The greater value. Levels differ if either is NaN, and in the sign of a zero.
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        self.at_least(other)
+    }
+
+    /// The lesser value, as loosely.
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        self.at_most(other)
+    }
+
+    /// Where the magnitude is at most `limit`, which must not be negative.
+    #[inline(always)]
+    fn is_within(self, limit: Self) -> Self::Mask {
+        (Self::splat(0.0) - limit).less_or_equal(self) & self.less_or_equal(limit)
     }
 
     /// 0 to 7.
@@ -135,6 +153,7 @@ mod tests {
                 (a + b) * (a - b) / V::splat(3.0),
                 a.at_least(b),
                 a.at_most(b),
+                a.greater(b) * V::splat(10.0) + a.lesser(b),
                 V::select(a.less_than(b) | a.less_than(V::lane_indices()), a, b),
                 (a * V::splat(0.25)).rounded(),
                 a.running_sums(),
@@ -144,6 +163,7 @@ mod tests {
                     &[0.5, -1.0, 2.0, 7.0],
                     V::load_indices(&self.0.0.map(|a| a.abs() as u8 % 4)),
                 ),
+                V::select(a.is_within(V::lane_indices()), a, b),
                 even,
                 odd,
                 gathered.0,
@@ -152,6 +172,27 @@ mod tests {
             ];
             let masks = [a.less_than(b), a.less_or_equal(b) & b.less_or_equal(a)];
             (results.map(V::to_array).to_vec(), masks.map(V::bits))
+        }
+    }
+
+    struct Extremes(F64Array, F64Array);
+
+    impl Kernel for Extremes {
+        type Output = [[u64; WIDTH]; 2];
+
+        fn run<S: InstructionSet>(self) -> Self::Output {
+            let (a, b) = (S::F64x8::load(&self.0), S::F64x8::load(&self.1));
+            bytemuck::cast([a.at_least(b).to_array(), a.at_most(b).to_array()])
+        }
+    }
+
+    #[test]
+    fn extremes_give_the_other_value_for_nan_and_for_two_zeros() {
+        let nan = f64::NAN;
+        let a = F64Array([nan, 1.0, 0.0, -0.0, nan, -1.0, -nan, nan]);
+        let b = F64Array([1.0, nan, -0.0, 0.0, f64::INFINITY, -nan, 0.0, nan]);
+        for level in Level::supported() {
+            assert_eq!(dispatch(level, Extremes(a, b)), [b.0.map(f64::to_bits); 2]);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Adds leaf values to many rows' scores at a time.
 //!
 //! AVX-512 permutes read a table that is held in registers. Narrower levels have no permute wide
-//! enough to beat scalar loads, so they share one scalar form.
+//! enough to beat scalar loads. NEON adds what those load in vectors.
 
 use super::Level;
 
@@ -22,6 +22,11 @@ pub fn add_gathered(level: Level, values: &[f64], positions: &[u8], sums: &mut [
                 _ => 0,
             }
         };
+    }
+    #[cfg(target_arch = "aarch64")]
+    if level == Level::Neon {
+        // SAFETY: every 64-bit ARM processor has NEON.
+        done = unsafe { add_in_pairs(values, positions, sums) };
     }
     let _ = (level, &mut done);
     for (sum, &position) in sums[done..].iter_mut().zip(&positions[done..]) {
@@ -63,4 +68,25 @@ fn add_from_registers<const PAIRS: usize>(
         *sums = bytemuck::cast(_mm512_add_pd(bytemuck::cast(*sums), found[0]));
     }
     sums.len() * 8
+}
+
+/// Returns how many sums it has done.
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon")]
+fn add_in_pairs(values: &[f64], positions: &[u8], sums: &mut [f64]) -> usize {
+    use std::arch::aarch64::*;
+
+    let (positions, sums) = (positions.as_chunks::<16>().0, sums.as_chunks_mut::<16>().0);
+    let most = |most, &positions: &[u8; 16]| vmaxq_u8(most, bytemuck::cast(positions));
+    assert!(usize::from(vmaxvq_u8(positions.iter().fold(vdupq_n_u8(0), most))) < values.len());
+    // SAFETY: no position is past the values.
+    let value = |position: u8| unsafe { vld1_f64(values.as_ptr().add(position.into())) };
+    for (sums, positions) in sums.iter_mut().zip(positions) {
+        let mut pairs: [float64x2_t; 8] = bytemuck::cast(*sums);
+        for (pair, &[first, second]) in pairs.iter_mut().zip(positions.as_chunks().0) {
+            *pair = vaddq_f64(*pair, vcombine_f64(value(first), value(second)));
+        }
+        *sums = bytemuck::cast(pairs);
+    }
+    sums.len().min(positions.len()) * 16
 }

@@ -2,7 +2,8 @@
 //!
 //! A plain loop that the compiler can vectorise goes in [`vectorised!`]. Code that needs explicit
 //! vectors is a [`Kernel`], generic over an [`InstructionSet`], and is run by [`dispatch`]. Each
-//! instruction set has one file here.
+//! instruction set has one file here. A kernel that rests on one set's shuffles lies beside its
+//! portable form instead.
 //!
 //! Every [`Level`] gives the same bits: kernels use no fused multiply-add, and sum either integers
 //! or floats in an order that does not depend on the vector width.
@@ -22,7 +23,7 @@ macro_rules! operators {
 }
 
 /// Runs intrinsics in a method of a vector type.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($($body:tt)*) => {
         // SAFETY: only `dispatch` names an instruction set, once it knows that the processor has
@@ -39,7 +40,11 @@ mod bytes;
 mod doubles;
 mod gather;
 mod level;
+#[cfg(target_arch = "aarch64")]
+pub mod neon;
 mod portable;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod search;
 
 pub use bytes::{ByteSet, SHUFFLED, U8s};
 pub use doubles::{F64Array, F64x8, RECIPROCAL_ERROR, Real, WIDTH};
@@ -47,6 +52,10 @@ pub use gather::add_gathered;
 #[cfg(test)]
 pub use level::force;
 pub use level::{Level, best, force_simd_from_environment, level, simd_level};
+#[cfg(target_arch = "aarch64")]
+pub use search::PlanarTree;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub use search::fill_search_tree;
 
 /// The vector types of one [`Level`].
 pub trait InstructionSet {
@@ -62,7 +71,7 @@ pub trait Kernel {
 }
 
 /// Runs `kernel` at `level`, or at the best level below it that the processor has. This is the
-/// only way to reach the x86 vector types, which is what makes their methods safe.
+/// only way to reach the other vector types, which is what makes their methods safe.
 #[inline(always)]
 pub fn dispatch<K: Kernel>(level: Level, kernel: K) -> K::Output {
     match level.min(best()) {
@@ -82,6 +91,8 @@ pub fn dispatch<K: Kernel>(level: Level, kernel: K) -> K::Output {
                 || kernel.run::<avx2::Avx2>(),
             )
         },
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon => kernel.run::<neon::Neon>(),
         _ => kernel.run::<portable::Portable>(),
     }
 }
@@ -99,7 +110,11 @@ impl Level {
                 self.0()
             }
         }
-        dispatch(self, Plain(work))
+        // On ARM the compiler may use NEON anywhere, so a second copy would be the same.
+        match cfg!(target_arch = "x86_64") {
+            true => dispatch(self, Plain(work)),
+            false => work(),
+        }
     }
 }
 
@@ -120,14 +135,40 @@ pub enum Cache {
 
 /// Asks for the cache line at any address, valid or not.
 #[inline(always)]
-pub fn prefetch<T>(_address: *const T, _cache: Cache) {
+pub fn prefetch<T>(address: *const T, cache: Cache) {
+    prefetch_at(address, 0, cache);
+}
+
+/// The same for element `index` of an array, which lets ARM add the two in the instruction.
+#[inline(always)]
+pub fn prefetch_at<T>(_first: *const T, _index: usize, _cache: Cache) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 processor has it.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        let address = _first.wrapping_add(_index).cast();
         match _cache {
-            Cache::First => _mm_prefetch::<_MM_HINT_T0>(_address.cast()),
-            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(_address.cast()),
+            Cache::First => _mm_prefetch::<_MM_HINT_T0>(address),
+            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(address),
+        }
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    unsafe {
+        // The intrinsic is not yet stable.
+        macro_rules! request {
+            ($instruction:literal) => {
+                std::arch::asm!(
+                    $instruction,
+                    in(reg) _first.addr(),
+                    in(reg) _index.wrapping_mul(size_of::<T>()),
+                    options(nomem, nostack, preserves_flags),
+                )
+            };
+        }
+        match _cache {
+            Cache::First => request!("prfm pldl1keep, [{}, {}]"),
+            Cache::Second => request!("prfm pldl2keep, [{}, {}]"),
         }
     }
 }

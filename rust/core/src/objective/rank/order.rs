@@ -59,6 +59,7 @@ impl Ranker {
         let longest_to_count = match level {
             Level::Avx512 => 256,
             Level::Avx2 => 128,
+            Level::Neon => 48,
             Level::Portable => 0,
         };
         if wanted * 8 <= len && wanted * 16 <= longest_to_count {
@@ -117,7 +118,7 @@ mod tests {
             expected.sort_by(|&a, &b| scores[b as usize].total_cmp(&scores[a as usize]));
             expected.truncate(wanted);
             let mut ranker = Ranker::default();
-            for level in [Level::Portable, Level::Avx2, Level::Avx512] {
+            for level in [Level::Portable, Level::Neon, Level::Avx2, Level::Avx512] {
                 ranker.rank(&scores, expected.len(), level);
                 prop_assert_eq!(&ranker.order, &expected);
             }

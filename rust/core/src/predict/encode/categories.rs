@@ -118,6 +118,10 @@ impl Categories {
 
     pub fn encode_many(&self, level: Level, values: &[f64], bytes: &mut [u8]) {
         let height = values.len();
+        #[cfg(target_arch = "aarch64")]
+        if level == Level::Neon && self.encode_by_shuffles(values, bytes) {
+            return;
+        }
         let starts = &mut [0; BLOCK_ROWS][..height];
         for (start, &value) in starts.iter_mut().zip(values) {
             *start = self.start_of(value);
@@ -140,5 +144,26 @@ impl Categories {
                 },
             );
         }
+    }
+
+    /// Encodes the values if a column of the table fits NEON's widest shuffle, and says whether so.
+    #[cfg(target_arch = "aarch64")]
+    fn encode_by_shuffles(&self, values: &[f64], bytes: &mut [u8]) -> bool {
+        let (height, mut column_table) = (values.len(), [0; 64]);
+        let table = self.table.chunks_exact(self.num_columns.div_ceil(4));
+        if table.len() > column_table.len() || !height.is_multiple_of(64) {
+            return false;
+        }
+        let lines = &mut [0; BLOCK_ROWS][..height];
+        for (line, &value) in lines.iter_mut().zip(values) {
+            *line = self.lines.of(value) as u8;
+        }
+        for (column, out) in (0..self.num_columns).zip(bytes.chunks_exact_mut(height)) {
+            for (byte, line) in column_table.iter_mut().zip(table.clone()) {
+                *byte = line.as_flattened()[column];
+            }
+            crate::simd::neon::look_up_bytes(&column_table, lines, out);
+        }
+        true
     }
 }

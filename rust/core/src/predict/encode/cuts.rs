@@ -1,7 +1,7 @@
 //! Finds how many of a feature's thresholds lie below each of many values.
 //!
-//! AVX-512 permutes read a table that is held in registers. Narrower levels have no permute wide
-//! enough to beat scalar loads, so they share one scalar form.
+//! AVX-512 and NEON read a table that is held in registers. AVX2 has no permute wide enough to
+//! beat scalar loads, so it shares the portable form.
 
 use std::hint::select_unpredictable;
 
@@ -14,17 +14,29 @@ const INTERLEAVED: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Cuts {
     sorted: Vec<f64>,
-    /// The cuts in single precision as a complete search tree, padded with infinity. Level `l`
-    /// starts at `1 << l`.
+    /// The cuts in single precision, as a search tree. Level `l` starts at `1 << l`.
     #[cfg(target_arch = "x86_64")]
     tree: Vec<f32>,
+    #[cfg(target_arch = "aarch64")]
+    tree: Option<crate::simd::PlanarTree>,
+}
+
+/// The nodes of a search tree, and zeros after them up to `least`.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn search_tree(sorted: &[f64], least: usize) -> Vec<f32> {
+    let size = (sorted.len() + 1).next_power_of_two();
+    let mut nodes = vec![0.0; size.max(least)];
+    crate::simd::fill_search_tree(&mut nodes[..size], sorted.iter().map(|&cut| cut as f32));
+    nodes
 }
 
 impl Cuts {
     pub fn new(sorted: Vec<f64>) -> Self {
         Self {
             #[cfg(target_arch = "x86_64")]
-            tree: avx512::search_tree(&sorted),
+            tree: search_tree(&sorted, 32),
+            #[cfg(target_arch = "aarch64")]
+            tree: crate::simd::PlanarTree::new(&search_tree(&sorted, 1)),
             sorted,
         }
     }
@@ -43,6 +55,18 @@ impl Cuts {
         if level.min(crate::simd::best()) == Level::Avx512 {
             // SAFETY: the processor has AVX-512.
             done = unsafe { avx512::ranks(self, values, out) };
+        }
+        #[cfg(target_arch = "aarch64")]
+        if let (Level::Neon, Some(tree)) = (level, &self.tree) {
+            for (values, out) in values.as_chunks::<16>().0.iter().zip(out.as_chunks_mut().0) {
+                // SAFETY: every 64-bit ARM processor has NEON.
+                let (ranks, has_tie) = unsafe { tree.ranks::<true>(values.map(|v| v as f32), 0) };
+                *out = ranks.map(u32::from);
+                if has_tie {
+                    self.settle_ties(values, out);
+                }
+            }
+            done = values.len() / 16 * 16;
         }
         let _ = (level, &mut done);
         let (groups, rest) = values[done..].as_chunks::<INTERLEAVED>();
@@ -65,6 +89,17 @@ impl Cuts {
             *rank = self.rank(value);
         }
     }
+
+    /// Raises the ranks that single precision made too low.
+    #[cfg(target_arch = "aarch64")]
+    #[cold]
+    fn settle_ties(&self, values: &[f64], ranks: &mut [u32]) {
+        for (&value, rank) in values.iter().zip(ranks) {
+            if (self.sorted.get(*rank as usize)).is_some_and(|&cut| cut < value) {
+                *rank = self.rank(value);
+            }
+        }
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -75,20 +110,6 @@ mod avx512 {
 
     /// Vectors that are searched side by side.
     const GROUP: usize = 4;
-
-    pub fn search_tree(sorted: &[f64]) -> Vec<f32> {
-        let size = (sorted.len() + 1).next_power_of_two();
-        let cut = |node: usize| {
-            let level = node.checked_ilog2()?;
-            let span = size >> level;
-            sorted.get((node - (1 << level)) * span + span / 2 - 1)
-        };
-        let single = |node| cut(node).map_or(f32::INFINITY, |&cut| cut as f32);
-        (0..size)
-            .map(single)
-            .chain([0.0; 32].into_iter().skip(size))
-            .collect()
-    }
 
     /// Searches in single precision. Rounding keeps the order of any two numbers that it keeps
     /// apart, so only a value that ties with a cut needs a second, exact search. Returns how many

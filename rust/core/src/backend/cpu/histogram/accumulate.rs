@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::dense_kernel::RowBlock;
-use super::offsets::{self, BATCH_SHUFFLES, MAX_BLOCK_ROWS, OffsetColumn};
+use super::offsets::{self, MAX_BLOCK_ROWS, OffsetBuffer};
 use super::pairs::CellChunk;
 use super::passes::{self, PassBatch};
 use super::prefetch::{Prefetcher, needs_prefetching};
@@ -52,7 +52,7 @@ thread_local! {
 #[repr(C, align(64))]
 struct BlockBuffers {
     values: [GradientPair; MAX_BLOCK_ROWS],
-    offsets: [OffsetColumn; BATCH_SHUFFLES],
+    offsets: OffsetBuffer,
     sparse: SparseBuffers,
 }
 
@@ -190,12 +190,12 @@ impl Accumulator {
             let mut row_block = RowBlock::new(values, ahead, passes);
             for batch in batches {
                 let table = &layout.tables[batch.table];
-                offsets::read(&batch.shuffles, table, rows, &mut block.offsets);
+                let offsets = offsets::read(&batch.shuffles, table, rows, &mut block.offsets);
                 let cells = bytemuck::cast_slice_mut(scratch);
                 for pass in &batch.passes {
                     // SAFETY: the batch was planned for this part of the scratch, and its offsets
                     // were just read for as many rows as there are values.
-                    unsafe { row_block.add(pass, &block.offsets, cells) };
+                    unsafe { row_block.add(pass, offsets, cells) };
                 }
             }
             row_block.finish();

@@ -5,7 +5,7 @@
 //! A core retires about one store a cycle, so a cell is a single 128-bit add, and each loop is a
 //! function of its own with few enough values to keep in registers.
 
-use super::offsets::{OffsetColumn, Offsets, SHUFFLE_FIELDS};
+use super::offsets::{BatchOffsets, OffsetColumn, Offsets, SHUFFLE_FIELDS};
 use super::passes::Pass;
 use super::prefetch::Prefetcher;
 use crate::tree::GradientPair;
@@ -42,10 +42,23 @@ impl<'a, 'b> RowBlock<'a, 'b> {
     ///
     /// # Safety
     /// `pass` must have been planned for `cells`, and its `offsets` read for each value's row.
-    pub unsafe fn add(
+    pub unsafe fn add(&mut self, pass: &Pass, offsets: BatchOffsets, cells: &mut [GradientPair]) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            match offsets {
+                BatchOffsets::Short(offsets) => self.add_pass(pass, offsets, cells),
+                #[cfg(target_arch = "aarch64")]
+                BatchOffsets::Wide(offsets) => self.add_pass(pass, offsets, cells),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`RowBlock::add`].
+    unsafe fn add_pass<O: Offsets>(
         &mut self,
         pass: &Pass,
-        offsets: &[OffsetColumn],
+        offsets: &[OffsetColumn<O>],
         cells: &mut [GradientPair],
     ) {
         let (offsets, cells) = (&offsets[pass.shuffle..], &mut cells[pass.first_cell..]);
@@ -53,7 +66,7 @@ impl<'a, 'b> RowBlock<'a, 'b> {
             ($($fields:literal)+) => {
                 match pass.fields {
                     // SAFETY: the caller's promise is passed on.
-                    $($fields => unsafe { self.add_fields::<$fields>(offsets, cells) },)+
+                    $($fields => unsafe { self.add_fields::<O, $fields>(offsets, cells) },)+
                     _ => unreachable!("no pass has this many fields"),
                 }
             };
@@ -62,10 +75,10 @@ impl<'a, 'b> RowBlock<'a, 'b> {
     }
 
     /// # Safety
-    /// For each value, the first `FIELDS` offsets must each be twice an index into `cells`.
-    unsafe fn add_fields<const FIELDS: usize>(
+    /// For each value, the first `FIELDS` offsets must each lead to one of `cells`.
+    unsafe fn add_fields<O: Offsets, const FIELDS: usize>(
         &mut self,
-        offsets: &[OffsetColumn],
+        offsets: &[OffsetColumn<O>],
         cells: &mut [GradientPair],
     ) {
         let len = self.values.len();
@@ -80,15 +93,15 @@ impl<'a, 'b> RowBlock<'a, 'b> {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match run {
-                1 => add_prefetching::<FIELDS, 1>(values, offsets, cells, ahead, coming),
+                1 => add_prefetching::<O, FIELDS, 1>(values, offsets, cells, ahead, coming),
                 RUN_ROWS => {
-                    add_prefetching::<FIELDS, RUN_ROWS>(values, offsets, cells, ahead, coming)
+                    add_prefetching::<O, FIELDS, RUN_ROWS>(values, offsets, cells, ahead, coming)
                 }
-                _ => add_prefetching::<FIELDS, { RUN_ROWS / 2 }>(
+                _ => add_prefetching::<O, FIELDS, { RUN_ROWS / 2 }>(
                     values, offsets, cells, ahead, coming,
                 ),
             }
-            add_rows::<FIELDS>(
+            add_rows::<O, FIELDS>(
                 &values[done..],
                 offsets.map(|offsets| &offsets[done..]),
                 cells,
@@ -102,9 +115,9 @@ impl<'a, 'b> RowBlock<'a, 'b> {
 /// # Safety
 /// As for [`add_row`].
 #[inline(never)]
-unsafe fn add_prefetching<const FIELDS: usize, const RUN: usize>(
+unsafe fn add_prefetching<O: Offsets, const FIELDS: usize, const RUN: usize>(
     values: &[GradientPair],
-    offsets: [&[Offsets]; 2],
+    offsets: [&[O]; 2],
     cells: &mut [GradientPair],
     ahead: &Prefetcher<'_>,
     coming: &[u32],
@@ -121,7 +134,7 @@ unsafe fn add_prefetching<const FIELDS: usize, const RUN: usize>(
         ahead.request(row);
         for row in 0..RUN {
             // SAFETY: the caller's promise is passed on.
-            unsafe { add_row::<FIELDS>(values[row], [&first[row], &second[row]], cells) };
+            unsafe { add_row::<O, FIELDS>(values[row], [&first[row], &second[row]], cells) };
         }
     }
 }
@@ -129,14 +142,14 @@ unsafe fn add_prefetching<const FIELDS: usize, const RUN: usize>(
 /// # Safety
 /// As for [`add_row`].
 #[inline(never)]
-unsafe fn add_rows<const FIELDS: usize>(
+unsafe fn add_rows<O: Offsets, const FIELDS: usize>(
     values: &[GradientPair],
-    [first, second]: [&[Offsets]; 2],
+    [first, second]: [&[O]; 2],
     cells: &mut [GradientPair],
 ) {
     for (&value, (first, second)) in values.iter().zip(first.iter().zip(second)) {
         // SAFETY: the caller's promise is passed on.
-        unsafe { add_row::<FIELDS>(value, [first, second], cells) };
+        unsafe { add_row::<O, FIELDS>(value, [first, second], cells) };
     }
 }
 
@@ -144,20 +157,20 @@ unsafe fn add_rows<const FIELDS: usize>(
 /// those of the rest.
 ///
 /// # Safety
-/// The first `FIELDS` offsets must each be twice an index into `cells`.
+/// The first `FIELDS` offsets must each lead to one of `cells`.
 #[inline(always)]
-unsafe fn add_row<const FIELDS: usize>(
+unsafe fn add_row<O: Offsets, const FIELDS: usize>(
     value: GradientPair,
-    [first, second]: [&Offsets; 2],
+    [first, second]: [&O; 2],
     cells: &mut [GradientPair],
 ) {
-    let (doubles, len) = (cells.as_mut_ptr().cast::<f64>(), cells.len());
-    // Loading four offsets as one word leaves the load ports free for the cells.
-    let words = [first[0], first[1], second[0], second[1]].map(u64::from_le);
+    let (cells, shuffles) = (cells.as_mut_ptr_range(), [*first, *second]);
     for field in 0..FIELDS {
-        let offset = (words[field / 4] >> (field % 4 * 16)) as u16;
-        debug_assert!(offset.is_multiple_of(2) && usize::from(offset) / 2 < len);
-        // SAFETY: promised by the caller; a cell is two doubles.
-        unsafe { *doubles.add(offset.into()).cast::<GradientPair>() += value };
+        // SAFETY: promised by the caller.
+        unsafe {
+            let cell = shuffles[field / SHUFFLE_FIELDS].cell(field % SHUFFLE_FIELDS, cells.start);
+            debug_assert!(cell.is_aligned() && cells.contains(&cell));
+            *cell += value;
+        }
     }
 }

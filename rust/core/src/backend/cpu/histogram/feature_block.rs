@@ -84,6 +84,7 @@ fn block_cost(vectors: u32) -> f64 {
     let per_vector = match simd::level() {
         Level::Avx512 => 0.55,
         Level::Avx2 => 0.75,
+        Level::Neon => 0.8,
         Level::Portable => 1.25,
     };
     5.0 + per_vector * f64::from(vectors)

@@ -53,10 +53,10 @@ impl<'a> Prefetcher<'a> {
     #[inline(always)]
     pub fn request(&self, row: u32) {
         for first in self.record {
-            prefetch(first.wrapping_add(row as usize * self.stride));
+            simd::prefetch_at(first, row as usize * self.stride, Cache::Second);
         }
         for first in self.values {
-            prefetch(first.wrapping_add(row as usize));
+            simd::prefetch_at(first, row as usize, Cache::Second);
         }
     }
 

@@ -53,7 +53,9 @@ struct BlockEntry {
 /// Some of a histogram's features: as many as one thread merges and searches at a time. Features
 /// that a leaf's descendants can never split on are dropped from it.
 #[derive(Debug, Default)]
+// Threads write neighbouring parts, and Apple's cache lines are twice as long as others'.
 #[repr(align(64))]
+#[cfg_attr(target_arch = "aarch64", repr(align(128)))]
 pub struct HistogramPart {
     entries: Vec<Entry>,
     /// The blocks that the tree began with. Histograms of several layers have none.

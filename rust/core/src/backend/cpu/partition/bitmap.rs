@@ -19,14 +19,7 @@ pub fn mark_left(
     match column {
         BinColumn::Dense(Bins::U8(bins)) => {
             let bins = &bins.padded()[rows.start..][..64 * words.len()];
-            dispatch(
-                level,
-                MarkBytes {
-                    bins,
-                    test: rule.byte_test(),
-                    words,
-                },
-            );
+            mark_bytes(level, bins, &rule.byte_test(), words);
         }
         BinColumn::Dense(_) => {
             let mut flags = [0; 2048];
@@ -37,14 +30,7 @@ pub fn mark_left(
                     #[inline(always)]
                     || rule.flag_right(column, first, bins),
                 );
-                dispatch(
-                    level,
-                    MarkBytes {
-                        bins,
-                        test: Test::above(0),
-                        words,
-                    },
-                );
+                mark_bytes(level, bins, &Test::above(0), words);
             }
         }
         BinColumn::Sparse { default_bin, .. } => {
@@ -57,9 +43,14 @@ pub fn mark_left(
     }
 }
 
+/// Fills each word from 64 bins.
+pub fn mark_bytes(level: Level, bins: &[u8], test: &Test, words: &mut [u64]) {
+    dispatch(level, MarkBytes { bins, test, words });
+}
+
 struct MarkBytes<'a> {
     bins: &'a [u8],
-    test: Test,
+    test: &'a Test,
     words: &'a mut [u64],
 }
 
@@ -79,7 +70,7 @@ impl Kernel for MarkBytes<'_> {
                 }
             };
         }
-        match self.test {
+        match *self.test {
             Test::Above { threshold, .. } => {
                 mark!(|bytes| bytes.less_or_equal(S::U8s::splat(threshold)));
             }

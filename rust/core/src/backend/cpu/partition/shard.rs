@@ -198,6 +198,8 @@ impl Segment {
 fn is_worth_a_bitmap(bins: &Bins, bin_rule: &BinRule, rows: usize, span: usize) -> bool {
     let sparsest = match (simd::level(), bins) {
         (simd::Level::Portable, _) => 0,
+        (simd::Level::Neon, Bins::U8(_)) => 4,
+        (simd::Level::Neon, _) => 0,
         (simd::Level::Avx2, Bins::U8(_)) => 16,
         (_, Bins::U8(_)) => 40,
         _ if matches!(bin_rule, BinRule::Set(_)) => 0,
@@ -256,6 +258,9 @@ mod tests {
                 (left[..count].to_vec(), right[..rows.len() - count].to_vec())
             };
             let direct = sides(&|rows, spare| compress::by_bins(rows, &bins, &bin_rule, spare));
+            prop_assert_eq!(&direct, &expected);
+            let wide = Vec::from_iter(bins.iter().map(|&bin| u16::from(bin)));
+            let direct = sides(&|rows, spare| compress::by_bins(rows, &wide, &bin_rule, spare));
             prop_assert_eq!(&direct, &expected);
             for column in columns(&bins) {
                 for level in Level::supported() {

@@ -45,6 +45,7 @@ impl CategoryOrder {
         let most_counted = match simd::level() {
             Level::Avx512 => 96,
             Level::Avx2 => 48,
+            Level::Neon => 32,
             Level::Portable => 0,
         };
         if self.len <= most_counted {

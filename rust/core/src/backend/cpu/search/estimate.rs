@@ -139,7 +139,7 @@ impl<'a, V: F64x8> GainBounder<'a, V> {
             (gradient, left) = (gradient + extra.gradient, left + extra.hessian);
         }
         let mut right = V::splat(self.total.hessian) - left;
-        let is_valid = V::splat(self.min_hessian).less_or_equal(left.at_most(right));
+        let is_valid = V::splat(self.min_hessian).less_or_equal(left.lesser(right));
         if !PLAIN {
             let l2 = V::splat(self.regulariser.l2);
             (left, right) = (left + l2, right + l2);
@@ -154,7 +154,7 @@ impl<'a, V: F64x8> GainBounder<'a, V> {
             let excess = gradient - self.mean * left;
             excess * excess
         };
-        let score = numerator * (left * right).approximate_reciprocal();
+        let score = numerator.approximate_quotient(left * right);
         (score, is_valid)
     }
 
@@ -178,13 +178,6 @@ impl<'a, V: F64x8> GainBounder<'a, V> {
         }
     }
 
-    /// The fewest and the most rows in the bins of a valid side that has `extra` rows besides.
-    #[inline(always)]
-    fn valid_rows(&self, extra: V) -> (V, V) {
-        let (rows, fewest) = (self.leaf.totals.whole.rows, self.leaf.min_rows());
-        (V::splat(fewest) - extra, V::splat(rows - fewest) - extra)
-    }
-
     /// The best score of a feature on its own. The left side has `extra` and `extra_rows` besides
     /// its bins.
     #[inline(always)]
@@ -196,7 +189,11 @@ impl<'a, V: F64x8> GainBounder<'a, V> {
         extra_rows: f64,
     ) -> f64 {
         let extra = Pairs::splat(extra);
-        let (fewest, most) = self.valid_rows(V::splat(extra_rows));
+        let (rows, fewest) = (self.leaf.totals.whole.rows, self.leaf.min_rows());
+        let (fewest, most) = (
+            V::splat(fewest - extra_rows),
+            V::splat(rows - fewest - extra_rows),
+        );
         let mut best = V::splat(-1.0);
         let counts = &counts[..if COUNTED { vectors.len() } else { 0 }];
         for (index, vector) in vectors.iter().enumerate() {
@@ -205,7 +202,7 @@ impl<'a, V: F64x8> GainBounder<'a, V> {
                 let rows = V::load(&counts[index]);
                 is_valid = is_valid & fewest.less_or_equal(rows) & rows.less_or_equal(most);
             }
-            best = V::select(is_valid, best.at_least(score), best);
+            best = V::select(is_valid, best.greater(score), best);
         }
         best.to_array().greatest()
     }
@@ -245,19 +242,23 @@ impl<'a, V: F64x8> GainBounder<'a, V> {
         extra: Pairs<V>,
         extra_rows: V,
     ) -> (V, V) {
-        let (leaf, (fewest, most)) = (self.leaf, self.valid_rows(extra_rows));
-        let (mut best, mut rows) = (V::splat(-1.0), V::splat(0.0));
+        // Rows count from the middle of the leaf, so one limit serves both sides. NaN admits none.
+        let (leaf, half) = (self.leaf, self.leaf.totals.whole.rows / 2.0);
+        let limit = half - leaf.min_rows();
+        let limit = V::splat(if limit < 0.0 { f64::NAN } else { limit });
+        let start = extra_rows - V::splat(half);
+        let (mut best, mut rows) = (V::splat(-1.0), start);
         let mut above = V::load(&vectors[vectors.len() - 1].hessian);
         for vector in vectors.iter().rev() {
             let (score, mut is_valid) = self.scores::<PLAIN>(vector, extra);
             if COUNTED {
                 let hessians = V::load(&vector.hessian);
                 (rows, above) = (rows + leaf.estimate_rows(above - hessians), hessians);
-                is_valid = is_valid & fewest.less_or_equal(rows) & rows.less_or_equal(most);
+                is_valid = is_valid & rows.is_within(limit);
             }
-            best = V::select(is_valid, best.at_least(score), best);
+            best = V::select(is_valid, best.greater(score), best);
         }
-        (best, rows + leaf.estimate_rows(above))
+        (best, rows - start + leaf.estimate_rows(above))
     }
 
     /// The gains of a block's features, given the feature in each lane.

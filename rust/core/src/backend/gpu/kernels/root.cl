@@ -1,4 +1,4 @@
-// The start of a tree: the grid of gradients.rs, the bag's rows, and their sums.
+// The start of a tree: the grid of gradients/, the bag's rows, and their sums.
 
 // The main layer's step. Deriving it here saves the host a wait.
 FUNCTION f64 grid_step(u32 largest_bits, f64 steps) {

@@ -4,6 +4,9 @@
 //! 33 bits below the largest value at a million rows. If that rounds many rows too coarsely, a
 //! second layer holds what the rounding left over.
 
+#[cfg(target_arch = "aarch64")]
+mod neon;
+
 use std::ops::Range;
 
 use crate::collective::Collective;
@@ -259,6 +262,14 @@ impl<'a> RoundedGradients<'a> {
 
     /// Writes what each of `rows`, which ascend, adds to a histogram of this layer.
     pub fn gather_rounded(&self, layer: Layer, rows: &[u32], cells: &mut [GradientPair]) {
+        #[cfg(target_arch = "aarch64")]
+        if let (Layer::Main, &[first, .., last]) = (layer, rows)
+            && (last - first) as usize >= rows.len()
+            && crate::simd::level() == crate::simd::Level::Neon
+        {
+            // SAFETY: every 64-bit ARM processor has NEON.
+            return unsafe { neon::gather_rounded(self, rows, cells) };
+        }
         match layer {
             Layer::Main => vectorised!(self.gather_with(rows, cells, Grid::main)),
             Layer::Remainder => vectorised!(self.gather_with(rows, cells, Grid::remainder)),

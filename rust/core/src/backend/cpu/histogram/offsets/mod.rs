@@ -2,8 +2,16 @@
 //!
 //! Doing this first, with byte shuffles, leaves the kernel one load for four cells' addresses.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+
+use bytemuck::{Pod, Zeroable};
+
 use crate::backend::cpu::layout::{Field, MAX_FIELD_CODES, RecordTable};
 use crate::simd::Level;
+use crate::tree::GradientPair;
 
 /// The most fields in a shuffle, shuffles in a batch of passes, and rows in a block.
 pub const SHUFFLE_FIELDS: usize = 8;
@@ -15,13 +23,44 @@ const WINDOW: usize = 16;
 /// A field, and its first cell.
 pub type PlacedField = (Field, usize);
 
-/// Where one row's cell lies for each of a shuffle's fields. An offset counts doubles, so that an
-/// instruction can scale it to an address, and takes 16 bits, little-endian.
-pub type Offsets = [u64; 2];
+/// Where one row's cell lies for each of a shuffle's fields.
+pub trait Offsets: Pod {
+    /// # Safety
+    /// The field's cell must lie in the same array as the `first` cell.
+    unsafe fn cell(self, field: usize, first: *mut GradientPair) -> *mut GradientPair;
+}
+
+/// An offset counts doubles, so that an instruction can scale it to an address, and takes 16 bits,
+/// little-endian. Loading four as one word leaves the load ports free for the cells.
+type ShortOffsets = [u64; 2];
+
+impl Offsets for ShortOffsets {
+    #[inline(always)]
+    unsafe fn cell(self, field: usize, first: *mut GradientPair) -> *mut GradientPair {
+        let offset = (u64::from_le(self[field / 4]) >> (field % 4 * 16)) as u16;
+        // SAFETY: promised by the caller; a cell is two doubles.
+        unsafe { first.cast::<f64>().add(offset.into()).cast() }
+    }
+}
 
 /// One shuffle's offsets for a block. The padding keeps the shuffles in different sets of the
 /// cache.
-pub type OffsetColumn = [Offsets; MAX_BLOCK_ROWS + 20];
+pub type OffsetColumn<O = ShortOffsets> = [O; MAX_BLOCK_ROWS + 20];
+
+/// Room for the offsets of a batch, which NEON makes twice as large.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(transparent)]
+pub struct OffsetBuffer(
+    [[OffsetColumn; BATCH_SHUFFLES]; 1 + cfg!(target_arch = "aarch64") as usize],
+);
+
+/// The offsets of a batch, in the form that its instruction level gives them.
+#[derive(Clone, Copy)]
+pub enum BatchOffsets<'a> {
+    Short(&'a [OffsetColumn]),
+    #[cfg(target_arch = "aarch64")]
+    Wide(&'a [OffsetColumn<neon::WideOffsets>]),
+}
 
 /// Up to eight fields whose codes one byte shuffle can take from a record.
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +72,8 @@ pub struct Shuffle {
     bytes: [[u8; 2]; SHUFFLE_FIELDS],
     /// Each field's first cell.
     cells: [u16; SHUFFLE_FIELDS],
-    /// Whether the fields have one width and lie side by side, as portable code needs.
-    is_contiguous: bool,
+    /// For portable code, the fields have one width and lie side by side.
+    level: Level,
 }
 
 impl Shuffle {
@@ -57,13 +96,13 @@ impl Shuffle {
             },
             bytes: [[Self::ZERO; 2]; SHUFFLE_FIELDS],
             cells: [0; SHUFFLE_FIELDS],
-            is_contiguous: level == Level::Portable,
+            level,
         };
         for (index, &(field, cell)) in fields.iter().take(SHUFFLE_FIELDS).enumerate() {
             let (byte, cell) = (field.offset - shuffle.window, cell - first_cell);
             let follows = field.bytes() == fields[0].0.bytes() && byte == index * field.bytes();
             let fits = byte + field.bytes() <= WINDOW && cell + field.num_codes <= MAX_FIELD_CODES;
-            if !fits || shuffle.is_contiguous && !follows {
+            if !fits || shuffle.level == Level::Portable && !follows {
                 break;
             }
             shuffle.bytes[index][0] = byte as u8;
@@ -101,81 +140,44 @@ impl Shuffle {
     }
 }
 
-/// Writes each shuffle's offsets for `rows`.
-pub fn read(
+/// Finds each shuffle's offsets for `rows`.
+pub fn read<'a>(
     shuffles: &[Shuffle],
     table: &RecordTable,
     rows: &[u32],
-    out: &mut [OffsetColumn; BATCH_SHUFFLES],
-) {
+    OffsetBuffer(buffer): &'a mut OffsetBuffer,
+) -> BatchOffsets<'a> {
     assert!(rows.len() <= MAX_BLOCK_ROWS);
-    #[cfg(target_arch = "x86_64")]
-    if !shuffles[0].is_contiguous {
-        assert!(crate::simd::best() > Level::Portable);
-        // SAFETY: every level above the portable one includes AVX2.
-        return unsafe {
-            match shuffles.len() {
-                1 if table.reach() < WINDOW => shuffle::<1, true>(shuffles, table, rows, out),
-                1 => shuffle::<1, false>(shuffles, table, rows, out),
-                2 => shuffle::<2, false>(shuffles, table, rows, out),
-                3 => shuffle::<3, false>(shuffles, table, rows, out),
-                _ => shuffle::<BATCH_SHUFFLES, false>(shuffles, table, rows, out),
-            }
-        };
-    }
-    for (shuffle, out) in shuffles.iter().zip(out) {
-        shuffle.read_contiguous(table, rows, out);
-    }
-}
-
-/// Takes two rows at a time. With `HALF`, it reads only the first half of each window.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn shuffle<const COUNT: usize, const HALF: bool>(
-    shuffles: &[Shuffle],
-    table: &RecordTable,
-    rows: &[u32],
-    out: &mut [OffsetColumn; BATCH_SHUFFLES],
-) {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-
-    let (records, stride) = (table.records(), table.stride);
-    let mut plans = [(records.as_ptr(), [_mm256_setzero_si256(); 2]); COUNT];
-    let mut last = usize::MAX;
-    for (plan, shuffle) in plans.iter_mut().zip(shuffles) {
-        let from = &records[shuffle.window..];
-        last = last.min(from.len() - WINDOW);
-        *plan = (
-            from.as_ptr(),
-            [cast([shuffle.bytes; 2]), cast([shuffle.cells; 2])],
-        );
-    }
-    let mut read = |index: usize, [first, second]: [u32; 2]| {
-        let (first, second) = (first as usize * stride, second as usize * stride);
-        assert!(first.max(second) <= last);
-        for ((from, [bytes, cells]), out) in plans.iter().zip(out.iter_mut()) {
-            debug_assert!(
-                from.wrapping_add(first.max(second) + WINDOW) <= records.as_ptr_range().end
-            );
-            // SAFETY: the assertion above the loop keeps both windows within the records.
-            let windows = unsafe {
-                let [first, second] = [from.add(first).cast(), from.add(second).cast()];
-                match HALF {
-                    true => _mm256_set_m128i(_mm_loadl_epi64(second), _mm_loadl_epi64(first)),
-                    false => _mm256_loadu2_m128i(second, first),
+    match shuffles[0].level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2 | Level::Avx512 => {
+            use avx2::shuffle;
+            let out = &mut buffer[0];
+            assert!(crate::simd::best() >= Level::Avx2);
+            // SAFETY: the processor has AVX2.
+            unsafe {
+                match shuffles.len() {
+                    1 if table.reach() < WINDOW => shuffle::<1, true>(shuffles, table, rows, out),
+                    1 => shuffle::<1, false>(shuffles, table, rows, out),
+                    2 => shuffle::<2, false>(shuffles, table, rows, out),
+                    3 => shuffle::<3, false>(shuffles, table, rows, out),
+                    _ => shuffle::<BATCH_SHUFFLES, false>(shuffles, table, rows, out),
                 }
-            };
-            let cells = _mm256_add_epi16(_mm256_shuffle_epi8(windows, *bytes), *cells);
-            out.as_chunks_mut::<2>().0[index] = cast(_mm256_add_epi16(cells, cells));
+            }
         }
-    };
-    let (pairs, odd) = rows.as_chunks::<2>();
-    for (index, &pair) in pairs.iter().enumerate() {
-        read(index, pair);
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon => {
+            let out = bytemuck::cast_mut(buffer);
+            // SAFETY: every 64-bit ARM processor has NEON.
+            unsafe { neon::read(shuffles, table, rows, out) };
+            return BatchOffsets::Wide(out);
+        }
+        level => {
+            assert_eq!(level, Level::Portable);
+            for (shuffle, out) in shuffles.iter().zip(&mut buffer[0]) {
+                shuffle.read_contiguous(table, rows, out);
+            }
+        }
     }
-    if let [row] = *odd {
-        read(pairs.len(), [row; 2]);
-    }
+    BatchOffsets::Short(&buffer[0])
 }
