@@ -9,6 +9,7 @@ BIN := .venv/bin
 BUILD := $(CURDIR)/build
 R_CRATE := r-package/src/rust/Cargo.toml
 FUZZ_CRATE := rust/fuzz/Cargo.toml
+LOOM_CRATE := rust/loom/Cargo.toml
 C_HEADER := rust/c/include/LightGBM/c_api.h
 CBINDGEN_VERSION := 0.29.4
 R_INSTALLED := build/r-library/installed
@@ -48,7 +49,7 @@ export TZ ?= UTC
 .NOTPARALLEL:
 .PRECIOUS: %/bin/pip
 .PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
-	test-gpu test-kernels benchmark-gpu extension opencl r-runtime test-tools clean \
+	test-gpu test-kernels benchmark-gpu test-arm benchmark-arm extension opencl r-runtime test-tools clean \
 	c-library c-header arm-tools wheels check-platforms check-workflow test-windows
 
 help: ## List the targets
@@ -71,6 +72,7 @@ lint: .venv/dev.installed $(R_INSTALLED) ## Run rustfmt, clippy, rustdoc, ruff, 
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path $(R_CRATE)
 	cargo fmt --check --manifest-path $(FUZZ_CRATE)
+	cargo fmt --check --manifest-path $(LOOM_CRATE)
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --manifest-path $(R_CRATE) --target-dir target/r -- -D warnings
 	cargo clippy --manifest-path $(FUZZ_CRATE) --target-dir target/fuzz -- -D warnings
@@ -124,6 +126,20 @@ test-kernels: .venv/nvrtc.installed ## Run every GPU kernel under Oclgrind, and 
 
 benchmark-gpu: .venv/dev.installed extension ## Time training on a GPU beside XGBoost and LightGBM
 	$(BIN)/python benchmarks/gpu.py
+
+# qemu keeps x86's order of memory, so loom checks the atomics. qemu has no OpenCL driver.
+test-arm: export PROPTEST_CASES ?= 16
+test-arm: | arm-tools ## Run the core's tests for ARM under qemu, with NEON and without, and loom's
+	cargo test --manifest-path $(LOOM_CRATE) --target-dir target/loom
+	for level in neon portable; do \
+		LEAFWISE_SIMD=$$level $(ARM_CARGO) test --release --target $(ARM) -p leafwise-core --tests \
+			-- --skip train::tests::gpu:: || exit; \
+	done
+
+# As for test-python, naming the example reuses test-arm's build of the core.
+benchmark-arm: .venv/dev.installed | arm-tools ## Count ARM's instructions with NEON and without
+	$(ARM_CARGO) build --release --target $(ARM) -p leafwise-c --lib -p leafwise-core --examples
+	$(BIN)/python benchmarks/instructions.py
 
 test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
 	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem
