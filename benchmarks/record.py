@@ -30,6 +30,7 @@ COMMANDS = {
     "The XGBoost interface": "python benchmarks/xgboost_interface.py",
     "gblinear": "python benchmarks/linear_booster.py",
     "Beyond LightGBM": "python benchmarks/extensions.py",
+    "Calibration, reasons and drift": "python benchmarks/decisions.py",
     "The C library": "python benchmarks/c_interface.py",
     "Exports": "python benchmarks/exports.py",
     "Vector leaves": "python benchmarks/vector_leaves.py",

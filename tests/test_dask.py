@@ -48,7 +48,9 @@ def assert_same_model(client, X, y, params, workers=3, rounds=5, **fields):
     params = BASE | params
     shared = leafwise.dask.Dataset(spread(client, X, workers), y, **fields)
     expected = lgb.train(params, lgb.Dataset(X, y, **fields), rounds)
-    assert trees(leafwise.dask.train(params, shared, rounds)) == trees(expected)
+    found = leafwise.dask.train(params, shared, rounds)
+    assert trees(found) == trees(expected)
+    assert found.drift(X[:99]).equals(expected.drift(X[:99]))
 
 
 @pytest.mark.parametrize("workers", [1, 2, 3])

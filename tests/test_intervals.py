@@ -1,5 +1,6 @@
 """Calibrated intervals: their coverage, width and range, and when they stop holding."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leafwise as lgb
+import leafwise.xgboost as xgb
 
 X = np.random.default_rng(0).normal(size=(9000, 2))
 MEANS = np.exp(1 + X[:, 0])
@@ -170,3 +172,23 @@ def test_a_calibration_for_one_coverage_gives_what_it_gave_and_no_other():
     assert booster.predict_interval([[-2], [2]], coverage=0.8).tolist() == expected
     with pytest.raises(lgb.LightGBMError, match=r"coverage of 0\.8 alone; calibrate it again"):
         booster.predict_interval([[0]], coverage=0.5)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "count:poisson"},
+        {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]},
+    ],
+)
+def test_xgboosts_interface_has_intervals_that_its_files_keep(params, rng):
+    y = MEANS * rng.gamma(4, 1 / 4, 9000)
+    model = xgb.XGBRegressor(n_estimators=8, max_depth=3, **params).fit(X[TRAIN], y[TRAIN])
+    ends = model.calibrate(X[HELD_OUT], y[HELD_OUT]).predict_interval(X[NEW], coverage=0.7)
+    assert coverage(ends, y[NEW]) == pytest.approx(0.7, abs=0.03)
+    booster = model.get_booster()
+    for other in (
+        xgb.Booster(model_file=booster.save_raw("json")),
+        pickle.loads(pickle.dumps(booster)),
+    ):
+        assert_array_equal(other.predict_interval(X[NEW], coverage=0.7), ends)

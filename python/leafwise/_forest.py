@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _auto_summary, _input, _log, _native, _prediction
+from . import _auto_summary, _input, _native, _prediction
 from ._export import TableName, table_parts
 from ._fit import Fit
 from ._native import LightGBMError

@@ -14,17 +14,17 @@ from .._export import TableName, table_parts
 from .._forest import split_value_table
 from .._types import Array
 from . import _conversion, _fields
+from ._decisions import Decisions
 from ._errors import XGBoostError, translated
 from ._features import table_of
 from ._learner import Learner
 from ._matrix import Categories, DMatrix
-from .config import get_config
 
 FeatureMap = str | os.PathLike[str]
 Attributes = dict[str, Any] | None
 
 
-class Booster(Learner):
+class Booster(Decisions):
     """A model with its parameters. `train` makes one, and so does `Booster(model_file=path)`.
 
     `cache` lists matrices, of which the first is the one to train on.
@@ -60,10 +60,6 @@ class Booster(Learner):
                 f"iteration_range {iteration_range} is out of range: the model has {rounds} rounds"
             )
         return begin, end
-
-    def _threads(self) -> int:
-        settings = self._settings
-        return int(settings.get("nthread", settings.get("n_jobs", get_config()["nthread"])))
 
     def _predict(
         self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from ...sklearn import _inputs, _labels
 from ...sklearn._base import ClassifierMixin
 from .._booster import Booster
 from ._model import Forest, Range, XGBModel
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 # The booster's attribute for labels other than 0, 1, 2 and so on.
 _CLASSES = "leafwise_classes"
@@ -121,6 +124,29 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             values = self._predict(X, "value", *request)
         objective = self.get_booster()._require_model().objective
         return _labels.probabilities(objective, values)[:, : len(self.classes_)]
+
+    def calibrate(
+        self, X: Any, y: Any, *, sample_weight: Any = None, base_margin: Any = None
+    ) -> Self:
+        """Calibrates the probabilities on rows that the model was not fitted to.
+
+        This undoes overfitting and class weights. The leaves are rescaled, so `predict`, margins
+        and SHAP values change too, and the result is saved with the model.
+
+        Args:
+            X: The held-out rows.
+            y: Their classes.
+            sample_weight: Each row's weight. Leave class weights out.
+            base_margin: Each row's margin before any tree.
+
+        Returns:
+            The estimator, changed in place.
+        """
+        booster = self.get_booster()
+        _labels.check_probabilities(booster._require_model().native())
+        data = self._matrix(X, y, sample_weight, base_margin=base_margin)
+        booster._calibrate(data, None, self._best_rounds())
+        return self
 
 
 class XGBRFClassifier(Forest, XGBClassifier):

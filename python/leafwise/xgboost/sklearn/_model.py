@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,13 +14,14 @@ from ..._export import TableName
 from ..._types import Array
 from ...sklearn import _inputs
 from ...sklearn._arguments import draw_seed
-from ...sklearn._base import BoosterEstimator, NotFittedError, named_arguments
+from ...sklearn._base import NotFittedError, named_arguments
 from ...sklearn._evaluation import as_list
 from .. import _conversion
 from .._booster import Booster
 from .._features import warn_of_order
 from .._learner import CustomMetric
 from .._matrix import DMatrix
+from ._decisions import ExplainedEstimator
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -42,7 +43,7 @@ _EVAL_LISTS = {
 }
 
 
-class XGBModel(BoosterEstimator):
+class XGBModel(ExplainedEstimator):
     """The base of the estimators. Its arguments are XGBoost's parameters, and a few more.
 
     None takes XGBoost's default, which for `n_estimators` is 100 rounds. `objective` may be a
@@ -118,10 +119,6 @@ class XGBModel(BoosterEstimator):
     def get_num_boosting_rounds(self) -> int:
         """The rounds that `fit` runs."""
         return 100 if self.n_estimators is None else self.n_estimators
-
-    def get_booster(self) -> Booster:
-        """The fitted booster."""
-        return cast(Booster, self._fitted_booster())
 
     def set_params(self, **params: Any) -> Self:
         """Sets parameters, on the fitted booster too, and returns the estimator."""
@@ -247,11 +244,9 @@ class XGBModel(BoosterEstimator):
         """Learns what `_labels` needs from the training targets and any model to continue."""
 
     def _range(self, iteration_range: Range) -> tuple[int, int]:
-        booster = self.get_booster()
         if iteration_range is not None and iteration_range[1] != 0:
             return iteration_range
-        best = booster.attr("best_iteration")
-        return (iteration_range or (0, 0))[0], 0 if best is None else int(best) + 1
+        return (iteration_range or (0, 0))[0], self._best_rounds()
 
     def _predict(
         self, X: Any, kind: str, validate_features: bool, base_margin: Any, iteration_range: Range
