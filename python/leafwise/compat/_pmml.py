@@ -17,7 +17,8 @@ def state_of(model: Any) -> dict[str, Any]:
     if isinstance(model, Booster):
         return {"_handle": model.model_to_string(num_iteration=-1)}
     if isinstance(model, XGBBooster):
-        return {"handle": model.save_raw()}
+        # UBJSON for an object whose one key is "Model".
+        return {"handle": bytearray(b"{i\x05Model" + model.save_raw() + b"}")}
     if isinstance(model, LGBMModel):
         return vars(model) | model._lightgbm_attributes(model.booster_)
     return dict(vars(model))
