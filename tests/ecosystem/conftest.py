@@ -1,16 +1,55 @@
-"""Other tools, for real, with leafwise installed under LightGBM's name: `make test-ecosystem`."""
+"""Other tools, for real, with leafwise installed under both names: `make test-ecosystem`."""
 
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 import leafwise
+from ecosystem import unaliased
 
 # Everything stays on this machine.
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true", ORT_DISABLE_TELEMETRY="1")
+
+# A worker that has started before the aliases are installed does not get them.
+UNALIASED = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+UNALIASED.submit(int)
 leafwise.install_as_lightgbm()
+leafwise.install_as_xgboost()
+
+
+@pytest.fixture
+def without_alias():
+    """Calls a function of a test file in a process that has the real libraries."""
+
+    def call(function, *args):
+        path = function.__code__.co_filename
+        return UNALIASED.submit(unaliased.call, path, function.__name__, *args).result()
+
+    return call
+
+
+@pytest.fixture
+def assert_as_real(without_alias):
+    """Checks that a function gives the same numbers under the aliases as with the real thing."""
+
+    def check(function, *args):
+        ours, theirs = function(*args), without_alias(function, *args)
+        assert np.ptp(theirs) > 0
+        # XGBoost works in single precision.
+        assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
+
+    return check
+
+
+@pytest.fixture(params=["lightgbm", "xgboost"])
+def name(request):
+    """The name of each library."""
+    return request.param
 
 
 @pytest.fixture(params=["regression", "binary", "multiclass"])

@@ -1,12 +1,15 @@
-"""Optuna and MLflow."""
+"""Optuna, FLAML and MLflow."""
 
 import mlflow
 import optuna
 import pytest
+from flaml import AutoML
 from numpy.testing import assert_array_equal
 from optuna_integration.lightgbm import LightGBMPruningCallback, LightGBMTuner, LightGBMTunerCV
+from optuna_integration.xgboost import XGBoostPruningCallback
 
 import leafwise
+from ecosystem.tables import estimator, table
 
 PARAMS = {"objective": "binary", "metric": "binary_logloss", "verbosity": -1}
 
@@ -19,6 +22,13 @@ def tracking(tmp_path, monkeypatch):
     mlflow.set_experiment("test")
     yield
     mlflow.lightgbm.autolog(disable=True)
+    mlflow.xgboost.autolog(disable=True)
+
+
+def outcomes(objective):
+    study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=1))
+    study.optimize(objective, n_trials=2)
+    return [trial.state.name for trial in study.trials]
 
 
 @pytest.mark.parametrize("interface", ["train", "cv", "fit"])
@@ -39,9 +49,18 @@ def test_optuna_prunes_a_poor_trial(binary_data, interface):
             model.fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])], callbacks=callbacks)
         return 0.0
 
-    study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=1))
-    study.optimize(objective, n_trials=2)
-    assert [trial.state.name for trial in study.trials] == ["COMPLETE", "PRUNED"]
+    assert outcomes(objective) == ["COMPLETE", "PRUNED"]
+
+
+def test_optuna_prunes_a_poor_trial_of_xgboosts(binary_data):
+    def objective(trial):
+        callbacks = [XGBoostPruningCallback(trial, "validation_0-logloss")]
+        rate = [0.2, 0.0001][trial.number]
+        model = estimator("xgboost", "Classifier", learning_rate=rate, callbacks=callbacks)
+        model.fit(*binary_data, eval_set=[binary_data], verbose=False)
+        return 0.0
+
+    assert outcomes(objective) == ["COMPLETE", "PRUNED"]
 
 
 def test_optunas_stepwise_tuners(binary_data):
@@ -57,6 +76,22 @@ def test_optunas_stepwise_tuners(binary_data):
     folds = LightGBMTunerCV(PARAMS, leafwise.Dataset(X, y), nfold=2, **options)
     folds.run()
     assert folds.best_score < 0.5
+
+
+def flaml_predictions(learner):
+    X, y = table()
+    # XGBoost samples rows and columns by another random sequence.
+    fixed = {
+        each: {"domain": 1.0} for each in ("subsample", "colsample_bylevel", "colsample_bytree")
+    }
+    search = AutoML(estimator_list=[learner], custom_hp={"xgboost": fixed}, seed=0, verbose=0)
+    search.fit(X, y, task="regression", max_iter=8, n_jobs=1, mlflow_logging=False)
+    return search.predict(X)
+
+
+@pytest.mark.parametrize("learner", ["lgbm", "xgboost"])
+def test_flaml(assert_as_real, learner):
+    assert_as_real(flaml_predictions, learner)
 
 
 @pytest.mark.parametrize("as_booster", [False, True])
@@ -83,3 +118,15 @@ def test_mlflow_logs_automatically(binary_data, tracking, interface):
     logged = mlflow.get_run(run.info.run_id).data
     assert logged.params["num_leaves"] == "5"
     assert logged.metrics["training-binary_logloss"] < 0.69
+
+
+def test_mlflow_logs_saves_and_loads_xgboosts_estimators(binary_data, tracking, tmp_path):
+    X, y = binary_data
+    mlflow.xgboost.autolog(log_models=False)
+    with mlflow.start_run() as run:
+        model = estimator("xgboost", "Classifier").fit(X, y, eval_set=[(X, y)], verbose=False)
+    logged = mlflow.get_run(run.info.run_id).data
+    assert logged.params["max_depth"] == "2"
+    assert logged.metrics["validation_0-logloss"] < 0.69
+    mlflow.xgboost.save_model(model, tmp_path / "model", pip_requirements=[])
+    assert_array_equal(mlflow.pyfunc.load_model(tmp_path / "model").predict(X), model.predict(X))
