@@ -36,6 +36,9 @@ MINGW := x86_64-pc-windows-gnu
 # The modules whose tests call the operating system.
 SYSTEM_MODULES := data::text:: dataset:: files:: interrupt:: memory:: threads::
 PACKAGING := env -u PYO3_PYTHON PATH="$(BUILD)/packaging/bin:$(PATH)"
+# For the environments that do not have the package installed.
+WITH_PACKAGE := PYTHONPATH="$(CURDIR)/python"
+LIGHTGBMLSS_TESTS := tests/ecosystem/test_lightgbmlss.py
 R_SOURCES := $(shell find rust/core r-package -name target -prune -o -type f -print)
 
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
@@ -50,7 +53,7 @@ export TZ ?= UTC
 .PRECIOUS: %/bin/pip
 .PHONY: help example test lint test-rust test-python test-r test-memory test-ecosystem test-install \
 	test-gpu test-kernels benchmark-gpu test-arm benchmark-arm extension opencl r-runtime test-tools clean \
-	c-library c-header arm-tools wheels check-platforms check-workflow test-windows
+	c-library c-header arm-tools wheels check-platforms check-workflow test-windows docs test-docs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -141,8 +144,22 @@ benchmark-arm: .venv/dev.installed | arm-tools ## Count ARM's instructions with 
 	$(ARM_CARGO) build --release --target $(ARM) -p leafwise-c --lib -p leafwise-core --examples
 	$(BIN)/python benchmarks/instructions.py
 
-test-ecosystem: extension build/ecosystem/installed ## Test with shap, Optuna, MLflow, treelite and ONNX
-	PYTHONPATH=python build/ecosystem/bin/pytest tests/ecosystem
+test-ecosystem: extension build/ecosystem/installed build/lightgbmlss/installed ## Test with shap, skforecast, MLflow and other tools
+	@.ci/apt-install gcc graphviz $(if $(shell command -v java),,default-jre-headless)
+	$(WITH_PACKAGE) build/ecosystem/bin/pytest tests/ecosystem --ignore $(LIGHTGBMLSS_TESTS)
+	$(WITH_PACKAGE) build/lightgbmlss/bin/pytest $(LIGHTGBMLSS_TESTS)
+
+docs: extension build/docs-tools/installed | r-runtime ## Build the manual and the API references into one site, in build/docs
+	rm -rf build/docs build/docs-source target/doc && mkdir build/docs-source
+	$(WITH_PACKAGE) build/docs-tools/bin/sphinx-build --quiet --fail-on-warning --conf-dir tools/site \
+		--doctree-dir build/docs-source/.doctrees build/docs-source build/docs
+	RUSTDOCFLAGS="-D warnings" cargo doc -p leafwise-core --no-deps
+	cp -R target/doc build/docs/rustdoc
+	@echo "Open build/docs/index.html"
+
+test-docs: docs ## Check that site in Chromium, and leave screenshots in build/docs-screenshots
+	@.ci/apt-install chromium chromium-driver
+	build/docs-tools/bin/pytest tests/site
 
 wheels: build/packaging/installed ## Build manylinux wheels for x86-64 and ARM, in dist
 	rm -f dist/leafwise-*manylinux*.whl
@@ -215,6 +232,16 @@ test-tools: opencl r-runtime
 
 build/ecosystem/installed: pyproject.toml | build/ecosystem/bin/pip
 	build/ecosystem/bin/pip install --quiet --group ecosystem
+	touch $@
+
+# PyPI's PyTorch comes with gigabytes of CUDA libraries.
+build/lightgbmlss/installed: pyproject.toml
+	.ci/conda-install $(@D) python=3.11 'pip>=25.1' 'pytorch=2.9.*=cpu_generic*'
+	$(@D)/bin/pip install --quiet --group lightgbmlss
+	touch $@
+
+build/docs-tools/installed: pyproject.toml | build/docs-tools/bin/pip
+	build/docs-tools/bin/pip install --quiet --group docs
 	touch $@
 
 build/packaging/installed: pyproject.toml | build/packaging/bin/pip
