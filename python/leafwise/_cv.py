@@ -144,8 +144,9 @@ def cv(
               "poisson", "quantile", "expectile", "mape", "gamma", "tweedie", "binary",
               "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank",
               "rank_xendcg", "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft",
-              "rank_pairwise", "rank_ndcg", "rank_map", or a function `(raw_scores, train_set) ->
-              (gradients, hessians)`. By default the first.
+              "rank_pairwise", "rank_ndcg", "rank_map", "normal", "student_t", "gamma_distribution",
+              "negative_binomial", or a function `(raw_scores, train_set) -> (gradients, hessians)`.
+              By default the first.
             - `learning_rate`: The share of each tree's step that is taken. By default 0.1.
             - `num_leaves`: The most leaves in a tree. By default 31.
             - `max_depth`: The most splits between the root and a leaf. Zero or less sets no limit.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _auto_summary, _input, _log, _native, _prediction, _reports
-from ._forest import Forest
 from ._named_columns import column_values
+from ._saving import SavedForest
 from ._types import Array
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Decisions(Forest):
+class Decisions(SavedForest):
     """The part of `Booster` that helps to act on its predictions."""
 
     def calibrate(
@@ -41,12 +41,14 @@ class Decisions(Forest):
             label: Their labels, or the name of that column.
             coverage: For a regression, the coverage that `predict_interval` gives unless asked for
                 another. By default it is the distance between the outer quantile levels, or 0.9.
-            num_threads: The threads to use; 0 takes all.
+            num_threads: Threads to use. Zero means all that the process may use.
             weight: Each row's weight, or the name of that column. Leave class weights out.
-            init_score: Each row's raw score before any tree, or the name of that column.
+            init_score: Each row's raw score before any tree, such as the log of its exposure.
+                Without it, a model that was trained with one leaves it out. It may name a frame's
+                column.
 
         Returns:
-            The booster, changed in place.
+            The booster itself.
         """
         model, params = self._model(), _prediction.options({"num_threads": num_threads})
         table = _prediction.table_of(model, data := _input.rereadable(data), params)
@@ -73,11 +75,14 @@ class Decisions(Forest):
         """Predict an interval for each row's label, after `calibrate`.
 
         Args:
-            data: The rows, in any form that `predict` takes.
-            num_threads: The threads to use; 0 takes all.
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
+            num_threads: Threads to use. Zero means all that the process may use.
             coverage: The share of new rows that the intervals should hold, between 0 and 1. By
                 default it is that of `calibrate`.
-            init_score: Each row's raw score before any tree, or the name of that column.
+            init_score: Each row's raw score before any tree, such as the log of its exposure.
+                Without it, a model that was trained with one leaves it out. It may name a frame's
+                column.
 
         Returns:
             The lower and the upper ends, as two columns.
@@ -101,11 +106,13 @@ class Decisions(Forest):
         After `calibrate`, they follow the calibration.
 
         Args:
-            data: The rows, in any form that `predict` takes.
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
             levels: A level between 0 and 1, or a list of them.
-            init_score: Each row's offset to the mean's raw score, or the name of that column.
-            num_iteration: How many rounds to use, as in `predict`.
-            **kwargs: Parameters of prediction, such as `num_threads`.
+            init_score: Each row's offset to the raw score of the mean, or its column's name.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            **kwargs: Prediction parameters, such as `num_threads` and `pred_early_stop`.
 
         Returns:
             A column for each level, or one value a row if `levels` is a single number.
@@ -122,10 +129,12 @@ class Decisions(Forest):
         """Predict each row's distribution, with an objective that fits one.
 
         Args:
-            data: The rows, in any form that `predict` takes.
-            init_score: Each row's offset to the mean's raw score, or the name of that column.
-            num_iteration: How many rounds to use, as in `predict`.
-            **kwargs: Parameters of prediction, such as `num_threads`.
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
+            init_score: Each row's offset to the raw score of the mean, or its column's name.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            **kwargs: Prediction parameters, such as `num_threads` and `pred_early_stop`.
 
         Returns:
             A frame with the `mean`, and then `sd` for `normal`, `scale` and `df` for `student_t`,
@@ -166,10 +175,12 @@ class Decisions(Forest):
         """List the features that move each row's prediction most.
 
         Args:
-            data: The rows, in any form that `predict` takes.
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
             top: How many features to list for each row. None lists all.
-            num_iteration: How many rounds to use, as in `predict`.
-            num_threads: The threads to use; 0 takes all.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            num_threads: Threads to use. Zero means all that the process may use.
 
         Returns:
             A frame with each `row`'s position, a `feature`, its `value` in the data and its
@@ -186,7 +197,7 @@ class Decisions(Forest):
 
         Args:
             data: The new rows, in any form that `predict` takes.
-            num_threads: The threads to use; 0 takes all.
+            num_threads: Threads to use. Zero means all that the process may use.
 
         Returns:
             A frame with each `feature`, its population stability index `psi`, and the shares of

@@ -1,20 +1,22 @@
-"""What a `Booster` can do with its trees alone: predict, explain, describe and save."""
+"""What a `Booster` can do with its trees alone: predict, explain and describe."""
 
 from __future__ import annotations
 
 import importlib.util
 import operator
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
 from . import _auto_summary, _input, _native, _prediction
-from ._export import TableName, table_parts
 from ._fit import Fit
 from ._native import LightGBMError
-from ._types import Array, FilePath
+from ._types import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _Self = TypeVar("_Self", bound="Forest")
 
@@ -98,34 +100,39 @@ class Forest:
         validate_features: bool = False,
         *,
         init_score: Any = None,
+        pred_interactions: bool = False,
         **kwargs: Any,
-    ) -> Any:
-        """Predict a value for each row, or a column for each class, target or quantile.
+    ) -> Array:
+        """Predict from the rows of `data`.
 
         Args:
             data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
                 columns are matched by name, and its categories by label.
-            start_iteration: The first round to use.
-            num_iteration: How many rounds to use. None means `best_iteration` if there is one,
-                and a number that is not positive means all.
+            start_iteration: The first round to use, counting from 0.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
             raw_score: Give the sum of the trees, before any link function.
             pred_leaf: Give the leaf that each row reaches in each tree.
             pred_contrib: Give each feature's SHAP value and then the expected raw score, for each
                 output in turn. Sparse data gives a sparse matrix, or a list of them.
             data_has_header: Whether the first line of a file names its columns.
             validate_features: Insist that a frame has the model's columns in the model's order.
-            init_score: Each row's raw score before any tree, as in `Dataset`, such as the log of
-                its exposure, or the name of its column. Without it, a model that was trained with
-                one leaves it out.
-            **kwargs: Prediction parameters such as `num_threads` and `pred_early_stop`.
-                `pred_interactions=True` gives SHAP interaction values, of shape
-                (rows, features + 1, features + 1), with a second axis for several outputs.
+            init_score: Each row's raw score before any tree, such as the log of its exposure.
+                Without it, a model that was trained with one leaves it out. It may name a frame's
+                column.
+            pred_interactions: Give SHAP interaction values: for each row, and each of several
+                outputs, a square with a line for each feature and one for the expected raw score.
+            **kwargs: Prediction parameters, such as `num_threads` and `pred_early_stop`.
+
+        Returns:
+            A value for each row, or a column for each class, target or quantile. A classifier's
+            values are probabilities.
         """
         model, span = self._rounds(self._span(start_iteration, num_iteration))
         kind = "raw" if raw_score else "response"
         if pred_leaf or pred_contrib:
             kind = "contributions" if pred_contrib else "leaf"
-        if kwargs and kwargs.pop("pred_interactions", False):
+        if pred_interactions:
             kind = "interactions"
         params = _prediction.options(kwargs) if kwargs else None
         if init_score is not None:
@@ -137,7 +144,8 @@ class Forest:
         if validate_features:
             _prediction.check_names(model, table)
         if kind == "contributions" and _input.is_sparse(data):
-            return _prediction.sparse_contributions(model, data, table, span, params, init_score)
+            request = (span, params, init_score)
+            return cast("Array", _prediction.sparse_contributions(model, data, table, *request))
         return _native.predict(model, table, kind, span, params, init_score)
 
     def staged_predict(
@@ -151,7 +159,23 @@ class Forest:
         init_score: Any = None,
         **kwargs: Any,
     ) -> Iterator[Array]:
-        """Yield what `predict` gives after every `every` rounds and after the last, in one pass."""
+        """Predict after each round, visiting each tree once.
+
+        Args:
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
+            raw_score: Give the sum of the trees, before any link function.
+            start_iteration: The first round to use, counting from 0.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            every: The rounds between predictions. The last round always gives one.
+            init_score: Each row's raw score before any tree, such as the log of its exposure.
+                Without it, a model that was trained with one leaves it out.
+            **kwargs: Prediction parameters, such as `num_threads` and `pred_early_stop`.
+
+        Yields:
+            What `predict` gives with the rounds so far.
+        """
         if operator.index(every) < 1:
             raise ValueError(f"every must be at least 1, not {every}")
         model, span = self._rounds(self._span(start_iteration, num_iteration))
@@ -171,11 +195,23 @@ class Forest:
         num_iteration: int | None = None,
         **kwargs: Any,
     ) -> tuple[Any, Array]:
-        """The mean prediction over `data` when a feature is set to each value of a grid.
+        """Find the mean prediction over `data` when a feature is set to each value of a grid.
 
-        Returns the grid and the means, which have a last axis for a model with several outputs.
-        The grid is by default up to `num_points` quantiles or commonest categories. For a tuple of
-        features, `grid` and the returned grid are lists, and the means have an axis for each.
+        Args:
+            data: Features in any form that `Dataset` takes, or a dictionary as one row. A frame's
+                columns are matched by name, and its categories by label.
+            feature: A name or position, or a tuple of several.
+            grid: The values to try, or for several features a list of them. None takes quantiles,
+                or the commonest categories.
+            num_points: The most values in a grid that is not given.
+            raw_score: Give the sum of the trees, before any link function.
+            num_iteration: How many rounds to use. None means up to the best, if early stopping
+                found one, and a number that is not positive means all.
+            **kwargs: Prediction parameters, such as `num_threads` and `pred_early_stop`.
+
+        Returns:
+            The grid, which for several features is a list of grids, and the means. They have an
+            axis for each feature, and a last one for a model with several outputs.
         """
         model, params = self._model(), _prediction.options(kwargs)
         table = _prediction.table_of(model, data, params)
@@ -193,141 +229,96 @@ class Forest:
         outputs = [model.num_outputs()] if model.num_outputs() > 1 else []
         return shown if several else shown[0], means.reshape([*map(len, shown), *outputs])
 
-    # Saving
-
-    def save_model(
-        self: _Self,
-        filename: FilePath,
-        num_iteration: int | None = None,
-        start_iteration: int = 0,
-        importance_type: str = "split",
-    ) -> _Self:
-        """Write the model in LightGBM's text format. A failed write leaves an old file intact.
-
-        By default the rounds up to `best_iteration` are saved. `importance_type` is the kind of
-        importance that the file lists.
-        """
-        span = self._saved_span(start_iteration, num_iteration)
-        self._model().save(filename, span, _importance(importance_type))
-        return self
-
-    def model_to_string(
-        self,
-        num_iteration: int | None = None,
-        start_iteration: int = 0,
-        importance_type: str = "split",
-    ) -> str:
-        """The text that `save_model` writes."""
-        span = self._saved_span(start_iteration, num_iteration)
-        return self._model().to_text(span, _importance(importance_type))
-
-    def dump_model(
-        self,
-        num_iteration: int | None = None,
-        start_iteration: int = 0,
-        importance_type: str = "split",
-        object_hook: Callable[[dict[str, Any]], Any] | None = None,
-    ) -> dict[str, Any]:
-        """The model as nested dictionaries, each of which first passes through `object_hook`."""
-        from . import _dump
-
-        span = self._saved_span(start_iteration, num_iteration)
-        text = self._model().to_json(span, _importance(importance_type))
-        dump: dict[str, Any] = _dump.loads(text, object_hook)
-        return dump
-
-    def export(
-        self: _Self,
-        path: FilePath,
-        *,
-        table: TableName = None,
-        dialect: str | None = None,
-        raw_score: bool = False,
-        start_iteration: int = 0,
-        num_iteration: int | None = None,
-    ) -> _Self:
-        """Write a file that takes raw columns and gives what `predict` gives, without leafwise.
-
-        Args:
-            path: A name that ends in `.onnx`, `.sql` or `.c`, which chooses the format.
-            table: For SQL, the name of the table to read, or its schema's name and its own.
-            dialect: For SQL, "sqlite", "duckdb" or "postgres".
-            raw_score, start_iteration, num_iteration: As in `predict`.
-        """
-        kind = "raw" if raw_score else "response"
-        self._export(path, kind, table, dialect, start_iteration, num_iteration)
-        return self
-
-    def _export(
-        self,
-        path: FilePath,
-        kind: str,
-        table: TableName,
-        dialect: str | None,
-        start_iteration: int,
-        num_iteration: int | None,
-    ) -> None:
-        model, (start, count) = self._rounds(self._span(start_iteration, num_iteration))
-        rounds = max(start, 0), count if count > 0 else None
-        model.export(path, (kind, rounds, None), table_parts(table), dialect)
-
-    def to_lightgbm(self) -> Any:
-        """The same model as a `lightgbm.Booster`, for tools that insist on one."""
-        try:
-            lightgbm = importlib.import_module("lightgbm")
-        except ImportError as error:
-            raise ImportError("to_lightgbm() needs LightGBM: pip install lightgbm") from error
-        try:
-            booster = lightgbm.Booster(model_str=self.model_to_string(num_iteration=-1))
-        except lightgbm.basic.LightGBMError as error:
-            raise LightGBMError(
-                f"LightGBM cannot load this model ({error}); export() writes it as ONNX, SQL or C"
-            ) from error
-        booster.best_iteration, booster.best_score = self.best_iteration, self.best_score
-        return booster
-
     # The trees
 
     def current_iteration(self) -> int:
-        """The number of rounds."""
+        """Count the rounds.
+
+        Returns:
+            The rounds in the model, with those of any model that it continues.
+        """
         return self._live().num_iterations()
 
     def num_model_per_iteration(self) -> int:
-        """The number of classes, targets or quantiles that have trees of their own."""
+        """Count the trees of a round.
+
+        Returns:
+            The number of classes, targets or quantiles that have trees of their own.
+        """
         return self._live().num_outputs()
 
     def num_trees(self) -> int:
-        """The number of trees."""
+        """Count the trees.
+
+        Returns:
+            The trees of all rounds and outputs.
+        """
         return self._live().num_trees()
 
     def lower_bound(self) -> float:
-        """The sum of each tree's smallest leaf value."""
+        """Bound the raw score from below.
+
+        Returns:
+            The sum of each tree's smallest leaf value.
+        """
         return self._model().bounds()[0]
 
     def upper_bound(self) -> float:
-        """The sum of each tree's largest leaf value."""
+        """Bound the raw score from above.
+
+        Returns:
+            The sum of each tree's largest leaf value.
+        """
         return self._model().bounds()[1]
 
     def get_leaf_output(self, tree_id: int, leaf_id: int) -> float:
-        """The value of a leaf."""
+        """Read the value of a leaf.
+
+        Args:
+            tree_id: The tree, counting from 0.
+            leaf_id: The leaf in that tree, counting from 0.
+
+        Returns:
+            What the leaf adds to a raw score.
+        """
         return self._live().leaf_value(*_leaf(tree_id, leaf_id))
 
     def set_leaf_output(self: _Self, tree_id: int, leaf_id: int, value: float) -> _Self:
-        """Change the value of a leaf."""
+        """Change the value of a leaf.
+
+        Args:
+            tree_id: The tree, counting from 0.
+            leaf_id: The leaf in that tree, counting from 0.
+            value: What the leaf should add to a raw score.
+
+        Returns:
+            The booster itself.
+        """
         self._edited().set_leaf_value(*_leaf(tree_id, leaf_id), value)
         return self
 
     def shuffle_models(self: _Self, start_iteration: int = 0, end_iteration: int = -1) -> _Self:
-        """Reorder the rounds in this range at random. An end that is not positive is the last."""
+        """Reorder some rounds at random.
+
+        Args:
+            start_iteration: The first round to move, counting from 0.
+            end_iteration: One past the last. A number that is not positive means all.
+
+        Returns:
+            The booster itself.
+        """
         self._edited().shuffle(start_iteration, end_iteration)
         return self
 
-    def trees_to_dataframe(self) -> Any:
-        """A pandas frame with a row for each node and leaf, in depth-first order.
+    def trees_to_dataframe(self) -> pd.DataFrame:
+        """Tabulate the trees.
 
         The columns are LightGBM's, whose `threshold` has codes for categories and seconds for
         times. A model with such features gets a last column, `threshold_label`, with the labels
         that go left, as in "Lima||Oslo", or the latest time that does.
+
+        Returns:
+            A pandas frame with a row for each node and leaf, in depth-first order.
         """
         try:
             import pandas as pd
@@ -341,11 +332,19 @@ class Forest:
     # The features
 
     def num_feature(self) -> int:
-        """The number of features."""
+        """Count the features.
+
+        Returns:
+            The number of columns that `predict` takes.
+        """
         return self._header().num_features()
 
     def feature_name(self) -> list[str]:
-        """The names of the features."""
+        """List the features.
+
+        Returns:
+            Their names, which are `Column_0`, `Column_1` and so on if none were given.
+        """
         return self._header().feature_names()
 
     def _has_feature_names(self) -> bool:
@@ -371,9 +370,15 @@ class Forest:
     def feature_importance(
         self, importance_type: str = "split", iteration: int | None = None
     ) -> Array:
-        """For each feature, the number of splits on it ("split") or their total gain ("gain").
+        """Measure how much the model uses each feature.
 
-        `iteration` limits the rounds, and is by default `best_iteration`.
+        Args:
+            importance_type: "split" for the number of splits on a feature, or "gain" for their
+                total gain.
+            iteration: How many rounds to count. None means up to `best_iteration`, if there is one.
+
+        Returns:
+            A value for each feature, in the order of `feature_name()`.
         """
         span = self._saved_span(0, iteration)
         totals = self._model().importance(_importance(importance_type), span)
@@ -382,10 +387,17 @@ class Forest:
     def get_split_value_histogram(
         self, feature: int | str, bins: int | str | None = None, xgboost_style: bool = False
     ) -> Any:
-        """The histogram of a numerical feature's thresholds, as `numpy.histogram` gives it.
+        """Count the thresholds at which a numerical feature is split.
 
-        `bins` is by default the number of distinct thresholds. With `xgboost_style`, the result
-        is a table of the right edge and the count of each bin that is not empty.
+        Args:
+            feature: The feature's name or position.
+            bins: The number of bins, or a rule of `numpy.histogram`'s. None takes as many as there
+                are distinct thresholds.
+            xgboost_style: Give a table of the right edge and the count of each bin that is not
+                empty.
+
+        Returns:
+            The counts and the edges, as `numpy.histogram` gives them, or that table.
         """
         model, values = self._model(), np.empty(0)
         if feature in (
@@ -400,7 +412,11 @@ class Forest:
     # Showing
 
     def summary(self) -> _auto_summary.AutoSummary | None:
-        """What `auto` chose, and its held-out score. None if the model was trained another way."""
+        """Report what `auto` chose.
+
+        Returns:
+            Its choices and its held-out score, or None if the model was trained another way.
+        """
         return _auto_summary.of(self._header())
 
     def __repr__(self) -> str:

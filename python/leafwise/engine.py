@@ -45,8 +45,9 @@ def train(
               "poisson", "quantile", "expectile", "mape", "gamma", "tweedie", "binary",
               "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank",
               "rank_xendcg", "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft",
-              "rank_pairwise", "rank_ndcg", "rank_map", or a function `(raw_scores, train_set) ->
-              (gradients, hessians)`. By default the first.
+              "rank_pairwise", "rank_ndcg", "rank_map", "normal", "student_t", "gamma_distribution",
+              "negative_binomial", or a function `(raw_scores, train_set) -> (gradients, hessians)`.
+              By default the first.
             - `learning_rate`: The share of each tree's step that is taken. By default 0.1.
             - `num_leaves`: The most leaves in a tree. By default 31.
             - `max_depth`: The most splits between the root and a leaf. Zero or less sets no limit.
@@ -89,8 +90,8 @@ def train(
     named = _named_sets(train_set, valid_sets, valid_names, Dataset)
     datasets = [dataset for _, dataset in named]
     init = initial_model(init_model)
-    if validation_fraction is not None:
-        params = {"validation_fraction": validation_fraction, **params}
+    if validation_fraction is not None and params.get("validation_fraction") is None:
+        params = {**params, "validation_fraction": validation_fraction}
     plan = Plan(params, num_boost_round, callbacks, init)
     plan.params = _params.without(plan.params, "validation_fraction")
 

@@ -345,6 +345,7 @@ SHARED: list[tuple[str, dict[str, str]]] = [
         {"max_bin": "The most bins for a feature. None takes that of `ref`, or of the parameters."},
     ),
     ("dask.* xgboost.dask.*", {"data": _ON_DASK, "X": _ON_DASK}),
+    ("xgboost._decisions.*", {"data": "A `DMatrix`, or what `inplace_predict` takes."}),
     ("xgboost.*", _XGBOOST),
     (AUTOMATIC, _AUTOMATIC),
     (_ESTIMATORS, _CONSTRUCTORS),
@@ -354,6 +355,14 @@ SHARED: list[tuple[str, dict[str, str]]] = [
     (
         "*.calibrate",
         {"X": "Rows that the model was not fitted to, in a form that `predict` takes."},
+    ),
+    (
+        "*Regressor.predict_quantiles *Regressor.predict_parameters",
+        {"init_score": "Each row's offset to the raw score of the mean."},
+    ),
+    (
+        "*.predict_quantiles *.predict_parameters",
+        {"init_score": "Each row's offset to the raw score of the mean, or its column's name."},
     ),
     ("*Forest.predict _decisions.*", {"init_score": f"{_OFFSET} It may name a frame's column."}),
     ("*predict* *decision_function *.explain *.calibrate", {"init_score": _OFFSET}),

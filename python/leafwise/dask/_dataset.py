@@ -15,7 +15,7 @@ class Dataset:
     """Like `leafwise.Dataset`, for rows that stay on the workers.
 
     `label`, `weight`, `init_score` and `group` may be Dask collections, partitioned in any way, or
-    ordinary arrays.
+    ordinary arrays. All but `group` may instead name a column of a frame.
 
     Args:
         data: A Dask array or data frame.

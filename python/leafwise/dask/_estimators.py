@@ -27,8 +27,9 @@ class DaskLGBMRegressor(OnDask, LGBMRegressor):
             "quantile", "expectile", "mape", "gamma", "tweedie", "binary", "multiclass",
             "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank", "rank_xendcg",
             "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft", "rank_pairwise",
-            "rank_ndcg", "rank_map". None chooses by the task. It may also be a function of
-            `(y_true, y_pred[, weight[, group]])` that returns gradients and hessians.
+            "rank_ndcg", "rank_map", "normal", "student_t", "gamma_distribution",
+            "negative_binomial". None chooses by the task. It may also be a function of `(y_true,
+            y_pred[, weight[, group]])` that returns gradients and hessians.
         class_weight: A weight for each label, or "balanced". It multiplies `sample_weight`.
         min_split_gain: The gain that a split must exceed. At least 0.
         min_child_weight: The least sum of hessians in a leaf. At least 0.
@@ -113,8 +114,9 @@ class DaskLGBMClassifier(OnDask, LGBMClassifier):
             "quantile", "expectile", "mape", "gamma", "tweedie", "binary", "multiclass",
             "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank", "rank_xendcg",
             "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft", "rank_pairwise",
-            "rank_ndcg", "rank_map". None chooses by the task. It may also be a function of
-            `(y_true, y_pred[, weight[, group]])` that returns gradients and hessians.
+            "rank_ndcg", "rank_map", "normal", "student_t", "gamma_distribution",
+            "negative_binomial". None chooses by the task. It may also be a function of `(y_true,
+            y_pred[, weight[, group]])` that returns gradients and hessians.
         class_weight: A weight for each label, or "balanced". It multiplies `sample_weight`.
         min_split_gain: The gain that a split must exceed. At least 0.
         min_child_weight: The least sum of hessians in a leaf. At least 0.
@@ -267,8 +269,9 @@ class DaskLGBMRanker(OnDask, LGBMRanker):
             "quantile", "expectile", "mape", "gamma", "tweedie", "binary", "multiclass",
             "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank", "rank_xendcg",
             "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft", "rank_pairwise",
-            "rank_ndcg", "rank_map". None chooses by the task. It may also be a function of
-            `(y_true, y_pred[, weight[, group]])` that returns gradients and hessians.
+            "rank_ndcg", "rank_map", "normal", "student_t", "gamma_distribution",
+            "negative_binomial". None chooses by the task. It may also be a function of `(y_true,
+            y_pred[, weight[, group]])` that returns gradients and hessians.
         class_weight: A weight for each label, or "balanced". It multiplies `sample_weight`.
         min_split_gain: The gain that a split must exceed. At least 0.
         min_child_weight: The least sum of hessians in a leaf. At least 0.

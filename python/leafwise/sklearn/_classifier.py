@@ -37,8 +37,9 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
             "quantile", "expectile", "mape", "gamma", "tweedie", "binary", "multiclass",
             "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank", "rank_xendcg",
             "squared_log_error", "pseudo_huber", "hinge", "logitraw", "cox", "aft", "rank_pairwise",
-            "rank_ndcg", "rank_map". None chooses by the task. It may also be a function of
-            `(y_true, y_pred[, weight[, group]])` that returns gradients and hessians.
+            "rank_ndcg", "rank_map", "normal", "student_t", "gamma_distribution",
+            "negative_binomial". None chooses by the task. It may also be a function of `(y_true,
+            y_pred[, weight[, group]])` that returns gradients and hessians.
         class_weight: A weight for each label, or "balanced". It multiplies `sample_weight`.
         min_split_gain: The gain that a split must exceed. At least 0.
         min_child_weight: The least sum of hessians in a leaf. At least 0.
@@ -311,7 +312,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
 
         Args:
             X: Rows that the model was not fitted to, in a form that `predict` takes.
-            y: Their classes.
+            y: The target of each row, or a column for each of several targets.
             sample_weight: Each row's weight. `class_weight` plays no part.
             init_score: Each row's raw score before any tree, such as the log of its exposure.
                 Without it, a model that was trained with one leaves it out.

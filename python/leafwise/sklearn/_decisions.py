@@ -41,7 +41,8 @@ class ExplainedEstimator(StoredEstimator):
         """Measures how far each feature has moved from the training rows.
 
         Args:
-            X: The new rows, in any form that `predict` takes.
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
 
         Returns:
             A frame with each `feature`, its population stability index `psi`, and the shares of

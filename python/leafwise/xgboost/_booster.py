@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from ._features import table_of
 from ._learner import Learner
 from ._matrix import Categories, DMatrix
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FeatureMap = str | os.PathLike[str]
 Attributes = dict[str, Any] | None
 
@@ -27,7 +30,11 @@ Attributes = dict[str, Any] | None
 class Booster(Decisions):
     """A model with its parameters. `train` makes one, and so does `Booster(model_file=path)`.
 
-    `cache` lists matrices, of which the first is the one to train on.
+    Args:
+        params: XGBoost's parameters, as a dict or a list of pairs. `XGBModel` describes the usual
+            ones.
+        cache: Matrices, of which the first is the one to train on.
+        model_file: A model to start from: a file, its bytes, or another booster.
     """
 
     __module__ = "leafwise.xgboost.core"
@@ -113,13 +120,24 @@ class Booster(Decisions):
         iteration_range: tuple[int, int] = (0, 0),
         strict_shape: bool = False,
     ) -> Array:
-        """Predicts in single precision, with the rounds in `iteration_range` (default: all).
+        """Predicts in single precision.
 
-        `output_margin` skips the link. `pred_leaf` gives each tree's node id, `pred_contribs`
-        SHAP values with the bias last (or Saabas's with `approx_contribs`), and
-        `pred_interactions` SHAP interaction values. `strict_shape` keeps axes of length 1.
-        Without `validate_features`, columns are matched by position whatever their names.
-        With `training`, the training matrix's margins lack the trees that DART drops next.
+        Args:
+            data: The rows, as a `DMatrix`. `inplace_predict` takes arrays and frames.
+            output_margin: Give the margins: the sum of the trees, before any link function.
+            pred_leaf: Give the id of the leaf that each row reaches in each tree.
+            pred_contribs: Give each feature's SHAP value, and the bias last.
+            approx_contribs: With `pred_contribs`, give Saabas's approximation.
+            pred_interactions: Give SHAP interaction values: for each row, and each of several
+                outputs, a square with a line for each feature and one for the expected raw score.
+            validate_features: Whether columns are matched by name. Otherwise they go by position.
+            training: Leave out of the training matrix's margins the trees that DART drops next.
+            iteration_range: The first round to use, and one past the last. An end of 0 means all.
+            strict_shape: Keep the axes of length 1, so that the shape is alike for every model.
+
+        Returns:
+            A value for each row, or a column for each class or target, unless an argument asks for
+            another kind of output.
         """
         if not isinstance(data, DMatrix):
             raise TypeError(
@@ -157,7 +175,20 @@ class Booster(Decisions):
         base_margin: Any = None,
         strict_shape: bool = False,
     ) -> Array:
-        """Predicts a "value" or a "margin" straight from an array, frame or sparse matrix."""
+        """Predicts with no `DMatrix`.
+
+        Args:
+            data: An array, a frame or a sparse matrix.
+            iteration_range: The first round to use, and one past the last. An end of 0 means all.
+            predict_type: "value", or "margin" for the sum of the trees before any link function.
+            missing: A value that counts as missing, as NaN always does.
+            validate_features: Whether columns are matched by name. Otherwise they go by position.
+            base_margin: The margin that each row starts from, in place of `base_score`.
+            strict_shape: Keep the axes of length 1, so that the shape is alike for every model.
+
+        Returns:
+            A value for each row, or a column for each class or target.
+        """
         if predict_type not in ("value", "margin"):
             raise ValueError(f"predict_type must be value or margin, not {predict_type!r}")
         table = table_of(data, self._threads())
@@ -186,9 +217,15 @@ class Booster(Decisions):
         iteration_range: tuple[int, int] = (0, 0),
         missing: float | None = math.nan,
     ) -> None:
-        """Writes an ONNX, SQL or C file that predicts, as `leafwise.Booster.export` does.
+        """Writes a file that takes raw columns and gives what `predict` gives, without leafwise.
 
-        `output_margin` and `iteration_range` are as in `predict`, and `missing` as in `DMatrix`.
+        Args:
+            path: A name that ends in `.onnx`, `.sql` or `.c`, which chooses the format.
+            table: For SQL, the name of the table to read, or its schema's name and its own.
+            dialect: For SQL, "sqlite", "duckdb" or "postgres".
+            output_margin: Give the margins: the sum of the trees, before any link function.
+            iteration_range: The first round to use, and one past the last. An end of 0 means all.
+            missing: A value that counts as missing, as NaN always does.
         """
         kind = "raw" if output_margin else "response"
         self._export(path, kind, table, dialect, iteration_range, missing)
@@ -226,17 +263,30 @@ class Booster(Decisions):
         return list(zip(names, self._types or ["q"] * count, strict=False))
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
-        """The labels of the categorical features."""
+        """Reads the labels of the categorical features.
+
+        Args:
+            export_to_arrow: It is accepted, and has no effect.
+
+        Returns:
+            An object whose `to_arrow` lists them.
+        """
         model = self._require_model().native()
         return Categories(self._names, list(map(model.labels_of, range(model.num_features()))))
 
     @translated
     def get_score(self, fmap: FeatureMap = "", importance_type: str = "weight") -> dict[str, Any]:
-        """The importance of each feature that is split on, by name.
+        """Measures how much the model uses each feature.
 
-        "weight" counts its splits. "gain" and "cover" are the mean gain and hessian sum of those
-        splits, and "total_gain" and "total_cover" their sums. For gblinear, "weight" is the
-        coefficient.
+        Args:
+            fmap: A file with a line for each feature: its number, name and type, between tabs. By
+                default the model's own names are used.
+            importance_type: "weight" counts a feature's splits. "gain" and "cover" are the mean
+                gain and hessian sum of those splits, and "total_gain" and "total_cover" their sums.
+                For gblinear, "weight" is the coefficient.
+
+        Returns:
+            The importance of each feature that is split on, by name.
         """
         model, features = self._require_model(), self._features(fmap)
         if not model.is_linear:
@@ -248,7 +298,15 @@ class Booster(Decisions):
         return {name: row[0] if len(row) == 1 else row for (name, _), row in pairs}
 
     def get_fscore(self, fmap: FeatureMap = "") -> dict[str, Any]:
-        """The number of splits on each feature."""
+        """Counts the splits.
+
+        Args:
+            fmap: A file with a line for each feature: its number, name and type, between tabs. By
+                default the model's own names are used.
+
+        Returns:
+            The number of splits on each feature that has any, by name.
+        """
         return self.get_score(fmap)
 
     @translated
@@ -273,9 +331,16 @@ class Booster(Decisions):
     def get_dump(
         self, fmap: FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
-        """Each tree as "text", "json" or "dot", with gains and covers if `with_stats` is set.
+        """Describes the trees.
 
-        `fmap` is a file with a line for each feature: its number, name and type, between tabs.
+        Args:
+            fmap: A file with a line for each feature: its number, name and type, between tabs. By
+                default the model's own names are used.
+            with_stats: Whether to add each node's gain and cover.
+            dump_format: "text", "json" or "dot".
+
+        Returns:
+            A text for each tree.
         """
         return self._dump(fmap, with_stats, dump_format)
 
@@ -283,7 +348,15 @@ class Booster(Decisions):
     def dump_model(
         self, fout: Any, fmap: FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
     ) -> None:
-        """Writes `get_dump` to a path or an open text file. A dump cannot be loaded."""
+        """Writes `get_dump` to a file. A dump cannot be loaded.
+
+        Args:
+            fout: A path, or an open text file.
+            fmap: A file with a line for each feature: its number, name and type, between tabs. By
+                default the model's own names are used.
+            with_stats: Whether to add each node's gain and cover.
+            dump_format: "text", "json" or "dot".
+        """
         trees = self.get_dump(fmap, with_stats, dump_format)
         if dump_format == "json":
             text = "[\n" + ",\n".join(trees) + "\n]"
@@ -295,10 +368,16 @@ class Booster(Decisions):
             fout.write(text)
 
     @translated
-    def trees_to_dataframe(self, fmap: FeatureMap = "") -> Any:
-        """A pandas frame with a row for each node. A leaf's value stands under `Gain`.
+    def trees_to_dataframe(self, fmap: FeatureMap = "") -> pd.DataFrame:
+        """Tabulates the trees.
 
-        Vector leaves have their values in a further column, `Value`.
+        Args:
+            fmap: A file with a line for each feature: its number, name and type, between tabs. By
+                default the model's own names are used.
+
+        Returns:
+            A pandas frame with a row for each node. A leaf's value stands under `Gain`, and vector
+            leaves have theirs in a further column, `Value`.
         """
         import pandas as pd
 
@@ -319,7 +398,18 @@ class Booster(Decisions):
     def get_split_value_histogram(
         self, feature: str, fmap: FeatureMap = "", bins: int | None = None, as_pandas: bool = True
     ) -> Any:
-        """The right edge and the count of each occupied bin of a feature's thresholds."""
+        """Counts the thresholds at which a numerical feature is split.
+
+        Args:
+            feature: The feature's name.
+            fmap: A file with a line for each feature: its number, name and type, between tabs. By
+                default the model's own names are used.
+            bins: The most bins. None takes as many as there are distinct thresholds.
+            as_pandas: Whether to give a pandas frame in place of an array, if pandas is installed.
+
+        Returns:
+            The right edge and the count of each occupied bin.
+        """
         values = []
         for column, (name, kind) in enumerate(self._features(fmap)):
             if name == feature and kind == "c":

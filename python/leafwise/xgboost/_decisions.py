@@ -36,7 +36,7 @@ class Decisions(Learner):
                 another. By default it is the distance between the outer quantile levels, or 0.9.
 
         Returns:
-            The booster, changed in place.
+            The booster itself.
         """
         self._calibrate(data, coverage, 0)
         return self

@@ -20,14 +20,19 @@ class ExplainedEstimator(BoosterEstimator):
     missing: float | None
 
     def get_booster(self) -> Booster:
-        """The fitted booster."""
+        """The fitted booster.
+
+        Returns:
+            The booster itself.
+        """
         return cast(Booster, self._fitted_booster())
 
     def explain(self, X: Any, top: int | None = 3) -> pd.DataFrame:
         """Lists the features that move each row's prediction most.
 
         Args:
-            X: The rows, in any form that `predict` takes.
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
             top: How many features to list for each row. None lists all.
 
         Returns:
@@ -42,7 +47,8 @@ class ExplainedEstimator(BoosterEstimator):
         """Measures how far each feature has moved from the training rows.
 
         Args:
-            X: The new rows, in any form that `predict` takes.
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
 
         Returns:
             A frame with each `feature`, its population stability index `psi`, and the shares of

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _fixes, _signatures
 from ..._export import TableName
+from ..._keywords import explains_keywords, typed_as
 from ..._types import Array
 from ...sklearn import _inputs
 from ...sklearn._arguments import draw_seed
@@ -44,12 +46,74 @@ _EVAL_LISTS = {
 
 
 class XGBModel(ExplainedEstimator):
-    """The base of the estimators. Its arguments are XGBoost's parameters, and a few more.
+    """The base of XGBoost's estimators. An argument that is None takes XGBoost's default.
 
-    None takes XGBoost's default, which for `n_estimators` is 100 rounds. `objective` may be a
-    function `(y_true, margins) -> (gradients, hessians)`, and `eval_metric` a function such as
-    those of `sklearn.metrics`, for which lower is better. After early stopping, `predict` uses the
-    rounds up to the best. `importance_type` picks the score behind `feature_importances_`.
+    Args:
+        max_depth: The most splits between the root and a leaf. Zero or less sets no limit. By
+            default 6.
+        max_leaves: The most leaves in a tree. With 0, the default, only `max_depth` limits it.
+        max_bin: The most bins for a feature. At least 2; by default 256.
+        grow_policy: Split the leaf with the best gain next (`lossguide`), or one level at a time
+            (`depthwise`). `symmetric` gives each of `max_depth` levels, 6 by default, one feature
+            and threshold for all its leaves. A leaf that would not gain by it stays whole. By
+            default "depthwise".
+        learning_rate: The share of each tree's step that is taken. By default 0.3.
+        n_estimators: The number of rounds, or in a forest of trees. By default 100.
+        verbosity: 0 is silent, 1 (the default) shows warnings, and 2 and 3 details.
+        objective: The loss, such as "reg:squarederror", "binary:logistic" or "rank:ndcg", or a
+            function `(y_true, margins) -> (gradients, hessians)`.
+        booster: "gbtree" (the default), "dart", which drops trees, or "gblinear", a linear model.
+        tree_method: Where thresholds come from: bins fixed at the start (`hist`), bins weighted by
+            each round's hessians (`approx`), or every distinct value (`exact`). By default "hist".
+        n_jobs: Threads. None takes all that the process may use.
+        gamma: The gain that a split must exceed. At least 0; by default 0.
+        min_child_weight: The least sum of hessians in a leaf. At least 0; by default 1.
+        max_delta_step: The largest size of a leaf value before the learning rate. Zero or less sets
+            no limit. By default 0.
+        subsample: The share of rows in a bag. Above 0 and at most 1; by default 1.
+        sampling_method: Whether rows enter a bag with equal chance, or with a chance that grows
+            with their gradient. One of "uniform", "gradient_based"; by default "uniform".
+        colsample_bytree: The share of features that a tree may use. Above 0 and at most 1; by
+            default 1.
+        colsample_bylevel: The share of a tree's features that one level may use. Above 0 and at
+            most 1; by default 1.
+        colsample_bynode: The share of those features that one split may use. Above 0 and at most 1;
+            by default 1.
+        reg_alpha: The L1 penalty on leaf values. At least 0; by default 0.
+        reg_lambda: The L2 penalty on leaf values. At least 0; by default 1.
+        scale_pos_weight: A factor on the weight of positive rows. By default 1.
+        base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
+        random_state: A seed, or a NumPy generator to draw one from. None means a fixed seed.
+        missing: A value that counts as missing, as NaN always does.
+        num_parallel_tree: Trees grown side by side for each output in a round, and averaged. At
+            least 1; by default 1.
+        monotone_constraints: For each feature, whether predictions must rise (1) or fall (-1) with
+            it, or are free (0). Like each list with a value for each feature, it also takes some
+            features by name. Each at least -1 and at most 1.
+        interaction_constraints: Lists of feature names or indices. The features along one branch
+            must all lie in one list, so a feature in no list is not used.
+        importance_type: What `feature_importances_` holds, as in `Booster.get_score`. By default it
+            is "gain", or for gblinear "weight".
+        device: Where to train: "cpu" (the default), or a GPU as "cuda" or "cuda:1".
+        validate_parameters: It has no effect: an unknown parameter always draws a warning.
+        enable_categorical: It has no effect: category and text columns are always categorical.
+        feature_types: For each column "float", "int", "i" (indicator), "q" (quantity) or "c"
+            (category codes).
+        feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+        max_cat_to_onehot: With at most this many bins, a split parts one category from the rest. At
+            least 1; by default 4.
+        max_cat_threshold: The most categories on the chosen side of a split. At least 1; by default
+            64.
+        multi_strategy: With several classes, targets or quantiles, whether a round grows a tree for
+            each, or one tree with a value for each in every leaf (`multi_output_tree`). One of
+            "one_output_per_tree", "multi_output_tree"; by default "one_output_per_tree".
+        eval_metric: What to score on `eval_set`: a name, a function such as those of
+            `sklearn.metrics`, for which lower is better, or a list of those. Early stopping watches
+            the last.
+        early_stopping_rounds: Stop once the last of `eval_set` has not improved for this many
+            rounds. `predict` then uses the rounds up to the best.
+        callbacks: `TrainingCallback` objects, which are called around each round.
+        **kwargs: Any other parameter of `leafwise.xgboost.train`.
     """
 
     __module__ = "leafwise.xgboost.sklearn"
@@ -109,7 +173,11 @@ class XGBModel(ExplainedEstimator):
         super().__init__(**named_arguments(locals()), **kwargs)
 
     def get_xgb_params(self) -> dict[str, Any]:
-        """The parameters for `train`."""
+        """Lists the parameters that the booster gets.
+
+        Returns:
+            The `params` for `train`.
+        """
         params = self.get_params(deep=False)
         params = {name: value for name, value in params.items() if name not in _NOT_FOR_TRAINING}
         if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
@@ -117,11 +185,22 @@ class XGBModel(ExplainedEstimator):
         return params
 
     def get_num_boosting_rounds(self) -> int:
-        """The rounds that `fit` runs."""
+        """Counts the rounds that `fit` runs.
+
+        Returns:
+            `n_estimators`, or 100 if that is None.
+        """
         return 100 if self.n_estimators is None else self.n_estimators
 
     def set_params(self, **params: Any) -> Self:
-        """Sets parameters, on the fitted booster too, and returns the estimator."""
+        """Sets parameters, on the fitted booster too.
+
+        Args:
+            **params: The new values, by name.
+
+        Returns:
+            The estimator itself.
+        """
         super().set_params(**params)
         if self._Booster is not None:
             settings = self._booster_params()
@@ -220,6 +299,7 @@ class XGBModel(ExplainedEstimator):
 
         return train(*arguments, **options)
 
+    @explains_keywords(_fixes.XGBOOST_FIT)
     def fit(
         self,
         X: Any,
@@ -234,9 +314,23 @@ class XGBModel(ExplainedEstimator):
         base_margin_eval_set: Sequence[Any] | None = None,
         feature_weights: Any = None,
     ) -> Self:
-        """Fits the model, on top of `xgb_model` if that is given, and returns the estimator.
+        """Trains on the rows of `X`.
 
-        Each `(X, y)` of `eval_set` is scored every round, and printed every `verbose` rounds.
+        Args:
+            X: The features: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow
+                frame. Text and category columns are categorical.
+            y: The target of each row, or a column for each of several targets.
+            sample_weight: How much each row counts. None counts all alike.
+            base_margin: The margin that each row starts from, in place of `base_score`.
+            eval_set: A list of `(X, y)` pairs to score each round.
+            verbose: Whether to print the scores, or the rounds between printed lines.
+            xgb_model: A model to continue, or its file or bytes.
+            sample_weight_eval_set: A list with the `sample_weight` of each evaluation set.
+            base_margin_eval_set: A list with the `base_margin` of each evaluation set.
+            feature_weights: Each column's relative chance under `colsample_bytree` and its like.
+
+        Returns:
+            The estimator itself.
         """
         return self._fit(**named_arguments(locals()))
 
@@ -265,12 +359,35 @@ class XGBModel(ExplainedEstimator):
         base_margin: Any = None,
         iteration_range: Range = None,
     ) -> Array:
-        """The predictions, or with `output_margin` the scores before the link."""
+        """Predicts from the rows of `X`.
+
+        Args:
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
+            output_margin: Give the margins: the sum of the trees, before any link function.
+            validate_features: Whether columns are matched by name. Otherwise they go by position.
+            base_margin: The margin that each row starts from, in place of `base_score`.
+            iteration_range: The first round to use, and one past the last. None means up to the
+                best, if early stopping found one.
+
+        Returns:
+            A value for each row, or a column for each target.
+        """
         kind = "margin" if output_margin else "value"
         return self._predict(X, kind, validate_features, base_margin, iteration_range)
 
     def apply(self, X: Any, iteration_range: Range = None) -> Array:
-        """The id of the leaf that each row reaches in each tree."""
+        """Finds the leaves that the rows reach.
+
+        Args:
+            X: The rows: a NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow frame. A
+                frame's columns are matched by name.
+            iteration_range: The first round to use, and one past the last. None means up to the
+                best, if early stopping found one.
+
+        Returns:
+            The id of a leaf for each row and tree.
+        """
         booster, data = self.get_booster(), self._unlabelled(X)
         by_name, span = data.feature_names is not None, self._range(iteration_range)
         return booster.predict(
@@ -278,7 +395,11 @@ class XGBModel(ExplainedEstimator):
         )
 
     def evals_result(self) -> dict[str, Any]:
-        """Each round's scores on `eval_set`, by dataset and metric."""
+        """Reads the scores on `eval_set`.
+
+        Returns:
+            A score for each round, by dataset and metric.
+        """
         if not hasattr(self, "evals_result_"):
             raise NotFittedError("there are no scores, as fit was given no eval_set")
         return self.evals_result_
@@ -290,7 +411,11 @@ class XGBModel(ExplainedEstimator):
         """Learns the same from a loaded booster."""
 
     def save_model(self, fname: str | os.PathLike[str]) -> None:
-        """Saves the model as `Booster.save_model` does."""
+        """Saves the model as `Booster.save_model` does.
+
+        Args:
+            fname: A path. If it ends in `.json` the format is JSON, and otherwise UBJSON.
+        """
         booster = self.get_booster().copy()
         booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
         booster.save_model(fname)
@@ -304,16 +429,28 @@ class XGBModel(ExplainedEstimator):
         output_margin: bool = False,
         iteration_range: Range = None,
     ) -> None:
-        """As `Booster.export`, with this estimator's `missing` and best round.
+        """Writes a file that takes raw columns and predicts without leafwise.
 
         A classifier's file gives `predict_proba`, or only its second column if there are two.
+
+        Args:
+            path: A name that ends in `.onnx`, `.sql` or `.c`, which chooses the format.
+            table: For SQL, the name of the table to read, or its schema's name and its own.
+            dialect: For SQL, "sqlite", "duckdb" or "postgres".
+            output_margin: Give the margins: the sum of the trees, before any link function.
+            iteration_range: The first round to use, and one past the last. None means up to the
+                best, if early stopping found one.
         """
         prediction = "probability" if self._kind == "classifier" else "response"
         kind, span = "raw" if output_margin else prediction, self._range(iteration_range)
         self.get_booster()._export(path, kind, table, dialect, span, self.missing)
 
     def load_model(self, fname: str | os.PathLike[str] | bytearray) -> None:
-        """Loads a model that an estimator or a booster saved, here or in XGBoost."""
+        """Loads a model that an estimator or a booster saved, here or in XGBoost.
+
+        Args:
+            fname: The path of the model's file, or its bytes.
+        """
         booster = Booster({"n_jobs": self.n_jobs}, model_file=fname)
         description = json.loads(booster.attr("scikit_learn") or "{}")
         if (kind := description.get("_estimator_type", self._kind)) != self._kind:
@@ -401,6 +538,7 @@ def _name_of(function: Callable[..., Any]) -> str:
 class Forest(XGBModel):
     """One round of `n_estimators` trees, side by side."""
 
+    @typed_as(_signatures.xgboost_estimator)
     def __init__(
         self,
         *,
@@ -413,11 +551,19 @@ class Forest(XGBModel):
         super().__init__(**named_arguments(locals()), **kwargs)
 
     def get_xgb_params(self) -> dict[str, Any]:
-        """The parameters for `train`."""
+        """Lists the parameters that the booster gets.
+
+        Returns:
+            The `params` for `train`.
+        """
         return {**super().get_xgb_params(), "num_parallel_tree": super().get_num_boosting_rounds()}
 
     def get_num_boosting_rounds(self) -> int:
-        """Always 1."""
+        """Counts the rounds that `fit` runs.
+
+        Returns:
+            Always 1, as a forest's trees grow side by side.
+        """
         if self.early_stopping_rounds is not None or self.callbacks is not None:
             raise NotImplementedError("a forest has one round: it takes no callback or early stop")
         return 1
