@@ -146,7 +146,7 @@ cat(sprintf("With no tuning, the residuals' standard deviation is %.4f\n", sd(re
 model <- lgb.train(params, as_dataset(known), nrounds = model$best_iter)
 dir.create(output, showWarnings = FALSE, recursive = TRUE)
 png(file.path(output, "importance.png"), width = 900L, height = 600L, res = 110L)
-lgb.plot.importance(lgb.importance(model), top_n = 15L, left_margin = 12L)
+lgb.plot.importance(lgb.importance(model), top_n = 15L)
 invisible(dev.off())
 
 rows[, id := paste0(air_store_id, "_", visit_date)]

@@ -185,9 +185,7 @@ def main() -> None:
 
     options.output.mkdir(parents=True, exist_ok=True)
     figure = Figure(figsize=(8, 5.5), layout="constrained")
-    lgb.plot_importance(
-        model, figure.add_subplot(), height=0.6, importance_type="gain", precision=0
-    )
+    lgb.plot_importance(model, figure.add_subplot(), importance_type="gain")
     figure.savefig(options.output / "importance.png")
 
     submission = tables["sample_submission"][["id"]].copy()

@@ -269,3 +269,12 @@ def test_workers_in_one_process_read_each_others_partitions():
         data = leafwise.dask.Dataset(spread(own, X, 2), spread(own, y, 2, (1, ROWS - 1)))
         booster = leafwise.dask.train({}, data, 3, client=own)
     assert trees(booster) == trees(lgb.train({}, lgb.Dataset(X, y), 3))
+
+
+def test_fields_and_constraints_may_name_columns(client, rng):
+    frame = pd.DataFrame(rng.random((300, 4)), columns=["y", "a", "w", "b"])
+    params, names = BASE | {"monotone_constraints": {"b": -1}}, {"label": "y", "weight": "w"}
+    shared = leafwise.dask.Dataset(dd.from_pandas(frame, npartitions=3), **names)
+    model = leafwise.dask.train(params, shared, 2)
+    assert model.feature_name() == ["a", "b"]
+    assert trees(model) == trees(lgb.train(params, lgb.Dataset(frame, **names), 2))

@@ -78,7 +78,7 @@ def test_split_value_histogram(model):
 def test_metric_draws_each_set_and_leaves_the_history_alone(model):
     history = model.evals_result_
     ax = lgb.plot_metric(history)
-    assert texts(ax.get_legend().get_texts()) == ["training", "valid_1"]
+    assert texts(ax.get_legend().get_texts())[:2] == ["training", "valid_1"]
     assert list(ax.lines[1].get_ydata()) == history["valid_1"]["l2"]
     assert ax.get_ylabel() == "l2"
     assert len(lgb.plot_metric(model, "l2", ["valid_1"]).lines) == 1
@@ -101,7 +101,7 @@ def test_tree_of_a_later_class_with_constraints(multiclass_data):
     model = lgb.LGBMClassifier(n_estimators=2, monotone_constraints=[1, 0, 0]).fit(*multiclass_data)
     text = drawn_text(lgb.create_tree_digraph(model, 5))
     assert "increasing" in text
-    assert f"{model.booster_.get_leaf_output(5, 0):.3f}" in text
+    assert f"{model.booster_.get_leaf_output(5, 0):.4g}" in text
 
 
 def test_tree_leaves_the_callers_attributes_alone(model):
@@ -113,7 +113,8 @@ def test_tree_leaves_the_callers_attributes_alone(model):
 
 def test_tree_with_no_split(regression_data):
     model = lgb.LGBMRegressor(verbosity=-1).fit(regression_data[0], np.full(500, 2.5))
-    assert "2.500" in drawn_text(lgb.create_tree_digraph(model))
+    assert "2.5" in drawn_text(lgb.create_tree_digraph(model))
+    assert "2.500" in drawn_text(lgb.create_tree_digraph(model, precision=3))
 
 
 def test_names_stay_text_in_trees(awkward):
@@ -129,9 +130,15 @@ def test_names_stay_text_in_figures(awkward):
     dependence = lgb.plot_partial_dependence(model, frame, [AWKWARD[0], "kind"])
     histogram = lgb.plot_split_value_histogram(model, AWKWARD[0])
     # Read as mathematics, `$a^$` would stop the drawing with a syntax error.
-    for ax in (metric, importance, *dependence, histogram, lgb.plot_shap_summary(model, frame)):
+    others = [
+        lgb.plot_shap_summary(model, frame),
+        lgb.plot_shap_waterfall(model, frame),
+        lgb.plot_partial_dependence(model, frame[:9], (AWKWARD[0], "kind")),
+        *(lgb.plot_actual_vs_predicted(model, frame, np.ones(400), by) for by in (0, "kind")),
+    ]
+    for ax in (metric, importance, *dependence, histogram, *others):
         ax.figure.canvas.draw()
-    assert texts(metric.get_legend().get_texts()) == ["_$x^$"]
+    assert texts(metric.get_legend().get_texts())[0] == "_$x^$"
     assert set(texts(importance.get_yticklabels())) == set(frame)
     assert set(texts(dependence[1].get_xticklabels())) == set(AWKWARD)
 
@@ -212,7 +219,7 @@ def test_partial_dependence_on_real_data_is_the_mean_prediction():
         (TypeError, "record_evaluation", lambda model: lgb.plot_metric(model.booster_)),
         (ValueError, "no evaluation results", lambda model: lgb.plot_metric({})),
         (KeyError, "'auc' was not recorded", lambda model: lgb.plot_metric(model, "auc")),
-        (ValueError, "no tree splits", lambda model: lgb.plot_split_value_histogram(model, "d")),
+        (ValueError, "no feature named", lambda model: lgb.plot_split_value_histogram(model, "d")),
         (IndexError, "has 8 trees", lambda model: lgb.create_tree_digraph(model, 8)),
         (ValueError, "single row", lambda model: lgb.plot_tree(model, example_case=np.eye(3))),
         (ValueError, "'d'", lambda model: lgb.plot_partial_dependence(model, np.eye(3), "d")),

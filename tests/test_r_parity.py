@@ -337,6 +337,22 @@ def test_dependence_plots_draw_the_same_points(r, census):
     assert list(r("levels(result$race)")) == [label.get_text() for label in race.get_xticklabels()]
 
 
+def test_bands_and_waterfalls_have_the_same_numbers(r, census):
+    label = datasets.adult().y_test[:400]
+    ax = lgb.plot_actual_vs_predicted(*census, label, "age")
+    r("NULL", label=label)
+    actual, predicted, _ = drawn_points(
+        r, "lgb.plot.actual.vs.predicted(model, rows, label, 'age')"
+    )
+    assert_same(actual, ax.containers[0][0].get_xydata())
+    assert_same(predicted, ax.lines[1].get_xydata())
+    ax = lgb.plot_shap_waterfall(*census, row=4)
+    drawn_points(r, "lgb.plot.waterfall(model, rows, 5)")
+    assert list(r("rev(result$label)")) == [label.get_text() for label in ax.get_yticklabels()]
+    widths = [bar.get_width() for bar in ax.patches]
+    np.testing.assert_allclose(r.array("rev(result$contribution)"), widths, atol=1e-12)
+
+
 def test_summaries_give_the_same_facts(r, census):
     printed = "\n".join(r("capture.output(summary(model))"))
     card = " ".join(re.sub("<[^>]+>", " ", census[0]._repr_html_()).split())

@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from .dask import DaskLGBMRegressor as DaskLGBMRegressor
     from .plotting import (
         create_tree_digraph,
+        plot_actual_vs_predicted,
         plot_importance,
         plot_metric,
         plot_partial_dependence,
         plot_shap_summary,
+        plot_shap_waterfall,
         plot_split_value_histogram,
         plot_tree,
     )
@@ -61,10 +63,12 @@ __all__ = [
     "install_as_lightgbm",
     "install_as_xgboost",
     "log_evaluation",
+    "plot_actual_vs_predicted",
     "plot_importance",
     "plot_metric",
     "plot_partial_dependence",
     "plot_shap_summary",
+    "plot_shap_waterfall",
     "plot_split_value_histogram",
     "plot_tree",
     "record_evaluation",
@@ -80,10 +84,12 @@ _LAZY = {
     "dask": ["DaskLGBMClassifier", "DaskLGBMRanker", "DaskLGBMRegressor"],
     "plotting": [
         "create_tree_digraph",
+        "plot_actual_vs_predicted",
         "plot_importance",
         "plot_metric",
         "plot_partial_dependence",
         "plot_shap_summary",
+        "plot_shap_waterfall",
         "plot_split_value_histogram",
         "plot_tree",
     ],

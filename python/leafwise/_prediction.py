@@ -145,6 +145,14 @@ def feature_index(model: Model, feature: int | str) -> int:
     return operator.index(feature)
 
 
+def as_times(values: Array, time_kind: str | None) -> Array:
+    """Seconds as NumPy's dates or durations. With no kind of time, they stay numbers."""
+    if time_kind is None:
+        return values
+    microseconds = np.round(values * 1e6).astype(np.int64)
+    return microseconds.view("m8[us]" if time_kind == "duration" else "M8[us]")
+
+
 def dependence_axis(
     model: Model, table: Table, feature: int, grid: Any, points: int
 ) -> tuple[Array, list[float]]:
@@ -153,7 +161,7 @@ def dependence_axis(
     if grid is None:
         numbers = _native.dependence_grid(model, table, feature, points)
         if labels is None:
-            return np.array(numbers), numbers
+            return as_times(np.array(numbers), _native.time_kind(model, feature)), numbers
         return np.array([labels[int(code)] for code in numbers], dtype=object), numbers
     if labels is None:
         return np.asarray(grid), _input.as_numbers(grid, "grid").tolist()

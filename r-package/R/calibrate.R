@@ -54,20 +54,11 @@ lgb.calibrate <- function(model, data, label = NULL, coverage = NULL, weight = N
 }
 
 calibration_label <- function(model, data, label) {
-  state <- state_of(model)
-  if (is.null(label) && !is.null(state$design)) {
-    label <- design_value(state$design, state$design$response, data)
+  link <- booster_link(model)
+  if (!is.null(state_of(model)$classes) && !has_probabilities(link)) {
+    fail("objective ", link$objective, " gives no probabilities to calibrate")
   }
-  if (!is.null(state$classes)) {
-    link <- booster_link(model)
-    if (!has_probabilities(link)) {
-      fail("objective ", link$objective, " gives no probabilities to calibrate")
-    }
-    if (is.factor(label) || is.character(label)) {
-      label <- class_codes(label, state$classes)
-    }
-  }
-  check_field("label", label) %||% fail("calibration needs the label of each row")
+  model_label(model, data, label) %||% fail("calibration needs the label of each row")
 }
 
 check_coverage <- function(coverage) {

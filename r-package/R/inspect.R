@@ -155,7 +155,8 @@ path_contributions <- function(nodes, at, names, outputs) {
 #' @param model An `lgb.Booster`.
 #' @param data Typical rows, in any form that [predict()][predict.leafwise.Booster] takes.
 #' @param features The names or positions of one or two features.
-#' @param points The most values to try for each: quantiles, or the commonest categories.
+#' @param points The most values to try for each: quantiles, or the commonest categories. A plot
+#'   takes 50 for a curve, and otherwise 20.
 #' @param type `"response"` or `"raw"`.
 #' @param output The class, target or quantile level to draw, by name or position. By default a
 #'   curve shows all of them, and a heat map the first.
@@ -178,10 +179,12 @@ lgb.partial.dependence <- function(model, data, features, points = 50L, type = "
     wrap__predict_dependence, booster_handle(model), table, request, positions,
     check_whole(points, 2L)
   ))
-  axes <- Map(function(axis, name) {
+  axes <- Map(function(axis, position) {
+    kind <- checked(.Call(wrap__plot_time_kind, booster_handle(model), position))
+    column <- if (table[[1L]] == "frame") .subset2(table[[2L]], feature_names(model)[position])
     labels <- axis$labels
-    if (is.null(labels)) in_units_of(axis$values, table, name) else factor(labels, labels)
-  }, found$axes, feature_names(model)[positions])
+    if (is.null(labels)) as_times(axis$values, kind, column) else factor(labels, labels)
+  }, found$axes, positions)
   grid <- rev(expand.grid(rev(axes), KEEP.OUT.ATTRS = FALSE))
   means <- matrix(found$means, nrow(grid), byrow = TRUE)
   result <- data.table::data.table(grid, means)
@@ -193,16 +196,17 @@ output_labels <- function(booster) {
   output_names(booster) %||% paste("Output", seq_len(booster_counts(booster)$outputs))
 }
 
-# The engine holds dates and times as seconds.
-in_units_of <- function(seconds, table, name) {
-  column <- if (table[[1L]] == "frame") .subset2(table[[2L]], name)
-  if (inherits(column, "Date")) {
-    .Date(seconds / 86400)
-  } else if (inherits(column, "POSIXct")) {
-    .POSIXct(seconds, attr(column, "tzone"))
-  } else if (inherits(column, "difftime")) {
-    `units<-`(.difftime(seconds, "secs"), units(column))
-  } else {
+# The engine holds dates and times as seconds. They take the class of `column`, or if that is text,
+# the one for their kind of time.
+as_times <- function(seconds, kind, column) {
+  if (is.null(kind)) {
     seconds
+  } else if (kind == "duration") {
+    unit <- if (inherits(column, "difftime")) units(column) else "days"
+    `units<-`(.difftime(seconds, "secs"), unit)
+  } else if (inherits(column, "Date")) {
+    .Date(seconds / 86400)
+  } else {
+    .POSIXct(seconds, if (inherits(column, "POSIXct")) attr(column, "tzone") else "UTC")
   }
 }

@@ -32,5 +32,18 @@ take_named_columns <- function(data, fields, kept = NULL) {
 # The parameters by which the reader of text files takes the columns that `fields` name.
 file_column_params <- function(fields) {
   named <- Filter(is_string, fields[intersect(names(fields), c("label", "weight", "group"))])
-  stats::setNames(lapply(named, function(name) paste0("name:", name)), sprintf("%s_column", names(named)))
+  values <- lapply(named, function(name) paste0("name:", name))
+  stats::setNames(values, sprintf("%s_column", names(named)))
+}
+
+# Labels as the numbers that the model was trained on. A model with a formula finds them in `data`.
+model_label <- function(model, data, label) {
+  state <- state_of(model)
+  if (is.null(label) && !is.null(state$design)) {
+    label <- design_value(state$design, state$design$response, data)
+  }
+  if (!is.null(state$classes) && (is.factor(label) || is.character(label))) {
+    label <- class_codes(label, state$classes)
+  }
+  check_field("label", label)
 }

@@ -16,7 +16,7 @@ print_best_round <- function(model) {
 #'
 #' @param x,object An `lgb.Booster`, such as a model from [leafwise()].
 #' @param type `"importance"`, or `"learning"` for a model that was scored on a validation set.
-#' @param ... For `plot()`, more arguments of [lgb.plot.importance()].
+#' @param ... For `plot()`, more arguments of [lgb.plot.importance()] or [lgb.plot.metric()].
 #' @return The model, invisibly.
 #' @examples
 #' model <- leafwise(mag ~ ., quakes, nrounds = 50L, validation_fraction = 0.25)
@@ -80,7 +80,7 @@ plot.leafwise.Booster <- function(x, type = "importance", ...) {
   if (check_choice(type, c("importance", "learning")) == "importance") {
     lgb.plot.importance(lgb.importance(x), ...)
   } else {
-    plot_learning(x)
+    lgb.plot.metric(x, ...)
   }
   invisible(x)
 }
@@ -93,7 +93,8 @@ recorded_scores <- function(model) {
     for (metric in names(record[[data]])) {
       value <- lgb.get.eval.result(model, data, metric)
       round <- record$start_iter - 1L + seq_along(value)
-      tables[[length(tables) + 1L]] <- data.frame(data, metric, round, value)
+      sd <- lgb.get.eval.result(model, data, metric, is_err = TRUE)[seq_along(value)]
+      tables[[length(tables) + 1L]] <- data.frame(data, metric, round, value, sd)
     }
   }
   do.call(rbind, tables)

@@ -8,7 +8,7 @@ lgb.plot.importance(
   tree_imp,
   top_n = 10L,
   measure = "Gain",
-  left_margin = 10L,
+  left_margin = NULL,
   cex = NULL
 )
 }
@@ -19,7 +19,7 @@ lgb.plot.importance(
 
 \item{measure}{\code{"Gain"}, \code{"Cover"} or \code{"Frequency"}.}
 
-\item{left_margin}{The lines of margin for the features' names.}
+\item{left_margin}{The lines of margin for the features' names. By default, what they need.}
 
 \item{cex}{The size of those names. By default it shrinks as they grow in number.}
 }

@@ -8,7 +8,7 @@ lgb.plot.interpretation(
   tree_interpretation_dt,
   top_n = 10L,
   cols = 1L,
-  left_margin = 10L,
+  left_margin = NULL,
   cex = NULL
 )
 }
@@ -19,7 +19,7 @@ lgb.plot.interpretation(
 
 \item{cols}{With several classes, how many plots to put side by side.}
 
-\item{left_margin}{The lines of margin for the features' names.}
+\item{left_margin}{The lines of margin for the features' names. By default, what they need.}
 
 \item{cex}{The size of those names. By default it shrinks as they grow in number.}
 }

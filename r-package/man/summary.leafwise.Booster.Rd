@@ -13,7 +13,7 @@
 \method{plot}{leafwise.Booster}(x, type = "importance", ...)
 }
 \arguments{
-\item{...}{For \code{plot()}, more arguments of \code{\link[=lgb.plot.importance]{lgb.plot.importance()}}.}
+\item{...}{For \code{plot()}, more arguments of \code{\link[=lgb.plot.importance]{lgb.plot.importance()}} or \code{\link[=lgb.plot.metric]{lgb.plot.metric()}}.}
 
 \item{x, object}{An \code{lgb.Booster}, such as a model from \code{\link[=leafwise]{leafwise()}}.}
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING, Any
 
-from ._drawing import Pair, axes, finish, require
+from ._drawing import Pair, axes, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_PIXELS_AN_INCH = 100
+_LONGEST_SIDE = 40
 
 # Graphviz expands \N and its like even inside markup, and its parser trips on a bare bracket.
 _ESCAPES = {ord(char): f"&#{ord(char)};" for char in "<>&\"'[]"} | {ord("\\"): "\\\\"}
@@ -21,9 +24,16 @@ def markup_text(text: Any) -> str:
 
 
 def show_graph(graph: Any, ax: Axes | None, figsize: Pair | None, dpi: int | None) -> Axes:
-    """Renders a graph with the `dot` program and shows the picture."""
+    """Renders a graph with the `dot` program and shows the picture.
+
+    A new figure takes the picture's own size, so that its text can be read.
+    """
     picture = require("matplotlib.image").imread(io.BytesIO(graph.pipe(format="png")))
-    target = axes(ax, figsize, dpi)
+    height, width = picture.shape[:2]
+    pixels_an_inch = max(_PIXELS_AN_INCH, width / _LONGEST_SIDE, height / _LONGEST_SIDE)
+    target = axes(ax, figsize or (width / pixels_an_inch, height / pixels_an_inch), dpi)
+    if ax is None:
+        target.set_position((0, 0, 1, 1))
     target.imshow(picture)
     target.set_axis_off()
-    return finish(target, ax is None)
+    return target

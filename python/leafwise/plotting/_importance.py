@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _native
+from .._prediction import feature_index
 from ._drawing import (
-    AS_TEXT,
+    MISSING_THRESHOLD,
     Pair,
     axes,
     booster_of,
-    filled,
     finish,
     is_estimator,
-    number,
-    require,
+    name_lines,
+    number_ticks,
+    scale_values,
+    size_for_lines,
 )
+from ._text import Precision, filled, number, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +30,7 @@ if TYPE_CHECKING:
 def plot_importance(
     booster: Any,
     ax: Axes | None = None,
-    height: float = 0.2,
+    height: float = 0.7,
     xlim: Pair | None = None,
     ylim: Pair | None = None,
     title: str | None = "Feature importance",
@@ -38,14 +42,33 @@ def plot_importance(
     figsize: Pair | None = None,
     dpi: int | None = None,
     grid: bool = True,
-    precision: int | None = 3,
+    precision: Precision = "auto",
     **kwargs: Any,
 ) -> Axes:
-    """Draws a bar for each feature of a booster or estimator, the most important on top.
+    """Draw a bar for each feature, the most important on top.
 
-    `importance_type` is "split", "gain", or "auto" for the estimator's own choice; it replaces
-    `@importance_type@` in `xlabel`. `precision` is the decimals of a gain. Other keywords go
-    to `Axes.barh`.
+    Args:
+        booster: A booster or a fitted estimator.
+        ax: The matplotlib axes to draw on. None makes a new figure.
+        height: The thickness of a bar, as a share of the space between bars.
+        xlim: The two ends of the x axis. None fits them to the picture.
+        ylim: The two ends of the y axis. None fits them to the picture.
+        title: The title. None leaves it out.
+        xlabel: The label of the x axis. None leaves it out.
+        ylabel: The label of the y axis. None leaves it out.
+        importance_type: "split", "gain", or "auto" for an estimator's own choice. It replaces
+            `@importance_type@` in `xlabel`.
+        max_num_features: The most features to show.
+        ignore_zero: Whether to leave out the features that no tree uses.
+        figsize: The width and height of a new figure, in inches.
+        dpi: The dots per inch of a new figure.
+        grid: Whether to draw grid lines.
+        precision: The decimals of a gain. None shows all, and "auto" three digits or the whole
+            part.
+        **kwargs: Passed to `Axes.barh`.
+
+    Returns:
+        The axes that were drawn on.
     """
     model = booster_of(booster)
     if importance_type == "auto":
@@ -62,28 +85,27 @@ def plot_importance(
             "to draw the features all the same."
         )
 
-    names, values = model.feature_name(), importance[shown].tolist()
-    texts = [number(value, precision if importance_type == "gain" else None) for value in values]
-    target = axes(ax, figsize, dpi)
-    draw_bars(target, [names[index] for index in shown], values, texts, height=height, **kwargs)
+    names = [short(name) for name in np.array(model.feature_name(), dtype=object)[shown]]
+    values = importance[shown].tolist()
+    texts = [number(value, precision if importance_type == "gain" else "auto") for value in values]
+    target = axes(ax, figsize or size_for_lines(names), dpi)
+    draw_bars(target, names, values, texts, height=height, **kwargs)
     xlabel = filled(xlabel, "@importance_type@", importance_type)
-    return finish(
-        target, ax is None, grid, title=title, xlabel=xlabel, ylabel=ylabel, xlim=xlim, ylim=ylim
-    )
+    labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
+    return finish(target, ax is None, grid and "x", **labels, xlim=xlim, ylim=ylim)
 
 
 def draw_bars(
     ax: Axes, names: Sequence[str], values: Sequence[float], texts: Sequence[str], **style: Any
 ) -> None:
     """Named horizontal bars, from the bottom up, with any `texts` at their ends."""
-    places = np.arange(len(names))
-    bars = ax.barh(places, values, **style)
+    bars, size = ax.barh(np.arange(len(names)), values, **style), name_lines(ax, names)
     if texts:
-        ax.bar_label(bars, texts, padding=3, bbox={"color": ax.get_facecolor(), "pad": 0})
-    ax.set_yticks(places, names, **AS_TEXT)
+        backing = {"color": ax.get_facecolor(), "pad": 0}
+        ax.bar_label(bars, texts, padding=3, fontsize=size, bbox=backing)
     room_for_text = 0.05 + 0.025 * len(texts[-1] if texts else "")
     ax.set_xlim(0, (max(values) or 1) * (1 + min(room_for_text, 1)))
-    ax.set_ylim(-1, len(names))
+    number_ticks(ax.xaxis, integer=all(float(value).is_integer() for value in values))
 
 
 def plot_split_value_histogram(
@@ -102,18 +124,42 @@ def plot_split_value_histogram(
     grid: bool = True,
     **kwargs: Any,
 ) -> Axes:
-    """Draws a histogram of the thresholds at which one numeric feature is split.
+    """Draw a histogram of the thresholds at which one numeric feature is split.
 
-    `bins` is as in `Booster.get_split_value_histogram`, and `width_coef` is the share of a bin
-    that its bar fills. Other keywords go to `Axes.bar`.
+    Splits that only part missing values from the others are left out.
+
+    Args:
+        booster: A booster or a fitted estimator.
+        feature: The feature's name or position.
+        bins: As in `Booster.get_split_value_histogram`.
+        ax: The matplotlib axes to draw on. None makes a new figure.
+        width_coef: The share of a bin that its bar fills.
+        xlim: The two ends of the x axis. None fits them to the picture.
+        ylim: The two ends of the y axis. None fits them to the picture.
+        title: The title. None leaves it out.
+        xlabel: The label of the x axis. None leaves it out.
+        ylabel: The label of the y axis. None leaves it out.
+        figsize: The width and height of a new figure, in inches.
+        dpi: The dots per inch of a new figure.
+        grid: Whether to draw grid lines.
+        **kwargs: Passed to `Axes.bar`.
+
+    Returns:
+        The axes that were drawn on.
     """
-    counts, edges = booster_of(booster).get_split_value_histogram(feature, bins=bins)
-    if not counts.any():
-        raise ValueError(f"There is nothing to draw: no tree splits on feature {feature!r}.")
-    target = axes(ax, figsize, dpi)
-    widths = np.diff(edges)
+    model = booster_of(booster)
+    native = model._model()
+    index = feature_index(native, feature)
+    values = native.split_values(index, model._saved_span(0, None))
+    values = values[values < MISSING_THRESHOLD]
+    if len(values) == 0:
+        raise ValueError(f"There is nothing to draw: no tree splits the values of {feature!r}.")
+    counts, edges = np.histogram(values, len(np.unique(values)) if bins is None else bins)
+    target, time_kind = axes(ax, figsize, dpi), _native.time_kind(native, index)
+    edges, unit = scale_values(target.xaxis, edges, time_kind)
+    widths, xlabel = np.diff(edges), xlabel and xlabel + unit
     target.bar(edges[:-1] + widths / 2, counts, width=widths * width_coef, **kwargs)
-    target.yaxis.set_major_locator(require("matplotlib.ticker").MaxNLocator(integer=True))
+    number_ticks(target.yaxis, integer=True)
     title = filled(title, "@index/name@", "name" if isinstance(feature, str) else "index")
     title = filled(title, "@feature@", feature)
     return finish(

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import TYPE_CHECKING, Any
 
-from ..plotting._drawing import Pair, axes, finish, require
+from ..plotting._drawing import Pair, axes, finish, require, size_for_lines
 from ..plotting._graph import show_graph
 from ..plotting._importance import draw_bars
+from ..plotting._text import number, short
 from ._booster import Booster
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 __all__ = ["plot_importance", "plot_tree", "to_graphviz"]
+
+# The first six codes of a categorical split, and the others if they are many.
+_LONG_SET = re.compile(r"(:\{\d+(?:,\d+){5})((?:,\d+){4,})\}")
 
 
 def _booster_of(model: Any) -> Booster:
@@ -26,7 +31,7 @@ def _booster_of(model: Any) -> Booster:
 def plot_importance(
     booster: Any,
     ax: Axes | None = None,
-    height: float = 0.2,
+    height: float = 0.7,
     xlim: Pair | None = None,
     ylim: Pair | None = None,
     title: str | None = "Feature importance",
@@ -43,6 +48,25 @@ def plot_importance(
     """Draws a bar for each feature of a model, or of a dict of scores, the highest on top.
 
     `importance_type` is as in `Booster.get_score`. Other keywords go to `Axes.barh`.
+
+    Args:
+        booster: A booster or a fitted estimator.
+        ax: The matplotlib axes to draw on. None makes a new figure.
+        height: The thickness of a bar, as a share of the space between bars.
+        xlim: The two ends of the x axis. None fits them to the picture.
+        ylim: The two ends of the y axis. None fits them to the picture.
+        title: The title. None leaves it out.
+        xlabel: The label of the x axis. None leaves it out.
+        ylabel: The label of the y axis. None leaves it out.
+        fmap: A file with a line for each feature: its number, name and type, between tabs. By
+            default the model's own names are used.
+        importance_type: The importance that the model lists: "split" counts or total "gain".
+        max_num_features: The most features to show.
+        grid: Whether to draw grid lines.
+        **kwargs: Passed to `Axes.barh`.
+
+    Returns:
+        The axes that were drawn on.
     """
     scores = booster
     if not isinstance(scores, dict):
@@ -52,12 +76,13 @@ def plot_importance(
     names = sorted(scores, key=scores.__getitem__)[-(max_num_features or 0) :]
     values = [scores[name] for name in names]
     # Left to itself, a gain would show all 17 digits.
-    shown = [float(f"{value:.6g}") for value in values] if values_format == "{v}" else values
+    shown = [number(value) if values_format == "{v}" else value for value in values]
     texts = [values_format.format(v=value) for value in shown] if show_values else []
-    target = axes(ax, None, None)
+    names = [short(name) for name in names]
+    target = axes(ax, size_for_lines(names), None)
     draw_bars(target, names, values, texts, height=height, **kwargs)
     labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
-    return finish(target, ax is None, grid, **labels, xlim=xlim, ylim=ylim)
+    return finish(target, ax is None, grid and "x", **labels, xlim=xlim, ylim=ylim)
 
 
 def to_graphviz(
@@ -77,6 +102,16 @@ def to_graphviz(
 
     The two dicts hold Graphviz attributes for splits and leaves, and other keywords those of the
     graph. `with_stats` adds each node's gain and cover.
+
+    Args:
+        booster: A booster or a fitted estimator.
+        fmap: A file with a line for each feature: its number, name and type, between tabs. By
+            default the model's own names are used.
+        num_trees: The older name of `tree_idx`.
+        rankdir: The direction in which the tree grows: "TB" (the default), "LR", "BT" or "RL".
+        with_stats: Whether to add each node's gain and cover.
+        tree_idx: The tree to draw, counting from 0.
+        **kwargs: Attributes of the graph.
     """
     if num_trees is not None and tree_idx not in (0, num_trees):
         raise ValueError("num_trees is the older name of tree_idx: give only one")
@@ -89,7 +124,11 @@ def to_graphviz(
         colors=(yes_color, no_color),
         attributes=(graph, condition_node_params, leaf_node_params),
     )
-    return require("graphviz").Source(source[0])
+    return require("graphviz").Source(_LONG_SET.sub(_shortened, source[0]))
+
+
+def _shortened(codes: re.Match[str]) -> str:
+    return f"{codes[1]} and {codes[2].count(',')} more}}"
 
 
 def plot_tree(
@@ -102,6 +141,21 @@ def plot_tree(
     tree_idx: int = 0,
     **kwargs: Any,
 ) -> Axes:
-    """Draws the graph of `to_graphviz` on matplotlib's axes."""
+    """Draws the graph of `to_graphviz` on matplotlib's axes.
+
+    Args:
+        booster: A booster or a fitted estimator.
+        fmap: A file with a line for each feature: its number, name and type, between tabs. By
+            default the model's own names are used.
+        num_trees: The older name of `tree_idx`.
+        rankdir: The direction in which the tree grows: "TB" (the default), "LR", "BT" or "RL".
+        ax: The matplotlib axes to draw on. None makes a new figure.
+        with_stats: Whether to add each node's gain and cover.
+        tree_idx: The tree to draw, counting from 0.
+        **kwargs: Passed to `to_graphviz`.
+
+    Returns:
+        The axes that were drawn on.
+    """
     chosen = {"with_stats": with_stats, "tree_idx": tree_idx, **kwargs}
     return show_graph(to_graphviz(booster, fmap, num_trees, rankdir, **chosen), ax, None, None)

@@ -20,6 +20,7 @@ mod metric;
 mod model;
 mod objective;
 mod params;
+mod plot;
 mod predict;
 mod random;
 mod router;
@@ -50,6 +51,10 @@ pub use model::{
 };
 pub use objective::to_probabilities;
 pub use params::{ObjectiveKind, ParamInfo, Params, Value};
+pub use plot::{
+    Band, BandOptions, Bands, BandsOf, Waterfall, WaterfallStep, best_round, short_number,
+    short_text,
+};
 pub use predict::{
     Axis, Explanation, FeatureDrift, Order, Output, PredictEarlyStop, PredictKind, PredictOptions,
     Predictor, RowPredictor, SparseRows,

@@ -12,6 +12,7 @@ mod lock;
 mod memory;
 mod model;
 mod params;
+mod plot;
 mod predict;
 mod session;
 mod table;
@@ -48,6 +49,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     lock::watch_forks(module.py())?;
     auto::register(module)?;
     batches::register(module)?;
+    plot::register(module)?;
     decisions::register(module)?;
     xgboost::register(module)?;
     module.add_class::<columns::PyLabels>()?;

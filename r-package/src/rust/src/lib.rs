@@ -10,6 +10,7 @@ mod decisions;
 mod folds;
 mod inspect;
 mod params;
+mod plot;
 mod predict;
 mod reply;
 mod session;
@@ -28,6 +29,7 @@ extendr_module! {
     use folds;
     use inspect;
     use params;
+    use plot;
     use predict;
     use session;
     use training;
