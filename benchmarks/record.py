@@ -31,6 +31,7 @@ COMMANDS = {
     "gblinear": "python benchmarks/linear_booster.py",
     "Beyond LightGBM": "python benchmarks/extensions.py",
     "Calibration, reasons and drift": "python benchmarks/decisions.py",
+    "Predicted distributions": "python benchmarks/distributions.py",
     "The C library": "python benchmarks/c_interface.py",
     "Exports": "python benchmarks/exports.py",
     "Vector leaves": "python benchmarks/vector_leaves.py",

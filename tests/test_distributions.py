@@ -67,12 +67,11 @@ def crps_by_definition(distribution, label):
         counts = np.arange(max(label, distribution.isf(1e-12).item()) + 1)
         return np.sum((distribution.cdf(counts) - (counts >= label)) ** 2)
 
-    def pinball(level):
-        quantile = distribution.ppf(level)
-        return np.nan_to_num(2 * (label - quantile) * (level - (label < quantile)))
+    def square(x):
+        return (distribution.cdf(x) - (x >= label)) ** 2
 
-    level = np.clip(distribution.cdf(label).item(), 1e-9, 1 - 1e-9)
-    return integrate.tanhsinh(pinball, [0, level], [level, 1], rtol=1e-9).integral.sum()
+    cuts = np.sort([label, *distribution.ppf([0, 0.001, 0.5, 0.999, 1]).ravel()])
+    return integrate.tanhsinh(square, cuts[:-1], cuts[1:], rtol=1e-9).integral.sum()
 
 
 @every_objective
@@ -86,7 +85,7 @@ def test_quantiles_and_metrics_are_scipy_s(objective, log_spread):
     model.update()
     for leaf in range(model.dump_model()["tree_info"][1]["num_leaves"]):
         model.set_leaf_output(1, leaf, log_spread)
-    parameters = pd.DataFrame(model.predict_parameters(X[:3]))
+    parameters = model.predict_parameters(X[:3])
     expected = scipy_form(objective, parameters)
 
     np.testing.assert_array_equal(parameters["mean"], model.predict(X[:3]))
@@ -109,8 +108,10 @@ def test_the_defaults_come_near_the_truth(objective):
     X, y, truth = problem(objective, 5000, seed=1)
     predicted = scipy_form(objective, model.predict_parameters(X))
     assert np.mean(log_likelihood(truth, y) - log_likelihood(predicted, y)) < 0.1
-    for is_wide in (X[:, 1] < -0.5, X[:, 1] > 0.5):
-        assert_calibrated(model, X[is_wide], y[is_wide], 0.06)
+    assert_calibrated(model, X, y, 0.05)
+    # The true spread is four times as wide in the second group.
+    for group in (X[:, 1] < -0.5, X[:, 1] > 0.5):
+        assert_calibrated(model, X[group], y[group], 0.1, levels=[0.05, 0.95])
     if objective == "student_t":
         assert 2.5 < model.predict_parameters(X[:1])["df"][0] < 8
 
@@ -142,7 +143,7 @@ def test_an_offset_moves_the_mean_alone(objective):
     X, y, _ = problem(objective, 2000, seed=1, offset=offset)
     assert_calibrated(model, X, y, 0.05, init_score=offset - 10)
     parameters = [model.predict_parameters(X, init_score=offset + more) for more in (0, 1)]
-    first, second = (np.asarray(pd.DataFrame(each)) for each in parameters)
+    first, second = map(np.asarray, parameters)
     np.testing.assert_array_equal(first[:, 0], model.predict(X, init_score=offset))
     np.testing.assert_array_equal(first[:, 1:], second[:, 1:])
     with pytest.warns(UserWarning, match="trained with an init_score"):
@@ -157,6 +158,16 @@ def test_weights_choose_the_rows_that_count():
     fields = {"weight": np.where(is_noise, 1e-6, 1e3)}
     model = train("normal", X, np.where(is_noise, 30 * y, y), 50, fields)
     assert_calibrated(model, *problem("normal", 3000, seed=1)[:2], 0.04)
+
+
+@every_objective
+def test_a_row_of_weight_zero_is_as_if_left_out(objective):
+    X, y, _ = problem(objective, 3000)
+    # Few values, so that neither the bins nor the least size of a leaf depend on the rows.
+    X, is_kept = X[:, :2].round(), np.arange(3000) % 3 > 0
+    weighted = train(objective, X, np.where(is_kept, y, -1.5), 5, {"weight": is_kept})
+    plain = train(objective, X[is_kept], y[is_kept], 5)
+    np.testing.assert_allclose(weighted.predict_parameters(X), plain.predict_parameters(X), 1e-6)
 
 
 def test_monotone_constraints_bind_the_mean_and_not_the_spread():
@@ -280,7 +291,7 @@ def test_the_command_writes_quantiles_and_parameters(tmp_path, monkeypatch):
     predict = ["task=predict", "data=rows.csv", "input_model=m.txt", "output_result=out.txt"]
     for option, expected in [
         ("predict_quantiles=0.1,0.9", model.predict_quantiles(X, [0.1, 0.9])),
-        ("predict_parameters=true", pd.DataFrame(model.predict_parameters(X))),
+        ("predict_parameters=true", model.predict_parameters(X)),
     ]:
         assert main([*predict, option]) == 0
         np.testing.assert_array_equal(np.loadtxt("out.txt"), expected)

@@ -243,9 +243,9 @@ class Forest:
         """Count the trees of a round.
 
         Returns:
-            The number of classes, targets or quantiles that have trees of their own.
+            One for each class, target, quantile or parameter of a distribution.
         """
-        return self._live().num_outputs()
+        return self._header().num_tree_outputs()
 
     def num_trees(self) -> int:
         """Count the trees.

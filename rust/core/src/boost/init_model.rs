@@ -14,8 +14,8 @@ pub fn check_outputs(of_model: usize, of_objective: usize) -> Result<()> {
     ensure!(
         of_model == of_objective,
         Parameter,
-        "the model has {of_model} output(s) (classes, targets or quantile levels), but the \
-         objective, num_class and labels call for {of_objective}"
+        "the model has {of_model} output(s) (classes, targets, quantile levels or a distribution's \
+         parameters), but the objective, num_class and labels call for {of_objective}"
     );
     Ok(())
 }
