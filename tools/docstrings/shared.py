@@ -45,7 +45,6 @@ def _common_parameters() -> str:
 
 _PLOTS = {
     "booster": "A booster or a fitted estimator.",
-    "data": "The rows to draw, in any form that `predict` takes.",
     "ax": "The matplotlib axes to draw on. None makes a new figure.",
     "height": "The thickness of a bar, as a share of the space between bars.",
     "xlim": "The two ends of the x axis. None fits them to the picture.",
@@ -57,14 +56,13 @@ _PLOTS = {
     "dpi": "The dots per inch of a new figure.",
     "grid": "Whether to draw grid lines.",
     "max_num_features": "The most features to show.",
-    "max_rows": "The most rows to use. More are thinned at random, with a fixed seed.",
     "tree_index": "The tree to draw, counting from 0.",
     "show_info": (
         'What to add to the nodes, from "split_gain", "internal_value", "internal_count", '
         '"internal_weight", "leaf_count", "leaf_weight" and "data_percentage".'
     ),
-    "precision": "The decimals to show. None shows them all.",
-    "orientation": '"horizontal" or "vertical".',
+    "precision": 'The decimals to show. None shows all, and "auto" four digits or the whole part.',
+    "orientation": '"horizontal", "vertical", or "auto" for the one that is likely to be narrower.',
     "example_case": "One row, as an array or a frame, whose path is highlighted.",
     "tree_idx": "The tree to draw, counting from 0.",
     "num_trees": "The older name of `tree_idx`.",
@@ -364,6 +362,7 @@ SHARED: list[tuple[str, dict[str, str]]] = [
         "*.predict_quantiles *.predict_parameters",
         {"init_score": "Each row's offset to the raw score of the mean, or its column's name."},
     ),
+    ("*Classifier.calibrate", {"y": "The class of each row."}),
     ("*Forest.predict _decisions.*", {"init_score": f"{_OFFSET} It may name a frame's column."}),
     ("*predict* *decision_function *.explain *.calibrate", {"init_score": _OFFSET}),
     (

@@ -69,7 +69,7 @@ def plot_actual_vs_predicted(
         by: What the bands are of: a feature's name or position, another column's name, or a value
             for each row. None means the prediction.
         bands: The most bands. Missing values get one more, and so do the lighter categories.
-        weight: How much each row counts.
+        weight: How much each row counts. None counts all alike.
         init_score: The raw score that each row starts from, such as the log of its exposure.
         exposure: What each row's label is a total over, such as years insured. Means are then for
             one unit of it. Without `init_score`, predictions are taken to be for one unit already.

@@ -49,14 +49,14 @@ def plot_metric(
         metric: The metric's name. None means the last one recorded.
         dataset_names: The evaluation sets to draw. None means all.
         ax: The matplotlib axes to draw on. None makes a new figure.
-        xlim: The ends of the horizontal axis.
-        ylim: The ends of the vertical axis.
+        xlim: The two ends of the x axis. None fits them to the picture.
+        ylim: The two ends of the y axis. None fits them to the picture.
         title: The title. None leaves it out.
-        xlabel: The title of the horizontal axis.
+        xlabel: The label of the x axis. None leaves it out.
         ylabel: The title of the vertical axis, in which `@metric@` is replaced.
         figsize: The width and height of a new figure, in inches.
         dpi: The dots per inch of a new figure.
-        grid: Whether to draw a grid.
+        grid: Whether to draw grid lines.
         higher_is_better: Which end of a custom metric is the best. By default it is the one that
             the first rounds move towards.
 

@@ -62,7 +62,7 @@ def create_tree_digraph(
 
     Args:
         booster: A booster or a fitted estimator.
-        tree_index: The tree's position in the model.
+        tree_index: The tree to draw, counting from 0.
         show_info: What to add to the nodes, from "split_gain", "internal_value", "internal_count",
             "internal_weight", "leaf_count", "leaf_weight" and "data_percentage".
         precision: The decimals to show. None shows all, and "auto" four digits or the whole part.

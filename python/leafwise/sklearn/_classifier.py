@@ -312,7 +312,7 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
 
         Args:
             X: Rows that the model was not fitted to, in a form that `predict` takes.
-            y: The target of each row, or a column for each of several targets.
+            y: The class of each row.
             sample_weight: Each row's weight. `class_weight` plays no part.
             init_score: Each row's raw score before any tree, such as the log of its exposure.
                 Without it, a model that was trained with one leaves it out.

@@ -45,12 +45,10 @@ def plot_importance(
     values_format: str = "{v}",
     **kwargs: Any,
 ) -> Axes:
-    """Draws a bar for each feature of a model, or of a dict of scores, the highest on top.
-
-    `importance_type` is as in `Booster.get_score`. Other keywords go to `Axes.barh`.
+    """Draws a bar for each feature, the highest on top.
 
     Args:
-        booster: A booster or a fitted estimator.
+        booster: A booster, a fitted estimator, or a dict of scores by name.
         ax: The matplotlib axes to draw on. None makes a new figure.
         height: The thickness of a bar, as a share of the space between bars.
         xlim: The two ends of the x axis. None fits them to the picture.
@@ -60,10 +58,13 @@ def plot_importance(
         ylabel: The label of the y axis. None leaves it out.
         fmap: A file with a line for each feature: its number, name and type, between tabs. By
             default the model's own names are used.
-        importance_type: The importance that the model lists: "split" counts or total "gain".
+        importance_type: "weight", "gain", "cover", "total_gain" or "total_cover", as in
+            `Booster.get_score`.
         max_num_features: The most features to show.
         grid: Whether to draw grid lines.
-        **kwargs: Passed to `Axes.barh`.
+        show_values: Whether to write each score at the end of its bar.
+        values_format: The format of that text, in which `v` is the score.
+        **kwargs: Arguments of `Axes.barh`, such as `color`.
 
     Returns:
         The axes that were drawn on.
@@ -98,10 +99,7 @@ def to_graphviz(
     tree_idx: int = 0,
     **kwargs: Any,
 ) -> Any:
-    """Tree `tree_idx` (or `num_trees`, its older name) as a `graphviz.Source`.
-
-    The two dicts hold Graphviz attributes for splits and leaves, and other keywords those of the
-    graph. `with_stats` adds each node's gain and cover.
+    """Describes one tree for Graphviz.
 
     Args:
         booster: A booster or a fitted estimator.
@@ -109,9 +107,16 @@ def to_graphviz(
             default the model's own names are used.
         num_trees: The older name of `tree_idx`.
         rankdir: The direction in which the tree grows: "TB" (the default), "LR", "BT" or "RL".
+        yes_color: The colour of the edge that a row takes when a split's condition holds.
+        no_color: The colour of the other edge.
+        condition_node_params: Graphviz attributes for splits.
+        leaf_node_params: Graphviz attributes for leaves.
         with_stats: Whether to add each node's gain and cover.
         tree_idx: The tree to draw, counting from 0.
-        **kwargs: Attributes of the graph.
+        **kwargs: Graphviz attributes for the graph.
+
+    Returns:
+        A `graphviz.Source`, which a notebook shows as a picture.
     """
     if num_trees is not None and tree_idx not in (0, num_trees):
         raise ValueError("num_trees is the older name of tree_idx: give only one")
@@ -152,7 +157,7 @@ def plot_tree(
         ax: The matplotlib axes to draw on. None makes a new figure.
         with_stats: Whether to add each node's gain and cover.
         tree_idx: The tree to draw, counting from 0.
-        **kwargs: Passed to `to_graphviz`.
+        **kwargs: Other arguments of `to_graphviz`.
 
     Returns:
         The axes that were drawn on.

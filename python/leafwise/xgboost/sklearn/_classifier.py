@@ -230,7 +230,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
 
         Args:
             X: Rows that the model was not fitted to, in a form that `predict` takes.
-            y: The target of each row, or a column for each of several targets.
+            y: The class of each row.
             sample_weight: Each row's weight. Leave class weights out.
             base_margin: The margin that each row starts from, in place of `base_score`.
 

@@ -20,10 +20,10 @@ class ExplainedEstimator(BoosterEstimator):
     missing: float | None
 
     def get_booster(self) -> Booster:
-        """The fitted booster.
+        """Gives the fitted model.
 
         Returns:
-            The booster itself.
+            The booster itself, and not a copy.
         """
         return cast(Booster, self._fitted_booster())
 
