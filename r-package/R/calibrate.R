@@ -12,6 +12,9 @@
 #' change. A model of one number gets a margin that is constant or, under a log link, grows with
 #' the prediction.
 #'
+#' For an objective that fits a distribution, the levels are moved so that each quantile has its
+#' share of the held-out labels at or below it. Quantiles and intervals then follow.
+#'
 #' @param model A classifier, or a regression of one target. It is changed in place.
 #' @param data Rows that the model was not trained on.
 #' @param label Their labels, or the name of that column. A model from [leafwise()] finds them in

@@ -114,7 +114,10 @@ lgb.interprete <- function(model, data, idxset, num_iteration = NULL) {
   keys <- key(nodes$tree, nodes$index, is.na(nodes$feature))
   nodes$above <- match(key(nodes$tree, nodes$parent, FALSE), keys)
   ends <- array(match(key(col(leaves) - 1L, leaves, TRUE), keys), dim(leaves))
-  outputs <- booster_counts(model)$outputs
+  counts <- booster_counts(model)
+  outputs <- counts$outputs
+  # Of a distribution's trees, only the mean's count.
+  ends <- ends[, (seq_len(ncol(ends)) - 1L) %% counts$tree_outputs < outputs, drop = FALSE]
   names <- split_feature_names(model)
   lapply(seq_along(rows), function(row) path_contributions(nodes, ends[row, ], names, outputs))
 }

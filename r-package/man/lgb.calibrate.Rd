@@ -45,6 +45,9 @@ row's label with the stated chance (split-conformal calibration). \code{predict(
 then gives intervals at any coverage, cut to the range of the labels. Other predictions do not
 change. A model of one number gets a margin that is constant or, under a log link, grows with
 the prediction.
+
+For an objective that fits a distribution, the levels are moved so that each quantile has its
+share of the held-out labels at or below it. Quantiles and intervals then follow.
 }
 \examples{
 part <- rep_len(c("train", "calibrate", "test"), nrow(quakes))
