@@ -12,8 +12,9 @@ import leafwise
 from ecosystem.tables import OURS, estimator, table
 
 
-def fit(name, num_classes):
+def fit(name, num_classes, offset=0):
     X, y = table(num_classes)
+    X += offset
     return estimator(name, "Classifier" if num_classes else "Regressor").fit(X, y), X, y
 
 
@@ -86,7 +87,8 @@ def test_eli5(assert_as_real, name, num_classes):
 
 
 def dtreeviz_nodes(name, num_classes):
-    model, X, y = fit(name, num_classes)
+    # dtreeviz rounds thresholds, which would move a zero to the other side of LightGBM's.
+    model, X, y = fit(name, num_classes, offset=10)
     booster = model.booster_ if name == "lightgbm" else model.get_booster()
     names = {"feature_names": list(X), "target_name": "y", "class_names": list("pqr"[:num_classes])}
     view = dtreeviz.model(booster, X, y, tree_index=0, **names)

@@ -19,5 +19,5 @@ def page(header: Path) -> str:
     for comment, code in _DECLARATION.findall(rest.partition("#endif  /* LEAFWISE_C_API_H")[0]):
         [name, *_] = _NAME.findall(code)
         text = re.sub(r"^// ?", "", comment, flags=re.MULTILINE)
-        parts += [found_by([name]), f"## {name}\n", code_block(code, "c"), text]
+        parts += [f"## {name}\n", found_by([name]), text, code_block(code, "c")]
     return "\n".join(parts)

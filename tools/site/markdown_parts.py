@@ -19,7 +19,7 @@ def toctree(pages: Iterable[str], caption: str | None = None) -> str:
 
 
 def found_by(names: Iterable[str]) -> str:
-    """Makes this place the first result of a search for any of the names."""
+    """Makes the next paragraph the first result of a search for any of the names."""
     return "".join(code_block("", f"{{index}} ! {name}") for name in names)
 
 

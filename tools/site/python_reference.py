@@ -6,7 +6,10 @@ import importlib
 import inspect
 from typing import Any
 
+from docutils import nodes
 from markdown_parts import list_of_pages
+from sphinx import addnodes
+from sphinx.application import Sphinx
 
 MODULES = (
     "leafwise",
@@ -61,3 +64,13 @@ def pages() -> dict[str, str]:
                 rows.append((full_name.removeprefix("leafwise."), path, _summary(value)))
         sections.append(f"## `{module_name}`\n\n{_summary(module)}\n\n{list_of_pages(rows)}")
     return {"python.md": "\n".join(sections), **found}
+
+
+def qualify_types(app: Sphinx, page: nodes.document) -> None:
+    """Links a name that several modules have, such as `Booster`, to the nearest one's."""
+    full_name = app.env.docname.rpartition("/")[2]
+    enclosing = [name for name in MODULES if full_name.startswith(f"{name}.")]
+    for link in page.findall(addnodes.pending_xref):
+        for module in sorted(enclosing, key=len, reverse=True):
+            if link["reftarget"] in importlib.import_module(module).__all__:
+                link["reftarget"] = f"{module}.{link['reftarget']}"

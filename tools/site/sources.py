@@ -106,3 +106,4 @@ def _write_sources(app: Sphinx) -> None:
 def setup(app: Sphinx) -> None:
     """Sphinx calls this as it loads the extension."""
     app.connect("builder-inited", _write_sources)
+    app.connect("doctree-read", python_reference.qualify_types)
