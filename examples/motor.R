@@ -4,7 +4,8 @@
 #
 # FILE holds freMTPL2freq, French motor third-party liability policies from Christophe Dutang and
 # Arthur Charpentier's CASdatasets, as .csv or, with the package nanoparquet, as .parquet. With no
-# file, the script makes up synthetic policies with the same columns. motor.py gives the same models.
+# file, the script makes up synthetic policies with the same columns.
+# motor.py gives the same models.
 
 library(leafwise)
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from contextlib import closing
 
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -68,4 +67,4 @@ def test_on_a_sample_of_the_real_policies(tmp_path):
     with closing(sqlite3.connect(":memory:")) as database:
         new.to_sql("policies", database)
         rates = database.execute((tmp_path / "r/frequency.sql").read_text()).fetchall()
-    assert_allclose(2000 * np.array(rates)[:, -1], prices)
+    assert_allclose([2000 * row[-1] for row in rates], prices)

@@ -497,7 +497,7 @@ def test_real_data(r, load):
     train_both(r, data.X_train, data.y_train, data.params, **data.train_fields)
 
 
-@pytest.mark.parametrize("name", ["r.md", "extensions.md", "plots.md"])
+@pytest.mark.parametrize("name", ["r.md", "extensions.md", "decisions.md", "plots.md"])
 def test_the_manual_runs(name, tmp_path):
     page = (datasets.ROOT / "docs" / name).read_text()
     blocks = re.findall(r"^```r\n(.*?)^```", page, re.DOTALL | re.MULTILINE)

@@ -168,6 +168,12 @@ predict_rows <- function(booster, data, request, header = FALSE, init_score = NU
     return(if (is_bare) values else shaped_scores(booster, values, rows))
   }
   input <- model_input(booster, data, header, request[[4L]], init_score)
+  predict_input(booster, data, input, request, is_score, coverage, levels)
+}
+
+# `input` is what the model reads from `data`.
+predict_input <- function(booster, data, input, request, is_score, coverage, levels) {
+  type <- request[[1L]]
   if (type == "contrib" && is_sparse(data)) {
     return(sparse_contributions(booster, data, input, request))
   }

@@ -48,9 +48,11 @@ test_that("drift needs only the model", {
 
 test_that("a classifier's probabilities are calibrated by its own classes, and stay so", {
   rows <- data.frame(base$x, y = factor(ifelse(base$y > 3, "high", "low"), c("low", "high")))
-  model <- leafwise(y ~ ., rows[1:300, ], nrounds = 5L, scale_pos_weight = 20, verbose = 0L)
+  model <- leafwise(y ~ ., rows[1:300, ], nrounds = 15L, scale_pos_weight = 50, verbose = 0L)
   held_out <- rows[301:600, ]
-  error <- function(model) mean(predict(model, held_out, type = "response") - (held_out$y == "high"))
+  error <- function(model) {
+    mean(predict(model, held_out, type = "response") - (held_out$y == "high"))
+  }
   expect_gt(error(round_trip(model)), 0.05)
   lgb.calibrate(model, transform(held_out, y = as.character(y)))
   expect_lt(abs(error(round_trip(model))), 1e-3)
@@ -59,9 +61,10 @@ test_that("a classifier's probabilities are calibrated by its own classes, and s
 })
 
 test_that("one calibration gives intervals at any coverage", {
-  model <- lgb.calibrate(fit_on(base$x[1:200, ], base$y[1:200]), base$x[-(1:200), ], base$y[-(1:200)])
-  ends <- predict(round_trip(model), base$x[-(1:200), ], type = "interval", coverage = 0.5)
+  x <- base$x[-(1:200), ]
   y <- base$y[-(1:200)]
+  model <- lgb.calibrate(fit_on(base$x[1:200, ], base$y[1:200]), x, y)
+  ends <- predict(round_trip(model), x, type = "interval", coverage = 0.5)
   expect_equal(mean(ends[, "lower"] <= y & y <= ends[, "upper"]), 0.5, tolerance = 0.02)
   expect_error(predict(model, base$x, coverage = 0.5), "coverage needs")
 })

@@ -188,13 +188,17 @@ impl Params {
     }
 
     /// A warning that names the features which `interaction_constraints` keeps out of every tree.
-    pub(crate) fn ungrouped_features(&self, names: &[String]) -> Option<String> {
+    pub(crate) fn ungrouped_features(
+        &self,
+        count: usize,
+        name: impl Fn(usize) -> String,
+    ) -> Option<String> {
         if self.interaction_constraints.is_empty() || self.conventions().allows_ungrouped_features {
             return None;
         }
         let grouped = FxHashSet::from_iter(self.interaction_constraints.iter().flatten());
-        let mut unused = (0..names.len()).filter(|feature| !grouped.contains(feature));
-        let first = &names[unused.next()?];
+        let mut unused = (0..count).filter(|feature| !grouped.contains(feature));
+        let first = name(unused.next()?);
         let others = match unused.count() {
             0 => String::new(),
             count => format!(" and {count} more"),

@@ -308,9 +308,11 @@ impl Trainer {
                 .save(Path::new(&path), SaveOptions::default())?;
         }
         if self.lengths.len() == 1 {
-            let names = self.model().schema.names();
-            self.warnings
-                .extend(self.params().ungrouped_features(names));
+            // Spelling out all the names of very wide data could take the last of the memory.
+            let schema = &self.model().schema;
+            let warning =
+                (self.params()).ungrouped_features(schema.num_features(), |at| schema.name(at));
+            self.warnings.extend(warning);
         }
         // Later rounds that find nothing are the ordinary end of a converged fit.
         if !has_split && rounds_before == 0 {

@@ -73,6 +73,11 @@ impl Calibration {
         options: &PredictOptions,
     ) -> Result<(Self, Vec<String>)> {
         let (model, mut warnings) = (predictor.model(), Vec::new());
+        ensure!(
+            table.num_rows() > 0,
+            Data,
+            "the calibration data has no rows"
+        );
         let options = &PredictOptions {
             rounds: Rounds::first(num_rounds(model, options)),
             init_score: labels.init_score.as_deref(),
