@@ -74,7 +74,8 @@ def r():
 def trees(text):
     """The part of a model file that holds no parameters."""
     assert "split_feature=" in text
-    return text.partition("end of trees")[0]
+    # Each language has its own name for a validation set, which `best_score` records.
+    return text.partition("end of trees")[0].replace('"valid_0"', '"valid"')
 
 
 def assert_same(first, second):
@@ -341,7 +342,7 @@ def test_bands_and_waterfalls_have_the_same_numbers(r, census):
     label = datasets.adult().y_test[:400]
     ax = lgb.plot_actual_vs_predicted(*census, label, "age")
     r("NULL", label=label)
-    actual, predicted, _ = drawn_points(
+    actual, predicted, *_ = drawn_points(
         r, "lgb.plot.actual.vs.predicted(model, rows, label, 'age')"
     )
     assert_same(actual, ax.containers[0][0].get_xydata())
