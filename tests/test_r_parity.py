@@ -417,6 +417,20 @@ def test_quantiles_and_intervals(r, regression_data, tmp_path):
     assert_same(lgb.Booster(model_file=tmp_path / "model").predict_interval(X), expected)
 
 
+@pytest.mark.parametrize(
+    "objective", ["normal", "student_t", "gamma_distribution", "negative_binomial"]
+)
+def test_distributions(r, regression_data, objective):
+    X, y = regression_data
+    y = np.ceil(3 * np.abs(y)) + 1
+    model = train_both(r, X[:300], y[:300], {"objective": objective})
+    parameters = model.predict_parameters(X[:300]).to_numpy()
+    assert_same(r.array("predict(model, X, type = 'parameters')"), parameters)
+    r("lgb.calibrate(model, X[-(1:300), ], y[-(1:300)])", X=X, y=y)
+    quantiles = model.calibrate(X[300:], y[300:]).predict_quantiles(X, [0.1, 0.9])
+    assert_same(r.array("predict(model, X, 'quantiles', levels = c(0.1, 0.9))"), quantiles)
+
+
 def test_holding_rows_out(r, binary_data):
     X, y = binary_data
     estimator = lgb.LGBMClassifier(

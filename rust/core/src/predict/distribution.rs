@@ -120,3 +120,27 @@ impl Distributions {
         Ok(quantiles)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::{Dataset, Params, PredictOptions, Predictor, RowPredictor, Session, Table};
+
+    #[test]
+    fn a_single_row_gets_the_mean() {
+        let cells = Vec::from_iter((0..600).map(|cell| f64::from(cell * 37 % 101)));
+        let labels = Vec::from_iter(cells.chunks(2).map(|row| row[0]));
+        let table = Table::row_major(&cells[..], 300, 2).unwrap();
+        let params = Params::of("objective=negative_binomial num_iterations=5");
+        let data = Dataset::new(&table, &labels, &params).unwrap();
+        let mut session = Session::new(data, params).unwrap();
+        session.run().unwrap();
+        let predictor = Arc::new(Predictor::new(session.into_model().unwrap()));
+        let (options, mut mean) = (PredictOptions::default(), [0.0]);
+        let (parameters, _) = predictor.predict_parameters(&table, &options).unwrap();
+        let rows = RowPredictor::new(predictor, &options, 2).unwrap();
+        rows.predict(&cells[2..4], &mut mean).unwrap();
+        assert_eq!(mean[0], parameters[1]);
+    }
+}
