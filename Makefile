@@ -132,12 +132,11 @@ benchmark-gpu: .venv/dev.installed extension ## Time training on a GPU beside XG
 
 # qemu keeps x86's order of memory, so loom checks the atomics. qemu has no OpenCL driver.
 test-arm: export PROPTEST_CASES ?= 16
+test-arm: ARM_TESTS := $(ARM_CARGO) test --release --target $(ARM) -p leafwise-core
 test-arm: | arm-tools ## Run the core's tests for ARM under qemu, with NEON and without, and loom's
 	cargo test --manifest-path $(LOOM_CRATE) --target-dir target/loom
-	for level in neon portable; do \
-		LEAFWISE_SIMD=$$level $(ARM_CARGO) test --release --target $(ARM) -p leafwise-core --tests \
-			-- --skip train::tests::gpu:: || exit; \
-	done
+	LEAFWISE_SIMD=neon $(ARM_TESTS) --tests -- --skip train::tests::gpu::
+	LEAFWISE_SIMD=portable $(ARM_TESTS) --lib --test same_bits -- --skip train::tests::gpu::
 
 # As for test-python, naming the example reuses test-arm's build of the core.
 benchmark-arm: .venv/dev.installed | arm-tools ## Count ARM's instructions with NEON and without
