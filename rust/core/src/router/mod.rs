@@ -196,8 +196,18 @@ impl Router {
         }
     }
 
+    /// Writes each row's place, from columns that follow each other and are each as long as `out`.
+    pub fn places_in_block(&self, level: Level, bytes: &[u8], out: &mut [u8]) {
+        let height = out.len();
+        #[cfg(target_arch = "aarch64")]
+        if let (Level::Neon, Some(packed), neon::MIN_ROWS..) = (level, &self.packed, height) {
+            return packed.places_in_block(bytes, out);
+        }
+        self.places(level, &|column| &bytes[column as usize * height..], 0, out);
+    }
+
     /// Writes the place of each row from `first_row` on.
-    pub fn places<'a>(
+    fn places<'a>(
         &self,
         level: Level,
         columns: &impl Fn(u32) -> &'a [u8],

@@ -1,7 +1,7 @@
 //! Adds leaf values to many rows' scores at a time.
 //!
-//! AVX-512 permutes read a table that is held in registers. Narrower levels have no permute wide
-//! enough to beat scalar loads. NEON adds what those load in vectors.
+//! AVX-512 and NEON read a small table that is held in registers. AVX2 has no permute wide enough
+//! to beat scalar loads, so it shares the portable form.
 
 use super::Level;
 
@@ -26,7 +26,12 @@ pub fn add_gathered(level: Level, values: &[f64], positions: &[u8], sums: &mut [
     #[cfg(target_arch = "aarch64")]
     if level == Level::Neon {
         // SAFETY: every 64-bit ARM processor has NEON.
-        done = unsafe { add_in_pairs(values, positions, sums) };
+        done = unsafe {
+            match values.len() <= 32 && sums.len() >= 256 {
+                true => add_by_bytes(values, positions, sums),
+                false => add_in_pairs(values, positions, sums),
+            }
+        };
     }
     let _ = (level, &mut done);
     for (sum, &position) in sums[done..].iter_mut().zip(&positions[done..]) {
@@ -89,4 +94,74 @@ fn add_in_pairs(values: &[f64], positions: &[u8], sums: &mut [f64]) -> usize {
         *sums = bytemuck::cast(pairs);
     }
     sums.len().min(positions.len()) * 16
+}
+
+/// Handles a table of up to 32 values, by looking up each of a value's eight bytes for 16 sums at
+/// once. Returns how many sums it has done.
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon")]
+fn add_by_bytes(values: &[f64], positions: &[u8], sums: &mut [f64]) -> usize {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    // Unzipping 16 doubles three times gives their first bytes, their second bytes, and so on.
+    let unzip = |[a, b, c, d, e, f, g, h]: [uint8x16_t; 8]| {
+        let even = [
+            vuzp1q_u8(a, b),
+            vuzp1q_u8(c, d),
+            vuzp1q_u8(e, f),
+            vuzp1q_u8(g, h),
+        ];
+        cast([
+            even,
+            [
+                vuzp2q_u8(a, b),
+                vuzp2q_u8(c, d),
+                vuzp2q_u8(e, f),
+                vuzp2q_u8(g, h),
+            ],
+        ])
+    };
+    let zip = |[a, b, c, d, e, f, g, h]: [uint8x16_t; 8]| -> [uint8x16_t; 8] {
+        let both = |even, odd| [vzip1q_u8(even, odd), vzip2q_u8(even, odd)];
+        cast([both(a, e), both(b, f), both(c, g), both(d, h)])
+    };
+    let mut table = [[0.0; 16]; 2];
+    table.as_flattened_mut()[..values.len()].copy_from_slice(values);
+    let [low, high]: [[uint8x16_t; 8]; 2] = table.map(|half| unzip(unzip(unzip(cast(half)))));
+    let (positions, sums) = (positions.as_chunks::<16>().0, sums.as_chunks_mut::<16>().0);
+    for (sums, &positions) in sums.iter_mut().zip(positions) {
+        let mut bytes = low;
+        for byte in 0..8 {
+            bytes[byte] = vqtbl2q_u8(uint8x16x2_t(low[byte], high[byte]), cast(positions));
+        }
+        let mut pairs: [float64x2_t; 8] = cast(*sums);
+        for (pair, found) in pairs.iter_mut().zip(zip(zip(zip(bytes)))) {
+            *pair = vaddq_f64(*pair, cast(found));
+        }
+        *sums = cast(pairs);
+    }
+    sums.len().min(positions.len()) * 16
+}
+
+#[test]
+fn every_level_adds_the_value_at_each_position() {
+    for (count, rows) in [
+        (1, 300),
+        (17, 15),
+        (31, 512),
+        (32, 263),
+        (33, 512),
+        (256, 100),
+    ] {
+        let values = Vec::from_iter((0..count).map(|value| 1.0 / (value as f64 - 2.5)));
+        let positions = Vec::from_iter((0..rows).map(|row| (row * 7 % count) as u8));
+        let sum = |row: usize| row as f64 + values[usize::from(positions[row])];
+        for level in Level::supported() {
+            let mut sums = Vec::from_iter((0..rows).map(|row| row as f64));
+            add_gathered(level, &values, &positions, &mut sums);
+            assert_eq!(sums, Vec::from_iter((0..rows).map(sum)), "{level:?}");
+        }
+    }
 }

@@ -124,7 +124,7 @@ impl Run {
 
     fn find_places(&self, rows: EncodedRows, places: &mut [u8]) {
         match &self.method {
-            Method::Splits(router) => router.places(rows.level, &|at| rows.column(at), 0, places),
+            Method::Splits(router) => router.places_in_block(rows.level, rows.bytes, places),
             Method::Rules(rules) => dispatch(
                 rows.level,
                 Outcomes {
