@@ -29,7 +29,7 @@ assert installed == {"leafwise", "numpy"}, installed
 # Between them, these use every optional dependency.
 TESTS_OF_EXTRAS = ["arrow", "column_kinds", "docs", "plotting", "sklearn_protocol"]
 # These need a package that is no dependency, or make their data with a later release of one.
-NOT_FOR_EXTRAS = ["deploy.md", "from-lightgbm.md", "a_type_that_cannot_be_read", "Y-MAR"]
+NOT_FOR_EXTRAS = ["deploy.md", "from-lightgbm.md", "real_data", "type_that_cannot_be_read", "Y-MAR"]
 
 
 class Environment:
