@@ -33,8 +33,13 @@ const TREE_BUDGET: f64 = 8.0;
 
 /// Rough nanoseconds that a step takes for each of these trees, if it can read so many columns.
 pub fn step_cost(level: Level, columns: usize, trees: usize) -> Option<f64> {
-    let lanes = level.shuffled_lanes().filter(|_| columns <= MAX_COLUMNS)?;
-    let instructions = 5 + 2 * columns.div_ceil(SHUFFLED);
+    // NEON takes more instructions for a step, and with many columns loses to a walk.
+    let (most_columns, slowness) = match level {
+        Level::Neon => (MAX_COLUMNS / 2, 2),
+        _ => (MAX_COLUMNS, 1),
+    };
+    let lanes = level.shuffled_lanes().filter(|_| columns <= most_columns)?;
+    let instructions = slowness * (5 + 2 * columns.div_ceil(SHUFFLED));
     Some((INSTRUCTION * instructions as f64 / lanes as f64).max(STEP_LATENCY / trees as f64))
 }
 
