@@ -33,6 +33,7 @@ COMMANDS = {
     "Calibration, reasons and drift": "python benchmarks/decisions.py",
     "Predicted distributions": "python benchmarks/distributions.py",
     "The C library": "python benchmarks/c_interface.py",
+    "Instructions on ARM": "make --silent benchmark-arm",
     "Exports": "python benchmarks/exports.py",
     "Vector leaves": "python benchmarks/vector_leaves.py",
     "Dask": "python benchmarks/cluster.py",
