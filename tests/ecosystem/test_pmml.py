@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from jpmml_evaluator import make_evaluator
+from jpmml_evaluator.py4j import Py4JBackend
 from numpy.testing import assert_allclose
 from sklearn2pmml import sklearn2pmml
 from sklearn2pmml.pipeline import PMMLPipeline
@@ -14,6 +15,13 @@ from ecosystem.tables import OURS, estimator, table
 
 # The converter reports its failures to its makers. With an empty list of hosts it finds none.
 JAVA = [f"-Djdk.net.hosts.file={os.devnull}", "-XX:TieredStopAtLevel=1"]
+
+
+@pytest.fixture(scope="module")
+def java():
+    """A Java process that evaluates documents. It would outlive the tests if it were not ended."""
+    yield Py4JBackend()
+    Py4JBackend.destroyGateway()
 
 
 def rows(num_classes):
@@ -36,13 +44,13 @@ def predictions(name, num_classes, path=None, convert=None):
 
 @pytest.mark.parametrize("way", ["alias", "converted"])
 @pytest.mark.parametrize("num_classes", [0, 3])
-def test_the_document_predicts_as_the_library(without_alias, name, num_classes, way, tmp_path):
+def test_pmml_predicts_as_the_library(without_alias, name, num_classes, way, java, tmp_path):
     path = str(tmp_path / "model.pmml")
     if way == "alias":
         predictions(name, num_classes, path)
     else:
         without_alias(predictions, OURS[name], num_classes, path, f"to_{name}")
-    results = make_evaluator(path, backend="py4j").evaluateAll(rows(num_classes)[0])
+    results = make_evaluator(path, java).evaluateAll(rows(num_classes)[0])
     found = results.filter(like="probability") if num_classes else results["y"]
     assert_allclose(found, without_alias(predictions, name, num_classes), atol=1e-5)
 
