@@ -1,9 +1,11 @@
 //! Each row's leaf in one tree, for work that goes over the rows more than once.
 
+use std::array::from_fn;
+
 use super::gradients::Gradients;
 use crate::backend::{Bag, BinTree};
 use crate::dataset::Dataset;
-use crate::simd::{self, add_gathered};
+use crate::simd::{self, F64Array, add_gathered};
 use crate::threads::ForkJoinPool;
 use crate::tree::GradientPair;
 use crate::{Result, memory, vectorised};
@@ -13,8 +15,10 @@ const TASK_ROWS: usize = 2048;
 /// Neighbouring rows add to different copies of the sums. Most rows are often in one leaf, and each
 /// add would wait for the last.
 const COPIES: usize = 4;
-/// Rows whose gradients are widened at a time.
+/// Rows whose gradients are transposed at a time.
 const TILE: usize = 64 * COPIES;
+/// Outputs that are summed by one vector add.
+const OUTPUTS: usize = 4;
 
 /// Its buffers are reused from tree to tree.
 #[derive(Default)]
@@ -79,46 +83,56 @@ impl RowLeaves {
         let (in_bag, block_rows) = (in_bag.transpose()?, TASK_ROWS.max(64 * self.num_leaves));
         let blocks = Vec::from_iter(in_bag.as_ref().unwrap_or(&self.leaves).chunks(block_rows));
         // Going block by block leaves each thread the rows whose gradients it has computed.
-        let outputs = all.num_outputs();
-        let parts = pool.map(blocks.len() * outputs, |task| {
-            let (block, (gradients, hessians)) = (task / outputs, all.of(task % outputs));
-            let first = block * block_rows;
-            let values = (&gradients[first..], hessians.map(|all| &all[first..]));
-            vectorised!(sum_block(blocks[block], values, self.num_leaves))
+        let (outputs, groups) = (all.num_outputs(), all.num_outputs().div_ceil(OUTPUTS));
+        let parts = pool.map(blocks.len() * groups, |task| {
+            let (block, group) = (task / groups, task % groups);
+            // The last output fills any spare lanes.
+            let values = from_fn(|lane| all.of((group * OUTPUTS + lane).min(outputs - 1)));
+            vectorised!(sum_block(blocks[block], values, block * block_rows, self.num_leaves))
         });
-        let mut parts = parts.into_iter();
-        let mut totals = Vec::from_iter(parts.by_ref().take(outputs));
-        for (part, output) in parts.zip((0..outputs).cycle()) {
-            (totals[output].iter_mut().zip(part)).for_each(|(total, sum)| *total += sum);
-        }
-        Ok(totals)
+        let totals = (0..outputs).map(|output| {
+            let mut totals = vec![GradientPair::ZERO; self.num_leaves];
+            for part in parts[output / OUTPUTS..].iter().step_by(groups) {
+                for (total, sums) in totals.iter_mut().zip(part) {
+                    *total += sums[output % OUTPUTS];
+                }
+            }
+            totals
+        });
+        Ok(totals.collect())
     }
 }
 
+/// Each leaf's sums of some outputs' gradients and hessians, over the rows from `first_row` on.
 #[inline(always)]
 fn sum_block(
     leaves: &[u32],
-    (gradients, hessians): (&[f32], Option<&[f32]>),
+    values: [(&[f32], Option<&[f32]>); OUTPUTS],
+    first_row: usize,
     spare_leaf: usize,
-) -> Vec<GradientPair> {
-    let mut sums = vec![[GradientPair::ZERO; COPIES]; spare_leaf + 1];
-    let mut pairs = [GradientPair::ZERO; TILE];
-    for (leaves, first) in leaves.chunks(TILE).zip((0..).step_by(TILE)) {
-        let hessians = hessians.map_or(&[1.0; TILE][..], |hessians| &hessians[first..]);
-        for ((pair, &gradient), &hessian) in pairs.iter_mut().zip(&gradients[first..]).zip(hessians)
-        {
-            *pair = GradientPair::new(gradient.into(), hessian.into());
-        }
-        let (runs, rest) = leaves.as_chunks::<COPIES>();
-        for (leaves, pairs) in runs.iter().zip(pairs.as_chunks::<COPIES>().0) {
-            for copy in 0..COPIES {
-                sums[leaves[copy] as usize][copy] += pairs[copy];
+) -> Vec<[GradientPair; OUTPUTS]> {
+    let mut sums = vec![[F64Array::default(); COPIES]; spare_leaf + 1];
+    let mut tile = [[0f32; 2 * OUTPUTS]; TILE];
+    for (leaves, first) in leaves.chunks(TILE).zip((first_row..).step_by(TILE)) {
+        let len = leaves.len().min(TILE);
+        let columns: [_; 2 * OUTPUTS] = from_fn(|lane| match (values[lane / 2], lane % 2) {
+            ((column, _), 0) | ((_, Some(column)), _) => &column[first..][..len],
+            ((_, None), _) => &[1.0; TILE][..len],
+        });
+        let columns = columns.map(|column| &column[..len]);
+        for row in 0..len {
+            for lane in 0..2 * OUTPUTS {
+                tile[row][lane] = columns[lane][row];
             }
         }
-        for (&leaf, &pair) in rest.iter().zip(&pairs[runs.len() * COPIES..]) {
-            sums[leaf as usize][0] += pair;
+        for (row, (&leaf, values)) in leaves.iter().zip(&tile).enumerate() {
+            let sums = &mut sums[leaf as usize][row % COPIES].0;
+            *sums = from_fn(|lane| sums[lane] + f64::from(values[lane]));
         }
     }
-    let total = |&[a, b, c, d]: &[GradientPair; COPIES]| (a + b) + (c + d);
+    let total = |[a, b, c, d]: &[F64Array; COPIES]| {
+        let sum = |lane: usize| (a.0[lane] + b.0[lane]) + (c.0[lane] + d.0[lane]);
+        from_fn(|output| GradientPair::new(sum(2 * output), sum(2 * output + 1)))
+    };
     sums[..spare_leaf].iter().map(total).collect()
 }
