@@ -20,9 +20,11 @@ fn out_of_memory<T>(len: usize) -> Error {
 
 /// `len` zeros. Large buffers take no memory until they are written.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    let values = bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))?;
-    prefer_huge_pages(&values);
-    Ok(values)
+    zeroed_in_small_pages(len).inspect(|values| prefer_huge_pages(values))
+}
+
+fn zeroed_in_small_pages<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
 }
 
 /// Zeros for `outputs` columns of `rows`. Rows are gathered from one column at a time, so short
@@ -30,7 +32,7 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
 pub(crate) fn zeroed_columns<T: Zeroable>(rows: usize, outputs: usize) -> Result<Vec<T>> {
     let len = rows.saturating_mul(outputs);
     match rows.saturating_mul(size_of::<T>()) < SHORT_COLUMN {
-        true => bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len)),
+        true => zeroed_in_small_pages(len),
         false => zeroed(len),
     }
 }
