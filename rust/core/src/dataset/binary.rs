@@ -69,7 +69,7 @@ impl Dataset {
             .iter()
             .try_for_each(|feature| write_feature(feature, out))?;
         for source in self.sources().into_iter().filter(|_| self.num_rows() > 0) {
-            let values = self.source_values(source.column());
+            let values = self.source_values(source.column(), 0..self.num_rows());
             out.list(&values.map_err(|_| io::ErrorKind::OutOfMemory)?)?;
         }
         Ok(())
@@ -144,7 +144,7 @@ impl Dataset {
             check(values.len() == rows, "the raw values of a feature")?;
             columns.push((source.column(), values));
         }
-        dataset.source_values = SourceValues::new(columns);
+        dataset.source_values = SourceValues::new(columns)?;
         input.close()?;
         Ok(dataset)
     }

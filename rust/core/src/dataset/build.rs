@@ -384,7 +384,7 @@ impl DatasetBuilder {
         for (feature, raw) in features.iter_mut().zip(self.raw) {
             feature.raw = raw.map(Buffer::from_vec);
         }
-        dataset.source_values = SourceValues::new(self.sources);
+        dataset.source_values = SourceValues::new(self.sources)?;
         dataset.metadata = Arc::new(Metadata::new(num_rows));
         Ok(dataset)
     }

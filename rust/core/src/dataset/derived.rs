@@ -1,5 +1,6 @@
 //! Datasets with derived features after those of the user's columns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::settings::needs_raw;
@@ -7,7 +8,7 @@ use super::{BinnedFeature, Dataset};
 use crate::binning::{BinFinder, BinWriter, Buffer, FeatureBins, sample_rows};
 use crate::data::workers::{pool_for, share};
 use crate::data::{Reader, Schema, Table};
-use crate::derived::{Arithmetic, DerivedFeatures, Key};
+use crate::derived::{Arithmetic, DerivedFeatures, Key, Operand};
 use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
@@ -162,7 +163,7 @@ impl Dataset {
             (table, end - table.width())
         });
         let tables = share(&pool, tables, |(table, first)| {
-            let mut entries = self.category_keys(&table.key)?;
+            let mut entries = self.category_keys(&table.key, 0..self.num_rows())?;
             table.find(&mut entries);
             let feature = |feature| {
                 let values = entries.iter().map(|&entry| table.value(entry, feature));
@@ -178,17 +179,22 @@ impl Dataset {
 
     /// Each row's value of an arithmetic feature.
     pub(crate) fn arithmetic_values(&self, feature: &Arithmetic) -> Result<Vec<f32>> {
-        let [left, right] = feature.operands.map(|each| self.source_values(each.column));
-        let value = |(&a, &b)| feature.value(f32::from_bits(a), f32::from_bits(b));
-        memory::collected(left?.iter().zip(right?.iter()).map(value))
+        let mut values = memory::with_capacity(self.num_rows())?;
+        for rows in self.stripes() {
+            let read = |operand: Operand| self.source_values(operand.column, rows.clone());
+            let [left, right] = feature.operands.map(read);
+            let value = |(a, b)| feature.value(f32::from_bits(a), f32::from_bits(b));
+            values.extend(left?.into_iter().zip(right?).map(value));
+        }
+        Ok(values)
     }
 
-    /// Each row's key.
-    pub(crate) fn category_keys(&self, key: &Key) -> Result<Vec<u64>> {
-        let mut keys = memory::zeroed(self.num_rows())?;
+    /// Some rows' keys.
+    pub(crate) fn category_keys(&self, key: &Key, rows: Range<usize>) -> Result<Vec<u64>> {
+        let mut keys = memory::zeroed(rows.len())?;
         for (place, &column) in key.columns.iter().enumerate() {
-            let categories = self.source_values(column)?;
-            key.append(place, categories.iter().copied(), &mut keys);
+            let categories = self.source_values(column, rows.clone())?;
+            key.append(place, categories.into_iter(), &mut keys);
         }
         Ok(keys)
     }

@@ -1,6 +1,6 @@
 //! The raw values that derived features are computed from.
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{BinnedFeature, Dataset};
@@ -31,27 +31,55 @@ impl Source {
     }
 }
 
-/// Four bytes for each row of each [`Source`]: its [`category_of`], or the bits of its
+/// One column's values, in the narrowest type that holds them.
+#[derive(Debug)]
+enum Values {
+    U8(Vec<u8>),
+    U16(Vec<u16>),
+    U32(Vec<u32>),
+}
+
+impl Values {
+    fn new(values: Vec<u32>) -> Result<Self> {
+        let each = values.iter().copied();
+        Ok(match each.clone().max().unwrap_or(0) {
+            ..=0xff => Self::U8(memory::collected(each.map(|value| value as u8))?),
+            0x100..=0xffff => Self::U16(memory::collected(each.map(|value| value as u16))?),
+            _ => Self::U32(values),
+        })
+    }
+
+    fn pick(&self, rows: impl ExactSizeIterator<Item = usize>) -> Result<Vec<u32>> {
+        match self {
+            Self::U8(values) => memory::collected(rows.map(|row| values[row].into())),
+            Self::U16(values) => memory::collected(rows.map(|row| values[row].into())),
+            Self::U32(values) => memory::collected(rows.map(|row| values[row])),
+        }
+    }
+}
+
+/// Each row's value of each [`Source`]: its [`category_of`], or the bits of its
 /// [`Operand::round`]. Subsets share them, so the folds of a cross-validation copy none.
 #[derive(Clone, Debug, Default)]
 pub(super) struct SourceValues {
-    columns: Arc<Vec<(usize, Vec<u32>)>>,
+    columns: Arc<Vec<(usize, Values)>>,
     /// A subset's rows.
     rows: Option<Arc<Vec<u32>>>,
 }
 
 impl SourceValues {
-    pub fn new(columns: Vec<(usize, Vec<u32>)>) -> Self {
-        Self {
-            columns: Arc::new(columns),
+    pub fn new(columns: Vec<(usize, Vec<u32>)>) -> Result<Self> {
+        let narrowed = |(column, values)| Ok((column, Values::new(values)?));
+        Ok(Self {
+            columns: Arc::new(columns.into_iter().map(narrowed).collect::<Result<_>>()?),
             rows: None,
-        }
+        })
     }
 
     pub fn subset(&self, rows: &[u32]) -> Result<Self> {
         let rows = match &self.rows {
             _ if self.columns.is_empty() => return Ok(Self::default()),
-            Some(own) => pick(own, rows)?,
+            Some(own) => memory::collected(rows.iter().map(|&row| own[row as usize]))?,
             None => memory::copied(rows)?,
         };
         Ok(Self {
@@ -59,10 +87,6 @@ impl SourceValues {
             rows: Some(Arc::new(rows)),
         })
     }
-}
-
-fn pick(values: &[u32], rows: &[u32]) -> Result<Vec<u32>> {
-    memory::collected(rows.iter().map(|&row| values[row as usize]))
 }
 
 /// Fills the kept columns from `first_row` on with the reader's rows.
@@ -125,12 +149,19 @@ impl Dataset {
             .map(|feature| Operand::new(feature.index, feature.bins.range()))
     }
 
-    /// Each row's kept value in a column: a category, or the bits of a rounded operand.
-    pub(crate) fn source_values(&self, column: usize) -> Result<Cow<'_, [u32]>> {
+    /// The rows in runs that are short enough to stay in the cache.
+    pub(crate) fn stripes(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        ranges(self.num_rows(), STRIPE_ROWS)
+    }
+
+    /// Some rows' kept values in a column: categories, or the bits of rounded operands.
+    pub(crate) fn source_values(&self, column: usize, wanted: Range<usize>) -> Result<Vec<u32>> {
         let SourceValues { columns, rows } = &self.source_values;
         match (columns.iter().find(|each| each.0 == column), rows) {
-            (Some((_, values)), Some(rows)) => pick(values, rows).map(Cow::Owned),
-            (Some((_, values)), None) => Ok(Cow::Borrowed(values)),
+            (Some((_, values)), Some(rows)) => {
+                values.pick(rows[wanted].iter().map(|&row| row as usize))
+            }
+            (Some((_, values)), None) => values.pick(wanted),
             (None, _) => fail!(
                 Data,
                 "the dataset kept no raw values of '{}' to derive features from; construct it \

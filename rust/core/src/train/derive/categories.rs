@@ -1,9 +1,9 @@
 //! Chooses the categorical columns and crosses that get counts and target statistics.
 
 use super::statistics::{Groups, Statistic, Targets};
-use super::{crosses, is_unconstrained};
+use super::{crosses, is_unconstrained, pool_for_features};
 use crate::Result;
-use crate::data::workers::{pool_for, share};
+use crate::data::workers::share;
 use crate::dataset::Dataset;
 use crate::derived::Key;
 use crate::params::Params;
@@ -37,19 +37,19 @@ pub(super) fn choose(data: &Dataset, params: &Params) -> Result<Vec<CategoryDefi
         return Ok(Vec::new());
     }
     let targets = Targets::new(data, params)?;
-    let pool = pool_for(data.num_rows() * columns.len(), params.num_threads);
+    let pool = pool_for_features(data, columns.len(), params);
     let mut columns = share(&pool, columns.into_iter(), |column| {
-        let largest = data.source_values(column)?.iter().copied().max();
+        let largest = (data.source_values(column, 0..data.num_rows())?.into_iter()).max();
         let key = Key {
             columns: vec![column],
             limits: vec![largest.unwrap_or(0).saturating_add(1)],
         };
         let groups = Groups::new(data, &key)?;
         let (statistics, evidence) = targets.best_statistics(&groups, COLUMN_OUTPUTS)?;
-        let counts = targets.counts(&groups)?.0;
+        let counts = targets.counts(&groups)?;
         Ok(Column {
             key,
-            num_categories: counts.iter().filter(|&&count| count > 0.0).count(),
+            num_categories: counts.iter().filter(|&&count| count > 0).count(),
             statistics,
             evidence,
         })

@@ -68,7 +68,7 @@ impl Candidate {
         let Some(&statistic) = targets.best_statistics(&groups, 1)?.0.first() else {
             return Ok(None);
         };
-        let counts = targets.counts(&groups)?.1;
+        let counts = targets.others(&groups, &targets.counts(&groups)?)?;
         let rarities = memory::collected(counts.iter().map(|count| 1.0 / (1.0 + count)))?;
         let regressors = [targets.statistic(&groups, statistic)?.1, rarities].map(standardised);
         let t_values = regressors.each_ref().map(|values| {

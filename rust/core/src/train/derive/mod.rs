@@ -17,7 +17,11 @@ use crate::derived::{Arithmetic, CategoryTable, DerivedFeatures};
 use crate::model::Model;
 use crate::params::Params;
 use crate::random::Random;
+use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, fail, memory};
+
+/// The rows, over all threads, whose features may always be derived at once.
+const ROWS_IN_HAND: usize = 1 << 20;
 
 /// Which features to derive. Datasets that are fitted from the same definitions number their
 /// features alike.
@@ -49,7 +53,7 @@ impl Definitions {
     pub fn fit(&self, data: &Dataset, params: &Params) -> Result<Dataset> {
         let binner = DerivedBinner::new(data, params)?;
         let count = self.arithmetic.len() + self.categories.len();
-        let pool = pool_for(4 * data.num_rows() * count, params.num_threads);
+        let pool = pool_for_features(data, count, params);
         let arithmetic = self.arithmetic.iter().zip(data.num_features()..);
         let mut binned = share(&pool, arithmetic, |(feature, index)| {
             binner.define(index, &data.arithmetic_values(feature)?)
@@ -85,6 +89,14 @@ impl Definitions {
     }
 }
 
+/// A pool for deriving `count` features, one to a thread. A feature takes several times its final
+/// memory while it is derived, so with many rows only a small share of them are in hand at once.
+fn pool_for_features(data: &Dataset, count: usize, params: &Params) -> ForkJoinPool {
+    let most = (count / 8).max(ROWS_IN_HAND / data.num_rows().max(1)).max(1);
+    let threads = Threads::new(params.num_threads).count().min(most);
+    pool_for(4 * data.num_rows() * count, threads as i32)
+}
+
 /// Fits a table, and passes on the training rows' values of each of its features.
 fn fit_table(
     definition: &CategoryDefinition,
@@ -93,9 +105,9 @@ fn fit_table(
     mut take: impl FnMut(&[f32]) -> Result<()>,
 ) -> Result<CategoryTable> {
     let groups = Groups::new(data, &definition.key)?;
-    let (counts, of_rows) = targets.counts(&groups)?;
-    take(&of_rows)?;
-    let mut columns = vec![counts];
+    let counts = targets.counts(&groups)?;
+    take(&targets.others(&groups, &counts)?)?;
+    let mut columns = vec![memory::collected(counts.into_iter().map(|count| count as f32))?];
     for &statistic in &definition.statistics {
         let (of_groups, of_rows) = targets.statistic(&groups, statistic)?;
         take(&of_rows)?;

@@ -136,7 +136,7 @@ struct Spread {
 
 impl Spread {
     fn of(data: &Dataset, operand: Operand) -> Result<Self> {
-        let kept = data.source_values(operand.column)?;
+        let kept = data.source_values(operand.column, 0..data.num_rows())?;
         let values = (kept.iter()).map(|&bits| operand.restore(f32::from_bits(bits)));
         let values = Vec::from_iter(values.filter(|value| value.is_finite()));
         let mean = values.iter().sum::<f64>() / values.len() as f64;

@@ -29,15 +29,17 @@ pub(super) struct Groups {
 impl Groups {
     pub fn new(data: &Dataset, key: &Key) -> Result<Self> {
         let (mut keys, mut groups) = (Vec::new(), FxHashMap::default());
-        let row_keys = data.category_keys(key)?;
         let range = key.range().unwrap_or(u64::MAX);
-        memory::expect(range.min(row_keys.len() as u64) as usize, 64)?;
-        let of_rows = memory::collected(row_keys.into_iter().map(|key| {
-            *groups.entry(key).or_insert_with(|| {
-                keys.push(key);
-                keys.len() as u32 - 1
-            })
-        }))?;
+        memory::expect(range.min(data.num_rows() as u64) as usize, 64)?;
+        let mut of_rows = memory::with_capacity(data.num_rows())?;
+        for rows in data.stripes() {
+            of_rows.extend(data.category_keys(key, rows)?.into_iter().map(|key| {
+                *groups.entry(key).or_insert_with(|| {
+                    keys.push(key);
+                    keys.len() as u32 - 1
+                })
+            }));
+        }
         Ok(Self { keys, of_rows })
     }
 
@@ -95,7 +97,7 @@ impl Targets {
         let (metadata, num_rows) = (data.metadata(), data.num_rows());
         let mut objective = Objective::new(&with_objective(params)?, metadata)?;
         let len = num_rows.saturating_mul(objective.num_outputs());
-        let scores = &objective.first_scores(metadata.init_score.as_deref())?;
+        let scores = objective.first_scores(metadata.init_score.as_deref())?;
         ensure!(
             scores.len() == len,
             Data,
@@ -104,7 +106,8 @@ impl Targets {
         );
         let (mut residuals, mut hessians) = (memory::zeroed(len)?, memory::filled(1.0, len)?);
         let pool = ForkJoinPool::new(Threads::ONE);
-        objective.gradients(scores, 0, &mut residuals, &mut hessians, &pool)?;
+        objective.gradients(&scores, 0, &mut residuals, &mut hessians, &pool)?;
+        drop(scores);
 
         let weights = metadata.weight.as_deref();
         let has_weight = (0..num_rows).map(|row| weights.is_none_or(|all| all[row] > 0.0));
@@ -149,15 +152,19 @@ impl Targets {
         (&self.residuals[rows.clone()], &self.hessians[rows])
     }
 
-    /// The rows with weight in each group, and for each row the others in its group.
-    pub fn counts(&self, groups: &Groups) -> Result<(Vec<f32>, Vec<f32>)> {
+    /// The rows with weight in each group.
+    pub fn counts(&self, groups: &Groups) -> Result<Vec<u32>> {
         let mut counts = memory::zeroed::<u32>(groups.len())?;
-        let rows = || groups.of_rows.iter().zip(&self.has_weight);
-        rows().for_each(|(&group, &has)| counts[group as usize] += u32::from(has));
-        let others = rows().map(|(&group, &has)| (counts[group as usize] - u32::from(has)) as f32);
-        let others = memory::collected(others)?;
-        let counts = memory::collected(counts.iter().map(|&count| count as f32))?;
-        Ok((counts, others))
+        for (&group, &has) in groups.of_rows.iter().zip(&self.has_weight) {
+            counts[group as usize] += u32::from(has);
+        }
+        Ok(counts)
+    }
+
+    /// For each row, how many others its group's count has.
+    pub fn others(&self, groups: &Groups, counts: &[u32]) -> Result<Vec<f32>> {
+        let rows = groups.of_rows.iter().zip(&self.has_weight);
+        memory::collected(rows.map(|(&group, &has)| (counts[group as usize] - u32::from(has)) as f32))
     }
 
     /// The statistic of each group, and that of each row from the other folds.
