@@ -12,7 +12,8 @@ import numpy as np
 
 import harness
 import leafwise as lgb
-from accuracy import Problem, load
+import tables
+from tables import Problem
 
 CONTENDERS: dict[str, dict[str, Any]] = {
     "A tree for each class": {},
@@ -21,15 +22,14 @@ CONTENDERS: dict[str, dict[str, Any]] = {
 # The defaults come first.
 SETTINGS = [{"learning_rate": rate, "num_leaves": size} for rate in (0.1, 0.2) for size in (31, 63)]
 THREADS = (1, 2)
-TABLES = {"letter": "tables", "pendigits": "tables", "covertype": "."}
+TABLES = ("letter", "pendigits", "covertype")
 
 
 class Split:
     """Three quarters of a table to train on, and the rest held out."""
 
     def __init__(self, problem: Problem, seed: int) -> None:
-        order = np.random.default_rng(seed).permutation(len(problem.y))
-        train, held_out = map(problem.rows, np.split(order, [len(order) * 3 // 4]))
+        train, held_out = problem.split(seed)
         self.params = {"objective": "multiclass", "num_class": problem.classes, "verbosity": -1}
         self.train = lgb.Dataset(train.X, train.y, params=self.params).construct()
         self.held_out = self.train.create_valid(held_out.X, held_out.y).construct()
@@ -61,10 +61,10 @@ def main() -> None:
         f"{kind}, {n} thread{'s' * (n > 1)}" for kind in ("Defaults", "Best") for n in THREADS
     )
     table = harness.Table("Table", "Trees", "Least loss", *headings)
-    for name, folder in TABLES.items():
+    for name in TABLES:
         if not harness.is_selected(name, options.rows):
             continue
-        problem = load(harness.SHARED_DATA / folder / f"{name}.parquet")
+        problem = tables.load(tables.paths()[name])
         splits = [Split(problem, seed) for seed in range(1 if options.quick else 3)]
         baseline = None
         for contender, params in CONTENDERS.items():
