@@ -391,3 +391,15 @@ def test_the_command_derives_nothing_from_ignored_columns(tmp_path):
     names = split_names(lgb.Booster(model_file=tmp_path / "model.txt"))
     assert "target(shop)" in names
     assert not any("day" in name or "cost" in name for name in names)
+
+
+@pytest.mark.parametrize("largest", [254, 255, 65_534, 65_535])
+def test_statistics_do_not_depend_on_how_wide_the_codes_are(rng, largest):
+    codes = rng.integers(0, 40, (600, 1))
+    y = rng.normal(size=40)[codes[:, 0]] + rng.normal(size=600)
+
+    def fitted(X):
+        data = lgb.Dataset(X, y, categorical_feature=[0])
+        return lgb.train({"target_statistics": True, "verbosity": -1}, data, 5).predict(X)
+
+    assert np.array_equal(fitted(np.where(codes == 39, largest, codes)), fitted(codes))

@@ -88,7 +88,12 @@ impl RowLeaves {
             let (block, group) = (task / groups, task % groups);
             // The last output fills any spare lanes.
             let values = from_fn(|lane| all.of((group * OUTPUTS + lane).min(outputs - 1)));
-            vectorised!(sum_block(blocks[block], values, block * block_rows, self.num_leaves))
+            vectorised!(sum_block(
+                blocks[block],
+                values,
+                block * block_rows,
+                self.num_leaves
+            ))
         });
         let totals = (0..outputs).map(|output| {
             let mut totals = vec![GradientPair::ZERO; self.num_leaves];

@@ -92,7 +92,9 @@ impl Definitions {
 /// A pool for deriving `count` features, one to a thread. A feature takes several times its final
 /// memory while it is derived, so with many rows only a small share of them are in hand at once.
 fn pool_for_features(data: &Dataset, count: usize, params: &Params) -> ForkJoinPool {
-    let most = (count / 8).max(ROWS_IN_HAND / data.num_rows().max(1)).max(1);
+    let most = (count / 8)
+        .max(ROWS_IN_HAND / data.num_rows().max(1))
+        .max(1);
     let threads = Threads::new(params.num_threads).count().min(most);
     pool_for(4 * data.num_rows() * count, threads as i32)
 }
@@ -107,7 +109,9 @@ fn fit_table(
     let groups = Groups::new(data, &definition.key)?;
     let counts = targets.counts(&groups)?;
     take(&targets.others(&groups, &counts)?)?;
-    let mut columns = vec![memory::collected(counts.into_iter().map(|count| count as f32))?];
+    let mut columns = vec![memory::collected(
+        counts.into_iter().map(|count| count as f32),
+    )?];
     for &statistic in &definition.statistics {
         let (of_groups, of_rows) = targets.statistic(&groups, statistic)?;
         take(&of_rows)?;

@@ -164,7 +164,9 @@ impl Targets {
     /// For each row, how many others its group's count has.
     pub fn others(&self, groups: &Groups, counts: &[u32]) -> Result<Vec<f32>> {
         let rows = groups.of_rows.iter().zip(&self.has_weight);
-        memory::collected(rows.map(|(&group, &has)| (counts[group as usize] - u32::from(has)) as f32))
+        memory::collected(
+            rows.map(|(&group, &has)| (counts[group as usize] - u32::from(has)) as f32),
+        )
     }
 
     /// The statistic of each group, and that of each row from the other folds.
