@@ -156,6 +156,19 @@ def test_what_the_user_sets_stays_set(frame):
     assert quick(codes, frame.y, categorical_feature=["shop"])._model().is_categorical(1)
 
 
+@pytest.mark.filterwarnings("error")
+def test_interaction_constraints_hold_and_draw_no_warning(frame):
+    booster = quick(frame[["x", "w"]], frame.x * frame.w, interaction_constraints=[["x"], ["w"]])
+    splits = booster.trees_to_dataframe().dropna(subset="split_feature")
+    assert splits.groupby("tree_index").split_feature.nunique().max() == 1
+
+
+def test_few_rows_get_small_trees(frame):
+    booster = quick(frame[["x"]], np.sin(9 * frame.x))
+    words = {word for each in booster.summary().members for word in each.parameters.split()}
+    assert {word for word in words if word.startswith("num_leaves")} == {"num_leaves=7"}
+
+
 def test_an_offset_is_left_out_of_the_model(frame):
     booster = quick(frame[["x", "y"]].assign(y=frame.y + 100, base=100.0), "y", init_score="base")
     assert booster.feature_name() == ["x"]

@@ -113,7 +113,9 @@ def test_fields_that_name_columns_are_no_features(frame, convert):
     names = {"label": "y", "weight": "w", "init_score": "start"}
     parts = frame[:200], frame[200:]
     named = [lgb.Dataset(convert(part), **names) for part in parts]
-    given = [lgb.Dataset(part[FEATURES], **{k: part[v] for k, v in names.items()}) for part in parts]
+    given = [
+        lgb.Dataset(part[FEATURES], **{k: part[v] for k, v in names.items()}) for part in parts
+    ]
     model, expected = (lgb.train({}, train, 3, [valid]) for train, valid in (named, given))
     assert model.model_to_string() == expected.model_to_string()
     assert_array_equal(

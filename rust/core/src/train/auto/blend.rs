@@ -7,6 +7,9 @@ use crate::params::Params;
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, memory};
 
+/// A candidate this many standard errors behind the best may be as good.
+const STANDARD_ERRORS: f64 = 3.0;
+
 /// One candidate's raw scores on each fold's held-out rows.
 pub type HeldOutScores = Vec<Vec<f64>>;
 
@@ -59,11 +62,45 @@ impl Scorer {
         Ok(self.metrics[fold].evaluate(&blend, &self.link, &self.pool)?[0])
     }
 
+    /// The metric on one fold, negated if higher is better.
+    fn loss(&self, fold: usize, candidates: &[&HeldOutScores], weights: &[f64]) -> Result<f64> {
+        let score = self.of_fold(fold, candidates, weights)?;
+        Ok(match self.metrics[fold].higher_is_better() {
+            true => -score,
+            false => score,
+        })
+    }
+
+    /// Whether each candidate is as good as the best, as far as the folds can tell. One fold gives
+    /// no standard error, and then none is.
+    fn near_best(&self, candidates: &[&HeldOutScores]) -> Result<Vec<bool>> {
+        let of_folds = |&scores| {
+            let losses = (0..self.metrics.len()).map(|fold| self.loss(fold, &[scores], &[1.0]));
+            losses.collect::<Result<Vec<_>>>()
+        };
+        let losses = candidates
+            .iter()
+            .map(of_folds)
+            .collect::<Result<Vec<_>>>()?;
+        let total = |losses: &[f64]| losses.iter().sum::<f64>();
+        let best = losses.iter().min_by(|a, b| total(a).total_cmp(&total(b)));
+        let is_near = |own: &Vec<f64>| {
+            let gaps = Vec::from_iter(own.iter().zip(best.unwrap_or(own)).map(|(a, b)| a - b));
+            let count = gaps.len() as f64;
+            let mean = total(&gaps) / count;
+            let squares: f64 = gaps.iter().map(|gap| (gap - mean) * (gap - mean)).sum();
+            mean <= STANDARD_ERRORS * (squares / (count * (count - 1.0))).sqrt()
+        };
+        Ok(losses.iter().map(is_near).collect())
+    }
+
     /// Each candidate's weight. Each fold votes with its own shares, so where the folds disagree
-    /// the weights stay even. Several folds mean few rows, so every candidate then starts with some.
+    /// the weights stay even. Several folds mean few rows, whose votes are partly chance, so each
+    /// candidate that is near the best then starts with some.
     pub fn choose_weights(&self, candidates: &[&HeldOutScores], shares: usize) -> Result<Vec<f64>> {
         let folds = self.metrics.len();
-        let mut votes = vec![(folds - 1) as f64; candidates.len()];
+        let start = |is_near| f64::from(is_near) * (shares * (folds - 1)) as f64 / 3.0;
+        let mut votes = Vec::from_iter(self.near_best(candidates)?.into_iter().map(start));
         for fold in 0..folds {
             let own = self.choose_shares(fold, candidates, shares)?;
             (votes.iter_mut().zip(own)).for_each(|(votes, own)| *votes += own);
@@ -84,16 +121,12 @@ impl Scorer {
         candidates: &[&HeldOutScores],
         total: usize,
     ) -> Result<Vec<f64>> {
-        let sign = match self.metrics[0].higher_is_better() {
-            true => -1.0,
-            false => 1.0,
-        };
         let mut shares = vec![0.0; candidates.len()];
         for _ in 0..total {
             let mut best = (f64::INFINITY, 0);
             for index in 0..candidates.len() {
                 shares[index] += 1.0;
-                let loss = sign * self.of_fold(fold, candidates, &shares)?;
+                let loss = self.loss(fold, candidates, &shares)?;
                 shares[index] -= 1.0;
                 if loss < best.0 {
                     best = (loss, index);

@@ -60,7 +60,7 @@ impl Budget {
                 rates: Rates::new([0.35, 0.05, 0.22]),
             },
             Effort::Standard => Budget {
-                candidates: 6,
+                candidates: 8,
                 candidates_for_classes: 5,
                 held_out_rows: 2000,
                 trial_rows: 50_000,

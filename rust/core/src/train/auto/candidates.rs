@@ -1,5 +1,6 @@
 //! The kinds of tree that the automatic mode tries. Each effort takes the first few of a list.
 
+use self::Shape::{LeafWise, Symmetric};
 use super::encoding::Features::{self, Arithmetic, Crosses, Plain};
 use crate::dataset::Dataset;
 use crate::params::Params;
@@ -7,52 +8,70 @@ use crate::params::Params;
 /// A kind of tree.
 pub struct Candidate {
     pub features: Features,
+    shape: Shape,
     /// `lambda_l2`, for one output and weights of 1.
     l2: f64,
     /// `name=value` words.
     parameters: &'static [&'static str],
 }
 
-const fn tree(features: Features, l2: f64, parameters: &'static [&'static str]) -> Candidate {
+#[derive(Clone, Copy)]
+enum Shape {
+    /// The depth.
+    Symmetric(usize),
+    /// `num_leaves` and `min_data_in_leaf`, for data of [`FULL_SIZE_ROWS`] or more.
+    LeafWise(usize, usize),
+}
+
+/// With fewer training rows, leaf-wise trees and their leaves shrink by the same factor.
+const FULL_SIZE_ROWS: f64 = 4000.0;
+
+const fn tree(
+    features: Features,
+    shape: Shape,
+    l2: f64,
+    parameters: &'static [&'static str],
+) -> Candidate {
     Candidate {
         features,
+        shape,
         l2,
         parameters,
     }
 }
 
-const SYMMETRIC: &str = "grow_policy=symmetric min_data_in_leaf=1";
 const RANDOM: &str = "random_thresholds=true";
-const VECTOR: &str = "multi_strategy=multi_output_tree sketch_size=2";
-const QUICK_VECTOR: &str = "multi_strategy=multi_output_tree sketch_size=1";
+const VECTOR: &str = "multi_strategy=multi_output_tree";
 const BAGGED: &str = "bagging_fraction=0.7 bagging_freq=1";
 
-/// Symmetric trees win on small, smooth or noisy tables, deep trees with random thresholds where
-/// there is little noise, and ordinary trees where exact thresholds matter.
+/// Symmetric trees and small ones win on small, smooth or noisy tables, deep trees with random
+/// thresholds where there is little noise, and ordinary trees where exact thresholds matter.
 #[rustfmt::skip]
-pub static FOR_ANY_OBJECTIVE: [Candidate; 10] = [
-    tree(Plain, 2.0, &[SYMMETRIC, "max_depth=6 feature_fraction_bynode=0.8 random_strength=0.5"]),
-    tree(Plain, 2.0, &[RANDOM, "num_leaves=32 min_data_in_leaf=3"]),
-    tree(Arithmetic, 2.0, &[RANDOM, "num_leaves=64 min_data_in_leaf=6 feature_fraction=0.5"]),
-    tree(Plain, 2.0, &["num_leaves=20 min_data_in_leaf=10 feature_fraction_bynode=0.3"]),
-    tree(Arithmetic, 3.0, &[SYMMETRIC, "max_depth=5 feature_fraction_bynode=0.6 random_strength=1"]),
-    tree(Crosses, 3.0, &[SYMMETRIC, "max_depth=6 feature_fraction_bynode=0.6 random_strength=1.5"]),
-    tree(Plain, 2.0, &[RANDOM, "num_leaves=96 min_data_in_leaf=3 feature_fraction=0.9"]),
-    tree(Arithmetic, 3.0, &[RANDOM, BAGGED, "num_leaves=12 min_data_in_leaf=3"]),
-    tree(Plain, 3.0, &[SYMMETRIC, BAGGED, "max_depth=4 feature_fraction_bynode=0.5"]),
-    tree(Crosses, 3.0, &[RANDOM, "num_leaves=16 min_data_in_leaf=4 feature_fraction=0.4"]),
+pub static FOR_ANY_OBJECTIVE: [Candidate; 12] = [
+    tree(Plain, Symmetric(6), 2.0, &["feature_fraction_bynode=0.8 random_strength=0.5"]),
+    tree(Plain, LeafWise(32, 3), 2.0, &[RANDOM]),
+    tree(Arithmetic, LeafWise(64, 6), 2.0, &[RANDOM, "feature_fraction=0.5"]),
+    tree(Plain, LeafWise(20, 10), 2.0, &["feature_fraction_bynode=0.3"]),
+    tree(Arithmetic, Symmetric(5), 3.0, &["feature_fraction_bynode=0.6 random_strength=1"]),
+    tree(Crosses, Symmetric(6), 3.0, &["feature_fraction_bynode=0.6 random_strength=1.5"]),
+    tree(Crosses, LeafWise(8, 3), 3.0, &[RANDOM]),
+    tree(Crosses, Symmetric(4), 3.0, &["feature_fraction_bynode=0.6 random_strength=1"]),
+    tree(Plain, LeafWise(96, 3), 2.0, &[RANDOM, "feature_fraction=0.9"]),
+    tree(Arithmetic, LeafWise(12, 3), 3.0, &[RANDOM, BAGGED]),
+    tree(Plain, Symmetric(4), 3.0, &[BAGGED, "feature_fraction_bynode=0.5"]),
+    tree(Crosses, LeafWise(16, 4), 3.0, &[RANDOM, "feature_fraction=0.4"]),
 ];
 
 /// With many classes, vector leaves are quicker and usually better.
 #[rustfmt::skip]
 pub static FOR_CLASSES: [Candidate; 7] = [
-    tree(Plain, 2.0, &[VECTOR, RANDOM, "num_leaves=32 min_data_in_leaf=2"]),
-    tree(Plain, 2.0, &[QUICK_VECTOR, "num_leaves=48 min_data_in_leaf=5 feature_fraction_bynode=0.4"]),
-    tree(Arithmetic, 2.0, &[VECTOR, RANDOM, "num_leaves=64 min_data_in_leaf=4 feature_fraction=0.5"]),
-    tree(Crosses, 5.0, &[VECTOR, RANDOM, "num_leaves=12 min_data_in_leaf=4 feature_fraction=0.6"]),
-    tree(Plain, 5.0, &[VECTOR, "num_leaves=8 min_data_in_leaf=5 feature_fraction_bynode=0.3"]),
-    tree(Arithmetic, 2.0, &[RANDOM, "num_leaves=48 min_data_in_leaf=8 feature_fraction=0.5"]),
-    tree(Plain, 3.0, &[SYMMETRIC, "max_depth=6 feature_fraction_bynode=0.5 random_strength=0.5"]),
+    tree(Plain, LeafWise(32, 2), 2.0, &[VECTOR, RANDOM, "sketch_size=2"]),
+    tree(Plain, LeafWise(48, 5), 2.0, &[VECTOR, "sketch_size=1 feature_fraction_bynode=0.4"]),
+    tree(Arithmetic, LeafWise(64, 4), 2.0, &[VECTOR, RANDOM, "sketch_size=2 feature_fraction=0.5"]),
+    tree(Crosses, LeafWise(12, 4), 5.0, &[VECTOR, RANDOM, "sketch_size=2 feature_fraction=0.6"]),
+    tree(Plain, LeafWise(8, 5), 5.0, &[VECTOR, "sketch_size=2 feature_fraction_bynode=0.3"]),
+    tree(Arithmetic, LeafWise(48, 8), 2.0, &[RANDOM, "feature_fraction=0.5"]),
+    tree(Plain, Symmetric(6), 3.0, &["feature_fraction_bynode=0.5 random_strength=0.5"]),
 ];
 
 /// LightGBM's limits on sets of categories are too strict for the small features that are left
@@ -75,7 +94,26 @@ impl Candidate {
             [] => "",
             _ => CATEGORIES,
         };
-        let own = self.parameters.join(" ");
-        format!("{own} lambda_l2={l2} min_sum_hessian_in_leaf={least} {categories}")
+        let (shape, own) = (self.shape.words(data.num_rows()), self.parameters.join(" "));
+        format!("{shape} {own} lambda_l2={l2} min_sum_hessian_in_leaf={least} {categories}")
+    }
+}
+
+impl Shape {
+    fn words(self, num_rows: usize) -> String {
+        match self {
+            Symmetric(depth) => {
+                format!("grow_policy=symmetric max_depth={depth} min_data_in_leaf=1")
+            }
+            LeafWise(leaves, rows) => {
+                let factor = (num_rows as f64 / FULL_SIZE_ROWS).sqrt().min(1.0);
+                let [leaves, rows] = [leaves, rows].map(|size| (size as f64 * factor).ceil());
+                format!(
+                    "num_leaves={} min_data_in_leaf={}",
+                    leaves.max(4.0),
+                    rows.max(2.0)
+                )
+            }
+        }
     }
 }

@@ -7,13 +7,16 @@ use crate::params::{Boosting, ObjectiveKind, Params, TABLE, Value};
 use crate::{Result, ensure};
 
 /// For the dataset, which must keep what any candidate's features are derived from.
-const DATASET: &str = "feature_pre_filter=false min_data_in_bin=1 target_statistics=true \
-                       arithmetic_features=16";
+const DATASET: &str = "feature_pre_filter=false min_data_in_bin=1";
+const DERIVED: &str = "target_statistics=true arithmetic_features=16";
 
 impl Params {
     /// The parameters with which to build a dataset for [`auto`](super::auto).
     pub fn for_auto(&self) -> Result<Params> {
-        self.with_defaults(DATASET)
+        match self.interaction_constraints.is_empty() {
+            true => self.with_defaults(&format!("{DATASET} {DERIVED}")),
+            false => self.with_defaults(DATASET),
+        }
     }
 
     /// What [`Params::for_auto`] adds, for a host that keeps parameters in a form of its own.
@@ -68,7 +71,7 @@ pub fn complete(
     };
     let crosses = budget.category_crosses;
     let params =
-        user.with_defaults(&format!("{objective} {DATASET} category_crosses={crosses}"))?;
+        (user.for_auto()?).with_defaults(&format!("{objective} category_crosses={crosses}"))?;
     ensure!(
         !params.objective.is_ranking() && params.objective != ObjectiveKind::Custom,
         Parameter,
