@@ -225,7 +225,8 @@ keep_best_round <- function(fit, model, boosters, plan, record, env, is_early) {
   if (!is.null(best) && inherits(model, "leafwise.Booster")) {
     scores <- best$scores[c("data_names", "names", "values")]
     rounds <- c(0L, model$best_iter)
-    checked(.Call(wrap__booster_set_best_score, booster_handle(model), rounds, scores, best$deciding))
+    handle <- booster_handle(model)
+    checked(.Call(wrap__booster_set_best_score, handle, rounds, scores, best$deciding))
     mark_changed(state_of(model))
   }
 }
