@@ -83,6 +83,7 @@ def test_predictions_of_frames_keep_their_index(client):
     frame = pd.DataFrame(X, index=np.arange(ROWS) * 2, columns=list("abcdef"))
     shared = dd.from_pandas(frame, 3)
     matrix = dxgb.DaskQuantileDMatrix(client, shared, y, max_bin=8)
+    assert dxgb.DaskQuantileDMatrix(client, shared, y, ref=matrix).max_bin == 8
     booster = dxgb.train(client, {"max_depth": 2}, matrix, 2)["booster"]
     expected = xgb.train({"max_depth": 2}, xgb.QuantileDMatrix(frame, y, max_bin=8), 2)
     assert booster.save_raw() == expected.save_raw()

@@ -114,5 +114,6 @@ class DaskQuantileDMatrix(DaskDMatrix):
         if ref is not None and not isinstance(ref, DaskDMatrix):
             raise TypeError(f"ref must be a DaskDMatrix, not a {type(ref).__name__}")
         super().__init__(client, data, label, **fields)
+        max_bin = max_bin or getattr(ref, "max_bin", None)
         self.max_bin, self._ref = max_bin, ref
         self._source = replace(self._source, options=self._source.options | {"max_bin": max_bin})
