@@ -195,8 +195,9 @@ check-workflow: build/actionlint ## Run actionlint on the release workflow, and 
 clean: ## Remove everything that these targets made in the checkout
 	rm -rf .venv build dist target python/leafwise/*.so
 
+# With no group named, maturin would install `dev`, which needs R.
 extension: .venv/example.installed
-	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release
+	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --release --group example
 
 r-runtime:
 	@.ci/apt-install $(R_RUNTIME)
