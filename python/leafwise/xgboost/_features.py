@@ -31,7 +31,7 @@ class Features:
     @classmethod
     def of(cls, table: _native.Table, is_sparse: bool, missing: float, threads: int) -> Features:
         if is_sparse:
-            starts, columns, values = _native.single_precision_rows(table, missing)
+            starts, columns, values = _native.single_precision_rows(table, missing, threads)
             return cls(table.shape[1], values, starts, columns)
         cells, by_row, labels, kinds = _native.single_precision(table, missing, threads)
         values = cells.reshape(table.shape, order="C" if by_row else "F")

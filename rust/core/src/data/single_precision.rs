@@ -1,11 +1,18 @@
 //! Copies of a table in single precision, as XGBoost's `DMatrix` holds its features.
 
-use super::{Floats, Reader, Schema, Table};
+use super::{Floats, Layout, Reader, Schema, Table};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, fail, memory, vectorised};
 
 /// Cells that a thread converts at a time.
 const STEP: usize = 1 << 16;
+
+fn pool_to_copy(cells: usize, num_threads: i32) -> ForkJoinPool {
+    ForkJoinPool::new(match cells > 8 * STEP {
+        true => Threads::new(num_threads),
+        false => Threads::ONE,
+    })
+}
 
 /// Turns `missing` into NaN, and tells whether any infinity is left.
 #[inline(always)]
@@ -53,12 +60,7 @@ impl Table<'_> {
         let (rows, columns) = (self.num_rows(), self.num_columns());
         let row_major = reader.matrix().is_some_and(|matrix| matrix.row_major);
         let mut cells: Vec<f32> = memory::zeroed(rows.saturating_mul(columns))?;
-        let is_large = cells.len() > 8 * STEP;
-        let pool = ForkJoinPool::new(if is_large {
-            Threads::new(num_threads)
-        } else {
-            Threads::ONE
-        });
+        let pool = pool_to_copy(cells.len(), num_threads);
         let mut steps = Vec::from_iter(cells.chunks_mut(STEP).map(|step| (step, false)));
         pool.for_each(&mut steps, |index, (step, has_infinity)| {
             *has_infinity = vectorised! {
@@ -86,24 +88,35 @@ impl Table<'_> {
 
     /// The row starts, columns and values of the stored cells that are neither NaN nor `missing`.
     /// Infinity is refused.
-    pub fn to_f32_csr(&self, missing: f32) -> Result<(Vec<i64>, Vec<i32>, Vec<f32>)> {
-        let schema = Schema::unnamed(self.num_columns());
-        let reader = schema.bind(self)?;
-        let stored = reader.num_stored();
-        let mut starts = memory::zeroed(self.num_rows() + 1)?;
-        let mut columns = memory::with_capacity(stored)?;
-        let mut values: Vec<f32> = memory::with_capacity(stored)?;
-        for row in 0..self.num_rows() {
-            reader.for_each_in_row(row, |column, value| {
-                if !value.is_nan() && value as f32 != missing {
-                    columns.push(column as i32);
-                    values.push(value as f32);
-                }
-            });
-            starts[row + 1] = values.len() as i64;
+    pub fn to_f32_csr(
+        &self,
+        missing: f32,
+        num_threads: i32,
+    ) -> Result<(Vec<i64>, Vec<i32>, Vec<f32>)> {
+        let rows = match self.layout() {
+            Layout::Csr(rows) => rows,
+            Layout::Csc(columns) => &columns.transposed()?,
+            _ => fail!(Data, "the data is not a sparse matrix"),
+        };
+        let (mut starts, mut columns, mut values) =
+            rows.to_f32(&pool_to_copy(rows.num_stored(), num_threads))?;
+        let is_usual = |value: &f32| value.is_finite() & (*value != missing);
+        if vectorised! { values.iter().fold(true, |all, value| all & is_usual(value)) } {
+            return Ok((starts, columns, values));
         }
+        let (mut start, mut kept) = (0, 0);
+        for end in &mut starts[1..] {
+            for at in start..*end as usize {
+                (columns[kept], values[kept]) = (columns[at], values[at]);
+                kept += usize::from(!values[at].is_nan() && values[at] != missing);
+            }
+            start = std::mem::replace(end, kept as i64) as usize;
+        }
+        columns.truncate(kept);
+        values.truncate(kept);
         if let Some(at) = values.iter().position(|value| value.is_infinite()) {
             let row = starts.partition_point(|&start| start <= at as i64) - 1;
+            let schema = Schema::unnamed(self.num_columns());
             return refuse_infinity(row, &schema.name(columns[at] as usize));
         }
         Ok((starts, columns, values))

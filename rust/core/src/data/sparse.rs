@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Values;
 use super::workers::ranges;
+use crate::threads::ForkJoinPool;
 use crate::{Result, ensure, memory};
 
 const DAMAGED: &str = "the sparse matrix is damaged";
@@ -229,6 +230,25 @@ impl<'a> Sparse<'a> {
         for (line, out) in (first_line..).zip(out) {
             self.fill_line(line, index, std::slice::from_mut(out));
         }
+    }
+
+    /// The starts, the indices and the values in single precision.
+    pub(super) fn to_f32(&self, pool: &ForkJoinPool) -> Result<(Vec<i64>, Vec<i32>, Vec<f32>)> {
+        const STEP: usize = 2048;
+        let (first, mut end) = (self.start(0), 0);
+        let starts = memory::collected((0..self.num_lines() + 1).map(|line| {
+            end = end.max(self.start(line).saturating_sub(first));
+            end as i64
+        }))?;
+        let (mut indices, mut values) = (memory::zeroed(end)?, memory::zeroed(end)?);
+        let mut steps = memory::collected(indices.chunks_mut(STEP).zip(values.chunks_mut(STEP)))?;
+        pool.for_each(&mut steps, |step, (indices, values)| {
+            let wide = &mut [0; STEP][..indices.len()];
+            self.indices.fill_integers(first + step * STEP, wide);
+            (indices.iter_mut().zip(wide)).for_each(|(index, wide)| *index = *wide as i32);
+            self.values.fill_f32(first + step * STEP, values);
+        });
+        Ok((starts, indices, values))
     }
 
     /// The same cells by the other axis.

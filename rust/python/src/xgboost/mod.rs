@@ -112,8 +112,10 @@ fn single_precision_rows<'py>(
     py: Python<'py>,
     table: &PyTable,
     missing: f32,
+    num_threads: i32,
 ) -> PyResult<(Vector<'py, i64>, Vector<'py, i32>, Vector<'py, f32>)> {
-    let (starts, columns, values) = detached(py, || table.table().to_f32_csr(missing))?;
+    let (starts, columns, values) =
+        detached(py, || table.table().to_f32_csr(missing, num_threads))?;
     let (starts, columns) = (starts.into_pyarray(py), columns.into_pyarray(py));
     Ok((starts, columns, values.into_pyarray(py)))
 }

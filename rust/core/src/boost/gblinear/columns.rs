@@ -73,29 +73,41 @@ impl Columns {
         &values[rows.start * self.features + feature * rows.len()..][..rows.len()]
     }
 
-    /// Visits the features in `order`. `step` turns each one's slope into a change of its weight,
-    /// and the gradients follow.
+    /// Makes ready to visit the features in any order, which threads would otherwise each do.
+    pub fn prepare_for_any_order(&self, pool: &ForkJoinPool) -> Result<()> {
+        match &self.layout {
+            Layout::Dense(_) => Ok(()),
+            Layout::Sparse(columns) => columns.by_feature(pool).map(drop),
+        }
+    }
+
+    /// Visits the features in `order`, or else all in turn. `step` turns each one's slope into a
+    /// change of its weight, and the gradients follow.
     pub fn sweep(
         &self,
-        order: &[usize],
+        order: Option<&[usize]>,
         gradients: &mut [f32],
         hessians: &[f32],
         pool: &ForkJoinPool,
         mut step: impl FnMut(usize, Slope) -> f32,
     ) -> Result<()> {
-        match &self.layout {
-            Layout::Dense(values) => {
+        match (&self.layout, order) {
+            (Layout::Dense(values), _) => {
                 let mut last = None;
-                for &feature in order {
+                for turn in 0..order.map_or(self.features, <[_]>::len) {
+                    let feature = order.map_or(turn, |order| order[turn]);
                     let slope =
                         self.advance(values, last, Some(feature), gradients, hessians, pool);
                     last = Some((feature, step(feature, slope))).filter(|last| last.1 != 0.0);
                 }
                 self.advance(values, last, None, gradients, hessians, pool);
+                Ok(())
             }
-            Layout::Sparse(columns) => columns.sweep(order, gradients, hessians, step)?,
+            (Layout::Sparse(columns), None) => columns.sweep(gradients, hessians, pool, step),
+            (Layout::Sparse(columns), Some(order)) => {
+                (columns.by_feature(pool)?).sweep(order, gradients, hessians, step)
+            }
         }
-        Ok(())
     }
 
     /// Applies the last step, `(feature, change)`, to the gradients, and then measures the slope
@@ -141,38 +153,39 @@ impl Columns {
         blocks.into_iter().map(|(_, slope)| slope).sum()
     }
 
-    pub fn slope(&self, feature: usize, gradients: &[f32], hessians: &[f32]) -> Slope {
+    /// `size(feature, slope)` for every feature.
+    pub fn map_slopes(
+        &self,
+        gradients: &[f32],
+        hessians: &[f32],
+        pool: &ForkJoinPool,
+        size: impl Fn(usize, Slope) -> f64 + Sync,
+    ) -> Result<Vec<f64>> {
+        let mut sizes = memory::zeroed(self.features)?;
         match &self.layout {
-            Layout::Dense(values) => {
-                let blocks = (0..self.rows)
-                    .step_by(BLOCK)
-                    .map(|first| first..self.rows.min(first + BLOCK));
-                blocks
-                    .map(|rows| {
-                        Slope::of(
-                            self.dense(values, feature, rows.clone()),
-                            &gradients[rows.clone()],
-                            &hessians[rows],
-                        )
-                    })
-                    .sum()
+            Layout::Dense(values) => pool.for_each(&mut sizes, |feature, out| {
+                let of_block = |first: usize| {
+                    let rows = first..self.rows.min(first + BLOCK);
+                    let column = self.dense(values, feature, rows.clone());
+                    Slope::of(column, &gradients[rows.clone()], &hessians[rows])
+                };
+                *out = size(feature, (0..self.rows).step_by(BLOCK).map(of_block).sum());
+            }),
+            Layout::Sparse(columns) => {
+                let columns = columns.by_feature(pool)?;
+                pool.for_each(&mut sizes, |feature, out| {
+                    *out = size(feature, columns.slope(feature, gradients, hessians));
+                });
             }
-            Layout::Sparse(columns) => columns.slope(feature, gradients, hessians),
         }
+        Ok(sizes)
     }
 
     /// Adds each feature times its weight to one output's scores.
     pub fn add_products(&self, weights: &[f64], scores: &mut [f64], pool: &ForkJoinPool) {
-        let used = || {
-            weights
-                .iter()
-                .copied()
-                .enumerate()
-                .filter(|&(_, weight)| weight != 0.0)
-        };
         match &self.layout {
             Layout::Dense(values) => pool.for_each_chunk(scores, BLOCK, |first, scores| {
-                for (feature, weight) in used() {
+                for (feature, &weight) in weights.iter().enumerate().filter(|each| *each.1 != 0.0) {
                     let column = self.dense(values, feature, first..first + scores.len());
                     vectorised! {
                         for (score, &value) in scores.iter_mut().zip(column) {
@@ -181,12 +194,21 @@ impl Columns {
                     }
                 }
             }),
-            Layout::Sparse(columns) => columns.add_products(used, scores, pool),
+            Layout::Sparse(columns) => columns.add_products(weights, scores, pool),
         }
     }
 }
 
 impl Slope {
+    #[inline(always)]
+    pub fn of_cell(value: f32, gradient: f32, hessian: f32) -> Slope {
+        let value = f64::from(value);
+        Slope {
+            gradient: f64::from(gradient) * value,
+            hessian: f64::from(hessian) * value * value,
+        }
+    }
+
     fn of(values: &[f32], gradients: &[f32], hessians: &[f32]) -> Slope {
         vectorised! {
             Slope {
@@ -197,12 +219,20 @@ impl Slope {
     }
 }
 
+impl std::ops::AddAssign for Slope {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Slope) {
+        self.gradient += other.gradient;
+        self.hessian += other.hessian;
+    }
+}
+
 impl std::iter::Sum for Slope {
+    #[inline(always)]
     fn sum<I: Iterator<Item = Slope>>(slopes: I) -> Slope {
-        slopes.fold(Slope::default(), |sum, slope| Slope {
-            gradient: sum.gradient + slope.gradient,
-            hessian: sum.hessian + slope.hessian,
-        })
+        let mut sum = Slope::default();
+        slopes.for_each(|slope| sum += slope);
+        sum
     }
 }
 

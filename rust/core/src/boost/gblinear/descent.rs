@@ -63,17 +63,22 @@ impl Descent<'_> {
         // The generator's high bits are its good ones.
         let mut draw =
             |bound: usize| ((u64::from(random.below(1 << 31)) * bound as u64) >> 31) as usize;
-        let mut order = memory::collected(0..features)?;
-        match self.params.feature_selector {
-            FeatureSelector::Cyclic => {}
+        let order = match self.params.feature_selector {
+            FeatureSelector::Cyclic => None,
             FeatureSelector::Shuffle => {
-                (0..features).for_each(|last| order.swap(last, draw(last + 1)))
+                let mut order = memory::collected(0..features)?;
+                (0..features).for_each(|last| order.swap(last, draw(last + 1)));
+                Some(order)
             }
-            FeatureSelector::Random => order.fill_with(|| draw(features)),
+            FeatureSelector::Random => {
+                Some(memory::collected((0..features).map(|_| draw(features)))?)
+            }
             FeatureSelector::Thrifty => {
+                let mut order = memory::collected(0..features)?;
                 let sizes = self.step_sizes(weights, gradients, hessians)?;
                 order.sort_unstable_by(|&a, &b| sizes[b].total_cmp(&sizes[a]).then(a.cmp(&b)));
                 order.truncate(wanted);
+                Some(order)
             }
             FeatureSelector::Greedy => {
                 for _ in 0..wanted {
@@ -84,18 +89,18 @@ impl Descent<'_> {
                     let Some(best) = best.filter(|&best| sizes[best] > 0.0) else {
                         break;
                     };
-                    self.visit(&[best], weights, gradients, hessians)?;
+                    self.visit(Some(&[best]), weights, gradients, hessians)?;
                 }
                 return Ok(());
             }
-        }
-        self.visit(&order, weights, gradients, hessians)
+        };
+        self.visit(order.as_deref(), weights, gradients, hessians)
     }
 
-    /// Updates these weights in turn.
+    /// Updates these weights, or else all, in turn.
     fn visit(
         &self,
-        order: &[usize],
+        order: Option<&[usize]>,
         weights: &mut [f64],
         gradients: &mut [f32],
         hessians: &[f32],
@@ -109,12 +114,8 @@ impl Descent<'_> {
     }
 
     fn step_sizes(&self, weights: &[f64], gradients: &[f32], hessians: &[f32]) -> Result<Vec<f64>> {
-        let mut sizes = memory::zeroed(weights.len())?;
-        self.pool.for_each(&mut sizes, |feature, size| {
-            let slope = self.columns.slope(feature, gradients, hessians);
-            *size = self.step(slope, weights[feature]).abs();
-        });
-        Ok(sizes)
+        let size = |feature, slope| self.step(slope, weights[feature]).abs();
+        (self.columns).map_slopes(gradients, hessians, self.pool, size)
     }
 
     /// The change that minimises the penalised quadratic along one weight.

@@ -21,7 +21,7 @@ use crate::data::{Schema, Table};
 use crate::dataset::Metadata;
 use crate::model::{FeatureInfo, LinearModel, Model};
 use crate::objective::{Objective, Weights};
-use crate::params::Params;
+use crate::params::{FeatureSelector, Params};
 use crate::threads::{ForkJoinPool, Threads};
 use crate::{Result, ensure, fail, memory};
 
@@ -188,6 +188,9 @@ impl LinearBooster {
         let rows = descent.columns.rows;
         let copies = self.outputs.iter().map(Coefficients::copied);
         let mut updated: Vec<_> = copies.collect::<Result<_>>()?;
+        if self.params.feature_selector != FeatureSelector::Cyclic {
+            descent.columns.prepare_for_any_order(&self.pool)?;
+        }
         if !self.has_converged {
             let tasks = updated
                 .iter_mut()

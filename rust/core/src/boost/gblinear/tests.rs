@@ -66,6 +66,73 @@ fn sparse_rows_give_the_dense_weights() {
     assert_weights(&fit(&table, "", 30, None), [2.0, -1.0, 0.0], 1e-4);
 }
 
+/// A few cells of many features, of which the first is common and ten others come together.
+fn sparse_rows(features: usize) -> Vec<Vec<(i32, f64)>> {
+    let mut random = Random::new(5);
+    let row = |row: usize| {
+        let mut columns = Vec::from_iter((0..6).map(|_| random.below(features as u32) as i32));
+        columns.extend(
+            (40..50)
+                .filter(|_| row % 50 == 0)
+                .chain((row % 3 == 0).then_some(0)),
+        );
+        columns.sort_unstable();
+        columns.dedup();
+        Vec::from_iter(
+            columns
+                .into_iter()
+                .map(|at| (at, f64::from(random.float() - 0.3))),
+        )
+    };
+    (0..ROWS).map(row).collect()
+}
+
+#[test]
+fn groups_of_sparse_features_take_the_steps_of_one_feature_at_a_time() {
+    for features in [50, 900, 9000] {
+        let rows = sparse_rows(features);
+        let mut starts = vec![0];
+        rows.iter()
+            .for_each(|row| starts.push(starts[starts.len() - 1] + row.len() as i32));
+        let (indices, values): (Vec<_>, Vec<_>) = rows.concat().into_iter().unzip();
+        let table = Table::csr(
+            starts.into(),
+            indices.into(),
+            values.into(),
+            [ROWS, features],
+        )
+        .unwrap();
+        let reader = Schema::of(&table).unwrap().bind(&table).unwrap();
+        let hessians = Vec::from_iter((0..ROWS).map(|row| 0.5 + (row % 7) as f32));
+        let sweep = |order: Option<&[usize]>, threads| {
+            let pool = ForkJoinPool::new(Threads::new(threads));
+            let columns = Columns::read(&reader, &pool).unwrap();
+            let mut gradients = Vec::from_iter((0..ROWS).map(|row| (row as f32).sin()));
+            let (mut weights, mut scores) = (vec![0.0; features], vec![0.0; ROWS]);
+            let step = |feature: usize, slope: columns::Slope| {
+                weights[feature] = -slope.gradient / (slope.hessian + 1.0);
+                weights[feature] as f32
+            };
+            (columns.sweep(order, &mut gradients, &hessians, &pool, step)).unwrap();
+            columns.add_products(&weights, &mut scores, &pool);
+            for (row, score) in rows.iter().zip(scores) {
+                let products = row.iter().map(|&(at, value)| weights[at as usize] * value);
+                assert_eq!(score, products.sum::<f64>());
+            }
+            weights.extend(gradients.into_iter().map(f64::from));
+            weights
+        };
+        let (grouped, singly) = (sweep(None, 1), sweep(Some(&Vec::from_iter(0..features)), 2));
+        assert!(
+            grouped
+                .iter()
+                .zip(singly)
+                .all(|(a, b)| (a - b).abs() < 1e-5)
+        );
+        assert_eq!(sweep(None, 3), grouped);
+    }
+}
+
 #[test]
 fn the_l1_penalty_and_top_k_leave_weights_at_zero() {
     let table = Table::row_major(problem().0, ROWS, 3).unwrap();
