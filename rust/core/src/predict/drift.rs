@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::engine::{Check, Job};
 use crate::data::UNKNOWN_LABEL;
-use crate::data::workers::{ranges, share_with};
+use crate::data::workers::{pool_for, ranges, share_with};
 use crate::dataset::{CategoryCounts, NumberCounts, TrainingCounts};
 use crate::math::ln;
 use crate::{Result, ensure, fail, memory};
@@ -151,7 +151,7 @@ fn count(job: &Job, tallies: &[Tally], check: Check) -> Result<Vec<u64>> {
     const VALUE_WORK: f64 = 5.0;
     let (reader, size) = (&job.reader, tallies.last().map_or(0, Tally::end));
     let work = VALUE_WORK * reader.num_stored() as f64;
-    let pool = job.pool(work);
+    let pool = pool_for(reader.num_stored(), job.options.num_threads);
     let parts = (0..pool.size()).map(|_| memory::zeroed::<u64>(size));
     let mut parts = parts.collect::<Result<Vec<_>>>()?;
     let stretch = reader.num_rows() as f64 * WORK_BETWEEN_CHECKS / work;

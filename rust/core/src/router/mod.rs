@@ -236,23 +236,26 @@ impl Router {
 /// none waits for another and none is a branch.
 #[inline(always)]
 pub fn descend(children: &mut [i32], step: impl Fn(usize, usize) -> i32) {
-    // Each unfinished child, after its position. One that is finished is overwritten by the next,
-    // which spares a branch.
-    let (mut open, mut count) = ([(0u32, 0i32); BLOCK_ROWS], 0);
-    assert!(children.len() <= BLOCK_ROWS);
-    for (position, &child) in (0..).zip(&*children) {
-        open[count % BLOCK_ROWS] = (position, child);
-        count += usize::from(child >= 0);
+    const BITS: usize = u64::BITS as usize;
+    // A bit for each unfinished child. A list would be stored at places that depend on the steps,
+    // and later loads would wait for those.
+    let open = &mut [0u64; BLOCK_ROWS / BITS][..children.len().div_ceil(BITS)];
+    for (open, children) in open.iter_mut().zip(children.chunks(BITS)) {
+        *open = (children.iter().rev()).fold(0, |bits, &child| bits << 1 | u64::from(child >= 0));
     }
-    while count > 0 {
-        for (position, child) in &mut open[..count] {
-            *child = step(*position as usize, *child as u32 as usize);
-            children[*position as usize] = *child;
-        }
-        for index in 0..std::mem::take(&mut count) {
-            let entry = open[index];
-            open[count % BLOCK_ROWS] = entry;
-            count += usize::from(entry.1 >= 0);
+    while open.iter().any(|&bits| bits != 0) {
+        for (word, open) in open.iter_mut().enumerate() {
+            let (mut rest, mut finished) = (*open, 0);
+            while rest != 0 {
+                let position = word * BITS + rest.trailing_zeros() as usize;
+                // SAFETY: only the children's positions have bits.
+                let child = unsafe { children.get_unchecked_mut(position) };
+                *child = step(position, *child as u32 as usize);
+                let later = rest & (rest - 1);
+                finished |= (rest ^ later) & i64::from(*child >> 31) as u64;
+                rest = later;
+            }
+            *open ^= finished;
         }
     }
 }

@@ -33,10 +33,32 @@ pub fn add_gathered(level: Level, values: &[f64], positions: &[u8], sums: &mut [
             }
         };
     }
-    let _ = (level, &mut done);
+    if done == 0 {
+        done = level.vectorised(
+            #[inline(always)]
+            || add_by_eights(values, positions, sums),
+        );
+    }
     for (sum, &position) in sums[done..].iter_mut().zip(&positions[done..]) {
         *sum += values[usize::from(position)];
     }
+}
+
+/// Returns how many sums it has done.
+#[inline(always)]
+fn add_by_eights(values: &[f64], positions: &[u8], sums: &mut [f64]) -> usize {
+    let most = positions
+        .iter()
+        .fold(0, |most, &position| most.max(position));
+    assert!(usize::from(most) < values.len());
+    let (positions, sums) = (positions.as_chunks::<8>().0, sums.as_chunks_mut::<8>().0);
+    for (sums, positions) in sums.iter_mut().zip(positions) {
+        // SAFETY: no position is past the values.
+        let found =
+            positions.map(|position| unsafe { *values.get_unchecked(usize::from(position)) });
+        (sums.iter_mut().zip(found)).for_each(|(sum, value)| *sum += value);
+    }
+    sums.len().min(positions.len()) * 8
 }
 
 /// Handles a table of up to `16 * PAIRS` values. Returns how many sums it has done.

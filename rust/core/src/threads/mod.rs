@@ -2,6 +2,7 @@
 
 mod cores;
 mod fork_join;
+mod kept_pool;
 mod per_process;
 mod projection;
 mod sync;
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use fork_join::ForkJoinPool;
+pub use kept_pool::KeptPool;
 use per_process::PerProcess;
 pub use projection::Projection;
 

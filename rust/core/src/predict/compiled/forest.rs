@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::model::{Child, Model, Node};
 use crate::predict::encode::{ByteRule, Encoder};
 use crate::router::{Top, descend};
+use crate::simd::{Cache, prefetch_at};
 
 struct Split {
     rule: ByteRule,
@@ -123,7 +124,10 @@ impl ByteForest {
         let splits = &self.splits[..];
         descend(children, |position, split| {
             let Split { rule, children } = &splits[split];
-            children[usize::from(rule.goes_right(byte(position, rule.column as usize)))]
+            let child =
+                children[usize::from(rule.goes_right(byte(position, rule.column as usize)))];
+            prefetch_at(splits.as_ptr(), child.max(0) as usize, Cache::First);
+            child
         });
     }
 }

@@ -1,10 +1,11 @@
 //! Finds how many of a feature's thresholds lie below each of many values.
 //!
 //! AVX-512 and NEON read a table that is held in registers. AVX2 has no permute wide enough to
-//! beat scalar loads, so it shares the portable form.
+//! beat a [`Grid`], so it shares the portable form.
 
 use std::hint::select_unpredictable;
 
+use super::grid::Grid;
 use crate::simd::Level;
 
 /// Searches that run side by side, so that their loads overlap.
@@ -14,6 +15,7 @@ const INTERLEAVED: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Cuts {
     sorted: Vec<f64>,
+    grid: Option<Grid>,
     /// The cuts in single precision, as a search tree. Level `l` starts at `1 << l`.
     #[cfg(target_arch = "x86_64")]
     tree: Vec<f32>,
@@ -37,6 +39,7 @@ impl Cuts {
             tree: search_tree(&sorted, 32),
             #[cfg(target_arch = "aarch64")]
             tree: crate::simd::PlanarTree::new(&search_tree(&sorted, 1)),
+            grid: Grid::new(&sorted),
             sorted,
         }
     }
@@ -69,11 +72,25 @@ impl Cuts {
             done = values.len() / 16 * 16;
         }
         let _ = (level, &mut done);
-        let (groups, rest) = values[done..].as_chunks::<INTERLEAVED>();
-        let (out_groups, out_rest) = out[done..].as_chunks_mut::<INTERLEAVED>();
+        if done < values.len() {
+            self.search(level, &values[done..], &mut out[done..]);
+        }
+    }
+
+    fn search(&self, level: Level, values: &[f64], out: &mut [u32]) {
+        if let Some(grid) = &self.grid {
+            level.vectorised(
+                #[inline(always)]
+                || (out.iter_mut().zip(values)).for_each(|(cell, &value)| *cell = grid.cell(value)),
+            );
+        }
+        let (groups, rest) = values.as_chunks::<INTERLEAVED>();
+        let (out_groups, out_rest) = out.as_chunks_mut::<INTERLEAVED>();
         for (values, out) in groups.iter().zip(out_groups) {
-            let mut ranks = [0; INTERLEAVED];
-            let mut choices = self.sorted.len() + 1;
+            let (mut ranks, mut choices) = match &self.grid {
+                Some(grid) => (out.map(|cell| grid.first_rank(cell) as usize), grid.choices),
+                None => ([0; INTERLEAVED], self.sorted.len() + 1),
+            };
             while choices > 1 {
                 let half = choices / 2;
                 for (rank, &value) in ranks.iter_mut().zip(values) {
@@ -197,6 +214,26 @@ mod tests {
             2 => (0..50).prop_map(|step| 1.0 + f64::from(step) * 1e-9),
             1 => prop::sample::select(vec![0.0, 1e-300, 1e300, 2e300, -1e300, f64::INFINITY, f64::NEG_INFINITY]),
         ]
+    }
+
+    #[test]
+    fn a_grid_keeps_the_ranks_of_values_at_and_beside_the_cuts() {
+        for spread in [
+            |at| at - 50.0,
+            |at| 1e9 + at / 3.0,
+            |at: f64| (at / 30.0).exp(),
+        ] {
+            let cuts = Cuts::new(Vec::from_iter((0..100).map(f64::from).map(spread)));
+            assert!(cuts.grid.is_some());
+            let near = cuts
+                .sorted
+                .iter()
+                .flat_map(|&cut| [cut.next_down(), cut, cut.next_up()]);
+            let far = [f64::NAN, f64::NEG_INFINITY, f64::INFINITY, f64::MAX];
+            let (values, mut ranks) = (Vec::from_iter(near.chain(far)), [0; 304]);
+            cuts.ranks(Level::Portable, &values, &mut ranks);
+            assert!(values.iter().map(|&value| cuts.rank(value)).eq(ranks));
+        }
     }
 
     proptest! {

@@ -5,6 +5,7 @@
 
 mod categories;
 mod cuts;
+mod grid;
 mod numbers;
 mod rule;
 mod sparse;

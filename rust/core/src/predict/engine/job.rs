@@ -8,7 +8,7 @@ use crate::model::Model;
 use crate::predict::compiled::{CompiledModel, TreeGroup};
 use crate::predict::options::PredictOptions;
 use crate::simd::{self, Level};
-use crate::threads::Threads;
+use crate::threads::KeptPool;
 use crate::{Result, ensure};
 
 /// A way to find each row's leaves.
@@ -38,8 +38,8 @@ pub struct Job<'a> {
     pub reading_work: f64,
     pub options: PredictOptions<'a>,
     pub level: Level,
-    /// Counted only if the work is worth sharing, as the default count takes a while to find.
-    pub(super) threads: OnceLock<Threads>,
+    /// Taken only if the work may be worth sharing.
+    pub(super) pool: OnceLock<KeptPool>,
     /// Set by tests.
     pub forced_engine: Option<Engine>,
 }
@@ -83,7 +83,7 @@ impl<'a> Job<'a> {
             },
             options: *options,
             level: simd::level(),
-            threads: OnceLock::new(),
+            pool: OnceLock::new(),
             forced_engine: None,
         })
     }

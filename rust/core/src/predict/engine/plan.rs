@@ -4,8 +4,10 @@ use std::sync::atomic::Ordering;
 
 use super::job::{Engine, Job};
 use crate::predict::compiled::TreeGroup;
+use crate::predict::compiled::batch::ROW_MULTIPLE;
 use crate::predict::compiled::single_row::step_cost;
 use crate::router::{BLOCK_ROWS, MAX_TOP_SPLITS};
+use crate::simd::Level;
 
 // Rough costs in nanoseconds. They choose engines and threads, and never change a result.
 const PLAIN_STEP: f64 = 9.0;
@@ -16,8 +18,32 @@ const SINGLE_ROW_CHANNEL: f64 = 4.0;
 const COMPILED_LEAF: f64 = 60.0;
 const LINEAR_LEAF: f64 = 5.0;
 /// For the smallest batch.
-const BATCH_LEAF: f64 = 1.6;
 const BATCH_CHANNEL: f64 = 120.0;
+
+/// The costs that depend on the instruction level.
+struct LevelCosts {
+    /// A leaf of the smallest batch.
+    batch_leaf: f64,
+    /// The rows that cost as much again as the smallest batch.
+    batch_rows: f64,
+    /// The factor on all costs, for the processors that stop at this level.
+    slowness: f64,
+}
+
+impl LevelCosts {
+    fn of(level: Level) -> Self {
+        // AVX2's comparisons need no mask registers, so a step waits less for the one before.
+        let (batch_leaf, batch_rows, slowness) = match level {
+            Level::Avx2 => (0.5, 100.0, 2.0),
+            _ => (1.6, 256.0, 1.0),
+        };
+        Self {
+            batch_leaf,
+            batch_rows,
+            slowness,
+        }
+    }
+}
 
 /// The most values of raw rows that a block holds for linear models.
 const RAW_VALUES: usize = 1 << 18;
@@ -95,14 +121,18 @@ impl Job<'_> {
         let row = SINGLE_ROW + channels * SINGLE_ROW_CHANNEL + passes * trees * SINGLE_ROW_TREE;
         let single_row = self.reading_work + rows * row + routing;
         // The batch engine's later rows are cheaper.
-        let block = channels * BATCH_CHANNEL + passes * (top + 8.0 * trees) * BATCH_LEAF;
-        let mut batch = (1.0 + rows / 256.0) * block + below_top;
+        let costs = LevelCosts::of(self.level);
+        let block = channels * BATCH_CHANNEL + passes * (top + 8.0 * trees) * costs.batch_leaf;
+        let mut batch = rows / costs.batch_rows * block + below_top;
         if self.has_sparse_rows || self.needs_whole_rows() {
             batch += self.reading_work;
         }
-        let fast = match single_row < batch {
+        // Threads divide the rows, but each pays for a block.
+        let threads = self.threads(costs.slowness * single_row.min(block + batch)) as f64;
+        let blocks = threads.min((rows / ROW_MULTIPLE as f64).ceil());
+        let fast = match single_row / threads < block + batch / blocks {
             true => (Engine::SingleRow, single_row),
-            false => (Engine::Batch, batch),
+            false => (Engine::Batch, block + batch),
         };
 
         // Compiling pays once the plain engine has cost as much, over all calls so far.
@@ -126,7 +156,7 @@ impl Job<'_> {
         Plan {
             engine,
             block_rows,
-            work,
+            work: costs.slowness * work,
         }
     }
 

@@ -10,26 +10,36 @@ use crate::Result;
 use crate::predict::compiled::batch::ROW_MULTIPLE;
 use crate::predict::output::OutputRows;
 use crate::simd::WIDTH;
-use crate::threads::{ForkJoinPool, Threads};
+use crate::threads::{ForkJoinPool, KeptPool};
 
 /// Nanoseconds of work that are done before another thread would wake.
 const PARALLEL_WORK: f64 = 150e3;
+/// The least work for a thread that is awake.
+const THREAD_WORK: f64 = 5e3;
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Runs on the calling thread a few times a second. An error ends the call, as for Ctrl-C.
 pub type Check<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 impl Job<'_> {
-    /// The threads that this many nanoseconds of work get.
-    pub fn threads(&self, work: f64) -> Threads {
-        match work < PARALLEL_WORK {
-            true => Threads::ONE,
-            false => *(self.threads).get_or_init(|| Threads::new(self.options.num_threads)),
-        }
+    /// The pool for this many nanoseconds of work, unless the caller should do it alone.
+    ///
+    /// Short work gets helpers only if the last call ended less than that time ago. Then they are
+    /// still awake, and the caller does little else but predict.
+    pub fn pool(&self, work: f64) -> Option<&ForkJoinPool> {
+        let kept = || (self.pool).get_or_init(|| KeptPool::new(self.options.num_threads));
+        let follows_closely = || {
+            kept()
+                .pause
+                .is_some_and(|pause| (pause.as_nanos() as f64) < work)
+        };
+        let can_share = work >= 2.0 * THREAD_WORK && self.reader.num_rows() > 1;
+        (work >= PARALLEL_WORK || can_share && follows_closely()).then(|| kept().get())
     }
 
-    pub fn pool(&self, work: f64) -> ForkJoinPool {
-        ForkJoinPool::new(self.threads(work))
+    /// The threads that this many nanoseconds of work get.
+    pub fn threads(&self, work: f64) -> usize {
+        (self.pool(work)).map_or(1, |pool| pool.size().min((work / THREAD_WORK) as usize))
     }
 
     /// Calls `task` for each block of the out's rows, with scratch space that its thread keeps.
@@ -45,16 +55,15 @@ impl Job<'_> {
             task(scratch, block, rows)
         };
         let worker = || (S::default(), Block::new(self, plan.engine));
-        if plan.work < PARALLEL_WORK {
+        let Some(pool) = self.pool(plan.work) else {
             let mut worker = worker();
             while let Some(rows) = out.split_off(plan.block_rows) {
                 work_on(&mut worker, rows)?;
             }
             return Ok(());
-        }
+        };
 
-        let pool = self.pool(plan.work);
-        if plan.engine != Engine::Plain {
+        if plan.engine != Engine::Plain && plan.work >= PARALLEL_WORK {
             // Threads that met an unbuilt group together would each build it.
             pool.map(self.groups.len(), |group| {
                 let (group, model) = (&self.groups[group], self.model);
@@ -66,7 +75,8 @@ impl Job<'_> {
                 }
             });
         }
-        let share = out.rows().len().div_ceil(pool.size());
+        let threads = self.threads(plan.work);
+        let share = out.rows().len().div_ceil(threads);
         // A block of SHAP values has a high fixed cost, so small ones pay only if all threads get one.
         let vector_rows = match self.options.explains() && plan.work > 4.0 * PARALLEL_WORK {
             true => WIDTH,
@@ -80,7 +90,8 @@ impl Job<'_> {
             Engine::Batch => block_rows,
             Engine::Plain | Engine::SingleRow => share.clamp(1, 16),
         };
-        let mut workers: Vec<_> = (0..pool.size()).map(|_| (worker(), Ok(()))).collect();
+        let threads = threads.min(out.rows().len().div_ceil(claim_rows));
+        let mut workers: Vec<_> = (0..threads).map(|_| (worker(), Ok(()))).collect();
         let rest = Mutex::new(out);
         let lock = || rest.lock().unwrap_or_else(PoisonError::into_inner);
         loop {

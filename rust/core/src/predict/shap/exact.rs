@@ -80,9 +80,10 @@ impl<'a> Explainer<'a> {
     pub fn new(job: &'a Job<'a>) -> Result<Self> {
         job.ensure_constant_leaves()?;
         let (model, has_pairs) = (job.model, job.options.has_pairs());
-        if job.groups.iter().filter(|group| !group.has_paths()).count() > 1 {
-            job.pool(job.num_leaves() * COMPILED_LEAF)
-                .map(job.groups.len(), |group| _ = job.groups[group].paths(model));
+        if job.groups.iter().filter(|group| !group.has_paths()).count() > 1
+            && let Some(pool) = job.pool(job.num_leaves() * COMPILED_LEAF)
+        {
+            pool.map(job.groups.len(), |group| _ = job.groups[group].paths(model));
         }
 
         let linear_features = model.linear.as_ref().map_or(0, |_| model.num_features());

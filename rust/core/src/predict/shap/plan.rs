@@ -33,8 +33,8 @@ impl Work {
         let cost =
             |at: usize| self.edges as f64 * EDGE_COSTS[at] + self.pairs as f64 * PAIR_COSTS[at];
         let ([block, row, alone], rows) = ([0, 1, 2].map(cost), job.reader.num_rows());
-        // Threads divide the rows, but each pays for a block. They wake too late for short rows.
-        let share = rows.div_ceil(job.threads(alone).count()) as f64;
+        // Threads divide the rows, but each pays for a block. They may wake too late for short rows.
+        let share = rows.div_ceil(job.threads(alone)) as f64;
         let is_cheaper = alone * share < block + row * share;
         let is_wanted = job
             .forced_engine
