@@ -18,7 +18,7 @@ from leafwise import xgboost as xgb
 FIXTURES = Path(__file__).parent / "fixtures"
 QUIET = {"verbose": -1, "num_leaves": 8}
 STATISTICS = QUIET | {"target_statistics": True}
-EVERYTHING = STATISTICS | {"category_crosses": 3, "arithmetic_features": 2}
+EVERYTHING = STATISTICS | {"category_crosses": 3, "category_counts": 2, "arithmetic_features": 2}
 COLUMNS = ["shop", "day", "aisle", "price", "cost"]
 
 
@@ -81,6 +81,19 @@ def test_a_table_holds_counts_and_smoothed_means():
     smoothing = np.median(sums / statistics - totals)
     assert 1 <= smoothing <= 100
     np.testing.assert_allclose(statistics, sums / (totals + smoothing), atol=1e-5)
+
+
+def test_counts_tell_rare_pairs_from_common_ones(rng):
+    day, aisle = np.minimum(rng.geometric(0.3, (2, 1000)), 12) - 1
+    X = np.column_stack([day, aisle, day % 2])
+    _, pair, counts = np.unique(12 * day + aisle, return_inverse=True, return_counts=True)
+    y = 1.0 * (counts[pair] < 10)
+    params = QUIET | {"category_counts": 9, "learning_rate": 1, "num_leaves": 2}
+    model = lgb.train(params, lgb.Dataset(X, y, categorical_feature=[0, 1, 2]), 1)
+    np.testing.assert_allclose(model.predict(X)[counts[pair] != 9], y[counts[pair] != 9], atol=1e-6)
+    tables = derived(model)["tables"]
+    assert not any(table["outputs"] for table in tables)
+    assert sorted(table["key"]["columns"] for table in tables) == [[0], [0, 1], [0, 2], [1], [1, 2]]
 
 
 def test_rows_of_no_weight_lend_nothing():

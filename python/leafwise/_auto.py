@@ -109,6 +109,8 @@ def auto(
             `target_statistics`. At least 2.
         category_crosses: The most pairs and triples of categorical features that get a target
             statistic and a count.
+        category_counts: The most further categorical features, and pairs of them, that get a count
+            alone.
         arithmetic_features: The most sums, differences, products and ratios of two numerical
             features to add.
         base_score: The prediction to start from, for all outputs or for each. Estimated if empty.

@@ -55,6 +55,7 @@ def auto(
     target_statistics: bool | None = None,
     target_statistics_min_categories: int | None = None,
     category_crosses: int | None = None,
+    category_counts: int | None = None,
     arithmetic_features: int | None = None,
     base_score: Any = None,
     huber_slope: float | None = None,
@@ -139,6 +140,8 @@ def auto(
             `target_statistics`. At least 2.
         category_crosses: The most pairs and triples of categorical features that get a target
             statistic and a count.
+        category_counts: The most further categorical features, and pairs of them, that get a count
+            alone.
         arithmetic_features: The most sums, differences, products and ratios of two numerical
             features to add.
         base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
@@ -206,6 +209,7 @@ def estimator(
     target_statistics: bool | None = None,
     target_statistics_min_categories: int | None = None,
     category_crosses: int | None = None,
+    category_counts: int | None = None,
     arithmetic_features: int | None = None,
     base_score: Any = None,
     huber_slope: float | None = None,
@@ -307,6 +311,7 @@ def automatic_estimator(
     target_statistics: bool | None = None,
     target_statistics_min_categories: int | None = None,
     category_crosses: int | None = None,
+    category_counts: int | None = None,
     arithmetic_features: int | None = None,
     base_score: Any = None,
     huber_slope: float | None = None,

@@ -102,6 +102,7 @@ the others leave without effect, draws a warning that gives the fix.
 \item{\code{target_statistics}}{Split on a cross-fitted target statistic and a count in place of each categorical feature that has many categories. Takes: flag. Default: \code{FALSE}. It is leafwise's own.}
 \item{\code{target_statistics_min_categories}}{The fewest categories that a feature needs for \code{target_statistics}. Takes: integer, at least 2. Default: \code{32}. It is leafwise's own.}
 \item{\code{category_crosses}}{The most pairs and triples of categorical features that get a target statistic and a count. Takes: integer. Default: \code{0}. It is leafwise's own.}
+\item{\code{category_counts}}{The most further categorical features, and pairs of them, that get a count alone. Takes: integer. Default: \code{0}. It is leafwise's own.}
 \item{\code{arithmetic_features}}{The most sums, differences, products and ratios of two numerical features to add. Takes: integer. Default: \code{0}. It is leafwise's own.}
 }
 }

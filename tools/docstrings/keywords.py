@@ -25,7 +25,7 @@ _WARM_START = "warm_start: bool = False"
 _NOT_ON_DASK = (
     *("validation_fraction", "tree_method", "random_strength", "multi_strategy", "sketch_size"),
     *("target_statistics", "target_statistics_min_categories"),
-    *("category_crosses", "arithmetic_features"),
+    *("category_crosses", "category_counts", "arithmetic_features"),
 )
 _WITH_NO_TUNING = ("validation_fraction", "early_stopping_rounds", "first_metric_only")
 # Each signature: the function whose own arguments come first, more arguments, and the keywords

@@ -194,6 +194,8 @@ class LeafwiseRegressor(_Automatic, LGBMRegressor):  # type: ignore[misc]
             `target_statistics`. At least 2.
         category_crosses: The most pairs and triples of categorical features that get a target
             statistic and a count.
+        category_counts: The most further categorical features, and pairs of them, that get a count
+            alone.
         arithmetic_features: The most sums, differences, products and ratios of two numerical
             features to add.
         base_score: The prediction to start from, for all outputs or for each. Estimated if empty.
@@ -273,6 +275,8 @@ class LeafwiseClassifier(_Automatic, LGBMClassifier):  # type: ignore[misc]
             `target_statistics`. At least 2.
         category_crosses: The most pairs and triples of categorical features that get a target
             statistic and a count.
+        category_counts: The most further categorical features, and pairs of them, that get a count
+            alone.
         arithmetic_features: The most sums, differences, products and ratios of two numerical
             features to add.
         base_score: The prediction to start from, for all outputs or for each. Estimated if empty.

@@ -119,6 +119,8 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):
             `target_statistics`. At least 2; by default 32.
         category_crosses: The most pairs and triples of categorical features that get a target
             statistic and a count. By default 0.
+        category_counts: The most further categorical features, and pairs of them, that get a count
+            alone. By default 0.
         arithmetic_features: The most sums, differences, products and ratios of two numerical
             features to add. By default 0.
         base_score: The prediction to start from, for all outputs or for each. Estimated if empty.

@@ -11,7 +11,9 @@ shops <- function(rows = 1500L, seed = 1L) {
   list(data = data, y = y + rnorm(rows, sd = 0.3))
 }
 
-deriving <- list(target_statistics = TRUE, category_crosses = 2L, arithmetic_features = 2L)
+deriving <- list(
+  target_statistics = TRUE, category_crosses = 2L, category_counts = 2L, arithmetic_features = 2L
+)
 
 fit_shops <- function(params) {
   train <- shops()
@@ -27,6 +29,12 @@ test_that("derived features lower the loss, and the tree table names them", {
   features <- lgb.model.dt.tree(model)$split_feature
   expect_true(all(c("target(shop)", "target(day, aisle)") %in% features))
   expect_false(anyNA(lgb.interprete(model, new$data, 1L)[[1L]]$Feature))
+})
+
+test_that("counts can be asked for alone", {
+  features <- lgb.model.dt.tree(fit_shops(list(category_counts = 6L)))$split_feature
+  expect_true("count(day, aisle)" %in% features)
+  expect_false(any(grepl("target", features, fixed = TRUE)))
 })
 
 test_that("importance and SHAP values are for the user's columns", {

@@ -52,6 +52,11 @@ fn needed_sources(params: &Params) -> impl Iterator<Item = (&'static str, &'stat
             KEEPS_CATEGORIES,
         ),
         (
+            params.category_counts > 0,
+            "category_counts",
+            KEEPS_CATEGORIES,
+        ),
+        (
             params.arithmetic_features > 0,
             "arithmetic_features",
             KEEPS_OPERANDS,

@@ -174,6 +174,8 @@ parameters! {
     target_statistics_min_categories: usize = 32, at_least(2.0), ours();
     /// The most pairs and triples of categorical features that get a target statistic and a count.
     category_crosses: usize = 0, ours(), shapes_dataset();
+    /// The most further categorical features, and pairs of them, that get a count alone.
+    category_counts: usize = 0, ours(), shapes_dataset();
     /// The most sums, differences, products and ratios of two numerical features to add.
     arithmetic_features: usize = 0, ours(), shapes_dataset();
 }

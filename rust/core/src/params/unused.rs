@@ -93,10 +93,14 @@ fn fix_if_unused(name: &str, params: &Params) -> Option<String> {
             params.tree_updater.name().contains("refresh"),
             "it is for process_type=update with updater=refresh",
         ),
-        "target_statistics" | "category_crosses" | "arithmetic_features" if !is_linear => unless(
-            params.interaction_constraints.is_empty(),
-            "nothing is derived from features under interaction_constraints",
-        ),
+        "target_statistics" | "category_crosses" | "category_counts" | "arithmetic_features"
+            if !is_linear =>
+        {
+            unless(
+                params.interaction_constraints.is_empty(),
+                "nothing is derived from features under interaction_constraints",
+            )
+        }
         "target_statistics_min_categories" => unless(
             params.target_statistics,
             "set target_statistics=true as well",

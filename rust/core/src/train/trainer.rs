@@ -184,8 +184,8 @@ impl Trainer {
         ensure!(
             self.model().derived.tables.is_empty(),
             Parameter,
-            "with target_statistics or category_crosses, the training data and its labels cannot \
-             change during training"
+            "with target_statistics, category_crosses or category_counts, the training data and \
+             its labels cannot change during training"
         );
         let data = self.with_derived_features(data)?;
         self.revision += 1;
@@ -376,7 +376,8 @@ impl Trainer {
         ensure!(
             agree(&params, old, &["Derived features"]),
             Parameter,
-            "cannot change target_statistics, category_crosses or arithmetic_features during training"
+            "cannot change target_statistics, category_crosses, category_counts or \
+             arithmetic_features during training"
         );
         let becomes_custom =
             params.objective == ObjectiveKind::Custom && old.objective != params.objective;

@@ -22,8 +22,8 @@ pub(super) fn check_supported(params: &Params) -> Result<()> {
     ensure!(
         !params.derives_features(),
         Parameter,
-        "target_statistics, category_crosses and arithmetic_features cannot be used on several \
-         workers"
+        "target_statistics, category_crosses, category_counts and arithmetic_features cannot be \
+         used on several workers"
     );
     ensure!(
         params.objective.likelihood().is_none(),

@@ -4,6 +4,8 @@ use super::Effort;
 use super::candidates::{Candidate, FOR_ANY_OBJECTIVE, FOR_CLASSES};
 use crate::params::{MultiStrategy, Params};
 
+/// Past this many rows, trees find for themselves what the counts of small categories tell.
+const FEW_ROWS: usize = 5000;
 /// Past this many rows, a blend gains little for what it costs.
 const MANY_ROWS: usize = 400_000;
 /// A tree that all classes share does less for each of them, so it bears this much more rate.
@@ -23,6 +25,7 @@ pub struct Budget {
     pub rounds: usize,
     pub most_rounds: usize,
     pub category_crosses: usize,
+    pub category_counts: usize,
     rates: Rates,
 }
 
@@ -57,6 +60,7 @@ impl Budget {
                 rounds: 150,
                 most_rounds: 350,
                 category_crosses: 6,
+                category_counts: 0,
                 rates: Rates::new([0.35, 0.05, 0.22]),
             },
             Effort::Standard => Budget {
@@ -69,6 +73,7 @@ impl Budget {
                 rounds: 230,
                 most_rounds: 500,
                 category_crosses: 12,
+                category_counts: 0,
                 rates: Rates::new([0.25, 0.03, 0.18]),
             },
             Effort::Best => Budget {
@@ -81,9 +86,13 @@ impl Budget {
                 rounds: 450,
                 most_rounds: 1200,
                 category_crosses: 12,
+                category_counts: 48,
                 rates: Rates::new([0.17, 0.015, 0.09]),
             },
         };
+        if num_rows > FEW_ROWS {
+            budget.category_counts = 0;
+        }
         if num_rows > MANY_ROWS {
             budget.shares /= 4;
             budget.most_rounds = budget.most_rounds * 4 / 5;

@@ -69,9 +69,9 @@ pub fn complete(
         ..=2 => "objective=binary".into(),
         classes => format!("objective=multiclass num_class={classes}"),
     };
-    let crosses = budget.category_crosses;
-    let params =
-        (user.for_auto()?).with_defaults(&format!("{objective} category_crosses={crosses}"))?;
+    let (crosses, counts) = (budget.category_crosses, budget.category_counts);
+    let words = format!("{objective} category_crosses={crosses} category_counts={counts}");
+    let params = (user.for_auto()?).with_defaults(&words)?;
     ensure!(
         !params.objective.is_ranking() && params.objective != ObjectiveKind::Custom,
         Parameter,

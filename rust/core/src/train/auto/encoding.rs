@@ -6,7 +6,7 @@ use super::candidates::Candidate;
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::params::Params;
-use crate::train::derive::Definitions;
+use crate::train::derive::{CategoryDefinition, Definitions};
 
 /// A fold's training rows and its held-out rows.
 pub type FoldData = (Dataset, Dataset);
@@ -14,9 +14,10 @@ pub type FoldData = (Dataset, Dataset);
 /// The derived features that a candidate sees.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Features {
-    /// Target statistics for features with many categories, and for crosses with those.
+    /// Target statistics for features with many categories and for crosses with those, and the
+    /// budget's counts.
     Plain,
-    /// Those, and arithmetic features.
+    /// Those statistics, and arithmetic features. Leaving out the counts keeps the blend varied.
     Arithmetic,
     /// The plain ones, and crosses of small features. Trees often find those better themselves.
     Crosses,
@@ -46,6 +47,8 @@ impl<'a> Encoding<'a> {
         let has = |choice, own, name| choice == own || user.was_given(name);
         let has_arithmetic = |choice| has(choice, Features::Arithmetic, "arithmetic_features");
         let has_crosses = |choice| has(choice, Features::Crosses, "category_crosses");
+        let has_counts =
+            |choice| choice != Features::Arithmetic || user.was_given("category_counts");
         let choices = || {
             candidates
                 .iter()
@@ -69,13 +72,15 @@ impl<'a> Encoding<'a> {
 
         let mut encodings = Vec::<Self>::new();
         for choice in choices() {
-            let is_kept = |columns: &[usize]| {
-                columns.len() == 1 || has_crosses(choice) || columns.iter().any(is_large)
+            let is_kept = |each: &CategoryDefinition| match &each.key.columns[..] {
+                _ if each.is_plain_count => has_counts(choice),
+                [_] => true,
+                columns => has_crosses(choice) || columns.iter().any(is_large),
             };
             let [for_folds, for_all_rows] = [&for_folds, &for_all_rows].map(|all| {
                 let mut kept = all.clone();
                 kept.arithmetic.retain(|_| has_arithmetic(choice));
-                kept.categories.retain(|each| is_kept(&each.key.columns));
+                kept.categories.retain(is_kept);
                 kept
             });
             match (encodings.iter_mut()).find(|each| each.for_folds == for_folds) {

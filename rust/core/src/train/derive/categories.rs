@@ -21,6 +21,8 @@ pub(crate) struct CategoryDefinition {
     pub statistics: Vec<Statistic>,
     /// Whether trees no longer split on the column itself.
     pub replaces_column: bool,
+    /// Whether it is one of `category_counts`.
+    pub is_plain_count: bool,
 }
 
 struct Column {
@@ -33,7 +35,9 @@ struct Column {
 pub(super) fn choose(data: &Dataset, params: &Params) -> Result<Vec<CategoryDefinition>> {
     let columns = data.categorical_features().iter().copied();
     let columns = Vec::from_iter(columns.filter(|&column| is_unconstrained(params, column)));
-    if columns.is_empty() || !params.target_statistics && params.category_crosses == 0 {
+    let is_wanted =
+        params.target_statistics || params.category_crosses > 0 || params.category_counts > 0;
+    if columns.is_empty() || !is_wanted {
         return Ok(Vec::new());
     }
     let targets = Targets::new(data, params)?;
@@ -68,19 +72,45 @@ pub(super) fn choose(data: &Dataset, params: &Params) -> Result<Vec<CategoryDefi
         key: column.key.clone(),
         statistics: column.statistics.clone(),
         replaces_column: is_enough(column),
+        is_plain_count: false,
     }));
+    columns.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+    columns.truncate(CROSSED_COLUMNS);
     if params.category_crosses > 0 {
-        columns.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-        let keys = columns.into_iter().map(|column| column.key);
-        let crosses = crosses::choose(data, &Vec::from_iter(keys.take(CROSSED_COLUMNS)), params)?;
+        let keys = Vec::from_iter(columns.iter().map(|column| column.key.clone()));
+        let crosses = crosses::choose(data, &keys, params)?;
         chosen.extend(share(&pool, crosses.into_iter(), |key| {
             let groups = Groups::new(data, &key)?;
             Ok(CategoryDefinition {
                 key,
                 statistics: targets.best_statistics(&groups, CROSS_OUTPUTS)?.0,
                 replaces_column: false,
+                is_plain_count: false,
             })
         })?);
     }
+    let is_new = |key: &Key| chosen.iter().all(|other| other.key != *key);
+    let counted = Vec::from_iter(
+        countable(&columns)
+            .filter(is_new)
+            .take(params.category_counts),
+    );
+    chosen.extend(counted.into_iter().map(|key| CategoryDefinition {
+        key,
+        statistics: Vec::new(),
+        replaces_column: false,
+        is_plain_count: true,
+    }));
     Ok(chosen)
+}
+
+/// The columns, and then each one's pairs with those after it. A count has no label in it, so unlike
+/// a statistic it needs no evidence. That of two categories would only repeat their column.
+fn countable(columns: &[Column]) -> impl Iterator<Item = Key> {
+    let singles = columns.iter().filter(|column| column.num_categories > 2);
+    let pairs = columns.iter().enumerate().flat_map(|(index, first)| {
+        let later = columns[index + 1..].iter();
+        later.filter_map(|second| crosses::crossed(&first.key, &second.key))
+    });
+    singles.map(|column| column.key.clone()).chain(pairs)
 }

@@ -42,7 +42,7 @@ pub(super) fn choose(data: &Dataset, columns: &[Key], params: &Params) -> Result
 }
 
 /// The key of both keys' columns, if they share none and it fits.
-fn crossed(left: &Key, right: &Key) -> Option<Key> {
+pub(super) fn crossed(left: &Key, right: &Key) -> Option<Key> {
     let digits = |key: &Key| Vec::from_iter(key.columns.iter().copied().zip(key.limits.clone()));
     let mut digits = [digits(left), digits(right)].concat();
     digits.sort_unstable();

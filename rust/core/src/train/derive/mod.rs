@@ -9,7 +9,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use self::categories::CategoryDefinition;
+pub(crate) use self::categories::CategoryDefinition;
 use self::statistics::{Groups, Targets};
 use crate::data::workers::{pool_for, share};
 use crate::dataset::{Dataset, DerivedBinner};
@@ -28,7 +28,7 @@ const ROWS_IN_HAND: usize = 1 << 20;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Definitions {
     pub arithmetic: Vec<Arithmetic>,
-    /// Those of single columns, and then the crosses from the most promising on.
+    /// Those of large columns, the crosses from the most promising on, and then the plain counts.
     pub categories: Vec<CategoryDefinition>,
 }
 
@@ -156,7 +156,8 @@ pub(super) fn training_data(
                 && init.schema.labelled_features() == data.schema().labelled_features()),
         Parameter,
         "a model with derived features can only be continued on the rows that it was trained on, \
-         with the same target_statistics, category_crosses, arithmetic_features and seed"
+         with the same target_statistics, category_crosses, category_counts, arithmetic_features \
+         and seed"
     );
     Ok(data)
 }

@@ -53,7 +53,8 @@ fn rounded(model: &Model) -> Result<Model> {
     crate::ensure!(
         model.derived.is_empty(),
         Model,
-        "XGBoost has no derived features (target_statistics, category_crosses, arithmetic_features)"
+        "XGBoost has no derived features (target_statistics, category_crosses, category_counts, \
+         arithmetic_features)"
     );
     model.expect_memory(&model.trees, Footprint::ROUNDED_COPY)?;
     let scale = write::leaf_scale(model);
