@@ -158,6 +158,7 @@ impl<M: Borrow<Model>> RowPredictor<M> {
             encode(&forest.encoder, bytes.take(forest.encoder.num_columns())?);
             let row = EncodedRows {
                 bytes: bytes.bytes(),
+                len: 1,
                 height: 1,
                 level,
             };

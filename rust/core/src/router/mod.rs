@@ -9,12 +9,16 @@
 mod neon;
 #[cfg(test)]
 mod tests;
+mod together;
 mod top;
+mod walk;
 
 use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 
+pub use self::together::{SHORT_ROWS, TREES_TOGETHER, places_together};
 pub use self::top::{MAX_TOP_SPLITS, Top};
+pub use self::walk::descend;
 use crate::simd::{ByteSet, InstructionSet, Kernel, Level, U8s, add_gathered, dispatch};
 
 /// Rows that fill the registers at the widest level. Multiples of it are routed fastest.
@@ -186,7 +190,7 @@ impl Router {
         for (child, &place) in children.iter_mut().zip(&*places) {
             *child = self.exits[usize::from(place)];
         }
-        descend(children, |row, index| {
+        descend(level, children, |row, index| {
             let node = &self.nodes[index];
             let byte = columns(node.column)[first_row + row];
             select_unpredictable(node.test.goes_right(byte), node.right, node.left)
@@ -226,37 +230,6 @@ impl Router {
             out,
         };
         dispatch(level, routing);
-    }
-}
-
-/// Replaces each of up to [`BLOCK_ROWS`] children by the leaf that it leads to. `step(position,
-/// node)` gives the next child.
-///
-/// Each pass takes every unfinished child one step down. The steps overlap in the processor, as
-/// none waits for another and none is a branch.
-#[inline(always)]
-pub fn descend(children: &mut [i32], step: impl Fn(usize, usize) -> i32) {
-    const BITS: usize = u64::BITS as usize;
-    // A bit for each unfinished child. A list would be stored at places that depend on the steps,
-    // and later loads would wait for those.
-    let open = &mut [0u64; BLOCK_ROWS / BITS][..children.len().div_ceil(BITS)];
-    for (open, children) in open.iter_mut().zip(children.chunks(BITS)) {
-        *open = (children.iter().rev()).fold(0, |bits, &child| bits << 1 | u64::from(child >= 0));
-    }
-    while open.iter().any(|&bits| bits != 0) {
-        for (word, open) in open.iter_mut().enumerate() {
-            let (mut rest, mut finished) = (*open, 0);
-            while rest != 0 {
-                let position = word * BITS + rest.trailing_zeros() as usize;
-                // SAFETY: only the children's positions have bits.
-                let child = unsafe { children.get_unchecked_mut(position) };
-                *child = step(position, *child as u32 as usize);
-                let later = rest & (rest - 1);
-                finished |= (rest ^ later) & i64::from(*child >> 31) as u64;
-                rest = later;
-            }
-            *open ^= finished;
-        }
     }
 }
 

@@ -5,8 +5,10 @@ use std::ops::Range;
 use super::forest::ByteForest;
 use crate::model::{Model, Tree};
 use crate::predict::encode::{ByteRule, EncodedRows};
-use crate::router::{BLOCK_ROWS, MAX_TOP_SPLITS, Router, Test};
-use crate::simd::{InstructionSet, Kernel, U8s, add_gathered, dispatch};
+use crate::router::{
+    BLOCK_ROWS, MAX_TOP_SPLITS, Router, SHORT_ROWS, TREES_TOGETHER, Test, places_together,
+};
+use crate::simd::{InstructionSet, Kernel, Level, U8s, add_gathered, dispatch};
 
 /// The batch engine pads a block to a multiple of this many rows, the widest vector.
 pub const ROW_MULTIPLE: usize = 64;
@@ -143,11 +145,31 @@ impl Run {
             *child = self.exits[usize::from(place)];
         }
         if self.values.is_empty() {
-            forest.finish_rows(rows.bytes, children);
+            forest.finish_rows(rows, children);
         }
         let first_leaf = forest.leaves_of(self.trees.start).start as i32;
         children.iter_mut().for_each(|at| *at = !*at - first_leaf);
     }
+}
+
+/// The places of several runs, if the block is one vector high and they all apply splits in turn.
+fn find_places_together(
+    runs: &[Run],
+    rows: EncodedRows,
+) -> Option<[[u8; SHORT_ROWS]; TREES_TOGETHER]> {
+    if rows.level != Level::Avx512 || rows.height != SHORT_ROWS {
+        return None;
+    }
+    let router = |index: usize| match &runs.get(index)?.method {
+        Method::Splits(router) => Some(router),
+        Method::Rules(_) => None,
+    };
+    let routers = [router(0)?, router(1)?, router(2)?, router(3)?];
+    Some(places_together(
+        rows.level,
+        routers,
+        rows.bytes.as_chunks().0,
+    ))
 }
 
 pub struct BatchForest {
@@ -167,12 +189,30 @@ impl BatchForest {
         }
     }
 
-    /// The runs that hold any of `trees`, each with those that it holds.
-    fn runs(&self, trees: Range<usize>) -> impl Iterator<Item = (&Run, Range<usize>)> {
+    /// Calls `visit(run, trees, places)` for the runs that hold any of `trees`, each with those that
+    /// it holds.
+    fn for_each_run(
+        &self,
+        trees: Range<usize>,
+        rows: EncodedRows,
+        mut visit: impl FnMut(&Run, Range<usize>, &[u8]),
+    ) {
         let first = (self.runs).partition_point(|run| run.trees.end <= trees.start);
-        let own = move |run: &Run| trees.start.max(run.trees.start)..trees.end.min(run.trees.end);
-        let runs = self.runs[first..].iter().map(move |run| (run, own(run)));
-        runs.take_while(|(_, trees)| !trees.is_empty())
+        let count = self.runs[first..].partition_point(|run| run.trees.start < trees.end);
+        let own = |run: &Run| trees.start.max(run.trees.start)..trees.end.min(run.trees.end);
+        let places = &mut [0; BLOCK_ROWS][..rows.height];
+        for runs in self.runs[first..][..count].chunks(TREES_TOGETHER) {
+            let together = find_places_together(runs, rows);
+            for (index, run) in runs.iter().enumerate() {
+                match &together {
+                    Some(all) => visit(run, own(run), &all[index]),
+                    None => {
+                        run.find_places(rows, places);
+                        visit(run, own(run), places);
+                    }
+                }
+            }
+        }
     }
 
     /// Calls `visit(tree, leaves)` for each tree in order, with the leaf of each row.
@@ -183,13 +223,11 @@ impl BatchForest {
         rows: EncodedRows,
         mut visit: impl FnMut(usize, &[u32]),
     ) {
-        let places = &mut [0; BLOCK_ROWS][..rows.height];
-        let leaves = &mut [0; BLOCK_ROWS][..rows.height];
-        for (run, trees) in self.runs(trees) {
-            run.find_places(rows, places);
+        let leaves = &mut [0; BLOCK_ROWS][..rows.len];
+        self.for_each_run(trees, rows, |run, trees, places| {
             run.find_leaves(forest, rows, places, leaves);
             trees.for_each(|tree| visit(tree, leaves));
-        }
+        });
     }
 
     /// Adds the trees' values, in order, to `scores[output * height + row]`.
@@ -201,10 +239,8 @@ impl BatchForest {
         scores: &mut [f64],
     ) {
         let (height, outputs) = (rows.height, scores.len() / rows.height);
-        let places = &mut [0; BLOCK_ROWS][..height];
-        let leaves = &mut [0; BLOCK_ROWS][..height];
-        for (run, trees) in self.runs(trees) {
-            run.find_places(rows, places);
+        let leaves = &mut [0; BLOCK_ROWS][..rows.len];
+        self.for_each_run(trees, rows, |run, trees, places| {
             if run.values.is_empty() {
                 run.find_leaves(forest, rows, places, leaves);
             }
@@ -220,6 +256,6 @@ impl BatchForest {
                     add_gathered(rows.level, &values[..run.exits.len()], places, scores);
                 }
             }
-        }
+        });
     }
 }

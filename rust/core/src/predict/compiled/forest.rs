@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::model::{Child, Model, Node};
-use crate::predict::encode::{ByteRule, Encoder};
+use crate::predict::encode::{ByteRule, EncodedRows, Encoder};
 use crate::router::{Top, descend};
-use crate::simd::{Cache, prefetch_at};
+use crate::simd::{Cache, Level, prefetch_at};
 
 struct Split {
     rule: ByteRule,
@@ -100,29 +100,29 @@ impl ByteForest {
     }
 
     /// Replaces each child by the leaf that one row reaches from it.
-    pub fn finish_row(&self, bytes: &[u8], children: &mut [i32]) {
-        let bytes = &bytes[..self.encoder.num_columns()];
+    pub fn finish_row(&self, row: EncodedRows, children: &mut [i32]) {
+        let bytes = &row.bytes[..self.encoder.num_columns()];
         // SAFETY: the encoder counts every column that its rules name.
-        self.finish(children, |_, column| unsafe {
+        self.finish(row.level, children, |_, column| unsafe {
             *bytes.get_unchecked(column)
         });
     }
 
-    /// Replaces each row's child by the leaf that the row reaches from it. The rows are
-    /// `bytes[column * children.len() + row]`.
-    pub fn finish_rows(&self, bytes: &[u8], children: &mut [i32]) {
-        let height = children.len();
-        let bytes = &bytes[..self.encoder.num_columns() * height];
+    /// Replaces each row's child by the leaf that the row reaches from it.
+    pub fn finish_rows(&self, rows: EncodedRows, children: &mut [i32]) {
+        let height = rows.height;
+        assert!(children.len() <= height);
+        let bytes = &rows.bytes[..self.encoder.num_columns() * height];
         // SAFETY: as above, and a row is a position among the children.
-        self.finish(children, |row, column| unsafe {
+        self.finish(rows.level, children, |row, column| unsafe {
             *bytes.get_unchecked(column * height + row)
         });
     }
 
     #[inline(always)]
-    fn finish(&self, children: &mut [i32], byte: impl Fn(usize, usize) -> u8) {
+    fn finish(&self, level: Level, children: &mut [i32], byte: impl Fn(usize, usize) -> u8) {
         let splits = &self.splits[..];
-        descend(children, |position, split| {
+        descend(level, children, |position, split| {
             let Split { rule, children } = &splits[split];
             let child =
                 children[usize::from(rule.goes_right(byte(position, rule.column as usize)))];

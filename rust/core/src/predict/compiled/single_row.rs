@@ -178,7 +178,7 @@ impl RowForest {
     fn find_leaves(&self, forest: &ByteForest, first: usize, row: EncodedRows, out: &mut [i32]) {
         if self.num_steps == 0 || !self.steps_pay(out.len()) {
             out.copy_from_slice(&forest.roots(first)[..out.len()]);
-            return forest.finish_row(row.bytes, out);
+            return forest.finish_row(row, out);
         }
         let (first, buffer) = (first - forest.trees.start, &mut [0; _]);
         let places = self.find_places(forest, first..first + out.len(), row, buffer);
@@ -187,7 +187,7 @@ impl RowForest {
             *child = exits[usize::from(place)];
         }
         if self.values.is_empty() {
-            forest.finish_row(row.bytes, out);
+            forest.finish_row(row, out);
         }
     }
 

@@ -30,6 +30,8 @@ const CATEGORICAL: u8 = u8::MAX;
 #[derive(Clone, Copy)]
 pub struct EncodedRows<'a> {
     pub bytes: &'a [u8],
+    /// The rows, without their padding and with it.
+    pub len: usize,
     pub height: usize,
     pub level: Level,
 }

@@ -229,6 +229,7 @@ impl<'a> Block<'a> {
     fn encoded(&self) -> EncodedRows<'_> {
         EncodedRows {
             bytes: self.bytes(),
+            len: self.rows.len(),
             height: self.height,
             level: self.job.level,
         }
@@ -269,7 +270,7 @@ impl<'a> Block<'a> {
                 let visit = |tree, leaf| visit(self, tree, &[leaf]);
                 (group.row_forest(model, level)).for_each_tree(forest, trees, rows, visit);
             } else {
-                let visit = |tree, leaves: &[u32]| visit(self, tree, &leaves[..self.rows.len()]);
+                let visit = |tree, leaves: &[u32]| visit(self, tree, leaves);
                 (group.batch_forest(model)).for_each_tree(forest, trees, rows, visit);
             }
         }

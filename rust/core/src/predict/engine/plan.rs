@@ -20,6 +20,9 @@ const LINEAR_LEAF: f64 = 5.0;
 /// For the smallest batch.
 const BATCH_CHANNEL: f64 = 120.0;
 
+/// What a helper adds to the single-row engine's speed, as a share of one thread's.
+const HELPER_SHARE: f64 = 0.6;
+
 /// The costs that depend on the instruction level.
 struct LevelCosts {
     /// A leaf of the smallest batch.
@@ -32,9 +35,11 @@ struct LevelCosts {
 
 impl LevelCosts {
     fn of(level: Level) -> Self {
-        // AVX2's comparisons need no mask registers, so a step waits less for the one before.
+        // On x86 a short block's steps wait little for each other: AVX2's comparisons need no mask
+        // registers, and AVX-512 routes several trees at once.
         let (batch_leaf, batch_rows, slowness) = match level {
             Level::Avx2 => (0.5, 100.0, 2.0),
+            Level::Avx512 => (0.55, 100.0, 1.0),
             _ => (1.6, 256.0, 1.0),
         };
         Self {
@@ -130,10 +135,11 @@ impl Job<'_> {
         // Threads divide the rows, but each pays for a block.
         let threads = self.threads(costs.slowness * single_row.min(block + batch)) as f64;
         let blocks = threads.min((rows / ROW_MULTIPLE as f64).ceil());
-        let fast = match single_row / threads < block + batch / blocks {
-            true => (Engine::SingleRow, single_row),
-            false => (Engine::Batch, block + batch),
-        };
+        let fast =
+            match single_row / (1.0 + HELPER_SHARE * (threads - 1.0)) < block + batch / blocks {
+                true => (Engine::SingleRow, single_row),
+                false => (Engine::Batch, block + batch),
+            };
 
         // Compiling pays once the plain engine has cost as much, over all calls so far.
         let plain_time = &self.compiled.plain_time;

@@ -82,10 +82,8 @@ impl Job<'_> {
             true => WIDTH,
             false => ROW_MULTIPLE,
         };
-        let block_rows = plan
-            .block_rows
-            .min(share.next_multiple_of(vector_rows))
-            .max(1);
+        let blocks = (out.rows().len()).div_ceil(share.next_multiple_of(vector_rows).max(1));
+        let block_rows = (out.rows().len().div_ceil(blocks.max(1))).clamp(1, plan.block_rows);
         let claim_rows = match plan.engine {
             Engine::Batch => block_rows,
             Engine::Plain | Engine::SingleRow => share.clamp(1, 16),
