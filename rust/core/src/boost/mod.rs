@@ -45,7 +45,7 @@ use crate::learner::Learner;
 use crate::model::{FeatureInfo, Footprint, Model, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{self, Boosting, Params, ProcessType, TABLE};
-use crate::threads::{ForkJoinPool, Threads};
+use crate::threads::{ForkJoinPool, Threads, Throttle};
 use crate::{Result, ensure, fail, memory};
 
 /// About what the model and its parameters take for each feature, and a round for each output.
@@ -57,6 +57,7 @@ pub struct TreeBooster {
     params: Params,
     model: Model,
     pool: Arc<ForkJoinPool>,
+    throttle: Throttle,
     objective: Objective,
     learner: Learner,
     sampler: Sampler,
@@ -145,6 +146,7 @@ impl TreeBooster {
             params,
             model,
             pool,
+            throttle: Throttle::default(),
             objective,
         };
         booster.resume()?;

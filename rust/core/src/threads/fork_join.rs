@@ -96,8 +96,11 @@ impl WorkerSlot {
 /// what it touches stays in that core's cache.
 pub struct ForkJoinPool {
     slots: Vec<Arc<WorkerSlot>>,
-    /// The steps so far.
+    /// The steps so far, and as of the last [`ForkJoinPool::take_meetings`].
     steps: AtomicU64,
+    counted_steps: AtomicU64,
+    /// While it is set, the caller does all the work.
+    is_serial: AtomicBool,
     /// Set during a step. A nested or concurrent step then runs on its caller alone.
     busy: AtomicBool,
 }
@@ -114,6 +117,8 @@ impl ForkJoinPool {
         Self {
             slots,
             steps: AtomicU64::new(0),
+            counted_steps: AtomicU64::new(0),
+            is_serial: AtomicBool::new(false),
             busy: AtomicBool::new(false),
         }
     }
@@ -122,13 +127,31 @@ impl ForkJoinPool {
         self.slots.len() + 1
     }
 
+    pub fn set_serial(&self, is_serial: bool) {
+        self.is_serial.store(is_serial, Ordering::Relaxed);
+    }
+
+    /// Its size, or 1 while it is serial.
+    pub fn threads_in_use(&self) -> usize {
+        match self.is_serial.load(Ordering::Relaxed) {
+            true => 1,
+            false => self.size(),
+        }
+    }
+
+    /// How many steps have been offered to helpers since the last call.
+    pub fn take_meetings(&self) -> u32 {
+        let steps = self.steps.load(Ordering::Relaxed);
+        steps.wrapping_sub(self.counted_steps.swap(steps, Ordering::Relaxed)) as u32
+    }
+
     /// Calls `task(0)` to `task(workers - 1)` at once, `workers` being at most the pool's size.
     /// Tasks must not wait for each other: they may run one after another.
     ///
     /// It is never inlined, so that a profile tells shared work from serial work.
     #[inline(never)]
     fn run(&self, workers: usize, task: &Task<'_>) {
-        if workers <= 1 || self.busy.swap(true, Ordering::Acquire) {
+        if workers.min(self.threads_in_use()) <= 1 || self.busy.swap(true, Ordering::Acquire) {
             return (0..workers).for_each(|worker| while task(worker) {});
         }
         if projection::is_running() {

@@ -8,6 +8,7 @@ mod projection;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod throttle;
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,6 +19,7 @@ pub use fork_join::ForkJoinPool;
 pub use kept_pool::KeptPool;
 use per_process::PerProcess;
 pub use projection::Projection;
+pub use throttle::Throttle;
 
 /// Requests for more threads than this get this many.
 pub const MAX_THREADS: usize = 1024;

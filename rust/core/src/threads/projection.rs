@@ -4,11 +4,9 @@
 //! whose clock is furthest behind goes next, so they share the work as they would on real cores.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::{ForkJoinPool, Threads};
+use super::{ForkJoinPool, Threads, throttle};
 
 /// What the steps of some work would come to, given a core for each worker.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,26 +32,10 @@ impl Projection {
 
     /// What it takes to hand a real helper an empty task and to wait for it.
     pub fn meeting_time() -> Duration {
-        const STEPS: u32 = 100;
-        let (pool, started) = (ForkJoinPool::new(Threads::new(2)), AtomicU32::new(0));
-        let meet = |step: u32| {
-            pool.for_each(&mut [(); 2], |worker, ()| match worker {
-                // The caller would otherwise take the task before the helper could.
-                0 => (0..10_000)
-                    .take_while(|_| started.load(Relaxed) < step)
-                    .for_each(drop),
-                _ => started.store(step, Relaxed),
-            });
-        };
-        let mean = |batch: u32| {
-            let start = Instant::now();
-            (batch * STEPS + 1..=(batch + 1) * STEPS).for_each(meet);
-            start.elapsed() / STEPS
-        };
+        let pool = ForkJoinPool::new(Threads::new(2));
+        let mut times = Vec::from_iter((0..201).map(|_| throttle::meeting_time(&pool, 32)));
         // The median leaves out the times when the helper had no core.
-        *Vec::from_iter((0..201).map(mean))
-            .select_nth_unstable(100)
-            .1
+        *times.select_nth_unstable(100).1
     }
 }
 

@@ -63,8 +63,9 @@ impl HistogramBuilder {
     /// Limits the coming histograms to some features. `uses_blocks` stores them eight side by side,
     /// and needs histograms with a single layer.
     pub fn use_features(&mut self, in_use: &Arc<[bool]>, uses_blocks: bool) {
-        if !self.schedule.is_for(in_use, uses_blocks) {
-            self.schedule = Schedule::new(&self.layout, in_use, uses_blocks, self.pool.size());
+        let threads = self.pool.threads_in_use();
+        if !self.schedule.is_for(in_use, uses_blocks, threads) {
+            self.schedule = Schedule::new(&self.layout, in_use, uses_blocks, threads);
         }
     }
 

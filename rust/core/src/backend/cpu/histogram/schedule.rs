@@ -108,8 +108,8 @@ impl Schedule {
         }
     }
 
-    pub fn is_for(&self, in_use: &Arc<[bool]>, uses_blocks: bool) -> bool {
-        self.threads > 0 && self.in_use == *in_use && self.uses_blocks == uses_blocks
+    pub fn is_for(&self, in_use: &Arc<[bool]>, uses_blocks: bool, threads: usize) -> bool {
+        self.threads == threads && self.in_use == *in_use && self.uses_blocks == uses_blocks
     }
 
     /// Whether storing the histogram of so many rows is likely to take less time than it saves.
