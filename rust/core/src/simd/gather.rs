@@ -81,6 +81,7 @@ fn add_from_registers<const PAIRS: usize>(
     }
     let sums = sums.as_chunks_mut::<8>().0;
     for (sums, positions) in sums.iter_mut().zip(positions.as_chunks::<8>().0) {
+        super::prefetch_ahead(sums);
         let positions = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(i64::from_le_bytes(*positions)));
         let mut found = [_mm512_setzero_pd(); PAIRS];
         for (found, [low, high]) in found.iter_mut().zip(table) {

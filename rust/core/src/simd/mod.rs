@@ -139,7 +139,15 @@ pub fn prefetch<T>(address: *const T, cache: Cache) {
     prefetch_at(address, 0, cache);
 }
 
-/// The same for element `index` of an array, which lets ARM add the two in the instruction.
+/// Asks for what a loop that has come to `value` will soon read. The processor's own prefetching
+/// starts late, and stops at each page.
+#[inline(always)]
+pub fn prefetch_ahead<T>(value: &T) {
+    const BYTES: usize = 2048;
+    prefetch_at(std::ptr::from_ref(value).cast::<u8>(), BYTES, Cache::First);
+}
+
+/// The same as [`prefetch`] for element `index` of an array, which lets ARM add the two in the instruction.
 #[inline(always)]
 pub fn prefetch_at<T>(_first: *const T, _index: usize, _cache: Cache) {
     #[cfg(target_arch = "x86_64")]

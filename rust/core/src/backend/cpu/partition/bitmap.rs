@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::backend::{BinRule, for_each_other_bin};
 use crate::binning::{BinColumn, Bins};
 use crate::router::Test;
-use crate::simd::{InstructionSet, Kernel, Level, U8s, dispatch};
+use crate::simd::{InstructionSet, Kernel, Level, U8s, dispatch, prefetch_ahead};
 
 /// Bit 0 stands for the first of `rows`. Bits past the last are arbitrary.
 pub fn mark_left(
@@ -63,6 +63,7 @@ impl Kernel for MarkBytes<'_> {
             (|$bytes:ident| $left:expr) => {
                 for (word, bins) in self.words.iter_mut().zip(self.bins.as_chunks::<64>().0) {
                     *word = 0;
+                    prefetch_ahead(bins);
                     for first in (0..64).step_by(S::U8s::LANES) {
                         let $bytes = S::U8s::load(&bins[first..]);
                         *word |= S::U8s::bits($left) << first;

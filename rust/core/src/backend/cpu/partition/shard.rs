@@ -187,9 +187,13 @@ impl Segment {
     fn write_leaves<T: Copy>(&self, out: &mut [T], number: impl Fn(usize) -> T) {
         for leaf in 0..self.leaves.len() {
             let (rows, number) = (self.rows(leaf), number(leaf));
-            for &row in rows {
-                out[row as usize - self.span.start] = number;
+            let mut write = |&row: &u32| out[row as usize - self.span.start] = number;
+            let (runs, rest) = rows.as_chunks::<16>();
+            for run in runs {
+                simd::prefetch_ahead(run);
+                run.iter().for_each(&mut write);
             }
+            rest.iter().for_each(write);
         }
     }
 }

@@ -182,6 +182,7 @@ fn window<const ROWS: usize, const WORDS: usize>(
     first_row: u32,
 ) -> Option<([u32; ROWS], [u32; WORDS], i32)> {
     let rows: &[u32; ROWS] = rows.first_chunk()?;
+    crate::simd::prefetch_ahead(rows);
     let word = (rows[0] - first_row) / 32;
     let start = first_row + 32 * word;
     let window = words[word as usize..].first_chunk()?;
