@@ -11,6 +11,7 @@ use super::row_blocks::{Round, RowBlock, tiles};
 use crate::dataset::Compact;
 use crate::math::{exp, exp_f32, ln, ln_1p};
 use crate::params::{Domain, Params, Start};
+use crate::simd::prefetch_next;
 use crate::{Error, Result, memory, vectorised};
 
 /// Rows that pass through all classes together.
@@ -121,6 +122,9 @@ impl Softmax {
         let [mut ones, mut rest, mut inverse, mut classes] = [[0f32; TILE]; 4];
         for (column, odds) in columns.zip(&mut block.gradients) {
             let (column, odds) = (&column[..len], &mut odds[first..][..len]);
+            // The classes make more streams than the processor prefetches by itself.
+            prefetch_next(column);
+            prefetch_next(odds);
             for row in 0..len {
                 odds[row] = (column[row] - highest[row]) as f32;
             }
@@ -142,6 +146,7 @@ impl Softmax {
         for class in 0..self.classes {
             let (gradients, hessians) = block.of(class, &rows);
             let (gradients, hessians) = (&mut gradients[..len], &mut hessians[..len]);
+            prefetch_next(hessians);
             for row in 0..len {
                 let yes = gradients[row] * inverse[row];
                 let no = (ones[row] - gradients[row] + rest[row]) * inverse[row];
