@@ -2,7 +2,7 @@
 
 use super::columns::{read_bins, set_bits};
 use crate::binning::{BinColumn, Bins, FeatureBins};
-use crate::dataset::BinnedFeature;
+use crate::dataset::{BinnedFeature, Compact};
 use crate::model::Rule;
 use crate::router::Test;
 use crate::simd::ByteSet;
@@ -32,7 +32,7 @@ impl SplitRule {
     pub fn goes_left(&self, feature: &BinnedFeature, row: usize) -> bool {
         match self {
             SplitRule::Bins(rule) => rule.goes_left(feature.column.get(row)),
-            SplitRule::Values(rule) => rule.goes_left(raw_values(feature)[row]),
+            SplitRule::Values(rule) => rule.goes_left(raw_values(feature).get(row)),
         }
     }
 
@@ -42,8 +42,9 @@ impl SplitRule {
         match self {
             SplitRule::Bins(rule) => rule.flag_right(&feature.column, first_row, flags),
             SplitRule::Values(rule) => {
-                for (flag, &value) in flags.iter_mut().zip(&raw_values(feature)[first_row..]) {
-                    *flag = u8::from(!rule.goes_left(value));
+                let values = raw_values(feature);
+                for (flag, row) in flags.iter_mut().zip(first_row..values.len()) {
+                    *flag = u8::from(!rule.goes_left(values.get(row)));
                 }
             }
         }
@@ -51,10 +52,10 @@ impl SplitRule {
 }
 
 #[inline(always)]
-fn raw_values(feature: &BinnedFeature) -> &[f64] {
+fn raw_values(feature: &BinnedFeature) -> &Compact {
     feature
         .raw
-        .as_deref()
+        .as_ref()
         .expect("datasets for this tree method keep their raw values")
 }
 

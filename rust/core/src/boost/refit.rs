@@ -8,7 +8,7 @@ use super::gradients::Gradients;
 use super::leaves::{LeafLoss, LeafRows, Partition, Sums, map_leaves};
 use super::{init_model, linear};
 use crate::data::Table;
-use crate::dataset::{Dataset, Metadata};
+use crate::dataset::{Compact, Dataset, Metadata};
 use crate::model::{Child, Model, Place, Rounds, Tree};
 use crate::objective::{LogTotals, Objective};
 use crate::params::{Boosting, ObjectiveKind, Params};
@@ -45,7 +45,7 @@ impl Model {
         refitter.read_columns(move |feature| {
             let mut column = memory::zeroed(labels.num_rows)?;
             reader.fill_feature(feature as usize, 0, &mut column);
-            Ok(column)
+            Compact::new(column)
         })?;
         let (rows, width) = (labels.num_rows, self.trees_per_round());
         let batch_rounds = (BATCH / (rows * width)).clamp(1, self.num_iterations().max(1));
@@ -85,7 +85,7 @@ impl Model {
         );
         let params = &self.complete_params(params.clone())?;
         let mut refitter = Refitter::new(self, rows, labels, params)?;
-        refitter.read_columns(|feature| memory::copied(linear::raw_column(data, feature)?))?;
+        refitter.read_columns(|feature| linear::raw_column(data, feature).cloned())?;
         let (mut model, mut of_tree) = (self.copied()?, memory::zeroed::<u32>(rows)?);
         for (index, tree) in model.trees.iter_mut().enumerate() {
             for (own, &leaf) in of_tree
@@ -136,7 +136,7 @@ struct Refitter<'a> {
     scores: Vec<f64>,
     log_totals: LogTotals,
     /// The values of the features that linear leaves use.
-    columns: FxHashMap<u32, Vec<f64>>,
+    columns: FxHashMap<u32, Compact>,
 }
 
 impl<'a> Refitter<'a> {
@@ -208,7 +208,7 @@ impl<'a> Refitter<'a> {
     }
 
     /// Gets from `read` the values of each feature that a linear leaf uses.
-    fn read_columns(&mut self, read: impl Fn(u32) -> Result<Vec<f64>>) -> Result<()> {
+    fn read_columns(&mut self, read: impl Fn(u32) -> Result<Compact>) -> Result<()> {
         let models = self.model.trees.iter().flat_map(|tree| &tree.linear);
         for &feature in models.flatten().flat_map(|leaf| &leaf.features) {
             if let Entry::Vacant(entry) = self.columns.entry(feature) {
@@ -253,7 +253,7 @@ impl<'a> Refitter<'a> {
             return Ok(());
         }
         if tree.linear.is_some() {
-            let column = |feature| Ok(&self.columns[&feature][..]);
+            let column = |feature| Ok(&self.columns[&feature]);
             return linear::add_outputs(tree, column, leaves, 1.0, scores, &self.pool);
         }
         for (score, &leaf) in scores.iter_mut().zip(leaves) {
@@ -301,7 +301,7 @@ impl<'a> Refitter<'a> {
         let Some(models) = &mut tree.linear else {
             return;
         };
-        let column = |feature| &self.columns[feature][..];
+        let column = |feature| &self.columns[feature];
         let columns = models
             .iter()
             .map(|m| m.features.iter().map(column).collect());

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::encoding::{Decoder, Encoder};
-use super::{BinParams, BinnedFeature, Dataset, Metadata, SourceValues};
+use super::{BinParams, BinnedFeature, Compact, Dataset, Metadata, SourceValues};
 use crate::binning::{
     Bin, BinColumn, Bins, Buffer, COLUMN_BYTES, DEFINITION_BYTES, Definition, FeatureBins,
     with_bin_type,
@@ -116,7 +116,7 @@ impl Dataset {
                 index,
                 bins,
                 column,
-                raw: raw.map(Buffer::from_vec),
+                raw: raw.map(Compact::new).transpose()?,
             };
             memory::push(&mut features, feature)?;
         }
@@ -235,7 +235,8 @@ fn write_feature(feature: &BinnedFeature, out: &mut Encoder) -> io::Result<()> {
             .map(|()| bins),
     };
     with_bins!(stored?, stored => out.list(stored))?;
-    out.optional(feature.raw.as_deref())
+    out.value(u8::from(feature.raw.is_some()))?;
+    (feature.raw.as_ref()).map_or(Ok(()), |raw| out.compact(raw))
 }
 
 fn read_bins(input: &mut Decoder, is_categorical: bool) -> Result<FeatureBins> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::settings::{BinParams, needs_raw};
 use super::sources::{SourceValues, read_sources};
-use super::{BinnedFeature, ColumnChoice, Dataset, DatasetOptions, Metadata};
+use super::{BinnedFeature, ColumnChoice, Compact, Dataset, DatasetOptions, Metadata};
 use crate::binning::{
     Bin, BinColumn, BinFinder, BinWriter, Buffer, DEFINITION_BYTES, FeatureBins, FoundBins,
     WeightedSample, sample_rows, with_bin_type,
@@ -278,7 +278,7 @@ impl DatasetBuilder {
         let kept = (dataset.features.iter()).filter(|_| dataset.settings.keeps_raw);
         let raw = kept.map(|feature| match feature.bins.is_categorical() {
             true => Ok(None),
-            false => Buffer::zeroed_vec(num_rows).map(Some),
+            false => memory::zeroed(num_rows).map(Some),
         });
         Ok(Self {
             raw: raw.collect::<Result<_>>()?,
@@ -381,8 +381,11 @@ impl DatasetBuilder {
         for (feature, column) in features.iter_mut().zip(columns.into_iter().flatten()) {
             feature.column = column;
         }
-        for (feature, raw) in features.iter_mut().zip(self.raw) {
-            feature.raw = raw.map(Buffer::from_vec);
+        let narrowed = share(&self.pool, self.raw.into_iter(), |raw| {
+            raw.map(Compact::new).transpose()
+        })?;
+        for (feature, raw) in features.iter_mut().zip(narrowed) {
+            feature.raw = raw;
         }
         dataset.source_values = SourceValues::new(self.sources)?;
         dataset.metadata = Arc::new(Metadata::new(num_rows));

@@ -62,6 +62,16 @@ fn narrowed<T: Copy + Into<f64>, Narrow: Copy + Into<f64>>(
     Ok(Some(held.into()))
 }
 
+/// The values at `rows` of each column of `num_rows`.
+pub(super) fn pick<T: Copy>(values: &[T], num_rows: usize, rows: &[u32]) -> Result<Vec<T>> {
+    let columns = values.chunks(num_rows.max(1));
+    let mut picked = memory::with_capacity(rows.len() * columns.len())?;
+    for column in columns {
+        picked.extend(rows.iter().map(|&row| column[row as usize]));
+    }
+    Ok(picked)
+}
+
 impl Compact {
     /// This many doubles stay in the L1 cache.
     pub(super) const BLOCK: usize = 1024;
@@ -136,6 +146,40 @@ impl Compact {
             values.iter().copied().map(wide)
         ))
         .map(Cow::Owned)
+    }
+
+    /// See [`pick`].
+    pub(super) fn subset(&self, num_rows: usize, rows: &[u32]) -> Result<Self> {
+        Ok(match self {
+            Compact::Bytes(values) => Compact::Bytes(pick(values, num_rows, rows)?.into()),
+            Compact::Singles(values) => Compact::Singles(pick(values, num_rows, rows)?.into()),
+            Compact::Doubles(values) => Compact::Doubles(pick(values, num_rows, rows)?.into()),
+        })
+    }
+
+    /// Calls `update(place, value)` for each of `places`, with the value of its row in `rows`. Those
+    /// count from `first`.
+    #[inline(always)]
+    pub(crate) fn gather(
+        &self,
+        first: usize,
+        rows: &[u32],
+        places: &mut [f64],
+        update: impl Fn(&mut f64, f64),
+    ) {
+        with_values!(self, |values| {
+            let values = &values[first..];
+            for (place, &row) in places.iter_mut().zip(rows) {
+                update(place, wide(values[row as usize]));
+            }
+        });
+    }
+
+    /// The memory that holds those of `rows` that exist.
+    pub(crate) fn bytes_of(&self, rows: Range<usize>) -> &[u8] {
+        with_values!(self, |values| bytemuck::cast_slice(
+            &values[rows.start..rows.end.min(values.len())]
+        ))
     }
 
     /// A run of values as doubles, by way of `buffer` if they are narrower.

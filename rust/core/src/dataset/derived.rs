@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::settings::needs_raw;
-use super::{BinnedFeature, Dataset};
-use crate::binning::{BinFinder, BinWriter, Buffer, FeatureBins, sample_rows};
+use super::{BinnedFeature, Compact, Dataset};
+use crate::binning::{BinFinder, BinWriter, FeatureBins, sample_rows};
 use crate::data::workers::{pool_for, share};
 use crate::data::{Reader, Schema, Table};
 use crate::derived::{Arithmetic, DerivedFeatures, Key, Operand};
@@ -71,12 +71,12 @@ impl DerivedBinner {
         let mut writer = BinWriter::new(&features, self.num_rows, &reader, None)?;
         writer.write(&features, &reader, 0, self.num_rows, &pool)?;
         let column = writer.finish(&features, self.num_rows, &pool)?.remove(0);
-        let raw = || memory::collected(values.iter().map(|&value| f64::from(value)));
+        let raw = || memory::copied(values).map(|values| Compact::Singles(values.into()));
         Ok(BinnedFeature {
             index,
             bins,
             column,
-            raw: self.keeps_raw.then(raw).transpose()?.map(Buffer::from_vec),
+            raw: self.keeps_raw.then(raw).transpose()?,
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::Compact;
+use super::compact::{Compact, pick};
 use crate::collective::RowOwners;
 use crate::{Error, Result, ensure, fail, memory};
 
@@ -255,11 +255,7 @@ impl Metadata {
         }
         Ok(Self {
             num_rows: rows.len(),
-            label: match &self.label {
-                Compact::Bytes(values) => Compact::Bytes(self.pick(values, rows)?.into()),
-                Compact::Singles(values) => Compact::Singles(self.pick(values, rows)?.into()),
-                Compact::Doubles(values) => Compact::Doubles(self.pick(values, rows)?.into()),
-            },
+            label: self.label.subset(self.num_rows, rows)?,
             num_targets: self.num_targets,
             weight: self.pick_optional(&self.weight, rows)?,
             init_score: self.pick_optional(&self.init_score, rows)?,
@@ -312,21 +308,14 @@ impl Metadata {
         })
     }
 
-    /// These rows of each column of a field.
-    fn pick<T: Copy>(&self, values: &[T], rows: &[u32]) -> Result<Vec<T>> {
-        let columns = values.chunks(self.num_rows.max(1));
-        let mut picked = memory::with_capacity(rows.len() * columns.len())?;
-        for column in columns {
-            picked.extend(rows.iter().map(|&row| column[row as usize]));
-        }
-        Ok(picked)
-    }
-
     fn pick_optional<T: Copy>(
         &self,
         field: &Option<Vec<T>>,
         rows: &[u32],
     ) -> Result<Option<Vec<T>>> {
-        (field.as_ref().map(|values| self.pick(values, rows))).transpose()
+        (field
+            .as_ref()
+            .map(|values| pick(values, self.num_rows, rows)))
+        .transpose()
     }
 }

@@ -36,7 +36,7 @@ pub(crate) use sample::Sample;
 use settings::BinParams;
 use sources::SourceValues;
 
-use crate::binning::{BinColumn, Buffer, FeatureBins, FoundBins};
+use crate::binning::{BinColumn, FeatureBins, FoundBins};
 use crate::collective::{Collective, RowOwners};
 pub use crate::data::ColumnChoice;
 use crate::data::{Schema, Table};
@@ -52,7 +52,7 @@ pub struct BinnedFeature {
     pub column: BinColumn,
     /// Every row's value, kept for numerical features when linear trees or an exact tree method
     /// need it.
-    pub raw: Option<Buffer<f64>>,
+    pub raw: Option<Compact>,
 }
 
 /// What [`Dataset::build`] is told of a table's columns.

@@ -44,7 +44,7 @@ impl SortedColumns {
                 true => 0.0,
                 false => value as f32,
             };
-            entries.extend(present().map(|(&value, row)| Entry {
+            entries.extend(present().map(|(value, row)| Entry {
                 value: flushed(value),
                 row,
             }));

@@ -10,7 +10,7 @@ pub use solve::solve;
 use super::leaves::{LeafRows, group_by_leaf};
 use crate::backend::TreeInput;
 use crate::data::ZERO_THRESHOLD;
-use crate::dataset::Dataset;
+use crate::dataset::{Compact, Dataset};
 use crate::model::{LinearLeaf, Place, Tree};
 use crate::params::Params;
 use crate::threads::ForkJoinPool;
@@ -20,9 +20,9 @@ use crate::{Result, fail};
 const BLOCK: usize = 4096;
 
 /// A feature's raw values, which the dataset keeps if it was built for linear trees.
-pub fn raw_column(data: &Dataset, feature: u32) -> Result<&[f64]> {
+pub fn raw_column(data: &Dataset, feature: u32) -> Result<&Compact> {
     let position = data.position_of(feature as usize);
-    match position.and_then(|position| data.features()[position].raw.as_deref()) {
+    match position.and_then(|position| data.features()[position].raw.as_ref()) {
         Some(values) => Ok(values),
         None => fail!(
             Parameter,
@@ -107,13 +107,16 @@ fn path_features(tree: &Tree, constraints: &[i8]) -> Vec<Option<Vec<u32>>> {
 /// The columns that are read for more than an eighth of the rows, and so in nearly every cache
 /// line. `leaves` gives each leaf's number of rows and its columns.
 fn dense_columns<'a, 'b: 'a>(
-    leaves: impl Iterator<Item = (usize, &'a Vec<&'b [f64]>)>,
-) -> Vec<&'b [f64]> {
+    leaves: impl Iterator<Item = (usize, &'a Vec<&'b Compact>)>,
+) -> Vec<&'b Compact> {
     let (mut readers, mut total) = (BTreeMap::new(), 0);
     for (rows, columns) in leaves {
         total += rows;
         for &column in columns {
-            readers.entry(column.as_ptr()).or_insert((column, 0)).1 += rows;
+            readers
+                .entry(std::ptr::from_ref(column))
+                .or_insert((column, 0))
+                .1 += rows;
         }
     }
     let dense = readers.into_values().filter(|&(_, rows)| 8 * rows > total);
@@ -122,11 +125,10 @@ fn dense_columns<'a, 'b: 'a>(
 
 /// Reads some rows of each column in order, which brings them to the cache much faster than the
 /// leaves' scattered reads would.
-fn fetch(columns: &[&[f64]], rows: Range<usize>) {
+fn fetch(columns: &[&Compact], rows: Range<usize>) {
     for column in columns {
-        let values = &column[rows.start..rows.end.min(column.len())];
-        let values = values.iter().step_by(8);
-        std::hint::black_box(values.fold(0, |bits, value| bits ^ value.to_bits()));
+        let lines = column.bytes_of(rows.clone()).iter().step_by(64);
+        std::hint::black_box(lines.fold(0, |bits, byte| bits ^ byte));
     }
 }
 
@@ -134,7 +136,7 @@ fn fetch(columns: &[&[f64]], rows: Range<usize>) {
 /// of [`Tree::leaf_output`], done for all of a block's rows in one leaf at a time.
 pub fn add_outputs<'a>(
     tree: &Tree,
-    column: impl Fn(u32) -> Result<&'a [f64]>,
+    column: impl Fn(u32) -> Result<&'a Compact>,
     leaves: &[u32],
     sign: f64,
     scores: &mut [f64],
@@ -142,7 +144,7 @@ pub fn add_outputs<'a>(
 ) -> Result<()> {
     let models = tree.linear.as_deref().unwrap_or_default();
     let columns = |model: &LinearLeaf| model.features.iter().map(|&f| column(f)).collect();
-    let columns: Vec<Vec<&[f64]>> = models.iter().map(columns).collect::<Result<_>>()?;
+    let columns: Vec<Vec<&Compact>> = models.iter().map(columns).collect::<Result<_>>()?;
     let counts = tree.leaves.iter().map(|leaf| leaf.count as usize);
     let dense = dense_columns(counts.zip(&columns));
     pool.for_each_chunk(scores, BLOCK, |first, scores| {
@@ -155,10 +157,9 @@ pub fn add_outputs<'a>(
             outputs.clear();
             outputs.resize(rows.len(), model.constant);
             for (column, coefficient) in columns.iter().zip(&model.coefficients) {
-                let column = &column[first..];
-                for (output, &row) in outputs.iter_mut().zip(rows) {
-                    *output += coefficient * column[row as usize];
-                }
+                column.gather(first, rows, &mut outputs, |output, value| {
+                    *output += coefficient * value
+                });
             }
             for (&output, &row) in outputs.iter().zip(rows) {
                 let constant = tree.leaves[leaf].value;

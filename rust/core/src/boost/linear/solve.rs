@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::backend::TreeInput;
 use crate::boost::leaves::LeafRows;
+use crate::dataset::Compact;
 use crate::threads::ForkJoinPool;
 use crate::vectorised;
 
@@ -21,7 +22,7 @@ const LANES: usize = 8;
 const INDEPENDENCE: f64 = 1e-10;
 
 /// A leaf and the raw values of its features.
-pub type Inputs<'a> = (usize, Vec<&'a [f64]>);
+pub type Inputs<'a> = (usize, Vec<&'a Compact>);
 
 /// For each leaf, the constant term and then a coefficient for each column, unless too few of its
 /// rows are free of missing values to fix them.
@@ -33,7 +34,7 @@ pub fn solve(
     pool: &ForkJoinPool,
 ) -> Vec<Option<Vec<f64>>> {
     let problems = inputs.iter().map(|(leaf, columns)| {
-        let values = |row: u32| columns.iter().map(move |column| column[row as usize]);
+        let values = |row: u32| columns.iter().map(move |column| column.get(row as usize));
         let mut rows = rows.rows(*leaf).flatten();
         let complete = rows.find(|&&row| values(row).all(f64::is_finite));
         // With no complete row, the origin is never used.
@@ -87,7 +88,7 @@ fn within<'a>(rows: &'a [u32], span: &Range<usize>) -> &'a [u32] {
 
 struct Problem<'a> {
     leaf: usize,
-    columns: &'a [&'a [f64]],
+    columns: &'a [&'a Compact],
     /// The values of one of the leaf's rows. Measuring from them keeps the digits of large values.
     origin: Vec<f64>,
     targets: TreeInput<'a>,
@@ -130,9 +131,7 @@ impl Problem<'_> {
             let mut is_complete = [false; BLOCK];
             is_complete[..len].fill(true);
             for (column, values) in self.columns.iter().zip(&mut values[1..]) {
-                for (value, &row) in values.iter_mut().zip(rows) {
-                    *value = column[row as usize];
-                }
+                column.gather(0, rows, values, |place, value| *place = value);
                 for (is_complete, value) in is_complete.iter_mut().zip(&values[..len]) {
                     *is_complete &= value.is_finite();
                 }
@@ -250,7 +249,12 @@ mod tests {
         };
         let rows = Sliced((0..labels.len() as u32).collect(), slice_len);
         let pool = ForkJoinPool::new(crate::threads::Threads::new(2));
-        super::solve(&[(0, columns.to_vec())], targets, 0.0, &rows, &pool).remove(0)
+        let columns = Vec::from_iter(
+            columns
+                .iter()
+                .map(|own| Compact::new(own.to_vec()).unwrap()),
+        );
+        super::solve(&[(0, columns.iter().collect())], targets, 0.0, &rows, &pool).remove(0)
     }
 
     #[test]
