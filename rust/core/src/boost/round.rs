@@ -1,8 +1,6 @@
 //! One round of boosting, as in LightGBM's `TrainOneIter`: compute the gradients, draw a bag, and
 //! for each output (class, target or quantile) grow a tree, adjust its leaves and shrink it.
 
-use std::time::Instant;
-
 use super::leaves::{LeafLoss, LeafRows};
 use super::{CustomGradients, TreeBooster, linear};
 use crate::learner::{GrownTree, Learner};
@@ -37,8 +35,10 @@ impl TreeBooster {
     pub fn step(&mut self, custom: Option<CustomGradients<'_>>) -> Result<bool> {
         self.expect_memory_for_round()?;
         self.use_chosen_device()?;
-        let (start, trees_before) = (Instant::now(), self.model.trees.len());
-        let has_split = self.add_trees(custom).or_else(|error| {
+        let (trees_before, start) = (self.model.trees.len(), self.throttle.start(&self.pool));
+        let outcome = self.add_trees(custom);
+        self.throttle.finish(start, &self.pool);
+        let has_split = outcome.or_else(|error| {
             self.model.trees.truncate(trees_before);
             if self.train_scores.holds(trees_before) {
                 self.train_scores.invalidate();
@@ -58,7 +58,6 @@ impl TreeBooster {
             self.dart.iter_mut().for_each(|dart| dart.skip_round());
         }
         self.record_state();
-        self.throttle.record(start.elapsed(), &self.pool);
         Ok(has_split)
     }
 

@@ -105,6 +105,23 @@ fn grow_on_workers(problem: &Problem, data: &Dataset, params: &Params) -> Vec<Tr
 }
 
 #[test]
+fn dropping_to_one_thread_and_back_changes_no_tree() {
+    let problem = Problem::new(13_000, 1, true);
+    let (_, mut learner, first) = problem.grow(&Params::default(), 3);
+    let input = TreeInput {
+        gradients: &problem.gradients,
+        hessians: problem.hessians.as_deref(),
+        bag: None,
+    };
+    for is_serial in [true, false] {
+        learner.pool.set_serial(is_serial);
+        let meetings = learner.pool.meetings();
+        assert_eq!(learner.grow(input).unwrap().tree, first.tree);
+        assert_eq!(learner.pool.meetings() == meetings, is_serial);
+    }
+}
+
+#[test]
 fn workers_grow_the_tree_of_one_machine() {
     for learner in [TreeLearner::Data, TreeLearner::Feature, TreeLearner::Voting] {
         for (varied, in_batches) in [(false, false), (true, false), (false, true), (true, true)] {

@@ -96,9 +96,8 @@ impl WorkerSlot {
 /// what it touches stays in that core's cache.
 pub struct ForkJoinPool {
     slots: Vec<Arc<WorkerSlot>>,
-    /// The steps so far, and as of the last [`ForkJoinPool::take_meetings`].
+    /// The steps so far.
     steps: AtomicU64,
-    counted_steps: AtomicU64,
     /// While it is set, the caller does all the work.
     is_serial: AtomicBool,
     /// Set during a step. A nested or concurrent step then runs on its caller alone.
@@ -117,7 +116,6 @@ impl ForkJoinPool {
         Self {
             slots,
             steps: AtomicU64::new(0),
-            counted_steps: AtomicU64::new(0),
             is_serial: AtomicBool::new(false),
             busy: AtomicBool::new(false),
         }
@@ -139,10 +137,9 @@ impl ForkJoinPool {
         }
     }
 
-    /// How many steps have been offered to helpers since the last call.
-    pub fn take_meetings(&self) -> u32 {
-        let steps = self.steps.load(Ordering::Relaxed);
-        steps.wrapping_sub(self.counted_steps.swap(steps, Ordering::Relaxed)) as u32
+    /// How many steps have been offered to helpers.
+    pub fn meetings(&self) -> u64 {
+        self.steps.load(Ordering::Relaxed)
     }
 
     /// Calls `task(0)` to `task(workers - 1)` at once, `workers` being at most the pool's size.

@@ -29,6 +29,9 @@ struct Window {
     meetings: u32,
 }
 
+/// The time, and the pool's meetings so far.
+pub struct RoundStart(Instant, u64);
+
 #[derive(Default)]
 pub struct Throttle {
     current: Window,
@@ -41,23 +44,24 @@ pub struct Throttle {
 }
 
 impl Throttle {
-    /// Counts a round that took this long, and sets how the pool will run the next.
-    pub fn record(&mut self, time: Duration, pool: &ForkJoinPool) {
+    /// Sets how the pool runs a round.
+    pub fn start(&self, pool: &ForkJoinPool) -> RoundStart {
+        pool.set_serial(self.shared.is_some());
+        RoundStart(Instant::now(), pool.meetings())
+    }
+
+    /// Gives the pool its threads back, as work between rounds, such as validation, may be larger.
+    pub fn finish(&mut self, RoundStart(start, meetings): RoundStart, pool: &ForkJoinPool) {
+        pool.set_serial(false);
         if pool.size() > 1 && !projection::is_running() {
-            let probe = || {
-                pool.set_serial(false);
+            let (meetings, probe) = (pool.meetings() - meetings, || {
                 meeting_time(pool, PROBE_MEETINGS)
-            };
-            pool.set_serial(self.is_serial_after(time, pool.take_meetings(), probe));
+            });
+            self.record(start.elapsed(), meetings as u32, probe);
         }
     }
 
-    fn is_serial_after(
-        &mut self,
-        time: Duration,
-        meetings: u32,
-        meeting_time: impl FnOnce() -> Duration,
-    ) -> bool {
+    fn record(&mut self, time: Duration, meetings: u32, meeting_time: impl FnOnce() -> Duration) {
         self.wait = self.wait.saturating_sub(time);
         self.current = Window {
             rounds: self.current.rounds + 1,
@@ -75,7 +79,6 @@ impl Throttle {
                 (self.shared, self.wait) = (is_costly.then_some(shared), PROBE_INTERVAL);
             }
         }
-        self.shared.is_some()
     }
 }
 
@@ -93,7 +96,6 @@ pub fn meeting_time(pool: &ForkJoinPool, count: u32) -> Duration {
     meet(1);
     let start = Instant::now();
     (2..count + 2).for_each(meet);
-    pool.take_meetings();
     match first.elapsed() < PROBE_TIMEOUT {
         true => start.elapsed() / count,
         false => PROBE_TIMEOUT,
@@ -115,7 +117,8 @@ mod tests {
     ) -> usize {
         let round = |_: &u32| {
             let (time, meetings) = throttle.shared.map_or((shared, 65), |_| (serial, 0));
-            throttle.is_serial_after(Duration::from_micros(time), meetings, || meeting)
+            throttle.record(Duration::from_micros(time), meetings, || meeting);
+            throttle.shared.is_some()
         };
         (0..300).filter(round).count()
     }
