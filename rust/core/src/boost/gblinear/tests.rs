@@ -73,8 +73,8 @@ fn sparse_rows(features: usize) -> Vec<Vec<(i32, f64)>> {
         let mut columns = Vec::from_iter((0..6).map(|_| random.below(features as u32) as i32));
         columns.extend(
             (40..50)
-                .filter(|_| row % 50 == 0)
-                .chain((row % 3 == 0).then_some(0)),
+                .filter(|_| row.is_multiple_of(50))
+                .chain(row.is_multiple_of(3).then_some(0)),
         );
         columns.sort_unstable();
         columns.dedup();

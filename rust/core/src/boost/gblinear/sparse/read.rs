@@ -120,7 +120,7 @@ fn groups_of(
     band_rows: usize,
 ) -> Result<Vec<Group>> {
     let (mut count, mut before_in_row) = (0usize, 0);
-    for [before, cell] in cells.array_windows() {
+    for (before, cell) in cells.iter().zip(cells.iter().skip(1)) {
         before_in_row = (before_in_row + 1) * usize::from(keys.row(before) == keys.row(cell));
         count += before_in_row;
     }
