@@ -60,9 +60,12 @@ lgb.auto <- function(data, label = NULL, ..., formula = NULL, weights = NULL, in
 
   settings <- read_params(unconstrained(params), "verbosity")
   logger <- new_logger(settings$verbosity)
-  logger(settings$warnings)
   added <- checked(.Call(wrap__auto_dataset_params, unconstrained(params)))
   construct_dataset(data, c(params, added), logger)
+  # Whether a parameter has an effect depends on the objective, and that on the labels.
+  objective <- checked(.Call(wrap__auto_objective, dataset_handle(data)))
+  completed <- with_defaults(params, objective = objective)
+  logger(read_params(unconstrained(completed), "verbosity")$warnings)
   held_out <- auto_held_out(data, named$fields$groups, named$fields$time, folds)
   # Reading and binning count too. The engine always fits something, however little is left.
   time_left <- if (!is.null(time_limit)) max(time_limit - (elapsed_seconds() - started), 1e-9)

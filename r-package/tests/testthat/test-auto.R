@@ -96,3 +96,10 @@ test_that("the progress bar waits, draws and is erased", {
   expect_identical(shown(TRUE, delay = 1000), "")
   expect_identical(shown(FALSE, delay = 0), "")
 })
+
+test_that("warnings suit the objective that the labels choose", {
+  x <- matrix(seq_len(300) / 300)
+  fit <- function(label) lgb.auto(x, label, is_unbalance = TRUE, effort = "quick")
+  expect_no_warning(fit(as.numeric(x > 0.7)))
+  expect_warning(fit(as.vector(x)), "is_unbalance=1 has no effect")
+})

@@ -38,6 +38,12 @@ impl HeldOut<'_> {
     }
 }
 
+/// The objective for the dataset's labels, if they are not classes and none is given.
+#[pyfunction]
+fn auto_objective(data: &PyDataset) -> &'static str {
+    data.cloned().metadata().auto_objective()
+}
+
 /// The model, its warnings, and the exception that ended the fit early, if one did.
 /// `settings` are the effort, the time limit and the classes.
 #[pyfunction]
@@ -154,6 +160,7 @@ fn query_sizes<'py>(
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(auto, module)?)?;
+    module.add_function(wrap_pyfunction!(auto_objective, module)?)?;
     module.add_function(wrap_pyfunction!(auto_dataset_params, module)?)?;
     module.add_function(wrap_pyfunction!(auto_summary, module)?)?;
     module.add_function(wrap_pyfunction!(column_codes, module)?)?;

@@ -80,6 +80,12 @@ fn auto_dataset_params(params: Robj) -> Robj {
     })
 }
 
+/// The objective for the dataset's labels, if they are not classes and none is given.
+#[extendr]
+fn auto_objective(data: Robj) -> Robj {
+    reply(|| Ok(dataset(&data)?.metadata().auto_objective()))
+}
+
 /// The report and the classes, or `NULL` if the automatic mode did not make the model.
 #[extendr]
 fn auto_summary(model: Robj) -> Robj {
@@ -99,5 +105,6 @@ extendr_module! {
     mod auto;
     fn auto_fit;
     fn auto_dataset_params;
+    fn auto_objective;
     fn auto_summary;
 }

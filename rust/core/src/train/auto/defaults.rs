@@ -49,6 +49,18 @@ impl Params {
     }
 }
 
+impl Metadata {
+    /// The objective that [`auto`](super::auto) takes for these labels, if they are not classes and
+    /// none is given.
+    pub fn auto_objective(&self) -> &'static str {
+        let [zeros, ones] = [0.0, 1.0].map(|value| self.label.count(|label| label == value));
+        match zeros > 0 && ones > 0 && zeros + ones == self.label.len() {
+            true => "binary",
+            false => "regression",
+        }
+    }
+}
+
 /// The user's parameters, with an objective that suits the labels and the budget's encoding.
 pub fn complete(
     user: &Params,
@@ -61,12 +73,10 @@ pub fn complete(
         Data,
         "the data has no label"
     );
-    let count = |value: f64| rows.label.count(|label| label == value);
-    let is_binary = count(0.0) > 0 && count(1.0) > 0 && count(0.0) + count(1.0) == rows.label.len();
     let objective = match options.classes.len() {
         _ if user.was_given("objective") => String::new(),
-        0 if !is_binary => "objective=regression".into(),
-        ..=2 => "objective=binary".into(),
+        0 => format!("objective={}", rows.auto_objective()),
+        1 | 2 => "objective=binary".into(),
         classes => format!("objective=multiclass num_class={classes}"),
     };
     let (crosses, counts) = (budget.category_crosses, budget.category_counts);
