@@ -100,12 +100,14 @@ _UNITS = (("s", 1.0), ("ms", 1e3), ("us", 1e6))
 
 
 def describe_machine(packages: Sequence[str] = ("lightgbm", "xgboost", "xgboost-cpu")) -> str:
-    """The processor, its cores, the forced instruction level and the peers' versions."""
+    """The processor, its cores, the instruction level and the peers' versions."""
+    # Not at the top, as some benchmarks time the import or choose a build.
+    from leafwise import _native
+
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     facts = [model[1] if model else platform.processor(), f"{os.cpu_count()} cores"]
-    if level := os.environ.get("LEAFWISE_SIMD"):
-        facts.append(f"{level} forced")
+    facts.append(_native.simd_level() + " forced" * ("LEAFWISE_SIMD" in os.environ))
     # Of two copies, the first on the path is the one that is imported.
     installed = {d.name.lower(): d.version for d in [*importlib.metadata.distributions()][::-1]}
     return ", ".join(
