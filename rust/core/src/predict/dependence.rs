@@ -128,6 +128,7 @@ pub fn partial_dependence(job: &Job, axes: &[Axis], check: Check) -> Result<Vec<
     let plan = Plan {
         engine: Engine::Batch,
         block_rows,
+        row_multiple: ROW_MULTIPLE,
         ..job.plan(points)
     };
     let out = OutputRows::without_columns(rows);

@@ -59,6 +59,8 @@ pub struct Plan {
     pub engine: Engine,
     /// The most rows in a block. Only the batch engine takes more than one.
     pub block_rows: usize,
+    /// Each block starts at a multiple of this, which must divide `block_rows`.
+    pub row_multiple: usize,
     /// Rough nanoseconds for all rows.
     pub work: f64,
 }
@@ -87,6 +89,7 @@ impl Job<'_> {
         Plan {
             engine: Engine::Plain,
             block_rows: 1,
+            row_multiple: 1,
             work: self.num_steps() * PLAIN_STEP + self.reading_work,
         }
     }
@@ -162,6 +165,7 @@ impl Job<'_> {
         Plan {
             engine,
             block_rows,
+            row_multiple: 1,
             work: costs.slowness * work,
         }
     }

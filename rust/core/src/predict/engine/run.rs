@@ -83,7 +83,8 @@ impl Job<'_> {
             false => ROW_MULTIPLE,
         };
         let blocks = (out.rows().len()).div_ceil(share.next_multiple_of(vector_rows).max(1));
-        let block_rows = (out.rows().len().div_ceil(blocks.max(1))).clamp(1, plan.block_rows);
+        let even = out.rows().len().div_ceil(blocks.max(1));
+        let block_rows = (even.next_multiple_of(plan.row_multiple)).clamp(1, plan.block_rows);
         let claim_rows = match plan.engine {
             Engine::Batch => block_rows,
             Engine::Plain | Engine::SingleRow => share.clamp(1, 16),
