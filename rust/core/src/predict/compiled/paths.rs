@@ -107,4 +107,9 @@ impl Paths {
             edges,
         }
     }
+
+    /// It decides the order of the sums.
+    pub fn points_per_pass(&self) -> usize {
+        self.points.len() / quadrature::passes(self.points.len())
+    }
 }

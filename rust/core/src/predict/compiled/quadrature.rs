@@ -2,6 +2,12 @@
 
 use std::f64::consts::PI;
 
+use crate::simd::WIDTH;
+
+/// The fewest and the most points that the kernels take in one pass over a tree.
+const LEAST_POINTS: usize = 3;
+pub const MAX_POINTS: usize = WIDTH;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub at: f64,
@@ -15,9 +21,13 @@ pub struct Point {
 /// factors, fewer points already err less than rounding does.
 pub fn rule(factors: usize) -> Vec<Point> {
     let needed = factors.div_ceil(2).min((20 * factors).isqrt() + 1);
-    // The kernel takes points three or four at a time.
-    let count = needed.next_multiple_of(3).min(needed.next_multiple_of(4));
+    let count = needed.max(LEAST_POINTS).next_multiple_of(passes(needed));
     (0..count).map(|index| point(index, count)).collect()
+}
+
+/// The passes over a tree, which share its points equally.
+pub fn passes(points: usize) -> usize {
+    points.div_ceil(MAX_POINTS).max(1)
 }
 
 /// Finds a root of the Legendre polynomial of degree `count` by Newton's method.

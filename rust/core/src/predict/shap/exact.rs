@@ -159,7 +159,7 @@ impl<'a> Explainer<'a> {
                 if self.plan.engine == Engine::SingleRow {
                     let tree = &group.path_nodes(job.model, cells.has_pairs)[index];
                     let work = RowShap::new(tree, bytes, cells, &mut buffers.single_row)?;
-                    work.add_to(job.level, &paths.points, sums);
+                    work.add_to(job.level, paths, sums);
                     continue;
                 }
                 let kernel = TreeShap {

@@ -13,16 +13,15 @@
 //! the way back sums them over each subtree. An edge then credits its feature with that sum times
 //! the change that the edge makes to `a`, and those changes add up to the `a` of every leaf.
 
+use super::factors::{Factors, sum_by_halves};
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::compiled::paths::{Edge, Paths};
-use crate::predict::compiled::quadrature::Point;
+use crate::predict::compiled::quadrature::MAX_POINTS;
 use crate::simd::{F64Array, F64x8, InstructionSet, Kernel, Real, U8s, WIDTH};
 use crate::{Result, memory};
 
 /// The most rows at once. Their values along a path then fit the first-level cache.
 pub const MAX_ROWS: usize = 128;
-/// The most points in one pass over a tree. Their tables stay in registers.
-const MAX_POINTS: usize = 4;
 
 // A row's state at an edge, by which tables are indexed.
 /// It failed an edge above with the same feature.
@@ -31,7 +30,31 @@ const FAILED: u8 = 0;
 const FAILS: u8 = 1;
 const PASSES: u8 = 2;
 
-type Table = [f64; 4];
+/// A value for each state, at each point.
+#[derive(Clone, Copy, Default)]
+struct Tables([F64Array; MAX_POINTS / 2]);
+
+impl Tables {
+    /// Transposes the first `P` lanes of each state's values. `failed` is the same in every lane.
+    #[inline(always)]
+    fn new<V: F64x8, const P: usize>(failed: V, fails: V, passes: V) -> Self {
+        let (mut tables, fails, passes) = (Self::default(), fails.to_array(), passes.to_array());
+        for pair in 0..P.div_ceil(2) {
+            let points =
+                V::load_indices(&[[0, 0, 0, 0, 1, 1, 1, 1], [2, 2, 2, 2, 3, 3, 3, 3]][pair % 2]);
+            let fails = V::look_up(&fails.0.as_chunks().0[pair / 2], points);
+            let passes = V::look_up(&passes.0.as_chunks().0[pair / 2], points);
+            let others = V::select(V::mask(0x11 << FAILS), fails, failed);
+            tables.0[pair] = V::select(V::mask(0x11 << PASSES), passes, others).to_array();
+        }
+        tables
+    }
+
+    #[inline(always)]
+    fn look_up<V: F64x8>(&self, point: usize, states: V::Indices) -> V {
+        V::look_up(&self.0[point / 2].0.as_chunks().0[point % 2], states)
+    }
+}
 
 /// An edge of the current path.
 #[derive(Clone)]
@@ -39,7 +62,7 @@ type Table = [f64; 4];
 struct Frame {
     states: [u8; MAX_ROWS],
     /// For each point, its weight times the edge's change to `a`.
-    credits: [Table; MAX_POINTS],
+    credits: Tables,
     edge: usize,
 }
 
@@ -84,7 +107,7 @@ impl Scratch {
         if self.frames.len() <= depth {
             let root = Frame {
                 states: [PASSES; MAX_ROWS],
-                credits: [[0.0; 4]; MAX_POINTS],
+                credits: Tables::default(),
                 edge: 0,
             };
             self.frames = memory::filled(root, depth + 1)?;
@@ -94,17 +117,9 @@ impl Scratch {
     }
 }
 
-/// The points that a pass over the tree takes. It decides the order of the sums.
-pub fn points_per_pass(points: &[Point]) -> usize {
-    match points.len() % MAX_POINTS {
-        0 => MAX_POINTS,
-        _ => 3,
-    }
-}
-
 /// The values of scratch space that a tree needs for each row.
 pub fn values_per_row(paths: &Paths, has_pairs: bool) -> usize {
-    (paths.depth + 1) * MAX_POINTS * (2 + usize::from(has_pairs))
+    (paths.depth + 1) * paths.points_per_pass() * (2 + usize::from(has_pairs))
 }
 
 /// Adds one tree's values to `sums`.
@@ -127,9 +142,13 @@ impl Kernel for TreeShap<'_> {
     #[inline(always)]
     fn run<S: InstructionSet>(mut self) -> Result<()> {
         self.scratch.reserve(self.paths.depth)?;
-        match points_per_pass(&self.paths.points) {
-            MAX_POINTS => self.make_passes::<S, MAX_POINTS>(),
-            _ => self.make_passes::<S, 3>(),
+        match self.paths.points_per_pass() {
+            3 => self.make_passes::<S, 3>(),
+            4 => self.make_passes::<S, 4>(),
+            5 => self.make_passes::<S, 5>(),
+            6 => self.make_passes::<S, 6>(),
+            7 => self.make_passes::<S, 7>(),
+            _ => self.make_passes::<S, MAX_POINTS>(),
         }
     }
 }
@@ -143,12 +162,10 @@ impl TreeShap<'_> {
         let (products, rest) = values.split_at_mut((paths.depth + 1) * vectors);
         let (totals, slopes) = rest.split_at_mut((paths.depth + 1) * vectors);
         products[..vectors].fill([F64Array::splat(1.0); P]);
-        for points in paths.points.as_chunks::<P>().0 {
+        for points in paths.points.chunks(P) {
             let mut pass = Pass {
                 edges: &paths.edges,
-                at: points.map(|point| point.at),
-                weights: points.map(|point| point.weight),
-                a_fails: points.map(|point| -1.0 / (1.0 - point.at)),
+                factors: Factors::<S::F64x8>::new(points),
                 vectors,
                 cells: self.cells,
                 sums: bytemuck::cast_slice_mut(self.sums),
@@ -159,13 +176,13 @@ impl TreeShap<'_> {
                 slopes,
             };
             for (index, edge) in paths.edges.iter().enumerate() {
-                pass.enter::<S::U8s, S::F64x8>(
+                pass.enter::<S::U8s>(
                     index,
                     &self.bytes[edge.rule.column as usize * self.height..],
                 );
                 let next_depth = paths.edges.get(index + 1).map_or(1, |next| next.depth);
                 for depth in (next_depth..edge.depth + 1).rev() {
-                    pass.leave::<S::F64x8>(depth as usize);
+                    pass.leave(depth as usize);
                 }
             }
         }
@@ -175,12 +192,9 @@ impl TreeShap<'_> {
 
 /// One pass over a tree, for `P` of its points. The stacks of values are indexed by depth, then by
 /// vector of rows, then by point.
-struct Pass<'a, const P: usize> {
+struct Pass<'a, V, const P: usize> {
     edges: &'a [Edge],
-    at: [f64; P],
-    weights: [f64; P],
-    /// The `a` of any feature that the row fails.
-    a_fails: [f64; P],
+    factors: Factors<V>,
     /// The vectors that the rows fill.
     vectors: usize,
     cells: Cells<'a>,
@@ -196,9 +210,9 @@ struct Pass<'a, const P: usize> {
     slopes: &'a mut [[F64Array; P]],
 }
 
-impl<const P: usize> Pass<'_, P> {
+impl<V: F64x8, const P: usize> Pass<'_, V, P> {
     #[inline(always)]
-    fn enter<B: U8s, V: F64x8>(&mut self, index: usize, column: &[u8]) {
+    fn enter<B: U8s>(&mut self, index: usize, column: &[u8]) {
         let edge = &self.edges[index];
         let (depth, vectors) = (edge.depth as usize, self.vectors);
         let (above, frame) = self.frames.split_at_mut(depth);
@@ -218,19 +232,14 @@ impl<const P: usize> Pass<'_, P> {
             B::select(has_passed, here, B::splat(FAILED)).store(&mut frame.states[row..]);
         }
 
-        let (mut ratios, mut slopes) = ([[0.0; 4]; P], [[0.0; 4]; P]);
-        let (z_above, z) = (edge.share_above, edge.share_above * edge.share);
-        for point in 0..P {
-            let (at, weight, a_fails) = (self.at[point], self.weights[point], self.a_fails[point]);
-            let (f_passes, f_fails) = (z * (1.0 - at) + at, z * (1.0 - at));
-            let per_f_above = 1.0 / (z_above * (1.0 - at) + at);
-            let (a_above, a_passes) = ((1.0 - z_above) * per_f_above, (1.0 - z) / f_passes);
-            let scale = edge.value * per_f_above;
-            let (failed, credit) = (edge.value * edge.share, |a: f64| weight * (a - a_above));
-            ratios[point] = [failed, scale * f_fails, scale * f_passes, 0.0];
-            frame.credits[point] = [0.0, credit(a_fails), credit(a_passes), 0.0];
-            slopes[point] = [a_fails, a_fails, a_passes, 0.0];
-        }
+        let (factors, z) = (self.factors, edge.share_above * edge.share);
+        let (per_f_above, a_above) = factors.above(edge.share_above);
+        let ((f_passes, a_passes), a_fails) = (factors.passes(z), factors.a_fails);
+        let (scale, weight) = (V::splat(edge.value) * per_f_above, factors.weight);
+        let failed = V::splat(edge.value * edge.share);
+        let ratios = Tables::new::<V, P>(failed, scale * factors.f_fails(z), scale * f_passes);
+        let (fails, passes) = (weight * (a_fails - a_above), weight * (a_passes - a_above));
+        frame.credits = Tables::new::<V, P>(V::splat(0.0), fails, passes);
 
         let (from, below) = self.products[(depth - 1) * vectors..].split_at_mut(vectors);
         let to = if edge.is_leaf {
@@ -242,15 +251,17 @@ impl<const P: usize> Pass<'_, P> {
         for ((from, to), states) in from.iter().zip(to).zip(states) {
             let states = V::load_indices(states);
             for point in 0..P {
-                to[point] = (V::load(&from[point]) * V::look_up(&ratios[point], states)).to_array();
+                to[point] = (V::load(&from[point]) * ratios.look_up(point, states)).to_array();
             }
         }
         if self.cells.has_pairs && !edge.is_leaf {
+            let (fails, passes) = (a_fails.to_array().0, a_passes.to_array().0);
             let to = &mut self.slopes[depth * vectors..][..vectors];
             for (to, states) in to.iter_mut().zip(states) {
                 let states = V::load_indices(states);
                 for point in 0..P {
-                    to[point] = V::look_up(&slopes[point], states).to_array();
+                    let slopes = [fails[point], fails[point], passes[point], 0.0];
+                    to[point] = V::look_up(&slopes, states).to_array();
                 }
             }
         }
@@ -259,7 +270,7 @@ impl<const P: usize> Pass<'_, P> {
     /// Credits the edge's feature, and passes its totals up; the left child's come first. For
     /// pairs, each point's credit then replaces its total.
     #[inline(always)]
-    fn leave<V: F64x8>(&mut self, depth: usize) {
+    fn leave(&mut self, depth: usize) {
         let (frame, vectors) = (&self.frames[depth], self.vectors);
         let (edge, credits) = (&self.edges[frame.edge], frame.credits);
         let (is_right, has_pairs) = (edge.is_right, self.cells.has_pairs);
@@ -269,7 +280,7 @@ impl<const P: usize> Pass<'_, P> {
         for (((parent, totals), sums), states) in
             parent.iter_mut().zip(totals).zip(sums).zip(states)
         {
-            let (states, mut sum) = (V::load_indices(states), V::load(sums));
+            let (states, mut terms) = (V::load_indices(states), [V::splat(0.0); P]);
             for point in 0..P {
                 let total = V::load(&totals[point]);
                 let both = if is_right {
@@ -278,17 +289,16 @@ impl<const P: usize> Pass<'_, P> {
                     total
                 };
                 parent[point] = both.to_array();
-                let credit = total * V::look_up(&credits[point], states);
+                terms[point] = total * credits.look_up(point, states);
                 if has_pairs {
-                    totals[point] = credit.to_array();
+                    totals[point] = terms[point].to_array();
                 }
-                sum = sum + credit;
             }
-            *sums = sum.to_array();
+            *sums = (V::load(sums) + sum_by_halves(terms)).to_array();
         }
         if has_pairs {
             for position in (0..edge.distinct).filter(|&position| position != edge.position) {
-                self.credit_pair::<V>(edge, self.latest[position as usize] as usize);
+                self.credit_pair(edge, self.latest[position as usize] as usize);
             }
         }
         self.latest[edge.position as usize] = edge.previous;
@@ -296,18 +306,18 @@ impl<const P: usize> Pass<'_, P> {
 
     /// Credits the pair of this edge's feature and that of the edge at depth `other`.
     #[inline(always)]
-    fn credit_pair<V: F64x8>(&mut self, edge: &Edge, other: usize) {
+    fn credit_pair(&mut self, edge: &Edge, other: usize) {
         let (cells, vectors) = (self.cells, self.vectors);
         let other_edge = &self.edges[self.frames[other].edge];
         let cell = cells.of_pair(cells.of(edge), cells.of(other_edge));
         let credits = &self.totals[edge.depth as usize * vectors..][..vectors];
         let factors = credits.iter().zip(&self.slopes[other * vectors..]);
         for ((credits, slopes), sums) in factors.zip(&mut self.sums[cell * vectors..]) {
-            let mut sum = V::load(sums);
+            let mut terms = [V::splat(0.0); P];
             for point in 0..P {
-                sum = sum + V::load(&credits[point]) * V::load(&slopes[point]);
+                terms[point] = V::load(&credits[point]) * V::load(&slopes[point]);
             }
-            *sums = sum.to_array();
+            *sums = (V::load(sums) + sum_by_halves(terms)).to_array();
         }
     }
 }

@@ -3,6 +3,7 @@
 mod approximate;
 mod derived;
 mod exact;
+mod factors;
 mod kernel;
 mod largest;
 mod plan;

@@ -1,14 +1,13 @@
 //! The choice between explaining rows in blocks and one by one, by its estimated cost.
 
-use super::kernel::points_per_pass;
 use crate::predict::compiled::path_nodes::PathNodes;
 use crate::predict::compiled::paths::Paths;
 use crate::predict::engine::{Engine, Job, Plan};
 
 // Rough nanoseconds for each edge or pair in a pass: once a block, once for each of its rows, and
 // for a row that is explained alone.
-const EDGE_COSTS: [f64; 3] = [11.0, 0.28, 2.7];
-const PAIR_COSTS: [f64; 3] = [3.0, 0.08, 1.5];
+const EDGE_COSTS: [f64; 3] = [19.0, 1.0, 5.5];
+const PAIR_COSTS: [f64; 3] = [4.5, 0.11, 1.6];
 
 /// What all the passes over a job's trees visit.
 #[derive(Default)]
@@ -20,7 +19,7 @@ pub struct Work {
 
 impl Work {
     pub fn add(&mut self, paths: &Paths, has_pairs: bool) {
-        let passes = paths.points.len() / points_per_pass(&paths.points);
+        let passes = paths.points.len() / paths.points_per_pass();
         self.edges += passes * paths.edges.len();
         if has_pairs {
             self.pairs += passes * paths.num_pairs;
@@ -46,6 +45,7 @@ impl Work {
         Plan {
             engine,
             block_rows,
+            row_multiple: 1,
             work: work + job.reading_work,
         }
     }

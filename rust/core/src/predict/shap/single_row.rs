@@ -4,10 +4,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::kernel::{Cells, points_per_pass};
+use super::factors::{Factors, sum_by_halves};
+use super::kernel::Cells;
 use crate::Result;
 use crate::predict::buffers::AlignedBuffer;
 use crate::predict::compiled::path_nodes::PathNodes;
+use crate::predict::compiled::paths::Paths;
 use crate::predict::compiled::quadrature::Point;
 use crate::simd::{F64Array, F64x8, InstructionSet, Kernel, Level, Real, dispatch};
 
@@ -17,8 +19,16 @@ struct EdgeValues {
     /// On the way down, the product of every `f` on the path. On the way up, the sum over the
     /// leaves below of their value times their product.
     total: F64Array,
-    /// The point's weight times the edge's change to `a`, and then also times the total.
+    /// The point's weight times the edge's change to `a`.
     credit: F64Array,
+}
+
+impl EdgeValues {
+    /// What each point gives the edge's feature, once the total has come up.
+    #[inline(always)]
+    fn credits<V: F64x8>(&self) -> V {
+        V::load(&self.total) * V::load(&self.credit)
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -64,46 +74,18 @@ impl<'a> RowShap<'a> {
     }
 
     /// Adds the tree's values to each cell's sum.
-    pub fn add_to(mut self, level: Level, points: &[Point], sums: &mut [f64]) {
-        let per_pass = points_per_pass(points);
-        for points in points.chunks(2 * per_pass) {
+    pub fn add_to(mut self, level: Level, paths: &Paths, sums: &mut [f64]) {
+        for points in paths.points.chunks(paths.points_per_pass()) {
             match self.cells.has_pairs {
-                true => dispatch(level, Sweep::<true>(&mut self, points)),
-                false => dispatch(level, Sweep::<false>(&mut self, points)),
+                true => dispatch(level, Sweep::<true>(&mut self, points, sums)),
+                false => dispatch(level, Sweep::<false>(&mut self, points, sums)),
             }
-            for first in (0..points.len()).step_by(per_pass) {
-                match (first, per_pass) {
-                    (0, 3) => self.add_credits::<0, 3>(sums),
-                    (0, _) => self.add_credits::<0, 4>(sums),
-                    (_, 3) => self.add_credits::<3, 6>(sums),
-                    _ => self.add_credits::<4, 8>(sums),
-                }
-            }
-        }
-    }
-
-    /// Adds the credits in the lanes from `FIRST` to `END`.
-    #[inline(never)]
-    fn add_credits<const FIRST: usize, const END: usize>(&self, sums: &mut [f64]) {
-        let (values, states, cells) =
-            (&*self.values, &self.states[..self.values.len()], self.cells);
-        for &edge in self.tree.postorder() {
-            let credits = &values[edge as usize].credit.0[FIRST..END];
-            let sum = &mut sums[states[edge as usize].cell as usize];
-            *sum = credits.iter().fold(*sum, |sum, credit| sum + credit);
-        }
-        for &pair in self.tree.pairs() {
-            let [edge, other] = pair.map(usize::from);
-            let factors = values[edge].credit.0[FIRST..END].iter();
-            let factors = factors.zip(&self.slopes[other].0[FIRST..END]);
-            let cell = cells.of_pair(states[edge].cell as usize, states[other].cell as usize);
-            sums[cell] = factors.fold(sums[cell], |sum, (credit, slope)| sum + credit * slope);
         }
     }
 }
 
-/// Down the tree and up again, for as many points as there are lanes.
-struct Sweep<'s, 'a, const HAS_PAIRS: bool>(&'s mut RowShap<'a>, &'s [Point]);
+/// Down the tree and up again, for the points of one pass, and then into these sums.
+struct Sweep<'s, 'a, const HAS_PAIRS: bool>(&'s mut RowShap<'a>, &'s [Point], &'s mut [f64]);
 
 impl<const HAS_PAIRS: bool> Kernel for Sweep<'_, '_, HAS_PAIRS> {
     type Output = ();
@@ -112,20 +94,15 @@ impl<const HAS_PAIRS: bool> Kernel for Sweep<'_, '_, HAS_PAIRS> {
     fn run<S: InstructionSet>(mut self) {
         self.descend::<S::F64x8>();
         self.ascend::<S::F64x8>();
+        self.add_credits::<S::F64x8>();
     }
 }
 
 impl<const HAS_PAIRS: bool> Sweep<'_, '_, HAS_PAIRS> {
     #[inline(always)]
     fn descend<V: F64x8>(&mut self) {
-        let [mut at, mut weight] = [F64Array::splat(0.5); 2];
-        for (lane, point) in self.1.iter().enumerate() {
-            (at.0[lane], weight.0[lane]) = (point.at, point.weight);
-        }
-        let (zero, one) = (V::splat(0.0), V::splat(1.0));
-        let (at, weight) = (V::load(&at), V::load(&weight));
-        let (rest, a_fails) = (one - at, V::splat(-1.0) / (one - at));
-
+        let factors = Factors::<V>::new(self.1);
+        let (zero, weight, a_fails) = (V::splat(0.0), factors.weight, factors.a_fails);
         let work = &mut *self.0;
         let (nodes, bytes, cell_of) = (work.tree.nodes(), work.bytes, work.cells.of_feature);
         let (values, states, slopes) = (&mut *work.values, &mut *work.states, &mut *work.slopes);
@@ -146,13 +123,9 @@ impl<const HAS_PAIRS: bool> Sweep<'_, '_, HAS_PAIRS> {
             let product = V::load(&edge!(values[node.parent]).total);
             let has_passed = V::mask(passes as u8);
 
-            let z_above = V::splat(node.share_above);
-            let per_f_above = one / (z_above * rest + at);
-            let a_above = (one - z_above) * per_f_above;
-            let z_passes = z_above * V::splat(node.shares[taken]);
-            let f_passes = z_passes * rest + at;
-            let a_passes = (one - z_passes) / f_passes;
-            let f_fails = z_above * V::splat(node.shares[taken ^ 1]) * rest;
+            let (per_f_above, a_above) = factors.above(node.share_above);
+            let (f_passes, a_passes) = factors.passes(node.share_above * node.shares[taken]);
+            let f_fails = factors.f_fails(node.share_above * node.shares[taken ^ 1]);
             for (side, passes, f, a) in [
                 (taken, passes, f_passes, a_passes),
                 (taken ^ 1, 0, f_fails, a_fails),
@@ -175,12 +148,26 @@ impl<const HAS_PAIRS: bool> Sweep<'_, '_, HAS_PAIRS> {
     fn ascend<V: F64x8>(&mut self) {
         let (nodes, values) = (self.0.tree.nodes(), &mut *self.0.values);
         for index in (0..nodes.len()).rev() {
-            let own = &mut values.as_chunks_mut::<2>().0[index];
-            let both = V::load(&own[0].total) + V::load(&own[1].total);
-            for edge in own {
-                edge.credit = (V::load(&edge.total) * V::load(&edge.credit)).to_array();
-            }
+            let [left, right] = &values.as_chunks().0[index];
+            let both = V::load(&left.total) + V::load(&right.total);
             values[nodes[index].parent as usize].total = both.to_array();
+        }
+    }
+
+    #[inline(always)]
+    fn add_credits<V: F64x8>(&mut self) {
+        let (work, sums) = (&*self.0, &mut *self.2);
+        let (values, states) = (&*work.values, &work.states[..work.values.len()]);
+        for &edge in work.tree.postorder() {
+            let credits = values[edge as usize].credits::<V>();
+            sums[states[edge as usize].cell as usize] += sum_by_halves(credits.to_array().0);
+        }
+        for &pair in work.tree.pairs() {
+            let [edge, other] = pair.map(usize::from);
+            let credits = values[edge].credits::<V>() * V::load(&work.slopes[other]);
+            let cell =
+                (work.cells).of_pair(states[edge].cell as usize, states[other].cell as usize);
+            sums[cell] += sum_by_halves(credits.to_array().0);
         }
     }
 }
