@@ -89,4 +89,20 @@ proptest! {
             prop_assert!(scores.iter().zip(&leaves).all(|(&s, &l)| s == f64::from(l) + 0.5));
         }
     }
+
+    #[test]
+    fn trees_that_are_routed_together_give_the_places_of_each_alone(
+        trees in prop::array::uniform4(tree(0..2)),
+        bytes in prop::collection::vec(any::<u8>(), COLUMNS as usize * SHORT_ROWS),
+    ) {
+        let (routers, columns) = (trees.map(Router::new), bytes.as_chunks::<SHORT_ROWS>().0);
+        for level in Level::supported() {
+            let together = places_together(level, routers.each_ref(), columns);
+            for (router, places) in routers.iter().zip(together) {
+                let mut alone = [0; SHORT_ROWS];
+                router.places(level, &|column| &columns[column as usize][..], 0, &mut alone);
+                prop_assert_eq!(places, alone);
+            }
+        }
+    }
 }
