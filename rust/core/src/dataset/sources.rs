@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{BinnedFeature, Dataset};
+use crate::binning::{Bin, Bins, Buffer, with_bin_type, with_bins};
 use crate::data::Reader;
 use crate::data::workers::{ranges, share};
 use crate::derived::{Operand, category_of};
@@ -32,46 +33,35 @@ impl Source {
 }
 
 /// One column's values, in the narrowest type that holds them.
-#[derive(Debug)]
-enum Values {
-    U8(Vec<u8>),
-    U16(Vec<u16>),
-    U32(Vec<u32>),
+fn narrowed(values: &[u32]) -> Result<Bins> {
+    let largest = values.iter().copied().max().unwrap_or(0);
+    with_bin_type!(u64::from(largest) + 1, B => {
+        let mut narrow = Buffer::zeroed_vec(values.len())?;
+        (narrow.iter_mut().zip(values)).for_each(|(narrow, &value)| *narrow = B::narrow(value));
+        Ok(B::wrap(Buffer::from_vec(narrow)))
+    })
 }
 
-impl Values {
-    fn new(values: Vec<u32>) -> Result<Self> {
-        let each = values.iter().copied();
-        Ok(match each.clone().max().unwrap_or(0) {
-            ..=0xff => Self::U8(memory::collected(each.map(|value| value as u8))?),
-            0x100..=0xffff => Self::U16(memory::collected(each.map(|value| value as u16))?),
-            _ => Self::U32(values),
-        })
-    }
-
-    fn pick(&self, rows: impl ExactSizeIterator<Item = usize>) -> Result<Vec<u32>> {
-        match self {
-            Self::U8(values) => memory::collected(rows.map(|row| values[row].into())),
-            Self::U16(values) => memory::collected(rows.map(|row| values[row].into())),
-            Self::U32(values) => memory::collected(rows.map(|row| values[row])),
-        }
-    }
+fn pick<B: Bin>(values: &[B], rows: impl ExactSizeIterator<Item = usize>) -> Result<Vec<u32>> {
+    memory::collected(rows.map(|row| values[row].into()))
 }
 
 /// Each row's value of each [`Source`]: its [`category_of`], or the bits of its
 /// [`Operand::round`]. Subsets share them, so the folds of a cross-validation copy none.
 #[derive(Clone, Debug, Default)]
 pub(super) struct SourceValues {
-    columns: Arc<Vec<(usize, Values)>>,
+    columns: Arc<Vec<(usize, Bins)>>,
     /// A subset's rows.
     rows: Option<Arc<Vec<u32>>>,
 }
 
 impl SourceValues {
     pub fn new(columns: Vec<(usize, Vec<u32>)>) -> Result<Self> {
-        let narrowed = |(column, values)| Ok((column, Values::new(values)?));
+        let columns = columns
+            .into_iter()
+            .map(|(column, values)| Ok((column, narrowed(&values)?)));
         Ok(Self {
-            columns: Arc::new(columns.into_iter().map(narrowed).collect::<Result<_>>()?),
+            columns: Arc::new(columns.collect::<Result<_>>()?),
             rows: None,
         })
     }
@@ -159,9 +149,9 @@ impl Dataset {
         let SourceValues { columns, rows } = &self.source_values;
         match (columns.iter().find(|each| each.0 == column), rows) {
             (Some((_, values)), Some(rows)) => {
-                values.pick(rows[wanted].iter().map(|&row| row as usize))
+                with_bins!(values, values => pick(values, rows[wanted].iter().map(|&row| row as usize)))
             }
-            (Some((_, values)), None) => values.pick(wanted),
+            (Some((_, values)), None) => with_bins!(values, values => pick(values, wanted)),
             (None, _) => fail!(
                 Data,
                 "the dataset kept no raw values of '{}' to derive features from; construct it \

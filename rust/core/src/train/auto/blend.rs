@@ -71,8 +71,7 @@ impl Scorer {
         })
     }
 
-    /// Whether each candidate is as good as the best, as far as the folds can tell. One fold gives
-    /// no standard error, and then none is.
+    /// Whether each candidate is as good as the best, as far as two or more folds can tell.
     fn near_best(&self, candidates: &[&HeldOutScores]) -> Result<Vec<bool>> {
         let of_folds = |&scores| {
             let losses = (0..self.metrics.len()).map(|fold| self.loss(fold, &[scores], &[1.0]));
@@ -100,7 +99,10 @@ impl Scorer {
     pub fn choose_weights(&self, candidates: &[&HeldOutScores], shares: usize) -> Result<Vec<f64>> {
         let folds = self.metrics.len();
         let start = |is_near| f64::from(is_near) * (shares * (folds - 1)) as f64 / 3.0;
-        let mut votes = Vec::from_iter(self.near_best(candidates)?.into_iter().map(start));
+        let mut votes = match folds {
+            1 => vec![0.0; candidates.len()],
+            _ => Vec::from_iter(self.near_best(candidates)?.into_iter().map(start)),
+        };
         for fold in 0..folds {
             let own = self.choose_shares(fold, candidates, shares)?;
             (votes.iter_mut().zip(own)).for_each(|(votes, own)| *votes += own);

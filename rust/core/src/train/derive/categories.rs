@@ -43,10 +43,13 @@ pub(super) fn choose(data: &Dataset, params: &Params) -> Result<Vec<CategoryDefi
     let targets = Targets::new(data, params)?;
     let pool = pool_for_features(data, columns.len(), params);
     let mut columns = share(&pool, columns.into_iter(), |column| {
-        let largest = (data.source_values(column, 0..data.num_rows())?.into_iter()).max();
+        let mut largest = 0;
+        for rows in data.stripes() {
+            largest = (data.source_values(column, rows)?.into_iter()).fold(largest, u32::max);
+        }
         let key = Key {
             columns: vec![column],
-            limits: vec![largest.unwrap_or(0).saturating_add(1)],
+            limits: vec![largest.saturating_add(1)],
         };
         let groups = Groups::new(data, &key)?;
         let (statistics, evidence) = targets.best_statistics(&groups, COLUMN_OUTPUTS)?;
