@@ -326,8 +326,7 @@ def test_the_command_saves_the_best_model_so_far(command, capsys):
 @pytest.mark.filterwarnings("error")
 def test_warnings_suit_the_objective_that_the_labels_choose():
     X = np.random.default_rng(0).random((300, 3))
-    assert lgb.auto(X, (X[:, 0] > 0.7) * 1, is_unbalance=True, effort="quick").params[
-        "is_unbalance"
-    ]
+    model = lgb.auto(X, (X[:, 0] > 0.7) * 1, is_unbalance=True, effort="quick")
+    assert model.summary().objective == "binary"
     with pytest.warns(UserWarning, match="is_unbalance=1 has no effect"):
         lgb.auto(X, X[:, 0], is_unbalance=True, effort="quick")

@@ -173,10 +173,14 @@ def fit(
         params = _params.without(params, "categorical_feature")
     parsed = _native.Params(params)
     logger = _log.Logger(parsed["verbosity"])
-    binned = data._prepare(params | _native.auto_dataset_params(parsed), logger)
+    held: list[str] = []
+    binned = data._prepare(
+        params | _native.auto_dataset_params(parsed), _log.Logger(emit=held.append)
+    )
     # Whether a parameter has an effect depends on the objective, and that on the labels.
     with_objective = _params.merged({"objective": _native.auto_objective(binned)}, params)
     logger.warn(_native.Params(with_objective).warnings)
+    logger.warn(warning for warning in held if warning not in parsed.warnings)
     held_out = _auto_input.held_out(data, groups, time, folds)
     if time_limit is not None:
         # Reading and binning count too. The core always fits something, however little is left.
