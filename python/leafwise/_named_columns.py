@@ -28,12 +28,12 @@ def column_values(data: Any, role: str, given: Any) -> Any:
         raise ValueError(f"{role} names a column, which needs the data as a frame; give its values")
     _check_name(table.names, role, given)
     if role == "group":
-        return _native.query_sizes(table, given)
+        return table.query_sizes(given)
     if isinstance(data, list | tuple):
         return [row.get(given) for row in data]
     if isinstance(data, Mapping) or hasattr(type(data), "columns"):
         return data[given]
-    return (_native.column_codes if role == "groups" else _native.column_numbers)(table, given)
+    return table.column_codes(given) if role == "groups" else table.column_numbers(given)
 
 
 def _may_be_frame(data: Any) -> bool:
@@ -55,4 +55,4 @@ def without(table: _native.Table, names: Collection[str]) -> _native.Table:
         return table
     if table.names is not None and set(table.names) <= set(names):
         raise ValueError(f"the data has no features besides {sorted(names)}")
-    return _native.without_columns(table, list(names))
+    return table.without_columns(list(names))

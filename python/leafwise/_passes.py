@@ -113,7 +113,7 @@ class _Fields:
             rows = int(values.sum()) if name == "group" else len(values)
             if rows != table.shape[0]:
                 raise LightGBMError(f"a batch has {table.shape[0]} rows, but its {name} has {rows}")
-        found |= {name: _native.column_numbers(table, c) for name, c in self._columns.items()}
+        found |= {name: table.column_numbers(c) for name, c in self._columns.items()}
         if self._parts is None:
             self._parts = {name: [] for name in found}
         if odd := sorted(found.keys() ^ self._parts.keys()):

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use leafwise_core::{AutoMember, AutoOptions, AutoProgress, Fold, Validation};
-use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
+use numpy::{PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -11,7 +11,6 @@ use crate::dataset::PyDataset;
 use crate::errors::{detached, guarded};
 use crate::model::PyModel;
 use crate::params::{PyParams, to_python};
-use crate::table::PyTable;
 
 /// Which rows are held out. At most one is given.
 #[derive(FromPyObject)]
@@ -130,40 +129,9 @@ fn auto_summary<'py>(py: Python<'py>, model: &PyModel) -> PyResult<Option<Bound<
     Ok(Some(fields))
 }
 
-/// A frame less the named columns.
-#[pyfunction]
-fn without_columns(table: &PyTable, names: Vec<String>) -> PyResult<PyTable> {
-    guarded(|| table.0.without_columns(&names)).map(PyTable)
-}
-
-/// One column of a frame, with a code in place of each label.
-#[pyfunction]
-fn column_codes<'py>(
-    py: Python<'py>,
-    table: &PyTable,
-    name: &str,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let codes = detached(py, || table.table().column_codes(name))?;
-    Ok(PyArray1::from_vec(py, codes))
-}
-
-/// The number of rows in each query, from a frame's column of query identifiers.
-#[pyfunction]
-fn query_sizes<'py>(
-    py: Python<'py>,
-    table: &PyTable,
-    name: &str,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let sizes = detached(py, || table.table().query_sizes(name))?;
-    Ok(PyArray1::from_vec(py, sizes))
-}
-
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(auto, module)?)?;
     module.add_function(wrap_pyfunction!(auto_objective, module)?)?;
     module.add_function(wrap_pyfunction!(auto_dataset_params, module)?)?;
-    module.add_function(wrap_pyfunction!(auto_summary, module)?)?;
-    module.add_function(wrap_pyfunction!(column_codes, module)?)?;
-    module.add_function(wrap_pyfunction!(query_sizes, module)?)?;
-    module.add_function(wrap_pyfunction!(without_columns, module)?)
+    module.add_function(wrap_pyfunction!(auto_summary, module)?)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use leafwise_core::{BinSampler, Dataset, DatasetBuilder, Error, Result};
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -16,17 +16,6 @@ use crate::table::PyTable;
 
 fn present<T>(state: Option<T>) -> Result<T> {
     state.ok_or_else(|| Error::Data("the dataset is already built".into()))
-}
-
-/// One column of a frame, as numbers.
-#[pyfunction]
-pub(crate) fn column_numbers<'py>(
-    py: Python<'py>,
-    table: &PyTable,
-    name: &str,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let numbers = detached(py, || table.table().column_numbers(name))?;
-    Ok(PyArray1::from_vec(py, numbers))
 }
 
 /// Groups a dataset's rows by an identifier for each.
@@ -156,7 +145,6 @@ impl PyBuilder {
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySampler>()?;
     module.add_class::<PyBuilder>()?;
-    module.add_function(wrap_pyfunction!(column_numbers, module)?)?;
     module.add_function(wrap_pyfunction!(set_query_ids, module)?)?;
     module.add_function(wrap_pyfunction!(bin_file_in_batches, module)?)
 }

@@ -9,11 +9,20 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
 use crate::arrays::{self, Array};
-use crate::errors::{detached, raised};
+use crate::errors::{detached, guarded, raised};
 use crate::{columns, memory};
 
 #[pyclass(frozen, name = "Table", module = "leafwise._native")]
 pub(crate) struct PyTable(pub(crate) Table<'static>);
+
+type Numbers<'py> = Bound<'py, PyArray1<f64>>;
+
+fn computed(
+    py: Python<'_>,
+    work: impl FnOnce() -> leafwise_core::Result<Vec<f64>> + Send,
+) -> PyResult<Numbers<'_>> {
+    Ok(PyArray1::from_vec(py, detached(py, work)?))
+}
 
 fn names<'py>(labels: impl Iterator<Item = Bound<'py, PyAny>>) -> PyResult<Arc<[String]>> {
     labels
@@ -138,15 +147,33 @@ impl PyTable {
     }
 
     /// A frame's values, column after column, with NaN for the missing.
-    fn numbers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let numbers = detached(py, || {
+    fn numbers<'py>(&self, py: Python<'py>) -> PyResult<Numbers<'py>> {
+        computed(py, || {
             let mut numbers = Vec::new();
             memory::reserve(&mut numbers, self.0.columns().len() * self.0.num_rows())?;
             for column in self.0.columns() {
                 numbers.extend(column.to_numbers()?);
             }
             Ok(numbers)
-        })?;
-        Ok(PyArray1::from_vec(py, numbers))
+        })
+    }
+
+    /// One column of a frame, as numbers.
+    fn column_numbers<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Numbers<'py>> {
+        computed(py, || self.0.column_numbers(name))
+    }
+
+    /// One column of a frame, with a code in place of each label.
+    fn column_codes<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Numbers<'py>> {
+        computed(py, || self.0.column_codes(name))
+    }
+
+    /// The number of rows in each query, from a frame's column of query identifiers.
+    fn query_sizes<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Numbers<'py>> {
+        computed(py, || self.0.query_sizes(name))
+    }
+
+    fn without_columns(&self, names: Vec<String>) -> PyResult<Self> {
+        guarded(|| self.0.without_columns(&names)).map(Self)
     }
 }
