@@ -1,5 +1,6 @@
 """Times training on two Dask workers beside LightGBM's, and measures each learner's traffic."""
 
+import logging
 from functools import partial
 from typing import Any
 
@@ -43,6 +44,7 @@ def measure_traffic(model: Any, X: da.Array, y: da.Array) -> list[str]:
 
 def main() -> None:
     options = harness.options(__doc__).parse_args()
+    lightgbm.register_logger(logging.getLogger("lightgbm"))  # It would print into the table.
     job = workloads.dense(40_000 if options.quick else 5_000_000)
     print(harness.describe_machine(("lightgbm", "dask")), end="\n\n")
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

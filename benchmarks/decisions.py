@@ -15,16 +15,13 @@ from sklearn.metrics import log_loss
 import harness
 import leafwise
 import workloads
+from harness import Comparison
 from workloads import Job
 
 EXPLAINED_ROWS = 5000
 
-Work = Callable[[], Any]
-Row = tuple[Work, Work, Callable[[Any], str]]
-"""The work with leafwise, the usual way, and what to say of either's result."""
 
-
-def calibration(job: Job, method: str) -> Row:
+def calibration(job: Job, method: str) -> Comparison:
     """A classifier with class weights, calibrated on half of the held-out rows."""
     weights = {label: 1 + 9 * (label == 0) for label in np.unique(job.y)}
     model = leafwise.LGBMClassifier(n_estimators=job.rounds, class_weight=weights).fit(job.X, job.y)
@@ -45,7 +42,7 @@ def calibration(job: Job, method: str) -> Row:
     )
 
 
-def reasons(job: Job) -> Row:
+def reasons(job: Job) -> Comparison:
     model = leafwise.train(job.params, leafwise.Dataset(job.X, job.y), job.rounds)
     peer, X = lightgbm.Booster(model_str=model.model_to_string()), job.X_test[:EXPLAINED_ROWS]
 
@@ -59,7 +56,7 @@ def reasons(job: Job) -> Row:
     return lambda: model.explain(X), theirs, lambda table: f"sum {table['contribution'].sum():.3f}"
 
 
-def drift(job: Job) -> Row:
+def drift(job: Job) -> Comparison:
     """The usual way has the training rows' deciles at hand."""
     model = leafwise.train(job.params, leafwise.Dataset(job.X, job.y), 1)
     deciles = np.quantile(job.X, np.arange(1, 10) / 10, axis=0).T
@@ -78,7 +75,7 @@ def main() -> None:
     size, rounds = (2_000, 6) if arguments.quick else (100_000, 100)
     two = replace(workloads.dense(size), rounds=rounds)
     five = replace(workloads.dense(size, objective="multiclass", classes=5), rounds=rounds)
-    rows: dict[str, Callable[[], Row]] = {
+    rows: dict[str, Callable[[], Comparison]] = {
         "calibrate 2 classes, against sigmoid": lambda: calibration(two, "sigmoid"),
         "calibrate 2 classes, against isotonic": lambda: calibration(two, "isotonic"),
         "calibrate 5 classes, against isotonic": lambda: calibration(five, "isotonic"),
@@ -87,14 +84,7 @@ def main() -> None:
     }
     machine = harness.describe_machine(["lightgbm", "scikit-learn"])
     print(f"{size:,} x 28, {rounds} rounds, {len(two.y_test):,} held-out rows; {machine}\n")
-    table = harness.Table("Task", "leafwise", "Usual way", "Ratio", "Result", "Usual way's result")
-    for name, build in rows.items():
-        if harness.is_selected(name, arguments.rows):
-            *works, describe = build()
-            budget = 0.0 if arguments.quick else 2.0
-            times, results = zip(*(harness.timed(work, budget) for work in works))
-            ratio = f"{times[1] / times[0]:.1f}"
-            table.row(name, *map(harness.duration, times), ratio, *map(describe, results))
+    harness.compare(rows, arguments)
 
 
 if __name__ == "__main__":

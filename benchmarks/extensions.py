@@ -4,6 +4,7 @@ import io
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,13 @@ from sklearn.model_selection import KFold, train_test_split
 import harness
 import leafwise
 import workloads
+from harness import Comparison, Work
 from workloads import Array, Job
 
 QUIET = {"verbosity": -1}
 LEVELS = [0.05, 0.5, 0.95]
 PLOTTED_ROWS = 2000
 SAMPLED = QUIET | {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.8}
-
-Work = Callable[[], Any]
-Row = tuple[Work, Work, Callable[[Any], str]]
-"""The work with leafwise, the work with LightGBM, and what to say of either's result."""
 
 
 def rmse(predicted: Array, y: Array) -> str:
@@ -44,7 +42,7 @@ def joint_quantiles(X: Array, y: Array, levels: list[float], rounds: int) -> Any
     return leafwise.train(params, leafwise.Dataset(X, y), rounds)
 
 
-def quantiles(job: Job) -> Row:
+def quantiles(job: Job) -> Comparison:
     def theirs() -> Array:
         models = separate_quantiles(job.X, job.y, LEVELS, job.rounds)
         return np.column_stack([model.predict(job.X_test) for model in models])
@@ -60,7 +58,7 @@ def quantiles(job: Job) -> Row:
     return ours, theirs, describe
 
 
-def intervals(job: Job) -> Row:
+def intervals(job: Job) -> Comparison:
     X, X_held, y, y_held = train_test_split(job.X, job.y, test_size=0.2, random_state=0)
 
     def ours() -> Array:
@@ -79,7 +77,7 @@ def intervals(job: Job) -> Row:
     return ours, theirs, describe
 
 
-def _targets(job: Job, other: Any) -> Row:
+def _targets(job: Job, other: Any) -> Comparison:
     def widen(X: Array, y: Array) -> Array:
         return y[:, None] + X[:, :4] * X[:, 4:8]
 
@@ -96,7 +94,7 @@ def _targets(job: Job, other: Any) -> Row:
     return ours, theirs, lambda predicted: rmse(predicted, widen(job.X_test, job.y_test))
 
 
-def own_validation(job: Job) -> Row:
+def own_validation(job: Job) -> Comparison:
     params = QUIET | {"n_estimators": job.rounds}
 
     def ours() -> Any:
@@ -111,7 +109,7 @@ def own_validation(job: Job) -> Row:
     return ours, theirs, lambda model: rmse(model.booster_.predict(job.X_test), job.y_test)
 
 
-def resuming(job: Job) -> Row:
+def resuming(job: Job) -> Comparison:
     def second_half(library: Any) -> Work:
         half = library.train(SAMPLED, library.Dataset(job.X, job.y), job.rounds // 2)
         whole = library.train(SAMPLED, library.Dataset(job.X, job.y), job.rounds)
@@ -133,7 +131,7 @@ def resuming(job: Job) -> Row:
     return second_half(leafwise), second_half(lightgbm), describe
 
 
-def out_of_fold(job: Job) -> Row:
+def out_of_fold(job: Job) -> Comparison:
     folds = list(KFold(3).split(job.X))
 
     def ours() -> Array:
@@ -150,7 +148,7 @@ def out_of_fold(job: Job) -> Row:
     return ours, theirs, lambda predicted: rmse(predicted, job.y)
 
 
-def staged(job: Job) -> Row:
+def staged(job: Job) -> Comparison:
     model = leafwise.train(QUIET, leafwise.Dataset(job.X, job.y), job.rounds)
     peer = model.to_lightgbm()
 
@@ -170,7 +168,7 @@ def rendered(figure: Any) -> None:
     plt.close(figure)
 
 
-def shap_summary(job: Job) -> Row:
+def shap_summary(job: Job) -> Comparison:
     model = leafwise.train(QUIET, leafwise.Dataset(job.X, job.y), job.rounds)
     peer, X = model.to_lightgbm(), job.X_test[:PLOTTED_ROWS]
 
@@ -193,7 +191,7 @@ def shap_summary(job: Job) -> Row:
     return ours, theirs, describe
 
 
-def dependence(job: Job) -> Row:
+def dependence(job: Job) -> Comparison:
     params, X = QUIET | {"n_estimators": job.rounds}, job.X_test[:PLOTTED_ROWS]
     model = leafwise.LGBMRegressor(**params).fit(job.X, job.y)
     peer = lightgbm.LGBMRegressor(**params).fit(job.X, job.y)
@@ -213,7 +211,7 @@ def dependence(job: Job) -> Row:
     return ours, theirs, lambda curve: f"first curve spans {np.ptp(curve.get_ydata()):.2f}"
 
 
-def notebook_summary(job: Job) -> Row:
+def notebook_summary(job: Job) -> Comparison:
     model = leafwise.train(QUIET, leafwise.Dataset(job.X, job.y), job.rounds)
     peer = model.to_lightgbm()
 
@@ -226,7 +224,7 @@ def notebook_summary(job: Job) -> Row:
     return model._repr_html_, theirs, lambda page: f"{len(page) / 1000:.1f} kB of HTML"
 
 
-ROWS: dict[str, Callable[[Job], Row]] = {
+ROWS: dict[str, Callable[[Job], Comparison]] = {
     "3 quantiles": quantiles,
     "90% intervals": intervals,
     "4 targets": lambda job: _targets(job, lightgbm),
@@ -247,14 +245,7 @@ def main() -> None:
     job = workloads.dense(2_000 if arguments.quick else 100_000, objective="regression")
     job = replace(job, rounds=6) if arguments.quick else job
     print(f"{len(job.y):,} x 28, {job.rounds} rounds; {harness.describe_machine(['lightgbm'])}\n")
-    table = harness.Table("Task", "leafwise", "Usual way", "Ratio", "Result", "Usual way's result")
-    for name, build in ROWS.items():
-        if harness.is_selected(name, arguments.rows):
-            *works, describe = build(job)
-            budget = 0.0 if arguments.quick else 2.0
-            times, results = zip(*(harness.timed(work, budget) for work in works))
-            ratio = f"{times[1] / times[0]:.1f}"
-            table.row(name, *map(harness.duration, times), ratio, *map(describe, results))
+    harness.compare({name: partial(build, job) for name, build in ROWS.items()}, arguments)
 
 
 if __name__ == "__main__":

@@ -8,14 +8,17 @@ import os
 import platform
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
 T = TypeVar("T")
+Work = Callable[[], Any]
+Comparison = tuple[Work, Work, Callable[[Any], str]]
+"""The work with leafwise, the usual way, and what to say of either's result."""
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -124,3 +127,14 @@ class Table:
 
     def row(self, *cells: object) -> None:
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def compare(rows: Mapping[str, Callable[[], Comparison]], arguments: argparse.Namespace) -> None:
+    """Prints the time and the result of each selected row, with leafwise and the usual way."""
+    table = Table("Task", "leafwise", "Usual way", "Ratio", "Result", "Usual way's result")
+    for name, build in rows.items():
+        if is_selected(name, arguments.rows):
+            *works, describe = build()
+            times, results = zip(*(timed(work, 0.0 if arguments.quick else 2.0) for work in works))
+            ratio = f"{times[1] / times[0]:.1f}"
+            table.row(name, *map(duration, times), ratio, *map(describe, results))
