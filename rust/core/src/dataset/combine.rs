@@ -35,10 +35,7 @@ impl Dataset {
         let pool = pool_for(cells / 4, num_threads);
         memory::expect(self.features.len(), DEFINITION_BYTES + COLUMN_BYTES)?;
         let features = share(&pool, self.features.iter(), |feature| {
-            let raw = feature
-                .raw
-                .as_ref()
-                .map(|raw| raw.subset(self.num_rows(), &rows));
+            let raw = (feature.raw.as_ref()).map(|raw| raw.subset(self.num_rows(), &rows));
             Ok(BinnedFeature {
                 index: feature.index,
                 bins: feature.bins.clone(),

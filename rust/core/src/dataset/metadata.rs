@@ -313,9 +313,7 @@ impl Metadata {
         field: &Option<Vec<T>>,
         rows: &[u32],
     ) -> Result<Option<Vec<T>>> {
-        (field
-            .as_ref()
-            .map(|values| pick(values, self.num_rows, rows)))
-        .transpose()
+        let picked = |values| pick(values, self.num_rows, rows);
+        field.as_deref().map(picked).transpose()
     }
 }

@@ -150,16 +150,13 @@ pub fn prefetch_ahead<T>(value: &T) {
 /// Asks for as much again as `values`, from where they end.
 #[inline(always)]
 pub fn prefetch_next<T>(values: &[T]) {
+    let end = values.as_ptr_range().end.cast::<u8>();
     for offset in (0..size_of_val(values)).step_by(64) {
-        prefetch_at(
-            values.as_ptr_range().end.cast::<u8>(),
-            offset,
-            Cache::Second,
-        );
+        prefetch_at(end, offset, Cache::Second);
     }
 }
 
-/// The same as [`prefetch`] for element `index` of an array, which lets ARM add the two in the instruction.
+/// [`prefetch`] for element `index` of an array. ARM then adds the two in the instruction.
 #[inline(always)]
 pub fn prefetch_at<T>(_first: *const T, _index: usize, _cache: Cache) {
     #[cfg(target_arch = "x86_64")]

@@ -40,10 +40,10 @@ impl KeptPool {
         static SHELF: PerProcess<Mutex<Shelf>> =
             // SAFETY: the pointer is null.
             unsafe { PerProcess::new(AtomicPtr::new(std::ptr::null_mut())) };
-        Self::from(SHELF.get(), num_threads, Instant::now())
+        Self::take(SHELF.get(), num_threads, Instant::now())
     }
 
-    fn from(shelf: &'static Mutex<Shelf>, num_threads: i32, now: Instant) -> Self {
+    fn take(shelf: &'static Mutex<Shelf>, num_threads: i32, now: Instant) -> Self {
         let (mut locked, request) = (lock(shelf), (num_threads, thread_limit()));
         locked.calls += 1;
         let pool = match locked.pool.take() {
@@ -63,12 +63,8 @@ impl KeptPool {
 
     /// Counts the threads only when it must, as that reads files.
     pub fn get(&self) -> &ForkJoinPool {
-        let make = || {
-            (
-                ForkJoinPool::new(Threads::new(self.request.0)),
-                Instant::now(),
-            )
-        };
+        let threads = || Threads::new(self.request.0);
+        let make = || (ForkJoinPool::new(threads()), Instant::now());
         &self.pool.get_or_init(make).0
     }
 }
@@ -86,7 +82,7 @@ impl Drop for KeptPool {
 #[test]
 fn a_pool_passes_only_to_a_like_call_that_follows_soon() {
     let (shelf, start) = (&*Box::leak(Box::default()), Instant::now());
-    let call = |threads, now| KeptPool::from(shelf, threads, now);
+    let call = |threads, now| KeptPool::take(shelf, threads, now);
     let first = call(3, start);
     assert_eq!((first.get().size(), first.pause), (3, None));
     drop(first);

@@ -54,9 +54,8 @@ impl Throttle {
     pub fn finish(&mut self, RoundStart(start, meetings): RoundStart, pool: &ForkJoinPool) {
         pool.set_serial(false);
         if pool.size() > 1 && !projection::is_running() {
-            let (meetings, probe) = (pool.meetings() - meetings, || {
-                meeting_time(pool, PROBE_MEETINGS)
-            });
+            let meetings = pool.meetings() - meetings;
+            let probe = || meeting_time(pool, PROBE_MEETINGS);
             self.record(start.elapsed(), meetings as u32, probe);
         }
     }

@@ -113,10 +113,8 @@ fn dense_columns<'a, 'b: 'a>(
     for (rows, columns) in leaves {
         total += rows;
         for &column in columns {
-            readers
-                .entry(std::ptr::from_ref(column))
-                .or_insert((column, 0))
-                .1 += rows;
+            let address = std::ptr::from_ref(column);
+            readers.entry(address).or_insert((column, 0)).1 += rows;
         }
     }
     let dense = readers.into_values().filter(|&(_, rows)| 8 * rows > total);

@@ -249,11 +249,8 @@ mod tests {
         };
         let rows = Sliced((0..labels.len() as u32).collect(), slice_len);
         let pool = ForkJoinPool::new(crate::threads::Threads::new(2));
-        let columns = Vec::from_iter(
-            columns
-                .iter()
-                .map(|own| Compact::new(own.to_vec()).unwrap()),
-        );
+        let compact = |own: &&[f64]| Compact::new(own.to_vec()).unwrap();
+        let columns = Vec::from_iter(columns.iter().map(compact));
         super::solve(&[(0, columns.iter().collect())], targets, 0.0, &rows, &pool).remove(0)
     }
 

@@ -165,11 +165,8 @@ fn find_places_together(
         Method::Rules(_) => None,
     };
     let routers = [router(0)?, router(1)?, router(2)?, router(3)?];
-    Some(places_together(
-        rows.level,
-        routers,
-        rows.bytes.as_chunks().0,
-    ))
+    let columns = rows.bytes.as_chunks().0;
+    Some(places_together(rows.level, routers, columns))
 }
 
 pub struct BatchForest {

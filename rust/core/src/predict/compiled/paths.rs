@@ -108,7 +108,7 @@ impl Paths {
         }
     }
 
-    /// It decides the order of the sums.
+    /// The points that one pass over the tree takes, which decides the order of the sums.
     pub fn points_per_pass(&self) -> usize {
         self.points.len() / quadrature::passes(self.points.len())
     }

@@ -1,5 +1,7 @@
 //! Narrows the search for a value's rank by arithmetic, to the cuts in one cell of an even grid.
 
+use crate::simd::Real;
+
 /// Fewer cuts than this are searched as fast without a grid.
 const LEAST_CUTS: usize = 16;
 const CELLS_PER_CUT: usize = 8;
@@ -44,16 +46,10 @@ impl Grid {
     /// It never falls as the value rises, whatever the rounding. NaN is in the first cell.
     #[inline(always)]
     pub fn cell(&self, value: f64) -> u32 {
-        let (place, last) = (
-            (value - self.origin) * self.scale,
-            self.first_ranks.len() as i32 - 1,
-        );
-        let place = if place > 0.0 { place } else { 0.0 };
-        let place = if place < last.into() {
-            place
-        } else {
-            last.into()
-        };
+        let last = f64::from(self.first_ranks.len() as i32 - 1);
+        let place = ((value - self.origin) * self.scale)
+            .at_least(0.0)
+            .at_most(last);
         // SAFETY: the place lies between two integers. A checked conversion is not vectorised.
         unsafe { place.to_int_unchecked::<i32>() as u32 }
     }

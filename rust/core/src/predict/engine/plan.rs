@@ -138,11 +138,11 @@ impl Job<'_> {
         // Threads divide the rows, but each pays for a block.
         let threads = self.threads(costs.slowness * single_row.min(block + batch)) as f64;
         let blocks = threads.min((rows / ROW_MULTIPLE as f64).ceil());
-        let fast =
-            match single_row / (1.0 + HELPER_SHARE * (threads - 1.0)) < block + batch / blocks {
-                true => (Engine::SingleRow, single_row),
-                false => (Engine::Batch, block + batch),
-            };
+        let speedup = 1.0 + HELPER_SHARE * (threads - 1.0);
+        let fast = match single_row / speedup < block + batch / blocks {
+            true => (Engine::SingleRow, single_row),
+            false => (Engine::Batch, block + batch),
+        };
 
         // Compiling pays once the plain engine has cost as much, over all calls so far.
         let plain_time = &self.compiled.plain_time;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{BANDS, CELLS_AHEAD, Cell, Keys, SparseColumns, counting_sort};
 use crate::boost::gblinear::columns::Slope;
-use crate::simd::{Cache, prefetch};
+use crate::simd::{Cache, prefetch_at};
 use crate::threads::ForkJoinPool;
 use crate::{Result, memory};
 
@@ -78,14 +78,8 @@ impl ByFeature {
         let mut pairs = memory::collected(pairs)?;
         for &feature in order {
             let slope = self.slope_with(feature, |row, later| {
-                prefetch(
-                    pairs.as_ptr().wrapping_add(self.keys.row(later)),
-                    Cache::First,
-                );
-                prefetch(
-                    std::ptr::from_ref(later).wrapping_add(CELLS_AHEAD),
-                    Cache::First,
-                );
+                prefetch_at(pairs.as_ptr(), self.keys.row(later), Cache::First);
+                prefetch_at(std::ptr::from_ref(later), CELLS_AHEAD, Cache::First);
                 pairs[row]
             });
             let change = step(feature, slope);

@@ -194,14 +194,11 @@ impl SparseColumns {
     fn measure(&self, group: &Group, rows: &Rows, slopes: &mut [Slope]) {
         let (keys, slots) = (self.keys, self.keys.slots(&group.features));
         let (gradients, hessians) = (&*rows.gradients, &rows.hessians[..rows.gradients.len()]);
-        let terms = self
-            .cells_in(group, rows.bands.clone())
-            .filter_map(|(row, cell)| {
-                Some((
-                    cell,
-                    Slope::of_cell(cell.value, *gradients.get(row)?, hessians[row]),
-                ))
-            });
+        let cells = self.cells_in(group, rows.bands.clone());
+        let terms = cells.filter_map(|(row, cell)| {
+            let term = Slope::of_cell(cell.value, *gradients.get(row)?, hessians[row]);
+            Some((cell, term))
+        });
         if let [only] = &mut slopes[slots.clone()] {
             // A sum in memory would wait for each store.
             *only = terms.map(|term| term.1).sum();
@@ -215,10 +212,7 @@ impl SparseColumns {
     #[inline(never)]
     fn follow(&self, group: &Group, changes: &[f32], rows: &mut Rows) {
         let (keys, hessians) = (self.keys, &rows.hessians[..rows.gradients.len()]);
-        if changes[keys.slots(&group.features)]
-            .iter()
-            .all(|&change| change == 0.0)
-        {
+        if are_zero(&changes[keys.slots(&group.features)]) {
             return;
         }
         let gradients = &mut *rows.gradients;
@@ -235,10 +229,7 @@ impl SparseColumns {
             let (keys, band) = (self.keys, first / self.band_rows);
             for group in &self.groups {
                 let features = &group.features;
-                if weights[features.clone()]
-                    .iter()
-                    .all(|&weight| weight == 0.0)
-                {
+                if are_zero(&weights[features.clone()]) {
                     continue;
                 }
                 let weights = &weights[features.start - keys.slot_of(features.start)..];
@@ -250,6 +241,10 @@ impl SparseColumns {
             }
         });
     }
+}
+
+fn are_zero(values: &[impl Copy + Into<f64>]) -> bool {
+    values.iter().all(|&value| value.into() == 0.0)
 }
 
 /// Writes `items` to `out` in the order of their keys, and otherwise in their own. Sets where the
