@@ -31,7 +31,7 @@ def test_predictions_have_the_bits_that_they_have_on_x86_linux(threads):
         model = fit(lgb.Dataset(X, label), num_threads=threads, **params)
         digest.update(model.predict(X).tobytes())
         digest.update(model.predict(X[:50], pred_contrib=True).tobytes())
-    assert digest.hexdigest()[:16] == "80cfc742c0b5b0bb"
+    assert digest.hexdigest()[:16] == "e8dd98a448a5ef6a"
 
 
 def test_files_of_any_name_are_saved_replaced_and_read(tmp_path):

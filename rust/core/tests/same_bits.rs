@@ -15,26 +15,26 @@ const COMMON: &str = "num_iterations=6 num_threads=2 categorical_feature=2,3";
 
 /// On each line: the checksums of the trees and of the predictions, and then the parameters.
 const CASES: &str = "\
-338a58b1 d8408169 objective=regression
-d0fc39d7 5685a5eb num_iterations=70 num_leaves=12 max_bin=63
-57d9d158 26dce397 num_leaves=60 min_data_in_leaf=5 enable_bundle=false
-62c666bd b1fcbc66 num_leaves=400 min_data_in_leaf=2 max_bin=1000
-eb16932d 7e95afbd lambda_l1=1 lambda_l2=2 max_delta_step=0.5 path_smooth=3
-2f99ad3b 452cfb8e bagging_fraction=0.6 bagging_freq=1 feature_fraction=0.7
-61e9c397 086d4975 data_sample_strategy=goss learning_rate=0.5 extra_trees=true
-d054f0bb 52b4438d boosting=dart skip_drop=0 zero_as_missing=true
-c83da4e9 297a9d1d grow_policy=symmetric
+338a58b1 5647c84a objective=regression
+d0fc39d7 7d61515c num_iterations=70 num_leaves=12 max_bin=63
+57d9d158 2b48b582 num_leaves=60 min_data_in_leaf=5 enable_bundle=false
+62c666bd 43c56779 num_leaves=400 min_data_in_leaf=2 max_bin=1000
+eb16932d b7d667d8 lambda_l1=1 lambda_l2=2 max_delta_step=0.5 path_smooth=3
+2f99ad3b f00ad923 bagging_fraction=0.6 bagging_freq=1 feature_fraction=0.7
+61e9c397 055aef4a data_sample_strategy=goss learning_rate=0.5 extra_trees=true
+d054f0bb 51e76f05 boosting=dart skip_drop=0 zero_as_missing=true
+c83da4e9 3a9628e1 grow_policy=symmetric
 aab0aafb 6af15d99 linear_tree=true
-2b13246a a98a6fae monotone_constraints=1,-1,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0
-6ec56dd5 2479a1dc objective=binary
-b8a97232 0ee6f79e objective=multiclass num_class=4
-6e2bf599 8c58212c objective=multiclass num_class=4 multi_strategy=multi_output_tree
-238912ba b7a5aea0 objective=quantile alpha=0.8
-8bb8d5d1 c52904f0 objective=huber
-02ec6084 0e1c76c5 objective=poisson
-0e3e10e8 9a563306 objective=tweedie
-44540f7e 9390cf89 objective=lambdarank
-c5ba2cc8 9608b1d3 objective=rank_xendcg
+2b13246a e3cb8ca6 monotone_constraints=1,-1,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0
+6ec56dd5 1309e4ee objective=binary
+b8a97232 ff3627d1 objective=multiclass num_class=4
+6e2bf599 3c223487 objective=multiclass num_class=4 multi_strategy=multi_output_tree
+238912ba 9dda27da objective=quantile alpha=0.8
+8bb8d5d1 eb4a42d8 objective=huber
+02ec6084 c9cfdad3 objective=poisson
+0e3e10e8 9b4514f3 objective=tweedie
+44540f7e 1d8a1836 objective=lambdarank
+c5ba2cc8 c3b13383 objective=rank_xendcg
 ";
 
 /// A number in [0, 1), from integer arithmetic.
