@@ -14,7 +14,8 @@ INTRODUCTION = """# Benchmark results
 [Performance](../docs/performance.md) gives the method and says what the figures mean.
 """
 COMMANDS = {
-    "Accuracy": "python benchmarks/accuracy.py --json build/accuracy.json --tuned build/tuned.json",
+    "Accuracy": "python benchmarks/accuracy.py --json build/accuracy.json",
+    "Optuna": "python benchmarks/accuracy.py --learners LightGBM --tuned build/tuned.json",
     "The automatic mode on large data": "python benchmarks/auto_large.py",
     "Training": "python benchmarks/training.py --levels --json build/training.json",
     "Shapes drawn at random": "python benchmarks/training.py --drawn 2027",
