@@ -5,7 +5,7 @@ use super::candidates::{Candidate, FOR_ANY_OBJECTIVE, FOR_CLASSES};
 use crate::params::{MultiStrategy, Params};
 
 /// Past this many rows, trees find for themselves what the counts of small categories tell.
-const FEW_ROWS: usize = 5000;
+const FEW_ROWS: usize = 2000;
 /// Past this many rows, a blend gains little for what it costs.
 const MANY_ROWS: usize = 400_000;
 /// A tree that all classes share does less for each of them, so it bears this much more rate.
