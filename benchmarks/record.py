@@ -45,7 +45,10 @@ COMMANDS = {
 
 def output_of(command: str) -> str:
     words = [sys.executable if word == "python" else word for word in command.split()]
-    return subprocess.check_output(words, cwd=harness.ROOT, text=True).strip()
+    run = subprocess.run(words, cwd=harness.ROOT, text=True, stdout=subprocess.PIPE, check=False)
+    if run.returncode:
+        sys.exit(f"{run.stdout}\n{command} failed after printing the above")
+    return run.stdout.strip()
 
 
 def main() -> None:

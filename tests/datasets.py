@@ -68,7 +68,9 @@ def _split(X, y, params, seed, **fields):
 
 def _with_categories(frame):
     """Text columns as categoricals, which is the only way that LightGBM takes them."""
-    return frame.astype({c: "category" for c in frame if pd.api.types.is_string_dtype(frame[c])})
+    # Before pandas 3, a column with missing values does not count as text.
+    texts = [name for name in frame if pd.api.types.is_string_dtype(frame[name].dropna())]
+    return frame.astype(dict.fromkeys(texts, "category"))
 
 
 def _libsvm(name, **options):
